@@ -1,0 +1,162 @@
+"""Finds or provisions a Blender, and starts it with a given profile."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import debian
+import wheels
+from workspace import CACHE, SetupError, exclusive, fingerprint, warn
+
+OLDEST_VERSION = (4, 3)
+STABLE_SUITE, NEWEST_SUITE = SUITES = ("trixie", "sid")
+SCREEN_WIDTH, SCREEN_HEIGHT = 1280, 720
+
+DEBIAN_PACKAGES = (
+    # Debian's blender pulls in neither numpy nor the modules that its extension manager imports.
+    *("blender", "python3-numpy", "python3-cattr", "python3-requests", "ca-certificates"),
+    *("libgl1-mesa-dri", "libegl1", "libegl-mesa0", "libglx-mesa0", "mesa-vulkan-drivers"),
+    *("xvfb", "xauth", "xdotool"),
+)
+PRINT_VERSIONS = "import bpy, sys; print('karst-versions', [*bpy.app.version, *sys.version_info[:2]])"
+
+
+@dataclass(frozen=True)
+class Blender:
+    name: str
+    executable: str
+    launcher: tuple[str, ...]  # Empty unless it lives in a Debian root.
+    version: tuple[int, int, int]
+    python_version: str
+
+    def __str__(self) -> str:
+        return f"Blender {'.'.join(map(str, self.version))}"
+
+    @contextmanager
+    def invocation(
+        self, arguments: Sequence[str | Path], profile: Path, *, window: bool = False
+    ) -> Iterator[tuple[list[str], dict[str, str]]]:
+        """The command and its environment. With `window`, it runs on a virtual screen of its own."""
+        environment = {**os.environ, "BLENDER_USER_RESOURCES": str(profile)}
+        profile.mkdir(parents=True, exist_ok=True)  # Blender uses the user's own profile if this is missing.
+        if not window:
+            yield [*self.launcher, self.executable, *map(str, arguments)], environment
+            return
+
+        if not self.launcher:
+            debian.require("xvfb-run", "xvfb", "xauth")
+        environment.pop("WAYLAND_DISPLAY", None)  # Blender would prefer it to the virtual screen.
+        with tempfile.TemporaryDirectory(prefix="karst-screen-") as screen:
+            command = [
+                *self.launcher,
+                *("xvfb-run", "-a", "-s", f"-screen 0 {SCREEN_WIDTH}x{SCREEN_HEIGHT}x24 -fbdir {screen}"),
+                *(self.executable, "--enable-event-simulate"),
+                *map(str, ("-p", 0, 0, SCREEN_WIDTH, SCREEN_HEIGHT, *arguments)),
+            ]
+            yield command, {**environment, "KARST_SCREEN_DIR": screen}
+
+    def run(
+        self,
+        *arguments: str | Path,
+        profile: Path,
+        window: bool = False,
+        variables: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+    ) -> int:
+        """Runs on this terminal, and returns the exit status as a shell would report it."""
+        with self.invocation(arguments, profile, window=window) as (command, environment):
+            status = subprocess.call(command, env={**environment, **(variables or {})}, cwd=folder)
+        return status if status >= 0 else 128 - status
+
+    def run_quietly(self, *arguments: str | Path, profile: Path) -> None:
+        """Runs a step of a set-up, whose output matters only if it fails."""
+        with self.invocation(arguments, profile) as (command, environment):
+            subprocess.check_output(command, env=environment, stderr=subprocess.STDOUT, text=True)
+
+
+def newest(suite: str | None = None) -> Blender:
+    """The chosen or the installed Blender, or else the newest of Debian's that works."""
+    if chosen := _chosen(suite):
+        return chosen
+    try:
+        return _from_debian(NEWEST_SUITE)
+    except SetupError as error:
+        warn(f"{error} Using the Blender of {STABLE_SUITE}.")
+        return _from_debian(STABLE_SUITE)
+
+
+def under_test(suite: str | None = None) -> tuple[list[Blender], list[str]]:
+    """The Blenders to run the tests on, and a warning for each that had to be left out."""
+    if chosen := _chosen(suite):
+        return [chosen], []
+    stable = _from_debian(STABLE_SUITE)
+    try:
+        return [stable, _from_debian(NEWEST_SUITE)], []
+    except SetupError as error:
+        return [stable], [f"The newest Blender is NOT TESTED, only {stable}. {error}"]
+
+
+def _chosen(suite: str | None) -> Blender | None:
+    """The Blender to use, or None where the choice falls to Debian's packages."""
+    if suite:
+        return _from_debian(suite)
+    if name := os.environ.get("BLENDER"):
+        if not (executable := shutil.which(name)):
+            raise SetupError(f"$BLENDER is {name}, which is not a program.")
+        return _from_host(executable)
+    if executable := shutil.which("blender"):
+        try:
+            return _from_host(executable)
+        except SetupError as error:
+            print(f"Skipping the Blender on the PATH. {error}", file=sys.stderr)
+    if not debian.is_host():
+        raise SetupError("Install Blender 4.3 or newer, and put it on the PATH or name it in $BLENDER.")
+    return None
+
+
+def _from_host(executable: str) -> Blender:
+    path = Path(executable).absolute()
+    return _inspect(f"host-{fingerprint(path)}", str(path), (), path)
+
+
+def _from_debian(suite: str) -> Blender:
+    if not debian.is_host():
+        raise SetupError("--suite works only on Debian. Elsewhere, name a Blender in $BLENDER.")
+    root = debian.provision(suite, DEBIAN_PACKAGES)
+    return _inspect(suite, "blender", debian.launcher(root), root / "usr/bin/blender")
+
+
+def _inspect(name: str, executable: str, launcher: tuple[str, ...], file: Path) -> Blender:
+    # Asking takes as long as the start it precedes, so the answer is kept until the file changes.
+    record = CACHE / "versions" / fingerprint(file, file.stat().st_mtime_ns)
+    with exclusive(record):
+        if not record.exists():
+            record.write_text(_ask_versions([*launcher, executable], file))
+        major, minor, patch, python_major, python_minor = json.loads(record.read_text())
+
+    blender = Blender(name, executable, launcher, (major, minor, patch), f"{python_major}.{python_minor}")
+    if blender.version < OLDEST_VERSION:
+        raise SetupError(f"{file} is {blender}, and Karst needs 4.3 or newer.")
+    if blender.python_version not in wheels.TARGETS[wheels.host_platform()].python_versions:
+        raise SetupError(f"{file} has Python {blender.python_version}, for which Karst bundles no wheels.")
+    return blender
+
+
+def _ask_versions(command: list[str], file: Path) -> str:
+    arguments = ["--background", "--factory-startup", "--python-expr", PRINT_VERSIONS]
+    with tempfile.TemporaryDirectory() as profile:
+        environment = {**os.environ, "BLENDER_USER_RESOURCES": profile}
+        answer = subprocess.run(
+            [*command, *arguments], env=environment, capture_output=True, text=True, check=False
+        )
+    for line in answer.stdout.splitlines():
+        if line.startswith("karst-versions "):
+            return line.removeprefix("karst-versions ")
+    raise SetupError(f"{file} does not start as a Blender.\n{answer.stdout}{answer.stderr}")

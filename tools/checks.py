@@ -1,0 +1,146 @@
+"""The parts of `dev.py test`: lint and types, then the tests at each level."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+import blenders
+import debian
+import environments
+import extension
+import profiles
+from workspace import CLONE, CLONE_CACHE, SetupError, announce, explain, import_root, warn
+
+PARTS = ("lint", "core", "blender", "system")
+OLDEST_PYTHON = "3.11"
+PYTEST_FOUND_NO_TESTS = 5
+
+
+@dataclass
+class TestRun:
+    suite: str | None
+    pytest_arguments: Sequence[str]
+    results: list[tuple[str, bool, float]] = field(default_factory=list)  # Title, success, seconds.
+    warnings: list[str] = field(default_factory=list)
+
+    def run(self, parts: Sequence[str]) -> bool:
+        """Runs every step of the parts, even after a failure, and says whether all passed."""
+        if "lint" in parts:
+            self._step("ruff check", partial(_ruff, "check"))
+            self._step("ruff format", partial(_ruff, "format", "--check"))
+            self._step("mypy", _mypy)
+        if "core" in parts:
+            self._step("core tests", self._test_core)
+        if {"blender", "system"} & set(parts) and self._step("Blender set-up", lambda: bool(self._blenders)):
+            if "blender" in parts:
+                for blender in self._blenders:
+                    self._step(f"tests in {blender}", partial(self._test_in_blender, blender))
+            if "system" in parts:
+                self._step("system tests", self._test_system)
+
+        announce("Summary")
+        for title, passed, seconds in self.results:
+            print(f"{'ok' if passed else 'FAILED':8}{title:28}{seconds:5.0f} s", flush=True)
+        for warning in self.warnings:
+            warn(warning)
+        return all(passed for _, passed, _ in self.results)
+
+    def _step(self, title: str, action: Callable[[], bool]) -> bool:
+        announce(title)
+        start = time.monotonic()
+        try:
+            passed = action()
+        except (SetupError, subprocess.CalledProcessError) as error:
+            print(explain(error), file=sys.stderr)
+            passed = False
+        self.results.append((title, passed, time.monotonic() - start))
+        return passed
+
+    def _warn(self, message: str) -> None:
+        warn(message)
+        self.warnings.append(message)
+
+    @cached_property
+    def _blenders(self) -> list[blenders.Blender]:
+        found, warnings = blenders.under_test(self.suite)
+        for warning in warnings:
+            self._warn(warning)
+        return found
+
+    def _test_core(self) -> bool:
+        if python := _oldest_python():
+            packages = environments.package_folder("pytest", "numba", "oldest", python_version=OLDEST_PYTHON)
+            return self._pytest(python, "tests/core", {"PYTHONPATH": str(packages)})
+        self._warn(
+            f"The core is NOT TESTED on Python {OLDEST_PYTHON} with numpy 1.24, but on this Python, "
+            f"{sys.version.split()[0]}. Put python{OLDEST_PYTHON} on the PATH."
+        )
+        return self._pytest([str(environments.virtual_python("pytest", "numba"))], "tests/core", {})
+
+    def _test_in_blender(self, blender: blenders.Blender) -> bool:
+        packages = environments.package_folder("pytest", python_version=OLDEST_PYTHON)
+        status = blender.run(
+            *("-b", "--python-exit-code", "1", "-P", "tests/run_in_blender.py", "--"),
+            *self._pytest_options("tests/core tests/blender"),
+            profile=profiles.prepare(blender),
+            variables={"KARST_PYTEST_PACKAGES": str(packages)},
+            folder=CLONE,
+        )
+        return self._has_passed(status)
+
+    def _test_system(self) -> bool:
+        return self._pytest([str(_checks_python())], "tests/system", {"KARST_SUITE": self.suite or ""})
+
+    def _pytest(self, python: Sequence[str], folders: str, variables: dict[str, str]) -> bool:
+        command = [*python, "-m", "pytest", *self._pytest_options(folders)]
+        return self._has_passed(subprocess.call(command, cwd=CLONE, env=os.environ | variables))
+
+    def _pytest_options(self, folders: str) -> list[str]:
+        # As testpaths, the folders give way to any files that the user names.
+        return ["--disable-plugin-autoload", "-o", f"testpaths={folders}", *self.pytest_arguments]
+
+    def _has_passed(self, status: int) -> bool:
+        # A filter such as -k may well select nothing in one of the parts.
+        return status == 0 or (status == PYTEST_FOUND_NO_TESTS and bool(self.pytest_arguments))
+
+
+def _checks_python() -> Path:
+    return environments.virtual_python("pytest", "checks")
+
+
+def _ruff(*arguments: str) -> bool:
+    return subprocess.call([_checks_python(), "-m", "ruff", *arguments], cwd=CLONE) == 0
+
+
+def _mypy() -> bool:
+    # mypy names a package after its folder, so it reads the clone through the link called karst.
+    sources = [file for file in extension.source_files() if file.suffix == ".py"]
+    options = [f"--config-file={CLONE / 'pyproject.toml'}", f"--cache-dir={CLONE_CACHE / 'mypy'}"]
+    command = [
+        str(_checks_python()),
+        "-m",
+        "mypy",
+        *options,
+        *(f"karst/{path}" for path in [*sources, "tools"]),
+    ]
+    script_folders = os.pathsep.join(["karst/tools", "karst/tools/bench"])
+    return subprocess.call(command, cwd=import_root(), env=os.environ | {"MYPYPATH": script_folders}) == 0
+
+
+def _oldest_python() -> list[str] | None:
+    """The command for the oldest Python that a supported Blender has, if it can be had."""
+    if sys.version.startswith(f"{OLDEST_PYTHON}."):
+        return [sys.executable]
+    # A version manager's shim can be on the PATH and still refuse to start.
+    python = shutil.which(f"python{OLDEST_PYTHON}")
+    if python and subprocess.run([python, "--version"], capture_output=True, check=False).returncode == 0:
+        return [python]
+    if debian.is_host():
+        return [*debian.launcher(debian.provision("bookworm", ["python3"])), "python3"]
+    return None

@@ -1,0 +1,92 @@
+"""Programs from Debian's archive: on the host, or in a root of another Debian release."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from workspace import CACHE, SetupError, announce, exclusive
+
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+RETRY_AFTER_SECONDS = 24 * 3600
+
+
+def is_host() -> bool:
+    return Path("/etc/debian_version").exists()
+
+
+def install(*packages: str) -> None:
+    """Installs or upgrades packages on the host."""
+    if not is_host():
+        raise SetupError(f"Install your system's equivalent of these Debian packages: {', '.join(packages)}.")
+    announce(f"Installing {', '.join(packages)}")
+    apt_get = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    _run_as_root(*apt_get, "update")
+    _run_as_root(*apt_get, "install", "--yes", "--no-install-recommends", *packages)
+
+
+def require(program: str, *packages: str) -> None:
+    """Installs the packages unless the program is on the PATH."""
+    if not shutil.which(program):
+        install(*packages)
+
+
+def provision(suite: str, packages: Sequence[str]) -> Path:
+    """The root of a Debian release with the packages in it, built on first use."""
+    root = CACHE / "debian" / suite
+    with exclusive(root):
+        if not root.is_dir():
+            _build_root(root, suite, packages)
+    require("bwrap", "bubblewrap")
+    return root
+
+
+def launcher(root: Path) -> tuple[str, ...]:
+    """The start of a command that sees the host's files, but the root's programs and libraries."""
+    return (
+        *("bwrap", "--die-with-parent", "--dev-bind", "/", "/"),
+        *("--ro-bind", str(root / "usr"), "/usr"),
+        *("--ro-bind", str(root / "etc"), "/etc"),
+        *("--ro-bind", "/etc/passwd", "/etc/passwd"),
+        *("--setenv", "PATH", "/usr/bin:/bin"),
+    )
+
+
+def _build_root(root: Path, suite: str, packages: Sequence[str]) -> None:
+    # Sid can stay uninstallable for days, and every command would spend a minute on finding that out.
+    failure = root.with_suffix(".failed")
+    if failure.exists() and time.time() - failure.stat().st_mtime < RETRY_AFTER_SECONDS:
+        raise SetupError(f"Debian {suite} failed to install in the last day. Delete {failure} to try again.")
+
+    # An old keyring lacks the keys of newer releases, so it is upgraded even where it is present.
+    install("mmdebstrap", "bubblewrap", "debian-archive-keyring")
+    announce(f"Building a Debian {suite} root in {root}")
+    partial = root.with_suffix(".partial")
+    _run_as_root("rm", "-rf", "--one-file-system", str(partial))
+    options = ["--mode=root", "--variant=apt", f"--keyring={KEYRING}", f"--include={','.join(packages)}"]
+    # Blender warns at every start if it finds no list of mounts.
+    options.append('--customize-hook=ln -sf ../proc/self/mounts "$1/etc/mtab"')
+    try:
+        _run_as_root("mmdebstrap", *options, *_host_apt_policy(), suite, str(partial))
+    except subprocess.CalledProcessError as error:
+        failure.touch()
+        raise SetupError(f"Debian {suite} failed to install. Delete {failure} to try again today.") from error
+    partial.rename(root)
+
+
+def _host_apt_policy() -> list[str]:
+    """mmdebstrap ignores the host's apt settings, but proxies and mirror snapshots depend on these."""
+    keys = ["Acquire::Check-Date", "Acquire::Check-Valid-Until", "Acquire::http::Proxy"]
+    settings = subprocess.check_output(["apt-config", "dump", *keys], text=True)
+    return [f"--aptopt={setting}" for setting in settings.splitlines()]
+
+
+def _run_as_root(*command: str) -> None:
+    if os.geteuid() != 0:
+        if not shutil.which("sudo"):
+            raise SetupError(f"This needs root rights, and there is no sudo: {' '.join(command)}")
+        command = ("sudo", *command)
+    subprocess.run(command, stdout=sys.stderr, check=True)

@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Karst's development commands. Each sets up what it lacks; docs/development.md is the manual."""
+
+import argparse
+import os
+import subprocess
+import sys
+
+import blenders
+import checks
+import environments
+import extension
+import profiles
+import wheels
+from workspace import DIST, TOOLS, SetupError, announce, explain, import_root
+
+
+def run(options: argparse.Namespace) -> int:
+    """Open Blender on a terrain, or without a display render one and print the picture's path."""
+    blender = blenders.newest(options.suite)
+    profile = profiles.prepare(blender)
+    if sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+        return blender.run("-P", TOOLS / "open_terrain.py", profile=profile)
+
+    announce("There is no display, so rendering a picture")
+    DIST.mkdir(exist_ok=True)
+    scene, picture = DIST / "karst.blend", DIST / "karst.png"
+    for arguments in (["new", str(scene), "--overwrite"], ["render", str(scene), "--output", str(picture)]):
+        if status := blender.run("--command", "karst", *arguments, profile=profile):
+            return status
+    print(picture)
+    return 0
+
+
+def test(options: argparse.Namespace) -> int:
+    """Run lint, types and all tests, or one part. Arguments after -- go to pytest."""
+    parts = [options.part] if options.part else checks.PARTS
+    return 0 if checks.TestRun(options.suite, options.passed_on).run(parts) else 1
+
+
+def build(options: argparse.Namespace) -> int:
+    """Write this platform's installable zip to dist/."""
+    blender = blenders.newest(options.suite)
+    for platform_name in wheels.TARGETS if options.all else [wheels.host_platform()]:
+        announce(f"Building for {platform_name}")
+        print(extension.build(blender, platform_name, wheels.locked(platform_name), DIST), flush=True)
+    return 0
+
+
+def bench(options: argparse.Namespace) -> int:
+    """Print the benchmark table, peers included."""
+    python = environments.virtual_python("numba", "bench")
+    blender = blenders.newest(options.suite)
+    profile = profiles.prepare(blender)
+    environment = os.environ | {"PYTHONPATH": str(import_root())}
+    kernels_status = subprocess.call([python, TOOLS / "bench/kernels.py"], env=environment)
+    box_status = blender.run("-b", "--python-exit-code", "1", "-P", TOOLS / "bench/box.py", profile=profile)
+    return kernels_status or box_status
+
+
+def blender(options: argparse.Namespace) -> int:
+    """Run Blender with the current source installed and enabled. Arguments after -- go to Blender."""
+    chosen = blenders.newest(options.suite)
+    return chosen.run(*options.passed_on, profile=profiles.prepare(chosen), window=options.window)
+
+
+def lock(options: argparse.Namespace) -> int:
+    """Regenerate tools/wheels.lock from the pins in tools/requirements."""
+    wheels.write_lock_file()
+    return 0
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    # Without a default of its own, --suite can stand before or after the command's name.
+    common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    common.add_argument("--suite", choices=blenders.SUITES, help="use the Blender of this Debian release")
+    parser = argparse.ArgumentParser(description=__doc__, parents=[common])
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    parsers = {}
+    for command in (run, test, build, bench, blender, lock):
+        name, summary = command.__name__, command.__doc__
+        parsers[name] = subparsers.add_parser(name, help=summary, description=summary, parents=[common])
+        parsers[name].set_defaults(command=command)
+    parsers["test"].add_argument("part", nargs="?", choices=checks.PARTS)
+    parsers["build"].add_argument("--all", action="store_true", help="write every platform's zip")
+    parsers["blender"].add_argument("--window", action="store_true", help="open a window on a virtual screen")
+
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    defaults = argparse.Namespace(suite=None, passed_on=arguments[split + 1 :])
+    options = parser.parse_args(arguments[:split], defaults)
+    if options.passed_on and options.command not in (test, blender):
+        parser.error("only test and blender take arguments after --")
+    return options
+
+
+def main() -> int:
+    options = parse(sys.argv[1:])
+    try:
+        return options.command(options)
+    except (SetupError, subprocess.CalledProcessError) as error:
+        print(explain(error), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,80 @@
+"""Private Blender profiles in which the clone's current source is installed and enabled."""
+
+import filecmp
+import shutil
+import tempfile
+from pathlib import Path
+
+import extension
+import wheels
+from blenders import Blender
+from workspace import CLONE, CLONE_CACHE, announce, exclusive, fingerprint
+
+INSTALL_FOLDER = Path("extensions/user_default/karst")
+SAVE_PREFERENCES = """
+import bpy
+bpy.ops.preferences.addon_enable(module="bl_ext.user_default.karst")
+bpy.context.preferences.view.show_splash = False
+bpy.ops.wm.save_userpref()
+"""
+
+
+def prepare(blender: Blender, profile: Path | None = None) -> Path:
+    """Brings a profile up to date and returns it: by default the clone's own for this Blender."""
+    profile = profile or CLONE_CACHE / "profiles" / blender.name
+    platform_name = wheels.host_platform()
+    bundle = [
+        wheel for wheel in wheels.locked(platform_name) if wheel.python_version == blender.python_version
+    ]
+    wanted = fingerprint(blender.version, bundle, extension.manifest_text(platform_name, bundle))
+    stamp = profile / "installed"
+    with exclusive(profile):
+        if not (stamp.exists() and stamp.read_text() == wanted):
+            announce(f"Installing Karst for {blender} in {profile}")
+            stamp.unlink(missing_ok=True)
+            with tempfile.TemporaryDirectory(prefix="karst-zip-") as scratch:
+                _install(blender, extension.build(blender, platform_name, bundle, Path(scratch)), profile)
+            stamp.write_text(wanted)
+        _sync_sources(profile / INSTALL_FOLDER)
+    return profile
+
+
+def _install(blender: Blender, archive: Path, profile: Path) -> None:
+    # The add-on's own data, such as compiled kernels, lies in extensions/.user and survives this.
+    for folder in ("config", "extensions/user_default", "extensions/.cache", "extensions/.local"):
+        shutil.rmtree(profile / folder, ignore_errors=True)
+    blender.run_quietly(
+        "--command", "extension", "install-file", "--repo=user_default", archive, profile=profile
+    )
+    blender.run_quietly("-b", "--python-exit-code", "1", "--python-expr", SAVE_PREFERENCES, profile=profile)
+
+
+def _sync_sources(installed: Path) -> None:
+    files = extension.source_files()
+    _remove_deleted(installed, files)
+    for file in files:
+        original, copy = CLONE / file, installed / file
+        if not (copy.exists() and _is_same(original, copy)):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            # Renamed into place, so that a Blender that is already running never reads half a file.
+            incoming = installed / ".incoming"
+            shutil.copy2(original, incoming)
+            incoming.replace(copy)
+
+
+def _is_same(original: Path, copy: Path) -> bool:
+    # The time counts too, because Python's and numba's caches go by it.
+    return original.stat().st_mtime_ns == copy.stat().st_mtime_ns and filecmp.cmp(original, copy)
+
+
+def _remove_deleted(installed: Path, files: list[Path]) -> None:
+    folders = {folder for file in files for folder in file.parents}
+    wanted = {*files, *folders, Path(extension.MANIFEST), Path("wheels")}
+    for folder in folders:
+        for path in (installed / folder).glob("*"):
+            if path.name == "__pycache__" or path.relative_to(installed) in wanted:
+                continue
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
