@@ -76,7 +76,8 @@ class TestRun:
     def _test_core(self) -> bool:
         if python := _oldest_python():
             packages = environments.package_folder("pytest", "numba", "oldest", python_version=OLDEST_PYTHON)
-            return self._pytest(python, "tests/core", {"PYTHONPATH": str(packages)})
+            # -S hides whatever else is installed for that Python.
+            return self._pytest([*python, "-S"], "tests/core", {"PYTHONPATH": str(packages)})
         self._warn(
             f"The core is NOT TESTED on Python {OLDEST_PYTHON} with numpy 1.24, but on this Python, "
             f"{sys.version.split()[0]}. Put python{OLDEST_PYTHON} on the PATH."
