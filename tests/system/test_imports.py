@@ -1,0 +1,102 @@
+"""Which part of the package may import which."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import extension
+from workspace import CLONE, import_root
+
+# A part is a top-level folder or module. Each may import itself, and these others.
+MAY_IMPORT = {
+    "core": set(),
+    "scene": {"core"},
+    "shaders": {"scene", "core"},
+    "api": {"scene", "core"},
+    "operators": {"api", "shaders", "scene", "core"},
+    "ui": {"operators", "api", "shaders", "scene", "core"},
+    "__init__": {"ui", "operators", "api", "shaders", "scene", "core"},
+}
+CORE_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+
+
+def imports(file, source):
+    """Yields the line, the top-level name and whether it is relative, for each import however nested."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from ((node.lineno, alias.name.partition(".")[0], False) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level == 0:
+            yield node.lineno, node.module.partition(".")[0], False
+        elif isinstance(node, ast.ImportFrom):
+            package = file.parts[: -node.level] if node.level <= len(file.parts) else ("..",)
+            for alias in node.names:
+                yield node.lineno, [*package, *(node.module or alias.name).split(".")][0], True
+
+
+def violations(file, source):
+    part = file.parts[0].removesuffix(".py")
+    if part not in MAY_IMPORT:
+        return [f"{file}: {part} has no import rule"]
+    found = []
+    for line, name, is_relative in imports(file, source):
+        if is_relative:
+            allowed = name == part or name in MAY_IMPORT[part]
+        elif part == "core":
+            allowed = name in CORE_LIBRARIES
+        else:
+            # The package's name depends on where it is installed, so only relative imports can reach it.
+            allowed = name not in {"karst", "bl_ext", *MAY_IMPORT}
+        if not allowed:
+            found.append(f"{file}:{line}: {part} may not import {'.' * is_relative}{name}")
+    return found
+
+
+def test_the_source_keeps_the_import_rules():
+    files = [file for file in extension.source_files() if file.suffix == ".py"]
+    assert Path("core/__init__.py") in files
+    assert [found for file in files for found in violations(file, (CLONE / file).read_bytes())] == []
+
+
+@pytest.mark.parametrize(
+    ("file", "source"),
+    [
+        ("core/a.py", "import bpy"),
+        ("core/a.py", "import os, gpu.types"),
+        ("core/mesh/a.py", "def late():\n    from mathutils import Vector"),
+        ("core/a.py", "from ..scene import settings"),
+        ("core/mesh/__init__.py", "from ... import api"),
+        ("core/a.py", "from ...core import b"),
+        ("scene/a.py", "from .. import core, shaders"),
+        ("scene/a.py", "from karst.core import b"),
+        ("shaders/a.py", "from ..api import Terrain"),
+        ("api.py", "from .shaders.draw import b"),
+        ("operators/cli.py", "from ..ui import b"),
+        ("cli.py", ""),
+    ],
+)
+def test_the_checker_reports_a_broken_rule(file, source):
+    assert len(violations(Path(file), source)) == 1
+
+
+@pytest.mark.parametrize(
+    ("file", "source"),
+    [
+        ("core/mesh/a.py", "import math, numpy\nfrom ..jit import kernel\nfrom . import ui"),
+        ("api.py", "import bpy\nfrom . import scene\nfrom .core.errors import KarstError"),
+        ("operators/cli.py", "from .. import api\nfrom ..shaders import draw"),
+    ],
+)
+def test_the_checker_accepts_allowed_imports(file, source):
+    assert violations(Path(file), source) == []
+
+
+def test_importing_the_package_loads_neither_bpy_nor_numba(tmp_path):
+    # Empty stand-ins, so that even an import whose failure would be caught shows up.
+    for name in ("bpy", "numba"):
+        (tmp_path / f"{name}.py").touch()
+    script = "import sys; sys.path[:0] = sys.argv[1:]; import karst; print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script, tmp_path, import_root()], text=True)
+    assert set(output.split()) & {"karst", "bpy", "numba"} == {"karst"}
