@@ -1,0 +1,1 @@
+"""The terrain itself: arrays in, arrays out, and no Blender."""

@@ -1,0 +1,1 @@
+"""The density field: positive in rock, and never larger than the distance to the surface."""

@@ -1,0 +1,8 @@
+"""Stated limits, in metres. Requests past them are refused before any work is done."""
+
+MAX_DISTANCE = 1e8  # from the terrain's origin, along each axis
+MAX_STROKE_HEIGHT = 4000.0  # above or below the origin
+MAX_BRUSH_RADIUS = 128.0
+MAX_STROKE_BRICKS = 30_000
+MAX_BUILD_COLUMNS = 16_384
+VOXEL_SIZES = (0.25, 8.0)

@@ -1,0 +1,1 @@
+"""Triangles from the field."""

@@ -1,0 +1,47 @@
+"""Small float32 functions for kernels. A bare literal would widen a whole loop to float64."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .jit import inline
+
+Real: TypeAlias = Any  # a float32 inside a kernel
+f32 = np.float32
+ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
+
+
+@inline
+def lower(a: Real, b: Real) -> Real:
+    return a if a < b else b
+
+
+@inline
+def higher(a: Real, b: Real) -> Real:
+    return a if a > b else b
+
+
+@inline
+def clamp(value: Real, low: Real, high: Real) -> Real:
+    return lower(higher(value, low), high)
+
+
+@inline
+def lerp(a: Real, b: Real, t: Real) -> Real:
+    return a + (b - a) * t
+
+
+@inline
+def smoothstep(start: float, end: float, value: Real) -> Real:
+    t = clamp((value - f32(start)) * f32(1 / (end - start)), ZERO, ONE)
+    return t * t * (f32(3) - TWO * t)
+
+
+@inline
+def distance_bound(value: Real, gradient: Real, curvature: Real) -> Real:
+    """How far, at least, a function's nearest zero is, given its slope here and a bound on its curvature.
+
+    Solves |value| = gradient * d + curvature * d^2 / 2, and keeps the value's sign.
+    Close to the zero this is the true distance.
+    """
+    return TWO * value / (gradient + np.sqrt(gradient * gradient + TWO * curvature * abs(value)))

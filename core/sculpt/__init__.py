@@ -1,0 +1,1 @@
+"""Sculpted changes to the generated ground."""
