@@ -66,13 +66,18 @@ class Pipeline:
 
     def _lattice(self, level: int) -> NodeLattice:
         spacing = node_spacing(self.voxel(level))
-        return self._lattices.get(spacing) or self._lattices.setdefault(spacing, NodeLattice(self.field, spacing))
+        return self._lattices.get(spacing) or self._lattices.setdefault(
+            spacing, NodeLattice(self.field, spacing)
+        )
 
     def covering(self, low: Sequence[float], high: Sequence[float], level: int = 0) -> list[range]:
         """Along each axis, the chunks whose faces together cover a box."""
         voxel, width = self.voxel(level), self.width(level)
         # A chunk's faces end within the voxel before its upper edge.
-        return [range(math.floor(a / width), math.ceil((b + voxel) / width)) for a, b in zip(low, high, strict=True)]
+        return [
+            range(math.floor(a / width), math.ceil((b + voxel) / width))
+            for a, b in zip(low, high, strict=True)
+        ]
 
     def column(self, key: ColumnKey, heights: range | None = None) -> Column:
         """All chunks of a column, or those whose z is in `heights`."""
@@ -103,8 +108,14 @@ class Pipeline:
     def _meshed(self, key: ColumnKey, heights: Collection[int] | None) -> dict[ChunkKey, Chunk]:
         voxel, width = self.voxel(key.level), self.width(key.level)
         steps = np.arange(-1, SAMPLES - 1)
-        patch = Patch(self.field, (key.x * CHUNK + steps) * voxel, (key.y * CHUNK + steps) * voxel, MESH_LIMIT * voxel)
-        near_surface = {z for low, high in patch.spans for z in range(math.floor((low - voxel) / width), math.floor((high + voxel) / width) + 1)}
+        patch = Patch(
+            self.field, (key.x * CHUNK + steps) * voxel, (key.y * CHUNK + steps) * voxel, MESH_LIMIT * voxel
+        )
+        near_surface = {
+            z
+            for low, high in patch.spans
+            for z in range(math.floor((low - voxel) / width), math.floor((high + voxel) / width) + 1)
+        }
         chunks = {}
         for z in near_surface:
             if heights is None or z in heights:
@@ -151,7 +162,9 @@ class Pipeline:
         for x, y, z in bricks:
             for place in product(near(x, voxel / 100), near(y, voxel / 100)):
                 damage.reshaped.setdefault(ColumnKey(level, *place), set()).update(near(z, voxel / 100))
-            damage.relit.update(ColumnKey(level, *place) for place in product(near(x, light_reach), near(y, light_reach)))
+            damage.relit.update(
+                ColumnKey(level, *place) for place in product(near(x, light_reach), near(y, light_reach))
+            )
         return damage
 
     def inherit(self, older: "Pipeline", bricks: Collection[BrickKey]) -> None:
@@ -162,7 +175,9 @@ class Pipeline:
             changed = {
                 place
                 for key in bricks
-                for place in product(*(range(math.floor(i * size / span), math.ceil((i + 1) * size / span)) for i in key[:2]))
+                for place in product(
+                    *(range(math.floor(i * size / span), math.ceil((i + 1) * size / span)) for i in key[:2])
+                )
             }
             lattice = self._lattices[spacing] = NodeLattice(self.field, spacing)
             lattice.tiles = {place: tile for place, tile in old.tiles.items() if place not in changed}
@@ -171,4 +186,6 @@ class Pipeline:
         """Free the light nodes that none of these columns needs."""
         needed = self._tiles(keys)
         for lattice in self._lattices.values():
-            lattice.tiles = {place: tile for place, tile in lattice.tiles.items() if (lattice, place) in needed}
+            lattice.tiles = {
+                place: tile for place, tile in lattice.tiles.items() if (lattice, place) in needed
+            }

@@ -15,7 +15,7 @@ class Landform(NamedTuple):
     hill_height: float = 0.0
     overhang: float = 0.0
     cave_radius: float = 0.0
-    cave_spacing: float = 100.0
+    cave_spacing: float = 75.0
     cave_depth: float = 70.0
 
 

@@ -54,4 +54,6 @@ def in_batches(work: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> 
     """Apply a function of many points to any number of them."""
     if len(points) <= BATCH:
         return work(points)
-    return np.concatenate(run(work, [points[start : start + BATCH] for start in range(0, len(points), BATCH)]))
+    return np.concatenate(
+        run(work, [points[start : start + BATCH] for start in range(0, len(points), BATCH)])
+    )

@@ -128,9 +128,7 @@ def carve_grid(
 
 
 @kernel
-def carve_points(
-    seed: int, caves: Storeys, points: Axes, limit: float, out: np.ndarray
-) -> None:
+def carve_points(seed: int, caves: Storeys, points: Axes, limit: float, out: np.ndarray) -> None:
     z, bound = points[2], f32(-limit)
     u, v, w = _wall_space(*points)
     wall = noise3_points(np.int64(stream(seed, 64)), u, v, w, np.int64(VALUE))

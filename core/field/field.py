@@ -80,7 +80,9 @@ class Patch:
         first, last = zs.searchsorted(self._surface_band)
         rows[:first], rows[last:] = limit, -limit
         if first < last:
-            surface.surface_on_grid(self._seed, self._surface, (xs, ys, zs[first:last]), limit, rows[first:last])
+            surface.surface_on_grid(
+                self._seed, self._surface, (xs, ys, zs[first:last]), limit, rows[first:last]
+            )
         if self._cave_spans:
             lowest = min(low for low, _ in self._cave_spans)
             highest = min(max(high for _, high in self._cave_spans), self._surface_band[1])

@@ -84,9 +84,7 @@ def _has_crags(surface: Surface) -> bool:
 
 
 @kernel
-def surface_on_grid(
-    seed: int, surface: Surface, axes: Axes, limit: float, out: np.ndarray
-) -> None:
+def surface_on_grid(seed: int, surface: Surface, axes: Axes, limit: float, out: np.ndarray) -> None:
     """Fill `out`, one row for each z, with the distance to the surface, cut off at `limit`."""
     zs, bound, count = axes[2], f32(limit), out.shape[1]
     if _has_crags(surface):
@@ -97,13 +95,13 @@ def surface_on_grid(
     for k in range(len(zs)):
         z, row = f32(zs[k]), out[k]
         for i in range(count):
-            row[i] = clamp(_distance(surface, i, z, (value[k, i], dx[k, i], dy[k, i], dz[k, i])), -bound, bound)
+            row[i] = clamp(
+                _distance(surface, i, z, (value[k, i], dx[k, i], dy[k, i], dz[k, i])), -bound, bound
+            )
 
 
 @kernel
-def surface_at_points(
-    seed: int, surface: Surface, points: Axes, limit: float
-) -> np.ndarray:
+def surface_at_points(seed: int, surface: Surface, points: Axes, limit: float) -> np.ndarray:
     z, bound = points[2], f32(limit)
     crag_seed, (u, v, w) = np.int64(stream(seed, 50)), _crag_space(*points)
     value, dx, dy, dz = [noise3_points(crag_seed, u, v, w, part) for part in range(VALUE, ALONG_Z + 1)]
@@ -139,7 +137,14 @@ def depth_of_vertices(
     depth = np.empty(n, f32)
     for i in range(n):
         cell_x, cell_y = np.floor(vertices[i, 0]), np.floor(vertices[i, 1])
-        at, fx, fy = (int(cell_y) + 1) * width + int(cell_x) + 1, vertices[i, 0] - cell_x, vertices[i, 1] - cell_y
-        top = _bilinear(surface.height, at, width, fx, fy) + _bilinear(surface.crag, at, width, fx, fy) * noise[i]
+        at, fx, fy = (
+            (int(cell_y) + 1) * width + int(cell_x) + 1,
+            vertices[i, 0] - cell_x,
+            vertices[i, 1] - cell_y,
+        )
+        top = (
+            _bilinear(surface.height, at, width, fx, fy)
+            + _bilinear(surface.crag, at, width, fx, fy) * noise[i]
+        )
         depth[i] = max(top - f32(z[i]), f32(0))
     return depth

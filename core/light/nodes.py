@@ -64,7 +64,9 @@ class NodeLattice:
 
     def tiles_for(self, low: tuple[float, ...], high: tuple[float, ...]) -> list[tuple[int, int]]:
         xs, ys = self._node_range(low[0], high[0]), self._node_range(low[1], high[1])
-        return list(product(range(xs[0] // TILE, xs[-1] // TILE + 1), range(ys[0] // TILE, ys[-1] // TILE + 1)))
+        return list(
+            product(range(xs[0] // TILE, xs[-1] // TILE + 1), range(ys[0] // TILE, ys[-1] // TILE + 1))
+        )
 
     def nodes(self, low: tuple[float, ...], high: tuple[float, ...]) -> Nodes:
         """Nodes whose steps are right for every cell that touches the box from `low` to `high`, in metres."""
@@ -90,7 +92,12 @@ def _roof(density: np.ndarray, bottom: int, spacing: float) -> np.ndarray:
 
 @kernel
 def _paste(
-    tile: Tile, place: tuple[int, int], corner: tuple[int, int, int], limit: float, density: np.ndarray, roof: np.ndarray
+    tile: Tile,
+    place: tuple[int, int],
+    corner: tuple[int, int, int],
+    limit: float,
+    density: np.ndarray,
+    roof: np.ndarray,
 ) -> None:
     """Copy the part of a tile that lies in a box. Roofs become indices into the box."""
     shift_x, shift_y = place[0] * TILE - corner[0], place[1] * TILE - corner[1]
@@ -99,7 +106,10 @@ def _paste(
         for x in range(first_x, last_x):
             roof[y + shift_y, x + shift_x] = tile.roof[y, x] - corner[2]
         for k in range(len(density)):
-            z, row = k + corner[2] - tile.bottom, density[k, y + shift_y, first_x + shift_x : last_x + shift_x]
+            z, row = (
+                k + corner[2] - tile.bottom,
+                density[k, y + shift_y, first_x + shift_x : last_x + shift_x],
+            )
             if 0 <= z < len(tile.density):
                 source = tile.density[z, y, first_x:last_x]
                 for i in range(len(row)):

@@ -36,7 +36,9 @@ def light_margin(spacing: float, voxel: float) -> float:
     return SEARCH * spacing + voxel
 
 
-def sky_light(lattice: NodeLattice, vertices: Vertices, low: tuple[float, ...], high: tuple[float, ...]) -> np.ndarray:
+def sky_light(
+    lattice: NodeLattice, vertices: Vertices, low: tuple[float, ...], high: tuple[float, ...]
+) -> np.ndarray:
     """Light from 0 to 1 for vertices within the box from `low` to `high`, in metres."""
     margin = light_margin(lattice.spacing, vertices.voxel)
     nodes = lattice.nodes(tuple(a - margin for a in low), tuple(b + margin for b in high))
@@ -57,7 +59,9 @@ def sky_light(lattice: NodeLattice, vertices: Vertices, low: tuple[float, ...], 
 def _crevice_light(lattice: NodeLattice, nodes: Nodes, cells: np.ndarray, voxel: float) -> np.ndarray:
     reach = min(MAX_SEARCH_STEPS, math.floor((SEARCH - 0.5) * lattice.spacing / voxel))
     low, high = cells.min(axis=0) - reach, cells.max(axis=0) + reach + 2
-    patch = Patch(lattice.field, np.arange(low[0], high[0]) * voxel, np.arange(low[1], high[1]) * voxel, voxel / 16)
+    patch = Patch(
+        lattice.field, np.arange(low[0], high[0]) * voxel, np.arange(low[1], high[1]) * voxel, voxel / 16
+    )
     top = max(high[2], math.ceil(patch.extent[1] / voxel) + 1)
     samples = patch.sample(np.arange(low[2], top) * voxel)
     return _search_voxels(nodes, samples, tuple(low.tolist()), voxel, cells - low, reach)
@@ -71,7 +75,9 @@ def _node_light(nodes: Nodes, steps: int) -> Real:
 @inline
 def _probe(nodes: Nodes, vertices: Vertices, i: int, axis: int) -> tuple[int, Real]:
     """A cell of the node box and a fraction."""
-    position = (vertices.corner[axis] + np.float64(vertices.positions[i, axis])) * (vertices.voxel / nodes.spacing)
+    position = (vertices.corner[axis] + np.float64(vertices.positions[i, axis])) * (
+        vertices.voxel / nodes.spacing
+    )
     position += PROBE * vertices.normals[i, axis]
     cell = np.floor(position)
     return np.int64(cell) - nodes.corner[axis], f32(position - cell)
@@ -87,7 +93,11 @@ def _read_nodes(nodes: Nodes, vertices: Vertices) -> tuple[np.ndarray, np.ndarra
     for step in range(nodes.max_steps):
         light_of[step] = _node_light(nodes, step)
     for i in range(count):
-        (x, u), (y, v), (z, w) = _probe(nodes, vertices, i, 0), _probe(nodes, vertices, i, 1), _probe(nodes, vertices, i, 2)
+        (x, u), (y, v), (z, w) = (
+            _probe(nodes, vertices, i, 0),
+            _probe(nodes, vertices, i, 1),
+            _probe(nodes, vertices, i, 2),
+        )
         total = air = probe_density = ZERO
         for corner in range(8):
             dx, dy, dz = corner & 1, corner >> 1 & 1, corner >> 2
@@ -149,7 +159,12 @@ def _highest_rock(samples: np.ndarray) -> np.ndarray:
 
 @kernel
 def _search_voxels(
-    nodes: Nodes, samples: np.ndarray, corner: tuple[int, int, int], voxel: float, cells: np.ndarray, reach: int
+    nodes: Nodes,
+    samples: np.ndarray,
+    corner: tuple[int, int, int],
+    voxel: float,
+    cells: np.ndarray,
+    reach: int,
 ) -> np.ndarray:
     """Breadth-first through air samples from each cell's corners, as the mesh connects them."""
     _, rows, columns = samples.shape
@@ -159,7 +174,12 @@ def _search_voxels(
     for i in range(len(cells)):
         head = tail = 0
         for c in range(8):
-            at = (cells[i, 2] + (c >> 2)) * layer + (cells[i, 1] + (c >> 1 & 1)) * columns + cells[i, 0] + (c & 1)
+            at = (
+                (cells[i, 2] + (c >> 2)) * layer
+                + (cells[i, 1] + (c >> 1 & 1)) * columns
+                + cells[i, 0]
+                + (c & 1)
+            )
             if flat[at] <= ZERO:
                 seen_by[at], queue[tail] = i, at
                 tail += 1

@@ -13,6 +13,7 @@ POINTS = 256  # on each ring
 FAR_RINGS, FAR_START = 128, 150.0  # each a constant factor beyond the last, from this many metres
 FILL_RINGS = 38  # evenly spaced from the centre; they stand in for chunks that have yet to arrive
 SINK = 1.0  # m, so that chunks win where both are drawn
+TUCK = 4.0  # m more, at least, where a plain mesh ends under the chunks
 GRID = 64.0  # m. The centre snaps to it, so the mesh never swims.
 
 
@@ -36,13 +37,15 @@ def far_rings(field: Field, centre: tuple[float, float], radius: float) -> Mesh:
     positions[..., 2] = field.base_height(layout.reshape(-1, 2) + centre).reshape(layout.shape[:2]) - SINK
     count = positions.size // 3
     sky, depth = np.ones(count, np.float32), np.zeros(count, np.float32)
-    return Mesh((*centre, 0.0), positions.reshape(-1, 3), _normals(positions), _triangles(positions), sky, depth)
+    return Mesh(
+        (*centre, 0.0), positions.reshape(-1, 3), _normals(positions), _triangles(positions), sky, depth
+    )
 
 
-def without_covered(rings: Mesh, covered: Collection[tuple[int, int]], width: float, tuck: float) -> Mesh:
+def without_covered(rings: Mesh, covered: Collection[tuple[int, int]], width: float) -> Mesh:
     """The rings less their faces over `covered` columns of `width` m.
 
-    Faces that cross the border stay, with their inner ends lowered by `tuck` m under the chunks,
+    Faces that cross the border stay, with their inner ends lowered under the chunks,
     so that no line of sight passes between the two.
     """
     if not covered:
@@ -63,7 +66,7 @@ def without_covered(rings: Mesh, covered: Collection[tuple[int, int]], width: fl
     inside = np.all([over_chunks(xy + slack * (sx, sy)) for sx in (-1, 1) for sy in (-1, 1)], axis=0)
     used, triangles = np.unique(rings.triangles[~inside[rings.triangles].all(axis=1)], return_inverse=True)
     positions = rings.positions[used]
-    positions[inside[used], 2] -= tuck
+    positions[inside[used], 2] -= TUCK + 2 * slack[used][inside[used], 0]
     triangles = triangles.reshape(-1, 3).astype(np.int32)
     return Mesh(rings.origin, positions, rings.normals[used], triangles, rings.sky[used], rings.depth[used])
 

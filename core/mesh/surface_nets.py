@@ -40,7 +40,11 @@ def _rock_rows(samples: np.ndarray) -> np.ndarray:
             row, bits = samples[z, y], np.uint32(0)
             for x in range(CHUNK):
                 bits = np.uint32(bits | (np.uint32(1 << x) if row[x] > ZERO else np.uint32(0)))
-            rows[z, y] = np.int64(bits) | np.int64(row[CHUNK] > ZERO) << CHUNK | np.int64(row[CHUNK + 1] > ZERO) << CHUNK + 1
+            rows[z, y] = (
+                np.int64(bits)
+                | np.int64(row[CHUNK] > ZERO) << CHUNK
+                | np.int64(row[CHUNK + 1] > ZERO) << CHUNK + 1
+            )
     return rows
 
 
@@ -116,16 +120,26 @@ def _place_vertices(corners: np.ndarray, positions: np.ndarray, normals: np.ndar
         on_y, yy, yx, yz = _parallel_crossings(south, north)
         on_z, zz, zx, zy = _parallel_crossings(bottom, top)
         share = ONE / (on_x + on_y + on_z)
-        x, y, z = _snapped((xx + yx + zx) * share), _snapped((xy + yy + zy) * share), _snapped((xz + yz + zz) * share)
+        x, y, z = (
+            _snapped((xx + yx + zx) * share),
+            _snapped((xy + yy + zy) * share),
+            _snapped((xz + yz + zz) * share),
+        )
         nx, ny = _fall(west, east, y, z), _fall(south, north, x, z)
         nz = _fall(bottom, top, x, y) + f32(1e-15)  # up, where a saddle has no slope at all
         per_length = ONE / np.sqrt(nx * nx + ny * ny + nz * nz)
-        positions[i, 0], positions[i, 1], positions[i, 2] = positions[i, 0] + x, positions[i, 1] + y, positions[i, 2] + z
+        positions[i, 0], positions[i, 1], positions[i, 2] = (
+            positions[i, 0] + x,
+            positions[i, 1] + y,
+            positions[i, 2] + z,
+        )
         normals[i, 0], normals[i, 1], normals[i, 2] = nx * per_length, ny * per_length, nz * per_length
 
 
 @helper
-def _gather_cells(samples: np.ndarray, edges: np.ndarray, vertex_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _gather_cells(
+    samples: np.ndarray, edges: np.ndarray, vertex_of: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     count = 0
     for z in range(SAMPLES - 1):
         for y in range(SAMPLES - 1):
@@ -150,12 +164,18 @@ def _gather_cells(samples: np.ndarray, edges: np.ndarray, vertex_of: np.ndarray)
 
 @inline
 def _squared_distance(positions: np.ndarray, a: int, b: int) -> Real:
-    dx, dy, dz = positions[a, 0] - positions[b, 0], positions[a, 1] - positions[b, 1], positions[a, 2] - positions[b, 2]
+    dx, dy, dz = (
+        positions[a, 0] - positions[b, 0],
+        positions[a, 1] - positions[b, 1],
+        positions[a, 2] - positions[b, 2],
+    )
     return dx * dx + dy * dy + dz * dz
 
 
 @helper
-def _join_cells(rock: np.ndarray, edges: np.ndarray, vertex_of: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def _join_cells(
+    rock: np.ndarray, edges: np.ndarray, vertex_of: np.ndarray, positions: np.ndarray
+) -> np.ndarray:
     count = 0
     for bits in edges.reshape(-1):
         count += _count_bits(bits)

@@ -74,7 +74,10 @@ class Sculpt:
         return keys
 
     def _reach(self, axis: np.ndarray) -> range:
-        return range(math.floor(axis[0] / self.resolution) // CELLS, math.floor(axis[-1] / self.resolution) // CELLS + 1)
+        return range(
+            math.floor(axis[0] / self.resolution) // CELLS,
+            math.floor(axis[-1] / self.resolution) // CELLS + 1,
+        )
 
     def _over(self, xs: np.ndarray, ys: np.ndarray) -> Iterator[tuple[BrickKey, Brick]]:
         if self.stacks:
@@ -84,7 +87,10 @@ class Sculpt:
 
     def spans(self, xs: np.ndarray, ys: np.ndarray) -> list[tuple[float, float]]:
         """The ranges of height that hold bricks, over a level grid."""
-        return [(z * self.brick_size, (z + 1) * self.brick_size) for z in {key[2] for key, _ in self._over(xs, ys)}]
+        return [
+            (z * self.brick_size, (z + 1) * self.brick_size)
+            for z in {key[2] for key, _ in self._over(xs, ys)}
+        ]
 
     def top(self, xy: np.ndarray) -> np.ndarray:
         """The top of the highest brick over each (n, 2) point, or minus infinity."""
@@ -135,9 +141,17 @@ def _interpolate(channel: np.ndarray, x: tuple[int, Real], y: tuple[int, Real], 
     if channel.size == 1:
         return channel[0, 0, 0]
     (i, u), (j, v), (k, w) = x, y, z
-    low = lerp(lerp(channel[k, j, i], channel[k, j, i + 1], u), lerp(channel[k, j + 1, i], channel[k, j + 1, i + 1], u), v)
+    low = lerp(
+        lerp(channel[k, j, i], channel[k, j, i + 1], u),
+        lerp(channel[k, j + 1, i], channel[k, j + 1, i + 1], u),
+        v,
+    )
     k += 1
-    high = lerp(lerp(channel[k, j, i], channel[k, j, i + 1], u), lerp(channel[k, j + 1, i], channel[k, j + 1, i + 1], u), v)
+    high = lerp(
+        lerp(channel[k, j, i], channel[k, j, i + 1], u),
+        lerp(channel[k, j + 1, i], channel[k, j + 1, i + 1], u),
+        v,
+    )
     return lerp(low, high, w)
 
 
@@ -147,7 +161,9 @@ def _untruncated(bound: Real) -> Real:
 
 
 @inline
-def _sculpted(brick: Brick, x: tuple[int, Real], y: tuple[int, Real], z: tuple[int, Real], ground: Real) -> Real:
+def _sculpted(
+    brick: Brick, x: tuple[int, Real], y: tuple[int, Real], z: tuple[int, Real], ground: Real
+) -> Real:
     value = _interpolate(brick.gain, x, y, z) * ground + _interpolate(brick.offset, x, y, z)
     floor, ceiling = _interpolate(brick.floor, x, y, z), _interpolate(brick.ceiling, x, y, z)
     return clamp(value, _untruncated(floor), _untruncated(ceiling))
@@ -165,7 +181,9 @@ def _inside(axis: np.ndarray, resolution: float, brick: int) -> tuple[int, int]:
 
 
 @kernel
-def _apply_to_grid(brick: Brick, key: BrickKey, resolution: float, axes: Axes, limit: float, values: np.ndarray) -> None:
+def _apply_to_grid(
+    brick: Brick, key: BrickKey, resolution: float, axes: Axes, limit: float, values: np.ndarray
+) -> None:
     xs, ys, zs = axes
     first_x, last_x = _inside(xs, resolution, key[0])
     first_y, last_y = _inside(ys, resolution, key[1])

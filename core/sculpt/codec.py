@@ -19,7 +19,9 @@ def as_stored(values: np.ndarray) -> np.ndarray:
 
 def encode(brick: Brick) -> bytes:
     varying = sum((channel.size > 1) << bit for bit, channel in enumerate(brick))
-    return zlib.compress(bytes([varying]) + b"".join(channel.astype(_STORED).tobytes() for channel in brick), 1)
+    return zlib.compress(
+        bytes([varying]) + b"".join(channel.astype(_STORED).tobytes() for channel in brick), 1
+    )
 
 
 def decode(data: bytes) -> Brick:

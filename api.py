@@ -1,0 +1,185 @@
+"""Karst for scripts. Coordinates and lengths are in world units. `docs/scripting.md` is the manual."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from .core import rays
+from .core.errors import KarstError
+from .core.field.field import Field
+from .core.limits import MAX_BRUSH_RADIUS, MAX_FRAMES, MAX_RAY_LENGTH, MAX_STROKE_HEIGHT
+from .core.sculpt import brushes
+from .scene import arguments, live, material, sculpt_store, terrains
+from .scene.builds import Build
+from .scene.space import Space, WorldView
+
+__all__ = ["Hit", "KarstError", "Terrain", "add_terrain", "get_terrain"]
+
+
+class Hit(NamedTuple):
+    position: Vector
+    normal: Vector  # pointing into the air
+    distance: float
+
+
+def add_terrain(preset: str = "alpine", seed: int = 0) -> "Terrain":
+    """Add a terrain at the origin, to the active collection."""
+    terrain = terrains.create(preset, seed)
+    material.of(terrain)
+    return Terrain(terrain)
+
+
+def get_terrain(name_or_object: str | bpy.types.Object | None = None) -> "Terrain":
+    """The terrain with this name or object; by default the active one, or else the scene's first."""
+    live.rescan()
+    if name_or_object is None:
+        if (obj := terrains.active(bpy.context)) is None:
+            raise KarstError("The scene has no Karst terrain")
+    else:
+        obj = bpy.data.objects.get(name_or_object) if isinstance(name_or_object, str) else name_or_object
+    if not terrains.is_terrain(obj):
+        raise KarstError(f"{name_or_object!r} is not a Karst terrain")
+    return Terrain(obj)
+
+
+class Terrain:
+    """A handle that stays valid through undo and renaming, until another file is opened."""
+
+    def __init__(self, obj: bpy.types.Object) -> None:
+        self._uid = obj.session_uid
+
+    def __eq__(self, other: Any) -> bool:
+        return isinstance(other, Terrain) and other._uid == self._uid
+
+    def __hash__(self) -> int:
+        return self._uid
+
+    @property
+    def object(self) -> bpy.types.Object:
+        if (obj := live.find(self._uid)) is None:
+            raise KarstError("The terrain no longer exists")
+        return obj
+
+    @property
+    def settings(self) -> bpy.types.PropertyGroup:
+        """What the panels show. Lengths here are in metres, whatever the scene's units."""
+        return self.object.karst
+
+    def _snapshot(self) -> tuple[Field, Space]:
+        obj = self.object
+        return sculpt_store.field_of(obj), Space(obj)
+
+    def density(self, points: Any) -> np.ndarray:
+        """At (n, 3) points: positive in rock, and at most the distance to the surface, up to 4 m."""
+        field, space = self._snapshot()
+        return field.density(_local(space, points, "points")).astype(np.float64) * space.scale
+
+    def height(self, points: Any) -> np.ndarray:
+        """The Z of the topmost ground at (n, 2) points."""
+        field, space = self._snapshot()
+        xy = arguments.points(points, "points", 2)
+        local = _local(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
+        local[:, 2] = rays.ground_height(field, local[:, :2])
+        return space.to_world(local)[:, 2]
+
+    def raycast(self, origin: Any, direction: Any, distance: float | None = None) -> Hit | None:
+        """The first surface along a ray, within `distance`: by default 20 km."""
+        field, space = self._snapshot()
+        start = _local(space, arguments.point(origin, "origin"), "origin")[0]
+        heading = arguments.point(direction, "direction")
+        if not heading.any():
+            raise KarstError("direction must not be zero")
+        longest = MAX_RAY_LENGTH * space.scale
+        length = longest / 5 if distance is None else arguments.number(distance, "distance", 0, longest)
+        hit = rays.raycast(
+            field, start, space.direction_to_terrain(heading / abs(heading).max()), length / space.scale
+        )
+        if hit is None:
+            return None
+        return Hit(
+            Vector(space.to_world(hit.position)),
+            Vector(space.normal_to_world(hit.normal)),
+            hit.distance * space.scale,
+        )
+
+    def stroke(self, brush: str, points: Any, radius: float | None = None, strength: float = 1.0) -> None:
+        """Sweep a sphere, by default of 4 m, along the points. At strength 1 all of it is dug or built."""
+        field, space = self._snapshot()
+        terrains.check_editable(self.object)
+        arguments.choice(brush, "brush", brushes.BRUSHES)
+        path = _local(space, points, "points")
+        if not len(path):
+            raise KarstError("A stroke needs at least one point")
+        if abs(path[:, 2]).max() > MAX_STROKE_HEIGHT:
+            raise KarstError(
+                f"A stroke must be within {MAX_STROKE_HEIGHT:g} m above or below the terrain's origin"
+            )
+        metres = (
+            4.0
+            if radius is None
+            else arguments.number(radius, "radius", 0.01 * space.scale, MAX_BRUSH_RADIUS * space.scale)
+            / space.scale
+        )
+        sculpt_store.save(
+            self.object,
+            brushes.stroke(field, brush, path, metres, arguments.number(strength, "strength", 0, 1)),
+        )
+        live.wake()
+
+    def build(
+        self, *, box: Any = None, camera: bpy.types.Object | None = None, frames: Iterable[int] | None = None
+    ) -> list[bpy.types.Object]:
+        """Ordinary mesh objects that cover a box `(low, high)`, or what a camera sees over some frames."""
+        build = self.plan_build(box=box, camera=camera, frames=frames)
+        build.work()
+        return build.finish(self.object)
+
+    def plan_build(
+        self, *, box: Any = None, camera: bpy.types.Object | None = None, frames: Iterable[int] | None = None
+    ) -> Build:
+        """`build` in slices: call `work(seconds)` until it returns True, and then `finish(terrain.object)`."""
+        _, space = self._snapshot()
+        if (box is None) == (camera is None):
+            raise KarstError("Give either a box or a camera")
+        if camera is not None:
+            return Build.of_views(self.object, _camera_views(camera, frames))
+        if frames is not None:
+            raise KarstError("frames goes with a camera, not with a box")
+        ends = arguments.points(box, "box")
+        if len(ends) != 2 or (ends[0] >= ends[1]).any():
+            raise KarstError("box must be (low, high), with low below high along every axis")
+        corners = _local(space, list(product(*ends.T)), "box")
+        return Build.of_box(self.object, corners.min(axis=0), corners.max(axis=0))
+
+
+def _local(space: Space, points: Any, name: str) -> np.ndarray:
+    return arguments.within_reach(space.to_terrain(arguments.points(points, name)), name)
+
+
+def _camera_views(camera: bpy.types.Object, frames: Iterable[int] | None) -> list[WorldView]:
+    if not isinstance(camera, bpy.types.Object) or camera.type != "CAMERA":
+        raise KarstError(f"camera must be a camera object, not {camera!r}")
+    if frames is None:
+        bpy.context.view_layer.update()
+        return [WorldView.of_camera(camera)]
+    numbers = list(islice(frames, MAX_FRAMES + 1)) if isinstance(frames, Iterable) else []
+    if not 0 < len(numbers) <= MAX_FRAMES or not all(
+        hasattr(frame, "__index__") and abs(frame) < 2**20 for frame in numbers
+    ):
+        raise KarstError(f"frames must be from 1 to {MAX_FRAMES} frame numbers")
+    return [WorldView.of_camera(camera) for _ in _visiting(numbers)]
+
+
+def _visiting(frames: list[int]) -> Iterator[None]:
+    scene = bpy.context.scene
+    current = scene.frame_current
+    try:
+        for frame in frames:
+            scene.frame_set(int(frame))
+            yield
+    finally:
+        scene.frame_set(current)

@@ -1,0 +1,66 @@
+"""The figures that the GLSL and the node material share. Colours are linear; a ramp is a smoothstep's two ends."""
+
+from typing import NamedTuple
+
+Colour = tuple[float, float, float]
+
+
+class Layer(NamedTuple):
+    """A material. Its pattern, one channel of the texture, runs from the dark colour to the light one."""
+
+    dark: Colour
+    light: Colour
+    dry: Colour  # a tint over wide patches
+    relief: float  # m, from the pattern's 0 to its 1
+
+
+# In the order of the texture's channels, and from the bottom up.
+LAYERS = {
+    "soil": Layer((0.055, 0.036, 0.02), (0.25, 0.18, 0.11), (1.1, 1.1, 1.15), 0.25),
+    "grass": Layer((0.022, 0.06, 0.01), (0.14, 0.24, 0.035), (1.75, 1.15, 1.1), 0.12),
+    "rock": Layer((0.045, 0.043, 0.045), (0.38, 0.36, 0.335), (1.2, 1.04, 0.86), 0.9),
+    "snow": Layer((0.66, 0.7, 0.78), (0.86, 0.87, 0.89), (1.0, 1.0, 1.0), 0.2),
+}
+
+FINE_TILING, COARSE_TILING, PATCH_TILING = 4.0, 27.0, 432.0  # m; the last is a multiple of the others
+
+RAMPS = {
+    "grass_up": (0.7, 0.85),
+    "grass_depth": (0.5, 2.0),
+    "rock_up": (0.45, 0.7),
+    "rock_depth": (3.0, 6.0),
+    "snow_height": (0.0, 15.0),  # above the snow line
+    "snow_up": (0.55, 0.75),
+    "sun_sky": (0.6, 1.0),
+    "fog": (0.25, 0.95),  # of the far view's radius
+    "contrast": (0.15, 0.85),  # of a pattern
+    "dry": (0.4, 0.85),  # of the wide pattern
+}
+
+# How far the patterns shift the slope and the snow line, so that borders are ragged.
+RAGGED_UP, RAGGED_SNOW = 0.45, 70.0
+WIDE_TONE = 0.45  # how much the wide pattern lightens and darkens the layers
+BACKFACE = (0.03, 0.026, 0.022)  # the ground seen from inside, in the viewport
+HAZE = 0.9  # the air's thickness over the far view's radius
+LAMP_REACH = 24.0  # m
+
+
+class Lighting(NamedTuple):
+    zenith: Colour
+    horizon: Colour  # also the fog
+    sun: Colour
+    sky_light: Colour
+    ground_light: Colour
+    cave_glow: Colour
+    lamp: Colour
+
+
+DAYLIGHT = Lighting(
+    zenith=(0.12, 0.29, 0.68),
+    horizon=(0.56, 0.69, 0.86),
+    sun=(1.3, 1.16, 0.96),
+    sky_light=(0.22, 0.31, 0.5),
+    ground_light=(0.13, 0.13, 0.1),
+    cave_glow=(0.012, 0.014, 0.02),
+    lamp=(0.75, 0.56, 0.36),
+)

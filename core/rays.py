@@ -1,0 +1,95 @@
+"""Rays against the field itself, so that they also hit ground that has no mesh yet."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .field.field import Field
+from .field.noise import NOISE3_PEAK
+from .limits import MAX_STROKE_HEIGHT
+
+MIN_STEP = 0.1  # m; a ray can pass through anything thinner
+PIECE = 6.0  # m. One long ray is traced as many short ones, side by side.
+NORMAL_STEP = 0.05  # m
+
+
+class Hit(NamedTuple):
+    position: np.ndarray
+    normal: np.ndarray  # pointing into the air
+    distance: float
+
+
+def normals(field: Field, points: np.ndarray) -> np.ndarray:
+    steps = np.concatenate([np.eye(3), -np.eye(3)]) * NORMAL_STEP
+    around = field.density((points[:, None] + steps).reshape(-1, 3)).reshape(-1, 2, 3).astype(np.float64)
+    fall = around[:, 1] - around[:, 0] + (0, 0, 1e-12)
+    return fall / np.linalg.norm(fall, axis=1, keepdims=True)
+
+
+def _trace(
+    field: Field, origins: np.ndarray, direction: np.ndarray, length: float, side: float, *, first_only: bool
+) -> np.ndarray:
+    """How far each ray goes before the density times `side` turns positive; infinity if beyond `length`.
+
+    Each step is as long as the density, which never overstates the distance.
+    """
+    count = len(origins)
+    before, after = np.zeros(count), np.zeros(count)
+    value_before, value_after = np.full(count, -1.0), np.zeros(count)
+    hit, going = np.zeros(count, bool), np.arange(count)
+    while len(going):
+        value = side * field.density(origins[going] + after[going, None] * direction)
+        arrived = value > 0
+        hit[going[arrived]], value_after[going[arrived]] = True, value[arrived]
+        keep = ~arrived & (after[going] < length)
+        if first_only and arrived.any():
+            keep &= going < going[arrived][0]
+        going, value = going[keep], value[keep]
+        before[going], value_before[going] = after[going], value
+        after[going] = np.minimum(after[going] + np.maximum(-value, MIN_STEP), length)
+
+    rays = np.flatnonzero(hit)[: 1 if first_only else None]
+    low, high, at_low, at_high = before[rays], after[rays], value_before[rays], value_after[rays]
+    guess = low
+    for _ in range(3 if len(rays) else 0):  # false position, within the last step
+        guess = low + (high - low) * at_low / (at_low - at_high)
+        value = side * field.density(origins[rays] + guess[:, None] * direction)
+        past = value > 0
+        low, at_low = np.where(past, low, guess), np.where(past, at_low, value)
+        high, at_high = np.where(past, guess, high), np.where(past, value, at_high)
+    distances = np.full(count, np.inf)
+    distances[rays] = guess
+    return distances
+
+
+def raycast(
+    field: Field, origin: np.ndarray, direction: np.ndarray, length: float, *, skip_rock: bool = False
+) -> Hit | None:
+    """The first surface along a unit direction. From inside rock, that is where the ray comes out,
+    or with `skip_rock` where it next goes in."""
+    side = -1.0 if field.density(origin[None])[0] > 0 else 1.0
+    start, pieces = 0.0, 24
+    while start < length:
+        starts = start + np.arange(min(pieces, int((length - start) / PIECE) + 1)) * PIECE
+        distance = (
+            starts
+            + _trace(field, origin + starts[:, None] * direction, direction, PIECE, side, first_only=True)
+        ).min()
+        if distance <= length:
+            if side < 0 and skip_rock:
+                start, side = distance + MIN_STEP, 1.0
+                continue
+            position = origin + distance * direction
+            return Hit(position, normals(field, position[None])[0], float(distance))
+        start, pieces = starts[-1] + PIECE, min(4 * pieces, 2048)
+    return None
+
+
+def ground_height(field: Field, xy: np.ndarray) -> np.ndarray:
+    """The topmost ground at (n, 2) points, with overhangs, caves and edits."""
+    top = (
+        np.maximum(field.base_height(xy) + field.landform.overhang * NOISE3_PEAK, field.sculpt.top(xy))
+        + MIN_STEP
+    )
+    down = np.array([0.0, 0.0, -1.0])
+    return top - _trace(field, np.column_stack([xy, top]), down, 3 * MAX_STROKE_HEIGHT, 1.0, first_only=False)

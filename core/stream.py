@@ -1,0 +1,101 @@
+"""The columns and rings round a moving view, kept current in slices of time."""
+
+from typing import Any, NamedTuple
+
+from . import plan, workers
+from .columns import Column, ColumnKey, Pipeline
+from .field.field import Field
+from .mesh.mesh import Mesh
+from .mesh.rings import far_rings, snapped_centre, without_covered
+
+
+class Extent(NamedTuple):
+    voxel_size: float  # m
+    detail_radius: int  # chunks
+    far_radius: float  # m
+
+    @classmethod
+    def of(cls, settings: Any) -> "Extent":
+        return cls(*(getattr(settings, name) for name in cls._fields))
+
+
+class Stream:
+    def __init__(self, field: Field, extent: Extent, view: plan.View) -> None:
+        self.pipeline, self.extent, self.view = Pipeline(field, extent.voxel_size), extent, view
+        self.columns: dict[ColumnKey, Column] = {}
+        self._missing: list[ColumnKey] = []
+        self._unlit: set[ColumnKey] = set()
+        self._rings_for: tuple | None = None
+        self._cut: tuple[tuple, Mesh] | None = None
+        self.rings: Mesh
+        self._plan()
+
+    @property
+    def waiting(self) -> int:
+        return len(self._missing) + len(self._unlit)
+
+    def rings_round_columns(self) -> Mesh:
+        """The rings as a plain mesh, without their faces over the loaded columns."""
+        cut_for = self.rings.serial, frozenset(self.columns)
+        if self._cut is None or self._cut[0] != cut_for:
+            self._cut = (
+                cut_for,
+                without_covered(self.rings, [key[1:] for key in self.columns], self.pipeline.width()),
+            )
+        return self._cut[1]
+
+    def follow(self, field: Field, extent: Extent, view: plan.View) -> None:
+        """Take up new settings, edits and view. Afterwards no column has an outdated shape."""
+        old = self.pipeline
+        replan = (extent, view) != (self.extent, self.view)
+        self.extent, self.view = extent, view
+        same_lattice = (
+            extent.voxel_size == old.voxel_size and field.sculpt.resolution == old.field.sculpt.resolution
+        )
+        if field.landform != old.field.landform or not same_lattice:
+            self.pipeline, self.columns, self._unlit = Pipeline(field, extent.voxel_size), {}, set()
+            replan = True
+        elif field.sculpt is not old.field.sculpt:
+            self._reshape(field)
+        if replan:
+            self._plan()
+
+    def work(self, deadline: float) -> None:
+        """Relight and load columns, starting none after `deadline` (perf_counter)."""
+
+        def make(key: ColumnKey) -> Column:
+            return (
+                self.pipeline.repaired(self.columns[key], ())
+                if key in self.columns
+                else self.pipeline.column(key)
+            )
+
+        made = workers.run(make, [*self._unlit, *self._missing], deadline)
+        self.columns.update((column.key, column) for column in made)
+        self._unlit.difference_update(column.key for column in made)
+        self._missing = [key for key in self._missing if key not in self.columns]
+
+    def _reshape(self, field: Field) -> None:
+        """All of an edit's columns change at once, whatever the time, so that no crack shows."""
+        old, self.pipeline = self.pipeline, Pipeline(field, self.extent.voxel_size)
+        bricks = field.sculpt.differences(old.field.sculpt)
+        self.pipeline.inherit(old, bricks)
+        damage = self.pipeline.damage(bricks)
+        keys = [key for key in damage.reshaped if key in self.columns]
+        made = workers.run(lambda key: self.pipeline.repaired(self.columns[key], damage.reshaped[key]), keys)
+        self.columns.update(zip(keys, made, strict=True))
+        self._unlit = (self._unlit | (damage.relit & self.columns.keys())).difference(keys)
+
+    def _plan(self) -> None:
+        field, width = self.pipeline.field, self.pipeline.width()
+        self.focus = plan.focus(field, self.view, self.extent.detail_radius * width, self.extent.far_radius)
+        wanted = plan.columns_in(self.focus.discs, width)
+        # Columns leave a little further out than they arrive, so that none flickers at the edge.
+        if leaving := self.columns.keys() - set(plan.columns_in(self.focus.discs, width, slack=width / 2)):
+            self.columns = {key: column for key, column in self.columns.items() if key not in leaving}
+            self._unlit -= leaving
+            self.pipeline.forget_all_but(self.columns)
+        self._missing = [key for key in wanted if key not in self.columns]
+        centre = snapped_centre(*self.focus.centre)
+        if (rings_for := (field.landform, centre, self.extent.far_radius)) != self._rings_for:
+            self.rings, self._rings_for = far_rings(field, centre, self.extent.far_radius), rings_for

@@ -1,0 +1,1 @@
+"""Events and arguments in, one call, a report out."""

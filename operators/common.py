@@ -1,0 +1,50 @@
+"""What the operators share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ..core.errors import KarstError
+from ..scene import compiler, terrains
+
+if TYPE_CHECKING:
+    from ..api import Terrain
+
+
+def reporting(method: Callable[..., set[str]]) -> Callable[..., set[str]]:
+    """Turns a refusal in `execute`, `invoke` or `modal` into a report. Blender counts their arguments."""
+
+    def run(operator: bpy.types.Operator, context: bpy.types.Context, *event: bpy.types.Event) -> set[str]:
+        try:
+            return method(operator, context, *event)
+        except KarstError as error:
+            if hasattr(operator, "cancel"):
+                operator.cancel(context)
+            operator.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+
+    if method.__name__ == "execute":
+        return wraps(method)(lambda self, context: run(self, context))
+    return wraps(method)(lambda self, context, event: run(self, context, event))
+
+
+def require_kernels() -> None:
+    """In a window, refuse rather than freeze while the kernels compile."""
+    if not bpy.app.background and not compiler.ready_now():
+        raise KarstError(compiler.state.error or "Karst is still compiling; this happens only once")
+
+
+def active_terrain() -> "Terrain":
+    require_kernels()
+    from .. import api
+
+    return api.get_terrain()
+
+
+class NeedsTerrain:
+    @classmethod
+    def poll(cls: Any, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("The scene has no Karst terrain")
+        return terrains.active(context) is not None

@@ -1,0 +1,98 @@
+"""Adding a terrain, applying a preset, and going to its first view."""
+
+from functools import partial
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty
+
+from ..core.landform import PRESETS
+from ..scene import compiler, live, terrains
+from ..scene.settings import PRESET_ITEMS
+from .common import NeedsTerrain, active_terrain, reporting
+
+
+def _viewport_pointer(context: bpy.types.Context) -> int:
+    """The viewport under the mouse, or else the largest."""
+    viewports = [area for _, area in live.areas() if area.type == "VIEW_3D"]
+    area = (
+        context.area
+        if context.area in viewports
+        else max(viewports, key=lambda area: area.width * area.height, default=None)
+    )
+    return area.as_pointer() if area else 0
+
+
+def _frame(uid: int, area_pointer: int) -> None:
+    from ..scene import staging
+
+    for _, area in live.areas():
+        if area.as_pointer() == area_pointer and area.type == "VIEW_3D" and (terrain := live.find(uid)):
+            staging.frame_viewport(terrain, area.spaces.active)
+
+
+class KARST_OT_add_terrain(bpy.types.Operator):
+    """Add an endless terrain with caves"""
+
+    bl_idname = "karst.add_terrain"
+    bl_label = "Karst Terrain"
+    bl_options = {"REGISTER", "UNDO"}
+
+    preset: EnumProperty(name="Preset", description="The kind of landscape", items=PRESET_ITEMS)
+    seed: IntProperty(name="Seed", description="Each number gives another landscape", min=0)
+    move_view: BoolProperty(name="Move View", description="Go to a view of the terrain", default=True)
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode == "OBJECT"
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        terrain = terrains.create(self.preset, self.seed)
+        for obj in context.selected_objects:
+            obj.select_set(False)
+        terrain.select_set(True)
+        context.view_layer.objects.active = terrain
+        if not bpy.app.background and not compiler.ready_now():
+            if self.move_view:
+                live.state.when_ready.append(partial(_frame, terrain.session_uid, _viewport_pointer(context)))
+            self.report(
+                {"WARNING" if compiler.state.error else "INFO"},
+                compiler.state.error or "The terrain appears when Karst has compiled",
+            )
+            return {"FINISHED"}
+        from ..scene import material
+
+        material.of(terrain)  # now, so that it is part of this undo step
+        if self.move_view:
+            _frame(terrain.session_uid, _viewport_pointer(context))
+        return {"FINISHED"}
+
+
+class KARST_OT_apply_preset(NeedsTerrain, bpy.types.Operator):
+    """Set the landscape's values from a preset. The seed and sculpted changes stay"""
+
+    bl_idname = "karst.apply_preset"
+    bl_label = "Apply Preset"
+    bl_options = {"REGISTER", "UNDO"}
+
+    preset: EnumProperty(name="Preset", description="The kind of landscape", items=PRESET_ITEMS)
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        terrain = terrains.active(context)
+        assert terrain
+        terrains.check_editable(terrain)
+        terrain.karst.set_landform(PRESETS[self.preset]._replace(seed=terrain.karst.seed))
+        return {"FINISHED"}
+
+
+class KARST_OT_first_view(NeedsTerrain, bpy.types.Operator):
+    """Go to a view above the ground, near a cave entrance"""
+
+    bl_idname = "karst.first_view"
+    bl_label = "Find a View"
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        _frame(active_terrain().object.session_uid, _viewport_pointer(context))
+        return {"FINISHED"}

@@ -1,0 +1,50 @@
+"""Checks what scripts pass in, and names what is wrong with it."""
+
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import KarstError
+from ..core.limits import MAX_DISTANCE
+
+
+def points(value: Any, name: str, size: int = 3) -> np.ndarray:
+    """(n, size) finite coordinates. One point alone counts as a list of one."""
+    try:
+        array = np.asarray(value, np.float64)
+    except (TypeError, ValueError) as error:
+        raise KarstError(f"{name} must be numbers, {size} for each point") from error
+    if array.shape in {(0,), (size,)}:
+        array = array.reshape(-1, size)
+    if array.ndim != 2 or array.shape[1] != size:
+        raise KarstError(f"{name} must have {size} numbers for each point, not the shape {array.shape}")
+    if not np.isfinite(array).all():
+        raise KarstError(f"{name} must be finite, without NaN or infinity")
+    return array
+
+
+def point(value: Any, name: str) -> np.ndarray:
+    array = points(value, name)
+    if len(array) != 1:
+        raise KarstError(f"{name} must be one point")
+    return array[0]
+
+
+def within_reach(terrain_points: np.ndarray, name: str) -> np.ndarray:
+    if terrain_points.size and np.abs(terrain_points).max() > MAX_DISTANCE:
+        raise KarstError(f"{name} must be within {MAX_DISTANCE / 1000:,.0f} km of the terrain's origin")
+    return terrain_points
+
+
+def number(value: Any, name: str, low: float, high: float) -> float:
+    if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+        raise KarstError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+    return float(value)
+
+
+def choice(value: Any, name: str, choices: Iterable[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise KarstError(f"Unknown {name} {value!r}: choose from {', '.join(choices)}")
+    return value

@@ -1,0 +1,23 @@
+"""The child process that fills the kernel cache. Arguments: the add-on's package name, then import paths."""
+
+import importlib
+import sys
+import types
+from pathlib import Path
+
+
+def main(package: str, *import_paths: str) -> None:
+    sys.path[:] = import_paths
+    # Cached kernels name their modules, so these must get the names that they have inside Blender.
+    parts = package.split(".")
+    for count in range(1, len(parts) + 1):
+        module = types.ModuleType(".".join(parts[:count]))
+        module.__path__ = [str(Path(__file__).parents[1])]
+        sys.modules[module.__name__] = module
+    for share in importlib.import_module(f"{package}.core.warm_up").steps():
+        print(f"progress {share}", flush=True)
+    importlib.import_module(f"{package}.core.kernel_cache").mark_complete()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

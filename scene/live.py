@@ -1,0 +1,123 @@
+"""What the viewport is showing now, and the timer that keeps it current. Loads no numba.
+
+Terrains are keyed by `session_uid`, which survives undo and renaming. No Blender reference is kept.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import bpy
+
+from . import compiler
+from .space import WorldView
+
+if TYPE_CHECKING:
+    from ..core.sculpt.bricks import Sculpt
+    from ..core.stream import Stream
+
+BUDGET, LONGEST_BUDGET = 0.008, 0.4  # s of work in one tick
+POLL_INTERVAL = 0.2  # s, while a compile or a render is awaited
+
+
+@dataclass
+class _State:
+    terrains: dict[int, tuple[str, str | None]] | None = (
+        None  # name and library; None when they must be found again
+    )
+    streams: dict[int, "Stream"] = field(default_factory=dict)
+    drafts: dict[int, "Sculpt"] = field(default_factory=dict)  # a stroke that is still being drawn
+    problems: dict[int, str] = field(default_factory=dict)
+    views: dict[int, WorldView] = field(default_factory=dict)  # by scene: the viewport that moved last
+    when_ready: list[Callable[[], None]] = field(default_factory=list)
+    busy_since: float | None = None  # the end of the last tick, if it left work
+
+
+state = _State()
+
+
+def terrains() -> list[bpy.types.Object]:
+    """Every terrain in the file. Remembered, because the draw handler asks on every frame."""
+    if state.terrains is not None:
+        found = [bpy.data.objects.get(name) for name in state.terrains.values()]
+        if [obj and obj.session_uid for obj in found] == list(state.terrains):
+            return found
+    found = [obj for obj in bpy.data.objects if obj.type == "EMPTY" and obj.karst.format_version]
+    state.terrains = {obj.session_uid: (obj.name, obj.library and obj.library.filepath) for obj in found}
+    return found
+
+
+def find(uid: int) -> bpy.types.Object | None:
+    if uid not in (state.terrains or ()):
+        state.terrains = None
+    return next((obj for obj in terrains() if obj.session_uid == uid), None)
+
+
+def rescan() -> None:
+    state.terrains = None
+    wake()
+
+
+def forget_file() -> None:
+    vars(state).update(vars(_State()))
+
+
+def wake() -> None:
+    """Make sure that a tick follows. The timer stops itself when there is nothing to do."""
+    if not bpy.app.timers.is_registered(_timer):
+        bpy.app.timers.register(_timer, persistent=True)
+
+
+def is_awake() -> bool:
+    return bpy.app.timers.is_registered(_timer)
+
+
+def sleep() -> None:
+    if is_awake():
+        bpy.app.timers.unregister(_timer)
+
+
+def areas() -> Iterator[tuple[bpy.types.Window, bpy.types.Area]]:
+    for window in bpy.context.window_manager.windows:
+        yield from ((window, area) for area in window.screen.areas)
+
+
+def is_path_traced(scene: bpy.types.Scene, viewport: bpy.types.SpaceView3D) -> bool:
+    return viewport.shading.type == "RENDERED" and not scene.render.engine.startswith("BLENDER_")
+
+
+def redraw() -> None:
+    for _, area in areas():
+        if area.type == "VIEW_3D":
+            area.tag_redraw()
+
+
+def _show_compiler(before: tuple) -> None:
+    if before != (compiler.state.progress, compiler.state.error):
+        redraw()
+        for window in bpy.context.window_manager.windows:
+            with bpy.context.temp_override(window=window):
+                window.workspace.status_text_set_internal(None)  # the one call that redraws the status bar
+
+
+def _timer() -> float | None:
+    before = compiler.state.progress, compiler.state.error
+    needed = bool(terrains() or state.streams)
+    waiting = not (compiler.advance() if needed else compiler.compile_in_background())
+    _show_compiler(before)
+    if compiler.state.error or not (needed or waiting):
+        return None
+    if waiting:
+        return POLL_INTERVAL if compiler.state.child else 0.0
+    if bpy.app.is_job_running("RENDER"):
+        return POLL_INTERVAL
+    from . import streaming
+
+    while state.when_ready:
+        state.when_ready.pop(0)()
+    # When frames are slow anyway, longer ticks fill the view sooner and cost nothing that shows.
+    frame = time.perf_counter() - state.busy_since if state.busy_since else 0.0
+    more = streaming.tick(min(max(BUDGET, frame / 2), LONGEST_BUDGET))
+    state.busy_since = time.perf_counter() if more else None
+    return 0.0 if more else None

@@ -1,0 +1,156 @@
+"""The node groups of the terrain material. They follow `shaders/surface.glsl` formula by formula."""
+
+from collections.abc import Callable
+from functools import wraps
+
+import bpy
+
+from ..core import look, patterns
+from ..core.look import RAMPS
+from . import meshes
+from .nodes import Socket, Tree
+
+ROLE = "karst_role"  # finds our datablocks again, whatever they are renamed to
+
+
+def _find(blocks: bpy.types.bpy_prop_collection, role: str) -> bpy.types.ID | None:
+    return next((block for block in blocks if block.get(ROLE) == role), None)
+
+
+def existing_texture() -> bpy.types.Image | None:
+    return _find(bpy.data.images, "patterns")
+
+
+def texture() -> bpy.types.Image:
+    if (image := existing_texture()) is None:
+        image = bpy.data.images.new("Karst Patterns", patterns.SIZE, patterns.SIZE, alpha=True, is_data=True)
+        image.alpha_mode, image[ROLE] = "CHANNEL_PACKED", "patterns"
+        image.pixels.foreach_set(patterns.paint().ravel())
+        image.pack()
+    return image
+
+
+def _shared(make: Callable[[], bpy.types.NodeTree]) -> Callable[[], bpy.types.NodeTree]:
+    """One copy of the group serves the whole file."""
+
+    @wraps(make)
+    def find_or_make() -> bpy.types.NodeTree:
+        if (group := _find(bpy.data.node_groups, make.__name__)) is None:
+            group = make()
+            group[ROLE] = make.__name__
+        return group
+
+    return find_or_make
+
+
+@_shared
+def triplanar() -> bpy.types.NodeTree:
+    tree, (position, normal) = Tree.group(
+        "Karst Triplanar", {"Position": "Vector", "Normal": "Vector"}, {"Patterns": "Vector", "Snow": "Float"}
+    )
+    squares = normal * normal
+    powers = squares * squares
+    weights = tree.node("SeparateXYZ", powers / tree.math("DOT_PRODUCT", powers, (1, 1, 1)))
+    x, y, z = tree.node("SeparateXYZ", position)
+    views = [
+        tree.node("TexImage", tree.node("CombineXYZ", *uv)[0], image=texture())
+        for uv in ((y, z), (x, z), (x, y))
+    ]
+    return tree.finish_group(
+        *(views[0][i] * weights[0] + views[1][i] * weights[1] + views[2][i] * weights[2] for i in (0, 1))
+    )
+
+
+def _coverage(tree: Tree, up: Socket, depth: Socket, above_snow_line: Socket) -> dict[str, Socket]:
+    return {
+        "grass": tree.ramp(RAMPS["grass_up"], up) * (1 - tree.ramp(RAMPS["grass_depth"], depth)),
+        "rock": tree.math(
+            "MAXIMUM", 1 - tree.ramp(RAMPS["rock_up"], up), tree.ramp(RAMPS["rock_depth"], depth)
+        ),
+        "snow": tree.ramp(RAMPS["snow_height"], above_snow_line)
+        * tree.ramp(RAMPS["snow_up"], up)
+        * (1 - tree.ramp(RAMPS["grass_depth"], depth)),
+    }
+
+
+@_shared
+def surface() -> bpy.types.NodeTree:
+    tree, (units, snow_line) = Tree.group(
+        "Karst Surface",
+        {"Units per Metre": "Float", "Snow Line": "Float"},
+        {"Color": "Color", "Normal": "Vector"},
+    )
+    position = tree.node("TexCoord")[3] / units + tree.attribute(meshes.ORIGIN, "OBJECT")[1]
+    normal, depth = tree.math("NORMALIZE", tree.attribute(meshes.NORMAL)[1]), tree.attribute("depth")[2]
+    fine, coarse = (
+        tree.node("Group", position / size, normal, node_tree=triplanar())
+        for size in (look.FINE_TILING, look.COARSE_TILING)
+    )
+    pattern = dict(
+        zip(
+            look.LAYERS,
+            [*tree.node("SeparateXYZ", (fine[0] + coarse[0]) * 0.5), (fine[1] + coarse[1]) * 0.5],
+            strict=True,
+        )
+    )
+    wide = tree.node("TexImage", position / look.PATCH_TILING, image=texture())
+    wide_soil, wide_grass, _ = tree.node("SeparateXYZ", wide[0])
+
+    ragged = (pattern["rock"] + wide_soil) * 0.5 - 0.5
+    up = tree.node("SeparateXYZ", normal)[2] - ragged * look.RAGGED_UP
+    above_snow_line = (
+        tree.node("SeparateXYZ", position)[2]
+        - snow_line
+        - (ragged + (wide[1] - 0.5) * 0.5) * look.RAGGED_SNOW
+    )
+    dryness = tree.ramp(RAMPS["dry"], wide[1])
+
+    def shade(name: str) -> tuple[Socket, Socket]:
+        layer, tone = (
+            look.LAYERS[name],
+            tree.ramp(RAMPS["contrast"], pattern[name] + (wide_grass - 0.5) * look.WIDE_TONE),
+        )
+        return tree.mix(layer.dark, layer.light, tone) * tree.mix((1, 1, 1), layer.dry, dryness), pattern[
+            name
+        ] * layer.relief
+
+    colour, relief = shade("soil")
+    for name, share in _coverage(tree, up, depth, above_snow_line).items():
+        over_colour, over_relief = shade(name)
+        colour, relief = tree.mix(colour, over_colour, share), tree.mix(relief, over_relief, share)
+
+    world_normal = tree.node(
+        "VectorTransform", normal, vector_type="NORMAL", convert_from="OBJECT", convert_to="WORLD"
+    )[0]
+    bumped = tree.node("Bump", 1.0, Distance=units, Height=relief, Normal=world_normal)[0]
+    return tree.finish_group(colour, bumped)
+
+
+@_shared
+def shading() -> bpy.types.NodeTree:
+    """The same ground for both engines, since only Cycles finds out for itself that a cave is dark."""
+    inputs = {
+        "Color": "Color",
+        "Normal": "Vector",
+        "View Distance": "Float",
+        "Haze": "Color",
+        "World Light": "Color",
+        "World Known": "Float",
+    }
+    tree, (colour, normal, view_distance, haze, world_light, world_known) = Tree.group(
+        "Karst Shading", inputs, {"Cycles": "Shader", "EEVEE": "Shader"}
+    )
+    sky = tree.attribute("sky")[2]
+    distance = tree.node("CameraData")[2] / view_distance
+    clear = (1 - tree.ramp(RAMPS["fog"], distance)) * tree.math("EXPONENT", distance * sky * -look.HAZE)
+    fog, air = (1 - clear) * tree.node("LightPath")[0], tree.node("Emission", haze)[0]
+
+    # EEVEE lights a cave with the whole world, so the share that the sky light says is blocked is taken off again.
+    # Lamps still work. Where the world's light is not known, all light is dimmed instead.
+    received = tree.node("ShaderToRGB", tree.node("BsdfDiffuse", (1, 1, 1), Normal=normal)[0])[0]
+    openness = tree.math("POWER", sky, 1.5)
+    corrected = tree.mix(
+        received * openness, tree.math("MAXIMUM", received - world_light * (1 - openness), 0.0), world_known
+    )
+    grounds = tree.node("BsdfDiffuse", colour, Normal=normal)[0], tree.node("Emission", colour * corrected)[0]
+    return tree.finish_group(*(tree.node("MixShader", fog, ground, air)[0] for ground in grounds))

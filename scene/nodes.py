@@ -1,0 +1,116 @@
+"""Builds shader node trees from formulas, and lays them out from left to right."""
+
+from collections import defaultdict
+from typing import Any, Union
+
+import bpy
+
+Operand = Union["Socket", float, tuple[float, ...]]
+
+
+class Socket:
+    """A node's output, with arithmetic. Colours count as vectors."""
+
+    def __init__(self, tree: "Tree", output: bpy.types.NodeSocket) -> None:
+        self.tree, self.output = tree, output
+
+    def __add__(self, other: Operand) -> "Socket":
+        return self.tree.math("ADD", self, other)
+
+    def __sub__(self, other: Operand) -> "Socket":
+        return self.tree.math("SUBTRACT", self, other)
+
+    def __rsub__(self, other: Operand) -> "Socket":
+        return self.tree.math("SUBTRACT", other, self)
+
+    def __mul__(self, other: Operand) -> "Socket":
+        return self.tree.math("MULTIPLY", self, other)
+
+    def __truediv__(self, other: Operand) -> "Socket":
+        return self.tree.math("DIVIDE", self, other)
+
+
+def _is_vector(operand: Operand) -> bool:
+    return (
+        operand.output.type in {"VECTOR", "RGBA"}
+        if isinstance(operand, Socket)
+        else isinstance(operand, tuple)
+    )
+
+
+class Tree:
+    def __init__(self, tree: bpy.types.NodeTree) -> None:
+        self.tree = tree
+        tree.nodes.clear()
+
+    @classmethod
+    def of(cls, owner: bpy.types.Material | bpy.types.World) -> "Tree":
+        if owner.node_tree is None:  # before Blender 5.0
+            owner.use_nodes = True
+        return cls(owner.node_tree)
+
+    @classmethod
+    def group(cls, name: str, inputs: dict[str, str], outputs: dict[str, str]) -> tuple["Tree", list[Socket]]:
+        """A new node group and its inputs. The values are socket types: Float, Vector, Color or Shader."""
+        group = bpy.data.node_groups.new(name, "ShaderNodeTree")
+        for direction, sockets in (("INPUT", inputs), ("OUTPUT", outputs)):
+            for socket, kind in sockets.items():
+                group.interface.new_socket(socket, in_out=direction, socket_type=f"NodeSocket{kind}")
+        tree = cls(group)
+        return tree, tree.node("NodeGroupInput")[: len(inputs)]
+
+    def finish_group(self, *results: Socket) -> bpy.types.NodeTree:
+        self.node("NodeGroupOutput", *results)
+        self.arrange()
+        return self.tree
+
+    def node(self, kind: str, *inputs: Operand, **keywords: Any) -> list[Socket]:
+        """Add a node, feed its inputs in order, and return its outputs. Capitalised keywords name inputs."""
+        node = self.tree.nodes.new(kind if kind.startswith("Node") else f"ShaderNode{kind}")
+        for name in filter(str.islower, keywords):
+            setattr(node, name, keywords[name])
+        feeds = list(zip((socket for socket in node.inputs if socket.enabled), inputs, strict=False))
+        for socket, value in feeds + [
+            (node.inputs[name], keywords[name]) for name in filter(str.istitle, keywords)
+        ]:
+            if isinstance(value, Socket):
+                self.tree.links.new(value.output, socket)
+            else:
+                socket.default_value = _fitted(value, socket)
+        return [Socket(self, output) for output in node.outputs if output.enabled]
+
+    def math(self, operation: str, *operands: Operand) -> Socket:
+        kind = "VectorMath" if any(map(_is_vector, operands)) else "Math"
+        return self.node(kind, *operands, operation=operation, hide=True)[0]
+
+    def ramp(self, ends: tuple[float, float], value: Socket) -> Socket:
+        return self.node("MapRange", value, *ends, interpolation_type="SMOOTHSTEP", hide=True)[0]
+
+    def mix(self, low: Operand, high: Operand, share: Operand) -> Socket:
+        kind = "RGBA" if _is_vector(low) else "FLOAT"
+        return self.node("Mix", share, low, high, data_type=kind, hide=True)[0]
+
+    def attribute(self, name: str, kind: str = "GEOMETRY") -> list[Socket]:
+        """Its colour, vector, factor and alpha."""
+        return self.node("Attribute", attribute_name=name, attribute_type=kind, label=name)
+
+    def arrange(self) -> None:
+        """Each node goes one column left of its leftmost reader."""
+        readers = defaultdict(list)
+        for link in self.tree.links:
+            readers[link.from_node.name].append(link.to_node.name)
+        columns: dict[str, int] = {}
+        for node in reversed(self.tree.nodes):  # a node is always made before those that read it
+            columns[node.name] = max((columns[reader] + 1 for reader in readers[node.name]), default=0)
+        filled: dict[int, float] = defaultdict(float)
+        for node in self.tree.nodes:
+            column = columns[node.name]
+            node.location, node.width, node.select = (-240 * column, -filled[column]), 180, False
+            filled[column] += 70 if node.hide else 150 + 22 * (len(node.inputs) + len(node.outputs))
+
+
+def _fitted(value: float | tuple[float, ...], socket: bpy.types.NodeSocket) -> float | tuple[float, ...]:
+    if socket.type not in {"VECTOR", "RGBA"}:
+        return value
+    vector = value if isinstance(value, tuple) else (value,) * 3
+    return (*vector, 1.0) if socket.type == "RGBA" else vector

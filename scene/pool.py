@@ -1,0 +1,116 @@
+"""The objects that show a terrain's streamed meshes. They are runtime data, so no file holds them.
+
+Adding an object costs far more than refilling one, so they are reused. Each carries a stamp of what it holds,
+and nothing else is remembered: whatever undo or the user did to them, the next update puts it right.
+"""
+
+import uuid
+from collections.abc import Iterable
+
+import bpy
+
+from ..core.mesh.mesh import Mesh
+from . import meshes
+from .space import Space
+
+OWNER, STAMP, DRESS = "karst_owner", "karst_stamp", "karst_dress"
+GROWTH = 32  # objects added at a time
+
+_RUN = uuid.uuid4().hex[:8]  # serial numbers start again when the add-on is reloaded
+
+
+def _collections() -> list[bpy.types.Collection]:
+    return [collection for collection in bpy.data.collections if OWNER in collection]
+
+
+def objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    return [
+        obj
+        for pool in _collections()
+        if pool[OWNER] == terrain.session_uid
+        for obj in pool.objects
+        if STAMP in obj
+    ]
+
+
+def remove_all_but(owners: Iterable[int]) -> None:
+    """Also removes the copies that Blender makes along with a scene, and what is left of a deleted pool."""
+    keep = set(owners)
+    doomed = [
+        pool
+        for pool in _collections()
+        if pool[OWNER] not in keep or not pool.is_runtime_data or not pool.users
+    ]
+    if doomed:
+        _rescue_strays(doomed)
+        meshes.remove([obj for pool in doomed for obj in pool.objects if STAMP in obj], *doomed)
+
+
+def _rescue_strays(pools: list[bpy.types.Collection]) -> None:
+    """The user's own objects would be lost with a runtime collection."""
+    for pool in pools:
+        for obj in [obj for obj in pool.objects if STAMP not in obj]:
+            if len(obj.users_collection) == 1:
+                bpy.context.scene.collection.objects.link(obj)
+            pool.objects.unlink(obj)
+
+
+def rescue_strays() -> None:
+    _rescue_strays(_collections())
+
+
+def _collection(terrain: bpy.types.Object, scenes: Iterable[bpy.types.Scene]) -> bpy.types.Collection:
+    pool = next((pool for pool in _collections() if pool[OWNER] == terrain.session_uid), None)
+    if pool is None:
+        pool = bpy.data.collections.new(f"{terrain.name} (live)")
+        pool[OWNER], pool.is_runtime_data, pool.hide_select = terrain.session_uid, True, True
+    for scene in scenes:
+        if pool not in scene.collection.children.values():
+            scene.collection.children.link(pool)
+    return pool
+
+
+def _grow(pool: bpy.types.Collection, count: int) -> list[bpy.types.Object]:
+    added = [meshes.new_object("Karst Chunks") for _ in range(count)]
+    for obj in added:
+        obj.is_runtime_data = obj.data.is_runtime_data = True
+        obj[STAMP] = obj.data[STAMP] = ""
+        pool.objects.link(obj)
+    return added
+
+
+def show(
+    terrain: bpy.types.Object, wanted: list[Mesh], material: bpy.types.Material, *, render: bool
+) -> bool:
+    """Make the pool hold exactly these meshes. True if anything changed."""
+    space, pool = Space(terrain), _collection(terrain, terrain.users_scene)
+    if pool.hide_render == render:
+        pool.hide_render = not render
+    missing = {f"{_RUN}{mesh.serial}": mesh for mesh in wanted if len(mesh.triangles)}
+    dress = str(hash((space.placement.tobytes(), material.session_uid)))
+    outdated, empty, changed = [], [], False
+    for obj in pool.objects:
+        stamp = obj.get(STAMP)
+        if stamp is None or obj.mode != "OBJECT":
+            missing.pop(stamp, None)
+        elif stamp != obj.data.get(STAMP) or (stamp and stamp not in missing):
+            outdated.append(obj)
+        elif not stamp:
+            empty.append(obj)
+        else:
+            mesh = missing.pop(stamp)
+            if obj.get(DRESS) != dress:
+                obj.matrix_world, obj[DRESS], changed = space.object_matrix(mesh.origin), dress, True
+                meshes.set_material(obj, material)
+    free = outdated + empty
+    if len(free) < len(missing):
+        free += _grow(pool, len(missing) - len(free) + GROWTH)
+    for obj, (stamp, mesh) in zip(free, missing.items(), strict=False):
+        meshes.fill(obj, mesh, space)
+        meshes.set_material(obj, material)
+        obj[STAMP] = obj.data[STAMP] = stamp
+        obj[DRESS] = dress
+    for obj in outdated[len(missing) :]:
+        obj.data.clear_geometry()
+        obj[STAMP] = obj.data[STAMP] = ""
+    return changed or bool(missing or outdated)

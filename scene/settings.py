@@ -1,0 +1,151 @@
+"""A terrain's settings, stored on its object."""
+
+import math
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
+
+from ..core.landform import PRESETS, RANGES, Landform
+from ..core.limits import VOXEL_SIZES
+from . import live
+
+PRESET_ITEMS = [
+    ("alpine", "Alpine", "Ridged mountains and green valleys, with overhangs and caves"),
+    ("flat", "Flat", "Level ground at a height of zero, without caves"),
+]
+
+
+def _changed(_settings: Any, _context: bpy.types.Context) -> None:
+    live.wake()
+
+
+def _length(name: str, description: str, low: float, high: float, default: float) -> Any:
+    return FloatProperty(
+        name=name,
+        description=f"{description}, in metres",
+        min=low,
+        max=high,
+        default=default,
+        precision=1,
+        step=50,
+        options=set(),
+        update=_changed,
+    )
+
+
+def _landform_length(key: str, name: str, description: str) -> Any:
+    return _length(name, description, *RANGES[key], getattr(PRESETS["alpine"], key))
+
+
+def _toggle(name: str, description: str, *, default: bool) -> Any:
+    return BoolProperty(name=name, description=description, default=default, options=set(), update=_changed)
+
+
+class KarstSettings(bpy.types.PropertyGroup):
+    # A format version of 0 means that the object is no terrain.
+    format_version: IntProperty(options={"HIDDEN"})
+    generator_version: IntProperty(options={"HIDDEN"})
+    units_per_metre: FloatProperty(default=1.0, min=1e-6, options={"HIDDEN"})
+    sculpt_store: PointerProperty(type=bpy.types.Mesh, options={"HIDDEN"})
+    material: PointerProperty(
+        type=bpy.types.Material,
+        name="Material",
+        description="Node material of the terrain's meshes",
+        update=_changed,
+    )
+
+    seed: IntProperty(
+        name="Seed",
+        description="Each number gives another landscape. Sculpted changes stay",
+        min=0,
+        options=set(),
+        update=_changed,
+    )
+    mountain_height: _landform_length("mountain_height", "Mountain Height", "Height of the tallest peaks")
+    mountain_size: _landform_length("mountain_size", "Mountain Size", "Distance from one ridge to the next")
+    hill_height: _landform_length("hill_height", "Hills", "Height of the rolling ground in the valleys")
+    overhang: _landform_length("overhang", "Overhangs", "How far crags and ledges stand out of steep slopes")
+    cave_radius: _landform_length("cave_radius", "Cave Radius", "Radius of the tunnels (0 for no caves)")
+    cave_spacing: _landform_length("cave_spacing", "Cave Spacing", "Distance from one tunnel to the next")
+    cave_depth: _landform_length("cave_depth", "Cave Depth", "How far below the surface caves reach")
+
+    voxel_size: FloatProperty(
+        name="Voxel Size",
+        description="Spacing of the mesh's vertices, in metres",
+        min=VOXEL_SIZES[0],
+        max=VOXEL_SIZES[1],
+        default=1.0,
+        step=25,
+        options=set(),
+        update=_changed,
+    )
+    style: EnumProperty(
+        name="Style",
+        description="How the ground is meshed",
+        items=[("SMOOTH", "Smooth", "Smooth surface nets")],
+        options=set(),
+        update=_changed,
+    )
+    detail_radius: IntProperty(
+        name="Detail Radius",
+        description="How far from the view the ground has caves and edits, in chunks of 32 voxels",
+        min=2,
+        max=24,
+        default=8,
+        options=set(),
+        update=_changed,
+    )
+    far_radius: _length("View Distance", "Distance to the horizon", 1000.0, 20000.0, 4500.0)
+    snow_line: _length("Snow Line", "Height at which snow begins", -1000.0, 10000.0, 105.0)
+    sun_elevation: FloatProperty(
+        name="Sun Height",
+        description="Angle of the viewport's sun above the horizon",
+        subtype="ANGLE",
+        min=0.0,
+        max=math.pi / 2,
+        default=math.radians(33),
+        options=set(),
+        update=_changed,
+    )
+    sun_angle: FloatProperty(
+        name="Sun Direction",
+        description="Compass angle of the viewport's sun, anticlockwise from +X",
+        subtype="ANGLE",
+        default=math.radians(-50),
+        step=100,
+        options=set(),
+        update=_changed,
+    )
+
+    show_live: _toggle("Live Terrain", "Stream the terrain round the view", default=True)
+    freeze: _toggle("Freeze", "Keep the detail where it is, and stop following the view", default=False)
+    show_sky: _toggle("Sky", "Draw a sky behind the terrain in the viewport", default=True)
+    use_node_material: _toggle(
+        "Node Material",
+        "Show the material that renders use, in place of the fast viewport shader",
+        default=False,
+    )
+
+    @property
+    def landform(self) -> Landform:
+        return Landform(*(getattr(self, name) for name in Landform._fields))
+
+    def set_landform(self, landform: Landform) -> None:
+        for name, value in landform._asdict().items():
+            setattr(self, name, value)
+
+    @property
+    def towards_sun(self) -> tuple[float, float, float]:
+        level = math.cos(self.sun_elevation)
+        return (
+            level * math.cos(self.sun_angle),
+            level * math.sin(self.sun_angle),
+            math.sin(self.sun_elevation),
+        )
+
+    def store_defaults(self) -> None:
+        """Blender saves only what was set, and a later release may have other defaults."""
+        for prop in self.bl_rna.properties:
+            if prop.is_runtime and prop.type != "POINTER":
+                setattr(self, prop.identifier, getattr(self, prop.identifier))

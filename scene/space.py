@@ -1,0 +1,73 @@
+"""Between Blender's world and a terrain's own space, which is in metres."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+if TYPE_CHECKING:
+    from ..core.plan import View
+
+
+class WorldView(NamedTuple):
+    eye: tuple[float, float, float]
+    forward: tuple[float, float, float]
+    orbit_distance: float
+    perspective: bool
+
+    @classmethod
+    def of_viewport(cls, view: bpy.types.RegionView3D) -> "WorldView":
+        matrix = view.view_matrix.inverted()
+        through_camera = view.view_perspective == "CAMERA"
+        eye = matrix.translation if view.is_perspective or through_camera else view.view_location
+        orbit_distance = 0.0 if through_camera else view.view_distance
+        return cls(eye[:], (-matrix.col[2].xyz)[:], orbit_distance, view.is_perspective)
+
+    @classmethod
+    def of_camera(cls, camera: bpy.types.Object) -> "WorldView":
+        matrix = camera.matrix_world
+        return cls(matrix.translation[:], (-matrix.col[2].xyz)[:], 0.0, camera.data.type != "ORTHO")
+
+
+class Space:
+    def __init__(self, terrain: bpy.types.Object) -> None:
+        # matrix_world lags until the next depsgraph update, so it is used only where it must be.
+        self.placement = np.array(
+            terrain.matrix_world if terrain.parent or terrain.constraints else terrain.matrix_basis,
+            np.float64,
+        )
+        self.units_per_metre = terrain.karst.units_per_metre
+        self.linear, self.origin = self.placement[:3, :3] * self.units_per_metre, self.placement[:3, 3]
+        self.scale = float(abs(np.linalg.det(self.linear))) ** (1 / 3)  # world units for each metre
+
+    def to_world(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.linear.T + self.origin
+
+    def to_terrain(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.origin) @ np.linalg.inv(self.linear).T
+
+    def direction_to_terrain(self, direction: np.ndarray) -> np.ndarray:
+        turned = np.linalg.solve(self.linear, direction)
+        return turned / np.linalg.norm(turned)
+
+    def normal_to_world(self, normal: np.ndarray) -> np.ndarray:
+        turned = np.linalg.solve(self.linear.T, normal)
+        return turned / np.linalg.norm(turned)
+
+    def view(self, world: WorldView) -> "View":
+        from ..core.plan import View
+
+        eye, forward = (
+            self.to_terrain(np.array(world.eye)),
+            self.direction_to_terrain(np.array(world.forward)),
+        )
+        return View(
+            tuple(eye.tolist()), tuple(forward.tolist()), world.orbit_distance / self.scale, world.perspective
+        )
+
+    def object_matrix(self, origin: tuple[float, float, float]) -> Matrix:
+        """For a mesh in scene units whose origin is at this point of the terrain."""
+        matrix = Matrix(self.placement.tolist())
+        matrix.translation = Vector(self.to_world(np.array(origin)))
+        return matrix

@@ -1,0 +1,71 @@
+"""One tick: bring each shown terrain's stream, and then its objects, up to date with the file and the view."""
+
+import time
+from dataclasses import replace
+
+import bpy
+
+from ..core.errors import KarstError
+from ..core.mesh.mesh import Mesh
+from ..core.stream import Extent, Stream
+from . import builds, live, material, pool, sculpt_store
+from .space import Space, WorldView
+
+COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
+FIRST_BUDGET = 0.04  # s, while nothing is on screen yet
+
+
+def tick(budget: float = live.BUDGET) -> bool:
+    """Work for about `budget` seconds. True if work is left."""
+    state = live.state
+    shown = _shown_terrains()
+    before = set(state.streams), dict(state.problems)
+    state.problems.clear()
+    changed = False
+    for terrain, view in shown.items():
+        try:
+            changed |= _update(terrain, view, budget / len(shown))
+        except KarstError as error:
+            state.problems[terrain.session_uid] = str(error)
+    for uid in state.streams.keys() - ({terrain.session_uid for terrain in shown} - state.problems.keys()):
+        del state.streams[uid]
+    pool.remove_all_but(state.streams)
+    if changed or before != (set(state.streams), state.problems):
+        live.redraw()
+    return any(stream.waiting for stream in state.streams.values())
+
+
+def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
+    shown = {}
+    for window in bpy.context.window_manager.windows:
+        if view := live.state.views.get(window.scene.session_uid):
+            for terrain in live.terrains():
+                if terrain.karst.show_live and terrain.visible_get(view_layer=window.view_layer):
+                    shown[terrain] = view
+    return shown
+
+
+def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> bool:
+    started, settings, uid = time.perf_counter(), terrain.karst, terrain.session_uid
+    field = sculpt_store.field_of(terrain)
+    if uid in live.state.drafts:
+        field = replace(field, sculpt=live.state.drafts[uid])
+    extent, view = Extent.of(settings), Space(terrain).view(world_view)
+    stream = live.state.streams.get(uid) or live.state.streams.setdefault(uid, Stream(field, extent, view))
+    rings = stream.rings
+    stream.follow(field, extent, stream.view if settings.freeze else view)
+    if stream.waiting:
+        stream.work(started + COMPUTE_SHARE * (budget if stream.columns else max(budget, FIRST_BUDGET)))
+    wanted: list[Mesh] = [column.mesh for column in stream.columns.values()]
+    if settings.use_node_material or _is_cycles_showing():
+        wanted.append(stream.rings_round_columns())
+    # Until something is built for it, a render shows what the viewport has.
+    changed = pool.show(terrain, wanted, material.of(terrain), render=not builds.has_render_build(terrain))
+    return changed or stream.rings is not rings
+
+
+def _is_cycles_showing() -> bool:
+    return any(
+        area.type == "VIEW_3D" and live.is_path_traced(window.scene, area.spaces.active)
+        for window, area in live.areas()
+    )

@@ -1,0 +1,55 @@
+"""Terrain objects: making one, finding one, and checking that this release can read it."""
+
+import bpy
+
+from ..core.errors import KarstError
+from ..core.landform import GENERATOR_VERSION, PRESETS, RANGES
+from . import live
+
+FORMAT_VERSION = 1
+
+
+def is_terrain(obj: object) -> bool:
+    return isinstance(obj, bpy.types.Object) and obj.type == "EMPTY" and bool(obj.karst.format_version)
+
+
+def create(preset: str, seed: int, name: str = "Terrain") -> bpy.types.Object:
+    if not isinstance(preset, str) or preset not in PRESETS:
+        raise KarstError(f"Unknown preset {preset!r}: choose from {', '.join(PRESETS)}")
+    low, high = RANGES["seed"]
+    if not hasattr(seed, "__index__") or not low <= seed <= high:
+        raise KarstError(f"The seed must be a whole number from {low} to {high}, not {seed!r}")
+    terrain = bpy.data.objects.new(name, None)
+    settings = terrain.karst
+    settings.store_defaults()
+    settings.format_version, settings.generator_version = FORMAT_VERSION, GENERATOR_VERSION
+    settings.units_per_metre = 1 / bpy.context.scene.unit_settings.scale_length
+    settings.set_landform(PRESETS[preset]._replace(seed=int(seed)))
+    terrain.empty_display_size = settings.units_per_metre
+    terrain.lock_rotation = terrain.lock_scale = (True, True, True)
+    bpy.context.collection.objects.link(terrain)
+    live.rescan()
+    return terrain
+
+
+def active(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The active object if it is a terrain, and otherwise the scene's first."""
+    if is_terrain(context.view_layer.objects.active):
+        return context.view_layer.objects.active
+    return next((obj for obj in live.terrains() if context.scene in obj.users_scene), None)
+
+
+def check_readable(terrain: bpy.types.Object) -> None:
+    settings = terrain.karst
+    if settings.format_version > FORMAT_VERSION or settings.generator_version > GENERATOR_VERSION:
+        raise KarstError(
+            f"'{terrain.name}' was saved by a newer Karst (format {settings.format_version}, "
+            f"generator {settings.generator_version}). Update Karst to open it"
+        )
+    if not all(terrain.scale):
+        raise KarstError(f"'{terrain.name}' has a scale of zero")
+
+
+def check_editable(terrain: bpy.types.Object) -> None:
+    if terrain.library or terrain.override_library:
+        raise KarstError(f"'{terrain.name}' is linked from another file. Make it local to change it")

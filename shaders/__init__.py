@@ -1,0 +1,1 @@
+"""The terrain in the viewport: GLSL, and the draw handler that applies it."""

@@ -1,0 +1,66 @@
+"""The draw handler. It also tells the streaming where the view is. It never writes Blender data."""
+
+import sys
+
+import bpy
+import gpu
+
+from ..scene import live
+from ..scene.space import WorldView
+
+_handlers: list[object] = []
+_seen: dict[int, tuple] = {}  # what each viewport showed last
+
+
+def _notice_view(context: bpy.types.Context) -> None:
+    """With several viewports, the detail follows the one that changed last."""
+    view, scene = WorldView.of_viewport(context.region_data), context.scene.session_uid
+    now = scene, view, live.is_path_traced(context.scene, context.space_data)
+    if _seen.get(context.region.as_pointer()) != now or scene not in live.state.views:
+        _seen[context.region.as_pointer()] = now
+        live.state.views[scene] = view
+        live.wake()
+
+
+def _draw() -> None:
+    context, streams = bpy.context, live.state.streams
+    if batches := sys.modules.get(f"{__package__}.batches"):
+        batches.keep_only(list(streams.values()))
+    if not (terrains := live.terrains()):
+        return
+    _notice_view(context)
+    viewport = context.space_data
+    see_through = viewport.shading.type == "WIREFRAME" or (
+        viewport.shading.type == "SOLID" and viewport.shading.show_xray
+    )
+    shown = [
+        terrain
+        for terrain in terrains
+        if terrain.session_uid in streams
+        and not terrain.karst.use_node_material
+        and terrain.visible_get(viewport=viewport)
+    ]
+    if not shown or see_through or live.is_path_traced(context.scene, viewport):
+        return
+    from .terrain_pass import TerrainPass
+
+    passes = [TerrainPass(terrain, streams[terrain.session_uid], context.region_data) for terrain in shown]
+    gpu.state.depth_test_set("LESS_EQUAL")
+    gpu.state.blend_set("NONE")
+    if shown[0].karst.show_sky:
+        passes[0].draw_sky()
+    for terrain_pass in passes:
+        terrain_pass.draw_ground()
+    gpu.state.depth_mask_set(False)
+    gpu.state.depth_test_set("NONE")
+
+
+def register() -> None:
+    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def unregister() -> None:
+    bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+    _seen.clear()
+    if batches := sys.modules.get(f"{__package__}.batches"):
+        batches.keep_only([])

@@ -1,0 +1,14 @@
+void main()
+{
+  v_position = position + offset.xyz;
+  v_normal = normal;
+  v_sky = sky;
+  v_depth = depth;
+  gl_Position = frame.to_clip * vec4(v_position, 1.0);
+#ifdef FAR
+  /* The view's clip end must not cut the horizon. Rings come outermost first, so they still overlap rightly. */
+  if (gl_Position.w > 0.0) {
+    gl_Position.z = min(gl_Position.z, gl_Position.w * 0.9999998);
+  }
+#endif
+}

@@ -1,0 +1,107 @@
+"""The sidebar's Karst tab."""
+
+import textwrap
+
+import bpy
+
+from ..scene import compiler, live, terrains
+
+
+def _draw_problem(context: bpy.types.Context, layout: bpy.types.UILayout, title: str, text: str) -> None:
+    column = layout.box().column(align=True)
+    column.alert = True
+    column.label(text=title, icon="ERROR")
+    for line in textwrap.wrap(
+        text, max(20, int(context.region.width / context.preferences.system.ui_scale / 7.5))
+    ):
+        column.label(text=line)
+
+
+def draw_compile_progress(layout: bpy.types.UILayout) -> None:
+    if compiler.state.progress is not None:
+        layout.progress(factor=compiler.state.progress, text="Compiling Karst (only once)")
+
+
+class _InSidebar:
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Karst"
+
+
+class KARST_PT_terrain(_InSidebar, bpy.types.Panel):
+    bl_label = "Terrain"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, terrain = self.layout, terrains.active(context)
+        draw_compile_progress(layout)
+        if compiler.state.error:
+            _draw_problem(context, layout, "numba cannot load", compiler.state.error)
+        if terrain is None:
+            layout.operator("karst.add_terrain", text="Add Terrain", icon="ADD")
+            return
+        if problem := live.state.problems.get(terrain.session_uid):
+            _draw_problem(context, layout, "Cannot show this terrain", problem)
+        row = layout.row(align=True)
+        row.prop(terrain, "name", text="")
+        row.operator_menu_enum("karst.apply_preset", "preset", text="Preset")
+        layout.prop(terrain.karst, "seed")
+        layout.operator("karst.first_view", icon="VIEW_CAMERA")
+        row = layout.row(align=True)
+        for brush in ("dig", "build"):
+            row.operator("wm.tool_set_by_id", text=brush.title()).name = f"karst.{brush}"
+
+
+class _SettingsPanel(_InSidebar):
+    groups: tuple[tuple[str, ...], ...] = ()
+    layout: bpy.types.UILayout
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return terrains.active(context) is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        terrain = terrains.active(context)
+        assert terrain
+        for names in self.groups:
+            column = self.layout.column(align=True)
+            for name in names:
+                column.prop(terrain.karst, name)
+
+
+class KARST_PT_landscape(_SettingsPanel, bpy.types.Panel):
+    bl_label = "Landscape"
+    groups = (
+        ("mountain_height", "mountain_size", "hill_height", "overhang"),
+        ("cave_radius", "cave_spacing", "cave_depth"),
+        ("snow_line", "voxel_size"),
+    )
+
+
+class KARST_PT_viewport(_SettingsPanel, bpy.types.Panel):
+    bl_label = "Viewport"
+    bl_options = {"DEFAULT_CLOSED"}
+    groups = (
+        ("show_live", "freeze", "show_sky", "use_node_material"),
+        ("detail_radius", "far_radius"),
+        ("sun_elevation", "sun_angle"),
+    )
+
+    def draw(self, context: bpy.types.Context) -> None:
+        super().draw(context)
+        terrain = terrains.active(context)
+        if terrain and (stream := live.state.streams.get(terrain.session_uid)):
+            self.layout.label(text=f"{len(stream.columns)} columns, {stream.waiting} waiting")
+
+
+class KARST_PT_build(_SettingsPanel, bpy.types.Panel):
+    bl_label = "Build and Render"
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        row = self.layout.row(align=True)
+        for region, text, icon in (
+            ("CAMERA", "Render", "RENDER_STILL"),
+            ("ANIMATION", "Animation", "RENDER_ANIMATION"),
+        ):
+            button = row.operator("karst.build", text=text, icon=icon)
+            button.region, button.render = region, True
+        self.layout.operator_menu_enum("karst.build", "region", text="Build Objects", icon="MESH_GRID")
