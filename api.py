@@ -141,7 +141,7 @@ class Terrain:
     def plan_build(
         self, *, box: Any = None, camera: bpy.types.Object | None = None, frames: Iterable[int] | None = None
     ) -> Build:
-        """`build` in slices: call `work(seconds)` until it returns True, and then `finish(terrain.object)`."""
+        """`build` in slices: call `work(seconds)` until True, then `finish(terrain.object)`."""
         _, space = self._snapshot()
         if (box is None) == (camera is None):
             raise KarstError("Give either a box or a camera")

@@ -141,7 +141,7 @@ class Pipeline:
             np.add(surface.triangles, vertex, out=triangles[triangle : triangle + len(surface.triangles)])
             vertex, triangle = rows.stop, triangle + len(surface.triangles)
         if count:
-            vertices = Vertices((key.x * CHUNK, key.y * CHUNK, 0), voxel, positions, normals)
+            vertices = Vertices((key.x * CHUNK, key.y * CHUNK, 0), voxel, positions, normals, depth)
             bottom, top = float(positions[:, 2].min()) * voxel, float(positions[:, 2].max()) * voxel
             sky[:] = sky_light(self._lattice(key.level), vertices, *self._bounds(key, bottom, top))
             positions *= voxel

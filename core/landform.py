@@ -11,16 +11,20 @@ class Landform(NamedTuple):
 
     seed: int = 0
     mountain_height: float = 0.0
-    mountain_size: float = 620.0
+    mountain_size: float = 680.0
     hill_height: float = 0.0
     overhang: float = 0.0
     cave_radius: float = 0.0
     cave_spacing: float = 75.0
     cave_depth: float = 70.0
 
+    def standing(self) -> "Landform":
+        """Mountains too steep to stand are widened."""
+        return self._replace(mountain_size=max(self.mountain_size, 1.8 * self.mountain_height))
+
 
 PRESETS = {
-    "alpine": Landform(mountain_height=240.0, hill_height=12.0, overhang=6.0, cave_radius=4.5),
+    "alpine": Landform(mountain_height=300.0, hill_height=12.0, overhang=5.0, cave_radius=4.5),
     "flat": Landform(),
 }
 

@@ -1,4 +1,7 @@
-"""The figures that the GLSL and the node material share. Colours are linear; a ramp is a smoothstep's two ends."""
+"""The figures that the GLSL and the node material share.
+
+Colours are linear. A ramp is the two ends of a smoothstep.
+"""
 
 from typing import NamedTuple
 
@@ -11,18 +14,18 @@ class Layer(NamedTuple):
     dark: Colour
     light: Colour
     dry: Colour  # a tint over wide patches
-    relief: float  # m, from the pattern's 0 to its 1
+    relief: float  # from the pattern's 0 to its 1, as a share of its tiling
 
 
 # In the order of the texture's channels, and from the bottom up.
 LAYERS = {
-    "soil": Layer((0.055, 0.036, 0.02), (0.25, 0.18, 0.11), (1.1, 1.1, 1.15), 0.25),
-    "grass": Layer((0.022, 0.06, 0.01), (0.14, 0.24, 0.035), (1.75, 1.15, 1.1), 0.12),
-    "rock": Layer((0.045, 0.043, 0.045), (0.38, 0.36, 0.335), (1.2, 1.04, 0.86), 0.9),
-    "snow": Layer((0.66, 0.7, 0.78), (0.86, 0.87, 0.89), (1.0, 1.0, 1.0), 0.2),
+    "soil": Layer((0.05, 0.042, 0.02), (0.18, 0.15, 0.08), (1.1, 1.05, 1.15), 0.009),
+    "grass": Layer((0.035, 0.075, 0.014), (0.13, 0.21, 0.04), (1.6, 1.15, 1.15), 0.004),
+    "rock": Layer((0.07, 0.068, 0.07), (0.31, 0.3, 0.29), (1.15, 1.02, 0.86), 0.03),
+    "snow": Layer((0.66, 0.7, 0.78), (0.86, 0.87, 0.89), (1.0, 1.0, 1.0), 0.006),
 }
 
-FINE_TILING, COARSE_TILING, PATCH_TILING = 4.0, 27.0, 432.0  # m; the last is a multiple of the others
+FINE_TILING, COARSE_TILING, PATCH_TILING = 4.0, 27.0, 216.0  # m; the last is a multiple of the others
 
 RAMPS = {
     "grass_up": (0.7, 0.85),
@@ -38,10 +41,9 @@ RAMPS = {
 }
 
 # How far the patterns shift the slope and the snow line, so that borders are ragged.
-RAGGED_UP, RAGGED_SNOW = 0.45, 70.0
+RAGGED_UP, RAGGED_SNOW = 0.7, 70.0
 WIDE_TONE = 0.45  # how much the wide pattern lightens and darkens the layers
-BACKFACE = (0.03, 0.026, 0.022)  # the ground seen from inside, in the viewport
-HAZE = 0.9  # the air's thickness over the far view's radius
+HAZE = 0.6  # the air's thickness over the far view's radius
 LAMP_REACH = 24.0  # m
 
 
@@ -58,7 +60,7 @@ class Lighting(NamedTuple):
 DAYLIGHT = Lighting(
     zenith=(0.12, 0.29, 0.68),
     horizon=(0.56, 0.69, 0.86),
-    sun=(1.3, 1.16, 0.96),
+    sun=(1.4, 1.22, 0.98),
     sky_light=(0.22, 0.31, 0.5),
     ground_light=(0.13, 0.13, 0.1),
     cave_glow=(0.012, 0.014, 0.02),

@@ -37,9 +37,9 @@ def paint() -> np.ndarray:
     """(SIZE, SIZE, 4) values round 0.5: soil, grass, rock and snow."""
     random = np.random.RandomState(11)
     edge, face = _stones(random, 26, 26, 0.12)
-    soil = _clouds(random, 4, 1.05) + 3.5 * np.minimum(edge, 0.5) * (face > 0.25)
-    grass = 0.8 * _clouds(random, 4, 1.3) + 0.75 * _clouds(random, 50, 1.0)
-    rock = 0.55 * _clouds(random, 3, 1.3) + 0.45 * _clouds(random, 4, 1.5, stretch=5)
+    soil = _clouds(random, 4, 1.3) + 3.5 * np.minimum(edge, 0.5) * (face > 0.25)
+    grass = 0.8 * _clouds(random, 4, 1.3) + 0.45 * _clouds(random, 40, 1.2)
+    rock = 0.55 * _clouds(random, 3, 1.5) + 0.35 * _clouds(random, 2, 1.8, stretch=4)
     for across, down, share in ((4, 7, 1.0), (11, 17, 0.5)):
         edge, face = _stones(random, across, down, 0.1)
         crack = np.exp(-edge * 14)

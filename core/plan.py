@@ -60,7 +60,7 @@ def focus(field: Field, view: View, radius: float, far_radius: float) -> Focus:
 
 
 def columns_in(discs: tuple[Disc, ...], width: float, slack: float = 0.0) -> list[ColumnKey]:
-    """The columns whose centre is within a disc, widened by `slack`, from the nearest to any disc's centre."""
+    """The columns whose centre is within a disc, widened by `slack`, nearest first."""
     found = []
     for disc in discs:
         reach = disc.radius + slack

@@ -6,6 +6,7 @@ import numpy as np
 
 from .field.field import Field
 from .field.noise import NOISE3_PEAK
+from .field.surface import CRAG_GAIN
 from .limits import MAX_STROKE_HEIGHT
 
 MIN_STEP = 0.1  # m; a ray can pass through anything thinner
@@ -88,7 +89,9 @@ def raycast(
 def ground_height(field: Field, xy: np.ndarray) -> np.ndarray:
     """The topmost ground at (n, 2) points, with overhangs, caves and edits."""
     top = (
-        np.maximum(field.base_height(xy) + field.landform.overhang * NOISE3_PEAK, field.sculpt.top(xy))
+        np.maximum(
+            field.base_height(xy) + field.landform.overhang * CRAG_GAIN * NOISE3_PEAK, field.sculpt.top(xy)
+        )
         + MIN_STEP
     )
     down = np.array([0.0, 0.0, -1.0])

@@ -9,7 +9,7 @@ from .field.field import Field
 from .rays import ground_height
 
 HALF_FIELD = np.radians(35)  # level, as in a default viewport
-MAX_ENTRANCES = 12
+MAX_ENTRANCES = 20
 
 
 class Viewpoint(NamedTuple):
@@ -28,15 +28,19 @@ def _heading(angles: np.ndarray | float) -> np.ndarray:
 
 
 def entrances(field: Field, reach: float) -> Iterator[Entrance]:
-    """Cave mouths within `reach` of the origin, nearest first, where one can walk in under a roof."""
+    """Cave mouths within `reach` of the origin, nearest first, that lead deep into the ground."""
     axis = np.linspace(-reach, reach, 200)
     x, y = (values.ravel() for values in np.meshgrid(axis, axis))
     ground, storeys = field.survey(x, y)
     storey, place = np.nonzero((storeys.aside < reach / 150) & (abs(ground.height - storeys.floor - 4) < 3))
     candidates = np.column_stack([x[place], y[place], storeys.floor[storey, place] + 2.5])
+    deep_storey, deep_place = np.nonzero((storeys.aside < reach / 100) & (ground.height - storeys.floor > 30))
+    deep = np.column_stack([x[deep_place], y[deep_place], storeys.floor[deep_storey, deep_place]])
     angles, found = np.arange(24) * (np.pi / 12), []  # type: np.ndarray, list[np.ndarray]
     for position in candidates[np.argsort(np.hypot(x[place], y[place]))][:300]:
         if any(np.linalg.norm(position - other) < 25 for other in found):
+            continue
+        if not (np.abs(deep - position) < (30, 30, 9)).all(axis=1).any():
             continue
         lines = position + _heading(angles)[:, None] * np.linspace(-10, 20, 16)[:, None]
         clearance = -field.density(lines.reshape(-1, 3)).reshape(len(angles), -1).max(axis=1)
@@ -58,7 +62,11 @@ def _scenery(field: Field, eye: np.ndarray, angle: float) -> float:
     peak = heights[np.arange(15), at].max() / max(field.landform.mountain_height, 1)
     depth = np.log(distances[at]).max() + np.log(distances[at]).mean()
     return float(
-        0.3 * min(skyline.std(), 5) - 0.5 * np.maximum(skyline - 17, 0).mean() + 0.8 * depth + 3 * peak
+        0.3 * min(skyline.std(), 5)
+        - 0.5 * np.maximum(skyline - 17, 0).mean()
+        + 0.6 * depth
+        + 3 * peak
+        + 0.4 * np.minimum(skyline, 9).mean()
     )
 
 
@@ -73,13 +81,13 @@ def _looking(eye: np.ndarray, angle: float, distance: float, entrance: np.ndarra
 def _views_of(field: Field, entrance: Entrance, sun_angle: float) -> Iterator[tuple[float, Viewpoint]]:
     mouth = entrance.position
     for turn in (-0.7, -0.35, 0.0, 0.35, 0.7):
-        eye = _above_ground(field, mouth + 55 * _heading(entrance.outward + turn) + (0, 0, 9), 7)
-        if eye[2] - mouth[2] > 16 or field.density(np.linspace(eye, mouth, 60)).max() > -0.3:
+        eye = _above_ground(field, mouth + 70 * _heading(entrance.outward + turn) + (0, 0, 12), 9)
+        if eye[2] - mouth[2] > 20 or field.density(np.linspace(eye, mouth, 60)).max() > -0.3:
             continue
         for aside in (-0.38, 0.38):
             angle = entrance.outward + turn + np.pi + aside
             score = _scenery(field, eye, angle) - abs(turn) - np.linalg.norm(mouth[:2]) / 250
-            yield score + np.cos(entrance.outward - sun_angle), _looking(eye, angle, 55, mouth)
+            yield score + np.cos(entrance.outward - sun_angle), _looking(eye, angle, 70, mouth)
 
 
 def first_view(field: Field, sun_angle: float) -> Viewpoint:

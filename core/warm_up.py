@@ -18,7 +18,7 @@ def steps() -> Iterator[float]:
     yield 0.2
     alpine.density(np.zeros((1, 3)))
     yield 0.4
-    axis = np.arange(0.0, 200.0, 10.0)
+    axis = np.arange(0.0, 200.0, 2.0)
     Patch(alpine, axis, axis, 2.0).sample(axis - 100)
     yield 0.55
     # A pit too narrow for light nodes takes every path through the light.

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
@@ -13,15 +13,24 @@ import numpy as np
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-THREADS = min(os.cpu_count() or 1, 32)
+_CAN_PIN = hasattr(os, "sched_setaffinity")  # Linux
+_CORES = sorted(os.sched_getaffinity(0) if _CAN_PIN else range(os.cpu_count() or 1))
+THREADS = min(len(_CORES), 32)
 BATCH = 2048  # points; their working arrays then stay in the processor's cache
 
 _worker = threading.local()
 
 
+def _start_worker(numbers: Iterator[int]) -> None:
+    _worker.inside = True
+    if _CAN_PIN:
+        # Linux takes threads that often wake each other, as ours do over the GIL, and keeps them on one core.
+        os.sched_setaffinity(0, _CORES[next(numbers) :: THREADS])
+
+
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, "karst", initializer=lambda: setattr(_worker, "inside", True))
+    return ThreadPoolExecutor(THREADS, "karst", _start_worker, (iter(range(THREADS)),))
 
 
 def shut_down() -> None:
@@ -30,7 +39,7 @@ def shut_down() -> None:
 
 
 def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np.inf) -> list[Result]:
-    """Results for a leading part of `jobs`: at least one, and none started after `deadline` (perf_counter)."""
+    """Results for the first `jobs`: at least one, and none started after `deadline` (perf_counter)."""
     results: dict[int, Result] = {}
     queue = iter(range(len(jobs)))
 

@@ -48,7 +48,7 @@ class KARST_OT_build(NeedsTerrain, bpy.types.Operator):
     def description(cls, _context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
         if properties.render:
             return "Build the terrain round the scene's camera, to the horizon, and then render"
-        return f"Make ordinary mesh objects: {properties.bl_rna.properties['region'].enum_items[properties.region].description}"
+        return "Make ordinary mesh objects of the terrain, which are saved and rendered"
 
     def draw(self, _context: bpy.types.Context) -> None:
         self.layout.use_property_split = True

@@ -1,7 +1,6 @@
 """What the operators share."""
 
 from collections.abc import Callable
-from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -25,9 +24,15 @@ def reporting(method: Callable[..., set[str]]) -> Callable[..., set[str]]:
             operator.report({"ERROR"}, str(error))
             return {"CANCELLED"}
 
-    if method.__name__ == "execute":
-        return wraps(method)(lambda self, context: run(self, context))
-    return wraps(method)(lambda self, context, event: run(self, context, event))
+    def without_event(operator: bpy.types.Operator, context: bpy.types.Context) -> set[str]:
+        return run(operator, context)
+
+    def with_event(
+        operator: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event
+    ) -> set[str]:
+        return run(operator, context, event)
+
+    return without_event if method.__name__ == "execute" else with_event
 
 
 def require_kernels() -> None:

@@ -1,4 +1,7 @@
-"""One stroke with the mouse. The operator ends with the stroke, so that each is an undo step and autosave can run."""
+"""One stroke with the mouse.
+
+The operator ends with the stroke, so that each is an undo step and autosave can run.
+"""
 
 import bpy
 import numpy as np
@@ -18,7 +21,9 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     brush: EnumProperty(
-        name="Brush", items=[("dig", "Dig", "Take ground away"), ("build", "Build", "Add ground")]
+        name="Brush",
+        description="What the stroke does",
+        items=[("dig", "Dig", "Take ground away"), ("build", "Build", "Add ground")],
     )
     invert: BoolProperty(name="Invert", description="Do the opposite of the brush", options={"SKIP_SAVE"})
 

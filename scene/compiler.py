@@ -1,4 +1,4 @@
-"""Gets the kernels ready without freezing the window: a child process compiles, then Blender loads the cache."""
+"""Readies the kernels without freezing the window: a child process compiles, and Blender loads them."""
 
 import os
 import subprocess

@@ -82,37 +82,29 @@ def surface() -> bpy.types.NodeTree:
     )
     position = tree.node("TexCoord")[3] / units + tree.attribute(meshes.ORIGIN, "OBJECT")[1]
     normal, depth = tree.math("NORMALIZE", tree.attribute(meshes.NORMAL)[1]), tree.attribute("depth")[2]
-    fine, coarse = (
-        tree.node("Group", position / size, normal, node_tree=triplanar())
-        for size in (look.FINE_TILING, look.COARSE_TILING)
-    )
-    pattern = dict(
-        zip(
-            look.LAYERS,
-            [*tree.node("SeparateXYZ", (fine[0] + coarse[0]) * 0.5), (fine[1] + coarse[1]) * 0.5],
-            strict=True,
-        )
-    )
-    wide = tree.node("TexImage", position / look.PATCH_TILING, image=texture())
-    wide_soil, wide_grass, _ = tree.node("SeparateXYZ", wide[0])
 
-    ragged = (pattern["rock"] + wide_soil) * 0.5 - 0.5
+    def patterns_at(tiling: float) -> dict[str, Socket]:
+        first_three, snow = tree.node("Group", position / tiling, normal, node_tree=triplanar())
+        return dict(zip(look.LAYERS, [*tree.node("SeparateXYZ", first_three), snow], strict=True))
+
+    fine, coarse, wide = map(patterns_at, (look.FINE_TILING, look.COARSE_TILING, look.PATCH_TILING))
+    pattern = {name: (fine[name] + coarse[name]) * 0.5 for name in look.LAYERS}
+    ragged = (pattern["rock"] + wide["rock"]) * 0.5 - 0.5
     up = tree.node("SeparateXYZ", normal)[2] - ragged * look.RAGGED_UP
-    above_snow_line = (
-        tree.node("SeparateXYZ", position)[2]
-        - snow_line
-        - (ragged + (wide[1] - 0.5) * 0.5) * look.RAGGED_SNOW
-    )
-    dryness = tree.ramp(RAMPS["dry"], wide[1])
+    drift = (ragged + (wide["snow"] - 0.5) * 0.5) * look.RAGGED_SNOW
+    above_snow_line = tree.node("SeparateXYZ", position)[2] - snow_line - drift
+    dryness = tree.ramp(RAMPS["dry"], wide["snow"])
 
     def shade(name: str) -> tuple[Socket, Socket]:
-        layer, tone = (
-            look.LAYERS[name],
-            tree.ramp(RAMPS["contrast"], pattern[name] + (wide_grass - 0.5) * look.WIDE_TONE),
+        layer = look.LAYERS[name]
+        tone = tree.ramp(RAMPS["contrast"], pattern[name] + (wide[name] - 0.5) * look.WIDE_TONE)
+        height = (
+            fine[name] * look.FINE_TILING
+            + coarse[name] * look.COARSE_TILING
+            + (wide[name] - 0.5) * look.PATCH_TILING
         )
-        return tree.mix(layer.dark, layer.light, tone) * tree.mix((1, 1, 1), layer.dry, dryness), pattern[
-            name
-        ] * layer.relief
+        colour = tree.mix(layer.dark, layer.light, tone) * tree.mix((1, 1, 1), layer.dry, dryness)
+        return colour, (height - (look.FINE_TILING + look.COARSE_TILING) / 2) * layer.relief
 
     colour, relief = shade("soil")
     for name, share in _coverage(tree, up, depth, above_snow_line).items():
@@ -145,7 +137,7 @@ def shading() -> bpy.types.NodeTree:
     clear = (1 - tree.ramp(RAMPS["fog"], distance)) * tree.math("EXPONENT", distance * sky * -look.HAZE)
     fog, air = (1 - clear) * tree.node("LightPath")[0], tree.node("Emission", haze)[0]
 
-    # EEVEE lights a cave with the whole world, so the share that the sky light says is blocked is taken off again.
+    # EEVEE lights a cave with the whole world, so the share that the rock blocks is taken off again.
     # Lamps still work. Where the world's light is not known, all light is dimmed instead.
     received = tree.node("ShaderToRGB", tree.node("BsdfDiffuse", (1, 1, 1), Normal=normal)[0])[0]
     openness = tree.math("POWER", sky, 1.5)

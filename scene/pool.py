@@ -13,7 +13,7 @@ from ..core.mesh.mesh import Mesh
 from . import meshes
 from .space import Space
 
-OWNER, STAMP, DRESS = "karst_owner", "karst_stamp", "karst_dress"
+OWNER, SIZE, STAMP, DRESS = "karst_owner", "karst_size", "karst_stamp", "karst_dress"
 GROWTH = 32  # objects added at a time
 
 _RUN = uuid.uuid4().hex[:8]  # serial numbers start again when the add-on is reloaded
@@ -34,7 +34,7 @@ def objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 def remove_all_but(owners: Iterable[int]) -> None:
-    """Also removes the copies that Blender makes along with a scene, and what is left of a deleted pool."""
+    """Also removes the copies that Blender makes along with a scene."""
     keep = set(owners)
     doomed = [
         pool
@@ -44,6 +44,7 @@ def remove_all_but(owners: Iterable[int]) -> None:
     if doomed:
         _rescue_strays(doomed)
         meshes.remove([obj for pool in doomed for obj in pool.objects if STAMP in obj], *doomed)
+        _remove_leftovers()
 
 
 def _rescue_strays(pools: list[bpy.types.Collection]) -> None:
@@ -68,6 +69,12 @@ def _collection(terrain: bpy.types.Object, scenes: Iterable[bpy.types.Scene]) ->
         if pool not in scene.collection.children.values():
             scene.collection.children.link(pool)
     return pool
+
+
+def _remove_leftovers() -> None:
+    """Deleting a chunk or a pool by hand leaves data without users."""
+    for blocks in (bpy.data.objects, bpy.data.meshes):
+        bpy.data.batch_remove([block for block in blocks if not block.users and STAMP in block])
 
 
 def _grow(pool: bpy.types.Collection, count: int) -> list[bpy.types.Object]:
@@ -103,6 +110,8 @@ def show(
                 obj.matrix_world, obj[DRESS], changed = space.object_matrix(mesh.origin), dress, True
                 meshes.set_material(obj, material)
     free = outdated + empty
+    if len(pool.objects) != pool.get(SIZE):
+        _remove_leftovers()
     if len(free) < len(missing):
         free += _grow(pool, len(missing) - len(free) + GROWTH)
     for obj, (stamp, mesh) in zip(free, missing.items(), strict=False):
@@ -113,4 +122,5 @@ def show(
     for obj in outdated[len(missing) :]:
         obj.data.clear_geometry()
         obj[STAMP] = obj.data[STAMP] = ""
+    pool[SIZE] = len(pool.objects)
     return changed or bool(missing or outdated)

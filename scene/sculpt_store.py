@@ -1,6 +1,6 @@
 """A terrain's sculpt in the .blend. `docs/format.md` is the specification.
 
-The bricks sit on an empty mesh, not on the terrain's object, which Blender copies at every change of a setting.
+The bricks sit on an empty mesh, because Blender copies the terrain's object at every change of a setting.
 """
 
 import uuid

@@ -63,7 +63,9 @@ class KarstSettings(bpy.types.PropertyGroup):
         update=_changed,
     )
     mountain_height: _landform_length("mountain_height", "Mountain Height", "Height of the tallest peaks")
-    mountain_size: _landform_length("mountain_size", "Mountain Size", "Distance from one ridge to the next")
+    mountain_size: _landform_length(
+        "mountain_size", "Mountain Size", "Distance between ridges (at least 1.8 times their height)"
+    )
     hill_height: _landform_length("hill_height", "Hills", "Height of the rolling ground in the valleys")
     overhang: _landform_length("overhang", "Overhangs", "How far crags and ledges stand out of steep slopes")
     cave_radius: _landform_length("cave_radius", "Cave Radius", "Radius of the tunnels (0 for no caves)")
@@ -104,7 +106,7 @@ class KarstSettings(bpy.types.PropertyGroup):
         subtype="ANGLE",
         min=0.0,
         max=math.pi / 2,
-        default=math.radians(33),
+        default=math.radians(28),
         options=set(),
         update=_changed,
     )

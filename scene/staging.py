@@ -32,6 +32,8 @@ def frame_viewport(terrain: bpy.types.Object, viewport: bpy.types.SpaceView3D) -
     eye, target, rotation = _first_view(terrain)
     viewport.clip_start = max(viewport.clip_start, CLIP_START * Space(terrain).scale)
     reach_horizon(terrain, viewport)
+    # The floor grid would cut through the valleys.
+    viewport.overlay.show_floor = viewport.overlay.show_axis_x = viewport.overlay.show_axis_y = False
     view = viewport.region_3d
     view.view_perspective = "PERSP"
     view.view_location, view.view_rotation, view.view_distance = target, rotation, (target - eye).length
@@ -56,7 +58,7 @@ def add_daylight(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
     sun.rotation_euler = Vector(terrain.karst.towards_sun).to_track_quat("Z", "Y").to_euler()
     scene.collection.objects.link(sun)
 
-    # The camera sees a gradient, but the light is even, so that EEVEE can take exactly that much out of caves.
+    # The camera sees a gradient, but the light is even, so EEVEE can take just that much out of caves.
     scene.world = bpy.data.worlds.new("Karst Sky")
     scene.world[WORLD_LIGHT] = DAYLIGHT.sky_light
     tree = Tree.of(scene.world)

@@ -1,4 +1,4 @@
-"""One tick: bring each shown terrain's stream, and then its objects, up to date with the file and the view."""
+"""One tick: brings each shown terrain's stream and objects up to date with the file and the view."""
 
 import time
 from dataclasses import replace

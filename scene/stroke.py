@@ -1,4 +1,4 @@
-"""A stroke that is still being drawn. The viewport shows it, but the file has it only once it is committed."""
+"""A stroke that is still being drawn. The viewport shows it, but the file has it only once committed."""
 
 from dataclasses import replace
 

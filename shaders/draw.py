@@ -51,6 +51,7 @@ def _draw() -> None:
         passes[0].draw_sky()
     for terrain_pass in passes:
         terrain_pass.draw_ground()
+    gpu.state.face_culling_set("NONE")
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")
 

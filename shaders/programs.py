@@ -15,7 +15,6 @@ FIGURES = (
     "RAGGED_UP",
     "RAGGED_SNOW",
     "WIDE_TONE",
-    "BACKFACE",
     "HAZE",
     "LAMP_REACH",
 )
@@ -28,21 +27,18 @@ def _source(*names: str) -> str:
 
 def _literal(value: Any) -> str:
     if isinstance(value, look.Layer):
-        return ", ".join(map(_literal, value))
-    return (
-        f"vec{len(value)}({', '.join(map(_literal, value))})"
-        if isinstance(value, tuple)
-        else repr(float(value))
-    )
+        return ", ".join(map(_literal, (value.dark, value.light, value.dry)))
+    if isinstance(value, tuple):
+        return f"vec{len(value)}({', '.join(map(_literal, value))})"
+    return repr(float(value))
 
 
 def _prelude() -> str:
-    constants = (
-        {name: getattr(look, name) for name in FIGURES} | look.RAMPS | look.LAYERS | look.DAYLIGHT._asdict()
-    )
-    return "".join(
-        f"#define {name.upper()} {_literal(value)}\n" for name, value in constants.items()
-    ) + _source("ramp")
+    constants = {name: getattr(look, name) for name in FIGURES}
+    constants |= look.RAMPS | look.LAYERS | look.DAYLIGHT._asdict()
+    constants["relief"] = tuple(layer.relief for layer in look.LAYERS.values())
+    defines = [f"#define {name.upper()} {_literal(value)}\n" for name, value in constants.items()]
+    return "".join(defines) + _source("ramp")
 
 
 def _info(varyings: dict[str, str]) -> gpu.types.GPUShaderCreateInfo:

@@ -6,21 +6,42 @@ vec4 triplanar(vec3 place, vec3 weights)
          texture(patterns, place.xy) * weights.z;
 }
 
-/* A layer's colour, and in w its relief. */
-vec4 layer(vec3 dark, vec3 light, vec3 dry, float relief, float pattern, vec4 wide)
+vec3 tinted(vec3 dark, vec3 light, vec3 dry, float pattern, float wide, float dryness)
 {
-  float tone = ramp(CONTRAST, pattern + (wide.g - 0.5) * WIDE_TONE);
-  return vec4(mix(dark, light, tone) * mix(vec3(1.0), dry, ramp(DRY, wide.a)), pattern * relief);
+  return mix(dark, light, ramp(CONTRAST, pattern + (wide - 0.5) * WIDE_TONE)) * mix(vec3(1.0), dry, dryness);
 }
 
-vec4 surface(vec3 place, vec3 facing, float below)
+/* How much a tiling's patterns rise, in metres of that tiling, over the step to the next pixel.
+   They are sampled again, at least a texel away: dFdx would show blocks of pixels, and a shorter step the texels. */
+vec4 rise_over(vec3 pixel, vec3 place, vec3 weights, vec4 here, float tiling)
+{
+  float stretch = max(0.5, tiling / (float(textureSize(patterns, 0).x) * max(length(pixel), 1e-6)));
+  return (triplanar((place + pixel * stretch) / tiling, weights) - here) * (tiling / stretch);
+}
+
+/* Tilts a normal by how much a height rises over one pixel to the right and one above. */
+vec3 bumped(vec3 facing, vec3 right, vec3 above, vec2 rise)
+{
+  vec3 across_right = cross(above, facing), across_above = cross(facing, right);
+  float area = dot(right, across_right);
+  vec3 slope = sign(area) * (rise.x * across_right + rise.y * across_above);
+  return normalize(max(abs(area), 1e-14) * facing - slope);
+}
+
+struct Ground {
+  vec3 colour;
+  vec3 facing;
+};
+
+/* `right` and `above` are the steps to the next pixels. */
+Ground surface(vec3 place, vec3 facing, float below, vec3 right, vec3 above)
 {
   vec3 weights = facing * facing * facing * facing;
   weights /= weights.x + weights.y + weights.z;
-  vec4 pattern = 0.5 * (triplanar(place / FINE_TILING, weights) + triplanar(place / COARSE_TILING, weights));
-  vec4 wide = texture(patterns, place.xy / PATCH_TILING);
+  vec4 fine = triplanar(place / FINE_TILING, weights), coarse = triplanar(place / COARSE_TILING, weights);
+  vec4 wide = triplanar(place / PATCH_TILING, weights), pattern = 0.5 * (fine + coarse);
 
-  float ragged = (pattern.b + wide.r) * 0.5 - 0.5;
+  float ragged = (pattern.b + wide.b) * 0.5 - 0.5;
   float up = facing.z - ragged * RAGGED_UP;
   float above_snow_line = place.z - frame.sun.w - (ragged + (wide.a - 0.5) * 0.5) * RAGGED_SNOW;
   float shallow = 1.0 - ramp(GRASS_DEPTH, below);
@@ -28,18 +49,20 @@ vec4 surface(vec3 place, vec3 facing, float below)
   float rock = max(1.0 - ramp(ROCK_UP, up), ramp(ROCK_DEPTH, below));
   float snow = ramp(SNOW_HEIGHT, above_snow_line) * ramp(SNOW_UP, up) * shallow;
 
-  vec4 ground = layer(SOIL, pattern.r, wide);
-  ground = mix(ground, layer(GRASS, pattern.g, wide), grass);
-  ground = mix(ground, layer(ROCK, pattern.b, wide), rock);
-  return mix(ground, layer(SNOW, pattern.a, wide), snow);
-}
+  vec4 share = mix(vec4(1.0, 0.0, 0.0, 0.0), vec4(0.0, 1.0, 0.0, 0.0), grass);
+  share = mix(mix(share, vec4(0.0, 0.0, 1.0, 0.0), rock), vec4(0.0, 0.0, 0.0, 1.0), snow);
 
-/* Tilts a normal by the slope of a height that is known only at each pixel. */
-vec3 bumped(vec3 facing, vec3 place, float height)
-{
-  vec3 right = dFdx(place), above = dFdy(place);
-  vec3 across_right = cross(above, facing), across_above = cross(facing, right);
-  float area = dot(right, across_right);
-  vec3 slope = sign(area) * (dFdx(height) * across_right + dFdy(height) * across_above);
-  return normalize(max(abs(area), 1e-14) * facing - slope);
+  Ground ground;
+  float dryness = ramp(DRY, wide.a);
+  ground.colour = tinted(SOIL, pattern.r, wide.r, dryness) * share.r + tinted(GRASS, pattern.g, wide.g, dryness) * share.g +
+                  tinted(ROCK, pattern.b, wide.b, dryness) * share.b + tinted(SNOW, pattern.a, wide.a, dryness) * share.a;
+
+  vec4 to_right = rise_over(right, place, weights, fine, FINE_TILING) +
+                  rise_over(right, place, weights, coarse, COARSE_TILING) +
+                  rise_over(right, place, weights, wide, PATCH_TILING);
+  vec4 to_above = rise_over(above, place, weights, fine, FINE_TILING) +
+                  rise_over(above, place, weights, coarse, COARSE_TILING) +
+                  rise_over(above, place, weights, wide, PATCH_TILING);
+  ground.facing = bumped(facing, right, above, vec2(dot(to_right, share * RELIEF), dot(to_above, share * RELIEF)));
+  return ground;
 }

@@ -16,9 +16,9 @@ vec3 through_air(vec3 colour)
 
 #ifdef FAR
 /* 0 where no chunks are, 1 in their outermost columns, 2 further in. */
-float covered()
+float covered(vec2 aside)
 {
-  ivec2 column = ivec2(floor((v_position.xy - frame.coverage.xy) / frame.coverage.z));
+  ivec2 column = ivec2(floor((v_position.xy + aside - frame.coverage.xy) / frame.coverage.z));
   return texelFetch(coverage, clamp(column, ivec2(0), textureSize(coverage, 0) - ivec2(1)), 0).r;
 }
 #endif
@@ -29,24 +29,20 @@ void main()
   float bias = 1.5 * fwidth(gl_FragCoord.z) + 5e-7 + frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
   gl_FragDepth = gl_FragCoord.z - bias;
 
-  vec3 facing = normalize(v_normal);
-  vec3 colour;
-  if (gl_FrontFacing) {
-    vec4 ground = surface(v_position + frame.eye.xyz, facing, v_depth);
-    colour = ground.rgb * light_at(bumped(facing, v_position, ground.w));
-  }
-  else {
-    colour = BACKFACE * (0.7 + 0.3 * facing.z);
-  }
-  fragment = vec4(through_air(colour), 1.0);
+  Ground ground = surface(v_position + frame.eye.xyz, normalize(v_normal), v_depth, dFdx(v_position), dFdy(v_position));
+  fragment = vec4(through_air(ground.colour * light_at(ground.facing)), 1.0);
 
 #ifdef FAR
-  /* Under the outermost chunks the rings stay, behind everything, and fill any slit along the seam. */
-  float chunks = covered();
-  if (chunks > 1.5 || (chunks > 0.5 && !gl_FrontFacing)) {
+  /* The rings reach a little way under the chunks. Past that, in the outermost columns, they stay behind
+     everything else, and fill any slit along the seam. */
+  float chunks = covered(vec2(0.0));
+  if (chunks > 1.5) {
     discard;
   }
-  if (chunks > 0.5) {
+  float overlap = frame.coverage.z / 5.0;
+  float around = min(min(covered(vec2(overlap, overlap)), covered(vec2(-overlap, overlap))),
+                     min(covered(vec2(overlap, -overlap)), covered(vec2(-overlap, -overlap))));
+  if (min(chunks, around) > 0.5) {
     gl_FragDepth = 1.0;
   }
 #endif

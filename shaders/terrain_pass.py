@@ -14,7 +14,7 @@ from . import batches, programs
 
 
 class TerrainPass:
-    """Everything is drawn relative to the eye, in float64 until then, so that nothing shakes far from the origin."""
+    """Positions are made relative to the eye in float64, so that nothing shakes far from the origin."""
 
     def __init__(self, terrain: bpy.types.Object, stream: Stream, view: bpy.types.RegionView3D) -> None:
         settings, space = terrain.karst, Space(terrain)
@@ -29,7 +29,7 @@ class TerrainPass:
         turn[:3, :3] = world_to_view[:3, :3] @ space.linear
         self._to_clip = projection @ turn
 
-        # Blender's own copy is off by float32 rounding; this is that distance in depth, times the range squared.
+        # Blender's own copy is off by float32 rounding; this is that in depth, times the range squared.
         rounding = (
             np.abs(world_eye).max() * 2**-22 * abs(projection[2, 3]) / 2 if view.is_perspective else 0.0
         )
@@ -57,6 +57,9 @@ class TerrainPass:
         if (image := material_groups.existing_texture()) is None:
             return
         gpu.state.depth_mask_set(True)
+        gpu.state.face_culling_set(
+            "BACK"
+        )  # at a silhouette, the depth bias would bring back faces to the front
         for far, meshes in ((False, self._visible_columns()), (True, [self._stream.rings])):
             shader = programs.terrain(far=far)
             shader.bind()

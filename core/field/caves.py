@@ -2,7 +2,8 @@
 
 A storey has a gently rolling floor, and its tunnels follow the zero lines of a 2D noise. So floors
 are always walkable, and a tunnel opens wherever its storey meets a mountainside. Under gentle ground
-tunnels pinch out before they reach the surface, where they would only cut trenches. 3D noise roughens the walls.
+tunnels pinch out before they reach the surface, where they would only cut trenches.
+3D noise roughens the walls.
 """
 
 from typing import NamedTuple
@@ -11,18 +12,21 @@ import numpy as np
 
 from ..jit import helper, inline, kernel
 from ..landform import Landform
-from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, smoothstep
+from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, lower, smoothstep
 from .heights import octave_at, stream, turned
-from .noise import NOISE3_PEAK, VALUE, Axes, noise2, noise3_grid, noise3_points, scaled
-from .surface import Surface
+from .noise import NOISE3_PEAK, VALUE, Axes, capped, noise2, noise3_grid, noise3_points, scaled
+from .surface import CRAG_GAIN, Surface
 
 STOREY_HEIGHT = 27.0  # m
 FLOOR_SWING, FLOOR_SIZE = 10.0, 130.0  # m
 CHAMBER_SIZE = 75.0  # m
-WALL_SWING, WALL_WIDTH, WALL_HEIGHT = 1.0, 7.5, 5.5  # m
+WALL_SWING, WALL_WIDTH, WALL_HEIGHT = 2.4, 11.0, 8.0  # m
+ROUNDING = 1.6  # m over which the rim of a mouth, or the foot of a wall, is rounded off
+ROUNDING_REACH = 1.25 * ROUNDING  # m past a limit within which a distance still matters to the result
 AXIS_HEIGHT = 0.45  # a tunnel's axis above its floor, in radii
-UNDERSTATEMENT = 0.78  # allows for the slopes that rough walls and changing radii add to the distance
-HEADROOM = 8.0  # m above the surface within which a storey can still shape the ground
+UNDERSTATEMENT = 0.68  # allows for the slopes that rough walls and changing radii add to the distance
+FAR = 1e6  # m
+HEADROOM = 10.0  # m above the surface within which a storey can still shape the ground
 
 
 class Storeys(NamedTuple):
@@ -56,13 +60,13 @@ def _survey_storey(land: Landform, x: np.ndarray, y: np.ndarray, number: np.ndar
 def survey_caves(land: Landform, surface: Surface, x: np.ndarray, y: np.ndarray) -> Storeys:
     n = len(x)
     # The steepest that the ground usually gets: dividing a height by it gives a level distance.
-    steepest = f32(1 + 3 * land.mountain_height / land.mountain_size + 0.01 * land.hill_height)
-    above = FLOOR_SWING + HEADROOM + land.overhang
-    below = land.cave_depth + FLOOR_SWING + (2 * land.cave_radius + 6) * steepest
+    steepest = f32(1 + 6.5 * land.mountain_height / land.mountain_size + 0.02 * land.hill_height)
+    above = FLOOR_SWING + HEADROOM + CRAG_GAIN * land.overhang
+    below = land.cave_depth + FLOOR_SWING + (2 * land.cave_radius + 11) * steepest
     count = int((above + below) / STOREY_HEIGHT) + 1 if land.cave_radius > 0 else 0
     rows = np.empty((3, count, n), f32)
     gate = octave_at(stream(land.seed, 63), turned(2, 170.0), x, y)[0]
-    roof = f32(2.2 * land.cave_radius * steepest)
+    roof = f32(land.cave_radius * (1 + 1.4 * steepest))
     number, storey = np.empty(n, np.int32), np.empty((3, n), f32)
     for slot in range(count):
         for i in range(n):
@@ -70,7 +74,7 @@ def survey_caves(land: Landform, surface: Surface, x: np.ndarray, y: np.ndarray)
         _survey_storey(land, x, y, number, storey)
         for i in range(n):
             cover = surface.height[i] - storey[1, i]
-            may_open = smoothstep(-0.35, 0.35, gate[i]) * surface.ruggedness[i]
+            may_open = smoothstep(-0.5, 0.1, gate[i]) * surface.flank[i]
             too_shallow = higher(roof - (roof + f32(12)) * may_open - cover, ZERO)
             past_the_end = (too_shallow + higher(cover - f32(land.cave_depth), ZERO)) / steepest
             rows[0, slot, i] = np.sqrt(storey[0, i] * storey[0, i] + past_the_end * past_the_end)
@@ -80,7 +84,7 @@ def survey_caves(land: Landform, surface: Surface, x: np.ndarray, y: np.ndarray)
 
 @helper
 def _storey_band(caves: Storeys, slot: int, limit: float) -> tuple[float, float]:
-    slack = limit / UNDERSTATEMENT + WALL_SWING * NOISE3_PEAK + 0.01
+    slack = (limit + ROUNDING_REACH) / UNDERSTATEMENT + WALL_SWING * NOISE3_PEAK + 0.01
     low, high = np.inf, -np.inf
     for i in range(caves.aside.shape[1]):
         floor, radius = caves.floor[slot, i], caves.radius[slot, i]
@@ -99,10 +103,17 @@ def cave_bands(caves: Storeys, limit: float) -> np.ndarray:
 
 
 @inline
+def _rounded_min(a: Real, b: Real) -> Real:
+    overlap = higher(f32(ROUNDING) - abs(a - b), ZERO)
+    return lower(a, b) - overlap * overlap * f32(0.25 / ROUNDING)
+
+
+@inline
 def _distance(aside: Real, floor: Real, radius: Real, z: Real, noise: Real) -> Real:
+    noise = capped(noise)
     rise = z - floor - f32(AXIS_HEIGHT) * radius
-    wall = np.sqrt(aside * aside + rise * rise) - radius + f32(WALL_SWING) * noise
-    return f32(UNDERSTATEMENT) * higher(wall, floor - z + f32(0.25 * WALL_SWING) * noise)
+    inside_wall = radius - np.sqrt(aside * aside + rise * rise) - f32(WALL_SWING) * noise
+    return f32(-UNDERSTATEMENT) * _rounded_min(inside_wall, z - floor - f32(0.15 * WALL_SWING) * noise)
 
 
 @helper
@@ -114,25 +125,32 @@ def _wall_space(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Axes:
 def carve_grid(
     seed: int, caves: Storeys, bands: np.ndarray, axes: Axes, limit: float, out: np.ndarray
 ) -> None:
-    """Lower `out`, one row for each z, to the distance from the caves, but not below `-limit`."""
-    zs, bound = axes[2], f32(-limit)
+    """Cut the caves out of `out`, one row for each z, which must be right up to `limit + ROUNDING_REACH`."""
+    zs, bound = axes[2], f32(limit)
     u, v, w = _wall_space(*axes)
     noise = noise3_grid(np.int64(stream(seed, 64)), u, v, w, np.int64(VALUE))
-    for slot in range(len(bands)):
-        aside, floor, radius = caves.aside[slot], caves.floor[slot], caves.radius[slot]
-        for k in range(len(zs)):
+    nearest = np.empty(out.shape[1], f32)
+    for k in range(len(zs)):
+        z, row, wall = f32(zs[k]), out[k], noise[k]
+        nearest[:] = FAR
+        for slot in range(len(bands)):
             if bands[slot, 0] <= zs[k] <= bands[slot, 1]:
-                z, row, wall = f32(zs[k]), out[k], noise[k]
+                aside, floor, radius = caves.aside[slot], caves.floor[slot], caves.radius[slot]
                 for i in range(len(row)):
-                    row[i] = clamp(_distance(aside[i], floor[i], radius[i], z, wall[i]), bound, row[i])
+                    nearest[i] = lower(nearest[i], _distance(aside[i], floor[i], radius[i], z, wall[i]))
+        for i in range(len(row)):
+            row[i] = clamp(_rounded_min(row[i], nearest[i]), -bound, bound)
 
 
 @kernel
 def carve_points(seed: int, caves: Storeys, points: Axes, limit: float, out: np.ndarray) -> None:
-    z, bound = points[2], f32(-limit)
+    z, bound = points[2], f32(limit)
     u, v, w = _wall_space(*points)
     wall = noise3_points(np.int64(stream(seed, 64)), u, v, w, np.int64(VALUE))
+    nearest = np.full(len(z), FAR, f32)
     for slot in range(len(caves.aside)):
         aside, floor, radius = caves.aside[slot], caves.floor[slot], caves.radius[slot]
         for i in range(len(z)):
-            out[i] = clamp(_distance(aside[i], floor[i], radius[i], f32(z[i]), wall[i]), bound, out[i])
+            nearest[i] = lower(nearest[i], _distance(aside[i], floor[i], radius[i], f32(z[i]), wall[i]))
+    for i in range(len(z)):
+        out[i] = clamp(_rounded_min(out[i], nearest[i]), -bound, bound)

@@ -20,16 +20,19 @@ class Field:
     landform: Landform
     sculpt: Sculpt = field(default_factory=Sculpt)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "landform", self.landform.standing())
+
     @cached_property
-    def home(self) -> tuple[float, float]:
-        return heights.find_home(self.landform.seed)
+    def home(self) -> heights.Home:
+        return heights.find_home(self.landform)
 
     def base_height(self, xy: np.ndarray) -> np.ndarray:
         """The 2D height at (n, 2) points: no overhangs, caves or edits."""
         return in_batches(lambda part: heights.relief_at(self.landform, self.home, *_axes(part)).height, xy)
 
     def survey(self, x: np.ndarray, y: np.ndarray) -> tuple[surface.Surface, caves.Storeys]:
-        ground = surface.survey_surface(self.landform, self.home, x, y)
+        ground = surface.survey_points(self.landform, self.home, x, y)
         return ground, caves.survey_caves(self.landform, ground, x, y)
 
     def density(self, points: np.ndarray) -> np.ndarray:
@@ -39,7 +42,9 @@ class Field:
     def _density(self, points: np.ndarray) -> np.ndarray:
         x, y, z = axes = _axes(points)
         ground, storeys = self.survey(x, y)
-        values = surface.surface_at_points(self.landform.seed, ground, axes, TRUNCATION)
+        values = surface.surface_at_points(
+            self.landform.seed, ground, axes, TRUNCATION + caves.ROUNDING_REACH
+        )
         caves.carve_points(self.landform.seed, storeys, axes, TRUNCATION, values)
         self.sculpt.apply_to_points(np.column_stack((x, y, z)), TRUNCATION, values)
         return values
@@ -47,6 +52,12 @@ class Field:
 
 def _axes(points: np.ndarray) -> tuple[np.ndarray, ...]:
     return tuple(np.array(points.T, np.float64, order="C"))
+
+
+def _samples_per_stencil(xs: np.ndarray, ys: np.ndarray) -> int:
+    """Or 0, unless the grid is spaced so that sharing heights rounds nothing."""
+    steps = set((xs[1:] - xs[:-1]).tolist() + (ys[1:] - ys[:-1]).tolist())
+    return next((count for count in (1, 2, 4, 8) if steps == {surface.STENCIL / count}), 0)
 
 
 class Patch:
@@ -58,10 +69,18 @@ class Patch:
         self._xs, self._ys, self._limit = xs, ys, float(limit)
         x, y = np.empty((2, len(ys), len(xs)))
         x[:], y[:] = xs, ys[:, None]
-        self._surface, self._caves = source.survey(x.ravel(), y.ravel())
-        self._surface_band = surface.surface_band(self._surface, self._limit)
+        x, y = x.ravel(), y.ravel()
+        if per_stencil := _samples_per_stencil(xs, ys):
+            first, shape = (float(xs[0]), float(ys[0])), (len(ys), len(xs))
+            self._surface = surface.survey_grid(source.landform, source.home, first, shape, per_stencil)
+        else:
+            self._surface = surface.survey_points(source.landform, source.home, x, y)
+        self._caves = caves.survey_caves(source.landform, self._surface, x, y)
         self._cave_bands = caves.cave_bands(self._caves, self._limit)
         self._cave_spans = [(low, high) for low, high in self._cave_bands.tolist() if low <= high]
+        # Rounding the rims of caves needs the surface's distance a little past the limit.
+        self._surface_limit = self._limit + (caves.ROUNDING_REACH if self._cave_spans else 0.0)
+        self._surface_band = surface.surface_band(self._surface, self._surface_limit)
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -77,19 +96,15 @@ class Patch:
         """Densities indexed [z, y, x], for rising `zs`."""
         xs, ys, limit = self._xs, self._ys, self._limit
         rows = np.empty((len(zs), len(ys) * len(xs)), np.float32)
-        first, last = zs.searchsorted(self._surface_band)
-        rows[:first], rows[last:] = limit, -limit
+        lowest = min(low for low, _ in [self._surface_band, *self._cave_spans])
+        start, first, last = zs.searchsorted((lowest, *self._surface_band))
+        rows[:start], rows[start:first], rows[last:] = limit, self._surface_limit, -limit
         if first < last:
-            surface.surface_on_grid(
-                self._seed, self._surface, (xs, ys, zs[first:last]), limit, rows[first:last]
-            )
-        if self._cave_spans:
-            lowest = min(low for low, _ in self._cave_spans)
-            highest = min(max(high for _, high in self._cave_spans), self._surface_band[1])
-            first, last = zs.searchsorted((lowest, highest))
-            if first < last:
-                axes = (xs, ys, zs[first:last])
-                caves.carve_grid(self._seed, self._caves, self._cave_bands, axes, limit, rows[first:last])
+            axes = (xs, ys, zs[first:last])
+            surface.surface_on_grid(self._seed, self._surface, axes, self._surface_limit, rows[first:last])
+        if self._cave_spans and start < last:
+            axes = (xs, ys, zs[start:last])
+            caves.carve_grid(self._seed, self._caves, self._cave_bands, axes, limit, rows[start:last])
         values = rows.reshape(len(zs), len(ys), len(xs))
         self._sculpt.apply_to_grid((xs, ys, zs), limit, values)
         return values

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import helper, inline, kernel
-from ..scalars import ONE, TWO, Real, f32, lerp
+from ..scalars import ONE, TWO, Real, clamp, f32, lerp
 
 u32 = np.uint32
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]  # x, y and z: of a grid's lines, or of single points
 
 # What `noise3_*` returns: the value, or its derivative along an axis, per unit of the coordinate.
 VALUE, ALONG_X, ALONG_Y, ALONG_Z = -1, 0, 1, 2
-NOISE3_PEAK = 1.5  # no value can exceed this
+NOISE3_PEAK = 0.7  # about one value in 100,000 is larger, and `capped` cuts it
 
 
 class Weights(NamedTuple):
@@ -38,6 +38,11 @@ def scaled(values: np.ndarray, factor: float) -> np.ndarray:
     for i in range(len(values)):
         out[i] = values[i] * factor
     return out
+
+
+@inline
+def capped(noise: Real) -> Real:
+    return clamp(noise, f32(-NOISE3_PEAK), f32(NOISE3_PEAK))
 
 
 @inline

@@ -6,13 +6,15 @@ import numpy as np
 
 from ..jit import helper, inline, kernel
 from ..landform import Landform
-from ..scalars import ONE, Real, clamp, distance_bound, f32, smoothstep
-from .heights import relief_at, stream
-from .noise import ALONG_Z, NOISE3_PEAK, VALUE, Axes, noise3_grid, noise3_points, scaled
+from ..scalars import ONE, Real, clamp, distance_bound, f32
+from .heights import Home, Relief, relief_at, stream
+from .noise import ALONG_Z, NOISE3_PEAK, VALUE, Axes, capped, noise3_grid, noise3_points, scaled
 
-CRAG_WIDTH, CRAG_HEIGHT = 21.0, 9.0  # m; flattened, so that crags form ledges
-CRAG_STEEPEST = 2.6 / CRAG_HEIGHT  # bounds the crag noise's slope per metre
-SLOPE_STEP = 0.25  # m
+CRAG_WIDTH, CRAG_HEIGHT = 26.0, 10.0  # m; flattened, so that crags form ledges
+CRAG_STEEPEST = 3.0 / CRAG_HEIGHT  # bounds the crag noise's slope per metre
+CRAG_GAIN = 3.5  # the noise seldom passes 0.3
+MOUNTAINS_BEND = 560.0  # what the stencil can miss, for mountains as high as they are wide, and 1 m wide
+STENCIL = 2.0  # m to the four neighbours that give the height's slope and bend
 
 
 class Surface(NamedTuple):
@@ -21,31 +23,62 @@ class Surface(NamedTuple):
     height: np.ndarray
     slope_x: np.ndarray
     slope_y: np.ndarray
+    spread: np.ndarray  # how much steeper it may be close by
     crag: np.ndarray  # m by which the 3D noise moves the ground
     curvature: np.ndarray  # bounds how fast the slope changes, per metre
-    ruggedness: np.ndarray
+    flank: np.ndarray
+
+
+@helper
+def _from_stencils(land: Landform, relief: Relief, centres: np.ndarray, steps: tuple[int, int]) -> Surface:
+    """The neighbours of `relief`'s entry at `centres[i]` lie `steps` entries away, along x and y."""
+    rows = np.empty((7, len(centres)), f32)
+    surface, heights = Surface(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]), relief.height
+    hills_bend = f32(0.003 * land.hill_height)
+    steepness = land.mountain_height / land.mountain_size
+    mountains_bend = f32(MOUNTAINS_BEND * steepness / land.mountain_size)
+    for i, at in enumerate(centres):
+        here = heights[at]
+        west, east = heights[at - steps[0]] - here, heights[at + steps[0]] - here
+        south, north = heights[at - steps[1]] - here, heights[at + steps[1]] - here
+        bend = np.sqrt((west + east) * (west + east) + (south + north) * (south + north)) * f32(STENCIL**-2)
+        crag = f32(CRAG_GAIN * land.overhang) * relief.cliff[at]
+        unseen_bend = hills_bend + mountains_bend * relief.ruggedness[at] + crag * f32(6 / CRAG_HEIGHT**2)
+        surface.height[i], surface.crag[i], surface.flank[i] = here, crag, relief.flank[at]
+        surface.slope_x[i] = (east - west) * f32(0.5 / STENCIL)
+        surface.slope_y[i] = (north - south) * f32(0.5 / STENCIL)
+        surface.spread[i] = bend * f32(0.7 * STENCIL) + unseen_bend * f32(0.45)
+        surface.curvature[i] = f32(1.5) * bend + unseen_bend
+    return surface
 
 
 @kernel
-def survey_surface(land: Landform, home: tuple[float, float], x: np.ndarray, y: np.ndarray) -> Surface:
-    n = len(x)
-    probe_x, probe_y = np.empty(3 * n), np.empty(3 * n)
-    for i in range(n):
-        probe_x[i], probe_x[n + i], probe_x[2 * n + i] = x[i], x[i] + SLOPE_STEP, x[i]
-        probe_y[i], probe_y[n + i], probe_y[2 * n + i] = y[i], y[i], y[i] + SLOPE_STEP
-    relief = relief_at(land, home, probe_x, probe_y)
-    height, rugged = relief.height, relief.ruggedness
-    rows = np.empty((4, n), f32)
-    hills_bend = f32(0.004 * land.hill_height)
-    gullies_bend = f32(700 * land.mountain_height / land.mountain_size**2)
-    for i in range(n):
-        rows[0, i] = (height[n + i] - height[i]) / f32(SLOPE_STEP)
-        rows[1, i] = (height[2 * n + i] - height[i]) / f32(SLOPE_STEP)
-        guide = np.sqrt(relief.slope_x[i] * relief.slope_x[i] + relief.slope_y[i] * relief.slope_y[i])
-        rows[2, i] = f32(land.overhang) * smoothstep(0.45, 1.5, guide)
-        crags_bend = f32(land.overhang) * rugged[i] * f32(7 / CRAG_HEIGHT**2)
-        rows[3, i] = hills_bend + gullies_bend * (f32(0.15) + rugged[i]) + crags_bend
-    return Surface(height[:n], rows[0], rows[1], rows[2], rows[3], rugged[:n])
+def survey_points(land: Landform, home: Home, x: np.ndarray, y: np.ndarray) -> Surface:
+    probes, centres = np.empty((2, 5 * len(x))), np.empty(len(x), np.int64)
+    for i in range(len(x)):
+        at = centres[i] = 5 * i + 2
+        for step in range(-2, 3):
+            probes[0, at + step] = x[i] + (STENCIL * step if abs(step) == 1 else 0.0)
+            probes[1, at + step] = y[i] + (STENCIL * step / 2 if abs(step) == 2 else 0.0)
+    return _from_stencils(land, relief_at(land, home, probes[0], probes[1]), centres, (1, 2))
+
+
+@kernel
+def survey_grid(
+    land: Landform, home: Home, first: tuple[float, float], shape: tuple[int, int], per_stencil: int
+) -> Surface:
+    """The same for a grid (rows, columns) whose stencils fall on its samples, which shares the heights."""
+    rows, columns = shape[0] + 2 * per_stencil, shape[1] + 2 * per_stencil
+    probes, centres = np.empty((2, rows * columns)), np.empty(shape[0] * shape[1], np.int64)
+    for j in range(rows):
+        for i in range(columns):
+            probes[0, j * columns + i] = first[0] + (i - per_stencil) * (STENCIL / per_stencil)
+            probes[1, j * columns + i] = first[1] + (j - per_stencil) * (STENCIL / per_stencil)
+    for j in range(shape[0]):
+        for i in range(shape[1]):
+            centres[j * shape[1] + i] = (j + per_stencil) * columns + i + per_stencil
+    relief = relief_at(land, home, probes[0], probes[1])
+    return _from_stencils(land, relief, centres, (per_stencil, per_stencil * columns))
 
 
 @kernel
@@ -54,7 +87,7 @@ def surface_band(surface: Surface, limit: float) -> tuple[float, float]:
     low, high = np.inf, -np.inf
     for i in range(len(surface.height)):
         steepest = np.sqrt(1 + surface.slope_x[i] ** 2 + surface.slope_y[i] ** 2)
-        steepest += surface.crag[i] * CRAG_STEEPEST
+        steepest += surface.spread[i] + surface.crag[i] * CRAG_STEEPEST
         reach = surface.crag[i] * NOISE3_PEAK + limit * (steepest + 0.5 * surface.curvature[i] * limit)
         low, high = min(low, surface.height[i] - reach), max(high, surface.height[i] + reach)
     return low - 0.01, high + 0.01
@@ -63,11 +96,13 @@ def surface_band(surface: Surface, limit: float) -> tuple[float, float]:
 @inline
 def _distance(surface: Surface, i: int, z: Real, noise: tuple[Real, Real, Real, Real]) -> Real:
     crag = surface.crag[i]
-    depth = surface.height[i] - z + crag * noise[0]
+    depth = surface.height[i] - z + crag * capped(noise[0])
     gx = surface.slope_x[i] + crag * noise[1] * f32(1 / CRAG_WIDTH)
     gy = surface.slope_y[i] + crag * noise[2] * f32(1 / CRAG_WIDTH)
     gz = crag * noise[3] * f32(1 / CRAG_HEIGHT) - ONE
-    return distance_bound(depth, np.sqrt(gx * gx + gy * gy + gz * gz), surface.curvature[i])
+    return distance_bound(
+        depth, np.sqrt(gx * gx + gy * gy + gz * gz) + surface.spread[i], surface.curvature[i]
+    )
 
 
 @helper
@@ -122,7 +157,7 @@ def _bilinear(values: np.ndarray, at: int, width: int, u: Real, v: Real) -> Real
 def depth_of_vertices(
     seed: int, surface: Surface, width: int, corner: tuple[int, int, int], voxel: float, vertices: np.ndarray
 ) -> np.ndarray:
-    """Metres below the generated surface. `vertices` are in voxels from `corner`, the survey's second sample."""
+    """Metres below the generated surface. `vertices` are voxels from `corner`, the second sample."""
     n = len(vertices)
     x, y, z = np.empty(n), np.empty(n), np.empty(n)
     for i in range(n):
@@ -142,9 +177,8 @@ def depth_of_vertices(
             vertices[i, 0] - cell_x,
             vertices[i, 1] - cell_y,
         )
-        top = (
-            _bilinear(surface.height, at, width, fx, fy)
-            + _bilinear(surface.crag, at, width, fx, fy) * noise[i]
-        )
+        top = _bilinear(surface.height, at, width, fx, fy) + _bilinear(
+            surface.crag, at, width, fx, fy
+        ) * capped(noise[i])
         depth[i] = max(top - f32(z[i]), f32(0))
     return depth

@@ -2,8 +2,8 @@
 
 A vertex blends the air nodes round a probe, 3/4 of a node spacing out along its normal. In a crevice
 too narrow for air nodes that fails: there are none, or the probe has passed through the far wall and
-those that it finds may be outside. Such a vertex searches the voxels instead, for the nearest air
-that is open to the sky or at an air node.
+the few that it finds may be outside. Such a vertex searches the voxels instead, for the nearest air
+that is open to the sky or at a lit node.
 
 Every decision depends only on the vertex and the field, never on the chunk, so shared vertices agree.
 """
@@ -19,8 +19,9 @@ from ..scalars import ONE, ZERO, Real, f32
 from .nodes import ROCK, NodeLattice, Nodes
 
 PROBE = 0.75  # node spacings
-SEARCH = 3  # node spacings that a crevice is searched
-MAX_SEARCH_STEPS = 12  # voxels; this bounds the cost at small voxel sizes
+SEARCH = 4  # node spacings that a crevice is searched
+MAX_SEARCH_STEPS = 16  # voxels; this bounds the cost at small voxel sizes
+SURFACE_DEPTH = 0.9  # m: less than any roof that must stop light
 SURE, DOUBTFUL, NO_NODES = 0, 1, 2
 
 
@@ -29,6 +30,7 @@ class Vertices(NamedTuple):
     voxel: float  # m
     positions: np.ndarray  # in voxels from the corner
     normals: np.ndarray
+    depth: np.ndarray  # m below the generated surface
 
 
 def light_margin(spacing: float, voxel: float) -> float:
@@ -44,15 +46,15 @@ def sky_light(
     nodes = lattice.nodes(tuple(a - margin for a in low), tuple(b + margin for b in high))
     light, verdict = _read_nodes(nodes, vertices)
     unsure = np.flatnonzero(verdict)
-    if len(unsure):
-        cells = np.floor(vertices.positions[unsure]).astype(np.int64) + vertices.corner
-        centres = (cells + 0.5) * vertices.voxel
-        # Away from lit nodes, only a sculpted shaft can bring light down.
-        hopeful = _near_lit_node(nodes, centres) | lattice.field.sculpt.holds(centres)
-        found = np.zeros(len(unsure), f32)
-        if hopeful.any():
-            found[hopeful] = _crevice_light(lattice, nodes, cells[hopeful], vertices.voxel)
-        light[unsure] = np.where((verdict[unsure] == DOUBTFUL) & (found > 0), light[unsure], found)
+    cells = np.floor(vertices.positions[unsure]).astype(np.int64) + vertices.corner
+    centres, doubtful = (cells + 0.5) * vertices.voxel, verdict[unsure] == DOUBTFUL
+    # Only sculpting can seal off the generated surface, or bring light far from any lit node.
+    searched = lattice.field.sculpt.holds(centres)
+    searched |= doubtful & (vertices.depth[unsure] > SURFACE_DEPTH)
+    searched[~doubtful] |= _near_lit_node(nodes, centres[~doubtful])
+    if searched.any():
+        rows, found = unsure[searched], _crevice_light(lattice, nodes, cells[searched], vertices.voxel)
+        light[rows] = np.where(doubtful[searched] & (found > 0), light[rows], found)
     return light
 
 
@@ -87,7 +89,7 @@ def _probe(nodes: Nodes, vertices: Vertices, i: int, axis: int) -> tuple[int, Re
 def _read_nodes(nodes: Nodes, vertices: Vertices) -> tuple[np.ndarray, np.ndarray]:
     count = len(vertices.positions)
     light, verdict = np.zeros(count, f32), np.zeros(count, np.uint8)
-    steps, density = nodes.steps.reshape(-1), nodes.density.reshape(-1)
+    steps = nodes.steps.reshape(-1)
     _, rows, columns = nodes.steps.shape
     light_of = np.zeros(256, f32)
     for step in range(nodes.max_steps):
@@ -98,19 +100,18 @@ def _read_nodes(nodes: Nodes, vertices: Vertices) -> tuple[np.ndarray, np.ndarra
             _probe(nodes, vertices, i, 1),
             _probe(nodes, vertices, i, 2),
         )
-        total = air = probe_density = ZERO
+        total = air = ZERO
         for corner in range(8):
             dx, dy, dz = corner & 1, corner >> 1 & 1, corner >> 2
             at = np.uint64(((z + dz) * rows + y + dy) * columns + x + dx)
             weight = (u if dx else ONE - u) * (v if dy else ONE - v) * (w if dz else ONE - w)
-            probe_density += weight * density[at]
             air += weight if steps[at] != ROCK else ZERO
             total += weight * light_of[steps[at]]
         if air == 0:
             verdict[i] = NO_NODES
         elif total > 0:
             light[i] = total / air
-            if air < 0.5 and probe_density > -0.4 * nodes.spacing:
+            if air < 0.5:
                 verdict[i] = DOUBTFUL
     return light, verdict
 
@@ -138,12 +139,12 @@ def _near_lit_node(nodes: Nodes, points: np.ndarray) -> np.ndarray:
 
 @helper
 def _light_at_node(nodes: Nodes, x: float, y: float, z: float) -> Real:
-    """The light of the air node whose clear ball holds the point, or -1."""
+    """The light of the air node whose clear ball holds the point, if there is one."""
     x, y, z = x / nodes.spacing, y / nodes.spacing, z / nodes.spacing
     i, j, k = np.floor(x + 0.5), np.floor(y + 0.5), np.floor(z + 0.5)
     steps = nodes.steps[int(k) - nodes.corner[2], int(j) - nodes.corner[1], int(i) - nodes.corner[0]]
     if steps == ROCK or (x - i) ** 2 + (y - j) ** 2 + (z - k) ** 2 > 0.25:
-        return -ONE
+        return ZERO
     return _node_light(nodes, steps)
 
 
@@ -184,7 +185,7 @@ def _search_voxels(
                 seen_by[at], queue[tail] = i, at
                 tail += 1
         for step in range(reach + 1):
-            best, end = -ONE, tail
+            best, end = ZERO, tail
             for at in queue[head:end]:
                 x, y, z = at % columns, at // columns % rows, at // layer
                 if z > highest[at % layer]:
@@ -196,7 +197,7 @@ def _search_voxels(
                     if step < reach and flat[near] <= ZERO and seen_by[near] != i:
                         seen_by[near], queue[tail] = i, near
                         tail += 1
-            if best >= 0:
+            if best > 0:
                 light[i] = best * f32(1 - (step / (reach + 1)) ** 2)
                 break
             head = end

@@ -1,4 +1,4 @@
-"""Drives a real Blender window. A scenario is a generator: each `yield` lets Blender handle events and draw."""
+"""Drives a real Blender window. A scenario is a generator: each `yield` lets Blender handle events."""
 
 import os
 import struct
@@ -31,6 +31,7 @@ def run(scenario):
         sys.stderr.flush()
         os._exit(status)
 
+    bpy.context.preferences.system.anisotropic_filter = "FILTER_0"  # very slow in software
     bpy.app.timers.register(step, first_interval=0.5, persistent=True)
 
 
@@ -141,3 +142,34 @@ def save(pixels, path):
     image.file_format = "JPEG" if str(path).endswith(".jpg") else "PNG"
     image.save(filepath=str(path), quality=85)
     bpy.data.images.remove(image)
+
+
+def add_terrain(preset, **settings):
+    """As the Add menu does. Returns the terrain's handle."""
+    yield from until(compiler.ready_now, seconds=240)
+    from bl_ext.user_default.karst import api
+
+    with in_viewport():
+        bpy.ops.karst.add_terrain("EXEC_DEFAULT", True, preset=preset)
+    terrain = api.get_terrain()
+    for name, value in settings.items():
+        setattr(terrain.settings, name, value)
+    push_undo()
+    return terrain
+
+
+def push_undo():
+    with in_viewport():
+        bpy.ops.ed.undo_push()
+
+
+def use_tool(brush):
+    with in_viewport():
+        bpy.ops.wm.tool_set_by_id(name=f"karst.{brush}")
+
+
+def mesh_height(x, y):
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    hit, position, *_ = bpy.context.scene.ray_cast(depsgraph, (x, y, 900), (0, 0, -1))
+    assert hit
+    return position.z

@@ -1,0 +1,109 @@
+import bpy
+import numpy as np
+import pytest
+
+import scenes
+from karst import api
+from karst.scene import live, streaming
+
+
+def test_flying_refills_a_pool_of_objects():
+    scenes.small()
+    first = scenes.stream_round((0, 0, 5))
+    assert {"light", "sky", "depth"} <= set(first[0].data.attributes.keys())
+    count = len(bpy.data.objects)
+    for x in range(0, 1001, 100):
+        scenes.stream_round((x, 0, 5))
+    assert len(bpy.data.objects) == count
+    assert scenes.mesh_height(1000, 0) == pytest.approx(0, abs=1e-3)
+    assert scenes.mesh_height(0, 0) is None
+
+
+def test_an_idle_tick_touches_nothing():
+    scenes.small()
+    scenes.stream_round((0, 0, 5))
+    bpy.context.view_layer.update()
+    updates = []
+    bpy.app.handlers.depsgraph_update_post.append(lambda *_: updates.append(1))
+    assert not streaming.tick()
+    bpy.context.view_layer.update()
+    assert not updates
+
+
+def test_frozen_terrain_stays_but_shows_edits():
+    terrain = scenes.small()
+    scenes.stream_round((0, 0, 5))
+    terrain.settings.freeze = True
+    terrain.stroke("dig", [(0, 0, 0)])
+    scenes.stream_round((1000, 0, 5))
+    assert scenes.mesh_height(0, 0) == pytest.approx(-4, abs=0.2)
+    assert scenes.mesh_height(1000, 0) is None
+
+
+def test_settings_and_moving_update_the_objects():
+    terrain = scenes.small()
+    scenes.stream_round((0, 0, 5))
+    terrain.settings.hill_height, terrain.settings.voxel_size, terrain.object.location.z = 20, 1.5, 7
+    positions = scenes.world_positions(scenes.stream_round((0, 0, 5)))
+    np.testing.assert_allclose(positions[:, 2], terrain.height(positions[:, :2]), atol=0.15)
+    assert np.ptp(positions[:, 2]) > 5
+
+
+def test_the_saved_file_holds_no_streamed_data(tmp_path):
+    scenes.small("alpine")
+    chunk = scenes.stream_round((0, 0, 5))[0]
+    chunk.users_collection[0].objects.link(bpy.data.objects.new("Strayed", None))
+    scenes.reopen(tmp_path / "terrain.blend")
+    assert sorted(obj.name for obj in bpy.context.scene.objects) == ["Strayed", "Terrain"]
+    assert not bpy.data.meshes
+    assert not bpy.data.collections
+
+
+@pytest.mark.parametrize("what", ["chunks", "collection", "scene copy"])
+def test_the_pool_recovers_from_the_user(what):
+    scenes.small()
+    chunks = scenes.stream_round((0, 0, 5))
+    count = len(chunks)
+    if what == "scene copy":
+        bpy.ops.scene.new(type="FULL_COPY")
+    else:
+        bpy.data.batch_remove(chunks[:3] if what == "chunks" else chunks[0].users_collection)
+    live.rescan()
+    assert len(scenes.stream_round((0, 0, 5))) == count
+    assert sum(bool(mesh.vertices) for mesh in bpy.data.meshes) == count
+
+
+@pytest.mark.parametrize("how", ["delete", "hide", "switch off"])
+def test_streamed_objects_go_with_their_terrain(how):
+    terrain = scenes.small()
+    assert scenes.stream_round((0, 0, 5))
+    if how == "delete":
+        bpy.data.objects.remove(terrain.object)
+    elif how == "hide":
+        terrain.object.hide_set(True)
+    else:
+        terrain.settings.show_live = False
+    assert not scenes.stream_round((0, 0, 5))
+    assert not bpy.data.meshes
+
+
+def test_the_node_material_view_has_a_far_mesh():
+    scenes.small().settings.use_node_material = True
+    scenes.stream_round((0, 0, 5))
+    assert scenes.mesh_height(3000, 0) == pytest.approx(-1)
+
+
+def test_renders_use_streamed_objects_only_until_there_is_a_build():
+    terrain = scenes.small()
+    assert not scenes.stream_round((0, 0, 5))[0].users_collection[0].hide_render
+    terrain.build(box=((0, 0, -1), (1, 1, 1)))
+    assert scenes.stream_round((0, 0, 5))[0].users_collection[0].hide_render
+
+
+def test_a_newer_format_is_named_and_not_streamed():
+    terrain = scenes.small()
+    terrain.settings.format_version += 1
+    assert not scenes.stream_round((0, 0, 5))
+    assert "newer Karst" in live.state.problems[terrain.object.session_uid]
+    with pytest.raises(api.KarstError, match="newer Karst"):
+        terrain.stroke("dig", [(0, 0, 0)])

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+
+from fields import FLAT, alpine, entrance, joined, meshes_round, stroked
+from karst.core import rays
+from karst.core.field.field import Patch
+from karst.core.landform import RANGES
+from karst.core.viewpoint import first_view
+
+LOWEST, HIGHEST = ({name: ends[i] for name, ends in RANGES.items()} for i in (0, 1))
+
+
+def near_the_ground(field, count, seed, below=100):
+    random = np.random.default_rng(seed)
+    xy = random.uniform(-3000, 3000, (count, 2))
+    return np.column_stack([xy, field.base_height(xy) + random.uniform(-below, 10, count)])
+
+
+def slopes(field, points):
+    return (
+        np.column_stack(
+            [field.density(points + step) - field.density(points - step) for step in np.eye(3) * 0.01]
+        )
+        / 0.02
+    )
+
+
+def test_flat_is_level_ground_at_zero():
+    points = np.random.default_rng(0).uniform(-1, 1, (5000, 3)) * (1e6, 1e6, 60)
+    np.testing.assert_allclose(FLAT.density(points), np.clip(-points[:, 2], -4, 4), atol=1e-6)
+
+
+@pytest.mark.parametrize("step", [0.25, 1.0, 2.0, 3.7])
+@pytest.mark.parametrize("limit", [0.5, 4.0])
+def test_grids_equal_points_exactly(step, limit):
+    field = alpine()
+    centre = np.round(entrance(field))
+    field = stroked(field, "build", [centre, centre + 5], 3)
+    xs, ys, zs = (
+        middle + step * np.arange(-count, count) for middle, count in zip(centre, (11, 9, 50), strict=True)
+    )
+    points = np.stack(np.meshgrid(zs, ys, xs, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
+    np.testing.assert_array_equal(
+        Patch(field, xs, ys, limit).sample(zs).ravel(), field.density(points).clip(-limit, limit)
+    )
+
+
+@pytest.mark.parametrize("values", [{"seed": 0}, {"seed": 7, "overhang": 0.0}, LOWEST, HIGHEST])
+def test_density_never_overstates_the_distance(values):
+    field = alpine(**values)
+    points = np.concatenate([near_the_ground(field, 5000, 1, below=10), near_the_ground(field, 5000, 2)])
+    density = field.density(points)
+    downhill = -np.sign(density)[:, None] * slopes(field, points)
+    for spread in (1e-6, 0.2, 0.5, 1, 3):
+        heading = downhill + np.random.default_rng(3).normal(size=points.shape) * spread
+        there = points + heading / np.linalg.norm(heading, axis=1, keepdims=True) * abs(density)[:, None]
+        assert (field.density(there) * np.sign(density)).min() > -1e-4
+
+
+def test_density_is_close_to_the_distance_near_the_surface():
+    points = near_the_ground(alpine(), 40000, 4)
+    steepness = np.linalg.norm(slopes(alpine(), points[abs(alpine().density(points)) < 0.5]), axis=1)
+    assert np.median(steepness) > 0.6
+    assert np.percentile(steepness, 2) > 0.25
+
+
+def test_seeds_give_different_ground_and_one_seed_the_same():
+    xy = near_the_ground(FLAT, 2000, 5)[:, :2]
+    np.testing.assert_array_equal(alpine(1).base_height(xy), alpine(1).base_height(xy))
+    assert abs(np.corrcoef(alpine(1).base_height(xy), alpine(2).base_height(xy))[0, 1]) < 0.3
+
+
+def test_generator_1_still_makes_the_same_ground():
+    """If this fails, saved terrains would move. Keep the old code under its generator version."""
+    xy = np.array([(10.5, -20), (-700, 350), (1234, 987), (1e6, -1e6)])
+    np.testing.assert_allclose(rays.ground_height(alpine(), xy), [-0.707, 187.031, 13.258, 99.883], atol=2e-3)
+    solid = alpine().density(near_the_ground(alpine(), 20000, 6)) > 0
+    assert solid.sum() == pytest.approx(17547, abs=2)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_alpine_has_mountains_and_an_origin_in_a_valley(seed):
+    heights = alpine(seed).base_height(near_the_ground(FLAT, 5000, 7)[:, :2])
+    assert heights.max() > 180
+    assert np.percentile(heights, 10) < heights.max() / 8
+    assert abs(rays.ground_height(alpine(seed), np.zeros((1, 2)))[0]) < 1.5
+
+
+def test_cliffs_overhang_unless_that_is_switched_off():
+    def overhanging(field):
+        points = near_the_ground(field, 2000, 8)
+        meshes = meshes_round(field, points[np.argmax(field.survey(*points.T.copy()[:2])[0].slope_x)])
+        return (joined(meshes, "normals")[:, 2] < -0.15).mean()
+
+    assert overhanging(alpine(cave_radius=0.0)) > 0.02
+    assert overhanging(alpine(cave_radius=0.0, overhang=0.0)) == 0
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_first_view_is_in_the_open_and_sees_a_cave(seed):
+    field = alpine(seed)
+    view = first_view(field, -0.9)
+    assert view.eye[2] > rays.ground_height(field, view.eye[None, :2])[0] + 5
+    to_cave, ahead = view.entrance - view.eye, view.target - view.eye
+    assert np.linalg.norm(to_cave) < 100
+    assert to_cave @ ahead > 0.85 * np.linalg.norm(to_cave) * np.linalg.norm(ahead)
+    assert field.density(np.linspace(view.eye, view.entrance, 300)).max() < 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_can_walk_from_an_entrance_far_under_the_ground(seed):
+    """Steps of half a metre up or down, with 2 m of headroom."""
+    field = alpine(seed)
+    corner = np.round(entrance(field)) - (60, 60, 20)
+    xs, ys, zs = corner[0] + np.arange(120.0), corner[1] + np.arange(120.0), corner[2] + np.arange(80) / 2
+    air = Patch(field, xs, ys, 1.0).sample(zs) < 0
+    standing = ~np.roll(air, 1, 0) & np.all([np.roll(air, -up, 0) for up in range(4)], axis=0)
+    standing[0] = standing[-4:] = standing[:, 0] = standing[:, :, 0] = False
+    reached = np.zeros_like(standing)
+    reached[30:42, 58:63, 58:63] = standing[30:42, 58:63, 58:63]
+    for _ in range(120):
+        around = np.any([np.roll(reached, shift, axis) for shift in (-1, 1) for axis in (1, 2)], axis=0)
+        reached |= standing & (around | np.roll(around, 1, 0) | np.roll(around, -1, 0))
+    k, j, i = np.nonzero(reached)
+    assert (field.base_height(np.column_stack([xs[i], ys[j]])) - zs[k] > 15).sum() > 40

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+import references
+from fields import FLAT, alpine, entrance, joined, meshes_round, open_edges, stroked
+from karst.core.columns import ColumnKey, Pipeline
+from karst.core.mesh import rings
+from karst.core.mesh.surface_nets import surface_nets
+
+
+def blobs(seed):
+    random = np.random.default_rng(seed)
+    z, y, x = np.indices((34, 34, 34)) - 1.0
+    centres = np.concatenate([random.uniform(0, 32, (2, 3)), [(0, 0, 0), (32, 32, 32)]])
+    return np.max(
+        [3.3 - np.sqrt((x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2) for a, b, c in centres], axis=0
+    ).astype(np.float32)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_surface_nets_match_the_reference(seed):
+    samples = blobs(seed) + np.random.default_rng(seed).normal(0, 0.3, (34, 34, 34)).astype(np.float32)
+    surface, quads = surface_nets(samples), references.surface_nets(samples)
+    made = surface.positions[surface.triangles.reshape(-1, 6)[:, [0, 1, 2, 5]]]
+    assert len(made) == len(quads) > 100
+    for quad in made:
+        expected = quads[np.abs(quads.mean(axis=1) - quad.mean(axis=0)).sum(axis=1).argmin()]
+        assert min(np.abs(np.roll(expected, turn, axis=0) - quad).max() for turn in range(4)) < 3e-4
+        assert np.linalg.norm(quad[0] - quad[2]) <= np.linalg.norm(quad[1] - quad[3]) + 1e-5
+    assert len(np.unique(surface.triangles)) == len(surface.positions)
+
+
+def test_normals_follow_the_field():
+    offsets = np.moveaxis(np.indices((34, 34, 34))[::-1], 0, -1) - 1 - (15.2, 16.7, 14.1)
+    surface = surface_nets((10 - np.linalg.norm(offsets, axis=-1)).astype(np.float32))
+    radial = surface.positions - (15.2, 16.7, 14.1)
+    assert ((radial * surface.normals).sum(axis=1) / np.linalg.norm(radial, axis=1)).min() > np.cos(
+        np.sqrt(3) / 2 / 10
+    )  # the angle that half a cell makes at the centre
+
+
+def test_samples_of_zero_and_pure_noise_give_finite_vertices():
+    surface = surface_nets(np.random.default_rng(0).integers(-1, 2, (34, 34, 34)).astype(np.float32))
+    assert np.isfinite(surface.positions).all()
+    np.testing.assert_allclose(np.linalg.norm(surface.normals, axis=1), 1, atol=1e-5)
+
+
+def rough_corner(field, near):
+    """The field with narrow pits and lumps round a corner where four columns meet."""
+    corner = np.round(np.array(near[:2]) / 64) * 64
+    centre, random = np.array([*corner, field.base_height(corner[None])[0]]), np.random.default_rng(1)
+    for brush, radius in (("build", 5), ("dig", 4), ("dig", 1), ("dig", 0.9), ("dig", 1.3)):
+        field = stroked(field, brush, centre + random.uniform(-1, 1, (3, 3)) * (5, 5, 12), radius)
+    return field, centre
+
+
+@pytest.mark.parametrize("voxel", [0.5, 1.0, 2.0])
+@pytest.mark.parametrize("place", ["cave", (-640, -1920), (1e6, -1e6)])
+def test_chunks_agree_exactly_on_shared_vertices(place, voxel):
+    field, centre = rough_corner(alpine(), entrance(alpine()) if place == "cave" else place)
+    meshes = meshes_round(field, centre, voxel)
+    assert np.abs(open_edges(meshes)[:, :2] - centre[:2] + voxel / 2).max(axis=1).min() > 31.4 * voxel
+    positions = joined(meshes)
+    places = len(np.unique(positions, axis=0))
+    assert places < len(positions) - 100
+    rest = [joined(meshes, name) for name in ("normals", "sky", "depth")]
+    assert len(np.unique(np.column_stack([positions, *rest]), axis=0)) == places
+
+
+def test_ground_1000_km_out_is_as_fine_as_at_the_origin():
+    near, far = (meshes_round(stroked(FLAT, "dig", [(x + 0.3, 0.2, -1)], 4), (x, 0)) for x in (0, 1e6))
+    np.testing.assert_allclose(joined(far) - (1e6, 0, 0), joined(near), atol=1e-3)
+
+
+def test_depth_is_below_the_generated_surface():
+    meshes = meshes_round(stroked(FLAT, "dig", [(0, 0, 0), (0, 0, -20)], 4), (0, 0))
+    np.testing.assert_allclose(joined(meshes, "depth"), (-joined(meshes)[:, 2]).clip(0), atol=1e-4)
+    field = alpine(cave_radius=0.0)
+    assert np.percentile(joined(meshes_round(field, entrance(alpine())), "depth"), 99) < 0.5
+
+
+def test_each_level_doubles_the_voxel_size():
+    coarse = Pipeline(alpine(), 1.0).column(ColumnKey(1, 2, -3))
+    np.testing.assert_array_equal(
+        coarse.mesh.positions, Pipeline(alpine(), 2.0).column(ColumnKey(0, 2, -3)).mesh.positions
+    )
+    assert {key[:3] for key in coarse.chunks} == {(1, 2, -3)}
+
+
+def test_rings_follow_the_height_face_up_and_have_only_an_outer_edge():
+    mesh = rings.far_rings(alpine(), (640.0, -64.0), 4500.0)
+    points = joined([mesh])
+    np.testing.assert_allclose(points[:, 2], alpine().base_height(points[:, :2]) - 1, atol=0.02)
+    a, b, c = np.moveaxis(points[mesh.triangles], 1, 0)
+    assert np.cross(b - a, c - a)[:, 2].min() > 0
+    assert np.cross(b - a, c - a)[:, 2].sum() / 2 == pytest.approx(np.pi * 4500**2, rel=1e-3)
+    assert mesh.normals[:, 2].min() > 0
+    assert np.linalg.norm(open_edges([mesh])[:, :2] - (640, -64), axis=1).min() > 4499
+
+
+def test_rings_leave_out_covered_ground_and_tuck_under_its_edge():
+    covered = [(x, y) for x in range(-4, 4) for y in range(-4, 4)]
+    points = rings.without_covered(rings.far_rings(FLAT, (0.0, 0.0), 2000.0), covered, 32.0).positions
+    reach = np.abs(points[:, :2]).max(axis=1)
+    assert 115 < reach.min() < 126
+    assert points[reach < 124, 2].max() < -4
+    np.testing.assert_allclose(points[reach > 128, 2], -1)

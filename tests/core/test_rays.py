@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from fields import FLAT, alpine, entrance, stroked
+from karst.core import rays
+
+DOWN = np.array([0.0, 0, -1])
+
+
+def test_rays_match_fine_marching():
+    field, random = alpine(), np.random.default_rng(0)
+    mouth, steps, hits = entrance(field), np.arange(0, 150, 0.02), 0
+    for direction in random.normal(size=(40, 3)):
+        direction /= np.linalg.norm(direction)  # noqa: PLW2901
+        rock = field.density(mouth + steps[:, None] * direction) > 0
+        hit = rays.raycast(field, mouth, direction, 150)
+        assert (hit is not None) == rock.any()
+        if hit:
+            hits += 1
+            assert hit.distance == pytest.approx(steps[rock.argmax()], abs=0.03)
+            assert hit.normal @ direction < 0
+    assert 15 < hits < 40
+
+
+def test_a_ray_from_rock_finds_where_it_comes_out_or_goes_back_in():
+    cave = stroked(FLAT, "dig", [(0, 0, -20)], 5)
+    assert rays.raycast(cave, np.array([0, 0, -2.0]), DOWN, 99).position[2] == pytest.approx(-15, abs=0.01)
+    assert rays.raycast(cave, np.array([0, 0, -2.0]), DOWN, 99, skip_rock=True).position[2] == pytest.approx(
+        -25, abs=0.01
+    )
+
+
+def test_height_is_the_topmost_ground():
+    field = alpine()
+    xy, zs = (
+        entrance(field)[:2] + np.random.default_rng(1).uniform(-25, 25, (40, 2)),
+        np.arange(300, -20, -0.05),
+    )
+    expected = [
+        zs[(field.density(np.column_stack([np.tile(place, (len(zs), 1)), zs])) > 0).argmax()] for place in xy
+    ]
+    np.testing.assert_allclose(rays.ground_height(field, xy), expected, atol=0.06)
+
+
+def test_height_follows_edits():
+    field = stroked(stroked(FLAT, "build", [(0, 0, 200)], 5), "dig", [(50, 0, 0), (50, 0, -90)], 5)
+    np.testing.assert_allclose(
+        rays.ground_height(field, np.array([(0.0, 0), (50, 0), (25, 0)])), [205, -95, 0], atol=0.01
+    )

@@ -1,0 +1,87 @@
+"""Slow, obvious versions of the kernels."""
+
+from collections import deque
+from itertools import pairwise, product
+
+import numpy as np
+
+from karst.core.field import noise
+
+CORNERS = np.array(list(product((0, 1), repeat=3)))
+
+
+def gradient_noise(seed, point):
+    """Eight corners, each a random slope, blended by a smoothstep."""
+    cell = np.floor(point).astype(int)
+    fraction = point - cell
+    blend = fraction * fraction * (3 - 2 * fraction)
+    total = 0.0
+    for corner in CORNERS:
+        with np.errstate(over="ignore"):
+            hashed = noise.lattice_hash.py_func(seed, *(cell + corner))
+        slope = np.array([(int(hashed) >> shift & 1023) / 511.5 - 1 for shift in (22, 12, 2)])
+        total += np.prod(np.where(corner, blend, 1 - blend)) * (slope @ (fraction - corner))
+    return total
+
+
+def surface_nets(samples):
+    """Each quad, as its four vertices in order seen from the air. `samples` is indexed [z, y, x] from -1."""
+
+    def density(point):
+        return float(samples[tuple(point[::-1] + 1)])
+
+    def vertex(cell):
+        crossings = []
+        for corner, step in product(CORNERS, np.eye(3, dtype=int)):
+            if not corner @ step:
+                a, b = density(cell + corner), density(cell + corner + step)
+                if (a > 0) != (b > 0):
+                    crossings.append(cell + corner + step * a / (a - b))
+        return np.mean(crossings, axis=0)
+
+    quads = []
+    rock = samples.T > 0
+    for axis in range(3):
+        _, u, v = np.roll(np.eye(3, dtype=int), -axis, axis=0)
+        for start in np.argwhere((rock != np.roll(rock, -1, axis))[1:33, 1:33, 1:33]):
+            quad = [vertex(cell) for cell in (start - u - v, start - v, start, start - u)]
+            quads.append(quad if density(start) > 0 else quad[::-1])
+    return np.array(quads)
+
+
+def sky_light(density, positions, normals, top):
+    """The rules, node by node. NaN for a vertex with no air node round its probe."""
+    probes = (positions + 1.5 * normals) / 2
+    low = np.floor(probes.min(axis=0)).astype(int) - 9
+    high = np.ceil(probes.max(axis=0)).astype(int) + 10
+    high[2] = max(high[2], top // 2)
+    nodes = np.stack(np.meshgrid(*map(np.arange, low, high), indexing="ij"), axis=-1)
+    air = density(nodes.reshape(-1, 3) * 2.0).reshape(nodes.shape[:3]) < -1
+    is_open = np.logical_and.accumulate(air[:, :, ::-1], axis=2)[:, :, ::-1]
+    steps = np.where(is_open, 0, 8)
+    shaded = air & ~is_open
+    beside_shade = np.any([np.roll(shaded, shift, axis) for shift in (-1, 1) for axis in range(3)], axis=0)
+    queue = deque(map(tuple, np.argwhere(is_open & beside_shade)))
+    while queue:
+        node = queue.popleft()
+        for axis, shift in product(range(3), (-1, 1)):
+            near = (*node[:axis], node[axis] + shift, *node[axis + 1 :])
+            if 0 <= near[axis] < air.shape[axis] and air[near] and steps[near] > steps[node] + 1:
+                steps[near] = steps[node] + 1
+                queue.append(near)
+    cells = np.floor(probes).astype(int)
+    total = weights = 0
+    for corner in CORNERS:
+        node = tuple((cells + corner - low).T)
+        weight = np.prod(np.where(corner, probes - cells, 1 - probes + cells), axis=1) * air[node]
+        total, weights = total + weight * (1 - steps[node] / 8), weights + weight
+    return np.where(weights > 0, total / np.maximum(weights, 1e-30), np.nan)
+
+
+def distance_to_path(points, path):
+    path = np.array(path, float)
+    distances = [np.linalg.norm(points - path[0], axis=1)]
+    for start, end in pairwise(path):
+        along = np.clip((points - start) @ (end - start) / ((end - start) @ (end - start)), 0, 1)
+        distances.append(np.linalg.norm(points - start - along[:, None] * (end - start), axis=1))
+    return np.min(distances, axis=0)

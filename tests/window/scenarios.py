@@ -1,0 +1,225 @@
+"""What a user does in a real window. `tests/system/test_window.py` starts one Blender for each scenario."""
+
+import sys
+import time
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent))
+import driver as ui
+from bl_ext.user_default.karst.scene import compiler, live
+
+GARISH = (1.0, 0.0, 1.0)
+
+
+def garish(pixels):
+    return (pixels[..., 0] > pixels[..., 1] + 0.35) & (pixels[..., 2] > pixels[..., 1] + 0.35)
+
+
+def round_pixel(pixel, reach=4):
+    return ui.screen()[pixel[1] - reach : pixel[1] + reach, pixel[0] - reach : pixel[0] + reach]
+
+
+def garish_background(terrain):
+    gradients = bpy.context.preferences.themes[0].view_3d.space.gradients
+    gradients.background_type, gradients.high_gradient = "SINGLE_COLOR", GARISH
+    terrain.settings.show_sky = False
+
+
+def assert_ground_up_to_the_horizon():
+    """The eye looks level from above the valleys, so all below the picture's middle is ground."""
+    pixels = garish(ui.picture())
+    assert pixels[-90].any(), "the background should show above the mountains"
+    assert not pixels[: len(pixels) // 2 - 14].any()
+
+
+def add_fly_dig_undo_save_reopen(folder):
+    terrain = yield from ui.add_terrain("alpine", detail_radius=3)
+    from bl_ext.user_default.karst import api
+
+    eye = ui.viewport().region_3d.view_matrix.inverted().translation
+    assert terrain.height([eye[:2]])[0] < eye.z
+    garish_background(terrain)
+
+    # In a cave it is dark, but for the lamp at the eye.
+    depths = np.array(
+        [(x, y, terrain.height([(x, y)])[0] - 45) for x in range(0, 90, 2) for y in range(0, 90, 6)]
+    )
+    inside = depths[terrain.density(depths).argmin()]
+    ui.look(inside, inside + np.array([1, 0, 0]))
+    yield from ui.settled()
+    assert 0.01 < ui.picture()[50:-80, 80:-80].mean() < 0.25
+
+    # A kilometre away: no hole even before the chunks arrive.
+    xy = np.array([(1000 * np.cos(angle), 1000 * np.sin(angle)) for angle in np.arange(0, 6.2, 0.2)])
+    x, y = xy[terrain.height(xy).argmin()]
+    ground = terrain.height([(x, y)])[0]
+    terrain.settings.freeze = True
+    ui.look((x, y, ground + 40), (x + 30, y, ground + 40))
+    yield from ui.settled()
+    assert_ground_up_to_the_horizon()
+    terrain.settings.freeze = False
+    yield from ui.settled()
+    assert_ground_up_to_the_horizon()
+    assert ui.picture()[:100].mean() > 0.2
+
+    spots = np.array([(x, y - 5), (x, y), (x, y + 5)])
+    before = terrain.height(spots)
+    ui.look((x - 12, y, ground + 24), (x, y, ground))
+    ui.use_tool("dig")
+    ui.push_undo()
+    yield from ui.settled()
+    pixels = [ui.pixel_of((*spot, z)) for spot, z in zip(spots, before, strict=True)]
+    grass = round_pixel(pixels[1], 20).mean(axis=(0, 1))
+    assert grass[1] > grass[0] + 0.04
+    yield from ui.drag(pixels)
+
+    def assert_dug(depth):
+        yield from ui.settled()
+        np.testing.assert_allclose(api.get_terrain().height(spots), before - depth, atol=0.3)
+        assert abs(ui.mesh_height(x, y) - (before[1] - depth)) < 0.4
+        colour = round_pixel(pixels[1], 20).mean(axis=(0, 1))
+        assert (colour[1] > colour[0] + 0.04) == (depth == 0), "grass, or the bare inside of the hole"
+
+    yield from assert_dug(4)
+    yield from ui.tap("Z", ctrl=True)
+    yield from assert_dug(0)
+    yield from ui.tap("Z", ctrl=True, shift=True)
+    yield from assert_dug(4)
+    with ui.in_viewport():
+        bpy.ops.wm.save_as_mainfile(filepath=str(folder / "dug.blend"))
+        bpy.ops.wm.open_mainfile(filepath=str(folder / "dug.blend"))
+    yield from assert_dug(4)
+
+
+def shading_occlusion_snapping_and_idleness(_folder):
+    terrain = yield from ui.add_terrain("flat", detail_radius=2)
+    terrain.stroke("build", [(4, -4, 0)], radius=3)
+    cube = bpy.data.objects["Cube"]
+    cube.location, cube.active_material.diffuse_color = (-3, 0, 0), (*GARISH, 1)
+    shader = cube.active_material.node_tree.nodes["Principled BSDF"]
+    shader.inputs["Base Color"].default_value = (*GARISH, 1)
+    bpy.context.scene.view_settings.view_transform = "Standard"
+    bpy.context.scene.eevee.taa_samples = 2
+    # Blender's own copy of the ground turns garish, so any z-fighting shows.
+    terrain.settings.material = cube.active_material
+    ui.look((0, -18, 6), (0, 0, 0))
+    for shading in ("SOLID", "MATERIAL"):
+        ui.viewport().shading.type = shading
+        yield from ui.settled()
+        yield from ui.until(lambda: garish(round_pixel(ui.pixel_of((-3, -1, 0.5)))).all())
+        assert not garish(round_pixel(ui.pixel_of((-3, -1, -0.6)))).any(), "the buried half of the cube"
+        assert not garish(
+            ui.picture()[: ui.pixel_of((0, 30, 0))[1] - ui.region().y, ui.region().width // 2 :]
+        ).any()
+    ui.viewport().shading.type, terrain.settings.use_node_material = "SOLID", True
+    yield from ui.settled()
+    assert garish(round_pixel(ui.pixel_of((0, -5, 0)))).all()
+    terrain.settings.use_node_material = False
+    yield from ui.settled()
+
+    top = ui.pixel_of((4, -5.8, 2.4))
+    yield from ui.drag([top], "RIGHTMOUSE", shift=True)
+    np.testing.assert_allclose(bpy.context.scene.cursor.location, (4, -5.8, 2.4), atol=0.3)
+
+    tools = bpy.context.scene.tool_settings
+    tools.use_snap, tools.snap_elements = True, {"FACE"}
+    terrain.object.select_set(False)
+    cube.select_set(True)
+    yield from ui.tap("G")
+    yield from ui.drag([top, (top[0] + 1, top[1]), top])
+    assert np.linalg.norm(np.array(cube.location) - (4, -5.8, 2.4)) < 2
+
+    yield from ui.settled()
+    draws = []
+    bpy.types.SpaceView3D.draw_handler_add(lambda: draws.append(1), (), "WINDOW", "POST_PIXEL")
+    yield from ui.frames(3)
+    draws.clear()
+    yield 1.0
+    assert not draws
+    assert not live.is_awake()
+
+
+def build_and_render_from_the_panel(_folder):
+    yield from ui.add_terrain("flat", detail_radius=2)
+    scene = bpy.context.scene
+    scene.render.engine, scene.render.resolution_percentage = "BLENDER_WORKBENCH", 5
+    finished = []
+    bpy.app.handlers.render_complete.append(lambda *_: finished.append(1))
+    with ui.in_viewport():
+        bpy.ops.karst.build("INVOKE_DEFAULT", region="BOX", size=(3000, 3000, 64))
+    yield from ui.tap("ESC")
+    assert not ui.window().modal_operators
+    assert "Terrain Build" not in bpy.data.collections
+    bpy.context.preferences.view.render_display_type = "NONE"
+    with ui.in_viewport():
+        bpy.ops.karst.build("INVOKE_DEFAULT", render=True)
+    yield from ui.until(lambda: finished)
+    assert "Terrain Far" in bpy.data.collections["Terrain Render"].objects
+
+
+def autosave_while_flying(folder):
+    bpy.context.preferences.filepaths.temporary_directory = str(folder)
+    terrain = yield from ui.add_terrain("flat", detail_radius=2)
+    ui.look((0, -10, 20), (0, 0, 0))
+    ui.use_tool("dig")
+    yield from ui.drag([ui.centre()])
+    assert terrain.height([(0, 0)])[0] < -3
+    bpy.context.preferences.filepaths.auto_save_time = 1
+    start = time.monotonic()
+    while not (saved := list(folder.glob("*autosave.blend"))):
+        assert time.monotonic() - start < 90
+        ui.viewport().region_3d.view_location.x += 20
+        yield 0.5
+    with ui.in_viewport():
+        bpy.ops.wm.recover_auto_save(filepath=str(saved[0]))
+    from bl_ext.user_default.karst import api
+
+    assert api.get_terrain().height([(0, 0)])[0] < -3
+    assert [obj.name for obj in bpy.data.objects if obj.type == "MESH"] == ["Cube"]
+
+
+def first_use(_folder):
+    """With an empty kernel cache, Blender's own process never compiles, and so never freezes."""
+    assert "numba" not in sys.modules
+    with ui.in_viewport():
+        bpy.ops.karst.add_terrain()
+    bpy.context.scene.objects["Terrain"].karst.detail_radius = 2
+    shares = set()
+    while not compiler.compile_in_background():
+        assert "numba" not in sys.modules
+        shares.add(compiler.state.progress)
+        yield 0.1
+    assert len(shares) > 3
+    from numba.core import event
+
+    with event.install_recorder("numba:compile") as compiles:
+        yield from ui.until(lambda: live.state.streams)
+        yield from ui.settled()
+        assert ui.viewport().clip_end > 4500
+        ui.use_tool("dig")
+        yield from ui.drag([(ui.centre()[0], ui.region().y + 30)])
+        bpy.ops.karst.build()
+    assert bpy.context.scene.objects["Terrain"].karst.sculpt_store
+    assert not [record.data["dispatcher"] for _, record in compiles.buffer]
+
+
+def broken_numba(_folder):
+    with ui.in_viewport():
+        bpy.ops.karst.add_terrain()
+    yield from ui.until(lambda: compiler.state.error and not live.is_awake())
+    assert "llvmlite" in compiler.state.error
+    ui.viewport().show_region_ui = True
+    yield from ui.frames(3)
+    sidebar = next(region for region in ui.area().regions if region.type == "UI")
+    sidebar.active_panel_category = "Karst"
+    yield from ui.frames(3)
+    panel = ui.screen()[sidebar.y : sidebar.y + sidebar.height, sidebar.x : sidebar.x + sidebar.width]
+    assert (panel[..., 0] > panel[..., 1] + 0.2).sum() > 300, "the panel shows the cause in red"
+
+
+if __name__ == "__main__":
+    name, folder = sys.argv[sys.argv.index("--") + 1 :]
+    ui.run(globals()[name](Path(folder)))

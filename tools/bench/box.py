@@ -1,0 +1,41 @@
+"""Runs in Blender: a box of terrain into objects, against Geometry Nodes."""
+
+import sys
+from pathlib import Path
+
+import bpy
+from bl_ext.user_default.karst import api
+
+sys.path.insert(0, str(Path(__file__).parent))
+import baseline
+import timing
+
+# A mountainside, with cliffs and caves. The valley at the origin would be less work.
+LOW, HIGH = (-128, 128, -32), (128, 384, 96)
+
+
+def bench_box() -> None:
+    terrain, vertices = api.add_terrain("alpine", seed=7), {}
+
+    def clear() -> None:
+        bpy.data.batch_remove(
+            [obj for obj in bpy.data.objects if obj != terrain.object] + list(bpy.data.meshes)
+        )
+        bpy.context.view_layer.update()
+
+    def count(name: str, objects: list[bpy.types.Object]) -> None:
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        vertices[name] = sum(len(obj.evaluated_get(depsgraph).data.vertices) for obj in objects)
+
+    ours, theirs = timing.best_of(
+        4,
+        lambda: count("ours", terrain.build(box=(LOW, HIGH))),
+        lambda: count("theirs", [baseline.add(LOW, HIGH)]),
+        before=clear,
+    )
+    work = f"256 × 256 × 128 m: {vertices['ours']:,} lit vertices, peer {vertices['theirs']:,}"
+    timing.row(work, ours, f"Geometry Nodes {bpy.app.version_string}", theirs, 10)
+    clear()
+
+
+bench_box()

@@ -1,0 +1,74 @@
+"""Noise and meshing against their peers, on one thread."""
+
+import numpy as np
+from pyfastnoiselite import pyfastnoiselite as fastnoise
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkCommonCore import vtkSMPTools
+from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
+
+import timing
+from karst.core.columns import ColumnKey, Pipeline
+from karst.core.field import noise
+from karst.core.field.field import Field, Patch
+from karst.core.landform import PRESETS
+from karst.core.mesh.surface_nets import CHUNK, SAMPLES, surface_nets
+
+
+def bench_noise() -> None:
+    axis = np.arange(SAMPLES) / 10
+    peer = fastnoise.FastNoiseLite(1)
+    peer.noise_type, peer.frequency = fastnoise.NoiseType.NoiseType_Perlin, 1.0
+    coordinates = np.array(np.meshgrid(axis, axis, axis), np.float32).reshape(3, -1)
+    ours, theirs = timing.best_of(
+        200,
+        lambda: noise.noise3_grid(1, axis, axis, axis, noise.VALUE),
+        lambda: peer.gen_from_coords(coordinates),
+    )
+    count = SAMPLES**3
+    timing.row(
+        "3D gradient noise on a chunk's grid, each sample", ours / count, "FastNoiseLite", theirs / count, 2
+    )
+
+
+def bench_meshing() -> None:
+    field, steps = Field(PRESETS["alpine"]._replace(seed=7)), np.arange(-1.0, SAMPLES - 1)
+    pipeline = Pipeline(field, 1.0)
+    keys = [
+        key
+        for x in range(-6, 6, 3)
+        for y in range(-6, 6, 3)
+        for key in pipeline.column(ColumnKey(0, x, y)).chunks
+    ]
+    blocks = [
+        Patch(field, x * CHUNK + steps, y * CHUNK + steps, 2).sample(z * CHUNK + steps) for _, x, y, z in keys
+    ]
+    vtkSMPTools.SetBackend("Sequential")
+    peers = []
+    for block in blocks:
+        image, peer = vtkImageData(), vtkFlyingEdges3D()
+        image.SetDimensions(*block.shape)
+        image.GetPointData().SetScalars(numpy_to_vtk(block.ravel()))
+        peer.SetInputData(image)
+        peer.SetValue(0, 0.0)
+        peer.ComputeNormalsOn()
+        peer.ComputeScalarsOff()
+        peers.append(peer)
+
+    def flying_edges() -> None:
+        for peer in peers:
+            peer.Modified()
+            peer.Update()
+
+    ours, theirs = timing.best_of(50, lambda: [surface_nets(block) for block in blocks], flying_edges)
+    count = len(blocks)
+    our_vertices = sum(len(surface_nets(block).positions) for block in blocks) // count
+    their_vertices = sum(peer.GetOutput().GetNumberOfPoints() for peer in peers) // count
+    work = f"Mesh a chunk with normals: {our_vertices:,} vertices, peer {their_vertices:,}"
+    timing.row(work, ours / count, "VTK Flying Edges", theirs / count, 1)
+
+
+if __name__ == "__main__":
+    timing.header()
+    bench_noise()
+    bench_meshing()

@@ -1,0 +1,38 @@
+"""Times Karst and a peer side by side, and prints a row of the table."""
+
+import time
+from collections.abc import Callable
+
+ROW = "| {:<58} | {:>10} | {:<26} | {:>10} | {:>7} | {:<12} |"
+
+
+def best_of(
+    repeats: int, *works: Callable[[], object], before: Callable[[], object] = lambda: None
+) -> list[float]:
+    """The shortest time of each. They take turns, so that a busy spell slows all alike."""
+    times = [float("inf")] * len(works)
+    for _ in range(repeats):
+        for index, work in enumerate(works):
+            before()
+            start = time.perf_counter()
+            work()
+            times[index] = min(times[index], time.perf_counter() - start)
+    return times
+
+
+def duration(seconds: float) -> str:
+    size, unit = next(
+        pair for pair in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "ns")) if seconds >= pair[0]
+    )
+    return f"{seconds / (size or 1e-9):.3g} {unit}"
+
+
+def header() -> None:
+    print(ROW.format("Work", "Karst", "Against", "Time", "Ratio", "Target"))
+    print(ROW.replace(":<", ":-<").replace(":>", ":->").format(*[""] * 6))
+
+
+def row(work: str, ours: float, peer: str, theirs: float, target: float | None = None) -> None:
+    ratio = theirs / ours
+    verdict = "" if target is None else f"{target:.2g}x " + ("met" if ratio >= target else "MISSED")
+    print(ROW.format(work, duration(ours), peer, duration(theirs), f"{ratio:.2f}x", verdict), flush=True)
