@@ -61,7 +61,7 @@ def focus(field: Field, view: View, radius: float, far_radius: float) -> Focus:
 
 def columns_in(discs: tuple[Disc, ...], width: float, slack: float = 0.0) -> list[ColumnKey]:
     """The columns whose centre is within a disc, widened by `slack`, nearest first."""
-    found = []
+    found: list[tuple[float, int, int]] = []
     for disc in discs:
         reach = disc.radius + slack
         xs, ys = (

@@ -1,5 +1,6 @@
 """Small float32 functions for kernels. A bare literal would widen a whole loop to float64."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +9,7 @@ from .jit import inline
 
 Real: TypeAlias = Any  # a float32 inside a kernel
 f32 = np.float32
+i64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..jit import helper, inline, kernel
 from ..landform import Landform
-from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, lower, smoothstep
+from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lower, smoothstep
 from .heights import octave_at, stream, turned
 from .noise import NOISE3_PEAK, VALUE, Axes, capped, noise2, noise3_grid, noise3_points, scaled
 from .surface import CRAG_GAIN, Surface
@@ -128,7 +128,7 @@ def carve_grid(
     """Cut the caves out of `out`, one row for each z, which must be right up to `limit + ROUNDING_REACH`."""
     zs, bound = axes[2], f32(limit)
     u, v, w = _wall_space(*axes)
-    noise = noise3_grid(np.int64(stream(seed, 64)), u, v, w, np.int64(VALUE))
+    noise = noise3_grid(i64(stream(seed, 64)), u, v, w, i64(VALUE))
     nearest = np.empty(out.shape[1], f32)
     for k in range(len(zs)):
         z, row, wall = f32(zs[k]), out[k], noise[k]
@@ -146,7 +146,7 @@ def carve_grid(
 def carve_points(seed: int, caves: Storeys, points: Axes, limit: float, out: np.ndarray) -> None:
     z, bound = points[2], f32(limit)
     u, v, w = _wall_space(*points)
-    wall = noise3_points(np.int64(stream(seed, 64)), u, v, w, np.int64(VALUE))
+    wall = noise3_points(i64(stream(seed, 64)), u, v, w, i64(VALUE))
     nearest = np.full(len(z), FAR, f32)
     for slot in range(len(caves.aside)):
         aside, floor, radius = caves.aside[slot], caves.floor[slot], caves.radius[slot]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Field:
         return values
 
 
-def _axes(points: np.ndarray) -> tuple[np.ndarray, ...]:
+def _axes(points: np.ndarray) -> tuple[Any, ...]:
     return tuple(np.array(points.T, np.float64, order="C"))
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import helper, inline, kernel
-from ..scalars import ONE, TWO, Real, clamp, f32, lerp
+from ..scalars import ONE, TWO, Real, clamp, f32, i64, lerp
 
 u32 = np.uint32
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]  # x, y and z: of a grid's lines, or of single points
@@ -166,7 +166,7 @@ def _fill_plane(seed: int, xs: np.ndarray, ys: np.ndarray, z: int, part: int, pl
     filled = 0
     for j in range(len(ys)):
         cell, fy = split(ys[j])
-        y = np.int64(cell)
+        y = i64(cell)
         if j == 0 or y != filled:
             if j > 0 and y == filled + 1:
                 near, far = far, near
@@ -190,7 +190,7 @@ def noise3_grid(seed: int, xs: np.ndarray, ys: np.ndarray, zs: np.ndarray, part:
     filled = 0
     for k in range(len(zs)):
         cell, fz = split(zs[k])
-        z = np.int64(cell)
+        z = i64(cell)
         if k == 0 or z != filled:
             if k > 0 and z == filled + 1:
                 below, above = above, below

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import helper, inline, kernel
 from ..landform import Landform
-from ..scalars import ONE, Real, clamp, distance_bound, f32
+from ..scalars import ONE, Real, clamp, distance_bound, f32, i64
 from .heights import Home, Relief, relief_at, stream
 from .noise import ALONG_Z, NOISE3_PEAK, VALUE, Axes, capped, noise3_grid, noise3_points, scaled
 
@@ -123,7 +123,7 @@ def surface_on_grid(seed: int, surface: Surface, axes: Axes, limit: float, out: 
     """Fill `out`, one row for each z, with the distance to the surface, cut off at `limit`."""
     zs, bound, count = axes[2], f32(limit), out.shape[1]
     if _has_crags(surface):
-        crag_seed, (u, v, w) = np.int64(stream(seed, 50)), _crag_space(*axes)
+        crag_seed, (u, v, w) = i64(stream(seed, 50)), _crag_space(*axes)
         value, dx, dy, dz = [noise3_grid(crag_seed, u, v, w, part) for part in range(VALUE, ALONG_Z + 1)]
     else:
         value = dx = dy = dz = np.zeros(out.shape, f32)
@@ -138,7 +138,7 @@ def surface_on_grid(seed: int, surface: Surface, axes: Axes, limit: float, out: 
 @kernel
 def surface_at_points(seed: int, surface: Surface, points: Axes, limit: float) -> np.ndarray:
     z, bound = points[2], f32(limit)
-    crag_seed, (u, v, w) = np.int64(stream(seed, 50)), _crag_space(*points)
+    crag_seed, (u, v, w) = i64(stream(seed, 50)), _crag_space(*points)
     value, dx, dy, dz = [noise3_points(crag_seed, u, v, w, part) for part in range(VALUE, ALONG_Z + 1)]
     out = np.empty(len(z), f32)
     for i in range(len(z)):
@@ -166,7 +166,7 @@ def depth_of_vertices(
         z[i] = (corner[2] + np.float64(vertices[i, 2])) * voxel
     if _has_crags(surface):
         u, v, w = _crag_space(x, y, z)
-        noise = noise3_points(np.int64(stream(seed, 50)), u, v, w, np.int64(VALUE))
+        noise = noise3_points(i64(stream(seed, 50)), u, v, w, i64(VALUE))
     else:
         noise = np.zeros(n, f32)
     depth = np.empty(n, f32)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..field.field import Patch
 from ..jit import helper, inline, kernel
-from ..scalars import ONE, ZERO, Real, f32
+from ..scalars import ONE, ZERO, Real, f32, i64
 from .nodes import ROCK, NodeLattice, Nodes
 
 PROBE = 0.75  # node spacings
@@ -71,7 +71,7 @@ def _crevice_light(lattice: NodeLattice, nodes: Nodes, cells: np.ndarray, voxel:
 
 @inline
 def _node_light(nodes: Nodes, steps: int) -> Real:
-    return f32(max(nodes.max_steps - np.int64(steps), 0)) / f32(nodes.max_steps)
+    return f32(max(nodes.max_steps - i64(steps), 0)) / f32(nodes.max_steps)
 
 
 @inline
@@ -82,7 +82,7 @@ def _probe(nodes: Nodes, vertices: Vertices, i: int, axis: int) -> tuple[int, Re
     )
     position += PROBE * vertices.normals[i, axis]
     cell = np.floor(position)
-    return np.int64(cell) - nodes.corner[axis], f32(position - cell)
+    return i64(cell) - nodes.corner[axis], f32(position - cell)
 
 
 @kernel
@@ -130,9 +130,9 @@ def _any_lit(nodes: Nodes, x: int, y: int, z: int) -> bool:
 def _near_lit_node(nodes: Nodes, points: np.ndarray) -> np.ndarray:
     near = np.empty(len(points), np.bool_)
     for i in range(len(points)):
-        x = np.int64(np.floor(points[i, 0] / nodes.spacing)) - nodes.corner[0]
-        y = np.int64(np.floor(points[i, 1] / nodes.spacing)) - nodes.corner[1]
-        z = np.int64(np.floor(points[i, 2] / nodes.spacing)) - nodes.corner[2]
+        x = i64(np.floor(points[i, 0] / nodes.spacing)) - nodes.corner[0]
+        y = i64(np.floor(points[i, 1] / nodes.spacing)) - nodes.corner[1]
+        z = i64(np.floor(points[i, 2] / nodes.spacing)) - nodes.corner[2]
         near[i] = _any_lit(nodes, x, y, z)
     return near
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import helper, inline, kernel
-from ..scalars import Real, clamp, f32, lerp
+from ..scalars import Real, clamp, f32, i64, lerp
 
 CELLS = 16
 SAMPLES = CELLS + 1
@@ -133,7 +133,7 @@ class Sculpt:
 def _locate(position: float) -> tuple[int, Real]:
     """A position in samples, as a cell of its brick and a fraction."""
     cell = np.floor(position)
-    return np.int64(cell) & (CELLS - 1), f32(position - cell)
+    return i64(cell) & (CELLS - 1), f32(position - cell)
 
 
 @inline
@@ -174,7 +174,7 @@ def _inside(axis: np.ndarray, resolution: float, brick: int) -> tuple[int, int]:
     """The part of a rising axis that lies in a brick."""
     first = last = 0
     for position in axis:
-        owner = np.int64(np.floor(position / resolution)) // CELLS
+        owner = i64(np.floor(position / resolution)) // CELLS
         first += owner < brick
         last += owner <= brick
     return first, last
