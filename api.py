@@ -11,9 +11,11 @@ from mathutils import Vector
 from .core import rays
 from .core.errors import KarstError
 from .core.field.field import Field
-from .core.limits import MAX_BRUSH_RADIUS, MAX_FRAMES, MAX_RAY_LENGTH, MAX_STROKE_HEIGHT
-from .core.sculpt import brushes
-from .scene import arguments, live, material, sculpt_store, terrains
+from .core.limits import MAX_BRUSH_RADIUS, MAX_FRAMES, MAX_RAY_LENGTH
+from .core.look import LAYERS
+from .core.sculpt.brush import KINDS, SHAPES, Brush
+from .core.sculpt.stroke import Stroke
+from .scene import arguments, editing, live, loose, material, sculpt_store, seating, terrains
 from .scene.builds import Build
 from .scene.space import Space, WorldView
 
@@ -90,14 +92,10 @@ class Terrain:
         """The first surface along a ray, within `distance`: by default 20 km."""
         field, space = self._snapshot()
         start = _local(space, arguments.point(origin, "origin"), "origin")[0]
-        heading = arguments.point(direction, "direction")
-        if not heading.any():
-            raise KarstError("direction must not be zero")
+        heading = arguments.direction(direction, "direction")
         longest = MAX_RAY_LENGTH * space.scale
         length = longest / 5 if distance is None else arguments.number(distance, "distance", 0, longest)
-        hit = rays.raycast(
-            field, start, space.direction_to_terrain(heading / abs(heading).max()), length / space.scale
-        )
+        hit = rays.raycast(field, start, space.direction_to_terrain(heading), length / space.scale)
         if hit is None:
             return None
         return Hit(
@@ -106,29 +104,65 @@ class Terrain:
             hit.distance * space.scale,
         )
 
-    def stroke(self, brush: str, points: Any, radius: float | None = None, strength: float = 1.0) -> None:
-        """Sweep a sphere, by default of 4 m, along the points. At strength 1 all of it is dug or built."""
-        field, space = self._snapshot()
-        terrains.check_editable(self.object)
-        arguments.choice(brush, "brush", brushes.BRUSHES)
+    def stroke(
+        self,
+        brush: str,
+        points: Any,
+        radius: float | None = None,
+        strength: float = 1.0,
+        *,
+        falloff: float | None = None,
+        shape: str = "sphere",
+        angle: float = 0.0,
+        pressure: Any = 1.0,
+        material: str = "rock",
+        erase: bool = False,
+        height: float | None = None,
+        normal: Any = (0, 0, 1),
+    ) -> None:
+        """Sweep a brush, by default of 4 m, along the points. `docs/sculpting.md` says what each one does."""
+        space, kind = self._snapshot()[1], arguments.choice(brush, "brush", KINDS)
         path = _local(space, points, "points")
         if not len(path):
             raise KarstError("A stroke needs at least one point")
-        if abs(path[:, 2]).max() > MAX_STROKE_HEIGHT:
-            raise KarstError(
-                f"A stroke must be within {MAX_STROKE_HEIGHT:g} m above or below the terrain's origin"
-            )
-        metres = (
-            4.0
-            if radius is None
-            else arguments.number(radius, "radius", 0.01 * space.scale, MAX_BRUSH_RADIUS * space.scale)
-            / space.scale
+        radius = 4.0 * space.scale if radius is None else radius
+        plane_point = path[0]
+        if height is not None:
+            plane_point = _local(
+                space, (*space.to_world(path[0])[:2], arguments.number(height, "height", -1e9, 1e9)), "height"
+            )[0]
+        settings = Brush(
+            kind,
+            arguments.number(radius, "radius", 0.01 * space.scale, MAX_BRUSH_RADIUS * space.scale)
+            / space.scale,
+            arguments.number(strength, "strength", 0, 1),
+            KINDS[kind].falloff if falloff is None else arguments.number(falloff, "falloff", 0, 1),
+            arguments.choice(shape, "shape", SHAPES),
+            arguments.number(angle, "angle", -1e6, 1e6),
+            arguments.choice(material, "material", LAYERS),
+            bool(erase),
+            tuple(plane_point.tolist()),
+            tuple(space.direction_to_terrain(arguments.direction(normal, "normal")).tolist()),
         )
-        sculpt_store.save(
-            self.object,
-            brushes.stroke(field, brush, path, metres, arguments.number(strength, "strength", 0, 1)),
-        )
-        live.wake()
+        stroke = Stroke(editing.begin(self.object), settings)
+        editing.commit(self.object, stroke.extend(path, arguments.shares(pressure, "pressure", len(path))))
+
+    def drop(
+        self, objects: Iterable[bpy.types.Object], *, resting: bool | None = None, by_origin: bool = False
+    ) -> None:
+        """Seat objects on the ground beneath them. With `resting`, they also follow it when it is sculpted."""
+        objects = arguments.objects(objects)
+        seating.drop(self.object, objects, by_origin=by_origin)
+        for obj in objects if resting is not None else ():
+            obj.karst_resting = resting
+
+    def remove_loose(self) -> int:
+        """Remove the rock that sculpting has cut loose. Returns how many pieces there were."""
+        return len(loose.remove(self.object, loose.find(self.object)))
+
+    def detach_loose(self, *, rigid_body: bool = False) -> list[bpy.types.Object]:
+        """Turn the rock that sculpting has cut loose into ordinary objects."""
+        return loose.detach(self.object, loose.find(self.object), rigid_body=rigid_body)
 
     def build(
         self, *, box: Any = None, camera: bpy.types.Object | None = None, frames: Iterable[int] | None = None

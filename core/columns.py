@@ -3,18 +3,20 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from . import workers
+from .changes import Box
 from .field.field import Field, Patch
 from .light.nodes import TILE, NodeLattice, node_spacing
 from .light.sky import Vertices, light_margin, sky_light
 from .mesh.mesh import Mesh
 from .mesh.surface_nets import CHUNK, SAMPLES, Surface, surface_nets
-from .sculpt.bricks import BrickKey
+from .sculpt.bricks import MATERIALS
+from .sculpt.sampling import paint_at
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
 
@@ -35,6 +37,11 @@ class ChunkKey(NamedTuple):
 class Chunk(NamedTuple):
     surface: Surface
     depth: np.ndarray
+    paint: np.ndarray | None
+
+    def equals(self, other: "Chunk") -> bool:
+        mine, theirs = ((*chunk.surface, chunk.paint) for chunk in (self, other))
+        return all(np.array_equal(a, b) for a, b in zip(mine, theirs, strict=True))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +91,16 @@ class Pipeline:
         return self._lit(key, self._meshed(key, heights))
 
     def repaired(self, column: Column, reshaped: Collection[int]) -> Column:
-        """An older column with the chunks at `reshaped` meshed again, and all of it relit."""
-        kept = {key: chunk for key, chunk in column.chunks.items() if key.z not in reshaped}
-        return self._lit(column.key, kept | (self._meshed(column.key, reshaped) if reshaped else {}))
+        """An older column, relit, with the chunks at `reshaped` meshed again. If nothing differs, the same one."""
+        old = column.chunks
+        chunks = {key: chunk for key, chunk in old.items() if key.z not in reshaped}
+        chunks |= self._meshed(column.key, reshaped) if reshaped else {}
+        repaired = self._lit(column.key, chunks)
+        same_light = chunks.keys() == old.keys() and np.array_equal(repaired.mesh.sky, column.mesh.sky)
+        same = same_light and all(
+            chunk is old[key] or chunk.equals(old[key]) for key, chunk in chunks.items()
+        )
+        return column if same else repaired
 
     def _tiles(self, keys: Iterable[ColumnKey]) -> set[tuple[NodeLattice, tuple[int, int]]]:
         tiles: set[tuple[NodeLattice, tuple[int, int]]] = set()
@@ -121,8 +135,12 @@ class Pipeline:
             if heights is None or z in heights:
                 surface = surface_nets(patch.sample((z * CHUNK + steps) * voxel))
                 if len(surface.triangles):
-                    depth = patch.depth((key.x * CHUNK, key.y * CHUNK, z * CHUNK), voxel, surface.positions)
-                    chunks[ChunkKey(*key, z)] = Chunk(surface, depth)
+                    corner = key.x * CHUNK, key.y * CHUNK, z * CHUNK
+                    depth = patch.depth(corner, voxel, surface.positions)
+                    paint = None
+                    if patch.is_painted:
+                        paint = paint_at(self.field.sculpt, (surface.positions + np.array(corner)) * voxel)
+                    chunks[ChunkKey(*key, z)] = Chunk(surface, depth, paint)
         return chunks
 
     def _lit(self, key: ColumnKey, chunks: dict[ChunkKey, Chunk]) -> Column:
@@ -132,11 +150,15 @@ class Pipeline:
         positions, normals = np.empty((2, count, 3), np.float32)
         sky, depth = np.empty((2, count), np.float32)
         triangles = np.empty((sum(len(chunk.surface.triangles) for chunk in chunks.values()), 3), np.int32)
+        painted = any(chunk.paint is not None for chunk in chunks.values())
+        paint = np.zeros((count, len(MATERIALS)), np.float32) if painted else None
         vertex = triangle = 0
         for chunk_key in ordered:
-            surface, chunk_depth = chunks[chunk_key]
+            surface, chunk_depth, chunk_paint = chunks[chunk_key]
             rows = slice(vertex, vertex + len(chunk_depth))
             positions[rows], normals[rows], depth[rows] = surface.positions, surface.normals, chunk_depth
+            if paint is not None and chunk_paint is not None:
+                paint[rows] = chunk_paint
             positions[rows, 2] += chunk_key.z * CHUNK
             np.add(surface.triangles, vertex, out=triangles[triangle : triangle + len(surface.triangles)])
             vertex, triangle = rows.stop, triangle + len(surface.triangles)
@@ -146,41 +168,35 @@ class Pipeline:
             sky[:] = sky_light(self._lattice(key.level), vertices, *self._bounds(key, bottom, top))
             positions *= voxel
         origin = (key.x * self.width(key.level), key.y * self.width(key.level), 0.0)
-        return Column(key, chunks, Mesh(origin, positions, normals, triangles, sky, depth))
+        return Column(key, chunks, Mesh(origin, positions, normals, triangles, sky, depth, paint))
 
-    def damage(self, bricks: Iterable[BrickKey], level: int = 0) -> Damage:
-        voxel, width, size = self.voxel(level), self.width(level), self.field.sculpt.brick_size
-        lattice = self._lattice(level)
+    def damage(self, boxes: Sequence[Box], keys: Sequence[ColumnKey]) -> Damage:
+        """What changes to the field within `boxes` do to some columns of one level."""
+        if not boxes or not keys:
+            return Damage({}, set())
+        voxel, width, lattice = (
+            self.voxel(keys[0].level),
+            self.width(keys[0].level),
+            self._lattice(keys[0].level),
+        )
         light_reach = light_margin(lattice.spacing, voxel) + lattice.max_steps * lattice.spacing + voxel
-
-        def near(index: int, margin: float) -> range:
-            """Along one axis, the chunks with a sample within `margin` of a brick."""
-            low, high = index * size - margin, (index + 1) * size + margin + voxel
-            return range(math.ceil(low / width) - 1, math.floor(high / width) + 1)
-
-        damage = Damage({}, set())
-        for x, y, z in bricks:
-            for place in product(near(x, voxel / 100), near(y, voxel / 100)):
-                damage.reshaped.setdefault(ColumnKey(level, *place), set()).update(near(z, voxel / 100))
-            damage.relit.update(
-                ColumnKey(level, *place) for place in product(near(x, light_reach), near(y, light_reach))
-            )
+        corners, (lows, highs) = np.array(keys)[:, None, 1:] * width, np.array(boxes).transpose(1, 0, 2)
+        gaps = np.maximum(lows[:, :2] - (corners + width), corners - voxel - highs[:, :2]).max(axis=2)
+        bottoms = np.ceil(lows[:, 2].clip(-1e4, 1e4) / width - 1.001).astype(int)
+        tops = np.floor((highs[:, 2].clip(-1e4, 1e4) + 1.001 * voxel) / width).astype(int)
+        damage = Damage({}, {keys[row] for row in np.flatnonzero(gaps.min(axis=1) <= light_reach)})
+        for row, box in np.argwhere(gaps <= voxel / 100).tolist():
+            damage.reshaped.setdefault(keys[row], set()).update(range(bottoms[box], tops[box] + 1))
         return damage
 
-    def inherit(self, older: "Pipeline", bricks: Collection[BrickKey]) -> None:
-        """Take over the light nodes of a pipeline whose field differs only in `bricks`."""
-        size = self.field.sculpt.brick_size
+    def inherit(self, older: "Pipeline", boxes: Sequence[Box]) -> None:
+        """Take over the light nodes of a pipeline whose field differs only within `boxes`."""
+        lows, highs = np.array(boxes).reshape(-1, 2, 3)[..., :2].transpose(1, 0, 2)
         for spacing, old in older._lattices.items():
-            span = TILE * spacing
-            changed = {
-                place
-                for key in bricks
-                for place in product(
-                    *(range(math.floor(i * size / span), math.ceil((i + 1) * size / span)) for i in key[:2])
-                )
-            }
+            corners = np.array(list(old.tiles)).reshape(-1, 1, 2) * TILE * spacing
+            changed = ((corners < highs) & (corners + TILE * spacing > lows)).all(axis=2).any(axis=1)
             lattice = self._lattices[spacing] = NodeLattice(self.field, spacing)
-            lattice.tiles = {place: tile for place, tile in old.tiles.items() if place not in changed}
+            lattice.tiles = dict(compress(old.tiles.items(), ~changed))
 
     def forget_all_but(self, keys: Iterable[ColumnKey]) -> None:
         """Free the light nodes that none of these columns needs."""

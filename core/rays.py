@@ -20,8 +20,8 @@ class Hit(NamedTuple):
     distance: float
 
 
-def normals(field: Field, points: np.ndarray) -> np.ndarray:
-    steps = np.concatenate([np.eye(3), -np.eye(3)]) * NORMAL_STEP
+def normals(field: Field, points: np.ndarray, step: float = NORMAL_STEP) -> np.ndarray:
+    steps = np.concatenate([np.eye(3), -np.eye(3)]) * step
     around = field.density((points[:, None] + steps).reshape(-1, 3)).reshape(-1, 2, 3).astype(np.float64)
     fall = around[:, 1] - around[:, 0] + (0, 0, 1e-12)
     return fall / np.linalg.norm(fall, axis=1, keepdims=True)
@@ -96,3 +96,16 @@ def ground_height(field: Field, xy: np.ndarray) -> np.ndarray:
     )
     down = np.array([0.0, 0.0, -1.0])
     return top - _trace(field, np.column_stack([xy, top]), down, 3 * MAX_STROKE_HEIGHT, 1.0, first_only=False)
+
+
+def clearance(field: Field, points: np.ndarray, reach: float) -> np.ndarray:
+    """How far each point is above the ground beneath it, or negative, below the surface above it.
+
+    Infinite where that is further than `reach`.
+    """
+    buried, gaps = field.density(points) > 0, np.empty(len(points))
+    for side, rows in ((1.0, ~buried), (-1.0, buried)):
+        gaps[rows] = side * _trace(
+            field, points[rows], np.array([0.0, 0.0, -side]), reach, side, first_only=False
+        )
+    return gaps

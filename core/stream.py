@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from . import plan, workers
+from .changes import changed_boxes
 from .columns import Column, ColumnKey, Pipeline
 from .field.field import Field
 from .mesh.mesh import Mesh
@@ -49,13 +50,10 @@ class Stream:
         old = self.pipeline
         replan = (extent, view) != (self.extent, self.view)
         self.extent, self.view = extent, view
-        same_lattice = (
-            extent.voxel_size == old.voxel_size and field.sculpt.resolution == old.field.sculpt.resolution
-        )
-        if field.landform != old.field.landform or not same_lattice:
+        if field.landform != old.field.landform or extent.voxel_size != old.voxel_size:
             self.pipeline, self.columns, self._unlit = Pipeline(field, extent.voxel_size), {}, set()
             replan = True
-        elif field.sculpt is not old.field.sculpt:
+        elif field != old.field:
             self._reshape(field)
         if replan:
             self._plan()
@@ -78,13 +76,13 @@ class Stream:
     def _reshape(self, field: Field) -> None:
         """All of an edit's columns change at once, whatever the time, so that no crack shows."""
         old, self.pipeline = self.pipeline, Pipeline(field, self.extent.voxel_size)
-        bricks = field.sculpt.differences(old.field.sculpt)
-        self.pipeline.inherit(old, bricks)
-        damage = self.pipeline.damage(bricks)
-        keys = [key for key in damage.reshaped if key in self.columns]
+        boxes = changed_boxes(old.field, field)
+        self.pipeline.inherit(old, boxes)
+        damage = self.pipeline.damage(boxes, list(self.columns))
+        keys = list(damage.reshaped)
         made = workers.run(lambda key: self.pipeline.repaired(self.columns[key], damage.reshaped[key]), keys)
         self.columns.update(zip(keys, made, strict=True))
-        self._unlit = (self._unlit | (damage.relit & self.columns.keys())).difference(keys)
+        self._unlit = (self._unlit | damage.relit).difference(keys)
 
     def _plan(self) -> None:
         field, width = self.pipeline.field, self.pipeline.width()

@@ -1,15 +1,16 @@
 """Building ordinary objects, with progress and Esc, and rendering them."""
 
+from collections.abc import Iterator
+
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
 
 from ..core.errors import KarstError
-from .common import NeedsTerrain, active_terrain, reporting
+from .common import NeedsTerrain, active_terrain
+from .sliced import SLICE, Sliced
 
-SLICE = 0.1  # s of work between two looks at the keyboard
 
-
-class KARST_OT_build(NeedsTerrain, bpy.types.Operator):
+class KARST_OT_build(NeedsTerrain, Sliced, bpy.types.Operator):
     """Make ordinary mesh objects of the terrain, which are saved and rendered"""
 
     bl_idname = "karst.build"
@@ -69,7 +70,11 @@ class KARST_OT_build(NeedsTerrain, bpy.types.Operator):
             frames = range(scene.frame_start, scene.frame_end + 1) if self.region == "ANIMATION" else None
             self._build = self._terrain.plan_build(camera=scene.camera, frames=frames)
 
-    def _finish(self, context: bpy.types.Context) -> set[str]:
+    def steps(self, context: bpy.types.Context) -> Iterator[float]:
+        self._plan(context)
+        return (self._build.progress for _ in iter(lambda: self._build.work(SLICE), True))
+
+    def finish(self, context: bpy.types.Context) -> set[str]:
         objects = self._build.finish(self._terrain.object)
         if not objects:
             raise KarstError("There is no ground in the box")
@@ -87,33 +92,3 @@ class KARST_OT_build(NeedsTerrain, bpy.types.Operator):
         if self.render:
             bpy.ops.render.render("INVOKE_DEFAULT", animation=self.region == "ANIMATION")
         return {"FINISHED"}
-
-    @reporting
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        self._plan(context)
-        self._build.work()
-        return self._finish(context)
-
-    @reporting
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        self._plan(context)
-        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    @reporting
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if event.type == "ESC":
-            self.cancel(context)
-            return {"CANCELLED"}
-        if event.type == "TIMER" and self._build.work(SLICE):
-            self.cancel(context)
-            return self._finish(context)
-        context.workspace.status_text_set(f"Building terrain: {self._build.progress:.0%}. Esc cancels")
-        return {"RUNNING_MODAL"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        if timer := getattr(self, "_timer", None):
-            context.window_manager.event_timer_remove(timer)
-            context.workspace.status_text_set(None)
-            self._timer = None

@@ -48,6 +48,14 @@ def active_terrain() -> "Terrain":
     return api.get_terrain()
 
 
+def select_only(context: bpy.types.Context, objects: list[bpy.types.Object]) -> None:
+    for obj in context.selected_objects:
+        obj.select_set(False)
+    for obj in objects:
+        obj.select_set(True)
+    context.view_layer.objects.active = objects[0]
+
+
 class NeedsTerrain:
     @classmethod
     def poll(cls: Any, context: bpy.types.Context) -> bool:

@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import build, cli, sculpt, terrain
+from . import build, cli, objects, sculpt, terrain, walk, walk_keys
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
@@ -10,17 +10,33 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         terrain.KARST_OT_apply_preset,
         terrain.KARST_OT_first_view,
         sculpt.KARST_OT_sculpt,
+        sculpt.KARST_OT_adjust_brush,
+        objects.KARST_OT_loose_pieces,
+        objects.KARST_OT_drop,
+        objects.KARST_OT_add_section,
+        walk.KARST_OT_walk,
+        walk.KARST_OT_walk_key,
         build.KARST_OT_build,
     )
 )
 _commands: list[object] = []
 
 
+@bpy.app.handlers.persistent
+def _before_load(*_: object) -> None:
+    walk.end_session()
+
+
 def register() -> None:
     _register_classes()
+    walk_keys.register()
+    bpy.app.handlers.load_pre.append(_before_load)
     _commands.append(bpy.utils.register_cli_command("karst", cli.main))
 
 
 def unregister() -> None:
     bpy.utils.unregister_cli_command(_commands.pop())
+    bpy.app.handlers.load_pre.remove(_before_load)
+    walk.end_session()
+    walk_keys.unregister()
     _unregister_classes()

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty
 from ..core.landform import PRESETS
 from ..scene import compiler, live, terrains
 from ..scene.settings import PRESET_ITEMS
-from .common import NeedsTerrain, active_terrain, reporting
+from .common import NeedsTerrain, active_terrain, reporting, select_only
 
 
 def _viewport_pointer(context: bpy.types.Context) -> int:
@@ -48,10 +48,7 @@ class KARST_OT_add_terrain(bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = terrains.create(self.preset, self.seed)
-        for obj in context.selected_objects:
-            obj.select_set(False)
-        terrain.select_set(True)
-        context.view_layer.objects.active = terrain
+        select_only(context, [terrain])
         if not bpy.app.background and not compiler.ready_now():
             if self.move_view:
                 live.state.when_ready.append(partial(_frame, terrain.session_uid, _viewport_pointer(context)))

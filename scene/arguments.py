@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ..core.errors import KarstError
@@ -30,6 +31,31 @@ def point(value: Any, name: str) -> np.ndarray:
     if len(array) != 1:
         raise KarstError(f"{name} must be one point")
     return array[0]
+
+
+def direction(value: Any, name: str) -> np.ndarray:
+    vector = point(value, name)
+    if not vector.any():
+        raise KarstError(f"{name} must not be zero")
+    return vector / abs(vector).max()
+
+
+def shares(value: Any, name: str, count: int) -> np.ndarray:
+    """One number from 0 to 1, or one for each point."""
+    values = list(value) if isinstance(value, Iterable) else [value] * count
+    if len(values) != count:
+        raise KarstError(f"{name} must be one number, or one for each point")
+    return np.array([number(share, name, 0, 1) for share in values])
+
+
+def objects(value: Any) -> list[bpy.types.Object]:
+    found = list(value) if isinstance(value, Iterable) else [value]
+    for obj in found:
+        if not isinstance(obj, bpy.types.Object):
+            raise KarstError(f"{obj!r} is not an object")
+        if obj.library:
+            raise KarstError(f"'{obj.name}' is linked from another file, and cannot be moved")
+    return found
 
 
 def within_reach(terrain_points: np.ndarray, name: str) -> np.ndarray:

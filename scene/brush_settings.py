@@ -1,42 +1,114 @@
 """The brushes' settings. They live on the workspace, like Blender's tools: saved, but left alone by undo."""
 
 import bpy
-from bpy.props import FloatProperty, PointerProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty
 
-from ..core.limits import MAX_BRUSH_RADIUS
+from ..core.limits import MAX_BRUSH_RADIUS, MAX_STROKE_HEIGHT
+from ..core.look import LAYERS
+from ..core.sculpt.brush import KINDS, SHAPES, Brush, Kind
+
+BRUSH_ITEMS = [(name, name.title(), kind.description) for name, kind in KINDS.items()]
+_SHAPE_ICONS = ("MESH_UVSPHERE", "MESH_CUBE", "MESH_CYLINDER")
+_PLANES = [
+    ("LEVEL", "Level", "A level plane through the point where the stroke starts"),
+    ("SLOPE", "Slope", "The ground's own plane where the stroke starts"),
+    ("HEIGHT", "Height", "A level plane at a set height. Ctrl-click picks it from the ground"),
+]
 
 
-class KarstBrush(bpy.types.PropertyGroup):
-    radius: FloatProperty(
-        name="Radius",
-        description="Radius of the brush, in metres",
-        min=0.25,
-        max=MAX_BRUSH_RADIUS,
-        soft_max=64,
-        default=4.0,
+def _settings_class(name: str, kind: Kind) -> type:
+    """A class for each brush, so that each has its own defaults."""
+    radius = 12.0 if name in {"raise", "lower"} else 8.0 if name in {"flatten", "fill"} else 4.0
+    shapes = [
+        (shape, shape.title(), f"Sweep a {shape}", icon, number)
+        for number, (shape, icon) in enumerate(zip(SHAPES, _SHAPE_ICONS, strict=True))
+    ]
+    properties = {
+        "radius": FloatProperty(
+            name="Radius",
+            description="Radius of the brush, in metres",
+            min=0.25,
+            max=MAX_BRUSH_RADIUS,
+            soft_max=64,
+            default=radius,
+        ),
+        "strength": FloatProperty(
+            name="Strength",
+            description="How much one stroke does",
+            min=0,
+            max=1,
+            default=kind.strength,
+            subtype="FACTOR",
+        ),
+        "falloff": FloatProperty(
+            name="Falloff",
+            description="How much of the radius is a soft edge",
+            min=0,
+            max=1,
+            default=kind.falloff,
+            subtype="FACTOR",
+        ),
+        "use_pressure": BoolProperty(
+            name="Pen Pressure",
+            description="Let pen pressure set the size of dig, build and fill, and the strength of the other brushes",
+            default=True,
+        ),
+        "shape": EnumProperty(
+            name="Shape", description="The solid that is swept along the stroke", items=shapes
+        ),
+        "angle": FloatProperty(
+            name="Angle", description="Turn the box round the vertical", subtype="ANGLE", step=100
+        ),
+        "material": EnumProperty(
+            name="Material",
+            description="What to paint",
+            items=[(layer, layer.title(), f"Paint {layer}") for layer in LAYERS],
+            default="rock",
+        ),
+        "plane": EnumProperty(name="Plane", description="What to flatten to", items=_PLANES),
+        "height": FloatProperty(
+            name="Height",
+            description="Height to flatten to, in metres above the terrain's origin",
+            min=-MAX_STROKE_HEIGHT,
+            max=MAX_STROKE_HEIGHT,
+        ),
+    }
+    return type(f"Karst{name.title()}Settings", (bpy.types.PropertyGroup,), {"__annotations__": properties})
+
+
+_CLASSES = {name: _settings_class(name, kind) for name, kind in KINDS.items()}
+_ALL = type(
+    "KarstBrushes",
+    (bpy.types.PropertyGroup,),
+    {"__annotations__": {name: PointerProperty(type=cls) for name, cls in _CLASSES.items()}},
+)
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory([*_CLASSES.values(), _ALL])
+
+
+def of(context: bpy.types.Context, name: str) -> bpy.types.PropertyGroup:
+    return getattr(context.workspace.karst_brushes, name)
+
+
+def brush(context: bpy.types.Context, name: str) -> Brush:
+    settings = of(context, name)
+    plane_point = (0.0, 0.0, settings.height) if settings.plane == "HEIGHT" else None
+    return Brush(
+        name,
+        settings.radius,
+        settings.strength,
+        settings.falloff,
+        settings.shape,
+        settings.angle,
+        settings.material,
+        plane_point=plane_point,
     )
-    strength: FloatProperty(
-        name="Strength",
-        description="How much of the brush takes effect",
-        min=0,
-        max=1,
-        default=1.0,
-        subtype="FACTOR",
-    )
-
-
-class KarstBrushes(bpy.types.PropertyGroup):
-    dig: PointerProperty(type=KarstBrush)
-    build: PointerProperty(type=KarstBrush)
 
 
 def register() -> None:
-    bpy.utils.register_class(KarstBrush)
-    bpy.utils.register_class(KarstBrushes)
-    bpy.types.WorkSpace.karst_brushes = PointerProperty(type=KarstBrushes)
+    _register_classes()
+    bpy.types.WorkSpace.karst_brushes = PointerProperty(type=_ALL)
 
 
 def unregister() -> None:
     del bpy.types.WorkSpace.karst_brushes
-    bpy.utils.unregister_class(KarstBrushes)
-    bpy.utils.unregister_class(KarstBrush)
+    _unregister_classes()

@@ -72,6 +72,11 @@ def register() -> None:
     kernel_cache.root = Path(bpy.utils.extension_path_user(compiler.PACKAGE, path="kernels"))
     bpy.utils.register_class(KarstSettings)
     bpy.types.Object.karst = bpy.props.PointerProperty(type=KarstSettings)
+    bpy.types.Object.karst_resting = bpy.props.BoolProperty(
+        name="Rests on Terrain",
+        description="Follow the ground when it is sculpted under this object",
+        options=set(),
+    )
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).append(handler)
     live.rescan()
@@ -88,5 +93,5 @@ def unregister() -> None:
     if workers := _loaded("core.workers"):
         workers.shut_down()
     _before_load()
-    del bpy.types.Object.karst
+    del bpy.types.Object.karst, bpy.types.Object.karst_resting
     bpy.utils.unregister_class(KarstSettings)

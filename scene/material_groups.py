@@ -1,7 +1,7 @@
 """The node groups of the terrain material. They follow `shaders/surface.glsl` formula by formula."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 
 import bpy
 
@@ -106,10 +106,15 @@ def surface() -> bpy.types.NodeTree:
         colour = tree.mix(layer.dark, layer.light, tone) * tree.mix((1, 1, 1), layer.dry, dryness)
         return colour, (height - (look.FINE_TILING + look.COARSE_TILING) / 2) * layer.relief
 
-    colour, relief = shade("soil")
+    layers = {name: shade(name) for name in look.LAYERS}
+    colour, relief = layers["soil"]
     for name, share in _coverage(tree, up, depth, above_snow_line).items():
-        over_colour, over_relief = shade(name)
-        colour, relief = tree.mix(colour, over_colour, share), tree.mix(relief, over_relief, share)
+        colour, relief = tree.mix(colour, layers[name][0], share), tree.mix(relief, layers[name][1], share)
+    paint = {name: tree.attribute(f"{meshes.PAINT}{name}")[2] for name in look.LAYERS}
+    unpainted = 1 - reduce(Socket.__add__, paint.values())
+    colour, relief = colour * unpainted, relief * unpainted
+    for name, share in paint.items():
+        colour, relief = colour + layers[name][0] * share, relief + layers[name][1] * share
 
     world_normal = tree.node(
         "VectorTransform", normal, vector_type="NORMAL", convert_from="OBJECT", convert_to="WORLD"

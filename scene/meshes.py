@@ -3,12 +3,14 @@
 import bpy
 import numpy as np
 
+from ..core.look import LAYERS
 from ..core.mesh.mesh import Mesh
 from .space import Space
 
 # Blender shades with this attribute from 4.5. Before that only the material reads it:
 # setting custom normals the old way takes ten times as long as all the rest.
 NORMAL = "custom_normal"
+PAINT = "paint_"  # and a layer's name. Only painted meshes have these attributes.
 ORIGIN = "karst_origin"  # an object property: where the mesh's origin is in the terrain, in metres
 
 
@@ -35,6 +37,9 @@ def fill(obj: bpy.types.Object, mesh: Mesh, space: Space) -> None:
         attributes.new("light", "FLOAT_COLOR", "POINT").data.foreach_set("color", mesh.light.ravel())
         attributes.new("sky", "FLOAT", "POINT").data.foreach_set("value", mesh.sky)
         attributes.new("depth", "FLOAT", "POINT").data.foreach_set("value", mesh.depth)
+        if mesh.paint is not None:
+            for name, shares in zip(LAYERS, mesh.paint.T.copy(), strict=True):
+                attributes.new(f"{PAINT}{name}", "FLOAT", "POINT").data.foreach_set("value", shares)
         attributes.active_color_name = attributes.default_color_name = "light"
     obj[ORIGIN] = mesh.origin
     obj.matrix_world = space.object_matrix(mesh.origin)

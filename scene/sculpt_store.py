@@ -12,7 +12,7 @@ from ..core import workers
 from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.sculpt import codec
-from ..core.sculpt.bricks import Brick, BrickKey, Sculpt
+from ..core.sculpt.bricks import UNTOUCHED, Brick, BrickKey, Sculpt, page_of
 from . import terrains
 
 REMEMBERED = 48  # revisions; they share most bricks, and undo finds its revision here
@@ -47,20 +47,30 @@ def save(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
     settings, changed = terrain.karst, sculpt.differences(load(terrain))
     if not changed:
         return
-    encoded = workers.run(lambda key: codec.encode(sculpt[key]), changed)
+    encoded = workers.run(
+        lambda key: None if sculpt[key] is UNTOUCHED else codec.encode(sculpt[key]), changed
+    )
     if settings.sculpt_store is None:
         settings.sculpt_store = bpy.data.meshes.new(".Karst Sculpt")
-        settings.sculpt_store["bricks"] = {}
+        settings.sculpt_store["pages"] = {}
     elif settings.sculpt_store.users > 1 or settings.sculpt_store.library:  # shared with a duplicate
         settings.sculpt_store = settings.sculpt_store.copy()
-    store, bricks = settings.sculpt_store, settings.sculpt_store["bricks"]
+    store, pages = settings.sculpt_store, settings.sculpt_store["pages"]
     for key, data in zip(changed, encoded, strict=True):
-        name = ",".join(map(str, key))
-        if name in bricks:
-            del bricks[name]  # assigning over bytes would cut them at the first zero
-        bricks[name] = data
+        # In pages, because Blender finds a property by going through all the others.
+        page, name = _name(page_of(key)), _name(key)
+        if page not in pages:
+            pages[page] = {}
+        if name in pages[page]:
+            del pages[page][name]  # assigning over bytes would cut them at the first zero
+        if data:
+            pages[page][name] = data
     store["resolution"], store["revision"] = sculpt.resolution, uuid.uuid4().hex
     _remember(store["revision"], sculpt)
+
+
+def _name(key: tuple[int, ...]) -> str:
+    return ",".join(map(str, key))
 
 
 def forget() -> None:
@@ -76,10 +86,13 @@ def _remember(revision: str, sculpt: Sculpt) -> Sculpt:
 
 
 def _decode(store: bpy.types.Mesh) -> Sculpt:
-    resolution, bricks = store.get("resolution"), store.get("bricks")
-    if not isinstance(resolution, float) or not 1 / 16 <= resolution <= 16 or not hasattr(bricks, "items"):
-        raise KarstError("its resolution or its list of bricks is missing")
-    return Sculpt(resolution).updated(dict(workers.run(_decode_brick, list(bricks.items()))))
+    resolution, pages = store.get("resolution"), store.get("pages")
+    if resolution not in (1.0, 0.5, 0.25):
+        raise KarstError("its resolution is missing or unknown")
+    if not hasattr(pages, "values") or not all(hasattr(page, "items") for page in pages.values()):
+        raise KarstError("its pages are missing")
+    items = [item for page in pages.values() for item in page.items()]
+    return Sculpt(float(resolution)).updated(dict(workers.run(_decode_brick, items)))
 
 
 def _decode_brick(item: tuple[str, bytes]) -> tuple[BrickKey, Brick]:

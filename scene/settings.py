@@ -20,6 +20,12 @@ def _changed(_settings: Any, _context: bpy.types.Context) -> None:
     live.wake()
 
 
+def _snap_resolution(settings: Any, _context: bpy.types.Context) -> None:
+    snapped = 2.0 ** math.floor(math.log2(settings.sculpt_resolution))
+    if settings.sculpt_resolution != snapped:
+        settings.sculpt_resolution = snapped
+
+
 def _length(name: str, description: str, low: float, high: float, default: float) -> Any:
     return FloatProperty(
         name=name,
@@ -80,6 +86,23 @@ class KarstSettings(bpy.types.PropertyGroup):
         default=1.0,
         step=25,
         options=set(),
+        update=_changed,
+    )
+    sculpt_resolution: FloatProperty(
+        name="Sculpt Resolution",
+        description="Size of the finest detail that strokes keep, in metres: 1, 0.5 or 0.25. The next stroke refines earlier ones, and nothing makes them coarser again",
+        min=0.25,
+        max=1.0,
+        default=1.0,
+        step=25,
+        options=set(),
+        update=_snap_resolution,
+    )
+    section: PointerProperty(
+        type=bpy.types.Object,
+        name="Section Box",
+        description="A box-shaped empty that cuts the viewport's terrain away while it is visible",
+        poll=lambda _settings, obj: obj.type == "EMPTY" and not obj.karst.format_version,
         update=_changed,
     )
     style: EnumProperty(

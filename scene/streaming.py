@@ -6,9 +6,10 @@ from dataclasses import replace
 import bpy
 
 from ..core.errors import KarstError
+from ..core.field.field import Field
 from ..core.mesh.mesh import Mesh
 from ..core.stream import Extent, Stream
-from . import builds, live, material, pool, sculpt_store
+from . import builds, live, material, pool, sculpt_store, section
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
@@ -35,6 +36,14 @@ def tick(budget: float = live.BUDGET) -> bool:
     return any(stream.waiting for stream in state.streams.values())
 
 
+def viewport_field(terrain: bpy.types.Object) -> Field:
+    """The ground as the viewport shows it: with the stroke in progress, and cut by the section box."""
+    field = sculpt_store.field_of(terrain)
+    return replace(
+        field, sculpt=live.state.drafts.get(terrain.session_uid, field.sculpt), section=section.of(terrain)
+    )
+
+
 def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
     shown = {}
     for window in bpy.context.window_manager.windows:
@@ -47,9 +56,7 @@ def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
 
 def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> bool:
     started, settings, uid = time.perf_counter(), terrain.karst, terrain.session_uid
-    field = sculpt_store.field_of(terrain)
-    if uid in live.state.drafts:
-        field = replace(field, sculpt=live.state.drafts[uid])
+    field = viewport_field(terrain)
     extent, view = Extent.of(settings), Space(terrain).view(world_view)
     stream = live.state.streams.get(uid) or live.state.streams.setdefault(uid, Stream(field, extent, view))
     rings = stream.rings

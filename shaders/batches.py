@@ -33,12 +33,19 @@ _coverages: WeakKeyDictionary[Stream, Coverage] = WeakKeyDictionary()
 def drawable(mesh: Mesh) -> Drawable:
     if mesh.serial not in _drawables:
         layout = gpu.types.GPUVertFormat()
-        for name, kind in ATTRIBUTES.items():
-            layout.attr_add(id=name, comp_type="F32", len=3 if kind == "VEC3" else 1, fetch_mode="FLOAT")
+        paint = (
+            np.zeros((len(mesh.sky), 4), np.uint8)
+            if mesh.paint is None
+            else (mesh.paint * 255).round().astype(np.uint8)
+        )
+        arrays = dict(
+            zip(ATTRIBUTES, (mesh.positions, mesh.normals, mesh.sky, mesh.depth, paint), strict=True)
+        )
+        for name, values in arrays.items():
+            kind, mode = ("U8", "INT_TO_FLOAT_UNIT") if values is paint else ("F32", "FLOAT")
+            layout.attr_add(id=name, comp_type=kind, len=values[0].size, fetch_mode=mode)
         vertices = gpu.types.GPUVertBuf(layout, len(mesh.positions))
-        for name, values in zip(
-            ATTRIBUTES, (mesh.positions, mesh.normals, mesh.sky, mesh.depth), strict=True
-        ):
+        for name, values in arrays.items():
             vertices.attr_fill(name, values)
         batch = gpu.types.GPUBatch(
             type="TRIS", buf=vertices, elem=gpu.types.GPUIndexBuf(type="TRIS", seq=mesh.triangles)

@@ -18,7 +18,7 @@ FIGURES = (
     "HAZE",
     "LAMP_REACH",
 )
-ATTRIBUTES = {"position": "VEC3", "normal": "VEC3", "sky": "FLOAT", "depth": "FLOAT"}
+ATTRIBUTES = {"position": "VEC3", "normal": "VEC3", "sky": "FLOAT", "depth": "FLOAT", "paint": "VEC4"}
 
 
 def _source(*names: str) -> str:

@@ -1,9 +1,28 @@
 /* The ground's colour and relief. scene/material_groups.py follows this formula by formula. */
 
-vec4 triplanar(vec3 place, vec3 weights)
+/* A point of the ground as a pixel sees it. */
+struct Spot {
+  vec3 place;
+  vec3 right; /* the steps to the next pixels */
+  vec3 above;
+  vec3 weights; /* of the three projections */
+};
+
+/* Most ground needs only one projection. Gradients are explicit, because pixels side by side may differ in that. */
+vec4 triplanar(Spot spot, vec3 shift, float tiling)
 {
-  return texture(patterns, place.yz) * weights.x + texture(patterns, place.xz) * weights.y +
-         texture(patterns, place.xy) * weights.z;
+  vec3 at = (spot.place + shift) / tiling, right = spot.right / tiling, above = spot.above / tiling;
+  vec4 sum = vec4(0.0);
+  if (spot.weights.x > 0.0) {
+    sum += textureGrad(patterns, at.yz, right.yz, above.yz) * spot.weights.x;
+  }
+  if (spot.weights.y > 0.0) {
+    sum += textureGrad(patterns, at.xz, right.xz, above.xz) * spot.weights.y;
+  }
+  if (spot.weights.z > 0.0) {
+    sum += textureGrad(patterns, at.xy, right.xy, above.xy) * spot.weights.z;
+  }
+  return sum;
 }
 
 vec3 tinted(vec3 dark, vec3 light, vec3 dry, float pattern, float wide, float dryness)
@@ -13,10 +32,10 @@ vec3 tinted(vec3 dark, vec3 light, vec3 dry, float pattern, float wide, float dr
 
 /* How much a tiling's patterns rise, in metres of that tiling, over the step to the next pixel.
    They are sampled again, at least a texel away: dFdx would show blocks of pixels, and a shorter step the texels. */
-vec4 rise_over(vec3 pixel, vec3 place, vec3 weights, vec4 here, float tiling)
+vec4 rise_over(Spot spot, vec3 pixel, vec4 here, float tiling)
 {
   float stretch = max(0.5, tiling / (float(textureSize(patterns, 0).x) * max(length(pixel), 1e-6)));
-  return (triplanar((place + pixel * stretch) / tiling, weights) - here) * (tiling / stretch);
+  return (triplanar(spot, pixel * stretch, tiling) - here) * (tiling / stretch);
 }
 
 /* Tilts a normal by how much a height rises over one pixel to the right and one above. */
@@ -34,12 +53,17 @@ struct Ground {
 };
 
 /* `right` and `above` are the steps to the next pixels. */
-Ground surface(vec3 place, vec3 facing, float below, vec3 right, vec3 above)
+Ground surface(vec3 place, vec3 facing, float below, vec4 coats, vec3 right, vec3 above)
 {
   vec3 weights = facing * facing * facing * facing;
-  weights /= weights.x + weights.y + weights.z;
-  vec4 fine = triplanar(place / FINE_TILING, weights), coarse = triplanar(place / COARSE_TILING, weights);
-  vec4 wide = triplanar(place / PATCH_TILING, weights), pattern = 0.5 * (fine + coarse);
+  weights = max(weights / (weights.x + weights.y + weights.z) - 0.01, vec3(0.0));
+  Spot spot;
+  spot.place = place;
+  spot.right = right;
+  spot.above = above;
+  spot.weights = weights / (weights.x + weights.y + weights.z);
+  vec4 fine = triplanar(spot, vec3(0.0), FINE_TILING), coarse = triplanar(spot, vec3(0.0), COARSE_TILING);
+  vec4 wide = triplanar(spot, vec3(0.0), PATCH_TILING), pattern = 0.5 * (fine + coarse);
 
   float ragged = (pattern.b + wide.b) * 0.5 - 0.5;
   float up = facing.z - ragged * RAGGED_UP;
@@ -51,18 +75,19 @@ Ground surface(vec3 place, vec3 facing, float below, vec3 right, vec3 above)
 
   vec4 share = mix(vec4(1.0, 0.0, 0.0, 0.0), vec4(0.0, 1.0, 0.0, 0.0), grass);
   share = mix(mix(share, vec4(0.0, 0.0, 1.0, 0.0), rock), vec4(0.0, 0.0, 0.0, 1.0), snow);
+  share = share * (1.0 - coats.r - coats.g - coats.b - coats.a) + coats;
 
   Ground ground;
   float dryness = ramp(DRY, wide.a);
   ground.colour = tinted(SOIL, pattern.r, wide.r, dryness) * share.r + tinted(GRASS, pattern.g, wide.g, dryness) * share.g +
                   tinted(ROCK, pattern.b, wide.b, dryness) * share.b + tinted(SNOW, pattern.a, wide.a, dryness) * share.a;
 
-  vec4 to_right = rise_over(right, place, weights, fine, FINE_TILING) +
-                  rise_over(right, place, weights, coarse, COARSE_TILING) +
-                  rise_over(right, place, weights, wide, PATCH_TILING);
-  vec4 to_above = rise_over(above, place, weights, fine, FINE_TILING) +
-                  rise_over(above, place, weights, coarse, COARSE_TILING) +
-                  rise_over(above, place, weights, wide, PATCH_TILING);
+  vec4 to_right = rise_over(spot, right, fine, FINE_TILING) +
+                  rise_over(spot, right, coarse, COARSE_TILING) +
+                  rise_over(spot, right, wide, PATCH_TILING);
+  vec4 to_above = rise_over(spot, above, fine, FINE_TILING) +
+                  rise_over(spot, above, coarse, COARSE_TILING) +
+                  rise_over(spot, above, wide, PATCH_TILING);
   ground.facing = bumped(facing, right, above, vec2(dot(to_right, share * RELIEF), dot(to_above, share * RELIEF)));
   return ground;
 }

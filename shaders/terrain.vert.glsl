@@ -4,6 +4,7 @@ void main()
   v_normal = normal;
   v_sky = sky;
   v_depth = depth;
+  v_paint = paint;
   gl_Position = frame.to_clip * vec4(v_position, 1.0);
 #ifdef FAR
   /* The view's clip end must not cut the horizon. Rings come outermost first, so they still overlap rightly. */

@@ -8,7 +8,8 @@ import numpy as np
 from karst.core.columns import ColumnKey, Pipeline
 from karst.core.field.field import Field
 from karst.core.landform import PRESETS
-from karst.core.sculpt.brushes import stroke
+from karst.core.sculpt.brush import KINDS, Brush
+from karst.core.sculpt.stroke import Stroke
 from karst.core.viewpoint import first_view
 
 FLAT = Field(PRESETS["flat"])
@@ -22,8 +23,9 @@ def entrance(field):
     return first_view(field, 0.0).entrance
 
 
-def stroked(field, brush, path, radius, strength=1.0):
-    return replace(field, sculpt=stroke(field, brush, np.array(path, float), radius, strength))
+def stroked(field, kind, path, radius, strength=1.0, pressure=1.0, **options):
+    brush = Brush(kind, radius, strength, KINDS[kind].falloff)._replace(**options)
+    return replace(field, sculpt=Stroke(field, brush).extend(np.array(path, float), pressure))
 
 
 def meshes_round(field, point, voxel=1.0):

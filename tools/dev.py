@@ -54,8 +54,10 @@ def bench(options: argparse.Namespace) -> int:
     profile = profiles.prepare(blender)
     environment = os.environ | {"PYTHONPATH": str(import_root())}
     kernels_status = subprocess.call([python, TOOLS / "bench/kernels.py"], env=environment)
-    box_status = blender.run("-b", "--python-exit-code", "1", "-P", TOOLS / "bench/box.py", profile=profile)
-    return kernels_status or box_status
+    blender_status = blender.run(
+        "-b", "--python-exit-code", "1", "-P", TOOLS / "bench/in_blender.py", profile=profile
+    )
+    return kernels_status or blender_status
 
 
 def blender(options: argparse.Namespace) -> int:

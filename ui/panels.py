@@ -4,7 +4,9 @@ import textwrap
 
 import bpy
 
+from ..core.sculpt.brush import KINDS
 from ..scene import compiler, live, terrains
+from . import tools
 
 
 def _draw_problem(context: bpy.types.Context, layout: bpy.types.UILayout, title: str, text: str) -> None:
@@ -46,9 +48,7 @@ class KARST_PT_terrain(_InSidebar, bpy.types.Panel):
         row.operator_menu_enum("karst.apply_preset", "preset", text="Preset")
         layout.prop(terrain.karst, "seed")
         layout.operator("karst.first_view", icon="VIEW_CAMERA")
-        row = layout.row(align=True)
-        for brush in ("dig", "build"):
-            row.operator("wm.tool_set_by_id", text=brush.title()).name = f"karst.{brush}"
+        layout.operator("karst.walk", icon="ARMATURE_DATA")
 
 
 class _SettingsPanel(_InSidebar):
@@ -70,11 +70,37 @@ class _SettingsPanel(_InSidebar):
 
 class KARST_PT_landscape(_SettingsPanel, bpy.types.Panel):
     bl_label = "Landscape"
+    bl_options = {"DEFAULT_CLOSED"}
     groups = (
         ("mountain_height", "mountain_size", "hill_height", "overhang"),
         ("cave_radius", "cave_spacing", "cave_depth"),
         ("snow_line", "voxel_size"),
     )
+
+
+class KARST_PT_sculpt(_SettingsPanel, bpy.types.Panel):
+    bl_label = "Sculpt"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, terrain, active = self.layout, terrains.active(context), tools.active_brush(context)
+        assert terrain
+        grid = layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
+        grid.enabled = context.mode == "OBJECT"
+        for name in KINDS:
+            grid.operator("wm.tool_set_by_id", text=name.title(), depress=name == active).name = (
+                tools.PREFIX + name
+            )
+        layout.prop(terrain.karst, "sculpt_resolution", text="Resolution")
+        if (box := terrain.karst.section) and box.users_scene:
+            row = layout.row(align=True)
+            row.prop(terrain.karst, "section", text="")
+            row.prop(box, "hide_viewport", text="")
+        else:
+            layout.operator("karst.add_section", icon="MESH_CUBE")
+        layout.operator_menu_enum("karst.loose_pieces", "action", icon="MOD_EXPLODE")
+        layout.operator("karst.drop", icon="TRIA_DOWN_BAR")
+        if context.object and not terrains.is_terrain(context.object):
+            layout.prop(context.object, "karst_resting")
 
 
 class KARST_PT_viewport(_SettingsPanel, bpy.types.Panel):

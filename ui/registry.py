@@ -2,10 +2,17 @@
 
 import bpy
 
-from . import panels, tools
+from . import panels, preferences, tools
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    (panels.KARST_PT_terrain, panels.KARST_PT_landscape, panels.KARST_PT_viewport, panels.KARST_PT_build)
+    (
+        panels.KARST_PT_terrain,
+        panels.KARST_PT_landscape,
+        panels.KARST_PT_sculpt,
+        panels.KARST_PT_viewport,
+        panels.KARST_PT_build,
+        preferences.KarstPreferences,
+    )
 )
 
 
@@ -14,14 +21,24 @@ def _add_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator("karst.add_terrain", icon="RNDCURVE")
 
 
+def _snap_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    menu.layout.operator("karst.drop")
+
+
+def _navigation_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    menu.layout.operator_context = "INVOKE_DEFAULT"
+    menu.layout.operator("karst.walk", text="Walk and Fly on Terrain")
+
+
 def _status_bar(header: bpy.types.Header, _context: bpy.types.Context) -> None:
     panels.draw_compile_progress(header.layout)
 
 
 def register() -> None:
     _register_classes()
-    for tool in tools.TOOLS:
-        bpy.utils.register_tool(tool, separator=tool is tools.TOOLS[0])
+    tools.register()
+    bpy.types.VIEW3D_MT_snap.append(_snap_menu)
+    bpy.types.VIEW3D_MT_view_navigation.append(_navigation_menu)
     bpy.types.VIEW3D_MT_add.append(_add_menu)
     bpy.types.STATUSBAR_HT_header.append(_status_bar)
 
@@ -29,6 +46,7 @@ def register() -> None:
 def unregister() -> None:
     bpy.types.STATUSBAR_HT_header.remove(_status_bar)
     bpy.types.VIEW3D_MT_add.remove(_add_menu)
-    for tool in reversed(tools.TOOLS):
-        bpy.utils.unregister_tool(tool)
+    bpy.types.VIEW3D_MT_view_navigation.remove(_navigation_menu)
+    bpy.types.VIEW3D_MT_snap.remove(_snap_menu)
+    tools.unregister()
     _unregister_classes()

@@ -2,34 +2,90 @@
 
 import bpy
 
+from ..core.sculpt.brush import KINDS
+from ..scene import brush_settings
+from ..shaders import cursor
+from . import icons
 
-def _draw_settings(
-    context: bpy.types.Context, layout: bpy.types.UILayout, tool: bpy.types.WorkSpaceTool
-) -> None:
-    brush = getattr(context.workspace.karst_brushes, tool.idname.removeprefix("karst."))
-    layout.prop(brush, "radius")
-    layout.prop(brush, "strength")
+GROUPS = (
+    ("dig", "build"),
+    ("raise", "lower"),
+    ("smooth", "roughen"),
+    ("flatten", "ramp"),
+    ("paint",),
+    ("restore", "fill"),
+)
+PREFIX = "karst."
+
+_registered: list[type] = []
 
 
-def _tool(brush: str, description: str, icon: str) -> type:
-    press = {"type": "LEFTMOUSE", "value": "PRESS"}
+def active_brush(context: bpy.types.Context) -> str | None:
+    tool = context.workspace.tools.from_space_view3d_mode(context.mode)
+    return tool.idname.removeprefix(PREFIX) if tool and tool.idname.startswith(PREFIX) else None
+
+
+def draw_brush(context: bpy.types.Context, layout: bpy.types.UILayout, name: str) -> None:
+    settings = brush_settings.of(context, name)
+    if name == "paint":
+        layout.prop(settings, "material", text="")
+    if name == "flatten":
+        layout.prop(settings, "plane", text="")
+        if settings.plane == "HEIGHT":
+            layout.prop(settings, "height")
+    layout.prop(settings, "radius")
+    row = layout.row(align=True)
+    row.prop(settings, "strength")
+    row.prop(settings, "use_pressure", text="", icon="STYLUS_PRESSURE")
+    if name != "fill":
+        layout.prop(settings, "falloff")
+    row = layout.row(align=True)
+    row.prop(settings, "shape", expand=True, icon_only=True)
+    if settings.shape == "box":
+        row.prop(settings, "angle", text="")
+
+
+def _keymap(name: str) -> tuple:
+    click, key = {"type": "LEFTMOUSE", "value": "PRESS"}, {"type": "F", "value": "PRESS"}
+    items = (
+        ("karst.sculpt", click, ("mode", "NORMAL")),
+        ("karst.sculpt", click | {"ctrl": True}, ("mode", "INVERT")),
+        ("karst.sculpt", click | {"shift": True}, ("mode", "SMOOTH")),
+        ("karst.adjust_brush", key, ("setting", "radius")),
+        ("karst.adjust_brush", key | {"shift": True}, ("setting", "strength")),
+    )
+    return tuple(
+        (operator, event, {"properties": [("brush", name), value]}) for operator, event, value in items
+    )
+
+
+def _tool(name: str) -> type:
     members = {
         "bl_space_type": "VIEW_3D",
         "bl_context_mode": "OBJECT",
-        "bl_idname": f"karst.{brush}",
-        "bl_label": f"{brush.title()} Terrain",
-        "bl_description": description,
-        "bl_icon": icon,
-        "bl_keymap": (
-            ("karst.sculpt", press, {"properties": [("brush", brush)]}),
-            ("karst.sculpt", press | {"ctrl": True}, {"properties": [("brush", brush), ("invert", True)]}),
+        "bl_idname": PREFIX + name,
+        "bl_label": f"{name.title()} Terrain",
+        "bl_description": KINDS[name].description,
+        "bl_icon": icons.path_of(name),
+        "bl_cursor": "PAINT_CROSS",
+        "bl_keymap": _keymap(name),
+        "draw_settings": lambda context, layout, _tool: draw_brush(context, layout, name),
+        "draw_cursor": lambda _context, _tool, mouse: cursor.draw(
+            bpy.context, brush_settings.brush(bpy.context, name), mouse
         ),
-        "draw_settings": _draw_settings,
     }
-    return type(f"Karst{brush.title()}Tool", (bpy.types.WorkSpaceTool,), members)
+    return type(f"Karst{name.title()}Tool", (bpy.types.WorkSpaceTool,), members)
 
 
-TOOLS = [
-    _tool("dig", "Take ground away", "ops.sculpt.lasso_trim"),
-    _tool("build", "Add ground", "ops.mesh.primitive_sphere_add_gizmo"),
-]
+def register() -> None:
+    for first, *others in () if bpy.app.background else GROUPS:
+        _registered.append(_tool(first))
+        bpy.utils.register_tool(_registered[-1], separator=len(_registered) == 1, group=bool(others))
+        for name in others:
+            _registered.append(_tool(name))
+            bpy.utils.register_tool(_registered[-1], after={PREFIX + first})
+
+
+def unregister() -> None:
+    while _registered:
+        bpy.utils.unregister_tool(_registered.pop())

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ..jit import kernel
 from ..landform import Landform
-from ..sculpt.bricks import TRUNCATION, Sculpt
+from ..scalars import clamp
+from ..sculpt import sampling
+from ..sculpt.bricks import TRUNCATION, UNTOUCHED, Sculpt
 from ..workers import in_batches
 from . import caves, heights, surface
-
-Span = tuple[float, float]
+from .ground import Ground, Span
+from .section import Section
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Field:
 
     landform: Landform
     sculpt: Sculpt = field(default_factory=Sculpt)
+    section: Section | None = None  # only ever in the viewport
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "landform", self.landform.standing())
@@ -46,19 +50,16 @@ class Field:
         values = surface.surface_at_points(
             self.landform.seed, ground, axes, TRUNCATION + caves.ROUNDING_REACH
         )
+        uncarved = values.copy()
         caves.carve_points(self.landform.seed, storeys, axes, TRUNCATION, values)
-        self.sculpt.apply_to_points(np.column_stack((x, y, z)), TRUNCATION, values)
-        return values
+        sampling.apply_to_points(self.sculpt, np.ascontiguousarray(points, np.float64), values, uncarved)
+        if self.section:
+            np.minimum(values, self.section.outside(x, y, z), out=values)
+        return values.clip(-TRUNCATION, TRUNCATION)
 
 
 def _axes(points: np.ndarray) -> tuple[Any, ...]:
     return tuple(np.array(points.T, np.float64, order="C"))
-
-
-def _samples_per_stencil(xs: np.ndarray, ys: np.ndarray) -> int:
-    """Or 0, unless the grid is spaced so that sharing heights rounds nothing."""
-    steps = set((xs[1:] - xs[:-1]).tolist() + (ys[1:] - ys[:-1]).tolist())
-    return next((count for count in (1, 2, 4, 8) if steps == {surface.STENCIL / count}), 0)
 
 
 class Patch:
@@ -66,50 +67,54 @@ class Patch:
 
     def __init__(self, source: Field, xs: np.ndarray, ys: np.ndarray, limit: float) -> None:
         """Samples are cut off at `limit`: the smaller it is, the less has to be computed."""
-        self._seed, self._sculpt = source.landform.seed, source.sculpt
-        self._xs, self._ys, self._limit = xs, ys, float(limit)
-        x, y = np.empty((2, len(ys), len(xs)))
-        x[:], y[:] = xs, ys[:, None]
-        x, y = x.ravel(), y.ravel()
-        if per_stencil := _samples_per_stencil(xs, ys):
-            first, shape = (float(xs[0]), float(ys[0])), (len(ys), len(xs))
-            self._surface = surface.survey_grid(source.landform, source.home, first, shape, per_stencil)
-        else:
-            self._surface = surface.survey_points(source.landform, source.home, x, y)
-        self._caves = caves.survey_caves(source.landform, self._surface, x, y)
-        self._cave_bands = caves.cave_bands(self._caves, self._limit)
-        self._cave_spans = [(low, high) for low, high in self._cave_bands.tolist() if low <= high]
-        # Rounding the rims of caves needs the surface's distance a little past the limit.
-        self._surface_limit = self._limit + (caves.ROUNDING_REACH if self._cave_spans else 0.0)
-        self._surface_band = surface.surface_band(self._surface, self._surface_limit)
+        self._source, self._xs, self._ys, self._limit = source, xs, ys, float(limit)
+        self._bricks = source.sculpt.over(xs, ys)
+        self._section_span = source.section and source.section.span(xs, ys, limit)
+        # An offset can bring ground from further off within the limit.
+        has_offsets = any(brick.offset is not UNTOUCHED.offset for brick in self._bricks.values())
+        self._ground = Ground(
+            source.landform, source.home, xs, ys, max(limit, TRUNCATION) if has_offsets else limit
+        )
 
     @cached_property
     def spans(self) -> list[Span]:
         """Ranges of height outside which every sample is at the limit. They may overlap."""
-        return [self._surface_band, *self._cave_spans, *self._sculpt.spans(self._xs, self._ys)]
+        size = self._source.sculpt.brick_size
+        sculpted = [(z * size, (z + 1) * size) for z in {key[2] for key in self._bricks}]
+        return [*self._ground.spans, *sculpted, *filter(None, [self._section_span])]
 
     @property
     def extent(self) -> Span:
         """There is only rock below this range, and only air above it."""
         return min(low for low, _ in self.spans), max(high for _, high in self.spans)
 
+    @property
+    def is_painted(self) -> bool:
+        return any(brick.is_painted for brick in self._bricks.values())
+
     def sample(self, zs: np.ndarray) -> np.ndarray:
         """Densities indexed [z, y, x], for rising `zs`."""
-        xs, ys, limit = self._xs, self._ys, self._limit
-        rows = np.empty((len(zs), len(ys) * len(xs)), np.float32)
-        lowest = min(low for low, _ in [self._surface_band, *self._cave_spans])
-        start, first, last = zs.searchsorted((lowest, *self._surface_band))
-        rows[:start], rows[start:first], rows[last:] = limit, self._surface_limit, -limit
-        if first < last:
-            axes = (xs, ys, zs[first:last])
-            surface.surface_on_grid(self._seed, self._surface, axes, self._surface_limit, rows[first:last])
-        if self._cave_spans and start < last:
-            axes = (xs, ys, zs[start:last])
-            caves.carve_grid(self._seed, self._caves, self._cave_bands, axes, limit, rows[start:last])
-        values = rows.reshape(len(zs), len(ys), len(xs))
-        self._sculpt.apply_to_grid((xs, ys, zs), limit, values)
+        sculpt, section = self._source.sculpt, self._source.section
+        heights = sculpt.reach(zs)
+        bricks = {key: brick for key, brick in self._bricks.items() if key[2] in heights}
+        values = uncarved = self._ground.surface(zs)
+        if any(brick.plug is not UNTOUCHED.plug for brick in bricks.values()):
+            uncarved = values.copy()
+        self._ground.carve(zs, values)
+        sampling.apply_to_grid(bricks, sculpt.resolution, (self._xs, self._ys, zs), values, uncarved)
+        if section and self._section_span:
+            np.minimum(values, section.outside(self._xs, self._ys[:, None], zs[:, None, None]), out=values)
+        if self._bricks or self._section_span:
+            _cut_off(values, self._limit)
         return values
 
     def depth(self, corner: tuple[int, int, int], voxel: float, vertices: np.ndarray) -> np.ndarray:
         """Metres below the generated surface, for vertices in voxels from the grid's second sample."""
-        return surface.depth_of_vertices(self._seed, self._surface, len(self._xs), corner, voxel, vertices)
+        return self._ground.depth(corner, voxel, vertices)
+
+
+@kernel
+def _cut_off(values: np.ndarray, limit: float) -> None:
+    flat, bound = values.reshape(-1), np.float32(limit)
+    for i in range(len(flat)):
+        flat[i] = clamp(flat[i], -bound, bound)

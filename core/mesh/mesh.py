@@ -14,6 +14,7 @@ class Mesh:
     triangles: np.ndarray  # (m, 3) int32
     sky: np.ndarray  # (n,) float32, 0 to 1
     depth: np.ndarray  # (n,) float32, m below the generated surface
+    paint: np.ndarray | None = None  # (n, materials) float32 shares, unless nothing is painted
     serial: int = field(default_factory=count().__next__, init=False)  # lets a copy say what it was made from
 
     @property

@@ -1,8 +1,8 @@
 """Sparse sculpt storage.
 
-Each sample is a function of the ground beneath it: `clamp(gain * ground + offset, floor, ceiling)`.
-Samples come in bricks of 16 cells a side. A brick repeats its neighbours' border samples, so that it can be
-interpolated on its own, at any voxel size.
+Each sample is a function of the ground beneath it, `clamp(ground + offset, floor, ceiling)`, where `plug` first
+closes the ground's caves. Samples come in bricks of 16 cells a side. A brick repeats its neighbours' border
+samples, so that it can be interpolated on its own, at any voxel size.
 """
 
 import math
@@ -12,31 +12,84 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
-from ..scalars import Real, clamp, f32, i64, lerp
+from ..jit import kernel
+from ..scalars import HALF, clamp, f32
 
 CELLS = 16
 SAMPLES = CELLS + 1
 TRUNCATION = 4.0  # m. A bound this large stands for "this far or further".
+STEPS = 2048  # in a metre, or in a full coat of paint: all values are multiples of its inverse
+PAGE = 8  # stacks a side. A changed sculpt copies only the pages that changed.
 
 BrickKey = tuple[int, int, int]
-Axes = tuple[np.ndarray, np.ndarray, np.ndarray]
+Place = tuple[int, int]
 
 
 class Brick(NamedTuple):
     """Float32 channels indexed [z, y, x]: 17 samples a side, or one if uniform. Never changed in place."""
 
-    gain: np.ndarray
     offset: np.ndarray
     floor: np.ndarray
     ceiling: np.ndarray
+    plug: np.ndarray
+    # Paint: each material's share. What they leave is placed by the rules.
+    soil: np.ndarray
+    grass: np.ndarray
+    rock: np.ndarray
+    snow: np.ndarray
+
+    def with_channels(self, **channels: np.ndarray) -> "Brick":
+        """Rounded as the file will hold them, so that reopening moves nothing.
+
+        Whatever is unchanged or blank stays the very same object, so `is` tells what differs.
+        """
+        changed = {}
+        for name, values in channels.items():
+            stored, before, blank = _as_stored(values), getattr(self, name), getattr(UNTOUCHED, name)
+            if not _equal(stored, before):
+                changed[name] = blank if _equal(stored, blank) else stored
+        if not changed:
+            return self
+        brick = self._replace(**changed)
+        return UNTOUCHED if all(a is b for a, b in zip(brick, UNTOUCHED, strict=True)) else brick
+
+    @property
+    def is_painted(self) -> bool:
+        return any(getattr(self, name) is not getattr(UNTOUCHED, name) for name in MATERIALS)
+
+
+MATERIALS = Brick._fields[4:]
 
 
 def uniform(value: float) -> np.ndarray:
     return np.full((1, 1, 1), value, f32)
 
 
-UNTOUCHED = Brick(uniform(1), uniform(0), uniform(-TRUNCATION), uniform(TRUNCATION))
+UNTOUCHED = Brick(*map(uniform, (0, -TRUNCATION, TRUNCATION, -TRUNCATION, 0, 0, 0, 0)))
+
+
+def _as_stored(values: np.ndarray) -> np.ndarray:
+    return _rounded(np.ascontiguousarray(values, f32))
+
+
+@kernel
+def _rounded(values: np.ndarray) -> np.ndarray:
+    out = np.empty(values.shape, f32)
+    source, flat = values.reshape(-1), out.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = clamp(np.floor(source[i] * f32(STEPS) + HALF), f32(-32767), f32(32767)) * f32(1 / STEPS)
+    for value in flat:
+        if value != flat[0]:
+            return out
+    return np.full((1, 1, 1), flat[0], f32)
+
+
+def _equal(a: np.ndarray, b: np.ndarray) -> bool:
+    return a.shape == b.shape and bool((a == b).all())
+
+
+def page_of(key: Place | BrickKey) -> Place:
+    return key[0] // PAGE, key[1] // PAGE
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,163 +97,87 @@ class Sculpt:
     """An immutable set of bricks. A changed copy shares all that did not change."""
 
     resolution: float = 1.0  # m between samples
-    stacks: Mapping[tuple[int, int], Mapping[int, Brick]] = field(default_factory=dict)  # by (x, y), then z
+    pages: Mapping[Place, Mapping[Place, Mapping[int, Brick]]] = field(default_factory=dict)
 
     @property
     def brick_size(self) -> float:
         return CELLS * self.resolution
 
+    def stack(self, place: Place) -> Mapping[int, Brick]:
+        """The bricks above one another at an (x, y), by z."""
+        return self.pages.get(page_of(place), {}).get(place, {})
+
     def __iter__(self) -> Iterator[BrickKey]:
-        return ((x, y, z) for (x, y), stack in self.stacks.items() for z in stack)
+        return ((x, y, z) for page in self.pages.values() for (x, y), stack in page.items() for z in stack)
 
     def __getitem__(self, key: BrickKey) -> Brick:
-        return self.stacks.get(key[:2], {}).get(key[2], UNTOUCHED)
+        return self.stack(key[:2]).get(key[2], UNTOUCHED)
 
     def updated(self, bricks: Mapping[BrickKey, Brick]) -> "Sculpt":
-        changed = {key[:2]: dict(self.stacks.get(key[:2], {})) for key in bricks}
-        for (x, y, z), brick in bricks.items():
-            changed[x, y][z] = brick
-        return Sculpt(self.resolution, {**self.stacks, **changed})
+        stacks: dict[Place, dict[int, Brick]] = {}
+        for key, brick in bricks.items():
+            if brick is not self[key]:
+                stacks.setdefault(key[:2], dict(self.stack(key[:2])))[key[2]] = brick
+        if not stacks:
+            return self
+        pages = {page: dict(self.pages.get(page, {})) for page in set(map(page_of, stacks))}
+        for place, stack in stacks.items():
+            pages[page_of(place)][place] = {z: brick for z, brick in stack.items() if brick is not UNTOUCHED}
+        kept = {
+            page: {place: stack for place, stack in held.items() if stack} for page, held in pages.items()
+        }
+        return Sculpt(self.resolution, {**self.pages, **kept})
 
     def differences(self, other: "Sculpt") -> list[BrickKey]:
         """The bricks that are not the very same objects in both."""
-        if other is self:
-            return []
-        keys = []
-        for place in self.stacks.keys() | other.stacks.keys():
-            mine, theirs = self.stacks.get(place, {}), other.stacks.get(place, {})
-            if mine is not theirs:
-                keys += [(*place, z) for z in mine.keys() | theirs.keys() if mine.get(z) is not theirs.get(z)]
-        return keys
-
-    def _reach(self, axis: np.ndarray) -> range:
-        return range(
-            math.floor(axis[0] / self.resolution) // CELLS,
-            math.floor(axis[-1] / self.resolution) // CELLS + 1,
-        )
-
-    def _over(self, xs: np.ndarray, ys: np.ndarray) -> Iterator[tuple[BrickKey, Brick]]:
-        if self.stacks:
-            for x in self._reach(xs):
-                for y in self._reach(ys):
-                    yield from (((x, y, z), brick) for z, brick in self.stacks.get((x, y), {}).items())
-
-    def spans(self, xs: np.ndarray, ys: np.ndarray) -> list[tuple[float, float]]:
-        """The ranges of height that hold bricks, over a level grid."""
         return [
-            (z * self.brick_size, (z + 1) * self.brick_size)
-            for z in {key[2] for key, _ in self._over(xs, ys)}
+            (*place, z)
+            for page in _differing(self.pages, other.pages)
+            for place in _differing(self.pages.get(page, {}), other.pages.get(page, {}))
+            for z in _differing(self.stack(place), other.stack(place))
         ]
+
+    def reach(self, axis: np.ndarray) -> range:
+        """The bricks along a rising axis."""
+        return range(math.floor(axis[0] / self.brick_size), math.floor(axis[-1] / self.brick_size) + 1)
+
+    def over(self, xs: np.ndarray, ys: np.ndarray) -> dict[BrickKey, Brick]:
+        """The bricks above and below a level grid."""
+        if not self.pages:
+            return {}
+        places = ((x, y) for x in self.reach(xs) for y in self.reach(ys))
+        return {(*place, z): brick for place in places for z, brick in self.stack(place).items()}
+
+    def grouped(self, points: np.ndarray) -> Iterator[tuple[tuple, np.ndarray]]:
+        """Each key that (n, 3) or (n, 2) points fall in, with the rows of those points."""
+        if not self.pages or not len(points):
+            return
+        keys = np.floor(points / self.brick_size).astype(np.int64)
+        order = np.lexsort(keys.T)
+        keys = keys[order]
+        starts = [0, *(np.flatnonzero((keys[1:] != keys[:-1]).any(axis=1)) + 1).tolist()]
+        for key, start, end in zip(keys[starts].tolist(), starts, [*starts[1:], None], strict=True):
+            yield tuple(key), order[start:end]
 
     def top(self, xy: np.ndarray) -> np.ndarray:
         """The top of the highest brick over each (n, 2) point, or minus infinity."""
         tops = np.full(len(xy), -np.inf)
-        for place, rows in self._grouped(xy):
-            if place in self.stacks:
-                tops[rows] = (max(self.stacks[place]) + 1) * self.brick_size
+        for place, rows in self.grouped(xy):
+            if stack := self.stack(place):
+                tops[rows] = (max(stack) + 1) * self.brick_size
         return tops
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """Whether each (n, 3) point lies in a brick."""
         inside = np.zeros(len(points), bool)
-        for key, rows in self._grouped(points):
+        for key, rows in self.grouped(points):
             inside[rows] = self[key] is not UNTOUCHED
         return inside
 
-    def _grouped(self, points: np.ndarray) -> Iterator[tuple[tuple, np.ndarray]]:
-        if not self.stacks or not len(points):
-            return
-        keys = np.floor(points / self.resolution).astype(np.int64) // CELLS
-        order = np.lexsort(keys.T)
-        ends = np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1
-        for rows in np.split(order, ends):
-            yield tuple(keys[rows[0]].tolist()), rows
 
-    def apply_to_grid(self, axes: Axes, limit: float, values: np.ndarray) -> None:
-        """Turn ground densities, indexed [z, y, x], into sculpted ones."""
-        heights = self._reach(axes[2])
-        for key, brick in self._over(axes[0], axes[1]):
-            if key[2] in heights:
-                _apply_to_grid(brick, key, self.resolution, axes, limit, values)
-
-    def apply_to_points(self, points: np.ndarray, limit: float, values: np.ndarray) -> None:
-        for key, rows in self._grouped(points):
-            if (brick := self[key]) is not UNTOUCHED:
-                values[rows] = _apply_to_points(brick, points[rows] / self.resolution, limit, values[rows])
-
-
-@inline
-def _locate(position: float) -> tuple[int, Real]:
-    """A position in samples, as a cell of its brick and a fraction."""
-    cell = np.floor(position)
-    return i64(cell) & (CELLS - 1), f32(position - cell)
-
-
-@inline
-def _interpolate(channel: np.ndarray, x: tuple[int, Real], y: tuple[int, Real], z: tuple[int, Real]) -> Real:
-    if channel.size == 1:
-        return channel[0, 0, 0]
-    (i, u), (j, v), (k, w) = x, y, z
-    low = lerp(
-        lerp(channel[k, j, i], channel[k, j, i + 1], u),
-        lerp(channel[k, j + 1, i], channel[k, j + 1, i + 1], u),
-        v,
+def _differing(mine: Mapping, theirs: Mapping) -> list:
+    if mine is theirs:
+        return []
+    return [key for key, value in mine.items() if theirs.get(key) is not value] + list(
+        theirs.keys() - mine.keys()
     )
-    k += 1
-    high = lerp(
-        lerp(channel[k, j, i], channel[k, j, i + 1], u),
-        lerp(channel[k, j + 1, i], channel[k, j + 1, i + 1], u),
-        v,
-    )
-    return lerp(low, high, w)
-
-
-@inline
-def _untruncated(bound: Real) -> Real:
-    return bound * f32(np.inf) if abs(bound) >= f32(TRUNCATION) else bound
-
-
-@inline
-def _sculpted(
-    brick: Brick, x: tuple[int, Real], y: tuple[int, Real], z: tuple[int, Real], ground: Real
-) -> Real:
-    value = _interpolate(brick.gain, x, y, z) * ground + _interpolate(brick.offset, x, y, z)
-    floor, ceiling = _interpolate(brick.floor, x, y, z), _interpolate(brick.ceiling, x, y, z)
-    return clamp(value, _untruncated(floor), _untruncated(ceiling))
-
-
-@helper
-def _inside(axis: np.ndarray, resolution: float, brick: int) -> tuple[int, int]:
-    """The part of a rising axis that lies in a brick."""
-    first = last = 0
-    for position in axis:
-        owner = i64(np.floor(position / resolution)) // CELLS
-        first += owner < brick
-        last += owner <= brick
-    return first, last
-
-
-@kernel
-def _apply_to_grid(
-    brick: Brick, key: BrickKey, resolution: float, axes: Axes, limit: float, values: np.ndarray
-) -> None:
-    xs, ys, zs = axes
-    first_x, last_x = _inside(xs, resolution, key[0])
-    first_y, last_y = _inside(ys, resolution, key[1])
-    first_z, last_z = _inside(zs, resolution, key[2])
-    for k in range(first_z, last_z):
-        z = _locate(zs[k] / resolution)
-        for j in range(first_y, last_y):
-            y = _locate(ys[j] / resolution)
-            for i in range(first_x, last_x):
-                value = _sculpted(brick, _locate(xs[i] / resolution), y, z, values[k, j, i])
-                values[k, j, i] = clamp(value, f32(-limit), f32(limit))
-
-
-@kernel
-def _apply_to_points(brick: Brick, positions: np.ndarray, limit: float, ground: np.ndarray) -> np.ndarray:
-    out = np.empty_like(ground)
-    for i in range(len(ground)):
-        x, y, z = _locate(positions[i, 0]), _locate(positions[i, 1]), _locate(positions[i, 2])
-        out[i] = clamp(_sculpted(brick, x, y, z, ground[i]), f32(-limit), f32(limit))
-    return out

@@ -7,7 +7,7 @@ import pytest
 from fields import FLAT, alpine, stroked
 from karst.core.errors import KarstError
 from karst.core.sculpt import codec
-from karst.core.sculpt.bricks import UNTOUCHED, Sculpt, uniform
+from karst.core.sculpt.bricks import UNTOUCHED
 from references import distance_to_path
 
 POINTS = np.random.default_rng(0).uniform(-22, 22, (20000, 3))
@@ -43,15 +43,10 @@ def test_a_new_seed_leaves_the_tunnel_and_no_old_rock():
     )
 
 
-def test_gain_and_offset_act_on_the_ground():
-    sculpt = Sculpt().updated({(0, 0, 0): UNTOUCHED._replace(gain=uniform(0.5), offset=uniform(1))})
-    np.testing.assert_allclose(replace(FLAT, sculpt=sculpt).density(np.array([[5, 5, 3.0]])), -0.5)
-
-
 def test_storage_follows_the_volume_and_not_the_stroke_count():
     once = stroked(FLAT, "dig", [(8, 8, -8)], 3)
     assert list(once.sculpt) == [(0, 0, -1)]
-    assert [channel.size for channel in once.sculpt[0, 0, -1]] == [1, 1, 1, 17**3]
+    assert [channel.size for channel in once.sculpt[0, 0, -1]] == [1, 1, 17**3, 1, 1, 1, 1, 1]
     assert stroked(once, "dig", [(8, 8, -8)], 3).sculpt is once.sculpt
     assert len(list(stroked(FLAT, "dig", [(0, 0, 0), (1000, 1000, 0)], 2).sculpt)) < 500
 
@@ -76,9 +71,9 @@ def test_bricks_come_back_from_bytes_exactly():
         codec.encode(UNTOUCHED)[:-3],
         zlib.compress(b"\x01" + bytes(8)),
         zlib.compress(bytes(10_000_000)),
-        codec.encode(UNTOUCHED._replace(gain=uniform(np.nan))),
+        zlib.compress(b"\xff" * 8),
     ],
-    ids=["empty", "foreign", "cut", "short", "bomb", "nan"],
+    ids=["empty", "foreign", "cut", "short", "bomb", "unknown channels"],
 )
 def test_damaged_bytes_are_refused(data):
     with pytest.raises(KarstError):

@@ -7,19 +7,23 @@ import pytest
 WINDOW_TESTS = Path(__file__).parents[1] / "window"
 
 
-def play(blender, scenario, folder, *, file="scenarios.py", **options):
-    result = blender.run("-P", WINDOW_TESTS / file, "--", scenario, folder, window=True, **options)
-    assert result.returncode == 0, result.stdout
-    assert "SCENARIO PASSED" in result.stdout, result.stdout
+def play(blender, scenario, folder, **options):
+    file, name = scenario.split(".")
+    result = blender.run("-P", WINDOW_TESTS / f"{file}.py", "--", name, folder, window=True, **options)
+    if result.returncode or "SCENARIO PASSED" not in result.stdout:
+        pytest.fail(f"{result.stdout}\nThe last screen is in {folder}", pytrace=False)
     return result.stdout
 
 
 @pytest.mark.parametrize(
     "scenario",
     [
-        "add_fly_dig_undo_save_reopen",
-        "shading_occlusion_snapping_and_idleness",
-        "build_and_render_from_the_panel",
+        "viewing.add_fly_dig_undo_save_reopen",
+        "viewing.shading_occlusion_snapping_and_idleness",
+        "viewing.build_and_render_from_the_panel",
+        "sculpting.brushes_and_keys",
+        "sculpting.every_kind_of_view",
+        "sculpting.walk_and_fly",
     ],
 )
 def test_scenario(blender, scenario, tmp_path):
@@ -35,14 +39,14 @@ def newest(blender, installations):
 
 
 def test_autosave(newest, tmp_path):
-    play(newest, "autosave_while_flying", tmp_path)
+    play(newest, "sculpting.autosave_during_a_long_walk", tmp_path)
 
 
 def test_first_use_and_broken_numba(newest, tmp_path):
     profile = newest.install(tmp_path / "prófile with spaces")
     (library,) = Path(profile).rglob("libllvmlite.so")
     library.rename(tmp_path / "away")
-    play(newest, "broken_numba", tmp_path, profile=profile)
+    play(newest, "viewing.broken_numba", tmp_path, profile=profile)
     (tmp_path / "away").rename(library)
-    output = play(newest, "first_use", tmp_path, profile=profile)
+    output = play(newest, "viewing.first_use", tmp_path, profile=profile)
     assert "Traceback" not in output, output

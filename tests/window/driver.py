@@ -14,7 +14,7 @@ from bpy_extras import view3d_utils
 from mathutils import Vector
 
 
-def run(scenario):
+def run(scenario, folder=None):
     """Runs the generator from a timer and exits Blender with its result."""
 
     def step():
@@ -25,6 +25,8 @@ def run(scenario):
             status = 0
         except BaseException:  # noqa: BLE001
             traceback.print_exc()
+            if folder:
+                save(screen(), folder / "failure.png")
             status = 1
         compiler.stop()
         sys.stdout.flush()
@@ -33,6 +35,11 @@ def run(scenario):
 
     bpy.context.preferences.system.anisotropic_filter = "FILTER_0"  # very slow in software
     bpy.app.timers.register(step, first_interval=0.5, persistent=True)
+
+
+def main(scenarios):
+    name, folder = sys.argv[sys.argv.index("--") + 1 :]
+    run(scenarios[name](Path(folder)), Path(folder))
 
 
 def window():
@@ -144,9 +151,22 @@ def save(pixels, path):
     bpy.data.images.remove(image)
 
 
+def shrink_viewport():
+    """Software graphics pay for every pixel."""
+    bpy.context.preferences.system.viewport_aa = "OFF"
+    for direction, factor in (("VERTICAL", 0.58), ("HORIZONTAL", 0.66)):
+        with in_viewport():
+            bpy.ops.screen.area_split(direction=direction, factor=factor)
+        yield
+        viewports = [area for area in window().screen.areas if area.type == "VIEW_3D"]
+        min(viewports, key=lambda area: area.width * area.height).type = "INFO"
+        yield
+
+
 def add_terrain(preset, **settings):
     """As the Add menu does. Returns the terrain's handle."""
     yield from until(compiler.ready_now, seconds=240)
+    yield from shrink_viewport()
     from bl_ext.user_default.karst import api
 
     with in_viewport():

@@ -1,12 +1,8 @@
 """Runs in Blender: a box of terrain into objects, against Geometry Nodes."""
 
-import sys
-from pathlib import Path
-
 import bpy
 from bl_ext.user_default.karst import api
 
-sys.path.insert(0, str(Path(__file__).parent))
 import baseline
 import timing
 
@@ -36,6 +32,3 @@ def bench_box() -> None:
     work = f"256 × 256 × 128 m: {vertices['ours']:,} lit vertices, peer {vertices['theirs']:,}"
     timing.row(work, ours, f"Geometry Nodes {bpy.app.version_string}", theirs, 10)
     clear()
-
-
-bench_box()

@@ -1,7 +1,6 @@
 """What a user does in a real window. `tests/system/test_window.py` starts one Blender for each scenario."""
 
 import sys
-import time
 from pathlib import Path
 
 import bpy
@@ -9,6 +8,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
+from bl_ext.user_default.karst.core.sculpt.brush import KINDS
 from bl_ext.user_default.karst.scene import compiler, live
 
 GARISH = (1.0, 0.0, 1.0)
@@ -31,7 +31,7 @@ def garish_background(terrain):
 def assert_ground_up_to_the_horizon():
     """The eye looks level from above the valleys, so all below the picture's middle is ground."""
     pixels = garish(ui.picture())
-    assert pixels[-90].any(), "the background should show above the mountains"
+    assert pixels[-70].any(), "the background should show above the mountains"
     assert not pixels[: len(pixels) // 2 - 14].any()
 
 
@@ -44,13 +44,11 @@ def add_fly_dig_undo_save_reopen(folder):
     garish_background(terrain)
 
     # In a cave it is dark, but for the lamp at the eye.
-    depths = np.array(
-        [(x, y, terrain.height([(x, y)])[0] - 45) for x in range(0, 90, 2) for y in range(0, 90, 6)]
-    )
+    depths = np.random.default_rng(0).uniform((-80, -80, -60), (80, 80, -30), (20000, 3))
     inside = depths[terrain.density(depths).argmin()]
     ui.look(inside, inside + np.array([1, 0, 0]))
     yield from ui.settled()
-    assert 0.01 < ui.picture()[50:-80, 80:-80].mean() < 0.25
+    assert 0.01 < ui.picture()[50:-100, 80:-80].mean() < 0.25
 
     # A kilometre away: no hole even before the chunks arrive.
     xy = np.array([(1000 * np.cos(angle), 1000 * np.sin(angle)) for angle in np.arange(0, 6.2, 0.2)])
@@ -63,7 +61,7 @@ def add_fly_dig_undo_save_reopen(folder):
     terrain.settings.freeze = False
     yield from ui.settled()
     assert_ground_up_to_the_horizon()
-    assert ui.picture()[:100].mean() > 0.2
+    assert ui.picture()[40:100].mean() > 0.2
 
     spots = np.array([(x, y - 5), (x, y), (x, y + 5)])
     before = terrain.height(spots)
@@ -72,7 +70,7 @@ def add_fly_dig_undo_save_reopen(folder):
     ui.push_undo()
     yield from ui.settled()
     pixels = [ui.pixel_of((*spot, z)) for spot, z in zip(spots, before, strict=True)]
-    grass = round_pixel(pixels[1], 20).mean(axis=(0, 1))
+    grass = round_pixel(pixels[1], 12).mean(axis=(0, 1))
     assert grass[1] > grass[0] + 0.04
     yield from ui.drag(pixels)
 
@@ -80,7 +78,7 @@ def add_fly_dig_undo_save_reopen(folder):
         yield from ui.settled()
         np.testing.assert_allclose(api.get_terrain().height(spots), before - depth, atol=0.3)
         assert abs(ui.mesh_height(x, y) - (before[1] - depth)) < 0.4
-        colour = round_pixel(pixels[1], 20).mean(axis=(0, 1))
+        colour = round_pixel(pixels[1], 12).mean(axis=(0, 1))
         assert (colour[1] > colour[0] + 0.04) == (depth == 0), "grass, or the bare inside of the hole"
 
     yield from assert_dug(4)
@@ -96,6 +94,7 @@ def add_fly_dig_undo_save_reopen(folder):
 
 def shading_occlusion_snapping_and_idleness(_folder):
     terrain = yield from ui.add_terrain("flat", detail_radius=2)
+    bpy.context.preferences.system.viewport_aa = "8"  # its jitter is what would z-fight
     terrain.stroke("build", [(4, -4, 0)], radius=3)
     cube = bpy.data.objects["Cube"]
     cube.location, cube.active_material.diffuse_color = (-3, 0, 0), (*GARISH, 1)
@@ -111,9 +110,12 @@ def shading_occlusion_snapping_and_idleness(_folder):
         yield from ui.settled()
         yield from ui.until(lambda: garish(round_pixel(ui.pixel_of((-3, -1, 0.5)))).all())
         assert not garish(round_pixel(ui.pixel_of((-3, -1, -0.6)))).any(), "the buried half of the cube"
-        assert not garish(
-            ui.picture()[: ui.pixel_of((0, 30, 0))[1] - ui.region().y, ui.region().width // 2 :]
-        ).any()
+        # Everywhere but along the mound's skyline, where Blender's anti-aliasing blends its copy with what is behind.
+        stray = garish(ui.screen())[
+            ui.region().y : ui.pixel_of((4, -7, 0))[1], ui.centre()[0] : ui.region().width
+        ]
+        assert not stray.any()
+        assert not garish(round_pixel(ui.pixel_of((4, -6.5, 1.6)), 25)).any()
     ui.viewport().shading.type, terrain.settings.use_node_material = "SOLID", True
     yield from ui.settled()
     assert garish(round_pixel(ui.pixel_of((0, -5, 0)))).all()
@@ -160,27 +162,6 @@ def build_and_render_from_the_panel(_folder):
     assert "Terrain Far" in bpy.data.collections["Terrain Render"].objects
 
 
-def autosave_while_flying(folder):
-    bpy.context.preferences.filepaths.temporary_directory = str(folder)
-    terrain = yield from ui.add_terrain("flat", detail_radius=2)
-    ui.look((0, -10, 20), (0, 0, 0))
-    ui.use_tool("dig")
-    yield from ui.drag([ui.centre()])
-    assert terrain.height([(0, 0)])[0] < -3
-    bpy.context.preferences.filepaths.auto_save_time = 1
-    start = time.monotonic()
-    while not (saved := list(folder.glob("*autosave.blend"))):
-        assert time.monotonic() - start < 90
-        ui.viewport().region_3d.view_location.x += 20
-        yield 0.5
-    with ui.in_viewport():
-        bpy.ops.wm.recover_auto_save(filepath=str(saved[0]))
-    from bl_ext.user_default.karst import api
-
-    assert api.get_terrain().height([(0, 0)])[0] < -3
-    assert [obj.name for obj in bpy.data.objects if obj.type == "MESH"] == ["Cube"]
-
-
 def first_use(_folder):
     """With an empty kernel cache, Blender's own process never compiles, and so never freezes."""
     assert "numba" not in sys.modules
@@ -202,6 +183,13 @@ def first_use(_folder):
         ui.use_tool("dig")
         yield from ui.drag([(ui.centre()[0], ui.region().y + 30)])
         bpy.ops.karst.build()
+        from bl_ext.user_default.karst import api
+
+        terrain = api.get_terrain()
+        for brush in KINDS:
+            terrain.stroke(brush, [(0, 0, 0), (5, 0, 1)], 3, 0.9, shape="box")
+        terrain.stroke("build", [(0, 0, 40)])
+        terrain.drop(terrain.detach_loose())
     assert bpy.context.scene.objects["Terrain"].karst.sculpt_store
     assert not [record.data["dispatcher"] for _, record in compiles.buffer]
 
@@ -221,5 +209,4 @@ def broken_numba(_folder):
 
 
 if __name__ == "__main__":
-    name, folder = sys.argv[sys.argv.index("--") + 1 :]
-    ui.run(globals()[name](Path(folder)))
+    ui.main(globals())

@@ -1,0 +1,54 @@
+"""The generated ground over a level grid. It computes only the heights near the surface or a cave."""
+
+import numpy as np
+
+from ..landform import Landform
+from . import caves, surface
+from .heights import Home
+
+Span = tuple[float, float]  # a range of heights
+
+
+def _samples_per_stencil(xs: np.ndarray, ys: np.ndarray) -> int:
+    """Or 0, unless the grid is spaced so that sharing heights rounds nothing."""
+    steps = set((xs[1:] - xs[:-1]).tolist() + (ys[1:] - ys[:-1]).tolist())
+    return next((count for count in (1, 2, 4, 8) if steps == {surface.STENCIL / count}), 0)
+
+
+class Ground:
+    def __init__(self, land: Landform, home: Home, xs: np.ndarray, ys: np.ndarray, limit: float) -> None:
+        self._seed, self._xs, self._ys, self._limit = land.seed, xs, ys, float(limit)
+        x, y = np.empty((2, len(ys), len(xs)))
+        x[:], y[:] = xs, ys[:, None]
+        if per_stencil := _samples_per_stencil(xs, ys):
+            self._surface = surface.survey_grid(
+                land, home, (float(xs[0]), float(ys[0])), x.shape, per_stencil
+            )
+        else:
+            self._surface = surface.survey_points(land, home, x.ravel(), y.ravel())
+        self._caves = caves.survey_caves(land, self._surface, x.ravel(), y.ravel())
+        self._cave_bands = caves.cave_bands(self._caves, self._limit)
+        cave_spans = [(low, high) for low, high in self._cave_bands.tolist() if low <= high]
+        # Rounding the rims of caves needs the surface's distance a little past the limit.
+        self._surface_limit = self._limit + (caves.ROUNDING_REACH if cave_spans else 0.0)
+        self._band = surface.surface_band(self._surface, self._surface_limit)
+        self.spans: list[Span] = [self._band, *cave_spans]
+
+    def surface(self, zs: np.ndarray) -> np.ndarray:
+        """Densities without caves, indexed [z, y, x]. `carve` must follow."""
+        rows = np.empty((len(zs), len(self._ys) * len(self._xs)), np.float32)
+        start, first, last = zs.searchsorted((min(self.spans)[0], *self._band))
+        rows[:start], rows[start:first], rows[last:] = self._limit, self._surface_limit, -self._limit
+        if first < last:
+            axes = (self._xs, self._ys, zs[first:last])
+            surface.surface_on_grid(self._seed, self._surface, axes, self._surface_limit, rows[first:last])
+        return rows.reshape(len(zs), len(self._ys), len(self._xs))
+
+    def carve(self, zs: np.ndarray, values: np.ndarray) -> None:
+        start, last = zs.searchsorted((min(self.spans)[0], self._band[1]))
+        if len(self.spans) > 1 and start < last:
+            axes, rows = (self._xs, self._ys, zs[start:last]), values.reshape(len(zs), -1)[start:last]
+            caves.carve_grid(self._seed, self._caves, self._cave_bands, axes, self._limit, rows)
+
+    def depth(self, corner: tuple[int, int, int], voxel: float, vertices: np.ndarray) -> np.ndarray:
+        return surface.depth_of_vertices(self._seed, self._surface, len(self._xs), corner, voxel, vertices)

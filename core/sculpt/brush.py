@@ -1,0 +1,48 @@
+"""What a stroke is to do. Loads no numba, so that the interface can list the brushes."""
+
+from typing import NamedTuple
+
+Vector = tuple[float, float, float]
+SHAPES = ("sphere", "box", "cylinder")
+
+
+class Kind(NamedTuple):
+    description: str
+    strength: float  # the tool's default
+    falloff: float  # the default
+    opposite: str | None = None  # what Ctrl turns it into
+
+
+KINDS = {
+    "dig": Kind("Take ground away", 1.0, 0.0, "build"),
+    "build": Kind("Add ground", 1.0, 0.0, "dig"),
+    "raise": Kind("Lift the ground, keeping its detail", 0.5, 1.0, "lower"),
+    "lower": Kind("Sink the ground, keeping its detail", 0.5, 1.0, "raise"),
+    "smooth": Kind("Even out bumps and edges", 0.8, 0.6, "roughen"),
+    "flatten": Kind("Cut and fill to a plane or a height", 1.0, 0.5),
+    "ramp": Kind("Cut and fill an even slope between two points", 1.0, 0.5),
+    "roughen": Kind("Add rocky bumps", 0.5, 0.6, "smooth"),
+    "paint": Kind("Paint a material", 1.0, 0.5),
+    "restore": Kind("Bring back the generated ground", 1.0, 0.25),
+    "fill": Kind("Close generated caves, without changing the surface", 1.0, 0.0),
+}
+
+# These put their whole shape into the ground, and pen pressure sizes it. For the others it sets the strength.
+SOLID = {"dig", "build", "fill"}
+
+
+class Brush(NamedTuple):
+    kind: str
+    radius: float = 4.0  # m; half the side of a box, and half the height of a cylinder
+    strength: float = 1.0
+    falloff: float = 0.0  # the share of the radius over which it fades
+    shape: str = "sphere"
+    angle: float = 0.0  # of a box, round Z
+    material: str = "rock"  # paint
+    erase: bool = False  # paint and fill take away what they left
+    plane_point: Vector | None = None  # flatten; by default the stroke's first point
+    plane_normal: Vector = (0.0, 0.0, 1.0)
+
+    def inverted(self) -> "Brush":
+        opposite = KINDS[self.kind].opposite
+        return self._replace(kind=opposite) if opposite else self._replace(erase=not self.erase)

@@ -1,0 +1,139 @@
+"""Operations on a block of densities, indexed [z, y, x], for the soft brushes."""
+
+import numpy as np
+
+from ..jit import helper, kernel
+from ..scalars import HALF, ONE, ZERO, clamp, f32, higher, lerp, lower
+from .bricks import STEPS, TRUNCATION
+
+NOTICEABLE = f32(0.5 / STEPS)  # m
+
+
+@kernel
+def blurred(values: np.ndarray, reach: int) -> np.ndarray:
+    """A tent filter. Samples within `reach` of the block's sides come out wrong."""
+    source = values.reshape(-1)
+    for stride in (1, values.shape[2], values.shape[2] * values.shape[1]):
+        out = np.zeros(len(source), f32)
+        inner = out[reach * stride : len(source) - reach * stride]
+        for tap in range(-reach, reach + 1):
+            share, shifted = f32(reach + 1 - abs(tap)), source[(reach + tap) * stride :]
+            for i in range(len(inner)):
+                inner[i] += share * shifted[i]
+        for i in range(len(inner)):
+            inner[i] /= f32((reach + 1) ** 2)
+        source = out
+    return source.reshape(values.shape)
+
+
+@kernel
+def lifted(values: np.ndarray, weights: np.ndarray, lift: float) -> np.ndarray:
+    """Each sample moved along z by `lift` times its weight, in samples. What is pushed into is covered."""
+    depth, count = len(values), values[0].size
+    source, weight, out = values.reshape(depth, count), weights.reshape(depth, count), values.copy()
+    moved, distance = out.reshape(depth, count), f32(abs(lift))
+    first, way = (0, 1) if lift > 0 else (depth - 1, -1)
+    filled = np.zeros(count, np.int32)
+    for n in range(depth - 1):  # counted the way that the ground moves
+        a, b = first + way * n, first + way * (n + 1)
+        for i in range(count):
+            start, end = f32(n) + distance * weight[a, i], f32(n + 1) + distance * weight[b, i]
+            while filled[i] < end and filled[i] < depth:
+                t = (f32(filled[i]) - start) / (end - start)
+                moved[first + way * filled[i], i] = lerp(source[a, i], source[b, i], t)
+                filled[i] += 1
+    return out
+
+
+@kernel
+def squared_distances(marked: np.ndarray, reach: int) -> np.ndarray:
+    """To the nearest marked sample, in samples. Those within `reach` of the block's sides come out wrong."""
+    flat, source = marked.reshape(-1), np.empty(marked.size, np.uint16)
+    for i in range(len(flat)):
+        source[i] = 0 if flat[i] else 10_000
+    for stride in (1, marked.shape[2], marked.shape[2] * marked.shape[1]):
+        out = source.copy()
+        for tap in range(1, reach + 1):
+            cost, gap = np.uint16(tap * tap), tap * stride
+            _take_nearer(out[gap:], source, cost)
+            _take_nearer(out[: max(len(out) - gap, 0)], source[gap:], cost)
+        source = out
+    return source.reshape(marked.shape)
+
+
+@helper
+def _take_nearer(out: np.ndarray, source: np.ndarray, cost: int) -> None:
+    for i in range(len(out)):
+        out[i] = min(out[i], np.uint16(source[i] + cost))
+
+
+@kernel
+def levelled(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.ndarray:
+    """The same surface, with a slope near 1 again where the brush has been."""
+    source, weight = values.reshape(-1), weights.reshape(-1)
+    out, row, layer = source.copy(), values.shape[2], values.shape[2] * values.shape[1]
+    inner, here, share = out[layer:-layer], source[layer:], weight[layer:]
+    east, west, north, south = (
+        source[layer + 1 :],
+        source[layer - 1 :],
+        source[layer + row :],
+        source[layer - row :],
+    )
+    above = source[2 * layer :]
+    for i in range(len(inner)):
+        dx, dy, dz = east[i] - west[i], north[i] - south[i], above[i] - source[i]
+        slope = np.sqrt(dx * dx + dy * dy + dz * dz) * f32(0.5 / resolution)
+        # Only a little is made steeper at a time, and only near the surface, where the slope means something.
+        gentle = lerp(ONE, higher(slope, f32(0.8)), share[i] * clamp(f32(2) - abs(here[i]), ZERO, ONE) * HALF)
+        inner[i] = here[i] / higher(slope, gentle) if share[i] > ZERO else here[i]
+    return out.reshape(values.shape)
+
+
+@kernel
+def capped(values: np.ndarray, to_rock: np.ndarray, to_air: np.ndarray, resolution: float) -> np.ndarray:
+    """No density may be larger than the distance to the nearest sample on the other side."""
+    out = np.empty(values.shape, f32)
+    source, rock, air, flat = values.reshape(-1), to_rock.reshape(-1), to_air.reshape(-1), out.reshape(-1)
+    for i in range(len(flat)):
+        bound = lower(np.sqrt(f32(np.uint16(rock[i] + air[i]))) * f32(resolution), f32(TRUNCATION))
+        flat[i] = clamp(source[i], -bound, bound)
+    return out
+
+
+def as_distances(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.ndarray:
+    """Light, walking and rays rely on densities that do not overstate the distance, and a brush distorts them."""
+    reach, rock = round(TRUNCATION / resolution), values > 0
+    return capped(
+        levelled(values, weights, resolution),
+        squared_distances(rock, reach),
+        squared_distances(~rock, reach),
+        resolution,
+    )
+
+
+@helper
+def _widen(marks: np.ndarray, stride: int) -> np.ndarray:
+    out = marks.copy()
+    inner, ahead = out[stride:-stride], marks[2 * stride :]
+    for i in range(len(inner)):
+        inner[i] |= marks[i] | ahead[i]
+    return out
+
+
+@kernel
+def bounds(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The floor and ceiling that turn `old` into `new`.
+
+    Each reaches one sample further than it must. Otherwise the old ground would show through between samples.
+    """
+    before, after, marks = old.reshape(-1), new.reshape(-1), np.empty(old.size, np.uint8)
+    for i in range(len(marks)):
+        marks[i] = (
+            np.uint8(after[i] - before[i] > NOTICEABLE) | np.uint8(before[i] - after[i] > NOTICEABLE) << 1
+        )
+    marks = _widen(_widen(_widen(marks, 1), old.shape[2]), old.shape[2] * old.shape[1])
+    floor, ceiling = np.empty(old.size, f32), np.empty(old.size, f32)
+    for i in range(len(marks)):
+        floor[i] = after[i] if marks[i] & 1 else f32(-TRUNCATION)
+        ceiling[i] = after[i] if marks[i] & 2 else f32(TRUNCATION)
+    return floor.reshape(old.shape), ceiling.reshape(old.shape)

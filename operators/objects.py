@@ -1,0 +1,108 @@
+"""Between the terrain and other objects: loose rock, dropping to the ground, and the section box."""
+
+from collections.abc import Iterator
+
+import bpy
+import numpy as np
+from bpy.props import BoolProperty, EnumProperty
+
+from ..shaders import cursor
+from .common import NeedsTerrain, active_terrain, reporting, select_only
+from .sliced import Sliced
+
+
+class KARST_OT_loose_pieces(NeedsTerrain, Sliced, bpy.types.Operator):
+    """Find rock that sculpting has cut loose, and remove it or turn it into objects"""
+
+    bl_idname = "karst.loose_pieces"
+    bl_label = "Loose Pieces"
+    bl_options = {"REGISTER", "UNDO"}
+
+    action: EnumProperty(
+        name="Action",
+        description="What to do with the pieces",
+        items=[
+            ("REMOVE", "Remove", "Remove rock that no longer touches the ground"),
+            (
+                "OBJECTS",
+                "To Objects",
+                "Turn loose rock into closed meshes, with origins at their centres of mass",
+            ),
+            (
+                "PHYSICS",
+                "To Rigid Bodies",
+                "Turn loose rock into rigid bodies, with ground for them to land on",
+            ),
+        ],
+    )
+
+    def steps(self, _context: bpy.types.Context) -> Iterator[float]:
+        self._terrain = active_terrain()
+        from ..scene import loose
+
+        self._search = loose.search(self._terrain.object)
+        return self._search.steps()
+
+    def finish(self, context: bpy.types.Context) -> set[str]:
+        from ..scene import loose
+
+        if not (found := self._search.pieces):
+            self.report({"INFO"}, "No rock is loose")
+            return {"CANCELLED"}
+        if self.action == "REMOVE":
+            loose.remove(self._terrain.object, found)
+        else:
+            select_only(
+                context, loose.detach(self._terrain.object, found, rigid_body=self.action == "PHYSICS")
+            )
+        self.report(
+            {"INFO"}, f"{'Removed' if self.action == 'REMOVE' else 'Detached'} {len(found)} loose piece(s)"
+        )
+        return {"FINISHED"}
+
+
+class KARST_OT_drop(NeedsTerrain, bpy.types.Operator):
+    """Seat the selected objects on the ground beneath them"""
+
+    bl_idname = "karst.drop"
+    bl_label = "Drop to Ground"
+    bl_options = {"REGISTER", "UNDO"}
+
+    by_origin: BoolProperty(
+        name="By Origin", description="Put the origin on the ground, as suits trees, and not the underside"
+    )
+    rest: BoolProperty(
+        name="Keep Resting", description="Mark the objects to follow the ground when it is sculpted"
+    )
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        terrain = active_terrain()
+        if not (
+            objects := [obj for obj in context.selected_editable_objects if not obj.karst.format_version]
+        ):
+            self.report({"ERROR"}, "Select the objects to drop")
+            return {"CANCELLED"}
+        terrain.drop(objects, resting=self.rest or None, by_origin=self.by_origin)
+        return {"FINISHED"}
+
+
+class KARST_OT_add_section(NeedsTerrain, bpy.types.Operator):
+    """Add a box that cuts the viewport's terrain away, to see and sculpt underground. Hide or delete it to close the cut"""
+
+    bl_idname = "karst.add_section"
+    bl_label = "Add Section Box"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        terrain, point = active_terrain(), context.scene.cursor.location
+        from ..scene import section, terrains
+
+        terrains.check_editable(terrain.object)
+        if context.area and context.area.type == "VIEW_3D":
+            region = [region for region in context.area.regions if region.type == "WINDOW"][-1]
+            if hit := terrain.raycast(*cursor.ray_at(region, np.array([region.width, region.height]) / 2)):
+                point = hit.position
+        select_only(context, [section.add(terrain.object, np.array(point))])
+        return {"FINISHED"}

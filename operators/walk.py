@@ -1,0 +1,204 @@
+"""Walk and fly.
+
+Blender does not autosave while a modal operator runs, so this one ends now and then and starts again at once.
+The walk itself outlives it, and `karst.walk_key` takes the keys that arrive in between.
+"""
+
+import time
+from typing import TYPE_CHECKING
+
+import bpy
+from bpy.props import EnumProperty
+
+from ..scene import brush_settings, live
+from ..shaders import cursor, readout
+from . import walk_keys
+from .common import NeedsTerrain, active_terrain, reporting
+
+if TYPE_CHECKING:
+    from ..scene.walk import Walk
+
+RADIANS_PER_PIXEL = 0.0025
+RADIUS_STEP = 1.15
+PAUSE_EVERY, PAUSE = 10.0, 0.02  # s; a waiting autosave tries again every 0.01 s
+
+
+class _Session:
+    def __init__(self, context: bpy.types.Context, walk: "Walk") -> None:
+        self.walk, self.region = walk, context.region.as_pointer()
+        self.wants_exit = False
+        self._handler = bpy.types.SpaceView3D.draw_handler_add(self._draw, (), "WINDOW", "POST_PIXEL")
+        cursor.state.hidden = True
+
+    def _draw(self) -> None:
+        if bpy.context.region.as_pointer() == self.region:
+            readout.draw(bpy.context.region, self.walk.readout(brush_settings.of(bpy.context, "dig").radius))
+
+    def place(self) -> dict | None:
+        """The walk's window, area and region, if they still exist."""
+        for window, area in live.areas():
+            for region in area.regions:
+                if region.as_pointer() == self.region and area.type == "VIEW_3D":
+                    return {"window": window, "area": area, "region": region}
+        return None
+
+    def close(self) -> None:
+        self.walk.end_stroke(keep=False)
+        bpy.types.SpaceView3D.draw_handler_remove(self._handler, "WINDOW")
+        cursor.state.hidden = False
+        for window in bpy.context.window_manager.windows:
+            window.cursor_modal_restore()
+            with bpy.context.temp_override(window=window):
+                window.workspace.status_text_set(None)
+        live.redraw()
+
+    def key(self, context: bpy.types.Context, action: str, event: bpy.types.Event) -> None:
+        walk = self.walk
+        if event.value == "RELEASE":
+            walk.held.discard(action)
+            if action in {"DIG", "BUILD"}:
+                self.finish_stroke()
+        elif event.value == "PRESS" and (not event.is_repeat or action in {"LARGER", "SMALLER"}):
+            walk.held.add(action)
+            self._press(context, action, event)
+
+    def finish_stroke(self) -> None:
+        if self.walk.end_stroke(keep=True):
+            bpy.ops.ed.undo_push(message="Sculpt Terrain")
+
+    def _press(self, context: bpy.types.Context, action: str, event: bpy.types.Event) -> None:
+        walk, place = self.walk, self.place()
+        assert place
+        viewport = place["area"].spaces.active
+        if action in {"DIG", "BUILD"} and not walk.is_sculpting:
+            brush = brush_settings.brush(context, "dig")
+            walk.begin_stroke(brush.inverted() if (action == "BUILD") != event.ctrl else brush)
+        elif action in {"LARGER", "SMALLER"}:
+            brush_settings.of(context, "dig").radius *= RADIUS_STEP if action == "LARGER" else 1 / RADIUS_STEP
+        elif action == "FLY":
+            walk.walker.flying = not walk.walker.flying
+        elif action == "WIREFRAME":
+            viewport.shading.type = "SOLID" if viewport.shading.type == "WIREFRAME" else "WIREFRAME"
+        elif action == "STYLE":
+            settings = walk.terrain.karst
+            styles = settings.bl_rna.properties["style"].enum_items.keys()
+            settings.style = styles[(styles.index(settings.style) + 1) % len(styles)]
+        elif action == "CAMERA":
+            walk.leave_camera(context.scene, viewport)
+            bpy.ops.ed.undo_push(message="Camera Here")
+        elif action == "EXIT":
+            self.wants_exit = not (walk.is_sculpting and event.type == "ESC")  # Esc first cancels a stroke
+            if event.type == "ESC":
+                walk.end_stroke(keep=False)
+            self.finish_stroke()
+
+
+session: _Session | None = None
+
+
+def end_session() -> None:
+    global session
+    if session:
+        session.close()
+    session = None
+
+
+def _resume() -> None:
+    if session and (place := session.place()) and live.terrains():
+        with bpy.context.temp_override(**place):
+            if bpy.ops.karst.walk.poll() and bpy.ops.karst.walk("INVOKE_DEFAULT") == {"RUNNING_MODAL"}:
+                return
+    end_session()
+
+
+class KARST_OT_walk(NeedsTerrain, bpy.types.Operator):
+    """Walk or fly through the terrain, digging and building as you go"""
+
+    bl_idname = "karst.walk"
+    bl_label = "Walk and Fly"
+    bl_options = {"GRAB_CURSOR", "BLOCKING"}
+
+    _timer = None
+
+    @reporting
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        global session
+        if session is None:
+            terrain = active_terrain().object
+            from ..scene.walk import Walk
+
+            if not (context.area and context.area.type == "VIEW_3D"):
+                self.report({"ERROR"}, "Walking needs a 3D viewport")
+                return {"CANCELLED"}
+            region = [region for region in context.area.regions if region.type == "WINDOW"][-1]
+            with context.temp_override(region=region):
+                session = _Session(context, Walk(terrain, region.data))
+        self._mouse: tuple[int, int] | None = None  # grabbing moves the pointer, so the first move is no turn
+        self._since = time.perf_counter()
+        self._timer = context.window_manager.event_timer_add(1 / 120, window=context.window)
+        context.window.cursor_modal_set("NONE")
+        context.workspace.status_text_set(walk_keys.help_text(context))
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    @reporting
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if session is None or session.wants_exit or not (place := session.place()):
+            self.cancel(context)
+            return {"FINISHED"}
+        walk = session.walk
+        if event.type == "TIMER":
+            walk.step(place["region"].data)
+            place["area"].tag_redraw()
+            if time.perf_counter() - self._since > PAUSE_EVERY and not walk.is_sculpting:
+                self._stop_timer(context)
+                bpy.app.timers.register(_resume, first_interval=PAUSE)
+                return {"FINISHED"}
+        elif event.type == "MOUSEMOVE":
+            last, self._mouse = self._mouse, (event.mouse_x, event.mouse_y)
+            turn = RADIANS_PER_PIXEL * context.preferences.inputs.walk_navigation.mouse_speed
+            if last:
+                walk.walker.turn((event.mouse_x - last[0]) * turn, (event.mouse_y - last[1]) * turn)
+        elif event.type == "TRACKPADPAN":
+            brush_settings.of(context, "dig").radius *= RADIUS_STEP ** (
+                (event.mouse_y - event.mouse_prev_y) / 20
+            )
+        elif event.type == "WINDOW_DEACTIVATE":  # releases will never come
+            walk.held.clear()
+            session.finish_stroke()
+        elif action := walk_keys.action_of(context, event):
+            session.key(context, action, event)
+        return {"RUNNING_MODAL"}
+
+    def _stop_timer(self, context: bpy.types.Context) -> None:
+        if self._timer:
+            context.window_manager.event_timer_remove(self._timer)
+            self._timer = None
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self._stop_timer(context)
+        end_session()
+
+
+class KARST_OT_walk_key(bpy.types.Operator):
+    """A key of Walk and Fly"""
+
+    bl_idname = walk_keys.OPERATOR
+    bl_label = "Karst Walk Key"
+    bl_options = {"INTERNAL"}
+
+    action: EnumProperty(
+        name="Action",
+        description="What the key does",
+        items=[(action, label, "") for action, (label, _) in walk_keys.ACTIONS.items()],
+    )
+
+    @classmethod
+    def poll(cls, _context: bpy.types.Context) -> bool:
+        return bool(session and session.place())
+
+    @reporting
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        assert session
+        session.key(context, self.action, event)
+        return {"FINISHED"}

@@ -1,0 +1,75 @@
+"""Rock that sculpting has cut loose: removed, or turned into objects."""
+
+import math
+from itertools import product
+
+import bpy
+import numpy as np
+
+from ..core.columns import ColumnKey, Pipeline
+from ..core.mesh.mesh import Mesh
+from ..core.sculpt import pieces
+from . import editing, material, meshes, sculpt_store, terrains
+from .space import Space
+
+ROCK_DENSITY = 2600.0  # kg in a cubic metre
+LANDING = 24.0  # m of ground round a piece that physics can land it on
+
+
+def search(terrain: bpy.types.Object) -> pieces.Search:
+    terrains.check_editable(terrain)
+    return pieces.Search(sculpt_store.field_of(terrain))
+
+
+def find(terrain: bpy.types.Object) -> list[pieces.Piece]:
+    found = search(terrain)
+    for _ in found.steps():
+        pass
+    return found.pieces
+
+
+def remove(terrain: bpy.types.Object, found: list[pieces.Piece]) -> list[pieces.Piece]:
+    editing.commit(terrain, pieces.without(sculpt_store.field_of(terrain), found))
+    return found
+
+
+def detach(
+    terrain: bpy.types.Object, found: list[pieces.Piece], *, rigid_body: bool
+) -> list[bpy.types.Object]:
+    field = sculpt_store.field_of(terrain)
+    shapes = [pieces.mesh_of(field, piece) for piece in found]
+    remove(terrain, found)
+    rocks = [_add(terrain, "Rock", mesh) for mesh, _ in shapes]
+    if rigid_body and rocks:
+        for rock, (_, volume) in zip(rocks, shapes, strict=True):
+            _add_rigid_body(rock, "ACTIVE", "CONVEX_HULL").mass = volume * ROCK_DENSITY
+        for mesh in _landing_ground(terrain, [mesh for mesh, _ in shapes]):
+            ground = _add(terrain, "Collider", mesh)
+            _add_rigid_body(ground, "PASSIVE", "MESH")
+            ground.display_type, ground.hide_render = "BOUNDS", True
+    return rocks
+
+
+def _add(terrain: bpy.types.Object, suffix: str, mesh: Mesh) -> bpy.types.Object:
+    obj = meshes.new_object(f"{terrain.name} {suffix}")
+    meshes.fill(obj, mesh, Space(terrain))
+    meshes.set_material(obj, material.of(terrain))
+    bpy.context.collection.objects.link(obj)
+    return obj
+
+
+def _add_rigid_body(obj: bpy.types.Object, kind: str, shape: str) -> bpy.types.RigidBodyObject:
+    with bpy.context.temp_override(object=obj, active_object=obj):
+        bpy.ops.rigidbody.object_add(type=kind)
+    obj.rigid_body.collision_shape, obj.rigid_body.friction = shape, 0.9
+    return obj.rigid_body
+
+
+def _landing_ground(terrain: bpy.types.Object, rocks: list[Mesh]) -> list[Mesh]:
+    """Streamed ground comes and goes, so physics needs a lasting copy."""
+    pipeline, keys = Pipeline(sculpt_store.field_of(terrain), terrain.karst.voxel_size), set()
+    for rock in rocks:
+        reach = math.sqrt((rock.positions**2).sum(axis=1).max()) + LANDING
+        xs, ys, _ = pipeline.covering(np.array(rock.origin) - reach, np.array(rock.origin) + reach)
+        keys.update(product(xs, ys))
+    return [pipeline.column(ColumnKey(0, *place)).mesh for place in sorted(keys)]

@@ -1,0 +1,104 @@
+"""Seats objects on the ground, and keeps the resting ones there."""
+
+import bpy
+import numpy as np
+from mathutils import Vector
+from mathutils.bvhtree import BVHTree
+
+from ..core import rays
+from ..core.changes import changed_boxes
+from ..core.field.field import Field
+from ..core.limits import MAX_STROKE_HEIGHT
+from . import sculpt_store
+from .space import Space
+
+GRID = 9  # points a side at which an object's underside is tried
+
+
+def _corners(obj: bpy.types.Object) -> np.ndarray:
+    matrix = np.array(obj.matrix_world)
+    return np.array(obj.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def _underside(obj: bpy.types.Object) -> np.ndarray:
+    """World points that can touch the ground: low vertices, and points on the faces between them."""
+    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    mesh = evaluated.to_mesh() if obj.type in {"MESH", "CURVE", "SURFACE", "META", "FONT"} else None
+    if not mesh or not mesh.vertices:
+        return np.array([obj.matrix_world.translation])
+    mesh.transform(obj.matrix_world)
+    points, triangles = (
+        np.empty((len(mesh.vertices), 3), np.float32),
+        np.empty((len(mesh.loop_triangles), 3), np.int32),
+    )
+    mesh.vertices.foreach_get("co", points.ravel())
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    evaluated.to_mesh_clear()
+    faces, low, high = (
+        BVHTree.FromPolygons(points.tolist(), triangles.tolist()),
+        points.min(axis=0),
+        points.max(axis=0),
+    )
+    across = np.linspace(low[:2], high[:2], GRID + 2)[1:-1]
+    hits = [faces.ray_cast((x, y, low[2] - 1), (0, 0, 1))[0] for x in across[:, 0] for y in across[:, 1]]
+    rising = points[np.argsort(points[:, 2])]
+    cells = ((rising[:, :2] - low[:2]) / np.maximum(high[:2] - low[:2], 1e-9) * 2 * GRID).astype(int)
+    lowest = rising[np.unique(cells @ (1, 4 * GRID), return_index=True)[1]]
+    return np.array([*lowest, *(hit for hit in hits if hit is not None)], np.float64)
+
+
+def _gap(field: Field, points: np.ndarray) -> float:
+    """How far the points can fall together, or must rise."""
+    gaps = rays.clearance(field, points, 3 * MAX_STROKE_HEIGHT)
+    # A branch that pokes into a cave's roof must not lift the tree onto the mountain.
+    lowest = points[:, 2].argmin()
+    plausible = gaps > min(gaps[lowest], 0) - np.ptp(points, axis=0).max() - 0.1
+    return float(gaps[plausible].min())
+
+
+def _move(obj: bpy.types.Object, space: Space, rise: float) -> None:
+    matrix = obj.matrix_world.copy()
+    matrix.translation += Vector(space.linear[:, 2] * rise)
+    obj.matrix_world = matrix
+
+
+def _without_children(objects: list[bpy.types.Object]) -> list[bpy.types.Object]:
+    """A child moves with its parent."""
+    chosen = set(objects)
+
+    def is_carried(obj: bpy.types.Object) -> bool:
+        return bool(obj.parent) and (obj.parent in chosen or is_carried(obj.parent))
+
+    return [obj for obj in objects if not is_carried(obj)]
+
+
+def drop(terrain: bpy.types.Object, objects: list[bpy.types.Object], *, by_origin: bool) -> None:
+    bpy.context.view_layer.update()
+    field, space = sculpt_store.field_of(terrain), Space(terrain)
+    movable = _without_children([obj for obj in objects if obj != terrain])
+    points = [np.array([obj.matrix_world.translation]) if by_origin else _underside(obj) for obj in movable]
+    for obj, underside in zip(movable, points, strict=True):
+        _move(obj, space, -_gap(field, space.to_terrain(underside)))
+
+
+def follow(terrain: bpy.types.Object, before: Field, after: Field) -> None:
+    """Move the resting objects whose ground has changed. One that was sunk into it stays sunk as far."""
+    resting = [
+        obj
+        for scene in terrain.users_scene
+        for obj in scene.objects
+        if obj.karst_resting and not obj.library and obj != terrain
+    ]
+    if not resting or not (boxes := changed_boxes(before, after)):
+        return
+    bpy.context.view_layer.update()
+    space, (lows, highs), moves = Space(terrain), np.array(boxes).transpose(1, 0, 2), {}
+    for obj in _without_children(resting):
+        corners = space.to_terrain(_corners(obj))
+        if ((corners.min(axis=0) <= highs) & (corners.max(axis=0) >= lows))[:, :2].all(axis=1).any():
+            points = space.to_terrain(_underside(obj))
+            was, now = _gap(before, points), _gap(after, points)
+            if abs(now - was) > 0.005:
+                moves[obj] = min(was, 0) - now
+    for obj, rise in moves.items():
+        _move(obj, space, rise)

@@ -1,0 +1,11 @@
+"""The benchmarks that need Blender."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent))
+import building
+import sculpting
+
+building.bench_box()
+sculpting.bench_sculpting()

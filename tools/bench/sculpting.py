@@ -1,0 +1,97 @@
+"""Runs in Blender: from a dab to updated mesh objects, in the default view."""
+
+import statistics
+import time
+
+import bpy
+import numpy as np
+from bl_ext.user_default.karst import api
+from bl_ext.user_default.karst.core.rays import Hit
+from bl_ext.user_default.karst.core.sculpt.brush import KINDS, Brush
+from bl_ext.user_default.karst.scene import live, streaming
+from bl_ext.user_default.karst.scene.pointing import PointedStroke
+from bl_ext.user_default.karst.scene.space import WorldView
+
+import timing
+
+FRAME, INTERACTIVE = 1 / 60, 1 / 5
+CENTRE = np.array([0.0, 200.0])  # where the valley meets the cliffs
+
+
+def _settle() -> None:
+    while streaming.tick(1.0):
+        pass
+    bpy.context.view_layer.update()
+
+
+def _terrain() -> api.Terrain:
+    bpy.ops.wm.read_homefile(use_empty=True)
+    terrain = api.add_terrain("alpine", seed=7)
+    x, y, z = _on_ground(terrain, CENTRE[None])[0]
+    live.state.views[bpy.context.scene.session_uid] = WorldView((x, y, z + 2), (0, 1, 0), 0, True)
+    _settle()
+    return terrain
+
+
+def _on_ground(terrain: api.Terrain, xy: np.ndarray) -> np.ndarray:
+    return np.column_stack([xy, terrain.height(xy)])
+
+
+def _dab(terrain: api.Terrain, point: np.ndarray) -> float:
+    """A whole stroke of one point: stored in the file, meshed, lit, and through the depsgraph."""
+    start = time.perf_counter()
+    terrain.stroke("dig", [point], 4.0)
+    streaming.tick(0)
+    bpy.context.view_layer.update()
+    seconds = time.perf_counter() - start
+    _settle()
+    return seconds
+
+
+def _drag(terrain: api.Terrain, kind: str, radius: float) -> float:
+    """The median time for one step of a stroke, as the mouse makes it."""
+    stroke, times = (
+        PointedStroke(terrain.object, Brush(kind, radius, KINDS[kind].strength, KINDS[kind].falloff)),
+        [],
+    )
+    for point in _on_ground(terrain, CENTRE + np.outer(np.arange(12), (radius / 8, 0))):
+        start = time.perf_counter()
+        stroke.follow([Hit(point, np.zeros(3), 100.0)], [1.0])
+        streaming.tick(0)
+        bpy.context.view_layer.update()
+        times.append(time.perf_counter() - start)
+    stroke.discard()
+    _settle()
+    return statistics.median(times)
+
+
+def bench_sculpting() -> None:
+    terrain, random = _terrain(), np.random.default_rng(1)
+    for kind in ("dig", "raise", "smooth"):
+        timing.row(
+            f"A step of a 4 m {kind} stroke, to updated meshes",
+            _drag(terrain, kind, 4.0),
+            "A 60 Hz frame",
+            FRAME,
+            1,
+        )
+    for kind in ("dig", "raise", "smooth"):
+        timing.row(
+            f"A step of a {kind} stroke of 64 m radius",
+            _drag(terrain, kind, 64.0),
+            "Five updates a second",
+            INTERACTIVE,
+            1,
+        )
+
+    points = _on_ground(terrain, CENTRE + random.uniform(-100, 100, (60, 2)))
+    first = statistics.median(_dab(terrain, point) for point in points)
+    timing.row("A 4 m dab, stored and to updated meshes", first, "A 60 Hz frame", FRAME, 1)
+    terrain = _terrain()
+    for point in _on_ground(terrain, CENTRE + random.uniform(-600, 600, (10_000, 2))):
+        terrain.stroke(("dig", "build")[random.integers(2)], [point], random.uniform(2, 5))
+    _settle()
+    later = statistics.median(_dab(terrain, point) for point in points)
+    timing.row(
+        "The same dabs after 10,000 strokes over 1.2 km square", later, "The first dabs", first, 1 / 1.5
+    )
