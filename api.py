@@ -150,7 +150,7 @@ class Terrain:
     def drop(
         self, objects: Iterable[bpy.types.Object], *, resting: bool | None = None, by_origin: bool = False
     ) -> None:
-        """Seat objects on the ground beneath them. With `resting`, they also follow it when it is sculpted."""
+        """Seat objects on the ground beneath them. With `resting`, they follow it from now on."""
         objects = arguments.objects(objects)
         seating.drop(self.object, objects, by_origin=by_origin)
         for obj in objects if resting is not None else ():

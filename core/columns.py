@@ -91,7 +91,7 @@ class Pipeline:
         return self._lit(key, self._meshed(key, heights))
 
     def repaired(self, column: Column, reshaped: Collection[int]) -> Column:
-        """An older column, relit, with the chunks at `reshaped` meshed again. If nothing differs, the same one."""
+        """A column relit, with the chunks at `reshaped` meshed again; the same one if nothing differs."""
         old = column.chunks
         chunks = {key: chunk for key, chunk in old.items() if key.z not in reshaped}
         chunks |= self._meshed(column.key, reshaped) if reshaped else {}
@@ -184,7 +184,7 @@ class Pipeline:
         gaps = np.maximum(lows[:, :2] - (corners + width), corners - voxel - highs[:, :2]).max(axis=2)
         bottoms = np.ceil(lows[:, 2].clip(-1e4, 1e4) / width - 1.001).astype(int)
         tops = np.floor((highs[:, 2].clip(-1e4, 1e4) + 1.001 * voxel) / width).astype(int)
-        damage = Damage({}, {keys[row] for row in np.flatnonzero(gaps.min(axis=1) <= light_reach)})
+        damage = Damage({}, {keys[row] for row in np.flatnonzero(gaps.min(axis=1) <= light_reach).tolist()})
         for row, box in np.argwhere(gaps <= voxel / 100).tolist():
             damage.reshaped.setdefault(keys[row], set()).update(range(bottoms[box], tops[box] + 1))
         return damage

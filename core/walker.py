@@ -33,7 +33,7 @@ class Controls(NamedTuple):
 
 
 def _probe(ground: Field, points: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-    """Distances from the rock, and the directions away from it. Dividing by the slope undoes understatement."""
+    """Distances from the rock, and directions away from it. Dividing by the slope undoes understatement."""
     values = ground.density((points[:, None] + step * _STAR).reshape(-1, 3)).reshape(-1, 7).astype(np.float64)
     away = (values[:, 4:] - values[:, 1:4]) / (2 * step) + 1e-9 * UP
     slopes = np.linalg.norm(away, axis=1)

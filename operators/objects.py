@@ -88,7 +88,7 @@ class KARST_OT_drop(NeedsTerrain, bpy.types.Operator):
 
 
 class KARST_OT_add_section(NeedsTerrain, bpy.types.Operator):
-    """Add a box that cuts the viewport's terrain away, to see and sculpt underground. Hide or delete it to close the cut"""
+    """Add a box that cuts the viewport's terrain away while it is visible, to sculpt underground"""
 
     bl_idname = "karst.add_section"
     bl_label = "Add Section Box"

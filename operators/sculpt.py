@@ -1,6 +1,6 @@
 """One stroke with the mouse or pen, and setting a brush's radius or strength by dragging.
 
-The operator ends with the stroke, so that each is an undo step, and navigation and autosave work between them.
+The operator ends with the stroke, so each is an undo step, and navigation and autosave work between them.
 """
 
 import bpy
@@ -67,7 +67,7 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def _trace(self, pen: np.ndarray) -> None:
-        """Rays lie evenly along the mouse's path, so neither its speed nor the frame rate changes a stroke."""
+        """Rays lie evenly along the mouse's path, so that speed and frame rate change nothing."""
         length = float(np.hypot(*(pen - self._pen)[:2]))
         while self._to_next_ray <= length:
             self._pending.append(self._pen + (pen - self._pen) * self._to_next_ray / length)

@@ -50,7 +50,7 @@ def _settings_class(name: str, kind: Kind) -> type:
         ),
         "use_pressure": BoolProperty(
             name="Pen Pressure",
-            description="Let pen pressure set the size of dig, build and fill, and the strength of the other brushes",
+            description="Let pen pressure set the strength, or for dig, build and fill the size",
             default=True,
         ),
         "shape": EnumProperty(

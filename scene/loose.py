@@ -67,7 +67,8 @@ def _add_rigid_body(obj: bpy.types.Object, kind: str, shape: str) -> bpy.types.R
 
 def _landing_ground(terrain: bpy.types.Object, rocks: list[Mesh]) -> list[Mesh]:
     """Streamed ground comes and goes, so physics needs a lasting copy."""
-    pipeline, keys = Pipeline(sculpt_store.field_of(terrain), terrain.karst.voxel_size), set()
+    pipeline = Pipeline(sculpt_store.field_of(terrain), terrain.karst.voxel_size)
+    keys: set[tuple[int, int]] = set()
     for rock in rocks:
         reach = math.sqrt((rock.positions**2).sum(axis=1).max()) + LANDING
         xs, ys, _ = pipeline.covering(np.array(rock.origin) - reach, np.array(rock.origin) + reach)

@@ -1,4 +1,4 @@
-"""Strokes aimed with rays from the view. The viewport shows one as it grows; the file has it once committed."""
+"""Strokes aimed from the view. The viewport shows one as it grows; the file has it once committed."""
 
 from dataclasses import replace
 
@@ -56,10 +56,10 @@ class PointedStroke:
             if hit is None or self._last is None:
                 continue
             if self._stroke is None:
-                normal = (
+                x, y, z = (
                     self.pointer.lie_of(hit, self._brush.radius) if self._along_slope else (0.0, 0.0, 1.0)
                 )
-                self._stroke = Stroke(self._before, self._brush._replace(plane_normal=tuple(normal)))
+                self._stroke = Stroke(self._before, self._brush._replace(plane_normal=(x, y, z)))
                 self._ramp_start = hit.position
             leap = 4 * self._brush.radius + min(hit.distance, 400) / 4
             if last is None or np.linalg.norm(hit.position - last[:3]) > leap:

@@ -90,7 +90,8 @@ class KarstSettings(bpy.types.PropertyGroup):
     )
     sculpt_resolution: FloatProperty(
         name="Sculpt Resolution",
-        description="Size of the finest detail that strokes keep, in metres: 1, 0.5 or 0.25. The next stroke refines earlier ones, and nothing makes them coarser again",
+        description="Size of the finest detail that strokes keep, in metres: 1, 0.5 or 0.25. "
+        "The next stroke refines earlier ones, and nothing makes them coarser again",
         min=0.25,
         max=1.0,
         default=1.0,

@@ -1,4 +1,4 @@
-"""The brush cursor: the line where the brush's shape meets the ground, and within it where it is at full effect."""
+"""The brush cursor: a ring where the shape meets the ground, and another round its full effect."""
 
 from dataclasses import dataclass
 

@@ -1,8 +1,8 @@
 """Sparse sculpt storage.
 
-Each sample is a function of the ground beneath it, `clamp(ground + offset, floor, ceiling)`, where `plug` first
-closes the ground's caves. Samples come in bricks of 16 cells a side. A brick repeats its neighbours' border
-samples, so that it can be interpolated on its own, at any voxel size.
+Each sample is a function of the ground beneath it, `clamp(ground + offset, floor, ceiling)`, where `plug`
+first closes the ground's caves. Samples come in bricks of 16 cells a side. A brick repeats its neighbours'
+border samples, so that it can be interpolated on its own, at any voxel size.
 """
 
 import math

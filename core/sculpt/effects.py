@@ -63,7 +63,7 @@ class Block:
 
     @cached_property
     def before(self) -> np.ndarray:
-        # A weak dig blends towards its sphere from the whole distance, so that strength is a share of the radius.
+        # A weak dig blends over the whole distance, so that strength is a share of the radius.
         return self.sample(self.field, TRUNCATION + self.brush.radius * (self.brush.kind in SOLID))
 
     @cached_property
@@ -232,8 +232,10 @@ def _slope(block: Block) -> np.ndarray:
 def _bumpy(block: Block) -> np.ndarray:
     width, bumps = min(max(block.brush.radius / 1.5, 3 * block.resolution), 10.0), np.zeros_like(block.before)
     for octave, size in enumerate((width, max(width / 2.3, 2.2 * block.resolution))):
-        axes = (axis / size + 0.37 for axis in (block.xs, block.ys, block.zs))
-        bumps += noise.noise3_grid(octave, *axes, noise.VALUE).reshape(bumps.shape) * f32(ROUGHNESS * size)
+        xs, ys, zs = (axis / size + 0.37 for axis in (block.xs, block.ys, block.zs))
+        bumps += noise.noise3_grid(octave, xs, ys, zs, noise.VALUE).reshape(bumps.shape) * f32(
+            ROUGHNESS * size
+        )
     return block.before + bumps * (1 - np.square(np.square(block.before / f32(TRUNCATION))))
 
 

@@ -62,7 +62,7 @@ def squared_distances(marked: np.ndarray, reach: int) -> np.ndarray:
 
 
 @helper
-def _take_nearer(out: np.ndarray, source: np.ndarray, cost: int) -> None:
+def _take_nearer(out: np.ndarray, source: np.ndarray, cost: np.uint16) -> None:
     for i in range(len(out)):
         out[i] = min(out[i], np.uint16(source[i] + cost))
 
@@ -101,7 +101,7 @@ def capped(values: np.ndarray, to_rock: np.ndarray, to_air: np.ndarray, resoluti
 
 
 def as_distances(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.ndarray:
-    """Light, walking and rays rely on densities that do not overstate the distance, and a brush distorts them."""
+    """A brush distorts densities, but light, walking and rays rely on their being distances."""
     reach, rock = round(TRUNCATION / resolution), values > 0
     return capped(
         levelled(values, weights, resolution),

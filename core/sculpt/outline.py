@@ -9,7 +9,7 @@ POINTS, LATITUDES = 64, 13
 
 
 def outline(field: Field, shape: Shape, centre: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    """A closed loop of points. Each is found on a meridian of the shape, as near to its equator as there is ground."""
+    """A closed loop of points: on each meridian of the shape, the ground nearest to its equator."""
     east = np.array([shape.cosine, shape.sine, 0.0]) if abs(normal[2]) > 0.5 else np.array([0.0, 0.0, 1.0])
     east -= (east @ normal) * normal
     east /= np.linalg.norm(east)

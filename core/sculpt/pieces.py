@@ -33,7 +33,7 @@ Part = tuple[Place, int]
 class Tile(NamedTuple):
     bottom: int
     labels: np.ndarray  # [z, y, x]; 0 in air
-    count: int
+    last_label: int
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Search:
         sculpt, seen = self._field.sculpt, set()  # type: Sculpt, set[Part]
         places = sorted({(x * CELLS // TILE, y * CELLS // TILE) for x, y, _ in sculpt})
         for done, place in enumerate(places):
-            for label in range(ANCHORED + 1, self._tile(place).count + 1):
+            for label in range(ANCHORED + 1, self._tile(place).last_label + 1):
                 if (place, label) not in seen and (samples := self._follow((place, label), seen)) is not None:
                     # The generator's own crumbs are not the user's doing.
                     self.pieces += [Piece(samples)] if sculpt.holds(samples * sculpt.resolution).any() else []
@@ -101,7 +101,7 @@ class Search:
         parts, found, size = [start], [], 0
         for place, label in parts:
             if label == ANCHORED or (place, label) in seen:
-                seen.update(part for part in parts)
+                seen.update(parts)
                 return None
             tile = self._tile(place)
             samples = np.argwhere(tile.labels == label)[:, ::-1] + (
@@ -148,7 +148,7 @@ def without(field: Field, pieces: list[Piece]) -> Sculpt:
             np.sqrt(filters.squared_distances(rock, reach), dtype=np.float32)
             for rock in (mine, (old > 0) & ~mine)
         )
-        # The air round it must forget the piece too, or it would still cast a shadow. The rest keeps its own air.
+        # The air round it must forget the piece too, or it would still cast a shadow.
         emptied = np.minimum(old, -((to_rest - 1) * resolution).clip(resolution / 4, TRUNCATION))
         new = np.where(mine | ((to_piece <= reach) & (to_rest > 1.8)), emptied, old)
         bricks, change = {}, bounded(old, new)

@@ -17,7 +17,7 @@ Location = tuple[int, Real]  # along one axis: a cell of a brick, and a fraction
 def apply_to_grid(
     bricks: dict[BrickKey, Brick], resolution: float, axes: Axes, values: np.ndarray, uncarved: np.ndarray
 ) -> None:
-    """Turn ground densities, indexed [z, y, x], into sculpted ones. `uncarved` is the ground without caves."""
+    """Turn ground densities, indexed [z, y, x], into sculpted ones. `uncarved` has no caves."""
     for key, brick in bricks.items():
         _apply_to_grid(brick[:4], key, resolution, axes, values, uncarved)
 
@@ -38,7 +38,7 @@ def paint_at(sculpt: Sculpt, points: np.ndarray) -> np.ndarray:
 
 
 def refined(sculpt: Sculpt, resolution: float) -> Sculpt:
-    """The same sculpt with samples at most `resolution` apart. It is never made coarser, which would lose work."""
+    """The same sculpt with samples at most `resolution` apart. Making it coarser would lose work."""
     if not any(sculpt.pages.values()):
         return sculpt if sculpt.resolution == resolution else Sculpt(resolution)
     if (

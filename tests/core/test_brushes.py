@@ -34,7 +34,7 @@ def fading(distance, radius, falloff):
 @pytest.mark.parametrize(("kind", "level"), [("dig", -40), ("build", 40)])
 def test_dig_and_build_sweep_their_whole_shape(kind, level, shape):
     start, end, angle = np.array([-5, -3, -2.0]), np.array([6, 4, 3.0]), 0.5
-    field = stroked(FLAT, kind, np.array([start, end]) + (0, 0, level), 5, shape=shape, angle=angle)
+    field = stroked(FLAT, kind, np.add([start, end], (0, 0, level)), 5, shape=shape, angle=angle)
     x, y, z = np.moveaxis(POINTS - np.linspace(start, end, 200)[:, None], -1, 0)
     turned = abs(x * np.cos(angle) + y * np.sin(angle)), abs(y * np.cos(angle) - x * np.sin(angle))
     extent = {

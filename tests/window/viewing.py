@@ -110,7 +110,7 @@ def shading_occlusion_snapping_and_idleness(_folder):
         yield from ui.settled()
         yield from ui.until(lambda: garish(round_pixel(ui.pixel_of((-3, -1, 0.5)))).all())
         assert not garish(round_pixel(ui.pixel_of((-3, -1, -0.6)))).any(), "the buried half of the cube"
-        # Everywhere but along the mound's skyline, where Blender's anti-aliasing blends its copy with what is behind.
+        # Not along the mound's skyline, where anti-aliasing blends Blender's copy with what is behind.
         stray = garish(ui.screen())[
             ui.region().y : ui.pixel_of((4, -7, 0))[1], ui.centre()[0] : ui.region().width
         ]
