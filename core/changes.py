@@ -1,29 +1,53 @@
 """Where two fields with the same landform differ."""
 
-from collections import defaultdict
+import numpy as np
 
 from .field.field import Field
-from .sculpt.bricks import TRUNCATION
+from .jit import kernel
+from .sculpt.bricks import CELLS, SAMPLES, TRUNCATION, Brick, BrickKey
 
 Box = tuple[tuple[float, ...], tuple[float, ...]]  # its low and high corner, in metres
+FEW_BRICKS = 64  # up to this many are looked into, for a tighter box
 
 
 def changed_boxes(old: Field, new: Field) -> list[Box]:
-    if old.sculpt.resolution == new.sculpt.resolution:
-        changed = [(new.sculpt.brick_size, new.sculpt.differences(old.sculpt))]
+    before, after = old.sculpt, new.sculpt
+    if before.resolution != after.resolution:
+        boxes = [_box(key, sculpt.resolution) for sculpt in (before, after) for key in sculpt]
+    elif len(keys := after.differences(before)) > FEW_BRICKS:
+        boxes = [_box(key, after.resolution) for key in keys]
     else:
-        changed = [(sculpt.brick_size, list(sculpt)) for sculpt in (old.sculpt, new.sculpt)]
-    boxes: list[Box] = []
-    for size, keys in changed:
-        stacks = defaultdict(list)
-        for x, y, z in keys:
-            stacks[x, y].append(z)
-        boxes += [
-            ((x * size, y * size, min(zs) * size), ((x + 1) * size, (y + 1) * size, (max(zs) + 1) * size))
-            for (x, y), zs in stacks.items()
-        ]
+        boxes = [_box(key, after.resolution, _changed_cells(before[key], after[key])) for key in keys]
     if old.section != new.section:
         for section in filter(None, (old.section, new.section)):
             low, high = section.bounds
             boxes.append((tuple((low - 4 * TRUNCATION).tolist()), tuple((high + 4 * TRUNCATION).tolist())))
     return boxes
+
+
+def _box(key: BrickKey, resolution: float, cells: list[list[int]] | None = None) -> Box:
+    low, high = (
+        tuple((index * CELLS + cell) * resolution for index, cell in zip(key, end, strict=True))
+        for end in cells or ([0] * 3, [CELLS] * 3)
+    )
+    return low, high
+
+
+def _changed_cells(old: Brick, new: Brick) -> list[list[int]]:
+    ends = np.array([[CELLS] * 3, [0] * 3])
+    for before, after in zip(old, new, strict=True):
+        if before is not after:
+            _widen_to_differences(before, after, ends)
+    return ends.clip(0, CELLS).tolist()
+
+
+@kernel
+def _widen_to_differences(before: np.ndarray, after: np.ndarray, ends: np.ndarray) -> None:
+    """A changed sample changes the cells on both sides of it."""
+    a, b = int(before.size > 1), int(after.size > 1)  # a uniform channel has only index 0
+    for z in range(SAMPLES):
+        for y in range(SAMPLES):
+            for x in range(SAMPLES):
+                if before[z * a, y * a, x * a] != after[z * b, y * b, x * b]:
+                    for axis, at in enumerate((x, y, z)):
+                        ends[0, axis], ends[1, axis] = min(ends[0, axis], at - 1), max(ends[1, axis], at + 1)

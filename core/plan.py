@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .columns import ColumnKey
+from .chunks import ColumnKey
 from .field.field import Field
 
 

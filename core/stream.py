@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from . import plan, workers
 from .changes import changed_boxes
-from .columns import Column, ColumnKey, Pipeline
+from .chunks import ColumnKey
+from .columns import Column, Pipeline
 from .field.field import Field
 from .mesh.mesh import Mesh
 from .mesh.rings import far_rings, snapped_centre, without_covered
@@ -63,9 +64,7 @@ class Stream:
 
         def make(key: ColumnKey) -> Column:
             return (
-                self.pipeline.repaired(self.columns[key], ())
-                if key in self.columns
-                else self.pipeline.column(key)
+                self.pipeline.renewed(self.columns[key]) if key in self.columns else self.pipeline.column(key)
             )
 
         made = workers.run(make, [*self._unlit, *self._missing], deadline)
@@ -78,11 +77,11 @@ class Stream:
         old, self.pipeline = self.pipeline, Pipeline(field, self.extent.voxel_size)
         boxes = changed_boxes(old.field, field)
         self.pipeline.inherit(old, boxes)
-        damage = self.pipeline.damage(boxes, list(self.columns))
-        keys = list(damage.reshaped)
-        made = workers.run(lambda key: self.pipeline.repaired(self.columns[key], damage.reshaped[key]), keys)
+        keys = self.pipeline.reshaped_by(boxes, list(self.columns))
+        self.pipeline.prepare(keys)
+        made = workers.run(self.pipeline.renewed, [self.columns[key] for key in keys])
         self.columns.update(zip(keys, made, strict=True))
-        self._unlit = (self._unlit | damage.relit).difference(keys)
+        self._unlit = self._unlit.union(self.pipeline.relit_by(boxes, list(self.columns))).difference(keys)
 
     def _plan(self) -> None:
         field, width = self.pipeline.field, self.pipeline.width()

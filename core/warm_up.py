@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .columns import ColumnKey, Pipeline
+from .changes import changed_boxes
+from .chunks import ColumnKey
+from .columns import Pipeline
 from .field.field import Field, Patch
 from .landform import PRESETS
 from .mesh.rings import far_rings
@@ -30,6 +32,7 @@ def steps() -> Iterator[float]:
         field = replace(field, sculpt=Stroke(field, Brush(kind, 1.0)).extend(path))
         yield 0.5 + done / 20
     field.density(path)
+    changed_boxes(Field(field.landform), field)
     Pipeline(field, 1.0).column(ColumnKey(0, 0, 0))
     yield 0.95
     list(Search(field).steps())

@@ -9,7 +9,8 @@ import bpy
 import numpy as np
 
 from ..core import plan, workers
-from ..core.columns import ColumnKey, Pipeline
+from ..core.chunks import ColumnKey
+from ..core.columns import Pipeline
 from ..core.errors import KarstError
 from ..core.limits import MAX_BUILD_COLUMNS
 from ..core.mesh.mesh import Mesh
@@ -18,7 +19,7 @@ from . import live, material, meshes, sculpt_store
 from .space import Space, WorldView
 
 BUILT_FROM = "karst_terrain"  # a collection property
-BATCH = 256  # columns whose light nodes are held at once
+BATCH = 96  # columns whose samples are held at once
 
 
 def has_render_build(terrain: bpy.types.Object) -> bool:
@@ -79,10 +80,8 @@ class Build:
         deadline = time.perf_counter() + seconds
         while (keys := self._keys[len(self._meshes) :][:BATCH]) and time.perf_counter() < deadline:
             self._pipeline.forget_all_but(keys)
-            self._pipeline.prepare(keys)
-            self._meshes += workers.run(
-                lambda key: self._pipeline.column(key, self._heights).mesh, keys, deadline
-            )
+            self._pipeline.prepare(keys, self._heights)
+            self._meshes += workers.run(lambda key: self._pipeline.column(key, self._heights).mesh, keys)
         return not keys
 
     def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:

@@ -6,7 +6,8 @@ from itertools import product
 import bpy
 import numpy as np
 
-from ..core.columns import ColumnKey, Pipeline
+from ..core.chunks import ColumnKey
+from ..core.columns import Pipeline
 from ..core.mesh.mesh import Mesh
 from ..core.sculpt import pieces
 from . import editing, material, meshes, sculpt_store, terrains

@@ -17,12 +17,13 @@ FIRST_BUDGET = 0.04  # s, while nothing is on screen yet
 
 
 def tick(budget: float = live.BUDGET) -> bool:
-    """Work for about `budget` seconds. True if work is left."""
+    """Show every edit, and load for about `budget` seconds. True if work is left."""
     state = live.state
     shown = _shown_terrains()
     before = set(state.streams), dict(state.problems)
     state.problems.clear()
     changed = False
+    pool.remove_all_but(terrain.session_uid for terrain in shown)
     for terrain, view in shown.items():
         try:
             changed |= _update(terrain, view, budget / len(shown))
@@ -30,7 +31,8 @@ def tick(budget: float = live.BUDGET) -> bool:
             state.problems[terrain.session_uid] = str(error)
     for uid in state.streams.keys() - ({terrain.session_uid for terrain in shown} - state.problems.keys()):
         del state.streams[uid]
-    pool.remove_all_but(state.streams)
+    if state.problems:
+        pool.remove_all_but(state.streams)
     if changed or before != (set(state.streams), state.problems):
         live.redraw()
     return any(stream.waiting for stream in state.streams.values())
@@ -61,7 +63,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
     stream = live.state.streams.get(uid) or live.state.streams.setdefault(uid, Stream(field, extent, view))
     rings = stream.rings
     stream.follow(field, extent, stream.view if settings.freeze else view)
-    if stream.waiting:
+    if stream.waiting and budget:
         stream.work(started + COMPUTE_SHARE * (budget if stream.columns else max(budget, FIRST_BUDGET)))
     wanted: list[Mesh] = [column.mesh for column in stream.columns.values()]
     if settings.use_node_material or _is_cycles_showing():

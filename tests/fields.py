@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from karst.core.columns import ColumnKey, Pipeline
+from karst.core.chunks import ColumnKey
+from karst.core.columns import Pipeline
 from karst.core.field.field import Field
 from karst.core.landform import PRESETS
 from karst.core.sculpt.brush import KINDS, Brush

@@ -13,7 +13,7 @@ from ..sculpt import sampling
 from ..sculpt.bricks import TRUNCATION, UNTOUCHED, Sculpt
 from ..workers import in_batches
 from . import caves, heights, surface
-from .ground import Ground, Span
+from .ground import Ground, Span, Survey
 from .section import Section
 
 
@@ -65,15 +65,18 @@ def _axes(points: np.ndarray) -> tuple[Any, ...]:
 class Patch:
     """The field over a level grid. All the 2D work is done once, for any number of heights."""
 
-    def __init__(self, source: Field, xs: np.ndarray, ys: np.ndarray, limit: float) -> None:
+    def __init__(
+        self, source: Field, xs: np.ndarray, ys: np.ndarray, limit: float, survey: Survey | None = None
+    ) -> None:
         """Samples are cut off at `limit`: the smaller it is, the less has to be computed."""
         self._source, self._xs, self._ys, self._limit = source, xs, ys, float(limit)
+        self.survey = survey or Survey.of_grid(source.landform, source.home, xs, ys)
         self._bricks = source.sculpt.over(xs, ys)
         self._section_span = source.section and source.section.span(xs, ys, limit)
         # An offset can bring ground from further off within the limit.
         has_offsets = any(brick.offset is not UNTOUCHED.offset for brick in self._bricks.values())
         self._ground = Ground(
-            source.landform, source.home, xs, ys, max(limit, TRUNCATION) if has_offsets else limit
+            source.landform.seed, self.survey, xs, ys, max(limit, TRUNCATION) if has_offsets else limit
         )
 
     @cached_property
@@ -89,6 +92,11 @@ class Patch:
         return min(low for low, _ in self.spans), max(high for _, high in self.spans)
 
     @property
+    def underground(self) -> float:
+        """Outside the spans, there is rock below this height and air above it."""
+        return self._ground.spans[0][0]
+
+    @cached_property
     def is_painted(self) -> bool:
         return any(brick.is_painted for brick in self._bricks.values())
 
@@ -97,10 +105,9 @@ class Patch:
         sculpt, section = self._source.sculpt, self._source.section
         heights = sculpt.reach(zs)
         bricks = {key: brick for key, brick in self._bricks.items() if key[2] in heights}
-        values = uncarved = self._ground.surface(zs)
+        values = uncarved = self._ground.carved(zs, remember=bool(bricks))
         if any(brick.plug is not UNTOUCHED.plug for brick in bricks.values()):
-            uncarved = values.copy()
-        self._ground.carve(zs, values)
+            uncarved = self._ground.surface(zs)
         sampling.apply_to_grid(bricks, sculpt.resolution, (self._xs, self._ys, zs), values, uncarved)
         if section and self._section_span:
             np.minimum(values, section.outside(self._xs, self._ys[:, None], zs[:, None, None]), out=values)

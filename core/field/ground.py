@@ -1,10 +1,15 @@
 """The generated ground over a level grid. It computes only the heights near the surface or a cave."""
 
+from dataclasses import dataclass
+from functools import lru_cache
+
 import numpy as np
 
 from ..landform import Landform
 from . import caves, surface
 from .heights import Home
+
+LARGEST_REMEMBERED = 50_000  # samples
 
 Span = tuple[float, float]  # a range of heights
 
@@ -15,18 +20,28 @@ def _samples_per_stencil(xs: np.ndarray, ys: np.ndarray) -> int:
     return next((count for count in (1, 2, 4, 8) if steps == {surface.STENCIL / count}), 0)
 
 
-class Ground:
-    def __init__(self, land: Landform, home: Home, xs: np.ndarray, ys: np.ndarray, limit: float) -> None:
-        self._seed, self._xs, self._ys, self._limit = land.seed, xs, ys, float(limit)
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The 2D work for a grid, which is worth keeping."""
+
+    surface: surface.Surface
+    caves: caves.Storeys
+
+    @classmethod
+    def of_grid(cls, land: Landform, home: Home, xs: np.ndarray, ys: np.ndarray) -> "Survey":
         x, y = np.empty((2, len(ys), len(xs)))
         x[:], y[:] = xs, ys[:, None]
         if per_stencil := _samples_per_stencil(xs, ys):
-            self._surface = surface.survey_grid(
-                land, home, (float(xs[0]), float(ys[0])), x.shape, per_stencil
-            )
+            ground = surface.survey_grid(land, home, (float(xs[0]), float(ys[0])), x.shape, per_stencil)
         else:
-            self._surface = surface.survey_points(land, home, x.ravel(), y.ravel())
-        self._caves = caves.survey_caves(land, self._surface, x.ravel(), y.ravel())
+            ground = surface.survey_points(land, home, x.ravel(), y.ravel())
+        return cls(ground, caves.survey_caves(land, ground, x.ravel(), y.ravel()))
+
+
+class Ground:
+    def __init__(self, seed: int, survey: Survey, xs: np.ndarray, ys: np.ndarray, limit: float) -> None:
+        self._seed, self._xs, self._ys, self._limit = seed, xs, ys, float(limit)
+        self._survey, self._surface, self._caves = survey, survey.surface, survey.caves
         self._cave_bands = caves.cave_bands(self._caves, self._limit)
         cave_spans = [(low, high) for low, high in self._cave_bands.tolist() if low <= high]
         # Rounding the rims of caves needs the surface's distance a little past the limit.
@@ -34,8 +49,22 @@ class Ground:
         self._band = surface.surface_band(self._surface, self._surface_limit)
         self.spans: list[Span] = [self._band, *cave_spans]
 
+    def __hash__(self) -> int:
+        return hash((self._survey, self._limit))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ground) and (self._survey, self._limit) == (other._survey, other._limit)
+
+    def carved(self, zs: np.ndarray, *, remember: bool = False) -> np.ndarray:
+        """Densities with caves. A growing stroke asks for the same ones again and again."""
+        if remember and len(zs) * len(self._ys) * len(self._xs) <= LARGEST_REMEMBERED:
+            return _remembered(self, zs.tobytes()).copy()
+        values = self.surface(zs)
+        self._carve(zs, values)
+        return values
+
     def surface(self, zs: np.ndarray) -> np.ndarray:
-        """Densities without caves, indexed [z, y, x]. `carve` must follow."""
+        """Densities without caves, indexed [z, y, x]. They may pass the limit."""
         rows = np.empty((len(zs), len(self._ys) * len(self._xs)), np.float32)
         start, first, last = zs.searchsorted((min(self.spans)[0], *self._band))
         rows[:start], rows[start:first], rows[last:] = self._limit, self._surface_limit, -self._limit
@@ -44,7 +73,7 @@ class Ground:
             surface.surface_on_grid(self._seed, self._surface, axes, self._surface_limit, rows[first:last])
         return rows.reshape(len(zs), len(self._ys), len(self._xs))
 
-    def carve(self, zs: np.ndarray, values: np.ndarray) -> None:
+    def _carve(self, zs: np.ndarray, values: np.ndarray) -> None:
         start, last = zs.searchsorted((min(self.spans)[0], self._band[1]))
         if len(self.spans) > 1 and start < last:
             axes, rows = (self._xs, self._ys, zs[start:last]), values.reshape(len(zs), -1)[start:last]
@@ -52,3 +81,8 @@ class Ground:
 
     def depth(self, corner: tuple[int, int, int], voxel: float, vertices: np.ndarray) -> np.ndarray:
         return surface.depth_of_vertices(self._seed, self._surface, len(self._xs), corner, voxel, vertices)
+
+
+@lru_cache(maxsize=256)
+def _remembered(ground: Ground, zs: bytes) -> np.ndarray:
+    return ground.carved(np.frombuffer(zs).copy())

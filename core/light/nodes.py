@@ -6,12 +6,15 @@ Nodes are sampled once, in tiles that neighbouring columns share.
 """
 
 import math
-from itertools import product
+from collections.abc import Sequence
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
 
+from ..changes import Box
 from ..field.field import Field, Patch
+from ..field.ground import Survey
 from ..jit import kernel
 
 REACH = 16.0  # m that light travels into the shade
@@ -45,15 +48,33 @@ class NodeLattice:
         self.field, self.spacing = field, spacing
         self.max_steps = max(1, round(REACH / spacing))
         self.tiles: dict[tuple[int, int], Tile] = {}
+        self._surveys: dict[tuple[int, int], Survey] = {}
+
+    def changed(self, field: Field, boxes: Sequence[Box]) -> "NodeLattice":
+        """The lattice of a field that differs only within `boxes`."""
+        lattice, size = NodeLattice(field, self.spacing), TILE * self.spacing
+        lows, highs = np.array(boxes).reshape(-1, 2, 3)[..., :2].transpose(1, 0, 2)
+        corners = np.array(list(self.tiles)).reshape(-1, 1, 2) * size
+        touched = ((corners <= highs) & (corners + size - self.spacing >= lows)).all(axis=2).any(axis=1)
+        lattice.tiles, lattice._surveys = dict(compress(self.tiles.items(), ~touched)), self._surveys
+        return lattice
+
+    def keep(self, places: set[tuple[int, int]]) -> None:
+        self.tiles = {place: tile for place, tile in self.tiles.items() if place in places}
+        self._surveys = {place: survey for place, survey in self._surveys.items() if place in places}
 
     def tile(self, place: tuple[int, int]) -> Tile:
         if (tile := self.tiles.get(place)) is None:
             xs, ys = (np.arange(index * TILE, (index + 1) * TILE) * self.spacing for index in place)
-            patch = Patch(self.field, xs, ys, 0.51 * self.spacing)
+            patch = Patch(self.field, xs, ys, 0.51 * self.spacing, self._surveys.get(place))
+            self._surveys[place] = patch.survey
             low, high = patch.extent
             bottom = math.floor(low / self.spacing)
-            density = patch.sample(np.arange(bottom, math.ceil(high / self.spacing) + 1) * self.spacing)
-            tile = self.tiles[place] = Tile(bottom, _classify(density, self.spacing))
+            zs = np.arange(bottom, math.ceil(high / self.spacing) + 1) * self.spacing
+            steps = _classify(patch.sample(zs), self.spacing)
+            if section := self.field.section:  # it is there to show things, even under a mountain
+                steps[(steps == DARK) & (section.outside(xs, ys[:, None], zs[:, None, None]) < 0)] = 0
+            tile = self.tiles[place] = Tile(bottom, steps)
         return tile
 
     def _node_range(self, low: float, high: float) -> range:

@@ -9,11 +9,12 @@ Every decision depends only on the vertex and the field, never on the chunk, so 
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..field.field import Patch
+from ..changes import Box
 from ..jit import helper, inline, kernel
 from ..scalars import ONE, ZERO, Real, f32, i64
 from .nodes import ROCK, NodeLattice, Nodes
@@ -22,7 +23,11 @@ PROBE = 0.75  # node spacings
 SEARCH = 4  # node spacings that a crevice is searched
 MAX_SEARCH_STEPS = 16  # voxels; this bounds the cost at small voxel sizes
 SURFACE_DEPTH = 0.9  # m: less than any roof that must stop light
+_SIDES = ((-1, 0, 0), (1, 0, 0), (0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1))
 SURE, DOUBTFUL, NO_NODES = 0, 1, 2
+
+
+RockIn = Callable[[list[int], list[int]], np.ndarray]  # the rock in a box of voxels, and all the way up
 
 
 class Vertices(NamedTuple):
@@ -38,10 +43,9 @@ def light_margin(spacing: float, voxel: float) -> float:
     return SEARCH * spacing + voxel
 
 
-def sky_light(
-    lattice: NodeLattice, vertices: Vertices, low: tuple[float, ...], high: tuple[float, ...]
-) -> np.ndarray:
-    """Light from 0 to 1 for vertices within the box from `low` to `high`, in metres."""
+def sky_light(lattice: NodeLattice, rock_in: RockIn, vertices: Vertices, box: Box) -> np.ndarray:
+    """Light from 0 to 1 for vertices within a box."""
+    low, high = box
     margin = light_margin(lattice.spacing, vertices.voxel)
     nodes = lattice.nodes(tuple(a - margin for a in low), tuple(b + margin for b in high))
     light, verdict = _read_nodes(nodes, vertices)
@@ -53,20 +57,15 @@ def sky_light(
     searched |= doubtful & (vertices.depth[unsure] > SURFACE_DEPTH)
     searched[~doubtful] |= _near_lit_node(nodes, centres[~doubtful])
     if searched.any():
-        rows, found = unsure[searched], _crevice_light(lattice, nodes, cells[searched], vertices.voxel)
+        rows, found = unsure[searched], _crevice_light(nodes, rock_in, cells[searched], vertices.voxel)
         light[rows] = np.where(doubtful[searched] & (found > 0), light[rows], found)
     return light
 
 
-def _crevice_light(lattice: NodeLattice, nodes: Nodes, cells: np.ndarray, voxel: float) -> np.ndarray:
-    reach = min(MAX_SEARCH_STEPS, math.floor((SEARCH - 0.5) * lattice.spacing / voxel))
-    low, high = cells.min(axis=0) - reach, cells.max(axis=0) + reach + 2
-    patch = Patch(
-        lattice.field, np.arange(low[0], high[0]) * voxel, np.arange(low[1], high[1]) * voxel, voxel / 16
-    )
-    top = max(high[2], math.ceil(patch.extent[1] / voxel) + 1)
-    samples = patch.sample(np.arange(low[2], top) * voxel)
-    return _search_voxels(nodes, samples, tuple(low.tolist()), voxel, cells - low, reach)
+def _crevice_light(nodes: Nodes, rock_in: RockIn, cells: np.ndarray, voxel: float) -> np.ndarray:
+    reach = min(MAX_SEARCH_STEPS, math.floor((SEARCH - 0.5) * nodes.spacing / voxel))
+    low, high = (cells.min(axis=0) - reach).tolist(), (cells.max(axis=0) + reach + 2).tolist()
+    return _search_voxels(nodes, rock_in(low, high), tuple(low), voxel, cells - low, reach)
 
 
 @inline
@@ -138,67 +137,70 @@ def _near_lit_node(nodes: Nodes, points: np.ndarray) -> np.ndarray:
 
 
 @helper
-def _light_at_node(nodes: Nodes, x: float, y: float, z: float) -> Real:
-    """The light of the air node whose clear ball holds the point, if there is one."""
-    x, y, z = x / nodes.spacing, y / nodes.spacing, z / nodes.spacing
-    i, j, k = np.floor(x + 0.5), np.floor(y + 0.5), np.floor(z + 0.5)
-    steps = nodes.steps[int(k) - nodes.corner[2], int(j) - nodes.corner[1], int(i) - nodes.corner[0]]
-    if steps == ROCK or (x - i) ** 2 + (y - j) ** 2 + (z - k) ** 2 > 0.25:
-        return ZERO
-    return _node_light(nodes, steps)
+def _nearest_nodes(
+    nodes: Nodes, axis: int, first: int, count: int, voxel: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """For voxels along an axis: the nearest node's index, and the squared distance to it in spacings."""
+    indices, squares = np.empty(count, np.int64), np.empty(count)
+    for i in range(count):
+        position = (first + i) * voxel / nodes.spacing
+        nearest = np.floor(position + 0.5)
+        indices[i], squares[i] = i64(nearest) - nodes.corner[axis], (position - nearest) ** 2
+    return indices, squares
 
 
 @helper
-def _highest_rock(samples: np.ndarray) -> np.ndarray:
-    highest = np.full(samples[0].size, -1, np.int32)
-    for z in range(len(samples)):
-        layer = samples[z].reshape(-1)
+def _highest_rock(rock: np.ndarray) -> np.ndarray:
+    highest = np.full(rock[0].size, -1, np.int16)
+    for z in range(len(rock)):
+        layer = rock[z].reshape(-1).view(np.uint8)
         for i in range(len(layer)):
-            highest[i] = np.int32(z) if layer[i] > ZERO else highest[i]
-    return highest
+            highest[i] = np.int16(z) if layer[i] else highest[i]
+    return highest.reshape(rock.shape[1:])
 
 
 @kernel
 def _search_voxels(
-    nodes: Nodes,
-    samples: np.ndarray,
-    corner: tuple[int, int, int],
-    voxel: float,
-    cells: np.ndarray,
-    reach: int,
+    nodes: Nodes, rock: np.ndarray, corner: tuple[int, int, int], voxel: float, cells: np.ndarray, reach: int
 ) -> np.ndarray:
     """Breadth-first through air samples from each cell's corners, as the mesh connects them."""
-    _, rows, columns = samples.shape
-    flat, highest, layer = samples.reshape(-1), _highest_rock(samples), rows * columns
-    seen_by, queue = np.full(samples.size, -1, np.int32), np.empty((2 * reach + 2) ** 3, np.int64)
-    light = np.zeros(len(cells), f32)
+    node_x, off_x = _nearest_nodes(nodes, 0, corner[0], rock.shape[2], voxel)
+    node_y, off_y = _nearest_nodes(nodes, 1, corner[1], rock.shape[1], voxel)
+    node_z, off_z = _nearest_nodes(nodes, 2, corner[2], rock.shape[0], voxel)
+    highest, steps, light = _highest_rock(rock), nodes.steps, np.zeros(len(cells), f32)
+    queue = np.empty(((2 * reach + 2) ** 3, 3), np.int64)
     for i in range(len(cells)):
         head = tail = 0
+        if cells[i, 2] >= highest[cells[i, 1], cells[i, 0]]:  # the commonest case: its own air is open
+            light[i] = ONE
+            continue
         for c in range(8):
-            at = (
-                (cells[i, 2] + (c >> 2)) * layer
-                + (cells[i, 1] + (c >> 1 & 1)) * columns
-                + cells[i, 0]
-                + (c & 1)
+            tail = _visit(
+                rock, queue, tail, cells[i, 0] + (c & 1), cells[i, 1] + (c >> 1 & 1), cells[i, 2] + (c >> 2)
             )
-            if flat[at] <= ZERO:
-                seen_by[at], queue[tail] = i, at
-                tail += 1
         for step in range(reach + 1):
-            best, end = ZERO, tail
-            for at in queue[head:end]:
-                x, y, z = at % columns, at // columns % rows, at // layer
-                if z > highest[at % layer]:
-                    best = ONE
-                    break
-                point = (corner[0] + x) * voxel, (corner[1] + y) * voxel, (corner[2] + z) * voxel
-                best = max(best, _light_at_node(nodes, *point))
-                for near in (at - 1, at + 1, at - columns, at + columns, at - layer, at + layer):
-                    if step < reach and flat[near] <= ZERO and seen_by[near] != i:
-                        seen_by[near], queue[tail] = i, near
-                        tail += 1
-            if best > 0:
-                light[i] = best * f32(1 - (step / (reach + 1)) ** 2)
+            fewest, end = nodes.max_steps, tail
+            for n in range(head, end):
+                x, y, z = queue[n, 0], queue[n, 1], queue[n, 2]
+                if z > highest[y, x]:
+                    fewest = 0
+                elif off_x[x] + off_y[y] + off_z[z] <= 0.25:  # an air node has no rock this near
+                    fewest = min(fewest, i64(steps[node_z[z], node_y[y], node_x[x]]))
+            if fewest < nodes.max_steps:
+                light[i] = _node_light(nodes, fewest) * f32(1 - (step / (reach + 1)) ** 2)
                 break
+            for n in range(head, end if step < reach else head):
+                for dx, dy, dz in _SIDES:
+                    tail = _visit(rock, queue, tail, queue[n, 0] + dx, queue[n, 1] + dy, queue[n, 2] + dz)
             head = end
+        for n in range(tail):
+            rock[queue[n, 2], queue[n, 1], queue[n, 0]] = False
     return light
+
+
+@inline
+def _visit(closed: np.ndarray, queue: np.ndarray, tail: int, x: int, y: int, z: int) -> int:
+    """Queue a sample unless it is closed, and close it. Returns the queue's new length."""
+    was_open = not closed[z, y, x]
+    closed[z, y, x], queue[tail, 0], queue[tail, 1], queue[tail, 2] = True, x, y, z
+    return tail + was_open

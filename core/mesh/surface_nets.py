@@ -32,8 +32,9 @@ class Surface(NamedTuple):
     triangles: np.ndarray  # (m, 3) int32, anticlockwise seen from the air
 
 
-@helper
-def _rock_rows(samples: np.ndarray) -> np.ndarray:
+@kernel
+def rock_rows(samples: np.ndarray) -> np.ndarray:
+    """A word for each [z, y], with a bit for each sample along x."""
     rows = np.empty((SAMPLES, SAMPLES), np.int64)
     for z in range(SAMPLES):
         for y in range(SAMPLES):
@@ -204,7 +205,7 @@ def _join_cells(
 @kernel
 def surface_nets(samples: np.ndarray) -> Surface:
     """Mesh one chunk from its 34 x 34 x 34 float32 samples."""
-    rock = _rock_rows(samples)
+    rock = rock_rows(samples)
     edges = _crossed_edges(rock)
     vertex_of = np.empty(SAMPLES**3, np.uint16)
     corners, positions = _gather_cells(samples, edges, vertex_of)

@@ -1,12 +1,14 @@
-"""What each brush does to the bricks of one stack.
+"""What each brush does to the bricks of one block.
 
 An effect sees the ground as it was before the stroke, and how far the stroke has reached each sample so far.
 So the result depends only on the path, and not on how many events it came in.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -14,57 +16,80 @@ from ..field import noise
 from ..field.field import Field, Patch
 from ..scalars import f32
 from . import filters
-from .bricks import CELLS, MATERIALS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, Place, Sculpt
+from .bricks import CELLS, MATERIALS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, BrickKey, Place, Sculpt
 from .brush import SOLID, Brush
 from .shapes import OUTSIDE
 
 LIFT = 0.5  # radii that raise and lower move the ground at strength 1
 WIDEST_BLUR = 8  # samples
 WIDEST_ROUNDING = 3.0  # m
-ROUGHNESS = 0.7  # the bumps' height against their width
+ROUGHNESS = 0.55  # the bumps' height against their width
+
+_NEED_GROUND = {"raise", "lower", "smooth", "roughen"}  # these do nothing high in the air
 
 Change = Callable[[Brick, tuple], Brick]  # a brick, and where its samples are in the block
 
 
 @dataclass(eq=False)
 class Block:
-    """The samples of some bricks of one stack, with a margin."""
+    """The samples of a box of bricks, with a margin."""
 
     field: Field
     brush: Brush
-    place: Place
-    heights: range  # of the bricks
+    place: Place  # of its first stack
+    stacks: int  # a side
+    heights: range  # of the bricks that the stroke reaches
     ramp: np.ndarray | None = None  # its two ends
     swept: int = 0  # how many segments `reached` has seen
 
     def __post_init__(self) -> None:
-        self.resolution, self.margin = (
-            self.field.sculpt.resolution,
-            margin(self.brush, self.field.sculpt.resolution),
-        )
-        x, y, z = self.place[0], self.place[1], self.heights
-        ends = (x, x + 1), (y, y + 1), (z.start, z.stop)
-        self.xs, self.ys, self.zs = (
-            np.arange(a * CELLS - self.margin, b * CELLS + self.margin + 1) * self.resolution for a, b in ends
-        )
-        self.reached = np.full(
-            (len(self.zs), len(self.ys), len(self.xs)), OUTSIDE if self.brush.kind in SOLID else 0, f32
-        )
+        self.resolution, size = self.field.sculpt.resolution, self.field.sculpt.brick_size
+        self._margin = margin(self.brush, self.resolution)
+        self.xs, self.ys = (self._axis(first, first + self.stacks) for first in self.place)
+        top = self.heights.stop
+        if self.brush.kind in _NEED_GROUND:
+            headroom = reach(self.brush, self.resolution)[1]
+            top = max(min(top, math.ceil((self._patch.extent[1] + headroom) / size)), self.heights.start)
+        self._levels, self.zs = range(self.heights.start, top), self._axis(self.heights.start, top)
+        unreached = OUTSIDE if self.brush.kind in SOLID else 0
+        self.reached = np.full((len(self.zs), len(self.ys), len(self.xs)), unreached, f32)
 
-    def part(self, z: int) -> tuple:
-        level, bottom = (
-            slice(self.margin, self.margin + SAMPLES),
-            (z - self.heights.start) * CELLS + self.margin,
-        )
-        return slice(bottom, bottom + SAMPLES), level, level
+    def _axis(self, first: int, end: int) -> np.ndarray:
+        return np.arange(first * CELLS - self._margin, end * CELLS + self._margin + 1) * self.resolution
 
-    def sample(self, field: Field, limit: float = TRUNCATION) -> np.ndarray:
-        return Patch(field, self.xs, self.ys, limit).sample(self.zs)
+    def bricks_near(self, marked: np.ndarray) -> Iterator[tuple[BrickKey, tuple]]:
+        """The key of each brick that marked samples can affect, and where its own samples are."""
+        lift = math.ceil(_lift_of(self.brush) / self.resolution)
+        for y, x in product(range(self.stacks), repeat=2):
+            side = SAMPLES + 2 * self._margin
+            layers = (
+                marked[:, y * CELLS : y * CELLS + side]
+                .any(axis=1)[:, x * CELLS : x * CELLS + side]
+                .any(axis=1)
+            )
+            for z, height in enumerate(self._levels):
+                if layers[max(z * CELLS - lift, 0) : z * CELLS + side + lift].any():
+                    starts = (index * CELLS + self._margin for index in (z, y, x))
+                    yield (
+                        (self.place[0] + x, self.place[1] + y, height),
+                        tuple(slice(i, i + SAMPLES) for i in starts),
+                    )
+
+    @cached_property
+    def _patch(self) -> Patch:
+        # A weak dig blends over the whole distance, so that strength is a share of the radius.
+        return Patch(
+            self.field, self.xs, self.ys, TRUNCATION + self.brush.radius * (self.brush.kind in SOLID)
+        )
 
     @cached_property
     def before(self) -> np.ndarray:
-        # A weak dig blends over the whole distance, so that strength is a share of the radius.
-        return self.sample(self.field, TRUNCATION + self.brush.radius * (self.brush.kind in SOLID))
+        return self._patch.sample(self.zs)
+
+    def generated(self) -> np.ndarray:
+        return Patch(
+            replace(self.field, sculpt=Sculpt()), self.xs, self.ys, TRUNCATION, self._patch.survey
+        ).sample(self.zs)
 
     @cached_property
     def target(self) -> np.ndarray:
@@ -95,7 +120,11 @@ def reach(brush: Brush, resolution: float) -> tuple[float, float]:
         level += _rounding(brush)
     elif level:
         level += resolution
-    return level, level + (LIFT * brush.radius * brush.strength if brush.kind in {"raise", "lower"} else 0)
+    return level, level + _lift_of(brush)
+
+
+def _lift_of(brush: Brush) -> float:
+    return LIFT * brush.radius * brush.strength if brush.kind in {"raise", "lower"} else 0.0
 
 
 def _rounding(brush: Brush) -> float:
@@ -117,9 +146,8 @@ def bounded(old: np.ndarray, new: np.ndarray) -> Change:
 
 def _shifted(old: np.ndarray, new: np.ndarray) -> Change:
     """Stores a small change as an offset, which keeps the ground's fine detail and is no rock of its own."""
-    known = abs(old) < TRUNCATION
-    shift = np.where(known, new - old, f32(0))
-    bound_the_rest = bounded(np.where(known, new, old), new)
+    shift, shifted = filters.shifts(old, new)
+    bound_the_rest = bounded(shifted, new)
 
     def change(brick: Brick, at: tuple) -> Brick:
         if shift[at].any():
@@ -171,17 +199,17 @@ def _paint(block: Block) -> Change:
 
 
 def _lift(block: Block) -> Change:
-    lift = LIFT * block.brush.radius * block.brush.strength / block.resolution
+    lift = _lift_of(block.brush) / block.resolution
     moved = filters.lifted(block.before, block.reached, lift if block.brush.kind == "raise" else -lift)
     new = filters.as_distances(moved, np.minimum(abs(moved - block.before), 1), block.resolution)
     return bounded(block.before, new)
 
 
 def _blended(block: Block) -> np.ndarray:
-    weights = block.weights
-    return filters.as_distances(
-        block.before + (block.target - block.before) * weights, weights, block.resolution
-    )
+    blend = filters.blended(block.before, block.target, block.reached, block.brush.strength)
+    if block.brush.kind in _NEED_GROUND and block.brush.falloff * block.brush.radius > 4 * TRUNCATION:
+        return filters.levelled(blend, block.weights, block.resolution)  # too gentle to make a hidden wall
+    return filters.as_distances(blend, block.weights, block.resolution)
 
 
 def _shift_to_target(block: Block) -> Change:
@@ -230,8 +258,8 @@ def _slope(block: Block) -> np.ndarray:
 
 
 def _bumpy(block: Block) -> np.ndarray:
-    width, bumps = min(max(block.brush.radius / 1.5, 3 * block.resolution), 10.0), np.zeros_like(block.before)
-    for octave, size in enumerate((width, max(width / 2.3, 2.2 * block.resolution))):
+    width, bumps = min(max(block.brush.radius / 3, 2.7 * block.resolution), 8.0), np.zeros_like(block.before)
+    for octave, size in enumerate((width, max(width / 2.3, 1.9 * block.resolution))):
         xs, ys, zs = (axis / size + 0.37 for axis in (block.xs, block.ys, block.zs))
         bumps += noise.noise3_grid(octave, xs, ys, zs, noise.VALUE).reshape(bumps.shape) * f32(
             ROUGHNESS * size
@@ -244,7 +272,7 @@ _TARGETS: dict[str, Callable[[Block], np.ndarray]] = {
     "roughen": _bumpy,
     "flatten": _plane,
     "ramp": _slope,
-    "restore": lambda block: block.sample(replace(block.field, sculpt=Sculpt())),
+    "restore": Block.generated,
 }
 
 EFFECTS: dict[str, Callable[[Block], Change]] = {

@@ -6,6 +6,7 @@ from ..jit import helper, kernel
 from ..scalars import HALF, ONE, ZERO, clamp, f32, higher, lerp, lower
 from .bricks import STEPS, TRUNCATION
 
+STRIP = 2048  # samples that go through all of a filter's taps together, while they are in the cache
 NOTICEABLE = f32(0.5 / STEPS)  # m
 
 
@@ -15,13 +16,14 @@ def blurred(values: np.ndarray, reach: int) -> np.ndarray:
     source = values.reshape(-1)
     for stride in (1, values.shape[2], values.shape[2] * values.shape[1]):
         out = np.zeros(len(source), f32)
-        inner = out[reach * stride : len(source) - reach * stride]
-        for tap in range(-reach, reach + 1):
-            share, shifted = f32(reach + 1 - abs(tap)), source[(reach + tap) * stride :]
-            for i in range(len(inner)):
-                inner[i] += share * shifted[i]
-        for i in range(len(inner)):
-            inner[i] /= f32((reach + 1) ** 2)
+        for start in range(reach * stride, len(source) - reach * stride, STRIP):
+            strip = out[start : min(start + STRIP, len(source) - reach * stride)]
+            for tap in range(-reach, reach + 1):
+                share, shifted = f32(reach + 1 - abs(tap)), source[start + tap * stride :]
+                for i in range(len(strip)):
+                    strip[i] += share * shifted[i]
+            for i in range(len(strip)):
+                strip[i] /= f32((reach + 1) ** 2)
         source = out
     return source.reshape(values.shape)
 
@@ -53,18 +55,23 @@ def squared_distances(marked: np.ndarray, reach: int) -> np.ndarray:
         source[i] = 0 if flat[i] else 10_000
     for stride in (1, marked.shape[2], marked.shape[2] * marked.shape[1]):
         out = source.copy()
-        for tap in range(1, reach + 1):
-            cost, gap = np.uint16(tap * tap), tap * stride
-            _take_nearer(out[gap:], source, cost)
-            _take_nearer(out[: max(len(out) - gap, 0)], source[gap:], cost)
+        for start in range(reach * stride, len(source) - reach * stride, STRIP):
+            strip = out[start : min(start + STRIP, len(source) - reach * stride)]
+            for tap in range(1, reach + 1):
+                _take_nearer(
+                    strip,
+                    source[start - tap * stride :],
+                    source[start + tap * stride :],
+                    np.uint16(tap * tap),
+                )
         source = out
     return source.reshape(marked.shape)
 
 
 @helper
-def _take_nearer(out: np.ndarray, source: np.ndarray, cost: np.uint16) -> None:
+def _take_nearer(out: np.ndarray, behind: np.ndarray, ahead: np.ndarray, cost: np.uint16) -> None:
     for i in range(len(out)):
-        out[i] = min(out[i], np.uint16(source[i] + cost))
+        out[i] = min(out[i], np.uint16(min(behind[i], ahead[i]) + cost))
 
 
 @kernel
@@ -85,7 +92,8 @@ def levelled(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.n
         slope = np.sqrt(dx * dx + dy * dy + dz * dz) * f32(0.5 / resolution)
         # Only a little is made steeper at a time, and only near the surface, where the slope means something.
         gentle = lerp(ONE, higher(slope, f32(0.8)), share[i] * clamp(f32(2) - abs(here[i]), ZERO, ONE) * HALF)
-        inner[i] = here[i] / higher(slope, gentle) if share[i] > ZERO else here[i]
+        levelled = clamp(here[i] / higher(slope, gentle), f32(-TRUNCATION), f32(TRUNCATION))
+        inner[i] = levelled if share[i] > ZERO else here[i]
     return out.reshape(values.shape)
 
 
@@ -137,3 +145,23 @@ def bounds(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         floor[i] = after[i] if marks[i] & 1 else f32(-TRUNCATION)
         ceiling[i] = after[i] if marks[i] & 2 else f32(TRUNCATION)
     return floor.reshape(old.shape), ceiling.reshape(old.shape)
+
+
+@kernel
+def blended(old: np.ndarray, target: np.ndarray, weights: np.ndarray, strength: float) -> np.ndarray:
+    out = np.empty(old.shape, f32)
+    a, b, shares, flat = old.reshape(-1), target.reshape(-1), weights.reshape(-1), out.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = lerp(a[i], b[i], shares[i] * f32(strength))
+    return out
+
+
+@kernel
+def shifts(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The change wherever `old` is not cut off, and `old` with that change made."""
+    shift, shifted = np.empty(old.size, f32), np.empty(old.size, f32)
+    before, after = old.reshape(-1), new.reshape(-1)
+    for i in range(len(shift)):
+        shifted[i] = after[i] if abs(before[i]) < f32(TRUNCATION) else before[i]
+        shift[i] = shifted[i] - before[i]
+    return shift.reshape(old.shape), shifted.reshape(old.shape)

@@ -22,17 +22,30 @@ class Shape(NamedTuple):
     cosine: float
     sine: float
     fade: float  # m over which a soft brush fades out; negative for a solid one
+    deepest: float  # m inside or outside a solid brush beyond which all is the same
 
     @classmethod
     def of(cls, brush: Brush) -> "Shape":
         fade = -1.0 if brush.kind in SOLID else max(brush.falloff * brush.radius, 1e-3)
+        deepest = TRUNCATION + (0 if brush.strength == 1 and not brush.falloff else float(brush.radius))
         return cls(
-            SHAPES.index(brush.shape), float(brush.radius), math.cos(brush.angle), math.sin(brush.angle), fade
+            SHAPES.index(brush.shape),
+            float(brush.radius),
+            math.cos(brush.angle),
+            math.sin(brush.angle),
+            fade,
+            deepest,
         )
 
     @property
     def half_width(self) -> float:
         return self.radius * (abs(self.cosine) + abs(self.sine) if self.kind == BOX else 1)
+
+    def half_height(self, aside: float) -> float | None:
+        """How far it reaches up and down at a level distance from its centre, if at all."""
+        if aside > self.radius * (math.sqrt(2) if self.kind == BOX else 1):
+            return None
+        return math.sqrt(self.radius**2 - aside**2) if self.kind == SPHERE else self.radius
 
     def boundary(self, directions: np.ndarray) -> np.ndarray:
         """The points where unit directions from the centre leave the shape."""
@@ -84,15 +97,17 @@ def _sweep_edged(
 
 
 @kernel
-def sweep(shape: Shape, segments: np.ndarray, axes: Axes, reached: np.ndarray) -> None:
+def sweep(shape: Shape, segments: np.ndarray, axes: Axes, reached: np.ndarray) -> np.ndarray:
     """Raise `reached`, indexed [z, y, x], to what each segment gives. Their ends are x, y, z and pressure.
 
     For a solid brush that is the depth inside the shape, and for a soft one a weight from 0 to 1.
+    Returns which samples rose.
     """
     xs, ys, zs = axes
+    risen = np.zeros(reached.shape, np.bool_)
     count, radius, c, s = len(ys) * len(xs), f32(shape.radius), shape.cosine, shape.sine
     points, along, outside = np.empty((3, count), f32), np.empty(count, f32), np.empty(count, f32)
-    height = shape.radius + (TRUNCATION if shape.fade < 0 else 0)
+    height = shape.radius + (shape.deepest if shape.fade < 0 else 0)
     for segment in segments:
         start, end = segment[0], segment[1]
         dx, dy = end[0] - start[0], end[1] - start[1]
@@ -101,7 +116,7 @@ def sweep(shape: Shape, segments: np.ndarray, axes: Axes, reached: np.ndarray) -
             for i in range(len(xs)):
                 x, y = xs[i] - start[0], ys[j] - start[1]
                 points[0, j * len(xs) + i], points[1, j * len(xs) + i] = c * x + s * y, c * y - s * x
-        first, last, per_fade = f32(start[3]), f32(end[3]), f32(1 / shape.fade)
+        pressures = f32(start[3]), f32(end[3])
         for k in range(len(zs)):
             if not min(start[2], end[2]) - height <= zs[k] <= max(start[2], end[2]) + height:
                 continue
@@ -110,10 +125,34 @@ def sweep(shape: Shape, segments: np.ndarray, axes: Axes, reached: np.ndarray) -
                 _sweep_sphere(points, step, along, outside)
             else:
                 _sweep_edged(shape.kind == BOX, radius, points, step, along, outside)
-            layer = reached[k].reshape(-1)
-            for i in range(count):
-                pressure, t = lerp(first, last, along[i]), clamp((radius - outside[i]) * per_fade, ZERO, ONE)
-                value = (
-                    radius * pressure - outside[i] if per_fade < 0 else pressure * t * t * (f32(3) - t - t)
-                )
-                layer[i] = higher(layer[i], value)
+            if shape.fade < 0:
+                _depths(radius, f32(shape.deepest), pressures, along, outside)
+            else:
+                _weights(radius, f32(1 / shape.fade), pressures, along, outside)
+            _raise_to(reached[k].reshape(-1), outside, risen[k].reshape(-1).view(np.uint8))
+    return risen
+
+
+@helper
+def _depths(radius: Real, deepest: Real, pressures: tuple, along: np.ndarray, distances: np.ndarray) -> None:
+    """Depths past `deepest` change nothing, so they are not reported as changes."""
+    for i in range(len(along)):
+        depth = radius * lerp(pressures[0], pressures[1], along[i]) - distances[i]
+        distances[i] = lower(depth, deepest) if depth > -deepest else f32(OUTSIDE)
+
+
+@helper
+def _weights(
+    radius: Real, per_fade: Real, pressures: tuple, along: np.ndarray, distances: np.ndarray
+) -> None:
+    for i in range(len(along)):
+        t = clamp((radius - distances[i]) * per_fade, ZERO, ONE)
+        distances[i] = lerp(pressures[0], pressures[1], along[i]) * t * t * (f32(3) - t - t)
+
+
+@helper
+def _raise_to(reached: np.ndarray, values: np.ndarray, risen: np.ndarray) -> None:
+    for i in range(len(reached)):
+        risen[i] |= np.uint8(values[i] > reached[i])
+    for i in range(len(reached)):
+        reached[i] = higher(reached[i], values[i])

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, product
 
@@ -16,14 +17,18 @@ from .bricks import Brick, BrickKey, Place, Sculpt
 from .brush import Brush
 from .shapes import Shape, sweep
 
-KEPT_SAMPLES = 30_000_000  # of blocks that the stroke may come back to
+KEPT_SAMPLES = 40_000_000  # of blocks that the stroke may come back to
 RAMP_BANKS = 6  # radii above or below a ramp within which the ground is cut open or filled up to it
 
 
 class Stroke:
     def __init__(self, field: Field, brush: Brush) -> None:
+        brush = brush._replace(radius=float(brush.radius), strength=float(brush.strength))
         self.before, self.brush, self.sculpt = replace(field, section=None), brush, field.sculpt
         self._shape = Shape.of(brush)
+        self._stacks = (
+            1 if brush.radius < self.sculpt.brick_size else 2
+        )  # a side; wide blocks have less margin
         self._segments: dict[Place, list[np.ndarray]] = defaultdict(list)
         self._heights: dict[Place, range] = {}
         self._blocks: dict[Place, effects.Block] = {}
@@ -38,7 +43,9 @@ class Stroke:
         if self.brush.strength > 0:
             path = np.column_stack([path, np.broadcast_to(pressures, len(path))])
             places = self._file(self._segments_of(path))
-            keep = sum(len(self._heights[place]) for place in places) * 16_000 < KEPT_SAMPLES
+            keep = (
+                sum(len(self._heights[place]) for place in places) * self._stacks**2 * 10_000 < KEPT_SAMPLES
+            )
             changed = workers.run(lambda place: self._apply(place, keep=keep), places)
             self.sculpt = self.sculpt.updated(
                 {key: brick for bricks in changed for key, brick in bricks.items()}
@@ -75,14 +82,10 @@ class Stroke:
         return _pairs(path)
 
     def _file(self, segments: list[np.ndarray]) -> list[Place]:
-        """Note each segment with every stack that can see it, and return the stacks that can change."""
-        size, (level, upright) = self.sculpt.brick_size, effects.reach(self.brush, self.sculpt.resolution)
-        changes = np.array([self._shape.half_width + level] * 2 + [self.brush.radius + upright])
-        sees = np.maximum(
-            changes,
-            self._shape.half_width
-            + effects.margin(self.brush, self.sculpt.resolution) * self.sculpt.resolution,
-        )
+        """Note each segment with every block that can see it, and return the blocks that can change."""
+        size, resolution, stacks = self.sculpt.brick_size, self.sculpt.resolution, self._stacks
+        level, upright = effects.reach(self.brush, resolution)
+        sight = self._shape.half_width + max(level, effects.margin(self.brush, resolution) * resolution)
         heights, seen, count = dict(self._heights), [], sum(map(len, self._heights.values()))
         places: dict[Place, None] = {}
         # In short pieces, so that a long diagonal does not claim its whole bounding box.
@@ -91,33 +94,43 @@ class Stroke:
             for segment in segments
             for piece in _pairs(_subdivided(segment, max(size, self.brush.radius)))
         ):
-            xs, ys, zs = _bricks_near(piece, changes, size)
-            for place in product(xs, ys):
-                old = heights.get(place)
-                heights[place], places[place] = (
-                    range(min(old.start, zs.start), max(old.stop, zs.stop)) if old else zs,
-                    None,
-                )
-                count += len(heights[place]) - len(old or ())
-            if count > MAX_STROKE_BRICKS:
+            low, high = piece.min(axis=0).tolist(), piece.max(axis=0).tolist()
+            for place, gap in _blocks_near(low, high, sight, stacks * size):
+                seen.append((place, piece))
+                if (rise := self._shape.half_height(max(gap - level, 0))) is not None:
+                    old = heights.get(place)
+                    bottom, top = (
+                        math.floor((low[2] - rise - upright) / size),
+                        math.ceil((high[2] + rise + upright) / size),
+                    )
+                    heights[place] = (
+                        range(min(old.start, bottom), max(old.stop, top)) if old else range(bottom, top)
+                    )
+                    places[place], count = None, count + len(heights[place]) - len(old or ())
+            if count * stacks**2 > MAX_STROKE_BRICKS:
                 raise _too_large()
-            seen.append((piece, _bricks_near(piece, sees, size)))
         self._heights = heights
-        for piece, (xs, ys, _) in seen:
-            for place in product(xs, ys):
-                self._segments[place].append(piece)
+        for place, piece in seen:
+            self._segments[place].append(piece)
         return list(places)
 
     def _apply(self, place: Place, *, keep: bool) -> dict[BrickKey, Brick]:
         block, segments = self._blocks.pop(place, None), self._segments[place]
         if block is None or block.heights != self._heights[place]:
-            block = effects.Block(self.before, self.brush, place, self._heights[place], self._ramp)
-        sweep(self._shape, np.array(segments[block.swept :]), (block.xs, block.ys, block.zs), block.reached)
-        block.swept = len(segments)
+            first = place[0] * self._stacks, place[1] * self._stacks
+            block = effects.Block(
+                self.before, self.brush, first, self._stacks, self._heights[place], self._ramp
+            )
         if keep:
             self._blocks[place] = block
+        changed = sweep(
+            self._shape, np.array(segments[block.swept :]), (block.xs, block.ys, block.zs), block.reached
+        )
+        block.swept = len(segments)
+        if not (stale := list(block.bricks_near(changed))):
+            return {}
         change = effects.EFFECTS[self.brush.kind](block)
-        return {(*place, z): change(self.before.sculpt[(*place, z)], block.part(z)) for z in block.heights}
+        return {key: change(self.before.sculpt[key], at) for key, at in stale}
 
 
 def _too_high() -> KarstError:
@@ -142,6 +155,15 @@ def _subdivided(path: np.ndarray, longest: float) -> np.ndarray:
     return np.concatenate(parts)
 
 
-def _bricks_near(segment: np.ndarray, reach: np.ndarray, size: float) -> list[range]:
-    low, high = (segment[:, :3].min(axis=0) - reach) / size, (segment[:, :3].max(axis=0) + reach) / size
-    return [range(math.floor(a), math.ceil(b)) for a, b in zip(low.tolist(), high.tolist(), strict=True)]
+def _blocks_near(
+    low: list[float], high: list[float], reach: float, size: float
+) -> Iterator[tuple[Place, float]]:
+    """The blocks of `size` m within `reach` of a rectangle along both axes, and how far from it each is."""
+    gaps = [
+        {
+            i: max(i * size - b, a - (i + 1) * size, 0)
+            for i in range(math.floor((a - reach) / size), math.ceil((b + reach) / size))
+        }
+        for a, b in zip(low[:2], high[:2], strict=True)
+    ]
+    return (((x, y), math.hypot(gaps[0][x], gaps[1][y])) for x, y in product(*gaps))

@@ -109,7 +109,7 @@ def test_roughen_adds_bumps_that_average_out():
         )
         for s in (1, 0.3)
     )
-    assert 0.4 < strong.std() < 1.5
+    assert 0.3 < strong.std() < 0.8
     assert abs(strong.mean()) < strong.std() / 2
     assert weak.std() == pytest.approx(0.3 * strong.std(), rel=0.25)
 
@@ -250,6 +250,13 @@ def test_filters_match_their_references():
     np.testing.assert_array_equal(
         filters.squared_distances(marked, 3)[inner].clip(0, 10), squares[inner].clip(0, 10)
     )
+
+
+def test_a_buried_section_box_is_lit():
+    meshes = meshes_round(
+        replace(FLAT, section=Section((0, 0, -50), ((1, 0, 0), (0, 1, 0), (0, 0, 1)), (9, 9, 9))), (0, 0)
+    )
+    assert joined(meshes, "sky")[joined(meshes)[:, 2] < -40].min() == 1
 
 
 def test_a_section_box_opens_the_ground_and_lights_the_cave_behind():

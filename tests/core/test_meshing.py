@@ -3,7 +3,8 @@ import pytest
 
 import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, open_edges, stroked
-from karst.core.columns import ColumnKey, Pipeline
+from karst.core.chunks import ColumnKey
+from karst.core.columns import Pipeline
 from karst.core.mesh import rings
 from karst.core.mesh.surface_nets import surface_nets
 

@@ -8,7 +8,8 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 import timing
-from karst.core.columns import ColumnKey, Pipeline
+from karst.core.chunks import ColumnKey
+from karst.core.columns import Pipeline
 from karst.core.field import noise
 from karst.core.field.field import Field, Patch
 from karst.core.landform import PRESETS
