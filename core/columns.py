@@ -1,7 +1,7 @@
 """The pipeline: field, samples, mesh, light. It runs on a column of chunks, which share their 2D work."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -49,18 +49,11 @@ class Pipeline:
 
     def prepare(self, keys: Collection[ColumnKey], heights: range | None = None) -> None:
         """Sample what many columns need first, so that no two threads sample the same."""
-        jobs = [partial(self._meshed, key, heights) for key in keys]
-        workers.run(
-            lambda job: job(),
-            [
-                *jobs,
-                *(
-                    partial(lattice.tile, place)
-                    for lattice, place in self._tiles(keys)
-                    if place not in lattice.tiles
-                ),
-            ],
-        )
+        jobs: list[Callable[[], object]] = [partial(self._meshed, key, heights) for key in keys]
+        jobs += [
+            partial(lattice.tile, place) for lattice, place in self._tiles(keys) if place not in lattice.tiles
+        ]
+        workers.run(lambda job: job(), jobs)
 
     def column(self, key: ColumnKey, heights: range | None = None) -> Column:
         """All chunks of a column, or those whose z is in `heights`."""

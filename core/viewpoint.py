@@ -88,7 +88,7 @@ def _views_of(field: Field, entrance: Entrance, sun_angle: float) -> Iterator[tu
             angle = entrance.outward + turn + np.pi + aside
             score = _scenery(field, eye, angle) - abs(turn) - np.linalg.norm(mouth[:2]) / 250
             score -= aside  # better on the left, where the sidebar does not cover it
-            yield score + np.cos(entrance.outward - sun_angle), _looking(eye, angle, 70, mouth)
+            yield score + 2 * np.cos(entrance.outward - sun_angle), _looking(eye, angle, 70, mouth)
 
 
 def first_view(field: Field, sun_angle: float) -> Viewpoint:

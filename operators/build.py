@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
 
 from ..core.errors import KarstError
-from .common import NeedsTerrain, active_terrain
+from .common import NeedsTerrain, active_terrain, reporting
 from .sliced import SLICE, Sliced
 
 
@@ -91,4 +91,20 @@ class KARST_OT_build(NeedsTerrain, Sliced, bpy.types.Operator):
             staging.reach_horizon(self._terrain.object, context.scene.camera.data)
         if self.render:
             bpy.ops.render.render("INVOKE_DEFAULT", animation=self.region == "ANIMATION")
+        return {"FINISHED"}
+
+
+class KARST_OT_add_daylight(NeedsTerrain, bpy.types.Operator):
+    """Add a sun, a world and colours that match the viewport. The old world stays in the file"""
+
+    bl_idname = "karst.add_daylight"
+    bl_label = "Add Sun and Sky"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        terrain = active_terrain().object
+        from ..scene import staging
+
+        staging.add_daylight(terrain, context.scene)
         return {"FINISHED"}

@@ -15,7 +15,9 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         objects.KARST_OT_drop,
         objects.KARST_OT_add_section,
         walk.KARST_OT_walk,
+        walk.KARST_OT_walk_change,
         walk.KARST_OT_walk_key,
+        build.KARST_OT_add_daylight,
         build.KARST_OT_build,
     )
 )

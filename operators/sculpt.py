@@ -24,9 +24,12 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
 
     bl_idname = "karst.sculpt"
     bl_label = "Sculpt Terrain"
-    bl_options = {"UNDO"}
+    # Registered, or Adjust Last Operation would redo an earlier operator and undo this stroke on the way.
+    bl_options = {"REGISTER", "UNDO"}
 
-    brush: EnumProperty(name="Brush", description="What the stroke does", items=brush_settings.BRUSH_ITEMS)
+    brush: EnumProperty(
+        name="Brush", description="What the stroke does", items=brush_settings.BRUSH_ITEMS, options={"HIDDEN"}
+    )
     mode: EnumProperty(
         name="Mode",
         description="How to use the brush",
@@ -35,7 +38,7 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
             ("INVERT", "Invert", "Do the opposite. Paint and fill erase, and flatten picks its height"),
             ("SMOOTH", "Smooth", "Smooth, at the brush's size"),
         ],
-        options={"SKIP_SAVE"},
+        options={"HIDDEN", "SKIP_SAVE"},
     )
 
     @reporting
@@ -53,6 +56,8 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
             brush = brush.inverted()
         elif self.mode == "SMOOTH":
             brush = brush_settings.brush(context, "smooth")._replace(radius=brush.radius)
+        if brush.radius < terrain.karst.sculpt_resolution:
+            self.report({"WARNING"}, "The brush is smaller than the sculpt's Resolution, so it does little")
         self._stroke = PointedStroke(terrain, brush, along_slope=settings.plane == "SLOPE")
         self._button, self._use_pressure, self._is_ramp = (
             event.type,
@@ -91,11 +96,9 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
             self._trace(np.array([*_pen(event)[:2], self._pen[2]]))
             self._pending.append(self._pen)
             self._apply(context)
-            self.cancel(context)
-            return {"FINISHED"} if self._stroke.commit() else {"CANCELLED"}
+            return self._finish(context)
         if event.type == "WINDOW_DEACTIVATE":  # the release will never come
-            self.cancel(context)
-            return {"FINISHED"} if self._stroke.commit() else {"CANCELLED"}
+            return self._finish(context)
         if event.type in {"ESC", "RIGHTMOUSE"} and event.value == "PRESS" and event.type != self._button:
             self.cancel(context)
             return {"CANCELLED"}
@@ -104,6 +107,12 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
         if event.type == "MOUSEMOVE":
             self._apply(context)
         return {"RUNNING_MODAL"}
+
+    def _finish(self, context: bpy.types.Context) -> set[str]:
+        self.cancel(context)
+        if self._stroke.refusal:
+            self.report({"WARNING"}, self._stroke.refusal)
+        return {"FINISHED"} if self._stroke.commit() else {"CANCELLED"}
 
     def cancel(self, context: bpy.types.Context) -> None:
         cursor.state.stroke_pointer = None

@@ -64,7 +64,7 @@ class _Session:
 
     def finish_stroke(self) -> None:
         if self.walk.end_stroke(keep=True):
-            bpy.ops.ed.undo_push(message="Sculpt Terrain")
+            bpy.ops.karst.walk_change("INVOKE_DEFAULT", True)
 
     def _press(self, context: bpy.types.Context, action: str, event: bpy.types.Event) -> None:
         walk, place = self.walk, self.place()
@@ -85,7 +85,7 @@ class _Session:
             settings.style = styles[(styles.index(settings.style) + 1) % len(styles)]
         elif action == "CAMERA":
             walk.leave_camera(context.scene, viewport)
-            bpy.ops.ed.undo_push(message="Camera Here")
+            bpy.ops.karst.walk_change("INVOKE_DEFAULT", True)
         elif action == "EXIT":
             self.wants_exit = not (walk.is_sculpting and event.type == "ESC")  # Esc first cancels a stroke
             if event.type == "ESC":
@@ -178,6 +178,18 @@ class KARST_OT_walk(NeedsTerrain, bpy.types.Operator):
     def cancel(self, context: bpy.types.Context) -> None:
         self._stop_timer(context)
         end_session()
+
+
+class KARST_OT_walk_change(bpy.types.Operator):
+    """The undo step for a change made during a walk"""
+
+    bl_idname = "karst.walk_change"
+    bl_label = "Change While Walking"
+    # After a bare undo push, Adjust Last Operation would redo an earlier operator and lose the change.
+    bl_options = {"REGISTER", "UNDO", "INTERNAL"}
+
+    def invoke(self, _context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        return {"FINISHED"}
 
 
 class KARST_OT_walk_key(bpy.types.Operator):

@@ -1,6 +1,7 @@
 """Rock that sculpting has cut loose: removed, or turned into objects."""
 
 import math
+from collections.abc import Iterator
 from itertools import product
 
 import bpy
@@ -8,13 +9,15 @@ import numpy as np
 
 from ..core.chunks import ColumnKey
 from ..core.columns import Pipeline
+from ..core.field.field import Field
 from ..core.mesh.mesh import Mesh
 from ..core.sculpt import pieces
 from . import editing, material, meshes, sculpt_store, terrains
 from .space import Space
 
 ROCK_DENSITY = 2600.0  # kg in a cubic metre
-LANDING = 24.0  # m of ground round a piece that physics can land it on
+LANDING = 48.0  # m of ground round a piece's way downhill that physics can land it on
+SPECK = 3  # samples; smaller pieces are not worth an object
 
 
 def search(terrain: bpy.types.Object) -> pieces.Search:
@@ -38,12 +41,13 @@ def detach(
     terrain: bpy.types.Object, found: list[pieces.Piece], *, rigid_body: bool
 ) -> list[bpy.types.Object]:
     field = sculpt_store.field_of(terrain)
-    shapes = [pieces.mesh_of(field, piece) for piece in found]
+    shapes = [pieces.mesh_of(field, piece) for piece in found if len(piece.samples) > SPECK]
     remove(terrain, found)
     rocks = [_add(terrain, "Rock", mesh) for mesh, _ in shapes]
     if rigid_body and rocks:
         for rock, (_, volume) in zip(rocks, shapes, strict=True):
-            _add_rigid_body(rock, "ACTIVE", "CONVEX_HULL").mass = volume * ROCK_DENSITY
+            body = _add_rigid_body(rock, "ACTIVE", "CONVEX_HULL")
+            body.mass, body.angular_damping = volume * ROCK_DENSITY, 0.8  # or a round rock rolls for ever
         for mesh in _landing_ground(terrain, [mesh for mesh, _ in shapes]):
             ground = _add(terrain, "Collider", mesh)
             _add_rigid_body(ground, "PASSIVE", "MESH")
@@ -66,12 +70,22 @@ def _add_rigid_body(obj: bpy.types.Object, kind: str, shape: str) -> bpy.types.R
     return obj.rigid_body
 
 
+def _way_downhill(field: Field, place: np.ndarray) -> Iterator[np.ndarray]:
+    steps = 8.0 * np.array(list(product((-2, 0, 2), repeat=2)))
+    for _ in range(40):
+        yield place
+        heights = field.base_height(place + steps)
+        if heights[len(steps) // 2] - heights.min() < 1:
+            return
+        place = place + steps[heights.argmin()]
+
+
 def _landing_ground(terrain: bpy.types.Object, rocks: list[Mesh]) -> list[Mesh]:
     """Streamed ground comes and goes, so physics needs a lasting copy."""
     pipeline = Pipeline(sculpt_store.field_of(terrain), terrain.karst.voxel_size)
     keys: set[tuple[int, int]] = set()
     for rock in rocks:
         reach = math.sqrt((rock.positions**2).sum(axis=1).max()) + LANDING
-        xs, ys, _ = pipeline.covering(np.array(rock.origin) - reach, np.array(rock.origin) + reach)
-        keys.update(product(xs, ys))
+        for place in _way_downhill(pipeline.field, np.array(rock.origin[:2])):
+            keys.update(product(*pipeline.covering((place - reach).tolist(), (place + reach).tolist())))
     return [pipeline.column(ColumnKey(0, *place)).mesh for place in sorted(keys)]

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ..core import rays
+from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.limits import MAX_RAY_LENGTH
 from ..core.sculpt.brush import Brush
@@ -43,6 +44,7 @@ class PointedStroke:
         self._stroke: Stroke | None = None
         self._last: np.ndarray | None = None  # x, y, z and pressure
         self._ramp_start: np.ndarray | None = None
+        self.refusal = ""  # why part of the stroke is missing
 
     @property
     def field(self) -> Field:
@@ -65,13 +67,19 @@ class PointedStroke:
             if last is None or np.linalg.norm(hit.position - last[:3]) > leap:
                 runs.append([])
             runs[-1].append(self._last)
-        if self._brush.kind == "ramp":
-            self._redraw_ramp()
-        elif self._stroke and hits:
-            for run in map(np.array, filter(None, runs)):
-                self._stroke.extend(run[:, :3], run[:, 3])
+        try:
+            self._sweep(runs)
+        except KarstError as error:  # what is drawn so far is kept
+            self.refusal = str(error)
         if self._stroke:
             live.state.drafts[self._uid] = self._stroke.sculpt
+
+    def _sweep(self, runs: list[list[np.ndarray]]) -> None:
+        if self._brush.kind == "ramp":
+            self._redraw_ramp()
+        elif self._stroke:
+            for run in map(np.array, filter(None, runs)):
+                self._stroke.extend(run[:, :3], run[:, 3])
 
     def _redraw_ramp(self) -> None:
         if self._last is not None and self._ramp_start is not None:

@@ -12,28 +12,35 @@ from ..core.limits import MAX_STROKE_HEIGHT
 from . import sculpt_store
 from .space import Space
 
+ASSET_REACH = 16.0  # m from its origin that an instanced asset is taken to extend
 GRID = 9  # points a side at which an object's underside is tried
 
 
-def _corners(obj: bpy.types.Object) -> np.ndarray:
-    matrix = np.array(obj.matrix_world)
-    return np.array(obj.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]
+def _geometry(roots: list[bpy.types.Object]) -> dict[bpy.types.Object, list[tuple]]:
+    """For each object, the world points and triangles of itself, its children and its instances."""
+    root_of = {member: root for root in roots for member in (root, *root.children_recursive)}
+    parts: dict[bpy.types.Object, list[tuple]] = {root: [] for root in roots}
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+        root, shown = root_of.get((instance.parent or instance.object).original), instance.object
+        if root and shown.type == "MESH" and shown.data.vertices:  # curves and text come as instanced meshes
+            mesh, matrix = shown.data, np.array(instance.matrix_world)
+            points, triangles = (
+                np.empty((len(mesh.vertices), 3), np.float32),
+                np.empty((len(mesh.loop_triangles), 3), np.int32),
+            )
+            mesh.vertices.foreach_get("co", points.ravel())
+            mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+            parts[root].append((points @ matrix[:3, :3].T + matrix[:3, 3], triangles))
+    return parts
 
 
-def _underside(obj: bpy.types.Object) -> np.ndarray:
+def _underside(obj: bpy.types.Object, parts: list[tuple]) -> np.ndarray:
     """World points that can touch the ground: low vertices, and points on the faces between them."""
-    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    mesh = evaluated.to_mesh() if obj.type in {"MESH", "CURVE", "SURFACE", "META", "FONT"} else None
-    if not mesh or not mesh.vertices:
+    if not parts:
         return np.array([obj.matrix_world.translation])
-    mesh.transform(obj.matrix_world)
-    points, triangles = (
-        np.empty((len(mesh.vertices), 3), np.float32),
-        np.empty((len(mesh.loop_triangles), 3), np.int32),
-    )
-    mesh.vertices.foreach_get("co", points.ravel())
-    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    evaluated.to_mesh_clear()
+    starts = np.cumsum([0, *(len(points) for points, _ in parts)])
+    points = np.concatenate([points for points, _ in parts])
+    triangles = np.concatenate([faces + start for (_, faces), start in zip(parts, starts, strict=False)])
     faces, low, high = (
         BVHTree.FromPolygons(points.tolist(), triangles.tolist()),
         points.min(axis=0),
@@ -76,9 +83,18 @@ def drop(terrain: bpy.types.Object, objects: list[bpy.types.Object], *, by_origi
     bpy.context.view_layer.update()
     field, space = sculpt_store.field_of(terrain), Space(terrain)
     movable = _without_children([obj for obj in objects if obj != terrain])
-    points = [np.array([obj.matrix_world.translation]) if by_origin else _underside(obj) for obj in movable]
-    for obj, underside in zip(movable, points, strict=True):
-        _move(obj, space, -_gap(field, space.to_terrain(underside)))
+    for obj, parts in _geometry(movable).items():
+        _move(obj, space, -_gap(field, space.to_terrain(_underside(obj, [] if by_origin else parts))))
+
+
+def _is_near(obj: bpy.types.Object, space: Space, boxes: np.ndarray) -> bool:
+    """Roughly, and measured level, since evaluating every resting object would slow each stroke."""
+    family = (obj, *obj.children_recursive) if obj.type == "EMPTY" else (obj,)
+    corners = space.to_terrain(
+        np.array([member.matrix_world @ Vector(corner) for member in family for corner in member.bound_box])
+    )
+    low, high = corners.min(axis=0) - ASSET_REACH, corners.max(axis=0) + ASSET_REACH
+    return bool(((low <= boxes[:, 1]) & (high >= boxes[:, 0]))[:, :2].all(axis=1).any())
 
 
 def follow(terrain: bpy.types.Object, before: Field, after: Field) -> None:
@@ -92,13 +108,11 @@ def follow(terrain: bpy.types.Object, before: Field, after: Field) -> None:
     if not resting or not (boxes := changed_boxes(before, after)):
         return
     bpy.context.view_layer.update()
-    space, (lows, highs), moves = Space(terrain), np.array(boxes).transpose(1, 0, 2), {}
-    for obj in _without_children(resting):
-        corners = space.to_terrain(_corners(obj))
-        if ((corners.min(axis=0) <= highs) & (corners.max(axis=0) >= lows))[:, :2].all(axis=1).any():
-            points = space.to_terrain(_underside(obj))
-            was, now = _gap(before, points), _gap(after, points)
-            if abs(now - was) > 0.005:
-                moves[obj] = min(was, 0) - now
-    for obj, rise in moves.items():
-        _move(obj, space, rise)
+    space, changed = Space(terrain), np.array(boxes)
+    for obj, parts in _geometry(
+        [obj for obj in _without_children(resting) if _is_near(obj, space, changed)]
+    ).items():
+        points = space.to_terrain(_underside(obj, parts))
+        was, now = _gap(before, points), _gap(after, points)
+        if abs(now - was) > 0.005:
+            _move(obj, space, min(was, 0) - now)

@@ -20,6 +20,14 @@ def _changed(_settings: Any, _context: bpy.types.Context) -> None:
     live.wake()
 
 
+def _show_material(settings: Any, context: bpy.types.Context) -> None:
+    """Solid shading shows no node material at all."""
+    shading = getattr(context.space_data, "shading", None)
+    if settings.use_node_material and shading and shading.type == "SOLID":
+        shading.type = "MATERIAL"
+    live.wake()
+
+
 def _snap_resolution(settings: Any, _context: bpy.types.Context) -> None:
     snapped = 2.0 ** math.floor(math.log2(settings.sculpt_resolution))
     if settings.sculpt_resolution != snapped:
@@ -44,8 +52,8 @@ def _landform_length(key: str, name: str, description: str) -> Any:
     return _length(name, description, *RANGES[key], getattr(PRESETS["alpine"], key))
 
 
-def _toggle(name: str, description: str, *, default: bool) -> Any:
-    return BoolProperty(name=name, description=description, default=default, options=set(), update=_changed)
+def _toggle(name: str, description: str, *, default: bool, update: Any = _changed) -> Any:
+    return BoolProperty(name=name, description=description, default=default, options=set(), update=update)
 
 
 class KarstSettings(bpy.types.PropertyGroup):
@@ -151,6 +159,7 @@ class KarstSettings(bpy.types.PropertyGroup):
         "Node Material",
         "Show the material that renders use, in place of the fast viewport shader",
         default=False,
+        update=_show_material,
     )
 
     @property

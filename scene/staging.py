@@ -51,7 +51,7 @@ def add_camera(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.O
 
 
 def add_daylight(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
-    """A sun and a world like the viewport's. Only for a new scene: it replaces the world."""
+    """A sun and a world like the viewport's. The scene's old world is kept, unused."""
     sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
     brightest = max(DAYLIGHT.sun)
     sun.data.color, sun.data.energy = [channel / brightest for channel in DAYLIGHT.sun], brightest * math.pi
@@ -59,6 +59,8 @@ def add_daylight(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
     scene.collection.objects.link(sun)
 
     # The camera sees a gradient, but the light is even, so EEVEE can take just that much out of caves.
+    if scene.world:
+        scene.world.use_fake_user = True
     scene.world = bpy.data.worlds.new("Karst Sky")
     scene.world[WORLD_LIGHT] = DAYLIGHT.sky_light
     tree = Tree.of(scene.world)

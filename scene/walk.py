@@ -31,7 +31,7 @@ class Walk:
         self.held: set[str] = set()
         self.frames_per_second = 0.0
         self._stroke: PointedStroke | None = None
-        self._tunnel_reach, self._time = 0.0, time.perf_counter()
+        self._dig_radius, self._time = 0.0, time.perf_counter()
 
     @property
     def terrain(self) -> bpy.types.Object:
@@ -73,9 +73,9 @@ class Walk:
         return Vector(space.to_world(self.walker.eye)), Matrix(space.linear.tolist()).to_quaternion() @ turn
 
     def begin_stroke(self, brush: Brush) -> None:
-        self._stroke, self._tunnel_reach = (
+        self._stroke, self._dig_radius = (
             PointedStroke(self.terrain, brush),
-            brush.radius / 2 if brush.kind == "dig" else 0.0,
+            brush.radius if brush.kind == "dig" else 0.0,
         )
         self._aimed: tuple | None = None
         self._continue_stroke()
@@ -87,13 +87,12 @@ class Walk:
         pointer, self._aimed = self._stroke.pointer, aim
         if pointer.field.density(eye[None])[0] <= 0:
             hit = pointer.hit((pointer.space.to_world(eye), pointer.space.linear @ forward))
-        elif (
-            self._tunnel_reach
-        ):  # inside this stroke's own hole, dig on at arm's length, keeping the floor level
-            centre = eye + forward * self._tunnel_reach + UP * max(2 * self._tunnel_reach - EYE_HEIGHT, 0)
-            hit = rays.Hit(centre, -forward, self._tunnel_reach)
-        else:
-            hit = None
+            at_a_wall = hit and abs(hit.normal[2]) < 0.7 and forward[2] > -0.25 and not self.walker.flying
+        else:  # inside this stroke's own hole, dig on at arm's length
+            hit = rays.Hit(eye + forward * self._dig_radius / 2, -forward, 0.0) if self._dig_radius else None
+            at_a_wall = True
+        if hit and at_a_wall:  # a tunnel's floor carries on from one's feet
+            hit = hit._replace(position=hit.position + UP * max(self._dig_radius - EYE_HEIGHT, 0))
         self._stroke.follow([hit], [1.0])
         live.wake()
 
@@ -122,4 +121,5 @@ class Walk:
             f"Brush: {radius:.1f} m",
             f"Chunks: {loaded} loaded, {stream.waiting if stream else 0} columns waiting",
             f"{self.frames_per_second:.0f} fps",
+            self._stroke.refusal if self._stroke else "",
         ]

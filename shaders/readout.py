@@ -14,7 +14,7 @@ def draw(region: bpy.types.Region, lines: list[str]) -> None:
     blf.shadow(FONT, 6, 0, 0, 0, 0.8)
     blf.shadow_offset(FONT, 0, 0)
     for row, line in enumerate(reversed(lines)):
-        blf.position(FONT, 72 * scale, (20 + 19 * row) * scale, 0)
+        blf.position(FONT, 72 * scale, (28 + 19 * row) * scale, 0)
         blf.draw(FONT, line)
     blf.size(FONT, 20 * scale)
     width, height = blf.dimensions(FONT, "+")

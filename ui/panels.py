@@ -122,7 +122,9 @@ class KARST_PT_viewport(_SettingsPanel, bpy.types.Panel):
 class KARST_PT_build(_SettingsPanel, bpy.types.Panel):
     bl_label = "Build and Render"
 
-    def draw(self, _context: bpy.types.Context) -> None:
+    def draw(self, context: bpy.types.Context) -> None:
+        if not (context.scene.world and "karst_light" in context.scene.world):
+            self.layout.operator("karst.add_daylight", icon="LIGHT_SUN")
         row = self.layout.row(align=True)
         for region, text, icon in (
             ("CAMERA", "Render", "RENDER_STILL"),

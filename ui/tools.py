@@ -3,7 +3,7 @@
 import bpy
 
 from ..core.sculpt.brush import KINDS
-from ..scene import brush_settings
+from ..scene import brush_settings, live
 from ..shaders import cursor
 from . import icons
 
@@ -87,5 +87,11 @@ def register() -> None:
 
 
 def unregister() -> None:
+    # Blender would go on drawing the cursor of a tool that is active.
+    for window, area in live.areas() if _registered else ():
+        if area.type == "VIEW_3D":
+            with bpy.context.temp_override(window=window, area=area):
+                if active_brush(bpy.context):
+                    bpy.ops.wm.tool_set_by_id(name="builtin.select_box")
     while _registered:
         bpy.utils.unregister_tool(_registered.pop())

@@ -24,7 +24,7 @@ WALL_SWING, WALL_WIDTH, WALL_HEIGHT = 2.4, 11.0, 8.0  # m
 ROUNDING = 1.6  # m over which the rim of a mouth, or the foot of a wall, is rounded off
 ROUNDING_REACH = 1.25 * ROUNDING  # m past a limit within which a distance still matters to the result
 AXIS_HEIGHT = 0.45  # a tunnel's axis above its floor, in radii
-UNDERSTATEMENT = 0.68  # allows for the slopes that rough walls and changing radii add to the distance
+UNDERSTATEMENT = 0.67  # allows for the slopes that rough walls and changing radii add to the distance
 FAR = 1e6  # m
 HEADROOM = 10.0  # m above the surface within which a storey can still shape the ground
 

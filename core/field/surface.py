@@ -43,12 +43,17 @@ def _from_stencils(land: Landform, relief: Relief, centres: np.ndarray, steps: t
         south, north = heights[at - steps[1]] - here, heights[at + steps[1]] - here
         bend = np.sqrt((west + east) * (west + east) + (south + north) * (south + north)) * f32(STENCIL**-2)
         crag = f32(CRAG_GAIN * land.overhang) * relief.cliff[at]
-        unseen_bend = hills_bend + mountains_bend * relief.ruggedness[at] + crag * f32(6 / CRAG_HEIGHT**2)
+        cliff_x = relief.cliff[at + steps[0]] - relief.cliff[at - steps[0]]
+        cliff_y = relief.cliff[at + steps[1]] - relief.cliff[at - steps[1]]
+        crag_slope = np.sqrt(cliff_x * cliff_x + cliff_y * cliff_y) * f32(
+            CRAG_GAIN * land.overhang / (2 * STENCIL)
+        )
+        unseen_bend = hills_bend + mountains_bend * relief.ruggedness[at]
         surface.height[i], surface.crag[i], surface.flank[i] = here, crag, relief.flank[at]
         surface.slope_x[i] = (east - west) * f32(0.5 / STENCIL)
         surface.slope_y[i] = (north - south) * f32(0.5 / STENCIL)
-        surface.spread[i] = bend * f32(0.7 * STENCIL) + unseen_bend * f32(0.45)
-        surface.curvature[i] = f32(1.5) * bend + unseen_bend
+        surface.spread[i] = bend * f32(0.7 * STENCIL) + unseen_bend * f32(0.5) + crag_slope * f32(NOISE3_PEAK)
+        surface.curvature[i] = f32(1.5) * bend + unseen_bend + crag * f32(8 / CRAG_HEIGHT**2)
     return surface
 
 

@@ -29,6 +29,8 @@ KINDS = {
 
 # These put their whole shape into the ground, and pen pressure sizes it. For the others it sets the strength.
 SOLID = {"dig", "build", "fill"}
+# These act on the ground's whole height within their radius; a sphere would pull a hill into a needle.
+UPRIGHT = {"raise", "lower"}
 
 
 class Brush(NamedTuple):

@@ -17,13 +17,13 @@ from ..field.field import Field, Patch
 from ..scalars import f32
 from . import filters
 from .bricks import CELLS, MATERIALS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, BrickKey, Place, Sculpt
-from .brush import SOLID, Brush
+from .brush import SOLID, UPRIGHT, Brush
 from .shapes import OUTSIDE
 
 LIFT = 0.5  # radii that raise and lower move the ground at strength 1
 WIDEST_BLUR = 8  # samples
 WIDEST_ROUNDING = 3.0  # m
-ROUGHNESS = 0.55  # the bumps' height against their width
+ROUGHNESS = 0.8  # the bumps' height against their width
 
 _NEED_GROUND = {"raise", "lower", "smooth", "roughen"}  # these do nothing high in the air
 
@@ -64,8 +64,8 @@ class Block:
             side = SAMPLES + 2 * self._margin
             layers = (
                 marked[:, y * CELLS : y * CELLS + side]
-                .any(axis=1)[:, x * CELLS : x * CELLS + side]
-                .any(axis=1)
+                .max(axis=1)[:, x * CELLS : x * CELLS + side]
+                .max(axis=1)
             )
             for z, height in enumerate(self._levels):
                 if layers[max(z * CELLS - lift, 0) : z * CELLS + side + lift].any():
@@ -86,6 +86,24 @@ class Block:
     def before(self) -> np.ndarray:
         return self._patch.sample(self.zs)
 
+    @cached_property
+    def paint(self) -> dict[str, np.ndarray]:
+        """The shares before the stroke, of the materials that have any."""
+        shares: dict[str, np.ndarray] = {}
+        first = [round(axis[0] / self.resolution) for axis in (self.zs, self.ys, self.xs)]
+        for key, brick in self.field.sculpt.over(self.xs, self.ys).items():
+            starts = [index * CELLS - start for index, start in zip(key[::-1], first, strict=True)]
+            inside = tuple(slice(max(start, 0), max(start + SAMPLES, 0)) for start in starts)
+            for name in MATERIALS:
+                if (channel := getattr(brick, name)) is not getattr(UNTOUCHED, name):
+                    part = shares.setdefault(name, np.zeros_like(self.reached))[inside]
+                    taken = tuple(
+                        slice(max(-start, 0), max(-start, 0) + size)
+                        for start, size in zip(starts, part.shape, strict=True)
+                    )
+                    part[:] = channel[taken] if channel.size > 1 else channel
+        return shares
+
     def generated(self) -> np.ndarray:
         return Patch(
             replace(self.field, sculpt=Sculpt()), self.xs, self.ys, TRUNCATION, self._patch.survey
@@ -101,7 +119,12 @@ class Block:
 
 
 def _blur_reach(brush: Brush, resolution: float) -> int:
-    return min(max(round(brush.radius / 2 / resolution), 1), WIDEST_BLUR)
+    width = _bump_width(brush, resolution) if brush.kind == "roughen" else brush.radius
+    return min(max(round(width / 2 / resolution), 1), WIDEST_BLUR)
+
+
+def _bump_width(brush: Brush, resolution: float) -> float:
+    return min(max(brush.radius / 3, 2.7 * resolution), 8.0)
 
 
 def margin(brush: Brush, resolution: float) -> int:
@@ -109,7 +132,9 @@ def margin(brush: Brush, resolution: float) -> int:
     if brush.kind in SOLID or brush.kind == "paint":
         return 0
     return (
-        round(TRUNCATION / resolution) + 1 + (_blur_reach(brush, resolution) if brush.kind == "smooth" else 0)
+        round(TRUNCATION / resolution)
+        + 2
+        + (_blur_reach(brush, resolution) if brush.kind in {"smooth", "roughen"} else 0)
     )
 
 
@@ -119,12 +144,12 @@ def reach(brush: Brush, resolution: float) -> tuple[float, float]:
     if brush.kind in SOLID:
         level += _rounding(brush)
     elif level:
-        level += resolution
+        level += 2 * resolution
     return level, level + _lift_of(brush)
 
 
 def _lift_of(brush: Brush) -> float:
-    return LIFT * brush.radius * brush.strength if brush.kind in {"raise", "lower"} else 0.0
+    return LIFT * brush.radius * brush.strength if brush.kind in UPRIGHT else 0.0
 
 
 def _rounding(brush: Brush) -> float:
@@ -199,10 +224,15 @@ def _paint(block: Block) -> Change:
 
 
 def _lift(block: Block) -> Change:
-    lift = _lift_of(block.brush) / block.resolution
-    moved = filters.lifted(block.before, block.reached, lift if block.brush.kind == "raise" else -lift)
-    new = filters.as_distances(moved, np.minimum(abs(moved - block.before), 1), block.resolution)
-    return bounded(block.before, new)
+    lift = _lift_of(block.brush) / block.resolution * (1 if block.brush.kind == "raise" else -1)
+    moved = filters.lifted(block.before, block.reached, lift)
+    reshape = bounded(
+        block.before, filters.as_distances(moved, np.minimum(abs(moved - block.before), 1), block.resolution)
+    )
+    paint = {name: filters.lifted(shares, block.reached, lift) for name, shares in block.paint.items()}
+    return lambda brick, at: reshape(brick, at).with_channels(
+        **{name: shares[at] for name, shares in paint.items()}
+    )
 
 
 def _blended(block: Block) -> np.ndarray:
@@ -257,18 +287,27 @@ def _slope(block: Block) -> np.ndarray:
     return ((start[2] + dz * along - block.zs[:, None, None]) * np.sqrt(run / (run + dz * dz))).astype(f32)
 
 
+def _smoothed(block: Block) -> np.ndarray:
+    return filters.blurred(block.before, _blur_reach(block.brush, block.resolution))
+
+
 def _bumpy(block: Block) -> np.ndarray:
-    width, bumps = min(max(block.brush.radius / 3, 2.7 * block.resolution), 8.0), np.zeros_like(block.before)
+    """The bumps replace earlier ones. Piled on those, they would turn the ground to sponge."""
+    width, bumps = _bump_width(block.brush, block.resolution), np.zeros_like(block.before)
     for octave, size in enumerate((width, max(width / 2.3, 1.9 * block.resolution))):
         xs, ys, zs = (axis / size + 0.37 for axis in (block.xs, block.ys, block.zs))
         bumps += noise.noise3_grid(octave, xs, ys, zs, noise.VALUE).reshape(bumps.shape) * f32(
             ROUGHNESS * size
         )
-    return block.before + bumps * (1 - np.square(np.square(block.before / f32(TRUNCATION))))
+    even = _smoothed(block)
+    bumps -= filters.blurred(
+        bumps, _blur_reach(block.brush, block.resolution)
+    )  # or the wide ones would pile up
+    return even + bumps * (1 - np.square(np.square(even / f32(TRUNCATION))))
 
 
 _TARGETS: dict[str, Callable[[Block], np.ndarray]] = {
-    "smooth": lambda block: filters.blurred(block.before, _blur_reach(block.brush, block.resolution)),
+    "smooth": _smoothed,
     "roughen": _bumpy,
     "flatten": _plane,
     "ramp": _slope,

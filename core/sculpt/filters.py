@@ -98,21 +98,30 @@ def levelled(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.n
 
 
 @kernel
-def capped(values: np.ndarray, to_rock: np.ndarray, to_air: np.ndarray, resolution: float) -> np.ndarray:
-    """No density may be larger than the distance to the nearest sample on the other side."""
+def capped(
+    values: np.ndarray, weights: np.ndarray, to_rock: np.ndarray, to_air: np.ndarray, resolution: float
+) -> np.ndarray:
+    """No density may be larger than the distance to the nearest sample on the other side.
+
+    Under the brush it may not be much smaller either, or after many strokes light would take air for rock.
+    """
     out = np.empty(values.shape, f32)
-    source, rock, air, flat = values.reshape(-1), to_rock.reshape(-1), to_air.reshape(-1), out.reshape(-1)
+    source, weight, flat = values.reshape(-1), weights.reshape(-1), out.reshape(-1)
+    rock, air = to_rock.reshape(-1), to_air.reshape(-1)
     for i in range(len(flat)):
-        bound = lower(np.sqrt(f32(np.uint16(rock[i] + air[i]))) * f32(resolution), f32(TRUNCATION))
-        flat[i] = clamp(source[i], -bound, bound)
+        samples = np.sqrt(f32(np.uint16(rock[i] + air[i])))
+        least = (samples - f32(1.1)) * f32(resolution) if (samples > f32(1.8)) & (weight[i] > ZERO) else ZERO
+        size = lower(clamp(abs(source[i]), least, samples * f32(resolution)), f32(TRUNCATION))
+        flat[i] = size if source[i] > ZERO else -size
     return out
 
 
 def as_distances(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.ndarray:
     """A brush distorts densities, but light, walking and rays rely on their being distances."""
-    reach, rock = round(TRUNCATION / resolution), values > 0
+    reach, rock = round(TRUNCATION / resolution) + 1, values > 0
     return capped(
         levelled(values, weights, resolution),
+        weights,
         squared_distances(rock, reach),
         squared_distances(~rock, reach),
         resolution,

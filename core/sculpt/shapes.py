@@ -8,7 +8,7 @@ import numpy as np
 from ..jit import helper, inline, kernel
 from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, higher, lerp, lower
 from .bricks import TRUNCATION
-from .brush import SHAPES, SOLID, Brush
+from .brush import SHAPES, SOLID, UPRIGHT, Brush
 from .sampling import Axes
 
 SPHERE, BOX, CYLINDER = range(3)
@@ -23,6 +23,7 @@ class Shape(NamedTuple):
     sine: float
     fade: float  # m over which a soft brush fades out; negative for a solid one
     deepest: float  # m inside or outside a solid brush beyond which all is the same
+    upright: bool  # a segment stands for the whole wall between its ends' heights
 
     @classmethod
     def of(cls, brush: Brush) -> "Shape":
@@ -35,6 +36,7 @@ class Shape(NamedTuple):
             math.sin(brush.angle),
             fade,
             deepest,
+            brush.kind in UPRIGHT,
         )
 
     @property
@@ -111,7 +113,7 @@ def sweep(shape: Shape, segments: np.ndarray, axes: Axes, reached: np.ndarray) -
     for segment in segments:
         start, end = segment[0], segment[1]
         dx, dy = end[0] - start[0], end[1] - start[1]
-        step = f32(c * dx + s * dy), f32(c * dy - s * dx), f32(end[2] - start[2])
+        step = f32(c * dx + s * dy), f32(c * dy - s * dx), f32(0 if shape.upright else end[2] - start[2])
         for j in range(len(ys)):
             for i in range(len(xs)):
                 x, y = xs[i] - start[0], ys[j] - start[1]
@@ -120,7 +122,7 @@ def sweep(shape: Shape, segments: np.ndarray, axes: Axes, reached: np.ndarray) -
         for k in range(len(zs)):
             if not min(start[2], end[2]) - height <= zs[k] <= max(start[2], end[2]) + height:
                 continue
-            points[2].fill(zs[k] - start[2])
+            points[2].fill(zs[k] - (min(max(zs[k], start[2]), end[2]) if shape.upright else start[2]))
             if shape.kind == SPHERE:
                 _sweep_sphere(points, step, along, outside)
             else:

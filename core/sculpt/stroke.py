@@ -18,6 +18,8 @@ from .brush import Brush
 from .shapes import Shape, sweep
 
 KEPT_SAMPLES = 40_000_000  # of blocks that the stroke may come back to
+TALLEST_WALL = 8  # radii
+_COMPASS = 0.3 * np.array([(0, 0), (3, 0), (2, 2), (0, 3), (-2, 2), (-3, 0), (-2, -2), (0, -3), (2, -2)])
 RAMP_BANKS = 6  # radii above or below a ramp within which the ground is cut open or filled up to it
 
 
@@ -79,7 +81,20 @@ class Stroke:
             if abs(on_plane[:, 2]).max() > MAX_STROKE_HEIGHT:
                 raise _too_high()
             return [*_pairs(on_plane), *np.stack([on_plane, on_ground], axis=1)]
-        return _pairs(path)
+        return self._walls(path) if self._shape.upright else _pairs(path)
+
+    def _walls(self, path: np.ndarray) -> list[np.ndarray]:
+        """Segments from their lowest to their highest ground. In caves and mid-air they keep their height."""
+        radius, path = self.brush.radius, _subdivided(path, max(self.sculpt.brick_size, self.brush.radius))
+        around = (path[:, None, :2] + _COMPASS * radius).reshape(-1, 2)
+        rises = rays.ground_height(self.before, around).reshape(len(path), -1) - path[:, 2:3]
+        rises = rises.clip(-TALLEST_WALL * radius, TALLEST_WALL * radius) * (abs(rises[:, :1]) < radius / 2)
+        ends = np.column_stack(
+            [path, path[:, 2] + rises.min(axis=1, initial=0), path[:, 2] + rises.max(axis=1, initial=0)]
+        )
+        walls = np.array(_pairs(ends))
+        walls[:, 0, 2], walls[:, 1, 2] = walls[:, :, 4].min(axis=1), walls[:, :, 5].max(axis=1)
+        return list(walls[..., :4])
 
     def _file(self, segments: list[np.ndarray]) -> list[Place]:
         """Note each segment with every block that can see it, and return the blocks that can change."""
@@ -89,11 +104,8 @@ class Stroke:
         heights, seen, count = dict(self._heights), [], sum(map(len, self._heights.values()))
         places: dict[Place, None] = {}
         # In short pieces, so that a long diagonal does not claim its whole bounding box.
-        for piece in (
-            piece
-            for segment in segments
-            for piece in _pairs(_subdivided(segment, max(size, self.brush.radius)))
-        ):
+        longest = math.inf if self._shape.upright else max(size, self.brush.radius)
+        for piece in (piece for segment in segments for piece in _pairs(_subdivided(segment, longest))):
             low, high = piece.min(axis=0).tolist(), piece.max(axis=0).tolist()
             for place, gap in _blocks_near(low, high, sight, stacks * size):
                 seen.append((place, piece))

@@ -10,8 +10,10 @@ import pytest
 import fields
 import scenes
 from karst import api
-from karst.core.sculpt.brush import KINDS
+from karst.core.rays import Hit
+from karst.core.sculpt.brush import KINDS, Brush
 from karst.scene import compiler, live, sculpt_store
+from karst.scene.pointing import PointedStroke
 
 POINTS = np.random.default_rng(0).uniform(-20, 20, (3000, 3))
 
@@ -197,3 +199,12 @@ def test_damaged_data_is_named_and_left_untouched(damage, tmp_path):
     assert "damaged" in next(iter(live.state.problems.values()))
     scenes.reopen(tmp_path / "damaged.blend")
     assert stored() == before
+
+
+def test_a_stroke_that_runs_past_a_limit_keeps_what_was_drawn():
+    stroke = PointedStroke(scenes.small().object, Brush("dig"))
+    for z in (0.0, 9000.0):
+        stroke.follow([Hit(np.array([0, 0, z]), np.zeros(3), 10.0)], [1.0])
+    assert "above or below" in stroke.refusal
+    assert stroke.commit()
+    assert depth("Terrain") == 4

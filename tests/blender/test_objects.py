@@ -57,6 +57,31 @@ def test_drop_seats_undersides_on_hills_in_caves_and_from_below():
     np.testing.assert_allclose(heights, [8, -25, 1, 9, 0, 0], atol=0.02)
 
 
+def test_drop_seats_instances_families_and_text_by_their_geometry():
+    terrain, asset = scenes.small(), bpy.data.collections.new("Asset")
+    asset.objects.link(cube((0, 0, 0)).copy())
+    instance, holder = bpy.data.objects.new("Instance", None), bpy.data.objects.new("Holder", None)
+    instance.instance_type, instance.instance_collection = "COLLECTION", asset
+    cube((0, 0, -2)).parent = holder
+    bpy.ops.object.text_add(location=(0, 9, 9))
+    text = bpy.context.object
+    text.data.extrude = 0.5
+    for obj in (instance, holder):
+        obj.location.z = 20
+        bpy.context.collection.objects.link(obj)
+    terrain.drop([instance, holder, text])
+    np.testing.assert_allclose([obj.location.z for obj in (instance, holder, text)], [1, 3, 0.5], atol=0.01)
+
+
+def test_a_rock_that_rolls_down_a_mountain_stays_on_the_ground():
+    terrain = scenes.small("alpine")
+    terrain.stroke("build", [(-170, -260, terrain.height([(-170, -260)])[0] + 15)])
+    (rock,) = terrain.detach_loose(rigid_body=True)
+    for frame in range(1, 251):
+        bpy.context.scene.frame_set(frame)
+    assert terrain.density([rock.matrix_world.translation])[0] < -1
+
+
 def test_resting_objects_follow_the_ground_in_the_same_undo_step():
     terrain = scenes.small()
     resting, sunk, plain = cube((0, 0, 9)), cube((4, 0, 0.5)), cube((-4, 0, 9))

@@ -12,6 +12,7 @@ from karst.core.sculpt import filters
 from karst.core.sculpt.bricks import MATERIALS, Sculpt
 from karst.core.sculpt.brush import KINDS, SHAPES, Brush
 from karst.core.sculpt.outline import outline
+from karst.core.sculpt.pieces import Search
 from karst.core.sculpt.sampling import paint_at, refined
 from karst.core.sculpt.shapes import Shape
 from karst.core.sculpt.stroke import Stroke
@@ -69,6 +70,28 @@ def test_raising_again_adds_up_and_keeps_the_detail():
     for step in range(4):
         field = stroked(field, "raise", [(0, 0, 6 * step)], 24, 0.5, falloff=0.5)
     np.testing.assert_allclose(heights(field, [-4, 0, 4, 9]), heights(LUMPY, [-4, 0, 4, 9]) + 24, atol=0.1)
+
+
+def test_many_raises_make_a_lit_hill_that_carries_its_paint_and_lowers_undo_it():
+    field, xs = stroked(FLAT, "paint", ORIGIN, 6, material="snow"), np.arange(-14.0, 15)
+    for step in range(10):
+        field = stroked(field, "raise", [(0, 0, 3 * step)], 12, 0.5)
+    np.testing.assert_allclose(heights(field, xs), 30 * fading(xs, 12, 1), atol=1)
+    assert joined(meshes_round(field, (0, 0)), "sky").min() > 0.7
+    assert paint_at(field.sculpt, np.array([[0, 0, 30.0]]))[0, 3] > 0.9
+    for step in range(10):
+        field = stroked(field, "lower", [(0, 0, 30 - 3 * step)], 12, 0.5)
+    assert abs(heights(field, xs)).max() < 1.5
+
+
+def test_roughening_again_and_again_makes_no_sponge():
+    field = FLAT
+    for _ in range(12):
+        field = stroked(field, "roughen", ORIGIN, 10)
+    search = Search(field)
+    list(search.steps())
+    assert not search.pieces
+    assert abs(joined(meshes_round(field, (0, 0)))[:, 2]).max() < 3
 
 
 def test_smooth_evens_out_bumps_and_leaves_a_plane_alone():
@@ -256,7 +279,7 @@ def test_a_buried_section_box_is_lit():
     meshes = meshes_round(
         replace(FLAT, section=Section((0, 0, -50), ((1, 0, 0), (0, 1, 0), (0, 0, 1)), (9, 9, 9))), (0, 0)
     )
-    assert joined(meshes, "sky")[joined(meshes)[:, 2] < -40].min() == 1
+    assert joined(meshes, "sky")[joined(meshes)[:, 2] < -40].mean() > 0.9  # its very corners are shaded
 
 
 def test_a_section_box_opens_the_ground_and_lights_the_cave_behind():

@@ -103,6 +103,7 @@ def test_rings_leave_out_covered_ground_and_tuck_under_its_edge():
     covered = [(x, y) for x in range(-4, 4) for y in range(-4, 4)]
     points = rings.without_covered(rings.far_rings(FLAT, (0.0, 0.0), 2000.0), covered, 32.0).positions
     reach = np.abs(points[:, :2]).max(axis=1)
-    assert 115 < reach.min() < 126
-    assert points[reach < 124, 2].max() < -4
-    np.testing.assert_allclose(points[reach > 128, 2], -1)
+    assert 105 < reach.min() < 120
+    assert points[reach < 116, 2].max() < -4
+    np.testing.assert_allclose(points[abs(reach - 128) < 4, 2], -0.1, atol=1e-6)
+    np.testing.assert_allclose(points[reach > 142, 2], -1)

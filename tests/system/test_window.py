@@ -24,6 +24,7 @@ def play(blender, scenario, folder, **options):
         "sculpting.brushes_and_keys",
         "sculpting.every_kind_of_view",
         "sculpting.walk_and_fly",
+        "sculpting.tunnel_on_foot",
     ],
 )
 def test_scenario(blender, scenario, tmp_path):

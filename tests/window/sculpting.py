@@ -95,8 +95,10 @@ def brushes_and_keys(_folder):
     yield from ui.drag([ui.pixel_of((0, 0, 0))])
     assert abs(height(terrain, 0)) < 0.05
 
-    # With Emulate 3 Button Mouse, Alt and the left button orbit, and do not sculpt.
-    bpy.context.preferences.inputs.use_mouse_emulate_3_button = True
+    with ui.in_viewport():  # Adjust Last Operation must not reach back past a stroke
+        assert bpy.context.active_operator.bl_idname == "KARST_OT_sculpt"
+
+    # Emulate 3 Button Mouse needs Alt and the left button, so no brush takes them.
     ui.use_tool("dig")
     revision, rotation = (
         terrain.settings.sculpt_store["revision"],
@@ -106,6 +108,12 @@ def brushes_and_keys(_folder):
     assert terrain.settings.sculpt_store["revision"] == revision
     yield from ui.drag(along(0, 4, 8), "MIDDLEMOUSE")
     assert ui.viewport().region_3d.view_rotation != rotation
+
+    # Disabling the add-on with a brush in hand leaves nothing behind to fail.
+    with ui.in_viewport():
+        bpy.ops.preferences.addon_disable(module="bl_ext.user_default.karst")
+    yield from ui.drag(along(0, 4), "MIDDLEMOUSE")
+    assert ui.window().workspace.tools.from_space_view3d_mode("OBJECT").idname == "builtin.select_box"
 
 
 def every_kind_of_view(_folder):
@@ -212,11 +220,29 @@ def walk_and_fly(_folder):
     yield from ui.tap("ESC", pixel)
     yield from ui.until(lambda: not ui.window().modal_operators)
     assert walk.session is None
+    with ui.in_viewport():  # Adjust Last Operation must not reach back past the strokes
+        assert bpy.context.active_operator.bl_idname == "KARST_OT_walk_change"
     for _ in ("camera", "build"):
         yield from undo()
     assert abs(height(terrain, *aimed.xy) + 4.6) < 0.1
     yield from undo()
     assert abs(height(terrain, *aimed.xy)) < 0.01
+
+
+def tunnel_on_foot(_folder):
+    terrain = yield from ui.add_terrain("flat", detail_radius=2, show_sky=False)
+    terrain.stroke("build", [(20, 22, 0)], 20, shape="box")
+    ui.look((20, 0, 1.7), (20, 10, 1.7))
+    ui.viewport().shading.type = "WIREFRAME"
+    yield from ui.settled()
+    walker = yield from start_walking()
+    ui.send("LEFTMOUSE", "PRESS")
+    ui.send("LEFT_SHIFT", "PRESS")
+    yield from hold("W", lambda: walker.feet[1] > 12)
+    ui.send("LEFTMOUSE", "RELEASE")
+    yield from ui.frames()
+    assert abs(walker.feet[2]) < 0.5
+    assert terrain.density([(20, y, 1) for y in range(12)]).max() < -0.5
 
 
 def autosave_during_a_long_walk(folder):
