@@ -13,9 +13,9 @@ FEW_BRICKS = 64  # up to this many are looked into, for a tighter box
 def changed_boxes(old: Field, new: Field) -> list[Box]:
     before, after = old.sculpt, new.sculpt
     if before.resolution != after.resolution:
-        boxes = [_box(key, sculpt.resolution) for sculpt in (before, after) for key in sculpt]
+        boxes = [box for sculpt in (before, after) for box in _stacked(list(sculpt), sculpt.resolution)]
     elif len(keys := after.differences(before)) > FEW_BRICKS:
-        boxes = [_box(key, after.resolution) for key in keys]
+        boxes = _stacked(keys, after.resolution)
     else:
         boxes = [_box(key, after.resolution, _changed_cells(before[key], after[key])) for key in keys]
     if old.section != new.section:
@@ -31,6 +31,13 @@ def _box(key: BrickKey, resolution: float, cells: list[list[int]] | None = None)
         for end in cells or ([0] * 3, [CELLS] * 3)
     )
     return low, high
+
+
+def _stacked(keys: list[BrickKey], resolution: float) -> list[Box]:
+    """One box for each (x, y)."""
+    rising = sorted(keys)
+    tops, bottoms = {key[:2]: key for key in rising}, {key[:2]: key for key in reversed(rising)}
+    return [(_box(bottoms[place], resolution)[0], _box(top, resolution)[1]) for place, top in tops.items()]
 
 
 def _changed_cells(old: Brick, new: Brick) -> list[list[int]]:

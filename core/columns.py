@@ -59,14 +59,17 @@ class Pipeline:
         """All chunks of a column, or those whose z is in `heights`."""
         return self._lit(key, self._meshed(key, heights))
 
-    def renewed(self, older: Column) -> Column:
-        """A column of an older field as it is in this one: the very same, if nothing differs."""
-        column = self.column(older.key)
-        same_light = column.chunks.keys() == older.chunks.keys() and np.array_equal(
-            column.mesh.sky, older.mesh.sky
+    def keeps_shape(self, older: Column) -> bool:
+        """Whether a column of an older field differs from this one's in light at most."""
+        chunks = self._meshed(older.key, None)
+        return chunks.keys() == older.chunks.keys() and all(
+            chunk.looks_like(older.chunks[key]) for key, chunk in chunks.items()
         )
-        same = same_light and all(chunk.looks_like(older.chunks[key]) for key, chunk in column.chunks.items())
-        return older if same else column
+
+    def relit(self, older: Column) -> Column:
+        """A column that keeps its shape: the very same, if its light stays too."""
+        column = self.column(older.key)
+        return older if np.array_equal(column.mesh.sky, older.mesh.sky) else column
 
     def inherit(self, older: "Pipeline", boxes: Sequence[Box]) -> None:
         """Take over the work of a pipeline whose field differs only within `boxes`."""

@@ -64,7 +64,7 @@ class Stream:
 
         def make(key: ColumnKey) -> Column:
             return (
-                self.pipeline.renewed(self.columns[key]) if key in self.columns else self.pipeline.column(key)
+                self.pipeline.relit(self.columns[key]) if key in self.columns else self.pipeline.column(key)
             )
 
         made = workers.run(make, [*self._unlit, *self._missing], deadline)
@@ -79,7 +79,8 @@ class Stream:
         self.pipeline.inherit(old, boxes)
         keys = self.pipeline.reshaped_by(boxes, list(self.columns))
         self.pipeline.prepare(keys)
-        made = workers.run(self.pipeline.renewed, [self.columns[key] for key in keys])
+        keys = [key for key in keys if not self.pipeline.keeps_shape(self.columns[key])]
+        made = workers.run(self.pipeline.column, keys)
         self.columns.update(zip(keys, made, strict=True))
         self._unlit = self._unlit.union(self.pipeline.relit_by(boxes, list(self.columns))).difference(keys)
 

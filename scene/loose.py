@@ -83,7 +83,7 @@ def _way_downhill(field: Field, place: np.ndarray) -> Iterator[np.ndarray]:
 def _landing_ground(terrain: bpy.types.Object, rocks: list[Mesh]) -> list[Mesh]:
     """Streamed ground comes and goes, so physics needs a lasting copy."""
     pipeline = Pipeline(sculpt_store.field_of(terrain), terrain.karst.voxel_size)
-    keys: set[tuple[int, int]] = set()
+    keys: set[tuple[int, ...]] = set()
     for rock in rocks:
         reach = math.sqrt((rock.positions**2).sum(axis=1).max()) + LANDING
         for place in _way_downhill(pipeline.field, np.array(rock.origin[:2])):

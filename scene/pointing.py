@@ -79,7 +79,7 @@ class PointedStroke:
             self._redraw_ramp()
         elif self._stroke:
             for run in map(np.array, filter(None, runs)):
-                self._stroke.extend(run[:, :3], run[:, 3])
+                self._stroke.extend(run[:, :3], run[:, 3], draft=True)
 
     def _redraw_ramp(self) -> None:
         if self._last is not None and self._ramp_start is not None:
@@ -90,6 +90,8 @@ class PointedStroke:
     def commit(self) -> bool:
         """False if there is nothing to keep."""
         self.discard()
+        if self._stroke:
+            self._stroke.finish()
         if self.field.sculpt is self._before.sculpt or not (terrain := live.find(self._uid)):
             return False
         editing.commit(terrain, self.field.sculpt)

@@ -8,6 +8,7 @@ import numpy as np
 from ..landform import Landform
 from . import caves, surface
 from .heights import Home
+from .noise import NOISE3_PEAK
 
 LARGEST_REMEMBERED = 50_000  # samples
 
@@ -36,6 +37,12 @@ class Survey:
         else:
             ground = surface.survey_points(land, home, x.ravel(), y.ravel())
         return cls(ground, caves.survey_caves(land, ground, x.ravel(), y.ravel()))
+
+    @property
+    def relief(self) -> Span:
+        """The heights between which the open surface lies."""
+        crags = self.surface.crag * np.float32(NOISE3_PEAK)
+        return float((self.surface.height - crags).min()), float((self.surface.height + crags).max())
 
 
 class Ground:

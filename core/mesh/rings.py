@@ -64,10 +64,10 @@ def without_covered(rings: Mesh, covered: Collection[tuple[int, int]], width: fl
     xy = rings.positions[:, :2]
     slack = np.maximum(np.hypot(*xy.T) * 0.02, width / 16)[:, None]
     probes = np.array([over_chunks(xy + 3 * slack * (sx, sy)) for sx in (-1, 1) for sy in (-1, 1)])
-    inside = probes.all(axis=0)
+    inside, beside = probes.min(axis=0), probes.max(axis=0)
     used, triangles = np.unique(rings.triangles[~inside[rings.triangles].all(axis=1)], return_inverse=True)
     positions = rings.positions[used]
-    positions[probes.any(axis=0)[used], 2] += 0.9 * SINK  # or the chunks' edge would cast a line of shadow
+    positions[beside[used], 2] += 0.9 * SINK  # or the chunks' edge would cast a line of shadow
     positions[inside[used], 2] -= TUCK + 2 * slack[used][inside[used], 0]
     triangles = triangles.reshape(-1, 3).astype(np.int32)
     return Mesh(rings.origin, positions, rings.normals[used], triangles, rings.sky[used], rings.depth[used])

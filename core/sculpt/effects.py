@@ -40,17 +40,21 @@ class Block:
     stacks: int  # a side
     heights: range  # of the bricks that the stroke reaches
     ramp: np.ndarray | None = None  # its two ends
+    shallow: bool = False  # leave out the bricks under the surface
     swept: int = 0  # how many segments `reached` has seen
 
     def __post_init__(self) -> None:
         self.resolution, size = self.field.sculpt.resolution, self.field.sculpt.brick_size
         self._margin = margin(self.brush, self.resolution)
         self.xs, self.ys = (self._axis(first, first + self.stacks) for first in self.place)
-        top = self.heights.stop
+        bottom, top, headroom = self.heights.start, self.heights.stop, reach(self.brush, self.resolution)[1]
+        if self.shallow:
+            bottom = min(max(bottom, math.floor((self._patch.survey.relief[0] - headroom) / size)), top)
         if self.brush.kind in _NEED_GROUND:
-            headroom = reach(self.brush, self.resolution)[1]
-            top = max(min(top, math.ceil((self._patch.extent[1] + headroom) / size)), self.heights.start)
-        self._levels, self.zs = range(self.heights.start, top), self._axis(self.heights.start, top)
+            sculpted = [(z + 1) * size for _, _, z in self.field.sculpt.over(self.xs, self.ys)]
+            highest = max([self._patch.survey.relief[1], *sculpted])
+            top = max(min(top, math.ceil((highest + headroom) / size)), bottom)
+        self._levels, self.zs = range(bottom, top), self._axis(bottom, top)
         unreached = OUTSIDE if self.brush.kind in SOLID else 0
         self.reached = np.full((len(self.zs), len(self.ys), len(self.xs)), unreached, f32)
 
@@ -62,13 +66,9 @@ class Block:
         lift = math.ceil(_lift_of(self.brush) / self.resolution)
         for y, x in product(range(self.stacks), repeat=2):
             side = SAMPLES + 2 * self._margin
-            layers = (
-                marked[:, y * CELLS : y * CELLS + side]
-                .max(axis=1)[:, x * CELLS : x * CELLS + side]
-                .max(axis=1)
-            )
+            layers = filters.marked_layers(marked, y * CELLS, x * CELLS, side).tolist()
             for z, height in enumerate(self._levels):
-                if layers[max(z * CELLS - lift, 0) : z * CELLS + side + lift].any():
+                if any(layers[max(z * CELLS - lift, 0) : z * CELLS + side + lift]):
                     starts = (index * CELLS + self._margin for index in (z, y, x))
                     yield (
                         (self.place[0] + x, self.place[1] + y, height),
@@ -161,10 +161,12 @@ def bounded(old: np.ndarray, new: np.ndarray) -> Change:
     at_least, at_most = filters.bounds(old, new)
 
     def change(brick: Brick, at: tuple) -> Brick:
-        floor, ceiling = (
-            np.minimum(np.maximum(bound, at_least[at]), at_most[at]) for bound in (brick.floor, brick.ceiling)
-        )
-        return brick.with_channels(floor=floor, ceiling=ceiling)
+        start = at[0].start, at[1].start, at[2].start
+        results = {
+            name: filters.narrowed(getattr(brick, name), at_least, at_most, start)
+            for name in ("floor", "ceiling")
+        }
+        return brick.with_channels(**{name: values for name, (values, changed) in results.items() if changed})
 
     return change
 

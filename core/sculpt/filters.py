@@ -4,7 +4,7 @@ import numpy as np
 
 from ..jit import helper, kernel
 from ..scalars import HALF, ONE, ZERO, clamp, f32, higher, lerp, lower
-from .bricks import STEPS, TRUNCATION
+from .bricks import SAMPLES, STEPS, TRUNCATION
 
 STRIP = 2048  # samples that go through all of a filter's taps together, while they are in the cache
 NOTICEABLE = f32(0.5 / STEPS)  # m
@@ -39,9 +39,9 @@ def lifted(values: np.ndarray, weights: np.ndarray, lift: float) -> np.ndarray:
     for n in range(depth - 1):  # counted the way that the ground moves
         a, b = first + way * n, first + way * (n + 1)
         for i in range(count):
-            start, end = f32(n) + distance * weight[a, i], f32(n + 1) + distance * weight[b, i]
-            while filled[i] < end and filled[i] < depth:
-                t = (f32(filled[i]) - start) / (end - start)
+            start, end = distance * weight[a, i], ONE + distance * weight[b, i]  # from n, whatever the block
+            while f32(filled[i] - n) < end and filled[i] < depth:
+                t = (f32(filled[i] - n) - start) / (end - start)
                 moved[first + way * filled[i], i] = lerp(source[a, i], source[b, i], t)
                 filled[i] += 1
     return out
@@ -174,3 +174,34 @@ def shifts(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shifted[i] = after[i] if abs(before[i]) < f32(TRUNCATION) else before[i]
         shift[i] = shifted[i] - before[i]
     return shift.reshape(old.shape), shifted.reshape(old.shape)
+
+
+@kernel
+def narrowed(
+    bound: np.ndarray, at_least: np.ndarray, at_most: np.ndarray, start: tuple[int, int, int]
+) -> tuple[np.ndarray, bool]:
+    """A brick's channel clamped by the part of two blocks from `start`, and whether that changed it."""
+    out, changes = np.empty((SAMPLES, SAMPLES, SAMPLES), f32), 0
+    before = bound if bound.size > 1 else np.full(out.shape, bound[0, 0, 0], f32)
+    for z in range(SAMPLES):
+        for y in range(SAMPLES):
+            for x in range(SAMPLES):
+                at = np.uint64(start[0] + z), np.uint64(start[1] + y), np.uint64(start[2] + x)
+                out[z, y, x] = clamp(before[z, y, x], at_least[at], at_most[at])
+                changes += out[z, y, x] != before[z, y, x]
+    return out, changes > 0
+
+
+@kernel
+def marked_layers(marked: np.ndarray, y: int, x: int, side: int) -> np.ndarray:
+    """For each z, whether a square of samples holds a mark."""
+    layers, marks = np.zeros(len(marked), np.bool_), marked.view(np.uint8)
+    for z in range(len(marked)):
+        for row in range(y, y + side):
+            found = np.uint8(0)
+            for mark in marks[z, row, x : x + side]:
+                found |= mark
+            if found:
+                layers[z] = True
+                break
+    return layers

@@ -14,12 +14,13 @@ from ..field.field import Field
 from ..limits import MAX_STROKE_BRICKS, MAX_STROKE_HEIGHT
 from . import effects
 from .bricks import Brick, BrickKey, Place, Sculpt
-from .brush import Brush
+from .brush import SOLID, Brush
 from .shapes import Shape, sweep
 
 KEPT_SAMPLES = 40_000_000  # of blocks that the stroke may come back to
 TALLEST_WALL = 8  # radii
 _COMPASS = 0.3 * np.array([(0, 0), (3, 0), (2, 2), (0, 3), (-2, 2), (-3, 0), (-2, -2), (0, -3), (2, -2)])
+OPEN_DEPTH = 12.0  # m under the 2D height to which crags can put the open surface
 RAMP_BANKS = 6  # radii above or below a ramp within which the ground is cut open or filled up to it
 
 
@@ -35,9 +36,13 @@ class Stroke:
         self._heights: dict[Place, range] = {}
         self._blocks: dict[Place, effects.Block] = {}
         self._ramp: np.ndarray | None = None
+        self._unfinished: set[Place] = set()
 
-    def extend(self, path: np.ndarray, pressures: np.ndarray | float = 1.0) -> Sculpt:
-        """Sweep along (n, 3) points, and return the sculpt so far. A ramp takes its two ends, once."""
+    def extend(self, path: np.ndarray, pressures: np.ndarray | float = 1.0, *, draft: bool = False) -> Sculpt:
+        """Sweep along (n, 3) points, and return the sculpt so far. A ramp takes its two ends, once.
+
+        In a draft, a large soft brush in the open leaves what is hidden underground to `finish`.
+        """
         if abs(path[:, 2]).max() > MAX_STROKE_HEIGHT:
             raise _too_high()
         if np.linalg.norm(np.diff(path, axis=0), axis=1).sum() > MAX_STROKE_BRICKS * self.sculpt.brick_size:
@@ -45,16 +50,22 @@ class Stroke:
         if self.brush.strength > 0:
             path = np.column_stack([path, np.broadcast_to(pressures, len(path))])
             places = self._file(self._segments_of(path))
-            keep = (
-                sum(len(self._heights[place]) for place in places) * self._stacks**2 * 10_000 < KEPT_SAMPLES
-            )
-            changed = workers.run(lambda place: self._apply(place, keep=keep), places)
-            self.sculpt = self.sculpt.updated(
-                {key: brick for bricks in changed for key, brick in bricks.items()}
-            )
-            while sum(block.reached.size for block in self._blocks.values()) > KEPT_SAMPLES:
-                del self._blocks[next(iter(self._blocks))]
+            shallow = draft and self._stacks > 1 and self.brush.kind not in SOLID
+            shallow = shallow and bool((path[:, 2] > self.before.base_height(path[:, :2]) - OPEN_DEPTH).all())
+            self._update(places, shallow=shallow)
         return self.sculpt
+
+    def finish(self) -> Sculpt:
+        self._update(list(self._unfinished), shallow=False)
+        return self.sculpt
+
+    def _update(self, places: list[Place], *, shallow: bool) -> None:
+        keep = sum(len(self._heights[place]) for place in places) * self._stacks**2 * 10_000 < KEPT_SAMPLES
+        changed = workers.run(lambda place: self._apply(place, keep=keep, shallow=shallow), places)
+        self.sculpt = self.sculpt.updated({key: brick for bricks in changed for key, brick in bricks.items()})
+        self._unfinished = self._unfinished.union(places) if shallow else self._unfinished.difference(places)
+        while sum(block.reached.size for block in self._blocks.values()) > KEPT_SAMPLES:
+            del self._blocks[next(iter(self._blocks))]
 
     def _segments_of(self, path: np.ndarray) -> list[np.ndarray]:
         """Flatten and ramp sweep their new surface, and from there to the old one."""
@@ -126,12 +137,12 @@ class Stroke:
             self._segments[place].append(piece)
         return list(places)
 
-    def _apply(self, place: Place, *, keep: bool) -> dict[BrickKey, Brick]:
+    def _apply(self, place: Place, *, keep: bool, shallow: bool) -> dict[BrickKey, Brick]:
         block, segments = self._blocks.pop(place, None), self._segments[place]
-        if block is None or block.heights != self._heights[place]:
+        if block is None or (block.heights, block.shallow) != (self._heights[place], shallow):
             first = place[0] * self._stacks, place[1] * self._stacks
             block = effects.Block(
-                self.before, self.brush, first, self._stacks, self._heights[place], self._ramp
+                self.before, self.brush, first, self._stacks, self._heights[place], self._ramp, shallow
             )
         if keep:
             self._blocks[place] = block

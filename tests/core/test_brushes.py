@@ -225,6 +225,21 @@ def test_a_stroke_does_not_depend_on_how_its_path_arrives(kind):
     )
 
 
+@pytest.mark.parametrize("kind", ["raise", "lower", "smooth"])
+def test_a_large_brush_drafts_the_surface_and_finishes_the_same(kind):
+    field, brush, xy = alpine(), Brush(kind, 50, 0.5, 1), np.array([(0.0, 0), (9, 4), (20, 0)])
+    path = np.column_stack([xy, field.base_height(xy)])
+    drafted, whole = Stroke(field, brush), replace(field, sculpt=Stroke(field, brush).extend(path))
+    for index in range(2):
+        drafted.extend(path[index : index + 2], draft=True)
+    xs = np.arange(-60.0, 80, 3)
+    np.testing.assert_array_equal(heights(replace(field, sculpt=drafted.sculpt), xs), heights(whole, xs))
+    assert len(list(drafted.sculpt)) < len(list(whole.sculpt))
+    np.testing.assert_array_equal(
+        replace(field, sculpt=drafted.finish()).density(4 * POINTS), whole.density(4 * POINTS)
+    )
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_random_strokes_leave_no_crack_and_an_honest_distance(seed):
     random, field = np.random.default_rng(seed), replace(alpine(), sculpt=Sculpt((1.0, 0.5)[seed % 2]))
