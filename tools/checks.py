@@ -4,11 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import IO
 
 import blenders
 import debian
@@ -35,14 +38,16 @@ class TestRun:
             self._step("ruff check", partial(_ruff, "check"))
             self._step("ruff format", partial(_ruff, "format", "--check"))
             self._step("mypy", _mypy)
-        if "core" in parts:
-            self._step("core tests", self._test_core)
-        if {"blender", "system"} & set(parts) and self._step("Blender set-up", lambda: bool(self._blenders)):
-            if "blender" in parts:
-                for blender in self._blenders:
-                    self._step(f"tests in {blender}", partial(self._test_in_blender, blender))
-            if "system" in parts:
-                self._step("system tests", self._test_system)
+        has_blenders = bool({"blender", "system"} & set(parts)) and self._step("Blender set-up", self._set_up)
+        with ThreadPoolExecutor() as background, tempfile.TemporaryFile("w+") as log:
+            # The system tests take as long as all the others, so they run beside them.
+            system = background.submit(self._test_system, log) if has_blenders and "system" in parts else None
+            if "core" in parts:
+                self._step("core tests", self._test_core)
+            for blender in self._blenders if has_blenders and "blender" in parts else ():
+                self._step(f"tests in {blender}", partial(self._test_in_blender, blender))
+            if system:
+                self._step("system tests (the rest)", partial(_outcome, system, log))
 
         announce("Summary")
         for title, passed, seconds in self.results:
@@ -73,6 +78,20 @@ class TestRun:
             self._warn(warning)
         return found
 
+    def _set_up(self) -> bool:
+        """Installs the source and compiles it, so that tests that run side by side find all in place."""
+        _checks_python()
+        compiling = "import bl_ext.user_default.karst.core.warm_up as warm_up; list(warm_up.steps())"
+        installed = [(blender, profiles.prepare(blender)) for blender in self._blenders]
+        with ThreadPoolExecutor() as pool:
+            runs = [
+                pool.submit(
+                    blender.run, "-b", "--python-exit-code", "1", "--python-expr", compiling, profile=profile
+                )
+                for blender, profile in installed
+            ]
+        return bool(runs) and not any(run.result() for run in runs)
+
     def _test_core(self) -> bool:
         if python := _oldest_python():
             packages = environments.package_folder("pytest", "numba", "oldest", python_version=OLDEST_PYTHON)
@@ -95,12 +114,16 @@ class TestRun:
         )
         return self._has_passed(status)
 
-    def _test_system(self) -> bool:
-        return self._pytest([str(_checks_python())], "tests/system", {"KARST_SUITE": self.suite or ""})
+    def _test_system(self, log: IO[str]) -> bool:
+        return self._pytest([str(_checks_python())], "tests/system", {"KARST_SUITE": self.suite or ""}, log)
 
-    def _pytest(self, python: Sequence[str], folders: str, variables: dict[str, str]) -> bool:
+    def _pytest(
+        self, python: Sequence[str], folders: str, variables: dict[str, str], log: IO[str] | None = None
+    ) -> bool:
         command = [*python, "-m", "pytest", *self._pytest_options(folders)]
-        return self._has_passed(subprocess.call(command, cwd=CLONE, env=os.environ | variables))
+        return self._has_passed(
+            subprocess.call(command, cwd=CLONE, env=os.environ | variables, stdout=log, stderr=log)
+        )
 
     def _pytest_options(self, folders: str) -> list[str]:
         # As testpaths, the folders give way to any files that the user names.
@@ -109,6 +132,13 @@ class TestRun:
     def _has_passed(self, status: int) -> bool:
         # A filter such as -k may well select nothing in one of the parts.
         return status == 0 or (status == PYTEST_FOUND_NO_TESTS and bool(self.pytest_arguments))
+
+
+def _outcome(tests: Future[bool], log: IO[str]) -> bool:
+    passed = tests.result()
+    log.seek(0)
+    print(log.read(), flush=True)
+    return passed
 
 
 def _checks_python() -> Path:
