@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from mathutils import Vector
+from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
 from ..core import rays
@@ -23,15 +23,19 @@ def _geometry(roots: list[bpy.types.Object]) -> dict[bpy.types.Object, list[tupl
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
         root, shown = root_of.get((instance.parent or instance.object).original), instance.object
         if root and shown.type == "MESH" and shown.data.vertices:  # curves and text come as instanced meshes
-            mesh, matrix = shown.data, np.array(instance.matrix_world)
-            points, triangles = (
-                np.empty((len(mesh.vertices), 3), np.float32),
-                np.empty((len(mesh.loop_triangles), 3), np.int32),
-            )
-            mesh.vertices.foreach_get("co", points.ravel())
-            mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-            parts[root].append((points @ matrix[:3, :3].T + matrix[:3, 3], triangles))
+            parts[root].append(_in_world(shown.data, instance.matrix_world))
+    for root in roots:
+        if not parts[root] and root.type == "MESH" and root.data.vertices:  # hidden, and so not evaluated
+            parts[root].append(_in_world(root.data, root.matrix_world))
     return parts
+
+
+def _in_world(mesh: bpy.types.Mesh, placement: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    points, matrix = np.empty((len(mesh.vertices), 3), np.float32), np.array(placement)
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    mesh.vertices.foreach_get("co", points.ravel())
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    return points @ matrix[:3, :3].T + matrix[:3, 3], triangles
 
 
 def _underside(obj: bpy.types.Object, parts: list[tuple]) -> np.ndarray:

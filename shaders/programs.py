@@ -48,7 +48,7 @@ def _info(varyings: dict[str, str]) -> gpu.types.GPUShaderCreateInfo:
     info.vertex_out(interface)
     info.typedef_source(_source("frame"))
     info.uniform_buf(0, "Frame", "frame")
-    info.fragment_out(0, "VEC4", "fragment")
+    info.fragment_out(0, "VEC4", "pixel_colour")  # "fragment" is a keyword in Metal
     return info
 
 

@@ -79,8 +79,10 @@ Ground surface(vec3 place, vec3 facing, float below, vec4 coats, vec3 right, vec
 
   Ground ground;
   float dryness = ramp(DRY, wide.a);
-  ground.colour = tinted(SOIL, pattern.r, wide.r, dryness) * share.r + tinted(GRASS, pattern.g, wide.g, dryness) * share.g +
-                  tinted(ROCK, pattern.b, wide.b, dryness) * share.b + tinted(SNOW, pattern.a, wide.a, dryness) * share.a;
+  ground.colour = tinted(SOIL, pattern.r, wide.r, dryness) * share.r +
+                  tinted(GRASS, pattern.g, wide.g, dryness) * share.g +
+                  tinted(ROCK, pattern.b, wide.b, dryness) * share.b +
+                  tinted(SNOW, pattern.a, wide.a, dryness) * share.a;
 
   vec4 to_right = rise_over(spot, right, fine, FINE_TILING) +
                   rise_over(spot, right, coarse, COARSE_TILING) +

@@ -29,8 +29,9 @@ void main()
   float bias = 1.5 * fwidth(gl_FragCoord.z) + 5e-7 + frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
   gl_FragDepth = gl_FragCoord.z - bias;
 
-  Ground ground = surface(v_position + frame.eye.xyz, normalize(v_normal), v_depth, v_paint, dFdx(v_position), dFdy(v_position));
-  fragment = vec4(through_air(ground.colour * light_at(ground.facing)), 1.0);
+  Ground ground = surface(
+      v_position + frame.eye.xyz, normalize(v_normal), v_depth, v_paint, dFdx(v_position), dFdy(v_position));
+  pixel_colour = vec4(through_air(ground.colour * light_at(ground.facing)), 1.0);
 
 #ifdef FAR
   /* The rings reach a little way under the chunks. Past that, in the outermost columns, they stay behind

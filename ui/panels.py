@@ -6,6 +6,7 @@ import bpy
 
 from ..core.sculpt.brush import KINDS
 from ..scene import compiler, live, terrains
+from ..scene.material import WORLD_LIGHT
 from . import tools
 
 
@@ -123,7 +124,7 @@ class KARST_PT_build(_SettingsPanel, bpy.types.Panel):
     bl_label = "Build and Render"
 
     def draw(self, context: bpy.types.Context) -> None:
-        if not (context.scene.world and "karst_light" in context.scene.world):
+        if not (context.scene.world and WORLD_LIGHT in context.scene.world):
             self.layout.operator("karst.add_daylight", icon="LIGHT_SUN")
         row = self.layout.row(align=True)
         for region, text, icon in (

@@ -88,6 +88,7 @@ def test_resting_objects_follow_the_ground_in_the_same_undo_step():
     terrain.drop([resting], resting=True)
     terrain.drop([plain])
     sunk.karst_resting = True
+    resting.hide_set(True)
     names = [obj.name for obj in (resting, sunk, plain)]
     bpy.ops.ed.undo_push()
     terrain.stroke("dig", [(0, 0, 0)], 8, shape="box")

@@ -1,0 +1,145 @@
+"""The samples that a stroke works on, and how far round its shape each brush needs them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from ..field.field import Field, Patch
+from ..scalars import f32
+from . import filters
+from .bricks import CELLS, MATERIALS, SAMPLES, TRUNCATION, UNTOUCHED, BrickKey, Place, Sculpt
+from .brush import SOLID, UPRIGHT, Brush
+from .shapes import OUTSIDE
+
+LIFT = 0.5  # radii that raise and lower move the ground at strength 1
+WIDEST_BLUR = 8  # samples
+WIDEST_ROUNDING = 3.0  # m
+
+NEED_GROUND = {"raise", "lower", "smooth", "roughen"}  # these do nothing high in the air
+
+
+@dataclass(eq=False)
+class Block:
+    """The samples of a box of bricks, with a margin."""
+
+    field: Field
+    brush: Brush
+    place: Place  # of its first stack
+    stacks: int  # a side
+    heights: range  # of the bricks that the stroke reaches
+    ramp: np.ndarray | None = None  # its two ends
+    shallow: bool = False  # leave out the bricks under the surface
+    target: np.ndarray | None = None  # what a blending brush moves towards, once it is known
+    swept: int = 0  # how many segments `reached` has seen
+
+    def __post_init__(self) -> None:
+        self.resolution, size = self.field.sculpt.resolution, self.field.sculpt.brick_size
+        self._margin = margin(self.brush, self.resolution)
+        self.xs, self.ys = (self._axis(first, first + self.stacks) for first in self.place)
+        bottom, top, headroom = self.heights.start, self.heights.stop, reach(self.brush, self.resolution)[1]
+        if self.shallow:
+            bottom = min(max(bottom, math.floor((self._patch.survey.relief[0] - headroom) / size)), top)
+        if self.brush.kind in NEED_GROUND:
+            sculpted = [(z + 1) * size for _, _, z in self.field.sculpt.over(self.xs, self.ys)]
+            highest = max([self._patch.survey.relief[1], *sculpted])
+            top = max(min(top, math.ceil((highest + headroom) / size)), bottom)
+        self._levels, self.zs = range(bottom, top), self._axis(bottom, top)
+        unreached = OUTSIDE if self.brush.kind in SOLID else 0
+        self.reached = np.full((len(self.zs), len(self.ys), len(self.xs)), unreached, f32)
+
+    def _axis(self, first: int, end: int) -> np.ndarray:
+        return np.arange(first * CELLS - self._margin, end * CELLS + self._margin + 1) * self.resolution
+
+    def bricks_near(self, marked: np.ndarray) -> Iterator[tuple[BrickKey, tuple]]:
+        """The key of each brick that marked samples can affect, and where its own samples are."""
+        lift = math.ceil(lift_of(self.brush) / self.resolution)
+        for y, x in product(range(self.stacks), repeat=2):
+            side = SAMPLES + 2 * self._margin
+            layers = filters.marked_layers(marked, y * CELLS, x * CELLS, side).tolist()
+            for z, height in enumerate(self._levels):
+                if any(layers[max(z * CELLS - lift, 0) : z * CELLS + side + lift]):
+                    starts = (index * CELLS + self._margin for index in (z, y, x))
+                    yield (
+                        (self.place[0] + x, self.place[1] + y, height),
+                        tuple(slice(i, i + SAMPLES) for i in starts),
+                    )
+
+    @cached_property
+    def _patch(self) -> Patch:
+        # A weak dig blends over the whole distance, so that strength is a share of the radius.
+        return Patch(
+            self.field, self.xs, self.ys, TRUNCATION + self.brush.radius * (self.brush.kind in SOLID)
+        )
+
+    @cached_property
+    def before(self) -> np.ndarray:
+        return self._patch.sample(self.zs)
+
+    @cached_property
+    def paint(self) -> dict[str, np.ndarray]:
+        """The shares before the stroke, of the materials that have any."""
+        shares: dict[str, np.ndarray] = {}
+        first = [round(axis[0] / self.resolution) for axis in (self.zs, self.ys, self.xs)]
+        for key, brick in self.field.sculpt.over(self.xs, self.ys).items():
+            starts = [index * CELLS - start for index, start in zip(key[::-1], first, strict=True)]
+            inside = tuple(slice(max(start, 0), max(start + SAMPLES, 0)) for start in starts)
+            for name in MATERIALS:
+                if (channel := getattr(brick, name)) is not getattr(UNTOUCHED, name):
+                    part = shares.setdefault(name, np.zeros_like(self.reached))[inside]
+                    taken = tuple(
+                        slice(max(-start, 0), max(-start, 0) + size)
+                        for start, size in zip(starts, part.shape, strict=True)
+                    )
+                    part[:] = channel[taken] if channel.size > 1 else channel
+        return shares
+
+    def generated(self) -> np.ndarray:
+        return Patch(
+            replace(self.field, sculpt=Sculpt()), self.xs, self.ys, TRUNCATION, self._patch.survey
+        ).sample(self.zs)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.reached * f32(self.brush.strength)
+
+
+def blur_reach(brush: Brush, resolution: float) -> int:
+    width = bump_width(brush, resolution) if brush.kind == "roughen" else brush.radius
+    return min(max(round(width / 2 / resolution), 1), WIDEST_BLUR)
+
+
+def bump_width(brush: Brush, resolution: float) -> float:
+    return min(max(brush.radius / 3, 2.7 * resolution), 8.0)
+
+
+def margin(brush: Brush, resolution: float) -> int:
+    """Samples round a brick that its new values depend on."""
+    if brush.kind in SOLID or brush.kind == "paint":
+        return 0
+    return (
+        round(TRUNCATION / resolution)
+        + 2
+        + (blur_reach(brush, resolution) if brush.kind in {"smooth", "roughen"} else 0)
+    )
+
+
+def reach(brush: Brush, resolution: float) -> tuple[float, float]:
+    """Metres past the shape within which samples can change: level, and up or down."""
+    level = 0.0 if brush.kind == "paint" else TRUNCATION
+    if brush.kind in SOLID:
+        level += rim_rounding(brush)
+    elif level:
+        level += 2 * resolution
+    return level, level + lift_of(brush)
+
+
+def lift_of(brush: Brush) -> float:
+    return LIFT * brush.radius * brush.strength if brush.kind in UPRIGHT else 0.0
+
+
+def rim_rounding(brush: Brush) -> float:
+    return brush.falloff * min(brush.radius, WIDEST_ROUNDING)
