@@ -25,7 +25,10 @@ def run(options: argparse.Namespace) -> int:
     announce("There is no display, so rendering a picture")
     DIST.mkdir(exist_ok=True)
     scene, picture = DIST / "karst.blend", DIST / "karst.png"
-    for arguments in (["new", str(scene), "--overwrite"], ["render", str(scene), "--output", str(picture)]):
+    for arguments in (
+        ["new", str(scene), "--overwrite"],
+        ["render", str(scene), "--output", str(picture), "--samples", "12"],
+    ):
         if status := blender.run("--command", "karst", *arguments, profile=profile):
             return status
     print(picture)
