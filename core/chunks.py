@@ -74,26 +74,18 @@ class Chunks:
     def chunk(self, key: ColumnKey, z: int) -> Chunk:
         made = self._made.setdefault(key, {})
         if z not in made:
-            patch, voxel, corner = (
-                self._patch(key),
-                self.voxel(key.level),
-                (key.x * CHUNK, key.y * CHUNK, z * CHUNK),
-            )
-            samples = patch.sample((corner[2] + _STEPS) * voxel)
-            surface = surface_nets(samples)
-            paint = (
-                paint_at(self._field.sculpt, (surface.positions + np.array(corner)) * voxel)
-                if patch.is_painted
-                else None
-            )
-            painted = paint is not None and paint.any()
-            made[z] = Chunk(
-                surface,
-                patch.depth(corner, voxel, surface.positions),
-                paint if painted else None,
-                rock_rows(samples),
-            )
+            made[z] = self._make(key, z)
         return made[z]
+
+    def _make(self, key: ColumnKey, z: int) -> Chunk:
+        patch, voxel = self._patch(key), self.voxel(key.level)
+        corner = key.x * CHUNK, key.y * CHUNK, z * CHUNK
+        samples = patch.sample((corner[2] + _STEPS) * voxel)
+        surface, paint = surface_nets(samples), None
+        if patch.is_painted:
+            shares = paint_at(self._field.sculpt, (surface.positions + np.array(corner)) * voxel)
+            paint = shares if shares.any() else None
+        return Chunk(surface, patch.depth(corner, voxel, surface.positions), paint, rock_rows(samples))
 
     def rock(self, level: int, low: Sequence[int], high: Sequence[int]) -> np.ndarray:
         """Which samples are rock, indexed [z, y, x], in a box of voxels and all the way up from it."""

@@ -49,7 +49,7 @@ class KARST_OT_build(NeedsTerrain, Sliced, bpy.types.Operator):
     def description(cls, _context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
         if properties.render:
             return "Build the terrain round the scene's camera, to the horizon, and then render"
-        return "Make ordinary mesh objects of the terrain, which are saved and rendered"
+        return cls.__doc__ or ""
 
     def draw(self, _context: bpy.types.Context) -> None:
         self.layout.use_property_split = True

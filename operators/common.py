@@ -48,6 +48,11 @@ def active_terrain() -> "Terrain":
     return api.get_terrain()
 
 
+def main_region(area: bpy.types.Area) -> bpy.types.Region:
+    """The view itself, also when called from the sidebar. In a quad view, the quarter that can orbit."""
+    return [region for region in area.regions if region.type == "WINDOW"][-1]
+
+
 def select_only(context: bpy.types.Context, objects: list[bpy.types.Object]) -> None:
     for obj in context.selected_objects:
         obj.select_set(False)

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.props import BoolProperty, EnumProperty
 
 from ..shaders import cursor
-from .common import NeedsTerrain, active_terrain, reporting, select_only
+from .common import NeedsTerrain, active_terrain, main_region, reporting, select_only
 from .sliced import Sliced
 
 
@@ -101,7 +101,7 @@ class KARST_OT_add_section(NeedsTerrain, bpy.types.Operator):
 
         terrains.check_editable(terrain.object)
         if context.area and context.area.type == "VIEW_3D":
-            region = [region for region in context.area.regions if region.type == "WINDOW"][-1]
+            region = main_region(context.area)
             if hit := terrain.raycast(*cursor.ray_at(region, np.array([region.width, region.height]) / 2)):
                 point = hit.position
         select_only(context, [section.add(terrain.object, np.array(point))])

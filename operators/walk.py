@@ -13,7 +13,7 @@ from bpy.props import EnumProperty
 from ..scene import brush_settings, live
 from ..shaders import cursor, readout
 from . import walk_keys
-from .common import NeedsTerrain, active_terrain, reporting
+from .common import NeedsTerrain, active_terrain, main_region, reporting
 
 if TYPE_CHECKING:
     from ..scene.walk import Walk
@@ -130,7 +130,7 @@ class KARST_OT_walk(NeedsTerrain, bpy.types.Operator):
             if not (context.area and context.area.type == "VIEW_3D"):
                 self.report({"ERROR"}, "Walking needs a 3D viewport")
                 return {"CANCELLED"}
-            region = [region for region in context.area.regions if region.type == "WINDOW"][-1]
+            region = main_region(context.area)
             with context.temp_override(region=region):
                 session = _Session(context, Walk(terrain, region.data))
         self._mouse: tuple[int, int] | None = None  # grabbing moves the pointer, so the first move is no turn

@@ -5,12 +5,12 @@ from itertools import product
 import numpy as np
 
 from ..errors import KarstError
+from ..field.noise import Axes
 from ..jit import helper, inline, kernel
 from ..limits import MAX_REFINED_BRICKS
 from ..scalars import ZERO, Real, clamp, f32, higher, i64, lerp, lower
 from .bricks import CELLS, MATERIALS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, BrickKey, Sculpt
 
-Axes = tuple[np.ndarray, np.ndarray, np.ndarray]
 Location = tuple[int, Real]  # along one axis: a cell of a brick, and a fraction
 
 

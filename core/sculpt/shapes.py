@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..field.noise import Axes
 from ..jit import helper, inline, kernel
 from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, higher, lerp, lower
 from .bricks import TRUNCATION
 from .brush import SHAPES, SOLID, UPRIGHT, Brush
-from .sampling import Axes
 
 SPHERE, BOX, CYLINDER = range(3)
 OUTSIDE = -1e3  # m: the depth of a sample that no segment has come near
