@@ -54,7 +54,8 @@ def action_of(context: bpy.types.Context, event: bpy.types.Event) -> str | None:
 
 def help_text(context: bpy.types.Context) -> str:
     keys: dict[str, str] = {}
-    for item in items(context):
+    # Each action's main key comes first, whatever order Blender keeps the items in.
+    for item in sorted(items(context), key=lambda item: item.type != ACTIONS[item.properties.action][1][0]):
         if item.active:
             name = item.bl_rna.properties["type"].enum_items[item.type]
             keys.setdefault(item.properties.action, name.description or name.name)

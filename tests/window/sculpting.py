@@ -209,6 +209,8 @@ def walk_and_fly(_folder):
     yield from ui.tap("L", pixel)
     assert ui.viewport().shading.type == "SOLID"
 
+    assert walk_keys.help_text(bpy.context).startswith("WASD: Move")
+
     # A rebound key works, and the old one no longer does.
     item = next(item for item in walk_keys.items(bpy.context) if item.type == "F")
     item.type = "G"
