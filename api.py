@@ -9,13 +9,14 @@ import numpy as np
 from mathutils import Vector
 
 from .core import rays
+from .core.block_ground import Solid, solid
 from .core.errors import KarstError
 from .core.field.field import Field
-from .core.limits import MAX_BRUSH_RADIUS, MAX_FRAMES, MAX_RAY_LENGTH
+from .core.limits import MAX_BRUSH_RADIUS, MAX_FRAMES, MAX_RAY_LENGTH, MAX_TORCH_REACH
 from .core.look import LAYERS
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
-from .scene import arguments, editing, live, loose, material, sculpt_store, seating, terrains
+from .scene import arguments, editing, live, loose, material, sculpt_store, seating, terrains, torches
 from .scene.builds import Build
 from .scene.space import Space, WorldView
 
@@ -75,6 +76,9 @@ class Terrain:
         obj = self.object
         return sculpt_store.field_of(obj), Space(obj)
 
+    def _solid(self, field: Field) -> Solid:
+        return solid(field, self.settings.voxel_size, self.settings.style)
+
     def density(self, points: Any) -> np.ndarray:
         """At (n, 3) points: positive in rock, and at most the distance to the surface, up to 4 m."""
         field, space = self._snapshot()
@@ -85,7 +89,7 @@ class Terrain:
         field, space = self._snapshot()
         xy = arguments.points(points, "points", 2)
         local = _local(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
-        local[:, 2] = rays.ground_height(field, local[:, :2])
+        local[:, 2] = rays.ground_height(self._solid(field), local[:, :2])
         return space.to_world(local)[:, 2]
 
     def raycast(self, origin: Any, direction: Any, distance: float | None = None) -> Hit | None:
@@ -95,7 +99,9 @@ class Terrain:
         heading = arguments.direction(direction, "direction")
         longest = MAX_RAY_LENGTH * space.scale
         length = longest / 5 if distance is None else arguments.number(distance, "distance", 0, longest)
-        hit = rays.raycast(field, start, space.direction_to_terrain(heading), length / space.scale)
+        hit = rays.raycast(
+            self._solid(field), start, space.direction_to_terrain(heading), length / space.scale
+        )
         if hit is None:
             return None
         return Hit(
@@ -144,8 +150,23 @@ class Terrain:
             tuple(plane_point.tolist()),
             tuple(space.direction_to_terrain(arguments.direction(normal, "normal")).tolist()),
         )
-        stroke = Stroke(editing.begin(self.object), settings)
+        settings = editing.fitted(self.object, settings)
+        stroke = Stroke(editing.begin(self.object, settings), settings)
         editing.commit(self.object, stroke.extend(path, arguments.shares(pressure, "pressure", len(path))))
+
+    def add_torch(
+        self, location: Any, color: Any = torches.COLOUR, reach: float | None = None
+    ) -> bpy.types.Object:
+        """Add a point light that is marked as a torch. By default it reaches 12 m."""
+        space, place = self._snapshot()[1], arguments.point(location, "location")
+        _local(space, place, "location")
+        reach = torches.REACH * space.scale if reach is None else reach
+        return torches.add(
+            self.object,
+            place,
+            arguments.colour(color, "color"),
+            arguments.number(reach, "reach", 0.01 * space.scale, MAX_TORCH_REACH * space.scale),
+        )
 
     def drop(
         self, objects: Iterable[bpy.types.Object], *, resting: bool | None = None, by_origin: bool = False

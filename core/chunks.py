@@ -1,6 +1,6 @@
 """The unlit chunks of one field, each sampled and meshed once."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -10,11 +10,17 @@ from .changes import Box
 from .field.field import Field, Patch
 from .field.ground import Survey
 from .jit import kernel
-from .mesh.surface_nets import CHUNK, SAMPLES, Surface, rock_rows, surface_nets
+from .mesh.block_materials import block_materials, painted
+from .mesh.blocks import blocks
+from .mesh.grid import CHUNK, SAMPLES, Index, Surface, rock_rows
+from .mesh.marching_cubes import marching_cubes
+from .mesh.slopes import sample_limit
+from .mesh.surface_nets import surface_nets
 from .sculpt.sampling import paint_at
+from .styles import STYLES, Style
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
-_STEPS = np.arange(-1, SAMPLES - 1)
+_SMOOTH_MESHERS = {STYLES["SMOOTH"]: surface_nets, STYLES["MARCHING_CUBES"]: marching_cubes}
 
 
 class ColumnKey(NamedTuple):
@@ -34,42 +40,57 @@ class Chunk(NamedTuple):
     surface: Surface
     depth: np.ndarray
     paint: np.ndarray | None
+    materials: np.ndarray | None  # of each triangle of blocks
     rock: np.ndarray  # the signs of its samples, as `rock_rows` gives them
 
     def looks_like(self, other: "Chunk") -> bool:
-        mine, theirs = ((*chunk.surface, chunk.paint) for chunk in (self, other))
-        return self is other or all(np.array_equal(a, b) for a, b in zip(mine, theirs, strict=True))  # type: ignore[arg-type]
+        return self is other or are_equal(
+            *((*chunk.surface, chunk.paint, chunk.materials) for chunk in (self, other))
+        )
+
+
+def are_equal(mine: Iterable, theirs: Iterable) -> bool:
+    """For records of arrays, any of which may be None."""
+    return all(map(np.array_equal, mine, theirs))
 
 
 class Chunks:
     """Two threads may make the same chunk, which only wastes the work."""
 
-    def __init__(self, field: Field, voxel_size: float) -> None:
-        self._field, self._voxel_size = field, voxel_size
+    def __init__(self, field: Field, voxel_size: float, style: Style, snow_line: float) -> None:
+        self._field, self._voxel_size, self.style, self._snow_line = field, voxel_size, style, snow_line
+        self._steps = (
+            np.arange(-1, SAMPLES - 1 + style.extra_samples) + style.offset
+        )  # a chunk's samples, in voxels
         self._made: dict[ColumnKey, dict[int, Chunk]] = {}
         self._surveys: dict[ColumnKey, Survey] = {}  # no edit changes these
-        self._patches: dict[ColumnKey, Patch] = {}
+        self._patches: dict[ColumnKey, tuple[Patch, list[int]]] = {}
 
     def voxel(self, level: int) -> float:
         return self._voxel_size * 2**level
 
-    def _patch(self, key: ColumnKey) -> Patch:
-        if (patch := self._patches.get(key)) is None:
+    def width(self, level: int) -> float:
+        return CHUNK * self.voxel(level)
+
+    def _patch(self, key: ColumnKey) -> tuple[Patch, list[int]]:
+        """With the column's `heights`."""
+        if (found := self._patches.get(key)) is None:
             voxel = self.voxel(key.level)
-            xs, ys = (key.x * CHUNK + _STEPS) * voxel, (key.y * CHUNK + _STEPS) * voxel
-            patch = self._patches[key] = Patch(
-                self._field, xs, ys, MESH_LIMIT * voxel, self._surveys.get(key)
-            )
+            xs, ys = (key.x * CHUNK + self._steps) * voxel, (key.y * CHUNK + self._steps) * voxel
+            limit = sample_limit(voxel) if self.style.blocky else MESH_LIMIT * voxel
+            patch = Patch(self._field, xs, ys, limit, self._surveys.get(key))
+            ends = [
+                ((low / voxel + self._steps[0] - 1) // CHUNK, (high / voxel + 1) // CHUNK)
+                for low, high in patch.spans
+            ]
+            heights = sorted({z for low, high in ends for z in range(int(low), int(high) + 1)})
+            found = self._patches[key] = patch, heights
             self._surveys[key] = patch.survey
-        return patch
+        return found
 
     def heights(self, key: ColumnKey) -> list[int]:
         """The z of every chunk that the surface may pass through, rising."""
-        voxel = self.voxel(key.level)
-        ends = [
-            ((low / voxel - 1) // CHUNK, (high / voxel + 1) // CHUNK) for low, high in self._patch(key).spans
-        ]
-        return sorted({z for low, high in ends for z in range(int(low), int(high) + 1)})
+        return self._patch(key)[1]
 
     def chunk(self, key: ColumnKey, z: int) -> Chunk:
         made = self._made.setdefault(key, {})
@@ -78,28 +99,71 @@ class Chunks:
         return made[z]
 
     def _make(self, key: ColumnKey, z: int) -> Chunk:
-        patch, voxel = self._patch(key), self.voxel(key.level)
-        corner = key.x * CHUNK, key.y * CHUNK, z * CHUNK
-        samples = patch.sample((corner[2] + _STEPS) * voxel)
-        surface, paint = surface_nets(samples), None
-        if patch.is_painted:
-            shares = paint_at(self._field.sculpt, (surface.positions + np.array(corner)) * voxel)
-            paint = shares if shares.any() else None
-        return Chunk(surface, patch.depth(corner, voxel, surface.positions), paint, rock_rows(samples))
+        patch, voxel, offset = self._patch(key)[0], float(self.voxel(key.level)), self.style.offset
+        corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset
+        samples = patch.sample((z * CHUNK + self._steps) * voxel)
+        rock, paint, materials = rock_rows(samples), None, None
+        if self.style.blocky:
+            surface, owners = blocks(samples, rock, sloped=self.style.sloped)
+            materials = self._materials(patch, corner, voxel, samples, owners)
+        else:
+            surface = _SMOOTH_MESHERS[self.style](samples, rock)
+            if patch.is_painted:
+                shares = paint_at(self._field.sculpt, (surface.positions + np.array(corner)) * voxel)
+                paint = shares if shares.any() else None
+        return Chunk(surface, patch.depth(corner, voxel, surface.positions), paint, materials, rock)
 
-    def rock(self, level: int, low: Sequence[int], high: Sequence[int]) -> np.ndarray:
-        """Which samples are rock, indexed [z, y, x], in a box of voxels and all the way up from it."""
-        spans = (range(low[axis] // CHUNK, (high[axis] - 1) // CHUNK + 1) for axis in (0, 1))
-        columns = {key: self.heights(key) for key in (ColumnKey(level, x, y) for x, y in product(*spans))}
-        top = max(high[2], *((heights[-1] + 1) * CHUNK for heights in columns.values()))
+    def _materials(
+        self, patch: Patch, corner: tuple, voxel: float, samples: np.ndarray, owners: np.ndarray
+    ) -> np.ndarray:
+        if not len(owners):
+            return np.empty(0, np.uint8)
+        unique, owner_of = np.unique(owners, return_inverse=True)
+        z, y, x = np.unravel_index(unique, samples.shape)
+        places = np.column_stack([x, y, z]).astype(np.float32) - 1
+        centres, ground = (places + np.array(corner)) * voxel, patch.survey.surface
+        up = 1 / np.sqrt(1 + ground.slope_x**2 + ground.slope_y**2).reshape(samples.shape[1:])[y, x]
+        # A large block is as shallow as a top of one metre would be.
+        depth = patch.depth(corner, voxel, places) - max(voxel - 1, 0)
+        cover = (samples[z + 1, y, x] > 0) * (1 + (samples[z + 2, y, x] > 0))
+        materials = block_materials(centres, up, depth, cover, self._snow_line)
+        if patch.is_painted:
+            materials = painted(materials, paint_at(self._field.sculpt, centres))
+        return materials[owner_of]
+
+    def rock(
+        self, level: int, low: Sequence[int], high: Sequence[int], *, to_sky: bool = False
+    ) -> np.ndarray:
+        """Which samples are rock, indexed [z, y, x], in a box of them, or also all the way up from it."""
+        top = self._sky(level, low, high) if to_sky else high[2]
         rock = np.zeros((top - low[2], high[1] - low[1], high[0] - low[0]), bool)
-        for key, heights in columns.items():
-            underground = self._patch(key).underground / self.voxel(level)
-            for z in range(low[2] // CHUNK, heights[-1] + 1):
+        for rows, shift in self._rows(level, low, (*high[:2], top)):
+            _unpack(rows, shift, rock)
+        return rock
+
+    def rock_words(self, level: int, low: Index, top: int) -> np.ndarray:
+        """The same for a box 64 samples square, up to the sky, as a word for each [z, y]."""
+        high = low[0] + 64, low[1] + 64, top
+        words = np.zeros((self._sky(level, low, high) - low[2], 64), np.int64)
+        for rows, shift in self._rows(level, low, (*high[:2], low[2] + len(words))):
+            _shift_in(rows, shift, words)
+        return words
+
+    def _sky(self, level: int, low: Sequence[int], high: Sequence[int]) -> int:
+        """The first sample above both a box and all rock over it."""
+        return max(high[2], *((self.heights(key)[-1] + 1) * CHUNK for key in _columns(level, low, high)))
+
+    def _rows(
+        self, level: int, low: Sequence[int], high: Sequence[int]
+    ) -> Iterator[tuple[np.ndarray, Index]]:
+        """The signs of each chunk that may have rock in a box, and where in the box it starts."""
+        for key in _columns(level, low, high):
+            patch, heights = self._patch(key)
+            underground = patch.underground / self.voxel(level)
+            for z in range(low[2] // CHUNK, min(heights[-1], (high[2] - 1) // CHUNK) + 1):
                 if z in heights or z * CHUNK < underground:
                     rows = self.chunk(key, z).rock if z in heights else _ALL_ROCK
-                    _unpack(rows, (key.x * CHUNK - low[0], key.y * CHUNK - low[1], z * CHUNK - low[2]), rock)
-        return rock
+                    yield rows, (key.x * CHUNK - low[0], key.y * CHUNK - low[1], z * CHUNK - low[2])
 
     def inherit(self, older: "Chunks", boxes: Sequence[Box]) -> None:
         """Take over from a field that differs only within `boxes`."""
@@ -107,7 +171,7 @@ class Chunks:
         self._patches = dict(older._patches)
         for key, indices in self.near(boxes, list(self._surveys)).items():
             voxel = self.voxel(key.level)
-            spans = [(boxes[i][0][2] / voxel - CHUNK, boxes[i][1][2] / voxel + 1) for i in indices]
+            spans = [(boxes[i][0][2] / voxel - self._steps[-1], boxes[i][1][2] / voxel + 1) for i in indices]
             kept = self._made.get(key, {}).items()
             self._patches.pop(key, None)
             self._made[key] = {
@@ -126,7 +190,8 @@ class Chunks:
             )
             voxels = self._voxel_size * 2.0 ** places[..., :1]
             gaps = np.maximum(
-                lows - (places[..., 1:] + 1) * CHUNK * voxels, (places[..., 1:] * CHUNK - 1) * voxels - highs
+                lows - (places[..., 1:] * CHUNK + self._steps[-1]) * voxels,
+                (places[..., 1:] * CHUNK - 1) * voxels - highs,
             )
             for row, box in np.argwhere((gaps <= margin).all(axis=2)).tolist():
                 found.setdefault(keys[row], []).append(box)
@@ -140,11 +205,16 @@ class Chunks:
                 del cache[key]
 
 
+def _columns(level: int, low: Sequence[int], high: Sequence[int]) -> list[ColumnKey]:
+    spans = (range(low[axis] // CHUNK, (high[axis] - 1) // CHUNK + 1) for axis in (0, 1))
+    return [ColumnKey(level, x, y) for x, y in product(*spans)]
+
+
 _ALL_ROCK = np.full((SAMPLES, SAMPLES), -1, np.int64)
 
 
 @kernel
-def _unpack(rows: np.ndarray, shift: tuple[int, int, int], box: np.ndarray) -> None:
+def _unpack(rows: np.ndarray, shift: Index, box: np.ndarray) -> None:
     """Copy a chunk's own samples into a box, as far as they fit. The chunk starts at `shift`."""
     first, last = max(0, -shift[0]), min(CHUNK, box.shape[2] - shift[0])
     for z in range(max(0, -shift[2]), min(CHUNK, box.shape[0] - shift[2])):
@@ -153,3 +223,12 @@ def _unpack(rows: np.ndarray, shift: tuple[int, int, int], box: np.ndarray) -> N
             if bits != 0:
                 for x in range(first, last):
                     line[np.uint64(x + shift[0])] = (bits >> (x + 1)) & 1 == 1
+
+
+@kernel
+def _shift_in(rows: np.ndarray, shift: Index, words: np.ndarray) -> None:
+    """The same into a box of words."""
+    for z in range(max(0, -shift[2]), min(CHUNK, len(words) - shift[2])):
+        for y in range(max(0, -shift[1]), min(CHUNK, words.shape[1] - shift[1])):
+            bits = rows[z + 1, y + 1] >> 1 & (1 << CHUNK) - 1
+            words[z + shift[2], y + shift[1]] |= bits << shift[0] if shift[0] > 0 else bits >> -shift[0]

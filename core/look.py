@@ -45,24 +45,9 @@ RAGGED_UP, RAGGED_SNOW = 0.7, 70.0
 WIDE_TONE = 0.45  # how much the wide pattern lightens and darkens the layers
 HAZE = 0.6  # the air's thickness over the far view's radius
 LAMP_REACH = 24.0  # m
-
-
-class Lighting(NamedTuple):
-    zenith: Colour
-    horizon: Colour  # also the fog
-    sun: Colour
-    sky_light: Colour
-    ground_light: Colour
-    cave_glow: Colour
-    lamp: Colour
-
-
-DAYLIGHT = Lighting(
-    zenith=(0.12, 0.29, 0.68),
-    horizon=(0.56, 0.69, 0.86),
-    sun=(1.4, 1.22, 0.98),
-    sky_light=(0.22, 0.31, 0.5),
-    ground_light=(0.13, 0.13, 0.1),
-    cave_glow=(0.012, 0.014, 0.02),
-    lamp=(0.75, 0.56, 0.36),
-)
+TORCH_GAIN = 1.4  # matches the viewport to a render of the torch's lamp
+FLAME_GLOW = 0.42  # m, its radius in the viewport
+SNOW_LINE = 105.0  # m, by default
+BLOCK_TONE, BLOCK_EDGE = 0.22, 0.3  # how much blocks differ from one another, and darken at their edges
+BLOCK_EDGE_WIDTH = 0.06  # of a block
+BLOCK_RELIEF = 0.35  # of the layers' relief; all of it would hide the blocks' shape

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .block_ground import BlockGround, Solid
 from .field.field import Field
-from .field.noise import NOISE3_PEAK
-from .field.surface import CRAG_GAIN
 from .limits import MAX_STROKE_HEIGHT
 
 MIN_STEP = 0.1  # m; a ray can pass through anything thinner
@@ -28,7 +27,7 @@ def normals(field: Field, points: np.ndarray, step: float = NORMAL_STEP) -> np.n
 
 
 def _trace(
-    field: Field, origins: np.ndarray, direction: np.ndarray, length: float, side: float, *, first_only: bool
+    field: Solid, origins: np.ndarray, direction: np.ndarray, length: float, side: float, *, first_only: bool
 ) -> np.ndarray:
     """How far each ray goes before the density times `side` turns positive; infinity if beyond `length`.
 
@@ -63,42 +62,44 @@ def _trace(
     return distances
 
 
-def raycast(
-    field: Field, origin: np.ndarray, direction: np.ndarray, length: float, *, skip_rock: bool = False
-) -> Hit | None:
-    """The first surface along a unit direction. From inside rock, that is where the ray comes out,
-    or with `skip_rock` where it next goes in."""
-    side = -1.0 if field.density(origin[None])[0] > 0 else 1.0
+def _first_hit(
+    field: Solid, origin: np.ndarray, direction: np.ndarray, length: float, side: float
+) -> tuple[float, np.ndarray] | None:
+    if isinstance(field, BlockGround):
+        return field.first_hit(origin, direction, length, side)
     start, pieces = 0.0, 24
     while start < length:
         starts = start + np.arange(min(pieces, int((length - start) / PIECE) + 1)) * PIECE
-        distance = (
-            starts
-            + _trace(field, origin + starts[:, None] * direction, direction, PIECE, side, first_only=True)
-        ).min()
+        origins = origin + starts[:, None] * direction
+        distance = float((starts + _trace(field, origins, direction, PIECE, side, first_only=True)).min())
         if distance <= length:
-            if side < 0 and skip_rock:
-                start, side = distance + MIN_STEP, 1.0
-                continue
-            position = origin + distance * direction
-            return Hit(position, normals(field, position[None])[0], float(distance))
+            return distance, normals(field, (origin + distance * direction)[None])[0]
         start, pieces = starts[-1] + PIECE, min(4 * pieces, 2048)
     return None
 
 
-def ground_height(field: Field, xy: np.ndarray) -> np.ndarray:
+def raycast(
+    field: Solid, origin: np.ndarray, direction: np.ndarray, length: float, *, skip_rock: bool = False
+) -> Hit | None:
+    """The first surface along a unit direction. From inside rock, that is where the ray comes out,
+    or with `skip_rock` where it next goes in."""
+    start, side = 0.0, -1.0 if field.density(origin[None])[0] > 0 else 1.0
+    while found := _first_hit(field, origin + start * direction, direction, length - start, side):
+        distance = start + found[0]
+        if side > 0 or not skip_rock:
+            return Hit(origin + distance * direction, found[1], distance)
+        start, side = distance + MIN_STEP, 1.0
+    return None
+
+
+def ground_height(field: Solid, xy: np.ndarray) -> np.ndarray:
     """The topmost ground at (n, 2) points, with overhangs, caves and edits."""
-    top = (
-        np.maximum(
-            field.base_height(xy) + field.landform.overhang * CRAG_GAIN * NOISE3_PEAK, field.sculpt.top(xy)
-        )
-        + MIN_STEP
-    )
+    top = field.top(xy) + MIN_STEP
     down = np.array([0.0, 0.0, -1.0])
     return top - _trace(field, np.column_stack([xy, top]), down, 3 * MAX_STROKE_HEIGHT, 1.0, first_only=False)
 
 
-def clearance(field: Field, points: np.ndarray, reach: float) -> np.ndarray:
+def clearance(field: Solid, points: np.ndarray, reach: float) -> np.ndarray:
     """How far each point is above the ground beneath it, or negative, below the surface above it.
 
     Infinite where that is further than `reach`.

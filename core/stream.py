@@ -7,23 +7,36 @@ from .changes import changed_boxes
 from .chunks import ColumnKey
 from .columns import Column, Pipeline
 from .field.field import Field
+from .light.torches import Torch
+from .look import SNOW_LINE
 from .mesh.mesh import Mesh
 from .mesh.rings import far_rings, snapped_centre, without_covered
+from .styles import STYLES
 
 
 class Extent(NamedTuple):
     voxel_size: float  # m
     detail_radius: int  # chunks
     far_radius: float  # m
+    style: str = "SMOOTH"
+    snow_line: float = SNOW_LINE
 
     @classmethod
     def of(cls, settings: Any) -> "Extent":
         return cls(*(getattr(settings, name) for name in cls._fields))
 
+    @property
+    def meshing(self) -> tuple[float, str, float]:
+        """What a `Pipeline` needs of it."""
+        return self.voxel_size, self.style, self.snow_line if STYLES[self.style].blocky else SNOW_LINE
+
 
 class Stream:
-    def __init__(self, field: Field, extent: Extent, view: plan.View) -> None:
-        self.pipeline, self.extent, self.view = Pipeline(field, extent.voxel_size), extent, view
+    def __init__(
+        self, field: Field, extent: Extent, view: plan.View, torches: frozenset[Torch] = frozenset()
+    ) -> None:
+        self.extent, self.view, self.torches = extent, view, torches
+        self.pipeline = Pipeline(field, *extent.meshing, torches)
         self.columns: dict[ColumnKey, Column] = {}
         self._missing: list[ColumnKey] = []
         self._unlit: set[ColumnKey] = set()
@@ -46,15 +59,18 @@ class Stream:
             )
         return self._cut[1]
 
-    def follow(self, field: Field, extent: Extent, view: plan.View) -> None:
-        """Take up new settings, edits and view. Afterwards no column has an outdated shape."""
-        old = self.pipeline
+    def follow(
+        self, field: Field, extent: Extent, view: plan.View, torches: frozenset[Torch] = frozenset()
+    ) -> None:
+        """Take up new settings, edits, torches and view. Afterwards no column has an outdated shape."""
         replan = (extent, view) != (self.extent, self.view)
-        self.extent, self.view = extent, view
-        if field.landform != old.field.landform or extent.voxel_size != old.voxel_size:
-            self.pipeline, self.columns, self._unlit = Pipeline(field, extent.voxel_size), {}, set()
+        afresh = (field.landform, extent.meshing) != (self.pipeline.field.landform, self.extent.meshing)
+        changed = (field, torches) != (self.pipeline.field, self.torches)
+        self.extent, self.view, self.torches = extent, view, torches
+        if afresh:
+            self.pipeline, self.columns, self._unlit = Pipeline(field, *extent.meshing, torches), {}, set()
             replan = True
-        elif field != old.field:
+        elif changed:
             self._reshape(field)
         if replan:
             self._plan()
@@ -74,7 +90,7 @@ class Stream:
 
     def _reshape(self, field: Field) -> None:
         """All of an edit's columns change at once, whatever the time, so that no crack shows."""
-        old, self.pipeline = self.pipeline, Pipeline(field, self.extent.voxel_size)
+        old, self.pipeline = self.pipeline, Pipeline(field, *self.extent.meshing, self.torches)
         boxes = changed_boxes(old.field, field)
         self.pipeline.inherit(old, boxes)
         keys = self.pipeline.reshaped_by(boxes, list(self.columns))
@@ -82,7 +98,9 @@ class Stream:
         keys = [key for key in keys if not self.pipeline.keeps_shape(self.columns[key])]
         made = workers.run(self.pipeline.column, keys)
         self.columns.update(zip(keys, made, strict=True))
-        self._unlit = self._unlit.union(self.pipeline.relit_by(boxes, list(self.columns))).difference(keys)
+        self._unlit = (self._unlit | self.pipeline.relit_since(old, boxes, list(self.columns))).difference(
+            keys
+        )
 
     def _plan(self) -> None:
         field, width = self.pipeline.field, self.pipeline.width()

@@ -5,15 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from .block_ground import BlockGround
 from .changes import changed_boxes
 from .chunks import ColumnKey
 from .columns import Pipeline
 from .field.field import Field, Patch
 from .landform import PRESETS
+from .light.torches import Torch
+from .mesh.grid import SAMPLES, rock_rows
 from .mesh.rings import far_rings
+from .mesh.surface_nets import surface_nets
 from .sculpt.brush import Brush
 from .sculpt.pieces import Search
 from .sculpt.stroke import Stroke
+from .styles import STYLES
 
 
 def steps() -> Iterator[float]:
@@ -22,18 +27,24 @@ def steps() -> Iterator[float]:
     far_rings(alpine, (0.0, 0.0), 1000.0)
     yield 0.1
     alpine.density(np.zeros((1, 3)))
-    yield 0.25
+    yield 0.2
     axis = np.arange(0.0, 200.0, 2.0)
     Patch(alpine, axis, axis, 2.0).sample(axis - 100)
-    yield 0.4
+    yield 0.3
     # A pit too narrow for light nodes takes every path through the light.
     field, path = Field(PRESETS["flat"]), np.array([[9.0, 9, 0], [9, 9, -6]])
     for done, kind in enumerate(("dig", "raise", "smooth", "roughen", "paint")):
         field = replace(field, sculpt=Stroke(field, Brush(kind, 1.0)).extend(path))
-        yield 0.5 + done / 20
+        yield 0.38 + done / 25
     field.density(path)
     changed_boxes(Field(field.landform), field)
-    Pipeline(field, 1.0).column(ColumnKey(0, 0, 0))
-    yield 0.95
+    torch = Torch((9.0, 9.0, 1.0), (1.0, 1.0, 1.0), 4.0)
+    for done, style in enumerate(STYLES):
+        Pipeline(field, 1.0, style, torches=[torch]).column(ColumnKey(0, 0, 0))
+        yield 0.8 + done / 25
+    noise = np.random.default_rng(0).normal(-2, 1, (SAMPLES,) * 3).astype(np.float32)
+    surface_nets(noise, rock_rows(noise))
+    BlockGround(field, 1.0, sloped=True).spans(path)
+    yield 0.97
     list(Search(field).steps())
     yield 1.0

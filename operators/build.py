@@ -6,6 +6,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
 
 from ..core.errors import KarstError
+from ..scene import sky
 from .common import NeedsTerrain, active_terrain, reporting
 from .sliced import SLICE, Sliced
 
@@ -104,7 +105,5 @@ class KARST_OT_add_daylight(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = active_terrain().object
-        from ..scene import staging
-
-        staging.add_daylight(terrain, context.scene)
+        sky.add(terrain, context.scene)
         return {"FINISHED"}

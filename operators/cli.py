@@ -30,7 +30,7 @@ def _writable(path: Path) -> Path:
 def new(options: argparse.Namespace) -> None:
     """Write a .blend with a terrain, a camera, a sun and a sky"""
     from .. import api
-    from ..scene import staging
+    from ..scene import sky, staging
 
     path = _writable(options.file)
     if path.suffix.lower() != ".blend":
@@ -41,7 +41,7 @@ def new(options: argparse.Namespace) -> None:
     terrain, scene = api.add_terrain(options.preset, options.seed).object, bpy.context.scene
     bpy.context.view_layer.objects.active = terrain
     staging.add_camera(terrain, scene)
-    staging.add_daylight(terrain, scene)
+    sky.add(terrain, scene)
     for screen in bpy.data.screens:
         for area in screen.areas:
             if area.type == "VIEW_3D":

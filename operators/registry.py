@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import build, cli, objects, sculpt, terrain, walk, walk_keys
+from . import build, cli, objects, sculpt, terrain, torch, walk, walk_keys
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
@@ -11,6 +11,7 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         terrain.KARST_OT_first_view,
         sculpt.KARST_OT_sculpt,
         sculpt.KARST_OT_adjust_brush,
+        torch.KARST_OT_place_torch,
         objects.KARST_OT_loose_pieces,
         objects.KARST_OT_drop,
         objects.KARST_OT_add_section,

@@ -44,6 +44,7 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
     @reporting
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         terrain = active_terrain().object
+        from ..scene import editing
         from ..scene.pointing import PointedStroke, Pointer
 
         settings, brush = brush_settings.of(context, self.brush), brush_settings.brush(context, self.brush)
@@ -56,7 +57,7 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
             brush = brush.inverted()
         elif self.mode == "SMOOTH":
             brush = brush_settings.brush(context, "smooth")._replace(radius=brush.radius)
-        if brush.radius < terrain.karst.sculpt_resolution:
+        if brush.radius < terrain.karst.sculpt_resolution and not editing.fitted(terrain, brush).block:
             self.report({"WARNING"}, "The brush is smaller than the sculpt's Resolution, so it does little")
         self._stroke = PointedStroke(terrain, brush, along_slope=settings.plane == "SLOPE")
         self._button, self._use_pressure, self._is_ramp = (

@@ -23,6 +23,10 @@ RADIUS_STEP = 1.15
 PAUSE_EVERY, PAUSE = 10.0, 0.02  # s; a waiting autosave tries again every 0.01 s
 
 
+def _push_undo() -> None:
+    bpy.ops.karst.walk_change("INVOKE_DEFAULT", True)
+
+
 class _Session:
     def __init__(self, context: bpy.types.Context, walk: "Walk") -> None:
         self.walk, self.region = walk, context.region.as_pointer()
@@ -32,7 +36,7 @@ class _Session:
 
     def _draw(self) -> None:
         if bpy.context.region.as_pointer() == self.region:
-            readout.draw(bpy.context.region, self.walk.readout(brush_settings.of(bpy.context, "dig").radius))
+            readout.draw(bpy.context.region, self.walk.readout(brush_settings.brush(bpy.context, "dig")))
 
     def place(self) -> dict | None:
         """The walk's window, area and region, if they still exist."""
@@ -64,7 +68,7 @@ class _Session:
 
     def finish_stroke(self) -> None:
         if self.walk.end_stroke(keep=True):
-            bpy.ops.karst.walk_change("INVOKE_DEFAULT", True)
+            _push_undo()
 
     def _press(self, context: bpy.types.Context, action: str, event: bpy.types.Event) -> None:
         walk, place = self.walk, self.place()
@@ -72,6 +76,7 @@ class _Session:
         viewport = place["area"].spaces.active
         if action in {"DIG", "BUILD"} and not walk.is_sculpting:
             brush = brush_settings.brush(context, "dig")
+            brush = brush._replace(material=brush_settings.of(context, "build").material)
             walk.begin_stroke(brush.inverted() if (action == "BUILD") != event.ctrl else brush)
         elif action in {"LARGER", "SMALLER"}:
             brush_settings.of(context, "dig").radius *= RADIUS_STEP if action == "LARGER" else 1 / RADIUS_STEP
@@ -83,9 +88,12 @@ class _Session:
             settings = walk.terrain.karst
             styles = settings.bl_rna.properties["style"].enum_items.keys()
             settings.style = styles[(styles.index(settings.style) + 1) % len(styles)]
+            _push_undo()
+        elif action == "TORCH" and walk.place_torch(context.workspace.karst_torch):
+            _push_undo()
         elif action == "CAMERA":
             walk.leave_camera(context.scene, viewport)
-            bpy.ops.karst.walk_change("INVOKE_DEFAULT", True)
+            _push_undo()
         elif action == "EXIT":
             self.wants_exit = not (walk.is_sculpting and event.type == "ESC")  # Esc first cancels a stroke
             if event.type == "ESC":

@@ -23,6 +23,7 @@ ACTIONS = {
     "BUILD": ("Build", ["RIGHTMOUSE", "B"]),
     "LARGER": ("Larger Brush", ["WHEELUPMOUSE", "RIGHT_BRACKET"]),
     "SMALLER": ("Smaller Brush", ["WHEELDOWNMOUSE", "LEFT_BRACKET"]),
+    "TORCH": ("Torch", ["T"]),
     "WIREFRAME": ("Wireframe", ["L"]),
     "STYLE": ("Next Style", ["M"]),
     "CAMERA": ("Camera Here", ["C"]),
@@ -60,7 +61,7 @@ def help_text(context: bpy.types.Context) -> str:
             name = item.bl_rna.properties["type"].enum_items[item.type]
             keys.setdefault(item.properties.action, name.description or name.name)
     moves = "".join(keys.get(action, "") for action in ("FORWARD", "LEFT", "BACKWARD", "RIGHT"))
-    shown = ("DOWN", "UP", "FAST", "JUMP", "FLY", "DIG", "BUILD", "CAMERA", "EXIT")
+    shown = ("DOWN", "UP", "FAST", "JUMP", "FLY", "DIG", "BUILD", "TORCH", "CAMERA", "EXIT")
     return "    ".join(
         [f"{moves}: Move", *(f"{keys[action]}: {ACTIONS[action][0]}" for action in shown if action in keys)]
     )

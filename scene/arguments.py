@@ -40,6 +40,13 @@ def direction(value: Any, name: str) -> np.ndarray:
     return vector / abs(vector).max()
 
 
+def colour(value: Any, name: str) -> list[float]:
+    channels = list(value) if isinstance(value, Iterable) else []
+    if len(channels) != 3:
+        raise KarstError(f"{name} must be three numbers: red, green and blue")
+    return [number(channel, name, 0, 1) for channel in channels]
+
+
 def shares(value: Any, name: str, count: int) -> np.ndarray:
     """One number from 0 to 1, or one for each point."""
     values = list(value) if isinstance(value, Iterable) else [value] * count

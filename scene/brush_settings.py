@@ -5,7 +5,9 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty
 
 from ..core.limits import MAX_BRUSH_RADIUS, MAX_STROKE_HEIGHT
 from ..core.look import LAYERS
-from ..core.sculpt.brush import KINDS, SHAPES, Brush, Kind
+from ..core.sculpt.brush import BLOCKWISE, KINDS, SHAPES, Brush, Kind
+from ..core.styles import STYLES
+from . import terrains
 
 BRUSH_ITEMS = [(name, name.title(), kind.description) for name, kind in KINDS.items()]
 _SHAPE_ICONS = ("MESH_UVSPHERE", "MESH_CUBE", "MESH_CYLINDER")
@@ -14,6 +16,12 @@ _PLANES = [
     ("SLOPE", "Slope", "The ground's own plane where the stroke starts"),
     ("HEIGHT", "Height", "A level plane at a set height. Ctrl-click picks it from the ground"),
 ]
+
+
+def _block_size() -> float:
+    """Or 0 on smooth ground."""
+    terrain = terrains.active(bpy.context)
+    return terrain.karst.voxel_size if terrain and STYLES[terrain.karst.style].blocky else 0.0
 
 
 def _settings_class(name: str, kind: Kind) -> type:
@@ -53,6 +61,14 @@ def _settings_class(name: str, kind: Kind) -> type:
             description="Let pen pressure set the strength, or for dig, build and fill the size",
             default=True,
         ),
+        "use_single_blocks": BoolProperty(
+            name="Single Blocks",
+            description="Work on one block at a time, as any radius below the Voxel Size does",
+            get=lambda settings: settings.radius < _block_size(),
+            set=lambda settings, on: setattr(
+                settings, "radius", _block_size() / 2 if on else radius * _block_size()
+            ),
+        ),
         "shape": EnumProperty(
             name="Shape", description="The solid that is swept along the stroke", items=shapes
         ),
@@ -61,8 +77,8 @@ def _settings_class(name: str, kind: Kind) -> type:
         ),
         "material": EnumProperty(
             name="Material",
-            description="What to paint",
-            items=[(layer, layer.title(), f"Paint {layer}") for layer in LAYERS],
+            description="What to paint, or to make single blocks of",
+            items=[(layer, layer.title(), f"Use {layer}") for layer in LAYERS],
             default="rock",
         ),
         "plane": EnumProperty(name="Plane", description="What to flatten to", items=_PLANES),
@@ -87,6 +103,10 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory([*_C
 
 def of(context: bpy.types.Context, name: str) -> bpy.types.PropertyGroup:
     return getattr(context.workspace.karst_brushes, name)
+
+
+def offers_single_blocks(name: str) -> bool:
+    return name in BLOCKWISE and bool(_block_size())
 
 
 def brush(context: bpy.types.Context, name: str) -> Brush:

@@ -15,7 +15,8 @@ from ..core.errors import KarstError
 from ..core.limits import MAX_BUILD_COLUMNS
 from ..core.mesh.mesh import Mesh
 from ..core.mesh.rings import far_rings, snapped_centre, without_covered
-from . import live, material, meshes, sculpt_store
+from ..core.stream import Extent
+from . import live, material, meshes, pool, sculpt_store, torches
 from .space import Space, WorldView
 
 BUILT_FROM = "karst_terrain"  # a collection property
@@ -33,11 +34,17 @@ def has_render_build(terrain: bpy.types.Object) -> bool:
     )
 
 
+def pipeline_of(terrain: bpy.types.Object) -> Pipeline:
+    """For the terrain as the file holds it, with the torches that render."""
+    meshing = Extent.of(terrain.karst).meshing
+    return Pipeline(sculpt_store.field_of(terrain), *meshing, torches.of(terrain, render=True))
+
+
 class Build:
     """Work in slices, so that an operator can show progress and cancel. Only `finish` changes the file."""
 
     def __init__(self, terrain: bpy.types.Object) -> None:
-        self._pipeline = Pipeline(sculpt_store.field_of(terrain), terrain.karst.voxel_size)
+        self._pipeline = pipeline_of(terrain)
         self._keys: list[ColumnKey] = []
         self._heights: range | None = None
         self._far: tuple[tuple[float, float], float] | None = None  # the rings' centre and radius
@@ -108,6 +115,8 @@ class Build:
             meshes.set_material(obj, ground)
             collection.objects.link(obj)
             objects.append(obj)
+        for obj in pool.objects(terrain)[:1]:
+            obj.users_collection[0].hide_render = True
         live.wake()
         return objects
 

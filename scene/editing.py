@@ -1,25 +1,42 @@
 """The two ends of every change to a terrain's sculpt."""
 
+import math
 from dataclasses import replace
 
 import bpy
 
+from ..core.errors import KarstError
 from ..core.field.field import Field
+from ..core.limits import FINEST_SCULPT
 from ..core.sculpt.bricks import Sculpt
+from ..core.sculpt.brush import Brush
 from ..core.sculpt.sampling import refined
+from ..core.styles import STYLES
 from . import live, sculpt_store, seating, terrains
 
 
-def begin(terrain: bpy.types.Object) -> Field:
-    """The field to change, at the resolution that the settings ask for."""
+def fitted(terrain: bpy.types.Object, brush: Brush) -> Brush:
+    """Among blocks, a small brush takes them one by one."""
+    settings = terrain.karst
+    return brush.among_blocks(settings.voxel_size) if STYLES[settings.style].blocky else brush
+
+
+def begin(terrain: bpy.types.Object, brush: Brush) -> Field:
+    """The field to change, at the resolution that the settings and the brush ask for."""
     terrains.check_editable(terrain)
-    field = sculpt_store.field_of(terrain)
-    return replace(field, sculpt=refined(field.sculpt, terrain.karst.sculpt_resolution))
+    field, resolution = sculpt_store.field_of(terrain), terrain.karst.sculpt_resolution
+    if brush.block:  # each block's centre needs samples of its own
+        if brush.block < 2 * FINEST_SCULPT:
+            raise KarstError(f"Single blocks need a Voxel Size of at least {2 * FINEST_SCULPT:g} m")
+        resolution = min(resolution, 2.0 ** math.floor(math.log2(brush.block / 2)))
+    return replace(field, sculpt=refined(field.sculpt, resolution))
 
 
 def commit(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
     """Store the sculpt and move what rests on it, so that one undo step holds both."""
     before = sculpt_store.field_of(terrain)
     sculpt_store.save(terrain, sculpt)
+    if sculpt.resolution < terrain.karst.sculpt_resolution:
+        terrain.karst.sculpt_resolution = sculpt.resolution
     seating.follow(terrain, before, replace(before, sculpt=sculpt))
     live.wake()

@@ -10,7 +10,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..core import kernel_cache
-from . import compiler, live
+from . import compiler, live, sky, torches
 from .settings import KarstSettings
 
 
@@ -36,7 +36,18 @@ def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> No
     if depsgraph.id_type_updated("COLLECTION"):
         live.rescan()
     elif live.state.terrains:
+        changed = (update.id for update in depsgraph.updates)
+        if any(
+            block.id_type in {"LIGHT", "SCENE"} or getattr(block, "type", "") == "LIGHT" for block in changed
+        ):
+            live.notice_lamps()
         live.wake()
+
+
+@persistent
+def _after_frame_change(*_: Any) -> None:
+    if live.state.terrains and threading.current_thread() is threading.main_thread():
+        live.notice_lamps()
 
 
 @persistent
@@ -47,6 +58,7 @@ def _refresh_materials(*_: Any) -> None:
         for terrain in live.terrains():
             from . import material
 
+            sky.follow(terrain)
             material.refresh(terrain)
 
 
@@ -63,6 +75,7 @@ _HANDLERS = {
     "undo_post": _after_undo_or_load,
     "redo_post": _after_undo_or_load,
     "depsgraph_update_post": _after_update,
+    "frame_change_post": _after_frame_change,
     "render_init": _refresh_materials,
     "save_pre": _before_save,
 }
@@ -77,6 +90,7 @@ def register() -> None:
         description="Follow the ground when it is sculpted under this object",
         options=set(),
     )
+    torches.register()
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).append(handler)
     live.rescan()
@@ -93,5 +107,6 @@ def unregister() -> None:
     if workers := _loaded("core.workers"):
         workers.shut_down()
     _before_load()
+    torches.unregister()
     del bpy.types.Object.karst, bpy.types.Object.karst_resting
     bpy.utils.unregister_class(KarstSettings)

@@ -16,6 +16,7 @@ from .space import WorldView
 if TYPE_CHECKING:
     from ..core.sculpt.bricks import Sculpt
     from ..core.stream import Stream
+    from .lighting import Lighting
 
 BUDGET, LONGEST_BUDGET = 0.008, 0.4  # s of work in one tick
 POLL_INTERVAL = 0.2  # s, while a compile or a render is awaited
@@ -28,6 +29,8 @@ class _State:
     )
     streams: dict[int, "Stream"] = field(default_factory=dict)
     drafts: dict[int, "Sculpt"] = field(default_factory=dict)  # a stroke that is still being drawn
+    lighting: dict[int, tuple[tuple, "Lighting"]] = field(default_factory=dict)  # and what it was made for
+    lamp_changes: int = 0
     problems: dict[int, str] = field(default_factory=dict)
     views: dict[int, WorldView] = field(default_factory=dict)  # by scene: the viewport that moved last
     when_ready: list[Callable[[], None]] = field(default_factory=list)
@@ -56,6 +59,11 @@ def find(uid: int) -> bpy.types.Object | None:
 
 def rescan() -> None:
     state.terrains = None
+    notice_lamps()
+
+
+def notice_lamps() -> None:
+    state.lamp_changes += 1
     wake()
 
 

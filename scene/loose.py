@@ -8,11 +8,10 @@ import bpy
 import numpy as np
 
 from ..core.chunks import ColumnKey
-from ..core.columns import Pipeline
 from ..core.field.field import Field
 from ..core.mesh.mesh import Mesh
 from ..core.sculpt import pieces
-from . import editing, material, meshes, sculpt_store, terrains
+from . import builds, editing, material, meshes, sculpt_store, terrains
 from .space import Space
 
 ROCK_DENSITY = 2600.0  # kg in a cubic metre
@@ -82,7 +81,7 @@ def _way_downhill(field: Field, place: np.ndarray) -> Iterator[np.ndarray]:
 
 def _landing_ground(terrain: bpy.types.Object, rocks: list[Mesh]) -> list[Mesh]:
     """Streamed ground comes and goes, so physics needs a lasting copy."""
-    pipeline = Pipeline(sculpt_store.field_of(terrain), terrain.karst.voxel_size)
+    pipeline = builds.pipeline_of(terrain)
     keys: set[tuple[int, ...]] = set()
     for rock in rocks:
         reach = math.sqrt((rock.positions**2).sum(axis=1).max()) + LANDING

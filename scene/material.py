@@ -3,12 +3,13 @@
 import bpy
 import numpy as np
 
-from ..core.look import DAYLIGHT, Colour
+from ..core.daylight import LOOKS
+from ..core.look import Colour
 from . import live, material_groups
 from .nodes import Tree
+from .sky import HORIZON, WORLD_LIGHT
 
 SURFACE, SHADING = "Karst Surface", "Karst Shading"  # node names
-WORLD_LIGHT = "karst_light"  # a world property: the most light that our own sky gives
 
 
 def of(terrain: bpy.types.Object) -> bpy.types.Material:
@@ -37,11 +38,12 @@ def refresh(terrain: bpy.types.Object) -> None:
     world = terrain.users_scene[0].world
     plain = _plain_colour(world)
     light = plain or (world.get(WORLD_LIGHT) and world[WORLD_LIGHT][:])
+    haze = plain or world.get(HORIZON, LOOKS[settings.look].horizon)
     values = {
         (SURFACE, "Units per Metre"): settings.units_per_metre,
         (SURFACE, "Snow Line"): settings.snow_line,
         (SHADING, "View Distance"): settings.far_radius * settings.units_per_metre,
-        (SHADING, "Haze"): (*(plain or DAYLIGHT.horizon), 1.0),
+        (SHADING, "Haze"): (*haze, 1.0),
         (SHADING, "World Light"): (*(light or (0, 0, 0)), 1.0),
         (SHADING, "World Known"): float(bool(light)),
     }

@@ -61,6 +61,23 @@ def triplanar() -> bpy.types.NodeTree:
     )
 
 
+@_shared
+def block_tone() -> bpy.types.NodeTree:
+    tree, (at, normal) = Tree.group(
+        "Karst Block Tone", {"Blocks": "Vector", "Normal": "Vector"}, {"Tone": "Float"}
+    )
+    within = tree.node("SeparateXYZ", tree.math("ABSOLUTE", tree.math("FRACTION", at) - 0.5))
+    facing = tree.node("SeparateXYZ", normal)
+    x, y, z = (
+        0.5 - within[axis] + tree.math("GREATER_THAN", tree.math("ABSOLUTE", facing[axis]), limit)
+        for axis, limit in enumerate((0.9, 0.9, 0.1))
+    )
+    edge = 1 - tree.ramp((0.0, look.BLOCK_EDGE_WIDTH), tree.math("MINIMUM", x, tree.math("MINIMUM", y, z)))
+    sides_only = tree.node("CombineXYZ", 1.0, 1.0, tree.math("LESS_THAN", facing[2], 0.1))[0]
+    random = tree.node("TexWhiteNoise", tree.math("FLOOR", (at - normal * 0.02) * sides_only))[0]
+    return tree.finish_group(((random - 0.5) * look.BLOCK_TONE + 1) * (1 - edge * look.BLOCK_EDGE))
+
+
 def _coverage(tree: Tree, up: Socket, depth: Socket, above_snow_line: Socket) -> dict[str, Socket]:
     return {
         "grass": tree.ramp(RAMPS["grass_up"], up) * (1 - tree.ramp(RAMPS["grass_depth"], depth)),
@@ -81,7 +98,10 @@ def surface() -> bpy.types.NodeTree:
         {"Color": "Color", "Normal": "Vector"},
     )
     position = tree.node("TexCoord")[3] / units + tree.attribute(meshes.ORIGIN, "OBJECT")[1]
-    normal, depth = tree.math("NORMALIZE", tree.attribute(meshes.NORMAL)[1]), tree.attribute("depth")[2]
+    block_size, depth = tree.attribute(meshes.BLOCK_SIZE, "OBJECT")[2], tree.attribute("depth")[2]
+    is_blocks = tree.math("GREATER_THAN", block_size, 0.0)
+    flat = tree.node("VectorTransform", tree.node("NewGeometry")[3], vector_type="NORMAL")[0]
+    normal = tree.math("NORMALIZE", tree.attribute(meshes.NORMAL)[1] + flat * is_blocks)
 
     def patterns_at(tiling: float) -> dict[str, Socket]:
         first_three, snow = tree.node("Group", position / tiling, normal, node_tree=triplanar())
@@ -116,10 +136,21 @@ def surface() -> bpy.types.NodeTree:
     for name, share in paint.items():
         colour, relief = colour + layers[name][0] * share, relief + layers[name][1] * share
 
+    tone = tree.node(
+        "Group", tree.node("TexCoord")[3] / (units * block_size), normal, node_tree=block_tone()
+    )[0]
+    colour = colour * tree.mix(1.0, tone, is_blocks)
+
     world_normal = tree.node(
         "VectorTransform", normal, vector_type="NORMAL", convert_from="OBJECT", convert_to="WORLD"
     )[0]
-    bumped = tree.node("Bump", 1.0, Distance=units, Height=relief, Normal=world_normal)[0]
+    bumped = tree.node(
+        "Bump",
+        tree.mix(1.0, look.BLOCK_RELIEF, is_blocks),
+        Distance=units,
+        Height=relief,
+        Normal=world_normal,
+    )[0]
     return tree.finish_group(colour, bumped)
 
 
@@ -145,7 +176,7 @@ def shading() -> bpy.types.NodeTree:
     # EEVEE lights a cave with the whole world, so the share that the rock blocks is taken off again.
     # Lamps still work. Where the world's light is not known, all light is dimmed instead.
     received = tree.node("ShaderToRGB", tree.node("BsdfDiffuse", (1, 1, 1), Normal=normal)[0])[0]
-    openness = tree.math("POWER", sky, 1.5)
+    openness = tree.math("POWER", sky, 1.5) * tree.attribute("occlusion")[2]
     corrected = tree.mix(
         received * openness, tree.math("MAXIMUM", received - world_light * (1 - openness), 0.0), world_known
     )

@@ -10,8 +10,10 @@ from .space import Space
 # Blender shades with this attribute from 4.5. Before that only the material reads it:
 # setting custom normals the old way takes ten times as long as all the rest.
 NORMAL = "custom_normal"
-PAINT = "paint_"  # and a layer's name. Only painted meshes have these attributes.
+PAINT = "paint_"  # and a layer's name. Only painted meshes and blocks have these attributes.
 ORIGIN = "karst_origin"  # an object property: where the mesh's origin is in the terrain, in metres
+BLOCK_SIZE = "karst_block_size"  # another: in metres, or 0 for smooth ground
+_KINDS = {(): ("FLOAT", "value"), (3,): ("FLOAT_VECTOR", "vector"), (4,): ("FLOAT_COLOR", "color")}
 
 
 def new_object(name: str) -> bpy.types.Object:
@@ -33,16 +35,40 @@ def fill(obj: bpy.types.Object, mesh: Mesh, space: Space) -> None:
         attributes[".corner_vert"].data.foreach_set("value", mesh.triangles.ravel())
         data.polygons.foreach_set("loop_start", np.arange(0, mesh.triangles.size, 3, dtype=np.int32))
         data.update(calc_edges=True)
-        attributes.new(NORMAL, "FLOAT_VECTOR", "POINT").data.foreach_set("vector", mesh.normals.ravel())
-        attributes.new("light", "FLOAT_COLOR", "POINT").data.foreach_set("color", mesh.light.ravel())
-        attributes.new("sky", "FLOAT", "POINT").data.foreach_set("value", mesh.sky)
-        attributes.new("depth", "FLOAT", "POINT").data.foreach_set("value", mesh.depth)
-        if mesh.paint is not None:
-            for name, shares in zip(LAYERS, mesh.paint.T.copy(), strict=True):
-                attributes.new(f"{PAINT}{name}", "FLOAT", "POINT").data.foreach_set("value", shares)
-        attributes.active_color_name = attributes.default_color_name = "light"
-    obj[ORIGIN] = mesh.origin
+        _write(data, "depth", mesh.depth)
+        if mesh.materials is None:
+            _write(data, NORMAL, mesh.normals)
+            for name, shares in (
+                zip(LAYERS, mesh.paint.T.copy(), strict=True) if mesh.paint is not None else ()
+            ):
+                _write(data, f"{PAINT}{name}", shares)
+        else:
+            data.shade_flat()
+            for index, name in enumerate(LAYERS):
+                _write(data, f"{PAINT}{name}", (mesh.materials == index).astype(np.float32), "FACE")
+        relight(obj, mesh)
+    obj[ORIGIN], obj[BLOCK_SIZE] = mesh.origin, mesh.block_size
     obj.matrix_world = space.object_matrix(mesh.origin)
+
+
+def relight(obj: bpy.types.Object, mesh: Mesh) -> None:
+    """For an object that has the mesh's shape."""
+    data, light = obj.data, mesh.light
+    for name, values in (("light", light.colours), ("sky", light.sky), ("occlusion", light.occlusion)):
+        _write(data, name, values)
+    if light.torch is not None:
+        _write(data, "torch", np.column_stack([light.torch, np.ones_like(light.sky)]))
+    elif "torch" in data.attributes:
+        data.attributes.remove(data.attributes["torch"])
+    data.attributes.active_color_name = data.attributes.default_color_name = "light"
+    data.update_tag()
+
+
+def _write(data: bpy.types.Mesh, name: str, values: np.ndarray, domain: str = "POINT") -> None:
+    kind, key = _KINDS[values.shape[1:]]
+    (data.attributes.get(name) or data.attributes.new(name, kind, domain)).data.foreach_set(
+        key, values.ravel()
+    )
 
 
 def set_material(obj: bpy.types.Object, material: bpy.types.Material) -> None:

@@ -86,9 +86,9 @@ class Tree:
     def ramp(self, ends: tuple[float, float], value: Socket) -> Socket:
         return self.node("MapRange", value, *ends, interpolation_type="SMOOTHSTEP", hide=True)[0]
 
-    def mix(self, low: Operand, high: Operand, share: Operand) -> Socket:
+    def mix(self, low: Operand, high: Operand, share: Operand, **keywords: Any) -> Socket:
         kind = "RGBA" if _is_vector(low) else "FLOAT"
-        return self.node("Mix", share, low, high, data_type=kind, hide=True)[0]
+        return self.node("Mix", share, low, high, data_type=kind, hide=True, **keywords)[0]
 
     def attribute(self, name: str, kind: str = "GEOMETRY") -> list[Socket]:
         """Its colour, vector, factor and alpha."""

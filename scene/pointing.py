@@ -6,12 +6,13 @@ import bpy
 import numpy as np
 
 from ..core import rays
+from ..core.block_ground import BlockGround
 from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.limits import MAX_RAY_LENGTH
 from ..core.sculpt.brush import Brush
 from ..core.sculpt.stroke import Stroke
-from . import editing, live, streaming
+from . import editing, live, streaming, torches
 from .space import Space
 
 Ray = tuple[
@@ -24,22 +25,43 @@ class Pointer:
 
     def __init__(self, terrain: bpy.types.Object) -> None:
         self.space, self.field = Space(terrain), streaming.viewport_field(terrain)
+        self.solid = streaming.viewport_solid(terrain)
         self._reach = terrain.karst.far_radius
 
     def hit(self, ray: Ray) -> rays.Hit | None:
         start, heading = self.space.to_terrain(ray[0]), self.space.direction_to_terrain(ray[1])
         reach = min(self._reach + float(np.linalg.norm(ray[1])) / self.space.scale, MAX_RAY_LENGTH)
-        return rays.raycast(self.field, start, heading, reach, skip_rock=True)
+        return rays.raycast(self.solid, start, heading, reach, skip_rock=True)
 
     def lie_of(self, hit: rays.Hit, radius: float) -> np.ndarray:
         """The ground's normal over a brush's width, and not at one bump."""
         return rays.normals(self.field, hit.position[None], min(radius / 2, 2.0))[0]
 
+    def block_for(self, hit: rays.Hit, brush: Brush) -> np.ndarray:
+        """The centre of the block that a brush for single blocks would change."""
+        assert isinstance(self.solid, BlockGround)
+        return self.solid.block_at(hit.position, hit.normal, solid=brush.kind != "build")
+
+
+def place_torch(
+    terrain: bpy.types.Object, ray: Ray, settings: bpy.types.PropertyGroup
+) -> bpy.types.Object | None:
+    """A little way off the wall, or halfway across a gap too narrow for that."""
+    pointer = Pointer(terrain)
+    if (hit := pointer.hit(ray)) is None:
+        return None
+    across = rays.raycast(pointer.solid, hit.position + 0.02 * hit.normal, hit.normal, 2 * torches.OFF_WALL)
+    place = hit.position + hit.normal * (across.distance / 2 if across else torches.OFF_WALL)
+    return torches.add(
+        terrain, pointer.space.to_world(place), settings.color, settings.reach * pointer.space.scale
+    )
+
 
 class PointedStroke:
     def __init__(self, terrain: bpy.types.Object, brush: Brush, *, along_slope: bool = False) -> None:
+        brush = editing.fitted(terrain, brush)
         # Aiming at the ground as it was keeps a stroke from running towards the eye, or away from it.
-        self.pointer, self._before = Pointer(terrain), editing.begin(terrain)
+        self.pointer, self._before = Pointer(terrain), editing.begin(terrain, brush)
         self._uid, self._brush, self._along_slope = terrain.session_uid, brush, along_slope
         self._stroke: Stroke | None = None
         self._last: np.ndarray | None = None  # x, y, z and pressure
@@ -64,6 +86,10 @@ class PointedStroke:
                 self._stroke = Stroke(self._before, self._brush._replace(plane_normal=(x, y, z)))
                 self._ramp_start = hit.position
             leap = 4 * self._brush.radius + min(hit.distance, 400) / 4
+            if self._brush.block:
+                runs.append([np.array([*self.pointer.block_for(hit, self._brush), 1.0])])
+                self._last = None
+                continue
             if last is None or np.linalg.norm(hit.position - last[:3]) > leap:
                 runs.append([])
             runs[-1].append(self._last)

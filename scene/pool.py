@@ -13,7 +13,12 @@ from ..core.mesh.mesh import Mesh
 from . import meshes
 from .space import Space
 
-OWNER, SIZE, STAMP, DRESS = "karst_owner", "karst_size", "karst_stamp", "karst_dress"
+OWNER, SIZE = "karst_owner", "karst_size"  # of a pool
+STAMP, LIGHT, DRESS = (
+    "karst_stamp",
+    "karst_light",
+    "karst_dress",
+)  # of an object: its shape, light and placement
 GROWTH = 32  # objects added at a time
 
 _RUN = uuid.uuid4().hex[:8]  # serial numbers start again when the add-on is reloaded
@@ -93,7 +98,7 @@ def show(
     space, pool = Space(terrain), _collection(terrain, terrain.users_scene)
     if pool.hide_render == render:
         pool.hide_render = not render
-    missing = {f"{_RUN}{mesh.serial}": mesh for mesh in wanted if len(mesh.triangles)}
+    missing = {f"{_RUN}{mesh.shape}": mesh for mesh in wanted if len(mesh.triangles)}
     dress = str(hash((space.placement.tobytes(), material.session_uid)))
     outdated, empty, changed = [], [], False
     for obj in pool.objects:
@@ -106,6 +111,9 @@ def show(
             empty.append(obj)
         else:
             mesh = missing.pop(stamp)
+            if obj.data.get(LIGHT) != str(mesh.serial):
+                meshes.relight(obj, mesh)
+                obj.data[LIGHT], changed = str(mesh.serial), True
             if obj.get(DRESS) != dress:
                 obj.matrix_world, obj[DRESS], changed = space.object_matrix(mesh.origin), dress, True
                 meshes.set_material(obj, material)
@@ -118,7 +126,7 @@ def show(
         meshes.fill(obj, mesh, space)
         meshes.set_material(obj, material)
         obj[STAMP] = obj.data[STAMP] = stamp
-        obj[DRESS] = dress
+        obj.data[LIGHT], obj[DRESS] = str(mesh.serial), dress
     for obj in outdated[len(missing) :]:
         obj.data.clear_geometry()
         obj[STAMP] = obj.data[STAMP] = ""

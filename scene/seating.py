@@ -6,6 +6,7 @@ from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
 from ..core import rays
+from ..core.block_ground import Solid, solid
 from ..core.changes import changed_boxes
 from ..core.field.field import Field
 from ..core.limits import MAX_STROKE_HEIGHT
@@ -58,7 +59,11 @@ def _underside(obj: bpy.types.Object, parts: list[tuple]) -> np.ndarray:
     return np.array([*lowest, *(hit for hit in hits if hit is not None)], np.float64)
 
 
-def _gap(field: Field, points: np.ndarray) -> float:
+def _solid(terrain: bpy.types.Object, field: Field) -> Solid:
+    return solid(field, terrain.karst.voxel_size, terrain.karst.style)
+
+
+def _gap(field: Solid, points: np.ndarray) -> float:
     """How far the points can fall together, or must rise."""
     gaps = rays.clearance(field, points, 3 * MAX_STROKE_HEIGHT)
     # A branch that pokes into a cave's roof must not lift the tree onto the mountain.
@@ -85,7 +90,7 @@ def _without_children(objects: list[bpy.types.Object]) -> list[bpy.types.Object]
 
 def drop(terrain: bpy.types.Object, objects: list[bpy.types.Object], *, by_origin: bool) -> None:
     bpy.context.view_layer.update()
-    field, space = sculpt_store.field_of(terrain), Space(terrain)
+    field, space = _solid(terrain, sculpt_store.field_of(terrain)), Space(terrain)
     movable = _without_children([obj for obj in objects if obj != terrain])
     for obj, parts in _geometry(movable).items():
         _move(obj, space, -_gap(field, space.to_terrain(_underside(obj, [] if by_origin else parts))))
@@ -117,6 +122,6 @@ def follow(terrain: bpy.types.Object, before: Field, after: Field) -> None:
         [obj for obj in _without_children(resting) if _is_near(obj, space, changed)]
     ).items():
         points = space.to_terrain(_underside(obj, parts))
-        was, now = _gap(before, points), _gap(after, points)
+        was, now = (_gap(_solid(terrain, field), points) for field in (before, after))
         if abs(now - was) > 0.005:
             _move(obj, space, min(was, 0) - now)

@@ -6,9 +6,12 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
 
+from ..core import daylight
 from ..core.landform import PRESETS, RANGES, Landform
-from ..core.limits import VOXEL_SIZES
-from . import live
+from ..core.limits import FINEST_SCULPT, VOXEL_SIZES
+from ..core.look import SNOW_LINE
+from ..core.styles import STYLES
+from . import live, sky, sun
 
 PRESET_ITEMS = [
     ("alpine", "Alpine", "Ridged mountains and green valleys, with overhangs and caves"),
@@ -18,6 +21,7 @@ PRESET_ITEMS = [
 
 def _changed(_settings: Any, _context: bpy.types.Context) -> None:
     live.wake()
+    live.redraw()
 
 
 def _show_material(settings: Any, context: bpy.types.Context) -> None:
@@ -32,6 +36,17 @@ def _snap_resolution(settings: Any, _context: bpy.types.Context) -> None:
     snapped = 2.0 ** math.floor(math.log2(settings.sculpt_resolution))
     if settings.sculpt_resolution != snapped:
         settings.sculpt_resolution = snapped
+
+
+def _recolour(settings: Any, _context: bpy.types.Context) -> None:
+    sky.follow(settings.id_data)
+    live.notice_lamps()
+
+
+def _set_time(settings: Any, hour: float) -> None:
+    terrain = settings.id_data
+    sun.move(terrain, daylight.at_hour(sun.direction(terrain), hour))
+    _recolour(settings, bpy.context)
 
 
 def _length(name: str, description: str, low: float, high: float, default: float) -> Any:
@@ -100,7 +115,7 @@ class KarstSettings(bpy.types.PropertyGroup):
         name="Sculpt Resolution",
         description="Size of the finest detail that strokes keep, in metres: 1, 0.5 or 0.25. "
         "The next stroke refines earlier ones, and nothing makes them coarser again",
-        min=0.25,
+        min=FINEST_SCULPT,
         max=1.0,
         default=1.0,
         step=25,
@@ -117,7 +132,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     style: EnumProperty(
         name="Style",
         description="How the ground is meshed",
-        items=[("SMOOTH", "Smooth", "Smooth surface nets")],
+        items=[(name, name.replace("_", " ").title(), style.description) for name, style in STYLES.items()],
         options=set(),
         update=_changed,
     )
@@ -131,12 +146,12 @@ class KarstSettings(bpy.types.PropertyGroup):
         update=_changed,
     )
     far_radius: _length("View Distance", "Distance to the horizon", 1000.0, 20000.0, 4500.0)
-    snow_line: _length("Snow Line", "Height at which snow begins", -1000.0, 10000.0, 105.0)
+    snow_line: _length("Snow Line", "Height at which snow begins", -1000.0, 10000.0, SNOW_LINE)
     sun_elevation: FloatProperty(
         name="Sun Height",
-        description="Angle of the viewport's sun above the horizon",
+        description="Angle of the sun above the horizon, while the scene has no sun lamp",
         subtype="ANGLE",
-        min=0.0,
+        min=-math.pi / 2,
         max=math.pi / 2,
         default=math.radians(28),
         options=set(),
@@ -144,14 +159,36 @@ class KarstSettings(bpy.types.PropertyGroup):
     )
     sun_angle: FloatProperty(
         name="Sun Direction",
-        description="Compass angle of the viewport's sun, anticlockwise from +X",
+        description="Compass angle of the sun, anticlockwise from +X, while the scene has no sun lamp",
         subtype="ANGLE",
         default=math.radians(-50),
         step=100,
         options=set(),
         update=_changed,
     )
+    time_of_day: FloatProperty(
+        name="Time of Day",
+        description="The hour, with north along +Y. It turns the scene's sun lamp, if there is one",
+        min=0.0,
+        max=24.0,
+        step=10,
+        options=set(),
+        get=lambda settings: daylight.hour_of(sun.direction(settings.id_data)),
+        set=_set_time,
+    )
+    look: EnumProperty(
+        name="Look",
+        description="The colors of the sky and the light",
+        items=[
+            ("DAYLIGHT", "Daylight", "A blue sky and natural light"),
+            ("LILAC", "Lilac", "A lilac sky, a peach sun and violet caves"),
+        ],
+        options=set(),
+        update=_recolour,
+    )
 
+    show_shadows: _toggle("Shadows", "Let the terrain cast shadows in the viewport", default=True)
+    show_lamp: _toggle("Headlamp", "Light caves from the eye, in the viewport", default=True)
     show_live: _toggle("Live Terrain", "Stream the terrain round the view", default=True)
     freeze: _toggle("Freeze", "Keep the detail where it is, and stop following the view", default=False)
     show_sky: _toggle("Sky", "Draw a sky behind the terrain in the viewport", default=True)
@@ -170,17 +207,8 @@ class KarstSettings(bpy.types.PropertyGroup):
         for name, value in landform._asdict().items():
             setattr(self, name, value)
 
-    @property
-    def towards_sun(self) -> tuple[float, float, float]:
-        level = math.cos(self.sun_elevation)
-        return (
-            level * math.cos(self.sun_angle),
-            level * math.sin(self.sun_angle),
-            math.sin(self.sun_elevation),
-        )
-
     def store_defaults(self) -> None:
         """Blender saves only what was set, and a later release may have other defaults."""
         for prop in self.bl_rna.properties:
-            if prop.is_runtime and prop.type != "POINTER":
+            if prop.is_runtime and prop.type != "POINTER" and prop.identifier != "time_of_day":
                 setattr(self, prop.identifier, getattr(self, prop.identifier))

@@ -30,13 +30,14 @@ class WorldView(NamedTuple):
         return cls(matrix.translation[:], (-matrix.col[2].xyz)[:], 0.0, camera.data.type != "ORTHO")
 
 
+def placement_of(obj: bpy.types.Object) -> Matrix:
+    """`matrix_world` lags until the next depsgraph update, so it is used only where it must be."""
+    return obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
+
+
 class Space:
     def __init__(self, terrain: bpy.types.Object) -> None:
-        # matrix_world lags until the next depsgraph update, so it is used only where it must be.
-        self.placement = np.array(
-            terrain.matrix_world if terrain.parent or terrain.constraints else terrain.matrix_basis,
-            np.float64,
-        )
+        self.placement = np.array(placement_of(terrain), np.float64)
         self.units_per_metre = terrain.karst.units_per_metre
         self.linear, self.origin = self.placement[:3, :3] * self.units_per_metre, self.placement[:3, 3]
         self.scale = float(abs(np.linalg.det(self.linear))) ** (1 / 3)  # world units for each metre

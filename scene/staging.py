@@ -1,16 +1,11 @@
-"""Viewports, cameras, sun and sky that show a terrain well."""
-
-import math
+"""Viewports and cameras that show a terrain well."""
 
 import bpy
 import numpy as np
 from mathutils import Quaternion, Vector
 
-from ..core.look import DAYLIGHT
 from ..core.viewpoint import first_view
 from . import sculpt_store
-from .material import WORLD_LIGHT
-from .nodes import Tree
 from .space import Space
 
 CLIP_START = 0.1  # m. Any nearer, and depth is too coarse at the horizon.
@@ -48,25 +43,3 @@ def add_camera(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.O
     scene.collection.objects.link(camera)
     scene.camera = camera
     return camera
-
-
-def add_daylight(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
-    """A sun and a world like the viewport's. The scene's old world is kept, unused."""
-    sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
-    brightest = max(DAYLIGHT.sun)
-    sun.data.color, sun.data.energy = [channel / brightest for channel in DAYLIGHT.sun], brightest * math.pi
-    sun.rotation_euler = Vector(terrain.karst.towards_sun).to_track_quat("Z", "Y").to_euler()
-    scene.collection.objects.link(sun)
-
-    # The camera sees a gradient, but the light is even, so EEVEE can take just that much out of caves.
-    if scene.world:
-        scene.world.use_fake_user = True
-    scene.world = bpy.data.worlds.new("Karst Sky")
-    scene.world[WORLD_LIGHT] = DAYLIGHT.sky_light
-    tree = Tree.of(scene.world)
-    up = tree.math("MAXIMUM", tree.node("SeparateXYZ", tree.node("TexCoord")[0])[2], 0.0)
-    seen = tree.mix(DAYLIGHT.zenith, DAYLIGHT.horizon, tree.math("POWER", 1 - up, 4.0))
-    colour = tree.mix(DAYLIGHT.sky_light, seen, tree.node("LightPath")[0])
-    tree.node("OutputWorld", tree.node("Background", colour)[0])
-    tree.arrange()
-    scene.view_settings.view_transform = "Standard"

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import bpy
 
+from ..core.block_ground import Solid, solid
 from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.mesh.mesh import Mesh
 from ..core.stream import Extent, Stream
-from . import builds, live, material, pool, sculpt_store, section
+from . import builds, lighting, live, material, pool, sculpt_store, section
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
@@ -46,6 +47,10 @@ def viewport_field(terrain: bpy.types.Object) -> Field:
     )
 
 
+def viewport_solid(terrain: bpy.types.Object) -> Solid:
+    return solid(viewport_field(terrain), terrain.karst.voxel_size, terrain.karst.style)
+
+
 def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
     shown = {}
     for window in bpy.context.window_manager.windows:
@@ -59,10 +64,13 @@ def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
 def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> bool:
     started, settings, uid = time.perf_counter(), terrain.karst, terrain.session_uid
     field = viewport_field(terrain)
+    relit, torches = lighting.update(terrain), lighting.in_viewport(terrain).torches
     extent, view = Extent.of(settings), Space(terrain).view(world_view)
-    stream = live.state.streams.get(uid) or live.state.streams.setdefault(uid, Stream(field, extent, view))
+    stream = live.state.streams.get(uid) or live.state.streams.setdefault(
+        uid, Stream(field, extent, view, torches)
+    )
     rings = stream.rings
-    stream.follow(field, extent, stream.view if settings.freeze else view)
+    stream.follow(field, extent, stream.view if settings.freeze else view, torches)
     if stream.waiting and budget:
         stream.work(started + COMPUTE_SHARE * (budget if stream.columns else max(budget, FIRST_BUDGET)))
     wanted: list[Mesh] = [column.mesh for column in stream.columns.values()]
@@ -70,7 +78,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
         wanted.append(stream.rings_round_columns())
     # Until something is built for it, a render shows what the viewport has.
     changed = pool.show(terrain, wanted, material.of(terrain), render=not builds.has_render_build(terrain))
-    return changed or stream.rings is not rings
+    return changed or relit or stream.rings is not rings
 
 
 def _is_cycles_showing() -> bool:

@@ -10,9 +10,10 @@ from mathutils import Euler, Matrix, Quaternion, Vector
 from ..core import rays
 from ..core.errors import KarstError
 from ..core.sculpt.brush import Brush
-from ..core.walker import EYE_HEIGHT, UP, Controls, Walker
-from . import live, staging, streaming
-from .pointing import PointedStroke
+from ..core.walking.body import EYE_HEIGHT, UP
+from ..core.walking.walker import Controls, Walker
+from . import editing, live, staging, streaming
+from .pointing import PointedStroke, place_torch
 from .space import Space, WorldView
 
 ORBIT_DISTANCE = 8.0  # m ahead, where the view's pivot is left
@@ -22,7 +23,7 @@ FLYING_FROM = 10.0  # m above the ground: a walk that starts higher starts in fl
 class Walk:
     def __init__(self, terrain: bpy.types.Object, view: bpy.types.RegionView3D) -> None:
         self._uid = terrain.session_uid
-        start, field = Space(terrain).view(WorldView.of_viewport(view)), streaming.viewport_field(terrain)
+        start, field = Space(terrain).view(WorldView.of_viewport(view)), streaming.viewport_solid(terrain)
         x, y, z = start.forward
         feet = np.array(start.eye) - EYE_HEIGHT * UP
         flying = bool(rays.clearance(field, feet[None], FLYING_FROM)[0] == np.inf)
@@ -56,7 +57,7 @@ class Walk:
             "FAST" in self.held,
             "JUMP" in self.held,
         )
-        self.walker.advance(streaming.viewport_field(self.terrain), controls, seconds)
+        self.walker.advance(streaming.viewport_solid(self.terrain), controls, seconds)
         self._continue_stroke()
         eye, rotation = self._pose()
         view.view_perspective, view.view_distance = "PERSP", ORBIT_DISTANCE * Space(self.terrain).scale
@@ -73,9 +74,9 @@ class Walk:
         return Vector(space.to_world(self.walker.eye)), Matrix(space.linear.tolist()).to_quaternion() @ turn
 
     def begin_stroke(self, brush: Brush) -> None:
-        self._stroke, self._dig_radius = (
-            PointedStroke(self.terrain, brush),
-            brush.radius if brush.kind == "dig" else 0.0,
+        self._stroke = PointedStroke(self.terrain, brush)
+        self._dig_radius = (
+            brush.radius if brush.kind == "dig" and not editing.fitted(self.terrain, brush).block else 0.0
         )
         self._aimed: tuple | None = None
         self._continue_stroke()
@@ -85,7 +86,7 @@ class Walk:
         if self._stroke is None or self._aimed == (aim := (*eye.round(2), *forward.round(3))):
             return
         pointer, self._aimed = self._stroke.pointer, aim
-        if pointer.field.density(eye[None])[0] <= 0:
+        if pointer.solid.density(eye[None])[0] <= 0:
             hit = pointer.hit((pointer.space.to_world(eye), pointer.space.linear @ forward))
             at_a_wall = hit and abs(hit.normal[2]) < 0.7 and forward[2] > -0.25 and not self.walker.flying
         else:  # inside this stroke's own hole, dig on at arm's length
@@ -103,6 +104,12 @@ class Walk:
             stroke.discard()
         return bool(stroke and keep and stroke.commit())
 
+    def place_torch(self, settings: bpy.types.PropertyGroup) -> bool:
+        """On the wall at the crosshair. False if there is none."""
+        space = Space(self.terrain)
+        ray = space.to_world(self.walker.eye), space.linear @ self.walker.forward
+        return place_torch(self.terrain, ray, settings) is not None
+
     def leave_camera(self, scene: bpy.types.Scene, viewport: bpy.types.SpaceView3D) -> None:
         if scene.camera is None:
             staging.add_camera(self.terrain, scene).data.lens = (
@@ -112,13 +119,16 @@ class Walk:
         if scene.camera.type == "CAMERA":
             staging.reach_horizon(self.terrain, scene.camera.data)
 
-    def readout(self, radius: float) -> list[str]:
+    def readout(self, brush: Brush) -> list[str]:
         stream = live.state.streams.get(self._uid)
         loaded = sum(len(column.chunks) for column in stream.columns.values()) if stream else 0
         return [
             "Flying" if self.walker.flying else "Walking",
             "Position: {:.1f}, {:.1f}, {:.1f} m".format(*self.walker.feet),
-            f"Brush: {radius:.1f} m",
+            "Brush: one block"
+            if editing.fitted(self.terrain, brush).block
+            else f"Brush: {brush.radius:.1f} m",
+            f"Style: {self.terrain.karst.style.replace('_', ' ').title()}",
             f"Chunks: {loaded} loaded, {stream.waiting if stream else 0} columns waiting",
             f"{self.frames_per_second:.0f} fps",
             self._stroke.refusal if self._stroke else "",

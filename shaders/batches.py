@@ -5,10 +5,12 @@ from weakref import WeakKeyDictionary
 
 import gpu
 import numpy as np
+from gpu_extras.batch import batch_for_shader
 
+from ..core.light.torches import Torch
 from ..core.mesh.mesh import Mesh
 from ..core.stream import Stream
-from .programs import ATTRIBUTES
+from .programs import ATTRIBUTES, flame
 
 
 class Drawable(NamedTuple):
@@ -27,28 +29,46 @@ class Coverage(NamedTuple):
 
 # Held here, and not by the meshes, so that GPU objects are freed only while drawing.
 _drawables: dict[int, Drawable] = {}
+_flames: dict[frozenset[Torch], tuple[gpu.types.GPUBatch, np.ndarray]] = {}
 _coverages: WeakKeyDictionary[Stream, Coverage] = WeakKeyDictionary()
+
+
+def _bytes(values: np.ndarray, kind: type) -> np.ndarray:
+    return (values * np.iinfo(kind).max).round().astype(kind)
+
+
+def _arrays(mesh: Mesh) -> tuple[list[np.ndarray], np.ndarray]:
+    """The `ATTRIBUTES`, and the triangles."""
+    light, count = mesh.light, len(mesh.depth)
+    paint = np.zeros((count, 4), np.uint8) if mesh.paint is None else _bytes(mesh.paint, np.uint8)
+    torch, to_torch = np.zeros((count, 4), np.uint16), np.zeros((count, 4), np.int8)
+    torch[:, 3] = _bytes(light.occlusion, np.uint16)
+    if light.torch is not None and light.to_torch is not None:
+        torch[:, :3], to_torch[:, :3] = _bytes(light.torch, np.uint16), _bytes(light.to_torch, np.int8)
+    arrays = [mesh.positions, mesh.normals, light.sky, mesh.depth, paint, torch, to_torch]
+    if mesh.materials is None:
+        return arrays, mesh.triangles
+    # A GPU knows only vertices, so they are split where two materials meet.
+    wanted, used = mesh.triangles * 4 + mesh.materials[:, None], np.zeros(4 * count, bool)
+    used[wanted] = True
+    vertices, materials = np.divmod(np.flatnonzero(used), 4)
+    arrays = [values[vertices] for values in arrays]
+    arrays[4][np.arange(len(vertices)), materials] = 255
+    return arrays, (used.cumsum(dtype=np.int32) - 1)[wanted]
 
 
 def drawable(mesh: Mesh) -> Drawable:
     if mesh.serial not in _drawables:
-        layout = gpu.types.GPUVertFormat()
-        paint = (
-            np.zeros((len(mesh.sky), 4), np.uint8)
-            if mesh.paint is None
-            else (mesh.paint * 255).round().astype(np.uint8)
-        )
-        arrays = dict(
-            zip(ATTRIBUTES, (mesh.positions, mesh.normals, mesh.sky, mesh.depth, paint), strict=True)
-        )
-        for name, values in arrays.items():
-            kind, mode = ("U8", "INT_TO_FLOAT_UNIT") if values is paint else ("F32", "FLOAT")
+        layout, (arrays, triangles) = gpu.types.GPUVertFormat(), _arrays(mesh)
+        for name, values in zip(ATTRIBUTES, arrays, strict=True):
+            kind = f"{values.dtype.kind.upper()}{8 * values.itemsize}"
+            mode = "FLOAT" if kind == "F32" else "INT_TO_FLOAT_UNIT"
             layout.attr_add(id=name, comp_type=kind, len=values[0].size, fetch_mode=mode)
-        vertices = gpu.types.GPUVertBuf(layout, len(mesh.positions))
-        for name, values in arrays.items():
+        vertices = gpu.types.GPUVertBuf(layout, len(arrays[0]))
+        for name, values in zip(ATTRIBUTES, arrays, strict=True):
             vertices.attr_fill(name, values)
         batch = gpu.types.GPUBatch(
-            type="TRIS", buf=vertices, elem=gpu.types.GPUIndexBuf(type="TRIS", seq=mesh.triangles)
+            type="TRIS", buf=vertices, elem=gpu.types.GPUIndexBuf(type="TRIS", seq=triangles)
         )
         axes = mesh.positions.T.copy()
         low, high = axes.min(axis=1).astype(np.float64), axes.max(axis=1)
@@ -56,10 +76,36 @@ def drawable(mesh: Mesh) -> Drawable:
     return _drawables[mesh.serial]
 
 
+def within(stream: Stream, to_clip: np.ndarray, eye: np.ndarray) -> list[Mesh]:
+    """The columns that may lie between the four sides of a view, whose matrix takes metres from the eye."""
+    meshes = [column.mesh for column in stream.columns.values() if len(column.mesh.triangles)]
+    if not meshes:
+        return []
+    boxes = np.array([drawable(mesh)[1:] for mesh in meshes])
+    sides = np.concatenate([to_clip[3] + to_clip[:2], to_clip[3] - to_clip[:2]])
+    furthest_in = (boxes[:, 0] - eye) @ sides[:, :3].T + boxes[:, 1] @ abs(sides[:, :3]).T + sides[:, 3]
+    return [meshes[i] for i in np.flatnonzero((furthest_in >= 0).all(axis=1))]
+
+
+def flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.ndarray]:
+    """A square for each torch, and their origin."""
+    if torches not in _flames:
+        places, colours = (np.array([torch[part] for torch in torches]).repeat(6, axis=0) for part in (0, 1))
+        corners = np.tile([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)], (len(torches), 1))
+        arrays = {"position": places - places[0], "corner": corners, "colour": colours}
+        batch = batch_for_shader(
+            flame(), "TRIS", {name: values.astype(np.float32) for name, values in arrays.items()}
+        )
+        _flames[torches] = batch, places[0]
+    return _flames[torches]
+
+
 def keep_only(streams: list[Stream]) -> None:
     serials = {column.mesh.serial for stream in streams for column in stream.columns.values()}
     for serial in _drawables.keys() - serials - {stream.rings.serial for stream in streams}:
         del _drawables[serial]
+    for torches in _flames.keys() - {stream.torches for stream in streams}:
+        del _flames[torches]
 
 
 def coverage(stream: Stream) -> Coverage:

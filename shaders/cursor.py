@@ -1,4 +1,4 @@
-"""The brush cursor: a ring where the shape meets the ground, and another round its full effect."""
+"""The brush cursor: rings where the shape meets the ground and round its full effect, or one block."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ COLOURS = {
     "raise": (0.45, 0.7, 1.0),
 }
 OTHER_COLOUR = (1.0, 0.9, 0.45)
+# One line along all of a cube's edges.
+_CUBE = np.array([0, 1, 3, 2, 0, 4, 5, 1, 5, 7, 3, 7, 6, 2, 6, 4])[:, None] >> np.arange(3) & 1
 
 
 @dataclass
@@ -45,6 +47,7 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
         return
     from ..core.sculpt.outline import outline
     from ..core.sculpt.shapes import Shape
+    from ..scene import editing
     from ..scene.pointing import Pointer
 
     try:
@@ -54,7 +57,13 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
     hit = pointer.hit(ray_at(region, np.array(state.pinned or mouse) - (region.x, region.y)))
     if hit is None:
         return
-    normal, colour = pointer.lie_of(hit, brush.radius), COLOURS.get(brush.kind, OTHER_COLOUR)
+    colour = COLOURS.get(brush.kind, OTHER_COLOUR)
+    if size := editing.fitted(terrain, brush).block:
+        _draw_line(
+            region, pointer.space.to_world(pointer.block_for(hit, brush) + (_CUBE - 0.5) * size), colour, 1.0
+        )
+        return
+    normal = pointer.lie_of(hit, brush.radius)
     core = brush.strength if brush.kind in SOLID else 1 - brush.falloff
     lines = [(np.array([hit.position, hit.position + normal * brush.radius * brush.strength / 3]), 0.9)]
     for share, alpha in ((1.0, 1.0), (core, 0.5))[: 2 if 0.05 < core < 0.98 else 1]:

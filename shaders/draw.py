@@ -47,10 +47,14 @@ def _draw() -> None:
     passes = [TerrainPass(terrain, streams[terrain.session_uid], context.region_data) for terrain in shown]
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.blend_set("NONE")
+    for terrain_pass in passes:
+        terrain_pass.draw_shadows()
     if shown[0].karst.show_sky:
         passes[0].draw_sky()
     for terrain_pass in passes:
         terrain_pass.draw_ground()
+    for terrain_pass in passes:
+        terrain_pass.draw_flames()
     gpu.state.face_culling_set("NONE")
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")

@@ -2,9 +2,19 @@
 struct Frame {
   mat4 to_clip;
   mat4 from_clip;
-  vec4 eye;      /* xy: modulo the widest tiling; z: height; w: 1 with perspective */
-  vec4 forward;  /* w: the depth bias that rounding needs far from the world's origin */
-  vec4 sun;      /* towards it; w: snow line */
-  vec4 fog;      /* xy: centre; z: radius */
-  vec4 coverage; /* xy: the coverage map's corner; z: a column's width */
+  mat4 to_shadow[3];
+  vec4 shadow_texels; /* xyz: in metres; w: 1 if there are shadows */
+  vec4 eye;           /* xy: modulo the widest tiling; z: height; w: 1 with perspective */
+  vec4 forward;       /* w: the depth bias that rounding needs far from the world's origin */
+  vec4 sun;           /* towards it; w: snow line */
+  vec4 fog;           /* xy: centre; z: radius; w: how dark the night is */
+  vec4 coverage;      /* xy: the coverage map's corner; z: a column's width */
+  /* The palette of core/daylight.py. */
+  vec4 zenith;
+  vec4 horizon;
+  vec4 sun_light;
+  vec4 sky_light;
+  vec4 ground_light;
+  vec4 cave_glow;
+  vec4 lamp;
 };

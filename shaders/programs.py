@@ -17,8 +17,24 @@ FIGURES = (
     "WIDE_TONE",
     "HAZE",
     "LAMP_REACH",
+    "TORCH_GAIN",
+    "FLAME_GLOW",
+    "BLOCK_TONE",
+    "BLOCK_RELIEF",
+    "BLOCK_EDGE",
+    "BLOCK_EDGE_WIDTH",
 )
-ATTRIBUTES = {"position": "VEC3", "normal": "VEC3", "sky": "FLOAT", "depth": "FLOAT", "paint": "VEC4"}
+# `torch` has the occlusion as its fourth value.
+ATTRIBUTES = {
+    "position": "VEC3",
+    "normal": "VEC3",
+    "sky": "FLOAT",
+    "depth": "FLOAT",
+    "paint": "VEC4",
+    "torch": "VEC4",
+    "to_torch": "VEC4",
+}
+SHADOWS = ("near_shadow", "middle_shadow", "far_shadow")
 
 
 def _source(*names: str) -> str:
@@ -33,46 +49,68 @@ def _literal(value: Any) -> str:
     return repr(float(value))
 
 
-def _prelude() -> str:
+def _constants() -> str:
     constants = {name: getattr(look, name) for name in FIGURES}
-    constants |= look.RAMPS | look.LAYERS | look.DAYLIGHT._asdict()
+    constants |= look.RAMPS | look.LAYERS
     constants["relief"] = tuple(layer.relief for layer in look.LAYERS.values())
     defines = [f"#define {name.upper()} {_literal(value)}\n" for name, value in constants.items()]
-    return "".join(defines) + _source("ramp")
+    return "".join(defines)
 
 
-def _info(varyings: dict[str, str]) -> gpu.types.GPUShaderCreateInfo:
+def _info(
+    attributes: dict[str, str], varyings: dict[str, str], *, far: bool = False
+) -> gpu.types.GPUShaderCreateInfo:
     info, interface = gpu.types.GPUShaderCreateInfo(), gpu.types.GPUStageInterfaceInfo("karst_interface")
+    for slot, (name, kind) in enumerate(attributes.items()):
+        info.vertex_in(slot, kind, name)
     for name, kind in varyings.items():
         interface.smooth(kind, f"v_{name}")
     info.vertex_out(interface)
     info.typedef_source(_source("frame"))
     info.uniform_buf(0, "Frame", "frame")
-    info.fragment_out(0, "VEC4", "pixel_colour")  # "fragment" is a keyword in Metal
+    if far:
+        info.define("FAR", "1")
+        info.sampler(0, "FLOAT_2D", "coverage")
     return info
+
+
+def _compiled(info: gpu.types.GPUShaderCreateInfo, name: str, *parts: str) -> gpu.types.GPUShader:
+    info.fragment_out(0, "VEC4", "pixel_colour")  # "fragment" is a keyword in Metal
+    info.vertex_source(_constants() + _source(f"{name}.vert"))
+    info.fragment_source(_constants() + _source("common", *parts, f"{name}.frag"))
+    return gpu.shader.create_from_info(info)
 
 
 @cache
 def terrain(*, far: bool) -> gpu.types.GPUShader:
-    info = _info(ATTRIBUTES)
-    for slot, (name, kind) in enumerate(ATTRIBUTES.items()):
-        info.vertex_in(slot, kind, name)
+    """`offset` is the mesh's origin, and the size of its blocks or else 0."""
+    info = _info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"}, far=far)
     info.push_constant("VEC4", "offset")
-    info.sampler(0, "FLOAT_2D", "patterns")
-    if far:
-        info.define("FAR", "1")
-        info.sampler(1, "FLOAT_2D", "coverage")
+    info.sampler(1, "FLOAT_2D", "patterns")
+    for slot, name in enumerate(SHADOWS, 2):
+        info.sampler(slot, "DEPTH_2D", name)
     if hasattr(info, "depth_write"):  # from Blender 4.5
         info.depth_write("ANY")
-    info.vertex_source(_source("terrain.vert"))
-    info.fragment_source(_prelude() + _source("surface", "terrain.frag"))
-    return gpu.shader.create_from_info(info)
+    return _compiled(info, "terrain", "surface", "sunlight")
+
+
+@cache
+def shadow(*, far: bool) -> gpu.types.GPUShader:
+    """`offset` is the mesh's origin, and which square is drawn."""
+    info = _info({"position": "VEC3"}, {"position": "VEC3"}, far=far)
+    info.push_constant("VEC4", "offset")
+    return _compiled(info, "shadow")
+
+
+@cache
+def flame() -> gpu.types.GPUShader:
+    info = _info(
+        {"position": "VEC3", "corner": "VEC2", "colour": "VEC3"}, {"corner": "VEC2", "colour": "VEC3"}
+    )
+    info.push_constant("VEC4", "offset")
+    return _compiled(info, "flame")
 
 
 @cache
 def sky() -> gpu.types.GPUShader:
-    info = _info({"position": "VEC3"})
-    info.vertex_in(0, "VEC2", "position")
-    info.vertex_source(_source("sky.vert"))
-    info.fragment_source(_prelude() + _source("sky.frag"))
-    return gpu.shader.create_from_info(info)
+    return _compiled(_info({"position": "VEC2"}, {"position": "VEC3"}), "sky")

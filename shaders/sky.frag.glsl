@@ -1,8 +1,17 @@
+float stars(vec3 heading)
+{
+  vec3 place = heading * 170.0;
+  float brightness = max(random(floor(place)) - 0.97, 0.0) * 30.0;
+  return brightness * brightness * (1.0 - smoothstep(0.0, 0.3, length(fract(place) - 0.5)));
+}
+
 void main()
 {
   vec3 heading = normalize(v_position);
   float low = pow(1.0 - clamp(heading.z, 0.0, 0.999), 4.0);
   float towards_sun = max(dot(heading, frame.sun.xyz), 0.0);
   float glow = 0.25 * pow(towards_sun, 24.0) * (1.0 - low) + 2.0 * smoothstep(0.9997, 0.9999, towards_sun);
-  pixel_colour = vec4(min(mix(ZENITH, HORIZON, low) + SUN * glow, vec3(1.0)), 1.0);
+  vec3 colour = mix(frame.zenith.rgb, frame.horizon.rgb, low) + frame.sun_light.rgb * glow;
+  colour += stars(heading) * (1.0 - low) * smoothstep(0.7, 1.0, frame.fog.w);
+  pixel_colour = vec4(min(colour, vec3(1.0)), 1.0);
 }

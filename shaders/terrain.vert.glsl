@@ -5,6 +5,9 @@ void main()
   v_sky = sky;
   v_depth = depth;
   v_paint = paint;
+  v_torch = torch;
+  v_to_torch = to_torch.xyz;
+  v_blocks = position / max(offset.w, 1e-4);
   gl_Position = frame.to_clip * vec4(v_position, 1.0);
 #ifdef FAR
   /* The view's clip end must not cut the horizon. Rings come outermost first, so they still overlap rightly. */

@@ -1,16 +1,17 @@
-"""Draws one terrain: sky, rings and chunks."""
+"""Draws one terrain: shadows, sky, rings, chunks and flames."""
 
 import bpy
 import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
+from ..core import daylight
 from ..core.look import PATCH_TILING
-from ..core.mesh.mesh import Mesh
 from ..core.stream import Stream
-from ..scene import material_groups
+from ..scene import lighting, material_groups
 from ..scene.space import Space
 from . import batches, programs
+from .shadows import Shadows
 
 
 class TerrainPass:
@@ -35,16 +36,31 @@ class TerrainPass:
         )
         width, voxel = stream.pipeline.width(), stream.pipeline.voxel(0)
         centre = eye[:2] if settings.freeze and view.is_perspective else stream.focus.centre
+        _, towards_sun, palette = lighting.in_viewport(terrain)
+        forward = space.direction_to_terrain(-world_to_view[2, :3])
+        middle = eye if view.is_perspective else space.to_terrain(np.array(view.view_location))
+        self._shadows = Shadows(stream, towards_sun, eye, middle)
+        self._has_shadows = settings.show_shadows and any(palette.sun)
         rows = [
             *self._to_clip.T,
             *np.linalg.inv(self._to_clip).T,
+            *(row for matrix in self._shadows.matrices for row in matrix.T),
+            (*self._shadows.texels, self._has_shadows),
             (*eye[:2] % PATCH_TILING, eye[2], view.is_perspective),
-            (*space.direction_to_terrain(-world_to_view[2, :3]), rounding),
-            (*settings.towards_sun, settings.snow_line),
-            (*(centre - eye[:2]), settings.far_radius, 0),
+            (*forward, rounding),
+            (*towards_sun, settings.snow_line),
+            (*(centre - eye[:2]), settings.far_radius, daylight.darkness(towards_sun)),
             (*(self._coverage.corner * width - voxel / 2 - eye[:2]), width, 0),
+            *(
+                (*colour, 0)
+                for colour in (palette if settings.show_lamp else palette._replace(lamp=(0, 0, 0)))
+            ),
         ]
         self._frame = gpu.types.GPUUniformBuf(np.array(rows, np.float32).tobytes())
+
+    def draw_shadows(self) -> None:
+        if self._has_shadows:
+            self._shadows.update(self._frame, self._coverage)
 
     def draw_sky(self) -> None:
         shader = programs.sky()
@@ -57,27 +73,30 @@ class TerrainPass:
         if (image := material_groups.existing_texture()) is None:
             return
         gpu.state.depth_mask_set(True)
-        gpu.state.face_culling_set(
-            "BACK"
-        )  # at a silhouette, the depth bias would bring back faces to the front
-        for far, meshes in ((False, self._visible_columns()), (True, [self._stream.rings])):
+        # At a silhouette, the depth bias would bring back faces to the front.
+        gpu.state.face_culling_set("BACK")
+        columns = batches.within(self._stream, self._to_clip, self._eye)
+        for far, meshes in ((False, columns), (True, [self._stream.rings])):
             shader = programs.terrain(far=far)
             shader.bind()
             shader.uniform_block("frame", self._frame)
             shader.uniform_sampler("patterns", gpu.texture.from_image(image))
+            for name, square in zip(programs.SHADOWS, self._shadows.squares, strict=True):
+                shader.uniform_sampler(name, square.depths)
             if far:
                 shader.uniform_sampler("coverage", self._coverage.texture)
             for mesh in meshes:
-                shader.uniform_float("offset", (*(mesh.origin - self._eye), 0.0))
+                shader.uniform_float("offset", (*(mesh.origin - self._eye), mesh.block_size))
                 batches.drawable(mesh).batch.draw(shader)
 
-    def _visible_columns(self) -> list[Mesh]:
-        meshes = [column.mesh for column in self._stream.columns.values() if len(column.mesh.triangles)]
-        if not meshes:
-            return []
-        boxes = np.array([batches.drawable(mesh)[1:] for mesh in meshes])
-        sides = np.concatenate([self._to_clip[3] + self._to_clip[:2], self._to_clip[3] - self._to_clip[:2]])
-        furthest_in = (
-            (boxes[:, 0] - self._eye) @ sides[:, :3].T + boxes[:, 1] @ abs(sides[:, :3]).T + sides[:, 3]
-        )
-        return [meshes[i] for i in np.flatnonzero((furthest_in >= 0).all(axis=1))]
+    def draw_flames(self) -> None:
+        if self._stream.torches:
+            shader, (batch, origin) = programs.flame(), batches.flames(self._stream.torches)
+            shader.bind()
+            shader.uniform_block("frame", self._frame)
+            shader.uniform_float("offset", (*(origin - self._eye), 0.0))
+            gpu.state.depth_mask_set(False)
+            gpu.state.face_culling_set("NONE")
+            gpu.state.blend_set("ADDITIVE")
+            batch.draw(shader)
+            gpu.state.blend_set("NONE")

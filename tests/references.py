@@ -37,7 +37,7 @@ def surface_nets(samples):
                 a, b = density(cell + corner), density(cell + corner + step)
                 if (a > 0) != (b > 0):
                     crossings.append(cell + corner + step * a / (a - b))
-        return np.mean(crossings, axis=0)
+        return np.mean(crossings, axis=0).clip(cell + 1 / 1024, cell + 1023 / 1024)
 
     quads = []
     rock = samples.T > 0
@@ -85,3 +85,30 @@ def distance_to_path(points, path):
         along = np.clip((points - start) @ (end - start) / ((end - start) @ (end - start)), 0, 1)
         distances.append(np.linalg.norm(points - start - along[:, None] * (end - start), axis=1))
     return np.min(distances, axis=0)
+
+
+def ray_hits(corners, origin, direction):
+    """The distances to all (n, 3, 3) triangles that a ray passes through, rising, and their normals."""
+    a, b, c = np.moveaxis(corners - origin, 1, 0)
+    sides = np.array([np.cross(p, q) @ direction for p, q in ((a, b), (b, c), (c, a))])
+    through = (sides > 0).all(axis=0) | (sides < 0).all(axis=0)
+    normals = np.cross(b - a, c - a)[through]
+    distances = (normals * a[through]).sum(axis=1) / (normals @ direction)
+    order = [row for row in distances.argsort() if distances[row] > 0]
+    return distances[order], (normals / np.linalg.norm(normals, axis=1, keepdims=True))[order]
+
+
+def steps_from(air, sources, most=99):
+    """The fewest steps through air from any source to each cell, up to `most`."""
+    steps = np.where(sources, 0, most)
+    for _ in range(most):
+        padded = np.pad(steps, 1, constant_values=most)
+        near = np.min([np.roll(padded, way, axis) for way in (-1, 1) for axis in range(3)], axis=0)
+        steps = np.where(air, np.minimum(steps, near[1:-1, 1:-1, 1:-1] + 1), most)
+    return steps
+
+
+def block_sky(rock):
+    """The light of each cell, indexed [x, y, z]."""
+    is_open = np.logical_and.accumulate(~rock[:, :, ::-1], axis=2)[:, :, ::-1]
+    return 1 - steps_from(~rock, is_open, 16) / 16

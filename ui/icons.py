@@ -71,6 +71,12 @@ _PICTURES: dict[str, tuple[Profile, tuple[int, ...], Profile, Profile]] = {
         lambda x: 0.6 * _bell(x / 1.4) - 0.4,
         lambda x: 0.6 * _bell(x / 1.4) + 0.05,
     ),
+    "torch": (
+        lambda x: 0.0 if abs(x) < 0.12 else BOTTOM,
+        MARKED,
+        lambda x: 0.38 - _arc(x, 0.32),
+        lambda x: 0.38 + 0.8 * max(1 - abs(x) / 0.32, 0) ** 0.8,
+    ),
     "restore": (lambda x: 0.3 - _arc(x, 0.7), MARKED, lambda x: 0.3 - _arc(x, 0.6), lambda x: 0.3),
     "fill": (
         lambda x: 1.3 * _bell(x / 1.8) - 0.55,

@@ -1,12 +1,12 @@
-"""The sidebar's Karst tab."""
+"""The sidebar's Karst tab, and the torch panel of point lights."""
 
 import textwrap
 
 import bpy
 
 from ..core.sculpt.brush import KINDS
-from ..scene import compiler, live, terrains
-from ..scene.material import WORLD_LIGHT
+from ..scene import compiler, live, sun, terrains, torches
+from ..scene.sky import WORLD_LIGHT
 from . import tools
 
 
@@ -48,6 +48,7 @@ class KARST_PT_terrain(_InSidebar, bpy.types.Panel):
         row.prop(terrain, "name", text="")
         row.operator_menu_enum("karst.apply_preset", "preset", text="Preset")
         layout.prop(terrain.karst, "seed")
+        layout.prop(terrain.karst, "style", text="")
         layout.operator("karst.first_view", icon="VIEW_CAMERA")
         layout.operator("karst.walk", icon="ARMATURE_DATA")
 
@@ -104,13 +105,55 @@ class KARST_PT_sculpt(_SettingsPanel, bpy.types.Panel):
             layout.prop(context.object, "karst_resting")
 
 
+class KARST_PT_light(_SettingsPanel, bpy.types.Panel):
+    bl_label = "Light"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, terrain = self.layout, terrains.active(context)
+        assert terrain
+        layout.row().prop(terrain.karst, "look", expand=True)
+        column = layout.column(align=True)
+        column.prop(terrain.karst, "time_of_day", slider=True)
+        if lamp := sun.lamp_of(terrain):
+            column.label(text=f"Follows '{lamp.name}'", icon="LIGHT_SUN")
+        else:
+            column.prop(terrain.karst, "sun_elevation")
+            column.prop(terrain.karst, "sun_angle")
+        row, placing = layout.row(), tools.active_brush(context) == "torch"
+        row.enabled = context.mode == "OBJECT"
+        row.operator("wm.tool_set_by_id", text="Place Torches", icon="LIGHT_POINT", depress=placing).name = (
+            tools.PREFIX + "torch"
+        )
+        if context.object and torches.is_torch(context.object):
+            row = layout.row(align=True)
+            row.prop(context.object.data, "color", text="")
+            row.prop(context.object.data, "karst_reach")
+
+
+class KARST_PT_torch(bpy.types.Panel):
+    bl_label = "Karst Torch"
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "data"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(context.light and context.light.type == "POINT" and live.terrains())
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.prop(context.light, "karst_torch", text="")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split, self.layout.active = True, context.light.karst_torch
+        self.layout.prop(context.light, "karst_reach")
+
+
 class KARST_PT_viewport(_SettingsPanel, bpy.types.Panel):
     bl_label = "Viewport"
     bl_options = {"DEFAULT_CLOSED"}
     groups = (
-        ("show_live", "freeze", "show_sky", "use_node_material"),
+        ("show_live", "freeze", "show_sky", "show_shadows", "show_lamp", "use_node_material"),
         ("detail_radius", "far_radius"),
-        ("sun_elevation", "sun_angle"),
     )
 
     def draw(self, context: bpy.types.Context) -> None:

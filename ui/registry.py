@@ -9,6 +9,8 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         panels.KARST_PT_terrain,
         panels.KARST_PT_landscape,
         panels.KARST_PT_sculpt,
+        panels.KARST_PT_light,
+        panels.KARST_PT_torch,
         panels.KARST_PT_viewport,
         panels.KARST_PT_build,
         preferences.KarstPreferences,

@@ -1,4 +1,4 @@
-"""The brushes as toolbar tools."""
+"""The brushes and the torch as toolbar tools."""
 
 import bpy
 
@@ -27,8 +27,12 @@ def active_brush(context: bpy.types.Context) -> str | None:
 
 def draw_brush(context: bpy.types.Context, layout: bpy.types.UILayout, name: str) -> None:
     settings = brush_settings.of(context, name)
-    if name == "paint":
+    if blocks := brush_settings.offers_single_blocks(name):
+        layout.prop(settings, "use_single_blocks", toggle=True)
+    if name == "paint" or (name == "build" and blocks and settings.use_single_blocks):
         layout.prop(settings, "material", text="")
+    if blocks and settings.use_single_blocks:
+        return
     if name == "flatten":
         layout.prop(settings, "plane", text="")
         if settings.plane == "HEIGHT":
@@ -77,13 +81,33 @@ def _tool(name: str) -> type:
     return type(f"Karst{name.title()}Tool", (bpy.types.WorkSpaceTool,), members)
 
 
+class _TorchTool(bpy.types.WorkSpaceTool):
+    bl_space_type = "VIEW_3D"
+    bl_context_mode = "OBJECT"
+    bl_idname = PREFIX + "torch"
+    bl_label = "Place Torch"
+    bl_description = "Put a torch on the terrain's wall or ground"
+    bl_cursor = "PAINT_CROSS"
+    bl_keymap = (("karst.place_torch", {"type": "LEFTMOUSE", "value": "PRESS"}, None),)
+
+    @staticmethod
+    def draw_settings(context: bpy.types.Context, layout: bpy.types.UILayout, _tool: object) -> None:
+        layout.prop(context.workspace.karst_torch, "color", text="")
+        layout.prop(context.workspace.karst_torch, "reach")
+
+
 def register() -> None:
-    for first, *others in () if bpy.app.background else GROUPS:
+    if bpy.app.background:
+        return
+    for first, *others in GROUPS:
         _registered.append(_tool(first))
         bpy.utils.register_tool(_registered[-1], separator=len(_registered) == 1, group=bool(others))
         for name in others:
             _registered.append(_tool(name))
             bpy.utils.register_tool(_registered[-1], after={PREFIX + first})
+    _TorchTool.bl_icon = icons.path_of("torch")
+    _registered.append(_TorchTool)
+    bpy.utils.register_tool(_TorchTool)
 
 
 def unregister() -> None:

@@ -14,6 +14,7 @@ from ..sculpt.bricks import TRUNCATION, UNTOUCHED, Sculpt
 from ..workers import in_batches
 from . import caves, heights, surface
 from .ground import Ground, Span, Survey
+from .noise import NOISE3_PEAK
 from .section import Section
 
 
@@ -35,6 +36,11 @@ class Field:
     def base_height(self, xy: np.ndarray) -> np.ndarray:
         """The 2D height at (n, 2) points: no overhangs, caves or edits."""
         return in_batches(lambda part: heights.relief_at(self.landform, self.home, *_axes(part)).height, xy)
+
+    def top(self, xy: np.ndarray) -> np.ndarray:
+        """A height above all rock at (n, 2) points."""
+        crags = self.landform.overhang * surface.CRAG_GAIN * NOISE3_PEAK
+        return np.maximum(self.base_height(xy) + crags, self.sculpt.top(xy))
 
     def survey(self, x: np.ndarray, y: np.ndarray) -> tuple[surface.Surface, caves.Storeys]:
         ground = surface.survey_points(self.landform, self.home, x, y)
@@ -115,7 +121,7 @@ class Patch:
             _cut_off(values, self._limit)
         return values
 
-    def depth(self, corner: tuple[int, int, int], voxel: float, vertices: np.ndarray) -> np.ndarray:
+    def depth(self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray) -> np.ndarray:
         """Metres below the generated surface, for vertices in voxels from the grid's second sample."""
         return self._ground.depth(corner, voxel, vertices)
 

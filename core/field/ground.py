@@ -86,7 +86,7 @@ class Ground:
             axes, rows = (self._xs, self._ys, zs[start:last]), values.reshape(len(zs), -1)[start:last]
             caves.carve_grid(self._seed, self._caves, self._cave_bands, axes, self._limit, rows)
 
-    def depth(self, corner: tuple[int, int, int], voxel: float, vertices: np.ndarray) -> np.ndarray:
+    def depth(self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray) -> np.ndarray:
         return surface.depth_of_vertices(self._seed, self._surface, len(self._xs), corner, voxel, vertices)
 
 

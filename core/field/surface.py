@@ -160,7 +160,12 @@ def _bilinear(values: np.ndarray, at: int, width: int, u: Real, v: Real) -> Real
 
 @kernel
 def depth_of_vertices(
-    seed: int, surface: Surface, width: int, corner: tuple[int, int, int], voxel: float, vertices: np.ndarray
+    seed: int,
+    surface: Surface,
+    width: int,
+    corner: tuple[float, float, float],
+    voxel: float,
+    vertices: np.ndarray,
 ) -> np.ndarray:
     """Metres below the generated surface. `vertices` are voxels from `corner`, the second sample."""
     n = len(vertices)

@@ -16,6 +16,7 @@ from ..changes import Box
 from ..field.field import Field, Patch
 from ..field.ground import Survey
 from ..jit import kernel
+from ..scalars import ZERO, clamp, f32
 
 REACH = 16.0  # m that light travels into the shade
 TILE = 16  # nodes a side
@@ -30,6 +31,7 @@ def node_spacing(voxel: float) -> float:
 class Tile(NamedTuple):
     bottom: int  # the first node's z. There is only rock below, and only open air above the last.
     steps: np.ndarray  # [z, y, x]: 0 if open, and otherwise DARK or ROCK
+    fill: np.ndarray  # [z, y, x]: how much rock is round the node, from 0 to `ROCK`
 
 
 class Nodes(NamedTuple):
@@ -39,6 +41,14 @@ class Nodes(NamedTuple):
     spacing: float
     max_steps: int  # light is 1 - steps / max_steps
     steps: np.ndarray
+
+
+class Fill(NamedTuple):
+    """A box of `Tile.fill`."""
+
+    corner: tuple[int, int, int]
+    spacing: float
+    shares: np.ndarray
 
 
 class NodeLattice:
@@ -71,45 +81,61 @@ class NodeLattice:
             low, high = patch.extent
             bottom = math.floor(low / self.spacing)
             zs = np.arange(bottom, math.ceil(high / self.spacing) + 1) * self.spacing
-            steps = _classify(patch.sample(zs), self.spacing)
+            steps, fill = _classify(patch.sample(zs), self.spacing)
             if section := self.field.section:  # it is there to show things, even under a mountain
                 steps[(steps == DARK) & (section.outside(xs, ys[:, None], zs[:, None, None]) < 0)] = 0
-            tile = self.tiles[place] = Tile(bottom, steps)
+            tile = self.tiles[place] = Tile(bottom, steps, fill)
         return tile
 
-    def _node_range(self, low: float, high: float) -> range:
-        margin = self.max_steps - 1
-        return range(math.floor(low / self.spacing) - margin, math.floor(high / self.spacing) + margin + 2)
+    def _ranges(self, low: Sequence[float], high: Sequence[float], margin: int) -> list[range]:
+        return [
+            range(math.floor(a / self.spacing) - margin, math.floor(b / self.spacing) + margin + 2)
+            for a, b in zip(low, high, strict=True)
+        ]
 
-    def tiles_for(self, low: tuple[float, ...], high: tuple[float, ...]) -> list[tuple[int, int]]:
-        xs, ys = self._node_range(low[0], high[0]), self._node_range(low[1], high[1])
-        return list(
-            product(range(xs[0] // TILE, xs[-1] // TILE + 1), range(ys[0] // TILE, ys[-1] // TILE + 1))
-        )
+    def tiles_for(self, low: Sequence[float], high: Sequence[float]) -> list[tuple[int, int]]:
+        return _places(self._ranges(low, high, self.max_steps - 1))
 
-    def nodes(self, low: tuple[float, ...], high: tuple[float, ...]) -> Nodes:
-        """Nodes whose steps are right for every cell that touches the box from `low` to `high`, in metres."""
-        xs, ys, zs = (self._node_range(a, b) for a, b in zip(low, high, strict=True))
-        shape, corner = (len(zs), len(ys), len(xs)), (xs[0], ys[0], zs[0])
-        steps = np.empty(shape, np.uint8)
-        for place in self.tiles_for(low, high):
+    def _gathered(self, part: str, ranges: list[range]) -> tuple[tuple[int, int, int], np.ndarray]:
+        xs, ys, zs = ranges
+        box = np.empty((len(zs), len(ys), len(xs)), np.uint8)
+        for place in _places(ranges):
             tile = self.tile(place)
-            _paste(tile.steps, (place[0] * TILE - xs[0], place[1] * TILE - ys[0], tile.bottom - zs[0]), steps)
+            shift = place[0] * TILE - xs[0], place[1] * TILE - ys[0], tile.bottom - zs[0]
+            _paste(getattr(tile, part), shift, box)
+        return (xs[0], ys[0], zs[0]), box
+
+    def nodes(self, low: Sequence[float], high: Sequence[float]) -> Nodes:
+        """Nodes whose steps are right for every cell that touches the box from `low` to `high`, in metres."""
+        corner, steps = self._gathered("steps", self._ranges(low, high, self.max_steps - 1))
         _spread(steps, self.max_steps)
         return Nodes(corner, self.spacing, self.max_steps, steps)
 
+    def fill(self, low: Sequence[float], high: Sequence[float]) -> Fill:
+        """For the cells that touch a box, their neighbours, and one more against rounding."""
+        corner, shares = self._gathered("fill", self._ranges(low, high, 2))
+        return Fill(corner, self.spacing, shares)
+
+
+def _places(ranges: list[range]) -> list[tuple[int, int]]:
+    xs, ys = (range(nodes[0] // TILE, nodes[-1] // TILE + 1) for nodes in ranges[:2])
+    return list(product(xs, ys))
+
 
 @kernel
-def _classify(density: np.ndarray, spacing: float) -> np.ndarray:
-    steps, above = np.empty(density.shape, np.uint8), np.zeros(TILE * TILE, np.uint8)
+def _classify(density: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    steps, fill = np.empty(density.shape, np.uint8), np.empty(density.shape, np.uint8)
+    above = np.zeros(TILE * TILE, np.uint8)
     air_below = np.float32(-spacing / 2)
     for z in range(len(density) - 1, -1, -1):
         values, layer = density[z].reshape(-1), steps[z].reshape(-1)
         for i in range(len(values)):
             air = np.uint8(DARK) if above[i] else np.uint8(0)
             layer[i] = air if values[i] < air_below else np.uint8(ROCK)
-        above = layer
-    return steps
+        above, shares = layer, fill[z].reshape(-1)
+        for i in range(len(values)):
+            shares[i] = np.int32(clamp(values[i] * f32(ROCK / spacing) + f32(128), ZERO, f32(ROCK)))
+    return steps, fill
 
 
 @kernel

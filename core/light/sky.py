@@ -1,4 +1,4 @@
-"""Sky light at vertices.
+"""Sky light at the vertices of smooth ground.
 
 A vertex blends the air nodes round a probe, 3/4 of a node spacing out along its normal. In a crevice
 too narrow for air nodes that fails: there are none, or the probe has passed through the far wall and
@@ -10,14 +10,16 @@ Every decision depends only on the vertex and the field, never on the chunk, so 
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from ..changes import Box
 from ..jit import helper, inline, kernel
+from ..mesh.cube import AIR
+from ..mesh.grid import corner_of
 from ..scalars import ONE, ZERO, Real, f32, i64
 from .nodes import ROCK, NodeLattice, Nodes
+from .vertices import Vertices, in_nodes
 
 PROBE = 0.75  # node spacings
 SEARCH = 4  # node spacings that a crevice is searched
@@ -28,14 +30,6 @@ SURE, DOUBTFUL, NO_NODES = 0, 1, 2
 
 
 RockIn = Callable[[list[int], list[int]], np.ndarray]  # the rock in a box of voxels, and all the way up
-
-
-class Vertices(NamedTuple):
-    corner: tuple[int, int, int]  # in voxels
-    voxel: float  # m
-    positions: np.ndarray  # in voxels from the corner
-    normals: np.ndarray
-    depth: np.ndarray  # m below the generated surface
 
 
 def light_margin(spacing: float, voxel: float) -> float:
@@ -57,15 +51,20 @@ def sky_light(lattice: NodeLattice, rock_in: RockIn, vertices: Vertices, box: Bo
     searched |= doubtful & (vertices.depth[unsure] > SURFACE_DEPTH)
     searched[~doubtful] |= _near_lit_node(nodes, centres[~doubtful])
     if searched.any():
-        rows, found = unsure[searched], _crevice_light(nodes, rock_in, cells[searched], vertices.voxel)
+        rows = unsure[searched]
+        found = _crevice_light(nodes, rock_in, cells[searched], vertices.homes[rows], vertices.voxel)
         light[rows] = np.where(doubtful[searched] & (found > 0), light[rows], found)
     return light
 
 
-def _crevice_light(nodes: Nodes, rock_in: RockIn, cells: np.ndarray, voxel: float) -> np.ndarray:
+def _crevice_light(
+    nodes: Nodes, rock_in: RockIn, cells: np.ndarray, homes: np.ndarray, voxel: float
+) -> np.ndarray:
     reach = min(MAX_SEARCH_STEPS, math.floor((SEARCH - 0.5) * nodes.spacing / voxel))
     low, high = (cells.min(axis=0) - reach).tolist(), (cells.max(axis=0) + reach + 2).tolist()
-    return _search_voxels(nodes, rock_in(low, high), tuple(low), voxel, cells - low, reach)
+    return _search_voxels(
+        nodes, rock_in(low, high), tuple(low), voxel, np.column_stack([cells - low, homes]), reach
+    )
 
 
 @inline
@@ -76,10 +75,7 @@ def _node_light(nodes: Nodes, steps: int) -> Real:
 @inline
 def _probe(nodes: Nodes, vertices: Vertices, i: int, axis: int) -> tuple[int, Real]:
     """A cell of the node box and a fraction."""
-    position = (vertices.corner[axis] + np.float64(vertices.positions[i, axis])) * (
-        vertices.voxel / nodes.spacing
-    )
-    position += PROBE * vertices.normals[i, axis]
+    position = in_nodes(vertices, i, axis, nodes.spacing) + PROBE * vertices.normals[i, axis]
     cell = np.floor(position)
     return i64(cell) - nodes.corner[axis], f32(position - cell)
 
@@ -163,21 +159,26 @@ def _highest_rock(rock: np.ndarray) -> np.ndarray:
 def _search_voxels(
     nodes: Nodes, rock: np.ndarray, corner: tuple[int, int, int], voxel: float, cells: np.ndarray, reach: int
 ) -> np.ndarray:
-    """Breadth-first through air samples from each cell's corners, as the mesh connects them."""
+    """Breadth-first through air samples, as the mesh joins them. A row of `cells` is x, y, z and a home."""
     node_x, off_x = _nearest_nodes(nodes, 0, corner[0], rock.shape[2], voxel)
     node_y, off_y = _nearest_nodes(nodes, 1, corner[1], rock.shape[1], voxel)
     node_z, off_z = _nearest_nodes(nodes, 2, corner[2], rock.shape[0], voxel)
     highest, steps, light = _highest_rock(rock), nodes.steps, np.zeros(len(cells), f32)
     queue = np.empty(((2 * reach + 2) ** 3, 3), np.int64)
     for i in range(len(cells)):
-        head = tail = 0
-        if cells[i, 2] >= highest[cells[i, 1], cells[i, 0]]:  # the commonest case: its own air is open
+        head = tail = case = 0
+        cell, home = (cells[i, 0], cells[i, 1], cells[i, 2]), cells[i, 3]
+        x, y, z = corner_of(cell, home)
+        if z > highest[y, x]:  # the commonest case: its own air is open
             light[i] = ONE
             continue
         for c in range(8):
-            tail = _visit(
-                rock, queue, tail, cells[i, 0] + (c & 1), cells[i, 1] + (c >> 1 & 1), cells[i, 2] + (c >> 2)
-            )
+            x, y, z = corner_of(cell, c)
+            case |= rock[z, y, x] << c
+        for c in range(8):
+            if AIR[case, home] >> c & 1:
+                x, y, z = corner_of(cell, c)
+                tail = _visit(rock, queue, tail, x, y, z)
         for step in range(reach + 1):
             fewest, end = nodes.max_steps, tail
             for n in range(head, end):

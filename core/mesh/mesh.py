@@ -2,24 +2,46 @@
 
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
+
+_serials = count()
+
+
+class Light(NamedTuple):
+    """The light baked into n vertices, as float32."""
+
+    sky: np.ndarray  # (n,), 0 to 1
+    occlusion: np.ndarray  # (n,), 1 in the open and less in corners
+    torch: np.ndarray | None = None  # (n, 3) colours, unless no torch reaches the mesh
+    to_torch: np.ndarray | None = None  # (n, 3) where that comes from; shorter when from several sides
+
+    @classmethod
+    def of_open_air(cls, vertices: int) -> "Light":
+        return cls(np.ones(vertices, np.float32), np.ones(vertices, np.float32))
+
+    @property
+    def colours(self) -> np.ndarray:
+        """(n, 4): all of it together, which never includes the sun."""
+        colours = np.ones((len(self.sky), 4), np.float32)
+        colours[:, 0] = colours[:, 1] = colours[:, 2] = self.sky * self.occlusion
+        if self.torch is not None:
+            colours[:, :3] += self.torch * self.occlusion[:, None]
+        return colours
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
     origin: tuple[float, float, float]  # m, in the terrain's space
     positions: np.ndarray  # (n, 3) float32, m from the origin
-    normals: np.ndarray  # (n, 3) float32
+    normals: np.ndarray  # (n, 3) float32; zero for blocks, whose faces are flat
     triangles: np.ndarray  # (m, 3) int32
-    sky: np.ndarray  # (n,) float32, 0 to 1
+    light: Light
     depth: np.ndarray  # (n,) float32, m below the generated surface
     paint: np.ndarray | None = None  # (n, materials) float32 shares, unless nothing is painted
-    serial: int = field(default_factory=count().__next__, init=False)  # lets a copy say what it was made from
-
-    @property
-    def light(self) -> np.ndarray:
-        """(n, 4) colours: all baked light, never the sun."""
-        colours = np.ones((len(self.sky), 4), np.float32)
-        colours[:, 0] = colours[:, 1] = colours[:, 2] = self.sky
-        return colours
+    materials: np.ndarray | None = None  # (m,) uint8, for blocks, in place of paint
+    block_size: float = 0.0  # m, for blocks
+    # These let a copy say what it was made from. New light keeps the shape's number.
+    shape: int = field(default_factory=_serials.__next__)
+    serial: int = field(default_factory=_serials.__next__, init=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..field.field import Field
 from ..jit import kernel
-from .mesh import Mesh
+from .mesh import Light, Mesh
 
 POINTS = 256  # on each ring
 FAR_RINGS, FAR_START = 128, 150.0  # each a constant factor beyond the last, from this many metres
@@ -36,9 +36,9 @@ def far_rings(field: Field, centre: tuple[float, float], radius: float) -> Mesh:
     positions[..., :2] = layout
     positions[..., 2] = field.base_height(layout.reshape(-1, 2) + centre).reshape(layout.shape[:2]) - SINK
     count = positions.size // 3
-    sky, depth = np.ones(count, np.float32), np.zeros(count, np.float32)
+    light, depth = Light.of_open_air(count), np.zeros(count, np.float32)
     return Mesh(
-        (*centre, 0.0), positions.reshape(-1, 3), _normals(positions), _triangles(positions), sky, depth
+        (*centre, 0.0), positions.reshape(-1, 3), _normals(positions), _triangles(positions), light, depth
     )
 
 
@@ -70,7 +70,14 @@ def without_covered(rings: Mesh, covered: Collection[tuple[int, int]], width: fl
     positions[beside[used], 2] += 0.9 * SINK  # or the chunks' edge would cast a line of shadow
     positions[inside[used], 2] -= TUCK + 2 * slack[used][inside[used], 0]
     triangles = triangles.reshape(-1, 3).astype(np.int32)
-    return Mesh(rings.origin, positions, rings.normals[used], triangles, rings.sky[used], rings.depth[used])
+    return Mesh(
+        rings.origin,
+        positions,
+        rings.normals[used],
+        triangles,
+        Light.of_open_air(len(used)),
+        rings.depth[used],
+    )
 
 
 @kernel

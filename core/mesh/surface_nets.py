@@ -2,64 +2,26 @@
 
 Method: a cell that the surface crosses gets one vertex, at the mean of the crossings on its edges.
 Each crossed edge joins the four cells round it with a quad, split along its shorter diagonal.
+Where that would pinch the surface, `tangles.py` mends it.
 
-Padding: a chunk of 32 voxels is given samples -1..32, indexed [z, y, x], so it has cells -1..31.
-
-Seams: a chunk owns the edges that start at samples 0..31. Its neighbour makes the vertices of a shared
-cell again from the same eight samples. Vertices snap to 1/4096 of a voxel, so that adding a cell's
-whole-number position rounds nothing, and the two agree exactly.
-
-The signs along a row in x are kept as the bits of one word, so empty space costs one test for each row.
+Padding and seams are those of `grid.py`. A chunk owns the edges that start at samples 0..31,
+so it has cells -1..31.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..jit import helper, inline, kernel
-from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, lerp
-
-CHUNK = 32
-SAMPLES = CHUNK + 2
-SNAP = 4096
-_OWNED = ((1 << CHUNK) - 1) << 1  # the bits of samples 0..31
+from ..scalars import ONE, ZERO, Real, f32, lerp
+from .cube import TANGLED
+from .grid import CHUNK, SAMPLES, Surface, case_of, count_bits, crossed_edges, snapped
+from .tangles import untangled
 
 
-class Surface(NamedTuple):
-    positions: np.ndarray  # (n, 3) float32, in voxels from the chunk's corner
-    normals: np.ndarray  # (n, 3) float32, pointing into the air
-    triangles: np.ndarray  # (m, 3) int32, anticlockwise seen from the air
-
-
-@kernel
-def rock_rows(samples: np.ndarray) -> np.ndarray:
-    """A word for each [z, y], with a bit for each sample along x."""
-    rows = np.empty((SAMPLES, SAMPLES), np.int64)
-    for z in range(SAMPLES):
-        for y in range(SAMPLES):
-            row, bits = samples[z, y], np.uint32(0)
-            for x in range(CHUNK):
-                bits = np.uint32(bits | (np.uint32(1 << x) if row[x] > ZERO else np.uint32(0)))
-            rows[z, y] = (
-                np.int64(bits)
-                | np.int64(row[CHUNK] > ZERO) << CHUNK
-                | np.int64(row[CHUNK + 1] > ZERO) << CHUNK + 1
-            )
-    return rows
-
-
-@helper
-def _crossed_edges(rock: np.ndarray) -> np.ndarray:
-    """For each axis and row, the owned samples whose edge along that axis crosses the surface."""
-    edges = np.zeros((3, SAMPLES, SAMPLES), np.int64)
-    for z in range(1, CHUNK + 1):
-        for y in range(1, CHUNK + 1):
-            row = rock[z, y]
-            edges[0, z, y] = (row ^ row >> 1) & _OWNED
-            edges[1, z, y] = (row ^ rock[z, y + 1]) & _OWNED
-            edges[2, z, y] = (row ^ rock[z + 1, y]) & _OWNED
-    return edges
+def surface_nets(samples: np.ndarray, rock: np.ndarray) -> Surface:
+    """Mesh one chunk from its 34 x 34 x 34 float32 samples and their `rock_rows`."""
+    surface, is_tangled = _one_vertex_a_cell(samples, rock)
+    return untangled(surface, samples, rock) if is_tangled else surface
 
 
 @inline
@@ -68,15 +30,6 @@ def _cells_in_row(edges: np.ndarray, z: int, y: int) -> int:
     along_x = edges[0, z, y] | edges[0, z, y + 1] | edges[0, z + 1, y] | edges[0, z + 1, y + 1]
     others = edges[1, z, y] | edges[1, z + 1, y] | edges[2, z, y] | edges[2, z, y + 1]
     return along_x | others | others >> 1
-
-
-@inline
-def _count_bits(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
 
 
 @inline
@@ -102,12 +55,6 @@ def _fall(starts: tuple, ends: tuple, u: Real, v: Real) -> Real:
     return lerp(near, lerp(starts[2] - ends[2], starts[3] - ends[3], u), v)
 
 
-@inline
-def _snapped(fraction: Real) -> Real:
-    """Kept strictly inside the cell, so that a vertex's position names its cell."""
-    return clamp(np.floor(fraction * f32(SNAP) + HALF), ONE, f32(SNAP - 1)) * f32(1 / SNAP)
-
-
 @helper
 def _place_vertices(corners: np.ndarray, positions: np.ndarray, normals: np.ndarray) -> None:
     """`corners` has a row for each corner of a cell, x fastest. `positions` holds the cells on entry."""
@@ -122,9 +69,9 @@ def _place_vertices(corners: np.ndarray, positions: np.ndarray, normals: np.ndar
         on_z, zz, zx, zy = _parallel_crossings(bottom, top)
         share = ONE / (on_x + on_y + on_z)
         x, y, z = (
-            _snapped((xx + yx + zx) * share),
-            _snapped((xy + yy + zy) * share),
-            _snapped((xz + yz + zz) * share),
+            snapped((xx + yx + zx) * share),
+            snapped((xy + yy + zy) * share),
+            snapped((xz + yz + zz) * share),
         )
         nx, ny = _fall(west, east, y, z), _fall(south, north, x, z)
         nz = _fall(bottom, top, x, y) + f32(1e-15)  # up, where a saddle has no slope at all
@@ -139,13 +86,14 @@ def _place_vertices(corners: np.ndarray, positions: np.ndarray, normals: np.ndar
 
 @helper
 def _gather_cells(
-    samples: np.ndarray, edges: np.ndarray, vertex_of: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    samples: np.ndarray, rock: np.ndarray, edges: np.ndarray, vertex_of: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The samples, position and case of each cell that needs a vertex."""
     count = 0
     for z in range(SAMPLES - 1):
         for y in range(SAMPLES - 1):
-            count += _count_bits(_cells_in_row(edges, z, y))
-    corners, cells = np.empty((8, count), f32), np.empty((count, 3), f32)
+            count += count_bits(_cells_in_row(edges, z, y))
+    corners, cells, cases = np.empty((8, count), f32), np.empty((count, 3), f32), np.empty(count, np.uint8)
     flat, vertex = samples.reshape(-1), np.uint64(0)
     for z in range(SAMPLES - 1):
         for y in range(SAMPLES - 1):
@@ -158,9 +106,9 @@ def _gather_cells(
                     step = (corner & 1) + (corner >> 1 & 1) * SAMPLES + (corner >> 2) * SAMPLES**2
                     corners[corner, vertex] = flat[np.uint64(at + step)]
                 cells[vertex, 0], cells[vertex, 1], cells[vertex, 2] = x - 1, y - 1, z - 1
-                vertex_of[np.uint64(at)] = vertex
+                vertex_of[np.uint64(at)], cases[vertex] = vertex, case_of(rock, (x, y, z))
                 vertex += np.uint64(1)
-    return corners, cells
+    return corners, cells, cases
 
 
 @inline
@@ -179,7 +127,7 @@ def _join_cells(
 ) -> np.ndarray:
     count = 0
     for bits in edges.reshape(-1):
-        count += _count_bits(bits)
+        count += count_bits(bits)
     quads, quad = np.empty((count, 6), np.int32), np.uint64(0)
     steps = (1, SAMPLES, SAMPLES**2)
     for axis in range(3):
@@ -203,12 +151,15 @@ def _join_cells(
 
 
 @kernel
-def surface_nets(samples: np.ndarray) -> Surface:
-    """Mesh one chunk from its 34 x 34 x 34 float32 samples."""
-    rock = rock_rows(samples)
-    edges = _crossed_edges(rock)
+def _one_vertex_a_cell(samples: np.ndarray, rock: np.ndarray) -> tuple[Surface, bool]:
+    """Also says whether any cell is tangled."""
+    edges = crossed_edges(rock)
     vertex_of = np.empty(SAMPLES**3, np.uint16)
-    corners, positions = _gather_cells(samples, edges, vertex_of)
+    corners, positions, homes = _gather_cells(samples, rock, edges, vertex_of)
+    is_tangled = False
+    for i, case in enumerate(homes):
+        is_tangled |= TANGLED[case]
+        homes[i] = trailing_zeros(~case)
     normals = np.empty_like(positions)
     _place_vertices(corners, positions, normals)
-    return Surface(positions, normals, _join_cells(rock, edges, vertex_of, positions))
+    return Surface(positions, normals, _join_cells(rock, edges, vertex_of, positions), homes), is_tangled

@@ -31,6 +31,9 @@ KINDS = {
 SOLID = {"dig", "build", "fill"}
 # These act on the ground's whole height within their radius; a sphere would pull a hill into a needle.
 UPRIGHT = {"raise", "lower"}
+# Among blocks, these work on one at a time when their radius is less than a block.
+BLOCKWISE = {"dig", "build", "paint"}
+BLOCK_RADIUS = 9 / 16  # of a block: a little over half, so that neighbours join up in the field
 
 
 class Brush(NamedTuple):
@@ -40,10 +43,18 @@ class Brush(NamedTuple):
     falloff: float = 0.0  # the share of the radius over which it fades
     shape: str = "sphere"
     angle: float = 0.0  # of a box, round Z
-    material: str = "rock"  # paint
+    material: str = "rock"  # paint, and single blocks
     erase: bool = False  # paint and fill take away what they left
     plane_point: Vector | None = None  # flatten; by default the stroke's first point
     plane_normal: Vector = (0.0, 0.0, 1.0)
+    block: float = 0.0  # m: the size of the blocks, if it takes them one by one
+
+    def among_blocks(self, size: float) -> "Brush":
+        if self.kind not in BLOCKWISE or self.radius >= size or not self.strength:
+            return self
+        return self._replace(
+            radius=BLOCK_RADIUS * size, strength=1.0, falloff=0.0, shape="box", angle=0.0, block=size
+        )
 
     def inverted(self) -> "Brush":
         opposite = KINDS[self.kind].opposite

@@ -58,9 +58,15 @@ def _solid(block: Block) -> Change:
         overlap = np.maximum(rounding - abs(inside - sign * block.before), 0)
         inside = inside + overlap * overlap / (4 * rounding)
     bound = inside.clip(-TRUNCATION, TRUNCATION) * f32(sign)
-    return lambda brick, at: brick.with_channels(
-        floor=combine(brick.floor, bound[at]), ceiling=combine(brick.ceiling, bound[at])
-    )
+
+    def change(brick: Brick, at: tuple) -> Brick:
+        if brush.block and sign > 0:
+            brick = _coated(brick, (inside[at] > 0).astype(f32), brush.material)
+        return brick.with_channels(
+            floor=combine(brick.floor, bound[at]), ceiling=combine(brick.ceiling, bound[at])
+        )
+
+    return change
 
 
 def _fill(block: Block) -> Change:
@@ -72,18 +78,15 @@ def _fill(block: Block) -> Change:
     return lambda brick, at: brick.with_channels(plug=np.maximum(brick.plug, inside[at]))
 
 
+def _coated(brick: Brick, weights: np.ndarray, coat: str | None) -> Brick:
+    return brick.with_channels(
+        **{name: getattr(brick, name) * (1 - weights) + weights * (name == coat) for name in MATERIALS}
+    )
+
+
 def _paint(block: Block) -> Change:
     weights, coat = block.weights, None if block.brush.erase else block.brush.material
-
-    def change(brick: Brick, at: tuple) -> Brick:
-        return brick.with_channels(
-            **{
-                name: getattr(brick, name) * (1 - weights[at]) + weights[at] * (name == coat)
-                for name in MATERIALS
-            }
-        )
-
-    return change
+    return lambda brick, at: _coated(brick, weights[at], coat)
 
 
 def _lift(block: Block) -> Change:

@@ -28,6 +28,11 @@ def segments(field: Field, brush: Brush, path: np.ndarray) -> list[np.ndarray]:
         > MAX_STROKE_BRICKS * field.sculpt.brick_size
     ):
         raise too_large()
+    if brush.block:
+        centres = (
+            np.unique(np.floor(_subdivided(path, brush.block / 4)[:, :3] / brush.block), axis=0) + 0.5
+        ) * brush.block
+        return [np.array([(*centre, 1.0)] * 2) for centre in centres]
     longest = max(field.sculpt.brick_size, brush.radius)
     if brush.kind in UPRIGHT:
         return _walls(field, brush.radius, _subdivided(path, longest))

@@ -17,9 +17,10 @@ from ..errors import KarstError
 from ..field.field import Field, Patch
 from ..jit import kernel
 from ..limits import MAX_PIECE_SAMPLES
-from ..mesh.mesh import Mesh
-from ..mesh.surface_nets import CHUNK, surface_nets
-from ..mesh.surface_nets import SAMPLES as CHUNK_SAMPLES
+from ..mesh.grid import CHUNK, rock_rows
+from ..mesh.grid import SAMPLES as CHUNK_SAMPLES
+from ..mesh.mesh import Light, Mesh
+from ..mesh.surface_nets import surface_nets
 from . import filters
 from .bricks import CELLS, SAMPLES, TRUNCATION, Place, Sculpt
 from .effects import bounded
@@ -167,9 +168,8 @@ def mesh_of(field: Field, piece: Piece) -> tuple[Mesh, float]:
     values[(values > 0) & ~mine] = -resolution
     parts, count = defaultdict(list), 0
     for offset in product(*(range(0, size, CHUNK) for size in (high - low).tolist())):
-        surface = surface_nets(
-            values[tuple(slice(start, start + CHUNK_SAMPLES) for start in offset[::-1])].copy()
-        )
+        samples = values[tuple(slice(start, start + CHUNK_SAMPLES) for start in offset[::-1])].copy()
+        surface = surface_nets(samples, rock_rows(samples))
         parts["positions"].append(surface.positions + np.array(offset, float))
         parts["normals"].append(surface.normals)
         parts["triangles"].append(surface.triangles + count)
@@ -189,6 +189,12 @@ def mesh_of(field: Field, piece: Piece) -> tuple[Mesh, float]:
         np.concatenate(parts["normals"])[first],
     )
     mesh = Mesh(
-        (x, y, z), local, normals, triangles, np.ones_like(depth), depth, paint_at(field.sculpt, points)
+        (x, y, z),
+        local,
+        normals,
+        triangles,
+        Light.of_open_air(len(depth)),
+        depth,
+        paint_at(field.sculpt, points),
     )
     return mesh, float(volumes.sum() * resolution**3)

@@ -5,7 +5,7 @@ from mathutils import Vector
 
 import scenes
 from karst import api
-from karst.scene import staging
+from karst.scene import sky as karst_sky
 from karst.scene.nodes import Tree
 
 
@@ -18,7 +18,10 @@ def test_a_box_gives_valid_saved_objects_on_the_surface(tmp_path):
     assert np.percentile(abs(terrain.density(positions)), 99) < 0.15
     assert not any(obj.data.validate() for obj in objects)
     assert objects[0].data.color_attributes.active_color.name == "light"
-    np.testing.assert_array_equal(scenes.values(objects, "light")[:, 0], scenes.values(objects, "sky"))
+    np.testing.assert_array_equal(
+        scenes.values(objects, "light")[:, 0],
+        scenes.values(objects, "sky") * scenes.values(objects, "occlusion"),
+    )
     assert scenes.values(objects, "sky")[scenes.values(objects, "depth") > 45].max() < 0.5
     count = len(objects)
     scenes.reopen(tmp_path / "built.blend")
@@ -64,7 +67,7 @@ def test_renders_show_lit_ground_and_a_dark_cave_that_a_lamp_lights(engine, sky,
     terrain.stroke("dig", [(0, 0, -9)], radius=7)
     camera = scenes.camera((0, 0, 4), (0, 40, 4))
     terrain.build(camera=camera)
-    staging.add_daylight(terrain.object, scene)
+    karst_sky.add(terrain.object, scene)
     if sky == "white":  # changed after the build, as a user might
         scene.world = bpy.data.worlds.new("White")
         tree = Tree.of(scene.world)

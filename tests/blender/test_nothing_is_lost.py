@@ -135,7 +135,13 @@ def test_edits_survive_saving_and_purging_with_the_add_on_disabled(tmp_path):
 
 @pytest.mark.parametrize(
     ("setting", "value"),
-    [("voxel_size", 0.25), ("voxel_size", 2), ("seed", 5), ("style", "SMOOTH"), ("sculpt_resolution", 0.3)],
+    [
+        ("voxel_size", 0.25),
+        ("voxel_size", 2),
+        ("seed", 5),
+        ("style", "MARCHING_CUBES"),
+        ("sculpt_resolution", 0.3),
+    ],
 )
 def test_edits_survive_other_settings(setting, value, tmp_path):
     terrain = scenes.small("alpine")

@@ -7,7 +7,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import staging
+from karst.scene import sky
 
 
 def cube(location, size=2):
@@ -122,7 +122,7 @@ def test_paint_shows_in_a_render(tmp_path):
     terrain = api.add_terrain("flat")
     terrain.stroke("paint", [(-8, 0, 0)], 8, material="snow")
     terrain.build(box=((-40, -40, -1), (40, 40, 1)))
-    staging.add_daylight(terrain.object, bpy.context.scene)
+    sky.add(terrain.object, bpy.context.scene)
     scenes.camera((0, -0.01, 40), (0, 0, 0))
     picture = scenes.rendered("CYCLES", tmp_path)
     assert picture[22:26, 12:16, :3].min() > 0.4

@@ -74,7 +74,7 @@ def test_edits_and_their_undo_give_exactly_a_fresh_build(voxel):
             np.testing.assert_array_equal(column.mesh.positions, fresh[key].positions)
         stream.work(math.inf)
         for key, column in stream.columns.items():
-            np.testing.assert_array_equal(column.mesh.sky, fresh[key].sky)
+            np.testing.assert_array_equal(column.mesh.light.colours, fresh[key].light.colours)
 
 
 def test_an_edit_leaves_distant_columns_alone():

@@ -4,9 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fields import FLAT, alpine, entrance, stroked
+from fields import FLAT, alpine, entrance, stroked, with_blocks
+from karst.core.block_ground import BlockGround
 from karst.core.sculpt.bricks import Sculpt
-from karst.core.walker import EYE_HEIGHT, Controls, Walker
+from karst.core.walking.body import EYE_HEIGHT
+from karst.core.walking.walker import Controls, Walker
 
 FINE = replace(FLAT, sculpt=Sculpt(0.25))
 FORWARD, STILL = Controls(forward=1), Controls()
@@ -93,3 +95,53 @@ def test_wandering_never_puts_the_eye_in_rock_or_leaps(flying):
         walker.advance(field, Controls(1, fast=True, jump=step % 70 == 0), 0.05)
         assert field.density(walker.feet[None] + (0, 0, EYE_HEIGHT))[0] < -0.03
         assert np.linalg.norm(walker.feet - before) < 3.6
+
+
+def blocks(*places, size=1.0, dug=()):
+    return BlockGround(
+        with_blocks(with_blocks(FLAT, "build", places, size), "dig", dug, size), size, sloped=False
+    )
+
+
+def test_a_block_stops_a_walk_and_a_jump_lands_on_it():
+    wall = blocks(*((0, y, 0) for y in range(2, 9)))
+    np.testing.assert_allclose(walked(wall, FORWARD, 1, (0.5, 0, 0))[-1], (0.5, 1.7, 0), atol=0.01)
+    path = walked(wall, FORWARD._replace(jump=True), 0.9, (0.5, 1, 0))
+    assert walked(wall, STILL, 1, path[-1])[-1, 2] == pytest.approx(1)
+    high = blocks((0, 2, 0), (0, 2, 1))
+    assert walked(high, FORWARD._replace(jump=True), 2, (0.5, 0, 0))[:, 1].max() < 1.7
+    assert walked(high, FORWARD._replace(fast=True), 0.5, (0.5, 0, 0), rate=20, flying=True)[:, 1].max() < 1.7
+
+
+def test_a_corridor_of_one_by_two_blocks_is_passable_and_a_lower_one_is_not():
+    dug = [(0, y, z) for y in range(6) for z in (-5, -4)] + [(0, 6, -5), (0, 7, -5)]
+    path = walked(blocks(dug=dug), FORWARD._replace(jump=True), 2, (0.5, 0.5, -5), heading=0.2)
+    np.testing.assert_allclose(path[-1, :2], (0.3, 5.7), atol=0.01)
+    assert path[:, 2].max() <= -4.85 + 1e-6
+
+
+def test_half_metre_blocks_are_steps():
+    stairs = blocks(*((x, y, z) for x in (-1, 0) for y in range(2, 14) for z in range(y // 4 + 1)), size=0.5)
+    assert walked(stairs, FORWARD, 1.4)[-1, 2] == pytest.approx(2)
+
+
+def test_slopes_are_walked_without_jumping():
+    normal = np.array([0.2, -0.8, 1]) / np.linalg.norm([0.2, -0.8, 1])
+    hill = BlockGround(
+        stroked(FLAT, "flatten", [(0, 0, 0)], 30, plane_normal=tuple(normal)), 1.0, sloped=True
+    )
+    for heading in (0, math.pi):
+        path = walked(hill, FORWARD, 2, (0, 0, 0.4), heading=heading)
+        assert abs(path[-1, 1]) > 8
+        assert abs(path[60:] @ normal).max() < 0.5
+
+
+@pytest.mark.parametrize("sloped", [False, True])
+def test_a_walker_among_blocks_never_ends_up_in_rock(sloped):
+    ground, random = BlockGround(alpine(), 1.0, sloped), np.random.default_rng(0)
+    walker = Walker(entrance(alpine()) - (0, 0, 6))
+    for _ in range(20):
+        walker.heading, controls = random.uniform(0, 7), Controls(1, fast=True, jump=random.random() < 0.5)
+        for _ in range(10):
+            walker.advance(ground, controls, 0.05)
+            assert ground.density(walker.feet + np.outer([0.01, 0.9, 1.84], (0, 0, 1))).max() < 0

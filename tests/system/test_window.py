@@ -21,6 +21,7 @@ def play(blender, scenario, folder, **options):
         "viewing.add_fly_dig_undo_save_reopen",
         "viewing.shading_occlusion_snapping_and_idleness",
         "viewing.build_and_render_from_the_panel",
+        "lighting.shadows_torches_and_blocks",
         "sculpting.brushes_and_keys",
         "sculpting.every_kind_of_view",
         "sculpting.walk_and_fly",

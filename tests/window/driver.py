@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from bl_ext.user_default.karst.operators import walk
 from bl_ext.user_default.karst.scene import compiler, live
 from bpy_extras import view3d_utils
 from mathutils import Vector
@@ -193,3 +194,10 @@ def mesh_height(x, y):
     hit, position, *_ = bpy.context.scene.ray_cast(depsgraph, (x, y, 900), (0, 0, -1))
     assert hit
     return position.z
+
+
+def start_walking():
+    with in_viewport():
+        bpy.ops.karst.walk("INVOKE_DEFAULT")
+    yield from until(lambda: walk.session.walk.walker.grounded)
+    return walk.session.walk.walker

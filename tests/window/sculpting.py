@@ -169,19 +169,12 @@ def hold(key, condition, **modifiers):
     yield from ui.frames()
 
 
-def start_walking():
-    with ui.in_viewport():
-        bpy.ops.karst.walk("INVOKE_DEFAULT")
-    yield from ui.until(lambda: walk.session.walk.walker.grounded)
-    return walk.session.walk.walker
-
-
 def walk_and_fly(_folder):
     terrain = yield from ui.add_terrain("flat", detail_radius=2, show_sky=False)
     ui.look((20, 0, 1.9), (20, 10, 1.9))
     ui.viewport().shading.type = "WIREFRAME"  # faster in software
     yield from ui.settled()
-    walker = yield from start_walking()
+    walker = yield from ui.start_walking()
 
     def eye():
         return ui.viewport().region_3d.view_matrix.inverted().translation
@@ -237,7 +230,7 @@ def tunnel_on_foot(_folder):
     ui.look((20, 0, 1.7), (20, 10, 1.7))
     ui.viewport().shading.type = "WIREFRAME"
     yield from ui.settled()
-    walker = yield from start_walking()
+    walker = yield from ui.start_walking()
     ui.send("LEFTMOUSE", "PRESS")
     ui.send("LEFT_SHIFT", "PRESS")
     yield from hold("W", lambda: walker.feet[1] > 12)
@@ -253,7 +246,7 @@ def autosave_during_a_long_walk(folder):
     terrain = yield from ui.add_terrain("flat", detail_radius=2, show_sky=False)
     ui.look((20, 0, 1.7), (20, 10, 0))
     yield from ui.settled()
-    walker = yield from start_walking()
+    walker = yield from ui.start_walking()
     yield from ui.tap("LEFTMOUSE")
     assert height(terrain, 20, 10) < -3
     bpy.context.preferences.filepaths.auto_save_time = 1

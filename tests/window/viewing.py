@@ -190,6 +190,10 @@ def first_use(_folder):
             terrain.stroke(brush, [(0, 0, 0), (5, 0, 1)], 3, 0.9, shape="box")
         terrain.stroke("build", [(0, 0, 40)])
         terrain.drop(terrain.detach_loose())
+        terrain.add_torch((0, 0, 5))
+        for terrain.settings.style in ("MARCHING_CUBES", "BLOCKS", "SLOPES"):
+            terrain.stroke("dig", [terrain.raycast((3, 3, 90), (0, 0.1, -1)).position], 0.5)
+            terrain.build(box=((0, 0, -9), (9, 9, 9)))
     assert bpy.context.scene.objects["Terrain"].karst.sculpt_store
     assert not [record.data["dispatcher"] for _, record in compiles.buffer]
 

@@ -13,7 +13,8 @@ from karst.core.columns import Pipeline
 from karst.core.field import noise
 from karst.core.field.field import Field, Patch
 from karst.core.landform import PRESETS
-from karst.core.mesh.surface_nets import CHUNK, SAMPLES, surface_nets
+from karst.core.mesh.grid import CHUNK, SAMPLES, rock_rows
+from karst.core.mesh.surface_nets import surface_nets
 
 
 def bench_noise() -> None:
@@ -61,9 +62,11 @@ def bench_meshing() -> None:
             peer.Modified()
             peer.Update()
 
-    ours, theirs = timing.best_of(50, lambda: [surface_nets(block) for block in blocks], flying_edges)
+    ours, theirs = timing.best_of(
+        50, lambda: [surface_nets(block, rock_rows(block)) for block in blocks], flying_edges
+    )
     count = len(blocks)
-    our_vertices = sum(len(surface_nets(block).positions) for block in blocks) // count
+    our_vertices = sum(len(surface_nets(block, rock_rows(block)).positions) for block in blocks) // count
     their_vertices = sum(peer.GetOutput().GetNumberOfPoints() for peer in peers) // count
     work = f"Mesh a chunk with normals: {our_vertices:,} vertices, peer {their_vertices:,}"
     timing.row(work, ours / count, "VTK Flying Edges", theirs / count, 1)

@@ -1,0 +1,36 @@
+"""Reads Blender's lights."""
+
+import bpy
+from mathutils import Color
+
+
+def colour(light: bpy.types.Light) -> Color:
+    if getattr(light, "use_temperature", False):  # from Blender 4.5
+        return Color([a * b for a, b in zip(light.color, light.temperature_color, strict=True)])
+    return light.color.copy()
+
+
+def gain(light: bpy.types.Light) -> float:
+    return 2 ** getattr(light, "exposure", 0.0)  # from Blender 4.5
+
+
+def power(light: bpy.types.Light) -> float:
+    return max(light.energy, 0.0) * gain(light)
+
+
+def shown(terrain: bpy.types.Object, *, render: bool) -> list[bpy.types.Object]:
+    """The lamps in a terrain's scene that show in the viewport, or in renders."""
+    scenes = terrain.users_scene
+    if not scenes:
+        return []
+    layer = bpy.context.view_layer if bpy.context.scene in scenes else scenes[0].view_layers[0]
+    if render:
+        return [obj for obj in _rendered(layer.layer_collection) if obj.type == "LIGHT"]
+    return [obj for obj in layer.id_data.objects if obj.type == "LIGHT" and obj.visible_get(view_layer=layer)]
+
+
+def _rendered(layer: bpy.types.LayerCollection) -> set[bpy.types.Object]:
+    if layer.collection.hide_render:
+        return set()
+    own = {obj for obj in (() if layer.exclude else layer.collection.objects) if not obj.hide_render}
+    return own.union(*map(_rendered, layer.children))

@@ -1,0 +1,35 @@
+"""The sun and torches as the viewport shows them, remembered until a lamp or a setting changes."""
+
+from typing import NamedTuple
+
+import bpy
+
+from ..core.daylight import Palette, Vector
+from ..core.light.torches import Torch
+from . import live, sky, sun, torches
+from .space import Space
+
+
+class Lighting(NamedTuple):
+    torches: frozenset[Torch]
+    towards_sun: Vector
+    palette: Palette
+
+
+def in_viewport(terrain: bpy.types.Object) -> Lighting:
+    """As of the last `update`, which a draw handler must not call."""
+    return live.state.lighting[terrain.session_uid][1]
+
+
+def update(terrain: bpy.types.Object) -> bool:
+    """True if it has changed."""
+    settings, uid = terrain.karst, terrain.session_uid
+    placement = Space(terrain).placement.tobytes()
+    made_for = live.state.lamp_changes, placement, settings.look, settings.sun_elevation, settings.sun_angle
+    was_for, before = live.state.lighting.get(uid, (None, None))
+    if was_for == made_for:
+        return False
+    sky.follow(terrain)
+    now = Lighting(torches.of(terrain, render=False), sun.direction(terrain), sun.palette(terrain))
+    live.state.lighting[uid] = made_for, now
+    return now != before

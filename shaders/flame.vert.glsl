@@ -1,0 +1,9 @@
+void main()
+{
+  vec3 centre = position + offset.xyz;
+  vec3 right = normalize(cross(frame.forward.xyz, vec3(1e-4, 0.0, 1.0)));
+  vec3 place = centre + (right * corner.x + cross(right, frame.forward.xyz) * corner.y) * FLAME_GLOW;
+  v_corner = corner;
+  v_colour = colour;
+  gl_Position = frame.to_clip * vec4(place, 1.0);
+}

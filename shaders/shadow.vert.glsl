@@ -1,0 +1,5 @@
+void main()
+{
+  v_position = position + offset.xyz;
+  gl_Position = frame.to_shadow[int(offset.w)] * vec4(v_position, 1.0);
+}

@@ -1,0 +1,41 @@
+/* Reads the squares of shaders/shadows.py. */
+
+float shadow_depth(int square, ivec2 texel)
+{
+  if (square == 0) {
+    return texelFetch(near_shadow, texel, 0).r;
+  }
+  return square == 1 ? texelFetch(middle_shadow, texel, 0).r : texelFetch(far_shadow, texel, 0).r;
+}
+
+/* The lit share of a patch two texels wide. `at` runs from -1 to 1. */
+float lit_share(int square, vec3 at)
+{
+  vec2 place = (at.xy * 0.5 + 0.5) * float(textureSize(near_shadow, 0).x);
+  vec2 within = fract(place);
+  float lit = 0.0;
+  for (int y = -1; y <= 1; y++) {
+    for (int x = -1; x <= 1; x++) {
+      vec2 weight = clamp(1.5 - abs(vec2(float(x), float(y)) + 0.5 - within), 0.0, 1.0);
+      lit += weight.x * weight.y * step(at.z * 0.5 + 0.5, shadow_depth(square, ivec2(place) + ivec2(x, y)));
+    }
+  }
+  return lit / 4.0;
+}
+
+/* 1 in the sun and 0 in shadow. Each square fades into the next at its edge. */
+float sunlight(vec3 facing)
+{
+  float lit = 0.0, left = 1.0;
+  for (int square = 0; square < 3 && left > 0.0 && frame.shadow_texels.w > 0.0; square++) {
+    /* Off the ground by more than the patch reaches, or it would shade itself. */
+    vec3 lifted = v_position + (2.0 * facing + frame.sun.xyz) * frame.shadow_texels[square];
+    vec3 at = (frame.to_shadow[square] * vec4(lifted, 1.0)).xyz;
+    float share = left * (1.0 - smoothstep(0.85, 0.99, max(abs(at.x), abs(at.y))));
+    if (share > 0.0) {
+      lit += share * lit_share(square, at);
+      left -= share;
+    }
+  }
+  return lit + left;
+}
