@@ -19,6 +19,16 @@ def save(pixels: np.ndarray, name: str) -> None:
     ui.save(pixels, ROOT / "docs" / "images" / f"{name}.jpg")
 
 
+def middle(width: int, height: int) -> np.ndarray:
+    picture = ui.picture()
+    y, x = np.array(picture.shape[:2]) // 2
+    return picture[y - height // 2 : y + height // 2, x - width // 2 : x + width // 2]
+
+
+def save_four(shots: list[np.ndarray], name: str) -> None:
+    save(np.vstack([np.hstack(shots[2:]), np.hstack(shots[:2])]), name)
+
+
 def add(preset: str, seed: int) -> Any:
     bpy.data.batch_remove(list(bpy.data.objects))
     with ui.in_viewport():
@@ -55,10 +65,49 @@ def show_brushes() -> Iterator[None]:
             terrain.stroke(brush, centre + path, radius, material="snow")
         ui.look(centre + np.array([4, -44, 24]), centre + np.array([0, 0, 1.5]))
         yield from ui.settled()
-        picture = ui.picture()
-        y, x = np.array(picture.shape[:2]) // 2
-        shots.append(picture[y - 115 : y + 115, x - 210 : x + 210])
+        shots.append(middle(420, 230))
     save(np.vstack([np.hstack(shots[row : row + 3]) for row in (6, 3, 0)]), "brushes")
+
+
+def show_light_and_styles() -> Iterator[None]:
+    terrain, shots = add("alpine", 0), []
+    settings, mouth, tunnel = (
+        terrain.settings,
+        np.array([-100.5, 293.2, 31.8]),
+        np.array([-61.2, 326.7, 30.7]),
+    )
+    for settings.time_of_day, settings.look in (
+        (16, "DAYLIGHT"),
+        (7.1, "DAYLIGHT"),
+        (22, "DAYLIGHT"),
+        (10.5, "LILAC"),
+    ):
+        lit = [
+            terrain.add_torch(mouth + np.array([x, y, 0]), reach=16)
+            for x, y in ((0, 0), (-12, 6))
+            if settings.time_of_day > 20
+        ]
+        yield from ui.settled()
+        shots.append(middle(820, 460))
+        bpy.data.batch_remove(lit)
+    save_four(shots, "daylight")
+
+    settings.look, settings.time_of_day, shots = "DAYLIGHT", 9, []
+    ui.look(mouth + np.array([4, -30, 5]), mouth + np.array([-8, 0, 1]))
+    for settings.style in ("SMOOTH", "MARCHING_CUBES", "BLOCKS", "SLOPES"):
+        yield from ui.settled()
+        shots.append(middle(700, 400))
+    save_four(shots, "styles")
+
+    settings.style, settings.show_lamp, shots = "SMOOTH", False, []
+    for index, colour in enumerate([(1, 0.6, 0.3), (1, 0.6, 0.3), (0.25, 0.6, 1), (1, 0.6, 0.3)]):
+        wall = terrain.raycast(tunnel + np.array([0, 10 + 8 * index, 0]), ((-1) ** index, 0, 0))
+        terrain.add_torch(wall.position + wall.normal * 0.6, colour)
+    ui.look(tunnel, tunnel + np.array([0, 10, 0]))
+    for settings.style in ("SMOOTH", "BLOCKS"):
+        yield from ui.settled()
+        shots.append(middle(700, 440))
+    save(np.hstack(shots), "torches")
 
 
 def take() -> Iterator[None]:
@@ -66,6 +115,7 @@ def take() -> Iterator[None]:
     bpy.context.preferences.system.anisotropic_filter = "FILTER_4"
     ui.viewport().overlay.show_extras = ui.viewport().overlay.show_cursor = False
     yield from show_brushes()
+    yield from show_light_and_styles()
 
     terrain = add("alpine", 0)
     ui.viewport().show_region_ui = True

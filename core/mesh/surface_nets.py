@@ -20,8 +20,8 @@ from .tangles import untangled
 
 def surface_nets(samples: np.ndarray, rock: np.ndarray) -> Surface:
     """Mesh one chunk from its 34 x 34 x 34 float32 samples and their `rock_rows`."""
-    surface, is_tangled = _one_vertex_a_cell(samples, rock)
-    return untangled(surface, samples, rock) if is_tangled else surface
+    surface, tangled, any_tangled = _one_vertex_a_cell(samples, rock)
+    return untangled(surface, tangled, samples, rock) if any_tangled else surface
 
 
 @inline
@@ -151,15 +151,19 @@ def _join_cells(
 
 
 @kernel
-def _one_vertex_a_cell(samples: np.ndarray, rock: np.ndarray) -> tuple[Surface, bool]:
-    """Also says whether any cell is tangled."""
+def _one_vertex_a_cell(samples: np.ndarray, rock: np.ndarray) -> tuple[Surface, np.ndarray, bool]:
+    """Also says which cells are tangled, and whether any is."""
     edges = crossed_edges(rock)
     vertex_of = np.empty(SAMPLES**3, np.uint16)
     corners, positions, homes = _gather_cells(samples, rock, edges, vertex_of)
-    is_tangled = False
+    tangled, any_tangled = np.empty(len(homes), np.bool_), False
     for i, case in enumerate(homes):
-        is_tangled |= TANGLED[case]
-        homes[i] = trailing_zeros(~case)
+        tangled[i], homes[i] = TANGLED[case], trailing_zeros(~case)
+        any_tangled |= tangled[i]
     normals = np.empty_like(positions)
     _place_vertices(corners, positions, normals)
-    return Surface(positions, normals, _join_cells(rock, edges, vertex_of, positions), homes), is_tangled
+    return (
+        Surface(positions, normals, _join_cells(rock, edges, vertex_of, positions), homes),
+        tangled,
+        any_tangled,
+    )

@@ -9,9 +9,10 @@ All these vertices have different positions, by which they are welded.
 
 import numpy as np
 
+from ..field.noise import lattice_hash
 from ..jit import helper, inline, kernel
 from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, i64
-from .cube import EDGE_START, SHEET, TANGLED
+from .cube import EDGE_START, SHEET
 from .grid import (
     SNAP,
     Index,
@@ -32,26 +33,14 @@ APART = 1 / 16  # of an edge: the least between a crossing and a sample, so that
 NORMAL, HOME, WIDTH = 3, 6, 7
 
 
-def untangled(nets: Surface, samples: np.ndarray, rock: np.ndarray) -> Surface:
-    """`nets` has one vertex for each cell, and a quad for each of the `listed` edges."""
-    plain = np.column_stack([nets.positions, nets.normals, nets.homes])
-    kept, corners = _mend(samples, rock, plain, nets.triangles.reshape(-1, 6))
-    rows = np.concatenate([plain, corners])
-    used = np.concatenate([nets.triangles.reshape(-1, 6)[kept].ravel(), np.arange(len(plain), len(rows))])
-    places = ((rows[:, :NORMAL] + 1) * SNAP).astype(np.int64) @ (1, 1 << 20, 1 << 40)
-    _, first, welded = np.unique(places[used], return_index=True, return_inverse=True)
-    rows = rows[used[first]]
-    return Surface(
-        rows[:, :NORMAL].copy(),
-        rows[:, NORMAL:HOME].copy(),
-        welded.astype(np.int32).reshape(-1, 3),
-        rows[:, HOME].astype(np.uint8),
-    )
-
-
 @inline
 def _crossing(a: Real, b: Real) -> Real:
     return snapped(clamp(a / (a - b), f32(APART), f32(1 - APART)))
+
+
+@inline
+def _cell_of(vertex: np.ndarray) -> Index:
+    return i64(vertex[0] + ONE), i64(vertex[1] + ONE), i64(vertex[2] + ONE)
 
 
 @helper
@@ -61,8 +50,7 @@ def _finish(vertex: np.ndarray, air: Index) -> None:
     x, y, z = vertex[NORMAL], vertex[NORMAL + 1], vertex[NORMAL + 2]
     for axis in range(3):
         vertex[NORMAL + axis] /= np.sqrt(x * x + y * y + z * z)
-    cell = i64(vertex[0] + ONE), i64(vertex[1] + ONE), i64(vertex[2] + ONE)
-    vertex[HOME] = corner_number(cell, air)
+    vertex[HOME] = corner_number(_cell_of(vertex), air)
 
 
 @helper
@@ -88,24 +76,28 @@ def _ring(
     samples: np.ndarray,
     rock: np.ndarray,
     edge: np.ndarray,
+    rows: np.ndarray,
     plain: np.ndarray,
-    quad: np.ndarray,
     ring: np.ndarray,
+    fan: np.ndarray,
 ) -> int:
-    """Fill `ring` with the vertices round an edge, and its last row with their hub. Returns their number."""
+    """Fill `ring` with the vertices round an edge, and its last row with their hub. Returns their number.
+
+    `plain` has the `rows` of the cells that are not tangled. `fan` gets those, and -1 for each new vertex.
+    """
     start, along = (i64(edge[0]), i64(edge[1]), i64(edge[2])), i64(edge[3])
     from_rock, in_cells, count = value_at(samples, start) > ZERO, np.empty((4, WIDTH), f32), 0
+    known = np.full(4, -1)
     for turn in range(4):
         cell, number = cell_round(start, along, turn, from_rock)
-        case = case_of(rock, cell)
-        if TANGLED[case]:
+        for row in plain:
+            if row >= 0 and _cell_of(rows[row]) == cell:
+                known[turn] = row
+                _copy(rows[row], in_cells[turn])
+        if known[turn] < 0:
+            case = case_of(rock, cell)
             _sheet_vertex(samples, cell, case, i64(SHEET[case, number]), in_cells[turn])
-        for i in quad:
-            if (
-                not TANGLED[case]
-                and (i64(plain[i, 0] + ONE), i64(plain[i, 1] + ONE), i64(plain[i, 2] + ONE)) == cell
-            ):
-                _copy(plain[i], in_cells[turn])
+    fan.fill(-1)
     air, solid = moved(start, along, i64(from_rock)), moved(start, along, 1 - from_rock)
     to_rock = _crossing(value_at(samples, air), value_at(samples, solid)) * (-ONE if from_rock else ONE)
     hub = ring[-1]
@@ -113,7 +105,7 @@ def _ring(
     for turn in range(4):
         here, ahead = in_cells[turn], in_cells[(turn + 1) & 3]
         _copy(here, ring[count])
-        count += 1
+        fan[count], count = known[turn], count + 1
         # The face between the two cells lies to this side of the edge.
         side = (along + 1 + (turn + from_rock) % 2) % 3
         way = 1 if turn == 1 or turn == 2 else -1
@@ -142,23 +134,65 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
         target[i] = source[i]
 
 
+@helper
+def _welded(vertex: np.ndarray, rows: np.ndarray, count: int, table: np.ndarray) -> int:
+    """The row with this vertex's position, or else row `count`, which becomes it. `table` hashes the rows."""
+    x, y, z = vertex[0], vertex[1], vertex[2]
+    slot = i64(lattice_hash(0, i64(x * SNAP), i64(y * SNAP), i64(z * SNAP))) % len(table)
+    while table[slot] >= 0:
+        row = table[slot]
+        if rows[row, 0] == x and rows[row, 1] == y and rows[row, 2] == z:
+            return row
+        slot = (slot + 1) % len(table)
+    table[slot] = count
+    _copy(vertex, rows[count])
+    return count
+
+
 @kernel
-def _mend(
-    samples: np.ndarray, rock: np.ndarray, plain: np.ndarray, quads: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which quads stay, and the corners of the triangles that replace the others."""
-    edges = listed(crossed_edges(rock))
-    kept, replaced = np.empty(len(edges), np.bool_), 0
-    for i, edge in enumerate(edges):
-        start, tangled = (i64(edge[0]), i64(edge[1]), i64(edge[2])), False
-        for turn in range(4):
-            tangled |= TANGLED[case_of(rock, cell_round(start, i64(edge[3]), turn, from_rock=True)[0])]
-        kept[i], replaced = not tangled, replaced + tangled
-    corners, ring, filled = np.empty((24 * replaced, WIDTH), f32), np.empty((9, WIDTH), f32), 0
-    for i in range(len(edges)):
-        count = 0 if kept[i] else _ring(samples, rock, edges[i], plain, quads[i], ring)
-        for at in range(count):
-            for row in (len(ring) - 1, at, (at + 1) % count):
-                _copy(ring[row], corners[filled])
-                filled += 1
-    return kept, corners[:filled]
+def untangled(nets: Surface, tangled: np.ndarray, samples: np.ndarray, rock: np.ndarray) -> Surface:
+    """`nets` has a quad for each `listed` edge, and a vertex for each cell, which may be `tangled`."""
+    edges, quads = listed(crossed_edges(rock)), nets.triangles.reshape(-1, 6)
+    replaced = 0
+    for is_tangled in tangled:
+        replaced += 12 * is_tangled
+    replaced = min(replaced, len(quads))
+    rows, row_of, count = np.empty((len(tangled) + 9 * replaced, WIDTH), f32), np.full(len(tangled), -1), 0
+    for i in range(len(tangled)):
+        if not tangled[i]:
+            for axis in range(3):
+                rows[count, axis], rows[count, NORMAL + axis] = nets.positions[i, axis], nets.normals[i, axis]
+            rows[count, HOME], row_of[i], count = nets.homes[i], count, count + 1
+    corners, filled = np.empty(quads.size + 18 * replaced, np.int32), 0
+    table, ring, fan = np.full(18 * replaced, -1), np.empty((9, WIDTH), f32), np.empty(9, np.int64)
+    plain = np.empty(6, np.int64)
+    for i in range(len(quads)):
+        is_kept = True
+        for at in range(6):
+            corners[filled + at] = plain[at] = row_of[quads[i, at]]
+            is_kept &= plain[at] >= 0
+        if is_kept:
+            filled += 6
+            continue
+        sides = _ring(samples, rock, edges[i], rows, plain, ring, fan)
+        for at in range(-1, sides):
+            if fan[at] < 0:
+                fan[at] = _welded(ring[at], rows, count, table)
+                count += fan[at] == count
+        for at in range(sides):
+            corners[filled], corners[filled + 1], corners[filled + 2] = (
+                fan[-1],
+                fan[at],
+                fan[(at + 1) % sides],
+            )
+            filled += 3
+    positions, normals, homes = (
+        np.empty((count, 3), f32),
+        np.empty((count, 3), f32),
+        np.empty(count, np.uint8),
+    )
+    for i in range(count):
+        homes[i] = rows[i, HOME]
+        for axis in range(3):
+            positions[i, axis], normals[i, axis] = rows[i, axis], rows[i, NORMAL + axis]
+    return Surface(positions, normals, corners[:filled].reshape(-1, 3), homes)

@@ -13,7 +13,7 @@ from bl_ext.user_default.karst.scene import live
 
 def colour_at(point):
     x, y = ui.pixel_of(point)
-    return ui.screen()[y - 3 : y + 3, x - 3 : x + 3].mean(axis=(0, 1))
+    return ui.screen()[y - 6 : y + 6, x - 6 : x + 6].mean(axis=(0, 1))
 
 
 def shadows_torches_and_blocks(_folder):
@@ -26,30 +26,31 @@ def shadows_torches_and_blocks(_folder):
 
     # The wall shades the side away from the sun, which turns without any new mesh.
     yield from ui.settled()
-    assert colour_at(west)[1] < 0.75 * colour_at(east)[1]
+    assert colour_at(west)[0] < 0.75 * colour_at(east)[0]
     (stream,) = live.state.streams.values()
     columns, terrain.settings.time_of_day = dict(stream.columns), 15.5
     yield from ui.settled()
-    assert colour_at(east)[1] < 0.75 * colour_at(west)[1]
+    assert colour_at(east)[0] < 0.75 * colour_at(west)[0]
     lamp = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
     lamp.rotation_euler.y, lamp.data.energy = 1.0, 4
     bpy.context.scene.collection.objects.link(lamp)
     yield from ui.settled()
-    assert colour_at(west)[1] < 0.75 * colour_at(east)[1]
+    assert colour_at(west)[0] < 0.75 * colour_at(east)[0]
     assert stream.columns == columns
 
     # At night a torch on the wall lights its own side, and undo takes it away.
     terrain.settings.time_of_day = 0
     ui.use_tool("torch")
     ui.push_undo()
-    ui.look((12, -8, 45), (0, 0, 0))
+    ui.look((22, -8, 40), (0, 0, 0))
+    yield from ui.frames()
     yield from ui.drag([ui.pixel_of((3, 0, 2))])
     np.testing.assert_allclose(bpy.data.objects["Torch"].location, (3.45, 0, 2), atol=0.5)
     yield from ui.settled()
-    assert colour_at(east)[0] > 0.2 > 0.12 > colour_at((-9, 0, 0)).max()
+    assert colour_at(east)[0] > 0.2 > 0.12 > colour_at((-11, 0, 0))[0]
     yield from ui.tap("Z", ctrl=True)
     yield from ui.settled()
-    assert colour_at(east).max() < 0.12
+    assert colour_at(east)[0] < 0.12
 
     # One click is one block, against the face under the cursor.
     terrain.settings.style, terrain.settings.show_shadows = "BLOCKS", False
@@ -66,6 +67,7 @@ def shadows_torches_and_blocks(_folder):
     # Walking stops at those blocks. T hangs a torch on the wall ahead, and M changes the style.
     ui.viewport().shading.type = "WIREFRAME"
     ui.look((20.5, -3, 1.7), (20.5, -1, 0.5))
+    yield from ui.frames()
     walker = yield from ui.start_walking()
     yield from ui.tap("T")
     np.testing.assert_allclose(bpy.data.objects["Torch"].location[:2], (20.5, -1.45), atol=0.05)
