@@ -1,6 +1,6 @@
 """Karst for scripts. Coordinates and lengths are in world units. `docs/scripting.md` is the manual."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -16,9 +16,10 @@ from .core.limits import MAX_BRUSH_RADIUS, MAX_FRAMES, MAX_RAY_LENGTH, MAX_TORCH
 from .core.look import LAYERS
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
-from .scene import arguments, editing, live, loose, material, sculpt_store, seating, terrains, torches
-from .scene.builds import Build
-from .scene.space import Space, WorldView
+from .scene import arguments, editing, live, loose, material, pins, sculpt_store, seating, terrains, torches
+from .scene.bakes import Bake, CameraBuild
+from .scene.builds import BoxBuild, Build
+from .scene.space import Space
 
 __all__ = ["Hit", "KarstError", "Terrain", "add_terrain", "get_terrain"]
 
@@ -200,41 +201,48 @@ class Terrain:
         _, space = self._snapshot()
         if (box is None) == (camera is None):
             raise KarstError("Give either a box or a camera")
-        if camera is not None:
-            return Build.of_views(self.object, _camera_views(camera, frames))
-        if frames is not None:
-            raise KarstError("frames goes with a camera, not with a box")
-        ends = arguments.points(box, "box")
-        if len(ends) != 2 or (ends[0] >= ends[1]).any():
-            raise KarstError("box must be (low, high), with low below high along every axis")
-        corners = _local(space, list(product(*ends.T)), "box")
-        return Build.of_box(self.object, corners.min(axis=0), corners.max(axis=0))
+        if camera is None:
+            if frames is not None:
+                raise KarstError("frames goes with a camera, not with a box")
+            return BoxBuild(self.object, *_box(space, box))
+        if not isinstance(camera, bpy.types.Object) or camera.type != "CAMERA":
+            raise KarstError(f"camera must be a camera object, not {camera!r}")
+        return CameraBuild(
+            self.object, bpy.context.scene, camera, None if frames is None else _frame_numbers(frames)
+        )
+
+    def pin(self, box: Any) -> bpy.types.Object:
+        """One lasting object for all ground above and below a box. It follows later changes."""
+        terrains.check_editable(self.object)
+        return pins.add(self.object, *_box(self._snapshot()[1], box))
+
+    def bake(self) -> list[bpy.types.Object]:
+        """Keep the mesh that renders would get, so that the file renders the same without Karst."""
+        bake = self.plan_bake()
+        bake.work()
+        return bake.finish(self.object)
+
+    def plan_bake(self) -> Build:
+        """`bake` in slices, as `plan_build` is."""
+        return Bake(self.object, bpy.context.scene)
 
 
 def _local(space: Space, points: Any, name: str) -> np.ndarray:
     return arguments.within_reach(space.to_terrain(arguments.points(points, name)), name)
 
 
-def _camera_views(camera: bpy.types.Object, frames: Iterable[int] | None) -> list[WorldView]:
-    if not isinstance(camera, bpy.types.Object) or camera.type != "CAMERA":
-        raise KarstError(f"camera must be a camera object, not {camera!r}")
-    if frames is None:
-        bpy.context.view_layer.update()
-        return [WorldView.of_camera(camera)]
+def _frame_numbers(frames: Iterable[int]) -> list[int]:
     numbers = list(islice(frames, MAX_FRAMES + 1)) if isinstance(frames, Iterable) else []
     if not 0 < len(numbers) <= MAX_FRAMES or not all(
         hasattr(frame, "__index__") and abs(frame) < 2**20 for frame in numbers
     ):
         raise KarstError(f"frames must be from 1 to {MAX_FRAMES} frame numbers")
-    return [WorldView.of_camera(camera) for _ in _visiting(numbers)]
+    return list(map(int, numbers))
 
 
-def _visiting(frames: list[int]) -> Iterator[None]:
-    scene = bpy.context.scene
-    current = scene.frame_current
-    try:
-        for frame in frames:
-            scene.frame_set(int(frame))
-            yield
-    finally:
-        scene.frame_set(current)
+def _box(space: Space, box: Any) -> tuple[np.ndarray, np.ndarray]:
+    ends = arguments.points(box, "box")
+    if len(ends) != 2 or (ends[0] >= ends[1]).any():
+        raise KarstError("box must be (low, high), with low below high along every axis")
+    corners = _local(space, list(product(*ends.T)), "box")
+    return corners.min(axis=0), corners.max(axis=0)

@@ -9,6 +9,7 @@ import numpy as np
 from .changes import Box
 from .field.field import Field, Patch
 from .field.ground import Survey
+from .field.relief import FineRelief
 from .jit import kernel
 from .mesh.block_materials import block_materials, painted
 from .mesh.blocks import blocks
@@ -16,10 +17,12 @@ from .mesh.grid import CHUNK, SAMPLES, Index, Surface, rock_rows
 from .mesh.marching_cubes import marching_cubes
 from .mesh.slopes import sample_limit
 from .mesh.surface_nets import surface_nets
+from .sculpt.bricks import TRUNCATION
 from .sculpt.sampling import paint_at
 from .styles import STYLES, Style
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
+FAR_VOXEL = 1.5  # m: past this, levels above 0 are far
 _SMOOTH_MESHERS = {STYLES["SMOOTH"]: surface_nets, STYLES["MARCHING_CUBES"]: marching_cubes}
 
 
@@ -27,6 +30,11 @@ class ColumnKey(NamedTuple):
     level: int  # each level doubles the voxel size
     x: int
     y: int
+
+    def at_least(self, level: int) -> "ColumnKey":
+        """Itself, or the column of a coarser level that holds it."""
+        up = max(level - self.level, 0)
+        return ColumnKey(self.level + up, self.x >> up, self.y >> up)
 
 
 class ChunkKey(NamedTuple):
@@ -57,7 +65,10 @@ def are_equal(mine: Iterable, theirs: Iterable) -> bool:
 class Chunks:
     """Two threads may make the same chunk, which only wastes the work."""
 
-    def __init__(self, field: Field, voxel_size: float, style: Style, snow_line: float) -> None:
+    def __init__(
+        self, field: Field, voxel_size: float, style: Style, snow_line: float, relief: FineRelief | None
+    ) -> None:
+        self._relief = relief if relief and relief.height else None
         self._field, self._voxel_size, self.style, self._snow_line = field, voxel_size, style, snow_line
         self._steps = (
             np.arange(-1, SAMPLES - 1 + style.extra_samples) + style.offset
@@ -72,13 +83,23 @@ class Chunks:
     def width(self, level: int) -> float:
         return CHUNK * self.voxel(level)
 
+    def is_far(self, level: int) -> bool:
+        """Whether the level leaves out what cannot be seen from afar."""
+        return level > 0 and self.voxel(level) > FAR_VOXEL
+
     def _patch(self, key: ColumnKey) -> tuple[Patch, list[int]]:
         """With the column's `heights`."""
         if (found := self._patches.get(key)) is None:
             voxel = self.voxel(key.level)
             xs, ys = (key.x * CHUNK + self._steps) * voxel, (key.y * CHUNK + self._steps) * voxel
             limit = sample_limit(voxel) if self.style.blocky else MESH_LIMIT * voxel
-            patch = Patch(self._field, xs, ys, limit, self._surveys.get(key))
+            limit += 2 * self._relief.height if self._relief and key.level < 0 else 0
+            survey = self._surveys.get(key)
+            if survey is None and self.is_far(key.level):
+                survey = Survey.from_afar(
+                    self._field.landform, self._field.home, xs, ys, float(voxel)
+                ).within(max(limit, TRUNCATION))
+            patch = Patch(self._field, xs, ys, limit, survey)
             ends = [
                 ((low / voxel + self._steps[0] - 1) // CHUNK, (high / voxel + 1) // CHUNK)
                 for low, high in patch.spans
@@ -101,7 +122,10 @@ class Chunks:
     def _make(self, key: ColumnKey, z: int) -> Chunk:
         patch, voxel, offset = self._patch(key)[0], float(self.voxel(key.level)), self.style.offset
         corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset
-        samples = patch.sample((z * CHUNK + self._steps) * voxel)
+        xs, ys, zs = ((index * CHUNK + self._steps) * voxel for index in (key.x, key.y, z))
+        samples = patch.sample(zs)
+        if self._relief and key.level < 0:
+            self._relief.add(samples, (xs, ys, zs), patch.survey.surface, (voxel, self._voxel_size))
         rock, paint, materials = rock_rows(samples), None, None
         if self.style.blocky:
             surface, owners = blocks(samples, rock, sloped=self.style.sloped)
@@ -130,6 +154,11 @@ class Chunks:
         if patch.is_painted:
             materials = painted(materials, paint_at(self._field.sculpt, centres))
         return materials[owner_of]
+
+    def has_ceiling(self, key: ColumnKey) -> bool:
+        """Whether any of a column's samples is air under rock."""
+        rows = (self.chunk(key, z).rock for z in self.heights(key))
+        return any((rock[1:] & ~rock[:-1]).any() for rock in rows)
 
     def rock(
         self, level: int, low: Sequence[int], high: Sequence[int], *, to_sky: bool = False
@@ -184,22 +213,20 @@ class Chunks:
         """The columns with a sample within `margin` of a box, measured level, and which boxes."""
         found: dict[ColumnKey, list[int]] = {}
         if boxes and keys:
-            places, (lows, highs) = (
-                np.fromiter(chain(*keys), int).reshape(-1, 1, 3),
-                np.array(boxes)[..., :2].transpose(1, 0, 2),
-            )
+            places, ends = np.fromiter(chain(*keys), int).reshape(-1, 1, 3), np.array(boxes)[..., :2]
             voxels = self._voxel_size * 2.0 ** places[..., :1]
-            gaps = np.maximum(
-                lows - (places[..., 1:] * CHUNK + self._steps[-1]) * voxels,
-                (places[..., 1:] * CHUNK - 1) * voxels - highs,
-            )
+            lows, highs = ((places[..., 1:] * CHUNK + step) * voxels for step in self._steps[[0, -1]])
+            gaps = np.maximum(ends[:, 0].min(axis=0) - highs, lows - ends[:, 1].max(axis=0))
+            rows = np.flatnonzero((gaps <= margin).all(axis=2))  # most are near none
+            gaps = np.maximum(ends[:, 0] - highs[rows], lows[rows] - ends[:, 1])
             for row, box in np.argwhere((gaps <= margin).all(axis=2)).tolist():
-                found.setdefault(keys[row], []).append(box)
+                found.setdefault(keys[rows[row]], []).append(box)
         return found
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Their neighbours stay too, since light looks into those."""
-        needed = {(level, x + dx, y + dy) for level, x, y in keys for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
+        lit_as = {*keys, *(key.at_least(0) for key in keys)}
+        needed = {(level, x + dx, y + dy) for level, x, y in lit_as for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
         for cache in (self._made, self._surveys, self._patches):
             for key in cache.keys() - needed:
                 del cache[key]

@@ -1,7 +1,7 @@
 """The pipeline: field, samples, mesh, light. It runs on a column of chunks, which share their 2D work."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,14 +11,18 @@ from . import workers
 from .changes import Box
 from .chunks import Chunk, ChunkKey, Chunks, ColumnKey, are_equal
 from .field.field import Field
+from .field.relief import FineRelief
 from .light.lighting import Lighting
 from .light.torches import Torch
 from .light.vertices import Vertices
 from .look import SNOW_LINE
+from .mesh import seams
 from .mesh.grid import CHUNK
+from .mesh.join import stacked
 from .mesh.mesh import Mesh
-from .sculpt.bricks import MATERIALS
 from .styles import STYLES
+
+UNDER_CAVES = 80.0  # m past the cave depth that the end of a tunnel can reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +42,12 @@ class Pipeline:
         style: str = "SMOOTH",
         snow_line: float = SNOW_LINE,
         torches: Iterable[Torch] = (),
+        relief: FineRelief | None = None,
     ) -> None:
         self.field, self.style = field, STYLES[style]
-        self._chunks = Chunks(field, voxel_size, self.style, snow_line)
+        self._chunks = Chunks(field, voxel_size, self.style, snow_line, relief)
         self._lighting = Lighting(field, self._chunks, torches)
+        self.is_far, self.heights = self._chunks.is_far, self._chunks.heights
 
     def voxel(self, level: int) -> float:
         return self._chunks.voxel(level)
@@ -58,12 +64,12 @@ class Pipeline:
             for a, b in zip(low, high, strict=True)
         ]
 
-    def prepare(self, keys: Collection[ColumnKey], heights: range | None = None) -> None:
+    def prepare(self, keys: Collection[ColumnKey], heights: Container[int] | None = None) -> None:
         """Sample what many columns need first, so that no two threads sample the same."""
         jobs = [partial(self._meshed, key, heights) for key in keys]
         workers.run(lambda job: job(), jobs + self._lighting.missing_tiles(keys))
 
-    def column(self, key: ColumnKey, heights: range | None = None) -> Column:
+    def column(self, key: ColumnKey, heights: Container[int] | None = None) -> Column:
         """All chunks of a column, or those whose z is in `heights`."""
         chunks, voxel = self._meshed(key, heights), self.voxel(key.level)
         vertices, parts = self._vertices(key, chunks), list(chunks.values())
@@ -79,11 +85,29 @@ class Pipeline:
             ),
             self._lighting.of(key, vertices),
             vertices.depth,
-            _joined_paint(parts),
+            stacked([chunk.paint for chunk in parts], [len(chunk.depth) for chunk in parts]),
             _joined(np.uint8, (), (chunk.materials for chunk in parts)) if self.style.blocky else None,
             voxel if self.style.blocky else 0.0,
         )
         return Column(key, chunks, mesh)
+
+    def closed(self, column: Column, where: seams.Seams) -> Mesh:
+        """Its mesh, with walls where it meets other levels."""
+        mesh, voxel = column.mesh, self.voxel(column.key.level)
+        if not any(where.corners) or not column.chunks:
+            return mesh
+        if self.style == STYLES["SMOOTH"]:
+            parts = [chunk.surface.positions.copy() for chunk in column.chunks.values()]
+            for part, (key, chunk) in zip(parts, column.chunks.items(), strict=True):
+                seams.snap_rim(part, chunk.surface.normals, chunk.rock, where)
+                part[:, 2] += key.z * CHUNK
+            mesh = replace(mesh, positions=np.concatenate(parts) * np.float32(voxel))
+        # Below any air of the neighbour's, which may have caves that this level has not.
+        land, lowest = self.field.landform, self.heights(column.key)[0] * CHUNK * voxel
+        caves = land.cave_depth + UNDER_CAVES if land.cave_radius else 0
+        return seams.closed(
+            mesh, where, voxel, lowest - caves - 2 * land.hill_height - land.mountain_height / 4 - 4 * voxel
+        )
 
     def keeps_shape(self, older: Column) -> bool:
         """Whether a column of an older field differs from this one's in light at most."""
@@ -119,7 +143,7 @@ class Pipeline:
         self._chunks.forget_all_but(keys)
         self._lighting.forget_all_but(keys)
 
-    def _meshed(self, key: ColumnKey, heights: range | None) -> dict[ChunkKey, Chunk]:
+    def _meshed(self, key: ColumnKey, heights: Container[int] | None) -> dict[ChunkKey, Chunk]:
         chunks = {
             z: self._chunks.chunk(key, z)
             for z in self._chunks.heights(key)
@@ -146,14 +170,3 @@ class Pipeline:
 
 def _joined(kind: type, row: tuple[int, ...], parts: Iterable) -> np.ndarray:
     return np.ascontiguousarray(np.concatenate([np.empty((0, *row), kind), *parts]))
-
-
-def _joined_paint(chunks: list[Chunk]) -> np.ndarray | None:
-    if all(chunk.paint is None for chunk in chunks):
-        return None
-    row = (len(MATERIALS),)
-    shares = (
-        np.zeros((len(chunk.depth), *row), np.float32) if chunk.paint is None else chunk.paint
-        for chunk in chunks
-    )
-    return _joined(np.float32, row, shares)

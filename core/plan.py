@@ -1,12 +1,54 @@
-"""Which columns a view wants, nearest first."""
+"""Which columns the viewport wants."""
 
 import math
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import levels
 from .chunks import ColumnKey
 from .field.field import Field
+from .levels import Rectangle, Tree
+from .look import SNOW_LINE
+from .mesh.grid import CHUNK
+from .sculpt.bricks import Sculpt
+from .styles import STYLES
+
+FULL_REACH = (
+    2048.0  # m. Past it, each level reaches fewer of its columns than the last, down to a least number.
+)
+TAPER, LEAST_RADIUS = 0.8, 4.0
+LEAST_THRIFT = 0.2
+SCULPT_REACH = 4.0  # how much further out sculpted ground keeps a level, from level 1 up
+SLACK = 0.25  # of a column: it merges this much further out than it splits, so that no level flickers
+
+
+class Extent(NamedTuple):
+    voxel_size: float  # m
+    detail_radius: float  # columns of its own that each level reaches from the view
+    far_radius: float  # m
+    style: str = "SMOOTH"
+    snow_line: float = SNOW_LINE
+    pinned: tuple[Rectangle, ...] = ()
+    memory_limit: float = math.inf  # bytes
+
+    @classmethod
+    def of(cls, settings: Any) -> "Extent":
+        return cls(*(getattr(settings, name) for name in cls._fields[:5]))
+
+    @property
+    def meshing(self) -> tuple[float, str, float]:
+        """What a `Pipeline` needs of it."""
+        return self.voxel_size, self.style, self.snow_line if STYLES[self.style].blocky else SNOW_LINE
+
+    @property
+    def width(self) -> float:
+        return CHUNK * self.voxel_size
+
+    @property
+    def top_level(self) -> int:
+        return levels.top_level(self.far_radius, self.width)
 
 
 class View(NamedTuple):
@@ -18,15 +60,29 @@ class View(NamedTuple):
     perspective: bool = True
 
 
-class Disc(NamedTuple):
+class Spot(NamedTuple):
+    """A point that detail lies round."""
+
     x: float
     y: float
-    radius: float
+    altitude: float = 0.0
+    reach: float = 1.0  # as a share of the usual
 
 
 class Focus(NamedTuple):
-    discs: tuple[Disc, ...]  # where the ground gets detail
-    centre: tuple[float, float]  # of the far view
+    spots: tuple[Spot, ...]
+    centre: tuple[float, float]  # of the horizon
+
+    def is_close_to(self, other: "Focus", metres: float) -> bool:
+        mine, theirs = ([spot[:3] for spot in focus.spots] + [focus.centre] for focus in (self, other))
+        return len(mine) == len(theirs) and all(
+            math.dist(a, b) < metres for a, b in zip(mine, theirs, strict=True)
+        )
+
+    def remoteness(self, key: ColumnKey, width: float) -> float:
+        """A column's distance in its own widths."""
+        middle = (key.x + 0.5) * width, (key.y + 0.5) * width, 0.0
+        return min(math.dist(spot[:3], middle) for spot in self.spots) / width
 
 
 def _looked_at(field: Field, view: View, reach: float) -> np.ndarray | None:
@@ -40,35 +96,56 @@ def _looked_at(field: Field, view: View, reach: float) -> np.ndarray | None:
     return points[below.argmax(), :2] if below.any() else None
 
 
-def focus(field: Field, view: View, radius: float, far_radius: float) -> Focus:
+def focus(field: Field, view: View, extent: Extent) -> Focus:
     """Detail lies round the eye and, when that is high up or zoomed out, round the ground it looks at."""
-    x, y, z = view.eye
+    (x, y, z), radius = view.eye, extent.detail_radius * extent.width
     if not view.perspective:
-        target = _looked_at(field, view, far_radius) if view.forward[2] < -0.05 else None
+        target = _looked_at(field, view, extent.far_radius) if view.forward[2] < -0.05 else None
         x, y = (x, y) if target is None else target.tolist()
-        return Focus((Disc(x, y, radius),), (x, y))
-    altitude = max(z - float(field.base_height(np.array([[x, y]]))[0]), 0.0)
-    detached = altitude > radius / 4 or view.orbit_distance > radius / 2
-    target = _looked_at(field, view, far_radius) if detached else None
+        return Focus((Spot(x, y),), (x, y))
+    eye = Spot(x, y, max(z - float(field.top(np.array([[x, y]]))[0]), 0.0))
+    detached = eye.altitude > radius / 4 or view.orbit_distance > radius / 2
+    target = _looked_at(field, view, extent.far_radius) if detached else None
     if target is None:
-        return Focus((Disc(x, y, radius),), (x, y))
-    beneath = math.sqrt(max(radius**2 - altitude**2, 0.0))
-    ahead = Disc(target[0], target[1], radius - beneath / 2)
-    share = min(max((altitude - radius) / (3 * radius), 0.0), 1.0)
-    centre = (x + (ahead.x - x) * share, y + (ahead.y - y) * share)
-    return Focus((ahead, Disc(x, y, beneath)) if beneath else (ahead,), centre)
+        return Focus((eye,), (x, y))
+    ahead = Spot(target[0], target[1], reach=0.5 + min(eye.altitude / radius, 1) ** 2 / 2)
+    share = min(max((eye.altitude - radius) / (3 * radius), 0.0), 1.0)
+    return Focus((ahead, eye), (x + (ahead.x - x) * share, y + (ahead.y - y) * share))
 
 
-def columns_in(discs: tuple[Disc, ...], width: float, slack: float = 0.0) -> list[ColumnKey]:
-    """The columns whose centre is within a disc, widened by `slack`, nearest first."""
-    found: list[tuple[float, int, int]] = []
-    for disc in discs:
-        reach = disc.radius + slack
-        xs, ys = (
-            np.arange(math.floor((at - reach) / width), math.floor((at + reach) / width) + 1)
-            for at in disc[:2]
-        )
-        distances = np.hypot((xs[:, None] + 0.5) * width - disc.x, (ys + 0.5) * width - disc.y)
-        i, j = np.nonzero(distances <= reach)
-        found += zip(distances[i, j].tolist(), xs[i].tolist(), ys[j].tolist(), strict=True)
-    return list(dict.fromkeys(ColumnKey(0, x, y) for _, x, y in sorted(found)))
+@lru_cache(maxsize=32)
+def _sculpted(sculpt: Sculpt, width: float) -> set[tuple[int, ...]]:
+    return set(
+        map(tuple, np.unique(np.floor(sculpt.boxes.mean(axis=1)[:, :2] / width).astype(int), axis=0).tolist())
+    )
+
+
+def _reach(extent: Extent, level: int, thrift: float) -> float:
+    """Metres within which a column of this level is split."""
+    radius, width = max(extent.detail_radius * thrift, 1.5), extent.width * 2 ** (level - 1)
+    past_full = max(math.log2(radius * width / FULL_REACH), 0)
+    return max(radius * TAPER**past_full, min(radius, LEAST_RADIUS)) * width
+
+
+def tree(field: Field, around: Focus, extent: Extent, thrift: float, before: Tree) -> Tree:
+    spots, top = np.array(around.spots), extent.top_level
+
+    def splits(level: int, places: np.ndarray) -> np.ndarray:
+        width, rows = extent.width * 2**level, places.tolist()
+        aside = (((places + 0.5) * width - spots[:, None, :2]) ** 2).sum(axis=2)
+        distances = (np.sqrt(aside + spots[:, 2:3] ** 2) / spots[:, 3:]).min(axis=0)
+        distances -= np.array([(level, x, y) in before.branches for x, y in rows]) * SLACK * width
+        if level > 1 and (sculpted := _sculpted(field.sculpt, width)):
+            distances /= np.where([(x, y) in sculpted for x, y in rows], max(SCULPT_REACH * thrift, 1), 1)
+        return (distances < _reach(extent, level, thrift)) | levels.touches(level, places, extent.pinned)
+
+    centre, width = np.array([around.centre]), extent.width * 2**top
+    staying = [
+        key
+        for key in levels.within(centre, extent.far_radius + SLACK * width, width)
+        if (top, *key) in before.roots
+    ]
+    roots = np.unique([*levels.within(centre, extent.far_radius, width), *staying], axis=0)
+    grown = levels.grown(top, roots, splits)
+    assert grown
+    return grown

@@ -1,34 +1,38 @@
-"""The columns and rings round a moving view, kept current in slices of time."""
+"""The columns round a moving view, out to the horizon, kept current in slices of time.
 
-from typing import Any, NamedTuple
+Those that show always cover the ground exactly once. A column gives way to its four quarters, or they to it,
+only when all are made, so coarse ground comes first and then sharpens.
+"""
 
-from . import plan, workers
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import zip_longest
+
+from . import levels, plan, workers
 from .changes import changed_boxes
 from .chunks import ColumnKey
 from .columns import Column, Pipeline
 from .field.field import Field
 from .light.torches import Torch
-from .look import SNOW_LINE
 from .mesh.mesh import Mesh
-from .mesh.rings import far_rings, snapped_centre, without_covered
-from .styles import STYLES
+from .mesh.seams import Seams
+from .plan import Extent
+
+SPLITS_AT_ONCE = 12
+# Measured, with Blender's copy and the GPU's. Only level 0 has the first.
+BYTES_PER_VERTEX, FAR_BYTES_PER_VERTEX, BYTES_PER_COLUMN = 420, 190, 150_000
+TIDY_AFTER = 64  # columns that have left
 
 
-class Extent(NamedTuple):
-    voxel_size: float  # m
-    detail_radius: int  # chunks
-    far_radius: float  # m
-    style: str = "SMOOTH"
-    snow_line: float = SNOW_LINE
-
-    @classmethod
-    def of(cls, settings: Any) -> "Extent":
-        return cls(*(getattr(settings, name) for name in cls._fields))
-
-    @property
-    def meshing(self) -> tuple[float, str, float]:
-        """What a `Pipeline` needs of it."""
-        return self.voxel_size, self.style, self.snow_line if STYLES[self.style].blocky else SNOW_LINE
+def _interleaved(groups: list[list[ColumnKey]]) -> list[ColumnKey]:
+    """A group for each thread at a time. Side by side, threads would sample the same neighbours twice."""
+    turns = (
+        zip_longest(*groups[start : start + workers.THREADS])
+        for start in range(0, len(groups), workers.THREADS)
+    )
+    return [key for turn in turns for keys in turn for key in keys if key]
 
 
 class Stream:
@@ -36,82 +40,159 @@ class Stream:
         self, field: Field, extent: Extent, view: plan.View, torches: frozenset[Torch] = frozenset()
     ) -> None:
         self.extent, self.view, self.torches = extent, view, torches
-        self.pipeline = Pipeline(field, *extent.meshing, torches)
+        self.revision = 0  # changes along with `meshes`
+        self._start(field)
+
+    def _start(self, field: Field) -> None:
+        self.pipeline = Pipeline(field, *self.extent.meshing, self.torches)
         self.columns: dict[ColumnKey, Column] = {}
-        self._missing: list[ColumnKey] = []
+        self.meshes: dict[ColumnKey, Mesh] = {}  # the columns, closed at their seams
+        self.thrift = 1.0  # the share of the detail radius that the memory limit leaves
+        self._closed_for: dict[ColumnKey, tuple[Column, Seams]] = {}
+        self._made: dict[ColumnKey, Column] = {}  # waiting for the rest of their four
         self._unlit: set[ColumnKey] = set()
-        self._rings_for: tuple | None = None
-        self._cut: tuple[tuple, Mesh] | None = None
-        self.rings: Mesh
+        self._tree, self._gone, self._is_tidy = levels.Tree([], set(), set()), 0, False
+        self.focus = plan.focus(field, self.view, self.extent)
         self._plan()
 
     @property
     def waiting(self) -> int:
-        return len(self._missing) + len(self._unlit)
+        return len(self._tree.leaves - self.columns.keys()) + len(self._unlit)
 
-    def rings_round_columns(self) -> Mesh:
-        """The rings as a plain mesh, without their faces over the loaded columns."""
-        cut_for = self.rings.serial, frozenset(self.columns)
-        if self._cut is None or self._cut[0] != cut_for:
-            self._cut = (
-                cut_for,
-                without_covered(self.rings, [key[1:] for key in self.columns], self.pipeline.width()),
-            )
-        return self._cut[1]
+    @property
+    def memory(self) -> int:
+        """Roughly, in bytes."""
+        return sum(
+            BYTES_PER_COLUMN + len(mesh.depth) * (FAR_BYTES_PER_VERTEX if key.level else BYTES_PER_VERTEX)
+            for key, mesh in self.meshes.items()
+        )
 
     def follow(
         self, field: Field, extent: Extent, view: plan.View, torches: frozenset[Torch] = frozenset()
     ) -> None:
         """Take up new settings, edits, torches and view. Afterwards no column has an outdated shape."""
-        replan = (extent, view) != (self.extent, self.view)
-        afresh = (field.landform, extent.meshing) != (self.pipeline.field.landform, self.extent.meshing)
-        changed = (field, torches) != (self.pipeline.field, self.torches)
+        before, old_field, moved = self.extent, self.pipeline.field, view != self.view
+        changed = (field, torches) != (old_field, self.torches)
         self.extent, self.view, self.torches = extent, view, torches
-        if afresh:
-            self.pipeline, self.columns, self._unlit = Pipeline(field, *extent.meshing, torches), {}, set()
-            replan = True
-        elif changed:
-            self._reshape(field)
+        if (field.landform, extent.meshing, extent.top_level) != (
+            old_field.landform,
+            before.meshing,
+            before.top_level,
+        ):
+            self._start(field)
+            return
+        replan = extent != before
+        if replan:
+            self.thrift = 1.0
+        if changed:
+            replan |= any(key.level > 1 for key in self._reshape(field))  # new sculpt may need more detail
+        if moved or replan:
+            self.focus = plan.focus(field, view, extent)
+            replan |= not self.focus.is_close_to(self._planned_for, self.pipeline.width() / 8)
         if replan:
             self._plan()
 
     def work(self, deadline: float) -> None:
-        """Relight and load columns, starting none after `deadline` (perf_counter)."""
-
-        def make(key: ColumnKey) -> Column:
-            return (
-                self.pipeline.relit(self.columns[key]) if key in self.columns else self.pipeline.column(key)
+        """Relight, merge and split columns, starting none after `deadline` (perf_counter)."""
+        changed = workers.run(lambda key: self.pipeline.relit(self.columns[key]), list(self._unlit), deadline)
+        self._unlit.difference_update(column.key for column in changed)
+        self.columns.update((column.key, column) for column in changed)
+        keys = [column.key for column in changed]
+        while (swaps := self._next_swaps()) and (not keys or time.perf_counter() < deadline):
+            missing = [key for key in _interleaved([new for _, new in swaps]) if key not in self._made]
+            self._made.update(
+                (column.key, column) for column in workers.run(self.pipeline.column, missing, deadline)
             )
+            for old, new in swaps:
+                if all(key in self._made for key in new):
+                    self._merges.pop(new[0], None)
+                    keys += self._swap(old, [self._made.pop(key) for key in new])
+            if time.perf_counter() >= deadline:
+                break
+        self._close(keys)
+        self._keep_within_memory()
 
-        made = workers.run(make, [*self._unlit, *self._missing], deadline)
-        self.columns.update((column.key, column) for column in made)
-        self._unlit.difference_update(column.key for column in made)
-        self._missing = [key for key in self._missing if key not in self.columns]
+    def _next_swaps(self) -> list[tuple[list[ColumnKey], list[ColumnKey]]]:
+        """What goes and what comes. Of the splits, those first that look largest."""
+        if self._merges and (self.thrift < 1 or len(self._merges) > SPLITS_AT_ONCE):
+            return [(old, [key]) for key, old in self._merges.items()]
+        due = sorted(
+            self.columns.keys() & self._tree.branches,
+            key=lambda key: self.focus.remoteness(key, self.pipeline.width(key.level)),
+        )
+        splits = [([key], levels.children(key)) for key in due[:SPLITS_AT_ONCE]]
+        return splits + [(old, [key]) for key, old in self._merges.items()]
 
-    def _reshape(self, field: Field) -> None:
+    def _swap(self, old: list[ColumnKey], new: list[Column]) -> list[ColumnKey]:
+        for key in old:
+            del self.columns[key]
+        self.columns.update((column.key, column) for column in new)
+        self._unlit.difference_update(old)
+        self._gone += len(old)
+        return [*old, *(column.key for column in new)]
+
+    def _close(self, changed: Iterable[ColumnKey]) -> None:
+        """Bring `meshes` up to date for columns that came, changed or went, and for their neighbours."""
+        due = {}
+        for key in {
+            ColumnKey(level, x + dx, y + dy)
+            for level, x, y in changed
+            for dx in (-1, 0, 1)
+            for dy in (-1, 0, 1)
+        }:
+            if key not in self.columns:
+                self._closed_for.pop(key, None)
+                self.revision += self.meshes.pop(key, None) is not None
+            elif (now := (self.columns[key], Seams.of(key, self.columns))) != self._closed_for.get(key):
+                due[key] = now
+        for key, mesh in zip(
+            due, workers.run(lambda job: self.pipeline.closed(*job), list(due.values())), strict=True
+        ):
+            (column, seams), before = due[key], self._closed_for.get(key)
+            is_relit = before and (before[0].mesh.shape, before[1]) == (column.mesh.shape, seams)
+            self.meshes[key] = replace(mesh, shape=self.meshes[key].shape) if is_relit else mesh
+            self._closed_for[key], self.revision = due[key], self.revision + 1
+
+    def _reshape(self, field: Field) -> list[ColumnKey]:
         """All of an edit's columns change at once, whatever the time, so that no crack shows."""
         old, self.pipeline = self.pipeline, Pipeline(field, *self.extent.meshing, self.torches)
-        boxes = changed_boxes(old.field, field)
+        boxes, shown = changed_boxes(old.field, field), list(self.columns)
         self.pipeline.inherit(old, boxes)
-        keys = self.pipeline.reshaped_by(boxes, list(self.columns))
-        self.pipeline.prepare(keys)
-        keys = [key for key in keys if not self.pipeline.keeps_shape(self.columns[key])]
-        made = workers.run(self.pipeline.column, keys)
-        self.columns.update(zip(keys, made, strict=True))
-        self._unlit = (self._unlit | self.pipeline.relit_since(old, boxes, list(self.columns))).difference(
-            keys
-        )
+        touched = self.pipeline.reshaped_by(boxes, shown)
+        self.pipeline.prepare(touched)
+        keys = [key for key in touched if not self.pipeline.keeps_shape(self.columns[key])]
+        self.columns.update(zip(keys, workers.run(self.pipeline.column, keys), strict=True))
+        self._unlit = (self._unlit | self.pipeline.relit_since(old, boxes, shown)).difference(keys)
+        self._made.clear()
+        self._close(keys)
+        return touched
 
     def _plan(self) -> None:
-        field, width = self.pipeline.field, self.pipeline.width()
-        self.focus = plan.focus(field, self.view, self.extent.detail_radius * width, self.extent.far_radius)
-        wanted = plan.columns_in(self.focus.discs, width)
-        # Columns leave a little further out than they arrive, so that none flickers at the edge.
-        if leaving := self.columns.keys() - set(plan.columns_in(self.focus.discs, width, slack=width / 2)):
-            self.columns = {key: column for key, column in self.columns.items() if key not in leaving}
-            self._unlit -= leaving
-            self.pipeline.forget_all_but(self.columns)
-        self._missing = [key for key in wanted if key not in self.columns]
-        centre = snapped_centre(*self.focus.centre)
-        if (rings_for := (field.landform, centre, self.extent.far_radius)) != self._rings_for:
-            self.rings, self._rings_for = far_rings(field, centre, self.extent.far_radius), rings_for
+        """New roots come at once, whatever the time, so that the ground never has a hole."""
+        before, top = self._tree, self.extent.top_level
+        self._tree = tree = plan.tree(self.pipeline.field, self.focus, self.extent, self.thrift, before)
+        self._planned_for, leaving = self.focus, []
+        self._merges: dict[ColumnKey, list[ColumnKey]] = defaultdict(list)
+        for key in self.columns.keys() - tree.leaves - tree.branches:
+            leaf = next((above for above in levels.ancestors(key, top) if above in tree.leaves), None)
+            (self._merges[leaf] if leaf else leaving).append(key)
+        self._made = {
+            key: made for key, made in self._made.items() if key in tree.leaves or key in tree.branches
+        }
+        arriving = workers.run(self.pipeline.column, sorted(set(tree.roots).difference(before.roots)))
+        self._close(self._swap(leaving, arriving))
+
+    def _keep_within_memory(self) -> None:
+        if self._gone > TIDY_AFTER or not (self._is_tidy or self.waiting):
+            # Far columns are seldom edited, so once they are made, what they were made from goes.
+            is_busy = self.waiting > SPLITS_AT_ONCE
+            self.pipeline.forget_all_but([key for key in self.columns if is_busy or not key.level])
+            self._is_tidy = not is_busy
+            self._gone = 0
+        share = self.memory / self.extent.memory_limit
+        if share > 1 and not self._merges and self.thrift > plan.LEAST_THRIFT:
+            self.thrift *= 0.85
+            self._plan()
+        elif share < 0.5 and self.thrift < 1 and not self.waiting:
+            self.thrift = min(self.thrift / 0.85, 1.0)
+            self._plan()

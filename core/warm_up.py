@@ -13,7 +13,7 @@ from .field.field import Field, Patch
 from .landform import PRESETS
 from .light.torches import Torch
 from .mesh.grid import SAMPLES, rock_rows
-from .mesh.rings import far_rings
+from .mesh.seams import Seams
 from .mesh.surface_nets import surface_nets
 from .sculpt.brush import Brush
 from .sculpt.pieces import Search
@@ -24,7 +24,7 @@ from .styles import STYLES
 def steps() -> Iterator[float]:
     """Yields the share of the compile time that has passed."""
     alpine = Field(PRESETS["alpine"])
-    far_rings(alpine, (0.0, 0.0), 1000.0)
+    alpine.base_height(np.zeros((1, 2)))
     yield 0.1
     alpine.density(np.zeros((1, 3)))
     yield 0.2
@@ -42,6 +42,8 @@ def steps() -> Iterator[float]:
     for done, style in enumerate(STYLES):
         Pipeline(field, 1.0, style, torches=[torch]).column(ColumnKey(0, 0, 0))
         yield 0.8 + done / 25
+    fine, key = Pipeline(field, 1.0), ColumnKey(-1, 0, 0)
+    fine.closed(fine.column(key), Seams.of(key, ()))
     noise = np.random.default_rng(0).normal(-2, 1, (SAMPLES,) * 3).astype(np.float32)
     surface_nets(noise, rock_rows(noise))
     BlockGround(field, 1.0, sloped=True).spans(path)

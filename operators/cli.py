@@ -8,6 +8,7 @@ import bpy
 
 from ..core.errors import KarstError
 from ..core.landform import PRESETS
+from .common import writable, writable_blend
 
 PICTURE_FORMATS = {
     ".png": "PNG",
@@ -19,24 +20,12 @@ PICTURE_FORMATS = {
 }
 
 
-def _writable(path: Path) -> Path:
-    if not path.absolute().parent.is_dir():
-        raise KarstError(f"The folder '{path.parent}' does not exist")
-    if path.is_dir():
-        raise KarstError(f"'{path}' is a folder")
-    return path.absolute()
-
-
 def new(options: argparse.Namespace) -> None:
     """Write a .blend with a terrain, a camera, a sun and a sky"""
     from .. import api
     from ..scene import sky, staging
 
-    path = _writable(options.file)
-    if path.suffix.lower() != ".blend":
-        raise KarstError(f"'{options.file}' must end in .blend")
-    if path.exists() and not options.overwrite:
-        raise KarstError(f"'{options.file}' exists. Pass --overwrite to replace it")
+    path = _unused(options.file, overwrite=options.overwrite)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     terrain, scene = api.add_terrain(options.preset, options.seed).object, bpy.context.scene
     bpy.context.view_layer.objects.active = terrain
@@ -53,27 +42,50 @@ def new(options: argparse.Namespace) -> None:
     print(path)
 
 
-def render(options: argparse.Namespace) -> None:
-    """Build the terrain round a .blend's camera and render one picture. The .blend is not changed"""
-    from .. import api
-    from ..scene import live, staging
+def _unused(path: Path, *, overwrite: bool) -> Path:
+    if writable_blend(path).exists() and not overwrite:
+        raise KarstError(f"'{path}' exists. Pass --overwrite to replace it")
+    return path.absolute()
 
-    output = _writable(options.output or options.file.with_suffix(".png"))
+
+def _open(path: Path) -> list[bpy.types.Object]:
+    """The terrains that render. A scene without a camera gets one."""
+    from ..scene import live, sculpt_store, staging, visibility
+
+    if not path.is_file():
+        raise KarstError(f"'{path}' does not exist")
+    bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)
+    scene, rendered = bpy.context.scene, visibility.rendered(bpy.context.scene)
+    if not (found := [obj for obj in live.terrains() if obj in rendered]):
+        raise KarstError(f"'{path}' has no Karst terrain in its scene")
+    for terrain in found:
+        sculpt_store.field_of(terrain)  # refuses one that cannot be read
+    if scene.camera is None:
+        staging.add_camera(found[0], scene)
+    return found
+
+
+def bake(options: argparse.Namespace) -> None:
+    """Write a copy of a .blend with its terrain baked, which renders without Karst"""
+    from .. import api
+    from ..scene import bakes
+
+    output = options.output or options.file.with_name(f"{options.file.stem}_baked.blend")
+    output, found = _unused(output, overwrite=options.overwrite), _open(options.file)
+    for terrain in found:
+        api.get_terrain(terrain).bake()
+    bakes.save_copy(found, output)
+    print(output)
+
+
+def render(options: argparse.Namespace) -> None:
+    """Render one picture of a .blend, which is not changed"""
+    output = writable(options.output or options.file.with_suffix(".png"))
     if output.suffix.lower() not in PICTURE_FORMATS:
         raise KarstError(f"'{output.name}' must end in one of {', '.join(PICTURE_FORMATS)}")
-    if not options.file.is_file():
-        raise KarstError(f"'{options.file}' does not exist")
-    bpy.ops.wm.open_mainfile(filepath=str(options.file.absolute()), use_scripts=False)
+    _open(options.file)
     scene = bpy.context.scene
-    live.rescan()
-    if not (found := [obj for obj in live.terrains() if scene in obj.users_scene]):
-        raise KarstError(f"'{options.file}' has no Karst terrain in its scene")
     scene.frame_set(scene.frame_current if options.frame is None else options.frame)
-    camera = scene.camera or staging.add_camera(found[0], scene)
-    for terrain in found:
-        if not terrain.hide_render:
-            api.get_terrain(terrain).build(camera=camera)
-            staging.reach_horizon(terrain, camera.data)
     _override_render_settings(scene, options)
     if hasattr(scene.render.image_settings, "media_type"):  # from Blender 5.0
         scene.render.image_settings.media_type = "IMAGE"
@@ -103,15 +115,18 @@ def _count(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="blender --command karst", description="Endless terrain with caves")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for_new, for_render = (
-        commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__) for run in (new, render)
+    for_new, for_bake, for_render = (
+        commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        for run in (new, bake, render)
     )
-    for command, run in ((for_new, new), (for_render, render)):
+    for command, run in ((for_new, new), (for_bake, bake), (for_render, render)):
         command.add_argument("file", type=Path, help="the .blend")
         command.set_defaults(run=run)
     for_new.add_argument("--preset", choices=PRESETS, default="alpine", help="the kind of landscape")
     for_new.add_argument("--seed", type=int, default=0, help="each number gives another landscape")
-    for_new.add_argument("--overwrite", action="store_true", help="replace the file if it exists")
+    for_bake.add_argument("-o", "--output", type=Path, help="the copy; by default NAME_baked.blend beside it")
+    for command in (for_new, for_bake):
+        command.add_argument("--overwrite", action="store_true", help="replace the file if it exists")
     for_render.add_argument(
         "-o", "--output", type=Path, help="the picture; by default a PNG beside the .blend"
     )

@@ -20,6 +20,11 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         walk.KARST_OT_walk_key,
         build.KARST_OT_add_daylight,
         build.KARST_OT_build,
+        build.KARST_OT_pin,
+        build.KARST_OT_bake,
+        build.KARST_OT_save_baked,
+        build.KARST_OT_remove_bake,
+        build.KARST_OT_watch_render,
     )
 )
 _commands: list[object] = []

@@ -5,7 +5,6 @@ from functools import partial
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
-from ..core.landform import PRESETS
 from ..scene import compiler, live, terrains
 from ..scene.settings import PRESET_ITEMS
 from .common import NeedsTerrain, active_terrain, reporting, select_only
@@ -79,7 +78,7 @@ class KARST_OT_apply_preset(NeedsTerrain, bpy.types.Operator):
         terrain = terrains.active(context)
         assert terrain
         terrains.check_editable(terrain)
-        terrain.karst.set_landform(PRESETS[self.preset]._replace(seed=terrain.karst.seed))
+        terrain.karst.apply_preset(self.preset, terrain.karst.seed)
         return {"FINISHED"}
 
 

@@ -1,147 +1,124 @@
-"""Ordinary, saved objects for a box or for what a camera sees."""
+"""Ordinary, saved objects for a box."""
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 import bpy
 import numpy as np
 
-from ..core import plan, workers
+from ..core import workers
 from ..core.chunks import ColumnKey
 from ..core.columns import Pipeline
 from ..core.errors import KarstError
+from ..core.field.relief import FineRelief
 from ..core.limits import MAX_BUILD_COLUMNS
 from ..core.mesh.mesh import Mesh
-from ..core.mesh.rings import far_rings, snapped_centre, without_covered
-from ..core.stream import Extent
-from . import live, material, meshes, pool, sculpt_store, torches
-from .space import Space, WorldView
+from ..core.plan import Extent
+from . import material, meshes, sculpt_store, stamps, torches
+from .space import Space, placement_of
+from .stamps import BUILT_FROM, MADE_FROM
 
-BUILT_FROM = "karst_terrain"  # a collection property
+CHUNKS = "karst_chunks"  # an object property: its column's x and y, its first z, and the one past its last
 BATCH = 96  # columns whose samples are held at once
 
 
-def has_render_build(terrain: bpy.types.Object) -> bool:
-    """Whether built objects stand in for the streamed ones in renders."""
-    return any(
-        collection.get(BUILT_FROM) == terrain
-        and collection.objects
-        and collection.users
-        and not collection.hide_render
-        for collection in bpy.data.collections
-    )
-
-
-def pipeline_of(terrain: bpy.types.Object) -> Pipeline:
+def pipeline_of(terrain: bpy.types.Object, relief: FineRelief | None = None) -> Pipeline:
     """For the terrain as the file holds it, with the torches that render."""
     meshing = Extent.of(terrain.karst).meshing
-    return Pipeline(sculpt_store.field_of(terrain), *meshing, torches.of(terrain, render=True))
+    return Pipeline(sculpt_store.field_of(terrain), *meshing, torches.of(terrain, render=True), relief)
+
+
+def column_meshes(
+    pipeline: Pipeline, keys: list[ColumnKey], heights: range | None = None
+) -> Iterator[list[Mesh]]:
+    for start in range(0, len(keys), BATCH):
+        batch = keys[start : start + BATCH]
+        pipeline.forget_all_but(batch)
+        pipeline.prepare(batch, heights)
+        yield workers.run(lambda key: pipeline.column(key, heights).mesh, batch)
 
 
 class Build:
     """Work in slices, so that an operator can show progress and cancel. Only `finish` changes the file."""
 
-    def __init__(self, terrain: bpy.types.Object) -> None:
-        self._pipeline = pipeline_of(terrain)
-        self._keys: list[ColumnKey] = []
-        self._heights: range | None = None
-        self._far: tuple[tuple[float, float], float] | None = None  # the rings' centre and radius
-        self._meshes: list[Mesh] = []
-
-    @classmethod
-    def of_box(cls, terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> "Build":
-        """`low` and `high` are in the terrain's space."""
-        build = cls(terrain)
-        xs, ys, build._heights = build._pipeline.covering(low.tolist(), high.tolist())
-        _check_size(len(xs) * len(ys))
-        build._keys = [ColumnKey(0, x, y) for x, y in product(xs, ys)]
-        return build
-
-    @classmethod
-    def of_views(cls, terrain: bpy.types.Object, views: Iterable[WorldView]) -> "Build":
-        build, space, settings = cls(terrain), Space(terrain), terrain.karst
-        width, field = build._pipeline.width(), build._pipeline.field
-        keys: set[ColumnKey] = set()
-        centres = []
-        for view in views:
-            focus = plan.focus(field, space.view(view), settings.detail_radius * width, settings.far_radius)
-            keys.update(plan.columns_in(focus.discs, width))
-            centres.append(focus.centre)
-            _check_size(len(keys))
-        low, high = np.min(centres, axis=0), np.max(centres, axis=0)
-        build._keys = sorted(keys)
-        build._far = (
-            snapped_centre(*((low + high) / 2).tolist()),
-            settings.far_radius + math.dist(low, high) / 2,
-        )
-        return build
-
-    @property
-    def progress(self) -> float:
-        return len(self._meshes) / len(self._keys)
+    steps: Iterator[float]  # yields the progress
+    progress = 0.0
 
     def work(self, seconds: float = math.inf) -> bool:
         """True when all is ready for `finish`."""
         deadline = time.perf_counter() + seconds
-        while (keys := self._keys[len(self._meshes) :][:BATCH]) and time.perf_counter() < deadline:
-            self._pipeline.forget_all_but(keys)
-            self._pipeline.prepare(keys, self._heights)
-            self._meshes += workers.run(lambda key: self._pipeline.column(key, self._heights).mesh, keys)
-        return not keys
+        for progress in self.steps:
+            self.progress = progress
+            if time.perf_counter() >= deadline:
+                return False
+        return True
 
     def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
-        named = [
-            (f"{terrain.name} {key.x} {key.y}", mesh)
-            for key, mesh in zip(self._keys, self._meshes, strict=True)
-        ]
-        if self._far:
-            rings = far_rings(self._pipeline.field, *self._far)
-            named.append(
-                (
-                    f"{terrain.name} Far",
-                    without_covered(rings, [key[1:] for key in self._keys], self._pipeline.width()),
-                )
+        raise NotImplementedError
+
+
+class BoxBuild(Build):
+    def __init__(self, terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> None:
+        """`low` and `high` are in the terrain's space."""
+        pipeline = pipeline_of(terrain)
+        xs, ys, self._heights = pipeline.covering(low.tolist(), high.tolist())
+        if len(xs) * len(ys) > MAX_BUILD_COLUMNS:
+            raise KarstError(
+                f"The build is too large: it needs over {MAX_BUILD_COLUMNS} columns of chunks. "
+                "Choose a smaller region or a larger voxel size"
             )
-        named = [(name, mesh) for name, mesh in named if len(mesh.triangles)]
-        if not named:
+        self._keys, self._stamp = [ColumnKey(0, x, y) for x, y in product(xs, ys)], stamps.of_shape(terrain)
+        self._meshes: list[Mesh] = []
+        self.steps = self._make(pipeline)
+
+    def _make(self, pipeline: Pipeline) -> Iterator[float]:
+        for batch in column_meshes(pipeline, self._keys, self._heights):
+            self._meshes += batch
+            yield len(self._meshes) / len(self._keys)
+
+    def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
+        made = {key: mesh for key, mesh in zip(self._keys, self._meshes, strict=True) if len(mesh.triangles)}
+        if not made:
             return []
-        collection = _emptied_render_collection(terrain) if self._far else _new_collection(terrain, "Build")
-        space, ground, objects = Space(terrain), material.of(terrain), []
-        for name, mesh in named:
-            obj = meshes.new_object(name)
-            meshes.fill(obj, mesh, space)
-            meshes.set_material(obj, ground)
-            collection.objects.link(obj)
-            objects.append(obj)
-        for obj in pool.objects(terrain)[:1]:
-            obj.users_collection[0].hide_render = True
-        live.wake()
+        collection = new_collection(terrain, "Build", bpy.context.scene.collection)
+        objects = add_objects(terrain, collection, {f"{key.x} {key.y}": mesh for key, mesh in made.items()})
+        for obj, key in zip(objects, made, strict=True):
+            obj[MADE_FROM], obj[CHUNKS] = self._stamp, (key.x, key.y, self._heights.start, self._heights.stop)
         return objects
 
 
-def _check_size(columns: int) -> None:
-    if columns > MAX_BUILD_COLUMNS:
-        raise KarstError(
-            f"The build is too large: it needs over {MAX_BUILD_COLUMNS} columns of chunks. "
-            "Choose a smaller region or a larger voxel size"
-        )
-
-
-def _new_collection(terrain: bpy.types.Object, suffix: str) -> bpy.types.Collection:
+def new_collection(
+    terrain: bpy.types.Object, suffix: str, parent: bpy.types.Collection
+) -> bpy.types.Collection:
     collection = bpy.data.collections.new(f"{terrain.name} {suffix}")
     collection[BUILT_FROM] = terrain
-    bpy.context.scene.collection.children.link(collection)
+    parent.children.link(collection)
     return collection
 
 
-def _emptied_render_collection(terrain: bpy.types.Object) -> bpy.types.Collection:
-    """A camera's build replaces the last one: two would overlap all the way to the horizon."""
-    for collection in bpy.context.scene.collection.children_recursive:
-        if collection.get(BUILT_FROM) == terrain and collection.get("karst_for_camera"):
-            meshes.remove([obj for obj in collection.objects if meshes.ORIGIN in obj])
-            return collection
-    collection = _new_collection(terrain, "Render")
-    collection["karst_for_camera"] = True
-    return collection
+def add_objects(
+    terrain: bpy.types.Object, collection: bpy.types.Collection, named: dict[str, Mesh]
+) -> list[bpy.types.Object]:
+    space, ground, objects = Space(terrain), material.of(terrain), []
+    for name, mesh in named.items():
+        obj = meshes.new_object(f"{terrain.name} {name}")
+        meshes.fill(obj, mesh, space)
+        meshes.set_material(obj, ground)
+        obj[BUILT_FROM] = terrain
+        collection.objects.link(obj)
+        objects.append(obj)
+    return objects
+
+
+def in_place(terrain: bpy.types.Object, objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
+    """Those of the terrain's box builds that lie where they were built. A moved one is the user's prop."""
+    space = Space(terrain)
+    return [
+        obj
+        for obj in objects
+        if CHUNKS in obj
+        and obj.get(BUILT_FROM) == terrain
+        and np.allclose(placement_of(obj), space.object_matrix(obj[meshes.ORIGIN]), rtol=1e-6, atol=1e-4)
+    ]

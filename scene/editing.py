@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import bpy
 
+from ..core.changes import changed_boxes
 from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.limits import FINEST_SCULPT
@@ -12,7 +13,7 @@ from ..core.sculpt.bricks import Sculpt
 from ..core.sculpt.brush import Brush
 from ..core.sculpt.sampling import refined
 from ..core.styles import STYLES
-from . import live, sculpt_store, seating, terrains
+from . import live, pins, sculpt_store, seating, terrains
 
 
 def fitted(terrain: bpy.types.Object, brush: Brush) -> Brush:
@@ -33,10 +34,14 @@ def begin(terrain: bpy.types.Object, brush: Brush) -> Field:
 
 
 def commit(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
-    """Store the sculpt and move what rests on it, so that one undo step holds both."""
+    """Store the sculpt and update what rests on it or is pinned, so that one undo step holds all."""
     before = sculpt_store.field_of(terrain)
+    after = replace(before, sculpt=sculpt)
+    untouched = pins.untouched_by(terrain, changed_boxes(before, after)) if pins.of(terrain) else []
     sculpt_store.save(terrain, sculpt)
+    pins.mark_current(terrain, untouched)
+    live.refresh_pins(terrain)
     if sculpt.resolution < terrain.karst.sculpt_resolution:
         terrain.karst.sculpt_resolution = sculpt.resolution
-    seating.follow(terrain, before, replace(before, sculpt=sculpt))
+    seating.follow(terrain, before, after)
     live.wake()

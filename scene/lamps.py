@@ -3,6 +3,8 @@
 import bpy
 from mathutils import Color
 
+from . import visibility
+
 
 def colour(light: bpy.types.Light) -> Color:
     if getattr(light, "use_temperature", False):  # from Blender 4.5
@@ -23,14 +25,8 @@ def shown(terrain: bpy.types.Object, *, render: bool) -> list[bpy.types.Object]:
     scenes = terrain.users_scene
     if not scenes:
         return []
-    layer = bpy.context.view_layer if bpy.context.scene in scenes else scenes[0].view_layers[0]
+    scene = bpy.context.scene if bpy.context.scene in scenes else scenes[0]
     if render:
-        return [obj for obj in _rendered(layer.layer_collection) if obj.type == "LIGHT"]
-    return [obj for obj in layer.id_data.objects if obj.type == "LIGHT" and obj.visible_get(view_layer=layer)]
-
-
-def _rendered(layer: bpy.types.LayerCollection) -> set[bpy.types.Object]:
-    if layer.collection.hide_render:
-        return set()
-    own = {obj for obj in (() if layer.exclude else layer.collection.objects) if not obj.hide_render}
-    return own.union(*map(_rendered, layer.children))
+        return [obj for obj in visibility.rendered(scene) if obj.type == "LIGHT"]
+    layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
+    return [obj for obj in scene.objects if obj.type == "LIGHT" and obj.visible_get(view_layer=layer)]

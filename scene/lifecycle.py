@@ -10,7 +10,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..core import kernel_cache
-from . import compiler, live, sky, torches
+from . import borrowing, compiler, live, rendering, sky, torches
 from .settings import KarstSettings
 
 
@@ -24,10 +24,12 @@ def _before_load(*_: Any) -> None:
     live.forget_file()
     if store := _loaded("scene.sculpt_store"):
         store.forget()
+    if render_objects := _loaded("scene.render_objects"):
+        render_objects.forget()
 
 
 @persistent
-def _after_undo_or_load(*_: Any) -> None:
+def _after_undo(*_: Any) -> None:
     live.rescan()
 
 
@@ -51,32 +53,41 @@ def _after_frame_change(*_: Any) -> None:
 
 
 @persistent
-def _refresh_materials(*_: Any) -> None:
-    """Without a window no timer runs. With one, renders start on a thread that must not change data."""
-    if threading.current_thread() is threading.main_thread():
-        live.state.terrains = None
-        for terrain in live.terrains():
-            from . import material
-
-            sky.follow(terrain)
-            material.refresh(terrain)
+def _after_load(*_: Any) -> None:
+    live.rescan()
+    if bpy.app.background:
+        live.state.saved_ranges = {
+            scene.session_uid: (scene.frame_start, scene.frame_end) for scene in bpy.data.scenes
+        }
+    if live.terrains():
+        borrowing.give_back()
 
 
 @persistent
 def _before_save(*_: Any) -> None:
+    """Without a window no timer has kept these current."""
     if pool := _loaded("scene.pool"):
         pool.rescue_strays()
-    _refresh_materials()
+    live.state.terrains = None
+    for terrain in () if bpy.app.is_job_running("RENDER") else live.terrains():
+        from . import material
+
+        sky.follow(terrain)
+        material.refresh(terrain)
+        live.refresh_pins(terrain)
 
 
 _HANDLERS = {
     "load_pre": _before_load,
-    "load_post": _after_undo_or_load,
-    "undo_post": _after_undo_or_load,
-    "redo_post": _after_undo_or_load,
+    "load_post": _after_load,
+    "undo_post": _after_undo,
+    "redo_post": _after_undo,
     "depsgraph_update_post": _after_update,
     "frame_change_post": _after_frame_change,
-    "render_init": _refresh_materials,
+    "render_init": rendering.before_render,
+    "render_pre": rendering.before_frame,
+    "render_complete": rendering.after_render,
+    "render_cancel": rendering.after_render,
     "save_pre": _before_save,
 }
 
@@ -100,6 +111,7 @@ def unregister() -> None:
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).remove(handler)
     live.sleep()
+    rendering.stop()
     compiler.stop()
     compiler.state.error = ""
     if pool := _loaded("scene.pool"):

@@ -5,11 +5,13 @@ Terrains are keyed by `session_uid`, which survives undo and renaming. No Blende
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import bpy
 
+from ..core.errors import KarstError
 from . import compiler
 from .space import WorldView
 
@@ -33,6 +35,8 @@ class _State:
     lamp_changes: int = 0
     problems: dict[int, str] = field(default_factory=dict)
     views: dict[int, WorldView] = field(default_factory=dict)  # by scene: the viewport that moved last
+    saved_ranges: dict[int, tuple[int, int]] = field(default_factory=dict)  # by scene, without a window
+    render_notes: dict[int, list[str]] = field(default_factory=dict)  # on the last render
     when_ready: list[Callable[[], None]] = field(default_factory=list)
     busy_since: float | None = None  # the end of the last tick, if it left work
 
@@ -73,8 +77,20 @@ def forget_file() -> None:
 
 def wake() -> None:
     """Make sure that a tick follows. The timer stops itself when there is nothing to do."""
+    from . import rendering
+
+    rendering.listen()
     if not bpy.app.timers.is_registered(_timer):
         bpy.app.timers.register(_timer, persistent=True)
+
+
+def refresh_pins(terrain: bpy.types.Object) -> None:
+    """For callers that must not freeze on the first compile, or fail on a terrain that cannot be read."""
+    if terrain.users > 1 and (bpy.app.background or compiler.state.ready):
+        from . import pins
+
+        with suppress(KarstError):  # the next tick or render names it
+            pins.refresh(terrain)
 
 
 def is_awake() -> bool:

@@ -3,7 +3,6 @@
 import bpy
 import numpy as np
 
-from ..core.daylight import LOOKS
 from ..core.look import Colour
 from . import live, material_groups
 from .nodes import Tree
@@ -31,19 +30,19 @@ def of(terrain: bpy.types.Object) -> bpy.types.Material:
     return settings.material
 
 
-def refresh(terrain: bpy.types.Object) -> None:
-    settings = terrain.karst
-    if not _is_ours(settings.material) or not terrain.users_scene:
+def refresh(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> None:
+    settings, scene = terrain.karst, scene or next(iter(terrain.users_scene), None)
+    if not _is_ours(settings.material) or scene is None:
         return
-    world = terrain.users_scene[0].world
-    plain = _plain_colour(world)
-    light = plain or (world.get(WORLD_LIGHT) and world[WORLD_LIGHT][:])
-    haze = plain or world.get(HORIZON, LOOKS[settings.look].horizon)
+    light, camera = even_light(scene.world), scene.camera and scene.camera.data
+    haze = _plain_colour(scene.world) or scene.world.get(HORIZON)
     values = {
         (SURFACE, "Units per Metre"): settings.units_per_metre,
         (SURFACE, "Snow Line"): settings.snow_line,
         (SHADING, "View Distance"): settings.far_radius * settings.units_per_metre,
-        (SHADING, "Haze"): (*haze, 1.0),
+        # How far back an orthographic camera stands means nothing.
+        (SHADING, "Haze Amount"): float(getattr(camera, "type", "") != "ORTHO"),
+        (SHADING, "Haze"): (*(haze or (0, 0, 0)), 1.0),
         (SHADING, "World Light"): (*(light or (0, 0, 0)), 1.0),
         (SHADING, "World Known"): float(bool(light)),
     }
@@ -57,6 +56,11 @@ def refresh(terrain: bpy.types.Object) -> None:
 
 def _is_ours(material: bpy.types.Material | None) -> bool:
     return bool(material and material.node_tree and SURFACE in material.node_tree.nodes)
+
+
+def even_light(world: bpy.types.World | None) -> Colour | None:
+    """The light of a world of one colour, or of Karst's own sky."""
+    return _plain_colour(world) or (world[WORLD_LIGHT][:] if world and WORLD_LIGHT in world else None)
 
 
 def _plain_colour(world: bpy.types.World | None) -> Colour | None:
@@ -86,6 +90,7 @@ def _create(name: str) -> bpy.types.Material:
     surface = tree.node("Group", node_tree=material_groups.surface(), name=SURFACE)
     shaders = tree.node("Group", *surface, node_tree=material_groups.shading(), name=SHADING)
     for shader, target in zip(shaders, ("CYCLES", "EEVEE"), strict=True):
-        tree.node("OutputMaterial", shader, target=target)
+        # With any thickness, EEVEE would blur the world's light that "Karst Shading" measures.
+        tree.node("OutputMaterial", shader, Thickness=tree.math("MULTIPLY", 0.0, 0.0), target=target)
     tree.arrange()
     return material

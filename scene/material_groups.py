@@ -161,24 +161,39 @@ def shading() -> bpy.types.NodeTree:
         "Color": "Color",
         "Normal": "Vector",
         "View Distance": "Float",
+        "Haze Amount": "Float",
         "Haze": "Color",
         "World Light": "Color",
         "World Known": "Float",
     }
-    tree, (colour, normal, view_distance, haze, world_light, world_known) = Tree.group(
+    tree, (colour, normal, view_distance, haze_amount, haze, world_light, world_known) = Tree.group(
         "Karst Shading", inputs, {"Cycles": "Shader", "EEVEE": "Shader"}
     )
-    sky = tree.attribute("sky")[2]
-    distance = tree.node("CameraData")[2] / view_distance
+    sky, incoming = tree.attribute("sky")[2], tree.node("NewGeometry")[4]
+    level = tree.math("MULTIPLY", incoming, (1, 1, 0))
+    distance = tree.node("CameraData")[2] * tree.math("LENGTH", level) / view_distance
     clear = (1 - tree.ramp(RAMPS["fog"], distance)) * tree.math("EXPONENT", distance * sky * -look.HAZE)
-    fog, air = (1 - clear) * tree.node("LightPath")[0], tree.node("Emission", haze)[0]
+    fog = (1 - clear) * tree.node("LightPath")[0] * haze_amount
+    # Under a sky that Karst does not know, the haze mirrors it, from the open side that the camera is on.
+    to_sky = tree.math("NORMALIZE", tree.math("ADD", tree.math("NORMALIZE", level), (0, 0, 0.2)))
+    mirror = tree.node("BsdfAnisotropic", (1, 1, 1), 0.0, Normal=tree.math("NORMALIZE", incoming + to_sky))[0]
+    air = tree.node("MixShader", world_known, mirror, tree.node("Emission", haze)[0])[0]
 
     # EEVEE lights a cave with the whole world, so the share that the rock blocks is taken off again.
-    # Lamps still work. Where the world's light is not known, all light is dimmed instead.
-    received = tree.node("ShaderToRGB", tree.node("BsdfDiffuse", (1, 1, 1), Normal=normal)[0])[0]
+    # Rough, dense glass turned over gets the same light from the world, and none from a lamp without
+    # transmission. So it measures an uneven world, and lamps in caves still work.
+    measured = tree.node(
+        "ShaderToRGB", tree.node("BsdfRefraction", (1, 1, 1), 1.0, 10.0, Normal=normal * -1.0)[0]
+    )[0]
+    # Without the black closure, Blender 4.3 takes the white one for glass too.
+    white, black = (
+        tree.node("BsdfDiffuse", (1, 1, 1), Normal=normal)[0],
+        tree.node("BsdfTranslucent", (0, 0, 0))[0],
+    )
+    received = tree.node("ShaderToRGB", tree.node("AddShader", white, black)[0])[0]
     openness = tree.math("POWER", sky, 1.5) * tree.attribute("occlusion")[2]
-    corrected = tree.mix(
-        received * openness, tree.math("MAXIMUM", received - world_light * (1 - openness), 0.0), world_known
+    corrected = tree.math(
+        "MAXIMUM", received - tree.mix(measured, world_light, world_known) * (1 - openness), 0.0
     )
     grounds = tree.node("BsdfDiffuse", colour, Normal=normal)[0], tree.node("Emission", colour * corrected)[0]
     return tree.finish_group(*(tree.node("MixShader", fog, ground, air)[0] for ground in grounds))

@@ -2,6 +2,7 @@
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..core.look import LAYERS
 from ..core.mesh.mesh import Mesh
@@ -82,3 +83,9 @@ def set_material(obj: bpy.types.Object, material: bpy.types.Material) -> None:
 def remove(objects: list[bpy.types.Object], *others: bpy.types.ID) -> None:
     """Delete objects, with the meshes that nothing else uses."""
     bpy.data.batch_remove([*objects, *(obj.data for obj in objects if obj.data.users == 1), *others])
+
+
+def attach(obj: bpy.types.Object, terrain: bpy.types.Object) -> None:
+    """Make a filled object follow its terrain."""
+    obj.parent = terrain
+    obj.matrix_basis = Matrix.Translation(np.array(obj[ORIGIN]) * terrain.karst.units_per_metre)

@@ -28,16 +28,6 @@ def _collections() -> list[bpy.types.Collection]:
     return [collection for collection in bpy.data.collections if OWNER in collection]
 
 
-def objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
-    return [
-        obj
-        for pool in _collections()
-        if pool[OWNER] == terrain.session_uid
-        for obj in pool.objects
-        if STAMP in obj
-    ]
-
-
 def remove_all_but(owners: Iterable[int]) -> None:
     """Also removes the copies that Blender makes along with a scene."""
     keep = set(owners)
@@ -70,6 +60,7 @@ def _collection(terrain: bpy.types.Object, scenes: Iterable[bpy.types.Scene]) ->
     if pool is None:
         pool = bpy.data.collections.new(f"{terrain.name} (live)")
         pool[OWNER], pool.is_runtime_data, pool.hide_select = terrain.session_uid, True, True
+        pool.hide_render = True  # each render gets a mesh of its own
     for scene in scenes:
         if pool not in scene.collection.children.values():
             scene.collection.children.link(pool)
@@ -91,13 +82,9 @@ def _grow(pool: bpy.types.Collection, count: int) -> list[bpy.types.Object]:
     return added
 
 
-def show(
-    terrain: bpy.types.Object, wanted: list[Mesh], material: bpy.types.Material, *, render: bool
-) -> bool:
+def show(terrain: bpy.types.Object, wanted: list[Mesh], material: bpy.types.Material) -> bool:
     """Make the pool hold exactly these meshes. True if anything changed."""
     space, pool = Space(terrain), _collection(terrain, terrain.users_scene)
-    if pool.hide_render == render:
-        pool.hide_render = not render
     missing = {f"{_RUN}{mesh.shape}": mesh for mesh in wanted if len(mesh.triangles)}
     dress = str(hash((space.placement.tobytes(), material.session_uid)))
     outdated, empty, changed = [], [], False

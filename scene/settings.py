@@ -19,7 +19,9 @@ PRESET_ITEMS = [
 ]
 
 
-def _changed(_settings: Any, _context: bpy.types.Context) -> None:
+def _changed(settings: Any, _context: bpy.types.Context) -> None:
+    if bpy.app.background and settings.format_version:  # where no tick follows
+        live.refresh_pins(settings.id_data)
     live.wake()
     live.redraw()
 
@@ -138,14 +140,44 @@ class KarstSettings(bpy.types.PropertyGroup):
     )
     detail_radius: IntProperty(
         name="Detail Radius",
-        description="How far from the view the ground has caves and edits, in chunks of 32 voxels",
+        description="How far from the view the ground has its full detail, in chunks of 32 voxels",
         min=2,
         max=24,
         default=8,
         options=set(),
         update=_changed,
     )
-    far_radius: _length("View Distance", "Distance to the horizon", 1000.0, 20000.0, 4500.0)
+    far_radius: _length("View Distance", "Distance to the horizon", 1000.0, 50000.0, 4500.0)
+    render_detail: FloatProperty(
+        name="Detail Size",
+        description="The most pixels that a voxel in the camera's view may measure. Less is finer and slower",
+        subtype="PIXEL",
+        min=1.0,
+        max=64.0,
+        default=8.0,
+        step=100,
+        precision=1,
+        options=set(),
+    )
+    max_triangles: FloatProperty(
+        name="Max Triangles",
+        description="Millions of triangles that the render mesh may have. It is made coarser to fit",
+        min=0.25,
+        max=200.0,
+        default=6.0,
+        step=100,
+        precision=1,
+        options=set(),
+    )
+    relief: FloatProperty(
+        name="Fine Relief",
+        description="Height of the bumps that renders add close to the camera, in metres",
+        min=0.0,
+        max=0.3,
+        default=0.15,
+        step=1,
+        options=set(),
+    )
     snow_line: _length("Snow Line", "Height at which snow begins", -1000.0, 10000.0, SNOW_LINE)
     sun_elevation: FloatProperty(
         name="Sun Height",
@@ -203,9 +235,10 @@ class KarstSettings(bpy.types.PropertyGroup):
     def landform(self) -> Landform:
         return Landform(*(getattr(self, name) for name in Landform._fields))
 
-    def set_landform(self, landform: Landform) -> None:
-        for name, value in landform._asdict().items():
+    def apply_preset(self, preset: str, seed: int) -> None:
+        for name, value in PRESETS[preset]._replace(seed=seed)._asdict().items():
             setattr(self, name, value)
+        self.relief = 0.0 if preset == "flat" else self.bl_rna.properties["relief"].default
 
     def store_defaults(self) -> None:
         """Blender saves only what was set, and a later release may have other defaults."""

@@ -19,8 +19,12 @@ def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
     return eye, target, (target - eye).to_track_quat("-Z", "Y")
 
 
+def horizon_clip(terrain: bpy.types.Object) -> float:
+    return 2.5 * terrain.karst.far_radius * Space(terrain).scale
+
+
 def reach_horizon(terrain: bpy.types.Object, lens: bpy.types.SpaceView3D | bpy.types.Camera) -> None:
-    lens.clip_end = max(lens.clip_end, 2.5 * terrain.karst.far_radius * Space(terrain).scale)
+    lens.clip_end = max(lens.clip_end, horizon_clip(terrain))
 
 
 def frame_viewport(terrain: bpy.types.Object, viewport: bpy.types.SpaceView3D) -> None:

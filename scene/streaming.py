@@ -6,15 +6,16 @@ from dataclasses import replace
 import bpy
 
 from ..core.block_ground import Solid, solid
+from ..core.chunks import ColumnKey
 from ..core.errors import KarstError
 from ..core.field.field import Field
-from ..core.mesh.mesh import Mesh
-from ..core.stream import Extent, Stream
-from . import builds, lighting, live, material, pool, sculpt_store, section
+from ..core.plan import Extent
+from ..core.stream import Stream
+from . import compiler, lighting, live, material, pins, pool, sculpt_store, section
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
-FIRST_BUDGET = 0.04  # s, while nothing is on screen yet
+FIRST_BUDGET = 0.04  # s, while the view has no fine ground yet
 
 
 def tick(budget: float = live.BUDGET) -> bool:
@@ -65,20 +66,40 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
     started, settings, uid = time.perf_counter(), terrain.karst, terrain.session_uid
     field = viewport_field(terrain)
     relit, torches = lighting.update(terrain), lighting.in_viewport(terrain).torches
-    extent, view = Extent.of(settings), Space(terrain).view(world_view)
+    extent, view = _extent(terrain), Space(terrain).view(world_view)
     stream = live.state.streams.get(uid) or live.state.streams.setdefault(
         uid, Stream(field, extent, view, torches)
     )
-    rings = stream.rings
+    revision, is_new = stream.revision, not any(key.level <= 0 for key in stream.columns)
     stream.follow(field, extent, stream.view if settings.freeze else view, torches)
     if stream.waiting and budget:
-        stream.work(started + COMPUTE_SHARE * (budget if stream.columns else max(budget, FIRST_BUDGET)))
-    wanted: list[Mesh] = [column.mesh for column in stream.columns.values()]
-    if settings.use_node_material or _is_cycles_showing():
-        wanted.append(stream.rings_round_columns())
-    # Until something is built for it, a render shows what the viewport has.
-    changed = pool.show(terrain, wanted, material.of(terrain), render=not builds.has_render_build(terrain))
-    return changed or relit or stream.rings is not rings
+        stream.work(started + COMPUTE_SHARE * (max(budget, FIRST_BUDGET) if is_new else budget))
+    if extent.pinned and not stream.waiting and uid not in live.state.drafts:
+        pins.refresh(terrain)
+    # The viewport shader needs no objects. Those near the view are there for snapping.
+    is_traced = _is_cycles_showing()
+    wanted = {
+        key: mesh
+        for key, mesh in stream.meshes.items()
+        if not key.level or settings.use_node_material or is_traced
+    }
+    for pin in pins.of(terrain) if is_traced and extent.pinned else ():
+        for place in pins.places(terrain, pin) if pin.visible_get() else ():
+            wanted.pop(ColumnKey(0, *place), None)
+    changed = pool.show(terrain, list(wanted.values()), material.of(terrain))
+    return changed or relit or stream.revision != revision
+
+
+def _extent(terrain: bpy.types.Object) -> Extent:
+    """With this machine's preferences, which no render sees."""
+    extent, add_on = Extent.of(terrain.karst), bpy.context.preferences.addons.get(compiler.PACKAGE)
+    extent = extent._replace(
+        pinned=tuple(pins.rectangle(terrain, pin[pins.REGION]) for pin in pins.of(terrain))
+    )
+    if not (preferences := add_on and add_on.preferences):
+        return extent
+    limit = preferences.memory_limit * 2**20 / len(live.terrains())
+    return extent._replace(detail_radius=extent.detail_radius * preferences.quality, memory_limit=limit)
 
 
 def _is_cycles_showing() -> bool:

@@ -24,7 +24,7 @@ def create(preset: str, seed: int, name: str = "Terrain") -> bpy.types.Object:
     settings.store_defaults()
     settings.format_version, settings.generator_version = FORMAT_VERSION, GENERATOR_VERSION
     settings.units_per_metre = 1 / bpy.context.scene.unit_settings.scale_length
-    settings.set_landform(PRESETS[preset]._replace(seed=int(seed)))
+    settings.apply_preset(preset, int(seed))
     terrain.empty_display_size = settings.units_per_metre
     terrain.lock_rotation = terrain.lock_scale = (True, True, True)
     bpy.context.collection.objects.link(terrain)

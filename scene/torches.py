@@ -9,7 +9,7 @@ import numpy as np
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, PointerProperty
 
 from ..core.limits import MAX_DISTANCE, MAX_TORCH_REACH
-from . import lamps, live
+from . import lamps, live, visibility
 from .space import Space, placement_of
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ def add(
     """The location and the reach are in world units."""
     light = bpy.data.lights.new("Torch", "POINT")
     light.karst_torch, light.color, light.karst_reach = True, tuple(colour), reach
+    light.transmission_factor = 0  # see `adjustments.py`
     light.shadow_soft_size = FLAME * Space(terrain).scale
     torch = bpy.data.objects.new("Torch", light)
     torch.location = tuple(location)
@@ -63,13 +64,17 @@ def is_torch(obj: bpy.types.Object) -> bool:
     return obj.type == "LIGHT" and obj.data.karst_torch and obj.data.type == "POINT"
 
 
-def of(terrain: bpy.types.Object, *, render: bool) -> frozenset["Torch"]:
-    """Those that show in the viewport, or in renders, in the terrain's space."""
+def of(terrain: bpy.types.Object, *, render: bool, still: bool = False) -> frozenset["Torch"]:
+    """Those in the viewport, or in renders, in the terrain's space. `still` leaves out animated ones."""
     from ..core.light.torches import Torch
 
     if not any(light.karst_torch for light in bpy.data.lights):
         return frozenset()
-    objects = [obj for obj in lamps.shown(terrain, render=render) if is_torch(obj)]
+    objects = [
+        obj
+        for obj in lamps.shown(terrain, render=render)
+        if is_torch(obj) and not (still and visibility.can_move(obj))
+    ]
     space = Space(terrain)
     places = space.to_terrain(np.array([placement_of(obj).translation for obj in objects]).reshape(-1, 3))
     colours = np.array([lamps.colour(obj.data) for obj in objects]).clip(0, 1)

@@ -19,18 +19,19 @@ class Drawable(NamedTuple):
     half_size: np.ndarray
 
 
-class Coverage(NamedTuple):
-    """A map of the loaded columns: 0 for none, 1 for one at the edge, 2 for one further in."""
+class Columns(NamedTuple):
+    """A stream's meshes, as of one revision."""
 
-    columns: frozenset
-    texture: gpu.types.GPUTexture
-    corner: np.ndarray  # in columns
+    revision: int
+    meshes: list[Mesh]
+    boxes: np.ndarray  # (n, 2, 3): centres and half sizes
+    levels: np.ndarray
 
 
 # Held here, and not by the meshes, so that GPU objects are freed only while drawing.
 _drawables: dict[int, Drawable] = {}
 _flames: dict[frozenset[Torch], tuple[gpu.types.GPUBatch, np.ndarray]] = {}
-_coverages: WeakKeyDictionary[Stream, Coverage] = WeakKeyDictionary()
+_columns: WeakKeyDictionary[Stream, Columns] = WeakKeyDictionary()
 
 
 def _bytes(values: np.ndarray, kind: type) -> np.ndarray:
@@ -45,7 +46,11 @@ def _arrays(mesh: Mesh) -> tuple[list[np.ndarray], np.ndarray]:
     torch[:, 3] = _bytes(light.occlusion, np.uint16)
     if light.torch is not None and light.to_torch is not None:
         torch[:, :3], to_torch[:, :3] = _bytes(light.torch, np.uint16), _bytes(light.to_torch, np.int8)
-    arrays = [mesh.positions, mesh.normals, light.sky, mesh.depth, paint, torch, to_torch]
+    positions = mesh.positions
+    if mesh.overlap is not None:
+        positions = positions.copy()
+        positions[count - len(mesh.overlap) :] += mesh.overlap
+    arrays = [positions, mesh.normals, light.sky, mesh.depth, paint, torch, to_torch]
     if mesh.materials is None:
         return arrays, mesh.triangles
     # A GPU knows only vertices, so they are split where two materials meet.
@@ -76,15 +81,19 @@ def drawable(mesh: Mesh) -> Drawable:
     return _drawables[mesh.serial]
 
 
-def within(stream: Stream, to_clip: np.ndarray, eye: np.ndarray) -> list[Mesh]:
-    """The columns that may lie between the four sides of a view, whose matrix takes metres from the eye."""
-    meshes = [column.mesh for column in stream.columns.values() if len(column.mesh.triangles)]
-    if not meshes:
-        return []
-    boxes = np.array([drawable(mesh)[1:] for mesh in meshes])
+def within(stream: Stream, to_clip: np.ndarray, eye: np.ndarray, from_level: int = 0) -> list[Mesh]:
+    """The columns that may lie between a view's four sides, furthest first. Its matrix starts at the eye."""
+    if stream not in _columns or _columns[stream].revision != stream.revision:
+        shown = {key: mesh for key, mesh in stream.meshes.items() if len(mesh.triangles)}
+        boxes = np.array([drawable(mesh)[1:] for mesh in shown.values()]).reshape(-1, 2, 3)
+        _columns[stream] = Columns(
+            stream.revision, list(shown.values()), boxes, np.array([key.level for key in shown])
+        )
+    _, meshes, boxes, levels = _columns[stream]
     sides = np.concatenate([to_clip[3] + to_clip[:2], to_clip[3] - to_clip[:2]])
     furthest_in = (boxes[:, 0] - eye) @ sides[:, :3].T + boxes[:, 1] @ abs(sides[:, :3]).T + sides[:, 3]
-    return [meshes[i] for i in np.flatnonzero((furthest_in >= 0).all(axis=1))]
+    rows = np.flatnonzero((furthest_in >= 0).all(axis=1) & (levels >= from_level))
+    return [meshes[i] for i in rows[np.argsort(-np.hypot(*(boxes[rows, 0] - eye)[:, :2].T))]]
 
 
 def flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.ndarray]:
@@ -101,27 +110,7 @@ def flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.ndarray]:
 
 
 def keep_only(streams: list[Stream]) -> None:
-    serials = {column.mesh.serial for stream in streams for column in stream.columns.values()}
-    for serial in _drawables.keys() - serials - {stream.rings.serial for stream in streams}:
+    for serial in _drawables.keys() - {mesh.serial for stream in streams for mesh in stream.meshes.values()}:
         del _drawables[serial]
     for torches in _flames.keys() - {stream.torches for stream in streams}:
         del _flames[torches]
-
-
-def coverage(stream: Stream) -> Coverage:
-    columns = frozenset(stream.columns)
-    if stream not in _coverages or _coverages[stream].columns != columns:
-        places = np.array([key[1:] for key in columns], int).reshape(-1, 2)
-        corner, end = (
-            (places.min(axis=0) - 1, places.max(axis=0) + 2)
-            if columns
-            else (np.zeros(2, int), np.ones(2, int))
-        )
-        values = np.zeros(tuple(end - corner)[::-1], np.float32)
-        values[tuple((places - corner).T[::-1])] = 1
-        values += np.all([np.roll(values, (x, y), (0, 1)) for x in (-1, 0, 1) for y in (-1, 0, 1)], axis=0)
-        texture = gpu.types.GPUTexture(
-            values.shape[::-1], format="R32F", data=gpu.types.Buffer("FLOAT", values.size, values.ravel())
-        )
-        _coverages[stream] = Coverage(columns, texture, corner)
-    return _coverages[stream]

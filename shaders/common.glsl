@@ -10,12 +10,3 @@ float random(vec3 cell)
   mixed = fract(mixed * 17.0 + mixed.yzx * mixed.zxy * 41.0);
   return fract(mixed.x * mixed.y * 29.0 + mixed.z * 7.0);
 }
-
-#ifdef FAR
-/* 0 where no chunks are, 1 in their outermost columns, 2 further in. */
-float covered(vec2 aside)
-{
-  ivec2 column = ivec2(floor((v_position.xy + aside - frame.coverage.xy) / frame.coverage.z));
-  return texelFetch(coverage, clamp(column, ivec2(0), textureSize(coverage, 0) - ivec2(1)), 0).r;
-}
-#endif

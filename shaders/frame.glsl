@@ -8,7 +8,7 @@ struct Frame {
   vec4 forward;       /* w: the depth bias that rounding needs far from the world's origin */
   vec4 sun;           /* towards it; w: snow line */
   vec4 fog;           /* xy: centre; z: radius; w: how dark the night is */
-  vec4 coverage;      /* xy: the coverage map's corner; z: a column's width */
+  vec4 eye_fraction;  /* the eye, from the whole metres that offsets start at */
   /* The palette of core/daylight.py. */
   vec4 zenith;
   vec4 horizon;

@@ -57,9 +57,7 @@ def _constants() -> str:
     return "".join(defines)
 
 
-def _info(
-    attributes: dict[str, str], varyings: dict[str, str], *, far: bool = False
-) -> gpu.types.GPUShaderCreateInfo:
+def _info(attributes: dict[str, str], varyings: dict[str, str]) -> gpu.types.GPUShaderCreateInfo:
     info, interface = gpu.types.GPUShaderCreateInfo(), gpu.types.GPUStageInterfaceInfo("karst_interface")
     for slot, (name, kind) in enumerate(attributes.items()):
         info.vertex_in(slot, kind, name)
@@ -68,9 +66,6 @@ def _info(
     info.vertex_out(interface)
     info.typedef_source(_source("frame"))
     info.uniform_buf(0, "Frame", "frame")
-    if far:
-        info.define("FAR", "1")
-        info.sampler(0, "FLOAT_2D", "coverage")
     return info
 
 
@@ -82,12 +77,12 @@ def _compiled(info: gpu.types.GPUShaderCreateInfo, name: str, *parts: str) -> gp
 
 
 @cache
-def terrain(*, far: bool) -> gpu.types.GPUShader:
+def terrain() -> gpu.types.GPUShader:
     """`offset` is the mesh's origin, and the size of its blocks or else 0."""
-    info = _info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"}, far=far)
+    info = _info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"})
     info.push_constant("VEC4", "offset")
-    info.sampler(1, "FLOAT_2D", "patterns")
-    for slot, name in enumerate(SHADOWS, 2):
+    info.sampler(0, "FLOAT_2D", "patterns")
+    for slot, name in enumerate(SHADOWS, 1):
         info.sampler(slot, "DEPTH_2D", name)
     if hasattr(info, "depth_write"):  # from Blender 4.5
         info.depth_write("ANY")
@@ -95,9 +90,9 @@ def terrain(*, far: bool) -> gpu.types.GPUShader:
 
 
 @cache
-def shadow(*, far: bool) -> gpu.types.GPUShader:
+def shadow() -> gpu.types.GPUShader:
     """`offset` is the mesh's origin, and which square is drawn."""
-    info = _info({"position": "VEC3"}, {"position": "VEC3"}, far=far)
+    info = _info({"position": "VEC3"}, {"position": "VEC3"})
     info.push_constant("VEC4", "offset")
     return _compiled(info, "shadow")
 

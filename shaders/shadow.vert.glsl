@@ -1,5 +1,5 @@
 void main()
 {
-  v_position = position + offset.xyz;
+  v_position = position + offset.xyz - frame.eye_fraction.xyz;
   gl_Position = frame.to_shadow[int(offset.w)] * vec4(v_position, 1.0);
 }

@@ -21,7 +21,8 @@ SNAP = 8  # a square moves in steps of this share of that, which are whole texel
 class Square:
     def __init__(self) -> None:
         self.depths = gpu.types.GPUTexture((SIZE, SIZE), format="DEPTH_COMPONENT32F")
-        self.drawn_for: tuple | None = None
+        self.seen_for: tuple = ()  # the sun, its place and the stream's revision
+        self.shapes: set[int] = set()  # that are drawn in it
 
 
 _squares: WeakKeyDictionary[Stream, list[Square]] = WeakKeyDictionary()
@@ -41,7 +42,11 @@ class Shadows:
         self._stream, self._eye, self._sun = stream, eye, towards_sun
         self.squares = _squares.get(stream) or _squares.setdefault(stream, [Square() for _ in range(3)])
         extent, axes = stream.extent, _axes(towards_sun)
-        half_sides = NEAREST * extent.voxel_size, 400 * extent.voxel_size, 0.9 * extent.far_radius
+        half_sides = (
+            NEAREST * extent.voxel_size,
+            max(400 * extent.voxel_size, extent.far_radius / 16),
+            0.9 * extent.far_radius,
+        )
         self.texels = [2 * half_side / SIZE for half_side in half_sides]
         self.matrices, self._places = [], []
         for half_side in half_sides:
@@ -51,27 +56,26 @@ class Shadows:
             self.matrices.append(matrix)
             self._places.append((*place, *halves))
 
-    def update(self, frame: gpu.types.GPUUniformBuf, coverage: batches.Coverage) -> None:
-        for index, square in enumerate(self.squares):
-            columns = batches.within(self._stream, self.matrices[index], self._eye)
-            shapes = {mesh.shape for mesh in columns}
-            drawn_for = self._sun, self._places[index], shapes, self._stream.rings.serial
-            if square.drawn_for != drawn_for:
+    def update(self, frame: gpu.types.GPUUniformBuf) -> None:
+        stream = self._stream
+        for square, matrix, place in zip(self.squares, self.matrices, self._places, strict=True):
+            if square.seen_for == (self._sun, place, stream.revision):
+                continue
+            # The largest has every column, and is read only far off: it can do without the finest's changes.
+            is_largest = square is self.squares[-1]
+            shapes = {mesh.shape for mesh in batches.within(stream, matrix, self._eye, int(is_largest))}
+            was, square.seen_for = square.seen_for[:2], (self._sun, place, stream.revision)
+            if (was, square.shapes) != ((self._sun, place), shapes):
+                square.shapes = shapes
                 with gpu.types.GPUFrameBuffer(depth_slot=square.depths).bind():
-                    self._draw(index, columns, frame, coverage)
-                square.drawn_for = drawn_for
+                    self._draw(self.squares.index(square), batches.within(stream, matrix, self._eye), frame)
 
-    def _draw(
-        self, index: int, columns: list[Mesh], frame: gpu.types.GPUUniformBuf, coverage: batches.Coverage
-    ) -> None:
+    def _draw(self, index: int, columns: list[Mesh], frame: gpu.types.GPUUniformBuf) -> None:
         gpu.state.depth_mask_set(True)
         gpu.state.active_framebuffer_get().clear(depth=1.0)
-        for far, meshes in ((False, columns), (True, [self._stream.rings])):
-            shader = programs.shadow(far=far)
-            shader.bind()
-            shader.uniform_block("frame", frame)
-            if far:
-                shader.uniform_sampler("coverage", coverage.texture)
-            for mesh in meshes:
-                shader.uniform_float("offset", (*(mesh.origin - self._eye), index))
-                batches.drawable(mesh).batch.draw(shader)
+        shader, start = programs.shadow(), np.floor(self._eye)
+        shader.bind()
+        shader.uniform_block("frame", frame)
+        for mesh in reversed(columns):
+            shader.uniform_float("offset", (*(mesh.origin - start), index))
+            batches.drawable(mesh).batch.draw(shader)

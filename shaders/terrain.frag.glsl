@@ -40,19 +40,4 @@ void main()
     ground.colour *= block_tone(v_blocks, plain, max(length(right), length(above)) / offset.w);
   }
   pixel_colour = vec4(through_air(ground.colour * light_at(ground.facing, plain)), 1.0);
-
-#ifdef FAR
-  /* The rings reach a little way under the chunks. Past that, in the outermost columns, they stay behind
-     everything else, and fill any slit along the seam. */
-  float chunks = covered(vec2(0.0));
-  if (chunks > 1.5) {
-    discard;
-  }
-  float overlap = frame.coverage.z / 5.0;
-  float around = min(min(covered(vec2(overlap, overlap)), covered(vec2(-overlap, overlap))),
-                     min(covered(vec2(overlap, -overlap)), covered(vec2(-overlap, -overlap))));
-  if (min(chunks, around) > 0.5) {
-    gl_FragDepth = 1.0;
-  }
-#endif
 }

@@ -1,6 +1,8 @@
 void main()
 {
-  v_position = position + offset.xyz;
+  /* The offset is whole metres, so that two columns round a shared vertex alike. */
+  vec3 place = position + offset.xyz;
+  v_position = place - frame.eye_fraction.xyz;
   v_normal = normal;
   v_sky = sky;
   v_depth = depth;
@@ -9,10 +11,8 @@ void main()
   v_to_torch = to_torch.xyz;
   v_blocks = position / max(offset.w, 1e-4);
   gl_Position = frame.to_clip * vec4(v_position, 1.0);
-#ifdef FAR
-  /* The view's clip end must not cut the horizon. Rings come outermost first, so they still overlap rightly. */
+  /* The view's clip end must not cut the horizon. Columns come furthest first, so they still overlap rightly. */
   if (gl_Position.w > 0.0) {
     gl_Position.z = min(gl_Position.z, gl_Position.w * 0.9999998);
   }
-#endif
 }

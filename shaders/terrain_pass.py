@@ -1,4 +1,4 @@
-"""Draws one terrain: shadows, sky, rings, chunks and flames."""
+"""Draws one terrain: shadows, sky, columns and flames."""
 
 import bpy
 import gpu
@@ -19,7 +19,7 @@ class TerrainPass:
 
     def __init__(self, terrain: bpy.types.Object, stream: Stream, view: bpy.types.RegionView3D) -> None:
         settings, space = terrain.karst, Space(terrain)
-        self._stream, self._coverage = stream, batches.coverage(stream)
+        self._stream = stream
         world_to_view, projection = (
             np.array(view.view_matrix, np.float64),
             np.array(view.window_matrix, np.float64),
@@ -34,7 +34,6 @@ class TerrainPass:
         rounding = (
             np.abs(world_eye).max() * 2**-22 * abs(projection[2, 3]) / 2 if view.is_perspective else 0.0
         )
-        width, voxel = stream.pipeline.width(), stream.pipeline.voxel(0)
         centre = eye[:2] if settings.freeze and view.is_perspective else stream.focus.centre
         _, towards_sun, palette = lighting.in_viewport(terrain)
         forward = space.direction_to_terrain(-world_to_view[2, :3])
@@ -50,7 +49,7 @@ class TerrainPass:
             (*forward, rounding),
             (*towards_sun, settings.snow_line),
             (*(centre - eye[:2]), settings.far_radius, daylight.darkness(towards_sun)),
-            (*(self._coverage.corner * width - voxel / 2 - eye[:2]), width, 0),
+            (*eye % 1, 0),
             *(
                 (*colour, 0)
                 for colour in (palette if settings.show_lamp else palette._replace(lamp=(0, 0, 0)))
@@ -60,7 +59,7 @@ class TerrainPass:
 
     def draw_shadows(self) -> None:
         if self._has_shadows:
-            self._shadows.update(self._frame, self._coverage)
+            self._shadows.update(self._frame)
 
     def draw_sky(self) -> None:
         shader = programs.sky()
@@ -76,25 +75,22 @@ class TerrainPass:
         # At a silhouette, the depth bias would bring back faces to the front.
         gpu.state.face_culling_set("BACK")
         columns = batches.within(self._stream, self._to_clip, self._eye)
-        for far, meshes in ((False, columns), (True, [self._stream.rings])):
-            shader = programs.terrain(far=far)
-            shader.bind()
-            shader.uniform_block("frame", self._frame)
-            shader.uniform_sampler("patterns", gpu.texture.from_image(image))
-            for name, square in zip(programs.SHADOWS, self._shadows.squares, strict=True):
-                shader.uniform_sampler(name, square.depths)
-            if far:
-                shader.uniform_sampler("coverage", self._coverage.texture)
-            for mesh in meshes:
-                shader.uniform_float("offset", (*(mesh.origin - self._eye), mesh.block_size))
-                batches.drawable(mesh).batch.draw(shader)
+        shader, start = programs.terrain(), np.floor(self._eye)
+        shader.bind()
+        shader.uniform_block("frame", self._frame)
+        shader.uniform_sampler("patterns", gpu.texture.from_image(image))
+        for name, square in zip(programs.SHADOWS, self._shadows.squares, strict=True):
+            shader.uniform_sampler(name, square.depths)
+        for mesh in columns:
+            shader.uniform_float("offset", (*(mesh.origin - start), mesh.block_size))
+            batches.drawable(mesh).batch.draw(shader)
 
     def draw_flames(self) -> None:
         if self._stream.torches:
             shader, (batch, origin) = programs.flame(), batches.flames(self._stream.torches)
             shader.bind()
             shader.uniform_block("frame", self._frame)
-            shader.uniform_float("offset", (*(origin - self._eye), 0.0))
+            shader.uniform_float("offset", (*(origin - np.floor(self._eye)), 0.0))
             gpu.state.depth_mask_set(False)
             gpu.state.face_culling_set("NONE")
             gpu.state.blend_set("ADDITIVE")

@@ -47,7 +47,8 @@ def mesh_height(x, y, start=500):
 
 def small(preset="flat", seed=0):
     terrain = api.add_terrain(preset, seed)
-    terrain.settings.detail_radius = 2
+    terrain.settings.detail_radius, terrain.settings.far_radius = 2, 4000
+    bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = 64, 48
     return terrain
 
 

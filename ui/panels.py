@@ -10,10 +10,12 @@ from ..scene.sky import WORLD_LIGHT
 from . import tools
 
 
-def _draw_problem(context: bpy.types.Context, layout: bpy.types.UILayout, title: str, text: str) -> None:
+def _draw_problem(
+    context: bpy.types.Context, layout: bpy.types.UILayout, title: str, text: str, *, alert: bool = True
+) -> None:
     column = layout.box().column(align=True)
-    column.alert = True
-    column.label(text=title, icon="ERROR")
+    column.alert = alert
+    column.label(text=title, icon="ERROR" if alert else "INFO")
     for line in textwrap.wrap(
         text, max(20, int(context.region.width / context.preferences.system.ui_scale / 7.5))
     ):
@@ -44,6 +46,10 @@ class KARST_PT_terrain(_InSidebar, bpy.types.Panel):
             return
         if problem := live.state.problems.get(terrain.session_uid):
             _draw_problem(context, layout, "Cannot show this terrain", problem)
+        elif compiler.state.ready and _has_bake(terrain) and not _bake_is_current(context, terrain):
+            _draw_problem(
+                context, layout, "The bake is out of date", "Bake again before rendering without Karst"
+            )
         row = layout.row(align=True)
         row.prop(terrain, "name", text="")
         row.operator_menu_enum("karst.apply_preset", "preset", text="Preset")
@@ -119,6 +125,8 @@ class KARST_PT_light(_SettingsPanel, bpy.types.Panel):
         else:
             column.prop(terrain.karst, "sun_elevation")
             column.prop(terrain.karst, "sun_angle")
+        if not (context.scene.world and WORLD_LIGHT in context.scene.world):
+            layout.operator("karst.add_daylight", icon="WORLD")
         row, placing = layout.row(), tools.active_brush(context) == "torch"
         row.enabled = context.mode == "OBJECT"
         row.operator("wm.tool_set_by_id", text="Place Torches", icon="LIGHT_POINT", depress=placing).name = (
@@ -160,20 +168,41 @@ class KARST_PT_viewport(_SettingsPanel, bpy.types.Panel):
         super().draw(context)
         terrain = terrains.active(context)
         if terrain and (stream := live.state.streams.get(terrain.session_uid)):
-            self.layout.label(text=f"{len(stream.columns)} columns, {stream.waiting} waiting")
+            self.layout.label(
+                text=f"{len(stream.columns)} columns, {stream.waiting} waiting, {stream.memory >> 20} MB"
+            )
+            if stream.thrift < 1:
+                self.layout.label(text="Detail is held back by the memory limit", icon="INFO")
 
 
-class KARST_PT_build(_SettingsPanel, bpy.types.Panel):
-    bl_label = "Build and Render"
+class KARST_PT_render(_SettingsPanel, bpy.types.Panel):
+    bl_label = "Render"
+    bl_options = {"DEFAULT_CLOSED"}
+    groups = (("render_detail", "max_triangles", "relief"),)
 
     def draw(self, context: bpy.types.Context) -> None:
-        if not (context.scene.world and WORLD_LIGHT in context.scene.world):
-            self.layout.operator("karst.add_daylight", icon="LIGHT_SUN")
-        row = self.layout.row(align=True)
-        for region, text, icon in (
-            ("CAMERA", "Render", "RENDER_STILL"),
-            ("ANIMATION", "Animation", "RENDER_ANIMATION"),
-        ):
-            button = row.operator("karst.build", text=text, icon=icon)
-            button.region, button.render = region, True
-        self.layout.operator_menu_enum("karst.build", "region", text="Build Objects", icon="MESH_GRID")
+        layout, terrain = self.layout, terrains.active(context)
+        assert terrain
+        super().draw(context)
+        if notes := live.state.render_notes.get(terrain.session_uid):
+            _draw_problem(context, layout, "The last render", ". ".join(notes), alert=False)
+        row = layout.row(align=True)
+        row.operator("karst.pin", icon="PINNED")
+        row.operator("karst.build", icon="MESH_GRID")
+        row = layout.row(align=True)
+        row.operator("karst.bake", text="Bake", icon="RENDER_STILL")
+        if compiler.state.ready and _has_bake(terrain):
+            row.operator("karst.remove_bake", text="", icon="X")
+        layout.operator("karst.save_baked", text="Save Baked Copy...", icon="FILE_BLEND")
+
+
+def _has_bake(terrain: bpy.types.Object) -> bool:
+    from ..scene import bakes
+
+    return bakes.of(terrain) is not None
+
+
+def _bake_is_current(context: bpy.types.Context, terrain: bpy.types.Object) -> bool:
+    from ..scene import bakes
+
+    return bakes.seems_current(terrain, context.scene)

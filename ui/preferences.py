@@ -1,15 +1,37 @@
-"""The add-on's preferences: the walk's keys, which are otherwise far apart in the keymap editor."""
+"""The add-on's preferences: what this machine's viewport can bear, and the walk's keys in one place."""
 
 import bpy
+from bpy.props import FloatProperty, IntProperty
 
 from ..operators import walk_keys
+from ..scene import live
 from ..scene.compiler import PACKAGE
 
 
 class KarstPreferences(bpy.types.AddonPreferences):
     bl_idname = PACKAGE
 
+    quality: FloatProperty(
+        name="Viewport Quality",
+        description="Scales how far each level of detail reaches in the viewport. Renders are not affected",
+        min=0.25,
+        max=2.0,
+        default=1.0,
+        subtype="FACTOR",
+        update=lambda _preferences, _context: live.wake(),
+    )
+    memory_limit: IntProperty(
+        name="Viewport Memory Limit",
+        description="Megabytes past which the live terrain gives up detail. Renders are not affected",
+        min=128,
+        soft_max=16384,
+        default=2048,
+        update=lambda _preferences, _context: live.wake(),
+    )
+
     def draw(self, context: bpy.types.Context) -> None:
+        self.layout.prop(self, "quality")
+        self.layout.prop(self, "memory_limit")
         self.layout.label(text="Walk and Fly keys")
         column = self.layout.column(align=True)
         for action, (label, _) in walk_keys.ACTIONS.items():

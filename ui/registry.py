@@ -12,7 +12,7 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         panels.KARST_PT_light,
         panels.KARST_PT_torch,
         panels.KARST_PT_viewport,
-        panels.KARST_PT_build,
+        panels.KARST_PT_render,
         preferences.KarstPreferences,
     )
 )

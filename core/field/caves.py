@@ -57,7 +57,10 @@ def _survey_storey(land: Landform, x: np.ndarray, y: np.ndarray, number: np.ndar
 
 
 @kernel
-def survey_caves(land: Landform, surface: Surface, x: np.ndarray, y: np.ndarray) -> Storeys:
+def survey_caves(
+    land: Landform, surface: Surface, x: np.ndarray, y: np.ndarray, mouths_only: bool
+) -> Storeys:
+    """With `mouths_only`, tunnels end where they cannot open."""
     n = len(x)
     # The steepest that the ground usually gets: dividing a height by it gives a level distance.
     steepest = f32(1 + 6.5 * land.mountain_height / land.mountain_size + 0.02 * land.hill_height)
@@ -77,6 +80,7 @@ def survey_caves(land: Landform, surface: Surface, x: np.ndarray, y: np.ndarray)
             may_open = smoothstep(-0.5, 0.1, gate[i]) * surface.flank[i]
             too_shallow = higher(roof - (roof + f32(12)) * may_open - cover, ZERO)
             past_the_end = (too_shallow + higher(cover - f32(land.cave_depth), ZERO)) / steepest
+            past_the_end += f32(50 * mouths_only) * (ONE - smoothstep(0.0, 0.2, may_open))
             rows[0, slot, i] = np.sqrt(storey[0, i] * storey[0, i] + past_the_end * past_the_end)
             rows[1, slot, i], rows[2, slot, i] = storey[1, i], storey[2, i]
     return Storeys(rows[0], rows[1], rows[2])

@@ -44,7 +44,7 @@ class Field:
 
     def survey(self, x: np.ndarray, y: np.ndarray) -> tuple[surface.Surface, caves.Storeys]:
         ground = surface.survey_points(self.landform, self.home, x, y)
-        return ground, caves.survey_caves(self.landform, ground, x, y)
+        return ground, caves.survey_caves(self.landform, ground, x, y, mouths_only=False)
 
     def density(self, points: np.ndarray) -> np.ndarray:
         """At (n, 3) points, cut off at `TRUNCATION`."""
@@ -76,7 +76,9 @@ class Patch:
     ) -> None:
         """Samples are cut off at `limit`: the smaller it is, the less has to be computed."""
         self._source, self._xs, self._ys, self._limit = source, xs, ys, float(limit)
-        self.survey = survey or Survey.of_grid(source.landform, source.home, xs, ys)
+        self.survey = survey or Survey.of_grid(source.landform, source.home, xs, ys).within(
+            max(limit, TRUNCATION)
+        )
         self._bricks = source.sculpt.over(xs, ys)
         self._section_span = source.section and source.section.span(xs, ys, limit)
         # An offset can bring ground from further off within the limit.

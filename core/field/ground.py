@@ -11,6 +11,9 @@ from .heights import Home
 from .noise import NOISE3_PEAK
 
 LARGEST_REMEMBERED = 50_000  # samples
+LARGEST_WITH_CAVES = 11.0  # m: voxels past this show neither mouths nor crags
+MOUTH_DEPTH = 14.0  # m under the surface at which a mouth begins to close
+LEAST_MOUTH = 0.8  # voxels of radius, so that none slips between the samples
 
 Span = tuple[float, float]  # a range of heights
 
@@ -33,10 +36,32 @@ class Survey:
         x, y = np.empty((2, len(ys), len(xs)))
         x[:], y[:] = xs, ys[:, None]
         if per_stencil := _samples_per_stencil(xs, ys):
-            ground = surface.survey_grid(land, home, (float(xs[0]), float(ys[0])), x.shape, per_stencil)
+            ground = surface.survey_grid(
+                land, home, (float(xs[0]), float(ys[0])), x.shape, per_stencil, surface.STENCIL
+            )
         else:
             ground = surface.survey_points(land, home, x.ravel(), y.ravel())
-        return cls(ground, caves.survey_caves(land, ground, x.ravel(), y.ravel()))
+        return cls(ground, caves.survey_caves(land, ground, x.ravel(), y.ravel(), mouths_only=False))
+
+    @classmethod
+    def from_afar(cls, land: Landform, home: Home, xs: np.ndarray, ys: np.ndarray, voxel: float) -> "Survey":
+        """The ground as a coarse grid sees it: even between samples, and of its caves only the mouths.
+
+        Its density is no bound on the distance, as bends too small for the grid would only add noise.
+        """
+        if voxel > LARGEST_WITH_CAVES:
+            land = land._replace(overhang=0.0, cave_radius=0.0)
+        ground = surface.survey_grid(land, home, (float(xs[0]), float(ys[0])), (len(ys), len(xs)), 1, voxel)
+        ground.spread[:] = ground.curvature[:] = 0
+        x, y = (values.ravel() for values in np.meshgrid(xs, ys))
+        mouths = caves.survey_caves(land._replace(cave_depth=MOUTH_DEPTH), ground, x, y, mouths_only=True)
+        np.maximum(mouths.radius, LEAST_MOUTH * voxel, out=mouths.radius)
+        return cls(ground, mouths)
+
+    def within(self, limit: float) -> "Survey":
+        """Without the storeys that come no nearer than `limit`, which are most of its memory."""
+        low, high = caves.cave_bands(self.caves, float(limit)).T
+        return Survey(self.surface, caves.Storeys(*(rows[low <= high] for rows in self.caves)))
 
     @property
     def relief(self) -> Span:

@@ -30,8 +30,10 @@ class Surface(NamedTuple):
 
 
 @helper
-def _from_stencils(land: Landform, relief: Relief, centres: np.ndarray, steps: tuple[int, int]) -> Surface:
-    """The neighbours of `relief`'s entry at `centres[i]` lie `steps` entries away, along x and y."""
+def _from_stencils(
+    land: Landform, relief: Relief, centres: np.ndarray, steps: tuple[int, int], stencil: float
+) -> Surface:
+    """The neighbours of `relief`'s entry at `centres[i]` lie `steps` entries and `stencil` metres away."""
     rows = np.empty((7, len(centres)), f32)
     surface, heights = Surface(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]), relief.height
     hills_bend = f32(0.003 * land.hill_height)
@@ -41,18 +43,20 @@ def _from_stencils(land: Landform, relief: Relief, centres: np.ndarray, steps: t
         here = heights[at]
         west, east = heights[at - steps[0]] - here, heights[at + steps[0]] - here
         south, north = heights[at - steps[1]] - here, heights[at + steps[1]] - here
-        bend = np.sqrt((west + east) * (west + east) + (south + north) * (south + north)) * f32(STENCIL**-2)
+        bend = np.sqrt((west + east) * (west + east) + (south + north) * (south + north)) * f32(
+            1 / stencil**2
+        )
         crag = f32(CRAG_GAIN * land.overhang) * relief.cliff[at]
         cliff_x = relief.cliff[at + steps[0]] - relief.cliff[at - steps[0]]
         cliff_y = relief.cliff[at + steps[1]] - relief.cliff[at - steps[1]]
         crag_slope = np.sqrt(cliff_x * cliff_x + cliff_y * cliff_y) * f32(
-            CRAG_GAIN * land.overhang / (2 * STENCIL)
+            CRAG_GAIN * land.overhang / (2 * stencil)
         )
         unseen_bend = hills_bend + mountains_bend * relief.ruggedness[at]
         surface.height[i], surface.crag[i], surface.flank[i] = here, crag, relief.flank[at]
-        surface.slope_x[i] = (east - west) * f32(0.5 / STENCIL)
-        surface.slope_y[i] = (north - south) * f32(0.5 / STENCIL)
-        surface.spread[i] = bend * f32(0.7 * STENCIL) + unseen_bend * f32(0.5) + crag_slope * f32(NOISE3_PEAK)
+        surface.slope_x[i] = (east - west) * f32(0.5 / stencil)
+        surface.slope_y[i] = (north - south) * f32(0.5 / stencil)
+        surface.spread[i] = bend * f32(0.7 * stencil) + unseen_bend * f32(0.5) + crag_slope * f32(NOISE3_PEAK)
         surface.curvature[i] = f32(1.5) * bend + unseen_bend + crag * f32(8 / CRAG_HEIGHT**2)
     return surface
 
@@ -65,25 +69,30 @@ def survey_points(land: Landform, home: Home, x: np.ndarray, y: np.ndarray) -> S
         for step in range(-2, 3):
             probes[0, at + step] = x[i] + (STENCIL * step if abs(step) == 1 else 0.0)
             probes[1, at + step] = y[i] + (STENCIL * step / 2 if abs(step) == 2 else 0.0)
-    return _from_stencils(land, relief_at(land, home, probes[0], probes[1]), centres, (1, 2))
+    return _from_stencils(land, relief_at(land, home, probes[0], probes[1]), centres, (1, 2), STENCIL)
 
 
 @kernel
 def survey_grid(
-    land: Landform, home: Home, first: tuple[float, float], shape: tuple[int, int], per_stencil: int
+    land: Landform,
+    home: Home,
+    first: tuple[float, float],
+    shape: tuple[int, int],
+    per_stencil: int,
+    stencil: float,
 ) -> Surface:
     """The same for a grid (rows, columns) whose stencils fall on its samples, which shares the heights."""
     rows, columns = shape[0] + 2 * per_stencil, shape[1] + 2 * per_stencil
     probes, centres = np.empty((2, rows * columns)), np.empty(shape[0] * shape[1], np.int64)
     for j in range(rows):
         for i in range(columns):
-            probes[0, j * columns + i] = first[0] + (i - per_stencil) * (STENCIL / per_stencil)
-            probes[1, j * columns + i] = first[1] + (j - per_stencil) * (STENCIL / per_stencil)
+            probes[0, j * columns + i] = first[0] + (i - per_stencil) * (stencil / per_stencil)
+            probes[1, j * columns + i] = first[1] + (j - per_stencil) * (stencil / per_stencil)
     for j in range(shape[0]):
         for i in range(shape[1]):
             centres[j * shape[1] + i] = (j + per_stencil) * columns + i + per_stencil
     relief = relief_at(land, home, probes[0], probes[1])
-    return _from_stencils(land, relief, centres, (per_stencil, per_stencil * columns))
+    return _from_stencils(land, relief, centres, (per_stencil, per_stencil * columns), stencil)
 
 
 @kernel

@@ -22,7 +22,7 @@ MARGIN = 16  # blocks round the column, and the most steps that light takes
 
 
 def max_steps(voxel: float) -> int:
-    return min(round(REACH / voxel), MARGIN)
+    return min(max(round(REACH / voxel), 1), MARGIN)
 
 
 @helper

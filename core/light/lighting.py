@@ -7,15 +7,16 @@ from functools import partial
 import numpy as np
 
 from ..changes import Box
-from ..chunks import Chunks, ColumnKey
+from ..chunks import FAR_VOXEL, Chunks, ColumnKey
 from ..field.field import Field
+from ..mesh.grid import CHUNK
 from ..mesh.mesh import Light
 from . import block_sky, torches
-from .nodes import NodeLattice, node_spacing
+from .nodes import REACH, NodeLattice, node_spacing
 from .occlusion import occlusion
 from .sky import light_margin, sky_light
 from .torches import Torch, TorchLight
-from .vertices import Vertices
+from .vertices import Vertices, find_homes
 
 
 class Lighting:
@@ -26,18 +27,45 @@ class Lighting:
     def of(self, key: ColumnKey, vertices: Vertices) -> Light:
         if not len(vertices.depth):
             return Light.of_open_air(0)
-        style, lattice, heights = self._chunks.style, self._lattice(key.level), vertices.positions[:, 2]
-        bottom, top = float(heights.min()), float(heights.max())
+        chunks, style, level = self._chunks, self._chunks.style, max(key.level, 0)
+        if key.level < 0:
+            vertices = self._at_level_zero(key, vertices)
+        bottom, top = float(vertices.positions[:, 2].min()), float(vertices.positions[:, 2].max())
         box = self._bounds(
             key, (bottom + style.offset) * vertices.voxel, (top + style.offset) * vertices.voxel
         )
+        sky, open_share = Light.of_open_air(len(vertices.depth))[:2]
         if style.blocky:
             sky, open_share = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
-        else:
-            sky = sky_light(lattice, partial(self._chunks.rock, key.level, to_sky=True), vertices, box)
-        if style.sloped or not style.blocky:  # counting blocks would darken the steps under a smooth slope
-            open_share = occlusion(lattice.fill(*box), vertices, style.sloped)
-        return Light(sky, open_share, *self._torches.at(key.level, vertices, box))
+        elif not chunks.is_far(level):
+            sky = sky_light(self._lattice(level), partial(chunks.rock, level, to_sky=True), vertices, box)
+        elif chunks.has_ceiling(key):  # far samples lie as nodes would, so they need none
+            sky = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))[0]
+        if self._has_nodes(level):
+            open_share = occlusion(self._lattice(level).fill(*box), vertices, style.sloped)
+        elif style.sloped:
+            open_share = np.ones_like(sky)
+        return Light(sky, open_share, *self._torches.at(level, vertices, box))
+
+    def _has_nodes(self, level: int) -> bool:
+        """Slopes have them for occlusion: counting blocks would darken the steps under a slope."""
+        style = self._chunks.style
+        return (style.sloped or not style.blocky) and not self._chunks.is_far(level)
+
+    def _at_level_zero(self, key: ColumnKey, vertices: Vertices) -> Vertices:
+        """Finer levels add no light of their own, so they show no band where they begin."""
+        holder, scale = key.at_least(0), 2.0**key.level
+        corner = holder.x * CHUNK, holder.y * CHUNK, 0
+        positions = ((vertices.positions + np.array(vertices.corner)) * scale - corner).astype(np.float32)
+        low, high = (
+            np.floor(end).astype(int) + corner
+            for end in (positions.min(axis=0) - 1, positions.max(axis=0) + 3)
+        )
+        coarse = vertices._replace(
+            corner=corner, voxel=vertices.voxel / scale, positions=positions, homes=vertices.homes.copy()
+        )
+        find_homes(coarse, self._chunks.rock(0, low.tolist(), high.tolist()), tuple(low.tolist()))
+        return coarse
 
     def _block_sky(self, key: ColumnKey, vertices: Vertices, bottom: int, top: int) -> tuple:
         margin = block_sky.MARGIN
@@ -71,13 +99,19 @@ class Lighting:
         self, older: "Lighting", boxes: Sequence[Box], keys: Sequence[ColumnKey]
     ) -> set[ColumnKey]:
         """The columns whose light an edit within `boxes`, or a change of torches, can reach."""
-        level = max((key.level for key in keys), default=0)
-        lattice, voxel = self._lattice(level), self._chunks.voxel(level)
-        reach = light_margin(lattice.spacing, voxel) + lattice.max_steps * lattice.spacing + voxel
-        changed = set(self._torches.torches).symmetric_difference(older._torches.torches)
-        changed.update(self._torches.changed_by(boxes, level))
-        lit = torches.bounds(list(changed)).tolist()
-        return {*self._chunks.near(boxes, keys, reach), *self._chunks.near(lit, keys)}
+        voxel = self._chunks.voxel(0)
+        spacing = node_spacing(max(voxel, FAR_VOXEL))
+        reach = light_margin(spacing, voxel) + max(REACH, spacing) + 2 * max(voxel, FAR_VOXEL)
+        found = set(self._chunks.near(boxes, keys, reach))
+        moved = set(self._torches.torches).symmetric_difference(older._torches.torches)
+        for level in {key.level for key in keys} if moved or self._torches.torches else ():
+            if changed := [*moved, *self._torches.changed_by(boxes, level)]:
+                found.update(
+                    self._chunks.near(
+                        torches.bounds(changed).tolist(), [key for key in keys if key.level == level]
+                    )
+                )
+        return found
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         self._torches.forget_all_but([self._bounds(key, -math.inf, math.inf) for key in keys])
@@ -86,21 +120,21 @@ class Lighting:
             lattice.keep({place for owner, place in needed if owner is lattice})
 
     def _lattice(self, level: int) -> NodeLattice:
-        spacing = node_spacing(self._chunks.voxel(level))
+        spacing = node_spacing(self._chunks.voxel(max(level, 0)))
         return self._lattices.get(spacing) or self._lattices.setdefault(
             spacing, NodeLattice(self._field, spacing)
         )
 
     def _tiles(self, keys: Iterable[ColumnKey]) -> set[tuple[NodeLattice, tuple[int, int]]]:
         tiles: set[tuple[NodeLattice, tuple[int, int]]] = set()
-        style = self._chunks.style
-        for key in () if style.blocky and not style.sloped else keys:
+        for key in {key.at_least(0) for key in keys if self._has_nodes(key.level)}:
             lattice = self._lattice(key.level)
             low, high = self._bounds(key, 0, 0, light_margin(lattice.spacing, self._chunks.voxel(key.level)))
             tiles.update((lattice, place) for place in lattice.tiles_for(low, high))
         return tiles
 
     def _bounds(self, key: ColumnKey, bottom: float, top: float, margin: float = 0) -> Box:
-        voxel, width = self._chunks.voxel(key.level), self._chunks.width(key.level)
+        voxel, width = self._chunks.voxel(max(key.level, 0)), self._chunks.width(key.level)
+        margin += voxel * (key.level < 0)  # `find_homes` may move a vertex
         low = (key.x * width - voxel - margin, key.y * width - voxel - margin, bottom)
         return low, ((key.x + 1) * width + margin, (key.y + 1) * width + margin, top)

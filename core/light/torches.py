@@ -154,7 +154,7 @@ def _level(flood: Flood, cell: Index, home: int, distance: float) -> float:
         if AIR[case, home] >> corner & 1:
             x, y, z = corner_of(cell, corner)
             total, count = total + max(flood.reach - distance - flood.detours[z, y, x], 0.0), count + 1
-    return total / (count * flood.reach)
+    return total / (max(count, 1) * flood.reach)
 
 
 @kernel

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inline
-from ..mesh.grid import Index
+from ..jit import inline, kernel
+from ..mesh.grid import Index, corner_of
 from ..scalars import i64
 
 
@@ -35,3 +35,23 @@ def in_nodes(vertices: Vertices, i: int, axis: int, spacing: float) -> float:
     return (vertices.corner[axis] + vertices.offset + np.float64(vertices.positions[i, axis])) * (
         vertices.voxel / spacing
     )
+
+
+@kernel
+def find_homes(vertices: Vertices, rock: np.ndarray, first: Index) -> None:
+    """For a finer mesh: the air corner that each vertex faces. One with none moves along its normal."""
+    for i in range(len(vertices.homes)):
+        for _ in range(2):
+            cell, nearest = cell_of(vertices, i, first), np.inf
+            for corner in range(8):
+                x, y, z = corner_of(cell, corner)
+                distance = 0.0
+                for axis in range(3):
+                    within = vertices.positions[i, axis] - np.floor(vertices.positions[i, axis])
+                    distance += (within + 0.5 * vertices.normals[i, axis] - (corner >> axis & 1)) ** 2
+                if not rock[z, y, x] and distance < nearest:
+                    vertices.homes[i], nearest = corner, distance
+            if nearest < np.inf:
+                break
+            for axis in range(3):
+                vertices.positions[i, axis] += 0.45 * vertices.normals[i, axis]

@@ -42,6 +42,8 @@ class Mesh:
     paint: np.ndarray | None = None  # (n, materials) float32 shares, unless nothing is painted
     materials: np.ndarray | None = None  # (m,) uint8, for blocks, in place of paint
     block_size: float = 0.0  # m, for blocks
+    # How a rasteriser should move the last vertices, which are seam walls, to cover its own cracks.
+    overlap: np.ndarray | None = None
     # These let a copy say what it was made from. New light keeps the shape's number.
     shape: int = field(default_factory=_serials.__next__)
     serial: int = field(default_factory=_serials.__next__, init=False)

@@ -8,6 +8,8 @@ border samples, so that it can be interpolated on its own, at any voxel size.
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -103,6 +105,13 @@ class Sculpt:
     def brick_size(self) -> float:
         return CELLS * self.resolution
 
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """(n, 2, 3): the low and high corner of each stack, in metres."""
+        stacks = (item for page in self.pages.values() for item in page.items())
+        ends = [(x, y, min(stack), x + 1, y + 1, max(stack) + 1) for (x, y), stack in stacks]
+        return np.array(ends).reshape(-1, 2, 3) * self.brick_size
+
     def stack(self, place: Place) -> Mapping[int, Brick]:
         """The bricks above one another at an (x, y), by z."""
         return self.pages.get(page_of(place), {}).get(place, {})
@@ -142,10 +151,13 @@ class Sculpt:
         return range(math.floor(axis[0] / self.brick_size), math.floor(axis[-1] / self.brick_size) + 1)
 
     def over(self, xs: np.ndarray, ys: np.ndarray) -> dict[BrickKey, Brick]:
-        """The bricks above and below a level grid."""
+        """The bricks above and below the points of a level grid."""
         if not self.pages:
             return {}
-        places = ((x, y) for x in self.reach(xs) for y in self.reach(ys))
+        # A coarse grid passes most bricks by.
+        places = product(
+            *(np.unique(np.floor(axis / self.brick_size)).astype(int).tolist() for axis in (xs, ys))
+        )
         return {(*place, z): brick for place in places for z, brick in self.stack(place).items()}
 
     def grouped(self, points: np.ndarray) -> Iterator[tuple[tuple, np.ndarray]]:

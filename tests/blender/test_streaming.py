@@ -4,7 +4,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import live, streaming
+from karst.scene import compiler, live, streaming
 
 
 def test_flying_refills_a_pool_of_objects():
@@ -45,6 +45,7 @@ def test_settings_and_moving_update_the_objects():
     scenes.stream_round((0, 0, 5))
     terrain.settings.hill_height, terrain.settings.voxel_size, terrain.object.location.z = 20, 1.5, 7
     positions = scenes.world_positions(scenes.stream_round((0, 0, 5)))
+    positions = positions[(abs((positions[:, :2] + 24) % 48 - 24) > 1e-3).all(axis=1)]  # not the seams' walls
     np.testing.assert_allclose(positions[:, 2], terrain.height(positions[:, :2]), atol=0.15)
     assert np.ptp(positions[:, 2]) > 5
 
@@ -90,14 +91,24 @@ def test_streamed_objects_go_with_their_terrain(how):
 def test_the_node_material_view_has_a_far_mesh():
     scenes.small().settings.use_node_material = True
     scenes.stream_round((0, 0, 5))
-    assert scenes.mesh_height(3000, 0) == pytest.approx(-1)
+    assert scenes.mesh_height(3000, 0) == pytest.approx(0, abs=0.1)
 
 
-def test_renders_use_streamed_objects_only_until_there_is_a_build():
-    terrain = scenes.small()
-    assert not scenes.stream_round((0, 0, 5))[0].users_collection[0].hide_render
-    terrain.build(box=((0, 0, -1), (1, 1, 1)))
-    assert scenes.stream_round((0, 0, 5))[0].users_collection[0].hide_render
+def test_the_machine_s_preferences_scale_the_viewport_and_no_render():
+    terrain, preferences = (
+        api.add_terrain("flat"),
+        bpy.context.preferences.addons[compiler.PACKAGE].preferences,
+    )
+    terrain.settings.detail_radius, terrain.settings.far_radius = 6, 1000
+    scenes.camera((0, 0, 50), (0, 90, 0))
+    full, stamp = len(scenes.stream_round((0, 0, 5))), terrain.plan_bake().stamp
+    for name, value in (("quality", 0.5), ("memory_limit", 128)):
+        setattr(preferences, name, value)
+        try:
+            assert 0 < len(scenes.stream_round((0, 0, 5))) < 0.8 * full
+            assert terrain.plan_bake().stamp == stamp
+        finally:
+            preferences.property_unset(name)
 
 
 def test_a_newer_format_is_named_and_not_streamed():

@@ -5,7 +5,6 @@ import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, open_edges, stroked
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
-from karst.core.mesh import rings
 from karst.core.mesh.grid import rock_rows
 from karst.core.mesh.surface_nets import surface_nets as mesh_with_signs
 
@@ -85,30 +84,9 @@ def test_depth_is_below_the_generated_surface():
     assert np.percentile(joined(meshes_round(field, entrance(alpine())), "depth"), 99) < 0.5
 
 
-def test_each_level_doubles_the_voxel_size():
-    coarse = Pipeline(alpine(), 1.0).column(ColumnKey(1, 2, -3))
-    np.testing.assert_array_equal(
-        coarse.mesh.positions, Pipeline(alpine(), 2.0).column(ColumnKey(0, 2, -3)).mesh.positions
-    )
-    assert {key[:3] for key in coarse.chunks} == {(1, 2, -3)}
-
-
-def test_rings_follow_the_height_face_up_and_have_only_an_outer_edge():
-    mesh = rings.far_rings(alpine(), (640.0, -64.0), 4500.0)
-    points = joined([mesh])
-    np.testing.assert_allclose(points[:, 2], alpine().base_height(points[:, :2]) - 1, atol=0.02)
-    a, b, c = np.moveaxis(points[mesh.triangles], 1, 0)
-    assert np.cross(b - a, c - a)[:, 2].min() > 0
-    assert np.cross(b - a, c - a)[:, 2].sum() / 2 == pytest.approx(np.pi * 4500**2, rel=1e-3)
-    assert mesh.normals[:, 2].min() > 0
-    assert np.linalg.norm(open_edges([mesh])[:, :2] - (640, -64), axis=1).min() > 4499
-
-
-def test_rings_leave_out_covered_ground_and_tuck_under_its_edge():
-    covered = [(x, y) for x in range(-4, 4) for y in range(-4, 4)]
-    points = rings.without_covered(rings.far_rings(FLAT, (0.0, 0.0), 2000.0), covered, 32.0).positions
-    reach = np.abs(points[:, :2]).max(axis=1)
-    assert 105 < reach.min() < 120
-    assert points[reach < 116, 2].max() < -4
-    np.testing.assert_allclose(points[abs(reach - 128) < 4, 2], -0.1, atol=1e-6)
-    np.testing.assert_allclose(points[reach > 142, 2], -1)
+@pytest.mark.parametrize("level", [-2, 1])
+def test_each_level_doubles_the_voxel_size(level):
+    column = Pipeline(alpine(), 0.5).column(ColumnKey(level, 2, -3))
+    expected = Pipeline(alpine(), 0.5 * 2**level).column(ColumnKey(0, 2, -3))
+    np.testing.assert_array_equal(column.mesh.positions, expected.mesh.positions)
+    assert {key[:3] for key in column.chunks} == {(level, 2, -3)}

@@ -1,14 +1,19 @@
 import math
+from itertools import islice
 
 import numpy as np
 import pytest
 
-from fields import FLAT, alpine, entrance, stroked
-from karst.core import plan, workers
+import references
+from fields import FLAT, alpine, entrance, joined, meshes_round, stroked, welded
+from karst.core import levels, plan, workers
+from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
-from karst.core.stream import Extent, Stream
+from karst.core.plan import Extent
+from karst.core.stream import Stream
+from karst.core.viewpoint import entrances
 
-EXTENT = Extent(1.0, 3, 2000.0)
+EXTENT = Extent(1.0, 3, 1000.0)
 
 
 def standing_at(x, y, z=2.0):
@@ -22,27 +27,119 @@ def filled(field, view, extent=EXTENT):
     return stream
 
 
-def test_columns_arrive_nearest_first_and_leave_behind_the_view():
+def assert_covered_once(stream):
+    top = stream.extent.top_level
+    assert not any(above in stream.columns for key in stream.columns for above in levels.ancestors(key, top))
+    roots = {key.at_least(top) for key in stream.columns}
+    assert sum(4**key.level for key in stream.columns) == len(roots) * 4**top
+    assert stream.meshes.keys() == stream.columns.keys()
+    x, y = stream.focus.centre
+    for angle in range(12):
+        rim = np.array([x, y]) + 0.98 * stream.extent.far_radius * np.array([np.cos(angle), np.sin(angle)])
+        assert (top, *rim // stream.pipeline.width(top)) in roots
+
+
+def test_coarse_ground_comes_at_once_then_sharpens_and_always_covers_all():
     stream = Stream(FLAT, EXTENT, standing_at(1000.0, -500.0))
-    stream.work(0)
-    assert 0 < len(stream.columns) <= workers.THREADS
-    while stream.waiting:
+    assert {key.level for key in stream.columns} == {EXTENT.top_level}
+    for x in (*range(1000, 1600, 37), 9000, 9000):
+        stream.follow(FLAT, EXTENT, standing_at(float(x), -500.0))
+        assert_covered_once(stream)
         stream.work(0)
-    distances = [math.hypot((x + 0.5) * 32 - 1000, (y + 0.5) * 32 + 500) for _, x, y in stream.columns]
-    assert distances == sorted(distances)
-    assert len(distances) == pytest.approx(math.pi * 9, abs=3)
-    stream.follow(FLAT, EXTENT, standing_at(0.0, 0.0))
-    assert not stream.columns
-    assert stream.rings.origin == (0, 0, 0)
+        assert_covered_once(stream)
+    stream.work(math.inf)
+    assert_covered_once(stream)
+    assert not stream.waiting
+    assert (0, 9000 // 32, -500 // 32) in stream.columns
+    assert sum(not key.level for key in stream.columns) == pytest.approx(math.pi * 9, abs=9)
 
 
-def test_rings_are_rebuilt_only_when_their_snapped_centre_moves():
+def test_no_level_flickers_while_the_view_wavers():
     stream = filled(FLAT, standing_at(0.0, 0.0))
-    rings = stream.rings
-    stream.follow(FLAT, EXTENT, standing_at(30.0, -30.0))
-    assert stream.rings is rings
-    stream.follow(FLAT, EXTENT, standing_at(34.0, -30.0))
-    assert stream.rings.origin == (64, 0, 0)
+    for middle in range(0, 130, 9):
+        seen = []
+        for x in (middle - 3.0, middle + 3.0) * 2:
+            stream.follow(FLAT, EXTENT, standing_at(x, 0.0))
+            stream.work(math.inf)
+            seen.append(set(stream.columns))
+        assert seen[1] == seen[2] == seen[3]
+
+
+def test_four_times_the_distance_takes_far_less_than_twice_the_columns():
+    def columns(far_radius):
+        extent = Extent(1.0, 8, far_radius)
+        focus = plan.focus(FLAT, standing_at(70.0, 20.0), extent)
+        return len(plan.tree(FLAT, focus, extent, 1.0, levels.Tree([], set(), set())).leaves)
+
+    assert all(columns(4 * radius) < 1.85 * columns(radius) for radius in (1000, 2000, 4500, 12500))
+
+
+def test_the_memory_limit_gives_up_detail_and_not_ground():
+    free = filled(FLAT, standing_at(0.0, 0.0), EXTENT._replace(detail_radius=5))
+    limited = Stream(FLAT, free.extent._replace(memory_limit=free.memory / 2), free.view)
+    while limited.waiting:
+        limited.work(0)
+    assert limited.memory <= free.memory / 2
+    assert (0, 0, 0) in limited.columns
+    assert_covered_once(limited)
+
+
+def test_a_tower_and_an_arch_show_from_two_kilometres():
+    field = stroked(FLAT, "build", [(2003, 5, 0), (2003, 5, 60)], 2.5)
+    field = stroked(field, "build", [(1990, 205, 0), (1990, 205, 20), (1990, 225, 20), (1990, 225, 0)], 3)
+    extent = Extent(1.0, 8, 4500.0)
+    tree = plan.tree(
+        field, plan.focus(field, standing_at(0.0, 0.0), extent), extent, 1.0, levels.Tree([], set(), set())
+    )
+    pipeline = Pipeline(field, 1.0)
+    near = [
+        key
+        for key in tree.leaves
+        if math.dist(np.add(key[1:], 0.5) * pipeline.width(key.level), (2000, 100)) < 250
+    ]
+    points, faces = welded([pipeline.column(key).mesh for key in near])
+    for (y, z), is_rock in {
+        (5, 30): True,
+        (5, 58): True,
+        (215, 20): True,
+        (215, 9): False,
+        (205, 9): True,
+    }.items():
+        assert (
+            len(references.ray_hits(points[faces], np.array([0, y + 0.1, z + 0.1]), np.eye(3)[0])[0])
+            == 2 * is_rock
+        )
+
+
+def test_far_columns_keep_cave_mouths_and_leave_out_the_rest():
+    field = alpine()
+    mouths = list(islice(entrances(field, 600), 10))
+    pipeline = Pipeline(field, 1.0)
+    for level in (1, 3):
+        shown, width = 0, pipeline.width(level)
+        for position, _ in mouths:
+            mesh = pipeline.column(ColumnKey(level, *(position[:2] // width).astype(int).tolist())).mesh
+            shown += mesh.depth[np.linalg.norm(joined([mesh]) - position, axis=1) < 20].max(initial=0) > 6
+            assert mesh.depth.max() < 75
+        assert shown >= 9
+    whole, far = Pipeline(field, 2.0), [ColumnKey(1, x, y) for x in range(-3, 3) for y in range(-3, 3)]
+    hidden = [
+        sum((made.column(key._replace(level=level)).mesh.light.sky == 0).sum() for key in far)
+        for made, level in ((pipeline, 1), (whole, 0))
+    ]
+    assert hidden[0] < hidden[1] / 4
+
+
+@pytest.mark.parametrize("level", [-2, 1, 2, 4])
+def test_open_ground_has_the_same_light_at_every_level(level):
+    field = alpine(cave_radius=0.0, overhang=0.0)
+    place = (entrance(alpine())[:2] // (32 * 2.0**level)).astype(int).tolist()
+    light = Pipeline(field, 1.0).column(ColumnKey(level, *place)).mesh.light.colours
+    own = joined(meshes_round(field, entrance(alpine())), "sky") * joined(
+        meshes_round(field, entrance(alpine())), "occlusion"
+    )
+    assert abs(light[:, 0].mean() - own.mean()) < 0.02
+    assert np.percentile(light[:, 0], 1) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -55,13 +152,13 @@ def test_rings_are_rebuilt_only_when_their_snapped_centre_moves():
     ids=["high", "orthographic", "zoomed out"],
 )
 def test_the_ground_looked_at_gets_detail(view):
-    assert (0, 2000 // 32, 0) in filled(FLAT, view).columns
+    assert (0, 2000 // 32, 0) in filled(FLAT, view, EXTENT._replace(far_radius=2000.0)).columns
 
 
 @pytest.mark.parametrize("voxel", [0.5, 1.0, 1.3])
 def test_edits_and_their_undo_give_exactly_a_fresh_build(voxel):
     history, random = [alpine()], np.random.default_rng(2)
-    mouth, extent = entrance(history[0]), EXTENT._replace(voxel_size=voxel)
+    mouth, extent = entrance(history[0]), Extent(voxel, 2, 200.0)
     stream = filled(history[0], standing_at(*mouth.tolist()), extent)
     for brush, radius, height in (("dig", 3, 0), ("build", 12, 60), ("dig", 1, 5), ("dig", 6, -70)):
         history.append(
@@ -69,7 +166,8 @@ def test_edits_and_their_undo_give_exactly_a_fresh_build(voxel):
         )
     for field in [*history[1:], history[1]]:
         stream.follow(field, extent, stream.view)
-        fresh = {key: Pipeline(field, voxel).column(key).mesh for key in stream.columns}
+        pipeline = Pipeline(field, voxel)
+        fresh = {key: pipeline.column(key).mesh for key in stream.columns}
         for key, column in stream.columns.items():  # at once, so that no crack shows
             np.testing.assert_array_equal(column.mesh.positions, fresh[key].positions)
         stream.work(math.inf)

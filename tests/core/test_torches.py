@@ -9,7 +9,8 @@ from fields import FLAT, alpine, entrance, joined, meshes_round, random_field, s
 from karst.core import chunks, plan
 from karst.core.columns import Pipeline
 from karst.core.light.torches import Torch
-from karst.core.stream import Extent, Stream
+from karst.core.plan import Extent
+from karst.core.stream import Stream
 from karst.core.styles import STYLES
 
 WHITE = (1.0, 1.0, 1.0)
@@ -103,7 +104,7 @@ def test_a_buried_torch_gives_no_light(style):
 @every_style
 def test_edits_and_torch_changes_give_exactly_a_fresh_build(style):
     field, random = alpine(), np.random.default_rng(3)
-    mouth, extent = entrance(field), Extent(1.0, 2, 2000.0, style)
+    mouth, extent = entrance(field), Extent(1.0, 1.5, 100.0, style)
     view = plan.View(tuple(mouth.tolist()), (0.0, 1.0, 0.0))
     places = mouth + random.uniform(-25, 25, (400, 3))
     torches = [
@@ -128,7 +129,7 @@ def test_edits_and_torch_changes_give_exactly_a_fresh_build(style):
 
 @every_style
 def test_a_torch_relights_only_what_it_reaches_and_meshes_nothing(style, monkeypatch):
-    extent, view = Extent(1.0, 3, 2000.0, style), plan.View((0.0, 0.0, 2.0), (0.0, 1.0, 0.0))
+    extent, view = Extent(1.0, 3, 200.0, style), plan.View((0.0, 0.0, 2.0), (0.0, 1.0, 0.0))
     stream = Stream(FLAT, extent, view)
     stream.work(math.inf)
     before = dict(stream.columns)

@@ -42,3 +42,44 @@ def test_bad_input_is_named_and_writes_nothing(blender, tmp_path, arguments, cau
     assert cause in result.stdout
     assert "Traceback" not in result.stdout
     assert [path.name for path in tmp_path.iterdir()] == ["text.blend"]
+
+
+FLIGHT = """
+import bpy
+from bl_ext.user_default.karst import api
+scene, terrain = bpy.context.scene, api.get_terrain()
+terrain.stroke("build", [(0, 1030, 0)], radius=12)
+for frame, y in ((1, 0), (100, 1000)):
+    scene.camera.location, scene.camera.rotation_euler = (0, y, 3), (1.5708, 0, 0)
+    scene.camera.keyframe_insert("location", frame=frame)
+scene.frame_end, scene.camera.data.clip_end, scene.cycles.samples = 100, 100, 1
+scene.render.resolution_x, scene.render.resolution_y = 48, 32
+scene.render.film_transparent = scene.render.use_persistent_data = True
+bpy.ops.wm.save_mainfile()
+"""
+
+
+def test_a_path_renders_headless_in_parts_and_baked_without_karst(blender, tmp_path):
+    scene, baked = tmp_path / "flight.blend", tmp_path / "flight_baked.blend"
+    assert karst(blender, "new", scene, "--preset", "flat").returncode == 0
+    assert blender.run("-b", scene, "--python-exit-code", "1", "--python-expr", FLIGHT).returncode == 0
+
+    def render(file, name, *arguments, **options):
+        result = blender.run("-b", file, "-o", tmp_path / name, *arguments, **options)
+        assert result.returncode == 0, result.stdout
+        assert "Traceback" not in result.stdout, result.stdout
+        return np.array([np.asarray(Image.open(path), int) for path in sorted(tmp_path.glob(f"{name}*.png"))])
+
+    frames = render(scene, "all", "-a")
+    assert len(frames) == 100
+    assert frames[:, 17:, :, 3].min() == 255
+    assert (frames[0, 9, 24, 3], frames[-1, 9, 24, 3]) == (0, 255)
+    np.testing.assert_allclose(
+        render(scene, "part", "-s", "97", "-e", "98", "-a", "-f", "100"), frames[[96, 97, 99]], atol=1
+    )
+    assert karst(blender, "bake", scene).returncode == 0
+    assert "--overwrite" in karst(blender, "bake", scene).stdout
+    (tmp_path / "empty").mkdir()
+    np.testing.assert_allclose(
+        render(baked, "farm", "-f", "1,97", profile=tmp_path / "empty"), frames[[0, 96]], atol=1
+    )

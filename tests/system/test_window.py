@@ -20,7 +20,8 @@ def play(blender, scenario, folder, **options):
     [
         "viewing.add_fly_dig_undo_save_reopen",
         "viewing.shading_occlusion_snapping_and_idleness",
-        "viewing.build_and_render_from_the_panel",
+        "viewing.flight_shows_no_background_below_the_skyline",
+        "rendering.f12_animation_and_cancelling",
         "lighting.shadows_torches_and_blocks",
         "sculpting.brushes_and_keys",
         "sculpting.every_kind_of_view",

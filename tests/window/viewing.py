@@ -144,22 +144,34 @@ def shading_occlusion_snapping_and_idleness(_folder):
     assert not live.is_awake()
 
 
-def build_and_render_from_the_panel(_folder):
-    yield from ui.add_terrain("flat", detail_radius=2)
-    scene = bpy.context.scene
-    scene.render.engine, scene.render.resolution_percentage = "BLENDER_WORKBENCH", 5
-    finished = []
-    bpy.app.handlers.render_complete.append(lambda *_: finished.append(1))
-    with ui.in_viewport():
-        bpy.ops.karst.build("INVOKE_DEFAULT", region="BOX", size=(3000, 3000, 64))
-    yield from ui.tap("ESC")
-    assert not ui.window().modal_operators
-    assert "Terrain Build" not in bpy.data.collections
-    bpy.context.preferences.view.render_display_type = "NONE"
-    with ui.in_viewport():
-        bpy.ops.karst.build("INVOKE_DEFAULT", render=True)
-    yield from ui.until(lambda: finished)
-    assert "Terrain Far" in bpy.data.collections["Terrain Render"].objects
+def flight_shows_no_background_below_the_skyline(_folder):
+    """At 60 m/s, frame by frame, while the streaming is still behind."""
+    terrain = yield from ui.add_terrain("alpine", detail_radius=3, show_shadows=False)
+    garish_background(terrain)
+    ui.viewport().overlay.show_overlays = ui.viewport().show_gizmo = False
+    ui.viewport().show_region_toolbar = ui.viewport().show_region_header = False
+    ys = np.arange(100, 400, 60 * 0.25)
+    heights = np.max(
+        [terrain.height(np.column_stack([ys * 0 - 100, ys + ahead])) for ahead in (0, 20)], axis=0
+    )
+    for index, (y, z) in enumerate(zip(ys, heights + 25, strict=True)):
+        terrain.settings.style = ("SMOOTH", "BLOCKS", "MARCHING_CUBES", "SLOPES")[index * 4 // len(ys)]
+        ui.look((-100, y, z), (-105, y + 30, z - 2))
+        yield from ui.until(
+            lambda: any(not key.level for stream in live.state.streams.values() for key in stream.columns)
+        )
+        yield from ui.frames(2)
+        pixels = garish(ui.picture())[3:-3, 3:-3]
+        # The sky is what joins the picture's top. It may run round an overhang, but never encloses a crack.
+        sky, grown = None, pixels & (np.arange(len(pixels)) == len(pixels) - 1)[:, None]
+        while not np.array_equal(sky, grown):
+            sky, padded = grown, np.pad(grown, 1)
+            grown = pixels & np.any(
+                [np.roll(padded, (i, j), (0, 1))[1:-1, 1:-1] for i in (-1, 0, 1) for j in (-1, 0, 1)], axis=0
+            )
+        assert not (pixels & ~sky).any(), np.argwhere(pixels & ~sky)
+        assert not pixels[: len(pixels) // 2].any()
+    assert sky.any()
 
 
 def first_use(_folder):
@@ -168,6 +180,7 @@ def first_use(_folder):
     with ui.in_viewport():
         bpy.ops.karst.add_terrain()
     bpy.context.scene.objects["Terrain"].karst.detail_radius = 2
+    bpy.context.scene.render.resolution_percentage = 10
     shares = set()
     while not compiler.compile_in_background():
         assert "numba" not in sys.modules
@@ -182,7 +195,7 @@ def first_use(_folder):
         assert ui.viewport().clip_end > 4500
         ui.use_tool("dig")
         yield from ui.drag([(ui.centre()[0], ui.region().y + 30)])
-        bpy.ops.karst.build()
+        bpy.ops.karst.bake()
         from bl_ext.user_default.karst import api
 
         terrain = api.get_terrain()

@@ -1,0 +1,98 @@
+"""The meshes for a render: its columns, closed at their seams, within a budget of triangles."""
+
+import math
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Mapping
+
+from . import workers
+from .chunks import ColumnKey
+from .columns import Pipeline
+from .framing import Framing, Shot, finest_level
+from .mesh.grid import CHUNK
+from .mesh.join import joined
+from .mesh.mesh import Mesh
+from .mesh.seams import Seams
+
+BATCH = 32  # columns between two reports of progress
+GROUP = 2  # levels: 4 x 4 columns make one mesh, since each object slows Blender down
+LEAST, WITH_CAVES = 2 * CHUNK**2, 6 * CHUNK**2  # triangles in a column: always, and more if it has caves
+COARSER, COARSEST = 1.15, 1e4
+
+Taken = Mapping[
+    tuple[int, int], set[int] | None
+]  # columns of level 0, and which chunks other objects hold; None for all
+
+
+class RenderMesh:
+    def __init__(self, pipeline: Pipeline, shot: Shot, max_triangles: int, taken: Taken) -> None:
+        self._pipeline, self._budget, self._taken = pipeline, max_triangles, taken
+        self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(taken))
+        self._finest = 0 if pipeline.style.blocky else finest_level(pipeline.voxel(0))
+        self.coarseness = 1.0  # how much larger than asked for the budget has made the voxels
+        self.meshes: dict[ColumnKey, Mesh] = {}  # by the column that holds a group
+
+    @property
+    def triangles(self) -> int:
+        return sum(len(mesh.triangles) for mesh in self.meshes.values())
+
+    def steps(self) -> Iterator[float]:
+        """Yields its progress. Only the horizon and the caves round the eye can pass the budget."""
+        while excess := (yield from self._attempt(self._columns())):
+            self.coarseness *= COARSER * math.sqrt(excess)
+
+    def _columns(self) -> set[ColumnKey]:
+        while True:
+            is_last = self.coarseness >= COARSEST
+            most = math.inf if is_last else self._budget / LEAST + 4 * len(self._taken)
+            tree = self._framing.tree(self.coarseness, self._finest, most)
+            if tree and (is_last or sum(map(self._guess, tree.leaves)) <= self._budget):
+                return tree.leaves
+            self.coarseness *= COARSER if tree else 2
+
+    def _guess(self, key: ColumnKey) -> float:
+        if not key.level and key[1:] in self._taken:
+            return 0
+        has_caves = self._pipeline.field.landform.cave_radius and not self._pipeline.is_far(key.level)
+        return 1.3 * LEAST + WITH_CAVES * bool(has_caves)
+
+    def _attempt(self, leaves: set[ColumnKey]) -> Generator[float, None, float]:
+        """Returns 0, or gives up and returns how many times the budget all would have been."""
+        pipeline, groups, total = self._pipeline, defaultdict(list), 0
+        keys = sorted(leaves, key=lambda key: (max(key.level, 0), *_block_of(key), key))
+        for start in range(0, len(keys), BATCH):
+            batch = keys[start : start + BATCH]
+            pipeline.forget_all_but(batch)
+            pipeline.prepare(batch)
+            for key, mesh in zip(batch, workers.run(lambda key: self._mesh(key, leaves), batch), strict=True):
+                groups[ColumnKey(key.level + GROUP, key.x >> GROUP, key.y >> GROUP)].append(mesh)
+                total += len(mesh.triangles)
+            if total > self._budget and self.coarseness < COARSEST:
+                return total / self._budget * len(keys) / (start + len(batch))
+            yield (start + len(batch)) / len(keys)
+        pipeline.forget_all_but(())
+        meshes = {key: joined(groups.pop(key)) for key in list(groups)}
+        self.meshes = {key: mesh for key, mesh in meshes.items() if len(mesh.triangles)}
+        return 0
+
+    def _mesh(self, key: ColumnKey, leaves: set[ColumnKey]) -> Mesh:
+        if key.level or key[1:] not in self._taken:
+            return self._pipeline.closed(self._pipeline.column(key), Seams.of(key, leaves))
+        taken = self._taken[key[1:]]
+        return self._pipeline.column(
+            key, set(self._pipeline.heights(key)).difference(taken) if taken else ()
+        ).mesh
+
+
+def _block_of(key: ColumnKey) -> tuple[int, int]:
+    """Columns that lie together share much of their work."""
+    shift = 2 - min(key.level, 0)
+    return key.x >> shift, key.y >> shift
+
+
+def _rectangles(taken: Taken) -> list[tuple[int, int, int, int]]:
+    """Runs of columns along y."""
+    runs: list[tuple[int, int, int, int]] = []
+    for x, y in sorted(taken):
+        first = runs.pop()[1] if runs and (runs[-1][0], runs[-1][3]) == (x, y) else y
+        runs.append((x, first, x + 1, y + 1))
+    return runs

@@ -1,0 +1,22 @@
+"""Settings that are changed for one render. Loads no numba.
+
+The old value is noted on its own datablock, so a file saved in mid-render is put right on opening.
+"""
+
+import bpy
+
+PREFIX = "karst_borrowed_"
+_SETTINGS = {"objects": "hide_render", "cameras": "clip_end", "lights": "transmission_factor"}
+
+
+def borrow(block: bpy.types.ID, name: str, value: object) -> None:
+    if getattr(block, name) != value:
+        if PREFIX + name not in block:
+            block[PREFIX + name] = getattr(block, name)
+        setattr(block, name, value)
+
+
+def give_back() -> None:
+    for kind, name in _SETTINGS.items():
+        for block in [block for block in getattr(bpy.data, kind) if PREFIX + name in block]:
+            setattr(block, name, block.pop(PREFIX + name))

@@ -1,0 +1,94 @@
+"""Gives one render its terrain, as objects that no file holds. Only the main thread may call this."""
+
+from collections.abc import Iterator
+
+import bpy
+
+from ..core.errors import KarstError
+from ..core.render_mesh import RenderMesh
+from . import adjustments, bakes, borrowing, builds, live, material, meshes, pins, sky, visibility
+from .stamps import MADE_FROM
+
+IS_TEMPORARY = "karst_for_render"  # a collection property
+
+_last: dict[int, tuple[str, RenderMesh]] = {}  # by terrain, for the next render of the same shot
+
+
+def add(scene: bpy.types.Scene) -> Iterator[float]:
+    """Yields its progress."""
+    remove()
+    rendered = visibility.rendered(scene)
+    uids = [terrain.session_uid for terrain in live.terrains() if terrain in rendered]
+    for uid in _last.keys() - set(uids):
+        del _last[uid]
+    for done, uid in enumerate(uids):
+        try:
+            yield from ((done + share) / len(uids) for share in _add(uid, scene))
+        except KarstError as error:
+            _note(uid, f"The render has no terrain: {error}")
+
+
+def _note(uid: int, text: str) -> None:
+    live.state.render_notes.setdefault(uid, []).append(text)
+    print(f"Karst: {text}", flush=True)
+
+
+def _add(uid: int, scene: bpy.types.Scene) -> Iterator[float]:
+    live.state.render_notes.pop(uid, None)
+    if (terrain := live.find(uid)) is None:
+        return
+    pins.refresh(terrain)
+    build, bake = bakes.CameraBuild(terrain, scene), bakes.of(terrain)
+    baked = bakes.objects_in(bake)
+    is_baked = bool(baked and bake and bake.get(MADE_FROM) == build.stamp) and visibility.rendered(
+        scene
+    ).issuperset(baked)
+    if not is_baked:
+        stamp, mesh = _last.pop(uid, ("", build.mesh))
+        if stamp == build.stamp:
+            build.mesh = mesh
+        else:
+            del mesh
+            yield from build.steps
+        _last[uid] = build.stamp, build.mesh
+        if (terrain := live.find(uid)) is None:  # the user is free to work meanwhile
+            return
+        _stand_in(terrain, scene, build)
+    for obj in filter(None, map(bpy.data.objects.get, build.outdated)):
+        borrowing.borrow(obj, "hide_render", True)
+    if build.outdated:
+        _note(uid, f"{len(build.outdated)} built objects were out of date or overlapped, and were left out")
+    for adjustment in adjustments.needed(terrain, scene):
+        borrowing.borrow(*adjustment)
+    sky.follow(terrain)
+    material.refresh(terrain, scene)
+
+
+def _stand_in(terrain: bpy.types.Object, scene: bpy.types.Scene, build: bakes.CameraBuild) -> None:
+    uid, baked = (
+        terrain.session_uid,
+        visibility.rendered(scene).intersection(bakes.objects_in(bakes.of(terrain))),
+    )
+    if baked:
+        _note(uid, f"The bake of '{terrain.name}' is out of date, so a fresh mesh was rendered")
+    if build.mesh.coarseness > 1:
+        _note(
+            uid,
+            f"To fit Max Triangles, the mesh was {build.mesh.coarseness:.1f} times as coarse as asked for",
+        )
+    for obj in baked:
+        borrowing.borrow(obj, "hide_render", True)
+    collection = builds.new_collection(terrain, "(render)", bakes.home_of(terrain, scene))
+    collection[IS_TEMPORARY] = collection.is_runtime_data = collection.hide_viewport = True
+    for obj in build.add_objects(terrain, collection, bakes.materials_of(terrain)):
+        obj.is_runtime_data = obj.data.is_runtime_data = True
+
+
+def remove() -> None:
+    borrowing.give_back()
+    for collection in [collection for collection in bpy.data.collections if IS_TEMPORARY in collection]:
+        meshes.remove(list(collection.objects), collection)
+
+
+def forget() -> None:
+    _last.clear()

@@ -1,0 +1,85 @@
+"""Rays from many cameras find no gap and no back face."""
+
+import time
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Vector
+from mathutils.bvhtree import BVHTree
+
+import scenes
+from fields import alpine, entrance, stroked, welded
+from karst.core import plan
+from karst.core.stream import Stream
+from karst.core.styles import STYLES
+
+
+def assert_solid(cast, eyes, ground, rays=1500):
+    """Half of the rays aim at the ground near the eye, and half all the way out."""
+    random = np.random.default_rng(0)
+    for eye in eyes:
+        xy = eye[:2] + random.normal(size=(rays, 2)) * random.choice([20, 60, 150, 300], (rays, 1))
+        for target in np.column_stack([xy, ground(xy) - 60]):
+            direction = Vector(target - eye).normalized()
+            normal = cast(eye, direction)
+            assert normal, (eye, direction)
+            assert normal.dot(direction) <= 1e-6, (eye, direction)
+
+
+def in_air(field, round_point, count):
+    """Above the ground and in caves."""
+    points = round_point + np.random.default_rng(1).uniform((-25, -25, -40), (25, 25, 90), (2000, 3))
+    free = points[field.density(points) < -2.5]
+    return free[np.argsort(free[:, 2])][np.linspace(0, len(free) - 1, count).astype(int)]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_the_live_terrain_is_solid_standing_and_in_flight(style):
+    mouth = entrance(alpine())
+    field = stroked(alpine(), "dig", mouth + np.array([(-90, 0, -5), (90, 20, -5)]), 3)
+    field = stroked(field, "build", mouth + np.array([(0, -99, 60), (10, 99, 70)]), 2.2)
+    extent, eye = plan.Extent(1.0, 2, 1500.0, style), mouth
+    stream = Stream(field, extent, plan.View(tuple(eye), (0, 1, 0)))
+    for distance, slices in ((0, 10_000), (70, 5)):  # the second leaves it half done
+        eye = mouth + np.array([distance, 0, 0])
+        stream.follow(field, extent, plan.View(tuple(eye), (0, 1, 0)))
+        for _ in range(slices):
+            stream.work(time.perf_counter() + (slices > 99))
+            if not stream.waiting:
+                break
+        assert bool(stream.waiting) == bool(distance)
+        points, faces = welded(list(stream.meshes.values()))
+        tree = BVHTree.FromPolygons((points - mouth).tolist(), faces.tolist())
+        # Coarse ground may close a cave, so eyes start where the mesh has air.
+        eyes = [
+            at for at in in_air(field, eye, 8) if (tree.ray_cast(at - mouth, (0, 0, -1))[1] or Vector()).z > 0
+        ]
+        assert len(eyes) > 4
+        assert_solid(lambda at, way, tree=tree: tree.ray_cast(at - mouth, way)[1], eyes, field.base_height)
+
+
+@pytest.mark.parametrize(
+    ("style", "lens", "height"),
+    [
+        ("SMOOTH", "PERSP", 2),
+        ("MARCHING_CUBES", "PANO", 2),
+        ("BLOCKS", "ORTHO", 300),
+        ("SLOPES", "PERSP", 30),
+    ],
+)
+def test_a_render_mesh_is_solid(style, lens, height):
+    terrain, field = scenes.small("alpine", 7), alpine()
+    terrain.settings.style, terrain.settings.far_radius, terrain.settings.render_detail = style, 1500, 1.5
+    eye = entrance(field) + np.array([40, -40, 0])
+    eye[2] = terrain.height([eye[:2]])[0] + height
+    camera = scenes.camera(eye, entrance(field))
+    camera.data.type, camera.data.ortho_scale = lens, 60
+    terrain.build(camera=camera)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+
+    def cast(at, way):
+        hit, _, normal, *_ = bpy.context.scene.ray_cast(depsgraph, at, way)
+        return hit and normal
+
+    assert_solid(cast, eye + np.array([(0, 0, 0), (5, 3, 40), (-30, 0, 300)]), field.base_height)

@@ -1,0 +1,86 @@
+"""Renders started as a user starts them, on Blender's render thread."""
+
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent))
+import driver as ui
+from bl_ext.user_default.karst.scene import rendering
+
+
+def read(path):
+    image = bpy.data.images.load(str(path))
+    pixels = np.array(image.pixels[:]).reshape(*image.size[:][::-1], 4)
+    bpy.data.images.remove(image)
+    return pixels
+
+
+def finished():
+    yield from ui.until(lambda: bpy.app.is_job_running("RENDER"))
+    while bpy.app.is_job_running("RENDER") or rendering.state.frames is not None:
+        yield from ui.frames(1)  # redraws are what made data changes on the render's thread crash
+
+
+def f12_animation_and_cancelling(folder):
+    terrain = yield from ui.add_terrain("flat", detail_radius=2, show_shadows=False)
+    scene, camera = bpy.context.scene, bpy.data.objects["Camera"]
+    bpy.data.batch_remove([bpy.data.objects["Cube"], bpy.data.objects["Light"]])
+    bpy.context.preferences.view.render_display_type = "NONE"
+    with ui.in_viewport():
+        bpy.ops.karst.add_daylight()
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 8, False
+    scene.render.resolution_x, scene.render.resolution_y = 48, 32
+
+    # The viewport and both engines agree on the ground's colour.
+    camera.location, camera.rotation_euler, camera.data.lens = (0, 0, 60), (0, 0, 0), 90
+    ui.look((0, 0, 60), (0, 0.001, 0))
+    ui.viewport().overlay.show_overlays = False
+    yield from ui.settled()
+    (left, low), (right, high) = ui.pixel_of((-12, -8, 0)), ui.pixel_of((12, 8, 0))
+    shown, names = ui.screen()[low:high, left:right].mean(axis=(0, 1)), set(bpy.data.objects.keys())
+    scene.eevee.taa_render_samples = 2
+    for engine, lock in (("CYCLES", False), ("BLENDER_EEVEE" + "_NEXT" * (bpy.app.version < (5, 0)), True)):
+        scene.render.engine, scene.render.use_lock_interface = engine, lock
+        yield from ui.tap("F12")
+        yield from finished()
+        bpy.data.images["Render Result"].save_render(str(folder / "still.png"))
+        np.testing.assert_allclose(read(folder / "still.png")[..., :3].mean(axis=(0, 1)), shown, atol=0.03)
+        assert (set(bpy.data.objects.keys()), camera.data.clip_end) == (names, 100)
+
+    # A hundred frames over a kilometre, which end at a mound that only a current mesh has.
+    ui.viewport().shading.type = "WIREFRAME"
+    terrain.stroke("build", [(0, 1030, 0)], radius=12)
+    scene.render.engine, scene.cycles.samples, scene.render.film_transparent = "CYCLES", 1, True
+    scene.render.use_lock_interface, scene.render.use_persistent_data = False, True
+    scene.frame_end, scene.render.filepath, camera.data.lens = 100, str(folder / "path"), 30
+    for frame, y in ((1, 0), (100, 1000)):
+        camera.location, camera.rotation_euler = (0, y, 3), (np.pi / 2, 0, 0)
+        camera.keyframe_insert("location", frame=frame)
+    ui.send("F12", "PRESS", ctrl=True)
+    yield from finished()
+    frames = np.array([read(folder / f"path{frame:04}.png")[..., 3] for frame in range(1, 101)])
+    assert frames[:, :15].min() == 1
+    assert (frames[0, 22, 24], frames[-1, 22, 24]) == (0, 1)
+
+    # Esc stops the making of a large mesh, and of a box.
+    scene.render.resolution_x = 4000
+    ui.send("F12", "RELEASE", ctrl=True)
+    ui.send("F12", "PRESS")
+    yield from ui.until(lambda: rendering.state.request and rendering.state.request.is_watched)
+    steps = rendering.state.request.steps
+    yield from ui.tap("ESC")
+    assert rendering.state.request is None
+    assert next(steps) < 1
+    yield from ui.until(lambda: not bpy.app.is_job_running("RENDER") and not ui.window().modal_operators)
+    with ui.in_viewport():
+        bpy.ops.karst.build("INVOKE_DEFAULT", size=(3000, 3000, 64))
+    yield from ui.tap("ESC")
+    assert not ui.window().modal_operators
+    assert "Terrain Build" not in bpy.data.collections
+
+
+if __name__ == "__main__":
+    ui.main(globals())
