@@ -108,7 +108,13 @@ def focus(field: Field, view: View, extent: Extent) -> Focus:
     target = _looked_at(field, view, extent.far_radius) if detached else None
     if target is None:
         return Focus((eye,), (x, y))
-    ahead = Spot(target[0], target[1], reach=0.5 + min(eye.altitude / radius, 1) ** 2 / 2)
+    # From far off, the eye's own levels are fine enough, and only a little is needed to snap to.
+    afar = min(2 * radius / max(math.dist(eye[:3], (*target, 0)), 1), 1)
+    ahead = Spot(
+        target[0],
+        target[1],
+        reach=max((0.5 + min(eye.altitude / radius, 1) ** 2 / 2) * afar, min(2 / extent.detail_radius, 1)),
+    )
     share = min(max((eye.altitude - radius) / (3 * radius), 0.0), 1.0)
     return Focus((ahead, eye), (x + (ahead.x - x) * share, y + (ahead.y - y) * share))
 

@@ -81,6 +81,7 @@ def terrain() -> gpu.types.GPUShader:
     """`offset` is the mesh's origin, and the size of its blocks or else 0."""
     info = _info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"})
     info.push_constant("VEC4", "offset")
+    info.push_constant("FLOAT", "has_copy")
     info.sampler(0, "FLOAT_2D", "patterns")
     for slot, name in enumerate(SHADOWS, 1):
         info.sampler(slot, "DEPTH_2D", name)

@@ -27,8 +27,10 @@ vec3 through_air(vec3 colour)
 
 void main()
 {
-  /* Blender draws its own copy of each chunk, jittered for anti-aliasing. This wins over that copy. */
-  float bias = 1.5 * fwidth(gl_FragCoord.z) + 5e-7 + frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
+  /* Blender draws its own copy of each near column, jittered for anti-aliasing. This wins over that copy.
+     Distant walls in the dark go without, or those seen edge-on would come through the ground. */
+  float by_slope = has_copy * (v_sky > 0.0 || length(v_position) * frame.eye.w < 100.0 ? 1.5 : 0.0);
+  float bias = by_slope * fwidth(gl_FragCoord.z) + 5e-7 + frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
   gl_FragDepth = gl_FragCoord.z - bias;
 
   vec3 right = dFdx(v_position), above = dFdy(v_position), flat_normal = normalize(cross(right, above));

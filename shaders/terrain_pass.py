@@ -81,7 +81,9 @@ class TerrainPass:
         shader.uniform_sampler("patterns", gpu.texture.from_image(image))
         for name, square in zip(programs.SHADOWS, self._shadows.squares, strict=True):
             shader.uniform_sampler(name, square.depths)
+        copied = {mesh.serial for key, mesh in self._stream.meshes.items() if not key.level}
         for mesh in columns:
+            shader.uniform_float("has_copy", mesh.serial in copied)
             shader.uniform_float("offset", (*(mesh.origin - start), mesh.block_size))
             batches.drawable(mesh).batch.draw(shader)
 

@@ -32,7 +32,7 @@ class Relief(NamedTuple):
     # These three run from 0 to 1 and change slowly.
     ruggedness: np.ndarray  # on mountains
     flank: np.ndarray  # on a mountain's steep lower sides
-    cliff: np.ndarray  # where the mountainside as a whole is steep
+    cliff: np.ndarray  # where the mountainside as a whole is steep, below the peaks
 
 
 @inline
@@ -99,6 +99,9 @@ def _gather_into_ranges(land: Landform, x: np.ndarray, y: np.ndarray, relief: Re
         slope = np.sqrt(slope_x[i] * slope_x[i] + slope_y[i] * slope_y[i]) * f32(land.mountain_size) / metres
         flank[i] = smoothstep(0.6, 1.8, slope) * (ONE - smoothstep(0.25, 0.55, share * height[i]))
         cliff[i] = smoothstep(0.3, 1.15, slope * metres / f32(land.mountain_size))
+        cliff[i] *= ONE - f32(0.85) * smoothstep(
+            0.25, 0.5, share * height[i]
+        )  # snow on ledges would stripe the peaks
         height[i] *= metres * share
 
 

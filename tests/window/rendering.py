@@ -18,10 +18,17 @@ def read(path):
     return pixels
 
 
-def finished():
-    yield from ui.until(lambda: bpy.app.is_job_running("RENDER"))
+def rendered(**modifiers):
+    ended = []
+    bpy.app.handlers.render_complete.append(lambda *_: ended.append(1))
+    yield from ui.tap("F12", **modifiers)
+    yield from ui.until(lambda: ended)
     while bpy.app.is_job_running("RENDER") or rendering.state.frames is not None:
         yield from ui.frames(1)  # redraws are what made data changes on the render's thread crash
+
+
+def is_modal():
+    return any(operator.bl_idname.startswith("KARST") for operator in ui.window().modal_operators)
 
 
 def f12_animation_and_cancelling(folder):
@@ -44,8 +51,7 @@ def f12_animation_and_cancelling(folder):
     scene.eevee.taa_render_samples = 2
     for engine, lock in (("CYCLES", False), ("BLENDER_EEVEE" + "_NEXT" * (bpy.app.version < (5, 0)), True)):
         scene.render.engine, scene.render.use_lock_interface = engine, lock
-        yield from ui.tap("F12")
-        yield from finished()
+        yield from rendered()
         bpy.data.images["Render Result"].save_render(str(folder / "still.png"))
         np.testing.assert_allclose(read(folder / "still.png")[..., :3].mean(axis=(0, 1)), shown, atol=0.03)
         assert (set(bpy.data.objects.keys()), camera.data.clip_end) == (names, 100)
@@ -59,26 +65,26 @@ def f12_animation_and_cancelling(folder):
     for frame, y in ((1, 0), (100, 1000)):
         camera.location, camera.rotation_euler = (0, y, 3), (np.pi / 2, 0, 0)
         camera.keyframe_insert("location", frame=frame)
-    ui.send("F12", "PRESS", ctrl=True)
-    yield from finished()
+    yield from rendered(ctrl=True)
     frames = np.array([read(folder / f"path{frame:04}.png")[..., 3] for frame in range(1, 101)])
     assert frames[:, :15].min() == 1
     assert (frames[0, 22, 24], frames[-1, 22, 24]) == (0, 1)
 
     # Esc stops the making of a large mesh, and of a box.
-    scene.render.resolution_x = 4000
-    ui.send("F12", "RELEASE", ctrl=True)
-    ui.send("F12", "PRESS")
+    scene.render.resolution_x = 1000
+    with ui.in_viewport():
+        bpy.ops.render.render("INVOKE_DEFAULT")
     yield from ui.until(lambda: rendering.state.request and rendering.state.request.is_watched)
     steps = rendering.state.request.steps
     yield from ui.tap("ESC")
     assert rendering.state.request is None
     assert next(steps) < 1
-    yield from ui.until(lambda: not bpy.app.is_job_running("RENDER") and not ui.window().modal_operators)
+    yield from ui.until(lambda: not bpy.app.is_job_running("RENDER"), 30)
+    yield from ui.until(lambda: not is_modal())
     with ui.in_viewport():
         bpy.ops.karst.build("INVOKE_DEFAULT", size=(3000, 3000, 64))
     yield from ui.tap("ESC")
-    assert not ui.window().modal_operators
+    assert not is_modal()
     assert "Terrain Build" not in bpy.data.collections
 
 

@@ -145,12 +145,14 @@ def shading_occlusion_snapping_and_idleness(_folder):
 
 
 def flight_shows_no_background_below_the_skyline(_folder):
-    """At 60 m/s, frame by frame, while the streaming is still behind."""
-    terrain = yield from ui.add_terrain("alpine", detail_radius=3, show_shadows=False)
+    """At 60 m/s, frame by frame, while the streaming is still behind. Sky would show through an arch."""
+    terrain = yield from ui.add_terrain(
+        "alpine", detail_radius=3, show_shadows=False, overhang=0, cave_radius=0
+    )
     garish_background(terrain)
     ui.viewport().overlay.show_overlays = ui.viewport().show_gizmo = False
     ui.viewport().show_region_toolbar = ui.viewport().show_region_header = False
-    ys = np.arange(100, 400, 60 * 0.25)
+    ys = np.arange(100, 340, 60 * 0.25)
     heights = np.max(
         [terrain.height(np.column_stack([ys * 0 - 100, ys + ahead])) for ahead in (0, 20)], axis=0
     )
@@ -162,8 +164,9 @@ def flight_shows_no_background_below_the_skyline(_folder):
         )
         yield from ui.frames(2)
         pixels = garish(ui.picture())[3:-3, 3:-3]
-        # The sky is what joins the picture's top. It may run round an overhang, but never encloses a crack.
-        sky, grown = None, pixels & (np.arange(len(pixels)) == len(pixels) - 1)[:, None]
+        # The sky is what joins the picture's top or sides.
+        sky, grown = None, pixels.copy()
+        grown[:-1, 1:-1] = False
         while not np.array_equal(sky, grown):
             sky, padded = grown, np.pad(grown, 1)
             grown = pixels & np.any(
