@@ -1,7 +1,7 @@
 """The unlit chunks of one field, each sampled and meshed once."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, product
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,9 @@ from .changes import Box
 from .field.field import Field, Patch
 from .field.ground import Survey
 from .field.relief import FineRelief
-from .jit import kernel
 from .mesh.block_materials import block_materials, painted
 from .mesh.blocks import blocks
-from .mesh.grid import CHUNK, SAMPLES, Index, Surface, rock_rows
+from .mesh.grid import CHUNK, SAMPLES, Surface, rock_rows
 from .mesh.marching_cubes import marching_cubes
 from .mesh.slopes import sample_limit
 from .mesh.surface_nets import surface_nets
@@ -57,6 +56,11 @@ class Chunk(NamedTuple):
         )
 
 
+class Layout(NamedTuple):
+    heights: list[int]  # the z of every chunk of a column that the surface may pass through, rising
+    underground: float  # voxels: any other chunk is rock below this, and air above
+
+
 def are_equal(mine: Iterable, theirs: Iterable) -> bool:
     """For records of arrays, any of which may be None."""
     return all(map(np.array_equal, mine, theirs))
@@ -70,12 +74,12 @@ class Chunks:
     ) -> None:
         self._relief = relief if relief and relief.height else None
         self._field, self._voxel_size, self.style, self._snow_line = field, voxel_size, style, snow_line
-        self._steps = (
-            np.arange(-1, SAMPLES - 1 + style.extra_samples) + style.offset
-        )  # a chunk's samples, in voxels
+        # Where a chunk's samples lie, in voxels.
+        self._steps = np.arange(-1, SAMPLES - 1 + style.extra_samples) + style.offset
         self._made: dict[ColumnKey, dict[int, Chunk]] = {}
         self._surveys: dict[ColumnKey, Survey] = {}  # no edit changes these
-        self._patches: dict[ColumnKey, tuple[Patch, list[int]]] = {}
+        self._patches: dict[ColumnKey, Patch] = {}
+        self._layouts: dict[ColumnKey, Layout] = {}
 
     def voxel(self, level: int) -> float:
         return self._voxel_size * 2**level
@@ -87,31 +91,31 @@ class Chunks:
         """Whether the level leaves out what cannot be seen from afar."""
         return level > 0 and self.voxel(level) > FAR_VOXEL
 
-    def _patch(self, key: ColumnKey) -> tuple[Patch, list[int]]:
-        """With the column's `heights`."""
-        if (found := self._patches.get(key)) is None:
-            voxel = self.voxel(key.level)
+    def _patch(self, key: ColumnKey) -> Patch:
+        if (patch := self._patches.get(key)) is None:
+            voxel, field, survey = self.voxel(key.level), self._field, self._surveys.get(key)
             xs, ys = (key.x * CHUNK + self._steps) * voxel, (key.y * CHUNK + self._steps) * voxel
             limit = sample_limit(voxel) if self.style.blocky else MESH_LIMIT * voxel
             limit += 2 * self._relief.height if self._relief and key.level < 0 else 0
-            survey = self._surveys.get(key)
             if survey is None and self.is_far(key.level):
-                survey = Survey.from_afar(
-                    self._field.landform, self._field.home, xs, ys, float(voxel)
-                ).within(max(limit, TRUNCATION))
-            patch = Patch(self._field, xs, ys, limit, survey)
-            ends = [
-                ((low / voxel + self._steps[0] - 1) // CHUNK, (high / voxel + 1) // CHUNK)
-                for low, high in patch.spans
-            ]
-            heights = sorted({z for low, high in ends for z in range(int(low), int(high) + 1)})
-            found = self._patches[key] = patch, heights
+                survey = Survey.from_afar(field.landform, field.home, xs, ys, float(voxel))
+                survey = survey.within(max(limit, TRUNCATION))
+            patch = self._patches[key] = Patch(field, xs, ys, limit, survey)
             self._surveys[key] = patch.survey
-        return found
+        return patch
+
+    def layout(self, key: ColumnKey) -> Layout:
+        if (layout := self._layouts.get(key)) is None:
+            patch, voxel = self._patch(key), self.voxel(key.level)
+            ends = np.array(patch.spans) / voxel + np.array([self._steps[0] - 1, 1])
+            heights = sorted(
+                {z for low, high in (ends // CHUNK).astype(int).tolist() for z in range(low, high + 1)}
+            )
+            layout = self._layouts[key] = Layout(heights, patch.underground / voxel)
+        return layout
 
     def heights(self, key: ColumnKey) -> list[int]:
-        """The z of every chunk that the surface may pass through, rising."""
-        return self._patch(key)[1]
+        return self.layout(key).heights
 
     def chunk(self, key: ColumnKey, z: int) -> Chunk:
         made = self._made.setdefault(key, {})
@@ -120,7 +124,7 @@ class Chunks:
         return made[z]
 
     def _make(self, key: ColumnKey, z: int) -> Chunk:
-        patch, voxel, offset = self._patch(key)[0], float(self.voxel(key.level)), self.style.offset
+        patch, voxel, offset = self._patch(key), float(self.voxel(key.level)), self.style.offset
         corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset
         xs, ys, zs = ((index * CHUNK + self._steps) * voxel for index in (key.x, key.y, z))
         samples = patch.sample(zs)
@@ -155,54 +159,16 @@ class Chunks:
             materials = painted(materials, paint_at(self._field.sculpt, centres))
         return materials[owner_of]
 
-    def has_ceiling(self, key: ColumnKey) -> bool:
-        """Whether any of a column's samples is air under rock."""
-        rows = (self.chunk(key, z).rock for z in self.heights(key))
-        return any((rock[1:] & ~rock[:-1]).any() for rock in rows)
-
-    def rock(
-        self, level: int, low: Sequence[int], high: Sequence[int], *, to_sky: bool = False
-    ) -> np.ndarray:
-        """Which samples are rock, indexed [z, y, x], in a box of them, or also all the way up from it."""
-        top = self._sky(level, low, high) if to_sky else high[2]
-        rock = np.zeros((top - low[2], high[1] - low[1], high[0] - low[0]), bool)
-        for rows, shift in self._rows(level, low, (*high[:2], top)):
-            _unpack(rows, shift, rock)
-        return rock
-
-    def rock_words(self, level: int, low: Index, top: int) -> np.ndarray:
-        """The same for a box 64 samples square, up to the sky, as a word for each [z, y]."""
-        high = low[0] + 64, low[1] + 64, top
-        words = np.zeros((self._sky(level, low, high) - low[2], 64), np.int64)
-        for rows, shift in self._rows(level, low, (*high[:2], low[2] + len(words))):
-            _shift_in(rows, shift, words)
-        return words
-
-    def _sky(self, level: int, low: Sequence[int], high: Sequence[int]) -> int:
-        """The first sample above both a box and all rock over it."""
-        return max(high[2], *((self.heights(key)[-1] + 1) * CHUNK for key in _columns(level, low, high)))
-
-    def _rows(
-        self, level: int, low: Sequence[int], high: Sequence[int]
-    ) -> Iterator[tuple[np.ndarray, Index]]:
-        """The signs of each chunk that may have rock in a box, and where in the box it starts."""
-        for key in _columns(level, low, high):
-            patch, heights = self._patch(key)
-            underground = patch.underground / self.voxel(level)
-            for z in range(low[2] // CHUNK, min(heights[-1], (high[2] - 1) // CHUNK) + 1):
-                if z in heights or z * CHUNK < underground:
-                    rows = self.chunk(key, z).rock if z in heights else _ALL_ROCK
-                    yield rows, (key.x * CHUNK - low[0], key.y * CHUNK - low[1], z * CHUNK - low[2])
-
     def inherit(self, older: "Chunks", boxes: Sequence[Box]) -> None:
         """Take over from a field that differs only within `boxes`."""
         self._surveys, self._made = older._surveys, dict(older._made)
-        self._patches = dict(older._patches)
-        for key, indices in self.near(boxes, list(self._surveys)).items():
+        self._patches, self._layouts = dict(older._patches), dict(older._layouts)
+        for key, indices in self.near(boxes, list(self._layouts.keys() | self._patches.keys())).items():
             voxel = self.voxel(key.level)
             spans = [(boxes[i][0][2] / voxel - self._steps[-1], boxes[i][1][2] / voxel + 1) for i in indices]
             kept = self._made.get(key, {}).items()
             self._patches.pop(key, None)
+            self._layouts.pop(key, None)
             self._made[key] = {
                 z: chunk for z, chunk in kept if not any(a - 0.01 <= z * CHUNK <= b + 0.01 for a, b in spans)
             }
@@ -227,35 +193,13 @@ class Chunks:
         """Their neighbours stay too, since light looks into those."""
         lit_as = {*keys, *(key.at_least(0) for key in keys)}
         needed = {(level, x + dx, y + dy) for level, x, y in lit_as for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
-        for cache in (self._made, self._surveys, self._patches):
-            for key in cache.keys() - needed:
+        # Far columns are seldom edited, so what they were made from goes.
+        near = {key for key in needed if not self.is_far(key[0])}
+        for cache, kept in (
+            (self._made, needed),
+            (self._layouts, needed),
+            (self._surveys, near),
+            (self._patches, near),
+        ):
+            for key in cache.keys() - kept:
                 del cache[key]
-
-
-def _columns(level: int, low: Sequence[int], high: Sequence[int]) -> list[ColumnKey]:
-    spans = (range(low[axis] // CHUNK, (high[axis] - 1) // CHUNK + 1) for axis in (0, 1))
-    return [ColumnKey(level, x, y) for x, y in product(*spans)]
-
-
-_ALL_ROCK = np.full((SAMPLES, SAMPLES), -1, np.int64)
-
-
-@kernel
-def _unpack(rows: np.ndarray, shift: Index, box: np.ndarray) -> None:
-    """Copy a chunk's own samples into a box, as far as they fit. The chunk starts at `shift`."""
-    first, last = max(0, -shift[0]), min(CHUNK, box.shape[2] - shift[0])
-    for z in range(max(0, -shift[2]), min(CHUNK, box.shape[0] - shift[2])):
-        for y in range(max(0, -shift[1]), min(CHUNK, box.shape[1] - shift[1])):
-            bits, line = rows[z + 1, y + 1], box[z + shift[2], y + shift[1]]
-            if bits != 0:
-                for x in range(first, last):
-                    line[np.uint64(x + shift[0])] = (bits >> (x + 1)) & 1 == 1
-
-
-@kernel
-def _shift_in(rows: np.ndarray, shift: Index, words: np.ndarray) -> None:
-    """The same into a box of words."""
-    for z in range(max(0, -shift[2]), min(CHUNK, len(words) - shift[2])):
-        for y in range(max(0, -shift[1]), min(CHUNK, words.shape[1] - shift[1])):
-            bits = rows[z + 1, y + 1] >> 1 & (1 << CHUNK) - 1
-            words[z + shift[2], y + shift[1]] |= bits << shift[0] if shift[0] > 0 else bits >> -shift[0]

@@ -44,6 +44,7 @@ RAMPS = {
 RAGGED_UP, RAGGED_SNOW = 0.7, 70.0
 WIDE_TONE = 0.45  # how much the wide pattern lightens and darkens the layers
 HAZE = 0.6  # the air's thickness over the far view's radius
+HORIZON = 25.0  # of that radius: how far a render's haze reaches
 LAMP_REACH = 24.0  # m
 TORCH_GAIN = 1.4  # matches the viewport to a render of the torch's lamp
 FLAME_GLOW = 0.42  # m, its radius in the viewport

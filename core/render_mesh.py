@@ -4,13 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping
 
+import numpy as np
+
 from . import workers
 from .chunks import ColumnKey
 from .columns import Pipeline
 from .framing import Framing, Shot, finest_level
+from .look import HORIZON
 from .mesh.grid import CHUNK
 from .mesh.join import joined
-from .mesh.mesh import Mesh
+from .mesh.mesh import Light, Mesh
 from .mesh.seams import Seams
 
 BATCH = 32  # columns between two reports of progress
@@ -25,11 +28,11 @@ Taken = Mapping[
 
 class RenderMesh:
     def __init__(self, pipeline: Pipeline, shot: Shot, max_triangles: int, taken: Taken) -> None:
-        self._pipeline, self._budget, self._taken = pipeline, max_triangles, taken
+        self._pipeline, self._shot, self._budget, self._taken = pipeline, shot, max_triangles - 2, taken
         self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(taken))
         self._finest = 0 if pipeline.style.blocky else finest_level(pipeline.voxel(0))
         self.coarseness = 1.0  # how much larger than asked for the budget has made the voxels
-        self.meshes: dict[ColumnKey, Mesh] = {}  # by the column that holds a group
+        self.meshes: dict[str, Mesh] = {}  # by name
 
     @property
     def triangles(self) -> int:
@@ -71,8 +74,28 @@ class RenderMesh:
             yield (start + len(batch)) / len(keys)
         pipeline.forget_all_but(())
         meshes = {key: joined(groups.pop(key)) for key in list(groups)}
-        self.meshes = {key: mesh for key, mesh in meshes.items() if len(mesh.triangles)}
+        self.meshes = {
+            f"L{key.level - GROUP} {key.x} {key.y}": mesh
+            for key, mesh in meshes.items()
+            if len(mesh.triangles)
+        }
+        self.meshes["Horizon"] = self._plain()
         return 0
+
+    def _plain(self) -> Mesh:
+        """A square far under all else. Seen as pure haze, it hides the underside of the sky."""
+        centres = self._shot.views.centres
+        half = HORIZON * self._shot.radius + np.ptp(centres, axis=0).max()
+        lowest = min((float(mesh.positions[:, 2].min()) for mesh in self.meshes.values()), default=0.0)
+        x, y = centres.mean(axis=0).round().tolist()
+        corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], np.float32) * np.float32(half)
+        normals, triangles = (
+            np.tile(np.eye(3, dtype=np.float32)[2], (4, 1)),
+            np.array([(0, 1, 2), (0, 2, 3)], np.int32),
+        )
+        return Mesh(
+            (x, y, lowest - 1), corners, normals, triangles, Light.of_open_air(4), np.zeros(4, np.float32)
+        )
 
     def _mesh(self, key: ColumnKey, leaves: set[ColumnKey]) -> Mesh:
         if key.level or key[1:] not in self._taken:

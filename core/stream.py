@@ -51,7 +51,7 @@ class Stream:
         self._closed_for: dict[ColumnKey, tuple[Column, Seams]] = {}
         self._made: dict[ColumnKey, Column] = {}  # waiting for the rest of their four
         self._unlit: set[ColumnKey] = set()
-        self._tree, self._gone, self._is_tidy = levels.Tree([], set(), set()), 0, False
+        self._tree, self._gone = levels.Tree([], set(), set()), 0
         self.focus = plan.focus(field, self.view, self.extent)
         self._plan()
 
@@ -183,11 +183,8 @@ class Stream:
         self._close(self._swap(leaving, arriving))
 
     def _keep_within_memory(self) -> None:
-        if self._gone > TIDY_AFTER or not (self._is_tidy or self.waiting):
-            # Far columns are seldom edited, so once they are made, what they were made from goes.
-            is_busy = self.waiting > SPLITS_AT_ONCE
-            self.pipeline.forget_all_but([key for key in self.columns if is_busy or not key.level])
-            self._is_tidy = not is_busy
+        if self._gone > TIDY_AFTER:
+            self.pipeline.forget_all_but(self.columns)
             self._gone = 0
         share = self.memory / self.extent.memory_limit
         if share > 1 and not self._merges and self.thrift > plan.LEAST_THRIFT:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import KarstError
 from ..core.field.relief import FineRelief
-from ..core.render_mesh import GROUP, RenderMesh
+from ..core.render_mesh import RenderMesh
 from . import adjustments, builds, material, meshes, pins, shots, sky, stamps, torches, visibility
 from .builds import CHUNKS, Build
 from .stamps import BUILT_FROM, MADE_FROM
@@ -90,8 +90,7 @@ class CameraBuild(Build):
         self, terrain: bpy.types.Object, collection: bpy.types.Collection, materials: dict
     ) -> list[bpy.types.Object]:
         """`materials` are as `materials_of` gives them."""
-        named = {f"L{key.level - GROUP} {key.x} {key.y}": mesh for key, mesh in self.mesh.meshes.items()}
-        objects = builds.add_objects(terrain, collection, named)
+        objects = builds.add_objects(terrain, collection, self.mesh.meshes)
         for obj in objects:
             meshes.attach(obj, terrain)
             if chosen := materials.get(_place_of(obj), materials.get(None)):

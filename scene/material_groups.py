@@ -175,7 +175,9 @@ def shading() -> bpy.types.NodeTree:
     clear = (1 - tree.ramp(RAMPS["fog"], distance)) * tree.math("EXPONENT", distance * sky * -look.HAZE)
     fog = (1 - clear) * tree.node("LightPath")[0] * haze_amount
     # Under a sky that Karst does not know, the haze mirrors it, from the open side that the camera is on.
-    to_sky = tree.math("NORMALIZE", tree.math("ADD", tree.math("NORMALIZE", level), (0, 0, 0.2)))
+    to_sky = tree.math(
+        "NORMALIZE", tree.math("ADD", tree.math("MAXIMUM", incoming, (-1, -1, 0)), (0, 0, 0.2))
+    )
     mirror = tree.node("BsdfAnisotropic", (1, 1, 1), 0.0, Normal=tree.math("NORMALIZE", incoming + to_sky))[0]
     air = tree.node("MixShader", world_known, mirror, tree.node("Emission", haze)[0])[0]
 

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 from mathutils import Quaternion, Vector
 
+from ..core.look import HORIZON
 from ..core.viewpoint import first_view
 from . import sculpt_store
 from .space import Space
@@ -20,17 +21,18 @@ def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
 
 
 def horizon_clip(terrain: bpy.types.Object) -> float:
-    return 2.5 * terrain.karst.far_radius * Space(terrain).scale
+    """For a camera."""
+    return HORIZON * terrain.karst.far_radius * Space(terrain).scale
 
 
-def reach_horizon(terrain: bpy.types.Object, lens: bpy.types.SpaceView3D | bpy.types.Camera) -> None:
-    lens.clip_end = max(lens.clip_end, horizon_clip(terrain))
+def reach_horizon(terrain: bpy.types.Object, camera: bpy.types.Camera) -> None:
+    camera.clip_end = max(camera.clip_end, horizon_clip(terrain))
 
 
 def frame_viewport(terrain: bpy.types.Object, viewport: bpy.types.SpaceView3D) -> None:
     eye, target, rotation = _first_view(terrain)
     viewport.clip_start = max(viewport.clip_start, CLIP_START * Space(terrain).scale)
-    reach_horizon(terrain, viewport)
+    viewport.clip_end = max(viewport.clip_end, 2.5 * terrain.karst.far_radius * Space(terrain).scale)
     # The floor grid would cut through the valleys.
     viewport.overlay.show_floor = viewport.overlay.show_axis_x = viewport.overlay.show_axis_y = False
     view = viewport.region_3d

@@ -14,6 +14,7 @@ from ..mesh.mesh import Light
 from . import block_sky, torches
 from .nodes import REACH, NodeLattice, node_spacing
 from .occlusion import occlusion
+from .rock import has_ceiling, rock_box, rock_words
 from .sky import light_margin, sky_light
 from .torches import Torch, TorchLight
 from .vertices import Vertices, find_homes
@@ -38,8 +39,10 @@ class Lighting:
         if style.blocky:
             sky, open_share = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
         elif not chunks.is_far(level):
-            sky = sky_light(self._lattice(level), partial(chunks.rock, level, to_sky=True), vertices, box)
-        elif chunks.has_ceiling(key):  # far samples lie as nodes would, so they need none
+            sky = sky_light(
+                self._lattice(level), partial(rock_box, chunks, level, to_sky=True), vertices, box
+            )
+        elif has_ceiling(chunks, key):  # far samples lie as nodes would, so they need none
             sky = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))[0]
         if self._has_nodes(level):
             open_share = occlusion(self._lattice(level).fill(*box), vertices, style.sloped)
@@ -64,13 +67,13 @@ class Lighting:
         coarse = vertices._replace(
             corner=corner, voxel=vertices.voxel / scale, positions=positions, homes=vertices.homes.copy()
         )
-        find_homes(coarse, self._chunks.rock(0, low.tolist(), high.tolist()), tuple(low.tolist()))
+        find_homes(coarse, rock_box(self._chunks, 0, low.tolist(), high.tolist()), tuple(low.tolist()))
         return coarse
 
     def _block_sky(self, key: ColumnKey, vertices: Vertices, bottom: int, top: int) -> tuple:
         margin = block_sky.MARGIN
         first = vertices.corner[0] - margin, vertices.corner[1] - margin, bottom - margin
-        rock = self._chunks.rock_words(key.level, first, top + margin + 2)
+        rock = rock_words(self._chunks, key.level, first, top + margin + 2)
         lit = np.zeros_like(rock)
         if section := self._field.section:  # it is there to show things, even under a mountain
             xs, ys, zs = (

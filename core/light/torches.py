@@ -19,6 +19,7 @@ from ..limits import MAX_TORCH_VOXELS
 from ..mesh.cube import AIR
 from ..mesh.grid import Index, corner_of, moved
 from ..scalars import ONE, ZERO, f32, higher, i64
+from .rock import rock_box
 from .vertices import Vertices, cell_of
 
 ROCK, UNREACHED = 255, 254  # in place of a detour
@@ -96,7 +97,7 @@ class TorchLight:
             low = [math.floor(value - reach - CELL_DIAGONAL) - 1 for value in source]
             high = [math.ceil(value + reach + CELL_DIAGONAL) + 2 for value in source]
             x, y, z = (value - first for value, first in zip(source, low, strict=True))
-            detours = self._chunks.rock(level, low, high).view(np.uint8)
+            detours = rock_box(self._chunks, level, low, high).view(np.uint8)
             flood = Flood((low[0], low[1], low[2]), (x, y, z), reach, detours)
             _flood(flood)
             self._floods[level, torch] = flood

@@ -79,7 +79,7 @@ def test_a_render_mesh_is_solid(style, lens, height):
     depsgraph = bpy.context.evaluated_depsgraph_get()
 
     def cast(at, way):
-        hit, _, normal, *_ = bpy.context.scene.ray_cast(depsgraph, at, way)
-        return hit and normal
+        hit, _, normal, _, obj, _ = bpy.context.scene.ray_cast(depsgraph, at, way)
+        return hit and "Horizon" not in obj.name and normal
 
     assert_solid(cast, eye + np.array([(0, 0, 0), (5, 3, 40), (-30, 0, 300)]), field.base_height)
