@@ -171,7 +171,8 @@ class Stream:
         """New roots come at once, whatever the time, so that the ground never has a hole."""
         before, top = self._tree, self.extent.top_level
         self._tree = tree = plan.tree(self.pipeline.field, self.focus, self.extent, self.thrift, before)
-        self._planned_for, leaving = self.focus, []
+        self._planned_for = self.focus
+        leaving: list[ColumnKey] = []
         self._merges: dict[ColumnKey, list[ColumnKey]] = defaultdict(list)
         for key in self.columns.keys() - tree.leaves - tree.branches:
             leaf = next((above for above in levels.ancestors(key, top) if above in tree.leaves), None)

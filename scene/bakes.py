@@ -141,12 +141,12 @@ def save_copy(baked: list[bpy.types.Object], path: Path) -> None:
     ]
     before = [getattr(*flag) for flag in flags]
     try:
-        for flag in flags:
-            setattr(*flag, False)
+        for owner, name in flags:
+            setattr(owner, name, False)
         bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=True)
     finally:
-        for flag, value in zip(flags, before, strict=True):
-            setattr(*flag, value)
+        for (owner, name), value in zip(flags, before, strict=True):
+            setattr(owner, name, value)
 
 
 def home_of(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Collection:

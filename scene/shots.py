@@ -61,10 +61,11 @@ def of(
     props = props_of(scene)
     moving = [] if as_posed else [obj for obj in props if visibility.can_move(obj)]
     lenses = list(dict.fromkeys(cameras.values()))
+    tracks: list[np.ndarray] = []
     if as_posed or not any(map(visibility.can_move, [terrain, *lenses, *moving])):
-        rows, tracks = [view_of(terrain, camera, scene) for camera in lenses], []
+        rows = [view_of(terrain, camera, scene) for camera in lenses]
     else:
-        rows, tracks, posed = [], [], spread(list(cameras), MAX_POSES)
+        rows, posed = [], spread(list(cameras), MAX_POSES)
         with _stand_in_scene(scene, [terrain, *lenses, *moving]) as stand_in:
             for frame, camera in cameras.items():
                 stand_in.frame_set(frame)

@@ -1,5 +1,6 @@
 """GPU copies of core results. Each lasts as long as what it was made from."""
 
+from itertools import compress
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -82,7 +83,7 @@ def drawable(mesh: Mesh) -> Drawable:
 
 
 def within(stream: Stream, to_clip: np.ndarray, eye: np.ndarray, from_level: int = 0) -> list[Mesh]:
-    """The columns that may lie between a view's four sides, furthest first. Its matrix starts at the eye."""
+    """The columns that may be in a view, whose matrix starts at the eye."""
     if stream not in _columns or _columns[stream].revision != stream.revision:
         shown = {key: mesh for key, mesh in stream.meshes.items() if len(mesh.triangles)}
         boxes = np.array([drawable(mesh)[1:] for mesh in shown.values()]).reshape(-1, 2, 3)
@@ -90,10 +91,9 @@ def within(stream: Stream, to_clip: np.ndarray, eye: np.ndarray, from_level: int
             stream.revision, list(shown.values()), boxes, np.array([key.level for key in shown])
         )
     _, meshes, boxes, levels = _columns[stream]
-    sides = np.concatenate([to_clip[3] + to_clip[:2], to_clip[3] - to_clip[:2]])
+    sides = np.concatenate([to_clip[3] + to_clip[:3], to_clip[3] - to_clip[:3]])
     furthest_in = (boxes[:, 0] - eye) @ sides[:, :3].T + boxes[:, 1] @ abs(sides[:, :3]).T + sides[:, 3]
-    rows = np.flatnonzero((furthest_in >= 0).all(axis=1) & (levels >= from_level))
-    return [meshes[i] for i in rows[np.argsort(-np.hypot(*(boxes[rows, 0] - eye)[:, :2].T))]]
+    return list(compress(meshes, (furthest_in >= 0).all(axis=1) & (levels >= from_level)))
 
 
 def flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.ndarray]:

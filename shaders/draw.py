@@ -52,6 +52,8 @@ def _draw() -> None:
     if shown[0].karst.show_sky:
         passes[0].draw_sky()
     for terrain_pass in passes:
+        terrain_pass.draw_backdrop()
+    for terrain_pass in passes:
         terrain_pass.draw_ground()
     for terrain_pass in passes:
         terrain_pass.draw_flames()

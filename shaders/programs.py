@@ -57,15 +57,18 @@ def _constants() -> str:
     return "".join(defines)
 
 
-def _info(attributes: dict[str, str], varyings: dict[str, str]) -> gpu.types.GPUShaderCreateInfo:
+def _info(
+    attributes: dict[str, str], varyings: dict[str, str], *, has_frame: bool = True
+) -> gpu.types.GPUShaderCreateInfo:
     info, interface = gpu.types.GPUShaderCreateInfo(), gpu.types.GPUStageInterfaceInfo("karst_interface")
     for slot, (name, kind) in enumerate(attributes.items()):
         info.vertex_in(slot, kind, name)
     for name, kind in varyings.items():
         interface.smooth(kind, f"v_{name}")
     info.vertex_out(interface)
-    info.typedef_source(_source("frame"))
-    info.uniform_buf(0, "Frame", "frame")
+    if has_frame:
+        info.typedef_source(_source("frame"))
+        info.uniform_buf(0, "Frame", "frame")
     return info
 
 
@@ -105,6 +108,13 @@ def flame() -> gpu.types.GPUShader:
     )
     info.push_constant("VEC4", "offset")
     return _compiled(info, "flame")
+
+
+@cache
+def backdrop() -> gpu.types.GPUShader:
+    info = _info({"position": "VEC2"}, {"place": "VEC2"}, has_frame=False)
+    info.sampler(0, "FLOAT_2D", "picture")
+    return _compiled(info, "backdrop")
 
 
 @cache

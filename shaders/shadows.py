@@ -76,6 +76,6 @@ class Shadows:
         shader, start = programs.shadow(), np.floor(self._eye)
         shader.bind()
         shader.uniform_block("frame", frame)
-        for mesh in reversed(columns):
+        for mesh in columns:
             shader.uniform_float("offset", (*(mesh.origin - start), index))
             batches.drawable(mesh).batch.draw(shader)

@@ -11,8 +11,4 @@ void main()
   v_to_torch = to_torch.xyz;
   v_blocks = position / max(offset.w, 1e-4);
   gl_Position = frame.to_clip * vec4(v_position, 1.0);
-  /* The view's clip end must not cut the horizon. Columns come furthest first, so they still overlap rightly. */
-  if (gl_Position.w > 0.0) {
-    gl_Position.z = min(gl_Position.z, gl_Position.w * 0.9999998);
-  }
 }

@@ -7,11 +7,19 @@ from gpu_extras.batch import batch_for_shader
 
 from ..core import daylight
 from ..core.look import PATCH_TILING
+from ..core.mesh.mesh import Mesh
 from ..core.stream import Stream
 from ..scene import lighting, material_groups
 from ..scene.space import Space
-from . import batches, programs
+from . import backdrop, batches, programs
 from .shadows import Shadows
+
+
+def _frame(to_clip: np.ndarray, rows: list) -> gpu.types.GPUUniformBuf:
+    """As `frame.glsl` has it."""
+    return gpu.types.GPUUniformBuf(
+        np.array([*to_clip.T, *np.linalg.inv(to_clip).T, *rows], np.float32).tobytes()
+    )
 
 
 class TerrainPass:
@@ -28,7 +36,6 @@ class TerrainPass:
         self._eye = eye = space.to_terrain(world_eye)
         turn = np.eye(4)
         turn[:3, :3] = world_to_view[:3, :3] @ space.linear
-        self._to_clip = projection @ turn
 
         # Blender's own copy is off by float32 rounding; this is that in depth, times the range squared.
         rounding = (
@@ -41,8 +48,6 @@ class TerrainPass:
         self._shadows = Shadows(stream, towards_sun, eye, middle)
         self._has_shadows = settings.show_shadows and any(palette.sun)
         rows = [
-            *self._to_clip.T,
-            *np.linalg.inv(self._to_clip).T,
             *(row for matrix in self._shadows.matrices for row in matrix.T),
             (*self._shadows.texels, self._has_shadows),
             (*eye[:2] % PATCH_TILING, eye[2], view.is_perspective),
@@ -55,7 +60,13 @@ class TerrainPass:
                 for colour in (palette if settings.show_lamp else palette._replace(lamp=(0, 0, 0)))
             ),
         ]
-        self._frame = gpu.types.GPUUniformBuf(np.array(rows, np.float32).tobytes())
+        self._to_clip = projection @ turn
+        self._frame = _frame(self._to_clip, rows)
+        depth = (
+            np.linalg.norm(eye - np.array([*stream.focus.centre, 0])) + 3 * settings.far_radius
+        ) * space.scale
+        self._to_backdrop = backdrop.projection_beyond(projection, depth) @ turn
+        self._backdrop_frame = _frame(self._to_backdrop, rows)
 
     def draw_shadows(self) -> None:
         if self._has_shadows:
@@ -66,22 +77,30 @@ class TerrainPass:
         shader.bind()
         shader.uniform_block("frame", self._frame)
         gpu.state.depth_mask_set(False)
-        batch_for_shader(shader, "TRIS", {"position": [(-1, -1), (3, -1), (-1, 3)]}).draw(shader)
+        batch_for_shader(shader, "TRIS", backdrop.WHOLE_VIEW).draw(shader)
+
+    def draw_backdrop(self) -> None:
+        if columns := batches.within(self._stream, self._to_backdrop, self._eye):
+            with backdrop.drawing():
+                self._draw(columns, self._backdrop_frame, set())
 
     def draw_ground(self) -> None:
+        copied = {mesh.serial for key, mesh in self._stream.meshes.items() if not key.level}
+        self._draw(batches.within(self._stream, self._to_clip, self._eye), self._frame, copied)
+
+    def _draw(self, columns: list[Mesh], frame: gpu.types.GPUUniformBuf, copied: set[int]) -> None:
+        """`copied` are the serials of those that Blender draws too."""
         if (image := material_groups.existing_texture()) is None:
             return
         gpu.state.depth_mask_set(True)
         # At a silhouette, the depth bias would bring back faces to the front.
         gpu.state.face_culling_set("BACK")
-        columns = batches.within(self._stream, self._to_clip, self._eye)
         shader, start = programs.terrain(), np.floor(self._eye)
         shader.bind()
-        shader.uniform_block("frame", self._frame)
+        shader.uniform_block("frame", frame)
         shader.uniform_sampler("patterns", gpu.texture.from_image(image))
         for name, square in zip(programs.SHADOWS, self._shadows.squares, strict=True):
             shader.uniform_sampler(name, square.depths)
-        copied = {mesh.serial for key, mesh in self._stream.meshes.items() if not key.level}
         for mesh in columns:
             shader.uniform_float("has_copy", mesh.serial in copied)
             shader.uniform_float("offset", (*(mesh.origin - start), mesh.block_size))

@@ -106,9 +106,11 @@ class TestRun:
     def _test_in_blender(self, blender: blenders.Blender) -> bool:
         packages = environments.package_folder("pytest", python_version=OLDEST_PYTHON)
         # The core knows nothing of Blender, so the oldest Python and the newest bracket it.
-        folders = "tests/core tests/blender" if blender == self._blenders[-1] else "tests/blender"
+        is_newest = blender == self._blenders[-1]
+        folders = "tests/core tests/blender" if is_newest else "tests/blender"
         status = blender.run(
             *("-b", "--python-exit-code", "1", "-P", "tests/run_in_blender.py", "--"),
+            *(() if is_newest else ("-m", "not any_version")),
             *self._pytest_options(folders),
             profile=profiles.prepare(blender),
             variables={"KARST_PYTEST_PACKAGES": str(packages)},

@@ -243,5 +243,5 @@ def closed(mesh: Mesh, seams: Seams, voxel: float, bottom: float) -> Mesh:
     if not kept.all():
         materials = None if mesh.materials is None else mesh.materials[kept]
         mesh = replace(mesh, triangles=mesh.triangles[kept], materials=materials)
-    overlap = np.concatenate([np.empty((0, 3), f32), *(wall.overlap for wall in walls)])  # type: ignore[list-item]
+    overlap = np.concatenate([np.empty((0, 3), f32), *(wall.overlap for wall in walls)])
     return replace(joined([mesh, *walls]), overlap=overlap)

@@ -158,7 +158,7 @@ class Sculpt:
         places = product(
             *(np.unique(np.floor(axis / self.brick_size)).astype(int).tolist() for axis in (xs, ys))
         )
-        return {(*place, z): brick for place in places for z, brick in self.stack(place).items()}
+        return {(x, y, z): brick for x, y in places for z, brick in self.stack((x, y)).items()}
 
     def grouped(self, points: np.ndarray) -> Iterator[tuple[tuple, np.ndarray]]:
         """Each key that (n, 3) or (n, 2) points fall in, with the rows of those points."""

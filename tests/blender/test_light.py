@@ -75,7 +75,10 @@ def test_builds_bake_the_torches_that_render_in_the_terrain_s_own_space():
     np.testing.assert_allclose(scenes.values(objects, "torch")[:, 0], (1 - ranges / 1200).clip(0), atol=1e-4)
 
 
-@pytest.mark.parametrize(("engine", "style"), [("CYCLES", "BLOCKS"), (scenes.EEVEE, "SMOOTH")])
+@pytest.mark.parametrize(
+    ("engine", "style"),
+    [("CYCLES", "BLOCKS"), pytest.param(scenes.EEVEE, "SMOOTH", marks=pytest.mark.any_version)],
+)
 def test_renders_light_a_cave_with_a_torch_once(engine, style, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, -9), (0, 9, -9))
     terrain.settings.style = style

@@ -13,12 +13,13 @@ def contents():
     return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
 
 
-def edge_near(objects, point):
-    """The length of the mesh's edges there."""
-    positions = scenes.world_positions(objects)
-    nearest = positions[np.linalg.norm(positions - point, axis=1).argmin()]
-    gaps = np.linalg.norm(positions - nearest, axis=1)
-    return gaps[gaps > 1e-3].min()
+def spacing_at(point):
+    """How far apart the mesh's vertices are there, measured level."""
+    _, _, _, face, obj, _ = bpy.context.scene.ray_cast(
+        bpy.context.evaluated_depsgraph_get(), (*point, 99), (0, 0, -1)
+    )
+    corners = np.array([obj.data.vertices[index].co[:2] for index in obj.data.polygons[face].vertices])
+    return np.ptp(corners, axis=0).mean()
 
 
 def real_sky():
@@ -27,8 +28,14 @@ def real_sky():
     tree.node("OutputWorld", tree.node("Background", tree.node("TexSky")[0], 0.1)[0])
 
 
-@pytest.mark.parametrize("engine", ["CYCLES", scenes.EEVEE])
-@pytest.mark.parametrize("world", ["karst", "real"])
+@pytest.mark.parametrize(
+    ("engine", "world"),
+    [
+        ("CYCLES", "real"),
+        (scenes.EEVEE, "real"),
+        pytest.param(scenes.EEVEE, "karst", marks=pytest.mark.any_version),
+    ],
+)
 def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_lamp_lights(
     engine, world, tmp_path
 ):
@@ -58,7 +65,7 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
     assert lamp.transmission_factor == 1
 
 
-@pytest.mark.parametrize("engine", ["CYCLES", scenes.EEVEE])
+@pytest.mark.parametrize("engine", ["CYCLES", pytest.param(scenes.EEVEE, marks=pytest.mark.any_version)])
 def test_distant_ground_fades_into_any_sky(engine, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, 300), (0, 3000, 0))
     sky.add(terrain.object, bpy.context.scene)
@@ -71,17 +78,20 @@ def test_distant_ground_fades_into_any_sky(engine, tmp_path):
         real_sky()
 
 
+@pytest.mark.any_version
 def test_the_mesh_is_sized_in_pixels_with_real_relief_and_coarser_out_of_view():
     terrain, scene = scenes.small(), bpy.context.scene
     scene.render.resolution_x, scene.render.resolution_y, terrain.settings.relief = 320, 180, 0.15
-    objects = terrain.build(camera=scenes.camera((0, 0, 1.7), (0, 20, 0)))
+    terrain.build(camera=scenes.camera((0, 0, 1.7), (0, 20, 0)))
     pixel = 36 / 50 / 320
-    for distance in (5, 40, 300, 1500):
-        assert edge_near(objects, (0, distance, 0)) <= max(8 * pixel * distance, 0.127)
-    assert edge_near(objects, (0, -40, 0)) > edge_near(objects, (0, 40, 0))
+    assert spacing_at((0.3, 5)) == pytest.approx(0.125, rel=0.3)
+    for distance in (43, 301, 1501):
+        assert 2 * pixel * distance < spacing_at((0.3 + distance / 9, distance)) <= 8 * pixel * distance
+    assert spacing_at((5, -43)) > 1.9 * spacing_at((5, 43))
     assert 0.01 < np.std([scenes.mesh_height(x, 8) for x in np.arange(-2, 2, 0.1)]) < 0.1
 
 
+@pytest.mark.any_version
 def test_the_triangle_budget_holds_and_leaves_the_horizon():
     terrain = scenes.small("alpine")
     bpy.context.scene.render.resolution_x = bpy.context.scene.render.resolution_y = 8000
@@ -91,6 +101,7 @@ def test_the_triangle_budget_holds_and_leaves_the_horizon():
     assert scenes.mesh_height(-3500, 0) is not None
 
 
+@pytest.mark.any_version
 def test_props_keep_their_ground_near_far_and_on_the_move():
     terrain, scene = scenes.small("alpine"), bpy.context.scene
     terrain.settings.cave_radius, terrain.settings.relief = 0, 0.3

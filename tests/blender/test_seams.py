@@ -14,6 +14,8 @@ from karst.core import plan
 from karst.core.stream import Stream
 from karst.core.styles import STYLES
 
+pytestmark = pytest.mark.any_version
+
 
 def assert_solid(cast, eyes, ground, rays=1500):
     """Half of the rays aim at the ground near the eye, and half all the way out."""

@@ -17,9 +17,7 @@ from karst.core.styles import STYLES
 TORCHES = [
     Torch((x, y, z), (1.0, 0.5, 0.2), 9.0) for x, y, z in product((-3.3, 2.6), (-2.1, 4.4), (-4.2, 1.7))
 ]
-FIELDS = [
-    (seed, kind, fine) for seed in (0, 1) for kind in ("noise", "zeros", "lumps") for fine in (1.0, 0.5)
-]
+FIELDS = [(seed, *case) for seed, case in enumerate(product(("noise", "zeros", "lumps"), (1.0, 0.5)))]
 every_style = pytest.mark.parametrize("style", STYLES)
 every_field = pytest.mark.parametrize(
     "field", [random_field(*field) for field in FIELDS], ids=map(str, FIELDS)

@@ -70,3 +70,10 @@ def blender(request):
 def installations():
     """Every Blender under test, oldest first, for work that is done only once."""
     return INSTALLATIONS
+
+
+@pytest.fixture
+def newest(blender, installations):
+    if blender.installation != installations[-1]:
+        pytest.skip("slow, and the same on every version")
+    return blender

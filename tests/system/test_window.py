@@ -20,13 +20,10 @@ def play(blender, scenario, folder, **options):
     [
         "viewing.add_fly_dig_undo_save_reopen",
         "viewing.shading_occlusion_snapping_and_idleness",
-        "viewing.flight_shows_no_background_below_the_skyline",
         "rendering.f12_animation_and_cancelling",
         "lighting.shadows_torches_and_blocks",
         "sculpting.brushes_and_keys",
-        "sculpting.every_kind_of_view",
         "sculpting.walk_and_fly",
-        "sculpting.tunnel_on_foot",
     ],
 )
 def test_scenario(blender, scenario, tmp_path):
@@ -34,15 +31,18 @@ def test_scenario(blender, scenario, tmp_path):
     assert "Traceback" not in output, output
 
 
-@pytest.fixture
-def newest(blender, installations):
-    if blender.installation != installations[-1]:
-        pytest.skip("slow, and the same on every version")
-    return blender
-
-
-def test_autosave(newest, tmp_path):
-    play(newest, "sculpting.autosave_during_a_long_walk", tmp_path)
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "viewing.flight_shows_no_background_below_the_skyline",
+        "sculpting.every_kind_of_view",
+        "sculpting.tunnel_on_foot",
+        "sculpting.autosave_during_a_long_walk",
+    ],
+)
+def test_long_scenario(newest, scenario, tmp_path):
+    output = play(newest, scenario, tmp_path)
+    assert "Traceback" not in output, output
 
 
 def test_first_use_and_broken_numba(newest, tmp_path):

@@ -17,7 +17,7 @@ def colour_at(point):
 
 
 def shadows_torches_and_blocks(_folder):
-    terrain = yield from ui.add_terrain("flat", detail_radius=2, time_of_day=8.5)
+    terrain = yield from ui.add_terrain("flat", detail_radius=2, time_of_day=8.5, show_shadows=True)
     bpy.data.batch_remove([bpy.data.objects[name] for name in ("Cube", "Light", "Camera")])
     terrain.stroke("build", [(0, -9, 3), (0, 9, 3)], 3, shape="box")
     ui.viewport().overlay.show_overlays = False

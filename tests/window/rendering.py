@@ -32,7 +32,7 @@ def is_modal():
 
 
 def f12_animation_and_cancelling(folder):
-    terrain = yield from ui.add_terrain("flat", detail_radius=2, show_shadows=False)
+    terrain = yield from ui.add_terrain("flat", detail_radius=2)
     scene, camera = bpy.context.scene, bpy.data.objects["Camera"]
     bpy.data.batch_remove([bpy.data.objects["Cube"], bpy.data.objects["Light"]])
     bpy.context.preferences.view.render_display_type = "NONE"

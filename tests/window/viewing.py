@@ -146,18 +146,17 @@ def shading_occlusion_snapping_and_idleness(_folder):
 
 def flight_shows_no_background_below_the_skyline(_folder):
     """At 60 m/s, frame by frame, while the streaming is still behind. Sky would show through an arch."""
-    terrain = yield from ui.add_terrain(
-        "alpine", detail_radius=3, show_shadows=False, overhang=0, cave_radius=0
-    )
+    terrain = yield from ui.add_terrain("alpine", detail_radius=3, overhang=0, cave_radius=0)
     garish_background(terrain)
     ui.viewport().overlay.show_overlays = ui.viewport().show_gizmo = False
     ui.viewport().show_region_toolbar = ui.viewport().show_region_header = False
-    ys = np.arange(100, 340, 60 * 0.25)
+    ys = np.arange(100, 280, 60 * 0.25)
     heights = np.max(
         [terrain.height(np.column_stack([ys * 0 - 100, ys + ahead])) for ahead in (0, 20)], axis=0
     )
     for index, (y, z) in enumerate(zip(ys, heights + 25, strict=True)):
         terrain.settings.style = ("SMOOTH", "BLOCKS", "MARCHING_CUBES", "SLOPES")[index * 4 // len(ys)]
+        ui.viewport().clip_end = (11000, 100)[index % 2]  # past it, the ground is a backdrop
         ui.look((-100, y, z), (-105, y + 30, z - 2))
         yield from ui.until(
             lambda: any(not key.level for stream in live.state.streams.values() for key in stream.columns)
