@@ -21,7 +21,7 @@ from .mesh.seams import Seams
 from .plan import Extent
 
 SPLITS_AT_ONCE = 12
-# Measured, with Blender's copy and the GPU's. Only level 0 has the first.
+# Fitted to how Blender's memory grows in flight. Only level 0 has objects.
 BYTES_PER_VERTEX, FAR_BYTES_PER_VERTEX, BYTES_PER_COLUMN = 420, 190, 150_000
 TIDY_AFTER = 64  # columns that have left
 

@@ -1,15 +1,14 @@
-"""Building, pinning and baking, with progress and Esc."""
+"""Adding ordinary objects: a box, a pinned region, and a sun and sky."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, FloatVectorProperty, StringProperty
+from bpy.props import FloatVectorProperty
 from mathutils import Vector
 
 from ..core.errors import KarstError
-from ..scene import live, rendering, sky, visibility
-from .common import NeedsTerrain, active_terrain, reporting, require_kernels, select_only, writable_blend
+from ..scene import sky
+from .common import NeedsTerrain, active_terrain, reporting, select_only
 from .sliced import Sliced
 
 
@@ -71,126 +70,6 @@ class KARST_OT_pin(NeedsTerrain, bpy.types.Operator):
         half = Vector((*self.size, 1)) * terrain.settings.units_per_metre / 2
         select_only(context, [terrain.pin((middle - half, middle + half))])
         return {"FINISHED"}
-
-
-class _Baking(NeedsTerrain, Sliced):
-    """Bakes every terrain that renders."""
-
-    def steps(self, context: bpy.types.Context) -> Iterator[float]:
-        require_kernels()
-        from .. import api
-
-        rendered = visibility.rendered(context.scene)
-        handles = [api.get_terrain(terrain) for terrain in live.terrains() if terrain in rendered]
-        if not handles:
-            raise KarstError("No terrain is shown in renders")
-        self._bakes = {terrain: terrain.plan_bake() for terrain in handles}
-        return (
-            (done + share) / len(handles)
-            for done, bake in enumerate(self._bakes.values())
-            for share in bake.steps
-        )
-
-    def bake(self) -> str:
-        objects = [obj for terrain, bake in self._bakes.items() for obj in bake.finish(terrain.object)]
-        return f"{sum(len(obj.data.polygons) for obj in objects):,} triangles in {len(objects)} objects"
-
-
-class KARST_OT_bake(_Baking, bpy.types.Operator):
-    """Keep the render's mesh in the file as ordinary objects, so that it renders without Karst"""
-
-    bl_idname = "karst.bake"
-    bl_label = "Bake Terrain"
-    bl_options = {"REGISTER", "UNDO"}
-
-    def finish(self, _context: bpy.types.Context) -> set[str]:
-        self.report({"INFO"}, f"Baked {self.bake()}")
-        return {"FINISHED"}
-
-
-class KARST_OT_save_baked(_Baking, bpy.types.Operator):
-    """Save a copy of this file with the terrain baked, for a render farm without Karst"""
-
-    bl_idname = "karst.save_baked"
-    bl_label = "Save Baked Copy"
-    bl_options = {"UNDO"}
-
-    filepath: StringProperty(name="File Path", description="Where to save the copy", subtype="FILE_PATH")
-    filter_blender: BoolProperty(default=True, options={"HIDDEN"})
-    filter_folder: BoolProperty(default=True, options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
-
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        own = Path(bpy.data.filepath or "untitled.blend")
-        self.filepath, self._is_browsing = self.filepath or str(own.with_stem(f"{own.stem}_baked")), True
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        if getattr(self, "_is_browsing", False):
-            return Sliced.invoke(self, context, None)
-        return Sliced.execute(self, context)
-
-    def steps(self, context: bpy.types.Context) -> Iterator[float]:
-        self._path = writable_blend(Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".blend"))))
-        if self._path == Path(bpy.data.filepath):
-            raise KarstError("The copy needs another name than the open file")
-        return super().steps(context)
-
-    def finish(self, _context: bpy.types.Context) -> set[str]:
-        from ..scene import bakes
-
-        unbaked = [terrain.object for terrain in self._bakes if bakes.of(terrain.object) is None]
-        summary = self.bake()
-        try:
-            bakes.save_copy([terrain.object for terrain in self._bakes], self._path)
-        except RuntimeError as error:
-            raise KarstError(str(error).strip()) from error
-        finally:
-            for terrain in unbaked:
-                bakes.remove(terrain)
-        self.report({"INFO"}, f"Saved '{self._path.name}' with {summary}")
-        return {"FINISHED"}
-
-
-class KARST_OT_remove_bake(NeedsTerrain, bpy.types.Operator):
-    """Delete the baked objects. With Karst, renders need none"""
-
-    bl_idname = "karst.remove_bake"
-    bl_label = "Remove Bake"
-    bl_options = {"REGISTER", "UNDO"}
-
-    @reporting
-    def execute(self, _context: bpy.types.Context) -> set[str]:
-        terrain = active_terrain().object
-        from ..scene import bakes
-
-        bakes.remove(terrain)
-        return {"FINISHED"}
-
-
-class KARST_OT_watch_render(bpy.types.Operator):
-    """Lets Esc stop the making of a render's terrain"""
-
-    bl_idname = "karst.watch_render"
-    bl_label = "Make Terrain for the Render"
-    bl_options = {"INTERNAL"}
-
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        self._timer = context.window_manager.event_timer_add(0.1, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if event.type == "ESC":
-            rendering.abandon()
-        if rendering.state.request:
-            return {"PASS_THROUGH"}
-        self.cancel(context)
-        return {"CANCELLED", "PASS_THROUGH"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        context.window_manager.event_timer_remove(self._timer)
 
 
 class KARST_OT_add_daylight(NeedsTerrain, bpy.types.Operator):

@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import build, cli, objects, sculpt, terrain, torch, walk, walk_keys
+from . import bake, build, cli, objects, sculpt, terrain, torch, walk, walk_keys
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
@@ -21,10 +21,10 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         build.KARST_OT_add_daylight,
         build.KARST_OT_build,
         build.KARST_OT_pin,
-        build.KARST_OT_bake,
-        build.KARST_OT_save_baked,
-        build.KARST_OT_remove_bake,
-        build.KARST_OT_watch_render,
+        bake.KARST_OT_bake,
+        bake.KARST_OT_save_baked,
+        bake.KARST_OT_remove_bake,
+        bake.KARST_OT_watch_render,
     )
 )
 _commands: list[object] = []

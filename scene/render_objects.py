@@ -7,6 +7,7 @@ import bpy
 from ..core.errors import KarstError
 from ..core.render_mesh import RenderMesh
 from . import adjustments, bakes, borrowing, builds, live, material, meshes, pins, sky, visibility
+from .camera_mesh import CameraMesh, home_of
 from .stamps import MADE_FROM
 
 IS_TEMPORARY = "karst_for_render"  # a collection property
@@ -38,7 +39,7 @@ def _add(uid: int, scene: bpy.types.Scene) -> Iterator[float]:
     if (terrain := live.find(uid)) is None:
         return
     pins.refresh(terrain)
-    build, bake = bakes.CameraBuild(terrain, scene), bakes.of(terrain)
+    build, bake = CameraMesh(terrain, scene), bakes.of(terrain)
     baked = bakes.objects_in(bake)
     is_baked = bool(baked and bake and bake.get(MADE_FROM) == build.stamp) and visibility.rendered(
         scene
@@ -64,7 +65,7 @@ def _add(uid: int, scene: bpy.types.Scene) -> Iterator[float]:
     material.refresh(terrain, scene)
 
 
-def _stand_in(terrain: bpy.types.Object, scene: bpy.types.Scene, build: bakes.CameraBuild) -> None:
+def _stand_in(terrain: bpy.types.Object, scene: bpy.types.Scene, build: CameraMesh) -> None:
     uid, baked = (
         terrain.session_uid,
         visibility.rendered(scene).intersection(bakes.objects_in(bakes.of(terrain))),
@@ -78,7 +79,7 @@ def _stand_in(terrain: bpy.types.Object, scene: bpy.types.Scene, build: bakes.Ca
         )
     for obj in baked:
         borrowing.borrow(obj, "hide_render", True)
-    collection = builds.new_collection(terrain, "(render)", bakes.home_of(terrain, scene))
+    collection = builds.new_collection(terrain, "(render)", home_of(terrain, scene))
     collection[IS_TEMPORARY] = collection.is_runtime_data = collection.hide_viewport = True
     for obj in build.add_objects(terrain, collection, bakes.materials_of(terrain)):
         obj.is_runtime_data = obj.data.is_runtime_data = True

@@ -32,4 +32,4 @@ def of_shape(terrain: bpy.types.Object) -> str:
         settings.units_per_metre,
         snow_line,
     )
-    return of(numbers, settings.style, str(store and store.get("revision")))
+    return of(repr(numbers), settings.style, str(store and store.get("revision")))

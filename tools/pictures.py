@@ -92,14 +92,14 @@ def show_light_and_styles() -> Iterator[None]:
         bpy.data.batch_remove(lit)
     save_four(shots, "daylight")
 
-    settings.look, settings.time_of_day, shots = "DAYLIGHT", 9, []
+    settings.look, settings.time_of_day, settings.detail_radius, shots = "DAYLIGHT", 9, 5, []
     ui.look(mouth + np.array([4, -30, 5]), mouth + np.array([-8, 0, 1]))
     for settings.style in ("SMOOTH", "MARCHING_CUBES", "BLOCKS", "SLOPES"):
         yield from ui.settled()
         shots.append(middle(700, 400))
     save_four(shots, "styles")
 
-    settings.style, settings.show_lamp, shots = "SMOOTH", False, []
+    settings.style, settings.show_lamp, settings.detail_radius, shots = "SMOOTH", False, 3, []
     for index, colour in enumerate([(1, 0.6, 0.3), (1, 0.6, 0.3), (0.25, 0.6, 1), (1, 0.6, 0.3)]):
         wall = terrain.raycast(tunnel + np.array([0, 10 + 8 * index, 0]), ((-1) ** index, 0, 0))
         terrain.add_torch(wall.position + wall.normal * 0.6, colour)

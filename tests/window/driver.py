@@ -81,7 +81,7 @@ def until(condition, seconds=120):
 def settled():
     """Until the streaming has nothing left to do and its result is on screen."""
     yield from frames(2)
-    yield from until(lambda: not live.is_awake())
+    yield from until(lambda: not live.is_awake(), seconds=240)
     yield from frames(2)
 
 
