@@ -14,7 +14,9 @@ FINEST_VOXEL = 0.125  # m
 # Whatever the pixels ask for, a voxel is at most its distance over these, down to the terrain's own size.
 IN_VIEW, OUT_OF_VIEW = 64.0, 24.0
 INTEREST = 4.0  # how much finer the ground is where it is sculpted or bears a prop
-CAVE_ROOM = 40.0  # m round an eye underground that keeps its caves, whatever the budget
+# Whatever the budget, these are split: metres round an eye underground, so that it keeps its caves,
+# and voxels round any eye, so that coarse ground never swallows it.
+CAVE_ROOM, ELBOW_ROOM = 40.0, 2.0
 _PROBES = np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1)])
 
 
@@ -102,7 +104,10 @@ class Framing:
         )
         marks = np.concatenate([self._sculpted, self._shot.props])
         wanted /= np.where(in_view & _overlaps(corners, width, marks).any(axis=1), INTEREST, 1)
-        return ((voxel > wanted) | (self._underground[:, None] & (distances < CAVE_ROOM))).any(axis=0)
+        return (
+            (voxel > wanted)
+            | (distances < np.maximum(self._underground[:, None] * CAVE_ROOM, ELBOW_ROOM * voxel))
+        ).any(axis=0)
 
 
 def _overlaps(corners: np.ndarray, width: float, boxes: np.ndarray) -> np.ndarray:

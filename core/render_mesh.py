@@ -19,7 +19,7 @@ from .mesh.seams import Seams
 BATCH = 32  # columns between two reports of progress
 GROUP = 2  # levels: 4 x 4 columns make one mesh, since each object slows Blender down
 LEAST, WITH_CAVES = 2 * CHUNK**2, 6 * CHUNK**2  # triangles in a column: always, and more if it has caves
-COARSER, COARSEST = 1.15, 1e4
+COARSER, COARSEST = 1.15, 256.0
 
 Taken = Mapping[
     tuple[int, int], set[int] | None
@@ -39,9 +39,13 @@ class RenderMesh:
         return sum(len(mesh.triangles) for mesh in self.meshes.values())
 
     def steps(self) -> Iterator[float]:
-        """Yields its progress. Only the horizon and the caves round the eye can pass the budget."""
-        while excess := (yield from self._attempt(self._columns())):
-            self.coarseness *= COARSER * math.sqrt(excess)
+        """Yields its progress. Only the horizon and the ground next to the eyes can pass the budget."""
+        leaves = self._columns()
+        while excess := (yield from self._attempt(leaves)):
+            tried = len(leaves)
+            while len(leaves) * math.sqrt(excess) >= tried and self.coarseness < COARSEST:
+                self.coarseness *= COARSER * math.sqrt(excess)
+                leaves = self._columns()
 
     def _columns(self) -> set[ColumnKey]:
         while True:

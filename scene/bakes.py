@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from . import adjustments, builds, material, meshes, pins, shots, sky, stamps
-from .camera_mesh import CameraMesh, home_of, place_of, settings_stamp
+from .camera_mesh import CameraMesh, place_of, settings_stamp
 from .stamps import BUILT_FROM, MADE_FROM
 
 # Properties of a bake's collection. Its objects have the first too, and the panel checks the last three.
@@ -39,7 +39,7 @@ class CameraBuild(CameraMesh):
         materials = materials_of(terrain)
         meshes.remove(objects_in(bake))
         if bake is None:
-            bake = builds.new_collection(terrain, "Bake", home_of(terrain, scene))
+            bake = builds.new_collection(terrain, "Bake", builds.home_of(terrain, scene))
         bake[IS_BAKE], bake[MADE_FROM], bake[SETTINGS] = True, self.stamp, self._settings
         bake.pop(VIEWS, None)  # assigning over an array of another length can crash
         bake[VIEWS] = (

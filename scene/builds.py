@@ -89,6 +89,19 @@ class BoxBuild(Build):
         return objects
 
 
+def home_of(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Collection:
+    """The terrain's own collection, so that view layers treat the two alike."""
+    inside = {scene.collection, *scene.collection.children_recursive}
+    return next(
+        (
+            home
+            for home in terrain.users_collection
+            if home in inside and not home.library and not home.override_library
+        ),
+        scene.collection,
+    )
+
+
 def new_collection(
     terrain: bpy.types.Object, suffix: str, parent: bpy.types.Collection
 ) -> bpy.types.Collection:

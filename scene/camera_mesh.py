@@ -49,6 +49,7 @@ class CameraMesh(Build):
             shots.of(terrain, scene, cameras, as_posed=bool(camera) and not frames),
             list(cameras),
         )
+        self._radius = shot.radius
         taken, self.outdated = _taken(terrain, scene)
         self._settings, self._views = settings_stamp(terrain, scene), shot.views
         held = sorted((*place, *((min(zs), max(zs)) if zs else (0, 0))) for place, zs in taken.items())
@@ -71,22 +72,10 @@ class CameraMesh(Build):
         objects = builds.add_objects(terrain, collection, self.mesh.meshes)
         for obj in objects:
             meshes.attach(obj, terrain)
+            obj[meshes.VIEW_DISTANCE] = self._radius * terrain.karst.units_per_metre
             if chosen := materials.get(place_of(obj), materials.get(None)):
                 meshes.set_material(obj, chosen)
         return objects
-
-
-def home_of(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Collection:
-    """The terrain's own collection, so that view layers treat the two alike."""
-    inside = {scene.collection, *scene.collection.children_recursive}
-    return next(
-        (
-            home
-            for home in terrain.users_collection
-            if home in inside and not home.library and not home.override_library
-        ),
-        scene.collection,
-    )
 
 
 def _taken(terrain: bpy.types.Object, scene: bpy.types.Scene) -> tuple[dict, set[str]]:

@@ -171,6 +171,7 @@ def shading() -> bpy.types.NodeTree:
     )
     sky, incoming = tree.attribute("sky")[2], tree.node("NewGeometry")[4]
     level = tree.math("MULTIPLY", incoming, (1, 1, 0))
+    view_distance = tree.math("MAXIMUM", view_distance, tree.attribute(meshes.VIEW_DISTANCE, "OBJECT")[2])
     distance = tree.node("CameraData")[2] * tree.math("LENGTH", level) / view_distance
     clear = (1 - tree.ramp(RAMPS["fog"], distance)) * tree.math("EXPONENT", distance * sky * -look.HAZE)
     fog = (1 - clear) * tree.node("LightPath")[0] * haze_amount

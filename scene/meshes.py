@@ -14,6 +14,9 @@ NORMAL = "custom_normal"
 PAINT = "paint_"  # and a layer's name. Only painted meshes and blocks have these attributes.
 ORIGIN = "karst_origin"  # an object property: where the mesh's origin is in the terrain, in metres
 BLOCK_SIZE = "karst_block_size"  # another: in metres, or 0 for smooth ground
+VIEW_DISTANCE = (
+    "karst_view_distance"  # another, in the mesh's units: a high camera's is more than the setting
+)
 _KINDS = {(): ("FLOAT", "value"), (3,): ("FLOAT_VECTOR", "vector"), (4,): ("FLOAT_COLOR", "color")}
 
 

@@ -7,7 +7,7 @@ import bpy
 from ..core.errors import KarstError
 from ..core.render_mesh import RenderMesh
 from . import adjustments, bakes, borrowing, builds, live, material, meshes, pins, sky, visibility
-from .camera_mesh import CameraMesh, home_of
+from .camera_mesh import CameraMesh
 from .stamps import MADE_FROM
 
 IS_TEMPORARY = "karst_for_render"  # a collection property
@@ -15,16 +15,26 @@ IS_TEMPORARY = "karst_for_render"  # a collection property
 _last: dict[int, tuple[str, RenderMesh]] = {}  # by terrain, for the next render of the same shot
 
 
-def add(scene: bpy.types.Scene) -> Iterator[float]:
+def add(scenes: list[bpy.types.Scene]) -> Iterator[float]:
     """Yields its progress."""
     remove()
-    rendered = visibility.rendered(scene)
-    uids = [terrain.session_uid for terrain in live.terrains() if terrain in rendered]
-    for uid in _last.keys() - set(uids):
+    live.state.render_notes.clear()
+    jobs: dict[int, bpy.types.Scene] = {}
+    for scene in reversed(scenes):
+        rendered = visibility.rendered(scene)
+        jobs |= {terrain.session_uid: scene for terrain in live.terrains() if terrain in rendered}
+        for collection in {obj.instance_collection for obj in rendered} - {None}:
+            for terrain in set(live.terrains()).intersection(collection.all_objects):
+                if bakes.of(terrain) is None:
+                    _note(
+                        terrain.session_uid,
+                        f"'{terrain.name}' renders in a collection instance only if it is baked",
+                    )
+    for uid in _last.keys() - jobs.keys():
         del _last[uid]
-    for done, uid in enumerate(uids):
+    for done, (uid, scene) in enumerate(jobs.items()):
         try:
-            yield from ((done + share) / len(uids) for share in _add(uid, scene))
+            yield from ((done + share) / len(jobs) for share in _add(uid, scene))
         except KarstError as error:
             _note(uid, f"The render has no terrain: {error}")
 
@@ -35,10 +45,11 @@ def _note(uid: int, text: str) -> None:
 
 
 def _add(uid: int, scene: bpy.types.Scene) -> Iterator[float]:
-    live.state.render_notes.pop(uid, None)
     if (terrain := live.find(uid)) is None:
         return
     pins.refresh(terrain)
+    for pin in pins.too_large(terrain):
+        _note(uid, f"'{pin.name}' is empty, because it is too large for this voxel size")
     build, bake = CameraMesh(terrain, scene), bakes.of(terrain)
     baked = bakes.objects_in(bake)
     is_baked = bool(baked and bake and bake.get(MADE_FROM) == build.stamp) and visibility.rendered(
@@ -72,17 +83,27 @@ def _stand_in(terrain: bpy.types.Object, scene: bpy.types.Scene, build: CameraMe
     )
     if baked:
         _note(uid, f"The bake of '{terrain.name}' is out of date, so a fresh mesh was rendered")
-    if build.mesh.coarseness > 1:
+    if build.mesh.triangles > terrain.karst.max_triangles * 1e6:
+        _note(uid, f"The camera's path needs {build.mesh.triangles:,} triangles, which is past Max Triangles")
+    elif build.mesh.coarseness > 1:
         _note(
             uid,
             f"To fit Max Triangles, the mesh was {build.mesh.coarseness:.1f} times as coarse as asked for",
         )
     for obj in baked:
         borrowing.borrow(obj, "hide_render", True)
-    collection = builds.new_collection(terrain, "(render)", home_of(terrain, scene))
+    collection = builds.new_collection(terrain, "(render)", builds.home_of(terrain, scene))
     collection[IS_TEMPORARY] = collection.is_runtime_data = collection.hide_viewport = True
     for obj in build.add_objects(terrain, collection, bakes.materials_of(terrain)):
         obj.is_runtime_data = obj.data.is_runtime_data = True
+        if terrain.animation_data:
+            _hide_with(obj, terrain)
+
+
+def _hide_with(obj: bpy.types.Object, terrain: bpy.types.Object) -> None:
+    driver = obj.driver_add("hide_render").driver
+    driver.type, (target, *_) = "SUM", driver.variables.new().targets
+    target.id, target.data_path = terrain, "hide_render"
 
 
 def remove() -> None:

@@ -15,7 +15,7 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from . import compiler, live
+from . import compiler, live, visibility
 
 POLL_INTERVAL, SLICE = 0.05, 0.1  # s
 PATIENCE = 30.0  # s without a sign of the main thread, which may itself be waiting for the render to stop
@@ -34,6 +34,7 @@ class _State:
     request: Request | None = None
     listening: bool = False
     frames: range | None = None  # that the render's objects serve, while there are any
+    inner: frozenset[int] = frozenset()  # the scenes that this render renders in turn
     extra_frame: int = 0  # and one more
 
 
@@ -49,14 +50,16 @@ def _prepare(scene: bpy.types.Scene) -> Iterator[float]:
     from . import render_objects, shots
 
     state.frames, state.extra_frame = shots.whole_range(scene), scene.frame_current
-    yield from render_objects.add(scene)
+    scenes = visibility.scenes_in(scene)
+    state.inner = frozenset(each.session_uid for each in scenes[1:])
+    yield from render_objects.add(scenes)
 
 
 def _clear_up() -> None:
     if state.frames is not None:
         from . import render_objects
 
-        state.frames = None
+        state.frames, state.inner = None, frozenset()
         render_objects.remove()
         live.redraw()
 
@@ -67,6 +70,8 @@ def _on_main_thread() -> bool:
 
 @persistent
 def before_render(scene: bpy.types.Scene, *_: Any) -> None:
+    if scene.session_uid in state.inner:
+        return
     if _on_main_thread():
         for _progress in _prepare(scene):
             pass
@@ -91,8 +96,8 @@ def before_frame(scene: bpy.types.Scene, *_: Any) -> None:
 
 
 @persistent
-def after_render(*_: Any) -> None:
-    if _on_main_thread():
+def after_render(scene: bpy.types.Scene, *_: Any) -> None:
+    if _on_main_thread() and scene.session_uid not in state.inner:
         _clear_up()
 
 

@@ -162,7 +162,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     max_triangles: FloatProperty(
         name="Max Triangles",
         description="Millions of triangles that the render mesh may have. It is made coarser to fit",
-        min=0.25,
+        min=1.0,
         max=200.0,
         default=6.0,
         step=100,

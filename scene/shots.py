@@ -15,6 +15,10 @@ from . import live, stamps, visibility
 
 MAX_VIEWS, MAX_POSES = 256, 64  # frames at which a camera, and a moving prop, is looked at
 LARGEST_PROP = 100.0  # m. What is wider is scenery, such as water, and needs no ground kept for it.
+SIGHT, FURTHEST_SIGHT = (
+    3.0,
+    100_000.0,
+)  # a high camera sees at least this many times its height, up to these metres
 SOLID_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD"}
 
 
@@ -90,7 +94,7 @@ def of(
     eyes, pixels, planes, centres = np.split(views, [3, 5, 21], axis=1)
     return Shot(
         Views(eyes, pixels, planes.reshape(-1, 4, 4), np.unique(centres.reshape(-1, 2), axis=0)),
-        settings.far_radius,
+        max(settings.far_radius, min(SIGHT * (eyes[:, 2] * (pixels[:, 1] > 0)).max(), FURTHEST_SIGHT)),
         settings.render_detail,
         boxes,
     )

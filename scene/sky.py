@@ -5,7 +5,7 @@ import math
 import bpy
 
 from ..core import daylight
-from . import sun
+from . import sun, visibility
 from .nodes import Tree
 
 WORLD_LIGHT, HORIZON = (
@@ -43,6 +43,8 @@ def follow(terrain: bpy.types.Object) -> None:
     """Recolour them if the look has changed, or the sun has risen or sunk."""
     look, towards, lamp = terrain.karst.look, sun.direction(terrain), sun.lamp_of(terrain)
     stamp, colours = f"{look} {towards[2]:.4f}", daylight.palette(look, towards)
+    if lamp and visibility.can_move(lamp):  # one colour must serve all frames
+        stamp, colours = f"{look} animated", daylight.LOOKS[look]
     if lamp and sun.OURS in lamp.data and _is_due(lamp.data, stamp):
         if brightest := max(colours.sun):
             lamp.data.color = [channel / brightest for channel in colours.sun]

@@ -74,7 +74,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
     stream.follow(field, extent, stream.view if settings.freeze else view, torches)
     if stream.waiting and budget:
         stream.work(started + COMPUTE_SHARE * (max(budget, FIRST_BUDGET) if is_new else budget))
-    if extent.pinned and not stream.waiting and uid not in live.state.drafts:
+    if not stream.waiting and uid not in live.state.drafts:
         pins.refresh(terrain)
     # The viewport shader needs no objects. Those near the view are there for snapping.
     is_traced = _is_cycles_showing()

@@ -114,8 +114,10 @@ def take() -> Iterator[None]:
     yield from ui.until(ui.compiler.ready_now, seconds=240)
     bpy.context.preferences.system.anisotropic_filter = "FILTER_4"
     ui.viewport().overlay.show_extras = ui.viewport().overlay.show_cursor = False
+    ui.viewport().overlay.show_text = False
     yield from show_brushes()
     yield from show_light_and_styles()
+    ui.viewport().overlay.show_text = True
 
     terrain = add("alpine", 0)
     ui.viewport().show_region_ui = True

@@ -95,9 +95,9 @@ def test_the_mesh_is_sized_in_pixels_with_real_relief_and_coarser_out_of_view():
 def test_the_triangle_budget_holds_and_leaves_the_horizon():
     terrain = scenes.small("alpine")
     bpy.context.scene.render.resolution_x = bpy.context.scene.render.resolution_y = 8000
-    terrain.settings.max_triangles = 0.6
+    terrain.settings.max_triangles = 1.2
     objects = terrain.build(camera=scenes.camera((0, 0, 30), (0, 200, 0)))
-    assert 200_000 < sum(len(obj.data.polygons) for obj in objects) <= 600_000
+    assert 400_000 < sum(len(obj.data.polygons) for obj in objects) <= 1_200_000
     assert scenes.mesh_height(-3500, 0) is not None
 
 
@@ -231,3 +231,67 @@ def test_saving_a_baked_copy_leaves_the_open_file_as_it_was(tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "farm.blend"))
     assert scenes.mesh_height(0, 3000) == pytest.approx(0, abs=0.2)
     assert bakes.seems_current(api.get_terrain().object, bpy.context.scene)
+
+
+def test_a_pin_survives_duplicates_and_a_voxel_size_too_small_for_it(tmp_path):
+    terrain = scenes.small()
+    terrain.settings.voxel_size, bpy.context.scene.render.film_transparent = 8, True
+    pin = terrain.pin(((-200, -200, 0), (200, 200, 1)))
+    count, copy = len(pin.data.vertices), pin.copy()
+    copy.name, copy.hide_render = "A copy", True
+    bpy.context.scene.collection.objects.link(copy)
+    scenes.camera((0, 0, 4), (0, 40, 4))
+    for terrain.settings.voxel_size, vertices in ((8, count), (0.25, 0), (8, count)):
+        assert scenes.rendered("CYCLES", tmp_path)[:23, :, 3].min() > 0.99
+        assert len(pin.data.vertices) == vertices
+    assert "karst_pinned" not in copy
+
+
+def test_a_scene_strip_gets_its_terrain(tmp_path):
+    scenes.small()
+    scenes.camera((0, 0, 4), (0, 40, 4))
+    shot, edit = bpy.context.scene, bpy.data.scenes.new("Edit")
+    shot.render.engine, shot.render.film_transparent = "CYCLES", True
+    shot.cycles.samples, shot.cycles.use_denoising = 1, False
+    editor = edit.sequence_editor_create()
+    (editor.strips if hasattr(editor, "strips") else editor.sequences).new_scene("Shot", shot, 1, 1)
+    edit.render.resolution_x, edit.render.resolution_y, edit.frame_end = 64, 48, 2
+    edit.render.filepath, before = str(tmp_path / "cut"), contents()
+    bpy.ops.render.render(animation=True, scene="Edit")
+    assert contents() == before
+    alpha = np.array(bpy.data.images.load(str(tmp_path / "cut0002.png")).pixels[:])[3::4]
+    assert alpha.reshape(48, 64)[:22].min() == 1
+
+
+def test_a_terrain_and_a_sun_that_are_keyframed_to_appear_do(tmp_path):
+    terrain, scene = scenes.small(), bpy.context.scene
+    scenes.camera((0, 0, 40), (0, 1, 0))
+    sky.add(terrain.object, scene)
+    for frame, hour in ((2, 12), (1, 0)):
+        terrain.settings.time_of_day, terrain.object.hide_render = hour, frame == 1
+        bpy.data.objects["Sun"].keyframe_insert("rotation_euler", frame=frame)
+        terrain.object.keyframe_insert("hide_render", frame=frame)
+    scene.frame_set(2)
+    scene.frame_end, scene.render.film_transparent = 2, True
+    noon = scenes.rendered("CYCLES", tmp_path).mean(axis=(0, 1))
+    scene.frame_set(1)
+    scene.render.filepath = str(tmp_path / "day")
+    bpy.ops.render.render(animation=True)
+    first, second = (
+        np.reshape(bpy.data.images.load(str(tmp_path / f"day000{frame}.exr")).pixels[:], (-1, 4))
+        for frame in (1, 2)
+    )
+    assert first[:, 3].max() == 0
+    np.testing.assert_allclose(second.mean(axis=0), noon, rtol=0.03)
+    assert noon[1] > 0.1
+
+
+@pytest.mark.any_version
+def test_a_very_high_camera_sees_ground_and_a_tight_budget_never_buries_a_low_one(tmp_path):
+    terrain, camera = scenes.small("alpine", 7), scenes.camera((0, -8000, 8000), (0, 0, 0))
+    sky.add(terrain.object, bpy.context.scene)
+    assert scenes.rendered("CYCLES", tmp_path)[16:32, :, :3].std(axis=(0, 1)).min() > 0.03
+    terrain.settings.max_triangles, terrain.settings.far_radius = 1, 50000
+    camera.location = (0, 0, terrain.height([(0, 0)])[0] + 2)
+    assert sum(len(obj.data.polygons) for obj in terrain.bake()) <= 1_000_000
+    assert scenes.mesh_height(0.3, 0.3) == pytest.approx(camera.location.z - 2, abs=0.3)
