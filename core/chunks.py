@@ -1,7 +1,7 @@
 """The unlit chunks of one field, each sampled and meshed once."""
 
+import math
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -80,6 +80,7 @@ class Chunks:
         self._surveys: dict[ColumnKey, Survey] = {}  # no edit changes these
         self._patches: dict[ColumnKey, Patch] = {}
         self._layouts: dict[ColumnKey, Layout] = {}
+        self._levels: set[int] = set()  # of all columns so far
 
     def voxel(self, level: int) -> float:
         return self._voxel_size * 2**level
@@ -111,6 +112,7 @@ class Chunks:
             heights = sorted(
                 {z for low, high in (ends // CHUNK).astype(int).tolist() for z in range(low, high + 1)}
             )
+            self._levels.add(key.level)
             layout = self._layouts[key] = Layout(heights, patch.underground / voxel)
         return layout
 
@@ -161,9 +163,9 @@ class Chunks:
 
     def inherit(self, older: "Chunks", boxes: Sequence[Box]) -> None:
         """Take over from a field that differs only within `boxes`."""
-        self._surveys, self._made = older._surveys, dict(older._made)
+        self._surveys, self._levels, self._made = older._surveys, older._levels, dict(older._made)
         self._patches, self._layouts = dict(older._patches), dict(older._layouts)
-        for key, indices in self.near(boxes, list(self._layouts.keys() | self._patches.keys())).items():
+        for key, indices in self.near(boxes, self._layouts).items():
             voxel = self.voxel(key.level)
             spans = [(boxes[i][0][2] / voxel - self._steps[-1], boxes[i][1][2] / voxel + 1) for i in indices]
             kept = self._made.get(key, {}).items()
@@ -174,19 +176,37 @@ class Chunks:
             }
 
     def near(
-        self, boxes: Sequence[Box], keys: Sequence[ColumnKey], margin: float = 1e-3
+        self, boxes: Sequence[Box], keys: Collection[ColumnKey], margin: float = 1e-3
     ) -> dict[ColumnKey, list[int]]:
         """The columns with a sample within `margin` of a box, measured level, and which boxes."""
         found: dict[ColumnKey, list[int]] = {}
-        if boxes and keys:
-            places, ends = np.fromiter(chain(*keys), int).reshape(-1, 1, 3), np.array(boxes)[..., :2]
+        if not boxes:
+            return found
+        ends = np.array(boxes)[..., :2] + np.array([[-margin], [margin]])
+        if candidates := self._candidates(
+            ends[:, 0].min(axis=0).tolist(), ends[:, 1].max(axis=0).tolist(), keys
+        ):
+            places = np.array(candidates)[:, None]
             voxels = self._voxel_size * 2.0 ** places[..., :1]
             lows, highs = ((places[..., 1:] * CHUNK + step) * voxels for step in self._steps[[0, -1]])
-            gaps = np.maximum(ends[:, 0].min(axis=0) - highs, lows - ends[:, 1].max(axis=0))
-            rows = np.flatnonzero((gaps <= margin).all(axis=2))  # most are near none
-            gaps = np.maximum(ends[:, 0] - highs[rows], lows[rows] - ends[:, 1])
-            for row, box in np.argwhere((gaps <= margin).all(axis=2)).tolist():
-                found.setdefault(keys[rows[row]], []).append(box)
+            for row, box in np.argwhere(((ends[:, 0] <= highs) & (ends[:, 1] >= lows)).all(axis=2)).tolist():
+                found.setdefault(candidates[row], []).append(box)
+        return found
+
+    def _candidates(
+        self, low: list[float], high: list[float], keys: Collection[ColumnKey]
+    ) -> list[ColumnKey]:
+        """At least those near a rectangle. A stroke's is small, and a view has thousands of keys."""
+        found = []
+        for level in self._levels:
+            width = self.width(level)
+            xs, ys = (
+                range(math.floor(a / width - 0.1), math.floor(b / width + 0.1) + 1)
+                for a, b in zip(low, high, strict=True)
+            )
+            if len(xs) * len(ys) > len(keys):
+                return list(keys)
+            found += [ColumnKey(level, x, y) for x in xs for y in ys if (level, x, y) in keys]
         return found
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:

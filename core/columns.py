@@ -130,11 +130,11 @@ class Pipeline:
         self._chunks.inherit(older._chunks, boxes)
         self._lighting.inherit(older._lighting, boxes)
 
-    def reshaped_by(self, boxes: Sequence[Box], keys: Sequence[ColumnKey]) -> list[ColumnKey]:
+    def reshaped_by(self, boxes: Sequence[Box], keys: Collection[ColumnKey]) -> list[ColumnKey]:
         return list(self._chunks.near(boxes, keys))
 
     def relit_since(
-        self, older: "Pipeline", boxes: Sequence[Box], keys: Sequence[ColumnKey]
+        self, older: "Pipeline", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
         return self._lighting.differs_in(older._lighting, boxes, keys)
 

@@ -156,7 +156,7 @@ class Stream:
     def _reshape(self, field: Field) -> list[ColumnKey]:
         """All of an edit's columns change at once, whatever the time, so that no crack shows."""
         old, self.pipeline = self.pipeline, Pipeline(field, *self.extent.meshing, self.torches)
-        boxes, shown = changed_boxes(old.field, field), list(self.columns)
+        boxes, shown = changed_boxes(old.field, field), self.columns
         self.pipeline.inherit(old, boxes)
         touched = self.pipeline.reshaped_by(boxes, shown)
         self.pipeline.prepare(touched)

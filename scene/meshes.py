@@ -47,7 +47,10 @@ def fill(obj: bpy.types.Object, mesh: Mesh, space: Space) -> None:
             ):
                 _write(data, f"{PAINT}{name}", shares)
         else:
-            data.shade_flat()
+            # `shade_flat` goes face by face.
+            attributes.new("sharp_face", "BOOLEAN", "FACE").data.foreach_set(
+                "value", np.ones(len(mesh.triangles), bool)
+            )
             for index, name in enumerate(LAYERS):
                 _write(data, f"{PAINT}{name}", (mesh.materials == index).astype(np.float32), "FACE")
         relight(obj, mesh)

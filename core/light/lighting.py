@@ -99,7 +99,7 @@ class Lighting:
         }
 
     def differs_in(
-        self, older: "Lighting", boxes: Sequence[Box], keys: Sequence[ColumnKey]
+        self, older: "Lighting", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
         """The columns whose light an edit within `boxes`, or a change of torches, can reach."""
         voxel = self._chunks.voxel(0)
@@ -111,7 +111,7 @@ class Lighting:
             if changed := [*moved, *self._torches.changed_by(boxes, level)]:
                 found.update(
                     self._chunks.near(
-                        torches.bounds(changed).tolist(), [key for key in keys if key.level == level]
+                        torches.bounds(changed).tolist(), {key for key in keys if key.level == level}
                     )
                 )
         return found

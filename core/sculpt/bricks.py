@@ -112,6 +112,10 @@ class Sculpt:
         ends = [(x, y, min(stack), x + 1, y + 1, max(stack) + 1) for (x, y), stack in stacks]
         return np.array(ends).reshape(-1, 2, 3) * self.brick_size
 
+    @cached_property
+    def _pages_along_axes(self) -> tuple[set[int], set[int]]:
+        return {x for x, _ in self.pages}, {y for _, y in self.pages}
+
     def stack(self, place: Place) -> Mapping[int, Brick]:
         """The bricks above one another at an (x, y), by z."""
         return self.pages.get(page_of(place), {}).get(place, {})
@@ -154,10 +158,13 @@ class Sculpt:
         """The bricks above and below the points of a level grid."""
         if not self.pages:
             return {}
-        # A coarse grid passes most bricks by.
-        places = product(
-            *(np.unique(np.floor(axis / self.brick_size)).astype(int).tolist() for axis in (xs, ys))
+        # A coarse grid passes most bricks by, and reaches far past all of them.
+        size, (across, along) = self.brick_size, self._pages_along_axes
+        columns, rows = (
+            {index for at in axis.tolist() if (index := math.floor(at / size)) // PAGE in pages}
+            for axis, pages in ((xs, across), (ys, along))
         )
+        places = product(columns, rows)
         return {(x, y, z): brick for x, y in places for z, brick in self.stack((x, y)).items()}
 
     def grouped(self, points: np.ndarray) -> Iterator[tuple[tuple, np.ndarray]]:

@@ -39,10 +39,12 @@ def bench_views() -> None:
         while streaming.tick(0.1):
             pass
         bpy.context.view_layer.update()
+        meshes = live.state.streams[terrain.object.session_uid].meshes.values()
+        assert (sum(mesh.light.torch is not None for mesh in meshes) > 100) == lit
 
     others = [style for style in STYLES if style != "SMOOTH"]
     plain, lit, *styled = timing.best_of(
-        3, view, lambda: view(lit=True), *(lambda style=style: view(style) for style in others), before=clear
+        2, view, lambda: view(lit=True), *(lambda style=style: view(style) for style in others), before=clear
     )
     timing.row(f"The default view with {TORCHES} torches", lit, "The same with none", plain, 1 / 1.5)
     for style, seconds in zip(others, styled, strict=True):
