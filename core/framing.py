@@ -90,8 +90,10 @@ class Framing:
         voxel, (middles, halves) = width / 32, self._boxes(corners, width)
         distances = np.linalg.norm((abs(middles - views.eyes[:, None]) - halves).clip(0), axis=2)
         # A margin that grows with the column, so that detail fades out beside the picture.
-        reach = views.planes[..., :3] @ middles.T + abs(views.planes[..., :3]) @ (halves + width / 2).T
-        in_view = (reach + views.planes[..., 3:] >= 0).all(axis=1)
+        # The planes' sum faces forwards, and rules out large boxes behind the eye.
+        planes = np.concatenate([views.planes, views.planes.sum(axis=1, keepdims=True)], axis=1)
+        reach = planes[..., :3] @ middles.T + abs(planes[..., :3]) @ (halves + width / 2).T
+        in_view = (reach + planes[..., 3:] >= -1e-3).all(axis=1)
         wanted = (
             (views.pixels[:, :1] + views.pixels[:, 1:] * distances) * self._shot.voxel_pixels * coarseness
         )

@@ -76,7 +76,7 @@ def rendered(engine, folder, size=(64, 48)):
     """Linear RGBA, bottom row first."""
     scene = bpy.context.scene
     scene.render.engine, scene.cycles.use_denoising = engine, False
-    scene.cycles.samples, scene.eevee.taa_render_samples = 8, 2
+    scene.cycles.samples, scene.eevee.taa_render_samples = 8, 1
     scene.render.resolution_x, scene.render.resolution_y = size
     scene.render.image_settings.file_format, scene.render.filepath = "OPEN_EXR", str(folder / "render.exr")
     scene.render.image_settings.color_mode = "RGBA"

@@ -105,12 +105,14 @@ class TestRun:
 
     def _test_in_blender(self, blender: blenders.Blender) -> bool:
         packages = environments.package_folder("pytest", python_version=OLDEST_PYTHON)
-        # The core knows nothing of Blender, so the oldest Python and the newest bracket it.
         is_newest = blender == self._blenders[-1]
-        folders = "tests/core tests/blender" if is_newest else "tests/blender"
+        folders = (
+            "tests/core tests/blender" if is_newest and "KARST_THOROUGH" in os.environ else "tests/blender"
+        )
+        left_out = ["any_version"] * (not is_newest) + ["thorough"] * ("KARST_THOROUGH" not in os.environ)
         status = blender.run(
             *("-b", "--python-exit-code", "1", "-P", "tests/run_in_blender.py", "--"),
-            *(() if is_newest else ("-m", "not any_version")),
+            *("-m", " and ".join(f"not {marker}" for marker in left_out)),
             *self._pytest_options(folders),
             profile=profiles.prepare(blender),
             variables={"KARST_PYTEST_PACKAGES": str(packages)},

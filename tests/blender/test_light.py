@@ -77,7 +77,7 @@ def test_builds_bake_the_torches_that_render_in_the_terrain_s_own_space():
 
 @pytest.mark.parametrize(
     ("engine", "style"),
-    [("CYCLES", "BLOCKS"), pytest.param(scenes.EEVEE, "SMOOTH", marks=pytest.mark.any_version)],
+    [("CYCLES", "BLOCKS"), pytest.param(scenes.EEVEE, "SMOOTH", marks=pytest.mark.thorough)],
 )
 def test_renders_light_a_cave_with_a_torch_once(engine, style, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, -9), (0, 9, -9))

@@ -33,7 +33,7 @@ def real_sky():
     [
         ("CYCLES", "real"),
         (scenes.EEVEE, "real"),
-        pytest.param(scenes.EEVEE, "karst", marks=pytest.mark.any_version),
+        pytest.param(scenes.EEVEE, "karst", marks=pytest.mark.thorough),
     ],
 )
 def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_lamp_lights(
@@ -65,7 +65,7 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
     assert lamp.transmission_factor == 1
 
 
-@pytest.mark.parametrize("engine", ["CYCLES", pytest.param(scenes.EEVEE, marks=pytest.mark.any_version)])
+@pytest.mark.parametrize("engine", ["CYCLES", pytest.param(scenes.EEVEE, marks=pytest.mark.thorough)])
 def test_distant_ground_fades_into_any_sky(engine, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, 300), (0, 3000, 0))
     sky.add(terrain.object, bpy.context.scene)

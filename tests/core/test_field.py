@@ -89,8 +89,8 @@ def test_alpine_has_mountains_and_an_origin_in_a_valley(seed):
 def test_cliffs_overhang_unless_that_is_switched_off():
     def overhanging(field):
         points = near_the_ground(field, 2000, 8)
-        ground = field.survey(*points.T.copy()[:2])[0]
-        meshes = meshes_round(field, points[np.argmax(ground.slope_x * ground.flank)])
+        ground = alpine().survey(*points.T.copy()[:2])[0]
+        meshes = meshes_round(field, points[np.argmax(ground.slope_x * ground.crag)])
         return (joined(meshes, "normals")[:, 2] < -0.15).mean()
 
     assert overhanging(alpine(cave_radius=0.0)) > 0.02

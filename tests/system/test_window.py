@@ -22,8 +22,6 @@ def play(blender, scenario, folder, **options):
         "viewing.shading_occlusion_snapping_and_idleness",
         "rendering.f12_animation_and_cancelling",
         "lighting.shadows_torches_and_blocks",
-        "sculpting.brushes_and_keys",
-        "sculpting.walk_and_fly",
     ],
 )
 def test_scenario(blender, scenario, tmp_path):
@@ -35,6 +33,8 @@ def test_scenario(blender, scenario, tmp_path):
     "scenario",
     [
         "viewing.flight_shows_no_background_below_the_skyline",
+        "sculpting.brushes_and_keys",
+        "sculpting.walk_and_fly",
         "sculpting.every_kind_of_view",
         "sculpting.tunnel_on_foot",
         "sculpting.autosave_during_a_long_walk",
