@@ -10,7 +10,7 @@ from .surface import Surface
 
 WIDTHS = (1.9, 0.93, 0.45)  # m; the widest has the full height, and the others less in proportion
 VOXELS_A_BUMP = 3.5
-GENTLE = 0.35  # the share that open, level ground gets. Cliffs and caves get all.
+GENTLE = 0.6  # the share that open, level ground gets. Cliffs and caves get all.
 CALM, CALMING = 0.15, 0.6  # m round a prop where there is none, and over which it comes back
 
 

@@ -88,7 +88,9 @@ def test_the_mesh_is_sized_in_pixels_with_real_relief_and_coarser_out_of_view():
     for distance in (43, 301, 1501):
         assert 2 * pixel * distance < spacing_at((0.3 + distance / 9, distance)) <= 8 * pixel * distance
     assert spacing_at((5, -43)) > 1.9 * spacing_at((5, 43))
-    assert 0.01 < np.std([scenes.mesh_height(x, 8) for x in np.arange(-2, 2, 0.1)]) < 0.1
+    assert (
+        0.01 < np.std([scenes.mesh_height(x, y) for x in np.arange(-2, 2, 0.3) for y in range(6, 12)]) < 0.1
+    )
 
 
 @pytest.mark.any_version

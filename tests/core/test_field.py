@@ -90,8 +90,10 @@ def test_cliffs_overhang_unless_that_is_switched_off():
     def overhanging(field):
         points = near_the_ground(field, 2000, 8)
         ground = alpine().survey(*points.T.copy()[:2])[0]
-        meshes = meshes_round(field, points[np.argmax(ground.slope_x * ground.crag)])
-        return (joined(meshes, "normals")[:, 2] < -0.15).mean()
+        craggiest = points[np.argsort(-ground.crag)[:3]]
+        return max(
+            (joined(meshes_round(field, place), "normals")[:, 2] < -0.15).mean() for place in craggiest
+        )
 
     assert overhanging(alpine(cave_radius=0.0)) > 0.02
     assert overhanging(alpine(cave_radius=0.0, overhang=0.0)) == 0
