@@ -44,16 +44,11 @@ class Build:
     """Work in slices, so that an operator can show progress and cancel. Only `finish` changes the file."""
 
     steps: Iterator[float]  # yields the progress
-    progress = 0.0
 
     def work(self, seconds: float = math.inf) -> bool:
         """True when all is ready for `finish`."""
         deadline = time.perf_counter() + seconds
-        for progress in self.steps:
-            self.progress = progress
-            if time.perf_counter() >= deadline:
-                return False
-        return True
+        return all(time.perf_counter() < deadline for _ in self.steps)
 
     def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         raise NotImplementedError

@@ -34,8 +34,8 @@ class _State:
     request: Request | None = None
     listening: bool = False
     frames: range | None = None  # that the render's objects serve, while there are any
-    inner: frozenset[int] = frozenset()  # the scenes that this render renders in turn
     extra_frame: int = 0  # and one more
+    inner: frozenset[int] = frozenset()  # the scenes that this render renders in turn
 
 
 state = _State()
