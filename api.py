@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice, product
+from os import PathLike
 from typing import Any, NamedTuple
 
 import bpy
@@ -10,15 +11,40 @@ from mathutils import Vector
 
 from .core import rays
 from .core.block_ground import Solid, solid
+from .core.erosion.simulation import Weather
 from .core.errors import KarstError
 from .core.field.field import Field
-from .core.limits import MAX_BRUSH_RADIUS, MAX_FRAMES, MAX_RAY_LENGTH, MAX_TORCH_REACH
-from .core.look import LAYERS
+from .core.limits import (
+    EROSION_CELL_SIZES,
+    MAX_BRUSH_RADIUS,
+    MAX_FRAMES,
+    MAX_RAY_LENGTH,
+    MAX_TORCH_REACH,
+    TALUS_ANGLES,
+)
+from .core.plants.models import MODELS
+from .core.presets import PLANTS
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
-from .scene import arguments, editing, live, loose, material, pins, sculpt_store, seating, terrains, torches
+from .core.shading.layers import LAYERS
+from .scene import (
+    arguments,
+    editing,
+    live,
+    loose,
+    material,
+    pbr_images,
+    pins,
+    presets,
+    sculpt_store,
+    seating,
+    terrains,
+    thumbnails,
+    torches,
+)
 from .scene.bakes import Bake, CameraBuild
 from .scene.builds import BoxBuild, Build
+from .scene.eroding import Eroding
 from .scene.space import Space
 
 __all__ = ["Hit", "KarstError", "Terrain", "add_terrain", "get_terrain"]
@@ -126,6 +152,7 @@ class Terrain:
         erase: bool = False,
         height: float | None = None,
         normal: Any = (0, 0, 1),
+        density: float = 0.0,
     ) -> None:
         """Sweep a brush, by default of 4 m, along the points. `docs/sculpting.md` says what each one does."""
         space, kind = self._snapshot()[1], arguments.choice(brush, "brush", KINDS)
@@ -150,10 +177,71 @@ class Terrain:
             bool(erase),
             tuple(plane_point.tolist()),
             tuple(space.direction_to_terrain(arguments.direction(normal, "normal")).tolist()),
+            density=arguments.number(density, "density", 0, 2),
         )
         settings = editing.fitted(self.object, settings)
         stroke = Stroke(editing.begin(self.object, settings), settings)
         editing.commit(self.object, stroke.extend(path, arguments.shares(pressure, "pressure", len(path))))
+
+    def apply_preset(self, preset: str) -> None:
+        """The seed, the sculpt, and your own images and plants stay."""
+        terrains.check_editable(self.object)
+        presets.apply(self.object, presets.values_of(preset))
+
+    def save_preset(self, name: str, *, overwrite: bool = False) -> None:
+        """Keep the landscape's settings under a name, for all files."""
+        thumbnails.save(self.object, presets.save(self.object, name, overwrite=overwrite).with_suffix(".png"))
+
+    def erode(self, box: Any, **options: Any) -> None:
+        """Let water and rockfall work on the ground above and below a box. See `plan_erosion`."""
+        self.plan_erosion(box, **options).finish(self.object)
+
+    def plan_erosion(
+        self,
+        box: Any,
+        *,
+        water: float = Weather().water,
+        rockfall: float = Weather().rockfall,
+        talus_angle: float = Weather().talus_angle,
+        cell_size: float | None = None,
+    ) -> Build:
+        """`erode` in slices, as `plan_build` is."""
+        space = self._snapshot()[1]
+        weather = Weather(
+            arguments.number(water, "water", 0, 1),
+            arguments.number(rockfall, "rockfall", 0, 1),
+            arguments.number(talus_angle, "talus_angle", TALUS_ANGLES[0] - 1e-6, TALUS_ANGLES[1] + 1e-6),
+        )
+        if cell_size is not None:
+            cell_size = (
+                arguments.number(cell_size, "cell_size", *np.multiply(EROSION_CELL_SIZES, space.scale))
+                / space.scale
+            )
+        return Eroding(self.object, *_box(space, box), weather, cell_size)
+
+    def remove_erosion(self) -> None:
+        """Take the latest erosion away again."""
+        field = self._snapshot()[0]
+        if not field.erosions:
+            raise KarstError("The terrain has no erosion")
+        editing.commit(self.object, field.sculpt, field.erosions[:-1])
+
+    def add_plants(self, models: bpy.types.Collection | str) -> bpy.types.PropertyGroup:
+        """Scatter a collection, or one of Karst's own models. Returns its entry in `settings.plants`."""
+        terrains.check_editable(self.object)
+        if not isinstance(models, bpy.types.Collection):
+            model = arguments.choice(models, "models, unless it is a collection,", MODELS)
+            return presets.add_plant(self.object, {"name": model.title(), "model": model, **PLANTS[model]})
+        if self.object.name in models.all_objects:
+            raise KarstError(f"'{models.name}' holds the terrain itself")
+        plant = presets.add_plant(self.object, {"name": models.name})
+        plant.collection = models
+        return plant
+
+    def load_images(self, layer: str, paths: Iterable[str | PathLike]) -> list[str]:
+        """Give a material PBR images, told apart by their names. Returns the kinds that were found."""
+        terrains.check_editable(self.object)
+        return pbr_images.load(getattr(self.settings.layers, arguments.choice(layer, "layer", LAYERS)), paths)
 
     def add_torch(
         self, location: Any, color: Any = torches.COLOUR, reach: float | None = None

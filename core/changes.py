@@ -18,6 +18,7 @@ def changed_boxes(old: Field, new: Field) -> list[Box]:
         boxes = _stacked(keys, after.resolution)
     else:
         boxes = [_box(key, after.resolution, _changed_cells(before[key], after[key])) for key in keys]
+    boxes += [erosion.box for erosion in set(old.erosions).symmetric_difference(new.erosions)]
     if old.section != new.section:
         for section in filter(None, (old.section, new.section)):
             low, high = section.bounds

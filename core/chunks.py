@@ -8,8 +8,9 @@ import numpy as np
 
 from .changes import Box
 from .field.field import Field, Patch
-from .field.ground import Survey
 from .field.relief import FineRelief
+from .field.surface import normals_of
+from .field.survey import Survey
 from .mesh.block_materials import block_materials, painted
 from .mesh.blocks import blocks
 from .mesh.grid import CHUNK, SAMPLES, Surface, rock_rows
@@ -18,6 +19,8 @@ from .mesh.slopes import sample_limit
 from .mesh.surface_nets import surface_nets
 from .sculpt.bricks import TRUNCATION
 from .sculpt.sampling import paint_at
+from .shading.cover import Spot
+from .shading.layers import Climate
 from .styles import STYLES, Style
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
@@ -46,6 +49,7 @@ class ChunkKey(NamedTuple):
 class Chunk(NamedTuple):
     surface: Surface
     depth: np.ndarray
+    marks: np.ndarray
     paint: np.ndarray | None
     materials: np.ndarray | None  # of each triangle of blocks
     rock: np.ndarray  # the signs of its samples, as `rock_rows` gives them
@@ -70,10 +74,10 @@ class Chunks:
     """Two threads may make the same chunk, which only wastes the work."""
 
     def __init__(
-        self, field: Field, voxel_size: float, style: Style, snow_line: float, relief: FineRelief | None
+        self, field: Field, voxel_size: float, style: Style, climate: Climate, relief: FineRelief | None
     ) -> None:
         self._relief = relief if relief and relief.height else None
-        self._field, self._voxel_size, self.style, self._snow_line = field, voxel_size, style, snow_line
+        self._field, self._voxel_size, self.style, self._climate = field, voxel_size, style, climate
         # Where a chunk's samples lie, in voxels.
         self._steps = np.arange(-1, SAMPLES - 1 + style.extra_samples) + style.offset
         self._made: dict[ColumnKey, dict[int, Chunk]] = {}
@@ -92,14 +96,19 @@ class Chunks:
         """Whether the level leaves out what cannot be seen from afar."""
         return level > 0 and self.voxel(level) > FAR_VOXEL
 
-    def _patch(self, key: ColumnKey) -> Patch:
+    def axes(self, key: ColumnKey) -> tuple[np.ndarray, np.ndarray]:
+        """Where a column's samples lie, in metres."""
+        voxel = self.voxel(key.level)
+        return (key.x * CHUNK + self._steps) * voxel, (key.y * CHUNK + self._steps) * voxel
+
+    def patch(self, key: ColumnKey) -> Patch:
         if (patch := self._patches.get(key)) is None:
             voxel, field, survey = self.voxel(key.level), self._field, self._surveys.get(key)
-            xs, ys = (key.x * CHUNK + self._steps) * voxel, (key.y * CHUNK + self._steps) * voxel
+            xs, ys = self.axes(key)
             limit = sample_limit(voxel) if self.style.blocky else MESH_LIMIT * voxel
             limit += 2 * self._relief.height if self._relief and key.level < 0 else 0
             if survey is None and self.is_far(key.level):
-                survey = Survey.from_afar(field.landform, field.home, xs, ys, float(voxel))
+                survey = Survey.from_afar(field.land, xs, ys, float(voxel))
                 survey = survey.within(max(limit, TRUNCATION))
             patch = self._patches[key] = Patch(field, xs, ys, limit, survey)
             self._surveys[key] = patch.survey
@@ -107,7 +116,7 @@ class Chunks:
 
     def layout(self, key: ColumnKey) -> Layout:
         if (layout := self._layouts.get(key)) is None:
-            patch, voxel = self._patch(key), self.voxel(key.level)
+            patch, voxel = self.patch(key), self.voxel(key.level)
             ends = np.array(patch.spans) / voxel + np.array([self._steps[0] - 1, 1])
             heights = sorted(
                 {z for low, high in (ends // CHUNK).astype(int).tolist() for z in range(low, high + 1)}
@@ -126,7 +135,7 @@ class Chunks:
         return made[z]
 
     def _make(self, key: ColumnKey, z: int) -> Chunk:
-        patch, voxel, offset = self._patch(key), float(self.voxel(key.level)), self.style.offset
+        patch, voxel, offset = self.patch(key), float(self.voxel(key.level)), self.style.offset
         corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset
         xs, ys, zs = ((index * CHUNK + self._steps) * voxel for index in (key.x, key.y, z))
         samples = patch.sample(zs)
@@ -141,7 +150,7 @@ class Chunks:
             if patch.is_painted:
                 shares = paint_at(self._field.sculpt, (surface.positions + np.array(corner)) * voxel)
                 paint = shares if shares.any() else None
-        return Chunk(surface, patch.depth(corner, voxel, surface.positions), paint, materials, rock)
+        return Chunk(surface, *patch.at_vertices(corner, voxel, surface.positions), paint, materials, rock)
 
     def _materials(
         self, patch: Patch, corner: tuple, voxel: float, samples: np.ndarray, owners: np.ndarray
@@ -152,11 +161,11 @@ class Chunks:
         z, y, x = np.unravel_index(unique, samples.shape)
         places = np.column_stack([x, y, z]).astype(np.float32) - 1
         centres, ground = (places + np.array(corner)) * voxel, patch.survey.surface
-        up = 1 / np.sqrt(1 + ground.slope_x**2 + ground.slope_y**2).reshape(samples.shape[1:])[y, x]
-        # A large block is as shallow as a top of one metre would be.
-        depth = patch.depth(corner, voxel, places) - max(voxel - 1, 0)
+        depth, marks = patch.at_vertices(corner, voxel, places)
+        depth -= max(voxel - 1, 0)  # a large block is as shallow as a top of one metre would be
+        spot = Spot(centres, normals_of(ground, y * samples.shape[2] + x), depth[:, None], 1.0, marks)
         cover = (samples[z + 1, y, x] > 0) * (1 + (samples[z + 2, y, x] > 0))
-        materials = block_materials(centres, up, depth, cover, self._snow_line)
+        materials = block_materials(spot, cover, self._climate)
         if patch.is_painted:
             materials = painted(materials, paint_at(self._field.sculpt, centres))
         return materials[owner_of]

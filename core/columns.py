@@ -15,12 +15,13 @@ from .field.relief import FineRelief
 from .light.lighting import Lighting
 from .light.torches import Torch
 from .light.vertices import Vertices
-from .look import SNOW_LINE
 from .mesh import seams
 from .mesh.grid import CHUNK
 from .mesh.join import stacked
 from .mesh.mesh import Mesh
+from .shading.layers import TEMPERATE, Climate
 from .styles import STYLES
+from .water import Water
 
 UNDER_CAVES = 80.0  # m past the cave depth that the end of a tunnel can reach
 
@@ -30,22 +31,25 @@ class Column:
     key: ColumnKey
     chunks: dict[ChunkKey, Chunk]  # only those that the surface passes through
     mesh: Mesh  # all of them, lit
+    water: Mesh | None
 
 
 class Pipeline:
-    """Makes the columns of one field. Only blocks need the snow line, as their material is in the mesh."""
+    """Makes the columns of one field. Only blocks need the climate, as their material is in the mesh."""
 
     def __init__(
         self,
         field: Field,
         voxel_size: float,
         style: str = "SMOOTH",
-        snow_line: float = SNOW_LINE,
+        climate: Climate = TEMPERATE,
         torches: Iterable[Torch] = (),
         relief: FineRelief | None = None,
+        water_level: float | None = None,
     ) -> None:
         self.field, self.style = field, STYLES[style]
-        self._chunks = Chunks(field, voxel_size, self.style, snow_line, relief)
+        self._chunks = Chunks(field, voxel_size, self.style, climate, relief)
+        self._water = Water(field, self._chunks, water_level)
         self._lighting = Lighting(field, self._chunks, torches)
         self.is_far, self.heights = self._chunks.is_far, self._chunks.heights
 
@@ -85,11 +89,16 @@ class Pipeline:
             ),
             self._lighting.of(key, vertices),
             vertices.depth,
+            _joined(np.float32, (3,), (chunk.marks for chunk in parts)),
             stacked([chunk.paint for chunk in parts], [len(chunk.depth) for chunk in parts]),
             _joined(np.uint8, (), (chunk.materials for chunk in parts)) if self.style.blocky else None,
             voxel if self.style.blocky else 0.0,
         )
-        return Column(key, chunks, mesh)
+        return Column(key, chunks, mesh, self.water(key) if key.level >= 0 else None)
+
+    def water(self, key: ColumnKey) -> Mesh | None:
+        """For level 0 or coarser."""
+        return self._water.mesh(key)
 
     def closed(self, column: Column, where: seams.Seams) -> Mesh:
         """Its mesh, with walls where it meets other levels."""
@@ -105,9 +114,7 @@ class Pipeline:
         # Below any air of the neighbour's, which may have caves that this level has not.
         land, lowest = self.field.landform, self.heights(column.key)[0] * CHUNK * voxel
         caves = land.cave_depth + UNDER_CAVES if land.cave_radius else 0
-        return seams.closed(
-            mesh, where, voxel, lowest - caves - 2 * land.hill_height - land.mountain_height / 4 - 4 * voxel
-        )
+        return seams.closed(mesh, where, voxel, lowest - caves - land.rise / 2 - 4 * voxel)
 
     def keeps_shape(self, older: Column) -> bool:
         """Whether a column of an older field differs from this one's in light at most."""
@@ -117,18 +124,17 @@ class Pipeline:
         )
 
     def relit(self, older: Column) -> Column:
-        """A column that keeps its shape, with new light: the very same, if its light stays too."""
+        """A column that keeps its shape, with new light and water: the very same, if those stay too."""
         light = self._lighting.of(older.key, self._vertices(older.key, older.chunks))
-        return (
-            older
-            if are_equal(light, older.mesh.light)
-            else replace(older, mesh=replace(older.mesh, light=light))
-        )
+        mesh = older.mesh if are_equal(light, older.mesh.light) else replace(older.mesh, light=light)
+        water = self._water.mesh(older.key, older.water)
+        return older if (mesh, water) == (older.mesh, older.water) else replace(older, mesh=mesh, water=water)
 
     def inherit(self, older: "Pipeline", boxes: Sequence[Box]) -> None:
         """Take over the work of a pipeline whose field differs only within `boxes`."""
         self._chunks.inherit(older._chunks, boxes)
         self._lighting.inherit(older._lighting, boxes)
+        self._water.inherit(older._water, boxes)
 
     def reshaped_by(self, boxes: Sequence[Box], keys: Collection[ColumnKey]) -> list[ColumnKey]:
         return list(self._chunks.near(boxes, keys))
@@ -136,12 +142,14 @@ class Pipeline:
     def relit_since(
         self, older: "Pipeline", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
-        return self._lighting.differs_in(older._lighting, boxes, keys)
+        flooded = self._water.differs_in(older._water, boxes, keys)
+        return self._lighting.differs_in(older._lighting, boxes, keys) | flooded
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Free what none of these columns needs."""
         self._chunks.forget_all_but(keys)
         self._lighting.forget_all_but(keys)
+        self._water.forget_all_but(keys)
 
     def _meshed(self, key: ColumnKey, heights: Container[int] | None) -> dict[ChunkKey, Chunk]:
         chunks = {

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import levels
+from .chunks import ColumnKey
 from .field.field import Field
 from .field.surface import CRAG_GAIN
 from .levels import Rectangle, Tree
@@ -17,6 +18,7 @@ INTEREST = 4.0  # how much finer the ground is where it is sculpted or bears a p
 # Whatever the budget, these are split: metres round an eye underground, so that it keeps its caves,
 # and voxels round any eye, so that coarse ground never swallows it.
 CAVE_ROOM, ELBOW_ROOM = 40.0, 2.0
+SHADOW_REACH = 15.0  # m
 _PROBES = np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1)])
 
 
@@ -79,21 +81,41 @@ class Framing:
             heights.min(axis=1) - slack - land.cave_depth * bool(land.cave_radius),
             heights.max(axis=1) + slack,
         )
+        if land.island_size:
+            top, under = self._field.land.islands(
+                *(corners[:, None] + _PROBES * width).reshape(-1, 2).T.copy()
+            )
+            near = (top.height + under.height > -0.4 * land.island_size) | (width > land.island_size / 4)
+            high = np.maximum(high, np.where(near, top.height, -np.inf).reshape(len(corners), -1).max(axis=1))
         over = _overlaps(corners, width, self._sculpted)
         low = np.minimum(low, np.where(over, self._sculpted[:, 0, 2], np.inf).min(axis=1, initial=np.inf))
         high = np.maximum(high, np.where(over, self._sculpted[:, 1, 2], -np.inf).max(axis=1, initial=-np.inf))
         halves = np.column_stack([np.full((len(corners), 2), width / 2), (high - low) / 2])
         return np.column_stack([corners, low]) + halves, halves
 
+    def _in_view(self, middles: np.ndarray, halves: np.ndarray) -> np.ndarray:
+        """[view, box]. The planes' sum faces forwards, and rules out large boxes behind the eye."""
+        planes = self._shot.views.planes
+        planes = np.concatenate([planes, planes.sum(axis=1, keepdims=True)], axis=1)
+        reach = planes[..., :3] @ middles.T + abs(planes[..., :3]) @ halves.T
+        return (reach + planes[..., 3:] >= -1e-3).all(axis=1)
+
+    def sees(self, keys: list[ColumnKey]) -> np.ndarray:
+        """Whether any view may see each column, or the shadow of a tree on it."""
+        places, seen = np.array(keys), np.zeros(len(keys), bool)
+        for level in np.unique(places[:, 0]).tolist():
+            width, rows = self._width * 2.0**level, np.flatnonzero(places[:, 0] == level)
+            for part in np.array_split(rows, len(rows) // 128 + 1):
+                middles, halves = self._boxes(places[part, 1:] * width, width)
+                seen[part] = self._in_view(middles, halves + SHADOW_REACH).any(axis=0)
+        return seen
+
     def _too_coarse(self, level: int, corners: np.ndarray, coarseness: float) -> np.ndarray:
         views, width = self._shot.views, self._width * 2.0**level
         voxel, (middles, halves) = width / 32, self._boxes(corners, width)
         distances = np.linalg.norm((abs(middles - views.eyes[:, None]) - halves).clip(0), axis=2)
         # A margin that grows with the column, so that detail fades out beside the picture.
-        # The planes' sum faces forwards, and rules out large boxes behind the eye.
-        planes = np.concatenate([views.planes, views.planes.sum(axis=1, keepdims=True)], axis=1)
-        reach = planes[..., :3] @ middles.T + abs(planes[..., :3]) @ (halves + width / 2).T
-        in_view = (reach + planes[..., 3:] >= -1e-3).all(axis=1)
+        in_view = self._in_view(middles, halves + width / 2)
         wanted = (
             (views.pixels[:, :1] + views.pixels[:, 1:] * distances) * self._shot.voxel_pixels * coarseness
         )

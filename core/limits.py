@@ -1,5 +1,7 @@
 """Stated limits, in metres. Requests past them are refused before any work is done."""
 
+import math
+
 MAX_DISTANCE = 1e8  # from the terrain's origin, along each axis
 MAX_STROKE_HEIGHT = 4000.0  # above or below the origin
 MAX_BRUSH_RADIUS = 128.0
@@ -14,3 +16,7 @@ MAX_RAY_LENGTH = 100_000.0
 MAX_FRAMES = 100_000
 MAX_REFINED_BRICKS = 100_000
 MAX_PIECE_SAMPLES = 40_000_000  # in a loose piece's bounding box
+MAX_EROSION_CELLS = 2048**2
+EROSION_CELL_SIZES = (0.5, 32.0)
+MAX_PLANTS = 2_000_000  # in a render
+TALUS_ANGLES = (math.radians(10), math.radians(80))

@@ -10,9 +10,9 @@ from . import levels
 from .chunks import ColumnKey
 from .field.field import Field
 from .levels import Rectangle, Tree
-from .look import SNOW_LINE
 from .mesh.grid import CHUNK
 from .sculpt.bricks import Sculpt
+from .shading.layers import NO_WATER, TEMPERATE, Climate
 from .styles import STYLES
 
 FULL_REACH = (
@@ -29,7 +29,7 @@ class Extent(NamedTuple):
     detail_radius: float  # columns of its own that each level reaches from the view
     far_radius: float  # m
     style: str = "SMOOTH"
-    snow_line: float = SNOW_LINE
+    climate: Climate = TEMPERATE
     pinned: tuple[Rectangle, ...] = ()
     memory_limit: float = math.inf  # bytes
 
@@ -38,9 +38,13 @@ class Extent(NamedTuple):
         return cls(*(getattr(settings, name) for name in cls._fields[:5]))
 
     @property
-    def meshing(self) -> tuple[float, str, float]:
+    def meshing(self) -> tuple[float, str, Climate]:
         """What a `Pipeline` needs of it."""
-        return self.voxel_size, self.style, self.snow_line if STYLES[self.style].blocky else SNOW_LINE
+        return self.voxel_size, self.style, self.climate if STYLES[self.style].blocky else TEMPERATE
+
+    @property
+    def water_level(self) -> float | None:
+        return None if self.climate.water_level == NO_WATER else self.climate.water_level
 
     @property
     def width(self) -> float:

@@ -15,6 +15,9 @@ from .mesh.grid import CHUNK
 from .mesh.join import joined
 from .mesh.mesh import Light, Mesh
 from .mesh.seams import Seams
+from .plants.growth import BARREN, Flora, Gathering
+from .plants.scatter import Plants
+from .plants.species import Species
 
 BATCH = 32  # columns between two reports of progress
 GROUP = 2  # levels: 4 x 4 columns make one mesh, since each object slows Blender down
@@ -27,12 +30,23 @@ Taken = Mapping[
 
 
 class RenderMesh:
-    def __init__(self, pipeline: Pipeline, shot: Shot, max_triangles: int, taken: Taken) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        shot: Shot,
+        max_triangles: int,
+        taken: Taken,
+        flora: Flora = BARREN,
+    ) -> None:
         self._pipeline, self._shot, self._budget, self._taken = pipeline, shot, max_triangles - 2, taken
+        self._flora = flora
         self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(taken))
         self._finest = 0 if pipeline.style.blocky else finest_level(pipeline.voxel(0))
         self.coarseness = 1.0  # how much larger than asked for the budget has made the voxels
         self.meshes: dict[str, Mesh] = {}  # by name
+        self.water: Mesh | None = None
+        self.plants: dict[Species, Plants] = {}
+        self.plant_share = 1.0  # the least share of its distance that any species was left
 
     @property
     def triangles(self) -> int:
@@ -66,12 +80,18 @@ class RenderMesh:
         """Returns 0, or gives up and returns how many times the budget all would have been."""
         pipeline, groups, total = self._pipeline, defaultdict(list), 0
         keys = sorted(leaves, key=lambda key: (max(key.level, 0), *_block_of(key), key))
+        water: dict[ColumnKey, Mesh | None] = {}
+        gathering = Gathering(pipeline, self._flora, keys, self._framing.sees(keys), self._shot.views.eyes)
         for start in range(0, len(keys), BATCH):
             batch = keys[start : start + BATCH]
             pipeline.forget_all_but(batch)
             pipeline.prepare(batch)
-            for key, mesh in zip(batch, workers.run(lambda key: self._mesh(key, leaves), batch), strict=True):
-                groups[ColumnKey(key.level + GROUP, key.x >> GROUP, key.y >> GROUP)].append(mesh)
+            made = dict(zip(batch, workers.run(lambda key: self._meshes(key, leaves), batch), strict=True))
+            gathering.add({key: whole for key, (_, whole) in made.items()})
+            flooded = sorted({key.at_least(0) for key in batch}.difference(water))
+            water.update(zip(flooded, workers.run(pipeline.water, flooded), strict=True))
+            for key, (mesh, _) in made.items():
+                groups[key.at_least(key.level + GROUP)].append(mesh)
                 total += len(mesh.triangles)
             if total > self._budget and self.coarseness < COARSEST:
                 return total / self._budget * len(keys) / (start + len(batch))
@@ -84,6 +104,8 @@ class RenderMesh:
             if len(mesh.triangles)
         }
         self.meshes["Horizon"] = self._plain()
+        self.water = joined(surfaces) if (surfaces := list(filter(None, water.values()))) else None
+        self.plants, self.plant_share = gathering.plants, min(gathering.shares.values(), default=1.0)
         return 0
 
     def _plain(self) -> Mesh:
@@ -101,13 +123,15 @@ class RenderMesh:
             (x, y, lowest - 1), corners, normals, triangles, Light.of_open_air(4), np.zeros(4, np.float32)
         )
 
-    def _mesh(self, key: ColumnKey, leaves: set[ColumnKey]) -> Mesh:
+    def _meshes(self, key: ColumnKey, leaves: set[ColumnKey]) -> tuple[Mesh, Mesh]:
+        """What the render lacks of a column, and all of it."""
+        whole = self._pipeline.closed(self._pipeline.column(key), Seams.of(key, leaves))
         if key.level or key[1:] not in self._taken:
-            return self._pipeline.closed(self._pipeline.column(key), Seams.of(key, leaves))
+            return whole, whole
         taken = self._taken[key[1:]]
         return self._pipeline.column(
             key, set(self._pipeline.heights(key)).difference(taken) if taken else ()
-        ).mesh
+        ).mesh, whole
 
 
 def _block_of(key: ColumnKey) -> tuple[int, int]:

@@ -44,7 +44,7 @@ class Stream:
         self._start(field)
 
     def _start(self, field: Field) -> None:
-        self.pipeline = Pipeline(field, *self.extent.meshing, self.torches)
+        self.pipeline = self._pipeline_of(field)
         self.columns: dict[ColumnKey, Column] = {}
         self.meshes: dict[ColumnKey, Mesh] = {}  # the columns, closed at their seams
         self.thrift = 1.0  # the share of the detail radius that the memory limit leaves
@@ -54,6 +54,13 @@ class Stream:
         self._tree, self._gone = levels.Tree([], set(), set()), 0
         self.focus = plan.focus(field, self.view, self.extent)
         self._plan()
+
+    def _pipeline_of(self, field: Field) -> Pipeline:
+        return Pipeline(field, *self.extent.meshing, self.torches, water_level=self.extent.water_level)
+
+    @property
+    def water(self) -> list[Mesh]:
+        return [column.water for column in self.columns.values() if column.water]
 
     @property
     def waiting(self) -> int:
@@ -72,10 +79,10 @@ class Stream:
     ) -> None:
         """Take up new settings, edits, torches and view. Afterwards no column has an outdated shape."""
         before, old_field, moved = self.extent, self.pipeline.field, view != self.view
-        changed = (field, torches) != (old_field, self.torches)
+        changed = (field, torches, extent.water_level) != (old_field, self.torches, before.water_level)
         self.extent, self.view, self.torches = extent, view, torches
-        if (field.landform, extent.meshing, extent.top_level) != (
-            old_field.landform,
+        if (field.land, extent.meshing, extent.top_level) != (
+            old_field.land,
             before.meshing,
             before.top_level,
         ):
@@ -149,13 +156,15 @@ class Stream:
             due, workers.run(lambda job: self.pipeline.closed(*job), list(due.values())), strict=True
         ):
             (column, seams), before = due[key], self._closed_for.get(key)
-            is_relit = before and (before[0].mesh.shape, before[1]) == (column.mesh.shape, seams)
-            self.meshes[key] = replace(mesh, shape=self.meshes[key].shape) if is_relit else mesh
+            if not (before and (before[0].mesh.shape, before[1]) == (column.mesh.shape, seams)):
+                self.meshes[key] = mesh
+            elif before[0].mesh is not column.mesh:  # only its light is new
+                self.meshes[key] = replace(mesh, shape=self.meshes[key].shape)
             self._closed_for[key], self.revision = due[key], self.revision + 1
 
     def _reshape(self, field: Field) -> list[ColumnKey]:
         """All of an edit's columns change at once, whatever the time, so that no crack shows."""
-        old, self.pipeline = self.pipeline, Pipeline(field, *self.extent.meshing, self.torches)
+        old, self.pipeline = self.pipeline, self._pipeline_of(field)
         boxes, shown = changed_boxes(old.field, field), self.columns
         self.pipeline.inherit(old, boxes)
         touched = self.pipeline.reshaped_by(boxes, shown)

@@ -1,112 +1,126 @@
-"""Chooses a first view: above the ground, with a cave entrance near and mountains behind."""
+"""Chooses a first view: in the open, with a landmark near and a skyline behind."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from . import landmarks
+from .daylight import Vector
 from .field.field import Field
-from .rays import ground_height
+from .landmarks import Landmark, heading
+from .shading import cover
+from .shading.arrays import Arrays
+from .shading.layers import TEMPERATE, Climate
 
 HALF_FIELD = np.radians(35)  # level, as in a default viewport
-MAX_ENTRANCES = 20
+TREE_TOPS = 24.0  # m
 
 
 class Viewpoint(NamedTuple):
     eye: np.ndarray
     target: np.ndarray
-    entrance: np.ndarray | None  # a point in the cave's mouth, at head height
+    landmark: np.ndarray | None  # for a cave, a point in its mouth at head height
 
 
-class Entrance(NamedTuple):
-    position: np.ndarray  # at head height
-    outward: float  # compass angle, radians from +X
+class _Search(NamedTuple):
+    field: Field
+    climate: Climate
+    towards_sun: np.ndarray
+
+    @property
+    def sun_angle(self) -> float:
+        return float(np.arctan2(self.towards_sun[1], self.towards_sun[0]))
+
+    def floor(self, xy: np.ndarray) -> np.ndarray:
+        return np.maximum(self.field.base_height(xy), self.climate.water_level)
+
+    def woods(self, xy: np.ndarray) -> float:
+        """The share of some points that are wooded."""
+        places, m = np.column_stack([xy, self.floor(xy)]), Arrays(np.tile((0.0, 0.0, 1.0), (len(xy), 1)))
+        patterns = cover.patterns_at(m, cover.bent(m, places))
+        return float(cover.habitat_of(m, places, 0 * places, patterns, self.climate).wooded.mean())
+
+    def lifted(self, point: np.ndarray, height: float) -> np.ndarray:
+        """To at least a height above the ground, the sculpt and any trees."""
+        around = point[:2] + np.array([(0, 0), (15, 0), (-15, 0), (0, 15), (0, -15)])
+        ground = max(self.floor(around[:1])[0], self.field.sculpt.top(around[:1])[0])
+        return np.array(
+            [*point[:2], max(point[2], ground + max(height, TREE_TOPS * (self.woods(around) > 0.1)))]
+        )
+
+    def is_shaded(self, point: np.ndarray) -> bool:
+        ray = point + np.geomspace(10, 2000, 40)[:, None] * self.towards_sun
+        return bool((self.floor(ray[:, :2]) > ray[:, 2]).any())
+
+    def scenery(self, eye: np.ndarray, angle: float) -> float:
+        """A score: a varied skyline that fits the picture, with depth, a high peak, water and side light."""
+        distances = np.geomspace(20, 4000, 40)
+        points = eye + heading(angle + np.linspace(-HALF_FIELD, HALF_FIELD, 15))[:, None] * distances[:, None]
+        heights = self.floor(points.reshape(-1, 3)[:, :2]).reshape(15, -1)
+        rise = np.degrees(np.arctan2(heights - eye[2], distances))
+        skyline, at = rise.max(axis=1), rise.argmax(axis=1)
+        peak = heights[np.arange(15), at].max() / max(self.field.landform.rise, 1)
+        depth = np.log(distances[at]).max() + np.log(distances[at]).mean()
+        water = ((heights == self.climate.water_level) & (rise >= np.maximum.accumulate(rise, axis=1))).mean()
+        return float(
+            0.3 * min(skyline.std(), 5)
+            - 0.8 * np.maximum(skyline - 16, 0).mean()
+            + 1.2 * depth
+            + 6 * peak
+            + 0.4 * np.minimum(skyline, 9).mean()
+            + 6 * min(water, 0.2)
+            - 1.5 * abs(np.cos(angle - self.sun_angle) + 0.3)
+        )
+
+    def is_hemmed_in(self, eye: np.ndarray, angle: float, distance: float) -> bool:
+        fan = (
+            heading(angle + np.linspace(-HALF_FIELD, HALF_FIELD, 5))[:, None]
+            * np.linspace(0, distance, 6)[:, None]
+        )
+        return bool(self.field.density(eye + fan.reshape(-1, 3)).max() > 0)
+
+    def views_of(self, landmark: Landmark) -> Iterator[tuple[float, Viewpoint]]:
+        place, distance = landmark.position, landmark.distance
+        for turn in (-1.0, -0.55, 0.0, 0.55, 1.0):
+            eye = self.lifted(place + distance * heading(landmark.outward + turn) + (0, 0, 14), 12)
+            sight = np.linspace(eye, place, 120)
+            if eye[2] - place[2] > 0.35 * distance or self.field.density(sight).max() > -0.3:
+                continue
+            score = (
+                2 * np.cos(landmark.outward - self.sun_angle)
+                - abs(turn) * 0.7
+                - np.linalg.norm(place[:2]) / 300
+            )
+            score -= 4 * self.is_shaded(place + 12 * heading(landmark.outward)) + 3 * self.is_shaded(eye)
+            score -= 8 * self.woods(sight[::10, :2])
+            drop = np.array([0, 0, 0.1 * distance * (self.field.landform.island_size > 0)])
+            for aside in (-0.33, 0.33):  # better on the left, where the sidebar does not cover it
+                angle = landmark.outward + turn + np.pi + aside
+                if self.is_hemmed_in(eye, angle, 0.5 * distance):
+                    continue
+                yield (
+                    score + self.scenery(eye, angle) - aside,
+                    Viewpoint(eye, eye + heading(angle) * distance - drop, place),
+                )
+
+    def open_views(self) -> Iterator[tuple[float, Viewpoint]]:
+        rise = self.field.landform.rise
+        for x, y in product((0, -1, 1), repeat=2):
+            eye = self.lifted(np.array([x * 200, y * 200, -np.inf]), 10 + min(rise / 4, 40))
+            for angle in np.arange(10) * (np.pi / 5):
+                yield self.scenery(eye, angle), Viewpoint(eye, eye + heading(angle) * 100 - (0, 0, 5), None)
 
 
-def _heading(angles: np.ndarray | float) -> np.ndarray:
-    return np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
-
-
-def entrances(field: Field, reach: float) -> Iterator[Entrance]:
-    """Cave mouths within `reach` of the origin, nearest first, that lead deep into the ground."""
-    axis = np.linspace(-reach, reach, 200)
-    x, y = (values.ravel() for values in np.meshgrid(axis, axis))
-    ground, storeys = field.survey(x, y)
-    storey, place = np.nonzero((storeys.aside < reach / 150) & (abs(ground.height - storeys.floor - 4) < 3))
-    candidates = np.column_stack([x[place], y[place], storeys.floor[storey, place] + 2.5])
-    deep_storey, deep_place = np.nonzero((storeys.aside < reach / 100) & (ground.height - storeys.floor > 30))
-    deep = np.column_stack([x[deep_place], y[deep_place], storeys.floor[deep_storey, deep_place]])
-    angles, found = np.arange(24) * (np.pi / 12), []  # type: np.ndarray, list[np.ndarray]
-    for position in candidates[np.argsort(np.hypot(x[place], y[place]))][:300]:
-        if any(np.linalg.norm(position - other) < 25 for other in found):
-            continue
-        if not (np.abs(deep - position) < (30, 30, 9)).all(axis=1).any():
-            continue
-        lines = position + _heading(angles)[:, None] * np.linspace(-10, 20, 16)[:, None]
-        clearance = -field.density(lines.reshape(-1, 3)).reshape(len(angles), -1).max(axis=1)
-        roofed = field.base_height(lines[:, -1, :2]) > position[2] + 11
-        open_outside = field.base_height(lines[:, 0, :2]) < position[2]
-        best = np.argmax(clearance * roofed * open_outside)
-        if clearance[best] > 0.8 and roofed[best] and open_outside[best]:
-            found.append(position)
-            yield Entrance(position, angles[best] + np.pi)
-
-
-def _scenery(field: Field, eye: np.ndarray, angle: float) -> float:
-    """A score for a view: a varied skyline that fits the picture, with depth and a high peak."""
-    distances = np.geomspace(20, 3000, 40)
-    points = eye + _heading(angle + np.linspace(-HALF_FIELD, HALF_FIELD, 15))[:, None] * distances[:, None]
-    heights = field.base_height(points.reshape(-1, 3)[:, :2]).reshape(15, -1)
-    rise = np.degrees(np.arctan2(heights - eye[2], distances))
-    skyline, at = rise.max(axis=1), rise.argmax(axis=1)
-    peak = heights[np.arange(15), at].max() / max(field.landform.mountain_height, 1)
-    depth = np.log(distances[at]).max() + np.log(distances[at]).mean()
-    return float(
-        0.3 * min(skyline.std(), 5)
-        - 0.5 * np.maximum(skyline - 17, 0).mean()
-        + 0.6 * depth
-        + 3 * peak
-        + 0.4 * np.minimum(skyline, 9).mean()
-    )
-
-
-def _above_ground(field: Field, point: np.ndarray, height: float) -> np.ndarray:
-    return np.array([*point[:2], max(point[2], ground_height(field, point[None, :2])[0] + height)])
-
-
-def _looking(eye: np.ndarray, angle: float, distance: float, entrance: np.ndarray | None) -> Viewpoint:
-    return Viewpoint(eye, eye + _heading(angle) * distance, entrance)
-
-
-def _views_of(field: Field, entrance: Entrance, sun_angle: float) -> Iterator[tuple[float, Viewpoint]]:
-    mouth = entrance.position
-    for turn in (-0.7, -0.35, 0.0, 0.35, 0.7):
-        eye = _above_ground(field, mouth + 70 * _heading(entrance.outward + turn) + (0, 0, 12), 9)
-        if eye[2] - mouth[2] > 20 or field.density(np.linspace(eye, mouth, 60)).max() > -0.3:
-            continue
-        for aside in (-0.38, 0.38):
-            angle = entrance.outward + turn + np.pi + aside
-            score = _scenery(field, eye, angle) - abs(turn) - np.linalg.norm(mouth[:2]) / 250
-            score -= aside  # better on the left, where the sidebar does not cover it
-            yield score + 2 * np.cos(entrance.outward - sun_angle), _looking(eye, angle, 70, mouth)
-
-
-def first_view(field: Field, sun_angle: float) -> Viewpoint:
-    """`sun_angle` is the sun's compass angle: entrances in the sun are preferred."""
-    views: list[tuple[float, Viewpoint]] = []
-    for reach in (0.6, 1.5):
-        if not views and field.landform.mountain_height > 0:
-            for _, entrance in zip(
-                range(MAX_ENTRANCES), entrances(field, reach * field.landform.mountain_size), strict=False
-            ):
-                views += _views_of(field, entrance, sun_angle)
-    if views:
-        return max(views, key=lambda scored: scored[0])[1]
-    angle = max(
-        np.pi / 2 + np.arange(12) * np.pi / 6,
-        key=lambda angle: _scenery(field, np.array([0, 0, 10.0]), angle),
-    )
-    origin = _above_ground(field, np.array([0, 0, -np.inf]), 0)
-    return Viewpoint(
-        _above_ground(field, origin - 35 * _heading(angle) + (0, 0, 8), 8), origin + np.array([0, 0, 2]), None
-    )
+def first_view(field: Field, towards_sun: Vector, climate: Climate = TEMPERATE) -> Viewpoint:
+    """Landmarks in the sun are preferred."""
+    search = _Search(field, climate, np.array(towards_sun))
+    if not field.landform.rise and not field.landform.island_size:
+        origin = search.lifted(np.array([0, 0, -np.inf]), 0)
+        return Viewpoint(search.lifted(origin + np.array([0, -35, 8]), 8), origin + np.array([0, 0, 2]), None)
+    for found in landmarks.near_the_origin(field):
+        dry = (each for each in found if each.position[2] > climate.water_level + 3)
+        if views := [view for landmark in dry for view in search.views_of(landmark)]:
+            return max(views, key=lambda scored: scored[0])[1]
+    return max(search.open_views(), key=lambda scored: scored[0])[1]

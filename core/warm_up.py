@@ -9,21 +9,26 @@ from .block_ground import BlockGround
 from .changes import changed_boxes
 from .chunks import ColumnKey
 from .columns import Pipeline
+from .erosion.region import Erosion
+from .erosion.simulation import Weather
 from .field.field import Field, Patch
-from .landform import PRESETS
+from .landform import LANDFORMS
 from .light.torches import Torch
 from .mesh.grid import SAMPLES, rock_rows
 from .mesh.seams import Seams
 from .mesh.surface_nets import surface_nets
+from .plants.scatter import scatter
+from .plants.species import Species
 from .sculpt.brush import Brush
 from .sculpt.pieces import Search
 from .sculpt.stroke import Stroke
+from .shading.layers import Climate
 from .styles import STYLES
 
 
 def steps() -> Iterator[float]:
     """Yields the share of the compile time that has passed."""
-    alpine = Field(PRESETS["alpine"])
+    alpine = Field(LANDFORMS["alpine"]._replace(island_size=100.0, arch_height=30.0))
     alpine.base_height(np.zeros((1, 2)))
     yield 0.1
     alpine.density(np.zeros((1, 3)))
@@ -32,7 +37,7 @@ def steps() -> Iterator[float]:
     Patch(alpine, axis, axis, 2.0).sample(axis - 100)
     yield 0.3
     # A pit too narrow for light nodes takes every path through the light.
-    field, path = Field(PRESETS["flat"]), np.array([[9.0, 9, 0], [9, 9, -6]])
+    field, path = Field(LANDFORMS["flat"]), np.array([[9.0, 9, 0], [9, 9, -6]])
     for done, kind in enumerate(("dig", "raise", "smooth", "roughen", "paint")):
         field = replace(field, sculpt=Stroke(field, Brush(kind, 1.0)).extend(path))
         yield 0.38 + done / 25
@@ -41,12 +46,18 @@ def steps() -> Iterator[float]:
     torch = Torch((9.0, 9.0, 1.0), (1.0, 1.0, 1.0), 4.0)
     for done, style in enumerate(STYLES):
         Pipeline(field, 1.0, style, torches=[torch]).column(ColumnKey(0, 0, 0))
-        yield 0.8 + done / 25
+        yield 0.74 + done / 25
     fine, key = Pipeline(field, 1.0), ColumnKey(-1, 0, 0)
     fine.closed(fine.column(key), Seams.of(key, ()))
     noise = np.random.default_rng(0).normal(-2, 1, (SAMPLES,) * 3).astype(np.float32)
     surface_nets(noise, rock_rows(noise))
     BlockGround(field, 1.0, sloped=True).spans(path)
+    yield 0.9
+    roofed = Field(field.landform, Stroke(field, Brush("dig", 3.0)).extend(path))
+    column = Pipeline(roofed, 1.0, water_level=-7.0).column(ColumnKey(0, 0, 0))
+    scatter(field, Climate(), Species(), [(column.mesh, 1.0, 0)])
+    yield 0.93
+    list(Erosion(field, np.zeros(2), np.full(2, 32.0), Weather()).steps())
     yield 0.97
     list(Search(field).steps())
     yield 1.0

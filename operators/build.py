@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import bpy
-from bpy.props import FloatVectorProperty
+from bpy.props import BoolProperty, FloatVectorProperty
 from mathutils import Vector
 
 from ..core.errors import KarstError
@@ -73,14 +73,23 @@ class KARST_OT_pin(NeedsTerrain, bpy.types.Operator):
 
 
 class KARST_OT_add_daylight(NeedsTerrain, bpy.types.Operator):
-    """Add a sun, a world and colours that match the viewport. The old world stays in the file"""
+    """Add a sun, a sky and a camera that match this view. Your own world, lamps and cameras stay in the file"""
 
     bl_idname = "karst.add_daylight"
-    bl_label = "Add Sun and Sky"
+    bl_label = "Add Sun, Sky and Camera"
     bl_options = {"REGISTER", "UNDO"}
+
+    camera: BoolProperty(
+        name="Camera", description="Add a camera at this view, and make it the scene's", default=True
+    )
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = active_terrain().object
+        from ..scene import staging
+
+        viewport = context.space_data if context.area and context.area.type == "VIEW_3D" else None
         sky.add(terrain, context.scene)
+        if self.camera and not (viewport and viewport.region_3d.view_perspective == "CAMERA"):
+            staging.add_camera(terrain, context.scene, viewport)
         return {"FINISHED"}

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import KarstError
-from ..core.landform import PRESETS
+from ..core.presets import PRESETS
 from .common import writable, writable_blend
 
 PICTURE_FORMATS = {
@@ -122,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     for command, run in ((for_new, new), (for_bake, bake), (for_render, render)):
         command.add_argument("file", type=Path, help="the .blend")
         command.set_defaults(run=run)
-    for_new.add_argument("--preset", choices=PRESETS, default="alpine", help="the kind of landscape")
+    for_new.add_argument("--preset", default="alpine", help=f"{', '.join(PRESETS)}, or one of your own")
     for_new.add_argument("--seed", type=int, default=0, help="each number gives another landscape")
     for_bake.add_argument("-o", "--output", type=Path, help="the copy; by default NAME_baked.blend beside it")
     for command in (for_new, for_bake):

@@ -87,6 +87,17 @@ class KARST_OT_drop(NeedsTerrain, bpy.types.Operator):
         return {"FINISHED"}
 
 
+def looked_at(context: bpy.types.Context) -> np.ndarray:
+    """The ground in the middle of the view, or else the 3D cursor."""
+    if context.area and context.area.type == "VIEW_3D":
+        region = main_region(context.area)
+        if hit := active_terrain().raycast(
+            *cursor.ray_at(region, np.array([region.width, region.height]) / 2)
+        ):
+            return np.array(hit.position)
+    return np.array(context.scene.cursor.location)
+
+
 class KARST_OT_add_section(NeedsTerrain, bpy.types.Operator):
     """Add a box that cuts the viewport's terrain away while it is visible, to sculpt underground"""
 
@@ -96,13 +107,9 @@ class KARST_OT_add_section(NeedsTerrain, bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain, point = active_terrain(), context.scene.cursor.location
+        terrain = active_terrain()
         from ..scene import section, terrains
 
         terrains.check_editable(terrain.object)
-        if context.area and context.area.type == "VIEW_3D":
-            region = main_region(context.area)
-            if hit := terrain.raycast(*cursor.ray_at(region, np.array([region.width, region.height]) / 2)):
-                point = hit.position
-        select_only(context, [section.add(terrain.object, np.array(point))])
+        select_only(context, [section.add(terrain.object, looked_at(context))])
         return {"FINISHED"}

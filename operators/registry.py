@@ -2,12 +2,35 @@
 
 import bpy
 
-from . import bake, build, cli, objects, sculpt, terrain, torch, walk, walk_keys
+from . import (
+    bake,
+    build,
+    cli,
+    dressing,
+    erode,
+    objects,
+    preset_items,
+    presets,
+    sculpt,
+    terrain,
+    torch,
+    walk,
+    walk_keys,
+)
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
         terrain.KARST_OT_add_terrain,
-        terrain.KARST_OT_apply_preset,
+        presets.KARST_OT_apply_preset,
+        presets.KARST_OT_save_preset,
+        presets.KARST_OT_remove_preset,
+        erode.KARST_OT_add_region,
+        erode.KARST_OT_erode,
+        erode.KARST_OT_remove_erosion,
+        dressing.KARST_OT_load_images,
+        dressing.KARST_OT_add_plant,
+        dressing.KARST_OT_remove_plant,
+        dressing.KARST_OT_keep_clear,
         terrain.KARST_OT_first_view,
         sculpt.KARST_OT_sculpt,
         sculpt.KARST_OT_adjust_brush,
@@ -47,4 +70,5 @@ def unregister() -> None:
     bpy.app.handlers.load_pre.remove(_before_load)
     walk.end_session()
     walk_keys.unregister()
+    preset_items.release()
     _unregister_classes()

@@ -1,4 +1,4 @@
-"""Adding a terrain, applying a preset, and going to its first view."""
+"""Adding a terrain, and going to its first view."""
 
 from functools import partial
 
@@ -6,11 +6,11 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ..scene import compiler, live, terrains
-from ..scene.settings import PRESET_ITEMS
+from . import preset_items
 from .common import NeedsTerrain, active_terrain, reporting, select_only
 
 
-def _viewport_pointer(context: bpy.types.Context) -> int:
+def viewport_pointer(context: bpy.types.Context) -> int:
     """The viewport under the mouse, or else the largest."""
     viewports = [area for _, area in live.areas() if area.type == "VIEW_3D"]
     area = (
@@ -21,7 +21,7 @@ def _viewport_pointer(context: bpy.types.Context) -> int:
     return area.as_pointer() if area else 0
 
 
-def _frame(uid: int, area_pointer: int) -> None:
+def frame(uid: int, area_pointer: int) -> None:
     from ..scene import staging
 
     for _, area in live.areas():
@@ -36,7 +36,7 @@ class KARST_OT_add_terrain(bpy.types.Operator):
     bl_label = "Karst Terrain"
     bl_options = {"REGISTER", "UNDO"}
 
-    preset: EnumProperty(name="Preset", description="The kind of landscape", items=PRESET_ITEMS)
+    preset: EnumProperty(name="Preset", description="The kind of landscape", items=preset_items.items)
     seed: IntProperty(name="Seed", description="Each number gives another landscape", min=0)
     move_view: BoolProperty(name="Move View", description="Go to a view of the terrain", default=True)
 
@@ -50,7 +50,7 @@ class KARST_OT_add_terrain(bpy.types.Operator):
         select_only(context, [terrain])
         if not bpy.app.background and not compiler.ready_now():
             if self.move_view:
-                live.state.when_ready.append(partial(_frame, terrain.session_uid, _viewport_pointer(context)))
+                live.state.when_ready.append(partial(frame, terrain.session_uid, viewport_pointer(context)))
             self.report(
                 {"WARNING" if compiler.state.error else "INFO"},
                 compiler.state.error or "The terrain appears when Karst has compiled",
@@ -60,35 +60,17 @@ class KARST_OT_add_terrain(bpy.types.Operator):
 
         material.of(terrain)  # now, so that it is part of this undo step
         if self.move_view:
-            _frame(terrain.session_uid, _viewport_pointer(context))
-        return {"FINISHED"}
-
-
-class KARST_OT_apply_preset(NeedsTerrain, bpy.types.Operator):
-    """Set the landscape's values from a preset. The seed and sculpted changes stay"""
-
-    bl_idname = "karst.apply_preset"
-    bl_label = "Apply Preset"
-    bl_options = {"REGISTER", "UNDO"}
-
-    preset: EnumProperty(name="Preset", description="The kind of landscape", items=PRESET_ITEMS)
-
-    @reporting
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain = terrains.active(context)
-        assert terrain
-        terrains.check_editable(terrain)
-        terrain.karst.apply_preset(self.preset, terrain.karst.seed)
+            frame(terrain.session_uid, viewport_pointer(context))
         return {"FINISHED"}
 
 
 class KARST_OT_first_view(NeedsTerrain, bpy.types.Operator):
-    """Go to a view above the ground, near a cave entrance"""
+    """Go to a good view of the landscape near its origin"""
 
     bl_idname = "karst.first_view"
     bl_label = "Find a View"
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        _frame(active_terrain().object.session_uid, _viewport_pointer(context))
+        frame(active_terrain().object.session_uid, viewport_pointer(context))
         return {"FINISHED"}

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from . import adjustments, builds, material, meshes, pins, shots, sky, stamps
-from .camera_mesh import CameraMesh, place_of, settings_stamp
+from .camera_mesh import IS_SCENERY, CameraMesh, place_of, settings_stamp
 from .stamps import BUILT_FROM, MADE_FROM
 
 # Properties of a bake's collection. Its objects have the first too, and the panel checks the last three.
@@ -51,8 +51,8 @@ class CameraBuild(CameraMesh):
         for obj in builds.in_place(terrain, scene.objects):
             obj.hide_render |= obj.name in self.outdated
         pins.refresh(terrain)
-        objects = self.add_objects(terrain, bake, materials)
-        for obj in objects:
+        objects, scenery = self.add_objects(terrain, bake, materials)
+        for obj in objects + scenery:
             obj[IS_BAKE] = True
         return objects
 
@@ -62,7 +62,8 @@ class Bake(CameraBuild):
 
     def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         objects, scene = super().finish(terrain), bpy.context.scene
-        _pack_textures([*objects, *pins.of(terrain)])
+        models = [obj for plant in terrain.karst.growing for obj in plant.collection.all_objects]
+        _pack_textures([*objects_in(of(terrain)), *pins.of(terrain), *models])
         adjustments.keep(adjustments.needed(terrain, scene))
         sky.follow(terrain)
         material.refresh(terrain, scene)
@@ -90,7 +91,7 @@ def materials_of(terrain: bpy.types.Object) -> dict:
     """What the user has given baked objects in place of the terrain's material: by place, and most (None)."""
     bake = of(terrain)
     given = bake and bake.get(MATERIAL)
-    worn = {place_of(obj): obj.active_material for obj in objects_in(bake)}
+    worn = {place_of(obj): obj.active_material for obj in objects_in(bake) if IS_SCENERY not in obj}
     worn = {place: material.of(terrain) if each == given else each for place, each in worn.items()}
     return worn and worn | {None: Counter(worn.values()).most_common(1)[0][0]}
 
@@ -125,7 +126,7 @@ def _images(tree: bpy.types.NodeTree | None) -> Iterator[bpy.types.Image]:
 
 
 def _pack_textures(objects: list[bpy.types.Object]) -> None:
-    for each in {obj.active_material for obj in objects} - {None}:
+    for each in {slot.material for obj in objects for slot in obj.material_slots} - {None}:
         for image in set(_images(each.node_tree)):
             is_on_disk = image.source == "FILE" and Path(bpy.path.abspath(image.filepath)).is_file()
             if not image.packed_file and not image.library and (is_on_disk or image.is_dirty):

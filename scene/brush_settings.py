@@ -4,10 +4,10 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty
 
 from ..core.limits import MAX_BRUSH_RADIUS, MAX_STROKE_HEIGHT
-from ..core.look import LAYERS
 from ..core.sculpt.brush import BLOCKWISE, KINDS, SHAPES, Brush, Kind
 from ..core.styles import STYLES
 from . import terrains
+from .layer_settings import LAYER_ITEMS
 
 BRUSH_ITEMS = [(name, name.title(), kind.description) for name, kind in KINDS.items()]
 _SHAPE_ICONS = ("MESH_UVSPHERE", "MESH_CUBE", "MESH_CYLINDER")
@@ -26,7 +26,7 @@ def _block_size() -> float:
 
 def _settings_class(name: str, kind: Kind) -> type:
     """A class for each brush, so that each has its own defaults."""
-    radius = 12.0 if name in {"raise", "lower"} else 8.0 if name in {"flatten", "fill"} else 4.0
+    radius = 12.0 if name in {"raise", "lower", "plants"} else 8.0 if name in {"flatten", "fill"} else 4.0
     shapes = [
         (shape, shape.title(), f"Sweep a {shape}", icon, number)
         for number, (shape, icon) in enumerate(zip(SHAPES, _SHAPE_ICONS, strict=True))
@@ -78,8 +78,15 @@ def _settings_class(name: str, kind: Kind) -> type:
         "material": EnumProperty(
             name="Material",
             description="What to paint, or to make single blocks of",
-            items=[(layer, layer.title(), f"Use {layer}") for layer in LAYERS],
+            items=LAYER_ITEMS,
             default="rock",
+        ),
+        "density": FloatProperty(
+            name="Density",
+            description="0 clears the plants and rocks, 1 is natural, and 2 fills clearings too",
+            min=0,
+            max=2,
+            subtype="FACTOR",
         ),
         "plane": EnumProperty(name="Plane", description="What to flatten to", items=_PLANES),
         "height": FloatProperty(
@@ -121,6 +128,7 @@ def brush(context: bpy.types.Context, name: str) -> Brush:
         settings.angle,
         settings.material,
         plane_point=plane_point,
+        density=settings.density,
     )
 
 

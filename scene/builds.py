@@ -24,10 +24,14 @@ CHUNKS = "karst_chunks"  # an object property: its column's x and y, its first z
 BATCH = 96  # columns whose samples are held at once
 
 
-def pipeline_of(terrain: bpy.types.Object, relief: FineRelief | None = None) -> Pipeline:
+def pipeline_of(
+    terrain: bpy.types.Object, relief: FineRelief | None = None, *, water: bool = False
+) -> Pipeline:
     """For the terrain as the file holds it, with the torches that render."""
-    meshing = Extent.of(terrain.karst).meshing
-    return Pipeline(sculpt_store.field_of(terrain), *meshing, torches.of(terrain, render=True), relief)
+    extent, lit_by = Extent.of(terrain.karst), torches.of(terrain, render=True)
+    return Pipeline(
+        sculpt_store.field_of(terrain), *extent.meshing, lit_by, relief, extent.water_level if water else None
+    )
 
 
 def column_meshes(

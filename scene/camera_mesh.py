@@ -8,9 +8,11 @@ import numpy as np
 from ..core.errors import KarstError
 from ..core.field.relief import FineRelief
 from ..core.render_mesh import RenderMesh
-from . import builds, meshes, pins, shots, stamps, torches, visibility
+from . import builds, material, meshes, pins, plants, shots, stamps, torches, visibility
 from .builds import CHUNKS, Build
 from .stamps import MADE_FROM
+
+IS_SCENERY = "karst_scenery"  # an object property: water or plants, and not ground
 
 
 def settings_stamp(terrain: bpy.types.Object, scene: bpy.types.Scene) -> str:
@@ -22,6 +24,8 @@ def settings_stamp(terrain: bpy.types.Object, scene: bpy.types.Scene) -> str:
         [(*torch.position, *torch.colour, torch.reach) for torch in sources],
         np.unique(shots.boxes_of(terrain, still).round(2), axis=0),
         sorted(pin[pins.REGION][:] for pin in pins.of(terrain)),
+        settings.climate if settings.use_water or settings.growing else (),
+        plants.stamp(terrain),
     )
 
 
@@ -61,21 +65,30 @@ class CameraMesh(Build):
             shot.props,
             held,
         )
-        pipeline = builds.pipeline_of(terrain, FineRelief(terrain.karst.relief, shot.props))
-        self.mesh = RenderMesh(pipeline, shot, round(terrain.karst.max_triangles * 1e6), taken)
+        pipeline = builds.pipeline_of(terrain, FineRelief(terrain.karst.relief, shot.props), water=True)
+        self.mesh = RenderMesh(
+            pipeline, shot, round(terrain.karst.max_triangles * 1e6), taken, plants.flora_of(terrain)
+        )
         self.steps: Iterator[float] = self.mesh.steps()
 
     def add_objects(
         self, terrain: bpy.types.Object, collection: bpy.types.Collection, materials: dict
-    ) -> list[bpy.types.Object]:
-        """`materials` are as `bakes.materials_of` gives them."""
+    ) -> tuple[list[bpy.types.Object], list[bpy.types.Object]]:
+        """The ground, and its water and plants. `materials` are as `bakes.materials_of` gives them."""
         objects = builds.add_objects(terrain, collection, self.mesh.meshes)
         for obj in objects:
-            meshes.attach(obj, terrain)
-            obj[meshes.VIEW_DISTANCE] = self._radius * terrain.karst.units_per_metre
             if chosen := materials.get(place_of(obj), materials.get(None)):
                 meshes.set_material(obj, chosen)
-        return objects
+        scenery = plants.add_objects(terrain, collection, self.mesh.plants, self._views.eyes[0])
+        if self.mesh.water:
+            scenery += builds.add_objects(terrain, collection, {"Water": self.mesh.water})
+            meshes.set_material(scenery[-1], material.water_of(terrain))
+        for obj in scenery:
+            obj[IS_SCENERY] = True
+        for obj in objects + scenery:
+            meshes.attach(obj, terrain)
+            obj[meshes.VIEW_DISTANCE] = self._radius * terrain.karst.units_per_metre
+        return objects, scenery
 
 
 def _taken(terrain: bpy.types.Object, scene: bpy.types.Scene) -> tuple[dict, set[str]]:

@@ -1,4 +1,4 @@
-"""The two ends of every change to a terrain's sculpt."""
+"""The two ends of every change to a terrain's sculpt and erosions."""
 
 import math
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import bpy
 
 from ..core.changes import changed_boxes
+from ..core.erosion.patch import ErosionPatch
 from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.limits import FINEST_SCULPT
@@ -13,7 +14,7 @@ from ..core.sculpt.bricks import Sculpt
 from ..core.sculpt.brush import Brush
 from ..core.sculpt.sampling import refined
 from ..core.styles import STYLES
-from . import live, pins, sculpt_store, seating, terrains
+from . import erosion_store, live, pins, sculpt_store, seating, terrains
 
 
 def fitted(terrain: bpy.types.Object, brush: Brush) -> Brush:
@@ -33,12 +34,15 @@ def begin(terrain: bpy.types.Object, brush: Brush) -> Field:
     return replace(field, sculpt=refined(field.sculpt, resolution))
 
 
-def commit(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
+def commit(
+    terrain: bpy.types.Object, sculpt: Sculpt, erosions: tuple[ErosionPatch, ...] | None = None
+) -> None:
     """Store the sculpt and update what rests on it or is pinned, so that one undo step holds all."""
     before = sculpt_store.field_of(terrain)
-    after = replace(before, sculpt=sculpt)
+    after = replace(before, sculpt=sculpt, erosions=before.erosions if erosions is None else erosions)
     untouched = pins.untouched_by(terrain, changed_boxes(before, after)) if pins.of(terrain) else []
     sculpt_store.save(terrain, sculpt)
+    erosion_store.save(terrain, after.erosions)
     pins.mark_current(terrain, untouched)
     live.refresh_pins(terrain)
     if sculpt.resolution < terrain.karst.sculpt_resolution:

@@ -11,7 +11,13 @@ from bpy.app.handlers import persistent
 
 from ..core import kernel_cache
 from . import borrowing, compiler, live, rendering, sky, torches
+from .layer_settings import KarstLayer, KarstLayers
+from .plant_settings import KarstPlant
 from .settings import KarstSettings
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    (KarstLayer, KarstLayers, KarstPlant, KarstSettings)
+)
 
 
 def _loaded(name: str) -> ModuleType | None:
@@ -24,6 +30,8 @@ def _before_load(*_: Any) -> None:
     live.forget_file()
     if store := _loaded("scene.sculpt_store"):
         store.forget()
+    if erosions := _loaded("scene.erosion_store"):
+        erosions.forget()
     if render_objects := _loaded("scene.render_objects"):
         render_objects.forget()
 
@@ -94,7 +102,7 @@ _HANDLERS = {
 
 def register() -> None:
     kernel_cache.root = Path(bpy.utils.extension_path_user(compiler.PACKAGE, path="kernels"))
-    bpy.utils.register_class(KarstSettings)
+    _register_classes()
     bpy.types.Object.karst = bpy.props.PointerProperty(type=KarstSettings)
     bpy.types.Object.karst_resting = bpy.props.BoolProperty(
         name="Rests on Terrain",
@@ -121,4 +129,4 @@ def unregister() -> None:
     _before_load()
     torches.unregister()
     del bpy.types.Object.karst, bpy.types.Object.karst_resting
-    bpy.utils.unregister_class(KarstSettings)
+    _unregister_classes()

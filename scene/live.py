@@ -16,6 +16,7 @@ from . import compiler
 from .space import WorldView
 
 if TYPE_CHECKING:
+    from ..core.plants.growth import Growth
     from ..core.sculpt.bricks import Sculpt
     from ..core.stream import Stream
     from .lighting import Lighting
@@ -30,6 +31,7 @@ class _State:
         None  # name and library; None when they must be found again
     )
     streams: dict[int, "Stream"] = field(default_factory=dict)
+    growths: dict[int, "Growth"] = field(default_factory=dict)
     drafts: dict[int, "Sculpt"] = field(default_factory=dict)  # a stroke that is still being drawn
     lighting: dict[int, tuple[tuple, "Lighting"]] = field(default_factory=dict)  # and what it was made for
     lamp_changes: int = 0

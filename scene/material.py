@@ -1,57 +1,113 @@
-"""A terrain's node material, and keeping its inputs in step with the settings and the world."""
+"""A terrain's node materials, and keeping their inputs in step with the settings and the world."""
+
+from collections.abc import Callable
 
 import bpy
 import numpy as np
 
 from ..core.look import Colour
-from . import live, material_groups
-from .nodes import Tree
+from ..core.shading.patterns import PICTURES
+from . import live, material_groups, rule_nodes
+from .nodes import ROLE, Tree
+from .rule_nodes import title
 from .sky import HORIZON, WORLD_LIGHT
 
-SURFACE, SHADING = "Karst Surface", "Karst Shading"  # node names
+SURFACE = "Karst Surface"  # a node's name
 
 
-def of(terrain: bpy.types.Object) -> bpy.types.Material:
-    """The terrain's material, made if need be, and current."""
+def _own(
+    terrain: bpy.types.Object, setting: str, create: Callable[[str], bpy.types.Material]
+) -> bpy.types.Material:
     settings = terrain.karst
-    if settings.material is None:
-        settings.material = _create(terrain.name)
+    if (material := getattr(settings, setting)) is None:
+        setattr(settings, setting, create(terrain.name))
     elif (
-        _is_ours(settings.material)
+        _is_ours(material)
         and not terrain.library
         and any(
-            other.session_uid < terrain.session_uid and other.karst.material == settings.material
+            other.session_uid < terrain.session_uid and getattr(other.karst, setting) == material
             for other in live.terrains()
         )
     ):  # a duplicate needs its own, as the material holds settings
-        settings.material = settings.material.copy()
-    material_groups.texture()
+        setattr(settings, setting, material.copy())
+    return getattr(settings, setting)
+
+
+def of(terrain: bpy.types.Object) -> bpy.types.Material:
+    """The ground's material, made if need be. It and the others are current."""
+    material = _own(terrain, "material", _create)
+    if terrain.karst.use_water:
+        water_of(terrain)
+    for name in PICTURES:
+        rule_nodes.pattern(name)
     refresh(terrain)
-    return settings.material
+    return material
+
+
+def water_of(terrain: bpy.types.Object) -> bpy.types.Material:
+    return _own(terrain, "water_material", _create_water)
 
 
 def refresh(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> None:
+    """Any of Karst's groups in the materials of the ground, the water and the plants gets its inputs."""
     settings, scene = terrain.karst, scene or next(iter(terrain.users_scene), None)
-    if not _is_ours(settings.material) or scene is None:
+    if scene is None:
         return
-    light, camera = even_light(scene.world), scene.camera and scene.camera.data
+    if _is_ours(settings.material) and not settings.material.library:
+        node, images = settings.material.node_tree.nodes[SURFACE], settings.layers.images
+        if (
+            node.node_tree
+            and node.node_tree.get(ROLE) == "surface"
+            and not material_groups.reads(node.node_tree, images)
+        ):
+            node.node_tree = material_groups.surface(images)
+    plants = {obj for plant in settings.plants if plant.collection for obj in plant.collection.all_objects}
+    worn = {
+        settings.material,
+        settings.water_material,
+        *(slot.material for obj in plants for slot in obj.material_slots),
+    }
+    values = _inputs(terrain, scene)
+    for material in worn:
+        for node in (
+            material.node_tree.nodes if material and material.node_tree and not material.library else ()
+        ):
+            for socket in (
+                node.inputs if node.type == "GROUP" and node.node_tree and ROLE in node.node_tree else ()
+            ):
+                # Writing an equal value would still restart a rendered viewport.
+                if (
+                    socket.name in values
+                    and not socket.is_linked
+                    and _differs(socket.default_value, values[socket.name])
+                ):
+                    socket.default_value = values[socket.name]
+
+
+def _differs(held: float | bpy.types.bpy_prop_array, value: float | tuple) -> bool:
+    stored = np.array(value, np.float32).tolist()
+    return stored != (held if isinstance(held, float) else list(held))
+
+
+def _inputs(terrain: bpy.types.Object, scene: bpy.types.Scene) -> dict[str, float | tuple]:
+    settings, light, camera = terrain.karst, even_light(scene.world), scene.camera and scene.camera.data
     haze = _plain_colour(scene.world) or scene.world.get(HORIZON)
     values = {
-        (SURFACE, "Units per Metre"): settings.units_per_metre,
-        (SURFACE, "Snow Line"): settings.snow_line,
-        (SHADING, "View Distance"): settings.far_radius * settings.units_per_metre,
+        **settings.climate._asdict(),
+        **{f"{name} color": (*colour, 1.0) for name, colour in settings.layers.colours._asdict().items()},
+        **{f"{name} size": size for name, size in settings.layers.sizes._asdict().items()},
+        "units per metre": settings.units_per_metre,
+        "water color": (*settings.water_color, 1.0),
+        "clarity": settings.water_clarity,
+        "waves": settings.waves,
+        "view distance": settings.far_radius * settings.units_per_metre,
         # How far back an orthographic camera stands means nothing.
-        (SHADING, "Haze Amount"): float(getattr(camera, "type", "") != "ORTHO"),
-        (SHADING, "Haze"): (*(haze or (0, 0, 0)), 1.0),
-        (SHADING, "World Light"): (*(light or (0, 0, 0)), 1.0),
-        (SHADING, "World Known"): float(bool(light)),
+        "haze amount": float(getattr(camera, "type", "") != "ORTHO"),
+        "haze": (*(haze or (0, 0, 0)), 1.0),
+        "world light": (*(light or (0, 0, 0)), 1.0),
+        "world known": float(bool(light)),
     }
-    nodes = settings.material.node_tree.nodes
-    for (node, name), value in values.items():
-        socket = nodes[node].inputs.get(name) if node in nodes else None
-        # Writing an equal value would still restart a rendered viewport.
-        if socket and not np.allclose(socket.default_value, value):
-            socket.default_value = value
+    return {title(name): value for name, value in values.items()}
 
 
 def _is_ours(material: bpy.types.Material | None) -> bool:
@@ -81,16 +137,27 @@ def _plain_colour(world: bpy.types.World | None) -> Colour | None:
     return red, green, blue
 
 
-def _create(name: str) -> bpy.types.Material:
+def new(name: str, solid_colour: Colour) -> tuple[bpy.types.Material, Tree]:
     material = bpy.data.materials.new(name)
-    material.diffuse_color, material.roughness = (0.16, 0.19, 0.12, 1.0), 1.0
+    material.diffuse_color, material.roughness = (*solid_colour, 1.0), 1.0
     if hasattr(material, "cycles"):
         material.cycles.emission_sampling = "NONE"  # haze is no lamp
-    tree = Tree.of(material)
-    surface = tree.node("Group", node_tree=material_groups.surface(), name=SURFACE)
-    shaders = tree.node("Group", *surface, node_tree=material_groups.shading(), name=SHADING)
+    return material, Tree.of(material)
+
+
+def _create(name: str) -> bpy.types.Material:
+    material, tree = new(name, (0.16, 0.19, 0.12))
+    surface = tree.node("Group", node_tree=material_groups.surface({}), name=SURFACE)
+    shaders = tree.node("Group", *surface, node_tree=material_groups.shading())
     for shader, target in zip(shaders, ("CYCLES", "EEVEE"), strict=True):
         # With any thickness, EEVEE would blur the world's light that "Karst Shading" measures.
         tree.node("OutputMaterial", shader, Thickness=tree.math("MULTIPLY", 0.0, 0.0), target=target)
+    tree.arrange()
+    return material
+
+
+def _create_water(name: str) -> bpy.types.Material:
+    material, tree = new(f"{name} Water", (0.03, 0.12, 0.18))
+    tree.node("OutputMaterial", tree.node("Group", node_tree=material_groups.water(), name=SURFACE)[0])
     tree.arrange()
     return material

@@ -1,67 +1,23 @@
-"""The node groups of the terrain material. They follow `shaders/surface.glsl` formula by formula."""
+"""The node groups of Karst's materials: what feeds the rules of `core/shading`, and what lights their result."""
 
-from collections.abc import Callable
-from functools import reduce, wraps
+from collections.abc import Mapping
 
 import bpy
 
-from ..core import look, patterns
-from ..core.look import RAMPS
+from ..core import look
+from ..core.shading.cover import Spot
+from ..core.shading.ground import ground
+from ..core.shading.layers import LAYERS, Climate, Layers
+from ..core.shading.water import water as water_rule
 from . import meshes
-from .nodes import Socket, Tree
+from .nodes import ROLE, Socket, Tree, shared
+from .rule_nodes import Nodes, title
 
-ROLE = "karst_role"  # finds our datablocks again, whatever they are renamed to
-
-
-def _find(blocks: bpy.types.bpy_prop_collection, role: str) -> bpy.types.ID | None:
-    return next((block for block in blocks if block.get(ROLE) == role), None)
+PICTURES = "karst_pictures"  # a property of a surface group: the user's images that it reads
+AIR = {"View Distance": "Float", "Haze Amount": "Float", "Haze": "Color", "World Known": "Float"}
 
 
-def existing_texture() -> bpy.types.Image | None:
-    return _find(bpy.data.images, "patterns")
-
-
-def texture() -> bpy.types.Image:
-    if (image := existing_texture()) is None:
-        image = bpy.data.images.new("Karst Patterns", patterns.SIZE, patterns.SIZE, alpha=True, is_data=True)
-        image.alpha_mode, image[ROLE] = "CHANNEL_PACKED", "patterns"
-        image.pixels.foreach_set(patterns.paint().ravel())
-        image.pack()
-    return image
-
-
-def _shared(make: Callable[[], bpy.types.NodeTree]) -> Callable[[], bpy.types.NodeTree]:
-    """One copy of the group serves the whole file."""
-
-    @wraps(make)
-    def find_or_make() -> bpy.types.NodeTree:
-        if (group := _find(bpy.data.node_groups, make.__name__)) is None:
-            group = make()
-            group[ROLE] = make.__name__
-        return group
-
-    return find_or_make
-
-
-@_shared
-def triplanar() -> bpy.types.NodeTree:
-    tree, (position, normal) = Tree.group(
-        "Karst Triplanar", {"Position": "Vector", "Normal": "Vector"}, {"Patterns": "Vector", "Snow": "Float"}
-    )
-    squares = normal * normal
-    powers = squares * squares
-    weights = tree.node("SeparateXYZ", powers / tree.math("DOT_PRODUCT", powers, (1, 1, 1)))
-    x, y, z = tree.node("SeparateXYZ", position)
-    views = [
-        tree.node("TexImage", tree.node("CombineXYZ", *uv)[0], image=texture())
-        for uv in ((y, z), (x, z), (x, y))
-    ]
-    return tree.finish_group(
-        *(views[0][i] * weights[0] + views[1][i] * weights[1] + views[2][i] * weights[2] for i in (0, 1))
-    )
-
-
-@_shared
+@shared
 def block_tone() -> bpy.types.NodeTree:
     tree, (at, normal) = Tree.group(
         "Karst Block Tone", {"Blocks": "Vector", "Normal": "Vector"}, {"Tone": "Float"}
@@ -78,109 +34,122 @@ def block_tone() -> bpy.types.NodeTree:
     return tree.finish_group(((random - 0.5) * look.BLOCK_TONE + 1) * (1 - edge * look.BLOCK_EDGE))
 
 
-def _coverage(tree: Tree, up: Socket, depth: Socket, above_snow_line: Socket) -> dict[str, Socket]:
-    return {
-        "grass": tree.ramp(RAMPS["grass_up"], up) * (1 - tree.ramp(RAMPS["grass_depth"], depth)),
-        "rock": tree.math(
-            "MAXIMUM", 1 - tree.ramp(RAMPS["rock_up"], up), tree.ramp(RAMPS["rock_depth"], depth)
-        ),
-        "snow": tree.ramp(RAMPS["snow_height"], above_snow_line)
-        * tree.ramp(RAMPS["snow_up"], up)
-        * (1 - tree.ramp(RAMPS["grass_depth"], depth)),
+def _position(tree: Tree, units: Socket) -> Socket:
+    return tree.node("TexCoord")[3] / units + tree.attribute(meshes.ORIGIN, "OBJECT")[1]
+
+
+def _to_world(tree: Tree, normal: Socket) -> Socket:
+    return tree.node(
+        "VectorTransform", normal, vector_type="NORMAL", convert_from="OBJECT", convert_to="WORLD"
+    )[0]
+
+
+def reads(group: bpy.types.NodeTree, images: Mapping[str, bpy.types.Image]) -> bool:
+    return group.get(ROLE) == "surface" and dict(group[PICTURES]) == images
+
+
+def surface(images: Mapping[str, bpy.types.Image]) -> bpy.types.NodeTree:
+    """A shader group has no socket for an image, so each set of them has a group of its own."""
+    if group := next((group for group in bpy.data.node_groups if reads(group, images)), None):
+        return group
+    inputs = {title(name): "Float" for name in ("units_per_metre", *Climate._fields)}
+    inputs |= {
+        title(f"{name} {part}"): kind
+        for part, kind in (("color", "Color"), ("size", "Float"))
+        for name in LAYERS
     }
-
-
-@_shared
-def surface() -> bpy.types.NodeTree:
-    tree, (units, snow_line) = Tree.group(
-        "Karst Surface",
-        {"Units per Metre": "Float", "Snow Line": "Float"},
-        {"Color": "Color", "Normal": "Vector"},
+    tree, (units, *values) = Tree.group(
+        "Karst Surface", inputs, {"Color": "Color", "Normal": "Vector", "Roughness": "Float"}
     )
-    position = tree.node("TexCoord")[3] / units + tree.attribute(meshes.ORIGIN, "OBJECT")[1]
-    block_size, depth = tree.attribute(meshes.BLOCK_SIZE, "OBJECT")[2], tree.attribute("depth")[2]
+    climate, colours, sizes = (
+        values[: -2 * len(LAYERS)],
+        values[-2 * len(LAYERS) : -len(LAYERS)],
+        values[-len(LAYERS) :],
+    )
+    block_size = tree.attribute(meshes.BLOCK_SIZE, "OBJECT")[2]
     is_blocks = tree.math("GREATER_THAN", block_size, 0.0)
     flat = tree.node("VectorTransform", tree.node("NewGeometry")[3], vector_type="NORMAL")[0]
     normal = tree.math("NORMALIZE", tree.attribute(meshes.NORMAL)[1] + flat * is_blocks)
-
-    def patterns_at(tiling: float) -> dict[str, Socket]:
-        first_three, snow = tree.node("Group", position / tiling, normal, node_tree=triplanar())
-        return dict(zip(look.LAYERS, [*tree.node("SeparateXYZ", first_three), snow], strict=True))
-
-    fine, coarse, wide = map(patterns_at, (look.FINE_TILING, look.COARSE_TILING, look.PATCH_TILING))
-    pattern = {name: (fine[name] + coarse[name]) * 0.5 for name in look.LAYERS}
-    ragged = (pattern["rock"] + wide["rock"]) * 0.5 - 0.5
-    up = tree.node("SeparateXYZ", normal)[2] - ragged * look.RAGGED_UP
-    drift = (ragged + (wide["snow"] - 0.5) * 0.5) * look.RAGGED_SNOW
-    above_snow_line = tree.node("SeparateXYZ", position)[2] - snow_line - drift
-    dryness = tree.ramp(RAMPS["dry"], wide["snow"])
-
-    def shade(name: str) -> tuple[Socket, Socket]:
-        layer = look.LAYERS[name]
-        tone = tree.ramp(RAMPS["contrast"], pattern[name] + (wide[name] - 0.5) * look.WIDE_TONE)
-        height = (
-            fine[name] * look.FINE_TILING
-            + coarse[name] * look.COARSE_TILING
-            + (wide[name] - 0.5) * look.PATCH_TILING
-        )
-        colour = tree.mix(layer.dark, layer.light, tone) * tree.mix((1, 1, 1), layer.dry, dryness)
-        return colour, (height - (look.FINE_TILING + look.COARSE_TILING) / 2) * layer.relief
-
-    layers = {name: shade(name) for name in look.LAYERS}
-    colour, relief = layers["soil"]
-    for name, share in _coverage(tree, up, depth, above_snow_line).items():
-        colour, relief = tree.mix(colour, layers[name][0], share), tree.mix(relief, layers[name][1], share)
-    paint = {name: tree.attribute(f"{meshes.PAINT}{name}")[2] for name in look.LAYERS}
-    unpainted = 1 - reduce(Socket.__add__, paint.values())
-    colour, relief = colour * unpainted, relief * unpainted
-    for name, share in paint.items():
-        colour, relief = colour + layers[name][0] * share, relief + layers[name][1] * share
-
+    depth, sky, marks = tree.attribute("depth")[2], tree.attribute("sky")[2], tree.attribute(meshes.MARKS)[1]
+    result = ground(
+        Nodes(tree, images),
+        Spot(_position(tree, units), normal, depth, sky, marks),
+        Layers(*(tree.attribute(f"{meshes.PAINT}{name}")[2] for name in LAYERS)),
+        Climate(*climate),
+        Layers(*colours),
+        Layers(*sizes),
+    )
     tone = tree.node(
         "Group", tree.node("TexCoord")[3] / (units * block_size), normal, node_tree=block_tone()
     )[0]
-    colour = colour * tree.mix(1.0, tone, is_blocks)
-
-    world_normal = tree.node(
-        "VectorTransform", normal, vector_type="NORMAL", convert_from="OBJECT", convert_to="WORLD"
-    )[0]
-    bumped = tree.node(
-        "Bump",
-        tree.mix(1.0, look.BLOCK_RELIEF, is_blocks),
-        Distance=units,
-        Height=relief,
-        Normal=world_normal,
-    )[0]
-    return tree.finish_group(colour, bumped)
-
-
-@_shared
-def shading() -> bpy.types.NodeTree:
-    """The same ground for both engines, since only Cycles finds out for itself that a cave is dark."""
-    inputs = {
-        "Color": "Color",
-        "Normal": "Vector",
-        "View Distance": "Float",
-        "Haze Amount": "Float",
-        "Haze": "Color",
-        "World Light": "Color",
-        "World Known": "Float",
-    }
-    tree, (colour, normal, view_distance, haze_amount, haze, world_light, world_known) = Tree.group(
-        "Karst Shading", inputs, {"Cycles": "Shader", "EEVEE": "Shader"}
+    facing = normal + (result.normal - normal) * tree.mix(1.0, look.BLOCK_RELIEF, is_blocks)
+    group = tree.finish_group(
+        result.color * tree.mix(1.0, tone, is_blocks), _to_world(tree, facing), result.roughness
     )
-    sky, incoming = tree.attribute("sky")[2], tree.node("NewGeometry")[4]
+    group[ROLE], group[PICTURES] = "surface", dict(images)
+    return group
+
+
+@shared
+def air() -> bpy.types.NodeTree:
+    """Puts any shader behind the haze."""
+    tree, (shader, sky, view_distance, amount, haze, world_known) = Tree.group(
+        "Karst Haze", {"Shader": "Shader", "Sky": "Float"} | AIR, {"Shader": "Shader"}
+    )
+    tree.tree.interface.items_tree["Sky"].default_value = 1.0
+    incoming = tree.node("NewGeometry")[4]
     level = tree.math("MULTIPLY", incoming, (1, 1, 0))
-    view_distance = tree.math("MAXIMUM", view_distance, tree.attribute(meshes.VIEW_DISTANCE, "OBJECT")[2])
+    view_distance = tree.math("MAXIMUM", view_distance, tree.attribute(meshes.VIEW_DISTANCE, "INSTANCER")[2])
     distance = tree.node("CameraData")[2] * tree.math("LENGTH", level) / view_distance
-    clear = (1 - tree.ramp(RAMPS["fog"], distance)) * tree.math("EXPONENT", distance * sky * -look.HAZE)
-    fog = (1 - clear) * tree.node("LightPath")[0] * haze_amount
+    clear = (1 - tree.ramp(look.FOG, distance)) * tree.math("EXPONENT", distance * sky * -look.HAZE)
+    fog = (1 - clear) * tree.node("LightPath")[0] * amount
     # Under a sky that Karst does not know, the haze mirrors it, from the open side that the camera is on.
     to_sky = tree.math(
         "NORMALIZE", tree.math("ADD", tree.math("MAXIMUM", incoming, (-1, -1, 0)), (0, 0, 0.2))
     )
     mirror = tree.node("BsdfAnisotropic", (1, 1, 1), 0.0, Normal=tree.math("NORMALIZE", incoming + to_sky))[0]
-    air = tree.node("MixShader", world_known, mirror, tree.node("Emission", haze)[0])[0]
+    beyond = tree.node("MixShader", world_known, mirror, tree.node("Emission", haze)[0])[0]
+    return tree.finish_group(tree.node("MixShader", fog, shader, beyond)[0])
+
+
+@shared
+def water() -> bpy.types.NodeTree:
+    inputs = {"Units Per Metre": "Float", "Water Color": "Color", "Clarity": "Float", "Waves": "Float"}
+    tree, (units, colour, clarity, waves, *haze) = Tree.group(
+        "Karst Water Surface", inputs | AIR, {"Shader": "Shader"}
+    )
+    to_eye = tree.node("VectorTransform", tree.node("NewGeometry")[4], vector_type="NORMAL")[0]
+    seen = water_rule(
+        Nodes(tree), _position(tree, units), to_eye, tree.attribute("depth")[2], colour, clarity, waves
+    )
+    sky, shown, normal = (
+        tree.attribute("sky")[2],
+        tree.attribute("occlusion")[2],
+        _to_world(tree, seen.normal),
+    )
+    body = tree.node("BsdfDiffuse", seen.color * sky)[0]
+    mirror = tree.node("BsdfAnisotropic", sky * 0.8 + 0.2, waves * 0.16 + 0.04, Normal=normal)[0]
+    covered = 1 - (1 - seen.opacity) * (1 - seen.reflection)
+    solid = tree.node(
+        "Group",
+        tree.node("MixShader", seen.reflection / covered, body, mirror)[0],
+        sky,
+        *haze,
+        node_tree=air(),
+    )[0]
+    # It casts no shadow, as the body's colour already stands for the light that the bed loses.
+    covered = covered * shown * (1 - tree.node("LightPath")[1])
+    return tree.finish_group(tree.node("MixShader", covered, tree.node("BsdfTransparent")[0], solid)[0])
+
+
+@shared
+def shading() -> bpy.types.NodeTree:
+    """The same ground for both engines, since only Cycles finds out for itself that a cave is dark."""
+    inputs = {"Color": "Color", "Normal": "Vector", "Roughness": "Float", "World Light": "Color"}
+    tree, (colour, normal, roughness, world_light, *haze) = Tree.group(
+        "Karst Shading", inputs | AIR, {"Cycles": "Shader", "EEVEE": "Shader"}
+    )
+    sky, world_known = tree.attribute("sky")[2], haze[-1]
 
     # EEVEE lights a cave with the whole world, so the share that the rock blocks is taken off again.
     # Rough, dense glass turned over gets the same light from the world, and none from a lamp without
@@ -198,5 +167,14 @@ def shading() -> bpy.types.NodeTree:
     corrected = tree.math(
         "MAXIMUM", received - tree.mix(measured, world_light, world_known) * (1 - openness), 0.0
     )
+    sheen = tree.node("BsdfAnisotropic", (1, 1, 1), roughness, Normal=normal)[0]
     grounds = tree.node("BsdfDiffuse", colour, Normal=normal)[0], tree.node("Emission", colour * corrected)[0]
-    return tree.finish_group(*(tree.node("MixShader", fog, ground, air)[0] for ground in grounds))
+    sheens = look.SHEEN, openness * look.SHEEN
+    return tree.finish_group(
+        *(
+            tree.node("Group", tree.node("MixShader", share, ground, sheen)[0], sky, *haze, node_tree=air())[
+                0
+            ]
+            for ground, share in zip(grounds, sheens, strict=True)
+        )
+    )

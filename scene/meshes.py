@@ -4,13 +4,14 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.look import LAYERS
 from ..core.mesh.mesh import Mesh
+from ..core.shading.layers import LAYERS
 from .space import Space
 
 # Blender shades with this attribute from 4.5. Before that only the material reads it:
 # setting custom normals the old way takes ten times as long as all the rest.
 NORMAL = "custom_normal"
+MARKS = "erosion"  # a vector: flow, sediment and curvature
 PAINT = "paint_"  # and a layer's name. Only painted meshes and blocks have these attributes.
 ORIGIN = "karst_origin"  # an object property: where the mesh's origin is in the terrain, in metres
 BLOCK_SIZE = "karst_block_size"  # another: in metres, or 0 for smooth ground
@@ -24,35 +25,39 @@ def new_object(name: str) -> bpy.types.Object:
     return bpy.data.objects.new(name, bpy.data.meshes.new(name))
 
 
+def set_triangles(data: bpy.types.Mesh, positions: np.ndarray, triangles: np.ndarray) -> None:
+    """For an empty mesh."""
+    data.vertices.add(len(positions))
+    data.loops.add(triangles.size)
+    data.polygons.add(len(triangles))
+    # Attributes take whole buffers; `vertices.co` and `loops.vertex_index` go item by item.
+    write(data, "position", np.asarray(positions, np.float32))
+    data.attributes[".corner_vert"].data.foreach_set("value", np.asarray(triangles, np.int32).ravel())
+    data.polygons.foreach_set("loop_start", np.arange(0, triangles.size, 3, dtype=np.int32))
+    data.update(calc_edges=True)
+
+
 def fill(obj: bpy.types.Object, mesh: Mesh, space: Space) -> None:
     data = obj.data
     data.clear_geometry()
     if len(mesh.triangles):
-        data.vertices.add(len(mesh.positions))
-        data.loops.add(mesh.triangles.size)
-        data.polygons.add(len(mesh.triangles))
-        # Attributes take whole buffers; `vertices.co` and `loops.vertex_index` go item by item.
-        attributes = data.attributes
-        attributes["position"].data.foreach_set(
-            "vector", mesh.positions.ravel() * np.float32(space.units_per_metre)
-        )
-        attributes[".corner_vert"].data.foreach_set("value", mesh.triangles.ravel())
-        data.polygons.foreach_set("loop_start", np.arange(0, mesh.triangles.size, 3, dtype=np.int32))
-        data.update(calc_edges=True)
-        _write(data, "depth", mesh.depth)
+        set_triangles(data, mesh.positions * np.float32(space.units_per_metre), mesh.triangles)
+        write(data, "depth", mesh.depth)
+        if mesh.marks is not None:
+            write(data, MARKS, mesh.marks)
         if mesh.materials is None:
-            _write(data, NORMAL, mesh.normals)
+            write(data, NORMAL, mesh.normals)
             for name, shares in (
                 zip(LAYERS, mesh.paint.T.copy(), strict=True) if mesh.paint is not None else ()
             ):
-                _write(data, f"{PAINT}{name}", shares)
+                write(data, f"{PAINT}{name}", shares)
         else:
             # `shade_flat` goes face by face.
-            attributes.new("sharp_face", "BOOLEAN", "FACE").data.foreach_set(
+            data.attributes.new("sharp_face", "BOOLEAN", "FACE").data.foreach_set(
                 "value", np.ones(len(mesh.triangles), bool)
             )
             for index, name in enumerate(LAYERS):
-                _write(data, f"{PAINT}{name}", (mesh.materials == index).astype(np.float32), "FACE")
+                write(data, f"{PAINT}{name}", (mesh.materials == index).astype(np.float32), "FACE")
         relight(obj, mesh)
     obj[ORIGIN], obj[BLOCK_SIZE] = mesh.origin, mesh.block_size
     obj.matrix_world = space.object_matrix(mesh.origin)
@@ -62,16 +67,16 @@ def relight(obj: bpy.types.Object, mesh: Mesh) -> None:
     """For an object that has the mesh's shape."""
     data, light = obj.data, mesh.light
     for name, values in (("light", light.colours), ("sky", light.sky), ("occlusion", light.occlusion)):
-        _write(data, name, values)
+        write(data, name, values)
     if light.torch is not None:
-        _write(data, "torch", np.column_stack([light.torch, np.ones_like(light.sky)]))
+        write(data, "torch", np.column_stack([light.torch, np.ones_like(light.sky)]))
     elif "torch" in data.attributes:
         data.attributes.remove(data.attributes["torch"])
     data.attributes.active_color_name = data.attributes.default_color_name = "light"
     data.update_tag()
 
 
-def _write(data: bpy.types.Mesh, name: str, values: np.ndarray, domain: str = "POINT") -> None:
+def write(data: bpy.types.Mesh, name: str, values: np.ndarray, domain: str = "POINT") -> None:
     kind, key = _KINDS[values.shape[1:]]
     (data.attributes.get(name) or data.attributes.new(name, kind, domain)).data.foreach_set(
         key, values.ravel()

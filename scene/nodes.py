@@ -1,9 +1,13 @@
-"""Builds shader node trees from formulas, and lays them out from left to right."""
+"""Builds node trees from formulas, and lays them out from left to right."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, Union
 
 import bpy
+
+ROLE = "karst_role"  # finds our datablocks again, whatever they are renamed to
 
 Operand = Union["Socket", float, tuple[float, ...]]
 
@@ -17,6 +21,9 @@ class Socket:
     def __add__(self, other: Operand) -> "Socket":
         return self.tree.math("ADD", self, other)
 
+    def __radd__(self, other: Operand) -> "Socket":
+        return self + other
+
     def __sub__(self, other: Operand) -> "Socket":
         return self.tree.math("SUBTRACT", self, other)
 
@@ -26,16 +33,36 @@ class Socket:
     def __mul__(self, other: Operand) -> "Socket":
         return self.tree.math("MULTIPLY", self, other)
 
+    def __rmul__(self, other: Operand) -> "Socket":
+        return self * other
+
     def __truediv__(self, other: Operand) -> "Socket":
         return self.tree.math("DIVIDE", self, other)
 
 
-def _is_vector(operand: Operand) -> bool:
+def is_vector(operand: Operand) -> bool:
     return (
         operand.output.type in {"VECTOR", "RGBA"}
         if isinstance(operand, Socket)
         else isinstance(operand, tuple)
     )
+
+
+def find(blocks: bpy.types.bpy_prop_collection, role: str) -> Any:
+    return next((block for block in blocks if block.get(ROLE) == role), None)
+
+
+def shared(make: Callable[[], bpy.types.NodeTree]) -> Callable[[], bpy.types.NodeTree]:
+    """One copy of the group serves the whole file."""
+
+    @wraps(make)
+    def find_or_make() -> bpy.types.NodeTree:
+        if (group := find(bpy.data.node_groups, make.__name__)) is None:
+            group = make()
+            group[ROLE] = make.__name__
+        return group
+
+    return find_or_make
 
 
 class Tree:
@@ -50,12 +77,14 @@ class Tree:
         return cls(owner.node_tree)
 
     @classmethod
-    def group(cls, name: str, inputs: dict[str, str], outputs: dict[str, str]) -> tuple["Tree", list[Socket]]:
+    def group(
+        cls, name: str, inputs: dict[str, str], outputs: dict[str, str], kind: str = "Shader"
+    ) -> tuple["Tree", list[Socket]]:
         """A new node group and its inputs. The values are socket types: Float, Vector, Color or Shader."""
-        group = bpy.data.node_groups.new(name, "ShaderNodeTree")
+        group = bpy.data.node_groups.new(name, f"{kind}NodeTree")
         for direction, sockets in (("INPUT", inputs), ("OUTPUT", outputs)):
-            for socket, kind in sockets.items():
-                group.interface.new_socket(socket, in_out=direction, socket_type=f"NodeSocket{kind}")
+            for socket, holds in sockets.items():
+                group.interface.new_socket(socket, in_out=direction, socket_type=f"NodeSocket{holds}")
         tree = cls(group)
         return tree, tree.node("NodeGroupInput")[: len(inputs)]
 
@@ -66,7 +95,7 @@ class Tree:
 
     def node(self, kind: str, *inputs: Operand, **keywords: Any) -> list[Socket]:
         """Add a node, feed its inputs in order, and return its outputs. Capitalised keywords name inputs."""
-        node = self.tree.nodes.new(kind if kind.startswith("Node") else f"ShaderNode{kind}")
+        node = self.tree.nodes.new(kind if "Node" in kind else f"ShaderNode{kind}")
         for name in filter(str.islower, keywords):
             setattr(node, name, keywords[name])
         feeds = list(zip((socket for socket in node.inputs if socket.enabled), inputs, strict=False))
@@ -80,14 +109,14 @@ class Tree:
         return [Socket(self, output) for output in node.outputs if output.enabled]
 
     def math(self, operation: str, *operands: Operand) -> Socket:
-        kind = "VectorMath" if any(map(_is_vector, operands)) else "Math"
+        kind = "VectorMath" if any(map(is_vector, operands)) else "Math"
         return self.node(kind, *operands, operation=operation, hide=True)[0]
 
-    def ramp(self, ends: tuple[float, float], value: Socket) -> Socket:
+    def ramp(self, ends: tuple[Operand, Operand], value: Socket) -> Socket:
         return self.node("MapRange", value, *ends, interpolation_type="SMOOTHSTEP", hide=True)[0]
 
     def mix(self, low: Operand, high: Operand, share: Operand, **keywords: Any) -> Socket:
-        kind = "RGBA" if _is_vector(low) else "FLOAT"
+        kind = "RGBA" if is_vector(low) or is_vector(high) else "FLOAT"
         return self.node("Mix", share, low, high, data_type=kind, hide=True, **keywords)[0]
 
     def attribute(self, name: str, kind: str = "GEOMETRY") -> list[Socket]:

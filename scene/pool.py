@@ -19,9 +19,10 @@ STAMP, LIGHT, DRESS = (
     "karst_light",
     "karst_dress",
 )  # of an object: its shape, light and placement
+PLANTS = "plants"  # the stamp of the objects that `plants.show` keeps in a pool
 GROWTH = 32  # objects added at a time
 
-_RUN = uuid.uuid4().hex[:8]  # serial numbers start again when the add-on is reloaded
+RUN = uuid.uuid4().hex[:8]  # serial numbers start again when the add-on is reloaded
 
 
 def _collections() -> list[bpy.types.Collection]:
@@ -55,13 +56,13 @@ def rescue_strays() -> None:
     _rescue_strays(_collections())
 
 
-def _collection(terrain: bpy.types.Object, scenes: Iterable[bpy.types.Scene]) -> bpy.types.Collection:
+def of(terrain: bpy.types.Object) -> bpy.types.Collection:
     pool = next((pool for pool in _collections() if pool[OWNER] == terrain.session_uid), None)
     if pool is None:
         pool = bpy.data.collections.new(f"{terrain.name} (live)")
         pool[OWNER], pool.is_runtime_data, pool.hide_select = terrain.session_uid, True, True
         pool.hide_render = True  # each render gets a mesh of its own
-    for scene in scenes:
+    for scene in terrain.users_scene:
         if pool not in scene.collection.children.values():
             scene.collection.children.link(pool)
     return pool
@@ -73,7 +74,7 @@ def _remove_leftovers() -> None:
         bpy.data.batch_remove([block for block in blocks if not block.users and STAMP in block])
 
 
-def _grow(pool: bpy.types.Collection, count: int) -> list[bpy.types.Object]:
+def grow(pool: bpy.types.Collection, count: int) -> list[bpy.types.Object]:
     added = [meshes.new_object("Karst Chunks") for _ in range(count)]
     for obj in added:
         obj.is_runtime_data = obj.data.is_runtime_data = True
@@ -82,15 +83,17 @@ def _grow(pool: bpy.types.Collection, count: int) -> list[bpy.types.Object]:
     return added
 
 
-def show(terrain: bpy.types.Object, wanted: list[Mesh], material: bpy.types.Material) -> bool:
+def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material]) -> bool:
     """Make the pool hold exactly these meshes. True if anything changed."""
-    space, pool = Space(terrain), _collection(terrain, terrain.users_scene)
-    missing = {f"{_RUN}{mesh.shape}": mesh for mesh in wanted if len(mesh.triangles)}
-    dress = str(hash((space.placement.tobytes(), material.session_uid)))
+    space, pool = Space(terrain), of(terrain)
+    missing = {f"{RUN}{mesh.shape}": mesh for mesh in wanted if len(mesh.triangles)}
+    dresses = {
+        each: str(hash((space.placement.tobytes(), each.session_uid))) for each in set(wanted.values())
+    }
     outdated, empty, changed = [], [], False
     for obj in pool.objects:
         stamp = obj.get(STAMP)
-        if stamp is None or obj.mode != "OBJECT":
+        if stamp in {None, PLANTS} or obj.mode != "OBJECT":
             missing.pop(stamp, None)
         elif stamp != obj.data.get(STAMP) or (stamp and stamp not in missing):
             outdated.append(obj)
@@ -101,19 +104,19 @@ def show(terrain: bpy.types.Object, wanted: list[Mesh], material: bpy.types.Mate
             if obj.data.get(LIGHT) != str(mesh.serial):
                 meshes.relight(obj, mesh)
                 obj.data[LIGHT], changed = str(mesh.serial), True
-            if obj.get(DRESS) != dress:
+            if obj.get(DRESS) != (dress := dresses[wanted[mesh]]):
                 obj.matrix_world, obj[DRESS], changed = space.object_matrix(mesh.origin), dress, True
-                meshes.set_material(obj, material)
+                meshes.set_material(obj, wanted[mesh])
     free = outdated + empty
     if len(pool.objects) != pool.get(SIZE):
         _remove_leftovers()
     if len(free) < len(missing):
-        free += _grow(pool, len(missing) - len(free) + GROWTH)
+        free += grow(pool, len(missing) - len(free) + GROWTH)
     for obj, (stamp, mesh) in zip(free, missing.items(), strict=False):
         meshes.fill(obj, mesh, space)
-        meshes.set_material(obj, material)
+        meshes.set_material(obj, wanted[mesh])
         obj[STAMP] = obj.data[STAMP] = stamp
-        obj.data[LIGHT], obj[DRESS] = str(mesh.serial), dress
+        obj.data[LIGHT], obj[DRESS] = str(mesh.serial), dresses[wanted[mesh]]
     for obj in outdated[len(missing) :]:
         obj.data.clear_geometry()
         obj[STAMP] = obj.data[STAMP] = ""

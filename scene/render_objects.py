@@ -1,6 +1,7 @@
 """Gives one render its terrain, as objects that no file holds. Only the main thread may call this."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import bpy
 
@@ -90,11 +91,16 @@ def _stand_in(terrain: bpy.types.Object, scene: bpy.types.Scene, build: CameraMe
             uid,
             f"To fit Max Triangles, the mesh was {build.mesh.coarseness:.1f} times as coarse as asked for",
         )
+    if build.mesh.plant_share < 1:
+        _note(
+            uid,
+            f"There would be too many plants, so some reach only {build.mesh.plant_share:.0%} of their Distance",
+        )
     for obj in baked:
         borrowing.borrow(obj, "hide_render", True)
     collection = builds.new_collection(terrain, "(render)", builds.home_of(terrain, scene))
     collection[IS_TEMPORARY] = collection.is_runtime_data = collection.hide_viewport = True
-    for obj in build.add_objects(terrain, collection, bakes.materials_of(terrain)):
+    for obj in chain(*build.add_objects(terrain, collection, bakes.materials_of(terrain))):
         obj.is_runtime_data = obj.data.is_runtime_data = True
         if terrain.animation_data:
             _hide_with(obj, terrain)

@@ -17,7 +17,7 @@ ASSET_REACH = 16.0  # m from its origin that an instanced asset is taken to exte
 GRID = 9  # points a side at which an object's underside is tried
 
 
-def _geometry(roots: list[bpy.types.Object]) -> dict[bpy.types.Object, list[tuple]]:
+def geometry(roots: list[bpy.types.Object]) -> dict[bpy.types.Object, list[tuple]]:
     """For each object, the world points and triangles of itself, its children and its instances."""
     root_of = {member: root for root in roots for member in (root, *root.children_recursive)}
     parts: dict[bpy.types.Object, list[tuple]] = {root: [] for root in roots}
@@ -92,7 +92,7 @@ def drop(terrain: bpy.types.Object, objects: list[bpy.types.Object], *, by_origi
     bpy.context.view_layer.update()
     field, space = _solid(terrain, sculpt_store.field_of(terrain)), Space(terrain)
     movable = _without_children([obj for obj in objects if obj != terrain])
-    for obj, parts in _geometry(movable).items():
+    for obj, parts in geometry(movable).items():
         _move(obj, space, -_gap(field, space.to_terrain(_underside(obj, [] if by_origin else parts))))
 
 
@@ -118,7 +118,7 @@ def follow(terrain: bpy.types.Object, before: Field, after: Field) -> None:
         return
     bpy.context.view_layer.update()
     space, changed = Space(terrain), np.array(boxes)
-    for obj, parts in _geometry(
+    for obj, parts in geometry(
         [obj for obj in _without_children(resting) if _is_near(obj, space, changed)]
     ).items():
         points = space.to_terrain(_underside(obj, parts))

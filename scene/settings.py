@@ -4,26 +4,17 @@ import math
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
+from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
 
 from ..core import daylight
-from ..core.landform import PRESETS, RANGES, Landform
-from ..core.limits import FINEST_SCULPT, VOXEL_SIZES
-from ..core.look import SNOW_LINE
+from ..core.landform import LANDFORMS, RANGES, Landform
+from ..core.limits import FINEST_SCULPT, TALUS_ANGLES, VOXEL_SIZES
+from ..core.shading.layers import NO_WATER, Climate
 from ..core.styles import STYLES
 from . import live, sky, sun
-
-PRESET_ITEMS = [
-    ("alpine", "Alpine", "Ridged mountains and green valleys, with overhangs and caves"),
-    ("flat", "Flat", "Level ground at a height of zero, without caves"),
-]
-
-
-def _changed(settings: Any, _context: bpy.types.Context) -> None:
-    if bpy.app.background and settings.format_version:  # where no tick follows
-        live.refresh_pins(settings.id_data)
-    live.wake()
-    live.redraw()
+from .layer_settings import KarstLayers
+from .plant_settings import KarstPlant
+from .properties import changed, colour, length, number, share, toggle
 
 
 def _show_material(settings: Any, context: bpy.types.Context) -> None:
@@ -51,26 +42,12 @@ def _set_time(settings: Any, hour: float) -> None:
     _recolour(settings, bpy.context)
 
 
-def _length(name: str, description: str, low: float, high: float, default: float) -> Any:
-    return FloatProperty(
-        name=name,
-        description=f"{description}, in metres",
-        min=low,
-        max=high,
-        default=default,
-        precision=1,
-        step=50,
-        options=set(),
-        update=_changed,
-    )
-
-
 def _landform_length(key: str, name: str, description: str) -> Any:
-    return _length(name, description, *RANGES[key], getattr(PRESETS["alpine"], key))
+    return length(name, description, *RANGES[key], getattr(LANDFORMS["alpine"], key))
 
 
-def _toggle(name: str, description: str, *, default: bool, update: Any = _changed) -> Any:
-    return BoolProperty(name=name, description=description, default=default, options=set(), update=update)
+def _climate_share(key: str, description: str) -> Any:
+    return share(key.title(), description, getattr(Climate(), key))
 
 
 class KarstSettings(bpy.types.PropertyGroup):
@@ -79,11 +56,15 @@ class KarstSettings(bpy.types.PropertyGroup):
     generator_version: IntProperty(options={"HIDDEN"})
     units_per_metre: FloatProperty(default=1.0, min=1e-6, options={"HIDDEN"})
     sculpt_store: PointerProperty(type=bpy.types.Mesh, options={"HIDDEN"})
+    erosion_store: PointerProperty(type=bpy.types.Mesh, options={"HIDDEN"})
+    water_material: PointerProperty(
+        type=bpy.types.Material, name="Material", description="Node material of the water", update=changed
+    )
     material: PointerProperty(
         type=bpy.types.Material,
         name="Material",
         description="Node material of the terrain's meshes",
-        update=_changed,
+        update=changed,
     )
 
     seed: IntProperty(
@@ -91,17 +72,111 @@ class KarstSettings(bpy.types.PropertyGroup):
         description="Each number gives another landscape. Sculpted changes stay",
         min=0,
         options=set(),
-        update=_changed,
+        update=changed,
     )
     mountain_height: _landform_length("mountain_height", "Mountain Height", "Height of the tallest peaks")
     mountain_size: _landform_length(
         "mountain_size", "Mountain Size", "Distance between ridges (at least 1.8 times their height)"
     )
-    hill_height: _landform_length("hill_height", "Hills", "Height of the rolling ground in the valleys")
+    hill_height: _landform_length("hill_height", "Hill Height", "Height of the rolling ground")
+    hill_size: _landform_length(
+        "hill_size", "Hill Size", "Distance between hills (at least 5 times their height)"
+    )
+    canyon_depth: _landform_length("canyon_depth", "Canyon Depth", "Height of the plateau that canyons cut")
+    canyon_spacing: _landform_length(
+        "canyon_spacing", "Canyon Spacing", "Distance between canyons (at least 5 times their depth)"
+    )
+    arch_height: _landform_length("arch_height", "Arch Height", "Height of the rock arches")
+    tower_height: _landform_length("tower_height", "Tower Height", "Height of the tallest limestone towers")
+    tower_spacing: _landform_length(
+        "tower_spacing", "Tower Spacing", "Distance between towers (at least 1.2 times their height)"
+    )
+    sinkhole_depth: _landform_length("sinkhole_depth", "Sinkhole Depth", "Depth of the deepest sinkholes")
+    dune_height: _landform_length("dune_height", "Dune Height", "Height of the tallest dunes")
+    cliff_height: _landform_length(
+        "cliff_height", "Sea Cliff Height", "Height of the cliffs of a coast, whose sea bed lies to the south"
+    )
+    island_size: _landform_length(
+        "island_size", "Floating Island Size", "Width of the large islands in the air"
+    )
+    island_altitude: _landform_length(
+        "island_altitude", "Island Altitude", "How high the islands hang, on average"
+    )
     overhang: _landform_length("overhang", "Overhangs", "How far crags and ledges stand out of steep slopes")
     cave_radius: _landform_length("cave_radius", "Cave Radius", "Radius of the tunnels (0 for no caves)")
     cave_spacing: _landform_length("cave_spacing", "Cave Spacing", "Distance from one tunnel to the next")
     cave_depth: _landform_length("cave_depth", "Cave Depth", "How far below the surface caves reach")
+    chamber_radius: _landform_length("chamber_radius", "Chamber Radius", "Radius of the largest chambers")
+    dripstone: _landform_length(
+        "dripstone", "Stalactites", "Length of the longest stalactites, over stalagmites half as long"
+    )
+
+    snow_line: length(
+        "Snow Line",
+        "Height at which snow begins. Woods end 100 m lower",
+        -1000.0,
+        10000.0,
+        Climate().snow_line,
+    )
+    greenery: _climate_share("greenery", "How much of the gentle ground is grass")
+    woods: _climate_share("woods", "How much of the ground is woodland, which trees keep to")
+    moss: _climate_share("moss", "How much of the rock is overgrown")
+    sand: _climate_share("sand", "How much of the gentle ground is under drifted sand")
+    strata: _climate_share("strata", "How clearly the rock shows its beds")
+    layers: PointerProperty(
+        type=KarstLayers, name="Materials", description="The colors and images of the materials"
+    )
+
+    use_water: toggle(
+        "Water", "Fill the open ground with water, up to a level. Sealed caves stay dry", default=False
+    )
+    water_level: length("Level", "Height of the water's surface", -4000.0, 4000.0, -2.0)
+    beach_height: length(
+        "Beach", "Height above the water to which sand reaches", 0.0, 20.0, Climate().beach_height
+    )
+    water_color: colour("Color", "Color of deep water", (0.012, 0.05, 0.06))
+    water_clarity: length("Clarity", "Depth at which the bed is nearly hidden", 0.1, 8.0, 2.5)
+    waves: share("Waves", "From a mirror to a rough sea with surf", 0.15)
+
+    plants: CollectionProperty(
+        type=KarstPlant, name="Plants", description="The plants and rocks that are scattered"
+    )
+    active_plant: IntProperty(name="Active Plant", description="The plant to show", options=set())
+    use_plants: toggle("Plants and Rocks", "Scatter the list's collections over the ground", default=True)
+    viewport_plants: IntProperty(
+        name="Viewport Count",
+        description="Roughly the most that the viewport shows. It thins them nearer to the eye to keep to that",
+        min=0,
+        max=500_000,
+        default=24_000,
+        options=set(),
+        update=changed,
+    )
+    keep_clear: PointerProperty(
+        type=bpy.types.Collection,
+        name="Keep Clear",
+        description="Nothing grows in, under or right beside this collection's objects",
+        update=changed,
+    )
+    clear_margin: length("Margin", "How far from those objects the ground stays clear", 0.0, 50.0, 1.0)
+
+    region: PointerProperty(
+        type=bpy.types.Object,
+        name="Region",
+        description="A box-shaped empty round the ground to work on",
+        poll=lambda _settings, obj: obj.type == "EMPTY" and not obj.karst.format_version,
+    )
+    erosion_water: share("Water", "How deeply streams cut", 0.5, update=None)
+    erosion_rockfall: share("Rockfall", "How fast steep rock breaks into scree", 0.5, update=None)
+    talus_angle: number(
+        "Talus Angle",
+        "The steepest slope that scree can lie at",
+        *TALUS_ANGLES,
+        math.radians(36),
+        subtype="ANGLE",
+        step=100,
+        update=None,
+    )
 
     voxel_size: FloatProperty(
         name="Voxel Size",
@@ -111,7 +186,7 @@ class KarstSettings(bpy.types.PropertyGroup):
         default=1.0,
         step=25,
         options=set(),
-        update=_changed,
+        update=changed,
     )
     sculpt_resolution: FloatProperty(
         name="Sculpt Resolution",
@@ -129,14 +204,14 @@ class KarstSettings(bpy.types.PropertyGroup):
         name="Section Box",
         description="A box-shaped empty that cuts the viewport's terrain away while it is visible",
         poll=lambda _settings, obj: obj.type == "EMPTY" and not obj.karst.format_version,
-        update=_changed,
+        update=changed,
     )
     style: EnumProperty(
         name="Style",
         description="How the ground is meshed",
         items=[(name, name.replace("_", " ").title(), style.description) for name, style in STYLES.items()],
         options=set(),
-        update=_changed,
+        update=changed,
     )
     detail_radius: IntProperty(
         name="Detail Radius",
@@ -145,9 +220,9 @@ class KarstSettings(bpy.types.PropertyGroup):
         max=24,
         default=8,
         options=set(),
-        update=_changed,
+        update=changed,
     )
-    far_radius: _length("View Distance", "Distance to the horizon", 1000.0, 50000.0, 4500.0)
+    far_radius: length("View Distance", "Distance to the horizon", 1000.0, 50000.0, 4500.0)
     render_detail: FloatProperty(
         name="Detail Size",
         description="The most pixels that a voxel in the camera's view may measure. Less is finer and slower",
@@ -178,7 +253,6 @@ class KarstSettings(bpy.types.PropertyGroup):
         step=1,
         options=set(),
     )
-    snow_line: _length("Snow Line", "Height at which snow begins", -1000.0, 10000.0, SNOW_LINE)
     sun_elevation: FloatProperty(
         name="Sun Height",
         description="Angle of the sun above the horizon, while the scene has no sun lamp",
@@ -187,7 +261,7 @@ class KarstSettings(bpy.types.PropertyGroup):
         max=math.pi / 2,
         default=math.radians(28),
         options=set(),
-        update=_changed,
+        update=changed,
     )
     sun_angle: FloatProperty(
         name="Sun Direction",
@@ -196,7 +270,7 @@ class KarstSettings(bpy.types.PropertyGroup):
         default=math.radians(-50),
         step=100,
         options=set(),
-        update=_changed,
+        update=changed,
     )
     time_of_day: FloatProperty(
         name="Time of Day",
@@ -204,7 +278,7 @@ class KarstSettings(bpy.types.PropertyGroup):
         min=0.0,
         max=24.0,
         step=10,
-        options=set(),
+        options={"SKIP_SAVE"},
         get=lambda settings: daylight.hour_of(sun.direction(settings.id_data)),
         set=_set_time,
     )
@@ -219,12 +293,14 @@ class KarstSettings(bpy.types.PropertyGroup):
         update=_recolour,
     )
 
-    show_shadows: _toggle("Shadows", "Let the terrain cast shadows in the viewport", default=True)
-    show_lamp: _toggle("Headlamp", "Light caves from the eye, in the viewport", default=True)
-    show_live: _toggle("Live Terrain", "Stream the terrain round the view", default=True)
-    freeze: _toggle("Freeze", "Keep the detail where it is, and stop following the view", default=False)
-    show_sky: _toggle("Sky", "Draw a sky behind the terrain in the viewport", default=True)
-    use_node_material: _toggle(
+    clouds: share("Clouds", "How much of Karst's sky is cloud", 0.4, update=_recolour)
+
+    show_shadows: toggle("Shadows", "Let the terrain cast shadows in the viewport", default=True)
+    show_lamp: toggle("Headlamp", "Light caves from the eye, in the viewport", default=True)
+    show_live: toggle("Live Terrain", "Stream the terrain round the view", default=True)
+    freeze: toggle("Freeze", "Keep the detail where it is, and stop following the view", default=False)
+    show_sky: toggle("Sky", "Draw a sky behind the terrain in the viewport", default=True)
+    use_node_material: toggle(
         "Node Material",
         "Show the material that renders use, in place of the fast viewport shader",
         default=False,
@@ -235,13 +311,11 @@ class KarstSettings(bpy.types.PropertyGroup):
     def landform(self) -> Landform:
         return Landform(*(getattr(self, name) for name in Landform._fields))
 
-    def apply_preset(self, preset: str, seed: int) -> None:
-        for name, value in PRESETS[preset]._replace(seed=seed)._asdict().items():
-            setattr(self, name, value)
-        self.relief = 0.0 if preset == "flat" else self.bl_rna.properties["relief"].default
+    @property
+    def climate(self) -> Climate:
+        climate = Climate(*(getattr(self, name) for name in Climate._fields))
+        return climate if self.use_water else climate._replace(water_level=NO_WATER)
 
-    def store_defaults(self) -> None:
-        """Blender saves only what was set, and a later release may have other defaults."""
-        for prop in self.bl_rna.properties:
-            if prop.is_runtime and prop.type != "POINTER" and prop.identifier != "time_of_day":
-                setattr(self, prop.identifier, getattr(self, prop.identifier))
+    @property
+    def growing(self) -> list[KarstPlant]:
+        return [plant for plant in self.plants if self.use_plants and plant.use and plant.collection]

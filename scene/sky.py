@@ -5,15 +5,17 @@ import math
 import bpy
 
 from ..core import daylight
+from ..core.shading.sky import sky
 from . import sun, visibility
 from .nodes import Tree
+from .rule_nodes import Nodes
 
 WORLD_LIGHT, HORIZON = (
     "karst_light",
     "karst_horizon",
 )  # world properties: the light that it gives, and its haze
 MADE_FOR = "karst_made_for"  # the look and the sun's height. Until they change, the user's edits stay.
-GRADIENT, LIGHT = "Karst Gradient", "Karst Light"  # node names
+SKY, LIGHT = "Karst Sky", "Karst Light"  # node names
 
 
 def add(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
@@ -24,42 +26,59 @@ def add(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
         sun.aim(lamp, terrain, sun.direction(terrain))
         scene.collection.objects.link(lamp)
 
-    # The camera sees a gradient, but the light is even, so EEVEE can take just that much out of caves.
+    if not (scene.world and WORLD_LIGHT in scene.world):
+        _add_world(scene)
+    follow(terrain)
+
+
+def _add_world(scene: bpy.types.Scene) -> None:
+    # Cameras and mirrors see the sky, but the light is even, so EEVEE can take just that much out of caves.
     if scene.world:
         scene.world.use_fake_user = True
     scene.world = bpy.data.worlds.new("Karst Sky")
     scene.world[WORLD_LIGHT] = (0.0, 0.0, 0.0)
-    tree, unset = Tree.of(scene.world), (0, 0, 0)
-    up = tree.math("MAXIMUM", tree.node("SeparateXYZ", tree.node("TexCoord")[0])[2], 0.0)
-    seen = tree.mix(unset, unset, tree.math("POWER", 1 - up, 4.0), name=GRADIENT)
-    colour = tree.mix(unset, seen, tree.node("LightPath")[0], name=LIGHT)
+    if hasattr(scene.world, "cycles"):
+        scene.world.cycles.sampling_method = "NONE"  # even light needs none, and the sun gets them all
+    tree, unset = Tree.of(scene.world), (0.0, 0.0, 0.0)
+    heading, path = tree.math("NORMALIZE", tree.node("TexCoord")[0]), tree.node("LightPath")
+    seen = sky(Nodes(tree), heading, unset, unset, unset, unset, 0.0).color
+    seen.output.node.name = SKY
+    colour = tree.mix(unset, seen, tree.math("MAXIMUM", path[0], path[3]), name=LIGHT)
     tree.node("OutputWorld", tree.node("Background", colour)[0])
     tree.arrange()
     scene.view_settings.view_transform = "Standard"
-    follow(terrain)
 
 
 def follow(terrain: bpy.types.Object) -> None:
     """Recolour them if the look has changed, or the sun has risen or sunk."""
     look, towards, lamp = terrain.karst.look, sun.direction(terrain), sun.lamp_of(terrain)
     stamp, colours = f"{look} {towards[2]:.4f}", daylight.palette(look, towards)
+    bearing = f"{towards[0]:.3f} {towards[1]:.3f}"
     if lamp and visibility.can_move(lamp):  # one colour must serve all frames
-        stamp, colours = f"{look} animated", daylight.LOOKS[look]
+        stamp, bearing, colours = f"{look} animated", "", daylight.LOOKS[look]
     if lamp and sun.OURS in lamp.data and _is_due(lamp.data, stamp):
         if brightest := max(colours.sun):
             lamp.data.color = [channel / brightest for channel in colours.sun]
         lamp.data.energy = brightest * math.pi
     for world in (scene.world for scene in terrain.users_scene):
-        if world and WORLD_LIGHT in world and _is_due(world, stamp):
+        if world and WORLD_LIGHT in world and _is_due(world, f"{stamp} {bearing} {terrain.karst.clouds:.4f}"):
             world[WORLD_LIGHT], world[HORIZON] = colours.sky_light, colours.horizon
-            for name, values in (
-                (GRADIENT, (colours.zenith, colours.horizon)),
-                (LIGHT, (colours.sky_light,)),
-            ):
-                if node := world.node_tree.nodes.get(name):
-                    sockets = (socket for socket in node.inputs if socket.type == "RGBA")
-                    for socket, value in zip(sockets, values, strict=False):
-                        socket.default_value = (*value, 1.0)
+            nodes = world.node_tree.nodes
+            if LIGHT in nodes:
+                next(each for each in nodes[LIGHT].inputs if each.type == "RGBA").default_value = (
+                    *colours.sky_light,
+                    1.0,
+                )
+            if SKY in nodes:
+                values = (
+                    sun.in_world(terrain, towards),
+                    colours.zenith,
+                    colours.horizon,
+                    colours.sun,
+                    terrain.karst.clouds,
+                )
+                for socket, value in zip(nodes[SKY].inputs[1:], values, strict=False):
+                    socket.default_value = value
 
 
 def _is_due(block: bpy.types.ID, stamp: str) -> bool:

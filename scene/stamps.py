@@ -24,12 +24,18 @@ def of(*parts: object) -> str:
 
 def of_shape(terrain: bpy.types.Object) -> str:
     settings, store = terrain.karst, terrain.karst.sculpt_store
-    snow_line = settings.snow_line * STYLES[settings.style].blocky
+    erosions = settings.erosion_store
+    climate = settings.climate if STYLES[settings.style].blocky else ()
     numbers = (
         settings.generator_version,
         *settings.landform,
         settings.voxel_size,
         settings.units_per_metre,
-        snow_line,
+        *climate,
     )
-    return of(repr(numbers), settings.style, str(store and store.get("revision")))
+    return of(
+        repr(numbers),
+        settings.style,
+        str(store and store.get("revision")),
+        str(erosions and erosions.get("order")),
+    )

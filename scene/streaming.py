@@ -11,7 +11,7 @@ from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.plan import Extent
 from ..core.stream import Stream
-from . import compiler, lighting, live, material, pins, pool, sculpt_store, section
+from . import compiler, lighting, live, material, pins, plants, pool, sculpt_store, section
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
@@ -33,11 +33,12 @@ def tick(budget: float = live.BUDGET) -> bool:
             state.problems[terrain.session_uid] = str(error)
     for uid in state.streams.keys() - ({terrain.session_uid for terrain in shown} - state.problems.keys()):
         del state.streams[uid]
+        state.growths.pop(uid, None)
     if state.problems:
         pool.remove_all_but(state.streams)
     if changed or before != (set(state.streams), state.problems):
         live.redraw()
-    return any(stream.waiting for stream in state.streams.values())
+    return any(each.waiting for each in (*state.streams.values(), *state.growths.values()))
 
 
 def viewport_field(terrain: bpy.types.Object) -> Field:
@@ -86,7 +87,11 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
     for pin in pins.of(terrain) if is_traced and extent.pinned else ():
         for place in pins.places(terrain, pin) if pin.visible_get() else ():
             wanted.pop(ColumnKey(0, *place), None)
-    changed = pool.show(terrain, list(wanted.values()), material.of(terrain))
+    dressed = dict.fromkeys(wanted.values(), material.of(terrain))
+    if settings.use_water and (settings.use_node_material or is_traced):
+        dressed |= dict.fromkeys(stream.water, material.water_of(terrain))
+    changed = pool.show(terrain, dressed)
+    changed |= plants.show(terrain, stream, started + budget)
     return changed or relit or stream.revision != revision
 
 

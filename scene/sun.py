@@ -53,7 +53,11 @@ def move(terrain: bpy.types.Object, towards: daylight.Vector) -> None:
         aim(lamp, terrain, towards)
 
 
+def in_world(terrain: bpy.types.Object, towards: daylight.Vector) -> Vector:
+    return _turn(terrain) @ Vector(towards)
+
+
 def aim(lamp: bpy.types.Object, terrain: bpy.types.Object, towards: daylight.Vector) -> None:
     location, _, scale = placement_of(lamp).decompose()
-    rotation = (_turn(terrain) @ Vector(towards)).to_track_quat("Z", "Y")
+    rotation = in_world(terrain, towards).to_track_quat("Z", "Y")
     lamp.matrix_world = Matrix.LocRotScale(location, rotation, scale)

@@ -3,8 +3,8 @@
 import bpy
 
 from ..core.errors import KarstError
-from ..core.landform import GENERATOR_VERSION, PRESETS, RANGES
-from . import live
+from ..core.landform import GENERATOR_VERSION, RANGES
+from . import live, presets, properties
 
 FORMAT_VERSION = 1
 
@@ -14,17 +14,17 @@ def is_terrain(obj: object) -> bool:
 
 
 def create(preset: str, seed: int, name: str = "Terrain") -> bpy.types.Object:
-    if not isinstance(preset, str) or preset not in PRESETS:
-        raise KarstError(f"Unknown preset {preset!r}: choose from {', '.join(PRESETS)}")
+    values = presets.values_of(preset)
     low, high = RANGES["seed"]
     if not hasattr(seed, "__index__") or not low <= seed <= high:
         raise KarstError(f"The seed must be a whole number from {low} to {high}, not {seed!r}")
     terrain = bpy.data.objects.new(name, None)
     settings = terrain.karst
-    settings.store_defaults()
+    properties.store_defaults(settings)
     settings.format_version, settings.generator_version = FORMAT_VERSION, GENERATOR_VERSION
     settings.units_per_metre = 1 / bpy.context.scene.unit_settings.scale_length
-    settings.apply_preset(preset, int(seed))
+    settings.seed = int(seed)
+    presets.apply(terrain, values)
     terrain.empty_display_size = settings.units_per_metre
     terrain.lock_rotation = terrain.lock_scale = (True, True, True)
     bpy.context.collection.objects.link(terrain)

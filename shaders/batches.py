@@ -10,6 +10,7 @@ from gpu_extras.batch import batch_for_shader
 
 from ..core.light.torches import Torch
 from ..core.mesh.mesh import Mesh
+from ..core.shading.layers import LAYERS
 from ..core.stream import Stream
 from .programs import ATTRIBUTES, flame
 
@@ -27,6 +28,7 @@ class Columns(NamedTuple):
     meshes: list[Mesh]
     boxes: np.ndarray  # (n, 2, 3): centres and half sizes
     levels: np.ndarray
+    is_water: np.ndarray
 
 
 # Held here, and not by the meshes, so that GPU objects are freed only while drawing.
@@ -42,7 +44,10 @@ def _bytes(values: np.ndarray, kind: type) -> np.ndarray:
 def _arrays(mesh: Mesh) -> tuple[list[np.ndarray], np.ndarray]:
     """The `ATTRIBUTES`, and the triangles."""
     light, count = mesh.light, len(mesh.depth)
-    paint = np.zeros((count, 4), np.uint8) if mesh.paint is None else _bytes(mesh.paint, np.uint8)
+    paint = np.zeros((count, len(LAYERS)), np.uint8) if mesh.paint is None else _bytes(mesh.paint, np.uint8)
+    marks = np.zeros((count, 4), np.int8)
+    if mesh.marks is not None:
+        marks[:, :3] = _bytes(mesh.marks, np.int8)
     torch, to_torch = np.zeros((count, 4), np.uint16), np.zeros((count, 4), np.int8)
     torch[:, 3] = _bytes(light.occlusion, np.uint16)
     if light.torch is not None and light.to_torch is not None:
@@ -51,16 +56,17 @@ def _arrays(mesh: Mesh) -> tuple[list[np.ndarray], np.ndarray]:
     if mesh.overlap is not None:
         positions = positions.copy()
         positions[count - len(mesh.overlap) :] += mesh.overlap
-    arrays = [positions, mesh.normals, light.sky, mesh.depth, paint, torch, to_torch]
-    if mesh.materials is None:
-        return arrays, mesh.triangles
-    # A GPU knows only vertices, so they are split where two materials meet.
-    wanted, used = mesh.triangles * 4 + mesh.materials[:, None], np.zeros(4 * count, bool)
-    used[wanted] = True
-    vertices, materials = np.divmod(np.flatnonzero(used), 4)
-    arrays = [values[vertices] for values in arrays]
-    arrays[4][np.arange(len(vertices)), materials] = 255
-    return arrays, (used.cumsum(dtype=np.int32) - 1)[wanted]
+    arrays, triangles = (
+        [positions, mesh.normals, light.sky, mesh.depth, marks, torch, to_torch],
+        mesh.triangles,
+    )
+    if mesh.materials is not None:  # a GPU knows only vertices, so they are split where two materials meet
+        wanted, used = triangles * len(LAYERS) + mesh.materials[:, None], np.zeros(len(LAYERS) * count, bool)
+        used[wanted] = True
+        vertices, materials = np.divmod(np.flatnonzero(used), len(LAYERS))
+        arrays, triangles = [values[vertices] for values in arrays], (used.cumsum(dtype=np.int32) - 1)[wanted]
+        paint = np.eye(len(LAYERS), dtype=np.uint8)[materials] * np.uint8(255)
+    return [*arrays, paint[:, :4].copy(), paint[:, 4:].copy()], triangles
 
 
 def drawable(mesh: Mesh) -> Drawable:
@@ -82,18 +88,25 @@ def drawable(mesh: Mesh) -> Drawable:
     return _drawables[mesh.serial]
 
 
-def within(stream: Stream, to_clip: np.ndarray, eye: np.ndarray, from_level: int = 0) -> list[Mesh]:
-    """The columns that may be in a view, whose matrix starts at the eye."""
+def within(
+    stream: Stream, to_clip: np.ndarray, eye: np.ndarray, from_level: int = 0, *, water: bool = False
+) -> list[Mesh]:
+    """The ground or the water that may be in a view, whose matrix starts at the eye."""
     if stream not in _columns or _columns[stream].revision != stream.revision:
-        shown = {key: mesh for key, mesh in stream.meshes.items() if len(mesh.triangles)}
-        boxes = np.array([drawable(mesh)[1:] for mesh in shown.values()]).reshape(-1, 2, 3)
-        _columns[stream] = Columns(
-            stream.revision, list(shown.values()), boxes, np.array([key.level for key in shown])
+        shown = [(key.level, mesh) for key, mesh in stream.meshes.items() if len(mesh.triangles)]
+        is_water = np.arange(len(shown) + len(surfaces := stream.water)) >= len(shown)
+        meshes, levels = (
+            [mesh for _, mesh in shown] + surfaces,
+            [level for level, _ in shown] + [0] * len(surfaces),
         )
-    _, meshes, boxes, levels = _columns[stream]
+        boxes = np.array([drawable(mesh)[1:] for mesh in meshes]).reshape(-1, 2, 3)
+        _columns[stream] = Columns(stream.revision, meshes, boxes, np.array(levels), is_water)
+    _, meshes, boxes, all_levels, is_water = _columns[stream]
     sides = np.concatenate([to_clip[3] + to_clip[:3], to_clip[3] - to_clip[:3]])
     furthest_in = (boxes[:, 0] - eye) @ sides[:, :3].T + boxes[:, 1] @ abs(sides[:, :3]).T + sides[:, 3]
-    return list(compress(meshes, (furthest_in >= 0).all(axis=1) & (levels >= from_level)))
+    return list(
+        compress(meshes, (furthest_in >= 0).all(axis=1) & (all_levels >= from_level) & (is_water == water))
+    )
 
 
 def flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.ndarray]:
@@ -110,7 +123,9 @@ def flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.ndarray]:
 
 
 def keep_only(streams: list[Stream]) -> None:
-    for serial in _drawables.keys() - {mesh.serial for stream in streams for mesh in stream.meshes.values()}:
+    for serial in _drawables.keys() - {
+        mesh.serial for stream in streams for mesh in (*stream.meshes.values(), *stream.water)
+    }:
         del _drawables[serial]
     for torches in _flames.keys() - {stream.torches for stream in streams}:
         del _flames[torches]

@@ -45,6 +45,8 @@ def _draw() -> None:
     from .terrain_pass import TerrainPass
 
     passes = [TerrainPass(terrain, streams[terrain.session_uid], context.region_data) for terrain in shown]
+    if not all(terrain_pass.is_ready for terrain_pass in passes):
+        return
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.blend_set("NONE")
     for terrain_pass in passes:
@@ -56,6 +58,7 @@ def _draw() -> None:
     for terrain_pass in passes:
         terrain_pass.draw_ground()
     for terrain_pass in passes:
+        terrain_pass.draw_water()
         terrain_pass.draw_flames()
     gpu.state.face_culling_set("NONE")
     gpu.state.depth_mask_set(False)

@@ -4,11 +4,15 @@ struct Frame {
   mat4 from_clip;
   mat4 to_shadow[3];
   vec4 shadow_texels; /* xyz: in metres; w: 1 if there are shadows */
-  vec4 eye;           /* xy: modulo the widest tiling; z: height; w: 1 with perspective */
+  vec4 eye;           /* xy: modulo the patterns' period; z: height; w: 1 with perspective */
   vec4 forward;       /* w: the depth bias that rounding needs far from the world's origin */
-  vec4 sun;           /* towards it; w: snow line */
+  vec4 sun;           /* towards it */
   vec4 fog;           /* xy: centre; z: radius; w: how dark the night is */
   vec4 eye_fraction;  /* the eye, from the whole metres that offsets start at */
+  vec4 climate[2];    /* as in core/shading/layers.py */
+  vec4 layers[8];     /* rgb: colour; w: the size of the user's pictures */
+  vec4 water;         /* rgb: colour; w: clarity */
+  vec4 weather;       /* x: waves; y: clouds */
   /* The palette of core/daylight.py. */
   vec4 zenith;
   vec4 horizon;

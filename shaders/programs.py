@@ -1,39 +1,28 @@
 """Compiles the GLSL, with the figures of `core/look.py` as its constants."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 import gpu
 
 from ..core import look
+from ..core.shading.maths import BOX_BLEND
+from ..core.shading.patterns import PICTURES
+from . import rules
 
-FIGURES = (
-    "FINE_TILING",
-    "COARSE_TILING",
-    "PATCH_TILING",
-    "RAGGED_UP",
-    "RAGGED_SNOW",
-    "WIDE_TONE",
-    "HAZE",
-    "LAMP_REACH",
-    "TORCH_GAIN",
-    "FLAME_GLOW",
-    "BLOCK_TONE",
-    "BLOCK_RELIEF",
-    "BLOCK_EDGE",
-    "BLOCK_EDGE_WIDTH",
-)
 # `torch` has the occlusion as its fourth value.
 ATTRIBUTES = {
     "position": "VEC3",
     "normal": "VEC3",
     "sky": "FLOAT",
     "depth": "FLOAT",
-    "paint": "VEC4",
+    "marks": "VEC4",
     "torch": "VEC4",
     "to_torch": "VEC4",
+    "paint": "VEC4",
+    "more_paint": "VEC4",
 }
+MAX_PICTURES = 11  # of the user's: what is left of the 16 samplers that every GPU has
 SHADOWS = ("near_shadow", "middle_shadow", "far_shadow")
 
 
@@ -41,20 +30,11 @@ def _source(*names: str) -> str:
     return "\n".join(Path(__file__).with_name(f"{name}.glsl").read_text(encoding="utf-8") for name in names)
 
 
-def _literal(value: Any) -> str:
-    if isinstance(value, look.Layer):
-        return ", ".join(map(_literal, (value.dark, value.light, value.dry)))
-    if isinstance(value, tuple):
-        return f"vec{len(value)}({', '.join(map(_literal, value))})"
-    return repr(float(value))
-
-
 def _constants() -> str:
-    constants = {name: getattr(look, name) for name in FIGURES}
-    constants |= look.RAMPS | look.LAYERS
-    constants["relief"] = tuple(layer.relief for layer in look.LAYERS.values())
-    defines = [f"#define {name.upper()} {_literal(value)}\n" for name, value in constants.items()]
-    return "".join(defines)
+    constants = {name: value for name, value in vars(look).items() if name.isupper()} | {
+        "BOX_BLEND": BOX_BLEND
+    }
+    return "".join(f"#define {name} {rules.literal(value)}\n" for name, value in constants.items())
 
 
 def _info(
@@ -72,25 +52,38 @@ def _info(
     return info
 
 
-def _compiled(info: gpu.types.GPUShaderCreateInfo, name: str, *parts: str) -> gpu.types.GPUShader:
+def _compiled(info: gpu.types.GPUShaderCreateInfo, name: str, code: str = "") -> gpu.types.GPUShader:
     info.fragment_out(0, "VEC4", "pixel_colour")  # "fragment" is a keyword in Metal
     info.vertex_source(_constants() + _source(f"{name}.vert"))
-    info.fragment_source(_constants() + _source("common", *parts, f"{name}.frag"))
+    info.fragment_source(_constants() + _source("common") + code + _source(f"{name}.frag"))
     return gpu.shader.create_from_info(info)
 
 
-@cache
-def terrain() -> gpu.types.GPUShader:
-    """`offset` is the mesh's origin, and the size of its blocks or else 0."""
-    info = _info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"})
+def _lit_info(
+    attributes: dict[str, str], varyings: dict[str, str], pictures: tuple[str, ...]
+) -> gpu.types.GPUShaderCreateInfo:
+    info = _info(attributes, varyings)
     info.push_constant("VEC4", "offset")
-    info.push_constant("FLOAT", "has_copy")
-    info.sampler(0, "FLOAT_2D", "patterns")
-    for slot, name in enumerate(SHADOWS, 1):
-        info.sampler(slot, "DEPTH_2D", name)
+    for slot, name in enumerate((*SHADOWS, *pictures)):
+        info.sampler(slot, "DEPTH_2D" if name in SHADOWS else "FLOAT_2D", name)
     if hasattr(info, "depth_write"):  # from Blender 4.5
         info.depth_write("ANY")
-    return _compiled(info, "terrain", "surface", "sunlight")
+    return info
+
+
+@lru_cache(maxsize=8)
+def terrain(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
+    """For some of the user's pictures. `offset` is the mesh's origin, and the size of its blocks or else 0."""
+    info = _lit_info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"}, PICTURES + pictures)
+    info.push_constant("FLOAT", "has_copy")
+    return _compiled(info, "terrain", _source("surface", "sunlight", "air") + rules.ground_function(pictures))
+
+
+@cache
+def water() -> gpu.types.GPUShader:
+    attributes = {name: ATTRIBUTES[name] for name in ("position", "sky", "depth", "torch")}
+    code = _source("sunlight", "air") + rules.water_function() + rules.sky_function()
+    return _compiled(_lit_info(attributes, attributes, PICTURES[:1]), "water", code)
 
 
 @cache
@@ -119,4 +112,6 @@ def backdrop() -> gpu.types.GPUShader:
 
 @cache
 def sky() -> gpu.types.GPUShader:
-    return _compiled(_info({"position": "VEC2"}, {"position": "VEC3"}), "sky")
+    info = _info({"position": "VEC2"}, {"position": "VEC3"})
+    info.sampler(0, "FLOAT_2D", PICTURES[0])
+    return _compiled(info, "sky", rules.sky_function())

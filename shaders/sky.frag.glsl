@@ -9,9 +9,8 @@ void main()
 {
   vec3 heading = normalize(v_position);
   float low = pow(1.0 - clamp(heading.z, 0.0, 0.999), 4.0);
-  float towards_sun = max(dot(heading, frame.sun.xyz), 0.0);
-  float glow = 0.25 * pow(towards_sun, 24.0) * (1.0 - low) + 2.0 * smoothstep(0.9997, 0.9999, towards_sun);
-  vec3 colour = mix(frame.zenith.rgb, frame.horizon.rgb, low) + frame.sun_light.rgb * glow;
+  float disc = 2.0 * smoothstep(0.9997, 0.9999, dot(heading, frame.sun.xyz));
+  vec3 colour = sky_look(heading).color + frame.sun_light.rgb * disc;
   colour += stars(heading) * (1.0 - low) * smoothstep(0.7, 1.0, frame.fog.w);
   pixel_colour = vec4(min(colour, vec3(1.0)), 1.0);
 }

@@ -1,10 +1,5 @@
-/* `facing` has the ground's relief, and `plain` has not. */
-vec3 light_at(vec3 facing, vec3 plain)
+vec3 light_at(vec3 facing, float sunny)
 {
-  float sunny = max(dot(facing, frame.sun.xyz), 0.0) * ramp(SUN_SKY, v_sky);
-  if (sunny > 0.0) {
-    sunny *= sunlight(plain);
-  }
   /* The sky is brighter on the sun's side, which also tells a block's sides apart in the shade. */
   vec3 sky = mix(frame.ground_light.rgb, frame.sky_light.rgb, facing.z * 0.5 + 0.5);
   sky *= (1.0 + 0.2 * dot(facing.xy, frame.sun.xy)) * v_sky * sqrt(max(v_sky, 0.0));
@@ -19,12 +14,6 @@ vec3 light_at(vec3 facing, vec3 plain)
   return frame.sun_light.rgb * sunny + (sky + frame.cave_glow.rgb + lamp + torch) * v_torch.a;
 }
 
-vec3 through_air(vec3 colour)
-{
-  float range = length(v_position.xy - frame.fog.xy) / frame.fog.z;
-  return mix(frame.horizon.rgb, colour, (1.0 - ramp(FOG, range)) * exp(-range * v_sky * HAZE));
-}
-
 void main()
 {
   /* Blender draws its own copy of each near column, jittered for anti-aliasing. This wins over that copy.
@@ -36,10 +25,15 @@ void main()
   vec3 right = dFdx(v_position), above = dFdy(v_position), flat_normal = normalize(cross(right, above));
   vec3 sight = mix(frame.forward.xyz, v_position, frame.eye.w);
   vec3 plain = offset.w > 0.0 ? faceforward(flat_normal, sight, flat_normal) : normalize(v_normal);
-  Ground ground = surface(v_position + frame.eye.xyz, plain, v_depth, v_paint, right, above);
+  Look look = ground_look(box_of(plain, right, above), v_position + frame.eye.xyz, plain, v_depth, v_sky, v_marks.xyz, v_paint, v_more_paint);
   if (offset.w > 0.0) {
-    ground.facing = normalize(mix(plain, ground.facing, BLOCK_RELIEF));
-    ground.colour *= block_tone(v_blocks, plain, max(length(right), length(above)) / offset.w);
+    look.normal = normalize(mix(plain, look.normal, BLOCK_RELIEF));
+    look.color *= block_tone(v_blocks, plain, max(length(right), length(above)) / offset.w);
   }
-  pixel_colour = vec4(through_air(ground.colour * light_at(ground.facing, plain)), 1.0);
+  float sunny = max(dot(look.normal, frame.sun.xyz), 0.0) * ramp(SUN_SKY, v_sky);
+  if (sunny > 0.0) {
+    sunny *= sunlight(plain);
+  }
+  vec3 sheen = frame.sun_light.rgb * min(4.0 * sunny, 1.0) * SHEEN * glint(look.normal, -normalize(sight), look.roughness);
+  pixel_colour = vec4(through_air(look.color * light_at(look.normal, sunny) + sheen), 1.0);
 }

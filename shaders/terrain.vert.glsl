@@ -6,7 +6,9 @@ void main()
   v_normal = normal;
   v_sky = sky;
   v_depth = depth;
+  v_marks = marks;
   v_paint = paint;
+  v_more_paint = more_paint;
   v_torch = torch;
   v_to_torch = to_torch.xyz;
   v_blocks = position / max(offset.w, 1e-4);

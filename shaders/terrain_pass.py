@@ -1,4 +1,7 @@
-"""Draws one terrain: shadows, sky, columns and flames."""
+"""Draws one terrain: shadows, sky, columns, water and flames."""
+
+from collections.abc import Iterable
+from itertools import islice
 
 import bpy
 import gpu
@@ -6,10 +9,10 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 
 from ..core import daylight
-from ..core.look import PATCH_TILING
-from ..core.mesh.mesh import Mesh
+from ..core.shading.cover import PERIOD
+from ..core.shading.patterns import PICTURES
 from ..core.stream import Stream
-from ..scene import lighting, material_groups
+from ..scene import lighting, rule_nodes
 from ..scene.space import Space
 from . import backdrop, batches, programs
 from .shadows import Shadows
@@ -28,6 +31,8 @@ class TerrainPass:
     def __init__(self, terrain: bpy.types.Object, stream: Stream, view: bpy.types.RegionView3D) -> None:
         settings, space = terrain.karst, Space(terrain)
         self._stream = stream
+        self._own_images = dict(islice(settings.layers.images.items(), programs.MAX_PICTURES))
+        self._images = {name: rule_nodes.existing_pattern(name) for name in PICTURES} | self._own_images
         world_to_view, projection = (
             np.array(view.view_matrix, np.float64),
             np.array(view.window_matrix, np.float64),
@@ -50,11 +55,15 @@ class TerrainPass:
         rows = [
             *(row for matrix in self._shadows.matrices for row in matrix.T),
             (*self._shadows.texels, self._has_shadows),
-            (*eye[:2] % PATCH_TILING, eye[2], view.is_perspective),
+            (*eye[:2] % PERIOD, eye[2], view.is_perspective),
             (*forward, rounding),
-            (*towards_sun, settings.snow_line),
+            (*towards_sun, 0),
             (*(centre - eye[:2]), settings.far_radius, daylight.darkness(towards_sun)),
             (*eye % 1, 0),
+            *np.reshape(settings.climate, (-1, 4)),
+            *np.column_stack([settings.layers.colours, settings.layers.sizes]),
+            (*settings.water_color, settings.water_clarity),
+            (settings.waves, settings.clouds, 0, 0),
             *(
                 (*colour, 0)
                 for colour in (palette if settings.show_lamp else palette._replace(lamp=(0, 0, 0)))
@@ -68,6 +77,11 @@ class TerrainPass:
         self._to_backdrop = backdrop.projection_beyond(projection, depth) @ turn
         self._backdrop_frame = _frame(self._to_backdrop, rows)
 
+    @property
+    def is_ready(self) -> bool:
+        """The next tick brings back patterns that an undo or the user has removed."""
+        return all(self._images.values())
+
     def draw_shadows(self) -> None:
         if self._has_shadows:
             self._shadows.update(self._frame)
@@ -76,35 +90,55 @@ class TerrainPass:
         shader = programs.sky()
         shader.bind()
         shader.uniform_block("frame", self._frame)
+        shader.uniform_sampler(PICTURES[0], gpu.texture.from_image(self._images[PICTURES[0]]))
         gpu.state.depth_mask_set(False)
         batch_for_shader(shader, "TRIS", backdrop.WHOLE_VIEW).draw(shader)
 
     def draw_backdrop(self) -> None:
-        if columns := batches.within(self._stream, self._to_backdrop, self._eye):
+        if batches.within(self._stream, self._to_backdrop, self._eye):
             with backdrop.drawing():
-                self._draw(columns, self._backdrop_frame, set())
+                self._draw_ground(self._to_backdrop, self._backdrop_frame, set())
+                self._draw_water(self._to_backdrop, self._backdrop_frame)
 
     def draw_ground(self) -> None:
         copied = {mesh.serial for key, mesh in self._stream.meshes.items() if not key.level}
-        self._draw(batches.within(self._stream, self._to_clip, self._eye), self._frame, copied)
+        self._draw_ground(self._to_clip, self._frame, copied)
 
-    def _draw(self, columns: list[Mesh], frame: gpu.types.GPUUniformBuf, copied: set[int]) -> None:
-        """`copied` are the serials of those that Blender draws too."""
-        if (image := material_groups.existing_texture()) is None:
-            return
+    def draw_water(self) -> None:
+        self._draw_water(self._to_clip, self._frame)
+
+    def _bind(
+        self, shader: gpu.types.GPUShader, frame: gpu.types.GPUUniformBuf, pictures: Iterable[str]
+    ) -> None:
+        shader.bind()
+        shader.uniform_block("frame", frame)
+        for name in pictures:
+            shader.uniform_sampler(name, gpu.texture.from_image(self._images[name]))
+        for name, square in zip(programs.SHADOWS, self._shadows.squares, strict=True):
+            shader.uniform_sampler(name, square.depths)
+
+    def _draw_ground(self, to_clip: np.ndarray, frame: gpu.types.GPUUniformBuf, copied: set[int]) -> None:
+        """`copied` are the serials of the meshes that Blender draws too."""
         gpu.state.depth_mask_set(True)
         # At a silhouette, the depth bias would bring back faces to the front.
         gpu.state.face_culling_set("BACK")
-        shader, start = programs.terrain(), np.floor(self._eye)
-        shader.bind()
-        shader.uniform_block("frame", frame)
-        shader.uniform_sampler("patterns", gpu.texture.from_image(image))
-        for name, square in zip(programs.SHADOWS, self._shadows.squares, strict=True):
-            shader.uniform_sampler(name, square.depths)
-        for mesh in columns:
+        shader, start = programs.terrain(tuple(self._own_images)), np.floor(self._eye)
+        self._bind(shader, frame, self._images)
+        for mesh in batches.within(self._stream, to_clip, self._eye):
             shader.uniform_float("has_copy", mesh.serial in copied)
             shader.uniform_float("offset", (*(mesh.origin - start), mesh.block_size))
             batches.drawable(mesh).batch.draw(shader)
+
+    def _draw_water(self, to_clip: np.ndarray, frame: gpu.types.GPUUniformBuf) -> None:
+        if surfaces := batches.within(self._stream, to_clip, self._eye, water=True):
+            shader, start = programs.water(), np.floor(self._eye)
+            self._bind(shader, frame, PICTURES[:1])
+            gpu.state.face_culling_set("NONE")
+            gpu.state.blend_set("ALPHA")
+            for mesh in surfaces:
+                shader.uniform_float("offset", (*(mesh.origin - start), 0.0))
+                batches.drawable(mesh).batch.draw(shader)
+            gpu.state.blend_set("NONE")
 
     def draw_flames(self) -> None:
         if self._stream.torches:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field import Field
-from karst.core.landform import PRESETS
+from karst.core.landform import LANDFORMS
 from karst.core.mesh.mesh import Light
 from karst.core.sculpt.bricks import CELLS, SAMPLES, UNTOUCHED, Sculpt
 from karst.core.sculpt.brush import KINDS, Brush
@@ -17,15 +18,24 @@ from karst.core.sculpt.sampling import refined
 from karst.core.sculpt.stroke import Stroke
 from karst.core.viewpoint import first_view
 
-FLAT = Field(PRESETS["flat"])
+FLAT = Field(LANDFORMS["flat"])
 
 
 def alpine(seed=7, **values):
-    return Field(PRESETS["alpine"]._replace(seed=seed, **values))
+    return Field(LANDFORMS["alpine"]._replace(seed=seed, **values))
+
+
+def landform(name, seed=7, **values):
+    return Field(LANDFORMS[name]._replace(seed=seed, **values))
+
+
+@cache
+def _entrance(form):
+    return first_view(Field(form), (0.9, 0.0, 0.44)).landmark
 
 
 def entrance(field):
-    return first_view(field, 0.0).entrance
+    return _entrance(field.landform).copy()
 
 
 def stroked(field, kind, path, radius, strength=1.0, pressure=1.0, **options):

@@ -5,7 +5,12 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from karst.core.erosion import simulation as model
 from karst.core.field import noise
+from karst.core.shading.arrays import Arrays
+from karst.core.shading.cover import Spot
+from karst.core.shading.ground import ground
+from karst.core.shading.layers import LAYERS, TEMPERATE, Layers
 
 CORNERS = np.array(list(product((0, 1), repeat=3)))
 
@@ -112,3 +117,36 @@ def block_sky(rock):
     """The light of each cell, indexed [x, y, z]."""
     is_open = np.logical_and.accumulate(~rock[:, :, ::-1], axis=2)[:, :, ::-1]
     return 1 - steps_from(~rock, is_open, 16) / 16
+
+
+def run_off(grid, receivers, strength):
+    """From the highest cell to the lowest. Pits only collect."""
+    height, load, exposure = grid.height.reshape(-1), grid.load.reshape(-1), grid.exposure.reshape(-1)
+    water, rate = np.ones(len(height)), model.INCISION * strength
+    for at in np.argsort(-height):
+        below = receivers.ravel()[at]
+        if below != at:
+            drop = height[at] - height[below]
+            graded = min(load[at] / (water[at] * rate * model.CAPACITY), model.STEEPEST_FAN * grid.cell)
+            power = (
+                rate
+                * min(water[at] ** 0.5, model.CATCHMENT / grid.cell)
+                * water[at]
+                / (water[at] + model.RILL)
+            )
+            change = (
+                min((graded - drop) * (0.5 if drop < graded else min(power, 0.25)), load[at]) * exposure[at]
+            )
+            height[at] += change
+            load[below] += load[at] - change
+            water[below] += water[at]
+    grid.flow[:] = water.reshape(grid.flow.shape)
+
+
+def ground_colour(xy, layer=None, climate=TEMPERATE, colours=None):
+    """What the rules give level ground at height 0, painted with one layer or not at all."""
+    normals = np.tile((0.0, 0.0, 1.0), (len(xy), 1))
+    spot = Spot(np.column_stack([xy, np.zeros(len(xy))]), normals, 0.0, 1.0, 0 * normals)
+    paint = Layers(*(1.0 * (np.asarray(layer) == name).reshape(-1, 1) for name in LAYERS))
+    colours = Layers(*map(np.array, colours or (each.colour for each in LAYERS.values())))
+    return ground(Arrays(normals), spot, paint, climate, colours, Layers(*[1.0] * len(LAYERS))).color

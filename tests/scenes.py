@@ -35,7 +35,7 @@ def stream_round(eye):
     live.state.views[bpy.context.scene.session_uid] = WorldView(eye, (0, 1, 0), 0, True)
     while streaming.tick(1.0):
         pass
-    return [obj for obj in bpy.context.scene.objects if obj.is_runtime_data and obj.data.vertices]
+    return [obj for obj in bpy.context.scene.objects if obj.is_runtime_data and obj.data.polygons]
 
 
 def mesh_height(x, y, start=500):
@@ -46,7 +46,10 @@ def mesh_height(x, y, start=500):
 
 
 def small(preset="flat", seed=0):
+    """Only the ground."""
     terrain = api.add_terrain(preset, seed)
+    terrain.settings.use_water = False
+    terrain.settings.plants.clear()
     terrain.settings.detail_radius, terrain.settings.far_radius = 2, 4000
     bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = 64, 48
     return terrain

@@ -71,6 +71,12 @@ _PICTURES: dict[str, tuple[Profile, tuple[int, ...], Profile, Profile]] = {
         lambda x: 0.6 * _bell(x / 1.4) - 0.4,
         lambda x: 0.6 * _bell(x / 1.4) + 0.05,
     ),
+    "plants": (
+        lambda x: -0.1 if abs(x) < 0.1 else -0.55,
+        (150, 225, 120, 255),
+        lambda x: -0.15,
+        lambda x: 1.1 - 2.2 * abs(x),
+    ),
     "torch": (
         lambda x: 0.0 if abs(x) < 0.12 else BOTTOM,
         MARKED,

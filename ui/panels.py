@@ -6,8 +6,9 @@ import bpy
 
 from ..core.sculpt.brush import KINDS
 from ..scene import compiler, live, sun, terrains, torches
-from ..scene.sky import WORLD_LIGHT
 from . import tools
+from .landscape_panels import draw_presets
+from .sidebar import InSidebar, SettingsPanel
 
 
 def _draw_problem(
@@ -27,13 +28,7 @@ def draw_compile_progress(layout: bpy.types.UILayout) -> None:
         layout.progress(factor=compiler.state.progress, text="Compiling Karst (only once)")
 
 
-class _InSidebar:
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Karst"
-
-
-class KARST_PT_terrain(_InSidebar, bpy.types.Panel):
+class KARST_PT_terrain(InSidebar, bpy.types.Panel):
     bl_label = "Terrain"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -43,6 +38,7 @@ class KARST_PT_terrain(_InSidebar, bpy.types.Panel):
             _draw_problem(context, layout, "numba cannot load", compiler.state.error)
         if terrain is None:
             layout.operator("karst.add_terrain", text="Add Terrain", icon="ADD")
+            draw_presets(layout, "karst.add_terrain", columns=2, scale=4.0)
             return
         if problem := live.state.problems.get(terrain.session_uid):
             _draw_problem(context, layout, "Cannot show this terrain", problem)
@@ -52,41 +48,14 @@ class KARST_PT_terrain(_InSidebar, bpy.types.Panel):
             )
         row = layout.row(align=True)
         row.prop(terrain, "name", text="")
-        row.operator_menu_enum("karst.apply_preset", "preset", text="Preset")
+        row.popover("KARST_PT_presets", text="Preset")
         layout.prop(terrain.karst, "seed")
         layout.prop(terrain.karst, "style", text="")
         layout.operator("karst.first_view", icon="VIEW_CAMERA")
         layout.operator("karst.walk", icon="ARMATURE_DATA")
 
 
-class _SettingsPanel(_InSidebar):
-    groups: tuple[tuple[str, ...], ...] = ()
-    layout: bpy.types.UILayout
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return terrains.active(context) is not None
-
-    def draw(self, context: bpy.types.Context) -> None:
-        terrain = terrains.active(context)
-        assert terrain
-        for names in self.groups:
-            column = self.layout.column(align=True)
-            for name in names:
-                column.prop(terrain.karst, name)
-
-
-class KARST_PT_landscape(_SettingsPanel, bpy.types.Panel):
-    bl_label = "Landscape"
-    bl_options = {"DEFAULT_CLOSED"}
-    groups = (
-        ("mountain_height", "mountain_size", "hill_height", "overhang"),
-        ("cave_radius", "cave_spacing", "cave_depth"),
-        ("snow_line", "voxel_size"),
-    )
-
-
-class KARST_PT_sculpt(_SettingsPanel, bpy.types.Panel):
+class KARST_PT_sculpt(SettingsPanel, bpy.types.Panel):
     bl_label = "Sculpt"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -111,7 +80,7 @@ class KARST_PT_sculpt(_SettingsPanel, bpy.types.Panel):
             layout.prop(context.object, "karst_resting")
 
 
-class KARST_PT_light(_SettingsPanel, bpy.types.Panel):
+class KARST_PT_light(SettingsPanel, bpy.types.Panel):
     bl_label = "Light"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -125,8 +94,8 @@ class KARST_PT_light(_SettingsPanel, bpy.types.Panel):
         else:
             column.prop(terrain.karst, "sun_elevation")
             column.prop(terrain.karst, "sun_angle")
-        if not (context.scene.world and WORLD_LIGHT in context.scene.world):
-            layout.operator("karst.add_daylight", icon="WORLD")
+        layout.prop(terrain.karst, "clouds")
+        layout.operator("karst.add_daylight", icon="WORLD")
         row, placing = layout.row(), tools.active_brush(context) == "torch"
         row.enabled = context.mode == "OBJECT"
         row.operator("wm.tool_set_by_id", text="Place Torches", icon="LIGHT_POINT", depress=placing).name = (
@@ -156,7 +125,7 @@ class KARST_PT_torch(bpy.types.Panel):
         self.layout.prop(context.light, "karst_reach")
 
 
-class KARST_PT_viewport(_SettingsPanel, bpy.types.Panel):
+class KARST_PT_viewport(SettingsPanel, bpy.types.Panel):
     bl_label = "Viewport"
     bl_options = {"DEFAULT_CLOSED"}
     groups = (
@@ -175,7 +144,7 @@ class KARST_PT_viewport(_SettingsPanel, bpy.types.Panel):
                 self.layout.label(text="Detail is held back by the memory limit", icon="INFO")
 
 
-class KARST_PT_render(_SettingsPanel, bpy.types.Panel):
+class KARST_PT_render(SettingsPanel, bpy.types.Panel):
     bl_label = "Render"
     bl_options = {"DEFAULT_CLOSED"}
     groups = (("render_detail", "max_triangles", "relief"),)

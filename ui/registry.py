@@ -2,13 +2,19 @@
 
 import bpy
 
-from . import panels, preferences, tools
+from . import landscape_panels, panels, preferences, tools
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
         panels.KARST_PT_terrain,
-        panels.KARST_PT_landscape,
+        landscape_panels.KARST_PT_presets,
+        landscape_panels.KARST_PT_landscape,
         panels.KARST_PT_sculpt,
+        landscape_panels.KARST_PT_erosion,
+        landscape_panels.KARST_PT_materials,
+        landscape_panels.KARST_PT_water,
+        landscape_panels.KARST_UL_plants,
+        landscape_panels.KARST_PT_plants,
         panels.KARST_PT_light,
         panels.KARST_PT_torch,
         panels.KARST_PT_viewport,

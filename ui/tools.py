@@ -12,7 +12,7 @@ GROUPS = (
     ("raise", "lower"),
     ("smooth", "roughen"),
     ("flatten", "ramp"),
-    ("paint",),
+    ("paint", "plants"),
     ("restore", "fill"),
 )
 PREFIX = "karst."
@@ -33,6 +33,8 @@ def draw_brush(context: bpy.types.Context, layout: bpy.types.UILayout, name: str
         layout.prop(settings, "material", text="")
     if blocks and settings.use_single_blocks:
         return
+    if name == "plants":
+        layout.prop(settings, "density")
     if name == "flatten":
         layout.prop(settings, "plane", text="")
         if settings.plane == "HEIGHT":
@@ -68,7 +70,7 @@ def _tool(name: str) -> type:
         "bl_space_type": "VIEW_3D",
         "bl_context_mode": "OBJECT",
         "bl_idname": PREFIX + name,
-        "bl_label": f"{name.title()} Terrain",
+        "bl_label": "Plant Density" if name == "plants" else f"{name.title()} Terrain",
         "bl_description": KINDS[name].description,
         "bl_icon": icons.path_of(name),
         "bl_cursor": "PAINT_CROSS",

@@ -12,19 +12,32 @@ import numpy as np
 
 from ..jit import helper, inline, kernel
 from ..landform import Landform
-from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lower, smoothstep
-from .heights import octave_at, stream, turned
-from .noise import NOISE3_PEAK, VALUE, Axes, capped, noise2, noise3_grid, noise3_points, scaled
+from ..landforms.coast import SEA_LEVEL
+from ..landforms.relief import octave_at, stream, turned
+from ..scalars import HALF, ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lerp, lower, smoothstep
+from . import dripstones
+from .noise import (
+    NOISE3_PEAK,
+    VALUE,
+    Axes,
+    capped,
+    noise2,
+    noise3_grid,
+    noise3_points,
+    scaled,
+)
 from .surface import CRAG_GAIN, Surface
 
-STOREY_HEIGHT = 27.0  # m
+STOREY_HEIGHT = 27.0  # m, or more where chambers need it
 FLOOR_SWING, FLOOR_SIZE = 10.0, 130.0  # m
-CHAMBER_SIZE = 75.0  # m
+CHAMBER_SIZE = 8.5  # chamber radii from one to the next
 WALL_SWING, WALL_WIDTH, WALL_HEIGHT = 2.4, 11.0, 8.0  # m
 ROUNDING = 1.6  # m over which the rim of a mouth, or the foot of a wall, is rounded off
 ROUNDING_REACH = 1.25 * ROUNDING  # m past a limit within which a distance still matters to the result
 AXIS_HEIGHT = 0.45  # a tunnel's axis above its floor, in radii
-UNDERSTATEMENT = 0.67  # allows for the slopes that rough walls and changing radii add to the distance
+UNDERSTATEMENT = 0.64  # allows for the slopes that rough walls and changing radii add to the distance
+HOME_RADIUS = 600.0  # m round the origin, where caves open most readily
+OUTCROP = 12.0  # m of bare rock round a mouth
 FAR = 1e6  # m
 HEADROOM = 10.0  # m above the surface within which a storey can still shape the ground
 
@@ -35,11 +48,23 @@ class Storeys(NamedTuple):
     aside: np.ndarray  # level distance from the nearest tunnel's axis
     floor: np.ndarray
     radius: np.ndarray
+    hanging: np.ndarray  # a stalactite fills all above this height
+    standing: np.ndarray  # and a stalagmite all below this one
+
+    def with_window(self, aside: np.ndarray, floor: np.ndarray, radius: np.ndarray) -> "Storeys":
+        """One more row, without dripstones."""
+        rows = aside, floor, radius, np.full_like(aside, FAR), np.full_like(aside, -FAR)
+        return Storeys(*(np.concatenate([held, row[None]]) for held, row in zip(self, rows, strict=True)))
+
+
+@inline
+def _storey_height(land: Landform) -> float:
+    return max(STOREY_HEIGHT, (1 + AXIS_HEIGHT) * land.chamber_radius + 13)
 
 
 @helper
 def _survey_storey(land: Landform, x: np.ndarray, y: np.ndarray, number: np.ndarray, out: np.ndarray) -> None:
-    aside, floor, radius = out[0], out[1], out[2]
+    aside, floor, swell = out[0], out[1], out[2]
     path_seed, floor_seed, size_seed = stream(land.seed, 60), stream(land.seed, 61), stream(land.seed, 62)
     c, s = turned(1, land.cave_spacing)
     for i in range(len(x)):
@@ -48,42 +73,83 @@ def _survey_storey(land: Landform, x: np.ndarray, y: np.ndarray, number: np.ndar
         value, du, dv = noise2(path_seed + number[i], u, v)
         turns = distance_bound(abs(value), np.sqrt(du * du + dv * dv), f32(5))
         aside[i] = turns * f32(land.cave_spacing)
+    height, per_chamber = f32(_storey_height(land)), 1 / (CHAMBER_SIZE * max(land.chamber_radius, 8.0))
     for i in range(len(x)):
         swing = noise2(floor_seed + number[i], x[i] * (1 / FLOOR_SIZE), y[i] * (1 / FLOOR_SIZE))[0]
-        floor[i] = f32(STOREY_HEIGHT) * f32(number[i]) + f32(FLOOR_SWING) * swing
+        floor[i] = height * f32(number[i]) + f32(FLOOR_SWING) * swing
     for i in range(len(x)):
-        size = noise2(size_seed + number[i], x[i] * (1 / CHAMBER_SIZE), y[i] * (1 / CHAMBER_SIZE))[0]
-        radius[i] = f32(land.cave_radius) * (ONE + f32(0.9) * smoothstep(0.0, 1.0, size))
+        swell[i] = smoothstep(
+            -0.15, 0.7, noise2(size_seed + number[i], x[i] * per_chamber, y[i] * per_chamber)[0]
+        )
+
+
+@helper
+def _gates(land: Landform, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """From 0 to 1, where caves may open. Many mouths would make a sponge, but the first view needs one."""
+    gates = octave_at(stream(land.seed, 63), turned(2, 170.0), x, y)[0]
+    for i in range(len(x)):
+        away = smoothstep(HOME_RADIUS, 2 * HOME_RADIUS, f32(np.sqrt(x[i] * x[i] + y[i] * y[i])))
+        gates[i] = smoothstep(-0.8, -0.2, gates[i] - f32(0.85) * away)
+    return gates
+
+
+@helper
+def _mark_mouths(caves: Storeys, slot: int, may_open: np.ndarray, surface: Surface) -> None:
+    aside, floor, radius = caves.aside[slot], caves.floor[slot], caves.radius[slot]
+    for i in range(len(aside)):
+        rise = (surface.height[i] - floor[i] - radius[i]) * HALF
+        to_wall = np.sqrt(aside[i] * aside[i] + rise * rise) - radius[i]
+        bare = (ONE - smoothstep(0.0, OUTCROP, to_wall)) * smoothstep(0.0, 0.3, may_open[i])
+        surface.curvature[i] = lerp(surface.curvature[i], ONE, lower(bare * f32(1.6), ONE))
 
 
 @kernel
 def survey_caves(
     land: Landform, surface: Surface, x: np.ndarray, y: np.ndarray, mouths_only: bool
 ) -> Storeys:
-    """With `mouths_only`, tunnels end where they cannot open."""
-    n = len(x)
-    # The steepest that the ground usually gets: dividing a height by it gives a level distance.
-    steepest = f32(1 + 6.5 * land.mountain_height / land.mountain_size + 0.02 * land.hill_height)
+    """With `mouths_only`, tunnels end where they cannot open. It marks their mouths on the surface."""
+    n, storey_height = len(x), f32(_storey_height(land))
+    # The steepest that the bulk usually gets: dividing a height by it gives a level distance.
+    steepest = 1 + 9 * land.mountain_height / land.mountain_size + 5 * land.hill_height / land.hill_size
+    steepest = f32(
+        steepest + 1.2 * ((land.canyon_depth > 0) + (land.tower_height > 0) + (land.cliff_height > 0))
+    )
     above = FLOOR_SWING + HEADROOM + CRAG_GAIN * land.overhang
-    below = land.cave_depth + FLOOR_SWING + (2 * land.cave_radius + 11) * steepest
-    count = int((above + below) / STOREY_HEIGHT) + 1 if land.cave_radius > 0 else 0
-    rows = np.empty((3, count, n), f32)
-    gate = octave_at(stream(land.seed, 63), turned(2, 170.0), x, y)[0]
-    roof = f32(land.cave_radius * (1 + 1.4 * steepest))
-    number, storey = np.empty(n, np.int32), np.empty((3, n), f32)
+    below = land.cave_depth + FLOOR_SWING + (land.chamber_radius + 11) * steepest
+    count = int((above + below) / storey_height) + 1 if land.cave_radius > 0 else 0
+    rows = np.empty((5, count, n), f32)
+    out = Storeys(rows[0], rows[1], rows[2], rows[3], rows[4])
+    if not count:
+        return out
+    gates, stones = _gates(land, x, y), dripstones.survey(land, x, y)
+    bays = octave_at(stream(land.seed, 59), turned(3, 14 + 0.7 * land.chamber_radius), x, y)[0]
+    tunnel, widening = f32(land.cave_radius), f32(land.chamber_radius - land.cave_radius)
+    roof = tunnel * (ONE + f32(1.4) * steepest)
+    number, storey, may_open, room = (
+        np.empty(n, np.int32),
+        np.empty((3, n), f32),
+        np.empty(n, f32),
+        np.empty(n, f32),
+    )
     for slot in range(count):
         for i in range(n):
-            number[i] = np.int32(np.floor((surface.height[i] + f32(above)) / f32(STOREY_HEIGHT))) - slot
+            number[i] = np.int32(np.floor((surface.bulk[i] + f32(above)) / storey_height)) - slot
         _survey_storey(land, x, y, number, storey)
+        aside, floor, radius = out.aside[slot], out.floor[slot], out.radius[slot]
         for i in range(n):
-            cover = surface.height[i] - storey[1, i]
-            may_open = smoothstep(-0.5, 0.1, gate[i]) * surface.flank[i]
-            too_shallow = higher(roof - (roof + f32(12)) * may_open - cover, ZERO)
+            at_sea, flank = f32((land.cliff_height > 0) & (number[i] == 0)), lower(surface.flank[i], ONE)
+            floor[i] = lerp(storey[1, i], f32(SEA_LEVEL + 2) - f32(3.5) * flank, at_sea)
+            cover, may_open[i] = surface.bulk[i] - floor[i], higher(gates[i], at_sea) * flank
+            too_shallow = higher(roof - (roof + f32(12)) * may_open[i] - cover, ZERO)
             past_the_end = (too_shallow + higher(cover - f32(land.cave_depth), ZERO)) / steepest
-            past_the_end += f32(50 * mouths_only) * (ONE - smoothstep(0.0, 0.2, may_open))
-            rows[0, slot, i] = np.sqrt(storey[0, i] * storey[0, i] + past_the_end * past_the_end)
-            rows[1, slot, i], rows[2, slot, i] = storey[1, i], storey[2, i]
-    return Storeys(rows[0], rows[1], rows[2])
+            past_the_end += f32(50 * mouths_only) * (ONE - smoothstep(0.0, 0.2, may_open[i]))
+            aside[i] = np.sqrt(storey[0, i] * storey[0, i] + past_the_end * past_the_end)
+            room[i] = (cover - roof) / steepest  # m that the roof could still rise
+            swell = storey[2, i] * (f32(0.75) + f32(0.3) * bays[i])
+            radius[i] = tunnel + swell * clamp(room[i] * HALF + f32(2), ZERO, widening)
+        dripstones.place(land, stones, (aside, floor, radius, room), out.hanging[slot], out.standing[slot])
+        _mark_mouths(out, slot, may_open, surface)
+    return out
 
 
 @helper
@@ -113,11 +179,18 @@ def _rounded_min(a: Real, b: Real) -> Real:
 
 
 @inline
-def _distance(aside: Real, floor: Real, radius: Real, z: Real, noise: Real) -> Real:
-    noise = capped(noise)
+def _distance(caves: Storeys, slot: int, i: int, z: Real, noise: Real) -> Real:
+    aside, floor, radius, noise = (
+        caves.aside[slot, i],
+        caves.floor[slot, i],
+        caves.radius[slot, i],
+        capped(noise),
+    )
     rise = z - floor - f32(AXIS_HEIGHT) * radius
     inside_wall = radius - np.sqrt(aside * aside + rise * rise) - f32(WALL_SWING) * noise
-    return f32(-UNDERSTATEMENT) * _rounded_min(inside_wall, z - floor - f32(0.15 * WALL_SWING) * noise)
+    inside = _rounded_min(inside_wall, z - floor - f32(0.15 * WALL_SWING) * noise)
+    off_stone = dripstones.distance(caves.hanging[slot, i], caves.standing[slot, i], z)
+    return f32(-UNDERSTATEMENT) * lower(inside, off_stone)
 
 
 @helper
@@ -139,9 +212,8 @@ def carve_grid(
         nearest[:] = FAR
         for slot in range(len(bands)):
             if bands[slot, 0] <= zs[k] <= bands[slot, 1]:
-                aside, floor, radius = caves.aside[slot], caves.floor[slot], caves.radius[slot]
                 for i in range(len(row)):
-                    nearest[i] = lower(nearest[i], _distance(aside[i], floor[i], radius[i], z, wall[i]))
+                    nearest[i] = lower(nearest[i], _distance(caves, slot, i, z, wall[i]))
         for i in range(len(row)):
             row[i] = clamp(_rounded_min(row[i], nearest[i]), -bound, bound)
 
@@ -153,8 +225,7 @@ def carve_points(seed: int, caves: Storeys, points: Axes, limit: float, out: np.
     wall = noise3_points(i64(stream(seed, 64)), u, v, w, i64(VALUE))
     nearest = np.full(len(z), FAR, f32)
     for slot in range(len(caves.aside)):
-        aside, floor, radius = caves.aside[slot], caves.floor[slot], caves.radius[slot]
         for i in range(len(z)):
-            nearest[i] = lower(nearest[i], _distance(aside[i], floor[i], radius[i], f32(z[i]), wall[i]))
+            nearest[i] = lower(nearest[i], _distance(caves, slot, i, f32(z[i]), wall[i]))
     for i in range(len(z)):
         out[i] = clamp(_rounded_min(out[i], nearest[i]), -bound, bound)

@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from ..erosion.patch import ErosionPatch
 from ..jit import kernel
 from ..landform import Landform
+from ..landforms import islands
 from ..scalars import clamp
 from ..sculpt import sampling
 from ..sculpt.bricks import TRUNCATION, UNTOUCHED, Sculpt
 from ..workers import in_batches
-from . import caves, heights, surface
-from .ground import Ground, Span, Survey
-from .noise import NOISE3_PEAK
+from . import caves, surface
+from .ground import Ground
+from .land import Land
+from .noise import NOISE3_PEAK, Axes
 from .section import Section
+from .survey import Span, Survey
 
 
 @dataclass(frozen=True)
@@ -25,26 +29,54 @@ class Field:
     landform: Landform
     sculpt: Sculpt = field(default_factory=Sculpt)
     section: Section | None = None  # only ever in the viewport
+    erosions: tuple[ErosionPatch, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "landform", self.landform.standing())
 
     @cached_property
-    def home(self) -> heights.Home:
-        return heights.find_home(self.landform)
+    def land(self) -> Land:
+        return Land(self.landform, self.erosions)
 
     def base_height(self, xy: np.ndarray) -> np.ndarray:
-        """The 2D height at (n, 2) points: no overhangs, caves or edits."""
-        return in_batches(lambda part: heights.relief_at(self.landform, self.home, *_axes(part)).height, xy)
+        """The 2D height at (n, 2) points: no overhangs, caves, islands or sculpting."""
+        return in_batches(lambda part: self.land.relief(*_axes(part)).height, xy)
 
     def top(self, xy: np.ndarray) -> np.ndarray:
         """A height above all rock at (n, 2) points."""
-        crags = self.landform.overhang * surface.CRAG_GAIN * NOISE3_PEAK
-        return np.maximum(self.base_height(xy) + crags, self.sculpt.top(xy))
+        form = self.landform
 
-    def survey(self, x: np.ndarray, y: np.ndarray) -> tuple[surface.Surface, caves.Storeys]:
-        ground = surface.survey_points(self.landform, self.home, x, y)
-        return ground, caves.survey_caves(self.landform, ground, x, y, mouths_only=False)
+        def generated(part: np.ndarray) -> np.ndarray:
+            relief = self.land.relief(*_axes(part))
+            return relief.height + relief.cliff * (form.overhang * surface.CRAG_GAIN * NOISE3_PEAK)
+
+        tops = np.maximum(in_batches(generated, xy), self.sculpt.top(xy))
+        return np.maximum(tops, islands.ceiling(form)) if form.island_size else tops
+
+    def survey(self, x: np.ndarray, y: np.ndarray) -> Survey:
+        return Survey.of_points(self.land, x, y)
+
+    def surface_at(self, x: np.ndarray, y: np.ndarray) -> surface.Surface:
+        """Good for its height, slope and marks only, at half the cost of a survey."""
+        stencils = surface.Stencils.of_points(x, y, reach=1)
+        return surface.surveyed(self.land.relief(*stencils[:2]), stencils, self.landform.overhang)
+
+    def daylit(self, axes: Axes, spacing: float) -> np.ndarray | None:
+        """Samples of a grid, indexed [z, y, x], whose air counts as open whatever is above it.
+
+        Those are in the section box, which is there to show things, and at the undersides of islands.
+        """
+        (xs, ys, zs), lit = axes, None
+        if self.landform.island_size:
+            top, under = self.land.islands(*(values.ravel() for values in np.meshgrid(xs, ys)))
+            slack = under.cliff * (self.landform.overhang * surface.CRAG_GAIN * NOISE3_PEAK / 2) + spacing
+            bottom = np.minimum(-under.height + slack, top.height - spacing)
+            lit = abs(zs[:, None] - bottom + slack + spacing) <= slack + spacing
+            lit = lit.reshape(len(zs), len(ys), len(xs))
+        if self.section and self.section.span(xs, ys, 0):
+            inside = self.section.outside(xs, ys[:, None], zs[:, None, None]) < 0
+            lit = inside if lit is None else lit | inside
+        return lit
 
     def density(self, points: np.ndarray) -> np.ndarray:
         """At (n, 3) points, cut off at `TRUNCATION`."""
@@ -52,12 +84,16 @@ class Field:
 
     def _density(self, points: np.ndarray) -> np.ndarray:
         x, y, z = axes = _axes(points)
-        ground, storeys = self.survey(x, y)
-        values = surface.surface_at_points(
-            self.landform.seed, ground, axes, TRUNCATION + caves.ROUNDING_REACH
-        )
+        survey, seed = self.survey(x, y), self.landform.seed
+        values = surface.surface_at_points(seed, survey.surface, axes, TRUNCATION + caves.ROUNDING_REACH)
         uncarved = values.copy()
-        caves.carve_points(self.landform.seed, storeys, axes, TRUNCATION, values)
+        caves.carve_points(seed, survey.caves, axes, TRUNCATION, values)
+        if survey.islands:
+            top, under = (
+                surface.surface_at_points(seed, side, (x, y, heights), TRUNCATION)
+                for side, heights in zip(survey.islands, (z, -z), strict=True)
+            )
+            values, uncarved = (np.maximum(each, np.minimum(top, under)) for each in (values, uncarved))
         sampling.apply_to_points(self.sculpt, np.ascontiguousarray(points, np.float64), values, uncarved)
         if self.section:
             np.minimum(values, self.section.outside(x, y, z), out=values)
@@ -76,9 +112,7 @@ class Patch:
     ) -> None:
         """Samples are cut off at `limit`: the smaller it is, the less has to be computed."""
         self._source, self._xs, self._ys, self._limit = source, xs, ys, float(limit)
-        self.survey = survey or Survey.of_grid(source.landform, source.home, xs, ys).within(
-            max(limit, TRUNCATION)
-        )
+        self.survey = survey or Survey.of_grid(source.land, xs, ys).within(max(limit, TRUNCATION))
         self._bricks = source.sculpt.over(xs, ys)
         self._section_span = source.section and source.section.span(xs, ys, limit)
         # An offset can bring ground from further off within the limit.
@@ -123,9 +157,11 @@ class Patch:
             _cut_off(values, self._limit)
         return values
 
-    def depth(self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray) -> np.ndarray:
-        """Metres below the generated surface, for vertices in voxels from the grid's second sample."""
-        return self._ground.depth(corner, voxel, vertices)
+    def at_vertices(
+        self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Metres below the generated surface, and its marks, for vertices in voxels from the second sample."""
+        return self._ground.at_vertices(corner, voxel, vertices)
 
 
 @kernel

@@ -1,73 +1,13 @@
 """The generated ground over a level grid. It computes only the heights near the surface or a cave."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from ..landform import Landform
 from . import caves, surface
-from .heights import Home
-from .noise import NOISE3_PEAK
+from .survey import Span, Survey
 
 LARGEST_REMEMBERED = 50_000  # samples
-LARGEST_WITH_CAVES = 11.0  # m: voxels past this show neither mouths nor crags
-MOUTH_DEPTH = 14.0  # m under the surface at which a mouth begins to close
-LEAST_MOUTH = 0.8  # voxels of radius, so that none slips between the samples
-
-Span = tuple[float, float]  # a range of heights
-
-
-def _samples_per_stencil(xs: np.ndarray, ys: np.ndarray) -> int:
-    """Or 0, unless the grid is spaced so that sharing heights rounds nothing."""
-    steps = set((xs[1:] - xs[:-1]).tolist() + (ys[1:] - ys[:-1]).tolist())
-    return next((count for count in (1, 2, 4, 8) if steps == {surface.STENCIL / count}), 0)
-
-
-@dataclass(frozen=True, eq=False)
-class Survey:
-    """The 2D work for a grid, which is worth keeping."""
-
-    surface: surface.Surface
-    caves: caves.Storeys
-
-    @classmethod
-    def of_grid(cls, land: Landform, home: Home, xs: np.ndarray, ys: np.ndarray) -> "Survey":
-        x, y = np.empty((2, len(ys), len(xs)))
-        x[:], y[:] = xs, ys[:, None]
-        if per_stencil := _samples_per_stencil(xs, ys):
-            ground = surface.survey_grid(
-                land, home, (float(xs[0]), float(ys[0])), x.shape, per_stencil, surface.STENCIL
-            )
-        else:
-            ground = surface.survey_points(land, home, x.ravel(), y.ravel())
-        return cls(ground, caves.survey_caves(land, ground, x.ravel(), y.ravel(), mouths_only=False))
-
-    @classmethod
-    def from_afar(cls, land: Landform, home: Home, xs: np.ndarray, ys: np.ndarray, voxel: float) -> "Survey":
-        """The ground as a coarse grid sees it: even between samples, and of its caves only the mouths.
-
-        Its density is no bound on the distance, as bends too small for the grid would only add noise.
-        """
-        if voxel > LARGEST_WITH_CAVES:
-            land = land._replace(overhang=0.0, cave_radius=0.0)
-        ground = surface.survey_grid(land, home, (float(xs[0]), float(ys[0])), (len(ys), len(xs)), 1, voxel)
-        ground.spread[:] = ground.curvature[:] = 0
-        x, y = (values.ravel() for values in np.meshgrid(xs, ys))
-        mouths = caves.survey_caves(land._replace(cave_depth=MOUTH_DEPTH), ground, x, y, mouths_only=True)
-        np.maximum(mouths.radius, LEAST_MOUTH * voxel, out=mouths.radius)
-        return cls(ground, mouths)
-
-    def within(self, limit: float) -> "Survey":
-        """Without the storeys that come no nearer than `limit`, which are most of its memory."""
-        low, high = caves.cave_bands(self.caves, float(limit)).T
-        return Survey(self.surface, caves.Storeys(*(rows[low <= high] for rows in self.caves)))
-
-    @property
-    def relief(self) -> Span:
-        """The heights between which the open surface lies."""
-        crags = self.surface.crag * np.float32(NOISE3_PEAK)
-        return float((self.surface.height - crags).min()), float((self.surface.height + crags).max())
 
 
 class Ground:
@@ -79,7 +19,10 @@ class Ground:
         # Rounding the rims of caves needs the surface's distance a little past the limit.
         self._surface_limit = self._limit + (caves.ROUNDING_REACH if cave_spans else 0.0)
         self._band = surface.surface_band(self._surface, self._surface_limit)
-        self.spans: list[Span] = [self._band, *cave_spans]
+        self._has_caves, self._deepest = bool(cave_spans), min([self._band, *cave_spans])[0]
+        low, high = surface.island_band(*survey.islands, self._limit) if survey.islands else (1, 0)
+        self._island_spans = [(low, high)] if low <= high else []
+        self.spans: list[Span] = [self._band, *cave_spans, *self._island_spans]
 
     def __hash__(self) -> int:
         return hash((self._survey, self._limit))
@@ -91,14 +34,29 @@ class Ground:
         """Densities with caves. A growing stroke asks for the same ones again and again."""
         if remember and len(zs) * len(self._ys) * len(self._xs) <= LARGEST_REMEMBERED:
             return _remembered(self, zs.tobytes()).copy()
-        values = self.surface(zs)
+        values = self._under_the_sky(zs)
         self._carve(zs, values)
-        return values
+        return self._with_islands(zs, values)
 
     def surface(self, zs: np.ndarray) -> np.ndarray:
         """Densities without caves, indexed [z, y, x]. They may pass the limit."""
+        return self._with_islands(zs, self._under_the_sky(zs))
+
+    def _with_islands(self, zs: np.ndarray, values: np.ndarray) -> np.ndarray:
+        for first, last in map(zs.searchsorted, self._island_spans):
+            if first < last:
+                sides = np.empty((2, last - first, values[0].size), np.float32)
+                for side, heights, out in zip(
+                    self._survey.islands, (zs[first:last], -zs[first:last]), sides, strict=True
+                ):
+                    surface.surface_on_grid(self._seed, side, (self._xs, self._ys, heights), self._limit, out)
+                part = values[first:last]
+                np.maximum(part, sides.min(axis=0).reshape(part.shape), out=part)
+        return values
+
+    def _under_the_sky(self, zs: np.ndarray) -> np.ndarray:
         rows = np.empty((len(zs), len(self._ys) * len(self._xs)), np.float32)
-        start, first, last = zs.searchsorted((min(self.spans)[0], *self._band))
+        start, first, last = zs.searchsorted((self._deepest, *self._band))
         rows[:start], rows[start:first], rows[last:] = self._limit, self._surface_limit, -self._limit
         if first < last:
             axes = (self._xs, self._ys, zs[first:last])
@@ -106,13 +64,25 @@ class Ground:
         return rows.reshape(len(zs), len(self._ys), len(self._xs))
 
     def _carve(self, zs: np.ndarray, values: np.ndarray) -> None:
-        start, last = zs.searchsorted((min(self.spans)[0], self._band[1]))
-        if len(self.spans) > 1 and start < last:
+        start, last = zs.searchsorted((self._deepest, self._band[1]))
+        if self._has_caves and start < last:
             axes, rows = (self._xs, self._ys, zs[start:last]), values.reshape(len(zs), -1)[start:last]
             caves.carve_grid(self._seed, self._caves, self._cave_bands, axes, self._limit, rows)
 
-    def depth(self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray) -> np.ndarray:
-        return surface.depth_of_vertices(self._seed, self._surface, len(self._xs), corner, voxel, vertices)
+    def at_vertices(
+        self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Metres below the generated surface, and its marks."""
+        seed, width = self._seed, len(self._xs)
+        depth, marks = surface.at_vertices(seed, self._surface, width, corner, voxel, vertices)
+        if self._island_spans:
+            (top, under), turned_over = self._survey.islands, vertices * np.array([1, 1, -1], np.float32)
+            from_top = surface.at_vertices(seed, top, width, corner, voxel, vertices)[0]
+            from_under = surface.at_vertices(
+                seed, under, width, (*corner[:2], -corner[2]), voxel, turned_over
+            )[0]
+            np.maximum(depth, np.minimum(from_top, from_under), out=depth)
+        return depth, marks
 
 
 @lru_cache(maxsize=256)

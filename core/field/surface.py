@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import helper, inline, kernel
-from ..landform import Landform
-from ..scalars import ONE, Real, clamp, distance_bound, f32, i64
-from .heights import Home, Relief, relief_at, stream
+from ..landforms.relief import Relief, stream
+from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lower, smoothstep
 from .noise import ALONG_Z, NOISE3_PEAK, VALUE, Axes, capped, noise3_grid, noise3_points, scaled
 
 CRAG_WIDTH, CRAG_HEIGHT = 26.0, 10.0  # m; flattened, so that crags form ledges
 CRAG_STEEPEST = 3.0 / CRAG_HEIGHT  # bounds the crag noise's slope per metre
 CRAG_GAIN = 3.5  # the noise seldom passes 0.3
-MOUNTAINS_BEND = 560.0  # what the stencil can miss, for mountains as high as they are wide, and 1 m wide
 STENCIL = 2.0  # m to the four neighbours that give the height's slope and bend
+# In stencils: the point, those four, and four further off that see a cliff coming.
+PROBES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, -2), (2, -2), (-2, 2), (2, 2)])
+CREST = 0.75  # the most curvature that open ground has. More marks the bare rock round a cave's mouth.
+CAUTION = 2.0  # a cliff along an axis is nearer than the probe that finds it
 
 
 class Surface(NamedTuple):
@@ -25,74 +27,114 @@ class Surface(NamedTuple):
     slope_y: np.ndarray
     spread: np.ndarray  # how much steeper it may be close by
     crag: np.ndarray  # m by which the 3D noise moves the ground
-    curvature: np.ndarray  # bounds how fast the slope changes, per metre
+    # These bound how fast the slope changes, per metre: downwards, as rock sees it, and upwards, as air does.
+    bulge: np.ndarray
+    hollow: np.ndarray
+    # As in `Relief`.
+    bulk: np.ndarray
     flank: np.ndarray
+    flow: np.ndarray
+    sediment: np.ndarray
+    curvature: np.ndarray
 
 
-@helper
-def _from_stencils(
-    land: Landform, relief: Relief, centres: np.ndarray, steps: tuple[int, int], stencil: float
-) -> Surface:
-    """The neighbours of `relief`'s entry at `centres[i]` lie `steps` entries and `stencil` metres away."""
-    rows = np.empty((7, len(centres)), f32)
-    surface, heights = Surface(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6]), relief.height
-    hills_bend = f32(0.003 * land.hill_height)
-    steepness = land.mountain_height / land.mountain_size
-    mountains_bend = f32(MOUNTAINS_BEND * steepness / land.mountain_size)
-    for i, at in enumerate(centres):
-        here = heights[at]
-        west, east = heights[at - steps[0]] - here, heights[at + steps[0]] - here
-        south, north = heights[at - steps[1]] - here, heights[at + steps[1]] - here
-        bend = np.sqrt((west + east) * (west + east) + (south + north) * (south + north)) * f32(
-            1 / stencil**2
-        )
-        crag = f32(CRAG_GAIN * land.overhang) * relief.cliff[at]
-        cliff_x = relief.cliff[at + steps[0]] - relief.cliff[at - steps[0]]
-        cliff_y = relief.cliff[at + steps[1]] - relief.cliff[at - steps[1]]
-        crag_slope = np.sqrt(cliff_x * cliff_x + cliff_y * cliff_y) * f32(
-            CRAG_GAIN * land.overhang / (2 * stencil)
-        )
-        unseen_bend = hills_bend + mountains_bend * relief.ruggedness[at]
-        surface.height[i], surface.crag[i], surface.flank[i] = here, crag, relief.flank[at]
-        surface.slope_x[i] = (east - west) * f32(0.5 / stencil)
-        surface.slope_y[i] = (north - south) * f32(0.5 / stencil)
-        surface.spread[i] = bend * f32(0.7 * stencil) + unseen_bend * f32(0.5) + crag_slope * f32(NOISE3_PEAK)
-        surface.curvature[i] = f32(1.5) * bend + unseen_bend + crag * f32(8 / CRAG_HEIGHT**2)
-    return surface
+class Stencils(NamedTuple):
+    """Where a relief was probed for some points."""
 
+    x: np.ndarray
+    y: np.ndarray
+    centres: np.ndarray  # each point's own entry
+    steps: np.ndarray  # from that to each of `PROBES`
+    size: float  # m
 
-@kernel
-def survey_points(land: Landform, home: Home, x: np.ndarray, y: np.ndarray) -> Surface:
-    probes, centres = np.empty((2, 5 * len(x))), np.empty(len(x), np.int64)
-    for i in range(len(x)):
-        at = centres[i] = 5 * i + 2
-        for step in range(-2, 3):
-            probes[0, at + step] = x[i] + (STENCIL * step if abs(step) == 1 else 0.0)
-            probes[1, at + step] = y[i] + (STENCIL * step / 2 if abs(step) == 2 else 0.0)
-    return _from_stencils(land, relief_at(land, home, probes[0], probes[1]), centres, (1, 2), STENCIL)
+    @classmethod
+    def of_points(cls, x: np.ndarray, y: np.ndarray, reach: int = 2) -> "Stencils":
+        """A `reach` of 1 leaves out the far four probes."""
+        probes = PROBES[: 1 + 4 * reach]
+        x, y = ((axis[:, None] + probes[:, index] * STENCIL).ravel() for index, axis in enumerate((x, y)))
+        return cls(x, y, np.arange(0, len(x), len(probes)), np.arange(len(probes)), STENCIL)
+
+    @classmethod
+    def of_grid(
+        cls, xs: np.ndarray, ys: np.ndarray, per_stencil: int, size: float, reach: int = 2
+    ) -> "Stencils":
+        """Its stencils fall on its own samples, which shares them."""
+        margin = reach * per_stencil
+        x, y, centres = _grid((float(xs[0]), float(ys[0])), (len(ys), len(xs)), margin, size / per_stencil)
+        steps = PROBES.dot((per_stencil, per_stencil * (len(xs) + 2 * margin)))
+        return cls(x, y, centres, steps[: 1 + 4 * reach], size)
 
 
 @kernel
-def survey_grid(
-    land: Landform,
-    home: Home,
-    first: tuple[float, float],
-    shape: tuple[int, int],
-    per_stencil: int,
-    stencil: float,
-) -> Surface:
-    """The same for a grid (rows, columns) whose stencils fall on its samples, which shares the heights."""
-    rows, columns = shape[0] + 2 * per_stencil, shape[1] + 2 * per_stencil
+def _grid(first: tuple[float, float], shape: tuple[int, int], margin: int, spacing: float) -> tuple:
+    rows, columns = shape[0] + 2 * margin, shape[1] + 2 * margin
     probes, centres = np.empty((2, rows * columns)), np.empty(shape[0] * shape[1], np.int64)
     for j in range(rows):
         for i in range(columns):
-            probes[0, j * columns + i] = first[0] + (i - per_stencil) * (stencil / per_stencil)
-            probes[1, j * columns + i] = first[1] + (j - per_stencil) * (stencil / per_stencil)
+            probes[0, j * columns + i] = first[0] + (i - margin) * spacing
+            probes[1, j * columns + i] = first[1] + (j - margin) * spacing
     for j in range(shape[0]):
         for i in range(shape[1]):
-            centres[j * shape[1] + i] = (j + per_stencil) * columns + i + per_stencil
-    relief = relief_at(land, home, probes[0], probes[1])
-    return _from_stencils(land, relief, centres, (per_stencil, per_stencil * columns), stencil)
+            centres[j * shape[1] + i] = (j + margin) * columns + i + margin
+    return probes[0], probes[1], centres
+
+
+@kernel
+def _from_stencils(relief: Relief, stencils: Stencils, overhang: float, out: Surface) -> None:
+    heights, cliffs, steps, size = relief.height, relief.cliff, stencils.steps, f32(stencils.size)
+    gain, west, east, south, north = f32(CRAG_GAIN * overhang), steps[1], steps[2], steps[3], steps[4]
+    for i, at in enumerate(stencils.centres):
+        here, crag, unseen = heights[at], gain * cliffs[at], relief.unseen_bend[at]
+        rise_x, rise_y = heights[at + east] - heights[at + west], heights[at + north] - heights[at + south]
+        bend_x = (heights[at + west] - here) + (heights[at + east] - here)
+        bend_y = (heights[at + south] - here) + (heights[at + north] - here)
+        bend = np.sqrt(bend_x * bend_x + bend_y * bend_y) / (size * size)
+        lowest = highest = ZERO
+        for probe in range(5, len(steps)):
+            plane = (rise_x if probe & 1 == 0 else -rise_x) + (rise_y if probe > 6 else -rise_y)
+            off_plane = heights[at + steps[probe]] - here - plane
+            lowest, highest = lower(lowest, off_plane), higher(highest, off_plane)
+        cliff_x, cliff_y = cliffs[at + east] - cliffs[at + west], cliffs[at + north] - cliffs[at + south]
+        crag_slope = np.sqrt(cliff_x * cliff_x + cliff_y * cliff_y) * gain / (size + size)
+        per_metre_off = f32(CAUTION / 4) / (size * size)
+        either_way = unseen + crag * f32(8 / CRAG_HEIGHT**2)
+        out.height[i], out.crag[i], out.bulk[i], out.flank[i] = here, crag, relief.bulk[at], relief.flank[at]
+        out.slope_x[i], out.slope_y[i] = rise_x / (size + size), rise_y / (size + size)
+        # On a cliff narrower than the stencil, the steepest part lies between the probes.
+        cliff_top = higher(np.sqrt(rise_x * rise_x + rise_y * rise_y) / (size + size) - f32(2.2), ZERO)
+        out.spread[i] = (
+            cliff_top * f32(0.8) + bend * f32(0.7) * size + unseen * f32(0.5) + crag_slope * f32(NOISE3_PEAK)
+        )
+        out.bulge[i] = either_way + higher(f32(1.5) * bend, -lowest * per_metre_off)
+        out.hollow[i] = either_way + higher(f32(1.5) * bend, highest * per_metre_off)
+        out.flow[i], out.sediment[i] = (
+            clamp(relief.flow[at], ZERO, ONE),
+            clamp(relief.sediment[at], ZERO, ONE),
+        )
+        out.curvature[i] = clamp(relief.curvature[at], -ONE, f32(CREST))
+
+
+def surveyed(relief: Relief, stencils: Stencils, overhang: float) -> Surface:
+    surface = Surface(*np.empty((len(Surface._fields), len(stencils.centres)), f32))
+    _from_stencils(relief, stencils, float(overhang), surface)
+    return surface
+
+
+def normals_of(surface: Surface, rows: np.ndarray) -> np.ndarray:
+    """(n, 3), without crags."""
+    normals = np.column_stack([-surface.slope_x[rows], -surface.slope_y[rows], np.ones(len(rows), f32)])
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True)
+
+
+@inline
+def _band(surface: Surface, i: int, limit: float) -> tuple[float, float]:
+    steepest = np.sqrt(1 + surface.slope_x[i] ** 2 + surface.slope_y[i] ** 2)
+    steepest += surface.spread[i] + surface.crag[i] * CRAG_STEEPEST
+    reach = surface.crag[i] * NOISE3_PEAK + limit * steepest + 0.01
+    return (
+        surface.height[i] - reach - 0.5 * surface.bulge[i] * limit * limit,
+        surface.height[i] + reach + 0.5 * surface.hollow[i] * limit * limit,
+    )
 
 
 @kernel
@@ -100,11 +142,20 @@ def surface_band(surface: Surface, limit: float) -> tuple[float, float]:
     """Below and above these heights the surface is further away than `limit`."""
     low, high = np.inf, -np.inf
     for i in range(len(surface.height)):
-        steepest = np.sqrt(1 + surface.slope_x[i] ** 2 + surface.slope_y[i] ** 2)
-        steepest += surface.spread[i] + surface.crag[i] * CRAG_STEEPEST
-        reach = surface.crag[i] * NOISE3_PEAK + limit * (steepest + 0.5 * surface.curvature[i] * limit)
-        low, high = min(low, surface.height[i] - reach), max(high, surface.height[i] + reach)
-    return low - 0.01, high + 0.01
+        below, above = _band(surface, i, limit)
+        low, high = min(low, below), max(high, above)
+    return low, high
+
+
+@kernel
+def island_band(top: Surface, under: Surface, limit: float) -> tuple[float, float]:
+    """The same for what lies between a surface and one upside down. Without any, low is above high."""
+    low, high = np.inf, -np.inf
+    for i in range(len(top.height)):
+        below, above = -_band(under, i, limit)[1], _band(top, i, limit)[1]
+        if below < above:
+            low, high = min(low, below), max(high, above)
+    return low, high
 
 
 @inline
@@ -114,9 +165,9 @@ def _distance(surface: Surface, i: int, z: Real, noise: tuple[Real, Real, Real, 
     gx = surface.slope_x[i] + crag * noise[1] * f32(1 / CRAG_WIDTH)
     gy = surface.slope_y[i] + crag * noise[2] * f32(1 / CRAG_WIDTH)
     gz = crag * noise[3] * f32(1 / CRAG_HEIGHT) - ONE
-    return distance_bound(
-        depth, np.sqrt(gx * gx + gy * gy + gz * gz) + surface.spread[i], surface.curvature[i]
-    )
+    bulge, hollow = surface.bulge[i], surface.hollow[i]
+    gradient = np.sqrt(gx * gx + gy * gy + gz * gz) + surface.spread[i]
+    return distance_bound(depth, gradient, bulge if depth > ZERO else hollow)
 
 
 @helper
@@ -168,15 +219,15 @@ def _bilinear(values: np.ndarray, at: int, width: int, u: Real, v: Real) -> Real
 
 
 @kernel
-def depth_of_vertices(
+def at_vertices(
     seed: int,
     surface: Surface,
     width: int,
     corner: tuple[float, float, float],
     voxel: float,
     vertices: np.ndarray,
-) -> np.ndarray:
-    """Metres below the generated surface. `vertices` are voxels from `corner`, the second sample."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Metres below the surface, and its marks. `vertices` are voxels from `corner`, the second sample."""
     n = len(vertices)
     x, y, z = np.empty(n), np.empty(n), np.empty(n)
     for i in range(n):
@@ -188,7 +239,7 @@ def depth_of_vertices(
         noise = noise3_points(i64(stream(seed, 50)), u, v, w, i64(VALUE))
     else:
         noise = np.zeros(n, f32)
-    depth = np.empty(n, f32)
+    depth, marks = np.empty(n, f32), np.empty((n, 3), f32)
     for i in range(n):
         cell_x, cell_y = np.floor(vertices[i, 0]), np.floor(vertices[i, 1])
         at, fx, fy = (
@@ -200,4 +251,8 @@ def depth_of_vertices(
             surface.crag, at, width, fx, fy
         ) * capped(noise[i])
         depth[i] = max(top - f32(z[i]), f32(0))
-    return depth
+        near = ONE - smoothstep(3.0, 9.0, abs(top - f32(z[i])) - f32(2 * voxel))
+        marks[i, 0] = near * _bilinear(surface.flow, at, width, fx, fy)
+        marks[i, 1] = near * _bilinear(surface.sediment, at, width, fx, fy)
+        marks[i, 2] = near * _bilinear(surface.curvature, at, width, fx, fy)
+    return depth, marks

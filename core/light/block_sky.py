@@ -40,12 +40,12 @@ def _spread(lit: np.ndarray, rock: np.ndarray, wider: np.ndarray) -> None:
 def block_sky(
     rock: np.ndarray, lit: np.ndarray, first: Index, steps: int, vertices: Vertices
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sky light and occlusion. `rock` has rows from sample `first` up to the open; `lit` adds sources."""
+    """Sky light and occlusion. `rock` has rows from sample `first` up to the open; `lit` is open too."""
     shade = np.zeros(WIDTH, np.int64)
     for z in range(len(rock) - 1, -1, -1):
         for y in range(WIDTH):
-            shade[y] |= rock[z, y]
-            lit[z, y] = (lit[z, y] & ~rock[z, y]) | ~shade[y]
+            shade[y] = (shade[y] & ~lit[z, y]) | rock[z, y]
+            lit[z, y] = ~shade[y]
     count = len(vertices.positions)
     sky, occlusion = np.empty(count, f32), np.empty(count, f32)
     cells, air = np.empty((count, 3), np.int64), np.empty(count, np.int64)

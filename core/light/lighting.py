@@ -75,14 +75,13 @@ class Lighting:
         first = vertices.corner[0] - margin, vertices.corner[1] - margin, bottom - margin
         rock = rock_words(self._chunks, key.level, first, top + margin + 2)
         lit = np.zeros_like(rock)
-        if section := self._field.section:  # it is there to show things, even under a mountain
+        if self._field.section or self._field.landform.island_size:
             xs, ys, zs = (
                 (np.arange(size) + start + vertices.offset) * vertices.voxel
                 for start, size in zip(first, (block_sky.WIDTH, block_sky.WIDTH, len(rock)), strict=True)
             )
-            if section.span(xs, ys, 0):
-                inside = section.outside(xs, ys[:, None], zs[:, None, None]) < 0
-                lit[:] = np.packbits(inside, axis=2, bitorder="little").view("<i8")[..., 0]
+            if (daylit := self._field.daylit((xs, ys, zs), vertices.voxel)) is not None:
+                lit[:] = np.packbits(daylit, axis=2, bitorder="little").view("<i8")[..., 0]
         return block_sky.block_sky(rock, lit, first, block_sky.max_steps(vertices.voxel), vertices)
 
     def missing_tiles(self, keys: Iterable[ColumnKey]) -> list[partial]:

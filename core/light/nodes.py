@@ -14,13 +14,14 @@ import numpy as np
 
 from ..changes import Box
 from ..field.field import Field, Patch
-from ..field.ground import Survey
+from ..field.survey import Survey
 from ..jit import kernel
 from ..scalars import ZERO, clamp, f32
 
 REACH = 16.0  # m that light travels into the shade
 TILE = 16  # nodes a side
 ROCK, DARK = 255, 254  # in place of a number of steps
+_NONE_LIT = np.zeros((0, 0, 0), bool)
 
 
 def node_spacing(voxel: float) -> float:
@@ -81,9 +82,8 @@ class NodeLattice:
             low, high = patch.extent
             bottom = math.floor(low / self.spacing)
             zs = np.arange(bottom, math.ceil(high / self.spacing) + 1) * self.spacing
-            steps, fill = _classify(patch.sample(zs), self.spacing)
-            if section := self.field.section:  # it is there to show things, even under a mountain
-                steps[(steps == DARK) & (section.outside(xs, ys[:, None], zs[:, None, None]) < 0)] = 0
+            lit = self.field.daylit((xs, ys, zs), self.spacing)
+            steps, fill = _classify(patch.sample(zs), _NONE_LIT if lit is None else lit, self.spacing)
             tile = self.tiles[place] = Tile(bottom, steps, fill)
         return tile
 
@@ -123,7 +123,7 @@ def _places(ranges: list[range]) -> list[tuple[int, int]]:
 
 
 @kernel
-def _classify(density: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+def _classify(density: np.ndarray, lit: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
     steps, fill = np.empty(density.shape, np.uint8), np.empty(density.shape, np.uint8)
     above = np.zeros(TILE * TILE, np.uint8)
     air_below = np.float32(-spacing / 2)
@@ -132,6 +132,9 @@ def _classify(density: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarr
         for i in range(len(values)):
             air = np.uint8(DARK) if above[i] else np.uint8(0)
             layer[i] = air if values[i] < air_below else np.uint8(ROCK)
+        for i in range(TILE * TILE if len(lit) else 0):
+            if layer[i] == DARK and lit[z, i // TILE, i % TILE]:
+                layer[i] = 0
         above, shares = layer, fill[z].reshape(-1)
         for i in range(len(values)):
             shares[i] = np.int32(clamp(values[i] * f32(ROCK / spacing) + f32(128), ZERO, f32(ROCK)))

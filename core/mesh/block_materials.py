@@ -1,34 +1,33 @@
-"""One material for each block, by the shader's rules with hard edges."""
+"""One material for each block: the one that the rules give most of."""
 
 import numpy as np
 
-from ..field import noise
-from ..look import LAYERS, RAGGED_SNOW, RAGGED_UP, RAMPS
+from ..shading import cover as rules
+from ..shading.arrays import Arrays
+from ..shading.cover import Spot
+from ..shading.layers import LAYERS, Climate
 
-SOIL, GRASS, ROCK, SNOW = map(list(LAYERS).index, ("soil", "grass", "rock", "snow"))
-RAGGED_SIZES = (23.0, 4.3)  # m: the noises that make borders ragged
-_EDGES = {name: (low + high) / 2 for name, (low, high) in RAMPS.items()}
+ROCK = list(LAYERS).index("rock")
+SOIL_DEPTH, ROCK_DEPTH = 2.0, 6.0  # m at which the rules give these
+TOP_DEPTH = 1.25  # m within which a block on level ground counts as the surface
+LEVEL_TOP = 0.1  # added to a normal's z: a block's top is level, so more grows on it than on its slope
 
 
-def block_materials(
-    centres: np.ndarray, up: np.ndarray, depth: np.ndarray, cover: np.ndarray, snow_line: float
-) -> np.ndarray:
+def block_materials(ground: Spot, cover: np.ndarray, climate: Climate) -> np.ndarray:
     """An index into `LAYERS` for each block.
 
-    `up` is that of the generated ground, so that digging one block leaves its neighbours as they are.
-    A block's top is level, so grass grows on it wherever the slope is not rock.
+    The normals are those of the generated ground, so that digging one block leaves its neighbours as they are.
     `cover` counts the blocks that lie on it, up to two.
     """
-    x, y, z = centres.T.copy()
-    wide, fine = (noise.noise3_points(0, x / size, y / size, z / size, noise.VALUE) for size in RAGGED_SIZES)
-    ragged = 0.2 * wide + 0.1 * fine
-    up, is_top = up - ragged * RAGGED_UP, (cover == 0) & (depth < _EDGES["grass_depth"] / up)
-    is_snowy = (z - snow_line - ragged * RAGGED_SNOW > _EDGES["snow_height"]) & (up > _EDGES["snow_up"])
-    is_rock = (up < _EDGES["rock_up"]) | (depth > _EDGES["rock_depth"])
-    is_rock |= (cover > 1) & (depth < _EDGES["grass_depth"])  # the sides of what was built
-    materials = np.where(is_top, np.uint8(GRASS), np.uint8(SOIL))
-    materials[is_rock], materials[is_top & is_snowy] = ROCK, SNOW
-    return materials
+    up, cover = ground.normal[:, 2:], cover[:, None]
+    is_top = (cover == 0) & (ground.depth < TOP_DEPTH / up)
+    is_built_on = (cover > 1) & (ground.depth < TOP_DEPTH)
+    depth = np.where(is_top, 0, np.where(is_built_on, ROCK_DEPTH, np.maximum(ground.depth, SOIL_DEPTH)))
+    spot = ground._replace(depth=depth, normal=ground.normal + np.array([0, 0, LEVEL_TOP]) * (up < 0.85))
+    m = Arrays(np.broadcast_to((0.0, 0.0, 1.0), ground.normal.shape))
+    patterns = rules.patterns_at(m, rules.bent(m, spot.position))
+    habitat = rules.habitat_of(m, spot.position, spot.marks, patterns, climate)
+    return np.hstack(rules.cover(m, spot, habitat, climate)).argmax(axis=1).astype(np.uint8)
 
 
 def painted(materials: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -41,6 +41,7 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
         np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)]),
         Light(sky, occlusion, *torch),
         np.concatenate([mesh.depth for mesh in meshes]),
+        stacked([mesh.marks for mesh in meshes], counts),
         stacked([mesh.paint for mesh in meshes], counts),
         stacked([mesh.materials for mesh in meshes], [len(mesh.triangles) for mesh in meshes]),
         first.block_size,
@@ -61,5 +62,6 @@ def welded(mesh: Mesh) -> Mesh:
         triangles=index.astype(np.int32)[mesh.triangles],
         light=Light(*(part if part is None else part[first] for part in mesh.light)),  # type: ignore[arg-type]
         depth=mesh.depth[first],
+        marks=None if mesh.marks is None else mesh.marks[first],
         paint=None if mesh.paint is None else mesh.paint[first],
     )

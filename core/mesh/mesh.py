@@ -38,7 +38,8 @@ class Mesh:
     normals: np.ndarray  # (n, 3) float32; zero for blocks, whose faces are flat
     triangles: np.ndarray  # (m, 3) int32
     light: Light
-    depth: np.ndarray  # (n,) float32, m below the generated surface
+    depth: np.ndarray  # (n,) float32, m below the generated surface; of water, m above its bed
+    marks: np.ndarray | None = None  # (n, 3) float32: flow, sediment and curvature, on generated ground
     paint: np.ndarray | None = None  # (n, materials) float32 shares, unless nothing is painted
     materials: np.ndarray | None = None  # (m,) uint8, for blocks, in place of paint
     block_size: float = 0.0  # m, for blocks

@@ -133,8 +133,11 @@ def wall(mesh: Mesh, edges: np.ndarray, side: int, bottom: float, voxel: float) 
         triangles,
         Light(spread(light.sky, 0), spread(light.occlusion, 1), *torch),
         spread(mesh.depth, BURIED),
-        None if mesh.paint is None else spread(mesh.paint, 0, 0, 0, 0),
-        materials,
-        mesh.block_size,
+        *(
+            None if values is None else spread(values, *[0] * values.shape[1])
+            for values in (mesh.marks, mesh.paint)
+        ),
+        materials=materials,
+        block_size=mesh.block_size,
         overlap=overlap,
     )

@@ -11,8 +11,8 @@ import numpy as np
 from ..field.field import Field, Patch
 from ..scalars import f32
 from . import filters
-from .bricks import CELLS, MATERIALS, SAMPLES, TRUNCATION, UNTOUCHED, BrickKey, Place, Sculpt
-from .brush import SOLID, UPRIGHT, Brush
+from .bricks import CELLS, COATS, SAMPLES, TRUNCATION, UNTOUCHED, BrickKey, Place, Sculpt
+from .brush import COATING, SOLID, UPRIGHT, Brush
 from .shapes import OUTSIDE
 
 LIFT = 0.5  # radii that raise and lower move the ground at strength 1
@@ -87,7 +87,7 @@ class Block:
         for key, brick in self.field.sculpt.over(self.xs, self.ys).items():
             starts = [index * CELLS - start for index, start in zip(key[::-1], first, strict=True)]
             inside = tuple(slice(max(start, 0), max(start + SAMPLES, 0)) for start in starts)
-            for name in MATERIALS:
+            for name in COATS:
                 if (channel := getattr(brick, name)) is not getattr(UNTOUCHED, name):
                     part = shares.setdefault(name, np.zeros_like(self.reached))[inside]
                     taken = tuple(
@@ -116,9 +116,14 @@ def bump_width(brush: Brush, resolution: float) -> float:
     return min(max(brush.radius / 3, 2.7 * resolution), 8.0)
 
 
+def _is_exact(brush: Brush) -> bool:
+    """Whether it stores its own shape, and so needs no neighbouring samples."""
+    return brush.kind == "fill" or (brush.kind in SOLID and brush.strength == 1)
+
+
 def margin(brush: Brush, resolution: float) -> int:
     """Samples round a brick that its new values depend on."""
-    if brush.kind in SOLID or brush.kind == "paint":
+    if brush.kind in COATING or _is_exact(brush):
         return 0
     return (
         round(TRUNCATION / resolution)
@@ -129,10 +134,10 @@ def margin(brush: Brush, resolution: float) -> int:
 
 def reach(brush: Brush, resolution: float) -> tuple[float, float]:
     """Metres past the shape within which samples can change: level, and up or down."""
-    level = 0.0 if brush.kind == "paint" else TRUNCATION
+    level = 0.0 if brush.kind in COATING else TRUNCATION
     if brush.kind in SOLID:
         level += rim_rounding(brush)
-    elif level:
+    if level and not _is_exact(brush):
         level += 2 * resolution
     return level, level + lift_of(brush)
 

@@ -39,6 +39,11 @@ class Brick(NamedTuple):
     grass: np.ndarray
     rock: np.ndarray
     snow: np.ndarray
+    sand: np.ndarray
+    gravel: np.ndarray
+    moss: np.ndarray
+    clay: np.ndarray
+    plants: np.ndarray  # added to their natural density of 1
 
     def with_channels(self, **channels: np.ndarray) -> "Brick":
         """Rounded as the file will hold them, so that reopening moves nothing.
@@ -57,17 +62,21 @@ class Brick(NamedTuple):
 
     @property
     def is_painted(self) -> bool:
-        return any(getattr(self, name) is not getattr(UNTOUCHED, name) for name in MATERIALS)
+        return any(map(self.has, MATERIALS))
+
+    def has(self, channel: str) -> bool:
+        return getattr(self, channel) is not getattr(UNTOUCHED, channel)
 
 
-MATERIALS = Brick._fields[4:]
+COATS = Brick._fields[4:]  # all that lies on the ground, and moves with it
+MATERIALS = COATS[:-1]
 
 
 def uniform(value: float) -> np.ndarray:
     return np.full((1, 1, 1), value, f32)
 
 
-UNTOUCHED = Brick(*map(uniform, (0, -TRUNCATION, TRUNCATION, -TRUNCATION, 0, 0, 0, 0)))
+UNTOUCHED = Brick(*map(uniform, (0, -TRUNCATION, TRUNCATION, -TRUNCATION, *[0] * len(COATS))))
 
 
 def _as_stored(values: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ KINDS = {
     "ramp": Kind("Cut and fill an even slope between two points", 1.0, 0.5),
     "roughen": Kind("Add rocky bumps", 0.5, 0.6, "smooth"),
     "paint": Kind("Paint a material", 1.0, 0.5),
+    "plants": Kind("Clear or thin the plants and rocks, or fill clearings with them", 1.0, 0.4),
     "restore": Kind("Bring back the generated ground", 1.0, 0.25),
     "fill": Kind("Close generated caves, without changing the surface", 1.0, 0.0),
 }
@@ -31,6 +32,8 @@ KINDS = {
 SOLID = {"dig", "build", "fill"}
 # These act on the ground's whole height within their radius; a sphere would pull a hill into a needle.
 UPRIGHT = {"raise", "lower"}
+# These leave the shape as it is.
+COATING = {"paint", "plants"}
 # Among blocks, these work on one at a time when their radius is less than a block.
 BLOCKWISE = {"dig", "build", "paint"}
 BLOCK_RADIUS = 9 / 16  # of a block: a little over half, so that neighbours join up in the field
@@ -44,10 +47,11 @@ class Brush(NamedTuple):
     shape: str = "sphere"
     angle: float = 0.0  # of a box, round Z
     material: str = "rock"  # paint, and single blocks
-    erase: bool = False  # paint and fill take away what they left
+    erase: bool = False  # paint, plants and fill take away what they left
     plane_point: Vector | None = None  # flatten; by default the stroke's first point
     plane_normal: Vector = (0.0, 0.0, 1.0)
     block: float = 0.0  # m: the size of the blocks, if it takes them one by one
+    density: float = 0.0  # plants: 0 clears them, 1 is natural, and 2 fills clearings too
 
     def among_blocks(self, size: float) -> "Brush":
         if self.kind not in BLOCKWISE or self.radius >= size or not self.strength:

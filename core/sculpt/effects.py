@@ -11,7 +11,7 @@ import numpy as np
 from ..scalars import f32
 from . import filters
 from .block import NEED_GROUND, Block, lift_of, rim_rounding
-from .bricks import MATERIALS, TRUNCATION, UNTOUCHED, Brick
+from .bricks import COATS, MATERIALS, TRUNCATION, UNTOUCHED, Brick
 from .targets import TARGETS
 
 Change = Callable[[Brick, tuple], Brick]  # a brick, and where its samples are in the block
@@ -58,6 +58,11 @@ def _solid(block: Block) -> Change:
         overlap = np.maximum(rounding - abs(inside - sign * block.before), 0)
         inside = inside + overlap * overlap / (4 * rounding)
     bound = inside.clip(-TRUNCATION, TRUNCATION) * f32(sign)
+    if brush.strength < 1:  # it has blended with densities that may jump where they are cut off
+        before = block.before.clip(-TRUNCATION, TRUNCATION)
+        return bounded(
+            before, filters.as_distances(combine(before, bound), np.zeros_like(bound), block.resolution)
+        )
 
     def change(brick: Brick, at: tuple) -> Brick:
         if brush.block and sign > 0:
@@ -80,13 +85,24 @@ def _fill(block: Block) -> Change:
 
 def _coated(brick: Brick, weights: np.ndarray, coat: str | None) -> Brick:
     return brick.with_channels(
-        **{name: getattr(brick, name) * (1 - weights) + weights * (name == coat) for name in MATERIALS}
+        **{
+            name: getattr(brick, name) * (1 - weights) + weights * (name == coat)
+            for name in MATERIALS
+            if name == coat or brick.has(name)
+        }
     )
 
 
 def _paint(block: Block) -> Change:
     weights, coat = block.weights, None if block.brush.erase else block.brush.material
     return lambda brick, at: _coated(brick, weights[at], coat)
+
+
+def _plants(block: Block) -> Change:
+    weights, extra = block.weights, 0.0 if block.brush.erase else block.brush.density - 1
+    return lambda brick, at: brick.with_channels(
+        plants=brick.plants * (1 - weights[at]) + weights[at] * extra
+    )
 
 
 def _lift(block: Block) -> Change:
@@ -135,7 +151,7 @@ def _restore(block: Block) -> Change:
         if brick is UNTOUCHED:
             return brick
         brick = blend(brick, at)
-        faded = {name: getattr(brick, name) * (1 - weights[at]) for name in MATERIALS}
+        faded = {name: getattr(brick, name) * (1 - weights[at]) for name in COATS if brick.has(name)}
         channels = zip(Brick._fields[:4], brick, UNTOUCHED, strict=False)
         return brick.with_channels(
             **faded, **{name: np.where(blank[at], empty, values) for name, values, empty in channels}
@@ -154,6 +170,7 @@ EFFECTS: dict[str, Callable[[Block], Change]] = {
     "ramp": _bound_to_target,
     "roughen": _shift_to_target,
     "paint": _paint,
+    "plants": _plants,
     "restore": _restore,
     "fill": _fill,
 }

@@ -72,7 +72,15 @@ def _tile(field: Field, place: Place) -> Tile:
     xs, ys = (np.arange(index * TILE, (index + 1) * TILE + 1) * resolution for index in place)
     patch = Patch(field, xs, ys, resolution / 16)
     bottom, top = math.floor(patch.extent[0] / resolution) - 1, math.ceil(patch.extent[1] / resolution) + 1
-    return Tile(bottom, *_label(patch.sample(np.arange(bottom, top) * resolution) > 0))
+    zs = np.arange(bottom, top) * resolution
+    labels, count = _label(patch.sample(zs) > 0)
+    if field.landform.island_size:  # an island hangs from its own generated rock
+        generated = (
+            Patch(replace(field, sculpt=Sculpt()), xs, ys, resolution / 16, patch.survey).sample(zs) > 0
+        )
+        generated &= zs[:, None, None] > -patch.survey.islands[1].height.reshape(len(ys), len(xs))
+        labels[np.isin(labels, labels[generated & (labels > 0)])] = ANCHORED
+    return Tile(bottom, labels, count)
 
 
 class Search:
@@ -89,7 +97,6 @@ class Search:
         for done, place in enumerate(places):
             for label in range(ANCHORED + 1, self._tile(place).last_label + 1):
                 if (place, label) not in seen and (samples := self._follow((place, label), seen)) is not None:
-                    # The generator's own crumbs are not the user's doing.
                     self.pieces += [Piece(samples)] if sculpt.holds(samples * sculpt.resolution).any() else []
             self._tiles.clear()
             yield (done + 1) / len(places)
@@ -195,6 +202,6 @@ def mesh_of(field: Field, piece: Piece) -> tuple[Mesh, float]:
         triangles,
         Light.of_open_air(len(depth)),
         depth,
-        paint_at(field.sculpt, points),
+        paint=paint_at(field.sculpt, points),
     )
     return mesh, float(volumes.sum() * resolution**3)

@@ -28,12 +28,14 @@ def apply_to_points(sculpt: Sculpt, points: np.ndarray, values: np.ndarray, unca
             _apply_to_points(brick[:4], sculpt.resolution, points, rows, values, uncarved)
 
 
-def paint_at(sculpt: Sculpt, points: np.ndarray) -> np.ndarray:
-    """(n, materials) shares."""
-    shares = np.zeros((len(points), len(MATERIALS)), f32)
+def paint_at(sculpt: Sculpt, points: np.ndarray, coats: tuple[str, ...] = MATERIALS) -> np.ndarray:
+    """(n, coats) shares."""
+    shares = np.zeros((len(points), len(coats)), f32)
     for key, rows in sculpt.grouped(points):
-        if (brick := sculpt[key]).is_painted:
-            _read_paint(brick[4:], sculpt.resolution, points, rows, shares)
+        brick = sculpt[key]
+        for column, name in enumerate(coats):
+            if brick.has(name):
+                shares[rows, column] = _read(getattr(brick, name), sculpt.resolution, points, rows)
     return shares
 
 
@@ -178,10 +180,9 @@ def _apply_to_points(
 
 
 @kernel
-def _read_paint(
-    channels: tuple, resolution: float, points: np.ndarray, rows: np.ndarray, shares: np.ndarray
-) -> None:
-    for material, channel in enumerate(channels):
-        for row in rows:
-            x, y, z = _locate_point(points, row, resolution)
-            shares[row, material] = _interpolate(channel, x, y, z)
+def _read(channel: np.ndarray, resolution: float, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    values = np.empty(len(rows), f32)
+    for i, row in enumerate(rows):
+        x, y, z = _locate_point(points, row, resolution)
+        values[i] = _interpolate(channel, x, y, z)
+    return values

@@ -7,8 +7,8 @@ import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, random_field, stroked, welded, with_blocks
 from karst.core import rays
 from karst.core.block_ground import BlockGround
-from karst.core.look import LAYERS
 from karst.core.sculpt.pieces import Search
+from karst.core.shading.layers import LAYERS
 
 
 def rock_in(field, low, high, size=1.0):
@@ -105,9 +105,8 @@ def materials_by_block(meshes):
 def test_each_block_has_one_material_across_chunks():
     field = alpine()
     field = stroked(field, "paint", [entrance(field)], 6, material="snow")
-    assert set(materials_by_block(meshes_round(field, entrance(field), style="BLOCKS")).values()) == set(
-        LAYERS
-    )
+    found = set(materials_by_block(meshes_round(field, entrance(field), style="BLOCKS")).values())
+    assert found >= {"soil", "grass", "rock", "snow", "gravel"}
     assert (
         len(set(materials_by_block(meshes_round(random_field(0, "noise"), (0, 0), style="BLOCKS")).values()))
         > 2

@@ -148,7 +148,7 @@ def test_paint_has_a_soft_edge_covers_older_paint_and_moves_nothing(material):
         8,
         material=material,
     )
-    expected = np.zeros((len(xs), 4))
+    expected = np.zeros((len(xs), len(MATERIALS)))
     expected[:, 3] = 1 - fading(xs, 8, 0.5)
     expected[:, MATERIALS.index(material)] += fading(xs, 8, 0.5)
     np.testing.assert_allclose(paint_at(field.sculpt, line), expected, atol=2e-3)
@@ -173,7 +173,7 @@ def test_restore_brings_back_the_generated_ground_and_frees_its_storage():
 def test_fill_closes_caves_under_any_seed_but_not_the_surface_or_dug_tunnels():
     ground = alpine()
     mouth = entrance(ground)
-    points, inside = mouth + POINTS, np.linalg.norm(POINTS, axis=1) < 19
+    points, inside = mouth + POINTS, np.linalg.norm(POINTS, axis=1) < 24 - 4 - np.sqrt(3)
     filled = stroked(ground, "fill", [mouth], 24)
     assert (ground.density(points) != filled.density(points)).mean() > 0.05
     for seed in (7, 8):

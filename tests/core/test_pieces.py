@@ -32,7 +32,7 @@ def test_an_arch_is_loose_only_when_both_legs_are_cut():
 
 def test_a_peak_cut_from_generated_ground_is_loose_far_beyond_the_edits():
     field = alpine(cave_radius=0.0, overhang=0.0)
-    xy = np.random.default_rng(0).uniform(-600, 600, (100_000, 2))
+    xy = np.random.default_rng(0).uniform(-2000, 2000, (100_000, 2))
     peak = np.array([*xy[field.base_height(xy).argmax()], field.base_height(xy).max()])
     cut = field
     for y in range(-120, 121, 6):

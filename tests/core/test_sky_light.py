@@ -14,12 +14,14 @@ def light_where(field, chosen, voxel=1.0):
 
 @pytest.mark.parametrize("seed", [0, 7, 11])
 def test_light_matches_the_rules(seed):
-    field = alpine(seed)
+    field = alpine(seed, dripstone=0.0)  # among those, the rules often find no node
     mouth = entrance(field)
     field = stroked(field, "build", [mouth + np.array([0, 0, 40]), mouth + np.array([15, 5, 42])], 5)
     meshes = meshes_round(field, mouth)
     sky = joined(meshes, "sky")
-    expected = references.sky_light(field.density, joined(meshes), joined(meshes, "normals"), top=400)
+    expected = references.sky_light(
+        field.density, joined(meshes), joined(meshes, "normals"), top=mouth[2] + 300
+    )
     ruled = ~np.isnan(expected)
     assert ruled.mean() > 0.9
     assert ((expected > 0.1) & (expected < 0.9)).sum() > 300

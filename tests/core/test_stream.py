@@ -9,9 +9,9 @@ from fields import FLAT, alpine, entrance, joined, meshes_round, stroked, welded
 from karst.core import levels, plan, workers
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
+from karst.core.landmarks import entrances
 from karst.core.plan import Extent
 from karst.core.stream import Stream
-from karst.core.viewpoint import entrances
 
 EXTENT = Extent(1.0, 3, 1000.0)
 
@@ -113,11 +113,11 @@ def test_a_tower_and_an_arch_show_from_two_kilometres():
 
 def test_far_columns_keep_cave_mouths_and_leave_out_the_rest():
     field = alpine()
-    mouths = list(islice(entrances(field, 600), 10))
+    mouths = list(islice(entrances(field, 1000), 10))
     pipeline = Pipeline(field, 1.0)
     for level in (1, 3):
         shown, width = 0, pipeline.width(level)
-        for position, _ in mouths:
+        for position, *_ in mouths:
             mesh = pipeline.column(ColumnKey(level, *(position[:2] // width).astype(int).tolist())).mesh
             shown += mesh.depth[np.linalg.norm(joined([mesh]) - position, axis=1) < 20].max(initial=0) > 6
             assert mesh.depth.max() < 75
@@ -172,7 +172,8 @@ def test_edits_and_their_undo_give_exactly_a_fresh_build(voxel):
             np.testing.assert_array_equal(column.mesh.positions, fresh[key].positions)
         stream.work(math.inf)
         for key, column in stream.columns.items():
-            np.testing.assert_array_equal(column.mesh.light.colours, fresh[key].light.colours)
+            mesh = fresh.get(key) or pipeline.column(key).mesh  # the sculpt may have split a column
+            np.testing.assert_array_equal(column.mesh.light.colours, mesh.light.colours)
 
 
 def test_an_edit_leaves_distant_columns_alone():

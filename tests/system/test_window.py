@@ -22,6 +22,7 @@ def play(blender, scenario, folder, **options):
         "viewing.shading_occlusion_snapping_and_idleness",
         "rendering.f12_animation_and_cancelling",
         "lighting.shadows_torches_and_blocks",
+        "landscape.materials_water_plants_and_erosion",
     ],
 )
 def test_scenario(blender, scenario, tmp_path):

@@ -173,7 +173,7 @@ def add_terrain(preset, **settings):
     with in_viewport():
         bpy.ops.karst.add_terrain("EXEC_DEFAULT", True, preset=preset)
     terrain = api.get_terrain()
-    terrain.settings.show_shadows = False  # slow in software
+    terrain.settings.show_shadows = terrain.settings.use_plants = False  # slow in software
     for name, value in settings.items():
         setattr(terrain.settings, name, value)
     push_undo()

@@ -8,6 +8,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
+from bl_ext.user_default.karst.core.presets import PRESETS
 from bl_ext.user_default.karst.core.sculpt.brush import KINDS
 from bl_ext.user_default.karst.scene import compiler, live
 
@@ -181,7 +182,8 @@ def first_use(_folder):
     assert "numba" not in sys.modules
     with ui.in_viewport():
         bpy.ops.karst.add_terrain()
-    bpy.context.scene.objects["Terrain"].karst.detail_radius = 2
+    settings = bpy.context.scene.objects["Terrain"].karst
+    settings.detail_radius, settings.far_radius, settings.viewport_plants = 2, 2000, 300
     bpy.context.scene.render.resolution_percentage = 10
     shares = set()
     while not compiler.compile_in_background():
@@ -194,7 +196,7 @@ def first_use(_folder):
     with event.install_recorder("numba:compile") as compiles:
         yield from ui.until(lambda: live.state.streams)
         yield from ui.settled()
-        assert ui.viewport().clip_end > 4500
+        assert ui.viewport().clip_end > 2000
         ui.use_tool("dig")
         yield from ui.drag([(ui.centre()[0], ui.region().y + 30)])
         bpy.ops.karst.bake()
@@ -208,6 +210,12 @@ def first_use(_folder):
         terrain.add_torch((0, 0, 5))
         for terrain.settings.style in ("MARCHING_CUBES", "BLOCKS", "SLOPES"):
             terrain.stroke("dig", [terrain.raycast((3, 3, 90), (0, 0.1, -1)).position], 0.5)
+            terrain.build(box=((0, 0, -9), (9, 9, 9)))
+        terrain.erode(((-20, -20, 0), (20, 20, 1)))
+        terrain.settings.style = "SMOOTH"
+        for preset in PRESETS:
+            with ui.in_viewport():
+                bpy.ops.karst.apply_preset(preset=preset)
             terrain.build(box=((0, 0, -9), (9, 9, 9)))
     assert bpy.context.scene.objects["Terrain"].karst.sculpt_store
     assert not [record.data["dispatcher"] for _, record in compiles.buffer]

@@ -7,12 +7,13 @@ from vtkmodules.vtkCommonCore import vtkSMPTools
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
+import erosion
 import timing
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field import noise
 from karst.core.field.field import Field, Patch
-from karst.core.landform import PRESETS
+from karst.core.landform import LANDFORMS
 from karst.core.mesh.grid import CHUNK, SAMPLES, rock_rows
 from karst.core.mesh.surface_nets import surface_nets
 
@@ -34,7 +35,7 @@ def bench_noise() -> None:
 
 
 def bench_meshing() -> None:
-    field, steps = Field(PRESETS["alpine"]._replace(seed=7)), np.arange(-1.0, SAMPLES - 1)
+    field, steps = Field(LANDFORMS["alpine"]._replace(seed=7)), np.arange(-1.0, SAMPLES - 1)
     pipeline = Pipeline(field, 1.0)
     keys = [
         key
@@ -76,3 +77,4 @@ if __name__ == "__main__":
     timing.header()
     bench_noise()
     bench_meshing()
+    erosion.bench_erosion()

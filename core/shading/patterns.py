@@ -1,8 +1,11 @@
-"""Paints the texture: one repeating grey pattern for each layer."""
+"""Paints two repeating pictures, with a grey pattern in each channel."""
+
+from functools import cache
 
 import numpy as np
 
 SIZE = 512
+PICTURES = ("land", "grit")
 
 
 def _clouds(random: np.random.RandomState, lowest: float, falloff: float, stretch: float = 1.0) -> np.ndarray:
@@ -33,21 +36,36 @@ def _stones(
     return second - nearest, face
 
 
-def paint() -> np.ndarray:
-    """(SIZE, SIZE, 4) values round 0.5: soil, grass, rock and snow."""
-    random = np.random.RandomState(11)
-    edge, face = _stones(random, 26, 26, 0.12)
-    soil = _clouds(random, 4, 1.3) + 3.5 * np.minimum(edge, 0.5) * (face > 0.25)
-    grass = 0.8 * _clouds(random, 4, 1.3) + 0.45 * _clouds(random, 40, 1.2)
-    rock = 0.55 * _clouds(random, 3, 1.5) + 0.35 * _clouds(random, 2, 1.8, stretch=4)
-    for across, down, share in ((4, 7, 1.0), (11, 17, 0.5)):
+def _land(random: np.random.RandomState) -> list[np.ndarray]:
+    turf = 0.8 * _clouds(random, 5, 1.3) + 0.5 * _clouds(random, 40, 1.2)
+    rock = 0.55 * _clouds(random, 4, 1.45) + 0.3 * _clouds(random, 3, 1.8, stretch=4)
+    for across, down, share in ((5, 7, 0.9), (12, 17, 0.5)):
         edge, face = _stones(random, across, down, 0.1)
         crack = np.exp(-edge * 14)
         rock += share * (1.5 * face * (1 - crack) - 0.8 * crack * (_clouds(random, 3, 2).clip(-0.3, 1) + 0.3))
-    snow = _clouds(random, 3, 1.6, stretch=2)
-    layers = np.stack([soil, grass, rock, snow], axis=-1)
-    return (
-        (0.5 + 0.17 * (layers - layers.mean(axis=(0, 1))) / layers.std(axis=(0, 1)))
-        .clip(0, 1)
-        .astype(np.float32)
+    return [rock, turf, _clouds(random, 3.5, 1.9)]
+
+
+def _grit(random: np.random.RandomState) -> list[np.ndarray]:
+    pebbles = np.zeros((SIZE, SIZE))
+    for across, share in ((44, 0.6), (19, 1.0)):
+        edge, face = _stones(random, across, across, 0.1)
+        pebbles = np.maximum(pebbles, share * (1 - np.exp(-edge * 6)) * (face + 1.0) * (face > share - 0.9))
+    waves = (
+        np.arange(SIZE)[:, None] * (15 / SIZE) + np.arange(SIZE) * (-7 / SIZE) + 0.4 * _clouds(random, 3, 2.6)
     )
+    ripples = np.sin(2 * np.pi * waves + 0.5 * np.sin(2 * np.pi * waves)) * (
+        1 + 0.3 * _clouds(random, 4, 2.2)
+    )
+    edge, face = _stones(random, 9, 9, 0.05)
+    cracks = 0.15 * face - np.exp(-edge * 22) + 0.04 * _clouds(random, 20, 1.2)
+    return [pebbles + 0.03 * _clouds(random, 60, 1), ripples + 0.1 * _clouds(random, 60, 1), cracks]
+
+
+@cache
+def paint(picture: str) -> np.ndarray:
+    """(SIZE, SIZE, 3) values round 0.5, as bytes hold them. "land" has rock, turf and drifts, and "grit" has
+    pebbles, ripples and cracks."""
+    layers = np.stack({"land": _land, "grit": _grit}[picture](np.random.RandomState(11)), axis=-1)
+    values = 0.5 + 0.16 * (layers - layers.mean(axis=(0, 1))) / layers.std(axis=(0, 1))
+    return (np.round(values.clip(0, 1) * 255) / 255).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Erosion of a region: the simulation, and what it leaves."""

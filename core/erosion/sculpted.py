@@ -1,0 +1,102 @@
+"""Lets erosion work on sculpted ground: it sees the sculpt's surface, and moves the sculpt with the ground."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..field.field import Field, Patch
+from ..landforms.relief import Relief
+from ..sculpt.bricks import CELLS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, BrickKey, Place, Sculpt
+from .patch import ErosionPatch
+
+STILL_DEPTH = 10.0  # m. Below this and twice the change, tunnels stay where they are.
+
+
+def _places(sculpt: Sculpt, low: tuple[float, ...], high: tuple[float, ...]) -> list[Place]:
+    boxes = sculpt.boxes[:, :, :2]
+    corners = boxes[((boxes[:, 1] > low[:2]) & (boxes[:, 0] <= high[:2])).all(axis=1), 0]
+    return sorted(map(tuple, np.round(corners / sculpt.brick_size).astype(int).tolist()))
+
+
+def _below_islands(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """Indexed [y, x]: the height from which sculpting belongs to an island, and not to the ground."""
+    islands = field.land.islands(*(values.ravel() for values in np.meshgrid(xs, ys)))
+    heights = np.minimum(-islands[1].height, islands[0].height) - STILL_DEPTH if islands else np.inf
+    return np.broadcast_to(heights, len(ys) * len(xs)).reshape(len(ys), len(xs))
+
+
+def _tops(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """Indexed [y, x]: the topmost ground, without caves and islands."""
+    ceiling, step = _below_islands(field, xs, ys), field.sculpt.resolution
+    patch = Patch(
+        replace(field, landform=field.landform._replace(island_size=0.0, cave_radius=0.0)), xs, ys, 2 * step
+    )
+    zs = np.arange(math.floor(patch.extent[0] / step) - 1, math.ceil(patch.extent[1] / step) + 2) * step
+    values = np.where(zs[:, None, None] > np.maximum(ceiling, zs[0]), -step, patch.sample(zs))
+    top = len(zs) - 1 - (values[::-1] > 0).argmax(axis=0)[None]
+    rock, air = (np.take_along_axis(values, np.minimum(top + up, len(zs) - 1), 0)[0] for up in (0, 1))
+    return zs[top[0]] + step * rock / np.maximum(rock - air, 1e-9)
+
+
+def add_heights(field: Field, xs: np.ndarray, ys: np.ndarray, heights: np.ndarray) -> Iterator[float]:
+    """Add what sculpting has raised and lowered to a grid. Yields the share that is done."""
+    places, size = _places(field.sculpt, (xs[0], ys[0]), (xs[-1], ys[-1])), field.sculpt.brick_size
+    for done, place in enumerate(places):
+        across, along = (
+            slice(*axis.searchsorted((at * size, (at + 1) * size)))
+            for axis, at in zip((xs, ys), place, strict=True)
+        )
+        if heights[along, across].size:
+            after, before = (
+                _tops(each, xs[across], ys[along])
+                for each in (field, replace(field, sculpt=Sculpt(field.sculpt.resolution)))
+            )
+            heights[along, across] += after - before
+        yield done / len(places)
+
+
+class Carrying:
+    """Iterate over `steps` to the end, and then read `sculpt`."""
+
+    def __init__(self, field: Field, patch: ErosionPatch) -> None:
+        self._field, self._patch, self.sculpt = field, patch, field.sculpt
+
+    def steps(self) -> Iterator[float]:
+        places, bricks = _places(self.sculpt, *self._patch.box), {}
+        for done, place in enumerate(places):
+            bricks |= self._moved(place)
+            yield done / len(places)
+        self.sculpt = self.sculpt.updated(bricks)
+
+    def _moved(self, place: Place) -> dict[BrickKey, Brick]:
+        sculpt, stack = self.sculpt, self.sculpt.stack(place)
+        xs, ys = ((index * CELLS + np.arange(SAMPLES)) * sculpt.resolution for index in place)
+        relief = Relief.level(SAMPLES**2)
+        self._patch.add(*(values.ravel() for values in np.meshgrid(xs, ys)), relief)
+        if not (rise := relief.height.reshape(SAMPLES, SAMPLES)).any():
+            return {}
+        extra = math.ceil(abs(rise).max() / sculpt.brick_size)
+        levels = range(min(stack) - extra, max(stack) + extra + 1)
+        samples = np.arange(len(levels) * CELLS + 1)[:, None, None]
+        zs = (samples + levels[0] * CELLS) * sculpt.resolution
+        depth = _tops(self._field, xs, ys) - zs - TRUNCATION - abs(rise)
+        carried = (1 - depth / (STILL_DEPTH + abs(rise))).clip(0, 1) * (
+            zs < _below_islands(self._field, xs, ys)
+        )
+        source = (samples - rise * carried / sculpt.resolution).clip(0, len(samples) - 1)
+        first = np.minimum(source.astype(int), len(samples) - 2)
+        channels = {}
+        for name in (name for name in Brick._fields if any(brick.has(name) for brick in stack.values())):
+            values = np.full(source.shape, getattr(UNTOUCHED, name).item(), np.float32)
+            for z, brick in stack.items():
+                values[(z - levels[0]) * CELLS :][:SAMPLES] = getattr(brick, name)
+            low, high = (np.take_along_axis(values, first + up, 0) for up in (0, 1))
+            channels[name] = low + (high - low) * (source - first)
+        return {
+            (*place, z): sculpt[(*place, z)].with_channels(
+                **{name: values[index * CELLS :][:SAMPLES] for name, values in channels.items()}
+            )
+            for index, z in enumerate(levels)
+        }

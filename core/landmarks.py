@@ -1,0 +1,92 @@
+"""Things near the origin that are worth a first look: cave entrances, arches and floating islands."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from .field.field import Field
+from .landforms import canyons
+from .landforms.relief import Points
+
+MOST = 24  # of a kind
+
+
+class Landmark(NamedTuple):
+    position: np.ndarray  # in the air: for an entrance, at head height
+    outward: float  # the compass angle to see it from, in radians from +X
+    distance: float  # m to see it from
+
+
+def heading(angles: np.ndarray | float) -> np.ndarray:
+    return np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
+
+
+def _grid(reach: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Nearest first."""
+    x, y = (values.ravel() for values in np.meshgrid(*[np.linspace(-reach, reach, count)] * 2))
+    order = np.argsort(x * x + y * y, kind="stable")
+    return x[order], y[order]
+
+
+def _apart(points: np.ndarray, gap: float) -> Iterator[np.ndarray]:
+    while len(points):
+        yield points[0]
+        points = points[np.linalg.norm(points - points[0], axis=1) > gap]
+
+
+def entrances(field: Field, reach: float) -> Iterator[Landmark]:
+    """Those that lead deep into the ground."""
+    x, y = _grid(reach, 200)
+    opens = field.land.relief(x, y).flank > 0.2
+    x, y = x[opens], y[opens]
+    survey = field.survey(x, y)
+    ground, storeys = survey.surface, survey.caves
+    place, storey = np.nonzero(
+        ((storeys.aside < max(reach / 150, 2)) & (abs(ground.height - storeys.floor - 4) < 3)).T
+    )
+    angles = np.arange(24) * (np.pi / 12)
+    for position in islice(
+        _apart(np.column_stack([x[place], y[place], storeys.floor[storey, place] + 2.5]), 20), 200
+    ):
+        lines = position + heading(angles)[:, None] * np.linspace(-10, 20, 16)[:, None]
+        roofed = field.base_height(lines[:, -1, :2]) > position[2] + 11
+        fits = roofed & (field.base_height(lines[:, 0, :2]) < position[2])
+        clearance = -field.density(lines[fits].reshape(-1, 3)).reshape(-1, 16).max(axis=1)
+        if fits.any() and clearance.max() > 0.8:
+            yield Landmark(position, angles[fits][clearance.argmax()] + np.pi, 85.0)
+
+
+def _arches(field: Field) -> Iterator[Landmark]:
+    land = field.landform
+    x, y = _grid(20 * land.arch_height, 200)
+    fins = canyons.fins(land, Points(land.seed, x, y))
+    at = (fins.aside < 0.15 * land.arch_height) & (fins.wall > 0.6 * land.arch_height)
+    xy, angles = np.column_stack([x[at], y[at]]), np.arange(12) * (np.pi / 12)
+    middles = np.column_stack([xy, field.base_height(xy) - fins.wall[at] + 0.4 * land.arch_height])
+    for position in _apart(middles, 2 * land.arch_height):
+        along = field.base_height((position + heading(angles) * 0.9 * land.arch_height)[:, :2])
+        for side in (-1, 1):
+            yield Landmark(position, angles[along.argmax()] + side * np.pi / 2, 3.5 * land.arch_height)
+
+
+def _islands(field: Field) -> Iterator[Landmark]:
+    size = field.landform.island_size
+    x, y = _grid(4 * size, 100)
+    top, under = field.land.islands(x, y)
+    at = top.height + under.height > 0.7 * size
+    for position in _apart(np.column_stack([x[at], y[at], top.height[at] + 0.02 * size]), size):
+        yield from (Landmark(position, angle, 2.4 * size) for angle in (0.0, -2.0))
+
+
+def near_the_origin(field: Field) -> Iterator[list[Landmark]]:
+    """Lists to choose from, the best first."""
+    land = field.landform
+    if land.island_size:
+        yield list(islice(_islands(field), MOST))
+    if land.arch_height:
+        yield list(islice(_arches(field), MOST))
+    if land.cave_radius and land.mountain_height:
+        for reach in (0.32, 0.6, 1.0):
+            yield list(islice(entrances(field, reach * land.mountain_size), MOST))

@@ -1,0 +1,1 @@
+"""Plants and rocks: where they stand, and the simple ones that Karst ships."""

@@ -1,0 +1,162 @@
+"""Plants for meshes. A plant's x and y depend only on the seeds, and it stands on the mesh's own triangles."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..field.field import Field
+from ..field.noise import NOISE3_PEAK, hash_component, lattice_hash
+from ..field.surface import CREST, normals_of
+from ..jit import kernel
+from ..mesh.mesh import Mesh
+from ..scalars import i64
+from ..sculpt.sampling import paint_at
+from ..shading import cover, ground
+from ..shading.arrays import Arrays
+from ..shading.cover import Spot
+from ..shading.layers import LAYERS, Climate, Layers
+from .species import TIERS, Species
+
+SURVEYED_FROM = 100.0  # m of distance. Such a species is seen on several levels, and must agree on them all.
+WALL = 0.3  # of a normal's z: nothing stands on a steeper triangle
+SHORE = 0.3  # m above the water
+
+
+class Plants(NamedTuple):
+    positions: np.ndarray  # (n, 3) float64, in the terrain's space
+    normals: np.ndarray  # (n, 3)
+    reach: np.ndarray  # (n,): how far it is seen, in its species' distances
+    random: np.ndarray  # (n, 3) from 0 to 1, for its size, turn and model
+    tints: np.ndarray  # (n, 3): what the grass's colour is multiplied by there
+
+    @classmethod
+    def joined(cls, parts: Sequence["Plants"]) -> "Plants":
+        return cls(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
+
+    def take(self, rows: np.ndarray | slice) -> "Plants":
+        return Plants(*(values[rows] for values in self))
+
+
+_NONE = Plants(np.empty((0, 3)), *(np.empty((0, *row), np.float32) for row in ((3,), (), (3,), (3,))))
+
+
+class _Found(NamedTuple):
+    spot: Spot
+    paint: np.ndarray
+    reach: np.ndarray
+    random: np.ndarray  # (n, 4): the last decides whether it grows
+
+
+@kernel
+def _find(
+    positions: np.ndarray, triangles: np.ndarray, grid: tuple, owners: np.ndarray, rows: np.ndarray
+) -> int:
+    """Returns how many there are, which may be more than fit."""
+    (origin_x, origin_y, cell), seed = grid
+    count = 0
+    for i in range(len(triangles)):
+        a, b, c = positions[triangles[i, 0]], positions[triangles[i, 1]], positions[triangles[i, 2]]
+        bx, by = np.float64(b[0]) - a[0], np.float64(b[1]) - a[1]
+        cx, cy = np.float64(c[0]) - a[0], np.float64(c[1]) - a[1]
+        area = bx * cy - by * cx
+        if area <= 0:
+            continue
+        left, right = origin_x + min(a[0], b[0], c[0]), origin_x + max(a[0], b[0], c[0])
+        near, far = origin_y + min(a[1], b[1], c[1]), origin_y + max(a[1], b[1], c[1])
+        for y in range(i64(np.floor(near / cell)), i64(np.floor(far / cell)) + 1):
+            for x in range(i64(np.floor(left / cell)), i64(np.floor(right / cell)) + 1):
+                hashed = lattice_hash(seed, x, y, 0)
+                dx = (x + 0.5 + 0.4713 * hash_component(hashed, 0)) * cell - origin_x - a[0]
+                dy = (y + 0.5 + 0.4691 * hash_component(hashed, 1)) * cell - origin_y - a[1]
+                u, v = (dx * cy - dy * cx) / area, (dy * bx - dx * by) / area
+                if u >= 0 and v >= 0 and u + v < 1:
+                    if count < len(owners):
+                        owners[count], rows[count, 0], rows[count, 1] = i, u, v
+                        for draw in range(5):
+                            rows[count, 2 + draw] = lattice_hash(seed, x, y, 1 + draw) / 2.0**32
+                    count += 1
+    return count
+
+
+def _over_triangles(mesh: Mesh, seed: int, cell: float, room: int = 4096) -> tuple[np.ndarray, np.ndarray]:
+    """A grid's points on floors: the triangle of each; and two corners' weights, then five random numbers."""
+    owners, rows, (x, y, _) = np.empty(room, np.int64), np.empty((room, 7)), mesh.origin
+    count = _find(mesh.positions, mesh.triangles, ((float(x), float(y), cell), seed), owners, rows)
+    return (owners[:count], rows[:count]) if count <= room else _over_triangles(mesh, seed, cell, count)
+
+
+def _candidates(mesh: Mesh, seed: int, species: Species, first_tier: int) -> _Found:
+    seeds = [(seed * 7919 + species.seed * TIERS + tier) % 2**31 for tier in range(TIERS)]
+    hits = [_over_triangles(mesh, seeds[tier], species.cell(tier)) for tier in range(first_tier, TIERS)]
+    tiers = np.repeat(np.arange(first_tier, TIERS), [len(owners) for owners, _ in hits])
+    owners, rows = map(np.concatenate, zip(*hits, strict=True))
+    corners, weights = mesh.triangles[owners], np.column_stack([1 - rows[:, 0] - rows[:, 1], rows[:, :2]])
+
+    def between(values: np.ndarray | None, width: int) -> np.ndarray:
+        if values is None:
+            return np.zeros((len(owners), width))
+        return np.einsum("nc,ncw->nw", weights, values.reshape(-1, width)[corners])
+
+    normals, paint = between(mesh.normals, 3), between(mesh.paint, len(LAYERS))
+    if mesh.materials is not None:
+        a, b, c = mesh.positions[corners].transpose(1, 0, 2)
+        normals, paint = np.cross(b - a, c - a), np.eye(len(LAYERS))[mesh.materials[owners]]
+    normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-9)
+    places = between(mesh.positions, 3) + mesh.origin
+    spot = Spot(places, normals, between(mesh.depth, 1), between(mesh.light.sky, 1), between(mesh.marks, 3))
+    return _Found(spot, paint, 2.0**tiers * (0.6 + 0.4 * rows[:, 2]), rows[:, 3:])
+
+
+def _as_surveyed(field: Field, spot: Spot, voxels: np.ndarray) -> Spot:
+    """On the generated surface, with its own slope and marks, which every level of detail agrees on."""
+    x, y, z = spot.position.T.copy()
+    surface = field.surface_at(x, y)
+    slack = np.where(
+        field.sculpt.holds(spot.position), 0.05 + 0.1 * voxels, 0.3 + voxels + surface.crag * NOISE3_PEAK
+    )
+    is_plain = ((abs(z - surface.height) < slack) & (spot.depth[:, 0] < 0.3 + voxels))[:, None]
+    curvature = np.where(spot.marks[:, 2] > CREST, spot.marks[:, 2], surface.curvature)  # keeps the outcrops
+    marks = np.column_stack([surface.flow, surface.sediment, curvature])
+    plain = Spot(
+        np.column_stack([x, y, surface.height]), normals_of(surface, np.arange(len(x))), 0.0, spot.sky, marks
+    )
+    return Spot(*(np.where(is_plain, new, old) for new, old in zip(plain, spot, strict=True)))
+
+
+def scatter(
+    field: Field, climate: Climate, species: Species, grounds: Sequence[tuple[Mesh, float, int]]
+) -> list[Plants]:
+    """For each of some meshes, given with its voxel size and the first tier that it needs."""
+    found = [_candidates(mesh, field.landform.seed, species, tier) for mesh, _, tier in grounds]
+    counts = [len(each.reach) for each in found]
+    if not sum(counts):
+        return [_NONE] * len(grounds)
+    on_mesh = spot = Spot(*map(np.concatenate, zip(*(each.spot for each in found), strict=True)))
+    paint, reach, random = map(np.concatenate, zip(*(each[1:] for each in found), strict=True))
+    if species.distance > SURVEYED_FROM:
+        spot = _as_surveyed(field, spot, np.repeat([voxel for _, voxel, _ in grounds], counts))
+
+    m = Arrays(spot.normal)
+    patterns = cover.patterns_at(m, cover.bent(m, spot.position))
+    habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
+    shares = cover.painted(m, cover.cover(m, spot, habitat, climate), Layers(*paint.T[..., None]))
+    density = 1 + paint_at(field.sculpt, on_mesh.position, ("plants",))
+    shunned = (1 - habitat.wooded if species.woods > 0 else habitat.wooded) * abs(species.woods)
+    chance = sum(getattr(shares, name) for name in sorted(species.layers))
+    chance = chance * np.minimum(density, 1) * (1 - shunned * np.minimum(2 - density, 1))
+
+    grows = (random[:, 3] < chance[:, 0]) & (spot.normal[:, 2] >= math.cos(species.max_slope))
+    grows &= (on_mesh.normal[:, 2] > min(WALL, math.cos(species.max_slope))) & (
+        spot.sky[:, 0] >= species.min_sky
+    )
+    if not species.underwater:
+        grows &= (on_mesh.position[:, 2] > climate.water_level + SHORE) | (spot.sky[:, 0] == 0)
+    tints = ground.grass_tint(m, patterns, habitat, spot.marks)
+    small = (values[grows].astype(np.float32) for values in (on_mesh.normal, reach, random[:, :3], tints))
+    plants, ends = (
+        Plants(on_mesh.position[grows], *small),
+        np.append(0, grows.cumsum())[np.cumsum([0, *counts])].tolist(),
+    )
+    return [plants.take(slice(start, end)) for start, end in zip(ends, ends[1:], strict=False)]

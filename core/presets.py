@@ -1,0 +1,212 @@
+"""Presets: values for a terrain's settings, by their names. Users' own have the same form. Loads no numba."""
+
+import math
+from typing import Any, NamedTuple
+
+from .landform import LANDFORMS
+from .shading.layers import LAYERS, Climate
+
+Values = dict[str, Any]  # as JSON holds them: settings, and "colors" by layer, and a list of "plants"
+
+
+class Preset(NamedTuple):
+    description: str
+    values: Values
+
+
+# What each model's entry in the list of plants starts with. The rest is as in `Species`.
+PLANTS: dict[str, Values] = {
+    "pine": {
+        "spacing": 6.0,
+        "distance": 2200.0,
+        "woods": 0.985,
+        "max_slope": math.radians(44),
+        "min_scale": 0.55,
+    },
+    "broadleaf": {"spacing": 8.0, "distance": 2200.0, "woods": 0.985, "min_scale": 0.6, "max_scale": 1.35},
+    "bush": {"spacing": 7.0, "distance": 350.0, "woods": 0.85, "max_scale": 1.8, "lean": 0.4},
+    "grass": {
+        "spacing": 0.7,
+        "distance": 28.0,
+        "layers": ["grass"],
+        "woods": -0.5,
+        "lean": 1.0,
+        "min_sky": 0.4,
+    },
+    "flowers": {
+        "spacing": 3.0,
+        "distance": 25.0,
+        "layers": ["grass"],
+        "woods": -1.0,
+        "lean": 1.0,
+        "min_scale": 1.0,
+    },
+    "boulder": {
+        "spacing": 14.0,
+        "distance": 300.0,
+        "layers": ["gravel", "soil", "grass", "rock"],
+        "min_scale": 0.2,
+        "max_scale": 2.2,
+        "lean": 1.0,
+        "underwater": True,
+    },
+}
+
+
+def _plant(model: str, **values: Any) -> Values:
+    return {"name": model.title(), "model": model, **PLANTS[model], **values}
+
+
+def _preset(name: str, description: str, colors: Values, plants: list[Values], **settings: Any) -> Preset:
+    landform = LANDFORMS[name]._asdict()
+    del landform["seed"]
+    usual = {
+        "use_water": "water_level" in settings,
+        "water_level": -2.0,
+        "water_color": (0.012, 0.05, 0.06),
+        "water_clarity": 2.5,
+        "waves": 0.15,
+        "clouds": 0.4,
+        "relief": 0.15,
+        "far_radius": 8000.0,
+        "snow_line": 1000.0,
+        "colors": {name: layer.colour for name, layer in LAYERS.items()} | colors,
+        "plants": plants,
+    }
+    return Preset(description, landform | Climate()._asdict() | usual | settings)
+
+
+_MEADOW = [_plant("grass"), _plant("flowers"), _plant("boulder")]
+_SCRUB = ["soil", "sand", "gravel", "grass", "clay"]
+
+PRESETS = {
+    "alpine": _preset(
+        "alpine",
+        "Ridges and scree over wooded valleys, with lakes and caves",
+        {},
+        [_plant("pine"), *_MEADOW],
+        snow_line=360.0,
+        woods=0.45,
+        water_level=-3.0,
+        far_radius=10000.0,
+    ),
+    "hills": _preset(
+        "hills",
+        "Rolling meadows, groves and lakes",
+        {"grass": (0.11, 0.165, 0.03)},
+        [_plant("broadleaf"), _plant("bush"), *_MEADOW[:2], _plant("boulder", spacing=40.0)],
+        woods=0.38,
+        water_level=-24.0,
+        clouds=0.48,
+    ),
+    "canyon": _preset(
+        "canyon",
+        "Mesas and arches of banded sandstone, along a river",
+        {
+            "rock": (0.37, 0.155, 0.075),
+            "gravel": (0.33, 0.16, 0.085),
+            "soil": (0.3, 0.16, 0.08),
+            "sand": (0.5, 0.28, 0.14),
+            "clay": (0.36, 0.22, 0.13),
+            "grass": (0.16, 0.16, 0.05),
+        },
+        [
+            _plant("bush", spacing=9.0, distance=900.0, layers=_SCRUB, woods=0.0, min_scale=0.4),
+            _plant("grass", spacing=1.3),
+            _plant("boulder", spacing=7.0, distance=450.0, layers=["gravel", "rock"], max_scale=3.0),
+        ],
+        greenery=0.33,
+        moss=0.0,
+        sand=0.42,
+        strata=0.9,
+        water_level=-2.0,
+        water_color=(0.03, 0.07, 0.045),
+        clouds=0.3,
+    ),
+    "karst": _preset(
+        "karst",
+        "Wooded limestone towers, sinkholes and great caverns",
+        {"rock": (0.33, 0.31, 0.27), "grass": (0.1, 0.17, 0.03)},
+        [
+            _plant("broadleaf", name="Woods", max_scale=1.1),
+            _plant(
+                "broadleaf",
+                spacing=4.5,
+                distance=900.0,
+                layers=["moss"],
+                woods=0.0,
+                max_slope=1.3,
+                min_scale=0.35,
+                max_scale=0.75,
+            ),
+            *_MEADOW,
+        ],
+        woods=0.5,
+        moss=0.68,
+        strata=0.35,
+        water_level=-2.0,
+        water_color=(0.015, 0.07, 0.05),
+        waves=0.08,
+        far_radius=5000.0,
+    ),
+    "dunes": _preset(
+        "dunes",
+        "A sea of sand, with sharp winding crests",
+        {
+            "sand": (0.6, 0.33, 0.135),
+            "clay": (0.56, 0.37, 0.2),
+            "gravel": (0.45, 0.27, 0.13),
+            "rock": (0.4, 0.24, 0.12),
+            "grass": (0.3, 0.25, 0.09),
+            "soil": (0.5, 0.28, 0.12),
+        },
+        [_plant("bush", spacing=14.0, layers=["clay"], woods=0.0, min_scale=0.4, max_scale=1.2)],
+        greenery=0.0,
+        moss=0.0,
+        sand=1.0,
+        relief=0.0,
+        clouds=0.15,
+    ),
+    "coast": _preset(
+        "coast",
+        "Cliffs, stacks, sea caves and beaches",
+        {"rock": (0.34, 0.29, 0.23), "sand": (0.55, 0.46, 0.31), "gravel": (0.27, 0.24, 0.2)},
+        [
+            _plant("pine", max_scale=0.9),
+            _plant("bush", woods=0.7),
+            *_MEADOW[:2],
+            _plant("boulder", spacing=4.0, layers=["gravel"]),
+        ],
+        woods=0.25,
+        moss=0.3,
+        strata=0.7,
+        beach_height=5.0,
+        water_level=-2.0,
+        water_color=(0.004, 0.045, 0.085),
+        water_clarity=5.0,
+        waves=0.75,
+    ),
+    "floating": _preset(
+        "floating",
+        "Islands in the air, over a land of lakes",
+        {"rock": (0.24, 0.205, 0.17)},
+        [_plant("broadleaf"), _plant("bush"), *_MEADOW],
+        woods=0.46,
+        moss=0.55,
+        strata=0.4,
+        water_level=-3.0,
+        water_color=(0.008, 0.055, 0.085),
+        clouds=0.5,
+        far_radius=5000.0,
+    ),
+    "flat": _preset(
+        "flat",
+        "Level ground at a height of zero, without caves, water or plants",
+        {},
+        [],
+        relief=0.0,
+        snow_line=105.0,
+        clouds=0.0,
+        far_radius=4500.0,
+    ),
+}

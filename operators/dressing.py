@@ -1,0 +1,108 @@
+"""The user's images, the list of plants, and the objects that they keep clear of."""
+
+from pathlib import Path
+
+import bpy
+from bpy.props import CollectionProperty, EnumProperty, StringProperty
+
+from ..core.errors import KarstError
+from ..core.presets import PLANTS
+from ..scene import live, presets, terrains
+from .common import NeedsTerrain, active_terrain, reporting
+
+
+def _editable(context: bpy.types.Context) -> bpy.types.Object:
+    terrain = terrains.active(context)
+    assert terrain
+    terrains.check_editable(terrain)
+    return terrain
+
+
+class KARST_OT_load_images(NeedsTerrain, bpy.types.Operator):
+    """Give this material your own PBR images. Select them all at once: their names tell them apart"""
+
+    bl_idname = "karst.load_images"
+    bl_label = "Load Images"
+    bl_options = {"UNDO"}
+
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
+    filter_image: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+    filter_folder: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    @reporting
+    def execute(self, _context: bpy.types.Context) -> set[str]:
+        terrain = active_terrain()
+        layer = terrain.settings.layers.active
+        kinds = terrain.load_images(layer, [Path(self.directory, file.name) for file in self.files])
+        self.report({"INFO"}, f"Loaded for {layer}: {', '.join(kinds)}")
+        return {"FINISHED"}
+
+
+class KARST_OT_add_plant(NeedsTerrain, bpy.types.Operator):
+    """Add a kind of plant or rock to scatter"""
+
+    bl_idname = "karst.add_plant"
+    bl_label = "Add Plant"
+    bl_options = {"UNDO"}
+
+    model: EnumProperty(
+        name="Model",
+        description="What to scatter",
+        items=[
+            ("own", "Your Collection", "A collection that you then choose"),
+            *((name, name.title(), f"Karst's own {name}") for name in PLANTS),
+        ],
+    )
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        own = (
+            {"name": self.model.title(), "model": self.model, **PLANTS[self.model]}
+            if self.model in PLANTS
+            else {"name": "Plant"}
+        )
+        presets.add_plant(_editable(context), own)
+        return {"FINISHED"}
+
+
+class KARST_OT_remove_plant(NeedsTerrain, bpy.types.Operator):
+    """Stop scattering the selected kind. Its collection stays in the file"""
+
+    bl_idname = "karst.remove_plant"
+    bl_label = "Remove Plant"
+    bl_options = {"UNDO"}
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        settings = _editable(context).karst
+        if not 0 <= settings.active_plant < len(settings.plants):
+            raise KarstError("No plant is selected")
+        settings.plants.remove(settings.active_plant)
+        settings.active_plant = max(settings.active_plant - 1, 0)
+        live.wake()
+        return {"FINISHED"}
+
+
+class KARST_OT_keep_clear(NeedsTerrain, bpy.types.Operator):
+    """Add the selected objects to the Keep Clear collection, so that nothing grows in or under them"""
+
+    bl_idname = "karst.keep_clear"
+    bl_label = "Keep Clear of Selected"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        terrain = _editable(context)
+        if not (objects := [obj for obj in context.selected_objects if not terrains.is_terrain(obj)]):
+            raise KarstError("Select the objects to keep clear")
+        if terrain.karst.keep_clear is None:
+            terrain.karst.keep_clear = bpy.data.collections.new(f"{terrain.name} Keep Clear")
+        for obj in set(objects).difference(terrain.karst.keep_clear.objects):
+            terrain.karst.keep_clear.objects.link(obj)
+        live.wake()
+        return {"FINISHED"}

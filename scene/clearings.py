@@ -1,0 +1,51 @@
+"""Keeps plants out of the objects in a terrain's Keep Clear collection."""
+
+from itertools import product
+
+import bpy
+import numpy as np
+from mathutils.bvhtree import BVHTree
+
+from . import seating, stamps
+from .space import Space
+
+HEADROOM = 25.0  # m. What is higher above the ground than this leaves room for a tree.
+_BOX = np.array(list(product((-1, 1), repeat=3)), float)
+_BOX_FLOOR_AND_LID = np.array([(0, 2, 6), (0, 6, 4), (1, 5, 7), (1, 7, 3)])
+
+
+def _shapes(terrain: bpy.types.Object) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Points in the terrain's space, and triangles. An empty counts as its box."""
+    collection = terrain.karst.keep_clear
+    objects = (
+        sorted((obj for obj in collection.all_objects if obj != terrain), key=lambda obj: obj.name)
+        if collection
+        else []
+    )
+    space, shapes = Space(terrain), []
+    for obj, parts in seating.geometry(objects).items() if objects else ():
+        if not parts and obj.type == "EMPTY":
+            matrix = np.array(obj.matrix_world)
+            corners = _BOX * obj.empty_display_size @ matrix[:3, :3].T + matrix[:3, 3]
+            shapes.append((space.to_terrain(corners), _BOX_FLOOR_AND_LID))
+        shapes += [(space.to_terrain(points), triangles) for points, triangles in parts if len(triangles)]
+    return shapes
+
+
+class Clearings:
+    def __init__(self, terrain: bpy.types.Object) -> None:
+        self._shapes, self._margin = _shapes(terrain), terrain.karst.clear_margin
+        self.stamp = stamps.of(self._margin, *(points for points, _ in self._shapes))
+
+    def spare(self, positions: np.ndarray) -> np.ndarray:
+        """Whether a plant may stand at each of (n, 3) points."""
+        spared, margin = np.ones(len(positions), bool), self._margin
+        for points, triangles in self._shapes:
+            low, high = points.min(axis=0), points.max(axis=0)
+            near = (positions > low - margin - (0, 0, HEADROOM)) & (positions < high + margin + (0, 0, 1))
+            if len(rows := np.flatnonzero(spared & near.all(axis=1))):
+                seen_from_above = (points - low) * (1, 1, 0)
+                footprint = BVHTree.FromPolygons(seen_from_above.tolist(), triangles.tolist())
+                places = ((positions[rows] - low) * (1, 1, 0)).tolist()
+                spared[rows] = [footprint.find_nearest(place, margin + 1e-3)[0] is None for place in places]
+        return spared

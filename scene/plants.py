@@ -1,0 +1,166 @@
+"""Plants as objects: for each kind, points whose Geometry Nodes modifier instances a collection."""
+
+from collections.abc import Mapping
+
+import bpy
+import numpy as np
+
+from ..core.plants.growth import Flora, Growth
+from ..core.plants.scatter import Plants
+from ..core.plants.species import Species
+from ..core.stream import Stream
+from . import live, meshes, pool, stamps
+from .clearings import Clearings
+from .models import TINT
+from .nodes import ROLE, Tree
+from .plant_settings import KarstPlant
+from .space import Space
+from .stamps import BUILT_FROM
+
+MODELS = "karst_models"  # a property of an instancing node group: its collection
+SHOWN = "karst_shown"  # a property of a viewport object and its mesh: what they were filled from
+
+
+def flora_of(terrain: bpy.types.Object) -> Flora:
+    return Flora(
+        terrain.karst.climate, tuple(dict.fromkeys(plant.species for plant in terrain.karst.growing))
+    )
+
+
+def stamp(terrain: bpy.types.Object) -> str:
+    """Of all that places plants, besides the ground."""
+    if not (growing := terrain.karst.growing):
+        return ""
+    kinds = [
+        repr((plant.collection.name, plant.species._replace(layers=sorted(plant.layers))))
+        for plant in growing
+    ]
+    return stamps.of(*kinds, Clearings(terrain).stamp)
+
+
+def _instancing(collection: bpy.types.Collection) -> bpy.types.NodeTree:
+    """A group for each collection, as a modifier's inputs are set differently from one Blender to the next."""
+    if group := next((group for group in bpy.data.node_groups if group.get(MODELS) == collection), None):
+        return group
+    tree, (points,) = Tree.group(
+        f"Karst Scatter {collection.name}", {"Geometry": "Geometry"}, {"Geometry": "Geometry"}, "Geometry"
+    )
+    models = tree.node("GeometryNodeCollectionInfo", collection, True, True)[0]
+
+    def attribute(name: str, kind: str) -> object:
+        return tree.node("GeometryNodeInputNamedAttribute", name, data_type=kind)[0]
+
+    model, rotation, scale = (
+        attribute("model", "FLOAT"),
+        attribute("rotation", "FLOAT_VECTOR"),
+        attribute("scale", "FLOAT"),
+    )
+    (instances,) = tree.node(
+        "GeometryNodeInstanceOnPoints",
+        points,
+        Instance=models,
+        Rotation=rotation,
+        Scale=scale,
+        **{"Pick Instance": True, "Instance Index": model},
+    )
+    group = tree.finish_group(instances)
+    group[ROLE], group[MODELS], group.is_modifier = "instancing", collection, True
+    return group
+
+
+def _rotations(plants: Plants, lean: float) -> np.ndarray:
+    """Euler angles: a turn round Z, after which Z is tipped towards the normal."""
+    turn = plants.random[:, 1] * (2 * np.pi)
+    x, y, z = (plants.normals * lean + np.array([0, 0, 1 - lean], np.float32)).T
+    ahead, aside = x * np.cos(turn) + y * np.sin(turn), y * np.cos(turn) - x * np.sin(turn)
+    return np.column_stack([np.arctan2(-aside, np.hypot(ahead, z)), np.arctan2(ahead, z), turn]).astype(
+        np.float32
+    )
+
+
+def _fill(
+    obj: bpy.types.Object, terrain: bpy.types.Object, kind: KarstPlant, plants: Plants, near: np.ndarray
+) -> None:
+    space, data, origin = Space(terrain), obj.data, tuple(np.round(near).tolist())
+    data.clear_geometry()
+    data.vertices.add(len(plants.reach))
+    if len(plants.reach):
+        size = (
+            kind.min_scale
+            + (kind.max_scale - kind.min_scale)
+            * plants.random[:, 0] ** (kind.max_scale / kind.min_scale) ** 0.6
+        )
+        # Karst's own models are in metres, and the user's in the scene's units.
+        units = space.units_per_metre if ROLE in kind.collection else 1.0
+        for name, values in (
+            ("position", (plants.positions - origin) * space.units_per_metre),
+            ("rotation", _rotations(plants, kind.lean)),
+            ("scale", size * units),
+            ("model", np.floor(plants.random[:, 2] * 5040)),  # Blender wraps it round the number of models
+            (TINT, plants.tints),
+        ):
+            meshes.write(data, name, values.astype(np.float32))
+    data.update()
+    modifier, group = (
+        obj.modifiers.get("Karst Plants") or obj.modifiers.new("Karst Plants", "NODES"),
+        _instancing(kind.collection),
+    )
+    if modifier.node_group != group:
+        modifier.node_group = group
+    obj[meshes.ORIGIN], obj.matrix_world = origin, space.object_matrix(origin)
+
+
+def add_objects(
+    terrain: bpy.types.Object,
+    collection: bpy.types.Collection,
+    grown: Mapping[Species, Plants],
+    near: np.ndarray,
+) -> list[bpy.types.Object]:
+    objects, clearings = [], Clearings(terrain)
+    for kind in terrain.karst.growing:
+        if (plants := grown.get(kind.species)) and len(plants.reach):
+            objects.append(obj := meshes.new_object(f"{terrain.name} {kind.name}"))
+            _fill(obj, terrain, kind, plants.take(clearings.spare(plants.positions)), near)
+            obj[BUILT_FROM] = terrain
+            collection.objects.link(obj)
+    return objects
+
+
+def show(terrain: bpy.types.Object, stream: Stream, deadline: float) -> bool:
+    """Keep the viewport's plants current, in the terrain's pool. True if any object changed."""
+    settings, uid, collection = terrain.karst, terrain.session_uid, pool.of(terrain)
+    kinds = settings.growing if settings.viewport_plants else []
+    objects = sorted(
+        (obj for obj in collection.objects if obj.get(pool.STAMP) == pool.PLANTS), key=lambda obj: obj.name
+    )
+    if len(objects) > len(kinds):
+        meshes.remove(objects[len(kinds) :])
+    if not kinds:
+        return bool(live.state.growths.pop(uid, None))
+    growth = live.state.growths.get(uid) or live.state.growths.setdefault(uid, Growth())
+    if not growth.follow(stream, flora_of(terrain), settings.viewport_plants, deadline):
+        return False
+    objects += pool.grow(collection, max(len(kinds) - len(objects), 0))
+    clearings, changed = Clearings(terrain), False
+    for obj, kind in zip(objects, kinds, strict=False):
+        plants, revision = growth.plants[kind.species]
+        shown = stamps.of(
+            pool.RUN,
+            revision,
+            clearings.stamp,
+            Space(terrain).placement,
+            kind.collection.session_uid,
+            repr(kind.species),
+        )
+        if (obj.get(SHOWN), obj.data.get(SHOWN)) != (shown, shown):
+            _fill(
+                obj,
+                terrain,
+                kind,
+                plants.take(clearings.spare(plants.positions)),
+                np.array([*stream.focus.centre, 0]),
+            )
+            obj[SHOWN] = obj.data[SHOWN] = shown
+            obj[pool.STAMP] = obj.data[pool.STAMP] = pool.PLANTS
+            changed = True
+    return changed

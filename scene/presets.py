@@ -1,0 +1,139 @@
+"""Applies presets, and keeps the user's own as JSON files in the extension's folder. Loads no numba."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import bpy
+
+from ..core.errors import KarstError
+from ..core.plants.models import MODELS
+from ..core.plants.species import Species
+from ..core.presets import PRESETS, Values
+from ..core.shading.layers import LAYERS
+from . import models, properties
+from .compiler import PACKAGE
+from .nodes import ROLE
+from .plant_settings import KarstPlant
+
+SETTINGS = [name for name in PRESETS["flat"].values if name not in {"colors", "plants"}]
+LONGEST_NAME = 60  # bytes
+
+
+def _folder() -> Path:
+    return Path(bpy.utils.extension_path_user(PACKAGE, path="presets", create=True))
+
+
+def path_of(name: str) -> Path:
+    """Any name is one plain file's."""
+    return _folder() / f"karst {quote(name, safe=' ')}.json"
+
+
+def own() -> list[str]:
+    return sorted(unquote(path.stem.removeprefix("karst ")) for path in _folder().glob("karst *.json"))
+
+
+def values_of(name: object) -> Values:
+    if isinstance(name, str) and name in PRESETS:
+        return PRESETS[name].values
+    if not isinstance(name, str) or name not in own():
+        raise KarstError(f"Unknown preset {name!r}: choose from {', '.join([*PRESETS, *own()])}")
+    try:
+        return _checked(json.loads(path_of(name).read_bytes()))
+    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+        raise KarstError(f"The preset '{name}' cannot be read from {path_of(name)}: {error}") from error
+
+
+def _check(name: str, value: Any, like: Any) -> None:
+    if isinstance(like, frozenset):
+        fits = isinstance(value, list) and set(value) <= LAYERS.keys()
+    elif isinstance(like, tuple):
+        fits = isinstance(value, list) and len(value) == len(like) and all(map(math.isfinite, value))
+    elif isinstance(like, float):
+        fits = isinstance(value, int | float) and math.isfinite(value)
+    else:
+        fits = type(value) is type(like) and (isinstance(value, str) or 0 <= value < 2**31)
+    if not fits:
+        raise ValueError(f"{name} cannot be {value!r}")
+
+
+def _checked(values: Values) -> Values:
+    """What is left out is as on flat ground."""
+    flat, plant = (
+        PRESETS["flat"].values,
+        Species()._asdict() | {"name": "", "model": "", "collection": "", "use": True},
+    )
+    colours, plants = values.pop("colors", {}), list(values.pop("plants", []))
+    for held, likes in ((values, flat), (colours, flat["colors"]), *((each, plant) for each in plants)):
+        for name, value in held.items():
+            if name not in likes:
+                raise ValueError(f"there is no setting {name!r}")
+            _check(name, value, likes[name])
+    return flat | values | {"colors": flat["colors"] | colours, "plants": plants}
+
+
+def add_plant(terrain: bpy.types.Object, values: Values) -> KarstPlant:
+    settings, values = terrain.karst, dict(values)
+    seed = max((plant.seed for plant in settings.plants), default=-1) + 1
+    model, collection, plant = values.pop("model", None), values.pop("collection", ""), settings.plants.add()
+    properties.store_defaults(plant)
+    for name, value in ({"seed": seed % 2**31} | values).items():
+        setattr(plant, name, set(value) if name == "layers" else value)
+    plant.collection = models.collection(model) if model in MODELS else bpy.data.collections.get(collection)
+    settings.active_plant = len(settings.plants) - 1
+    return plant
+
+
+def apply(terrain: bpy.types.Object, values: Values) -> None:
+    """The user's own images and collections stay."""
+    settings, version = terrain.karst, terrain.karst.format_version
+    settings.format_version = 0  # so that pins are not refilled for each value
+    try:
+        for name in SETTINGS:
+            setattr(settings, name, values[name])
+        for name, colour in values["colors"].items():
+            getattr(settings.layers, name).color = colour
+        named = {plant.get("collection") for plant in values["plants"]}
+        for index, plant in reversed(list(enumerate(settings.plants))):
+            if not plant.collection or ROLE in plant.collection or plant.collection.name in named:
+                settings.plants.remove(index)
+        for plant in values["plants"]:
+            add_plant(terrain, plant)
+    finally:
+        settings.format_version, settings.active_plant = version, 0
+    properties.changed(settings, bpy.context)
+
+
+def _plant_values(plant: KarstPlant) -> Values:
+    values = {"name": plant.name, "use": plant.use, **plant.species._asdict(), "layers": sorted(plant.layers)}
+    if plant.collection and ROLE in plant.collection:
+        return values | {"model": plant.collection[ROLE]}
+    return values | {"collection": plant.collection.name if plant.collection else ""}
+
+
+def save(terrain: bpy.types.Object, name: object, *, overwrite: bool = False) -> Path:
+    if not isinstance(name, str) or not name.strip() or len(name.encode()) > LONGEST_NAME:
+        raise KarstError(f"A preset needs a name of 1 to {LONGEST_NAME} bytes")
+    if (name := name.strip()).lower() in PRESETS:
+        raise KarstError(f"'{name}' is one of Karst's own presets. Choose another name")
+    if (path := path_of(name)).exists() and not overwrite:
+        raise KarstError(f"There is already a preset '{name}'. Choose another name, or overwrite it")
+    settings = terrain.karst
+    values = {name: getattr(settings, name) for name in SETTINGS}
+    values |= {
+        "colors": settings.layers.colours._asdict(),
+        "plants": list(map(_plant_values, settings.plants)),
+    }
+    try:
+        draft = path.with_suffix(".part")
+        draft.write_text(json.dumps(values, indent=1, default=list), encoding="utf-8")
+        return draft.replace(path)
+    except OSError as error:
+        raise KarstError(f"The preset cannot be saved: {error}") from error
+
+
+def remove(name: str) -> None:
+    for suffix in (".json", ".png"):
+        path_of(name).with_suffix(suffix).unlink(missing_ok=True)

@@ -1,0 +1,58 @@
+"""Kinds of property that a terrain's settings share. A change to any shows at once."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty
+
+from ..core.look import Colour
+from . import live
+
+
+def changed(settings: Any, _context: bpy.types.Context) -> None:
+    if bpy.app.background and settings.id_data.karst.format_version:  # where no tick follows
+        live.refresh_pins(settings.id_data)
+    live.wake()
+    live.redraw()
+
+
+def number(name: str, description: str, low: float, high: float, default: float, **options: Any) -> Any:
+    options = {"update": changed} | options
+    return FloatProperty(
+        name=name, description=description, min=low, max=high, default=default, options=set(), **options
+    )
+
+
+def length(name: str, description: str, low: float, high: float, default: float) -> Any:
+    return number(name, f"{description}, in metres", low, high, default, precision=1, step=50)
+
+
+def share(name: str, description: str, default: float, **options: Any) -> Any:
+    return number(name, description, 0.0, 1.0, default, subtype="FACTOR", **options)
+
+
+def toggle(name: str, description: str, *, default: bool, update: Any = changed) -> Any:
+    return BoolProperty(name=name, description=description, default=default, options=set(), update=update)
+
+
+def colour(name: str, description: str, default: Colour) -> Any:
+    return FloatVectorProperty(
+        name=name,
+        description=description,
+        subtype="COLOR",
+        min=0,
+        max=1,
+        default=default,
+        options=set(),
+        update=changed,
+    )
+
+
+def store_defaults(group: bpy.types.PropertyGroup) -> None:
+    """Blender saves only what was set, and a later release may have other defaults."""
+    for prop in (prop for prop in group.bl_rna.properties if prop.is_runtime):
+        value = getattr(group, prop.identifier)
+        if isinstance(value, bpy.types.PropertyGroup):
+            store_defaults(value)
+        elif prop.type not in {"POINTER", "COLLECTION"} and not prop.is_skip_save:
+            setattr(group, prop.identifier, value)

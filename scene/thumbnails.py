@@ -1,0 +1,22 @@
+"""Writes the picture beside a preset that the user saves."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ..core import thumbnail
+from ..core.field.field import Field
+
+
+def save(terrain: bpy.types.Object, path: Path) -> None:
+    settings = terrain.karst
+    colours = thumbnail.from_above(
+        Field(settings.landform), settings.climate, settings.layers.colours, settings.water_color[:]
+    )
+    image = bpy.data.images.new("Karst Thumbnail", thumbnail.SIZE, thumbnail.SIZE)
+    image.pixels.foreach_set(
+        np.dstack([colours.clip(0, 1) ** (1 / 2.2), np.ones(colours.shape[:2])]).astype(np.float32).ravel()
+    )
+    image.save(filepath=str(path))
+    bpy.data.images.remove(image)

@@ -1,0 +1,14 @@
+vec3 through_air(vec3 colour)
+{
+  float range = length(v_position.xy - frame.fog.xy) / frame.fog.z;
+  return mix(frame.horizon.rgb, colour, (1.0 - ramp(FOG, range)) * exp(-range * v_sky * HAZE));
+}
+
+/* The share of the sun's light that a surface mirrors towards the eye, against what it would scatter. */
+float glint(vec3 facing, vec3 to_eye, float roughness)
+{
+  float width = roughness * roughness * roughness * roughness;
+  float aligned = max(dot(facing, normalize(frame.sun.xyz + to_eye)), 0.0);
+  float spread = aligned * aligned * (width - 1.0) + 1.0;
+  return width / (4.0 * spread * spread * max(dot(facing, to_eye), 0.3));
+}

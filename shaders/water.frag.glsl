@@ -1,0 +1,15 @@
+void main()
+{
+  /* As the ground's bias, so that Blender's own copy of the bed stays behind it. */
+  gl_FragDepth = gl_FragCoord.z - 5e-7 - frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
+
+  vec3 up = vec3(0.0, 0.0, 1.0), to_eye = -normalize(mix(frame.forward.xyz, v_position, frame.eye.w));
+  WaterLook look = water_look(v_position + frame.eye.xyz, to_eye, v_depth);
+  vec3 sun = frame.sun_light.rgb * ramp(SUN_SKY, v_sky) * sunlight(up), mirrored = reflect(-to_eye, look.normal);
+  vec3 body = look.color * (sun * max(frame.sun.z, 0.0) + frame.sky_light.rgb * v_sky + frame.cave_glow.rgb);
+  /* Nothing but the sky is mirrored. Low down the land would be, which is darker. */
+  vec3 mirror = sky_look(vec3(mirrored.xy, abs(mirrored.z))).color * v_sky * mix(0.55, 1.0, frame.weather.x);
+  mirror += sun * min(glint(look.normal, to_eye, 0.15 + 0.15 * frame.weather.x) * 0.2, 6.0);
+  float covered = 1.0 - (1.0 - look.opacity) * (1.0 - look.reflection);
+  pixel_colour = vec4(through_air(mix(body, mirror, look.reflection / max(covered, 1e-4))), covered * v_torch.a);
+}

@@ -1,0 +1,95 @@
+import math
+
+import numpy as np
+import pytest
+
+from fields import FLAT, joined, landform, stroked
+from karst.core import plan, rays, water
+from karst.core.chunks import ColumnKey
+from karst.core.columns import Pipeline
+from karst.core.landforms.coast import SEA_LEVEL
+from karst.core.plan import Extent
+from karst.core.shading.layers import Climate
+from karst.core.stream import Stream
+
+LEVEL = -8.0
+POND = stroked(FLAT, "dig", [(0, 0, 0)], 14)
+SEALED = stroked(POND, "dig", [(24, 0, LEVEL), (120, 0, LEVEL)], 3)
+JOINED = stroked(SEALED, "dig", [(5, 0, LEVEL), (24, 0, LEVEL)], 3)
+
+
+def surfaces(field, level=LEVEL, voxel=1.0, style="SMOOTH", xs=(-20, 130), ys=(-20, 20)):
+    pipeline = Pipeline(field, voxel, style, water_level=level)
+    across, along = pipeline.covering((xs[0], ys[0]), (xs[1], ys[1]))
+    return [mesh for x in across for y in along if (mesh := pipeline.water(ColumnKey(0, x, y)))]
+
+
+def wet_points(meshes):
+    return joined(meshes)[joined(meshes, "depth") > 0]
+
+
+@pytest.mark.parametrize(("voxel", "style"), [(1.0, "SMOOTH"), (0.5, "SMOOTH"), (1.0, "BLOCKS")])
+def test_a_pond_is_level_covered_and_knows_its_depth(voxel, style):
+    meshes = surfaces(POND, voxel=voxel, style=style, xs=(-20, 20))
+    points, depth = joined(meshes), joined(meshes, "depth")
+    np.testing.assert_allclose(points[:, 2], LEVEL, atol=0.03)
+    radius = np.hypot(*points[:, :2].T)
+    np.testing.assert_allclose(
+        depth[radius < 10], np.sqrt(14**2 - radius[radius < 10] ** 2) + LEVEL, atol=0.15
+    )
+    assert (depth[radius > 11.7] < 0).all()
+    area = sum(len(mesh.triangles) for mesh in meshes) * voxel**2 / 2
+    assert math.pi * 11.5**2 < area < math.pi * (11.5 + 1.5 * voxel) ** 2
+
+
+def test_ground_above_the_level_or_without_one_has_none():
+    assert not surfaces(FLAT)
+    assert not surfaces(POND, level=None)
+
+
+@pytest.mark.parametrize("voxel", [1.0, 0.5])
+def test_a_sealed_cave_stays_dry_until_it_is_joined_to_open_water(voxel):
+    assert wet_points(surfaces(SEALED, voxel=voxel))[:, 0].max() < 12
+    meshes = surfaces(JOINED, voxel=voxel)
+    wet = joined(meshes, "depth") > 0
+    x, shown, sky = joined(meshes)[wet, 0], joined(meshes, "occlusion")[wet], joined(meshes, "sky")[wet]
+    assert x.max() == pytest.approx(11.5 + water.REACH, abs=3)
+    assert shown[x < 55].min() == 1
+    assert shown[x == x.max()].max() < 0.15
+    assert sky[x > 30].max() == 0
+
+
+def test_a_sealed_room_built_in_the_sea_is_dry():
+    room = stroked(stroked(FLAT, "build", [(0, 0, 4)], 10), "dig", [(0, 0, 5)], 5)
+    assert np.hypot(*wet_points(surfaces(room, level=5.0, xs=(-20, 20)))[:, :2].T).min() > 9
+
+
+def test_the_sea_runs_into_sea_caves_and_deep_water_is_two_triangles():
+    field = landform("coast", 0)
+    xy = np.random.default_rng(0).uniform((-1500, -500), (1500, 500), (20_000, 2))
+    points = np.column_stack([xy, np.full(len(xy), SEA_LEVEL)])
+    roofed = points[(field.density(points) < -0.3) & (field.base_height(xy) > 15)]
+    found = [surfaces(field, SEA_LEVEL, xs=(x, x), ys=(y, y)) for x, y, _ in roofed[:12]]
+    wet = np.concatenate([wet_points(meshes) for meshes in found if meshes])
+    assert (rays.ground_height(field, wet[:, :2]) > 15).sum() > 50
+    assert [len(mesh.triangles) for mesh in surfaces(field, SEA_LEVEL, xs=(5, 6), ys=(-3000, -2999))] == [2]
+
+
+def test_a_stream_follows_edits_their_undo_and_the_level_without_remeshing():
+    extent = Extent(1.0, 4, 300.0, climate=Climate(water_level=LEVEL))
+    stream = Stream(SEALED, extent, plan.View((40.0, 0.0, 2.0), (0.0, 1.0, 0.0)))
+    for field, level in ((SEALED, LEVEL), (JOINED, LEVEL), (SEALED, LEVEL), (SEALED, -3.0), (SEALED, None)):
+        before, is_edit = dict(stream.meshes), field is not stream.pipeline.field
+        stream.follow(
+            field, extent._replace(climate=Climate(water_level=level) if level else Climate()), stream.view
+        )
+        while stream.waiting:
+            stream.work(math.inf)
+        fresh = Pipeline(field, 1.0, water_level=level)
+        for key, column in stream.columns.items():
+            expected = fresh.water(key)
+            assert (column.water is None) == (expected is None)
+            if expected:
+                np.testing.assert_array_equal(column.water.positions, expected.positions)
+        assert bool(stream.water) == bool(level)
+        assert is_edit or level == LEVEL or before == stream.meshes

@@ -1,0 +1,147 @@
+"""Materials, water, plants, erosion and their panels, in a real window."""
+
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent))
+import driver as ui
+from bl_ext.user_default.karst.core.shading.arrays import Arrays
+from bl_ext.user_default.karst.core.shading.cover import Spot
+from bl_ext.user_default.karst.core.shading.ground import ground
+from bl_ext.user_default.karst.core.shading.layers import LAYERS, Layers
+from bl_ext.user_default.karst.scene import sun
+from bl_ext.user_default.karst.ui import landscape_panels
+
+
+def seen_at(points):
+    """Linear colours."""
+    x, y = np.array([ui.pixel_of(point) for point in points]).T
+    shown = ui.screen()[y, x]
+    return np.where(shown > 0.04045, ((shown + 0.055) / 1.055) ** 2.4, shown / 12.92)
+
+
+def assert_the_viewport_follows_the_rules(terrain):
+    settings = terrain.settings
+    for index, name in enumerate(LAYERS):
+        terrain.stroke(
+            "paint", [(index * 6 - 21, y, 0) for y in (-10, 10)], 2.9, falloff=0, material=name, shape="box"
+        )
+    settings.layers.snow.color = settings.layers.sand.color = (0.2, 0.3, 0.4)  # white would clip
+    ui.look((0, -0.01, 42), (0, 0, 0))
+    yield from ui.settled()
+    palette, random = sun.palette(terrain.object), np.random.default_rng(0)
+    for index, name in enumerate(LAYERS):
+        points, up = (
+            random.uniform((-1.5, -9, 0), (1.5, 9, 0), (400, 3)) + (index * 6 - 21, 0, 0),
+            np.tile((0.0, 0, 1), (400, 1)),
+        )
+        paint, colours = Layers(*np.eye(len(LAYERS))[index]), Layers(*map(np.array, settings.layers.colours))
+        look = ground(
+            Arrays(up),
+            Spot(points, up, 0.0, 1.0, 0 * up),
+            paint,
+            settings.climate,
+            colours,
+            settings.layers.sizes,
+        )
+        expected = look.color * (
+            (look.normal @ sun.direction(terrain.object)).clip(0)[:, None] * palette.sun + palette.sky_light
+        )
+        seen = seen_at(points)
+        np.testing.assert_allclose(
+            seen.mean(axis=0), expected.mean(axis=0), rtol=0.15, atol=0.008, err_msg=name
+        )
+        assert name not in {"grass", "rock", "moss"} or np.corrcoef(seen[:, 1], expected[:, 1])[0, 1] > 0.4, (
+            name
+        )
+
+    image = settings.layers.rock.color_image = bpy.data.images.new("Red", 8, 8)
+    image.generated_color = 0.5, 0, 0, 1
+    yield from ui.settled()
+    red, green, _ = seen_at([(-9, 0, 0)])[0]
+    assert red > 0.1 > 0.03 > green
+
+
+def instance_places():
+    return np.array(
+        [
+            each.matrix_world.translation[:]
+            for each in bpy.context.evaluated_depsgraph_get().object_instances
+            if each.is_instance
+        ]
+    )
+
+
+def materials_water_plants_and_erosion(_folder):
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    terrain = yield from ui.add_terrain("flat", detail_radius=2, far_radius=1000)
+    settings = terrain.settings
+    ui.viewport().overlay.show_overlays = False
+    yield from assert_the_viewport_follows_the_rules(terrain)
+
+    terrain.stroke("dig", [(0, 40, 0)], 10)
+    settings.use_water, settings.water_level, settings.water_color, settings.waves = True, -1, (0, 0, 0.4), 0
+    ui.look((0, 39.99, 42), (0, 40, 0))
+    yield from ui.settled()
+    deep, land = seen_at([(0, 40, -1), (14, 40, 0)])
+    assert deep[2] > 0.2 > deep[1]
+    assert land[1] > land[2]
+
+    settings.use_plants, stones = True, terrain.add_plants("boulder")
+    stones.spacing, stones.distance, stones.max_scale = 2, 12, 0.6
+    ui.look((0, 66, 8), (0, 72, 0))
+    ui.use_tool("plants")
+    ui.push_undo()
+    yield from ui.settled()
+    before = instance_places()
+    yield from ui.drag([ui.pixel_of((x, 72, 0)) for x in (-1, 0, 1)])
+    yield from ui.settled()
+    assert (
+        np.linalg.norm(instance_places() - (0, 72, 0), axis=1).min()
+        > 6
+        > 3
+        > np.linalg.norm(before - (0, 72, 0), axis=1).min()
+    )
+    yield from ui.tap("Z", ctrl=True)
+    yield from ui.settled()
+    assert len(instance_places()) == len(before)
+
+    terrain.settings.hill_height, terrain.settings.use_plants = 20, False
+    with ui.in_viewport():
+        bpy.ops.karst.add_region()
+    xy = np.random.default_rng(0).uniform(-15, 15, (50, 2)) + terrain.settings.region.location[:2]
+    plain = terrain.height(xy)
+    for half, key in ((900, "ESC"), (40, None)):
+        terrain.settings.region.scale = half, half, 10
+        ui.push_undo()
+        with ui.in_viewport():
+            assert bpy.ops.karst.erode("INVOKE_DEFAULT", True) == {"RUNNING_MODAL"}
+        yield from ui.tap(key) if key else ()
+        yield from ui.until(lambda: not ui.window().modal_operators)
+        assert np.array_equal(terrain.height(xy), plain) == bool(key)
+    yield from ui.tap("Z", ctrl=True)
+    np.testing.assert_array_equal(terrain.height(xy), plain)
+
+    with ui.in_viewport():
+        bpy.ops.karst.add_daylight()
+    eye = ui.viewport().region_3d.view_matrix.inverted()
+    np.testing.assert_allclose(bpy.context.scene.camera.matrix_basis, eye, atol=1e-3)
+    yield from every_panel_draws(terrain)
+
+
+def every_panel_draws(terrain):
+    """A mistake in one prints a traceback, which fails the test."""
+    terrain.settings.show_live = False
+    for name in dir(landscape_panels):
+        if name.startswith("KARST_PT_"):
+            with ui.in_viewport():
+                bpy.ops.wm.call_panel(name=name)
+            yield from ui.frames()
+            yield from ui.tap("ESC")
+
+
+if __name__ == "__main__":
+    ui.main(globals())

@@ -1,0 +1,100 @@
+"""Makes the manual's gallery and the presets' thumbnails.
+
+python3 tools/dev.py blender --window -- -P tools/gallery.py [-- NAME ...]
+"""
+
+import math
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+ROOT = Path(__file__).parents[1]
+GALLERY, THUMBNAILS = ROOT / "docs" / "images" / "gallery", ROOT / "ui" / "thumbnails"
+WIDTH, HEIGHT, THUMBNAIL = 960, 540, 180
+sys.path.insert(0, str(ROOT / "tests" / "window"))
+ui = import_module("driver")
+
+
+class Shot(NamedTuple):
+    """Only the camera, the hour and the torches differ from the preset's defaults, with seed 0."""
+
+    preset: str
+    eye: tuple[float, float, float]
+    heading: float  # degrees from +X
+    pitch: float
+    lens: float
+    hour: float
+    samples: int = 24
+    with_viewport: bool = False
+    torches: tuple = ()
+
+
+SHOTS = {}
+
+
+def staged(shot: Shot) -> Any:
+    scene = bpy.context.scene
+    bpy.data.batch_remove([*bpy.data.objects, *bpy.data.worlds])
+    with ui.in_viewport():
+        bpy.ops.karst.add_terrain(preset=shot.preset)
+        terrain = import_module("bl_ext.user_default.karst.api").get_terrain()
+        terrain.settings.time_of_day, terrain.settings.show_live = shot.hour, False
+        bpy.ops.karst.add_daylight()
+    camera = scene.camera
+    camera.location, camera.data.lens = shot.eye, shot.lens
+    camera.rotation_euler = math.radians(90 + shot.pitch), 0, math.radians(shot.heading - 90)
+    for place, colour, reach in shot.torches:
+        terrain.add_torch(place, colour, reach)
+        bpy.data.objects["Sun"].hide_render = True  # it would take half of the samples
+    return terrain
+
+
+def render(name: str, shot: Shot) -> None:
+    scene = bpy.context.scene
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", shot.samples, False
+    scene.render.resolution_x, scene.render.resolution_y, scene.cycles.max_bounces = WIDTH, HEIGHT, 4
+    scene.render.image_settings.file_format, scene.render.image_settings.quality = "JPEG", 84
+    scene.render.filepath = str(GALLERY / f"{name}.jpg")
+    bpy.ops.render.render(write_still=True)
+    if name == shot.preset:
+        image = bpy.data.images.load(scene.render.filepath)
+        square = np.reshape(image.pixels[:], (HEIGHT, WIDTH, 4))[:, (WIDTH - HEIGHT) // 2 :][:, :HEIGHT, :3]
+        times = HEIGHT // THUMBNAIL
+        ui.save(
+            square.reshape(THUMBNAIL, times, THUMBNAIL, times, 3).mean(axis=(1, 3)),
+            THUMBNAILS / f"{name}.jpg",
+        )
+
+
+def screenshot(name: str, terrain: Any) -> Iterator[None]:
+    camera, viewport = bpy.context.scene.camera, ui.viewport()
+    viewport.overlay.show_overlays = viewport.show_gizmo = False
+    viewport.show_region_toolbar = viewport.show_region_header = False
+    yield from ui.frames()
+    viewport.lens = 2 * camera.data.lens * WIDTH / ui.region().width
+    ui.look(camera.location, np.array(camera.location) - np.array(camera.matrix_basis)[:3, 2] * 10)
+    terrain.settings.show_live = True
+    yield from ui.settled()
+    picture = ui.picture()
+    y, x = (np.array(picture.shape[:2]) - (HEIGHT, WIDTH)) // 2
+    ui.save(picture[y : y + HEIGHT, x : x + WIDTH], GALLERY / f"{name}_viewport.jpg")
+
+
+def take(names: list[str]) -> Iterator[None]:
+    yield from ui.until(ui.compiler.ready_now, seconds=240)
+    bpy.context.preferences.system.anisotropic_filter = "FILTER_4"
+    for folder in (GALLERY, THUMBNAILS):
+        folder.mkdir(exist_ok=True)
+    for name in names:
+        terrain = staged(SHOTS[name])
+        render(name, SHOTS[name])
+        if SHOTS[name].with_viewport:
+            yield from screenshot(name, terrain)
+
+
+ui.run(take(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else list(SHOTS)))

@@ -1,0 +1,168 @@
+"""The panels that shape and dress the landscape: presets, landforms, erosion, materials, water and plants."""
+
+import bpy
+
+from ..core.presets import PRESETS
+from ..core.shading.layers import MAPS
+from ..operators import preset_items
+from ..scene import region
+from . import tools
+from .sidebar import SettingsPanel, draw_properties, settings_of
+
+# A landform's first setting switches it on, and the others then show.
+LANDFORMS = (
+    ("mountain_height", "mountain_size"),
+    ("hill_height", "hill_size"),
+    ("canyon_depth", "canyon_spacing"),
+    ("arch_height",),
+    ("tower_height", "tower_spacing"),
+    ("sinkhole_depth",),
+    ("dune_height",),
+    ("cliff_height",),
+    ("island_size", "island_altitude"),
+    ("overhang",),
+    ("cave_radius", "cave_spacing", "cave_depth", "chamber_radius", "dripstone"),
+)
+
+
+def draw_presets(layout: bpy.types.UILayout, operator: str, columns: int, scale: float) -> None:
+    grid = layout.grid_flow(row_major=True, columns=columns, even_columns=True)
+    for name, label, _, icon, _ in preset_items.items():
+        column = grid.column(align=True)
+        column.template_icon(icon_value=icon, scale=scale)
+        row = column.row(align=True)
+        row.operator(operator, text=label, translate=False).preset = name
+        if name not in PRESETS:
+            row.operator("karst.remove_preset", text="", icon="X").name = name
+
+
+class KARST_PT_presets(SettingsPanel, bpy.types.Panel):
+    bl_label = "Presets"
+    bl_options = {"INSTANCED"}  # only as a popover
+    bl_ui_units_x = 24
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        draw_presets(self.layout, "karst.apply_preset", columns=4, scale=5.5)
+        self.layout.operator("karst.save_preset", text="Save as Preset...", icon="ADD")
+
+
+class KARST_PT_landscape(SettingsPanel, bpy.types.Panel):
+    bl_label = "Landscape"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        settings = settings_of(context)
+        for names in (names for names in LANDFORMS if getattr(settings, names[0])):
+            draw_properties(self.layout, settings, *names)
+        self.layout.prop(settings, "voxel_size")
+        header, body = self.layout.panel("karst_landforms", default_closed=True)
+        header.label(text="All Landforms")
+        if body:
+            draw_properties(body, settings, *(names[0] for names in LANDFORMS))
+
+
+class KARST_PT_erosion(SettingsPanel, bpy.types.Panel):
+    bl_label = "Erosion"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, settings_of(context)
+        if box := region.of(settings.id_data):
+            row = layout.row(align=True)
+            row.prop(settings, "region", text="")
+            row.prop(box, "hide_viewport", text="")
+        else:
+            layout.operator("karst.add_region", icon="MESH_CUBE")
+        draw_properties(layout, settings, "erosion_water", "erosion_rockfall", "talus_angle")
+        row = layout.row()
+        row.enabled = bool(box)
+        row.operator("karst.erode", icon="MOD_OCEAN")
+        if (
+            count := len(str(settings.erosion_store.get("order", "")).split())
+            if settings.erosion_store
+            else 0
+        ):
+            layout.operator("karst.remove_erosion", text=f"Remove Erosion {count}", icon="X")
+
+
+class KARST_PT_materials(SettingsPanel, bpy.types.Panel):
+    bl_label = "Materials"
+    bl_options = {"DEFAULT_CLOSED"}
+    groups = (("snow_line", "greenery", "woods", "moss", "sand", "strata"),)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        super().draw(context)
+        box, layers = self.layout.box(), settings_of(context).layers
+        layer, row = getattr(layers, layers.active), box.row(align=True)
+        row.prop(layers, "active", text="")
+        row.prop(layer, "color", text="")
+        box.operator("karst.load_images", text="Load Images...", icon="FILE_IMAGE")
+        column = box.column(align=True)
+        for kind in MAPS:
+            column.prop(layer, f"{kind}_image")
+        box.prop(layer, "size")
+
+
+class KARST_PT_water(SettingsPanel, bpy.types.Panel):
+    bl_label = "Water"
+    bl_options = {"DEFAULT_CLOSED"}
+    groups = (("water_level", "beach_height"), ("water_color",), ("water_clarity", "waves"))
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.prop(settings_of(context), "use_water", text="")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.active = settings_of(context).use_water
+        super().draw(context)
+
+
+class KARST_UL_plants(bpy.types.UIList):
+    def draw_item(
+        self,
+        _context: bpy.types.Context,
+        layout: bpy.types.UILayout,
+        _owner: object,
+        plant: bpy.types.PropertyGroup,
+        _icon: int,
+        _active_owner: object,
+        _active_name: str,
+    ) -> None:
+        layout.prop(
+            plant, "name", text="", emboss=False, icon="OUTLINER_COLLECTION" if plant.collection else "ERROR"
+        )
+        layout.prop(plant, "use", text="")
+
+
+class KARST_PT_plants(SettingsPanel, bpy.types.Panel):
+    bl_label = "Plants and Rocks"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.prop(settings_of(context), "use_plants", text="")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, settings_of(context)
+        layout.active, row = settings.use_plants, layout.row()
+        row.template_list("KARST_UL_plants", "", settings, "plants", settings, "active_plant", rows=3)
+        column = row.column(align=True)
+        column.operator_menu_enum("karst.add_plant", "model", text="", icon="ADD")
+        column.operator("karst.remove_plant", text="", icon="REMOVE")
+        if 0 <= settings.active_plant < len(settings.plants):
+            plant = settings.plants[settings.active_plant]
+            layout.prop(plant, "collection", text="")
+            draw_properties(layout, plant, "spacing", "distance", "min_scale", "max_scale")
+            layout.grid_flow(row_major=True, columns=4, even_columns=True, align=True).prop(plant, "layers")
+            draw_properties(layout, plant, "woods", "max_slope", "min_sky", "lean", "seed")
+            layout.prop(plant, "underwater")
+        layout.separator()
+        row, brushing = layout.row(), tools.active_brush(context) == "plants"
+        row.enabled = context.mode == "OBJECT"
+        row.operator("wm.tool_set_by_id", text="Density Brush", icon="BRUSH_DATA", depress=brushing).name = (
+            tools.PREFIX + "plants"
+        )
+        column = layout.column(align=True)
+        column.operator("karst.keep_clear", icon="SELECT_SUBTRACT")
+        if settings.keep_clear:
+            column.prop(settings, "keep_clear", text="")
+            column.prop(settings, "clear_margin")
+        layout.prop(settings, "viewport_plants")

@@ -1,0 +1,36 @@
+"""What the panels of the sidebar's Karst tab share."""
+
+import bpy
+
+from ..scene import terrains
+
+
+class InSidebar:
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Karst"
+
+
+class SettingsPanel(InSidebar):
+    groups: tuple[tuple[str, ...], ...] = ()
+    layout: bpy.types.UILayout
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return terrains.active(context) is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        for names in self.groups:
+            draw_properties(self.layout, settings_of(context), *names)
+
+
+def settings_of(context: bpy.types.Context) -> bpy.types.PropertyGroup:
+    terrain = terrains.active(context)
+    assert terrain
+    return terrain.karst
+
+
+def draw_properties(layout: bpy.types.UILayout, owner: bpy.types.PropertyGroup, *names: str) -> None:
+    column = layout.column(align=True)
+    for name in names:
+        column.prop(owner, name)
