@@ -23,7 +23,7 @@ class Landform(NamedTuple):
     dune_height: float = 0.0
     cliff_height: float = 0.0
     island_size: float = 0.0
-    island_altitude: float = 170.0
+    island_altitude: float = 230.0
     overhang: float = 0.0
     cave_radius: float = 0.0
     cave_spacing: float = 75.0
@@ -66,7 +66,13 @@ LANDFORMS = {
     ),
     "dunes": Landform(dune_height=42.0, hill_height=14.0, hill_size=1200.0),
     "coast": Landform(
-        hill_height=16.0, hill_size=420.0, cliff_height=52.0, overhang=4.0, cave_radius=5.5, cave_depth=50.0
+        hill_height=16.0,
+        hill_size=420.0,
+        cliff_height=60.0,
+        cave_spacing=150.0,
+        overhang=4.0,
+        cave_radius=5.5,
+        cave_depth=50.0,
     ),
     "floating": Landform(hill_height=38.0, hill_size=650.0, island_size=210.0, overhang=5.0),
     "flat": Landform(),

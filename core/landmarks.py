@@ -10,7 +10,7 @@ from .field.field import Field
 from .landforms import canyons
 from .landforms.relief import Points
 
-MOST = 24  # of a kind
+MOST = 30  # of a kind
 
 
 class Landmark(NamedTuple):
@@ -88,5 +88,5 @@ def near_the_origin(field: Field) -> Iterator[list[Landmark]]:
     if land.arch_height:
         yield list(islice(_arches(field), MOST))
     if land.cave_radius and land.mountain_height:
-        for reach in (0.32, 0.6, 1.0):
+        for reach in (0.42, 0.7, 1.1):
             yield list(islice(entrances(field, reach * land.mountain_size), MOST))

@@ -170,7 +170,7 @@ PRESETS = {
     "coast": _preset(
         "coast",
         "Cliffs, stacks, sea caves and beaches",
-        {"rock": (0.34, 0.29, 0.23), "sand": (0.55, 0.46, 0.31), "gravel": (0.27, 0.24, 0.2)},
+        {"rock": (0.25, 0.22, 0.185), "sand": (0.55, 0.46, 0.31), "gravel": (0.27, 0.24, 0.2)},
         [
             _plant("pine", max_scale=0.9),
             _plant("bush", woods=0.7),

@@ -67,7 +67,8 @@ class _Search(NamedTuple):
         return float(
             0.3 * min(skyline.std(), 5)
             - 0.8 * np.maximum(skyline - 16, 0).mean()
-            + 1.2 * depth
+            + 0.8 * depth
+            + 16 * min((distances[at] > 900).mean(), 0.65)
             + 6 * peak
             + 0.4 * np.minimum(skyline, 9).mean()
             + 6 * min(water, 0.2)
@@ -83,7 +84,7 @@ class _Search(NamedTuple):
 
     def views_of(self, landmark: Landmark) -> Iterator[tuple[float, Viewpoint]]:
         place, distance = landmark.position, landmark.distance
-        for turn in (-1.0, -0.55, 0.0, 0.55, 1.0):
+        for turn in (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1):
             eye = self.lifted(place + distance * heading(landmark.outward + turn) + (0, 0, 14), 12)
             sight = np.linspace(eye, place, 120)
             if eye[2] - place[2] > 0.35 * distance or self.field.density(sight).max() > -0.3:
@@ -91,12 +92,12 @@ class _Search(NamedTuple):
             score = (
                 2 * np.cos(landmark.outward - self.sun_angle)
                 - abs(turn) * 0.7
-                - np.linalg.norm(place[:2]) / 300
+                - np.linalg.norm(place[:2]) / 500
             )
             score -= 4 * self.is_shaded(place + 12 * heading(landmark.outward)) + 3 * self.is_shaded(eye)
             score -= 8 * self.woods(sight[::10, :2])
             drop = np.array([0, 0, 0.1 * distance * (self.field.landform.island_size > 0)])
-            for aside in (-0.33, 0.33):  # better on the left, where the sidebar does not cover it
+            for aside in (-0.4, 0.4):  # better on the left, where the sidebar does not cover it
                 angle = landmark.outward + turn + np.pi + aside
                 if self.is_hemmed_in(eye, angle, 0.5 * distance):
                     continue

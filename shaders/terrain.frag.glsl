@@ -35,5 +35,6 @@ void main()
     sunny *= sunlight(plain);
   }
   vec3 sheen = frame.sun_light.rgb * min(4.0 * sunny, 1.0) * SHEEN * glint(look.normal, -normalize(sight), look.roughness);
+  sheen += frame.sky_light.rgb * v_sky * SHEEN;
   pixel_colour = vec4(through_air(look.color * light_at(look.normal, sunny) + sheen), 1.0);
 }

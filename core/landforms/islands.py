@@ -34,7 +34,7 @@ def reliefs(land: Landform, at: Points) -> tuple[Relief, Relief]:
     inside = radius - length(u - slack * (shift_u - 0.5), v - slack * (shift_v - 0.5))
     inside -= abs(at.noise(198, 0.3 * size, 3, 0.42)) * np.minimum(radius, 0.4 * size) * 0.3
     # Towards its edge a cell takes on common values, so that the reliefs have no steps.
-    own = ramp(0.5, 0.41, np.maximum(abs(u), abs(v)) / cell) * (chance < 0.7)
+    own = ramp(0.5, 0.41, np.maximum(abs(u), abs(v)) / cell) * (chance < 0.58)
     inside = np.maximum(inside, -0.1 * size) * own - 0.1 * size * (1 - own)
     level = land.island_altitude * (1 + SWING * (2 * lift - 1) * own) + 0.5 * size
     within, rolling = ramp(0.0, 0.25 * size, inside), at.noise(190, 0.45 * size, 4, 0.4)

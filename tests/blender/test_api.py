@@ -95,8 +95,9 @@ def test_the_file_holds_every_value_that_shapes_the_ground():
 
 
 def test_every_control_has_a_tooltip():
+    settings = api.add_terrain("dunes").settings
     operators = [getattr(bpy.ops.karst, name).get_rna_type() for name in dir(bpy.ops.karst)]
-    for owner in [api.add_terrain("flat").settings.bl_rna, *operators]:
+    for owner in [settings.bl_rna, settings.layers.rock.bl_rna, settings.plants[0].bl_rna, *operators]:
         assert all(
             prop.description
             for prop in owner.properties

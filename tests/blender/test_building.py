@@ -8,10 +8,10 @@ from karst import api
 
 def test_a_box_gives_valid_saved_objects_on_the_surface(tmp_path):
     terrain = api.add_terrain("alpine", 7)
-    objects = terrain.build(box=((-64, 200, -30), (0, 264, 200)))
+    objects = terrain.build(box=((-704, -280, -30), (-640, -216, 250)))
     positions = scenes.world_positions(objects)
-    assert (positions.min(axis=0)[:2] <= (-64, 200)).all()
-    assert (positions.max(axis=0)[:2] >= (0, 264)).all()
+    assert (positions.min(axis=0)[:2] <= (-704, -280)).all()
+    assert (positions.max(axis=0)[:2] >= (-640, -216)).all()
     assert np.percentile(abs(terrain.density(positions)), 99) < 0.15
     assert not any(obj.data.validate() for obj in objects)
     assert objects[0].data.color_attributes.active_color.name == "light"

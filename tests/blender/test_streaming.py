@@ -51,7 +51,7 @@ def test_settings_and_moving_update_the_objects():
 
 
 def test_the_saved_file_holds_no_streamed_data(tmp_path):
-    scenes.small("alpine")
+    scenes.small().settings.hill_height = 20
     chunk = scenes.stream_round((0, 0, 5))[0]
     chunk.users_collection[0].objects.link(bpy.data.objects.new("Strayed", None))
     scenes.reopen(tmp_path / "terrain.blend")

@@ -52,7 +52,7 @@ def assert_the_viewport_follows_the_rules(terrain):
         )
         seen = seen_at(points)
         np.testing.assert_allclose(
-            seen.mean(axis=0), expected.mean(axis=0), rtol=0.15, atol=0.008, err_msg=name
+            seen.mean(axis=0), expected.mean(axis=0), rtol=0.15, atol=0.012, err_msg=name
         )
         assert name not in {"grass", "rock", "moss"} or np.corrcoef(seen[:, 1], expected[:, 1])[0, 1] > 0.4, (
             name
@@ -77,7 +77,7 @@ def instance_places():
 
 def materials_water_plants_and_erosion(_folder):
     bpy.data.objects.remove(bpy.data.objects["Cube"])
-    terrain = yield from ui.add_terrain("flat", detail_radius=2, far_radius=1000)
+    terrain = yield from ui.add_terrain("flat", detail_radius=2)
     settings = terrain.settings
     ui.viewport().overlay.show_overlays = False
     yield from assert_the_viewport_follows_the_rules(terrain)

@@ -26,7 +26,7 @@ def round_pixel(pixel, reach=4):
 def garish_background(terrain):
     gradients = bpy.context.preferences.themes[0].view_3d.space.gradients
     gradients.background_type, gradients.high_gradient = "SINGLE_COLOR", GARISH
-    terrain.settings.show_sky = False
+    terrain.settings.show_sky = ui.viewport().overlay.show_extras = False
 
 
 def assert_ground_up_to_the_horizon():
@@ -218,7 +218,8 @@ def first_use(_folder):
                 bpy.ops.karst.apply_preset(preset=preset)
             terrain.build(box=((0, 0, -9), (9, 9, 9)))
     assert bpy.context.scene.objects["Terrain"].karst.sculpt_store
-    assert not [record.data["dispatcher"] for _, record in compiles.buffer]
+    compiled = {(record.data["dispatcher"], str(record.data["args"])) for _, record in compiles.buffer}
+    assert not compiled, compiled
 
 
 def broken_numba(_folder):

@@ -7,7 +7,7 @@ import baseline
 import timing
 
 # A mountainside, with cliffs and caves. The valley at the origin would be less work.
-LOW, HIGH = (-128, 128, -32), (128, 384, 96)
+LOW, HIGH = (-832, -448, 32), (-576, -192, 160)
 
 
 def bench_box() -> None:

@@ -22,7 +22,7 @@ def bench_distance() -> None:
 
     def view(far_radius: float) -> Stream:
         stream = Stream(
-            field, plan.Extent(1.0, 8, far_radius), plan.View((0.0, 200.0, 40.0), (0.0, 1.0, 0.0))
+            field, plan.Extent(1.0, 8, far_radius), plan.View((-600.0, -230.0, 70.0), (0.0, 1.0, 0.0))
         )
         while stream.waiting:
             stream.work(math.inf)

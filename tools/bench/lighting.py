@@ -9,7 +9,7 @@ from bl_ext.user_default.karst.scene.space import WorldView
 
 import timing
 
-EYE, TORCHES = (0.0, 200.0, 40.0), 500
+EYE, TORCHES = (-600.0, -230.0, 70.0), 500
 
 
 def _add_torches(terrain: api.Terrain) -> list[bpy.types.Object]:

@@ -15,7 +15,7 @@ from bl_ext.user_default.karst.scene.space import WorldView
 import timing
 
 FRAME, INTERACTIVE = 1 / 60, 1 / 5
-CENTRE = np.array([0.0, 200.0])  # where the valley meets the cliffs
+CENTRE = np.array([-600.0, -230.0])  # where the valley meets the cliffs
 
 
 def _settle() -> None:
