@@ -138,7 +138,10 @@ def show(terrain: bpy.types.Object, stream: Stream, deadline: float) -> bool:
     if not kinds:
         return bool(live.state.growths.pop(uid, None))
     growth = live.state.growths.get(uid) or live.state.growths.setdefault(uid, Growth())
-    if not growth.follow(stream, flora_of(terrain), settings.viewport_plants, deadline):
+    is_hurried = bool(stream.waiting) or uid in live.state.drafts  # then the ground is about to change again
+    if not growth.follow(
+        stream, flora_of(terrain), settings.viewport_plants, deadline, is_hurried=is_hurried
+    ):
         return False
     objects += pool.grow(collection, max(len(kinds) - len(objects), 0))
     clearings, changed = Clearings(terrain), False

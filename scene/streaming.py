@@ -91,7 +91,10 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
     if settings.use_water and (settings.use_node_material or is_traced):
         dressed |= dict.fromkeys(stream.water, material.water_of(terrain))
     changed = pool.show(terrain, dressed)
-    changed |= plants.show(terrain, stream, started + budget)
+    if budget:
+        changed |= plants.show(terrain, stream, started + budget)
+    elif growth := live.state.growths.get(uid):
+        growth.waiting = True
     return changed or relit or stream.revision != revision
 
 

@@ -34,7 +34,18 @@ class Shot(NamedTuple):
     torches: tuple = ()
 
 
-SHOTS = {}
+WARM, COLD = (1.0, 0.6, 0.3), (0.35, 0.65, 1.0)
+SHOTS = {
+    "alpine": Shot("alpine", (70, 190, 6), 203, 6, 35, 9.0, with_viewport=True),
+    "hills": Shot("hills", (-760, -330, 75), 40, -7, 30, 14.5),
+    "canyon": Shot("canyon", (-470, 800, 30), 215, 0, 28, 8.6, with_viewport=True),
+    "karst": Shot("karst", (0, 200, 58), 150, 0, 26, 9.6, with_viewport=True),
+    "dunes": Shot("dunes", (0, 300, 48), 150, -5, 40, 15.6, samples=16),
+    "coast": Shot("coast", (420, -150, 40), 150, -4, 30, 10.0, with_viewport=True),
+    "floating": Shot("floating", (-300, -300, 200), 75, 3, 26, 12.0),
+    "flat": Shot("flat", (0, 0, 8), 90, -10, 26, 10.0, samples=8),
+    "cave": Shot("karst", (-540, -703, -89), 157, 10, 20, 12.0, samples=64, torches=()),
+}
 
 
 def staged(shot: Shot) -> Any:

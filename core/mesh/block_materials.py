@@ -23,11 +23,15 @@ def block_materials(ground: Spot, cover: np.ndarray, climate: Climate) -> np.nda
     is_top = (cover == 0) & (ground.depth < TOP_DEPTH / up)
     is_built_on = (cover > 1) & (ground.depth < TOP_DEPTH)
     depth = np.where(is_top, 0, np.where(is_built_on, ROCK_DEPTH, np.maximum(ground.depth, SOIL_DEPTH)))
-    spot = ground._replace(depth=depth, normal=ground.normal + np.array([0, 0, LEVEL_TOP]) * (up < 0.85))
-    m = Arrays(np.broadcast_to((0.0, 0.0, 1.0), ground.normal.shape))
-    patterns = rules.patterns_at(m, rules.bent(m, spot.position))
-    habitat = rules.habitat_of(m, spot.position, spot.marks, patterns, climate)
-    return np.hstack(rules.cover(m, spot, habitat, climate)).argmax(axis=1).astype(np.uint8)
+    materials, rows = np.full(len(depth), ROCK, np.uint8), np.flatnonzero(depth < ROCK_DEPTH)
+    if len(rows):
+        normals = ground.normal + np.array([0, 0, LEVEL_TOP]) * (up < 0.85)
+        spot = Spot(ground.position[rows], normals[rows], depth[rows], ground.sky, ground.marks[rows])
+        m = Arrays(np.broadcast_to((0.0, 0.0, 1.0), spot.normal.shape))
+        patterns = rules.patterns_at(m, rules.bent(m, spot.position))
+        habitat = rules.habitat_of(m, spot.position, spot.marks, patterns, climate)
+        materials[rows] = np.hstack(rules.cover(m, spot, habitat, climate)).argmax(axis=1)
+    return materials
 
 
 def painted(materials: np.ndarray, shares: np.ndarray) -> np.ndarray:

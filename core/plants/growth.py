@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from itertools import count as counter
 from typing import NamedTuple
 
@@ -16,12 +17,13 @@ from ..mesh.mesh import Mesh
 from ..shading.layers import Climate
 from ..stream import Stream
 from .scatter import Plants, scatter
-from .species import FURTHEST, TIERS, Species
+from .species import TIERS, Species
 
+MOST_ACROSS = 400  # plants along a column's side, which bounds the memory of a job
 BATCH = 3000  # candidates for one job, roughly
 OUT_OF_VIEW = 6.0  # how much further off a render counts ground that no view sees
 STEP = 0.3  # of the shortest distance: how far the eye moves before the viewport's plants follow
-PAUSE = 0.3  # s between two such updates while the ground is still streaming
+PAUSE, HURRIED_SHARE = 0.1, 0.12  # in a hurry: the least seconds between updates, and their share of the time
 
 _revisions = counter()
 
@@ -30,6 +32,7 @@ class _Made(NamedTuple):
     serial: int  # of the mesh
     tier: int
     plants: Plants
+    number: int
 
 
 class Flora(NamedTuple):
@@ -40,16 +43,29 @@ class Flora(NamedTuple):
 BARREN = Flora(Climate(), ())
 
 
-def _distances(pipeline: Pipeline, keys: Sequence[ColumnKey], eyes: np.ndarray) -> np.ndarray:
-    """From each column to the nearest eye, measured level."""
-    places = np.array(keys).reshape(-1, 3)
-    widths = pipeline.width() * 2.0 ** places[:, :1]
-    gaps = (abs((places[:, 1:] + 0.5) * widths - eyes[:, None, :2]) - widths / 2).clip(0)
-    return np.sqrt((gaps * gaps).sum(axis=2)).min(axis=0)
+class _Columns(NamedTuple):
+    keys: list[ColumnKey]
+    widths: np.ndarray
+    distances: np.ndarray  # to the nearest eye
 
+    @classmethod
+    def of(cls, pipeline: Pipeline, keys: list[ColumnKey], eyes: np.ndarray) -> "_Columns":
+        places = np.fromiter(chain.from_iterable(keys), int, 3 * len(keys)).reshape(-1, 3)
+        widths = pipeline.width() * 2.0 ** places[:, :1]
+        gaps = (abs((places[:, 1:] + 0.5) * widths - eyes[:, None, :2]) - widths / 2).clip(0)
+        level_distances = np.sqrt((gaps * gaps).sum(axis=2)).min(axis=0)
+        # A coarse column under an eye is far below it, or about to be split.
+        return cls(keys, widths[:, 0], np.maximum(level_distances, widths[:, 0] / 4 * (places[:, 0] > 0)))
 
-def _candidates(pipeline: Pipeline, species: Species, key: ColumnKey, tier: int) -> float:
-    return (pipeline.width(key.level) / (species.spacing * 2**tier)) ** 2 if tier < TIERS else 0.0
+    def tiers(self, species: Species, share: float) -> np.ndarray:
+        """The densest grid that each needs, if plants are seen a share as far. `TIERS` for none."""
+        too_far = self.distances[:, None] >= species.distance * share * 2.0 ** np.arange(TIERS)
+        too_many = self.widths[:, None] > species.spacing * MOST_ACROSS * 2.0 ** np.arange(TIERS)
+        return (too_far | too_many).sum(axis=1)
+
+    def wanted(self, species: Species, share: float) -> dict[ColumnKey, int]:
+        tiers = self.tiers(species, share)
+        return {self.keys[i]: int(tiers[i]) for i in np.flatnonzero(tiers < TIERS).tolist()}
 
 
 def _jobs(pipeline: Pipeline, species: Species, tiers: Mapping[ColumnKey, int]) -> list[tuple[Species, dict]]:
@@ -57,8 +73,10 @@ def _jobs(pipeline: Pipeline, species: Species, tiers: Mapping[ColumnKey, int]) 
     size = float(BATCH)
     for key, tier in tiers.items():
         if size >= BATCH:
-            jobs, size = [*jobs, (species, {})], 0.0
-        jobs[-1][1][key], size = tier, size + _candidates(pipeline, species, key, tier) + 100
+            jobs.append((species, {}))
+            size = 0.0
+        jobs[-1][1][key] = tier
+        size += (pipeline.width(key.level) / (species.spacing * 2**tier)) ** 2 + 100
     return jobs
 
 
@@ -87,10 +105,13 @@ class Growth:
         self._pipeline: Pipeline | None = None
         self._climate, self._eye = Climate(), np.full((1, 3), np.inf)
         self._ready_for: tuple = ()
-        self._next_time = 0.0
+        self._shown_from: dict[Species, tuple] = {}
+        self._next_time = self._spent = 0.0
 
-    def follow(self, stream: Stream, flora: Flora, count: int, deadline: float) -> bool:
-        """With about `count` plants at most. True if `plants` is current."""
+    def follow(
+        self, stream: Stream, flora: Flora, count: int, deadline: float, *, is_hurried: bool = False
+    ) -> bool:
+        """With about `count` plants at most. True if `plants` is current. In a hurry, it pauses between updates."""
         pipeline, meshes, started = stream.pipeline, stream.meshes, time.perf_counter()
         weights = {each: each.distance**0.5 for each in flora.species}  # what is seen from afar gets most
         shares = {
@@ -104,40 +125,40 @@ class Growth:
         ):
             self._eye = np.array([eye])
         if (state := (pipeline, stream.revision, flora, count, self._eye.tobytes())) == self._ready_for:
+            self.waiting = False
             return True
         self.waiting = True
-        if stream.waiting and started < self._next_time and pipeline is self._pipeline:
-            return False  # most of the work would be for columns that are about to go
+        if is_hurried and started < self._next_time:
+            return False
         self._forget(pipeline, meshes, flora)
-        keys, jobs, wanted = list(meshes), [], {}
-        distances = _distances(pipeline, keys, self._eye)
-        for species, share in shares.items():
-            near, made = (
-                np.flatnonzero(distances < species.distance * share * FURTHEST).tolist(),
-                self._made[species],
+        columns, jobs = _Columns.of(pipeline, list(meshes), self._eye), []
+        wanted = {species: columns.wanted(species, share) for species, share in shares.items()}
+        for species, tiers in wanted.items():
+            made = self._made[species]
+            jobs += _jobs(
+                pipeline,
+                species,
+                {key: tier for key, tier in tiers.items() if key not in made or made[key].tier > tier},
             )
-            wanted[species] = {keys[i]: species.first_tier(distances[i], share) for i in near}
-            due = {
-                key: tier for key, tier in wanted[species].items() if key not in made or made[key].tier > tier
-            }
-            jobs += _jobs(pipeline, species, due)
         results = workers.run(lambda job: _grown(pipeline, flora.climate, meshes, job), jobs, deadline)
         for (species, tiers), parts in zip(jobs, results, strict=False):
             for (key, tier), plants in zip(tiers.items(), parts, strict=True):
-                self._made[species][key] = _Made(meshes[key].serial, tier, plants)
+                self._made[species][key] = _Made(meshes[key].serial, tier, plants, next(_revisions))
+        self._spent += time.perf_counter() - started
         if len(results) < len(jobs):
             return False
         self.plants = {each: self._shown(each, sorted(wanted[each]), share) for each, share in shares.items()}
-        self._ready_for, self.waiting, self._next_time = state, False, time.perf_counter() + PAUSE
+        self._next_time = time.perf_counter() + max(PAUSE, self._spent / HURRIED_SHARE)
+        self._ready_for, self.waiting, self._spent = state, False, 0.0
         return True
 
     def _shown(self, species: Species, keys: list[ColumnKey], share: float) -> tuple[Plants, int]:
-        plants = _seen(
-            Plants.joined([self._made[species][key].plants for key in keys]),
-            self._eye,
-            species.distance * share,
-        )
-        before = self.plants.get(species)
+        parts, before = [self._made[species][key] for key in keys], self.plants.get(species)
+        made_from = self._eye.tobytes(), share, [part.number for part in parts]
+        if before and made_from == self._shown_from.get(species):
+            return before
+        self._shown_from[species] = made_from
+        plants = _seen(Plants.joined([part.plants for part in parts]), self._eye, species.distance * share)
         return before if before and are_equal(before[0], plants) else (plants, next(_revisions))
 
     def _forget(self, pipeline: Pipeline, meshes: Mapping[ColumnKey, Mesh], flora: Flora) -> None:
@@ -147,6 +168,7 @@ class Growth:
         elif older is not pipeline:  # the density brush changes no mesh
             stale = set(pipeline.reshaped_by(changed_boxes(older.field, pipeline.field), meshes))
         self._pipeline, self._climate = pipeline, flora.climate
+        self._shown_from = {each: held for each, held in self._shown_from.items() if each in flora.species}
         self._made = {
             species: {
                 key: held
@@ -157,6 +179,17 @@ class Growth:
         }
 
 
+def _share(columns: _Columns, species: Species, most: float) -> float:
+    """Of its distance, so that no more than `most` can stand on the columns."""
+    share = 1.0
+    while share > 1e-3:
+        tiers = columns.tiers(species, share)
+        if ((columns.widths / (species.spacing * 2.0**tiers))[tiers < TIERS] ** 2).sum() <= most:
+            break
+        share *= 0.8
+    return share
+
+
 class Gathering:
     """For a render's columns, as they are made."""
 
@@ -164,25 +197,16 @@ class Gathering:
         self, pipeline: Pipeline, flora: Flora, keys: list[ColumnKey], in_view: np.ndarray, eyes: np.ndarray
     ) -> None:
         self._pipeline, self._flora, self._eyes = pipeline, flora, eyes
-        distances = _distances(pipeline, keys, eyes) * np.where(in_view, 1, OUT_OF_VIEW)
-        self._distances = dict(zip(keys, distances.tolist(), strict=True))
-        self.shares = {each: self._share(each, MAX_PLANTS / len(flora.species)) for each in flora.species}
+        columns = _Columns.of(pipeline, keys, eyes)
+        columns = columns._replace(distances=columns.distances * np.where(in_view, 1, OUT_OF_VIEW))
+        self.shares = {each: _share(columns, each, MAX_PLANTS / len(flora.species)) for each in flora.species}
+        self._wanted = {each: columns.wanted(each, share) for each, share in self.shares.items()}
         self._parts: dict[Species, list[Plants]] = {each: [] for each in flora.species}
-
-    def _share(self, species: Species, most: float) -> float:
-        share = 1.0
-        while share > 1e-3 and most < sum(
-            _candidates(self._pipeline, species, key, species.first_tier(distance, share))
-            for key, distance in self._distances.items()
-        ):
-            share *= 0.8
-        return share
 
     def add(self, meshes: Mapping[ColumnKey, Mesh]) -> None:
         jobs = []
-        for species, share in self.shares.items():
-            tiers = {key: species.first_tier(self._distances[key], share) for key in meshes}
-            jobs += _jobs(self._pipeline, species, {key: tier for key, tier in tiers.items() if tier < TIERS})
+        for species, tiers in self._wanted.items():
+            jobs += _jobs(self._pipeline, species, {key: tiers[key] for key in meshes if key in tiers})
 
         def grow(job: tuple) -> Plants:
             plants = Plants.joined(_grown(self._pipeline, self._flora.climate, meshes, job))

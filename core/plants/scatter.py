@@ -97,7 +97,7 @@ def _candidates(mesh: Mesh, seed: int, species: Species, first_tier: int) -> _Fo
     def between(values: np.ndarray | None, width: int) -> np.ndarray:
         if values is None:
             return np.zeros((len(owners), width))
-        return np.einsum("nc,ncw->nw", weights, values.reshape(-1, width)[corners])
+        return (weights[:, None] @ values.reshape(-1, width)[corners])[:, 0]
 
     normals, paint = between(mesh.normals, 3), between(mesh.paint, len(LAYERS))
     if mesh.materials is not None:

@@ -26,10 +26,6 @@ class Species(NamedTuple):
         """Metres between the plants of a grid. All grids together have the species' spacing."""
         return self.spacing * 2**tier / math.sqrt(1.0 if tier == TIERS - 1 else 0.75)
 
-    def first_tier(self, distance: float, share: float) -> int:
-        """The densest grid that shows at a distance, if plants are seen a share as far. `TIERS` for none."""
-        return next((tier for tier in range(TIERS) if distance < self.distance * share * 2**tier), TIERS)
-
     def share_for(self, count: float) -> float:
         """The share of its distance at which, on the best of ground, about `count` would stand round an eye."""
         return min(self.spacing / self.distance * math.sqrt(count / (0.6 * math.pi * TIERS)), 1.0)

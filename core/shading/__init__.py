@@ -1,4 +1,4 @@
 """How ground, water and sky look, written once. The GLSL, the node groups and the arrays are made from it.
 
-Nothing here loads numba.
+Only `arrays` loads numba.
 """

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..jit import inline, kernel
+from ..scalars import i64
 from . import patterns
 from .maths import BOX_BLEND, Value
+from .patterns import SIZE
 
 _OPERATIONS: dict[str, Callable[..., Value]] = {
     "min": np.minimum,
@@ -15,50 +18,91 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "sin": np.sin,
     "exp": np.exp,
     "sqrt": np.sqrt,
-    "dot": lambda a, b: np.sum(np.multiply(a, b), axis=-1, keepdims=True),
+    "dot": lambda a, b: (a @ b if isinstance(b, tuple) else (a * b).sum(axis=1))[:, None],
     "cross": np.cross,
     "normalize": lambda a: a / np.linalg.norm(a, axis=-1, keepdims=True),
 }
 
 
-def _read(picture: str, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-    texels, last = patterns.paint(picture).reshape(-1, 3), patterns.SIZE - 1
-    u, v = u * patterns.SIZE - 0.5, v * patterns.SIZE - 0.5
-    x, y = np.floor(u).astype(int), np.floor(v).astype(int)
-    u, v = (u - x).astype(np.float32)[:, None], (v - y).astype(np.float32)[:, None]
-    a, b, c, d = (
-        texels.take(((y + up) & last) * patterns.SIZE + ((x + right) & last), axis=0)
-        for up in (0, 1)
-        for right in (0, 1)
-    )
-    near = a + (b - a) * u
-    return near + (c + (d - c) * u - near) * v
+@inline
+def _add_texel(texels: np.ndarray, u: float, v: float, weight: float, out: np.ndarray) -> None:
+    u, v = u * SIZE - 0.5, v * SIZE - 0.5
+    x, y = i64(np.floor(u)), i64(np.floor(v))
+    for corner in range(4):
+        right, up = corner & 1, corner >> 1
+        share = weight * (u - x if right else 1 - (u - x)) * (v - y if up else 1 - (v - y))
+        for channel in range(3):
+            out[channel] += share * texels[(y + up) & (SIZE - 1), (x + right) & (SIZE - 1), channel]
+
+
+@kernel
+def _flat(texels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    out = np.zeros(places.shape)
+    for i in range(len(places)):
+        _add_texel(texels, places[i, 0], places[i, 1], 1.0, out[i])
+    return out
+
+
+@inline
+def _over(size: float, other: float) -> float:
+    return min(max(((size + 1e-9) / (size + other + 2e-9) - (1 - BOX_BLEND) / 2) / BOX_BLEND, 0.0), 1.0)
+
+
+@kernel
+def _boxed(texels: np.ndarray, places: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    out = np.zeros(places.shape)
+    for i in range(len(places)):
+        x, y, z, nx, ny, nz = (
+            places[i, 0],
+            places[i, 1],
+            places[i, 2],
+            normals[i, 0],
+            normals[i, 1],
+            normals[i, 2],
+        )
+        a, b, c = _over(abs(nx), abs(ny)), _over(abs(ny), abs(nz)), _over(abs(nz), abs(nx))
+        east, north, top = a * (1 - c), b * (1 - a), c * (1 - b)
+        for weight, u, v in (
+            (east, -y if nx < 0 else y, z),
+            (north, x if ny < 0 else -x, z),
+            (top, y if nz < 0 else -y, x),
+        ):
+            if weight > 0:
+                _add_texel(texels, u, v, weight / (east + north + top), out[i])
+    return out
+
+
+@kernel
+def _ramp(start: float, end: float, values: np.ndarray) -> np.ndarray:
+    out = np.empty(values.shape)
+    for i in range(len(values)):
+        t = min(max((values[i, 0] - start) / (end - start), 0.0), 1.0)
+        out[i, 0] = t * t * (3 - 2 * t)
+    return out
+
+
+def _plain(values: Value) -> np.ndarray:
+    """So that each kernel is compiled once."""
+    return np.ascontiguousarray(values, np.float64)
 
 
 class Arrays:
     pictures: Collection[str] = ()
 
     def __init__(self, normals: np.ndarray) -> None:
-        sizes = abs(normals) + 1e-9
-        over_next = ((sizes / (sizes + sizes[:, (1, 2, 0)]) - (1 - BOX_BLEND) / 2) / BOX_BLEND).clip(0, 1)
-        weights = over_next * (1 - over_next[:, (2, 0, 1)])
-        self._weights, self._signs = (
-            weights / weights.sum(axis=1, keepdims=True),
-            np.where(normals < 0, -1, 1),
-        )
+        self._normals = np.array(normals, np.float64, order="C")
 
     def apply(self, operation: str, *operands: Value) -> Value:
         return _OPERATIONS[operation](*operands)
 
     def ramp(self, start: Value, end: Value, value: Value) -> Value:
-        t = np.minimum(np.maximum((value - start) / (end - start), 0), 1)
-        return t * t * (3 - 2 * t)
+        return _ramp(float(start), float(end), _plain(value).reshape(-1, 1))
 
     def mix(self, low: Value, high: Value, share: Value) -> Value:
         return np.subtract(high, low) * share + low
 
     def vector(self, x: Value, y: Value, z: Value) -> Value:
-        vector = np.empty((len(self._weights), 3))
+        vector = np.empty((len(self._normals), 3))
         vector[:, :1], vector[:, 1:2], vector[:, 2:] = x, y, z
         return vector
 
@@ -66,14 +110,10 @@ class Arrays:
         return vector[:, :1], vector[:, 1:2], vector[:, 2:]
 
     def flat(self, picture: str, place: Value) -> Value:
-        return _read(picture, place[:, 0], place[:, 1])
+        return _flat(patterns.paint(picture), _plain(place))
 
     def boxed(self, picture: str, position: Value, tiling: Value) -> Value:
-        (x, y, z), signs, total = (position / tiling).T, self._signs.T, np.zeros(position.shape, np.float32)
-        for axis, (u, v) in enumerate(((y * signs[0], z), (-x * signs[1], z), (-y * signs[2], x))):
-            if len(rows := np.flatnonzero(self._weights[:, axis])):
-                total[rows] += _read(picture, u[rows], v[rows]) * self._weights[rows, axis, None]
-        return total
+        return _boxed(patterns.paint(picture), _plain(position / tiling), self._normals)
 
     def group(self, name: str, rule: Callable[..., Any], arguments: tuple) -> Any:
         return rule(self, *arguments)
