@@ -186,7 +186,7 @@ class Terrain:
     def apply_preset(self, preset: str) -> None:
         """The seed, the sculpt, and your own images and plants stay."""
         terrains.check_editable(self.object)
-        presets.apply(self.object, presets.values_of(preset))
+        presets.apply(self.object, preset)
 
     def save_preset(self, name: str, *, overwrite: bool = False) -> None:
         """Keep the landscape's settings under a name, for all files."""
@@ -232,7 +232,7 @@ class Terrain:
         if not isinstance(models, bpy.types.Collection):
             model = arguments.choice(models, "models, unless it is a collection,", MODELS)
             return presets.add_plant(self.object, {"name": model.title(), "model": model, **PLANTS[model]})
-        if self.object.name in models.all_objects:
+        if self.object in models.all_objects.values():
             raise KarstError(f"'{models.name}' holds the terrain itself")
         plant = presets.add_plant(self.object, {"name": models.name})
         plant.collection = models

@@ -50,7 +50,7 @@ class Landform(NamedTuple):
 
 LANDFORMS = {
     "alpine": Landform(mountain_height=700.0, hill_height=12.0, overhang=4.5, cave_radius=4.5),
-    "hills": Landform(hill_height=95.0, hill_size=1000.0),
+    "hills": Landform(hill_height=125.0, hill_size=1000.0),
     "canyon": Landform(canyon_depth=190.0, arch_height=42.0, hill_height=3.0, overhang=4.0),
     "karst": Landform(
         hill_height=9.0,

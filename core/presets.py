@@ -96,7 +96,7 @@ PRESETS = {
         {"grass": (0.11, 0.165, 0.03)},
         [_plant("broadleaf"), _plant("bush"), *_MEADOW[:2], _plant("boulder", spacing=40.0)],
         woods=0.38,
-        water_level=-24.0,
+        water_level=-42.0,
         clouds=0.48,
     ),
     "canyon": _preset(

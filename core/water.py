@@ -57,7 +57,7 @@ class Water:
         stride = CHUNK if own.depth.min() >= SOUNDINGS[0] and not steps.any() else 1
         y, x = np.nonzero(cells[::stride, ::stride])
         first, row = (y * (CHUNK + 1) + x) * stride, (CHUNK + 1) * stride
-        corners = first[:, None] + (0, stride, row + stride, 0, row + stride, row)
+        corners = first[:, None] + np.array([0, stride, row + stride, 0, row + stride, row])
         used, triangles = np.unique(corners.ravel(), return_inverse=True)
         y, x = np.divmod(used, CHUNK + 1)
         positions = (np.column_stack([x, y, 0 * x]) + self._chunks.style.offset).astype(f32) * f32(voxel)
@@ -141,8 +141,8 @@ class Water:
 @kernel
 def _depths(samples: np.ndarray, soundings: np.ndarray) -> np.ndarray:
     depths, top = np.empty(samples.shape[1:], f32), len(soundings) - 1
-    for y in range(depths.shape[0]):
-        for x in range(depths.shape[1]):
+    for y in range(samples.shape[1]):
+        for x in range(samples.shape[2]):
             depths[y, x] = -samples[top, y, x] if samples[top, y, x] >= 0 else soundings[0]
             for k in range(top - 1 if samples[top, y, x] < 0 else -1, -1, -1):
                 if samples[k, y, x] >= 0:

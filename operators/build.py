@@ -73,7 +73,7 @@ class KARST_OT_pin(NeedsTerrain, bpy.types.Operator):
 
 
 class KARST_OT_add_daylight(NeedsTerrain, bpy.types.Operator):
-    """Add a sun, a sky and a camera that match this view. Your own world, lamps and cameras stay in the file"""
+    """Add a sun, a sky and a camera that match this view. Your own stay in the file"""
 
     bl_idname = "karst.add_daylight"
     bl_label = "Add Sun, Sky and Camera"

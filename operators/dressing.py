@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import CollectionProperty, EnumProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
 
 from ..core.errors import KarstError
 from ..core.presets import PLANTS
@@ -27,8 +27,8 @@ class KARST_OT_load_images(NeedsTerrain, bpy.types.Operator):
 
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
-    filter_image: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
-    filter_folder: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+    filter_image: BoolProperty(default=True, options={"HIDDEN"})
+    filter_folder: BoolProperty(default=True, options={"HIDDEN"})
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         context.window_manager.fileselect_add(self)
@@ -71,7 +71,7 @@ class KARST_OT_add_plant(NeedsTerrain, bpy.types.Operator):
 
 
 class KARST_OT_remove_plant(NeedsTerrain, bpy.types.Operator):
-    """Stop scattering the selected kind. Its collection stays in the file"""
+    """Stop scattering the selected kind. A collection of your own stays in the file"""
 
     bl_idname = "karst.remove_plant"
     bl_label = "Remove Plant"
@@ -82,7 +82,7 @@ class KARST_OT_remove_plant(NeedsTerrain, bpy.types.Operator):
         settings = _editable(context).karst
         if not 0 <= settings.active_plant < len(settings.plants):
             raise KarstError("No plant is selected")
-        settings.plants.remove(settings.active_plant)
+        presets.remove_plant(settings.id_data, settings.active_plant)
         settings.active_plant = max(settings.active_plant - 1, 0)
         live.wake()
         return {"FINISHED"}
@@ -95,6 +95,12 @@ class KARST_OT_keep_clear(NeedsTerrain, bpy.types.Operator):
     bl_label = "Keep Clear of Selected"
     bl_options = {"REGISTER", "UNDO"}
 
+    remove: BoolProperty(name="Remove", description="Take them out of it again", options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return "Let plants grow under the selected objects again" if properties.remove else ""
+
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = _editable(context)
@@ -102,7 +108,13 @@ class KARST_OT_keep_clear(NeedsTerrain, bpy.types.Operator):
             raise KarstError("Select the objects to keep clear")
         if terrain.karst.keep_clear is None:
             terrain.karst.keep_clear = bpy.data.collections.new(f"{terrain.name} Keep Clear")
-        for obj in set(objects).difference(terrain.karst.keep_clear.objects):
-            terrain.karst.keep_clear.objects.link(obj)
+        held = terrain.karst.keep_clear.objects
+        for obj in objects:
+            if not self.remove and obj not in held.values():
+                held.link(obj)
+            elif self.remove and obj in held.values():
+                held.unlink(obj)
+                if not obj.users_scene:  # the collection was its only home
+                    context.scene.collection.objects.link(obj)
         live.wake()
         return {"FINISHED"}

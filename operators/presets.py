@@ -20,19 +20,12 @@ class KARST_OT_apply_preset(NeedsTerrain, bpy.types.Operator):
     preset: EnumProperty(name="Preset", description="The kind of landscape", items=preset_items.items)
     move_view: BoolProperty(name="Move View", description="Go to a view of the new landscape", default=True)
 
-    @classmethod
-    def description(cls, _context: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
-        return next(
-            (f"{item[2]}.\n{cls.__doc__}" for item in preset_items.items() if item[0] == properties.preset),
-            "",
-        )
-
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = terrains.active(context)
         assert terrain
         terrains.check_editable(terrain)
-        presets.apply(terrain, presets.values_of(self.preset))
+        presets.apply(terrain, self.preset)
         if missing := [plant.name for plant in terrain.karst.plants if not plant.collection]:
             self.report({"WARNING"}, f"This file has no collection for: {', '.join(missing)}")
         if self.move_view and compiler.state.ready and not bpy.app.background:
@@ -57,6 +50,7 @@ class KARST_OT_save_preset(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, _context: bpy.types.Context) -> set[str]:
         active_terrain().save_preset(self.name, overwrite=self.overwrite)
+        active_terrain().settings.preset = self.name.strip()
         self.report({"INFO"}, f"Saved the preset '{self.name.strip()}'")
         return {"FINISHED"}
 

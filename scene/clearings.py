@@ -15,10 +15,13 @@ _BOX_FLOOR_AND_LID = np.array([(0, 2, 6), (0, 6, 4), (1, 5, 7), (1, 7, 3)])
 
 
 def _shapes(terrain: bpy.types.Object) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Points in the terrain's space, and triangles. An empty counts as its box."""
+    """Points in the terrain's space, and triangles. A deleted object stays in the collection, in no scene."""
     collection = terrain.karst.keep_clear
     objects = (
-        sorted((obj for obj in collection.all_objects if obj != terrain), key=lambda obj: obj.name)
+        sorted(
+            (obj for obj in collection.all_objects if obj != terrain and obj.users_scene),
+            key=lambda obj: obj.name,
+        )
         if collection
         else []
     )

@@ -18,7 +18,8 @@ _PICTURES = {
 
 def _image_changed(layer: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
     for image in filter(None, (getattr(layer, f"{kind}_image") for kind in MAPS[1:])):
-        if image != layer.color_image and image.source == "FILE" and not (image.is_dirty or image.library):
+        # With another user, it may be a colour there.
+        if image.users == 1 and image.source == "FILE" and not (image.is_dirty or image.library):
             image.colorspace_settings.is_data = True
     changed(layer, context)
 

@@ -1,4 +1,4 @@
-"""The node groups of Karst's materials: what feeds the rules of `core/shading`, and what lights their result."""
+"""The node groups that feed the rules of `core/shading`, and that light their result."""
 
 from collections.abc import Mapping
 
@@ -102,7 +102,8 @@ def air() -> bpy.types.NodeTree:
     view_distance = tree.math("MAXIMUM", view_distance, tree.attribute(meshes.VIEW_DISTANCE, "INSTANCER")[2])
     distance = tree.node("CameraData")[2] * tree.math("LENGTH", level) / view_distance
     clear = (1 - tree.ramp(look.FOG, distance)) * tree.math("EXPONENT", distance * sky * -look.HAZE)
-    fog = (1 - clear) * tree.node("LightPath")[0] * amount
+    path = tree.node("LightPath")  # water must not mirror what the haze hides
+    fog = (1 - clear) * tree.math("MAXIMUM", path[0], path[3] * world_known) * amount
     # Under a sky that Karst does not know, the haze mirrors it, from the open side that the camera is on.
     to_sky = tree.math(
         "NORMALIZE", tree.math("ADD", tree.math("MAXIMUM", incoming, (-1, -1, 0)), (0, 0, 0.2))
@@ -169,7 +170,7 @@ def shading() -> bpy.types.NodeTree:
     )
     sheen = tree.node("BsdfAnisotropic", (1, 1, 1), roughness, Normal=normal)[0]
     grounds = tree.node("BsdfDiffuse", colour, Normal=normal)[0], tree.node("Emission", colour * corrected)[0]
-    sheens = look.SHEEN, openness * look.SHEEN
+    sheens: tuple[float, Socket] = look.SHEEN, openness * look.SHEEN
     return tree.finish_group(
         *(
             tree.node("Group", tree.node("MixShader", share, ground, sheen)[0], sky, *haze, node_tree=air())[

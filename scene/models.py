@@ -4,13 +4,14 @@ import bpy
 import numpy as np
 
 from ..core.plants.models import MODELS, Model
-from . import material, material_groups, meshes
+from . import material, material_groups, meshes, stamps
 from .nodes import ROLE, Socket, Tree, find, shared
 from .rule_nodes import Nodes
 
 VARIANTS = 3
 FINE = "fine"  # an attribute of a model's vertices: whether renders have them, or else the viewport
-TINT = "karst_tint"  # an attribute of instances: what the grass's colour is multiplied by where they stand
+GRASS, ROCK = "karst_grass", "karst_rock"  # attributes of instances: those colours where they stand
+AS_MADE = "karst_as_made"  # a collection property: its stamp before the user could change it
 # Each material's colour in Solid shading, and how much light shines through it.
 _MATERIALS = {
     "bark": ((0.07, 0.05, 0.035), 0.0),
@@ -20,18 +21,6 @@ _MATERIALS = {
     "petals": ((0.8, 0.62, 0.05), 0.3),
     "stone": ((0.27, 0.24, 0.21), 0.0),
 }
-
-
-@shared
-def ground_colours() -> bpy.types.NodeTree:
-    """Its inputs follow the terrain's."""
-    inputs = {"Grass Color": "Color", "Rock Color": "Color"}
-    tree, (grass, rock) = Tree.group("Karst Ground Colors", inputs, {"Grass": "Color", "Rock": "Color"})
-    m, position = Nodes(tree), tree.node("TexCoord")[3] + tree.node("ObjectInfo")[5] * 7
-    pattern = m.apply("dot", m.boxed("land", position, 2.6) - 0.5, (1.8, 1.2, 0.0))
-    return tree.finish_group(
-        grass * tree.attribute(TINT, "INSTANCER")[1] * 1.5, rock * m.apply("exp", pattern)
-    )
 
 
 @shared
@@ -49,7 +38,12 @@ def detail() -> bpy.types.NodeTree:
 
 def _colour(tree: Tree, name: str) -> Socket:
     if name in {"blades", "stone"}:
-        return tree.node("Group", node_tree=ground_colours())[name == "stone"]
+        given, _, _, is_given = tree.attribute(GRASS if name == "blades" else ROCK, "INSTANCER")
+        ground = tree.mix(tuple(np.divide(_MATERIALS[name][0], 1.5)), given, is_given)
+        if name == "blades":
+            return ground * 1.5
+        m, position = Nodes(tree), tree.node("TexCoord")[3] + tree.node("ObjectInfo")[5] * 7
+        return ground * m.apply("exp", m.apply("dot", m.boxed("land", position, 2.6) - 0.5, (1.8, 1.2, 0.0)))
     chance, colour = tree.node("ObjectInfo")[5], np.array(_MATERIALS[name][0])
     if name == "petals":
         return tree.mix(tuple(colour), (0.8, 0.8, 0.8), tree.math("GREATER_THAN", chance, 0.5))
@@ -92,10 +86,26 @@ def _object(name: str, model: Model) -> bpy.types.Object:
     return obj
 
 
+def _stamp(made: bpy.types.Collection) -> str:
+    parts: list[object] = [made.name, len(made.children)]
+    for obj in made.objects:
+        points = np.empty(3 * len(getattr(obj.data, "vertices", ())), np.float32)
+        if len(points):
+            obj.data.attributes["position"].data.foreach_get("vector", points)
+        parts += [points, obj.matrix_basis, len(obj.modifiers), *(slot.name for slot in obj.material_slots)]
+    return stamps.of(*parts)
+
+
+def is_stock(made: bpy.types.Collection) -> bool:
+    """One that was renamed, copied or edited is the user's."""
+    return AS_MADE in made and made[AS_MADE] == _stamp(made)
+
+
 def collection(model: str) -> bpy.types.Collection:
-    if (made := find(bpy.data.collections, model)) is None:
+    made = next((each for each in bpy.data.collections if each.get(ROLE) == model and is_stock(each)), None)
+    if made is None:
         made = bpy.data.collections.new(f"Karst {model.title()}")
-        made[ROLE] = model
         for variant in range(VARIANTS):
             made.objects.link(_object(made.name, MODELS[model](np.random.RandomState(variant))))
+        made[ROLE], made[AS_MADE] = model, _stamp(made)
     return made

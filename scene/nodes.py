@@ -93,7 +93,7 @@ class Tree:
         self.arrange()
         return self.tree
 
-    def node(self, kind: str, *inputs: Operand, **keywords: Any) -> list[Socket]:
+    def node(self, kind: str, *inputs: Any, **keywords: Any) -> list[Socket]:
         """Add a node, feed its inputs in order, and return its outputs. Capitalised keywords name inputs."""
         node = self.tree.nodes.new(kind if "Node" in kind else f"ShaderNode{kind}")
         for name in filter(str.islower, keywords):

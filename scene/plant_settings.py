@@ -3,7 +3,7 @@
 import math
 
 import bpy
-from bpy.props import EnumProperty, IntProperty, PointerProperty
+from bpy.props import EnumProperty, IntProperty, PointerProperty, StringProperty
 
 from ..core.plants.species import DISTANCES, SPACINGS, Species
 from .layer_settings import LAYER_ITEMS
@@ -16,10 +16,11 @@ class KarstPlant(bpy.types.PropertyGroup):
     collection: PointerProperty(
         type=bpy.types.Collection,
         name="Collection",
-        description="Each of its objects and child collections is one model, standing on its own origin",
+        description="Each of its objects, with its children, is one model. So is each child collection",
         poll=lambda plant, collection: plant.id_data.name not in collection.all_objects,
         update=changed,
     )
+    sought: StringProperty(options={"HIDDEN"})  # the collection that a preset named, which this file may lack
     use: toggle("Use", "Grow it, in the viewport and in renders", default=True)
     seed: IntProperty(
         name="Seed", description="Each number gives other places", min=0, options=set(), update=changed
@@ -66,6 +67,6 @@ class KarstPlant(bpy.types.PropertyGroup):
 
     @property
     def species(self) -> Species:
-        return Species(
-            **{name: getattr(self, name) for name in Species._fields} | {"layers": frozenset(self.layers)}
+        return Species(*(getattr(self, name) for name in Species._fields))._replace(
+            layers=frozenset(self.layers)
         )

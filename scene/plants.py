@@ -9,15 +9,14 @@ from ..core.plants.growth import Flora, Growth
 from ..core.plants.scatter import Plants
 from ..core.plants.species import Species
 from ..core.stream import Stream
-from . import live, meshes, pool, stamps
+from . import instancing, live, meshes, pool, stamps
 from .clearings import Clearings
-from .models import TINT
-from .nodes import ROLE, Tree
+from .models import GRASS, ROCK
+from .nodes import ROLE
 from .plant_settings import KarstPlant
 from .space import Space
 from .stamps import BUILT_FROM
 
-MODELS = "karst_models"  # a property of an instancing node group: its collection
 SHOWN = "karst_shown"  # a property of a viewport object and its mesh: what they were filled from
 
 
@@ -27,45 +26,17 @@ def flora_of(terrain: bpy.types.Object) -> Flora:
     )
 
 
+def _stamp_of(terrain: bpy.types.Object, kind: KarstPlant) -> str:
+    layers, species = terrain.karst.layers, kind.species._asdict() | {"layers": sorted(kind.layers)}
+    return stamps.of(
+        repr(species), instancing.listing(kind.collection), layers.grass.color, layers.rock.color
+    )
+
+
 def stamp(terrain: bpy.types.Object) -> str:
-    """Of all that places plants, besides the ground."""
-    if not (growing := terrain.karst.growing):
-        return ""
-    kinds = [
-        repr((plant.collection.name, plant.species._replace(layers=sorted(plant.layers))))
-        for plant in growing
-    ]
-    return stamps.of(*kinds, Clearings(terrain).stamp)
-
-
-def _instancing(collection: bpy.types.Collection) -> bpy.types.NodeTree:
-    """A group for each collection, as a modifier's inputs are set differently from one Blender to the next."""
-    if group := next((group for group in bpy.data.node_groups if group.get(MODELS) == collection), None):
-        return group
-    tree, (points,) = Tree.group(
-        f"Karst Scatter {collection.name}", {"Geometry": "Geometry"}, {"Geometry": "Geometry"}, "Geometry"
-    )
-    models = tree.node("GeometryNodeCollectionInfo", collection, True, True)[0]
-
-    def attribute(name: str, kind: str) -> object:
-        return tree.node("GeometryNodeInputNamedAttribute", name, data_type=kind)[0]
-
-    model, rotation, scale = (
-        attribute("model", "FLOAT"),
-        attribute("rotation", "FLOAT_VECTOR"),
-        attribute("scale", "FLOAT"),
-    )
-    (instances,) = tree.node(
-        "GeometryNodeInstanceOnPoints",
-        points,
-        Instance=models,
-        Rotation=rotation,
-        Scale=scale,
-        **{"Pick Instance": True, "Instance Index": model},
-    )
-    group = tree.finish_group(instances)
-    group[ROLE], group[MODELS], group.is_modifier = "instancing", collection, True
-    return group
+    """Of all that plants are made from, besides the ground."""
+    kinds = [_stamp_of(terrain, kind) for kind in terrain.karst.growing]
+    return stamps.of(*kinds, Clearings(terrain).stamp) if kinds else ""
 
 
 def _rotations(plants: Plants, lean: float) -> np.ndarray:
@@ -97,13 +68,14 @@ def _fill(
             ("rotation", _rotations(plants, kind.lean)),
             ("scale", size * units),
             ("model", np.floor(plants.random[:, 2] * 5040)),  # Blender wraps it round the number of models
-            (TINT, plants.tints),
+            (GRASS, plants.tints * np.array(terrain.karst.layers.grass.color)),
+            (ROCK, np.broadcast_to(terrain.karst.layers.rock.color[:], plants.tints.shape)),
         ):
             meshes.write(data, name, values.astype(np.float32))
     data.update()
     modifier, group = (
         obj.modifiers.get("Karst Plants") or obj.modifiers.new("Karst Plants", "NODES"),
-        _instancing(kind.collection),
+        instancing.group_for(kind.collection),
     )
     if modifier.node_group != group:
         modifier.node_group = group
@@ -153,7 +125,7 @@ def show(terrain: bpy.types.Object, stream: Stream, deadline: float) -> bool:
             clearings.stamp,
             Space(terrain).placement,
             kind.collection.session_uid,
-            repr(kind.species),
+            _stamp_of(terrain, kind),
         )
         if (obj.get(SHOWN), obj.data.get(SHOWN)) != (shown, shown):
             _fill(

@@ -79,26 +79,37 @@ def add_plant(terrain: bpy.types.Object, values: Values) -> KarstPlant:
     seed = max((plant.seed for plant in settings.plants), default=-1) + 1
     model, collection, plant = values.pop("model", None), values.pop("collection", ""), settings.plants.add()
     properties.store_defaults(plant)
-    for name, value in ({"seed": seed % 2**31} | values).items():
+    values.setdefault("seed", seed % 2**31)
+    for name, value in values.items():
         setattr(plant, name, set(value) if name == "layers" else value)
     plant.collection = models.collection(model) if model in MODELS else bpy.data.collections.get(collection)
+    plant.sought = collection
     settings.active_plant = len(settings.plants) - 1
     return plant
 
 
-def apply(terrain: bpy.types.Object, values: Values) -> None:
+def remove_plant(terrain: bpy.types.Object, index: int) -> None:
+    collection = terrain.karst.plants[index].collection
+    terrain.karst.plants.remove(index)
+    if collection and not models.is_stock(collection) and not collection.library:
+        users = bpy.data.user_map(subset=[collection], value_types={"SCENE", "COLLECTION"})[collection]
+        collection.use_fake_user |= not users  # or saving would drop the user's models
+
+
+def apply(terrain: bpy.types.Object, name: str) -> None:
     """The user's own images and collections stay."""
-    settings, version = terrain.karst, terrain.karst.format_version
+    settings, version, values = terrain.karst, terrain.karst.format_version, values_of(name)
+    settings.preset = name
     settings.format_version = 0  # so that pins are not refilled for each value
     try:
-        for name in SETTINGS:
-            setattr(settings, name, values[name])
-        for name, colour in values["colors"].items():
-            getattr(settings.layers, name).color = colour
+        for setting in SETTINGS:
+            setattr(settings, setting, values[setting])
+        for layer, colour in values["colors"].items():
+            getattr(settings.layers, layer).color = colour
         named = {plant.get("collection") for plant in values["plants"]}
         for index, plant in reversed(list(enumerate(settings.plants))):
-            if not plant.collection or ROLE in plant.collection or plant.collection.name in named:
-                settings.plants.remove(index)
+            if not plant.collection or models.is_stock(plant.collection) or plant.collection.name in named:
+                remove_plant(terrain, index)
         for plant in values["plants"]:
             add_plant(terrain, plant)
     finally:
@@ -108,9 +119,9 @@ def apply(terrain: bpy.types.Object, values: Values) -> None:
 
 def _plant_values(plant: KarstPlant) -> Values:
     values = {"name": plant.name, "use": plant.use, **plant.species._asdict(), "layers": sorted(plant.layers)}
-    if plant.collection and ROLE in plant.collection:
+    if plant.collection and models.is_stock(plant.collection):
         return values | {"model": plant.collection[ROLE]}
-    return values | {"collection": plant.collection.name if plant.collection else ""}
+    return values | {"collection": plant.collection.name if plant.collection else plant.sought}
 
 
 def save(terrain: bpy.types.Object, name: object, *, overwrite: bool = False) -> Path:

@@ -24,7 +24,7 @@ def number(name: str, description: str, low: float, high: float, default: float,
 
 
 def length(name: str, description: str, low: float, high: float, default: float) -> Any:
-    return number(name, f"{description}, in metres", low, high, default, precision=1, step=50)
+    return number(f"{name} (m)", f"{description}, in metres", low, high, default, precision=1, step=50)
 
 
 def share(name: str, description: str, default: float, **options: Any) -> Any:

@@ -94,7 +94,7 @@ def _stand_in(terrain: bpy.types.Object, scene: bpy.types.Scene, build: CameraMe
     if build.mesh.plant_share < 1:
         _note(
             uid,
-            f"There would be too many plants, so some reach only {build.mesh.plant_share:.0%} of their Distance",
+            f"Being so many, some plants reach only {build.mesh.plant_share:.0%} of their Distance",
         )
     for obj in baked:
         borrowing.borrow(obj, "hide_render", True)

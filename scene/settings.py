@@ -4,7 +4,14 @@ import math
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
+from bpy.props import (
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ..core import daylight
 from ..core.landform import LANDFORMS, RANGES, Landform
@@ -55,6 +62,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     format_version: IntProperty(options={"HIDDEN"})
     generator_version: IntProperty(options={"HIDDEN"})
     units_per_metre: FloatProperty(default=1.0, min=1e-6, options={"HIDDEN"})
+    preset: StringProperty(options={"HIDDEN"})  # the last one applied, only for the panel to show
     sculpt_store: PointerProperty(type=bpy.types.Mesh, options={"HIDDEN"})
     erosion_store: PointerProperty(type=bpy.types.Mesh, options={"HIDDEN"})
     water_material: PointerProperty(
@@ -108,7 +116,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     cave_depth: _landform_length("cave_depth", "Cave Depth", "How far below the surface caves reach")
     chamber_radius: _landform_length("chamber_radius", "Chamber Radius", "Radius of the largest chambers")
     dripstone: _landform_length(
-        "dripstone", "Stalactites", "Length of the longest stalactites, over stalagmites half as long"
+        "dripstone", "Stalactites", "Length of the stalactites. Chambers also have pillars"
     )
 
     snow_line: length(
@@ -145,7 +153,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     use_plants: toggle("Plants and Rocks", "Scatter the list's collections over the ground", default=True)
     viewport_plants: IntProperty(
         name="Viewport Count",
-        description="Roughly the most that the viewport shows. It thins them nearer to the eye to keep to that",
+        description="Roughly the most that the viewport shows. They thin nearer to the eye to keep to it",
         min=0,
         max=500_000,
         default=24_000,

@@ -38,7 +38,9 @@ def tick(budget: float = live.BUDGET) -> bool:
         pool.remove_all_but(state.streams)
     if changed or before != (set(state.streams), state.problems):
         live.redraw()
-    return any(each.waiting for each in (*state.streams.values(), *state.growths.values()))
+    return any(stream.waiting for stream in state.streams.values()) or any(
+        growth.waiting for growth in state.growths.values()
+    )
 
 
 def viewport_field(terrain: bpy.types.Object) -> Field:

@@ -14,7 +14,7 @@ def is_terrain(obj: object) -> bool:
 
 
 def create(preset: str, seed: int, name: str = "Terrain") -> bpy.types.Object:
-    values = presets.values_of(preset)
+    presets.values_of(preset)  # refuses it before anything is made
     low, high = RANGES["seed"]
     if not hasattr(seed, "__index__") or not low <= seed <= high:
         raise KarstError(f"The seed must be a whole number from {low} to {high}, not {seed!r}")
@@ -24,7 +24,7 @@ def create(preset: str, seed: int, name: str = "Terrain") -> bpy.types.Object:
     settings.format_version, settings.generator_version = FORMAT_VERSION, GENERATOR_VERSION
     settings.units_per_metre = 1 / bpy.context.scene.unit_settings.scale_length
     settings.seed = int(seed)
-    presets.apply(terrain, values)
+    presets.apply(terrain, preset)
     terrain.empty_display_size = settings.units_per_metre
     terrain.lock_rotation = terrain.lock_scale = (True, True, True)
     bpy.context.collection.objects.link(terrain)

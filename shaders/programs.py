@@ -73,7 +73,7 @@ def _lit_info(
 
 @lru_cache(maxsize=8)
 def terrain(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
-    """For some of the user's pictures. `offset` is the mesh's origin, and the size of its blocks or else 0."""
+    """For the user's pictures. `offset` is the mesh's origin, and the size of its blocks or else 0."""
     info = _lit_info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"}, PICTURES + pictures)
     info.push_constant("FLOAT", "has_copy")
     return _compiled(info, "terrain", _source("surface", "sunlight", "air") + rules.ground_function(pictures))

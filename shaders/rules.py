@@ -104,9 +104,10 @@ class Glsl:
 def ground_function(pictures: Collection[str]) -> str:
     code, rows = Glsl(pictures), range(len(LAYERS))
     position, normal, marks = code.given("place", "facing", "marks", is_vector=True)
+    depth, openness = code.given("below", "openness")
     look = ground(
         code,
-        Spot(position, normal, *code.given("below", "openness"), marks),
+        Spot(position, normal, depth, openness, marks),
         Layers(*code.given(*(f"coats_{'ab'[row // 4]}[{row % 4}]" for row in rows))),
         Climate(
             *code.given(*(f"frame.climate[{row // 4}][{row % 4}]" for row in range(len(Climate._fields))))
@@ -114,8 +115,8 @@ def ground_function(pictures: Collection[str]) -> str:
         Layers(*code.given(*(f"frame.layers[{row}].rgb" for row in rows), is_vector=True)),
         Layers(*code.given(*(f"frame.layers[{row}].w" for row in rows))),
     )
-    parameters = "Box box, vec3 place, vec3 facing, float below, float openness, vec3 marks, vec4 coats_a, vec4 coats_b"
-    return code.function("ground_look", parameters, look)
+    spot = "vec3 place, vec3 facing, float below, float openness, vec3 marks"
+    return code.function("ground_look", f"Box box, {spot}, vec4 coats_a, vec4 coats_b", look)
 
 
 def water_function() -> str:

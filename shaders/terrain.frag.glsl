@@ -16,16 +16,20 @@ vec3 light_at(vec3 facing, float sunny)
 
 void main()
 {
-  /* Blender draws its own copy of each near column, jittered for anti-aliasing. This wins over that copy.
-     Distant walls in the dark go without, or those seen edge-on would come through the ground. */
-  float by_slope = has_copy * (v_sky > 0.0 || length(v_position) * frame.eye.w < 100.0 ? 1.5 : 0.0);
-  float bias = by_slope * fwidth(gl_FragCoord.z) + 5e-7 + frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
-  gl_FragDepth = gl_FragCoord.z - bias;
-
   vec3 right = dFdx(v_position), above = dFdy(v_position), flat_normal = normalize(cross(right, above));
   vec3 sight = mix(frame.forward.xyz, v_position, frame.eye.w);
   vec3 plain = offset.w > 0.0 ? faceforward(flat_normal, sight, flat_normal) : normalize(v_normal);
-  Look look = ground_look(box_of(plain, right, above), v_position + frame.eye.xyz, plain, v_depth, v_sky, v_marks.xyz, v_paint, v_more_paint);
+
+  /* Blender draws its own copy of each near column, jittered for anti-aliasing. This wins over that copy.
+     Seam walls go without, or those seen edge-on would come through the ground: distant ones in the dark,
+     and those that are shaded like the ground above them. */
+  float by_slope = has_copy * (v_sky > 0.0 || length(v_position) * frame.eye.w < 100.0 ? 1.5 : 0.0);
+  by_slope *= step(0.4, abs(dot(flat_normal, plain)));
+  float bias = by_slope * fwidth(gl_FragCoord.z) + 5e-7 + frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
+  gl_FragDepth = gl_FragCoord.z - bias;
+
+  Look look = ground_look(
+      box_of(plain, right, above), v_position + frame.eye.xyz, plain, v_depth, v_sky, v_marks.xyz, v_paint, v_more_paint);
   if (offset.w > 0.0) {
     look.normal = normalize(mix(plain, look.normal, BLOCK_RELIEF));
     look.color *= block_tone(v_blocks, plain, max(length(right), length(above)) / offset.w);

@@ -35,16 +35,17 @@ class Shot(NamedTuple):
 
 
 WARM, COLD = (1.0, 0.6, 0.3), (0.35, 0.65, 1.0)
+TORCHES = ((-570, -679, -84), WARM, 30), ((-606, -663, -84), COLD, 40), ((-557, -709, -86), WARM, 16)
 SHOTS = {
     "alpine": Shot("alpine", (70, 190, 6), 203, 6, 35, 9.0, with_viewport=True),
-    "hills": Shot("hills", (-760, -330, 75), 40, -7, 30, 14.5),
+    "hills": Shot("hills", (300, -300, 85), 150, -7, 28, 9.0),
     "canyon": Shot("canyon", (-470, 800, 30), 215, 0, 28, 8.6, with_viewport=True),
     "karst": Shot("karst", (0, 200, 58), 150, 0, 26, 9.6, with_viewport=True),
     "dunes": Shot("dunes", (0, 300, 48), 150, -5, 40, 15.6, samples=16),
-    "coast": Shot("coast", (420, -150, 40), 150, -4, 30, 10.0, with_viewport=True),
-    "floating": Shot("floating", (-300, -300, 200), 75, 3, 26, 12.0),
+    "coast": Shot("coast", (330, -170, 24), 142, 0, 28, 10.0, with_viewport=True),
+    "floating": Shot("floating", (931, -18, 385), 136, -6, 26, 10.5),
     "flat": Shot("flat", (0, 0, 8), 90, -10, 26, 10.0, samples=8),
-    "cave": Shot("karst", (-540, -703, -89), 157, 10, 20, 12.0, samples=64, torches=()),
+    "cave": Shot("karst", (-543, -703, -88), 148, 12, 19, 12.0, samples=56, torches=TORCHES),
 }
 
 

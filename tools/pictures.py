@@ -1,4 +1,4 @@
-"""Takes the manual's pictures: python3 tools/dev.py blender --window -- -P tools/pictures.py"""
+"""Takes the manual's pictures: python3 tools/dev.py blender --window -- -P tools/pictures.py [-- NAME ...]"""
 
 import sys
 from collections.abc import Iterator
@@ -69,13 +69,19 @@ def show_brushes() -> Iterator[None]:
     save(np.vstack([np.hstack(shots[row : row + 3]) for row in (6, 3, 0)]), "brushes")
 
 
-def show_light_and_styles() -> Iterator[None]:
+def cave_of(terrain: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The first view's entrance, and the way out of it."""
+    karst = "bl_ext.user_default.karst"
+    field = import_module(f"{karst}.scene.sculpt_store").field_of(terrain.object)
+    landmarks = import_module(f"{karst}.core.landmarks")
+    eye = np.array(ui.viewport().region_3d.view_matrix.inverted().translation)
+    mouth = min(next(landmarks.near_the_origin(field)), key=lambda each: np.linalg.norm(each.position - eye))
+    return mouth.position, landmarks.heading(mouth.outward)
+
+
+def show_daylight() -> Iterator[None]:
     terrain, shots = add("alpine", 0), []
-    settings, mouth, tunnel = (
-        terrain.settings,
-        np.array([-100.5, 293.2, 31.8]),
-        np.array([-61.2, 326.7, 30.7]),
-    )
+    settings, (mouth, outward) = terrain.settings, cave_of(terrain)
     for settings.time_of_day, settings.look in (
         (16, "DAYLIGHT"),
         (7.1, "DAYLIGHT"),
@@ -83,43 +89,60 @@ def show_light_and_styles() -> Iterator[None]:
         (10.5, "LILAC"),
     ):
         lit = [
-            terrain.add_torch(mouth + np.array([x, y, 0]), reach=16)
-            for x, y in ((0, 0), (-12, 6))
-            if settings.time_of_day > 20
+            terrain.add_torch(mouth + outward * way, reach=16) for way in (-4, 5) if settings.time_of_day > 20
         ]
         yield from ui.settled()
         shots.append(middle(820, 460))
         bpy.data.batch_remove(lit)
     save_four(shots, "daylight")
 
-    settings.look, settings.time_of_day, settings.detail_radius, shots = "DAYLIGHT", 9, 5, []
-    ui.look(mouth + np.array([4, -30, 5]), mouth + np.array([-8, 0, 1]))
+
+def show_styles() -> Iterator[None]:
+    terrain, shots = add("alpine", 0), []
+    settings, (mouth, outward) = terrain.settings, cave_of(terrain)
+    settings.time_of_day, settings.detail_radius, settings.use_plants = 8, 4, False
+    settings.sun_angle, settings.sun_elevation = np.arctan2(outward[1], outward[0]) + 0.7, 0.6
+    ui.look(mouth + outward * 32 + (0, 0, 5), mouth)
     for settings.style in ("SMOOTH", "MARCHING_CUBES", "BLOCKS", "SLOPES"):
         yield from ui.settled()
         shots.append(middle(700, 400))
     save_four(shots, "styles")
 
-    settings.style, settings.show_lamp, settings.detail_radius, shots = "SMOOTH", False, 3, []
-    for index, colour in enumerate([(1, 0.6, 0.3), (1, 0.6, 0.3), (0.25, 0.6, 1), (1, 0.6, 0.3)]):
-        wall = terrain.raycast(tunnel + np.array([0, 10 + 8 * index, 0]), ((-1) ** index, 0, 0))
-        terrain.add_torch(wall.position + wall.normal * 0.6, colour)
-    ui.look(tunnel, tunnel + np.array([0, 10, 0]))
-    for settings.style in ("SMOOTH", "BLOCKS"):
+
+def show_torches() -> Iterator[None]:
+    terrain, shots = add("karst", 0), []
+    terrain.settings.show_lamp = terrain.settings.use_plants = False
+    terrain.settings.detail_radius = 3
+    for place, colour in (
+        ((-570, -679, -86), (1, 0.6, 0.3)),
+        ((-596, -667, -86), (0.25, 0.6, 1)),
+        ((-557, -707, -88), (1, 0.6, 0.3)),
+    ):
+        terrain.add_torch(place, colour, 34)
+    ui.look((-543, -703, -87), (-568, -687, -84))
+    for terrain.settings.style in ("SMOOTH", "BLOCKS"):
         yield from ui.settled()
         shots.append(middle(700, 440))
     save(np.hstack(shots), "torches")
 
 
-def take() -> Iterator[None]:
-    yield from ui.until(ui.compiler.ready_now, seconds=240)
-    bpy.context.preferences.system.anisotropic_filter = "FILTER_4"
-    ui.viewport().overlay.show_extras = ui.viewport().overlay.show_cursor = False
-    ui.viewport().overlay.show_text = False
-    yield from show_brushes()
-    yield from show_light_and_styles()
-    ui.viewport().overlay.show_text = True
+def show_erosion() -> Iterator[None]:
+    terrain, shots = add("flat", 0), []
+    terrain.settings.hill_height = 8
+    for path, radius in (([(-40, 0, 0), (60, 20, 0)], 120), ([(-50, 0, 50), (-20, 10, 50)], 80)):
+        terrain.stroke("raise", path, radius)
+    ui.look((120, -330, 190), (0, 0, 25))
+    for erosions in (0, 2):
+        for _ in range(erosions):
+            terrain.erode(((-240, -220, 0), (240, 220, 1)), water=0.8)
+        yield from ui.settled()
+        shots.append(middle(700, 440))
+    save(np.hstack(shots), "erosion")
 
-    terrain = add("alpine", 0)
+
+def show_viewport() -> Iterator[None]:
+    add("alpine", 0)
+    ui.viewport().overlay.show_text = True
     ui.viewport().show_region_ui = True
     ui.use_tool("dig")
     yield from ui.frames(3)
@@ -129,7 +152,12 @@ def take() -> Iterator[None]:
     yield from ui.frames(3)
     save(ui.screen(), "viewport")
 
-    ui.viewport().show_region_ui, ui.viewport().overlay.show_extras = False, True
+    ui.viewport().show_region_ui = False
+
+
+def show_section() -> Iterator[None]:
+    terrain = add("alpine", 0)
+    ui.viewport().overlay.show_extras, terrain.settings.use_plants = True, False
     x, y = 0, 0
     ground = terrain.height([(x, y)])[0]
     ui.look((x + 35, y - 95, ground + 42), (x, y, ground - 30))
@@ -141,4 +169,25 @@ def take() -> Iterator[None]:
     save(ui.picture()[:-60], "section")
 
 
-ui.run(take())
+def take(names: list[str]) -> Iterator[None]:
+    yield from ui.until(ui.compiler.ready_now, seconds=240)
+    bpy.context.preferences.system.anisotropic_filter = "FILTER_4"
+    for name in names:
+        overlay = ui.viewport().overlay
+        overlay.show_extras = overlay.show_cursor = overlay.show_text = False
+        yield from PICTURES[name]()
+
+
+PICTURES = {
+    show.__name__.removeprefix("show_"): show
+    for show in (
+        show_brushes,
+        show_daylight,
+        show_styles,
+        show_torches,
+        show_erosion,
+        show_section,
+        show_viewport,
+    )
+}
+ui.run(take(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else list(PICTURES)))

@@ -1,10 +1,8 @@
-"""The panels that shape and dress the landscape: presets, landforms, erosion, materials, water and plants."""
+"""The panels that shape and dress the landscape: landforms, erosion, materials, water and plants."""
 
 import bpy
 
-from ..core.presets import PRESETS
 from ..core.shading.layers import MAPS
-from ..operators import preset_items
 from ..scene import region
 from . import tools
 from .sidebar import SettingsPanel, draw_properties, settings_of
@@ -23,27 +21,6 @@ LANDFORMS = (
     ("overhang",),
     ("cave_radius", "cave_spacing", "cave_depth", "chamber_radius", "dripstone"),
 )
-
-
-def draw_presets(layout: bpy.types.UILayout, operator: str, columns: int, scale: float) -> None:
-    grid = layout.grid_flow(row_major=True, columns=columns, even_columns=True)
-    for name, label, _, icon, _ in preset_items.items():
-        column = grid.column(align=True)
-        column.template_icon(icon_value=icon, scale=scale)
-        row = column.row(align=True)
-        row.operator(operator, text=label, translate=False).preset = name
-        if name not in PRESETS:
-            row.operator("karst.remove_preset", text="", icon="X").name = name
-
-
-class KARST_PT_presets(SettingsPanel, bpy.types.Panel):
-    bl_label = "Presets"
-    bl_options = {"INSTANCED"}  # only as a popover
-    bl_ui_units_x = 24
-
-    def draw(self, _context: bpy.types.Context) -> None:
-        draw_presets(self.layout, "karst.apply_preset", columns=4, scale=5.5)
-        self.layout.operator("karst.save_preset", text="Save as Preset...", icon="ADD")
 
 
 class KARST_PT_landscape(SettingsPanel, bpy.types.Panel):
@@ -157,11 +134,13 @@ class KARST_PT_plants(SettingsPanel, bpy.types.Panel):
         layout.separator()
         row, brushing = layout.row(), tools.active_brush(context) == "plants"
         row.enabled = context.mode == "OBJECT"
-        row.operator("wm.tool_set_by_id", text="Density Brush", icon="BRUSH_DATA", depress=brushing).name = (
+        row.operator("wm.tool_set_by_id", text="Plants Brush", icon="BRUSH_DATA", depress=brushing).name = (
             tools.PREFIX + "plants"
         )
         column = layout.column(align=True)
-        column.operator("karst.keep_clear", icon="SELECT_SUBTRACT")
+        row = column.row(align=True)
+        row.operator("karst.keep_clear", icon="SELECT_SUBTRACT")
+        row.operator("karst.keep_clear", text="", icon="X").remove = True
         if settings.keep_clear:
             column.prop(settings, "keep_clear", text="")
             column.prop(settings, "clear_margin")

@@ -6,8 +6,7 @@ import bpy
 
 from ..core.sculpt.brush import KINDS
 from ..scene import compiler, live, sun, terrains, torches
-from . import tools
-from .landscape_panels import draw_presets
+from . import preset_picker, tools
 from .sidebar import InSidebar, SettingsPanel
 
 
@@ -38,7 +37,6 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
             _draw_problem(context, layout, "numba cannot load", compiler.state.error)
         if terrain is None:
             layout.operator("karst.add_terrain", text="Add Terrain", icon="ADD")
-            draw_presets(layout, "karst.add_terrain", columns=2, scale=4.0)
             return
         if problem := live.state.problems.get(terrain.session_uid):
             _draw_problem(context, layout, "Cannot show this terrain", problem)
@@ -46,9 +44,8 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
             _draw_problem(
                 context, layout, "The bake is out of date", "Bake again before rendering without Karst"
             )
-        row = layout.row(align=True)
-        row.prop(terrain, "name", text="")
-        row.popover("KARST_PT_presets", text="Preset")
+        layout.prop(terrain, "name", text="")
+        preset_picker.draw(layout, terrain)
         layout.prop(terrain.karst, "seed")
         layout.prop(terrain.karst, "style", text="")
         layout.operator("karst.first_view", icon="VIEW_CAMERA")

@@ -2,12 +2,11 @@
 
 import bpy
 
-from . import landscape_panels, panels, preferences, tools
+from . import landscape_panels, panels, preferences, preset_picker, tools
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
         panels.KARST_PT_terrain,
-        landscape_panels.KARST_PT_presets,
         landscape_panels.KARST_PT_landscape,
         panels.KARST_PT_sculpt,
         landscape_panels.KARST_PT_erosion,
@@ -44,6 +43,7 @@ def _status_bar(header: bpy.types.Header, _context: bpy.types.Context) -> None:
 
 def register() -> None:
     _register_classes()
+    preset_picker.register()
     tools.register()
     bpy.types.VIEW3D_MT_snap.append(_snap_menu)
     bpy.types.VIEW3D_MT_view_navigation.append(_navigation_menu)
@@ -57,4 +57,5 @@ def unregister() -> None:
     bpy.types.VIEW3D_MT_view_navigation.remove(_navigation_menu)
     bpy.types.VIEW3D_MT_snap.remove(_snap_menu)
     tools.unregister()
+    preset_picker.unregister()
     _unregister_classes()

@@ -1,4 +1,4 @@
-"""What one erosion leaves: a grid of changes to the height, with masks. `docs/format.md` specifies its bytes."""
+"""What one erosion leaves: changes to the height, with masks. `docs/format.md` specifies its bytes."""
 
 import math
 import struct

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..errors import KarstError
 from ..field.field import Field
-from ..landforms.relief import ramp
+from ..landforms import canyons
+from ..landforms.relief import Points, ramp
 from ..limits import EROSION_CELL_SIZES, MAX_EROSION_CELLS
 from ..scalars import f32
 from . import sculpted
@@ -20,6 +21,7 @@ USUAL_SIDE, LEAST_SIDE = 1024, 32  # cells
 BLEND = 0.16  # of the shorter side
 STREAM = 3.0, 26.0  # m a side: catchments over which the flow mask rises
 COVERED = 0.15, 1.2  # m of loose stuff over which the sediment mask rises
+SPARED = 6.0  # m round arches and bridges
 ROWS_AT_ONCE = 64
 
 
@@ -35,6 +37,15 @@ def _enlarged(values: np.ndarray, times: int) -> np.ndarray:
 
 def _merged(values: np.ndarray, times: int) -> np.ndarray:
     return values.reshape(len(values) // times, times, -1, times).mean(axis=(1, 3))
+
+
+def _spread(marks: np.ndarray, reach: int) -> np.ndarray:
+    """The mean over a square, twice."""
+    values, width = marks.astype(float), 2 * reach + 1
+    for _ in range(4):
+        sums = np.pad(values, ((reach + 1, reach), (0, 0))).cumsum(axis=0)
+        values = (sums[width:] - sums[:-width]).T / width
+    return np.maximum(values, marks)
 
 
 def _balanced(rise: np.ndarray, exposure: np.ndarray) -> np.ndarray:
@@ -80,14 +91,23 @@ class Erosion:
     def steps(self) -> Iterator[float]:
         """Yields the share that is done."""
         xs, ys, exposure = self._xs, self._ys, self._exposure()
-        before = np.empty(exposure.shape)
+        before, bridges, land = np.empty(exposure.shape), np.zeros(exposure.shape, bool), self.field.landform
         for row in range(0, len(ys), ROWS_AT_ONCE):
             xy = np.stack(np.meshgrid(xs, ys[row : row + ROWS_AT_ONCE]), axis=-1)
             before[row : row + ROWS_AT_ONCE] = self.field.base_height(xy.reshape(-1, 2)).reshape(xy.shape[:2])
+            if land.arch_height:
+                walls = canyons.fins(land, Points(land.seed, *xy.reshape(-1, 2).T.copy())).wall
+                bridges[row : row + ROWS_AT_ONCE] = walls.reshape(xy.shape[:2]) > 0
             yield 0.05 * row / len(ys)
-        yield from (0.05 + 0.05 * share for share in sculpted.add_heights(self.field, xs, ys, before))
+        yield from (
+            0.05 + 0.05 * share for share in sculpted.add_heights(self.field, xs, ys, before, bridges)
+        )
+        if bridges.any():  # a height cannot wear a bridge without digging up the ground beneath it
+            exposure *= 1 - _mask((0, 0.12), _spread(bridges, math.ceil(SPARED / self._cell)))
+        if not exposure.any():
+            raise KarstError("The region has only arches, bridges and roofs, which erosion spares")
 
-        rise, loose = np.zeros((2, *before.shape))
+        rise, loose = np.zeros_like(before), np.zeros_like(before)
         done, total = 0.0, sum(steps / times**2 for times, steps in STAGES)
         for times, steps in STAGES:
             start = _merged(before + rise, times)

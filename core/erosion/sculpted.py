@@ -1,4 +1,4 @@
-"""Lets erosion work on sculpted ground: it sees the sculpt's surface, and moves the sculpt with the ground."""
+"""Lets erosion see the sculpt's surface, and move the sculpt with the ground."""
 
 import math
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from ..landforms.relief import Relief
 from ..sculpt.bricks import CELLS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, BrickKey, Place, Sculpt
 from .patch import ErosionPatch
 
+THIN_ROOF = 10.0  # m more than the height of the air beneath
 STILL_DEPTH = 10.0  # m. Below this and twice the change, tunnels stay where they are.
 
 
@@ -27,8 +28,8 @@ def _below_islands(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     return np.broadcast_to(heights, len(ys) * len(xs)).reshape(len(ys), len(xs))
 
 
-def _tops(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
-    """Indexed [y, x]: the topmost ground, without caves and islands."""
+def _tops(field: Field, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Indexed [y, x]: the topmost ground without caves and islands, and whether it is a bridge."""
     ceiling, step = _below_islands(field, xs, ys), field.sculpt.resolution
     patch = Patch(
         replace(field, landform=field.landform._replace(island_size=0.0, cave_radius=0.0)), xs, ys, 2 * step
@@ -37,11 +38,17 @@ def _tops(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     values = np.where(zs[:, None, None] > np.maximum(ceiling, zs[0]), -step, patch.sample(zs))
     top = len(zs) - 1 - (values[::-1] > 0).argmax(axis=0)[None]
     rock, air = (np.take_along_axis(values, np.minimum(top + up, len(zs) - 1), 0)[0] for up in (0, 1))
-    return zs[top[0]] + step * rock / np.maximum(rock - air, 1e-9)
+    under_top = np.arange(len(zs))[:, None, None] < top
+    hollow = (values <= 0) & under_top
+    roof = top[0] - (len(zs) - 1 - hollow[::-1].argmax(axis=0))
+    is_bridge = hollow.any(axis=0) & (roof < THIN_ROOF / step + hollow.sum(axis=0))
+    return zs[top[0]] + step * rock / np.maximum(rock - air, 1e-9), is_bridge
 
 
-def add_heights(field: Field, xs: np.ndarray, ys: np.ndarray, heights: np.ndarray) -> Iterator[float]:
-    """Add what sculpting has raised and lowered to a grid. Yields the share that is done."""
+def add_heights(
+    field: Field, xs: np.ndarray, ys: np.ndarray, heights: np.ndarray, bridges: np.ndarray
+) -> Iterator[float]:
+    """Add the sculpt's heights to a grid, and mark its bridges. Yields the share that is done."""
     places, size = _places(field.sculpt, (xs[0], ys[0]), (xs[-1], ys[-1])), field.sculpt.brick_size
     for done, place in enumerate(places):
         across, along = (
@@ -49,11 +56,12 @@ def add_heights(field: Field, xs: np.ndarray, ys: np.ndarray, heights: np.ndarra
             for axis, at in zip((xs, ys), place, strict=True)
         )
         if heights[along, across].size:
-            after, before = (
+            (after, is_bridge), (before, was_bridge) = (
                 _tops(each, xs[across], ys[along])
                 for each in (field, replace(field, sculpt=Sculpt(field.sculpt.resolution)))
             )
             heights[along, across] += after - before
+            bridges[along, across] |= is_bridge & ~was_bridge
         yield done / len(places)
 
 
@@ -64,7 +72,8 @@ class Carrying:
         self._field, self._patch, self.sculpt = field, patch, field.sculpt
 
     def steps(self) -> Iterator[float]:
-        places, bricks = _places(self.sculpt, *self._patch.box), {}
+        places = _places(self.sculpt, *self._patch.box)
+        bricks: dict[BrickKey, Brick] = {}
         for done, place in enumerate(places):
             bricks |= self._moved(place)
             yield done / len(places)
@@ -74,14 +83,14 @@ class Carrying:
         sculpt, stack = self.sculpt, self.sculpt.stack(place)
         xs, ys = ((index * CELLS + np.arange(SAMPLES)) * sculpt.resolution for index in place)
         relief = Relief.level(SAMPLES**2)
-        self._patch.add(*(values.ravel() for values in np.meshgrid(xs, ys)), relief)
+        self._patch.add(np.tile(xs, SAMPLES), ys.repeat(SAMPLES), relief)
         if not (rise := relief.height.reshape(SAMPLES, SAMPLES)).any():
             return {}
         extra = math.ceil(abs(rise).max() / sculpt.brick_size)
         levels = range(min(stack) - extra, max(stack) + extra + 1)
         samples = np.arange(len(levels) * CELLS + 1)[:, None, None]
         zs = (samples + levels[0] * CELLS) * sculpt.resolution
-        depth = _tops(self._field, xs, ys) - zs - TRUNCATION - abs(rise)
+        depth = _tops(self._field, xs, ys)[0] - zs - TRUNCATION - abs(rise)
         carried = (1 - depth / (STILL_DEPTH + abs(rise))).clip(0, 1) * (
             zs < _below_islands(self._field, xs, ys)
         )

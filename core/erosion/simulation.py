@@ -2,11 +2,13 @@
 
 In each step every cell drains to one lower neighbour, drawn by slope, so that streams do not follow the grid.
 A stream's load sets the slope that can just carry it. Where the ground is steeper the stream cuts, by its
-power, and where it is gentler it drops its load. Then rock that stands steeper than the talus angle slides. Nothing leaves the grid.
+power, and where it is gentler it drops its load. Then rock that is steeper than the talus angle slides.
+Nothing leaves the grid.
 """
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -144,7 +146,7 @@ def weathered(grid: Grid, weather: Weather, steps: int) -> Iterator[None]:
     for step in range(steps):
         workers.run(
             lambda rows, step=step: receivers_of(grid.height, step, rows, receivers),  # type: ignore[misc]
-            list(zip(edges, edges[1:], strict=False)),
+            list(pairwise(edges)),
         )
         run_off(grid, receivers, float(weather.water))
         slide(grid, step, Weather(*map(float, weather)))

@@ -110,9 +110,9 @@ def survey_caves(
     """With `mouths_only`, tunnels end where they cannot open. It marks their mouths on the surface."""
     n, storey_height = len(x), f32(_storey_height(land))
     # The steepest that the bulk usually gets: dividing a height by it gives a level distance.
-    steepest = 1 + 9 * land.mountain_height / land.mountain_size + 5 * land.hill_height / land.hill_size
+    slopes = 1 + 9 * land.mountain_height / land.mountain_size + 5 * land.hill_height / land.hill_size
     steepest = f32(
-        steepest + 1.2 * ((land.canyon_depth > 0) + (land.tower_height > 0) + (land.cliff_height > 0))
+        slopes + 1.2 * ((land.canyon_depth > 0) + (land.tower_height > 0) + (land.cliff_height > 0))
     )
     above = FLOOR_SWING + HEADROOM + CRAG_GAIN * land.overhang
     below = land.cave_depth + FLOOR_SWING + (land.chamber_radius + 11) * steepest

@@ -10,6 +10,7 @@ from ..erosion.patch import ErosionPatch
 from ..jit import kernel
 from ..landform import Landform
 from ..landforms import islands
+from ..landforms.relief import Relief
 from ..scalars import clamp
 from ..sculpt import sampling
 from ..sculpt.bricks import TRUNCATION, UNTOUCHED, Sculpt
@@ -160,8 +161,16 @@ class Patch:
     def at_vertices(
         self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Metres below the generated surface, and its marks, for vertices in voxels from the second sample."""
-        return self._ground.at_vertices(corner, voxel, vertices)
+        """Metres below the generated surface, and marks, for vertices in voxels from the second sample."""
+        depth, marks = self._ground.at_vertices(corner, voxel, vertices)
+        if self._bricks and self._source.erosions:  # which also mark what was built on that surface
+            points = (vertices + np.array(corner)) * voxel
+            rows = np.flatnonzero(self._source.sculpt.holds(points) & (depth == 0))
+            worn = Relief.level(len(rows))
+            for erosion in self._source.erosions:
+                erosion.add(points[rows, 0], points[rows, 1], worn)
+            marks[rows, :2] = np.maximum(marks[rows, :2], np.column_stack([worn.flow, worn.sediment]))
+        return depth, marks
 
 
 @kernel

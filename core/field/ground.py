@@ -20,7 +20,11 @@ class Ground:
         self._surface_limit = self._limit + (caves.ROUNDING_REACH if cave_spans else 0.0)
         self._band = surface.surface_band(self._surface, self._surface_limit)
         self._has_caves, self._deepest = bool(cave_spans), min([self._band, *cave_spans])[0]
-        low, high = surface.island_band(*survey.islands, self._limit) if survey.islands else (1, 0)
+        low, high = (
+            surface.island_band(survey.islands[0], survey.islands[1], self._limit)
+            if survey.islands
+            else (1, 0)
+        )
         self._island_spans = [(low, high)] if low <= high else []
         self.spans: list[Span] = [self._band, *cave_spans, *self._island_spans]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..landform import Landform
 from .gullies import Cut, gullies
-from .relief import Points, Relief, mid_ramp, ramp
+from .relief import Points, Relief, length, mid_ramp, ramp
 
 SEA_LEVEL = -2.0  # m. The origin is on a beach, this far above it.
 SEA_DEPTH = 22.0  # m
@@ -22,11 +22,12 @@ def add(land: Landform, at: Points, relief: Relief) -> np.ndarray:
     beach = inland + 60 * headland
     # The cliffs wander much further than the sand, so they stand in the sea or behind a beach.
     cliff = inland + 330 * headland - 90 + coves.rise + 24 * at.noise(160, 75.0, 3, 0.4)
+    cliff += 15 * (length(at.noise(168, 46.0), 0.1) - 0.3)  # buttresses
     stack = ramp(0.15, 0.68, at.noise(164, 85.0, 2, 0.25)) * ramp(-170.0, -70.0, cliff)
     cliff += (30 - cliff) * stack * ramp(20.0, -40.0, cliff)
     sand = SEA_LEVEL + 4.2 * ramp(-60.0, 120.0, beach) - SEA_DEPTH * ramp(20.0, -420.0, beach) - 0.1
     tall = height * (0.72 + 0.5 * at.noise(166, 380.0))
-    run = 7 + 0.22 * height
+    run = 8 + 0.25 * height
     wall = 0.1 * ramp(-22.0, 6.0, cliff) + 0.72 * ramp(0.0, run, cliff) + 0.4 * ramp(0.0, 160.0, cliff)
     relief.height[:] += sand + tall * wall
     relief.bulk[:] += sand + tall * 1.2 * ramp(0.0, 60 + 1.5 * height, cliff)

@@ -16,7 +16,7 @@ LEVEL_TOP = 0.1  # added to a normal's z: a block's top is level, so more grows 
 def block_materials(ground: Spot, cover: np.ndarray, climate: Climate) -> np.ndarray:
     """An index into `LAYERS` for each block.
 
-    The normals are those of the generated ground, so that digging one block leaves its neighbours as they are.
+    The normals are the generated ground's, so that digging one block leaves its neighbours as they are.
     `cover` counts the blocks that lie on it, up to two.
     """
     up, cover = ground.normal[:, 2:], cover[:, None]

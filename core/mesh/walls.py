@@ -126,6 +126,10 @@ def wall(mesh: Mesh, edges: np.ndarray, side: int, bottom: float, voxel: float) 
     if mesh.materials is not None:
         materials = np.where(quads % 2, np.uint8(ROCK), mesh.materials[edges[strips.edges[quads // 2], 2]])
     torch = (None if values is None else spread(values, 0, 0, 0) for values in (light.torch, light.to_torch))
+    marks, paint = (
+        None if values is None else spread(values, *[0] * values.shape[1])
+        for values in (mesh.marks, mesh.paint)
+    )
     return Mesh(
         mesh.origin,
         positions,
@@ -133,10 +137,8 @@ def wall(mesh: Mesh, edges: np.ndarray, side: int, bottom: float, voxel: float) 
         triangles,
         Light(spread(light.sky, 0), spread(light.occlusion, 1), *torch),
         spread(mesh.depth, BURIED),
-        *(
-            None if values is None else spread(values, *[0] * values.shape[1])
-            for values in (mesh.marks, mesh.paint)
-        ),
+        marks,
+        paint,
         materials=materials,
         block_size=mesh.block_size,
         overlap=overlap,

@@ -1,7 +1,7 @@
 """The plants round some eyes: kept current for the viewport, or gathered once for a render."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import chain
 from itertools import count as counter
 from typing import NamedTuple
@@ -111,7 +111,7 @@ class Growth:
     def follow(
         self, stream: Stream, flora: Flora, count: int, deadline: float, *, is_hurried: bool = False
     ) -> bool:
-        """With about `count` plants at most. True if `plants` is current. In a hurry, it pauses between updates."""
+        """With about `count` plants at most. True if `plants` is current. A hurry adds pauses."""
         pipeline, meshes, started = stream.pipeline, stream.meshes, time.perf_counter()
         weights = {each: each.distance**0.5 for each in flora.species}  # what is seen from afar gets most
         shares = {

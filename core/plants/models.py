@@ -1,9 +1,10 @@
-"""Simple trees, grass and boulders, in metres. Each has a fine form for renders and a light one for the viewport.
+"""Simple trees, grass and boulders, in metres: a fine form for renders, and a light one for the viewport.
 
 All reach a little below their origin, so that none lifts off a slope.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -54,9 +55,7 @@ def _limb(path: np.ndarray, radii: tuple[float, float], sides: int) -> Part:
 
 def _ball(divisions: int) -> tuple[np.ndarray, np.ndarray]:
     ring = _around(np.arange(5) * (np.pi / 2))
-    faces = np.array(
-        [face for a, b in zip(ring, ring[1:], strict=False) for face in ((a, b, UP), (b, a, -UP))]
-    )
+    faces = np.array([face for a, b in pairwise(ring) for face in ((a, b, UP), (b, a, -UP))])
     for _ in range(divisions):
         a, b, c = faces.transpose(1, 0, 2)
         ab, bc, ca = _unit(a + b), _unit(b + c), _unit(c + a)

@@ -1,7 +1,8 @@
-"""Plants for meshes. A plant's x and y depend only on the seeds, and it stands on the mesh's own triangles."""
+"""Plants for meshes. A plant's x and y depend only on the seeds, and it stands on the mesh's triangles."""
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -159,4 +160,4 @@ def scatter(
         Plants(on_mesh.position[grows], *small),
         np.append(0, grows.cumsum())[np.cumsum([0, *counts])].tolist(),
     )
-    return [plants.take(slice(start, end)) for start, end in zip(ends, ends[1:], strict=False)]
+    return [plants.take(slice(start, end)) for start, end in pairwise(ends)]

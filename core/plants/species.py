@@ -27,5 +27,5 @@ class Species(NamedTuple):
         return self.spacing * 2**tier / math.sqrt(1.0 if tier == TIERS - 1 else 0.75)
 
     def share_for(self, count: float) -> float:
-        """The share of its distance at which, on the best of ground, about `count` would stand round an eye."""
+        """The share of its distance at which about `count` stand round an eye, on the best of ground."""
         return min(self.spacing / self.distance * math.sqrt(count / (0.6 * math.pi * TIERS)), 1.0)

@@ -50,7 +50,8 @@ def beds(m: Maths, position: Value, normal: Value, patterns: Patterns, strata: V
         z + m.apply("dot", patterns.vast, (0.0, 0.0, 16.0)) + m.parts(patterns.wide)[2] * 4
     ) / STRATA_HEIGHT
     place = m.vector((x + y) * (3 / PERIOD), level, 0.0)
-    here, above = (m.flat("land", at) - 0.5 for at in (place, place + (0.0, STEP, 0.0)))
+    step = 0.0, STEP, 0.0
+    here, above = (m.flat("land", at) - 0.5 for at in (place, place + step))
     pale, thin, thick = m.parts(here)
     bands = m.mix((0.66, 0.52, 0.48), (1.3, 1.42, 1.5), m.ramp(-0.3, 0.42, thick + pale * 0.5 + thin * 0.45))
     stains = m.parts(m.flat("land", m.vector(x + y * 2, z * 0.09, 0.0) / 108))[1]
@@ -103,7 +104,7 @@ def axes_of(m: Maths, normal: Value) -> Axes:
 def _slope(
     m: Maths, picture: str, at: Value, tiling: Value, here: Value, axes: Axes, heights: Value
 ) -> Value:
-    """Uphill, for a picture that is `here + 0.5`, and whose channels have these heights as shares of a tile."""
+    """Uphill, for a picture that is `here + 0.5`. Its channels have these heights, as shares of a tile."""
     return _total(
         axis * m.apply("dot", m.boxed(picture, at + axis * (tiling * STEP), tiling) - here - 0.5, heights)
         for axis in axes

@@ -77,7 +77,9 @@ def test_the_material_is_a_few_named_groups_that_do_not_overlap():
         )
 
 
-@pytest.mark.parametrize(("normal_name", "green"), [("Meadow_nor_gl_1k.png", 1), ("MeadowNormalDX.PNG", -1)])
+@pytest.mark.parametrize(
+    ("normal_name", "green"), [("Meadow_nor_gl_1k.png", 1), ("MeadowNormalDirectX.PNG", -1)]
+)
 def test_a_layer_takes_the_users_images_and_gives_them_back(normal_name, green, tmp_path):
     terrain = scenes.small()
     from_above(terrain)
@@ -95,10 +97,32 @@ def test_a_layer_takes_the_users_images_and_gives_them_back(normal_name, green, 
     assert (surface_output(terrain, tmp_path, "Normal")[..., 0].mean() > 0.4) == (green > 0)
 
     (tmp_path / "notes_color.png").write_text("no image")
-    for paths in ([tmp_path / "notes_color.png"], [tmp_path / "gone.png"], files[3:] * 2, 5):
+    for paths in ([tmp_path / "notes_color.png"], [tmp_path / "gone.png"], files[3:], 5):
         count = len(bpy.data.images)
         with pytest.raises(api.KarstError):
             terrain.load_images("grass", paths)
         assert len(bpy.data.images) == count
     terrain.settings.layers.grass.color_image = None
     assert surface_output(terrain, tmp_path).mean(axis=(0, 1)).argmax() == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "kinds"),
+    [
+        (["rough_rock.png"], ["color"]),
+        (["rough_rock.png", "rough_rock_normal.png"], ["color", "normal"]),
+        (["a_normal_dx.png", "a_normal_gl.png"], ["normal"]),
+        (["Rock030_1K-PNG_Displacement.png", "Rock030_1K-PNG_AmbientOcclusion.png"], ["height"]),
+    ],
+)
+def test_images_are_told_apart_and_a_colour_stays_one(names, kinds, tmp_path):
+    terrain = scenes.small()
+    assert terrain.load_images("rock", [picture_file(tmp_path, name, (1, 0, 0)) for name in names]) == kinds
+    layers = terrain.settings.layers
+    assert not any(image.packed_file for image in layers.images.values())
+    layers.sand.height_image = layers.rock.color_image
+    assert all(
+        image.colorspace_settings.is_data == ("color" not in name)
+        for name, image in layers.images.items()
+        if "rock" in name
+    )

@@ -58,6 +58,7 @@ def test_an_own_preset_comes_back_in_another_file(name, tmp_path):
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     assert api.add_terrain(name).settings.plants["Ferns"].collection is None
+    api.get_terrain().save_preset(name, overwrite=True)
     bpy.data.collections.new("Ferns")
     bpy.ops.karst.add_terrain(preset=name)
     assert values_of(api.get_terrain()) == saved
@@ -99,6 +100,21 @@ def test_a_preset_as_an_editor_saves_it_works_and_own_plants_stay():
     for name in ("", " ", "Alpine", "x" * 61, None):
         with pytest.raises(api.KarstError):
             terrain.save_preset(name)
+
+
+def test_no_model_of_the_users_is_lost_to_a_preset_or_to_removing_its_entry(tmp_path):
+    terrain = api.add_terrain("hills")
+    plants = terrain.settings.plants
+    plants["Broadleaf"].collection.objects.link(bpy.data.objects.new("My Tree", None))
+    plants["Bush"].collection = plants["Bush"].collection.copy()
+    plants["Grass"].collection.objects[0].data.vertices[0].co.z += 1
+    terrain.apply_preset("flat")
+    assert plants.keys() == ["Broadleaf", "Bush", "Grass"]
+    bpy.ops.karst.remove_plant()
+    for _ in range(2):
+        scenes.reopen(tmp_path / "kept.blend")
+    assert "My Tree" in bpy.data.objects
+    assert "Karst Flowers" not in bpy.data.collections
 
 
 def test_only_the_button_touches_the_world_lights_and_camera():

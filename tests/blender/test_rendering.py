@@ -32,7 +32,7 @@ def real_sky():
     ("engine", "world"),
     [
         ("CYCLES", "real"),
-        (scenes.EEVEE, "real"),
+        pytest.param(scenes.EEVEE, "real", marks=pytest.mark.any_version),
         pytest.param(scenes.EEVEE, "karst", marks=pytest.mark.thorough),
     ],
 )

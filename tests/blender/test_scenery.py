@@ -91,6 +91,30 @@ def test_keep_clear_objects_clear_their_footprint_and_follow_moves():
     bpy.ops.object.empty_add(type="CUBE", radius=3, location=(9, 0, 0))
     bpy.ops.karst.keep_clear()
     assert count_near(shown_places(), 9, 0, 3.9) == 0
+    bpy.ops.karst.keep_clear(remove=True)
+    assert len(shown_places()) == len(first)
+    bpy.ops.karst.keep_clear()
+    bpy.ops.object.delete()
+    assert len(shown_places()) == len(first)
+
+
+def test_a_model_keeps_its_rotation_scale_and_children():
+    terrain = scenes.small()
+    plant = posts(terrain)
+    plant.min_scale = plant.max_scale = 1
+    (trunk,) = plant.collection.objects
+    trunk.rotation_euler.x, trunk.scale = np.pi / 2, (0.5, 0.5, 0.5)
+    count = len(shown_places())
+    np.testing.assert_allclose(instances()[:, 2, :3], np.tile((0, 0.5, 0), (count, 1)), atol=1e-4)
+    crown, hidden = trunk.copy(), trunk.copy()
+    crown.parent, crown.location, hidden.hide_render = trunk, (0, 8, 0), True
+    for obj in (crown, hidden):
+        plant.collection.objects.link(obj)
+    plant.collection.objects.link(terrain.object)
+    places = shown_places()
+    assert len(places) == 2 * count
+    np.testing.assert_allclose(np.sort(places[:, 2]), np.repeat([0, 4], count), atol=0.01)
+    assert len(np.unique(places[:, :2].round(2), axis=0)) < 1.02 * count
 
 
 @pytest.mark.any_version

@@ -24,7 +24,7 @@ def test_every_style_is_sculpted_painted_and_built_into_valid_meshes(style):
     if STYLES[style].blocky:
         assert not objects[0].data.polygons[0].use_smooth
         shares = np.array([scenes.values(objects, f"paint_{name}") for name in LAYERS])
-        assert (np.sort(shares, axis=0).T == [0] * (len(LAYERS) - 1) + [1]).all()
+        assert ([0] * (len(LAYERS) - 1) + [1] == np.sort(shares, axis=0).T).all()
         xy = np.random.default_rng(0).uniform(2, 30, (30, 2))
         np.testing.assert_allclose(terrain.height(xy), [scenes.mesh_height(*at) for at in xy], atol=1e-3)
 

@@ -8,7 +8,7 @@ import pytest
 
 import references
 from fields import FLAT, alpine, joined, landform, meshes_round, open_edges, stroked
-from karst.core import rays, workers
+from karst.core import landmarks, rays, workers
 from karst.core.erosion import simulation
 from karst.core.erosion.patch import ErosionPatch
 from karst.core.erosion.region import Erosion
@@ -113,9 +113,27 @@ def test_rockfall_wears_a_sculpted_tower_down_to_scree_and_leaves_a_deep_tunnel(
     assert after[(radius > 9) & (radius < 11)].mean() < before.max() - 2
     assert after[(radius > 14) & (radius < 17)].min() > 1
     assert after.sum() == pytest.approx(before.sum(), rel=0.05)
+    scree = meshes_round(worn, (0, 0))
+    assert joined(scree, "marks")[joined(scree)[:, 2] > 0.5, 1].max() > 0.9
     deep = np.random.default_rng(0).uniform((-25, -8, -52), (25, 8, -40), (3000, 3))
     np.testing.assert_array_equal(worn.density(deep).clip(-1, 1), tower.density(deep).clip(-1, 1))
     assert np.abs(open_edges(meshes_round(worn, (0, 0)))[:, :2]).max(axis=1).min() > 31
+
+
+def test_the_ground_under_a_bridge_and_an_arch_is_spared():
+    bridge = stroked(FLAT, "build", [(0, -15, 0), (0, -10, 15), (0, 10, 15), (0, 15, 0)], 3)
+    bridge = stroked(bridge, "build", [(25, 25, 40)], 8)
+    canyon = landform("canyon", 0)
+    arch = next(landmarks.near_the_origin(canyon))[0].position
+    erosion = Erosion(canyon, arch - 80, arch + 80, Weather())
+    list(erosion.steps())
+    for before, after, beneath in (
+        (bridge, eroded(bridge, 64), [(0, 0, 5), (25, 25, 5)]),
+        (canyon, erosion.field, [arch]),
+    ):
+        floors = [rays.clearance(field, np.array(beneath, float), 50) for field in (before, after)]
+        np.testing.assert_allclose(*floors, atol=0.05)
+    assert erosion.field.erosions[0].rise.any()
 
 
 def test_strokes_work_on_eroded_ground_and_erosions_add_up():

@@ -97,7 +97,15 @@ def test_seeds_give_different_ground_and_one_seed_the_same():
     assert abs(np.corrcoef(alpine(1).base_height(xy), alpine(2).base_height(xy))[0, 1]) < 0.3
 
 
-GOLDEN = {}
+GOLDEN = {
+    "alpine": ([0.308, 52.489, 272.412, 457.086], 17496),
+    "hills": ([0.184, -11.594, -23.725, 7.524], 18140),
+    "canyon": ([0.012, 126.851, 4.805, 32.342], 18129),
+    "karst": ([0.25, -0.763, 4.879, -1.699], 17547),
+    "dunes": ([-0.411, 14.411, 7.714, 16.071], 18140),
+    "coast": ([-2.065, 48.313, 60.646, -24.1], 17839),
+    "floating": ([-0.188, -6.116, 3.389, -11.474], 9353),
+}
 
 
 @pytest.mark.parametrize("name", GOLDEN)

@@ -60,7 +60,9 @@ def test_no_tiling_shows(tiling, layer):
     """The ground one tile or more away is unlike this, at the scale at which that tiling would show."""
 
     def detail(xy):
-        here, beside = (references.ground_colour(xy + (step, 0), layer)[:, 1] for step in (0, tiling / 16))
+        here, beside = (
+            references.ground_colour(np.add(xy, (step, 0)), layer)[:, 1] for step in (0, tiling / 16)
+        )
         return np.log(here / beside)
 
     for tiles in ((1, 0), (0, 1), (2, 0), (1, 1), (0, 4)):

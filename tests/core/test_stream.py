@@ -133,11 +133,10 @@ def test_far_columns_keep_cave_mouths_and_leave_out_the_rest():
 @pytest.mark.parametrize("level", [-2, 1, 2, 4])
 def test_open_ground_has_the_same_light_at_every_level(level):
     field = alpine(cave_radius=0.0, overhang=0.0)
-    place = (entrance(alpine())[:2] // (32 * 2.0**level)).astype(int).tolist()
+    slope = np.array([-600.0, -230.0])  # without creases, which only fine levels darken
+    place = (slope // (32 * 2.0**level)).astype(int).tolist()
     light = Pipeline(field, 1.0).column(ColumnKey(level, *place)).mesh.light.colours
-    own = joined(meshes_round(field, entrance(alpine())), "sky") * joined(
-        meshes_round(field, entrance(alpine())), "occlusion"
-    )
+    own = joined(meshes_round(field, slope), "sky") * joined(meshes_round(field, slope), "occlusion")
     assert abs(light[:, 0].mean() - own.mean()) < 0.02
     assert np.percentile(light[:, 0], 1) > 0.9
 

@@ -21,7 +21,6 @@ def play(blender, scenario, folder, **options):
         "viewing.add_fly_dig_undo_save_reopen",
         "viewing.shading_occlusion_snapping_and_idleness",
         "rendering.f12_animation_and_cancelling",
-        "lighting.shadows_torches_and_blocks",
         "landscape.materials_water_plants_and_erosion",
     ],
 )
@@ -34,6 +33,7 @@ def test_scenario(blender, scenario, tmp_path):
     "scenario",
     [
         "viewing.flight_shows_no_background_below_the_skyline",
+        "lighting.shadows_torches_and_blocks",
         "sculpting.brushes_and_keys",
         "sculpting.walk_and_fly",
         "sculpting.every_kind_of_view",

@@ -35,7 +35,7 @@ def assert_the_viewport_follows_the_rules(terrain):
     palette, random = sun.palette(terrain.object), np.random.default_rng(0)
     for index, name in enumerate(LAYERS):
         points, up = (
-            random.uniform((-1.5, -9, 0), (1.5, 9, 0), (400, 3)) + (index * 6 - 21, 0, 0),
+            random.uniform((-1.5, -9, 0), (1.5, 9, 0), (400, 3)) + np.array([index * 6 - 21, 0, 0]),
             np.tile((0.0, 0, 1), (400, 1)),
         )
         paint, colours = Layers(*np.eye(len(LAYERS))[index]), Layers(*map(np.array, settings.layers.colours))
@@ -135,7 +135,10 @@ def materials_water_plants_and_erosion(_folder):
 def every_panel_draws(terrain):
     """A mistake in one prints a traceback, which fails the test."""
     terrain.settings.show_live = False
-    for name in dir(landscape_panels):
+    with ui.in_viewport():
+        terrain.object.karst_preset = "dunes"
+    assert (terrain.object.karst_preset, terrain.settings.sand) == ("dunes", 1)
+    for name in ["KARST_PT_terrain", *dir(landscape_panels)]:
         if name.startswith("KARST_PT_"):
             with ui.in_viewport():
                 bpy.ops.wm.call_panel(name=name)
