@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from . import seating, stamps
+from . import live, seating, stamps
 from .space import Space
 
 HEADROOM = 25.0  # m. What is higher above the ground than this leaves room for a tree.
@@ -14,17 +14,15 @@ _BOX = np.array(list(product((-1, 1), repeat=3)), float)
 _BOX_FLOOR_AND_LID = np.array([(0, 2, 6), (0, 6, 4), (1, 5, 7), (1, 7, 3)])
 
 
+def _objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    """A deleted object stays in the collection, but is in no scene."""
+    held = terrain.karst.keep_clear.all_objects if terrain.karst.keep_clear else ()
+    return sorted((obj for obj in held if obj != terrain and obj.users_scene), key=lambda obj: obj.name)
+
+
 def _shapes(terrain: bpy.types.Object) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Points in the terrain's space, and triangles. A deleted object stays in the collection, in no scene."""
-    collection = terrain.karst.keep_clear
-    objects = (
-        sorted(
-            (obj for obj in collection.all_objects if obj != terrain and obj.users_scene),
-            key=lambda obj: obj.name,
-        )
-        if collection
-        else []
-    )
+    """Points in the terrain's space, and triangles."""
+    objects = _objects(terrain)
     space, shapes = Space(terrain), []
     for obj, parts in seating.geometry(objects).items() if objects else ():
         if not parts and obj.type == "EMPTY":
@@ -52,3 +50,22 @@ class Clearings:
                 places = ((positions[rows] - low) * (1, 1, 0)).tolist()
                 spared[rows] = [footprint.find_nearest(place, margin + 1e-3)[0] is None for place in places]
         return spared
+
+
+def in_viewport(terrain: bpy.types.Object) -> Clearings:
+    """Remembered until something moves, since finding shapes goes through every instance in the scene."""
+    if terrain.karst.keep_clear:
+        bpy.context.evaluated_depsgraph_get()  # brings the matrices and bounds up to date
+    members = [member for obj in _objects(terrain) for member in (obj, *obj.children_recursive)]
+    outlines = (
+        part
+        for obj in members
+        for part in (obj.name, obj.matrix_world, obj.bound_box, obj.empty_display_size, obj.mode)
+    )
+    made_for, uid = (
+        stamps.of(Space(terrain).placement, terrain.karst.clear_margin, *outlines),
+        terrain.session_uid,
+    )
+    if uid not in live.state.clearings or live.state.clearings[uid][0] != made_for:
+        live.state.clearings[uid] = made_for, Clearings(terrain)
+    return live.state.clearings[uid][1]

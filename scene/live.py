@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..core.plants.growth import Growth
     from ..core.sculpt.bricks import Sculpt
     from ..core.stream import Stream
+    from .clearings import Clearings
     from .lighting import Lighting
 
 BUDGET, LONGEST_BUDGET = 0.008, 0.4  # s of work in one tick
@@ -32,6 +33,9 @@ class _State:
     )
     streams: dict[int, "Stream"] = field(default_factory=dict)
     growths: dict[int, "Growth"] = field(default_factory=dict)
+    clearings: dict[int, tuple[str, "Clearings"]] = field(
+        default_factory=dict
+    )  # after what they were made for
     drafts: dict[int, "Sculpt"] = field(default_factory=dict)  # a stroke that is still being drawn
     lighting: dict[int, tuple[tuple, "Lighting"]] = field(default_factory=dict)  # and what it was made for
     lamp_changes: int = 0

@@ -10,7 +10,7 @@ from ..core.plants.scatter import Plants
 from ..core.plants.species import Species
 from ..core.stream import Stream
 from . import instancing, live, meshes, pool, stamps
-from .clearings import Clearings
+from .clearings import Clearings, in_viewport
 from .models import GRASS, ROCK
 from .nodes import ROLE
 from .plant_settings import KarstPlant
@@ -116,7 +116,7 @@ def show(terrain: bpy.types.Object, stream: Stream, deadline: float) -> bool:
     ):
         return False
     objects += pool.grow(collection, max(len(kinds) - len(objects), 0))
-    clearings, changed = Clearings(terrain), False
+    clearings, changed = in_viewport(terrain), False
     for obj, kind in zip(objects, kinds, strict=False):
         plants, revision = growth.plants[kind.species]
         shown = stamps.of(

@@ -85,6 +85,9 @@ def test_keep_clear_objects_clear_their_footprint_and_follow_moves():
     assert count_near(first, 0, 0, 12) - count_near(now, 0, 0, 12) == pytest.approx(
         count_near(first, 0, 0, 6), abs=3
     )
+    for vertex in house.data.vertices:
+        vertex.co.xy *= 2
+    assert count_near(shown_places(), 0, 0, 10.8) == 0
     for height in (60, -30):
         house.location.z = height
         assert len(shown_places()) == len(first)

@@ -19,7 +19,6 @@ def play(blender, scenario, folder, **options):
     "scenario",
     [
         "viewing.add_fly_dig_undo_save_reopen",
-        "viewing.shading_occlusion_snapping_and_idleness",
         "rendering.f12_animation_and_cancelling",
         "landscape.materials_water_plants_and_erosion",
     ],
@@ -33,6 +32,7 @@ def test_scenario(blender, scenario, tmp_path):
     "scenario",
     [
         "viewing.flight_shows_no_background_below_the_skyline",
+        "viewing.shading_occlusion_snapping_and_idleness",
         "lighting.shadows_torches_and_blocks",
         "sculpting.brushes_and_keys",
         "sculpting.walk_and_fly",

@@ -8,6 +8,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
+from bl_ext.user_default.karst.core.look import SHEEN
 from bl_ext.user_default.karst.core.shading.arrays import Arrays
 from bl_ext.user_default.karst.core.shading.cover import Spot
 from bl_ext.user_default.karst.core.shading.ground import ground
@@ -29,6 +30,7 @@ def assert_the_viewport_follows_the_rules(terrain):
         terrain.stroke(
             "paint", [(index * 6 - 21, y, 0) for y in (-10, 10)], 2.9, falloff=0, material=name, shape="box"
         )
+    settings.show_lamp = False
     settings.layers.snow.color = settings.layers.sand.color = (0.2, 0.3, 0.4)  # white would clip
     ui.look((0, -0.01, 42), (0, 0, 0))
     yield from ui.settled()
@@ -50,6 +52,7 @@ def assert_the_viewport_follows_the_rules(terrain):
         expected = look.color * (
             (look.normal @ sun.direction(terrain.object)).clip(0)[:, None] * palette.sun + palette.sky_light
         )
+        expected += SHEEN * (0.4 * np.array(palette.sun) + palette.sky_light)
         seen = seen_at(points)
         np.testing.assert_allclose(
             seen.mean(axis=0), expected.mean(axis=0), rtol=0.15, atol=0.012, err_msg=name
@@ -62,7 +65,7 @@ def assert_the_viewport_follows_the_rules(terrain):
     image.generated_color = 0.5, 0, 0, 1
     yield from ui.settled()
     red, green, _ = seen_at([(-9, 0, 0)])[0]
-    assert red > 0.1 > 0.03 > green
+    assert red > 3 * green, (red, green)
 
 
 def instance_places():

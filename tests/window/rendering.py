@@ -1,5 +1,6 @@
 """Renders started as a user starts them, on Blender's render thread."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def f12_animation_and_cancelling(folder):
     bpy.data.batch_remove([bpy.data.objects["Cube"], bpy.data.objects["Light"]])
     bpy.context.preferences.view.render_display_type = "NONE"
     with ui.in_viewport():
-        bpy.ops.karst.add_daylight()
+        bpy.ops.karst.add_daylight(camera=False)
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 8, False
     scene.render.resolution_x, scene.render.resolution_y = 48, 32
 
@@ -49,7 +50,8 @@ def f12_animation_and_cancelling(folder):
     (left, low), (right, high) = ui.pixel_of((-12, -8, 0)), ui.pixel_of((12, 8, 0))
     shown, names = ui.screen()[low:high, left:right].mean(axis=(0, 1)), set(bpy.data.objects.keys())
     scene.eevee.taa_render_samples = 2
-    for engine, lock in (("CYCLES", False), ("BLENDER_EEVEE" + "_NEXT" * (bpy.app.version < (5, 0)), True)):
+    eevee = "BLENDER_EEVEE" + "_NEXT" * (bpy.app.version < (5, 0))  # a minute of compiling, in software
+    for engine, lock in (("CYCLES", False), (eevee if "KARST_THOROUGH" in os.environ else "CYCLES", True)):
         scene.render.engine, scene.render.use_lock_interface = engine, lock
         yield from rendered()
         bpy.data.images["Render Result"].save_render(str(folder / "still.png"))

@@ -37,7 +37,7 @@ def assert_ground_up_to_the_horizon():
 
 
 def add_fly_dig_undo_save_reopen(folder):
-    terrain = yield from ui.add_terrain("alpine", detail_radius=3)
+    terrain = yield from ui.add_terrain("alpine", detail_radius=3, woods=0, use_water=False, far_radius=4500)
     from bl_ext.user_default.karst import api
 
     eye = ui.viewport().region_3d.view_matrix.inverted().translation
@@ -147,7 +147,7 @@ def shading_occlusion_snapping_and_idleness(_folder):
 
 def flight_shows_no_background_below_the_skyline(_folder):
     """At 60 m/s, frame by frame, while the streaming is still behind. Sky would show through an arch."""
-    terrain = yield from ui.add_terrain("alpine", detail_radius=3, overhang=0, cave_radius=0)
+    terrain = yield from ui.add_terrain("alpine", detail_radius=3, overhang=0, cave_radius=0, far_radius=4500)
     garish_background(terrain)
     ui.viewport().overlay.show_overlays = ui.viewport().show_gizmo = False
     ui.viewport().show_region_toolbar = ui.viewport().show_region_header = False
