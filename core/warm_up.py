@@ -53,7 +53,7 @@ def steps() -> Iterator[float]:
     surface_nets(noise, rock_rows(noise))
     BlockGround(field, 1.0, sloped=True).spans(path)
     yield 0.9
-    roofed = Field(field.landform, Stroke(field, Brush("dig", 7.0)).extend(path[1:]))
+    roofed = replace(field, sculpt=Stroke(field, Brush("dig", 7.0)).extend(path[1:]))  # water must flood it
     column = Pipeline(roofed, 1.0, water_level=-7.0).column(ColumnKey(0, 0, 0))
     scatter(field, Climate(), Species(), [(column.mesh, 1.0, 0)])
     yield 0.93

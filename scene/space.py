@@ -24,11 +24,6 @@ class WorldView(NamedTuple):
         orbit_distance = 0.0 if through_camera else view.view_distance
         return cls(eye[:], (-matrix.col[2].xyz)[:], orbit_distance, view.is_perspective)
 
-    @classmethod
-    def of_camera(cls, camera: bpy.types.Object) -> "WorldView":
-        matrix = camera.matrix_world
-        return cls(matrix.translation[:], (-matrix.col[2].xyz)[:], 0.0, camera.data.type != "ORTHO")
-
 
 def placement_of(obj: bpy.types.Object) -> Matrix:
     """`matrix_world` lags until the next depsgraph update, so it is used only where it must be."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 # Plants stand on this many jittered grids. Each is twice as wide as the last, and is seen twice as far.
 TIERS = 3
-FURTHEST = 2.0 ** (TIERS - 1)  # times a species' distance
 SPACINGS, DISTANCES = (0.25, 500.0), (5.0, 10_000.0)  # m
 
 

@@ -12,7 +12,7 @@ from karst.core.plan import Extent
 from karst.core.plants.growth import Flora, Growth
 from karst.core.plants.models import MODELS
 from karst.core.plants.scatter import Plants, scatter
-from karst.core.plants.species import FURTHEST, Species
+from karst.core.plants.species import Species
 from karst.core.shading.layers import LAYERS, TEMPERATE, Climate
 from karst.core.stream import Stream
 
@@ -120,7 +120,7 @@ def test_they_thin_with_distance_and_stay_put_while_the_view_moves():
         ((distance > a) & (distance < b)).sum() / (b * b - a * a) for a, b in ((0, 17), (30, 36), (60, 72))
     ]
     assert densities[0] > 3 * densities[1] > 9 * densities[2] > 0
-    assert distance.max() < 30 * FURTHEST
+    assert distance.max() < 30 * 4
     for eye in ((20.0, 0.0, 2.0), (600.0, 0.0, 2.0), (0.0, 0.0, 2.0)):
         stream.follow(FLAT, stream.extent, stream.view._replace(eye=eye))
         now = settled(stream, growth, species)
