@@ -30,6 +30,7 @@ def depth(name, x=0.0):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.thorough) for seed in (1, 2))])
+@pytest.mark.any_version
 def test_random_strokes_undo_redo_save_and_reopen_match_a_model(seed, tmp_path):
     random = np.random.default_rng(seed)
     scenes.small("alpine", 7)

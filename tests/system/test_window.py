@@ -1,10 +1,12 @@
 """Runs the scenarios of tests/window, each in a real window."""
 
+import os
 from pathlib import Path
 
 import pytest
 
 WINDOW_TESTS = Path(__file__).parents[1] / "window"
+THOROUGH = pytest.mark.skipif("KARST_THOROUGH" not in os.environ, reason="runs only with KARST_THOROUGH set")
 
 
 def play(blender, scenario, folder, **options):
@@ -18,7 +20,6 @@ def play(blender, scenario, folder, **options):
 @pytest.mark.parametrize(
     "scenario",
     [
-        "viewing.add_fly_dig_undo_save_reopen",
         "rendering.f12_animation_and_cancelling",
         "landscape.materials_water_plants_and_erosion",
     ],
@@ -31,12 +32,13 @@ def test_scenario(blender, scenario, tmp_path):
 @pytest.mark.parametrize(
     "scenario",
     [
-        "viewing.flight_shows_no_background_below_the_skyline",
+        "viewing.add_fly_dig_undo_save_reopen",
+        pytest.param("viewing.flight_shows_no_background_below_the_skyline", marks=THOROUGH),
         "viewing.shading_occlusion_snapping_and_idleness",
         "lighting.shadows_torches_and_blocks",
         "sculpting.brushes_and_keys",
         "sculpting.walk_and_fly",
-        "sculpting.every_kind_of_view",
+        pytest.param("sculpting.every_kind_of_view", marks=THOROUGH),
         "sculpting.tunnel_on_foot",
         "sculpting.autosave_during_a_long_walk",
     ],
