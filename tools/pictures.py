@@ -153,6 +153,8 @@ def show_viewport() -> Iterator[None]:
     save(ui.screen(), "viewport")
 
     ui.viewport().show_region_ui = False
+    with ui.in_viewport():
+        bpy.ops.wm.tool_set_by_id(name="builtin.select_box")
 
 
 def show_section() -> Iterator[None]:
