@@ -23,7 +23,7 @@ from .core.limits import (
     TALUS_ANGLES,
 )
 from .core.plants.models import MODELS
-from .core.presets import PLANTS
+from .core.presets import stock_plant
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
 from .core.shading.layers import LAYERS
@@ -231,7 +231,7 @@ class Terrain:
         terrains.check_editable(self.object)
         if not isinstance(models, bpy.types.Collection):
             model = arguments.choice(models, "models, unless it is a collection,", MODELS)
-            return presets.add_plant(self.object, {"name": model.title(), "model": model, **PLANTS[model]})
+            return presets.add_plant(self.object, stock_plant(model))
         if self.object in models.all_objects.values():
             raise KarstError(f"'{models.name}' holds the terrain itself")
         plant = presets.add_plant(self.object, {"name": models.name})

@@ -53,7 +53,7 @@ PLANTS: dict[str, Values] = {
 }
 
 
-def _plant(model: str, **values: Any) -> Values:
+def stock_plant(model: str, **values: Any) -> Values:
     return {"name": model.title(), "model": model, **PLANTS[model], **values}
 
 
@@ -76,7 +76,7 @@ def _preset(name: str, description: str, colors: Values, plants: list[Values], *
     return Preset(description, landform | Climate()._asdict() | usual | settings)
 
 
-_MEADOW = [_plant("grass"), _plant("flowers"), _plant("boulder")]
+_MEADOW = [stock_plant("grass"), stock_plant("flowers"), stock_plant("boulder")]
 _SCRUB = ["soil", "sand", "gravel", "grass", "clay"]
 
 PRESETS = {
@@ -84,7 +84,7 @@ PRESETS = {
         "alpine",
         "Ridges and scree over wooded valleys, with lakes and caves",
         {},
-        [_plant("pine"), *_MEADOW],
+        [stock_plant("pine"), *_MEADOW],
         snow_line=360.0,
         woods=0.45,
         water_level=-3.0,
@@ -94,7 +94,7 @@ PRESETS = {
         "hills",
         "Rolling meadows, groves and lakes",
         {"grass": (0.11, 0.165, 0.03)},
-        [_plant("broadleaf"), _plant("bush"), *_MEADOW[:2], _plant("boulder", spacing=40.0)],
+        [stock_plant("broadleaf"), stock_plant("bush"), *_MEADOW[:2], stock_plant("boulder", spacing=40.0)],
         woods=0.38,
         water_level=-42.0,
         clouds=0.48,
@@ -111,9 +111,9 @@ PRESETS = {
             "grass": (0.16, 0.16, 0.05),
         },
         [
-            _plant("bush", spacing=9.0, distance=900.0, layers=_SCRUB, woods=0.0, min_scale=0.4),
-            _plant("grass", spacing=1.3),
-            _plant("boulder", spacing=7.0, distance=450.0, layers=["gravel", "rock"], max_scale=3.0),
+            stock_plant("bush", spacing=9.0, distance=900.0, layers=_SCRUB, woods=0.0, min_scale=0.4),
+            stock_plant("grass", spacing=1.3),
+            stock_plant("boulder", spacing=7.0, distance=450.0, layers=["gravel", "rock"], max_scale=3.0),
         ],
         greenery=0.33,
         moss=0.0,
@@ -128,8 +128,8 @@ PRESETS = {
         "Wooded limestone towers, sinkholes and great caverns",
         {"rock": (0.33, 0.31, 0.27), "grass": (0.1, 0.17, 0.03)},
         [
-            _plant("broadleaf", name="Woods", max_scale=1.1),
-            _plant(
+            stock_plant("broadleaf", name="Woods", max_scale=1.1),
+            stock_plant(
                 "broadleaf",
                 spacing=4.5,
                 distance=900.0,
@@ -160,7 +160,7 @@ PRESETS = {
             "grass": (0.3, 0.25, 0.09),
             "soil": (0.5, 0.28, 0.12),
         },
-        [_plant("bush", spacing=14.0, layers=["clay"], woods=0.0, min_scale=0.4, max_scale=1.2)],
+        [stock_plant("bush", spacing=14.0, layers=["clay"], woods=0.0, min_scale=0.4, max_scale=1.2)],
         greenery=0.0,
         moss=0.0,
         sand=1.0,
@@ -172,10 +172,10 @@ PRESETS = {
         "Cliffs, stacks, sea caves and beaches",
         {"rock": (0.25, 0.22, 0.185), "sand": (0.55, 0.46, 0.31), "gravel": (0.27, 0.24, 0.2)},
         [
-            _plant("pine", max_scale=0.9),
-            _plant("bush", woods=0.7),
+            stock_plant("pine", max_scale=0.9),
+            stock_plant("bush", woods=0.7),
             *_MEADOW[:2],
-            _plant("boulder", spacing=4.0, layers=["gravel"]),
+            stock_plant("boulder", spacing=4.0, layers=["gravel"]),
         ],
         woods=0.25,
         moss=0.3,
@@ -190,7 +190,7 @@ PRESETS = {
         "floating",
         "Islands in the air, over a land of lakes",
         {"rock": (0.24, 0.205, 0.17)},
-        [_plant("broadleaf"), _plant("bush"), *_MEADOW],
+        [stock_plant("broadleaf"), stock_plant("bush"), *_MEADOW],
         woods=0.46,
         moss=0.55,
         strata=0.4,

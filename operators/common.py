@@ -49,6 +49,14 @@ def active_terrain() -> "Terrain":
     return api.get_terrain()
 
 
+def editable_terrain(context: bpy.types.Context) -> bpy.types.Object:
+    """For operators that only change settings, and so need no kernels."""
+    terrain = terrains.active(context)
+    assert terrain
+    terrains.check_editable(terrain)
+    return terrain
+
+
 def writable(path: Path) -> Path:
     if not path.absolute().parent.is_dir():
         raise KarstError(f"The folder '{path.parent}' does not exist")

@@ -6,16 +6,9 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
 
 from ..core.errors import KarstError
-from ..core.presets import PLANTS
+from ..core.presets import PLANTS, stock_plant
 from ..scene import live, presets, terrains
-from .common import NeedsTerrain, active_terrain, reporting
-
-
-def _editable(context: bpy.types.Context) -> bpy.types.Object:
-    terrain = terrains.active(context)
-    assert terrain
-    terrains.check_editable(terrain)
-    return terrain
+from .common import NeedsTerrain, active_terrain, editable_terrain, reporting
 
 
 class KARST_OT_load_images(NeedsTerrain, bpy.types.Operator):
@@ -61,12 +54,8 @@ class KARST_OT_add_plant(NeedsTerrain, bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        own = (
-            {"name": self.model.title(), "model": self.model, **PLANTS[self.model]}
-            if self.model in PLANTS
-            else {"name": "Plant"}
-        )
-        presets.add_plant(_editable(context), own)
+        values = stock_plant(self.model) if self.model in PLANTS else {"name": "Plant"}
+        presets.add_plant(editable_terrain(context), values)
         return {"FINISHED"}
 
 
@@ -79,7 +68,7 @@ class KARST_OT_remove_plant(NeedsTerrain, bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        settings = _editable(context).karst
+        settings = editable_terrain(context).karst
         if not 0 <= settings.active_plant < len(settings.plants):
             raise KarstError("No plant is selected")
         presets.remove_plant(settings.id_data, settings.active_plant)
@@ -103,7 +92,7 @@ class KARST_OT_keep_clear(NeedsTerrain, bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain = _editable(context)
+        terrain = editable_terrain(context)
         if not (objects := [obj for obj in context.selected_objects if not terrains.is_terrain(obj)]):
             raise KarstError("Select the objects to keep clear")
         if terrain.karst.keep_clear is None:

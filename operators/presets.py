@@ -4,9 +4,9 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..core.errors import KarstError
-from ..scene import compiler, presets, terrains
+from ..scene import compiler, presets
 from . import preset_items
-from .common import NeedsTerrain, active_terrain, reporting
+from .common import NeedsTerrain, active_terrain, editable_terrain, reporting
 from .terrain import frame, viewport_pointer
 
 
@@ -22,9 +22,7 @@ class KARST_OT_apply_preset(NeedsTerrain, bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain = terrains.active(context)
-        assert terrain
-        terrains.check_editable(terrain)
+        terrain = editable_terrain(context)
         presets.apply(terrain, self.preset)
         if missing := [plant.name for plant in terrain.karst.plants if not plant.collection]:
             self.report({"WARNING"}, f"This file has no collection for: {', '.join(missing)}")

@@ -68,20 +68,20 @@ def refresh(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> 
         *(slot.material for obj in plants for slot in obj.material_slots),
     }
     values = _inputs(terrain, scene)
-    for material in worn:
-        for node in (
-            material.node_tree.nodes if material and material.node_tree and not material.library else ()
-        ):
-            for socket in (
-                node.inputs if node.type == "GROUP" and node.node_tree and ROLE in node.node_tree else ()
-            ):
-                # Writing an equal value would still restart a rendered viewport.
-                if (
-                    socket.name in values
-                    and not socket.is_linked
-                    and _differs(socket.default_value, values[socket.name])
-                ):
-                    socket.default_value = values[socket.name]
+    for socket in (socket for material in worn for socket in _free_inputs(material)):
+        # Writing an equal value would still restart a rendered viewport.
+        if socket.name in values and _differs(socket.default_value, values[socket.name]):
+            socket.default_value = values[socket.name]
+
+
+def _free_inputs(material: bpy.types.Material | None) -> list[bpy.types.NodeSocket]:
+    """The unlinked ones of Karst's groups in it."""
+    if not material or not material.node_tree or material.library:
+        return []
+    groups = (node for node in material.node_tree.nodes if node.type == "GROUP" and node.node_tree)
+    return [
+        socket for node in groups if ROLE in node.node_tree for socket in node.inputs if not socket.is_linked
+    ]
 
 
 def _differs(held: float | bpy.types.bpy_prop_array, value: float | tuple) -> bool:
