@@ -1,6 +1,8 @@
 """Karst for scripts. Coordinates and lengths are in world units. `docs/scripting.md` is the manual."""
 
+from collections import deque
 from collections.abc import Iterable
+from contextlib import closing
 from itertools import islice, product
 from os import PathLike
 from typing import Any, NamedTuple
@@ -13,6 +15,7 @@ from .core import rays
 from .core.block_ground import Solid, solid
 from .core.erosion.simulation import Weather
 from .core.errors import KarstError
+from .core.export.options import FORMATS
 from .core.field.field import Field
 from .core.limits import (
     EROSION_CELL_SIZES,
@@ -36,6 +39,7 @@ from .scene import (
     pbr_images,
     pins,
     presets,
+    region,
     sculpt_store,
     seating,
     terrains,
@@ -45,9 +49,13 @@ from .scene import (
 from .scene.bakes import Bake, CameraBuild
 from .scene.builds import BoxBuild, Build
 from .scene.eroding import Eroding
+from .scene.export import request
+from .scene.export.export import Export, Exported
+from .scene.export.heightmaps import HeightExport
+from .scene.export.meshes import MeshExport
 from .scene.space import Space
 
-__all__ = ["Hit", "KarstError", "Terrain", "add_terrain", "get_terrain"]
+__all__ = ["Exported", "Hit", "KarstError", "Terrain", "add_terrain", "get_terrain"]
 
 
 class Hit(NamedTuple):
@@ -314,6 +322,23 @@ class Terrain:
         """`bake` in slices, as `plan_build` is."""
         return Bake(self.object, bpy.context.scene)
 
+    def export(self, path: str | PathLike, box: Any = None, **options: Any) -> Exported:
+        """Write what is in a box, by default the region box. `docs/export.md` lists the options."""
+        export = self.plan_export(path, box, **options)
+        with closing(export.steps) as steps:
+            deque(steps, 0)
+        return export.result
+
+    def plan_export(
+        self, path: str | PathLike, box: Any = None, *, part: Any = None, **options: Any
+    ) -> Export:
+        """`export` in slices: go through its `steps` and read its `result`, or close the steps to cancel."""
+        box = region.box_of(self.object) if box is None else box
+        _box(self._snapshot()[1], box)
+        low, high = arguments.points(box, "box")
+        asked = request.checked(path, (low, high), part, options)
+        return (HeightExport if "splat" in FORMATS[asked.suffix].options else MeshExport)(self.object, asked)
+
 
 def _local(space: Space, points: Any, name: str) -> np.ndarray:
     return arguments.within_reach(space.to_terrain(arguments.points(points, name)), name)
@@ -331,6 +356,6 @@ def _frame_numbers(frames: Iterable[int]) -> list[int]:
 def _box(space: Space, box: Any) -> tuple[np.ndarray, np.ndarray]:
     ends = arguments.points(box, "box")
     if len(ends) != 2 or (ends[0] >= ends[1]).any():
-        raise KarstError("box must be (low, high), with low below high along every axis")
+        raise KarstError("The box is empty: box must be (low, high), with low below high along every axis")
     corners = _local(space, list(product(*ends.T)), "box")
     return corners.min(axis=0), corners.max(axis=0)

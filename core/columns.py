@@ -1,7 +1,7 @@
 """The pipeline: field, samples, mesh, light. It runs on a column of chunks, which share their 2D work."""
 
 import math
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -95,6 +95,16 @@ class Pipeline:
             voxel if self.style.blocky else 0.0,
         )
         return Column(key, chunks, mesh, self.water(key) if key.level >= 0 else None)
+
+    def batches(
+        self, keys: Sequence[ColumnKey], heights: Container[int] | None, size: int
+    ) -> Iterator[list[Column]]:
+        """Any number of columns, while the samples of only `size` are held."""
+        for start in range(0, len(keys), size):
+            batch = keys[start : start + size]
+            self.forget_all_but(batch)
+            self.prepare(batch, heights)
+            yield workers.run(partial(self.column, heights=heights), batch)
 
     def water(self, key: ColumnKey) -> Mesh | None:
         """For level 0 or coarser."""

@@ -92,9 +92,9 @@ def raycast(
     return None
 
 
-def ground_height(field: Solid, xy: np.ndarray) -> np.ndarray:
-    """The topmost ground at (n, 2) points, with overhangs, caves and edits."""
-    top = field.top(xy) + MIN_STEP
+def ground_height(field: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.ndarray:
+    """The topmost rock under the ceiling at (n, 2) points, with overhangs, caves and edits."""
+    top = np.minimum(field.top(xy) + MIN_STEP, ceiling)
     down = np.array([0.0, 0.0, -1.0])
     return top - _trace(field, np.column_stack([xy, top]), down, 3 * MAX_STROKE_HEIGHT, 1.0, first_only=False)
 

@@ -11,10 +11,17 @@ from .chunks import ColumnKey
 from .columns import Pipeline
 from .erosion.region import Erosion
 from .erosion.simulation import Weather
+from .export.atlas import unwrapped
+from .export.grid import Frame
+from .export.ground import Lattice
+from .export.shell import unit
+from .export.simplify import Simplifier
 from .field.field import Field, Patch
 from .landform import LANDFORMS
 from .light.torches import Torch
 from .mesh.grid import SAMPLES, rock_rows
+from .mesh.mesh import Mesh
+from .mesh.nearest import Tree
 from .mesh.seams import Seams
 from .mesh.surface_nets import surface_nets
 from .plants.scatter import scatter
@@ -24,6 +31,14 @@ from .sculpt.pieces import Search
 from .sculpt.stroke import Stroke
 from .shading.layers import Climate
 from .styles import STYLES
+
+
+def _export(mesh: Mesh) -> None:
+    shell = Lattice(Frame(np.eye(3), np.zeros(3)), 0.01, 1.0).shell_of([mesh]).faces(np.arange(8)).welded()
+    points = shell.points / 100
+    next(Simplifier(shell, np.zeros(len(points)), np.zeros((len(points), 1))).steps(1.0))
+    unwrapped(points, shell.triangles, unit(shell.areas())).owners(range(1))
+    Tree.of(points, shell.triangles).nearest(points)
 
 
 def steps() -> Iterator[float]:
@@ -60,4 +75,6 @@ def steps() -> Iterator[float]:
     list(Erosion(field, np.zeros(2), np.full(2, 32.0), Weather()).steps())
     yield 0.97
     list(Search(field).steps())
+    yield 0.98
+    _export(column.mesh)
     yield 1.0

@@ -8,7 +8,8 @@ from bpy.props import BoolProperty, StringProperty
 
 from ..core.errors import KarstError
 from ..scene import live, rendering, visibility
-from .common import NeedsTerrain, active_terrain, reporting, require_kernels, writable_blend
+from ..scene.paths import writable_blend
+from .common import NeedsTerrain, active_terrain, reporting, require_kernels
 from .sliced import Sliced
 
 

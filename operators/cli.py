@@ -6,9 +6,10 @@ from pathlib import Path
 
 import bpy
 
-from ..core.errors import KarstError
+from ..core.errors import Cancelled, KarstError
 from ..core.presets import PRESETS
-from .common import writable, writable_blend
+from ..scene.paths import writable, writable_blend
+from . import cli_export
 
 PICTURE_FORMATS = {
     ".png": "PNG",
@@ -48,15 +49,22 @@ def _unused(path: Path, *, overwrite: bool) -> Path:
     return path.absolute()
 
 
-def _open(path: Path) -> list[bpy.types.Object]:
-    """The terrains that render. A scene without a camera gets one."""
-    from ..scene import live, sculpt_store, staging, visibility
+def _terrains_in(path: Path) -> list[bpy.types.Object]:
+    from ..scene import live
 
     if not path.is_file():
         raise KarstError(f"'{path}' does not exist")
     bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)
-    scene, rendered = bpy.context.scene, visibility.rendered(bpy.context.scene)
-    if not (found := [obj for obj in live.terrains() if obj in rendered]):
+    return live.terrains()
+
+
+def _open(path: Path) -> list[bpy.types.Object]:
+    """The terrains that render. A scene without a camera gets one."""
+    from ..scene import sculpt_store, staging, visibility
+
+    terrains, scene = _terrains_in(path), bpy.context.scene
+    rendered = visibility.rendered(scene)
+    if not (found := [obj for obj in terrains if obj in rendered]):
         raise KarstError(f"'{path}' has no Karst terrain in its scene")
     for terrain in found:
         sculpt_store.field_of(terrain)  # refuses one that cannot be read
@@ -96,6 +104,34 @@ def render(options: argparse.Namespace) -> None:
     print(output)
 
 
+def export(options: argparse.Namespace) -> None:
+    """Write a box of a .blend's terrain as meshes or a heightmap"""
+    found = [obj for obj in _terrains_in(options.file) if bpy.context.scene in obj.users_scene]
+    if not found:
+        raise KarstError(f"'{options.file}' has no Karst terrain in its scene")
+    if len(chosen := [obj for obj in found if options.terrain in {None, obj.name}]) != 1:
+        raise KarstError(f"Pass --terrain with one of: {', '.join(obj.name for obj in found)}")
+    cli_export.run(options, chosen[0])
+
+
+def info(options: argparse.Namespace) -> None:
+    """Print what the terrains of a .blend hold"""
+    from ..scene import summary
+
+    found, problems = _terrains_in(options.file), []
+    if not found:
+        print(f"'{options.file}' has no Karst terrain")
+    for terrain in found:
+        print(terrain.name)
+        try:
+            for heading, value in summary.lines(terrain):
+                print(f"  {heading}: {value}")
+        except KarstError as error:
+            problems.append(str(error))
+    if problems:
+        raise KarstError("\n".join(problems))
+
+
 def _override_render_settings(scene: bpy.types.Scene, options: argparse.Namespace) -> None:
     eevee = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
     scene.render.engine = {"cycles": "CYCLES", "eevee": eevee}.get(options.engine, scene.render.engine)
@@ -115,13 +151,12 @@ def _count(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="blender --command karst", description="Endless terrain with caves")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for_new, for_bake, for_render = (
-        commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
-        for run in (new, bake, render)
-    )
-    for command, run in ((for_new, new), (for_bake, bake), (for_render, render)):
+    for run in (new, bake, render, export, info):
+        command = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
         command.add_argument("file", type=Path, help="the .blend")
         command.set_defaults(run=run)
+    for_new, for_bake, for_render = (commands.choices[name] for name in ("new", "bake", "render"))
+    cli_export.add_arguments(commands.choices["export"])
     for_new.add_argument("--preset", default="alpine", help=f"{', '.join(PRESETS)}, or one of your own")
     for_new.add_argument("--seed", type=int, default=0, help="each number gives another landscape")
     for_bake.add_argument("-o", "--output", type=Path, help="the copy; by default NAME_baked.blend beside it")
@@ -149,4 +184,7 @@ def main(arguments: list[str]) -> int:
     except (KarstError, RuntimeError) as error:  # Blender's operators raise the second
         print(f"karst: {str(error).strip()}", file=sys.stderr)
         return 1
+    except Cancelled as signal:
+        print("karst: Cancelled", file=sys.stderr)
+        return 128 + signal.args[0]
     return 0

@@ -1,7 +1,6 @@
 """What the operators share."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -55,20 +54,6 @@ def editable_terrain(context: bpy.types.Context) -> bpy.types.Object:
     assert terrain
     terrains.check_editable(terrain)
     return terrain
-
-
-def writable(path: Path) -> Path:
-    if not path.absolute().parent.is_dir():
-        raise KarstError(f"The folder '{path.parent}' does not exist")
-    if path.is_dir():
-        raise KarstError(f"'{path}' is a folder")
-    return path.absolute()
-
-
-def writable_blend(path: Path) -> Path:
-    if path.suffix.lower() != ".blend":
-        raise KarstError(f"'{path}' must end in .blend")
-    return writable(path)
 
 
 def main_region(area: bpy.types.Area) -> bpy.types.Region:

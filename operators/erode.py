@@ -1,28 +1,12 @@
-"""The region box, and eroding the ground in it."""
+"""Eroding the ground in the region box."""
 
 from collections.abc import Iterator
 
 import bpy
 
-from ..scene import region, terrains
-from .common import NeedsTerrain, active_terrain, reporting, select_only
-from .objects import looked_at
+from ..scene import region
+from .common import NeedsTerrain, active_terrain, reporting
 from .sliced import Sliced
-
-
-class KARST_OT_add_region(NeedsTerrain, bpy.types.Operator):
-    """Add a box round the ground that you look at. Move and scale it to choose a region"""
-
-    bl_idname = "karst.add_region"
-    bl_label = "Add Region Box"
-    bl_options = {"REGISTER", "UNDO"}
-
-    @reporting
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain = active_terrain().object
-        terrains.check_editable(terrain)
-        select_only(context, [region.add(terrain, looked_at(context))])
-        return {"FINISHED"}
 
 
 class KARST_OT_erode(NeedsTerrain, Sliced, bpy.types.Operator):

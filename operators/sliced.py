@@ -1,6 +1,6 @@
 """Long work in slices, with progress in the status bar, which Esc cancels."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +12,7 @@ SLICE = 0.1  # s of work between two looks at the keyboard
 
 
 class Sliced:
-    """An operator supplies `steps`, which yields its progress and changes nothing, and `finish`."""
+    """An operator supplies `steps`, which yields its progress and changes nothing in the file, and `finish`."""
 
     bl_label: str
     _steps: Iterator[float]
@@ -57,3 +57,5 @@ class Sliced:
             context.window_manager.event_timer_remove(self._timer)
             context.workspace.status_text_set(None)
             self._timer = None
+            if isinstance(self._steps, Generator):
+                self._steps.close()  # lets it clean up

@@ -8,7 +8,6 @@ from itertools import product
 import bpy
 import numpy as np
 
-from ..core import workers
 from ..core.chunks import ColumnKey
 from ..core.columns import Pipeline
 from ..core.errors import KarstError
@@ -37,11 +36,7 @@ def pipeline_of(
 def column_meshes(
     pipeline: Pipeline, keys: list[ColumnKey], heights: range | None = None
 ) -> Iterator[list[Mesh]]:
-    for start in range(0, len(keys), BATCH):
-        batch = keys[start : start + BATCH]
-        pipeline.forget_all_but(batch)
-        pipeline.prepare(batch, heights)
-        yield workers.run(lambda key: pipeline.column(key, heights).mesh, batch)
+    return ([column.mesh for column in batch] for batch in pipeline.batches(keys, heights, BATCH))
 
 
 class Build:

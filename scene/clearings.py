@@ -1,16 +1,13 @@
 """Keeps plants out of the objects in a terrain's Keep Clear collection."""
 
-from itertools import product
-
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from . import live, seating, stamps
+from . import live, region, seating, stamps
 from .space import Space
 
 HEADROOM = 25.0  # m. What is higher above the ground than this leaves room for a tree.
-_BOX = np.array(list(product((-1, 1), repeat=3)), float)
 _BOX_FLOOR_AND_LID = np.array([(0, 2, 6), (0, 6, 4), (1, 5, 7), (1, 7, 3)])
 
 
@@ -26,9 +23,7 @@ def _shapes(terrain: bpy.types.Object) -> list[tuple[np.ndarray, np.ndarray]]:
     space, shapes = Space(terrain), []
     for obj, parts in seating.geometry(objects).items() if objects else ():
         if not parts and obj.type == "EMPTY":
-            matrix = np.array(obj.matrix_world)
-            corners = _BOX * obj.empty_display_size @ matrix[:3, :3].T + matrix[:3, 3]
-            shapes.append((space.to_terrain(corners), _BOX_FLOOR_AND_LID))
+            shapes.append((space.to_terrain(region.corners_of(obj)), _BOX_FLOOR_AND_LID))
         shapes += [(space.to_terrain(points), triangles) for points, triangles in parts if len(triangles)]
     return shapes
 

@@ -11,12 +11,13 @@ from bpy.app.handlers import persistent
 
 from ..core import kernel_cache
 from . import borrowing, compiler, live, rendering, sky, torches
+from .export.settings import KarstExport
 from .layer_settings import KarstLayer, KarstLayers
 from .plant_settings import KarstPlant
 from .settings import KarstSettings
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    (KarstLayer, KarstLayers, KarstPlant, KarstSettings)
+    (KarstLayer, KarstLayers, KarstPlant, KarstExport, KarstSettings)
 )
 
 

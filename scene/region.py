@@ -1,14 +1,17 @@
-"""The region box: an ordinary empty round the ground to work on."""
+"""The region box: an ordinary empty round the ground to work on. Loads no numba."""
 
 from itertools import product
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..core.errors import KarstError
+from . import live
 from .space import Space, placement_of
 
-HALF_SIZE = (256.0, 256.0, 96.0)  # m
+WIDTH, EXPORT_WIDTH = 512.0, 256.0  # m: of a new box, and of an export without one
+BELOW, ABOVE = 24.0, 16.0  # m of room round the ground
 
 
 def of(terrain: bpy.types.Object) -> bpy.types.Object | None:
@@ -16,25 +19,59 @@ def of(terrain: bpy.types.Object) -> bpy.types.Object | None:
     return box if box and box.users_scene else None
 
 
-def box_of(terrain: bpy.types.Object) -> tuple[np.ndarray, np.ndarray]:
+def active(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The active object, if it is a selected region box."""
+    box = context.object
+    is_shown = box and box.type == "EMPTY" and box.select_get() and box.visible_get()
+    return box if is_shown and any(terrain.karst.region == box for terrain in live.terrains()) else None
+
+
+def corners_of(empty: bpy.types.Object) -> np.ndarray:
+    """The eight of a box-shaped empty, in the world."""
+    matrix = np.array(placement_of(empty))
+    return (
+        np.array(list(product((-1, 1), repeat=3))) * empty.empty_display_size @ matrix[:3, :3].T
+        + matrix[:3, 3]
+    )
+
+
+def ends_of(box: bpy.types.Object) -> np.ndarray:
     """Its low and high corner, along the world's axes."""
+    corners = corners_of(box)
+    return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+
+def set_ends(box: bpy.types.Object, ends: np.ndarray) -> None:
+    box.matrix_world = Matrix.LocRotScale(
+        ends.mean(axis=0), None, (ends[1] - ends[0]) / (2 * box.empty_display_size)
+    )
+
+
+def box_of(terrain: bpy.types.Object) -> np.ndarray:
     if (box := of(terrain)) is None:
         raise KarstError("Add a region box first")
-    matrix = np.array(placement_of(box))
-    corners = (
-        np.array(list(product((-1, 1), repeat=3))) * box.empty_display_size @ matrix[:3, :3].T + matrix[:3, 3]
+    return ends_of(box)
+
+
+def fitted(terrain: bpy.types.Object, middle: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """The middle and the size of a box that is `width` metres wide, and as high as the ground in it."""
+    from . import sculpt_store
+
+    space, field = Space(terrain), sculpt_store.field_of(terrain)
+    steps = np.linspace(-width / 2, width / 2, 65)
+    xy = np.array(list(product(steps, steps))) + space.to_terrain(middle)[:2]
+    heights = np.array([field.base_height(xy).min() - BELOW, field.top(xy).max() + ABOVE])
+    low, high = np.sort(np.round(heights) * space.linear[2, 2] + space.origin[2])
+    middle = np.round(middle / space.scale) * space.scale
+    return np.array([*middle[:2], (low + high) / 2]), np.array(
+        [width * space.scale, width * space.scale, high - low]
     )
-    return corners.min(axis=0), corners.max(axis=0)
 
 
 def add(terrain: bpy.types.Object, middle: np.ndarray) -> bpy.types.Object:
-    box = bpy.data.objects.new(f"{terrain.name} Region", None)
+    box, (middle, size) = bpy.data.objects.new(f"{terrain.name} Region", None), fitted(terrain, middle, WIDTH)
     box.empty_display_type, box.hide_render, box.show_in_front = "CUBE", True, True
-    box.location, box.scale, box.lock_rotation = (
-        middle,
-        np.multiply(HALF_SIZE, Space(terrain).scale),
-        (True, True, True),
-    )
+    box.location, box.scale, box.lock_rotation = middle, size / 2, (True, True, True)
     bpy.context.collection.objects.link(box)
     terrain.karst.region = box
     return box

@@ -19,6 +19,7 @@ from ..core.limits import FINEST_SCULPT, TALUS_ANGLES, VOXEL_SIZES
 from ..core.shading.layers import NO_WATER, Climate
 from ..core.styles import STYLES
 from . import live, sky, sun
+from .export.settings import KarstExport
 from .layer_settings import KarstLayers
 from .plant_settings import KarstPlant
 from .properties import changed, colour, length, number, share, toggle
@@ -174,6 +175,8 @@ class KarstSettings(bpy.types.PropertyGroup):
         description="A box-shaped empty round the ground to work on",
         poll=lambda _settings, obj: obj.type == "EMPTY" and not obj.karst.format_version,
     )
+    export: PointerProperty(type=KarstExport, name="Export", description="The settings of the last export")
+    export_report: StringProperty(options={"HIDDEN"})  # what it had to say
     erosion_water: share("Water", "How deeply streams cut", 0.5, update=None)
     erosion_rockfall: share("Rockfall", "How fast steep rock breaks into scree", 0.5, update=None)
     talus_angle: number(

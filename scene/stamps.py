@@ -1,6 +1,7 @@
 """Short names for what a saved mesh was made from, which tell whether it is out of date. Loads no numba."""
 
 import hashlib
+from collections.abc import Container
 
 import bpy
 import numpy as np
@@ -9,6 +10,7 @@ from ..core.styles import STYLES
 
 BUILT_FROM = "karst_terrain"  # a property of built collections and objects: their terrain
 MADE_FROM = "karst_made_from"  # and their stamp
+_PLAIN = {"VALUE", "INT", "BOOLEAN", "VECTOR", "RGBA"}  # kinds of socket
 
 
 def of(*parts: object) -> str:
@@ -39,3 +41,41 @@ def of_shape(terrain: bpy.types.Object) -> str:
         str(store and store.get("revision")),
         str(erosions and erosions.get("order")),
     )
+
+
+def of_settings(owner: bpy.types.bpy_struct, skipped: Container[str] = ()) -> str:
+    """Of what can be set on it directly. Datablocks count by name."""
+    names = (prop.identifier for prop in owner.bl_rna.properties if not prop.is_readonly)
+    values = (getattr(owner, name) for name in names if name not in skipped)
+    plain = (
+        getattr(value, "name", "") if isinstance(value, bpy.types.bpy_struct) else value for value in values
+    )
+    return of(
+        *(
+            repr(sorted(value)) if isinstance(value, set) else value if value is not None else ""
+            for value in plain
+        )
+    )
+
+
+def of_nodes(tree: bpy.types.NodeTree | None) -> str:
+    """Of what a node tree computes, wherever its nodes lie in the editor."""
+    layout = bpy.types.Node.bl_rna.properties.keys()
+    parts = [
+        (of_settings(node, layout), node.mute, of_nodes(getattr(node, "node_tree", None)))
+        + tuple(
+            getattr(socket, "default_value", "")
+            for socket in [*node.inputs, *node.outputs]
+            if socket.type in _PLAIN
+        )
+        + tuple(
+            (stop.position, *stop.color)
+            for stop in getattr(getattr(node, "color_ramp", None), "elements", ())
+        )
+        for node in (tree.nodes if tree else ())
+    ]
+    links = [
+        (link.from_socket.path_from_id(), link.to_socket.path_from_id())
+        for link in (tree.links if tree else ())
+    ]
+    return of(*(part for node in parts for part in node), repr(links))

@@ -3,9 +3,8 @@
 import bpy
 
 from ..core.shading.layers import MAPS
-from ..scene import region
 from . import tools
-from .sidebar import SettingsPanel, draw_properties, settings_of
+from .sidebar import SettingsPanel, draw_properties, draw_region, settings_of
 
 # A landform's first setting switches it on, and the others then show.
 LANDFORMS = (
@@ -44,15 +43,10 @@ class KARST_PT_erosion(SettingsPanel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, settings_of(context)
-        if box := region.of(settings.id_data):
-            row = layout.row(align=True)
-            row.prop(settings, "region", text="")
-            row.prop(box, "hide_viewport", text="")
-        else:
-            layout.operator("karst.add_region", icon="MESH_CUBE")
+        has_box = draw_region(layout, settings)
         draw_properties(layout, settings, "erosion_water", "erosion_rockfall", "talus_angle")
         row = layout.row()
-        row.enabled = bool(box)
+        row.enabled = has_box
         row.operator("karst.erode", icon="MOD_OCEAN")
         if (
             count := len(str(settings.erosion_store.get("order", "")).split())

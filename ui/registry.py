@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import landscape_panels, panels, preferences, preset_picker, tools
+from . import export_panel, landscape_panels, panels, preferences, preset_picker, region_handles, tools
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
@@ -18,6 +18,8 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         panels.KARST_PT_torch,
         panels.KARST_PT_viewport,
         panels.KARST_PT_render,
+        export_panel.KARST_PT_export,
+        region_handles.KARST_GGT_region,
         preferences.KarstPreferences,
     )
 )
@@ -48,11 +50,13 @@ def register() -> None:
     bpy.types.VIEW3D_MT_snap.append(_snap_menu)
     bpy.types.VIEW3D_MT_view_navigation.append(_navigation_menu)
     bpy.types.VIEW3D_MT_add.append(_add_menu)
+    bpy.types.TOPBAR_MT_file_export.append(export_panel.menu_entry)
     bpy.types.STATUSBAR_HT_header.append(_status_bar)
 
 
 def unregister() -> None:
     bpy.types.STATUSBAR_HT_header.remove(_status_bar)
+    bpy.types.TOPBAR_MT_file_export.remove(export_panel.menu_entry)
     bpy.types.VIEW3D_MT_add.remove(_add_menu)
     bpy.types.VIEW3D_MT_view_navigation.remove(_navigation_menu)
     bpy.types.VIEW3D_MT_snap.remove(_snap_menu)

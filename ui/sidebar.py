@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..scene import terrains
+from ..scene import region, terrains
 
 
 class InSidebar:
@@ -28,6 +28,17 @@ def settings_of(context: bpy.types.Context) -> bpy.types.PropertyGroup:
     terrain = terrains.active(context)
     assert terrain
     return terrain.karst
+
+
+def draw_region(layout: bpy.types.UILayout, settings: bpy.types.PropertyGroup) -> bool:
+    """False if there is no region box yet."""
+    if box := region.of(settings.id_data):
+        row = layout.row(align=True)
+        row.prop(settings, "region", text="")
+        row.prop(box, "hide_viewport", text="")
+    else:
+        layout.operator("karst.add_region", icon="MESH_CUBE")
+    return bool(box)
 
 
 def draw_properties(layout: bpy.types.UILayout, owner: bpy.types.PropertyGroup, *names: str) -> None:

@@ -1,6 +1,8 @@
-"""Runs the rules on arrays, for blocks and plants. A number is (n, 1) and a vector (n, 3)."""
+"""Runs the rules on arrays, for blocks, plants and exports. A number is (n, 1) and a vector (n, 3)."""
 
-from collections.abc import Callable, Collection
+import math
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,6 @@ from ..jit import inline, kernel
 from ..scalars import i64
 from . import patterns
 from .maths import BOX_BLEND, Value
-from .patterns import SIZE
 
 _OPERATIONS: dict[str, Callable[..., Value]] = {
     "min": np.minimum,
@@ -26,13 +27,14 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
 
 @inline
 def _add_texel(texels: np.ndarray, u: float, v: float, weight: float, out: np.ndarray) -> None:
-    u, v = u * SIZE - 0.5, v * SIZE - 0.5
+    size = len(texels)
+    u, v = u * size - 0.5, v * size - 0.5
     x, y = i64(np.floor(u)), i64(np.floor(v))
     for corner in range(4):
         right, up = corner & 1, corner >> 1
         share = weight * (u - x if right else 1 - (u - x)) * (v - y if up else 1 - (v - y))
         for channel in range(3):
-            out[channel] += share * texels[(y + up) & (SIZE - 1), (x + right) & (SIZE - 1), channel]
+            out[channel] += share * texels[(y + up) & (size - 1), (x + right) & (size - 1), channel]
 
 
 @kernel
@@ -86,11 +88,34 @@ def _plain(values: Value) -> np.ndarray:
     return np.ascontiguousarray(values, np.float64)
 
 
-class Arrays:
-    pictures: Collection[str] = ()
+class Picture:
+    """A repeating one, at every halved size."""
 
-    def __init__(self, normals: np.ndarray) -> None:
-        self._normals = np.array(normals, np.float64, order="C")
+    def __init__(self, texels: np.ndarray) -> None:
+        """From (n, n, 3) linear values, where n is a power of two."""
+        self.levels = [np.ascontiguousarray(texels, np.float32)]
+        while (half := len(self.levels[-1]) // 2) > 0:
+            self.levels.append(self.levels[-1].reshape(half, 2, half, 2, 3).mean(axis=(1, 3)))
+
+    def blurred(self, share: float) -> np.ndarray:
+        """The level whose texels are about that share of its width."""
+        level = round(math.log2(max(share * len(self.levels[0]), 1)))
+        return self.levels[min(level, len(self.levels) - 1)]
+
+
+@cache
+def _pattern(name: str) -> Picture:
+    return Picture(patterns.paint(name))
+
+
+class Arrays:
+    def __init__(
+        self, normals: np.ndarray, footprint: float = 0.0, pictures: Mapping[str, Picture] | None = None
+    ) -> None:
+        """`boxed` averages over `footprint` metres."""
+        self._normals, self._footprint = np.array(normals, np.float64, order="C"), footprint
+        self._own = pictures or {}
+        self.pictures: Collection[str] = self._own.keys()
 
     def apply(self, operation: str, *operands: Value) -> Value:
         return _OPERATIONS[operation](*operands)
@@ -113,7 +138,8 @@ class Arrays:
         return _flat(patterns.paint(picture), _plain(place))
 
     def boxed(self, picture: str, position: Value, tiling: Value) -> Value:
-        return _boxed(patterns.paint(picture), _plain(position / tiling), self._normals)
+        texels = (self._own.get(picture) or _pattern(picture)).blurred(self._footprint / tiling)
+        return _boxed(texels, _plain(position / tiling), self._normals)
 
     def group(self, name: str, rule: Callable[..., Any], arguments: tuple) -> Any:
         return rule(self, *arguments)

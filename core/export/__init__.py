@@ -1,0 +1,1 @@
+"""A box of terrain as the contents of files: cut, closed, simplified and textured, or as heights."""

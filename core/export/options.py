@@ -1,0 +1,154 @@
+"""What can be chosen for an export. Loads no numba, so that the interface can list it."""
+
+from typing import Any, NamedTuple
+
+from ..limits import EXPORT_VOXEL_SIZES
+
+
+class Options(NamedTuple):
+    """Lengths are the terrain's metres, unless they say otherwise. 0 leaves one to Karst, or means none."""
+
+    preset: str = "plain"
+    voxel_size: float = 0.0
+    tile_size: float = 0.0
+    resume: bool = True
+    center: bool = False
+    solid: bool = False
+    simplify: float = 0.0
+    lods: int = 1
+    collision: bool = False
+    textures: bool = True
+    texel_density: float = 0.0
+    weights: bool = False
+    water: bool = False
+    torches: bool = False
+    plants: bool = False
+    width: float = 150.0
+    base: float = 3.0
+    exaggeration: float = 1.0
+    size: tuple[int, int] = (0, 0)
+    height_range: tuple[float, float] = (0.0, 0.0)
+    splat: bool = True
+
+
+class Description(NamedTuple):
+    name: str
+    text: str
+    ends: tuple[float, float] | None = None  # of a number. If its default is 0, it may also be that.
+
+
+DESCRIPTIONS = {
+    "voxel_size": Description(
+        "Voxel Size (m)",
+        "Spacing of vertices or pixels, in metres (0 for the terrain's own)",
+        EXPORT_VOXEL_SIZES,
+    ),
+    "tile_size": Description(
+        "Tile Size (m)", "Write a grid of files, each this many metres wide (0 for one file)", (1.0, 1e6)
+    ),
+    "resume": Description(
+        "Skip Finished Tiles", "Keep the tiles that were already made from the same things"
+    ),
+    "center": Description("Center", "Move the middle of the box to the origin, seen from above"),
+    "solid": Description("Solid", "Close the ground with walls and a base, for printing and booleans"),
+    "simplify": Description(
+        "Simplify (m)",
+        "Drop vertices while the ground moves by at most this many metres (0 for none)",
+        (0, 100.0),
+    ),
+    "lods": Description("Levels of Detail", "How many. Each has three times the error of the last", (1, 6)),
+    "collision": Description("Collision", "Add a simpler mesh for physics"),
+    "textures": Description("Textures", "Bake color, normal and roughness textures"),
+    "texel_density": Description(
+        "Texels per Metre",
+        "Sharpness of the textures (0 for 8 a voxel, or fewer in large files)",
+        (0.001, 512.0),
+    ),
+    "weights": Description(
+        "Material Weights", "Add the share of each of the eight materials, for your shaders"
+    ),
+    "water": Description("Water", "Add the water's surface"),
+    "torches": Description("Torches", "Add the torches as point lights"),
+    "plants": Description("Plants and Rocks", "Add the plants and rocks as instances"),
+    "width": Description("Width (mm)", "Size of the print from west to east, in millimetres", (5.0, 5000.0)),
+    "base": Description(
+        "Base (mm)", "Thickness of the print under its lowest ground, in millimetres", (0.1, 500.0)
+    ),
+    "exaggeration": Description(
+        "Exaggeration", "How many times higher than wide the print is made", (0.1, 20.0)
+    ),
+    "size": Description(
+        "Pixels", "Width and height of the heightmap, or of each tile (0 for a pixel a voxel)", (2, 65536)
+    ),
+    "height_range": Description(
+        "Height Range",
+        "The heights of black and of white (both 0 for those of the ground, or for tiles those of the box)",
+        (-1e9, 1e9),
+    ),
+    "splat": Description("Splat Maps", "Add two pictures with the shares of the eight materials"),
+}
+
+
+class Format(NamedTuple):
+    name: str
+    options: frozenset[str]  # those that mean something for it
+    is_in_metres: bool = False  # and not in the scene's units
+    has_nodes: bool = False  # objects have a place of their own, so vertices stay small numbers
+
+
+_ANY = frozenset({"voxel_size", "tile_size", "resume"})
+_SHAPE = _ANY | {"center", "solid", "simplify"}
+_TEXTURED = _SHAPE | {"textures", "texel_density", "water"}
+_SCENE = _TEXTURED | {"lods", "collision", "weights", "torches", "plants"}
+_HEIGHTS = _ANY | {"size", "height_range", "splat"}
+PRINT_OPTIONS = frozenset({"voxel_size", "textures", "width", "base", "exaggeration", "solid"})
+FORMATS = {
+    ".glb": Format("glTF Binary", _SCENE, is_in_metres=True, has_nodes=True),
+    ".gltf": Format("glTF", _SCENE, is_in_metres=True, has_nodes=True),
+    ".fbx": Format("FBX", _SCENE, has_nodes=True),
+    ".obj": Format("Wavefront", _TEXTURED),
+    ".ply": Format("Stanford PLY", _SHAPE | {"weights"}),
+    ".stl": Format("STL", _SHAPE),
+    ".blend": Format("Blender", _SCENE, has_nodes=True),
+    **dict.fromkeys(
+        (".usdc", ".usda", ".usdz", ".usd"), Format("USD", _SCENE, is_in_metres=True, has_nodes=True)
+    ),
+    ".png": Format("16-bit Heightmap", _HEIGHTS),
+    ".exr": Format("Float Heightmap", _HEIGHTS - {"height_range"}),
+    **dict.fromkeys((".r16", ".raw"), Format("Raw Heightmap", _HEIGHTS)),
+}
+
+
+class Preset(NamedTuple):
+    description: str
+    suffixes: tuple[str, ...]  # the first is the usual one
+    values: dict[str, Any]
+
+
+_GAME = {"tile_size": 128.0, "simplify": 0.05, "collision": True, "water": True, "torches": True}
+_ENGINE_FORMATS = (".glb", ".gltf", ".fbx")
+ENGINES = ("godot", "unity", "unreal")
+PRESETS = {
+    "plain": Preset("One mesh or heightmap, in any format", tuple(FORMATS), {}),
+    "godot": Preset(
+        "Tiles with collision. Godot makes the levels of detail", _ENGINE_FORMATS, _GAME | {"plants": True}
+    ),
+    "unity": Preset(
+        "Tiles with levels of detail and a collision mesh",
+        _ENGINE_FORMATS[::-1],
+        _GAME | {"lods": 4, "plants": True},
+    ),
+    "unreal": Preset(
+        "Tiles with levels of detail and convex collision",
+        _ENGINE_FORMATS[::-1],
+        _GAME | {"lods": 4, "tile_size": 64.0},
+    ),
+    "print": Preset(
+        "One solid piece in millimetres, without voids", (".stl", ".obj", ".ply"), {"solid": True}
+    ),
+}
+
+
+def meaningful(suffix: str, preset: str) -> frozenset[str]:
+    options = FORMATS[suffix].options
+    return (options & PRINT_OPTIONS) | {"width", "base", "exaggeration"} if preset == "print" else options

@@ -1,0 +1,156 @@
+"""File > Export > Karst Terrain, and doing the last one again."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+
+from ..core.export.options import DESCRIPTIONS, FORMATS, PRESETS, Options, meaningful
+from ..scene import paths, region, terrains
+from ..scene.export import settings
+from .common import NeedsTerrain, active_terrain, reporting
+from .objects import looked_at
+from .sliced import Sliced
+
+SUFFIXES = [suffix for suffix in FORMATS if not suffix.startswith(".usd") or bpy.app.build_options.usd]
+SECTIONS = {
+    "Print": ("width", "base", "exaggeration"),
+    "Heightmap": ("size", "height_range", "splat"),
+    "Geometry": ("voxel_size", "simplify", "lods", "collision", "solid", "center"),
+    "Tiles": ("tile_size", "resume"),
+    "Materials": ("textures", "texel_density", "weights"),
+    "Include": ("water", "torches", "plants"),
+}
+
+
+class _Exporting(NeedsTerrain, Sliced):
+    report: Any
+
+    def start(self, chosen: Any) -> Iterator[float]:
+        self._terrain = terrain = active_terrain()
+        box = settings.box_of(terrain.object, chosen)
+        self._export = terrain.plan_export(chosen.filepath, box, **settings.options_of(chosen))
+        return self._export.steps
+
+    def finish(self, _context: bpy.types.Context) -> set[str]:
+        result = self._export.result
+        self._terrain.settings.export_report = "\n".join([str(result), *result.notes])
+        for line in (*result.notes, str(result)):  # the status bar shows the last
+            self.report({"INFO"}, line)
+        return {"FINISHED"}
+
+
+def _take_preset(chosen: Any, _context: bpy.types.Context) -> None:
+    """In the file browser. A script's own values are set with the preset, and stay."""
+    if chosen.is_browsing:
+        preset = PRESETS[chosen.preset]
+        for name in DESCRIPTIONS:
+            setattr(chosen, name, preset.values.get(name, Options._field_defaults[name]))
+        if chosen.preset != "plain":
+            chosen.file_format = preset.suffixes[0]
+
+
+class KARST_OT_export(_Exporting, bpy.types.Operator):
+    """Write the terrain in a box as meshes for a game or a print, or as a heightmap"""
+
+    bl_idname = "karst.export"
+    bl_label = "Export Terrain"
+    bl_options = {"UNDO"}
+
+    __annotations__ = {
+        **settings.properties(_take_preset),
+        "file_format": EnumProperty(
+            name="Format",
+            description="The kind of file, which its suffix also sets",
+            items=[(suffix, f"{FORMATS[suffix].name} ({suffix})", "") for suffix in SUFFIXES],
+        ),
+        "filter_glob": StringProperty(
+            default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}
+        ),
+        "check_existing": BoolProperty(default=True, options={"HIDDEN"}),
+        "is_browsing": BoolProperty(options={"HIDDEN", "SKIP_SAVE"}),
+    }
+
+    @reporting
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        terrain = active_terrain().object
+        settings.copy(terrain.karst.export, self)
+        if not self.filepath:
+            self.filepath = str(Path(bpy.data.filepath or "terrain").with_suffix(".glb"))
+        if not any(self.box_size):
+            self.box_center, self.box_size = region.fitted(terrain, looked_at(context), region.EXPORT_WIDTH)
+        self._suffix, self.is_browsing = None, True
+        self.check(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, _context: bpy.types.Context) -> bool:
+        """The suffix and the format follow whichever of them changed."""
+        path, before = Path(self.filepath), self.filepath
+        if (suffix := path.suffix.lower()) in SUFFIXES and self._suffix in {None, self.file_format}:
+            self.file_format = suffix
+        elif path.name and not before.endswith(("/", "\\")):
+            self.filepath = before.removesuffix(path.suffix if suffix in FORMATS else "") + self.file_format
+        self._suffix = self.file_format
+        return self.filepath != before
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, shown = self.layout, meaningful(self.file_format, self.preset)
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.prop(self, "preset")
+        layout.prop(self, "file_format")
+        if self.file_format not in (suffixes := PRESETS[self.preset].suffixes):
+            layout.label(text=f"This preset needs {', '.join(suffixes)}", icon="ERROR")
+        terrain = terrains.active(context)
+        if box := terrain and region.of(terrain):
+            layout.label(text=f"Box: {box.name}", icon="MESH_CUBE")
+        elif body := _section(layout, "Box"):
+            body.column().prop(self, "box_center")
+            body.column().prop(self, "box_size")
+        for title, names in SECTIONS.items():
+            names = [name for name in names if name in shown and (name, self.preset) != ("solid", "print")]  # noqa: PLW2901
+            if names and (body := _section(layout, title)):
+                for name in names:
+                    body.column().prop(self, name)
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        if self.is_browsing:
+            self.check(context)
+            self.is_browsing = False
+            return Sliced.invoke(self, context, None)
+        for name, value in PRESETS[self.preset].values.items():
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value)
+        return Sliced.execute(self, context)
+
+    def steps(self, _context: bpy.types.Context) -> Iterator[float]:
+        return self.start(self)
+
+    def finish(self, context: bpy.types.Context) -> set[str]:
+        kept = self._terrain.settings.export
+        settings.copy(self, kept)
+        kept.filepath = paths.as_preferred(self._export.request.path)
+        return super().finish(context)
+
+
+def _section(layout: bpy.types.UILayout, title: str) -> bpy.types.UILayout | None:
+    header, body = layout.panel(f"karst_export_{title.lower()}")
+    header.label(text=title)
+    return body
+
+
+class KARST_OT_export_again(_Exporting, bpy.types.Operator):
+    """Export to the same file with the same settings as last time"""
+
+    bl_idname = "karst.export_again"
+    bl_label = "Export Again"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("Export the terrain once first")
+        return bool((terrain := terrains.active(context)) and terrain.karst.export.filepath)
+
+    def steps(self, _context: bpy.types.Context) -> Iterator[float]:
+        return self.start(active_terrain().settings.export)

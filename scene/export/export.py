@@ -1,0 +1,111 @@
+"""What all exports do: go through the tiles, and put each one's files in place."""
+
+import re
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ...core.errors import KarstError
+from ...core.export.grid import Frame, Tile
+from ...core.export.options import FORMATS
+from ...core.progress import between
+from .. import stamps
+from ..space import Space
+from .files import Record, Stage, staged
+from .request import Request
+
+
+@dataclass
+class Exported:
+    files: list[Path] = field(default_factory=list)  # meshes or heightmaps, with those of skipped tiles
+    companions: list[Path] = field(default_factory=list)  # textures, splat maps and the like
+    skipped: int = 0  # tiles that were already finished
+    notes: list[str] = field(default_factory=list)
+    height_range: tuple[float, float] | None = None  # of a heightmap
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def __str__(self) -> str:
+        what = f"'{self.files[0].name}'" if len(self.files) == 1 else f"{len(self.files)} tiles"
+        return f"Exported {what}" + (f" ({self.skipped} already finished)" if self.skipped else "")
+
+
+class Export:
+    """Run `steps` to its end and read `result`, or close it to cancel."""
+
+    tiles: list[Tile]  # in the file's space
+    stamp: str  # of all that the files are made from
+
+    def __init__(self, terrain: bpy.types.Object, request: Request) -> None:
+        self.request, self.result, self.steps = request, Exported(), self._steps()
+        space, options = Space(terrain), request.options
+        if (
+            not np.allclose([*space.linear[2, :2], *space.linear[:2, 2]], 0, atol=1e-6 * space.scale)
+            or space.linear[2, 2] < 0
+        ):
+            raise KarstError(f"'{terrain.name}' is tilted. Clear its X and Y rotation to export it")
+        # From the world to the file.
+        self.scale, self.shift = np.ones(3), np.zeros(3)
+        if options.preset == "print":
+            self.scale = (
+                options.width / (request.high - request.low)[0] * np.array([1, 1, options.exaggeration])
+            )
+            self.shift[:2] = -request.low[:2] * self.scale[:2]
+        elif FORMATS[request.suffix].is_in_metres:
+            self.scale *= float(f"{bpy.context.scene.unit_settings.scale_length:.7g}")
+        if options.center:
+            self.shift[:2] = -((request.low + request.high) / 2 * self.scale)[:2]
+        self.frame = Frame(space.linear * self.scale[:, None], space.origin * self.scale + self.shift)
+        self.low, self.high = (end * self.scale + self.shift for end in (request.low, request.high))
+        self.shape_stamp = stamps.of(
+            stamps.of_shape(terrain),
+            repr((options._replace(resume=True), terrain.karst.climate)),
+            repr([each.tolist() for each in (*self.frame, self.low, self.high)]),
+        )
+
+    def write(self, tile: Tile, stage: Stage) -> Iterator[float]:
+        """Writes nothing for a tile without ground."""
+        raise NotImplementedError
+
+    def label(self, tile: Tile) -> str:
+        """A name for what is in a file, which is short and plain enough for every format and engine."""
+        stem = re.sub(r"\W", "_", self.request.path.stem).encode()[:28].decode(errors="ignore")
+        return f"{stem}_{tile.name}" if tile.name else stem
+
+    def _steps(self) -> Generator[float, None, None]:
+        (part, parts), path = self.request.part, self.request.path
+        tiles = self.tiles[part - 1 :: parts]
+        try:
+            for done, tile in enumerate(tiles):
+                yield from self._tile(tile, done / len(tiles), (done + 1) / len(tiles))
+        except OSError as error:
+            raise KarstError(f"'{path}' could not be written: {error.strerror or error}") from error
+        if parts == 1 and not self.result.files:
+            raise KarstError("There is no ground in the box")
+        if self.tiles[0].name:
+            pattern = re.compile(rf"{re.escape(path.stem)}_(x\d+_y\d+){re.escape(path.suffix)}")
+            found = {match[1] for each in path.parent.iterdir() if (match := pattern.fullmatch(each.name))}
+            if strays := sorted(found - {tile.name for tile in self.tiles}):
+                self.result.note(
+                    f"{len(strays)} tiles of an earlier export are still there, such as {strays[0]}"
+                )
+
+    def _tile(self, tile: Tile, start: float, end: float) -> Iterator[float]:
+        path = self.request.path
+        record = Record(path, tile.name) if tile.name else None
+        if record and self.request.options.resume and record.is_finished(self.stamp):
+            files = record.files
+            self.result.skipped += bool(files)
+            yield end
+        else:
+            with staged(path.with_stem(f"{path.stem}_{tile.name}") if tile.name else path) as stage:
+                yield from between(start, end, self.write(tile, stage))
+                yield end  # a cancel that came while Blender wrote is seen here
+                files = record.commit(stage, self.stamp) if record else stage.commit()
+        self.result.files += files[:1]
+        self.result.companions += files[1:]

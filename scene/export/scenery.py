@@ -1,0 +1,91 @@
+"""What goes along with a tile's ground: water, torches and plants."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.export.shell import Shell
+from ...core.plants.scatter import Plants
+from ...core.plants.species import Species
+from ...core.shading.water import SHALLOWS
+from .. import plants, stamps, torches
+from ..nodes import ROLE
+from . import materials
+from .objects import Objects
+
+if TYPE_CHECKING:
+    from ...core.light.torches import Torch
+
+ENGINE_ENERGY = 0.25  # for each metre of reach. Engines read a lamp's power as a plain factor.
+
+
+def add_water(objects: Objects, terrain: bpy.types.Object, water: Shell) -> None:
+    settings = terrain.karst
+    colour = tuple(np.multiply(settings.water_color, SHALLOWS).clip(0, 1))
+    material = materials.plain(
+        objects.held, "Water", colour, 0.04 + 0.3 * settings.waves, materials.WATER_OPACITY
+    )
+    objects.add_shell(f"{objects.label}_Water", water).data.materials.append(material)
+
+
+def add_torches(objects: Objects, found: Iterable["Torch"], *, for_engine: bool) -> None:
+    """They are in the file's space."""
+    for number, torch in enumerate(found):
+        name = f"{objects.label}_Torch{number}"
+        light = objects.held.new(bpy.data.lights, name, "POINT")
+        light.color, light.use_custom_distance, light.cutoff_distance = torch.colour, True, torch.reach
+        light.energy = ENGINE_ENERGY * torch.reach if for_engine else torches.POWER * torch.reach**2
+        objects.add(name, light).location = torch.position
+
+
+def add_plants(
+    objects: Objects, terrain: bpy.types.Object, grown: Mapping[Species, Plants], to_file: Matrix
+) -> None:
+    """As objects that share their meshes. The viewport's instancer places them, so the two agree."""
+    held, groups = objects.held, set(bpy.data.node_groups)
+    near = next((each.positions[0] for each in grown.values() if len(each.reach)), np.zeros(3))
+    instancers = plants.add_objects(terrain, objects.collection, grown, near)
+    held.made += [*instancers, *(obj.data for obj in instancers), *(set(bpy.data.node_groups) - groups)]
+    shapes, placed = {}, []
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances if instancers else ():
+        obj = instance.object
+        if (
+            instance.is_instance
+            and instance.parent.original in instancers
+            and obj.type in {"MESH", "CURVE", "FONT"}
+        ):
+            if (key := obj.data.as_pointer()) not in shapes:
+                shapes[key] = held.keep(bpy.data.meshes.new_from_object(obj))
+            placed.append((shapes[key], to_file @ instance.matrix_world))
+    for obj in instancers:
+        objects.collection.objects.unlink(obj)
+    stand_ins: dict[bpy.types.Material, bpy.types.Material] = {}
+    for shape in shapes.values():
+        for slot, material in enumerate(shape.materials):
+            if material and ROLE in material:  # Karst's own are node trees that do not travel
+                if material not in stand_ins:
+                    stand_ins[material] = materials.plain(
+                        held, material[ROLE].title(), material.diffuse_color[:3]
+                    )
+                shape.materials[slot] = stand_ins[material]
+    for number, (shape, matrix) in enumerate(each for each in placed if each[0].polygons):
+        objects.add(f"{objects.label}_Plant{number}", shape).matrix_world = matrix
+
+
+def models_stamp(terrain: bpy.types.Object) -> str:
+    """Of what the scattered objects look like."""
+    parts: list[object] = []
+    for obj in (obj for kind in terrain.karst.growing for obj in kind.collection.all_objects):
+        points = np.empty(3 * len(getattr(obj.data, "vertices", ())), np.float32)
+        if len(points):
+            obj.data.vertices.foreach_get("co", points)
+        parts += [points, obj.matrix_basis, *map(stamps.of_settings, obj.modifiers)]
+        parts += [
+            stamps.of_nodes(slot.material.node_tree)
+            for slot in obj.material_slots
+            if slot.material and ROLE not in slot.material
+        ]
+    return stamps.of(*parts)

@@ -1,0 +1,46 @@
+"""Datablocks that exist only while Blender writes a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+from ...core.errors import KarstError
+
+
+class Scratch:
+    def __init__(self) -> None:
+        self.made: list[bpy.types.ID] = []
+        self.renamed: list[tuple[bpy.types.ID, str]] = []
+
+    def keep(self, block: Any) -> Any:
+        self.made.append(block)
+        return block
+
+    def named(self, blocks: bpy.types.bpy_prop_collection, name: str, block: Any) -> Any:
+        """Engines go by names, so whatever has this one lends it."""
+        self.keep(block)
+        if block.name != name and (owner := blocks.get((name, None))) and not owner.override_library:
+            self.renamed.append((owner, name))
+            owner.name = f"Karst Lent {len(self.renamed)}"
+            block.name = name
+        return block
+
+    def new(self, blocks: bpy.types.bpy_prop_collection, name: str, *arguments: Any, **options: Any) -> Any:
+        return self.named(blocks, name, blocks.new(name, *arguments, **options))
+
+
+@contextmanager
+def scratch() -> Iterator[Scratch]:
+    held = Scratch()
+    try:
+        yield held
+    except RuntimeError as error:  # from Blender's writers
+        raise KarstError(
+            f"Blender could not write the file: {str(error).strip().splitlines()[-1]}"
+        ) from error
+    finally:
+        bpy.data.batch_remove(held.made)
+        for block, name in reversed(held.renamed):
+            block.name = name

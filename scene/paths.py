@@ -1,0 +1,44 @@
+"""Checks the paths that users give. Loads no numba."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import KarstError
+
+
+def absolute(path: Any) -> Path:
+    """Blender's // is the open file's folder."""
+    if not isinstance(path, str | os.PathLike) or not (text := os.fspath(path)) or "\0" in text:
+        raise KarstError(f"{path!r} is not a path")
+    if text.startswith("//") and not bpy.data.filepath:
+        raise KarstError(f"'{text}' is relative to the .blend, which has not been saved")
+    return Path(os.path.normpath(bpy.path.abspath(text)) if text.startswith("//") else text).absolute()
+
+
+def writable(path: Path) -> Path:
+    try:
+        if not path.absolute().parent.is_dir():
+            raise KarstError(f"The folder '{path.parent}' does not exist")
+        if path.is_dir():
+            raise KarstError(f"'{path}' is a folder")
+    except OSError as error:
+        raise KarstError(f"'{path}' cannot be written: {error.strerror}") from error
+    return path.absolute()
+
+
+def writable_blend(path: Path) -> Path:
+    if path.suffix.lower() != ".blend":
+        raise KarstError(f"'{path}' must end in .blend")
+    return writable(path)
+
+
+def as_preferred(path: Path) -> str:
+    """For storing in the file: relative to it, if it is saved and the Preferences say so."""
+    if bpy.data.filepath and bpy.context.preferences.filepaths.use_relative_paths:
+        with suppress(ValueError):  # on another drive
+            return bpy.path.relpath(str(path))
+    return str(path)

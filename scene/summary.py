@@ -1,0 +1,48 @@
+"""What a terrain holds, in words."""
+
+from collections.abc import Iterator
+
+import bpy
+import numpy as np
+
+from ..core.landform import Landform
+from . import bakes, pins, region, sculpt_store, torches
+from .space import Space
+
+
+def _point(values: np.ndarray) -> str:
+    return " ".join(f"{value:g}" for value in values)
+
+
+def lines(terrain: bpy.types.Object) -> Iterator[tuple[str, str]]:
+    """Headings and values."""
+    settings, space = terrain.karst, Space(terrain)
+    yield "scenes", ", ".join(scene.name for scene in terrain.users_scene) or "none"
+    yield "format", f"{settings.format_version}, generator {settings.generator_version}"
+    field = sculpt_store.field_of(terrain)
+    yield "preset", settings.preset
+    yield "seed", str(settings.seed)
+    yield "style", settings.style
+    yield "voxel size", f"{settings.voxel_size:g} m"
+    yield "location", _point(space.origin)
+    forms = (name for name in Landform._fields if name != "seed" and getattr(settings, name))
+    yield "landscape", ", ".join(f"{name} {getattr(settings, name):g}" for name in forms)
+    if len(keys := np.array(list(field.sculpt))):
+        low, high = (
+            space.to_world(end * field.sculpt.brick_size) for end in (keys.min(axis=0), keys.max(axis=0) + 1)
+        )
+        yield (
+            "sculpt",
+            f"{len(keys):,} bricks at {field.sculpt.resolution:g} m, from {_point(low)} to {_point(high)}",
+        )
+    else:
+        yield "sculpt", "none"
+    yield "erosions", str(len(field.erosions))
+    yield "water", f"at {settings.water_level:g} m" if settings.use_water else "none"
+    yield "plants", ", ".join(kind.name for kind in settings.growing) or "none"
+    yield "torches", str(len(torches.of(terrain, render=True)))
+    yield "pins", str(len(pins.of(terrain)))
+    yield "bake", "yes" if bakes.of(terrain) else "none"
+    yield "region box", _point(region.box_of(terrain).ravel()) if region.of(terrain) else "none"
+    kept = settings.export
+    yield "export", f"{kept.filepath}, preset {kept.preset}" if kept.filepath else "none"

@@ -1,0 +1,33 @@
+"""The sidebar's Export panel, and the entry in File > Export."""
+
+import textwrap
+
+import bpy
+
+from .sidebar import SettingsPanel, draw_region, settings_of
+
+
+class KARST_PT_export(SettingsPanel, bpy.types.Panel):
+    bl_label = "Export"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, settings_of(context)
+        draw_region(layout, settings)
+        layout.operator("karst.export", text="Export...", icon="EXPORT")
+        if settings.export.filepath:
+            name = bpy.path.basename(settings.export.filepath)
+            layout.operator(
+                "karst.export_again", text=f"Export {name} Again", icon="FILE_REFRESH", translate=False
+            )
+        column, letters = (
+            layout.column(align=True),
+            int(context.region.width / context.preferences.system.ui_scale / 7.5),
+        )
+        for note in settings.export_report.splitlines():
+            for line in textwrap.wrap(note, max(letters, 10), subsequent_indent="  "):
+                column.label(text=line, translate=False)
+
+
+def menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    menu.layout.operator("karst.export", text="Karst Terrain")
