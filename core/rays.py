@@ -1,5 +1,6 @@
 """Rays against the field itself, so that they also hit ground that has no mesh yet."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from .block_ground import BlockGround, Solid
 from .field.field import Field
 from .limits import MAX_STROKE_HEIGHT
+from .workers import BATCH, in_batches
 
 MIN_STEP = 0.1  # m; a ray can pass through anything thinner
 PIECE = 6.0  # m. One long ray is traced as many short ones, side by side.
@@ -26,6 +28,16 @@ def normals(field: Field, points: np.ndarray, step: float = NORMAL_STEP) -> np.n
     return fall / np.linalg.norm(fall, axis=1, keepdims=True)
 
 
+def _along(field: Solid, origins: np.ndarray, direction: np.ndarray) -> Callable[..., np.ndarray]:
+    """The density on some of the rays, each at its own distance. An upright ray needs only one survey."""
+    if isinstance(field, BlockGround) or direction[:2].any() or not 0 < len(origins) <= BATCH:
+        return lambda rows, distances: field.density(origins[rows] + distances[:, None] * direction)
+    survey = field.survey(*origins.T[:2].copy())
+    return lambda rows, distances: field.surveyed_density(
+        origins[rows] + distances[:, None] * direction, survey.take(rows)
+    )
+
+
 def _trace(
     field: Solid, origins: np.ndarray, direction: np.ndarray, length: float, side: float, *, first_only: bool
 ) -> np.ndarray:
@@ -36,9 +48,9 @@ def _trace(
     count = len(origins)
     before, after = np.zeros(count), np.zeros(count)
     value_before, value_after = np.full(count, -1.0), np.zeros(count)
-    hit, going = np.zeros(count, bool), np.arange(count)
+    hit, going, density = np.zeros(count, bool), np.arange(count), _along(field, origins, direction)
     while len(going):
-        value = side * field.density(origins[going] + after[going, None] * direction)
+        value = side * density(going, after[going])
         arrived = value > 0
         hit[going[arrived]], value_after[going[arrived]] = True, value[arrived]
         keep = ~arrived & (after[going] < length)
@@ -53,7 +65,7 @@ def _trace(
     guess = low
     for _ in range(3 if len(rays) else 0):  # false position, within the last step
         guess = low + (high - low) * at_low / (at_low - at_high)
-        value = side * field.density(origins[rays] + guess[:, None] * direction)
+        value = side * density(rays, guess)
         past = value > 0
         low, at_low = np.where(past, low, guess), np.where(past, at_low, value)
         high, at_high = np.where(past, guess, high), np.where(past, value, at_high)
@@ -94,9 +106,15 @@ def raycast(
 
 def ground_height(field: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.ndarray:
     """The topmost rock under the ceiling at (n, 2) points, with overhangs, caves and edits."""
-    top = np.minimum(field.top(xy) + MIN_STEP, ceiling)
     down = np.array([0.0, 0.0, -1.0])
-    return top - _trace(field, np.column_stack([xy, top]), down, 3 * MAX_STROKE_HEIGHT, 1.0, first_only=False)
+
+    def traced(part: np.ndarray) -> np.ndarray:
+        top = np.minimum(field.top(part) + MIN_STEP, ceiling)
+        return top - _trace(
+            field, np.column_stack([part, top]), down, 3 * MAX_STROKE_HEIGHT, 1.0, first_only=False
+        )
+
+    return in_batches(traced, xy)
 
 
 def clearance(field: Solid, points: np.ndarray, reach: float) -> np.ndarray:

@@ -61,6 +61,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
 
     __annotations__ = {
         **settings.properties(_take_preset),
+        "filepath": StringProperty(name="File Path", description="Where to export to", subtype="FILE_PATH"),
         "file_format": EnumProperty(
             name="Format",
             description="The kind of file, which its suffix also sets",
@@ -75,10 +76,10 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
 
     @reporting
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        terrain = active_terrain().object
-        settings.copy(terrain.karst.export, self)
-        if not self.filepath:
-            self.filepath = str(Path(bpy.data.filepath or "terrain").with_suffix(".glb"))
+        terrain, kept = active_terrain().object, active_terrain().settings.export
+        settings.copy(kept, self)
+        usual = Path(bpy.data.filepath or "terrain").with_suffix(".glb")
+        self.filepath = str(paths.absolute(kept.filepath) if kept.filepath else usual)
         if not any(self.box_size):
             self.box_center, self.box_size = region.fitted(terrain, looked_at(context), region.EXPORT_WIDTH)
         self._suffix, self.is_browsing = None, True

@@ -114,6 +114,22 @@ def _is_ours(material: bpy.types.Material | None) -> bool:
     return bool(material and material.node_tree and SURFACE in material.node_tree.nodes)
 
 
+def is_stock(material: bpy.types.Material) -> bool:
+    """Whether it still has just the nodes and links that `_create` gave it."""
+    tree = material.node_tree
+    return (
+        _is_ours(material)
+        and (len(tree.nodes), len(tree.links)) == (6, 7)
+        and not any(node.mute for node in tree.nodes)
+    )
+
+
+def clear_haze(material: bpy.types.Material) -> None:
+    for socket in _free_inputs(material):
+        if socket.name == "Haze Amount":
+            socket.default_value = 0.0
+
+
 def even_light(world: bpy.types.World | None) -> Colour | None:
     """The light of a world of one colour, or of Karst's own sky."""
     return _plain_colour(world) or (world[WORLD_LIGHT][:] if world and WORLD_LIGHT in world else None)

@@ -20,13 +20,11 @@ def absolute(path: Any) -> Path:
 
 
 def writable(path: Path) -> Path:
-    try:
-        if not path.absolute().parent.is_dir():
-            raise KarstError(f"The folder '{path.parent}' does not exist")
-        if path.is_dir():
-            raise KarstError(f"'{path}' is a folder")
-    except OSError as error:
-        raise KarstError(f"'{path}' cannot be written: {error.strerror}") from error
+    # Before Python 3.14, pathlib's own test raises for a name that is too long.
+    if not os.path.isdir(path.absolute().parent):  # noqa: PTH112
+        raise KarstError(f"The folder '{path.parent}' does not exist")
+    if os.path.isdir(path):  # noqa: PTH112
+        raise KarstError(f"'{path}' is a folder")
     return path.absolute()
 
 

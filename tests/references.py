@@ -150,3 +150,34 @@ def ground_colour(xy, layer=None, climate=TEMPERATE, colours=None):
     paint = Layers(*(1.0 * (np.asarray(layer) == name).reshape(-1, 1) for name in LAYERS))
     colours = Layers(*map(np.array, colours or (each.colour for each in LAYERS.values())))
     return ground(Arrays(normals), spot, paint, climate, colours, Layers(*[1.0] * len(LAYERS))).color
+
+
+def mesh_distances(places, corners):
+    """From each place to the nearest of (m, 3, 3) triangles: by least squares on each face, edge and corner."""
+    least = np.full(len(places), np.inf)
+    for triangle in corners:
+        for chosen in ([0], [1], [2], [0, 1], [1, 2], [2, 0], [0, 1, 2]):
+            start, ways = triangle[chosen[0]], triangle[chosen[1:]] - triangle[chosen[0]]
+            shares = (
+                (places - start) @ np.linalg.pinv(ways, 1e-9) if len(ways) else np.zeros((len(places), 0))
+            )
+            distances = np.linalg.norm(start + shares @ ways - places, axis=1)
+            least = np.where(
+                (shares >= 0).all(axis=1) & (shares.sum(axis=1) <= 1), np.minimum(least, distances), least
+            )
+    return least
+
+
+def coverage(texels, size):
+    """How many of (m, 3, 2) triangles each texel's middle is well inside, and the last of them."""
+    counts, owners = np.zeros((2, *size[::-1]), int)
+    for row, corners in enumerate(texels):
+        (left, low), (right, high) = corners.min(axis=0).astype(int), corners.max(axis=0).astype(int) + 1
+        y, x = np.mgrid[low:high, left:right]
+        weights = np.stack([x + 0.5, y + 0.5, 1 + 0 * x], axis=-1) @ np.linalg.inv(
+            np.column_stack([corners, np.ones(3)])
+        )
+        inside = weights.min(axis=-1) > 1e-4
+        counts[y[inside], x[inside]] += 1
+        owners[y[inside], x[inside]] = row
+    return counts, owners

@@ -1,4 +1,4 @@
-"""Python packages for the tools, pinned in tools/requirements and installed on first use."""
+"""Packages for the tools, pinned in tools/requirements and installed on first use."""
 
 import importlib.util
 import shutil
@@ -36,6 +36,28 @@ def package_folder(*requirements: str, python_version: str) -> Path:
     return _cached(requirements, python_version, create)
 
 
+def node_modules(requirements: str) -> Path:
+    """A folder for NODE_PATH, with the npm packages of the named requirement file."""
+
+    def create(folder: Path) -> None:
+        debian.require("npm", "nodejs", "npm")
+        lines = (REQUIREMENTS / f"{requirements}.txt").read_text().splitlines()
+        packages = [line for line in lines if not line.startswith("#")]
+        folder.mkdir()
+        command = [
+            "npm",
+            "install",
+            "--silent",
+            "--ignore-scripts",
+            "--no-audit",
+            f"--prefix={folder}",
+            *packages,
+        ]
+        subprocess.run(command, stdout=sys.stderr, check=True)
+
+    return _cached([requirements], "node", create) / "node_modules"
+
+
 def pip(*arguments: str | Path) -> None:
     _run_pip(virtual_python(), *arguments)
 
@@ -61,7 +83,7 @@ def _cached(requirements: Sequence[str], python: object, create: Callable[[Path]
     marker = folder / ".complete"
     with exclusive(folder):
         if not marker.exists():
-            announce(f"Setting up the Python environment {label}")
+            announce(f"Setting up the environment {label}")
             shutil.rmtree(folder, ignore_errors=True)
             create(folder)
             marker.touch()

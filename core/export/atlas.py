@@ -1,7 +1,7 @@
 """UVs for any ground, caves and overhangs too.
 
 A chart grows from one triangle over those that face the same way, and is projected flat along that way. It
-takes none that would cover a texel twice. The charts are then dropped into the picture like falling blocks.
+takes none that would cover a texel twice. The charts are then fitted into the picture, the largest first.
 """
 
 import math
@@ -104,6 +104,7 @@ def _grow(
             for corner in range(3):
                 for axis in range(2):
                     origin = np.floor(dot(row_of(ground.corners[seed], 0), row_of(axes, axis))) - side // 2
+                    origin += 0.0013 + 0.0016 * axis  # so that no texel's middle lies just on an edge
                     texels[row, corner, axis] = (
                         dot(row_of(ground.corners[row], corner), row_of(axes, axis)) - origin
                     )
@@ -134,11 +135,17 @@ def _pack(texels: np.ndarray, charts: np.ndarray) -> tuple[int, int]:
     starts = np.append(0, sizes[:, 0].cumsum())
     outlines = np.tile([2**30, 0], (starts[-1], 1))
     _outline(cells, starts[charts], outlines)
-    width = max(int(sizes[:, 0].max()), math.ceil(1.1 * math.sqrt(np.diff(outlines).clip(0).sum())))
-    places, skyline = np.empty_like(sizes), np.zeros(width, np.int64)
-    _drop(outlines, starts, np.argsort(-sizes.sum(axis=1), kind="stable"), skyline, places)
+    width = max(int(sizes[:, 0].max()), math.ceil(1.15 * math.sqrt(np.diff(outlines).clip(0).sum())))
+    # Charts of about one size go on from where the last of them found room.
+    classes = np.unique(np.round(np.log2(sizes) * 3).astype(int) @ (1, 256), return_inverse=True)[1]
+    order, places, height = np.argsort(-sizes.sum(axis=1), kind="stable"), np.empty_like(sizes), 2 * width
+    while not _fit(
+        outlines, starts, order, classes, np.empty((height + sizes[:, 1].max(), width), np.int32), places
+    ):
+        height *= 2
     texels += (places * CELL - corners)[charts, None]
-    return (int(np.flatnonzero(skyline)[-1]) + 1) * CELL, int(skyline.max()) * CELL
+    width, height = (places + sizes).max(axis=0).tolist()
+    return width * CELL, height * CELL
 
 
 @kernel
@@ -151,22 +158,37 @@ def _outline(cells: np.ndarray, starts: np.ndarray, outlines: np.ndarray) -> Non
 
 
 @kernel
-def _drop(
-    outlines: np.ndarray, starts: np.ndarray, order: np.ndarray, skyline: np.ndarray, places: np.ndarray
-) -> None:
+def _fit(
+    outlines: np.ndarray,
+    starts: np.ndarray,
+    order: np.ndarray,
+    classes: np.ndarray,
+    room: np.ndarray,
+    places: np.ndarray,
+) -> bool:
+    """Puts each chart in the lowest gap that takes it. `room` counts the free cells from each one upwards."""
+    first_rows = np.zeros(len(order), np.int64)
+    for y in range(len(room)):
+        room[y] = len(room) - y
     for chart in order:
-        first, width, lowest = starts[chart], starts[chart + 1] - starts[chart], 2**40
-        for x in range(len(skyline) - width + 1):
-            rests = 0
-            for column in range(width):
-                rests = max(rests, skyline[x + column] - outlines[first + column, 0])
-                if rests >= lowest:
-                    break
-            if rests < lowest:
-                lowest, places[chart, 0], places[chart, 1] = rests, x, rests
-        for column in range(width):
-            at = places[chart, 0] + column
-            skyline[at] = max(skyline[at], lowest + outlines[first + column, 1])
+        outline, x, y = outlines[starts[chart] : starts[chart + 1]], 0, first_rows[classes[chart]]
+        column = blocked = fitting = top = 0
+        for column in range(len(outline)):
+            top = max(top, outline[column, 1])
+        while fitting < len(outline):
+            if y + top > len(room):
+                return False
+            column = blocked + fitting - len(outline) * (blocked + fitting >= len(outline))
+            fitting += 1
+            if room[y + outline[column, 0], x + column] < outline[column, 1] - outline[column, 0]:
+                blocked, fitting = column, 0  # the likeliest to be blocked at the next place too
+                x, y = (x + 1, y) if x + len(outline) < room.shape[1] else (0, y + 1)
+        places[chart, 0], places[chart, 1], first_rows[classes[chart]] = x, y, y
+        for column in range(len(outline)):
+            low, at = y + outline[column, 0], y + outline[column, 1] - 1
+            while at >= 0 and room[at, x + column]:
+                room[at, x + column], at = max(low - at, 0), at - 1
+    return True
 
 
 @kernel

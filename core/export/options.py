@@ -60,7 +60,7 @@ DESCRIPTIONS = {
     "collision": Description("Collision", "Add a simpler mesh for physics"),
     "textures": Description("Textures", "Bake color, normal and roughness textures"),
     "texel_density": Description(
-        "Texels per Metre",
+        "Texels / m",
         "Sharpness of the textures (0 for 8 a voxel, or fewer in large files)",
         (0.001, 512.0),
     ),

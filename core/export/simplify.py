@@ -2,7 +2,8 @@
 
 A point goes by merging into a neighbour, so those that stay keep their places and values. Each point and each
 edge's middle of the full mesh is a witness, which a triangle answers for. A merge is made only if every
-witness of the triangles that it changes finds a new one near enough, and with values like its own.
+witness of the triangles that it changes finds a new one near enough, and with values like its own, and if
+the witnesses' edges pass near enough to the new edges that they cross.
 """
 
 from collections.abc import Iterator
@@ -12,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import helper, inline, kernel
-from ..vectors import Vector, cross, dot, minus, on_triangle, row_of
+from ..vectors import Vector, cross, dot, minus, on_triangle, row_of, scaled
 from .shell import Shell, edges_of, twins_of
 
 MOST_NEIGHBOURS = 16
 LEAST_FULLNESS = 0.04  # a triangle's height over its longest side, unless it was thinner before
 LEAST_TURN = 0.4  # the cosine of the angle by which one merge may turn a triangle
+SURE = 0.6  # of the error, for witnesses: the rest is for what lies between them
 FIXED = 64  # a bit of `sides`
 BATCH = 100_000  # points between two looks at the clock
 WAITING, SETTLED, MOVED = 0, 1, 2  # a point's state. One whose ring has moved rests until the next round.
@@ -63,7 +65,7 @@ class Simplifier:
     def steps(self, error: float, slack: float = 1.0) -> Iterator[None]:
         """`error` is in steps, and `slack` is how far the watched values may change."""
         states = self._mesh.states
-        for share in (0.5, 1.0):  # the cheapest merges first
+        for share in (SURE / 2, SURE):  # the cheapest merges first
             states[:] = WAITING
             while (states == WAITING).any():
                 for start in range(0, len(states), BATCH):
@@ -199,13 +201,47 @@ def _heir(mesh: _Mesh, ends: tuple, target: int, fan: np.ndarray, rows: tuple, l
 
 
 @inline
-def _finds_heirs(mesh: _Mesh, target: int, fan: np.ndarray, count: int, limits: tuple) -> bool:
+def _find_spokes(
+    mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, spokes: np.ndarray
+) -> None:
+    """For the edges from the target: their ways, and the normals of the upright planes through them."""
+    points, up = mesh.points, (0.0, 0.0, 0.0)
+    for row in range(count):
+        up = minus(
+            up, _shape(row_of(points, point), row_of(points, fan[row, 1]), row_of(points, fan[row, 2]))[0]
+        )
+    for row in range(count + 1):
+        way = minus(row_of(points, fan[row, 1] if row < count else fan[count - 1, 2]), row_of(points, target))
+        spokes[2 * row, 0], spokes[2 * row, 1], spokes[2 * row, 2] = way
+        spokes[2 * row + 1, 0], spokes[2 * row + 1, 1], spokes[2 * row + 1, 2] = cross(way, up)
+
+
+@inline
+def _passes_near(p: Vector, q: Vector, spokes: np.ndarray, count: int, error: float) -> bool:
+    """For an edge's ends, measured from the target."""
+    for row in range(count + 1):
+        before, after = dot(p, row_of(spokes, 2 * row + 1)), dot(q, row_of(spokes, 2 * row + 1))
+        if before * after < 0:
+            way, crossing = row_of(spokes, 2 * row), minus(p, scaled(minus(p, q), before / (before - after)))
+            along = dot(crossing, way) / dot(way, way)
+            gap = minus(crossing, scaled(way, along))
+            if 0 < along < 1 and dot(gap, gap) > error * error:
+                return False
+    return True
+
+
+@inline
+def _finds_heirs(
+    mesh: _Mesh, target: int, fan: np.ndarray, count: int, spokes: np.ndarray, limits: tuple
+) -> bool:
+    points, hub = mesh.points, row_of(mesh.points, target)
     for row in range(count):
         witness = mesh.first_witness[fan[row, 0] // 3]
         while witness >= 0:
             ends = np.int64(mesh.witnesses[witness, 0]), np.int64(mesh.witnesses[witness, 1])
             mesh.heirs[witness] = _heir(mesh, ends, target, fan, (row, count), limits)
-            if mesh.heirs[witness] < 0:
+            p, q = minus(row_of(points, ends[0]), hub), minus(row_of(points, ends[1]), hub)
+            if mesh.heirs[witness] < 0 or not _passes_near(p, q, spokes, count, limits[0]):
                 return False
             witness = mesh.next_witness[witness]
     return True
@@ -234,7 +270,11 @@ def _merge(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, he
 @kernel
 def _merge_some(mesh: _Mesh, start: int, stop: int, limits: tuple) -> None:
     fan, other = np.empty((2 * MOST_NEIGHBOURS, 3), np.int64), np.empty((4 * MOST_NEIGHBOURS, 3), np.int64)
-    lengths, held = np.empty(len(fan) + 1), np.empty(len(fan), np.int64)
+    lengths, held, spokes = (
+        np.empty(len(fan) + 1),
+        np.empty(len(fan), np.int64),
+        np.empty((2 * len(fan) + 2, 3)),
+    )
     for point in range(start, stop):
         if mesh.states[point] != WAITING:
             continue
@@ -263,7 +303,8 @@ def _merge_some(mesh: _Mesh, start: int, stop: int, limits: tuple) -> None:
                 _keeps_shapes(mesh, point, target, fan, count)
                 and _heir(mesh, (point, point), target, fan, (np.int64(0), count), limits) >= 0
                 and _stays_a_sheet(mesh, target, fan, count, other)
-                and _finds_heirs(mesh, target, fan, count, limits)
             ):
-                _merge(mesh, point, target, fan, count, held)
-                break
+                _find_spokes(mesh, point, target, fan, count, spokes)
+                if _finds_heirs(mesh, target, fan, count, spokes, limits):
+                    _merge(mesh, point, target, fan, count, held)
+                    break

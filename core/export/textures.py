@@ -12,6 +12,7 @@ from ..mesh.block_materials import ROCK
 from ..mesh.nearest import Tree
 from ..mesh.walls import BURIED
 from ..shading.cover import Spot
+from ..shading.ground import Look
 from ..shading.layers import LAYERS
 from .atlas import CELL, Atlas, unwrapped
 from .ground import Lattice
@@ -19,6 +20,7 @@ from .looks import Dressing
 from .shell import WALL, Shell, unit
 
 BAND, BATCH = 32, 12_000  # rows for one job, and texels that are shaded at once
+SHARP = 0.5  # the cosine between a face and its corner's normal
 CAVE_GLOW = 0.02  # the least that the occlusion channel leaves of an engine's ambient light
 
 
@@ -30,11 +32,16 @@ class Textures(NamedTuple):
     orm: np.ndarray  # occlusion, roughness and no metal
 
 
-def corner_normals(shell: Shell, lattice: Lattice) -> np.ndarray:
-    """(m, 3, 3) in the file's space. Walls and blocks are flat."""
+def corner_normals(shell: Shell, lattice: Lattice, *, is_coarse: bool) -> np.ndarray:
+    """(m, 3, 3) in the file's space. Walls and blocks are flat, and so are a coarse level's sharp crests."""
     normals = lattice.frame.normals_to_file(shell.values["normal"])
     is_flat = (shell.kinds == WALL) | ~normals.any(axis=1)[shell.triangles].all(axis=1)
-    return np.where(is_flat[:, None, None], unit(shell.areas())[:, None], unit(normals)[shell.triangles])
+    flat, smooth = (
+        unit(shell.areas()).astype(np.float32)[:, None],
+        unit(normals).astype(np.float32)[shell.triangles],
+    )
+    is_sharp = is_coarse and (flat * smooth).sum(axis=2) < SHARP
+    return np.where((is_flat[:, None] | is_sharp)[..., None], flat, smooth)
 
 
 def _mixed(weights: np.ndarray, corners: np.ndarray) -> np.ndarray:
@@ -79,10 +86,11 @@ class Original:
 
 
 class Bake:
-    def __init__(self, shell: Shell, original: Original, density: float) -> None:
+    def __init__(self, shell: Shell, normals: np.ndarray, original: Original, density: float) -> None:
         """`density` is in texels for each metre. It gives way where the picture would be too large."""
         self._shell, self._original, self.density = shell, original, density
-        self._normals = corner_normals(shell, original.lattice)
+        self._normals = normals
+        self.painted: np.ndarray | None = None  # [y, x] colour, normal and roughness, in place of the rules
         self.atlas = self._unwrapped()
         width, height = self.atlas.size
         self.textures = Textures(*np.empty((3, height, width, 3), np.uint8))
@@ -127,6 +135,10 @@ class Bake:
         normals = unit(_mixed(weights.clip(0), self._normals[faces]))
         spot, paint, occlusion = original.spots(places, shell.kinds[faces] == WALL, normals)
         seen = original.dressing.look_at(spot, paint, 1 / self.density)
+        if self.painted is not None:
+            given = np.hsplit(self.painted[y.astype(int), x.astype(int)], [3, 6])
+            is_wall = (shell.kinds[faces] == WALL)[:, None]
+            seen = Look(*(np.where(is_wall, own, other) for own, other in zip(seen, given, strict=True)))
         right, facing = (
             unit(np.cross(self.atlas.ups[faces], normals)),
             original.lattice.frame.normals_to_file(seen.normal),

@@ -1,6 +1,6 @@
 """All that one mesh file holds of the ground, made in slices of time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from ..plants.species import Species
 from ..progress import between, waiting
 from ..shading.cover import Spot
 from ..shading.layers import LAYERS
+from ..mesh.mesh import Mesh
+from .atlas import Atlas
 from .caps import Triangulate
 from .cutting import planes_of
 from .grid import Tile
@@ -44,6 +46,9 @@ class Job(NamedTuple):
     triangulate: Triangulate
     has_light: bool  # in the vertices
     has_colours: bool  # likewise, in place of textures
+    painter: (
+        Callable[[list[Mesh], np.ndarray, np.ndarray, Atlas, float], np.ndarray] | None
+    )  # see `Bake.painted`
 
     def error(self, level: int) -> float:
         """In metres, for a level of detail."""
@@ -72,6 +77,7 @@ class TileMaker:
     def __init__(self, job: Job, tile: Tile) -> None:
         self._job, self._tile, self._box, self.contents = job, tile, job.lattice.box_of(tile), Contents()
         self._ground: Shell | None = None
+        self._meshes: list[Mesh] = []  # only for a painter
 
     def steps(self) -> Iterator[float]:
         options = self._job.options
@@ -86,9 +92,13 @@ class TileMaker:
         yield from waiting(meshed, self._shape(full, shells))
         work = meshed + (1 - meshed) * np.cumsum([0, *(0.75 * 0.25 ** np.arange(options.lods))])
         for number, shell in enumerate(shells):
-            level = Level(shell, corner_normals(shell, self._job.lattice))
+            level = Level(shell, corner_normals(shell, self._job.lattice, is_coarse=number > 0))
             if original:
-                bake = Bake(shell, original, options.texel_density / 2**number)
+                bake = Bake(shell, level.normals, original, options.texel_density / 2**number)
+                if self._job.painter:
+                    points, reach = self._job.lattice.to_terrain(shell.points), self._job.error(number)
+                    reach += self._job.lattice.voxel / 20
+                    bake.painted = self._job.painter(self._meshes, points, shell.triangles, bake.atlas, reach)
                 yield from between(work[number], work[number + 1], bake.steps())
                 level = level._replace(uvs=bake.atlas.uvs, textures=bake.textures)
                 self.contents.texel_density = min(self.contents.texel_density, bake.density * 2**number)
@@ -104,6 +114,7 @@ class TileMaker:
             for species, parts in grown.items():
                 parts += self._plants(species, batch)
             yield 0.8 * len(meshes) / count
+        self._meshes = meshes if job.painter else []
         self.contents.plants = {species: Plants.joined(parts) for species, parts in grown.items()}
         if waters and len((water := lattice.within(lattice.shell_of(waters), tile).welded()).triangles):
             simplifier = Simplifier(water, self._sides(water), np.empty((len(water.points), 0)))

@@ -81,11 +81,11 @@ class Field:
 
     def density(self, points: np.ndarray) -> np.ndarray:
         """At (n, 3) points, cut off at `TRUNCATION`."""
-        return in_batches(self._density, points)
+        return in_batches(lambda part: self.surveyed_density(part, self.survey(*_axes(part)[:2])), points)
 
-    def _density(self, points: np.ndarray) -> np.ndarray:
-        x, y, z = axes = _axes(points)
-        survey, seed = self.survey(x, y), self.landform.seed
+    def surveyed_density(self, points: np.ndarray, survey: Survey) -> np.ndarray:
+        """The same, with the survey of their x and y, which is most of the work."""
+        (x, y, z), seed = (axes := _axes(points)), self.landform.seed
         values = surface.surface_at_points(seed, survey.surface, axes, TRUNCATION + caves.ROUNDING_REACH)
         uncarved = values.copy()
         caves.carve_points(seed, survey.caves, axes, TRUNCATION, values)

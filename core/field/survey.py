@@ -68,6 +68,14 @@ class Survey:
         np.maximum(survey.caves.radius, LEAST_MOUTH * voxel, out=survey.caves.radius)
         return survey
 
+    def take(self, rows: np.ndarray) -> "Survey":
+        ground, *islands = (
+            Surface(*(values[rows] for values in side)) for side in (self.surface, *self.islands)
+        )
+        return Survey(
+            ground, caves.Storeys(*(values.take(rows, axis=1) for values in self.caves)), tuple(islands)
+        )
+
     def within(self, limit: float) -> "Survey":
         """Without the storeys that come no nearer than `limit`, which are most of its memory."""
         low, high = caves.cave_bands(self.caves, float(limit)).T

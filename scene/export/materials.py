@@ -9,6 +9,7 @@ from ..nodes import Socket, Tree
 from .scratch import Scratch
 
 GROUND = (0.19, 0.185, 0.16)  # without textures
+SPECULAR = 0.2  # as dull as the ground of a render
 WATER_OPACITY = 0.8
 
 
@@ -48,13 +49,13 @@ def ground(
     if "normal" in seen:
         inputs["Normal"] = tree.node("NormalMap", Color=seen["normal"])[0]
     if "orm" in seen:
-        occlusion, inputs["Roughness"], metal = tree.node("SeparateColor", seen["orm"])
-        inputs["Metallic"] = metal
+        occlusion, inputs["Roughness"], _ = tree.node("SeparateColor", seen["orm"])
         if not is_lit:
             settings = held.new(bpy.data.node_groups, "glTF Material Output", "ShaderNodeTree")
             settings.interface.new_socket("Occlusion", socket_type="NodeSocketFloat")
             tree.node("Group", occlusion, node_tree=settings)
     shader = tree.node("BsdfPrincipled", **inputs)[0]
+    shader.output.node.inputs["Specular IOR Level"].default_value = SPECULAR
     tree.node("OutputMaterial", shader)
     tree.arrange()
     return material

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -29,8 +30,8 @@ from ...core.plan import Extent
 from ...core.plants.species import Species
 from ...core.progress import between
 from ...core.styles import STYLES
-from .. import live, plants, sculpt_store, stamps, torches
-from . import images, scenery, writers
+from .. import live, material, plants, sculpt_store, stamps, torches
+from . import images, node_bake, scenery, writers
 from .export import Export
 from .files import Stage
 from .objects import Objects
@@ -86,11 +87,24 @@ class MeshExport(Export):
         species = self._species(terrain, area) if options.plants else ()
         lattice = Lattice(self.frame, self._step(options), voxel)
         has_light = self._format.has_nodes or (has_colours and not options.solid)
+        painter = self._bake_nodes if options.textures and node_bake.is_needed(terrain) else None
+        if painter:
+            material.of(terrain)  # brings its inputs up to date
         self._job = Job(
-            options, pipeline, level, lattice, dressing, species, triangulated, has_light, has_colours
+            options,
+            pipeline,
+            level,
+            lattice,
+            dressing,
+            species,
+            triangulated,
+            has_light,
+            has_colours,
+            painter,
         )
         self.stamp = stamps.of(
             self.shape_stamp,
+            stamps.of_nodes(terrain.karst.material.node_tree) if painter else "",
             repr(
                 (
                     dressing.colours,
@@ -103,6 +117,15 @@ class MeshExport(Export):
             *(part for name, picture in dressing.pictures.items() for part in (name, picture.levels[0])),
             *((plants.stamp(terrain), scenery.models_stamp(terrain)) if species else ()),
         )
+
+    @property
+    def _terrain(self) -> bpy.types.Object:
+        if (terrain := live.find(self._uid)) is None:
+            raise KarstError("The terrain no longer exists")
+        return terrain
+
+    def _bake_nodes(self, *arguments: Any) -> np.ndarray:
+        return node_bake.baked(self._terrain, *arguments)
 
     def _voxel_size(self, settings: bpy.types.PropertyGroup) -> float:
         options = self.request.options
@@ -201,9 +224,7 @@ class MeshExport(Export):
     def _write_objects(
         self, tile: Tile, stage: Stage, contents: Contents, maps: list[dict[str, Path]]
     ) -> None:
-        if (terrain := live.find(self._uid)) is None:
-            raise KarstError("The terrain no longer exists")
-        job, origin = self._job, np.zeros(3, np.int64)
+        terrain, job, origin = self._terrain, self._job, np.zeros(3, np.int64)
         if self._format.has_nodes:
             origin[:2] = job.lattice.box_of(tile)[0][:2].astype(np.float32)
         with scratch() as held:

@@ -21,7 +21,8 @@ class Scratch:
     def named(self, blocks: bpy.types.bpy_prop_collection, name: str, block: Any) -> Any:
         """Engines go by names, so whatever has this one lends it."""
         self.keep(block)
-        if block.name != name and (owner := blocks.get((name, None))) and not owner.override_library:
+        owner = block.name != name and blocks.get((name, None))
+        if owner and not owner.override_library and owner not in self.made:
             self.renamed.append((owner, name))
             owner.name = f"Karst Lent {len(self.renamed)}"
             block.name = name
@@ -37,9 +38,8 @@ def scratch() -> Iterator[Scratch]:
     try:
         yield held
     except RuntimeError as error:  # from Blender's writers
-        raise KarstError(
-            f"Blender could not write the file: {str(error).strip().splitlines()[-1]}"
-        ) from error
+        cause = str(error).partition("\nLocation:")[0].strip().rpartition("\n")[2]  # a traceback's last line
+        raise KarstError(f"Blender could not write the file: {cause}") from error
     finally:
         bpy.data.batch_remove(held.made)
         for block, name in reversed(held.renamed):

@@ -35,7 +35,7 @@ def _property(name: str) -> Any:
 def properties(preset_changed: Any = None) -> dict[str, Any]:
     """Files store a preset by its place in the list."""
     return {
-        "filepath": StringProperty(name="File Path", description="Where to export to", subtype="FILE_PATH"),
+        "filepath": StringProperty(name="File Path", description="Where to export to"),
         "preset": EnumProperty(
             name="Preset",
             description="What the export is for",
@@ -62,7 +62,8 @@ KarstExport = type("KarstExport", (bpy.types.PropertyGroup,), {"__annotations__"
 
 
 def copy(source: Any, target: Any) -> None:
-    for name in KarstExport.__annotations__:  # the preset comes before what it would reset
+    """All but the path."""
+    for name in KarstExport.__annotations__.keys() - {"filepath"}:
         setattr(target, name, getattr(source, name))
 
 

@@ -1,5 +1,7 @@
 """Calls Blender's own exporters on a collection."""
 
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import bpy
@@ -21,24 +23,34 @@ def check_available(suffix: str) -> None:
 
 def write(path: Path, collection: bpy.types.Collection, held: Scratch, preset: str) -> None:
     """The collection is in the scene."""
+    active = bpy.context.view_layer.objects.active
+    mode = active and active.mode
+    try:
+        with redirect_stdout(StringIO()):  # the FBX add-on warns of every object that shares its mesh
+            _write(path, collection, held, preset)
+    finally:
+        if active and active.mode != mode:  # some leave it
+            bpy.ops.object.mode_set(mode=mode)
+    if not path.is_file():  # some only print their errors
+        raise KarstError(f"Blender could not write '{path.name}'. Its console says why")
+
+
+def _write(path: Path, collection: bpy.types.Collection, held: Scratch, preset: str) -> None:
     target = {"filepath": str(path), "collection": collection.name}
     match path.suffix:
         case ".glb" | ".gltf":
-            # With an active object, it would leave that object's mode.
-            with bpy.context.temp_override(active_object=None):
-                bpy.ops.export_scene.gltf(
-                    **target,
-                    export_format="GLB" if path.suffix == ".glb" else "GLTF_SEPARATE",
-                    export_vertex_color="MATERIAL",
-                    export_all_vertex_colors=False,
-                    export_active_vertex_color_when_no_material=False,
-                    export_attributes=True,
-                    export_lights=True,
-                    export_import_convert_lighting_mode="SPEC" if preset == "plain" else "RAW",
-                    export_animations=False,
-                    export_current_frame=True,
-                    export_loglevel=30,
-                )
+            bpy.ops.export_scene.gltf(
+                **target,
+                export_format="GLB" if path.suffix == ".glb" else "GLTF_SEPARATE",
+                export_vertex_color="MATERIAL",
+                export_all_vertex_colors=False,
+                export_active_vertex_color_when_no_material=False,
+                export_attributes=True,
+                export_lights=True,
+                export_import_convert_lighting_mode="SPEC" if preset == "plain" else "RAW",
+                export_animations=False,
+                export_current_frame=True,
+            )
         case ".fbx":
             bpy.ops.export_scene.fbx(
                 **target,
@@ -60,8 +72,6 @@ def write(path: Path, collection: bpy.types.Collection, held: Scratch, preset: s
             _write_blend(path, collection, held)
         case _:
             bpy.ops.wm.usd_export(**target, convert_world_material=False)
-    if not path.is_file():  # some only print their errors
-        raise KarstError(f"Blender could not write '{path.name}'. Its console says why")
 
 
 def _write_blend(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
