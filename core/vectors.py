@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .jit import helper, inline
+from .jit import inline
 
 Vector: TypeAlias = tuple[float, float, float]
 
@@ -42,7 +42,7 @@ def _on_segment(point: Vector, end: Vector) -> tuple[float, float]:
     return dot(gap, gap), share
 
 
-@helper
+@inline
 def on_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> tuple[float, float, float]:
     """The squared distance from a triangle, and the weights of `b` and `c` where it is nearest."""
     point, b, c = minus(point, a), minus(b, a), minus(c, a)

@@ -75,7 +75,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
     }
 
     @reporting
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+    def invoke(self: Any, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         terrain, kept = active_terrain().object, active_terrain().settings.export
         settings.copy(kept, self)
         usual = Path(bpy.data.filepath or "terrain").with_suffix(".glb")
@@ -87,7 +87,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def check(self, _context: bpy.types.Context) -> bool:
+    def check(self: Any, _context: bpy.types.Context) -> bool:
         """The suffix and the format follow whichever of them changed."""
         path, before = Path(self.filepath), self.filepath
         if (suffix := path.suffix.lower()) in SUFFIXES and self._suffix in {None, self.file_format}:
@@ -97,7 +97,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         self._suffix = self.file_format
         return self.filepath != before
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self: Any, context: bpy.types.Context) -> None:
         layout, shown = self.layout, meaningful(self.file_format, self.preset)
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(self, "preset")
@@ -110,13 +110,13 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         elif body := _section(layout, "Box"):
             body.column().prop(self, "box_center")
             body.column().prop(self, "box_size")
-        for title, names in SECTIONS.items():
-            names = [name for name in names if name in shown and (name, self.preset) != ("solid", "print")]  # noqa: PLW2901
+        for title, options in SECTIONS.items():
+            names = [name for name in options if name in shown and (name, self.preset) != ("solid", "print")]
             if names and (body := _section(layout, title)):
                 for name in names:
                     body.column().prop(self, name)
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def execute(self: Any, context: bpy.types.Context) -> set[str]:
         if self.is_browsing:
             self.check(context)
             self.is_browsing = False

@@ -1,6 +1,7 @@
 """The region box: adding it, and dragging one of its sides."""
 
 import bpy
+import numpy as np
 from bpy.props import IntProperty
 from mathutils import Vector, geometry
 
@@ -51,7 +52,9 @@ class KARST_OT_drag_region(bpy.types.Operator):
         """How far along the side's axis the mouse is."""
         axis, middle = self.side // 2, Vector(self._ends.mean(axis=0))
         along = Vector([index == axis for index in range(3)])
-        eye, way = map(Vector, cursor.ray_at(context.region, (event.mouse_region_x, event.mouse_region_y)))
+        eye, way = map(
+            Vector, cursor.ray_at(context.region, np.array([event.mouse_region_x, event.mouse_region_y]))
+        )
         nearest = geometry.intersect_line_line(middle, middle + along, eye, eye + way)
         return nearest and nearest[0][axis]
 

@@ -12,7 +12,7 @@ SLICE = 0.1  # s of work between two looks at the keyboard
 
 
 class Sliced:
-    """An operator supplies `steps`, which yields its progress and changes nothing in the file, and `finish`."""
+    """An operator supplies `steps`, which yields its progress and leaves the file alone, and `finish`."""
 
     bl_label: str
     _steps: Iterator[float]

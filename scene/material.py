@@ -8,7 +8,7 @@ import numpy as np
 from ..core.look import Colour
 from ..core.shading.patterns import PICTURES
 from . import live, material_groups, rule_nodes
-from .nodes import ROLE, Tree
+from .nodes import ROLE, Tree, is_as_made
 from .rule_nodes import title
 from .sky import HORIZON, WORLD_LIGHT
 
@@ -121,6 +121,7 @@ def is_stock(material: bpy.types.Material) -> bool:
         _is_ours(material)
         and (len(tree.nodes), len(tree.links)) == (6, 7)
         and not any(node.mute for node in tree.nodes)
+        and is_as_made(tree.nodes[SURFACE].node_tree)
     )
 
 

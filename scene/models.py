@@ -5,13 +5,12 @@ import numpy as np
 
 from ..core.plants.models import MODELS, Model
 from . import material, material_groups, meshes, stamps
-from .nodes import ROLE, Socket, Tree, find, shared
+from .nodes import AS_MADE, ROLE, Socket, Tree, find, shared
 from .rule_nodes import Nodes
 
 VARIANTS = 3
 FINE = "fine"  # an attribute of a model's vertices: whether renders have them, or else the viewport
 GRASS, ROCK = "karst_grass", "karst_rock"  # attributes of instances: those colours where they stand
-AS_MADE = "karst_as_made"  # a collection property: its stamp before the user could change it
 # Each material's colour in Solid shading, and how much light shines through it.
 _MATERIALS = {
     "bark": ((0.07, 0.05, 0.035), 0.0),

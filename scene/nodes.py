@@ -6,8 +6,13 @@ from functools import wraps
 from typing import Any, Union
 
 import bpy
+import numpy as np
+
+from . import stamps
 
 ROLE = "karst_role"  # finds our datablocks again, whatever they are renamed to
+
+AS_MADE = "karst_as_made"  # a stamp of one, from before the user could change it
 
 Operand = Union["Socket", float, tuple[float, ...]]
 
@@ -52,6 +57,28 @@ def find(blocks: bpy.types.bpy_prop_collection, role: str) -> Any:
     return next((block for block in blocks if block.get(ROLE) == role), None)
 
 
+def _fingerprint(tree: bpy.types.NodeTree) -> str:
+    """Of only what newer Blenders leave as it is."""
+    sums = [node for node in tree.nodes if node.type in {"MATH", "VECT_MATH", "MAP_RANGE", "MIX", "COMBXYZ"}]
+    values = (
+        socket.default_value
+        for node in sums
+        for socket in node.inputs
+        if socket.enabled and not socket.is_linked
+    )
+    kinds = repr([(getattr(node, "operation", ""), node.mute) for node in tree.nodes])
+    return stamps.of(len(tree.links), kinds, np.hstack([0, *values]))
+
+
+def is_as_made(group: bpy.types.NodeTree | None) -> bool:
+    """With the groups in it."""
+    return (
+        group is not None
+        and group.get(AS_MADE, stamp := _fingerprint(group)) == stamp
+        and all(is_as_made(node.node_tree) for node in group.nodes if node.type == "GROUP")
+    )
+
+
 def shared(make: Callable[[], bpy.types.NodeTree]) -> Callable[[], bpy.types.NodeTree]:
     """One copy of the group serves the whole file."""
 
@@ -91,6 +118,7 @@ class Tree:
     def finish_group(self, *results: Socket) -> bpy.types.NodeTree:
         self.node("NodeGroupOutput", *results)
         self.arrange()
+        self.tree[AS_MADE] = _fingerprint(self.tree)
         return self.tree
 
     def node(self, kind: str, *inputs: Any, **keywords: Any) -> list[Socket]:

@@ -60,22 +60,14 @@ def of_settings(owner: bpy.types.bpy_struct, skipped: Container[str] = ()) -> st
 
 def of_nodes(tree: bpy.types.NodeTree | None) -> str:
     """Of what a node tree computes, wherever its nodes lie in the editor."""
-    layout = bpy.types.Node.bl_rna.properties.keys()
-    parts = [
-        (of_settings(node, layout), node.mute, of_nodes(getattr(node, "node_tree", None)))
-        + tuple(
-            getattr(socket, "default_value", "")
-            for socket in [*node.inputs, *node.outputs]
-            if socket.type in _PLAIN
-        )
-        + tuple(
+    layout, parts = bpy.types.Node.bl_rna.properties.keys(), []
+    for node in tree.nodes if tree else ():
+        parts += [of_settings(node, layout), node.mute, of_nodes(getattr(node, "node_tree", None))]
+        parts += [socket.default_value for socket in (*node.inputs, *node.outputs) if socket.type in _PLAIN]
+        parts += [
             (stop.position, *stop.color)
             for stop in getattr(getattr(node, "color_ramp", None), "elements", ())
-        )
-        for node in (tree.nodes if tree else ())
-    ]
-    links = [
-        (link.from_socket.path_from_id(), link.to_socket.path_from_id())
-        for link in (tree.links if tree else ())
-    ]
-    return of(*(part for node in parts for part in node), repr(links))
+        ]
+    for link in tree.links if tree else ():
+        parts += [link.from_socket.path_from_id(), link.to_socket.path_from_id()]
+    return of(*parts)

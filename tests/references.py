@@ -153,7 +153,7 @@ def ground_colour(xy, layer=None, climate=TEMPERATE, colours=None):
 
 
 def mesh_distances(places, corners):
-    """From each place to the nearest of (m, 3, 3) triangles: by least squares on each face, edge and corner."""
+    """To the nearest of (m, 3, 3) triangles: by least squares on each face, edge and corner."""
     least = np.full(len(places), np.inf)
     for triangle in corners:
         for chosen in ([0], [1], [2], [0, 1], [1, 2], [2, 0], [0, 1, 2]):

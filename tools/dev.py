@@ -60,7 +60,10 @@ def bench(options: argparse.Namespace) -> int:
     blender_status = blender.run(
         "-b", "--python-exit-code", "1", "-P", TOOLS / "bench/in_blender.py", profile=profile
     )
-    return kernels_status or blender_status
+    export_status = blender.run(
+        "-b", "--python-exit-code", "1", "-P", TOOLS / "bench/exporting.py", profile=profile
+    )
+    return kernels_status or blender_status or export_status
 
 
 def blender(options: argparse.Namespace) -> int:

@@ -45,7 +45,7 @@ def capped(
     rim = numbers[len(used) :].reshape(2, -1)[:, -2]  # of the box, or else its bottom
     flat, triangles, along = triangulate(flat, np.vstack([edges, rim]))
     paths = [
-        sorted(on, key=lambda point: (flat[point] - flat[start]) @ (flat[end] - flat[start]))  # noqa: B023
+        sorted(on, key=lambda point: (flat[point] - flat[start]) @ (flat[end] - flat[start]))
         if len(on) > 2
         else [start, end]
         for (start, end), on in zip(edges.tolist(), along, strict=False)
@@ -61,7 +61,9 @@ def capped(
     index[numbers[: len(used)]] = used
     shell = shell.with_points(points, np.zeros((len(flat), 2), int))
     shell = split(shell, {(index[path[0]], index[path[-1]]): index[path] for path in paths if len(path) > 2})
-    faces = np.repeat(np.where(counts[:, None] > 0, triangles, triangles[:, ::-1]), abs(counts), axis=0)
+    faces = np.repeat(
+        np.where(counts[:, None] > 0, triangles, triangles[:, ::-1]), abs(counts).astype(int), axis=0
+    )
     return shell.with_faces(index[faces], np.full(len(faces), WALL, np.uint8))
 
 

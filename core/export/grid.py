@@ -60,6 +60,10 @@ class Tile(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """One on a border belongs to just one tile."""
+        return np.asarray(((points >= self.low) & (points < self.high)).all(axis=-1))
+
 
 def tiles_of(low: np.ndarray, high: np.ndarray, size: float, voxel: float) -> list[Tile]:
     """From the south-west, row by row. The last ones end with the box."""

@@ -54,7 +54,7 @@ def _halved(shell: Shell, edges: np.ndarray, twins: np.ndarray) -> Shell:
     sides = np.column_stack([edges, twins])
     is_first = np.zeros(sides.size, bool)
     is_first[np.unique(sides.ravel() // 3, return_index=True)[1]] = True
-    is_free = is_first.reshape(-1, 2).all(axis=1)
+    is_free = is_first[::2] & is_first[1::2]
     is_free[0] = True
     faces, corners = np.divmod(sides[is_free].ravel(), 3)
     start, end, tip = (shell.triangles[faces, (corners + step) % 3] for step in range(3))

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
+from ..jit import inline, kernel
+from ..scalars import i64
 from ..vectors import Vector, cross, dot, minus, on_triangle, row_of, scaled
 from .shell import Shell, edges_of, twins_of
 
@@ -90,7 +91,7 @@ def _lists(owners: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return first, after
 
 
-@helper
+@inline
 def _fan_of(mesh: _Mesh, point: int, fan: np.ndarray) -> int:
     """Fills rows of a corner and the two points after it. Returns how many there are, even if more."""
     corner, before, count = mesh.first_corner[point], -1, 0
@@ -170,12 +171,12 @@ def _stays_a_sheet(mesh: _Mesh, target: int, fan: np.ndarray, count: int, other:
             return False
         for row in range(2 * count):
             near = fan[row >> 1, 1 + (row & 1)]
-            if (near == b or near == c) and near != left and near != right:  # noqa: PLR1714
+            if (near == b or near == c) and near != left and near != right:  # noqa: SIM109
                 return False
     return True
 
 
-@helper
+@inline
 def _heir(mesh: _Mesh, ends: tuple, target: int, fan: np.ndarray, rows: tuple, limits: tuple) -> int:
     """The triangle that would answer for a witness, or -1. `rows` are the first to try, and their count."""
     points, watched, (one, two), (row, count) = mesh.points, mesh.watched, ends, rows
@@ -238,7 +239,7 @@ def _finds_heirs(
     for row in range(count):
         witness = mesh.first_witness[fan[row, 0] // 3]
         while witness >= 0:
-            ends = np.int64(mesh.witnesses[witness, 0]), np.int64(mesh.witnesses[witness, 1])
+            ends = i64(mesh.witnesses[witness, 0]), i64(mesh.witnesses[witness, 1])
             mesh.heirs[witness] = _heir(mesh, ends, target, fan, (row, count), limits)
             p, q = minus(row_of(points, ends[0]), hub), minus(row_of(points, ends[1]), hub)
             if mesh.heirs[witness] < 0 or not _passes_near(p, q, spokes, count, limits[0]):
@@ -253,7 +254,7 @@ def _merge(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, he
         corner, b, c = fan[row, 0], fan[row, 1], fan[row, 2]
         held[row], mesh.first_witness[corner // 3] = mesh.first_witness[corner // 3], -1
         mesh.states[b] = mesh.states[c] = MOVED
-        if target == b or target == c:  # noqa: PLR1714
+        if target == b or target == c:  # noqa: SIM109
             mesh.triangles[corner // 3, 0] = -1
         else:
             mesh.triangles[corner // 3, corner % 3] = target
@@ -301,7 +302,7 @@ def _merge_some(mesh: _Mesh, start: int, stop: int, limits: tuple) -> None:
             target, lengths[row] = fan[row, 1] if row < count else fan[count - 1, 2], np.inf
             if (
                 _keeps_shapes(mesh, point, target, fan, count)
-                and _heir(mesh, (point, point), target, fan, (np.int64(0), count), limits) >= 0
+                and _heir(mesh, (point, point), target, fan, (i64(0), count), limits) >= 0
                 and _stays_a_sheet(mesh, target, fan, count, other)
             ):
                 _find_spokes(mesh, point, target, fan, count, spokes)

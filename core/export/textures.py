@@ -1,6 +1,7 @@
-"""Bakes a shell's textures. Each texel shows the nearest point of the full mesh, so simplifying loses no look."""
+"""Bakes a shell's textures. A texel shows the nearest point of the full mesh, so simplifying loses little."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class Textures(NamedTuple):
 def corner_normals(shell: Shell, lattice: Lattice, *, is_coarse: bool) -> np.ndarray:
     """(m, 3, 3) in the file's space. Walls and blocks are flat, and so are a coarse level's sharp crests."""
     normals = lattice.frame.normals_to_file(shell.values["normal"])
-    is_flat = (shell.kinds == WALL) | ~normals.any(axis=1)[shell.triangles].all(axis=1)
+    is_flat = (shell.kinds == WALL) | ~normals.any()
     flat, smooth = (
         unit(shell.areas()).astype(np.float32)[:, None],
         unit(normals).astype(np.float32)[shell.triangles],
@@ -57,20 +58,26 @@ class Original:
     """The full mesh, to look things up in."""
 
     def __init__(self, shell: Shell, lattice: Lattice, dressing: Dressing) -> None:
-        self._shell, self.lattice, self.dressing = shell, lattice, dressing
-        self._tree = Tree.of(shell.points, shell.triangles) if len(shell.triangles) else None
+        self.shell, self.lattice, self.dressing = shell, lattice, dressing
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree.of(self.shell.points, self.shell.triangles)
 
     def spots(
-        self, places: np.ndarray, walls: np.ndarray, facing: np.ndarray
+        self, places: np.ndarray, walls: np.ndarray, facing: np.ndarray, known: tuple | None
     ) -> tuple[Spot, np.ndarray | None, np.ndarray]:
-        """With their paint and occlusion, for places in steps. `walls` are cut rock that is `facing` some way."""
-        shell, frame, count = self._shell, self.lattice.frame, len(places)
+        """With their paint and occlusion, for places in steps. `walls` are cut rock, `facing` some way.
+
+        Faces and weights may be `known`, which saves looking for them.
+        """
+        shell, frame, count = self.shell, self.lattice.frame, len(places)
         values = {name: np.zeros((count, held.shape[1])) for name, held in shell.values.items()}
         values["sky"][:], values["occlusion"][:], values["depth"][:] = 1, 1, BURIED
         values["normal"], kinds = frame.normals_to_terrain(facing), np.full(count, ROCK)
-        if self._tree and not walls.all():
+        if not walls.all():
             rows = np.flatnonzero(~walls) if walls.any() else slice(None)
-            faces, weights = self._tree.nearest(places[rows])
+            faces, weights = (part[rows] for part in known) if known else self.tree.nearest(places[rows])
             corners, kinds[rows] = shell.triangles[faces], shell.kinds[faces]
             for name in values.keys() - {"light", "weights"}:
                 values[name][rows] = _mixed(weights, shell.values[name][corners])
@@ -109,6 +116,8 @@ class Bake:
 
     def steps(self) -> Iterator[float]:
         height = self.atlas.size[1]
+        if self._shell is not self._original.shell:
+            _ = self._original.tree  # once, before the threads ask for it
         bands = [range(start, min(start + BAND, height)) for start in range(0, height, BAND)]
         for done in range(0, len(bands), workers.THREADS):
             workers.run(self._paint, bands[done : done + workers.THREADS])
@@ -132,8 +141,13 @@ class Bake:
         weights[abs(weights.sum(axis=1)) < 1e-6] = 1
         weights /= weights.sum(axis=1, keepdims=True)
         places = _mixed(weights, shell.points[shell.triangles[faces]])  # the gutter lies past the triangle
-        normals = unit(_mixed(weights.clip(0), self._normals[faces]))
-        spot, paint, occlusion = original.spots(places, shell.kinds[faces] == WALL, normals)
+        weights = weights.clip(0)
+        weights /= weights.sum(axis=1, keepdims=True)
+        normals, known = (
+            unit(_mixed(weights, self._normals[faces])),
+            (faces, weights) if shell is original.shell else None,
+        )
+        spot, paint, occlusion = original.spots(places, shell.kinds[faces] == WALL, normals, known)
         seen = original.dressing.look_at(spot, paint, 1 / self.density)
         if self.painted is not None:
             given = np.hsplit(self.painted[y.astype(int), x.astype(int)], [3, 6])

@@ -10,12 +10,12 @@ from .. import workers
 from ..columns import Column, Pipeline
 from ..errors import KarstError
 from ..limits import MAX_HULLS
+from ..mesh.mesh import Mesh
 from ..plants.scatter import Plants, scatter
 from ..plants.species import Species
 from ..progress import between, waiting
 from ..shading.cover import Spot
 from ..shading.layers import LAYERS
-from ..mesh.mesh import Mesh
 from .atlas import Atlas
 from .caps import Triangulate
 from .cutting import planes_of
@@ -70,6 +70,7 @@ class Contents:
     hulls: np.ndarray | None = None  # (n, 4, 3) steps: tetrahedra, in place of the collider
     water: Shell | None = None
     plants: dict[Species, Plants] = field(default_factory=dict)
+    leaves_box: bool = False  # open ground does, at the top or the bottom
     texel_density: float = np.inf  # of the first level
 
 
@@ -85,6 +86,8 @@ class TileMaker:
         yield from between(0, meshed, self._gather())
         if (full := self._ground) is None:
             return
+        heights = full.points[full.values["sky"][:, 0] == 1, 2]
+        self.contents.leaves_box = bool(((heights <= self._box[0][2]) | (heights >= self._box[1][2])).any())
         full = self._with_materials(full)
         original = Original(full, self._job.lattice, self._job.dressing) if options.textures else None
         yield meshed
@@ -94,7 +97,14 @@ class TileMaker:
         for number, shell in enumerate(shells):
             level = Level(shell, corner_normals(shell, self._job.lattice, is_coarse=number > 0))
             if original:
-                bake = Bake(shell, level.normals, original, options.texel_density / 2**number)
+                bake = Bake(
+                    shell,
+                    level.normals,
+                    original
+                    if self._job.error(number)
+                    else Original(shell, self._job.lattice, self._job.dressing),
+                    options.texel_density / 2**number,
+                )
                 if self._job.painter:
                     points, reach = self._job.lattice.to_terrain(shell.points), self._job.error(number)
                     reach += self._job.lattice.voxel / 20
@@ -112,7 +122,7 @@ class TileMaker:
             meshes += [column.mesh for column in batch]
             waters += [column.water for column in batch if column.water]
             for species, parts in grown.items():
-                parts += self._plants(species, batch)
+                parts.extend(self._plants(species, batch))
             yield 0.8 * len(meshes) / count
         self._meshes = meshes if job.painter else []
         self.contents.plants = {species: Plants.joined(parts) for species, parts in grown.items()}
@@ -135,7 +145,7 @@ class TileMaker:
             grounds = [(column.mesh, job.lattice.voxel, 0)]
             (plants,) = scatter(job.pipeline.field, job.dressing.climate, species, grounds)
             places = job.lattice.frame.to_file(plants.positions)
-            return plants.take(((places >= tile.low) & (places < tile.high)).all(axis=1))
+            return plants.take(tile.holds(places))
 
         return workers.run(grow, columns)
 
@@ -172,7 +182,9 @@ class TileMaker:
     def _sides(self, shell: Shell, *, fixed: bool = True) -> np.ndarray:
         """Borders that stay meet those of the next tile, at any level of detail."""
         planes = planes_of(*self._box)
-        sides = sum((shell.points[:, axis] == place) << bit for bit, (axis, place, _) in enumerate(planes))
+        sides = np.column_stack(
+            [shell.points[:, axis] == place for axis, place, _ in planes]
+        ) @ 2 ** np.arange(6)
         return sides | (sides > 0) * FIXED * fixed
 
     def _simplifier(self, full: Shell) -> Simplifier:

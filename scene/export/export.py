@@ -17,6 +17,8 @@ from ..space import Space
 from .files import Record, Stage, staged
 from .request import Request
 
+CUT_OFF = "The ground leaves the box at its top or bottom, and is cut off there"
+
 
 @dataclass
 class Exported:

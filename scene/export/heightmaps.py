@@ -16,7 +16,7 @@ from ...core.progress import between
 from ...core.shading.layers import LAYERS
 from .. import sculpt_store
 from . import images
-from .export import Export
+from .export import CUT_OFF, Export
 from .files import Stage
 from .request import Request
 
@@ -78,7 +78,7 @@ class HeightExport(Export):
                 stage.file
             )
         if least <= np.float32(tile.low[2]) or most >= np.float32(tile.high[2]):
-            self.result.note("The ground leaves the box at its top or bottom, and is cut flat there")
+            self.result.note(CUT_OFF)
         if self._range and suffix != ".exr" and (least < np.float32(low) or most > np.float32(high)):
             self.result.note("The ground leaves the height range, and is cut flat there")
         for number in range(made.shares.shape[2] // 4):
@@ -100,15 +100,14 @@ class HeightExport(Export):
         self.result.height_range, note = (low, high), self.result.note
         (across, down), (width, length) = self._size(tile), (tile.high - tile.low)[:2] * self._metres
         step, low, high = (width / (across - 1), length / (down - 1)), low * self._metres, high * self._metres
-        note(
-            f"{across} × {down} pixels, {step[0]:.6g} × {step[1]:.6g} m apart. Heights: {low:.7g} to {high:.7g} m"
-        )
+        note(f"{across} × {down} pixels, {step[0]:.6g} × {step[1]:.6g} m apart")
+        note(f"Heights: {low:.7g} to {high:.7g} m")
         if self.request.suffix == ".exr":
             note(f"The pixels are the heights themselves: height scale {self._metres:g}, offset 0")
             return
         note(f"Godot: height scale {high - low:.7g}, offset {low:.7g}, vertex spacing {step[0]:.6g}")
         note(f"Unity: terrain size {width:.7g} × {high - low:.7g} × {length:.7g}, position Y {low:.7g}")
         note(
-            f"Unreal: scale {100 * step[0]:.6g}, {100 * step[1]:.6g}, {100 * (high - low) / UNREAL_SPAN:.6g}, "
-            f"location Z {50 * (low + high):.7g}"
+            f"Unreal: scale {100 * step[0]:.6g}, {100 * step[1]:.6g}, "
+            f"{100 * (high - low) / UNREAL_SPAN:.6g}, location Z {50 * (low + high):.7g}"
         )

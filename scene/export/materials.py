@@ -45,7 +45,7 @@ def ground(
     inputs = {"Base Color": seen.get("color", GROUND), "Roughness": seen.get("roughness", 0.85)}
     if is_lit and is_gltf:
         light = tree.node("VertexColor", layer_name="light")[0]
-        inputs["Base Color"] = tree.mix(inputs["Base Color"], light, 1.0, blend_type="MULTIPLY")  # type: ignore[arg-type]
+        inputs["Base Color"] = tree.mix(inputs["Base Color"], light, 1.0, blend_type="MULTIPLY")
     if "normal" in seen:
         inputs["Normal"] = tree.node("NormalMap", Color=seen["normal"])[0]
     if "orm" in seen:

@@ -32,14 +32,15 @@ from ...core.progress import between
 from ...core.styles import STYLES
 from .. import live, material, plants, sculpt_store, stamps, torches
 from . import images, node_bake, scenery, writers
-from .export import Export
+from .export import CUT_OFF, Export
 from .files import Stage
 from .objects import Objects
 from .request import Request
 from .scratch import scratch
 
-USUAL_TEXELS, USUAL_TEXTURE = 8.0, 2048  # to a voxel, and across a file at most
+USUAL_TEXELS, USUAL_TEXTURE = 8.0, 1536  # to a voxel, and across a file at most
 PRINT_VOXEL, PRINT_VOXELS, PRINT_ERROR = 0.3, 800, 0.02  # mm; across a print at most; mm
+GROUND_COVER = 2.0  # m. Denser plants are for an engine's own foliage tools, unless they are few.
 COARSEST_STEP = 1 / 64  # voxels
 
 
@@ -142,7 +143,7 @@ class MeshExport(Export):
         if np.maximum(lengths, 32).prod() > MAX_FILE_CELLS or voxel > EXPORT_VOXEL_SIZES[1]:
             raise KarstError(
                 f"{lengths[0]:,.0f} × {lengths[1]:,.0f} voxels are too large for one file, whose limit is "
-                f"{math.isqrt(MAX_FILE_CELLS):,} square. Choose a smaller box or tile size, or a larger voxel size"
+                f"{math.isqrt(MAX_FILE_CELLS):,} square. Choose a smaller box or tile size, or larger voxels"
             )
         density = options.texel_density or min(USUAL_TEXELS / voxel, USUAL_TEXTURE / math.sqrt(area))
         if options.textures and math.sqrt(area) * density > MAX_TEXTURE_SIZE:
@@ -185,12 +186,14 @@ class MeshExport(Export):
         return step
 
     def _species(self, terrain: bpy.types.Object, area: float) -> tuple[Species, ...]:
-        kinds = terrain.karst.growing
-        if dense := [kind.name for kind in kinds if area / kind.spacing**2 > MAX_FILE_PLANTS]:
-            self.result.note(f"Left out, as a file could have over {MAX_FILE_PLANTS:,}: {', '.join(dense)}")
-        return tuple(
-            dict.fromkeys(kind.species for kind in kinds if area / kind.spacing**2 <= MAX_FILE_PLANTS)
-        )
+        species = []
+        for kind in terrain.karst.growing:
+            most = MAX_FILE_PLANTS if kind.spacing >= GROUND_COVER else MAX_FILE_PLANTS // 10
+            if area / kind.spacing**2 <= most:
+                species.append(kind.species)
+            else:
+                self.result.note(f"'{kind.name}' is left out, as one file could have over {most:,} of it")
+        return tuple(dict.fromkeys(species))
 
     def write(self, tile: Tile, stage: Stage) -> Iterator[float]:
         maker, options, maps = TileMaker(self._job, tile), self._job.options, []
@@ -198,6 +201,8 @@ class MeshExport(Export):
         contents = maker.contents
         if not (contents.levels or (contents.water and tile.name)):
             return
+        if contents.leaves_box:
+            self.result.note(CUT_OFF)
         if contents.texel_density < options.texel_density:
             self.result.note(
                 f"Some textures have fewer texels per metre, to stay within {MAX_TEXTURE_SIZE:,}"
@@ -245,5 +250,5 @@ class MeshExport(Export):
     def _torches_in(self, tile: Tile) -> Iterator[Torch]:
         for torch in self._torches:
             (place,) = self.frame.to_file(np.array([torch.position]))
-            if ((place >= tile.low) & (place < tile.high)).all():
+            if tile.holds(place):
                 yield Torch(tuple(place), torch.colour, torch.reach * self.frame.scale)

@@ -54,7 +54,7 @@ class Objects:
                 obj.parent, obj.location = group, (0, 0, 0)
         if contents.collider:
             collider = self.add_shell(
-                f"{label}-colonly" if preset == "godot" else f"{label}_Collider", contents.collider
+                f"{label}_Collider" + "-colonly" * (preset == "godot"), contents.collider
             )
             collider.hide_viewport = collider.hide_render = self._suffix in {".fbx", ".blend"}
         for number, corners in enumerate(() if contents.hulls is None else contents.hulls):
@@ -95,7 +95,7 @@ class Objects:
         )
 
     def _add_channels(self, data: bpy.types.Mesh, level: Level) -> None:
-        """Further UV maps are the one thing that every engine hands to a shader, and multiplies into nothing."""
+        """Further UV maps are what every engine hands to a shader, and multiplies into nothing."""
         shell, options = level.shell, self._job.options
         uvs = np.zeros((len(shell.kinds), 3, 2)) if level.uvs is None else level.uvs
         for name in ("UVMap", "Lightmap")[len(data.uv_layers) :]:

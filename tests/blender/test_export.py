@@ -172,7 +172,7 @@ def test_gltf_has_the_light_in_color_0_and_game_presets_elsewhere(tmp_path):
                 weights[places[:, 2] > -1].mean(axis=0).argmax(),
                 weights[places[:, 2] < -5].mean(axis=0).argmax(),
             ) == (1, 2)
-            assert {"a_x0_y0-colonly", "a_x0_y0_Torch0"} < {node["name"] for node in gltf["nodes"]}
+            assert {"a_x0_y0_Collider-colonly", "a_x0_y0_Torch0"} < {node["name"] for node in gltf["nodes"]}
         else:
             assert [name for name in channels if name.startswith("COLOR")] == ["COLOR_0"]
             light = read(channels["COLOR_0"])
@@ -291,6 +291,16 @@ def tinted(terrain):
     tree.links.new(node.outputs[0], target)
 
 
+def test_only_a_changed_material_needs_cycles(tmp_path):
+    ground = material.of(scenes.small().object)
+    ground.name = "Mine"
+    scenes.reopen(tmp_path / "a.blend")
+    assert material.is_stock(bpy.data.materials["Mine"])
+    node = next(node for node in bpy.data.node_groups["Karst Cover"].nodes if node.type == "MAP_RANGE")
+    node.inputs["From Max"].default_value += 0.1
+    assert not material.is_stock(bpy.data.materials["Mine"])
+
+
 def with_image(terrain):
     image = bpy.data.images.new("Mine", 6, 6)
     image.pixels = np.tile([[0.8, 0.2, 0.3, 1]] * 3 + [[0.2, 0.3, 0.8, 1]] * 3, (6, 1)).ravel()
@@ -359,7 +369,8 @@ def test_a_rerun_skips_only_tiles_that_are_whole_and_current(tmp_path):
         return terrain.export(tmp_path / "a.obj", BOX, tile_size=8, texel_density=2, **options)
 
     assert len(run(part=(2, 3)).files) == 1
-    assert (len((result := run()).files), result.skipped) == (4, 1)
+    result = run()
+    assert (len(result.files), result.skipped) == (4, 1)
     result.files[0].write_bytes(b"cut short")
     result.companions[-1].unlink()
     assert [run().skipped, run().skipped, run(resume=False).skipped, run(simplify=0.1).skipped] == [

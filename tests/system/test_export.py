@@ -33,9 +33,11 @@ terrain.export("bare.glb", box, textures=False)
 terrain.export("with space é.gltf", box, texel_density=2, solid=True)
 terrain.export("godot.glb", box, preset="godot", texel_density=2, tile_size=20, weights=True, lods=2)
 terrain.export("print.stl", box, preset="print", width=20)
+tall = box + [(0, 0, 0), (0, 0, 40)]
 for suffix in ("png", "exr", "r16"):
-    print(*terrain.export(f"heights.{{suffix}}", box + [(0, 0, 0), (0, 0, 40)], size=(72, 31)).notes, sep="\\n")
-np.save("heights", terrain.height([(x, y) for y in np.linspace(139, 109, 31) for x in np.linspace(-905, -869.5, 72)]))
+    print(*terrain.export(f"heights.{{suffix}}", tall, size=(72, 31)).notes, sep="\\n")
+pixels = [(x, y) for y in np.linspace(139, 109, 31) for x in np.linspace(-905, -869.5, 72)]
+np.save("heights", terrain.height(pixels))
 np.save("rock", (terrain.density(np.random.default_rng(0).uniform(*box, (200_000, 3))) > 0).mean())
 for style, suffix in zip({STYLES}, ("obj", "ply", "stl", "glb")):
     terrain.settings.style = style

@@ -42,7 +42,7 @@ def box_browser_cancel_and_again(folder):
     ui.look((10, -45, 25), (0, 0, 0))
     yield from ui.frames(3)
     ui.save(ui.screen(), folder / "box.png")
-    grip = np.array(ui.pixel_of((10, 0, 0))) + (33, -4)
+    grip = np.add(ui.pixel_of((10, 0, 0)), (33, -4))
     moved = np.subtract(ui.pixel_of((18, 0, 0)), ui.pixel_of((12, 0, 0)))
     ui.send("MOUSEMOVE", "NOTHING", tuple(grip + 1))
     yield from ui.frames()

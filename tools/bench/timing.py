@@ -36,3 +36,15 @@ def row(work: str, ours: float, peer: str, theirs: float, target: float | None =
     ratio = theirs / ours
     verdict = "" if target is None else f"{target:.2g}x " + ("met" if ratio >= target else "MISSED")
     print(ROW.format(work, duration(ours), peer, duration(theirs), f"{ratio:.2f}x", verdict), flush=True)
+
+
+def at_most(value: float, target: float) -> str:
+    return f"≤ {target:g} " + ("met" if value <= target else "MISSED")
+
+
+def growth(work: str, large: float, small: float, most: float) -> None:
+    ratio = large / small
+    print(
+        ROW.format(work, duration(large), "", duration(small), f"{ratio:.2f}x", at_most(ratio, most)),
+        flush=True,
+    )
