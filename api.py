@@ -19,6 +19,7 @@ from .core.export.options import FORMATS
 from .core.field.field import Field
 from .core.limits import (
     EROSION_CELL_SIZES,
+    MAX_BLEND,
     MAX_BRUSH_RADIUS,
     MAX_FRAMES,
     MAX_RAY_LENGTH,
@@ -53,9 +54,22 @@ from .scene.export import request
 from .scene.export.export import Export, Exported
 from .scene.export.heightmaps import HeightExport
 from .scene.export.meshes import MeshExport
+from .scene.heightmaps.importing import Importing
 from .scene.space import Space
+from .scene.stack import draping, entries
+from .scene.stack.layer import Layer
+from .scene.stack.settings import MODES, STAMP_MODES
 
-__all__ = ["Exported", "Hit", "KarstError", "Terrain", "add_terrain", "get_terrain"]
+__all__ = [
+    "Exported",
+    "Hit",
+    "KarstError",
+    "Layer",
+    "Terrain",
+    "add_terrain",
+    "get_terrain",
+    "import_heightmap",
+]
 
 
 class Hit(NamedTuple):
@@ -69,6 +83,22 @@ def add_terrain(preset: str = "alpine", seed: int = 0) -> "Terrain":
     terrain = terrains.create(preset, seed)
     material.of(terrain)
     return Terrain(terrain)
+
+
+def import_heightmap(
+    path: str | PathLike,
+    size: Any = None,
+    height_range: Any = None,
+    *,
+    pixels: Any = None,
+    byte_order: str | None = None,
+    preset: str | None = None,
+    seed: int = 0,
+) -> "Terrain":
+    """Add a terrain with a map at its middle. Sizes are in metres. `docs/heightmaps.md` has the formats."""
+    importing = Importing(path, size, height_range, pixels, byte_order)
+    deque(importing.steps, 0)
+    return Terrain(importing.as_terrain(preset, seed))
 
 
 def get_terrain(name_or_object: str | bpy.types.Object | None = None) -> "Terrain":
@@ -190,6 +220,53 @@ class Terrain:
         settings = editing.fitted(self.object, settings)
         stroke = Stroke(editing.begin(self.object, settings), settings)
         editing.commit(self.object, stroke.extend(path, arguments.shares(pressure, "pressure", len(path))))
+
+    @property
+    def layers(self) -> list[Layer]:
+        """From the lowest. The sculpt is one of them, once there is any other."""
+        return [Layer(self.object, entry.number) for entry in self.settings.stack]
+
+    def add_shape(
+        self,
+        obj: bpy.types.Object,
+        mode: str = "cut",
+        *,
+        blend: float | None = None,
+        material: str | None = None,
+    ) -> Layer:
+        """Let a mesh or a curve shape the ground, over all other layers. `docs/layers.md` says how."""
+        scale = self._snapshot()[1].scale
+        if not isinstance(obj, bpy.types.Object):
+            raise KarstError(f"{obj!r} is not an object")
+        mode = arguments.choice(mode, "mode", (*MODES, "tunnel", "ridge"))
+        values: dict[str, Any] = {"mode": {"tunnel": "cut", "ridge": "add"}.get(mode, mode)}
+        if blend is not None:
+            values["blend"] = arguments.number(blend, "blend", 0, MAX_BLEND * scale) / scale
+        if material is not None:
+            values["material"] = arguments.choice(material, "material", ("none", *LAYERS))
+        return Layer(self.object, entries.add_objects(self.object, [obj], **values)[0])
+
+    def add_heightmap(
+        self,
+        path: str | PathLike,
+        size: Any = None,
+        height_range: Any = None,
+        *,
+        location: Any = (0, 0, 0),
+        mode: str = "add",
+        pixels: Any = None,
+        byte_order: str | None = None,
+    ) -> Layer:
+        """Stamp a map on the ground. Move, turn and scale the layer's `object`."""
+        place, mode = arguments.point(location, "location"), arguments.choice(mode, "mode", STAMP_MODES)
+        _local(self._snapshot()[1], place, "location")
+        importing = Importing(path, size, height_range, pixels, byte_order)
+        deque(importing.steps, 0)
+        return Layer(self.object, importing.as_stamp(self.object, place, stamp_mode=mode))
+
+    def drape(self, curve: bpy.types.Object) -> None:
+        """Move a curve's points up or down onto the ground, as that would be without it."""
+        draping.drape(self.object, *arguments.objects([curve]))
 
     def apply_preset(self, preset: str) -> None:
         """The seed, the sculpt, and your own images and plants stay."""

@@ -1,8 +1,11 @@
-"""Where two fields with the same landform differ."""
+"""Where two fields differ, whose lands have the same foundation."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from .field.field import Field
+from .heightmaps.layer import STENCIL_REACH
 from .jit import kernel
 from .sculpt.bricks import CELLS, SAMPLES, TRUNCATION, Brick, BrickKey
 
@@ -18,12 +21,24 @@ def changed_boxes(old: Field, new: Field) -> list[Box]:
         boxes = _stacked(keys, after.resolution)
     else:
         boxes = [_box(key, after.resolution, _changed_cells(before[key], after[key])) for key in keys]
-    boxes += [erosion.box for erosion in set(old.erosions).symmetric_difference(new.erosions)]
+    worn = set(old.erosions).symmetric_difference(new.erosions)
+    boxes += _as_boxes(np.add(erosion.box, [[-STENCIL_REACH], [STENCIL_REACH]]) for erosion in worn)
+    if old.maps != new.maps:
+        kept = set(old.maps) & set(new.maps)
+        orders = ([layer for layer in each.maps if layer in kept] for each in (old, new))
+        moved = {layer for pair in zip(*orders, strict=True) if pair[0] is not pair[1] for layer in pair}
+        boxes += _as_boxes([layer.box for layer in {*old.maps, *new.maps} - kept | moved])
+    if old.stack is not new.stack:
+        boxes += _as_boxes(new.stack.changed_boxes(old.stack))
     if old.section != new.section:
         for section in filter(None, (old.section, new.section)):
             low, high = section.bounds
             boxes.append((tuple((low - 4 * TRUNCATION).tolist()), tuple((high + 4 * TRUNCATION).tolist())))
     return boxes
+
+
+def _as_boxes(corners: Iterable[np.ndarray]) -> list[Box]:
+    return [(tuple(low.tolist()), tuple(high.tolist())) for low, high in corners]
 
 
 def _box(key: BrickKey, resolution: float, cells: list[list[int]] | None = None) -> Box:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .changes import Box
-from .field.field import Field, Patch
+from .field.field import Field
+from .field.patch import Patch
 from .field.relief import FineRelief
 from .field.surface import normals_of
 from .field.survey import Survey
@@ -18,7 +19,6 @@ from .mesh.marching_cubes import marching_cubes
 from .mesh.slopes import sample_limit
 from .mesh.surface_nets import surface_nets
 from .sculpt.bricks import TRUNCATION
-from .sculpt.sampling import paint_at
 from .shading.cover import Spot
 from .shading.layers import Climate
 from .styles import STYLES, Style
@@ -70,6 +70,11 @@ def are_equal(mine: Iterable, theirs: Iterable) -> bool:
     return all(map(np.array_equal, mine, theirs))
 
 
+def _sight(voxel: Any) -> Any:
+    """Metres past a change's box from which samples this coarse still see it."""
+    return np.maximum(3 * voxel - TRUNCATION, 0)
+
+
 class Chunks:
     """Two threads may make the same chunk, which only wastes the work."""
 
@@ -81,7 +86,7 @@ class Chunks:
         # Where a chunk's samples lie, in voxels.
         self._steps = np.arange(-1, SAMPLES - 1 + style.extra_samples) + style.offset
         self._made: dict[ColumnKey, dict[int, Chunk]] = {}
-        self._surveys: dict[ColumnKey, Survey] = {}  # no edit changes these
+        self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
         self._patches: dict[ColumnKey, Patch] = {}
         self._layouts: dict[ColumnKey, Layout] = {}
         self._levels: set[int] = set()  # of all columns so far
@@ -104,13 +109,12 @@ class Chunks:
     def patch(self, key: ColumnKey) -> Patch:
         if (patch := self._patches.get(key)) is None:
             voxel, field, survey = self.voxel(key.level), self._field, self._surveys.get(key)
+            self._levels.add(key.level)
             xs, ys = self.axes(key)
             limit = sample_limit(voxel) if self.style.blocky else MESH_LIMIT * voxel
             limit += 2 * self._relief.height if self._relief and key.level < 0 else 0
-            if survey is None and self.is_far(key.level):
-                survey = Survey.from_afar(field.land, xs, ys, float(voxel))
-                survey = survey.within(max(limit, TRUNCATION))
-            patch = self._patches[key] = Patch(field, xs, ys, limit, survey)
+            far_voxel = float(voxel) * self.is_far(key.level)
+            patch = self._patches[key] = Patch(field, xs, ys, limit, survey, far_voxel=far_voxel)
             self._surveys[key] = patch.survey
         return patch
 
@@ -121,7 +125,6 @@ class Chunks:
             heights = sorted(
                 {z for low, high in (ends // CHUNK).astype(int).tolist() for z in range(low, high + 1)}
             )
-            self._levels.add(key.level)
             layout = self._layouts[key] = Layout(heights, patch.underground / voxel)
         return layout
 
@@ -148,7 +151,9 @@ class Chunks:
         else:
             surface = _SMOOTH_MESHERS[self.style](samples, rock)
             if patch.is_painted:
-                shares = paint_at(self._field.sculpt, (surface.positions + np.array(corner)) * voxel)
+                shares = self._field.paint_at(
+                    (surface.positions + np.array(corner)) * voxel, patch.sight.grain
+                )
                 paint = shares if shares.any() else None
         return Chunk(surface, *patch.at_vertices(corner, voxel, surface.positions), paint, materials, rock)
 
@@ -167,16 +172,23 @@ class Chunks:
         cover = (samples[z + 1, y, x] > 0) * (1 + (samples[z + 2, y, x] > 0))
         materials = block_materials(spot, cover, self._climate)
         if patch.is_painted:
-            materials = painted(materials, paint_at(self._field.sculpt, centres))
+            materials = painted(materials, self._field.paint_at(centres, max(patch.sight.grain, voxel / 2)))
         return materials[owner_of]
 
     def inherit(self, older: "Chunks", boxes: Sequence[Box]) -> None:
         """Take over from a field that differs only within `boxes`."""
         self._surveys, self._levels, self._made = older._surveys, older._levels, dict(older._made)
         self._patches, self._layouts = dict(older._patches), dict(older._layouts)
-        for key, indices in self.near(boxes, self._layouts).items():
+        if self._field.land != older._field.land:
+            stale = self.near(boxes, self._surveys)
+            self._surveys = {key: survey for key, survey in self._surveys.items() if key not in stale}
+        for key, indices in self.near(boxes, {*self._layouts, *self._patches}).items():
             voxel = self.voxel(key.level)
-            spans = [(boxes[i][0][2] / voxel - self._steps[-1], boxes[i][1][2] / voxel + 1) for i in indices]
+            sight = _sight(voxel) / voxel
+            spans = [
+                (boxes[i][0][2] / voxel - self._steps[-1] - sight, boxes[i][1][2] / voxel + 1 + sight)
+                for i in indices
+            ]
             kept = self._made.get(key, {}).items()
             self._patches.pop(key, None)
             self._layouts.pop(key, None)
@@ -198,6 +210,7 @@ class Chunks:
             places = np.array(candidates)[:, None]
             voxels = self._voxel_size * 2.0 ** places[..., :1]
             lows, highs = ((places[..., 1:] * CHUNK + step) * voxels for step in self._steps[[0, -1]])
+            lows, highs = lows - _sight(voxels), highs + _sight(voxels)
             for row, box in np.argwhere(((ends[:, 0] <= highs) & (ends[:, 1] >= lows)).all(axis=2)).tolist():
                 found.setdefault(candidates[row], []).append(box)
         return found
@@ -210,7 +223,7 @@ class Chunks:
         for level in self._levels:
             width = self.width(level)
             xs, ys = (
-                range(math.floor(a / width - 0.1), math.floor(b / width + 0.1) + 1)
+                range(math.floor(a / width - 0.17), math.floor(b / width + 0.17) + 1)
                 for a, b in zip(low, high, strict=True)
             )
             if len(xs) * len(ys) > len(keys):

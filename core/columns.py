@@ -124,7 +124,7 @@ class Pipeline:
         # Below any air of the neighbour's, which may have caves that this level has not.
         land, lowest = self.field.landform, self.heights(column.key)[0] * CHUNK * voxel
         caves = land.cave_depth + UNDER_CAVES if land.cave_radius else 0
-        return seams.closed(mesh, where, voxel, lowest - caves - land.rise / 2 - 4 * voxel)
+        return seams.closed(mesh, where, voxel, lowest - caves - self.field.land.rise / 2 - 4 * voxel)
 
     def keeps_shape(self, older: Column) -> bool:
         """Whether a column of an older field differs from this one's in light at most."""

@@ -46,7 +46,7 @@ class Framing:
     def __init__(self, field: Field, shot: Shot, width: float, fixed: list[Rectangle]) -> None:
         """`width` is a column's at level 0. The `fixed` rectangles stay at that level."""
         self._field, self._shot, self._width, self._fixed = field, shot, width, fixed
-        self._sculpted = field.sculpt.boxes
+        self._sculpted = field.edited_boxes
         eyes = shot.views.eyes
         self._underground = eyes[:, 2] < field.base_height(eyes[:, :2])
 

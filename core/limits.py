@@ -3,7 +3,7 @@
 import math
 
 MAX_DISTANCE = 1e8  # from the terrain's origin, along each axis
-MAX_STROKE_HEIGHT = 4000.0  # above or below the origin
+MAX_STROKE_HEIGHT = 12_000.0  # above or below the origin
 MAX_BRUSH_RADIUS = 128.0
 MAX_STROKE_BRICKS = 30_000
 MAX_BUILD_COLUMNS = 16_384
@@ -27,3 +27,10 @@ MAX_TEXTURE_SIZE = 8192
 MAX_TILES = 100_000
 MAX_FILE_PLANTS = 20_000  # of one kind
 MAX_HULLS = 20_000  # in one file
+MAX_HEIGHT = 100_000.0  # of a heightmap or a shape, above or below the origin
+MAX_MAP_SIDE = 16_385  # cells
+MAP_SIZES = (1.0, 50_000_000.0)
+MAX_SHAPE_TRIANGLES = 2_000_000
+MAX_SHAPE_HEIGHT = 4000.0  # from its own bottom to its top
+MAX_CURVE_SEGMENTS = 200_000
+MAX_BLEND, MAX_BANK = 32.0, 128.0

@@ -13,6 +13,7 @@ from .levels import Rectangle, Tree
 from .mesh.grid import CHUNK
 from .sculpt.bricks import Sculpt
 from .shading.layers import NO_WATER, TEMPERATE, Climate
+from .shapes.stack import Stack
 from .styles import STYLES
 
 FULL_REACH = (
@@ -93,7 +94,7 @@ def _looked_at(field: Field, view: View, reach: float) -> np.ndarray | None:
     """Roughly where the line of sight meets the ground."""
     eye, forward = np.array(view.eye), np.array(view.forward)
     # Centred on the height of the ground, so that a view from orbit costs no more than one from a hill.
-    middle = -eye[2] / forward[2] if forward[2] < -0.05 else 0.0
+    middle = (field.base_height(eye[None, :2])[0] - eye[2]) / forward[2] if forward[2] < -0.05 else 0.0
     start = max(middle - reach, 0.0) if view.perspective else middle - reach
     points = eye + np.linspace(start, max(middle, start) + reach, 1024)[:, None] * forward
     below = points[:, 2] < field.base_height(points[:, :2])
@@ -113,7 +114,7 @@ def focus(field: Field, view: View, extent: Extent) -> Focus:
     if target is None:
         return Focus((eye,), (x, y))
     # From far off, the eye's own levels are fine enough, and only a little is needed to snap to.
-    afar = min(2 * radius / max(math.dist(eye[:3], (*target, 0)), 1), 1)
+    afar = min(2 * radius / max(math.dist(eye[:3], (*target, z - eye.altitude)), 1), 1)
     ahead = Spot(
         target[0],
         target[1],
@@ -124,9 +125,9 @@ def focus(field: Field, view: View, extent: Extent) -> Focus:
 
 
 @lru_cache(maxsize=32)
-def _sculpted(sculpt: Sculpt, width: float) -> set[tuple[int, ...]]:
+def _edited(edits: Sculpt | Stack, width: float) -> set[tuple[int, ...]]:
     return set(
-        map(tuple, np.unique(np.floor(sculpt.boxes.mean(axis=1)[:, :2] / width).astype(int), axis=0).tolist())
+        map(tuple, np.unique(np.floor(edits.boxes.mean(axis=1)[:, :2] / width).astype(int), axis=0).tolist())
     )
 
 
@@ -145,7 +146,7 @@ def tree(field: Field, around: Focus, extent: Extent, thrift: float, before: Tre
         aside = (((places + 0.5) * width - spots[:, None, :2]) ** 2).sum(axis=2)
         distances = (np.sqrt(aside + spots[:, 2:3] ** 2) / spots[:, 3:]).min(axis=0)
         distances -= np.array([(level, x, y) in before.branches for x, y in rows]) * SLACK * width
-        if level > 1 and (sculpted := _sculpted(field.sculpt, width)):
+        if level > 1 and (sculpted := _edited(field.sculpt, width) | _edited(field.stack, width)):
             distances /= np.where([(x, y) in sculpted for x, y in rows], max(SCULPT_REACH * thrift, 1), 1)
         return (distances < _reach(extent, level, thrift)) | levels.touches(level, places, extent.pinned)
 

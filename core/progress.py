@@ -1,11 +1,18 @@
 """Long work is a generator that yields how far it is, from 0 to 1."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
 
 
-def between(start: float, end: float, steps: Iterable[float]) -> Iterator[float]:
-    """For work that is a part of more."""
-    return (start + (end - start) * share for share in steps)
+def between(start: float, end: float, steps: Iterable[float]) -> Generator[float, None, Any]:
+    """For work that is a part of more. Returns what that returns."""
+    remaining = iter(steps)
+    while True:
+        try:
+            share = next(remaining)
+        except StopIteration as stop:
+            return stop.value
+        yield start + (end - start) * share
 
 
 def waiting(share: float, steps: Iterable[None]) -> Iterator[float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .block_ground import BlockGround, Solid
 from .field.field import Field
-from .limits import MAX_STROKE_HEIGHT
+from .limits import MAX_HEIGHT
 from .workers import BATCH, in_batches
 
 MIN_STEP = 0.1  # m; a ray can pass through anything thinner
@@ -110,9 +110,7 @@ def ground_height(field: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.n
 
     def traced(part: np.ndarray) -> np.ndarray:
         top = np.minimum(field.top(part) + MIN_STEP, ceiling)
-        return top - _trace(
-            field, np.column_stack([part, top]), down, 3 * MAX_STROKE_HEIGHT, 1.0, first_only=False
-        )
+        return top - _trace(field, np.column_stack([part, top]), down, 2 * MAX_HEIGHT, 1.0, first_only=False)
 
     return in_batches(traced, xy)
 

@@ -21,6 +21,7 @@ from .mesh.seams import Seams
 from .plan import Extent
 
 SPLITS_AT_ONCE = 12
+REMADE_AT_ONCE = 40  # columns, for a layer
 # Fitted to how Blender's memory grows in flight. Only level 0 has objects.
 BYTES_PER_VERTEX, FAR_BYTES_PER_VERTEX, BYTES_PER_COLUMN = 420, 190, 150_000
 TIDY_AFTER = 64  # columns that have left
@@ -81,8 +82,8 @@ class Stream:
         before, old_field, moved = self.extent, self.pipeline.field, view != self.view
         changed = (field, torches, extent.water_level) != (old_field, self.torches, before.water_level)
         self.extent, self.view, self.torches = extent, view, torches
-        if (field.land, extent.meshing, extent.top_level) != (
-            old_field.land,
+        if (field.land.foundation, extent.meshing, extent.top_level) != (
+            old_field.land.foundation,
             before.meshing,
             before.top_level,
         ):
@@ -168,12 +169,29 @@ class Stream:
         boxes, shown = changed_boxes(old.field, field), self.columns
         self.pipeline.inherit(old, boxes)
         touched = self.pipeline.reshaped_by(boxes, shown)
+        self._made.clear()
+        if (
+            len(touched) > REMADE_AT_ONCE
+            and field.sculpt is old.field.sculpt
+            and field.section == old.field.section
+        ):
+            self._unlit |= self.pipeline.relit_since(old, boxes, shown)
+            return self._coarsen(touched)
         self.pipeline.prepare(touched)
         keys = [key for key in touched if not self.pipeline.keeps_shape(self.columns[key])]
         self.columns.update(zip(keys, workers.run(self.pipeline.column, keys), strict=True))
         self._unlit = (self._unlit | self.pipeline.relit_since(old, boxes, shown)).difference(keys)
-        self._made.clear()
         self._close(keys)
+        return touched
+
+    def _coarsen(self, touched: list[ColumnKey]) -> list[ColumnKey]:
+        """A large layer on the move shows at once in a few coarse columns, which then split again."""
+        for level in range(self.extent.top_level + 1):
+            if len(coarse := {key.at_least(level) for key in touched}) <= REMADE_AT_ONCE:
+                break
+        going = [key for key in self.columns if key.at_least(level) in coarse]
+        self._close(self._swap(going, workers.run(self.pipeline.column, sorted(coarse))))
+        self._plan()
         return touched
 
     def _plan(self) -> None:

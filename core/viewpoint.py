@@ -9,6 +9,7 @@ import numpy as np
 from . import landmarks
 from .daylight import Vector
 from .field.field import Field
+from .heightmaps.layer import MapLayer
 from .landmarks import Landmark, heading
 from .shading import cover
 from .shading.arrays import Arrays
@@ -61,7 +62,7 @@ class _Search(NamedTuple):
         heights = self.floor(points.reshape(-1, 3)[:, :2]).reshape(15, -1)
         rise = np.degrees(np.arctan2(heights - eye[2], distances))
         skyline, at = rise.max(axis=1), rise.argmax(axis=1)
-        peak = heights[np.arange(15), at].max() / max(self.field.landform.rise, 1)
+        peak = heights[np.arange(15), at].max() / max(self.field.land.rise, 1)
         depth = np.log(distances[at]).max() + np.log(distances[at]).mean()
         water = ((heights == self.climate.water_level) & (rise >= np.maximum.accumulate(rise, axis=1))).mean()
         return float(
@@ -113,10 +114,30 @@ class _Search(NamedTuple):
             for angle in np.arange(10) * (np.pi / 5):
                 yield self.scenery(eye, angle), Viewpoint(eye, eye + heading(angle) * 100 - (0, 0, 5), None)
 
+    def summit_views(self, layer: MapLayer) -> Iterator[tuple[float, Viewpoint]]:
+        """From over the map's lower ground, towards its highest."""
+        half = np.array(layer.placing.half)
+        summit = layer.heights.summit * half
+        top = np.append(summit, self.floor(summit[None]))
+        distance = float(np.clip(3 * layer.rise, 0.5 * min(half.min(), 2000), max(1.2 * half.max(), 20)))
+        for angle in np.arange(16) * (np.pi / 8):
+            eye = top + distance * heading(angle)
+            sight = np.linspace(eye, top, 24)[:-2]
+            ground = self.floor(sight[:, :2])
+            eye[2] = max(ground[:8].max() + 0.04 * distance, top[2] - 0.17 * distance)
+            eye, target = self.lifted(eye, 10), top - (0, 0, 0.07 * distance)
+            hidden = (ground - np.linspace(eye[2], top[2], 24)[:-2]).clip(0).max() / distance
+            outside = (abs(eye[:2]) - half).clip(0).max() / distance
+            score = (top[2] - ground.mean()) / distance * 40 - 20 * hidden - 3 * outside
+            score -= 0.5 * abs(np.cos(angle - self.sun_angle) - 0.4)
+            yield score, Viewpoint(eye, eye + (target - eye) * min(300 / distance, 1), None)
+
 
 def first_view(field: Field, towards_sun: Vector, climate: Climate = TEMPERATE) -> Viewpoint:
     """Landmarks in the sun are preferred."""
     search = _Search(field, climate, np.array(towards_sun))
+    if field.land.whole_maps:
+        return max(search.summit_views(field.land.whole_maps[-1]), key=lambda scored: scored[0])[1]
     if not field.landform.rise and not field.landform.island_size:
         origin = search.lifted(np.array([0, 0, -np.inf]), 0)
         return Viewpoint(search.lifted(origin + np.array([0, -35, 8]), 8), origin + np.array([0, 0, 2]), None)

@@ -16,7 +16,9 @@ from .export.grid import Frame
 from .export.ground import Lattice
 from .export.shell import unit
 from .export.simplify import Simplifier
-from .field.field import Field, Patch
+from .field.field import Field
+from .field.patch import Patch
+from .heightmaps.layer import Heights, MapLayer, Maps
 from .landform import LANDFORMS
 from .light.torches import Torch
 from .mesh.grid import SAMPLES, rock_rows
@@ -30,6 +32,9 @@ from .sculpt.brush import Brush
 from .sculpt.pieces import Search
 from .sculpt.stroke import Stroke
 from .shading.layers import Climate
+from .shapes.curves import ROAD, TUNNEL, curve_shape
+from .shapes.meshes import Hull, MeshShape
+from .shapes.stack import Stack
 from .styles import STYLES
 
 
@@ -39,6 +44,15 @@ def _export(mesh: Mesh) -> None:
     next(Simplifier(shell, np.zeros(len(points)), np.zeros((len(points), 1))).steps(1.0))
     unwrapped(points, shell.triangles, unit(shell.areas())).owners(range(1))
     Tree.of(points, shell.triangles).nearest(points)
+
+
+def _layers() -> None:
+    line = np.array([[0.0, 0, 0, 1], [9, 0, 0, 1]])
+    hull = Hull.of(np.eye(4)[:, :3], np.array([(0, 1, 2), (1, 0, 3), (2, 1, 3), (0, 2, 3)]))
+    curves = (curve_shape([line], kind, blend=1, material=None, bank=1, depth=0) for kind in (TUNNEL, ROAD))
+    shapes = MeshShape.of(hull, np.eye(4), adds=True, blend=1, material=None), *curves
+    layer = MapLayer.whole(Heights(np.zeros((2, 2), np.float32)), (9.0, 9.0), 0.0, 0.0)
+    Field(LANDFORMS["flat"], maps=Maps([layer]), stack=Stack(shapes)).density(line[:, :3])
 
 
 def steps() -> Iterator[float]:
@@ -77,4 +91,5 @@ def steps() -> Iterator[float]:
     list(Search(field).steps())
     yield 0.98
     _export(column.mesh)
+    _layers()
     yield 1.0

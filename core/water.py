@@ -14,13 +14,16 @@ import numpy as np
 
 from .changes import Box
 from .chunks import Chunks, ColumnKey, are_equal
-from .field.field import Field, Patch
+from .field.field import Field
+from .field.patch import LEAST_HALF_WIDTH, Patch
 from .jit import kernel
 from .light.nodes import REACH as LIGHT_REACH
 from .mesh.grid import CHUNK
+from .mesh.join import joined
 from .mesh.mesh import Light, Mesh
 from .scalars import f32
 from .sculpt.bricks import TRUNCATION
+from .shapes.rivers import river_water
 
 REACH, FADE = 60.0, 8.0  # m
 SOUNDINGS = np.array(
@@ -46,7 +49,19 @@ class Water:
         self._slices: dict[ColumnKey, Slice | None] = {}
 
     def mesh(self, key: ColumnKey, older: Mesh | None = None) -> Mesh | None:
-        """`older` itself, if it is the same."""
+        """With the rivers. `older` itself, if it is the same."""
+        voxel, sea = self._chunks.voxel(key.level), -math.inf if self._level is None else self._level
+        corner, grain = (key.x * CHUNK * voxel, key.y * CHUNK * voxel), LEAST_HALF_WIDTH * voxel
+        rivers = river_water(self._field.stack, corner, voxel, grain * self._chunks.is_far(key.level), sea)
+        if not (parts := [part for part in (self._level_mesh(key), rivers) if part]):
+            return None
+        mesh = joined(parts) if len(parts) > 1 else parts[0]
+        records = (
+            (each.positions, each.triangles, each.depth, *each.light) for each in (mesh, older or mesh)
+        )
+        return older if older and are_equal(*records) else mesh
+
+    def _level_mesh(self, key: ColumnKey) -> Mesh | None:
         if self._level is None or (own := self._slice(key)) is None:
             return None
         steps, voxel = self._steps(key, own), self._chunks.voxel(key.level)
@@ -62,7 +77,7 @@ class Water:
         y, x = np.divmod(used, CHUNK + 1)
         positions = (np.column_stack([x, y, 0 * x]) + self._chunks.style.offset).astype(f32) * f32(voxel)
         positions[:, 2], inside = self._level - LOWERED, steps.ravel()[used].astype(f32) * f32(voxel)
-        mesh = Mesh(
+        return Mesh(
             (key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0),
             positions,
             np.tile(np.eye(3, dtype=f32)[2], (len(used), 1)),
@@ -71,10 +86,6 @@ class Water:
             Light((1 - inside / LIGHT_REACH).clip(0, 1), ((REACH - inside) / FADE).clip(0, 1)),
             own.depth.ravel()[used],
         )
-        records = (
-            (each.positions, each.triangles, each.depth, *each.light) for each in (mesh, older or mesh)
-        )
-        return older if older and are_equal(*records) else mesh
 
     def _slice(self, key: ColumnKey) -> Slice | None:
         """None if it is all rock."""
@@ -88,13 +99,20 @@ class Water:
         survey = replace(self._chunks.patch(key).survey, islands=())
         if level < self._chunks.patch(key).extent[0]:
             return None
-        patch = Patch(self._field, xs, ys, max(TRUNCATION, 2 * voxel), survey)
+        patch = Patch(
+            self._field,
+            xs,
+            ys,
+            max(TRUNCATION, 2 * voxel),
+            survey,
+            far_voxel=voxel * self._chunks.is_far(key.level),
+        )
         if patch.sample(np.array([level]))[0, _CORNERS, _CORNERS].min() >= 0:
             return None
         depth = _depths(
             np.ascontiguousarray(patch.sample(level - SOUNDINGS)[:, _CORNERS, _CORNERS]), SOUNDINGS
         )
-        if self._field.sculpt.over(xs, ys):
+        if patch.is_edited:
             above = np.arange(level, max(patch.extent[1], level + 1), max(voxel / 2, 0.5))
             is_open = patch.sample(above).max(axis=0) <= 0
         else:

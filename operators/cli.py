@@ -28,7 +28,18 @@ def new(options: argparse.Namespace) -> None:
 
     path = _unused(options.file, overwrite=options.overwrite)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    terrain, scene = api.add_terrain(options.preset, options.seed).object, bpy.context.scene
+    if options.heightmap:
+        given = {
+            name: getattr(options, name)
+            for name in ("size", "height_range", "pixels", "byte_order", "preset", "seed")
+        }
+        made = api.import_heightmap(options.heightmap.absolute(), **given)
+        print(made.layers[0].notes)
+    elif options.size or options.height_range or options.pixels or options.byte_order:
+        raise KarstError("--size, --height-range, --pixels and --byte-order go with --heightmap")
+    else:
+        made = api.add_terrain(options.preset or "alpine", options.seed)
+    terrain, scene = made.object, bpy.context.scene
     bpy.context.view_layer.objects.active = terrain
     staging.add_camera(terrain, scene)
     sky.add(terrain, scene)
@@ -157,7 +168,20 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
     for_new, for_bake, for_render = (commands.choices[name] for name in ("new", "bake", "render"))
     cli_export.add_arguments(commands.choices["export"])
-    for_new.add_argument("--preset", default="alpine", help=f"{', '.join(PRESETS)}, or one of your own")
+    for_new.add_argument("--preset", help=f"{', '.join(PRESETS)}, or one of your own; by default alpine")
+    for_new.add_argument("--heightmap", type=Path, help="a heightmap or elevation data to make it from")
+    for_new.add_argument(
+        "--size", type=float, nargs="+", metavar="METRES", help="its width, or its width and length"
+    )
+    for_new.add_argument(
+        "--height-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of its black and white"
+    )
+    for_new.add_argument(
+        "--pixels", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="of a raw file that is not square"
+    )
+    for_new.add_argument(
+        "--byte-order", choices=("little", "big"), help="of a raw file, where that is ambiguous"
+    )
     for_new.add_argument("--seed", type=int, default=0, help="each number gives another landscape")
     for_bake.add_argument("-o", "--output", type=Path, help="the copy; by default NAME_baked.blend beside it")
     for command in (for_new, for_bake):

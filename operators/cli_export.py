@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default = Options._field_defaults[name]
         kind: dict[str, Any] = {"type": type(default)} if ends else {"action": argparse.BooleanOptionalAction}
         if isinstance(default, tuple):
-            kind = {"type": type(default[0]), "nargs": 2}
+            kind = {"type": type(default[0]), "nargs": "+"}
         add(f"--{name.replace('_', '-')}", help=text[0].lower() + text[1:], **kind)
 
 
@@ -69,8 +69,8 @@ def run(options: argparse.Namespace, terrain: bpy.types.Object) -> None:
         part=options.part,
         **(given if options.output or options.preset else settings.options_of(kept) | given),
     )
-    if path.suffix.lower() == ".blend" and path.exists() and not options.overwrite:
-        raise KarstError(f"'{path}' exists. Pass --overwrite to replace it")
+    if path.suffix.lower() == ".blend" and not options.overwrite and (theirs := export.files_in_the_way()):
+        raise KarstError(f"'{theirs[0]}' exists. Pass --overwrite to replace it")
     _follow(export.steps)
     print(*export.result.files, *export.result.notes, export.result, sep="\n")
 

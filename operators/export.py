@@ -89,8 +89,11 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
 
     def check(self: Any, _context: bpy.types.Context) -> bool:
         """The suffix and the format follow whichever of them changed."""
-        path, before = Path(self.filepath), self.filepath
-        if (suffix := path.suffix.lower()) in SUFFIXES and self._suffix in {None, self.file_format}:
+        path, before, allowed = Path(self.filepath), self.filepath, PRESETS[self.preset].suffixes
+        if self.file_format not in allowed:
+            self.file_format = allowed[0]
+        suffix = path.suffix.lower()
+        if suffix in SUFFIXES and suffix in allowed and self._suffix in {None, self.file_format}:
             self.file_format = suffix
         elif path.name and not before.endswith(("/", "\\")):
             self.filepath = before.removesuffix(path.suffix if suffix in FORMATS else "") + self.file_format
@@ -102,8 +105,6 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(self, "preset")
         layout.prop(self, "file_format")
-        if self.file_format not in (suffixes := PRESETS[self.preset].suffixes):
-            layout.label(text=f"This preset needs {', '.join(suffixes)}", icon="ERROR")
         terrain = terrains.active(context)
         if box := terrain and region.of(terrain):
             layout.label(text=f"Box: {box.name}", icon="MESH_CUBE")
@@ -132,6 +133,8 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
     def finish(self, context: bpy.types.Context) -> set[str]:
         kept = self._terrain.settings.export
         settings.copy(self, kept)
+        if region.of(self._terrain.object):  # the typed box must not come back if that is deleted
+            kept.box_size = 0, 0, 0
         kept.filepath = paths.as_preferred(self._export.request.path)
         return super().finish(context)
 

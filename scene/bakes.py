@@ -1,7 +1,6 @@
 """A bake: a camera's mesh, kept in the file."""
 
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
@@ -9,6 +8,7 @@ import numpy as np
 
 from . import adjustments, builds, material, meshes, pins, shots, sky, stamps
 from .camera_mesh import IS_SCENERY, CameraMesh, place_of, settings_stamp
+from .nodes import images_in
 from .stamps import BUILT_FROM, MADE_FROM
 
 # Properties of a bake's collection. Its objects have the first too, and the panel checks the last three.
@@ -119,15 +119,9 @@ def remove(terrain: bpy.types.Object) -> None:
             bpy.data.collections.remove(bake)
 
 
-def _images(tree: bpy.types.NodeTree | None) -> Iterator[bpy.types.Image]:
-    for node in tree.nodes if tree else ():
-        yield from filter(None, [getattr(node, "image", None)])
-        yield from _images(getattr(node, "node_tree", None))
-
-
 def _pack_textures(objects: list[bpy.types.Object]) -> None:
     for each in {slot.material for obj in objects for slot in obj.material_slots} - {None}:
-        for image in set(_images(each.node_tree)):
+        for image in set(images_in(each.node_tree)):
             is_on_disk = image.source == "FILE" and Path(bpy.path.abspath(image.filepath)).is_file()
             if not image.packed_file and not image.library and (is_on_disk or image.is_dirty):
                 image.pack()

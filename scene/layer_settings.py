@@ -63,6 +63,11 @@ class KarstLayers(bpy.types.PropertyGroup):
         return Layers(*(whole_tiling(getattr(self, name).size) for name in LAYERS))
 
     @property
+    def missing_images(self) -> list[str]:
+        chosen = (getattr(getattr(self, name), f"{kind}_image") for kind in MAPS for name in LAYERS)
+        return [image.name for image in chosen if image and not image.size[0]]
+
+    @property
     def images(self) -> dict[str, bpy.types.Image]:
         """Those that the rules read, by name, colours first. A missing file counts as none."""
         found = {

@@ -15,9 +15,11 @@ from .export.settings import KarstExport
 from .layer_settings import KarstLayer, KarstLayers
 from .plant_settings import KarstPlant
 from .settings import KarstSettings
+from .stack import watch
+from .stack.settings import KarstStackEntry
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    (KarstLayer, KarstLayers, KarstPlant, KarstExport, KarstSettings)
+    (KarstLayer, KarstLayers, KarstPlant, KarstExport, KarstStackEntry, KarstSettings)
 )
 
 
@@ -33,17 +35,21 @@ def _before_load(*_: Any) -> None:
         store.forget()
     if erosions := _loaded("scene.erosion_store"):
         erosions.forget()
+    if layers := _loaded("scene.stack.reading"):
+        layers.forget()
     if render_objects := _loaded("scene.render_objects"):
         render_objects.forget()
 
 
 @persistent
 def _after_undo(*_: Any) -> None:
+    watch.notice_all()
     live.rescan()
 
 
 @persistent
 def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    watch.notice_updates(depsgraph)
     if depsgraph.id_type_updated("COLLECTION"):
         live.rescan()
     elif live.state.terrains:
@@ -56,8 +62,10 @@ def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> No
 
 
 @persistent
-def _after_frame_change(*_: Any) -> None:
+def _after_frame_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
     if live.state.terrains and threading.current_thread() is threading.main_thread():
+        if depsgraph and scene == bpy.context.scene:
+            watch.notice_updates(depsgraph)
         live.notice_lamps()
 
 

@@ -36,7 +36,7 @@ def _own(
 def of(terrain: bpy.types.Object) -> bpy.types.Material:
     """The ground's material, made if need be. It and the others are current."""
     material = _own(terrain, "material", _create)
-    if terrain.karst.use_water:
+    if terrain.karst.has_water:
         water_of(terrain)
     for name in PICTURES:
         rule_nodes.pattern(name)

@@ -1,7 +1,7 @@
 """Builds node trees from formulas, and lays them out from left to right."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, Union
 
@@ -55,6 +55,12 @@ def is_vector(operand: Operand) -> bool:
 
 def find(blocks: bpy.types.bpy_prop_collection, role: str) -> Any:
     return next((block for block in blocks if block.get(ROLE) == role), None)
+
+
+def images_in(tree: bpy.types.NodeTree | None) -> Iterator[bpy.types.Image]:
+    for node in tree.nodes if tree else ():
+        yield from filter(None, [getattr(node, "image", None)])
+        yield from images_in(getattr(node, "node_tree", None))
 
 
 def _fingerprint(tree: bpy.types.NodeTree) -> str:

@@ -95,10 +95,20 @@ class PointedStroke:
             runs[-1].append(self._last)
         try:
             self._sweep(runs)
+            self._check_cover([point[:3] for run in runs for point in run])
         except KarstError as error:  # what is drawn so far is kept
             self.refusal = str(error)
         if self._stroke:
             live.state.drafts[self._uid] = self._stroke.sculpt
+
+    def _check_cover(self, points: list[np.ndarray]) -> None:
+        places = np.reshape(points, (-1, 3))
+        for near, rows in self._before.stack.reaching(places, 0.0):
+            if near.is_over_sculpt and near.shape.coat(places[rows], 0.0).max() > 0.5:
+                self.refusal = (
+                    self.refusal
+                    or "A layer covers part of this stroke. Move it under Sculpt in the Layers panel"
+                )
 
     def _sweep(self, runs: list[list[np.ndarray]]) -> None:
         if self._brush.kind == "ramp":

@@ -98,10 +98,9 @@ def remove_plant(terrain: bpy.types.Object, index: int) -> None:
 
 def apply(terrain: bpy.types.Object, name: str) -> None:
     """The user's own images and collections stay."""
-    settings, version, values = terrain.karst, terrain.karst.format_version, values_of(name)
+    settings, values = terrain.karst, values_of(name)
     settings.preset = name
-    settings.format_version = 0  # so that pins are not refilled for each value
-    try:
+    with properties.unnoticed(terrain):
         for setting in SETTINGS:
             setattr(settings, setting, values[setting])
         for layer, colour in values["colors"].items():
@@ -112,8 +111,7 @@ def apply(terrain: bpy.types.Object, name: str) -> None:
                 remove_plant(terrain, index)
         for plant in values["plants"]:
             add_plant(terrain, plant)
-    finally:
-        settings.format_version, settings.active_plant = version, 0
+    settings.active_plant = 0
     properties.changed(settings, bpy.context)
 
 

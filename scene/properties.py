@@ -1,5 +1,7 @@
 """Kinds of property that a terrain's settings share. A change to any shows at once."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -16,6 +18,16 @@ def changed(settings: Any, _context: bpy.types.Context) -> None:
     live.redraw()
 
 
+@contextmanager
+def unnoticed(terrain: bpy.types.Object) -> Iterator[None]:
+    """For changing many settings, so that pins are not refilled for each."""
+    version, terrain.karst.format_version = terrain.karst.format_version, 0
+    try:
+        yield
+    finally:
+        terrain.karst.format_version = version
+
+
 def number(name: str, description: str, low: float, high: float, default: float, **options: Any) -> Any:
     options = {"update": changed} | options
     return FloatProperty(
@@ -23,8 +35,10 @@ def number(name: str, description: str, low: float, high: float, default: float,
     )
 
 
-def length(name: str, description: str, low: float, high: float, default: float) -> Any:
-    return number(f"{name} (m)", f"{description}, in metres", low, high, default, precision=1, step=50)
+def length(name: str, description: str, low: float, high: float, default: float, **options: Any) -> Any:
+    return number(
+        f"{name} (m)", f"{description}, in metres", low, high, default, precision=1, step=50, **options
+    )
 
 
 def share(name: str, description: str, default: float, **options: Any) -> Any:

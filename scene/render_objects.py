@@ -9,6 +9,7 @@ from ..core.errors import KarstError
 from ..core.render_mesh import RenderMesh
 from . import adjustments, bakes, borrowing, builds, live, material, meshes, pins, sky, visibility
 from .camera_mesh import CameraMesh
+from .stack import entries, reading
 from .stamps import MADE_FROM
 
 IS_TEMPORARY = "karst_for_render"  # a collection property
@@ -52,6 +53,11 @@ def _add(uid: int, scene: bpy.types.Scene) -> Iterator[float]:
     for pin in pins.too_large(terrain):
         _note(uid, f"'{pin.name}' is empty, because it is too large for this voxel size")
     build, bake = CameraMesh(terrain, scene), bakes.of(terrain)
+    for number, problem in reading.problems(terrain).items():
+        _note(
+            uid,
+            f"The layer '{terrain.karst.stack[entries.index_of(terrain, number)].name}' does nothing: {problem}",
+        )
     baked = bakes.objects_in(bake)
     is_baked = bool(baked and bake and bake.get(MADE_FROM) == build.stamp) and visibility.rendered(
         scene

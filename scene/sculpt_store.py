@@ -14,6 +14,7 @@ from ..core.field.field import Field
 from ..core.sculpt import codec
 from ..core.sculpt.bricks import UNTOUCHED, Brick, BrickKey, Sculpt, page_of
 from . import erosion_store, terrains
+from .stack import reading
 
 REMEMBERED = 48  # revisions; they share most bricks, and undo finds its revision here
 
@@ -24,7 +25,8 @@ _by_revision: OrderedDict[str, Sculpt] = OrderedDict()
 def field_of(terrain: bpy.types.Object) -> Field:
     """A snapshot of the terrain as the file holds it now."""
     terrains.check_readable(terrain)
-    return Field(terrain.karst.landform, load(terrain), erosions=erosion_store.load(terrain))
+    maps, stack, _ = reading.of(terrain)
+    return Field(terrain.karst.landform, load(terrain), None, erosion_store.load(terrain), maps, stack)
 
 
 def load(terrain: bpy.types.Object) -> Sculpt:

@@ -23,6 +23,7 @@ from .export.settings import KarstExport
 from .layer_settings import KarstLayers
 from .plant_settings import KarstPlant
 from .properties import changed, colour, length, number, share, toggle
+from .stack.settings import KarstStackEntry
 
 
 def _show_material(settings: Any, context: bpy.types.Context) -> None:
@@ -168,6 +169,12 @@ class KarstSettings(bpy.types.PropertyGroup):
         update=changed,
     )
     clear_margin: length("Margin", "How far from those objects the ground stays clear", 0.0, 50.0, 1.0)
+
+    stack: CollectionProperty(
+        type=KarstStackEntry, name="Layers", description="What shapes the ground, from the lowest"
+    )
+    active_layer: IntProperty(name="Active Layer", description="The layer to show", options=set())
+    last_layer_number: IntProperty(options={"HIDDEN"})
 
     region: PointerProperty(
         type=bpy.types.Object,
@@ -326,6 +333,10 @@ class KarstSettings(bpy.types.PropertyGroup):
     def climate(self) -> Climate:
         climate = Climate(*(getattr(self, name) for name in Climate._fields))
         return climate if self.use_water else climate._replace(water_level=NO_WATER)
+
+    @property
+    def has_water(self) -> bool:
+        return self.use_water or any(entry.mode == "river" and entry.use for entry in self.stack)
 
     @property
     def growing(self) -> list[KarstPlant]:

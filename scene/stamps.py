@@ -25,6 +25,8 @@ def of(*parts: object) -> str:
 
 
 def of_shape(terrain: bpy.types.Object) -> str:
+    from .stack import reading
+
     settings, store = terrain.karst, terrain.karst.sculpt_store
     erosions = settings.erosion_store
     climate = settings.climate if STYLES[settings.style].blocky else ()
@@ -39,7 +41,7 @@ def of_shape(terrain: bpy.types.Object) -> str:
         repr(numbers),
         settings.style,
         str(store and store.get("revision")),
-        str(erosions and erosions.get("order")),
+        str(erosions and erosions.get("order")) + reading.of(terrain).stamp,
     )
 
 

@@ -90,7 +90,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
         for place in pins.places(terrain, pin) if pin.visible_get() else ():
             wanted.pop(ColumnKey(0, *place), None)
     dressed = dict.fromkeys(wanted.values(), material.of(terrain))
-    if settings.use_water and (settings.use_node_material or is_traced):
+    if (settings.use_node_material or is_traced) and stream.water:
         dressed |= dict.fromkeys(stream.water, material.water_of(terrain))
     changed = pool.show(terrain, dressed)
     if budget:

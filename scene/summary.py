@@ -37,6 +37,9 @@ def lines(terrain: bpy.types.Object) -> Iterator[tuple[str, str]]:
         )
     else:
         yield "sculpt", "none"
+    for entry in settings.stack:
+        what = {"shape": entry.mode, "map": entry.notes.partition("\n")[0]}.get(entry.kind, entry.kind)
+        yield "layer", f"{entry.name} ({what}{'' if entry.use else ', off'})"
     yield "erosions", str(len(field.erosions))
     yield "water", f"at {settings.water_level:g} m" if settings.use_water else "none"
     yield "plants", ", ".join(kind.name for kind in settings.growing) or "none"

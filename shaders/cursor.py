@@ -10,6 +10,7 @@ from gpu_extras.batch import batch_for_shader
 from ..core.errors import KarstError
 from ..core.sculpt.brush import SOLID, Brush
 from ..scene import compiler, terrains
+from ..scene.stack import watch
 
 COLOURS = {
     "dig": (1.0, 0.4, 0.35),
@@ -51,7 +52,8 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
     from ..scene.pointing import Pointer
 
     try:
-        pointer = state.stroke_pointer if isinstance(state.stroke_pointer, Pointer) else Pointer(terrain)
+        with watch.drawing():
+            pointer = state.stroke_pointer if isinstance(state.stroke_pointer, Pointer) else Pointer(terrain)
     except KarstError:
         return  # the panel says why
     hit = pointer.hit(ray_at(region, np.array(state.pinned or mouse) - (region.x, region.y)))

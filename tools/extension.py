@@ -30,7 +30,7 @@ def manifest_text(platform_name: str, bundle: Sequence[wheels.Wheel]) -> str:
     text = (CLONE / MANIFEST).read_text()
     if oldest_blender := wheels.TARGETS[platform_name].oldest_blender:
         text = re.sub(r"(?m)^blender_version_min = .*", f'blender_version_min = "{oldest_blender}"', text)
-    wheel_paths = json.dumps([f"./wheels/{wheel.filename}" for wheel in bundle], indent=2)
+    wheel_paths = json.dumps(sorted({f"./wheels/{wheel.filename}" for wheel in bundle}), indent=2)
     # In front, because keys that follow a table's heading would belong to that table.
     return f'platforms = ["{platform_name}"]\nwheels = {wheel_paths}\n\n{text}'
 

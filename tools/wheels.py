@@ -74,7 +74,7 @@ def write_lock_file() -> None:
     with exclusive(STORE):
         for platform_name, target in TARGETS.items():
             announce(f"Locking {platform_name}")
-            requirements = environments.requirement_options([target.requirements])
+            requirements = environments.requirement_options([target.requirements, "bundled"])
             entries[platform_name] = [
                 wheel._asdict()
                 for python_version in target.python_versions

@@ -1,10 +1,8 @@
 """The sidebar's Export panel, and the entry in File > Export."""
 
-import textwrap
-
 import bpy
 
-from .sidebar import SettingsPanel, draw_region, settings_of
+from .sidebar import SettingsPanel, draw_lines, draw_region, settings_of
 
 
 class KARST_PT_export(SettingsPanel, bpy.types.Panel):
@@ -20,13 +18,7 @@ class KARST_PT_export(SettingsPanel, bpy.types.Panel):
             layout.operator(
                 "karst.export_again", text=f"Export {name} Again", icon="FILE_REFRESH", translate=False
             )
-        column, letters = (
-            layout.column(align=True),
-            int(context.region.width / context.preferences.system.ui_scale / 7.5),
-        )
-        for note in settings.export_report.splitlines():
-            for line in textwrap.wrap(note, max(letters, 10), subsequent_indent="  "):
-                column.label(text=line, translate=False)
+        draw_lines(context, layout, settings.export_report)
 
 
 def menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:

@@ -83,7 +83,7 @@ class KARST_PT_water(SettingsPanel, bpy.types.Panel):
         self.layout.prop(settings_of(context), "use_water", text="")
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.layout.active = settings_of(context).use_water
+        self.layout.active = settings_of(context).has_water
         super().draw(context)
 
 

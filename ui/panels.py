@@ -1,13 +1,12 @@
 """The sidebar's Karst tab, and the torch panel of point lights."""
 
-import textwrap
-
 import bpy
 
 from ..core.sculpt.brush import KINDS
 from ..scene import compiler, live, sun, terrains, torches
+from ..scene.stack import watch
 from . import preset_picker, tools
-from .sidebar import InSidebar, SettingsPanel
+from .sidebar import InSidebar, SettingsPanel, draw_lines
 
 
 def _draw_problem(
@@ -16,10 +15,7 @@ def _draw_problem(
     column = layout.box().column(align=True)
     column.alert = alert
     column.label(text=title, icon="ERROR" if alert else "INFO")
-    for line in textwrap.wrap(
-        text, max(20, int(context.region.width / context.preferences.system.ui_scale / 7.5))
-    ):
-        column.label(text=line)
+    draw_lines(context, column, text)
 
 
 def draw_compile_progress(layout: bpy.types.UILayout) -> None:
@@ -171,4 +167,5 @@ def _has_bake(terrain: bpy.types.Object) -> bool:
 def _bake_is_current(context: bpy.types.Context, terrain: bpy.types.Object) -> bool:
     from ..scene import bakes
 
-    return bakes.seems_current(terrain, context.scene)
+    with watch.drawing():
+        return bakes.seems_current(terrain, context.scene)

@@ -2,13 +2,25 @@
 
 import bpy
 
-from . import export_panel, landscape_panels, panels, preferences, preset_picker, region_handles, tools
+from . import (
+    export_panel,
+    landscape_panels,
+    layers_panel,
+    panels,
+    preferences,
+    preset_picker,
+    region_handles,
+    tools,
+)
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
         panels.KARST_PT_terrain,
         landscape_panels.KARST_PT_landscape,
         panels.KARST_PT_sculpt,
+        layers_panel.KARST_UL_layers,
+        layers_panel.KARST_MT_add_layer,
+        layers_panel.KARST_PT_layers,
         landscape_panels.KARST_PT_erosion,
         landscape_panels.KARST_PT_materials,
         landscape_panels.KARST_PT_water,
@@ -50,12 +62,14 @@ def register() -> None:
     bpy.types.VIEW3D_MT_snap.append(_snap_menu)
     bpy.types.VIEW3D_MT_view_navigation.append(_navigation_menu)
     bpy.types.VIEW3D_MT_add.append(_add_menu)
+    bpy.types.TOPBAR_MT_file_import.append(layers_panel.menu_entry)
     bpy.types.TOPBAR_MT_file_export.append(export_panel.menu_entry)
     bpy.types.STATUSBAR_HT_header.append(_status_bar)
 
 
 def unregister() -> None:
     bpy.types.STATUSBAR_HT_header.remove(_status_bar)
+    bpy.types.TOPBAR_MT_file_import.remove(layers_panel.menu_entry)
     bpy.types.TOPBAR_MT_file_export.remove(export_panel.menu_entry)
     bpy.types.VIEW3D_MT_add.remove(_add_menu)
     bpy.types.VIEW3D_MT_view_navigation.remove(_navigation_menu)

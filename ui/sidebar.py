@@ -1,5 +1,7 @@
 """What the panels of the sidebar's Karst tab share."""
 
+import textwrap
+
 import bpy
 
 from ..scene import region, terrains
@@ -28,6 +30,19 @@ def settings_of(context: bpy.types.Context) -> bpy.types.PropertyGroup:
     terrain = terrains.active(context)
     assert terrain
     return terrain.karst
+
+
+def draw_lines(
+    context: bpy.types.Context, layout: bpy.types.UILayout, text: str, *, alert: bool = False
+) -> None:
+    column, letters = (
+        layout.column(align=True),
+        context.region.width / context.preferences.system.ui_scale / 7.5,
+    )
+    column.alert |= alert
+    for paragraph in text.splitlines():
+        for line in textwrap.wrap(paragraph, max(int(letters), 20)):
+            column.label(text=line, translate=False)
 
 
 def draw_region(layout: bpy.types.UILayout, settings: bpy.types.PropertyGroup) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import KarstError
 from ..jit import inline, kernel
 from ..landforms.relief import Relief
-from ..limits import MAX_DISTANCE, MAX_EROSION_CELLS, MAX_STROKE_HEIGHT
+from ..limits import MAX_DISTANCE, MAX_EROSION_CELLS, MAX_HEIGHT
 from ..scalars import ONE, ZERO, Real, f32, higher, i64, lerp
 
 RISE_STEPS = 128  # in a metre
@@ -31,7 +31,7 @@ class ErosionPatch:
     @property
     def box(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
         (x, y), (rows, columns) = self.corner, self.rise.shape
-        return (x, y, -MAX_STROKE_HEIGHT), (x + columns * self.cell, y + rows * self.cell, MAX_STROKE_HEIGHT)
+        return (x, y, -MAX_HEIGHT), (x + columns * self.cell, y + rows * self.cell, MAX_HEIGHT)
 
     @cached_property
     def _ends(self) -> tuple[float, float, float]:

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..field.field import Field, Patch
+from ..field.field import Field
+from ..field.patch import Patch
 from ..landforms.relief import Relief
 from ..sculpt.bricks import CELLS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, BrickKey, Place, Sculpt
+from ..shapes.stack import NO_SHAPES
 from .patch import ErosionPatch
 
 THIN_ROOF = 10.0  # m more than the height of the air beneath
@@ -29,10 +31,13 @@ def _below_islands(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
 
 
 def _tops(field: Field, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Indexed [y, x]: the topmost ground without caves and islands, and whether it is a bridge."""
+    """Indexed [y, x]: the topmost ground without caves, islands and shapes, and whether it is a bridge."""
     ceiling, step = _below_islands(field, xs, ys), field.sculpt.resolution
     patch = Patch(
-        replace(field, landform=field.landform._replace(island_size=0.0, cave_radius=0.0)), xs, ys, 2 * step
+        replace(field, landform=field.landform._replace(island_size=0.0, cave_radius=0.0), stack=NO_SHAPES),
+        xs,
+        ys,
+        2 * step,
     )
     zs = np.arange(math.floor(patch.extent[0] / step) - 1, math.ceil(patch.extent[1] / step) + 2) * step
     values = np.where(zs[:, None, None] > np.maximum(ceiling, zs[0]), -step, patch.sample(zs))

@@ -9,7 +9,6 @@ from ..block_ground import Solid
 from ..field.field import Field
 from ..field.noise import NOISE3_PEAK
 from ..field.surface import normals_of
-from ..sculpt.sampling import paint_at
 from ..shading.cover import Spot
 from ..shading.layers import LAYERS
 from .grid import Frame, Tile
@@ -45,9 +44,7 @@ class Heightmap:
         self.heights[y, x] = self._frame.to_file(points)[:, 2].clip(bottom, top)
         if self._dressing:
             spacing = (self._xs[1] - self._xs[0]) / self._frame.scale
-            shares = self._dressing.shares_at(
-                self._spots(points), paint_at(self._field.sculpt, points), spacing
-            )
+            shares = self._dressing.shares_at(self._spots(points), self._field.paint_at(points), spacing)
             self.shares[y, x] = np.diff(np.round(shares.clip(0).cumsum(axis=1).clip(0, 1) * 255), prepend=0)
 
     def _spots(self, points: np.ndarray) -> Spot:
@@ -55,7 +52,7 @@ class Heightmap:
         assert self._dressing
         below, slack = surface.height - points[:, 2], surface.crag * NOISE3_PEAK + self._dressing.block_size
         normals = np.array(normals_of(surface, np.arange(len(points))), float)
-        elsewhere = (abs(below) > self._dressing.block_size + 0.2) | self._field.sculpt.holds(points)
+        elsewhere = (abs(below) > self._dressing.block_size + 0.2) | self._field.is_edited(points)
         if elsewhere.any():
             normals[elsewhere] = rays.normals(self._field, points[elsewhere], 0.25)
         marks = (

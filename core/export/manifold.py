@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..mesh.parts import parts_of
 from .shell import WALL, Shell, distinct, edge_keys, edges_of, twins_of, unit
 
 
@@ -82,15 +83,11 @@ def _apart(shell: Shell, gap: int) -> Shell:
     return replace(shell, points=points)
 
 
-def on_base(shell: Shell) -> Shell:
-    """Without voids and loose pieces: only what is joined to the lowest wall."""
-    parents, (starts, ends) = np.arange(len(shell.points)), edges_of(shell.triangles)
-    while len(starts):
-        parents[np.maximum(starts, ends)] = np.minimum(starts, ends)
-        while not np.array_equal(parents, parents[parents]):
-            parents = parents[parents]
-        starts, ends = parents[starts], parents[ends]
-        starts, ends = starts[starts != ends], ends[starts != ends]
+def on_base(shell: Shell) -> tuple[Shell, bool]:
+    """Only what is joined to the lowest wall, and whether that leaves out rock besides voids."""
+    parents = parts_of(len(shell.points), *edges_of(shell.triangles))
     walls = shell.triangles[shell.kinds == WALL].ravel()
     base = parents[walls[shell.points[walls, 2].argmin()]]
-    return shell.faces(parents[shell.triangles[:, 0]] == base).compact()
+    parts = parents[shell.triangles[:, 0]]
+    volumes = np.bincount(parts, shell.areas()[:, 2] * shell.points[shell.triangles, 2].mean(axis=1))
+    return shell.faces(parts == base).compact(), bool((volumes > 0).sum() > 1)

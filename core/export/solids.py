@@ -20,16 +20,16 @@ class Solids:
     def block(self, ground: Shell) -> Shell:
         return self._finished(self._capped(self._walled(ground), 4))
 
-    def model(self, ground: Shell, base: int) -> Shell:
-        """One piece that stands at height 0, and is `base` steps thick where it is thinnest."""
+    def model(self, ground: Shell, base: int) -> tuple[Shell, bool]:
+        """One piece at height 0, `base` steps thick where it is thinnest; and whether any rock had to go."""
         floored = self._capped(self._walled(ground), 4, air=True)
         deeper = replace(self, low=self.low - (0, 0, base + 2 * self.gap))
-        whole = on_base(deeper._finished(deeper._capped(deeper._walled(floored), 4)))
+        whole, has_lost = on_base(deeper._finished(deeper._capped(deeper._walled(floored), 4)))
         tops = whole.triangles[(whole.kinds != WALL) | (whole.areas()[:, 2] > 0)]
         bottom = int(whole.points[tops, 2].min()) - base
         trimmed = replace(self, low=np.array([*self.low[:2], bottom]))
         whole = manifold(trimmed._capped(cut(whole, Plane(2, bottom, -1), 0).welded(), 4).welded(), self.gap)
-        return replace(whole, points=whole.points - (0, 0, bottom))
+        return replace(whole, points=whole.points - (0, 0, bottom)), has_lost
 
     def _walled(self, ground: Shell) -> Shell:
         # The triangulation takes float32, which may not hold what lies far above the box.

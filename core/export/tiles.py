@@ -70,6 +70,7 @@ class Contents:
     hulls: np.ndarray | None = None  # (n, 4, 3) steps: tetrahedra, in place of the collider
     water: Shell | None = None
     plants: dict[Species, Plants] = field(default_factory=dict)
+    has_lost_pieces: bool = False
     leaves_box: bool = False  # open ground does, at the top or the bottom
     texel_density: float = np.inf  # of the first level
 
@@ -120,7 +121,7 @@ class TileMaker:
         meshes, waters, grown = [], [], {species: [] for species in job.species}  # type: ignore[var-annotated]
         for batch in batches:
             meshes += [column.mesh for column in batch]
-            waters += [column.water for column in batch if column.water]
+            waters += [column.water for column in batch if column.water and job.options.water]
             for species, parts in grown.items():
                 parts.extend(self._plants(species, batch))
             yield 0.8 * len(meshes) / count
@@ -233,7 +234,8 @@ class TileMaker:
         options, lattice = self._job.options, self._job.lattice
         solids = Solids(*self._box, lattice.gap, self._job.triangulate)
         if options.preset == "print":
-            return solids.model(shell, round(options.base / lattice.step))
+            shell, self.contents.has_lost_pieces = solids.model(shell, round(options.base / lattice.step))
+            return shell
         return solids.block(shell) if options.solid else shell
 
 

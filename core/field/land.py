@@ -1,11 +1,12 @@
-"""The open ground as heights: the landforms, and what has been eroded."""
+"""The open ground as heights: the landforms, the heightmaps on them, and what has been eroded."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ..erosion.patch import ErosionPatch
+from ..heightmaps.layer import NO_MAPS, MapLayer, Maps
 from ..landform import Landform
 from ..landforms import canyons, coast, dunes, hills, islands, mountains, towers
 from ..landforms.relief import Points, Relief
@@ -47,12 +48,29 @@ def _height_at_origin(land: Landform) -> np.float32:
 class Land:
     form: Landform
     erosions: tuple[ErosionPatch, ...] = ()
+    maps: Maps = NO_MAPS
+
+    @cached_property
+    def whole_maps(self) -> tuple[MapLayer, ...]:
+        return tuple(layer for layer in self.maps if layer.is_whole)
+
+    @property
+    def foundation(self) -> tuple:
+        """All that reaches everywhere. Two lands that share it differ only within boxes."""
+        return self.form, self.whole_maps
+
+    @cached_property
+    def rise(self) -> float:
+        """About how far it rises from its lowest to its highest."""
+        return self.form.rise + max((layer.rise for layer in self.maps), default=0.0)
 
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
         """At the points (x[i], y[i]), before overhangs, caves and sculpting. The origin is at height 0."""
         relief, origin = _generated(self.form, x, y), _height_at_origin(self.form)
         relief.height[:] -= origin
         relief.bulk[:] -= origin
+        for layer in self.maps.near(x, y):
+            layer.apply(x, y, relief)
         for erosion in self.erosions:
             erosion.add(x, y, relief)
         return relief

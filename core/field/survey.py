@@ -29,6 +29,7 @@ class Survey:
     surface: Surface
     caves: caves.Storeys
     islands: tuple[Surface, ...]  # their tops and their undersides, or nothing
+    reach: float = np.inf  # m up to which it knows of all caves
 
     @classmethod
     def _of(cls, land: Land, stencils: Stencils, *, mouths_only: bool = False) -> "Survey":
@@ -79,7 +80,7 @@ class Survey:
     def within(self, limit: float) -> "Survey":
         """Without the storeys that come no nearer than `limit`, which are most of its memory."""
         low, high = caves.cave_bands(self.caves, float(limit)).T
-        return replace(self, caves=caves.Storeys(*(rows[low <= high] for rows in self.caves)))
+        return replace(self, caves=caves.Storeys(*(rows[low <= high] for rows in self.caves)), reach=limit)
 
     @property
     def relief(self) -> Span:

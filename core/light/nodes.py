@@ -13,10 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..changes import Box
-from ..field.field import Field, Patch
+from ..field.field import Field
+from ..field.patch import Patch
 from ..field.survey import Survey
 from ..jit import kernel
 from ..scalars import ZERO, clamp, f32
+from ..sculpt.bricks import TRUNCATION
 
 REACH = 16.0  # m that light travels into the shade
 TILE = 16  # nodes a side
@@ -65,9 +67,15 @@ class NodeLattice:
         """The lattice of a field that differs only within `boxes`."""
         lattice, size = NodeLattice(field, self.spacing), TILE * self.spacing
         lows, highs = np.array(boxes).reshape(-1, 2, 3)[..., :2].transpose(1, 0, 2)
-        corners = np.array(list(self.tiles)).reshape(-1, 1, 2) * size
-        touched = ((corners <= highs) & (corners + size - self.spacing >= lows)).all(axis=2).any(axis=1)
-        lattice.tiles, lattice._surveys = dict(compress(self.tiles.items(), ~touched)), self._surveys
+        sight = max(self.spacing - TRUNCATION, 0)
+
+        def untouched(held: dict) -> dict:
+            corners = np.array(list(held)).reshape(-1, 1, 2) * size
+            touched = (corners - sight <= highs) & (corners + size - self.spacing + sight >= lows)
+            return dict(compress(held.items(), ~touched.all(axis=2).any(axis=1)))
+
+        lattice.tiles = untouched(self.tiles)
+        lattice._surveys = self._surveys if field.land == self.field.land else untouched(self._surveys)
         return lattice
 
     def keep(self, places: set[tuple[int, int]]) -> None:

@@ -46,8 +46,8 @@ def sky_light(lattice: NodeLattice, rock_in: RockIn, vertices: Vertices, box: Bo
     unsure = np.flatnonzero(verdict)
     cells = np.floor(vertices.positions[unsure]).astype(np.int64) + vertices.corner
     centres, doubtful = (cells + 0.5) * vertices.voxel, verdict[unsure] == DOUBTFUL
-    # Only sculpting can seal off the generated surface, or bring light far from any lit node.
-    searched = lattice.field.sculpt.holds(centres)
+    # Only edits can seal off the generated surface, or bring light far from any lit node.
+    searched = lattice.field.is_edited(centres)
     searched |= doubtful & (vertices.depth[unsure] > SURFACE_DEPTH)
     searched[~doubtful] |= _near_lit_node(nodes, centres[~doubtful])
     if searched.any():

@@ -1,4 +1,4 @@
-"""The nearest point of a mesh, through a tree of boxes. Node n has the children 2n and 2n + 1."""
+"""The nearest point of a mesh, and its inside, through a tree of boxes. Node n has the children 2n and 2n + 1."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from ..jit import inline, kernel
 from ..vectors import Vector, on_triangle, row_of
 
 LEAF = 4  # triangles
+OFF_EDGES = (1.1e-7, 2.7e-7, 3.9e-7)  # moves a ray, so that it meets no edge of a mesh on round coordinates
 
 
 class Tree(NamedTuple):
@@ -17,13 +18,15 @@ class Tree(NamedTuple):
     boxes: np.ndarray  # (nodes, 6): low and high corners
 
     @classmethod
-    def of(cls, points: np.ndarray, triangles: np.ndarray) -> "Tree":
+    def of(cls, points: np.ndarray, triangles: np.ndarray, *, is_sorted: bool = False) -> "Tree":
+        """The triangles of an earlier tree are sorted, also after its points have moved together."""
         points = np.ascontiguousarray(points, np.float64)
         a, b, c = (points[corner] for corner in triangles.T)
         lows, highs = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
         leaves = 1 << (-(-len(triangles) // LEAF) - 1).bit_length()
         order, boxes = np.arange(len(triangles)), np.empty((2 * leaves, 6))
-        _sort(lows + highs, order, leaves)
+        if not is_sorted:
+            _sort(lows + highs, order, leaves)
         starts = np.arange(leaves) * len(order) // leaves
         boxes[leaves:, :3] = np.minimum.reduceat(lows[order], starts)
         boxes[leaves:, 3:] = np.maximum.reduceat(highs[order], starts)
@@ -34,9 +37,16 @@ class Tree(NamedTuple):
 
     def nearest(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For (n, 3) places: a triangle and its corners' weights. Neighbours in a row are found fastest."""
-        rows, weights = np.empty(len(places), np.int64), np.empty((len(places), 3))
-        _search(self, np.ascontiguousarray(places, np.float64), rows, weights)
+        rows, weights, _ = _search(self, np.ascontiguousarray(places, np.float64), np.inf)
         return self.numbers[rows], weights
+
+    def distances(self, places: np.ndarray, reach: float) -> np.ndarray:
+        """Cut off at `reach`."""
+        return _search(self, np.ascontiguousarray(places, np.float64), float(reach))[2]
+
+    def windings(self, places: np.ndarray) -> np.ndarray:
+        """How many times a closed mesh is round each place. Those in a row along x share a ray."""
+        return _windings(self, np.ascontiguousarray(places, np.float64))
 
 
 @kernel
@@ -75,16 +85,22 @@ def _from_box(boxes: np.ndarray, node: int, place: Vector) -> float:
 
 
 @kernel
-def _search(tree: Tree, places: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
+def _search(tree: Tree, places: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, weights, distances = (
+        np.empty(len(places), np.int64),
+        np.empty((len(places), 3)),
+        np.empty(len(places)),
+    )
     points, triangles, _, boxes = tree
     leaves, stack, best_leaf = len(boxes) // 2, np.empty(64, np.int64), len(boxes) // 2
     for i in range(len(places)):
-        place, least, start = row_of(places, i), np.inf, best_leaf
+        place, least, start = row_of(places, i), reach * reach, best_leaf
         stack[0], stack[1], held = 1, start, 2  # the last answer is a good first bound
+        tried = 0
         while held:
-            held -= 1
-            node = stack[held]
-            if _from_box(boxes, node, place) >= least or (node == start and least < np.inf):
+            held, tried = held - 1, tried + 1
+            node, is_first = stack[held], tried == 1
+            if _from_box(boxes, node, place) >= least or (node == start and not is_first):
                 continue
             if node < leaves:
                 nearer = 2 * node + (
@@ -99,3 +115,46 @@ def _search(tree: Tree, places: np.ndarray, rows: np.ndarray, weights: np.ndarra
                 if distance < least:
                     least, best_leaf, rows[i] = distance, node, row
                     weights[i, 0], weights[i, 1], weights[i, 2] = 1 - u - v, u, v
+        distances[i] = np.sqrt(least) if least < reach * reach else reach
+    return rows, weights, distances
+
+
+@inline
+def _crossing(tree: Tree, row: int, y: float, z: float) -> tuple[float, int]:
+    """Where a line along x passes through a triangle, and 1 or -1 by its facing; or 0 if it misses."""
+    points, triangles = tree.points, tree.triangles
+    a, b, c = (
+        row_of(points, triangles[row, 0]),
+        row_of(points, triangles[row, 1]),
+        row_of(points, triangles[row, 2]),
+    )
+    ay, az, by, bz, cy, cz = a[1] - y, a[2] - z, b[1] - y, b[2] - z, c[1] - y, c[2] - z
+    u, v, w = by * cz - bz * cy, cy * az - cz * ay, ay * bz - az * by
+    return (u * a[0] + v * b[0] + w * c[0]) / (u + v + w), (min(u, v, w) > 0) - (max(u, v, w) < 0)
+
+
+@kernel
+def _windings(tree: Tree, places: np.ndarray) -> np.ndarray:
+    boxes, count, leaves = tree.boxes, len(tree.triangles), len(tree.boxes) // 2
+    windings, stack, first = np.zeros(len(places), np.int64), np.empty(64, np.int64), 0
+    while first < len(places):
+        last = first + 1
+        while (
+            last < len(places) and places[last, 1] == places[first, 1] and places[last, 2] == places[first, 2]
+        ):
+            last += 1
+        y, z, stack[0], held = places[first, 1] + OFF_EDGES[1], places[first, 2] + OFF_EDGES[2], 1, 1
+        while held:
+            held -= 1
+            node = stack[held]
+            if not (boxes[node, 1] <= y <= boxes[node, 4] and boxes[node, 2] <= z <= boxes[node, 5]):
+                continue
+            if node < leaves:
+                stack[held], stack[held + 1], held = 2 * node, 2 * node + 1, held + 2
+                continue
+            for row in range((node - leaves) * count // leaves, (node - leaves + 1) * count // leaves):
+                x, facing = _crossing(tree, row, y, z)
+                for i in range(first, last if facing else first):
+                    windings[i] += facing * (x > places[i, 0] + OFF_EDGES[0])
+        first = last
+    return windings

@@ -163,7 +163,10 @@ class Growth:
 
     def _forget(self, pipeline: Pipeline, meshes: Mapping[ColumnKey, Mesh], flora: Flora) -> None:
         older, stale = self._pipeline, set()
-        if older is None or (older.field.land, self._climate) != (pipeline.field.land, flora.climate):
+        if older is None or (older.field.land.foundation, self._climate) != (
+            pipeline.field.land.foundation,
+            flora.climate,
+        ):
             self._made = {}
         elif older is not pipeline:  # the density brush changes no mesh
             stale = set(pipeline.reshaped_by(changed_boxes(older.field, pipeline.field), meshes))

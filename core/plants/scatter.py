@@ -13,7 +13,6 @@ from ..field.surface import CREST, normals_of
 from ..jit import kernel
 from ..mesh.mesh import Mesh
 from ..scalars import i64
-from ..sculpt.sampling import paint_at
 from ..shading import cover, ground
 from ..shading.arrays import Arrays
 from ..shading.cover import Spot
@@ -115,7 +114,7 @@ def _as_surveyed(field: Field, spot: Spot, voxels: np.ndarray) -> Spot:
     x, y, z = spot.position.T.copy()
     surface = field.surface_at(x, y)
     slack = np.where(
-        field.sculpt.holds(spot.position), 0.05 + 0.1 * voxels, 0.3 + voxels + surface.crag * NOISE3_PEAK
+        field.is_edited(spot.position), 0.05 + 0.1 * voxels, 0.3 + voxels + surface.crag * NOISE3_PEAK
     )
     is_plain = ((abs(z - surface.height) < slack) & (spot.depth[:, 0] < 0.3 + voxels))[:, None]
     curvature = np.where(spot.marks[:, 2] > CREST, spot.marks[:, 2], surface.curvature)  # keeps the outcrops
@@ -143,7 +142,7 @@ def scatter(
     patterns = cover.patterns_at(m, cover.bent(m, spot.position))
     habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
     shares = cover.painted(m, cover.cover(m, spot, habitat, climate), Layers(*paint.T[..., None]))
-    density = 1 + paint_at(field.sculpt, on_mesh.position, ("plants",))
+    density = field.plants_at(on_mesh.position)
     shunned = (1 - habitat.wooded if species.woods > 0 else habitat.wooded) * abs(species.woods)
     chance = sum(getattr(shares, name) for name in sorted(species.layers))
     chance = chance * np.minimum(density, 1) * (1 - shunned * np.minimum(2 - density, 1))

@@ -8,7 +8,8 @@ from itertools import product
 
 import numpy as np
 
-from ..field.field import Field, Patch
+from ..field.field import Field
+from ..field.patch import Patch
 from ..scalars import f32
 from . import filters
 from .bricks import CELLS, COATS, SAMPLES, TRUNCATION, UNTOUCHED, BrickKey, Place, Sculpt
@@ -45,7 +46,9 @@ class Block:
             bottom = min(max(bottom, math.floor((self._patch.survey.relief[0] - headroom) / size)), top)
         if self.brush.kind in NEED_GROUND:
             sculpted = [(z + 1) * size for _, _, z in self.field.sculpt.over(self.xs, self.ys)]
-            highest = max([self._patch.survey.relief[1], *sculpted])
+            highest = max(
+                [self._patch.survey.relief[1], *sculpted, *(near.high[2] for near in self._patch.shapes)]
+            )
             top = max(min(top, math.ceil((highest + headroom) / size)), bottom)
         self._levels, self.zs = range(bottom, top), self._axis(bottom, top)
         unreached = OUTSIDE if self.brush.kind in SOLID else 0

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import KarstError
-from ..field.field import Field, Patch
+from ..field.field import Field
+from ..field.patch import Patch
 from ..jit import kernel
 from ..limits import MAX_PIECE_SAMPLES
 from ..mesh.grid import CHUNK, rock_rows
@@ -24,7 +25,6 @@ from ..mesh.surface_nets import surface_nets
 from . import filters
 from .bricks import CELLS, SAMPLES, TRUNCATION, Place, Sculpt
 from .effects import bounded
-from .sampling import paint_at
 
 TILE = 2 * CELLS  # cells a side; neighbours share their border samples
 ANCHORED = 1  # the label of what reaches the bottom
@@ -97,9 +97,14 @@ class Search:
         for done, place in enumerate(places):
             for label in range(ANCHORED + 1, self._tile(place).last_label + 1):
                 if (place, label) not in seen and (samples := self._follow((place, label), seen)) is not None:
-                    self.pieces += [Piece(samples)] if sculpt.holds(samples * sculpt.resolution).any() else []
+                    self.pieces += [Piece(samples)] if self._is_sculpted(samples * sculpt.resolution) else []
             self._tiles.clear()
             yield (done + 1) / len(places)
+
+    def _is_sculpted(self, points: np.ndarray) -> bool:
+        """What a shape adds is meant to be there, even in the air."""
+        shapes = (near.shape for near, _ in self._field.stack.reaching(points, 0.0))
+        return self._field.sculpt.holds(points).any() and not any(shape.adds for shape in shapes)
 
     def _tile(self, place: Place) -> Tile:
         return self._tiles.get(place) or self._tiles.setdefault(place, _tile(self._field, place))
@@ -202,6 +207,6 @@ def mesh_of(field: Field, piece: Piece) -> tuple[Mesh, float]:
         triangles,
         Light.of_open_air(len(depth)),
         depth,
-        paint=paint_at(field.sculpt, points),
+        paint=field.paint_at(points),
     )
     return mesh, float(volumes.sum() * resolution**3)

@@ -24,7 +24,9 @@ OPEN_DEPTH = 12.0  # m under the 2D height to which crags can put the open surfa
 class Stroke:
     def __init__(self, field: Field, brush: Brush) -> None:
         brush = brush._replace(radius=float(brush.radius), strength=float(brush.strength))
-        self.before, self.brush, self.sculpt = replace(field, section=None), brush, field.sculpt
+        # It must not see what lies over the sculpt, or it would copy that into it.
+        self.before = replace(field, section=None, stack=field.stack.beneath_sculpt)
+        self.brush, self.sculpt = brush, field.sculpt
         self._shape = Shape.of(brush)
         # Stacks along a block's side. Wide blocks have less margin to compute.
         self._stacks = 1 if brush.radius < self.sculpt.brick_size else 2
@@ -47,7 +49,9 @@ class Stroke:
         )
         if self.brush.strength > 0:
             places = self._file(segments)
-            shallow = draft and self._stacks > 1 and self.brush.kind not in SOLID
+            shallow = (
+                draft and self._stacks > 1 and not self.before.stack.shapes and self.brush.kind not in SOLID
+            )
             shallow = shallow and bool((path[:, 2] > self.before.base_height(path[:, :2]) - OPEN_DEPTH).all())
             self._update(places, shallow=shallow)
         return self.sculpt

@@ -79,16 +79,34 @@ class Export:
         stem = re.sub(r"\W", "_", self.request.path.stem).encode()[:28].decode(errors="ignore")
         return f"{stem}_{tile.name}" if tile.name else stem
 
+    def files_in_the_way(self) -> list[Path]:
+        """Those that it would replace, apart from its own earlier tiles."""
+        found = (tile for tile in self._own_tiles if self._path_of(tile).exists())
+        return [
+            self._path_of(tile)
+            for tile in found
+            if not (tile.name and Record(self.request.path, tile.name).files)
+        ]
+
+    @property
+    def _own_tiles(self) -> list[Tile]:
+        return self.tiles[self.request.part[0] - 1 :: self.request.part[1]]
+
+    def _path_of(self, tile: Tile) -> Path:
+        path = self.request.path
+        return path.with_stem(f"{path.stem}_{tile.name}") if tile.name else path
+
     def _steps(self) -> Generator[float, None, None]:
-        (part, parts), path = self.request.part, self.request.path
-        tiles = self.tiles[part - 1 :: parts]
+        tiles, parts, path = self._own_tiles, self.request.part[1], self.request.path
         try:
             for done, tile in enumerate(tiles):
                 yield from self._tile(tile, done / len(tiles), (done + 1) / len(tiles))
         except OSError as error:
             raise KarstError(f"'{path}' could not be written: {error.strerror or error}") from error
         if parts == 1 and not self.result.files:
-            raise KarstError("There is no ground in the box")
+            raise KarstError("There is no ground surface in the box: it is all air or all rock")
+        if not self.result.files:
+            self.result.note("This part has no tiles with ground")
         if self.tiles[0].name:
             pattern = re.compile(rf"{re.escape(path.stem)}_(x\d+_y\d+){re.escape(path.suffix)}")
             found = {match[1] for each in path.parent.iterdir() if (match := pattern.fullmatch(each.name))}
@@ -98,14 +116,13 @@ class Export:
                 )
 
     def _tile(self, tile: Tile, start: float, end: float) -> Iterator[float]:
-        path = self.request.path
-        record = Record(path, tile.name) if tile.name else None
+        record = Record(self.request.path, tile.name) if tile.name else None
         if record and self.request.options.resume and record.is_finished(self.stamp):
             files = record.files
             self.result.skipped += bool(files)
             yield end
         else:
-            with staged(path.with_stem(f"{path.stem}_{tile.name}") if tile.name else path) as stage:
+            with staged(self._path_of(tile)) as stage:
                 yield from between(start, end, self.write(tile, stage))
                 yield end  # a cancel that came while Blender wrote is seen here
                 files = record.commit(stage, self.stamp) if record else stage.commit()

@@ -1,5 +1,6 @@
 """Puts an export's files in place only once they are whole, and remembers which tiles are finished."""
 
+import filecmp
 import json
 import shutil
 from collections.abc import Iterator
@@ -36,6 +37,8 @@ class Stage(NamedTuple):
                     self.scratch / f"earlier {number}",
                 )
                 target.parent.mkdir(parents=True, exist_ok=True)
+                if target.is_file() and filecmp.cmp(source, target, shallow=False):
+                    continue  # tiles share a model's images, and other processes may be reading them
                 if target.is_file():
                     target.replace(kept)
                 moved.append((target, kept))
@@ -46,7 +49,7 @@ class Stage(NamedTuple):
                 with suppress(OSError):
                     kept.replace(target) if kept.exists() else target.unlink()
             raise
-        return [self.target, *(target for target, _ in moved)]
+        return [self.target, *(self.target.parent / source.relative_to(new) for source in companions)]
 
 
 @contextmanager

@@ -38,9 +38,11 @@ class HeightExport(Export):
         spacings = extent[size > 0] / (size[size > 0] - 1)
         self._spacing = np.broadcast_to(spacings if len(spacings) else voxel, 2)
         self.tiles, self.stamp = (
-            tiles_of(self.low, self.high, tile_size, self._spacing.max()),
+            tiles_of(self.low, self.high, tile_size, self._spacing.min() / 1000),
             self.shape_stamp,
         )
+        for tile in self.tiles if tile_size else ():  # engines want them all of one size
+            tile.high[:2] = (np.round((tile.low - self.low)[:2] / tile_size) + 1) * tile_size + self.low[:2]
         width, height = self._size(self.tiles[0])
         if width * height > MAX_FILE_PIXELS or max(width, height) > max(DESCRIPTIONS["size"].ends or ()):
             raise KarstError(
@@ -105,7 +107,9 @@ class HeightExport(Export):
         if self.request.suffix == ".exr":
             note(f"The pixels are the heights themselves: height scale {self._metres:g}, offset 0")
             return
-        note(f"Godot: height scale {high - low:.7g}, offset {low:.7g}, vertex spacing {step[0]:.6g}")
+        note(
+            f"Godot: height scale {high - low:.7g}, offset {low:.7g}, vertex spacing {step[0]:.6g} × {step[1]:.6g}"
+        )
         note(f"Unity: terrain size {width:.7g} × {high - low:.7g} × {length:.7g}, position Y {low:.7g}")
         note(
             f"Unreal: scale {100 * step[0]:.6g}, {100 * step[1]:.6g}, "

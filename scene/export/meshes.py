@@ -1,7 +1,6 @@
 """Mesh exports: choosing the sizes, and turning each tile into a file."""
 
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,7 @@ from ...core.plants.species import Species
 from ...core.progress import between
 from ...core.styles import STYLES
 from .. import live, material, plants, sculpt_store, stamps, torches
-from . import images, node_bake, scenery, writers
+from . import images, models, node_bake, scenery, writers
 from .export import CUT_OFF, Export
 from .files import Stage
 from .objects import Objects
@@ -85,6 +84,8 @@ class MeshExport(Export):
         has_colours = request.suffix == ".ply"
         density = options.texel_density if options.textures else has_colours / voxel
         dressing = images.dressing_of(terrain, voxel, density)
+        for name in terrain.karst.layers.missing_images if density else ():
+            self.result.note(f"The image '{name}' is missing, and was left out")
         species = self._species(terrain, area) if options.plants else ()
         lattice = Lattice(self.frame, self._step(options), voxel)
         has_light = self._format.has_nodes or (has_colours and not options.solid)
@@ -105,7 +106,7 @@ class MeshExport(Export):
         )
         self.stamp = stamps.of(
             self.shape_stamp,
-            stamps.of_nodes(terrain.karst.material.node_tree) if painter else "",
+            models.material_stamp(terrain.karst.material) if painter else "",
             repr(
                 (
                     dressing.colours,
@@ -116,7 +117,7 @@ class MeshExport(Export):
                 )
             ),
             *(part for name, picture in dressing.pictures.items() for part in (name, picture.levels[0])),
-            *((plants.stamp(terrain), scenery.models_stamp(terrain)) if species else ()),
+            *((plants.stamp(terrain), models.stamp(terrain)) if species else ()),
         )
 
     @property
@@ -164,7 +165,7 @@ class MeshExport(Export):
             self.frame.linear[2, 2],
         )
         bottom, top = np.clip(
-            [self.low[2], self.high[2]], *origin + np.array([-2, 2]) * MAX_STROKE_HEIGHT * height
+            [self.low[2], self.high[2]], *origin + np.array([-1, 1]) * MAX_STROKE_HEIGHT * height
         )
         bottom = self.low[2] if options.solid and options.preset != "print" else bottom
         depth = max(abs(bottom), abs(top), top - bottom) + options.base * (options.preset == "print")
@@ -201,6 +202,8 @@ class MeshExport(Export):
         contents = maker.contents
         if not (contents.levels or (contents.water and tile.name)):
             return
+        if contents.has_lost_pieces:
+            self.result.note("Pieces that hang in the air were left out")
         if contents.leaves_box:
             self.result.note(CUT_OFF)
         if contents.texel_density < options.texel_density:
@@ -220,7 +223,7 @@ class MeshExport(Export):
         suffix, pictures = self.request.suffix, textures._asdict()
         if suffix not in {".glb", ".gltf"}:  # other formats take no channel of a picture
             pictures["roughness"] = pictures.pop("orm")[..., 1:2]
-        stem = re.sub(r"[^\w-]", "_", stage.file.stem)
+        stem = stage.file.stem
         paths = {kind: stage.scratch / f"{stem}_{suffix[1:]}{level}_{kind}.png" for kind in pictures}
         for kind, path in paths.items():
             images.save_bytes(path, pictures[kind])
@@ -237,7 +240,7 @@ class MeshExport(Export):
             bpy.context.scene.collection.children.link(objects.collection)
             if contents.plants:
                 to_file = Matrix.Translation(self.shift) @ Matrix.Diagonal((*self.scale, 1))
-                scenery.add_plants(objects, terrain, contents.plants, to_file)
+                scenery.add_plants(objects, terrain, contents.plants, to_file, stage.scratch)
             if contents.levels:
                 objects.add_ground(contents, maps)
             if contents.water:

@@ -43,6 +43,11 @@ def baked(
         scene, clear = held.keep(bpy.data.scenes.new("Karst")), held.keep(terrain.karst.material.copy())
         scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", SAMPLES, False
         material.clear_haze(clear)
+        for node in clear.node_tree.nodes if clear.node_tree else ():
+            if node.type == "BSDF_PRINCIPLED":  # a metal has no diffuse colour to bake
+                for link in node.inputs["Metallic"].links:
+                    clear.node_tree.links.remove(link)
+                node.inputs["Metallic"].default_value = 0
         full, target = (held.keep(meshes.new_object("Karst")) for _ in range(2))
         held.made += [full.data, target.data]
         meshes.fill(full, joined(ground), space)

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import KarstError
-from ...core.export.options import DESCRIPTIONS, PRESETS, Options, meaningful
+from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, Options, meaningful
 from .. import arguments, paths
 
 
@@ -31,7 +31,8 @@ def checked(path: Any, box: tuple[np.ndarray, np.ndarray], part: Any, given: dic
     given = {name: value for name, value in given.items() if value is not None}
     preset, suffix = arguments.choice(given.pop("preset", "plain"), "preset", PRESETS), path.suffix.lower()
     if suffix not in PRESETS[preset].suffixes:
-        raise KarstError(f"'{path.name}' must end in one of {', '.join(PRESETS[preset].suffixes)}")
+        other = f" with the preset {preset}. Without one, any format will do" if suffix in FORMATS else ""
+        raise KarstError(f"'{path.name}' must end in one of {', '.join(PRESETS[preset].suffixes)}{other}")
     options, allowed = Options(preset, **PRESETS[preset].values), meaningful(suffix, preset)
     for name, value in given.items():
         value = _checked(arguments.choice(name, "export option", DESCRIPTIONS), value)  # noqa: PLW2901
@@ -56,7 +57,8 @@ def _checked(name: str, value: Any) -> Any:
         return bool(value)
     if not isinstance(default, tuple):
         return _number(name, value, default, ends)
-    pair = list(value) if isinstance(value, Iterable) else [value] * 2
+    pair = list(value) if isinstance(value, Iterable) else [value]
+    pair *= 2 if len(pair) == 1 else 1
     if len(pair) != 2:
         raise KarstError(f"{name} must be two numbers")
     low, high = (_number(name, each, default[0], ends) for each in pair)

@@ -1,6 +1,7 @@
 """What goes along with a tile's ground: water, torches and plants."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bpy
@@ -11,9 +12,9 @@ from ...core.export.shell import Shell
 from ...core.plants.scatter import Plants
 from ...core.plants.species import Species
 from ...core.shading.water import SHALLOWS
-from .. import plants, stamps, torches
-from ..nodes import ROLE
+from .. import plants, torches
 from . import materials
+from .models import StandIns
 from .objects import Objects
 
 if TYPE_CHECKING:
@@ -42,7 +43,11 @@ def add_torches(objects: Objects, found: Iterable["Torch"], *, for_engine: bool)
 
 
 def add_plants(
-    objects: Objects, terrain: bpy.types.Object, grown: Mapping[Species, Plants], to_file: Matrix
+    objects: Objects,
+    terrain: bpy.types.Object,
+    grown: Mapping[Species, Plants],
+    to_file: Matrix,
+    folder: Path,
 ) -> None:
     """As objects that share their meshes. The viewport's instancer places them, so the two agree."""
     held, groups = objects.held, set(bpy.data.node_groups)
@@ -57,35 +62,15 @@ def add_plants(
             and instance.parent.original in instancers
             and obj.type in {"MESH", "CURVE", "FONT"}
         ):
-            if (key := obj.data.as_pointer()) not in shapes:
+            worn = (slot.material and slot.material.original for slot in obj.material_slots)
+            if (key := (obj.data.as_pointer(), *worn)) not in shapes:
                 shapes[key] = held.keep(bpy.data.meshes.new_from_object(obj))
             placed.append((shapes[key], to_file @ instance.matrix_world))
     for obj in instancers:
         objects.collection.objects.unlink(obj)
-    stand_ins: dict[bpy.types.Material, bpy.types.Material] = {}
-    for shape in shapes.values():
-        for slot, material in enumerate(shape.materials):
-            if material and ROLE in material:  # Karst's own are node trees that do not travel
-                if material not in stand_ins:
-                    stand_ins[material] = materials.plain(
-                        held, material[ROLE].title(), material.diffuse_color[:3]
-                    )
-                shape.materials[slot] = stand_ins[material]
+    stand_ins = StandIns(held, folder)
+    for (_, *worn), shape in shapes.items():
+        for slot, material in enumerate(worn):
+            shape.materials[slot] = material and stand_ins.material(material)
     for number, (shape, matrix) in enumerate(each for each in placed if each[0].polygons):
         objects.add(f"{objects.label}_Plant{number}", shape).matrix_world = matrix
-
-
-def models_stamp(terrain: bpy.types.Object) -> str:
-    """Of what the scattered objects look like."""
-    parts: list[object] = []
-    for obj in (obj for kind in terrain.karst.growing for obj in kind.collection.all_objects):
-        points = np.empty(3 * len(getattr(obj.data, "vertices", ())), np.float32)
-        if len(points):
-            obj.data.vertices.foreach_get("co", points)
-        parts += [points, obj.matrix_basis, *map(stamps.of_settings, obj.modifiers)]
-        parts += [
-            stamps.of_nodes(slot.material.node_tree)
-            for slot in obj.material_slots
-            if slot.material and ROLE not in slot.material
-        ]
-    return stamps.of(*parts)

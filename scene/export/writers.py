@@ -75,11 +75,11 @@ def _write(path: Path, collection: bpy.types.Collection, held: Scratch, preset: 
 
 
 def _write_blend(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
-    for image in (block for block in held.made if isinstance(block, bpy.types.Image)):
+    for image in (block for block in held.made if isinstance(block, bpy.types.Image) and block.users):
         image.pack()
         image.filepath_raw = f"//textures/{Path(image.filepath).name}"
     scene, units = held.new(bpy.data.scenes, collection.name), bpy.context.scene.unit_settings
     scene.unit_settings.system, scene.unit_settings.scale_length = units.system, units.scale_length
     scene.collection.children.link(collection)
     scene.view_layers[0].update()
-    bpy.data.libraries.write(str(path), {scene}, path_remap="NONE", compress=True)
+    bpy.data.libraries.write(str(path), {scene}, path_remap="ABSOLUTE", compress=True)

@@ -362,6 +362,44 @@ def test_water_and_plants_go_along_once_each(tmp_path):
     np.testing.assert_allclose(found[0][:, 1], terrain.height(found[0][:, [0, 2]] * (1, -1)), atol=0.3)
 
 
+@pytest.mark.parametrize("suffix", [".gltf", ".fbx", ".blend"])
+def test_models_keep_their_images_and_replace_none(suffix, tmp_path):
+    terrain, models, colours = scenes.small(), bpy.data.collections.new("Posts"), np.eye(3).tolist()
+    for folder, colour in zip((tmp_path, tmp_path / "a", tmp_path / "b"), colours, strict=True):
+        image = bpy.data.images.new("albedo", 2, 2)
+        image.pixels = [*colour, 1] * 4
+        image.save(filepath=str(folder / "albedo.png"))
+        bpy.data.images.remove(image)
+        post, paint = (
+            bpy.data.objects.new("Post", bpy.data.meshes.new("Post")),
+            material.new("Paint", (1, 1, 1)),
+        )
+        post.data.from_pydata([(0, 0, 0), (1, 0, 0), (0, 0, 2)], [], [(0, 1, 2)])
+        post.data.uv_layers.new()
+        post.data.materials.append(paint[0])
+        image = bpy.data.images.load(str(folder / "albedo.png"))
+        paint[1].node(
+            "OutputMaterial", paint[1].node("BsdfPrincipled", paint[1].node("TexImage", image=image)[0])[0]
+        )
+        models.objects.link(post)
+    terrain.add_plants(models).spacing, source = 2, (tmp_path / "albedo.png").read_bytes()
+    options = {"plants": True, "textures": False, "tile_size": 16}
+    for skipped, change in ((0, None), (1, None), (0, "uv"), (0, "paint")):
+        post.data.uv_layers[0].uv[0].vector.x += 0.1 * (change == "uv")
+        if change == "paint":
+            image.pixels = [1, 1, 0, 1] * 4
+        before, result = state(), terrain.export(tmp_path / f"t{suffix}", BOX, **options)
+        assert (result.skipped, state()) == (skipped, before)
+    assert (tmp_path / "albedo.png").read_bytes() == source
+    for path in list(tmp_path.rglob("albedo.png")):
+        path.unlink()
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    {".gltf": bpy.ops.import_scene.gltf, ".fbx": bpy.ops.import_scene.fbx, ".blend": import_blend}[suffix](
+        filepath=str(result.files[0])
+    )
+    assert {image.pixels[:3] for image in bpy.data.images} == {(1, 0, 0), (0, 1, 0), (1, 1, 0)}
+
+
 def test_a_rerun_skips_only_tiles_that_are_whole_and_current(tmp_path):
     terrain = scenes.small()
 

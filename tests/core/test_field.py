@@ -3,7 +3,7 @@ import pytest
 
 from fields import FLAT, alpine, entrance, joined, landform, meshes_round, stroked
 from karst.core import rays
-from karst.core.field.field import Patch
+from karst.core.field.patch import Patch
 from karst.core.landform import LANDFORMS, RANGES
 from karst.core.viewpoint import first_view
 

@@ -7,7 +7,7 @@ from fields import alpine, joined, landform, meshes_round, stroked
 from karst.core import landmarks, rays
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
-from karst.core.field.field import Patch
+from karst.core.field.patch import Patch
 from karst.core.landform import LANDFORMS
 from karst.core.landforms.coast import SEA_LEVEL
 from karst.core.sculpt import pieces

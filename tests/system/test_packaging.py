@@ -62,13 +62,14 @@ def test_zip_holds_the_product_and_nothing_else(archive):
 
     bundled = {file for file in files if file.suffix == ".whl"}
     assert bundled == set(map(Path, manifest["wheels"]))
-    assert {file.name.split("-")[0] for file in bundled} == {"llvmlite", "numba"}
+    assert {file.name.split("-")[0] for file in bundled} == {"llvmlite", "numba", "tifffile"}
 
 
 @pytest.mark.parametrize("platform_name", wheels.TARGETS)
 def test_lock_file_matches_the_pins(platform_name):
     target = wheels.TARGETS[platform_name]
-    lines = (environments.REQUIREMENTS / f"{target.requirements}.txt").read_text().splitlines()
+    files = (environments.REQUIREMENTS / f"{name}.txt" for name in (target.requirements, "bundled"))
+    lines = [line for file in files for line in file.read_text().splitlines()]
     pinned = {(line, python) for line in lines if "==" in line for python in target.python_versions}
     locked = {
         ("==".join(wheel.filename.split("-")[:2]), wheel.python_version)

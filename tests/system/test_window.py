@@ -40,6 +40,7 @@ def test_scenario(blender, scenario, tmp_path):
         "sculpting.walk_and_fly",
         pytest.param("sculpting.every_kind_of_view", marks=THOROUGH),
         "exporting.box_browser_cancel_and_again",
+        "layers.import_road_tunnel_and_dragging",
         "sculpting.tunnel_on_foot",
         "sculpting.autosave_during_a_long_walk",
     ],

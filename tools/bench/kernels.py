@@ -12,7 +12,8 @@ import timing
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field import noise
-from karst.core.field.field import Field, Patch
+from karst.core.field.field import Field
+from karst.core.field.patch import Patch
 from karst.core.landform import LANDFORMS
 from karst.core.mesh.grid import CHUNK, SAMPLES, rock_rows
 from karst.core.mesh.surface_nets import surface_nets

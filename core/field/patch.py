@@ -1,0 +1,129 @@
+"""The field over a level grid."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..jit import kernel
+from ..landforms.relief import Relief
+from ..scalars import clamp
+from ..sculpt import sampling
+from ..sculpt.bricks import TRUNCATION, UNTOUCHED
+from ..shapes.shape import Sight
+from .field import Field, ground_limit
+from .ground import Ground
+from .survey import Span, Survey
+
+LEAST_HALF_WIDTH = 0.7  # voxels, of a road or a river from afar
+
+
+class Patch:
+    """The field over a level grid. All the 2D work is done once, for any number of heights."""
+
+    def __init__(
+        self,
+        source: Field,
+        xs: np.ndarray,
+        ys: np.ndarray,
+        limit: float,
+        survey: Survey | None = None,
+        *,
+        far_voxel: float = 0.0,
+    ) -> None:
+        """Samples are cut off at `limit`: the smaller it is, the less has to be computed.
+
+        With a `far_voxel`, it leaves out what cannot be seen from afar, and keeps roads and rivers in sight.
+        """
+        self._source, self._xs, self._ys, self._limit = source, xs, ys, float(limit)
+        self.sight = Sight(max(float(limit), TRUNCATION), LEAST_HALF_WIDTH * far_voxel)
+        self.shapes = source.stack.over(xs, ys, self.sight.margin)
+        known = ground_limit(self.shapes, self.sight.limit)
+        if survey is None or survey.reach < known:
+            land = source.land
+            survey = (
+                Survey.from_afar(land, xs, ys, far_voxel) if far_voxel else Survey.of_grid(land, xs, ys)
+            ).within(known)
+        self.survey = survey
+        self._bricks = source.sculpt.over(xs, ys)
+        self._section_span = source.section and source.section.span(xs, ys, limit)
+        # An offset can bring ground from further off within the limit.
+        has_offsets = any(brick.offset is not UNTOUCHED.offset for brick in self._bricks.values())
+        self._ground = Ground(
+            source.landform.seed, self.survey, xs, ys, known if has_offsets or self.shapes else limit
+        )
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        """Ranges of height outside which every sample is at the limit. They may overlap."""
+        size = self._source.sculpt.brick_size
+        sculpted = [(z * size, (z + 1) * size) for z in {key[2] for key in self._bricks}]
+        shaped = [(near.low[2], near.high[2]) for near in self.shapes]
+        if upright := [span for span, near in zip(shaped, self.shapes, strict=True) if near.shape.is_upright]:
+            shaped.append(
+                (np.min([*upright, self._ground.spans[0]]), np.max([*upright, self._ground.spans[0]]))
+            )
+        return [*self._ground.spans, *sculpted, *shaped, *filter(None, [self._section_span])]
+
+    @property
+    def extent(self) -> Span:
+        """There is only rock below this range, and only air above it."""
+        return min(low for low, _ in self.spans), max(high for _, high in self.spans)
+
+    @property
+    def underground(self) -> float:
+        """Outside the spans, there is rock below this height and air above it."""
+        return self._ground.spans[0][0]
+
+    @cached_property
+    def is_painted(self) -> bool:
+        coats = (near.shape.material is not None for near in self.shapes)
+        return any(coats) or any(brick.is_painted for brick in self._bricks.values())
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self._bricks or self.shapes)
+
+    def sample(self, zs: np.ndarray) -> np.ndarray:
+        """Densities indexed [z, y, x], for rising `zs`."""
+        sculpt, section = self._source.sculpt, self._source.section
+        heights = sculpt.reach(zs)
+        bricks = {key: brick for key, brick in self._bricks.items() if key[2] in heights}
+        values = uncarved = self._ground.carved(zs, remember=bool(bricks))
+        if any(brick.plug is not UNTOUCHED.plug for brick in bricks.values()):
+            uncarved = self._ground.surface(zs)
+        for each in (values,) if uncarved is values else (values, uncarved):
+            self._apply_shapes(zs, each, over_sculpt=False)
+        sampling.apply_to_grid(bricks, sculpt.resolution, (self._xs, self._ys, zs), values, uncarved)
+        self._apply_shapes(zs, values, over_sculpt=True)
+        if section and self._section_span:
+            np.minimum(values, section.outside(self._xs, self._ys[:, None], zs[:, None, None]), out=values)
+        if self.is_edited or self._section_span:
+            _cut_off(values, self._limit)
+        return values
+
+    def _apply_shapes(self, zs: np.ndarray, values: np.ndarray, *, over_sculpt: bool) -> None:
+        for near in self.shapes:
+            if near.is_over_sculpt == over_sculpt:
+                heights = self.survey.surface.height.reshape(values.shape[1:])
+                near.apply_to_grid((self._xs, self._ys, zs), values, heights, self.sight)
+
+    def at_vertices(
+        self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Metres below the generated surface, and marks, for vertices in voxels from the second sample."""
+        depth, marks = self._ground.at_vertices(corner, voxel, vertices)
+        if self._bricks and self._source.erosions:  # which also mark what was built on that surface
+            points = (vertices + np.array(corner)) * voxel
+            rows = np.flatnonzero(self._source.sculpt.holds(points) & (depth == 0))
+            worn = Relief.level(len(rows))
+            for erosion in self._source.erosions:
+                erosion.add(points[rows, 0], points[rows, 1], worn)
+            marks[rows, :2] = np.maximum(marks[rows, :2], np.column_stack([worn.flow, worn.sediment]))
+        return depth, marks
+
+
+@kernel
+def _cut_off(values: np.ndarray, limit: float) -> None:
+    flat, bound = values.reshape(-1), np.float32(limit)
+    for i in range(len(flat)):
+        flat[i] = clamp(flat[i], -bound, bound)

@@ -1,0 +1,100 @@
+"""ESRI ASCII grids, also as spreadsheets and Windows save them."""
+
+import codecs
+import re
+from collections.abc import Generator
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from ..errors import KarstError
+from .reading import Reading, check_sides, in_metres
+
+PIECE, LONGEST_WORD = 1 << 20, 400  # characters
+LARGEST_DEGREES = 0.02  # Without a .prj, a cell up to this size at a longitude and a latitude is in degrees.
+FOOT = 0.3048
+_ENTRY = re.compile(
+    r'[\s,;"]*([a-z_]+)[ \t,;"]+([-+]?(?:nan|\d*[.,]?\d+(?:e[-+]?\d+)?))\.?(?![^\s,;"])', re.IGNORECASE
+)
+_DECIMAL_COMMA = re.compile(r'\d"?[;\t ]+"?[-+]?\d|"[-+]?\d+,\d+"')  # something else parts the numbers
+
+
+def _opened(path: Path) -> TextIO:
+    with path.open("rb") as file:
+        is_wide = file.read(2) in {codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE}
+    return path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def _header(text: str) -> tuple[dict[str, float], str]:
+    """And the text after it."""
+    header, at = {}, 0
+    while (entry := _ENTRY.match(text, at)) and entry[1].lower() != "nan":
+        header[entry[1].lower()], at = float(entry[2].replace(",", ".")), entry.end()
+    if not all(header.get(name, 0.5).is_integer() for name in ("ncols", "nrows")):
+        raise KarstError("it is no ESRI ASCII grid: it does not begin with ncols and nrows")
+    return header, text[at:]
+
+
+def _numbers(text: str) -> np.ndarray:
+    text = text.replace(",", "." if _DECIMAL_COMMA.search(text) else " ")
+    try:
+        with np.errstate(over="ignore"):
+            return np.array(text.translate({ord(sign): " " for sign in ';"\x1a'}).split(), float).astype(
+                np.float32
+            )
+    except ValueError as error:
+        raise KarstError(
+            f"it has something that is no number ({str(error).rpartition(': ')[2][:40]})"
+        ) from error
+
+
+def read_ascii(path: Path) -> Generator[float, None, Reading]:
+    with _opened(path) as file:
+        header, text = _header(file.read(PIECE) + file.readline(PIECE))
+        columns, rows = int(header["ncols"]), int(header["nrows"])
+        check_sides(columns, rows)
+        count, parts = 0, []
+        while text and count <= columns * rows:
+            for _ in range(LONGEST_WORD):  # a line may be longer than a piece
+                if text[-1].isspace() or not (more := file.read(1)):
+                    break
+                text += more
+            parts.append(_numbers(text))
+            count, text = count + len(parts[-1]), file.read(PIECE) + file.readline(PIECE)
+            yield min(count / (columns * rows), 1)
+    if count != columns * rows:
+        cause = (
+            f"it is cut short: it has {count:,} heights of"
+            if count < columns * rows
+            else "it has more heights than"
+        )
+        raise KarstError(f"{cause} the {columns:,} × {rows:,} that its header states")
+    reading = Reading(np.concatenate(parts).reshape(rows, columns))
+    with np.errstate(over="ignore"):
+        reading.values[
+            reading.values == np.float32(header.get("nodata_value", header.get("nodata", np.nan)))
+        ] = np.nan
+    _place(reading, header, path)
+    return reading
+
+
+def _place(reading: Reading, header: dict[str, float], path: Path) -> None:
+    cell = header.get("dx", header.get("cellsize", 0.0)), header.get("dy", header.get("cellsize", 0.0))
+    if not min(cell) > 0:
+        raise KarstError("its header has no cellsize above 0")
+    x, y = (header.get(f"{axis}llcorner", header.get(f"{axis}llcenter", 0.0)) for axis in "xy")
+    is_degrees, unit = max(cell) <= LARGEST_DEGREES and abs(x) <= 360 and abs(y) <= 90, 1.0
+    if beside := [each for each in map(path.with_suffix, (".prj", ".PRJ")) if each.is_file()]:
+        with _opened(beside[0]) as file:
+            system = file.read(PIECE).upper()
+        is_degrees = "GEOG" in system and not re.search(r"PROJC(R)?S", system)
+        unit = FOOT if re.search(r"FOOT|FEET", system) else 1.0
+    elif is_degrees:
+        reading.notes.append("Its cells were taken to be in degrees. If they are metres, give its size")
+    if is_degrees:
+        reading.latitude = y + cell[1] * len(reading.values) / 2
+        reading.cell = in_metres(cell, reading.latitude)
+    else:
+        reading.cell = cell[0] * unit, cell[1] * unit
+        reading.values *= np.float32(unit)

@@ -1,0 +1,68 @@
+"""A picture's size, before anything decodes it, and whether its file is whole."""
+
+import struct
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import KarstError
+from .reading import check_sides
+
+CUT_SHORT = "it is cut short"
+_EXR_TILED, _EXR_OTHER = 0x200, 0x1800  # flags: in tiles; deep, or in several parts
+
+
+def _unpacked(file: BinaryIO, layout: str) -> tuple:
+    if len(data := file.read(struct.calcsize(layout))) < struct.calcsize(layout):
+        raise KarstError(CUT_SHORT)
+    return struct.unpack(layout, data)
+
+
+def check_png(path: Path) -> int:
+    """Returns its bits for each channel."""
+    with path.open("rb") as file:
+        if file.read(8) != b"\x89PNG\r\n\x1a\n":
+            raise KarstError("it is no PNG file")
+        columns, rows, bits = _unpacked(file, ">8xIIB")
+        check_sides(columns, rows)
+        file.seek(8)
+        while (chunk := _unpacked(file, ">I4s"))[1] != b"IEND":
+            file.seek(chunk[0] + 4, 1)
+    return bits
+
+
+def _name(file: BinaryIO) -> bytes:
+    start = file.tell()
+    name, end, _ = file.read(256).partition(b"\0")
+    if not end:
+        raise KarstError(CUT_SHORT)
+    file.seek(start + len(name) + 1)
+    return name
+
+
+def check_exr(path: Path) -> None:
+    """Blender would fill what is missing of one with zeros."""
+    length = path.stat().st_size
+    with path.open("rb") as file:
+        if file.read(4) != b"v/1\x01":
+            raise KarstError("it is no OpenEXR file")
+        (flags,) = _unpacked(file, "<I")
+        if flags & _EXR_OTHER:
+            raise KarstError("it has several parts or deep pixels. Save it as one plain picture")
+        while name := _name(file):
+            _name(file)
+            end = _unpacked(file, "<I")[0] + file.tell()
+            if name == b"dataWindow":
+                left, top, right, bottom = _unpacked(file, "<4i")
+                check_sides(right - left + 1, bottom - top + 1)
+            file.seek(end)
+        # A table of where its chunks lie comes next, up to the first of them.
+        offsets: list[int] = []
+        first = length
+        while file.tell() < first:
+            offsets += _unpacked(file, "<Q")
+            first = min(first, offsets[-1])
+        if not offsets or first < file.tell() or max(offsets) >= length:
+            raise KarstError(CUT_SHORT)
+        file.seek(max(offsets))
+        if _unpacked(file, "<16xI" if flags & _EXR_TILED else "<4xI")[0] + file.tell() > length:
+            raise KarstError(CUT_SHORT)

@@ -1,0 +1,45 @@
+"""What a reader finds in a file, and what readers share."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import KarstError
+from ..limits import MAX_MAP_SIDE
+
+EQUATOR, FLATTENING = 6378137.0, 1 / 298.257223563  # WGS 84
+
+
+@dataclass
+class Reading:
+    values: np.ndarray  # float32, with the north row first, and NaN where there is no data
+    white: float | None = None  # the value that stands for the top of a range; None if they are metres
+    cell: tuple[float, float] | None = None  # m from west to east and from south to north
+    latitude: float | None = None  # of its middle, in degrees
+    notes: list[str] = field(default_factory=list)
+
+
+def check_sides(columns: int, rows: int) -> None:
+    if max(columns, rows) > MAX_MAP_SIDE:
+        raise KarstError(
+            f"it is too large: {columns:,} × {rows:,} cells, and the limit is {MAX_MAP_SIDE:,} a side"
+        )
+    if min(columns, rows) < 2:
+        raise KarstError(f"it is too small: {columns} × {rows} cells, and it needs two a side")
+
+
+def in_metres(degrees: tuple[float, float], latitude: float) -> tuple[float, float]:
+    """A cell's size, at the latitude of the map's middle."""
+    if not abs(latitude) < 90:
+        raise KarstError(f"its latitude of {latitude:g}° is not on Earth")
+    squared, angle = FLATTENING * (2 - FLATTENING), math.radians(latitude)
+    squeeze = 1 - squared * math.sin(angle) ** 2
+    across, along = math.cos(angle) / math.sqrt(squeeze), (1 - squared) / squeeze**1.5
+    return math.radians(degrees[0]) * EQUATOR * across, math.radians(degrees[1]) * EQUATOR * along
+
+
+def white_of_floats(values: np.ndarray) -> float | None:
+    """Programs that sculpt terrain write 0 to 1, give or take, and others write metres."""
+    finite = values[np.isfinite(values) & (values > -9000)]
+    return 1.0 if len(finite) and finite.min() >= -1.1 and finite.max() <= 2 else None

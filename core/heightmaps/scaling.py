@@ -1,0 +1,79 @@
+"""From what a file holds to a map in metres."""
+
+from collections.abc import Generator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import KarstError
+from ..limits import MAP_SIZES, MAX_HEIGHT
+from ..progress import between
+from .mending import fill_holes, smooth_steps
+from .reading import Reading
+
+DEEPEST = -12_000.0  # m. Lower values mark missing data, whether or not the file says so; and so does -9999.
+FEW_LEVELS = 4  # are meant as steps
+USUAL_RELIEF = 0.2  # from black to white, as a share of the width, where a file has no heights in metres
+
+
+class Scaled(NamedTuple):
+    values: np.ndarray  # from the south-west, in the file's own units
+    size: tuple[float, float]  # m from its first cell to its last
+    low: float  # m: of its lowest and its highest cell
+    high: float
+    is_real: bool  # its heights are the file's own metres
+    latitude: float | None
+    notes: list[str]
+
+
+def _size(reading: Reading, size: tuple[float, float | None] | None) -> tuple[float, float]:
+    (rows, columns), cell = reading.values.shape, reading.cell or (1.0, 1.0)
+    own = (columns - 1) * cell[0], (rows - 1) * cell[1]
+    if size is None and reading.cell is None:
+        reading.notes.append("The file has no size, so a pixel is a metre")
+    width, length = own if size is None else (size[0], size[1] or size[0] * own[1] / own[0])
+    if not MAP_SIZES[0] <= min(width, length) <= max(width, length) <= MAP_SIZES[1]:
+        raise KarstError(
+            f"it would measure {width:g} × {length:g} m, and a side must be from {MAP_SIZES[0]:g} m to "
+            f"{MAP_SIZES[1] / 1000:,.0f} km. Give its size"
+        )
+    return width, length
+
+
+def _step(values: np.ndarray, white: float | None) -> float:
+    """Between its levels, if it has only 8 bits of them."""
+    steps = {255.0: (1.0,), 65535.0: (257.0, 256.0)}.get(white or 0, ())
+    sample = values[:: len(values) // 256 + 1]
+    step = next((step for step in steps if not (sample % step > 0).any()), 0.0)
+    return step if step and len(np.unique(sample)) > FEW_LEVELS else 0.0
+
+
+def scaled(
+    reading: Reading, size: tuple[float, float | None] | None, height_range: tuple[float, float] | None
+) -> Generator[float, None, Scaled]:
+    """A range is that from black to white, or for metres, that from the lowest cell to the highest."""
+    values, white, extent = reading.values, reading.white, _size(reading, size)
+    for rows in np.array_split(values, len(values) // 512 + 1):
+        rows[~((rows > DEEPEST) & (rows < 1e9)) | (rows == -9999)] = np.nan
+    if (missing := int(np.isnan(values).sum())) == values.size:
+        raise KarstError("it has no heights: every cell is marked as without data")
+    step = _step(values, white)
+    if missing:
+        reading.notes.append(f"{missing:,} cells without data were filled in")
+        fill_holes(values)
+    yield 0.3
+    if step:
+        yield from between(0.3, 1, smooth_steps(values, step))
+    low, high = float(values.min()), float(values.max())
+    if white and not height_range:
+        height_range = 0.0, float(f"{USUAL_RELIEF * min(extent):.2g}")
+        reading.notes.append(f"The file has no heights in metres, so white is {height_range[1]:g} m")
+    is_real = not height_range
+    if height_range:
+        shares = (low / white, high / white) if white else (0.0, float(high > low))
+        low, high = (height_range[0] + share * (height_range[1] - height_range[0]) for share in shares)
+    if max(-low, high) > MAX_HEIGHT:
+        raise KarstError(
+            f"its heights reach {max(low, high, key=abs):g} m, past the limit of {MAX_HEIGHT:,.0f}. Give its height range"
+        )
+    return Scaled(values[::-1], extent, low, high, is_real, reading.latitude, reading.notes)

@@ -1,0 +1,1 @@
+"""Meshes and curves that add to the ground or cut it, as live layers."""

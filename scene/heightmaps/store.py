@@ -1,0 +1,41 @@
+"""A heightmap in the .blend: on a mesh without geometry, which never changes. See `docs/format.md`."""
+
+import uuid
+from weakref import WeakValueDictionary
+
+import bpy
+
+from ...core.errors import KarstError
+from ...core.heightmaps import codec
+from ...core.heightmaps.layer import Heights
+
+_by_name: WeakValueDictionary[str, Heights] = WeakValueDictionary()
+_latest: list[Heights] = []  # stays while its layer is off or undone
+
+
+def new(header: bytes, strips: list[bytes]) -> bpy.types.Mesh:
+    store = bpy.data.meshes.new(".Karst Heightmap")
+    store["revision"], store["header"] = uuid.uuid4().hex, header
+    store["strips"] = {str(number): strip for number, strip in enumerate(strips)}
+    return store
+
+
+def load(store: object, owner: str) -> tuple[str, Heights]:
+    """With a name for just this content."""
+    try:
+        if not isinstance(store, bpy.types.Mesh) or not hasattr(store.get("strips"), "get"):
+            raise KarstError("its data is missing")
+        name = str(store.get("revision"))
+        if (heights := _by_name.get(name)) is None:
+            heights = _by_name[name] = codec.decoded(
+                store.get("header"), lambda number: store["strips"].get(str(number))
+            )
+            _latest[:] = [heights]
+    except KarstError as error:
+        raise KarstError(f"The heightmap '{owner}' is damaged, and is left as it is: {error}") from error
+    return name, heights
+
+
+def forget() -> None:
+    _by_name.clear()
+    _latest.clear()

@@ -1,0 +1,1 @@
+"""A terrain's list of layers, and the objects that shape it."""

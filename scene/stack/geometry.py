@@ -1,0 +1,99 @@
+"""The geometry of a layer's object, with its modifiers, in its own space."""
+
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.errors import KarstError
+from ...core.limits import MAX_SHAPE_TRIANGLES
+from .. import stamps
+from . import curves
+
+
+class Geometry(NamedTuple):
+    is_curve: bool
+    arrays: list[np.ndarray]  # a curve's lines, or a mesh's points and triangles
+    stamp: str
+
+
+def _triangles(mesh: bpy.types.Mesh | None, matrix: Matrix | None = None) -> tuple[np.ndarray, np.ndarray]:
+    if mesh is None:
+        return np.empty((0, 3), np.float32), np.empty((0, 3), np.int32)
+    if len(mesh.loops) - 2 * len(mesh.polygons) > MAX_SHAPE_TRIANGLES:
+        raise KarstError(f"it has over {MAX_SHAPE_TRIANGLES:,} triangles")
+    points, triangles = (
+        np.empty((len(mesh.vertices), 3), np.float32),
+        np.empty((len(mesh.loop_triangles), 3), np.int32),
+    )
+    mesh.vertices.foreach_get("co", points.ravel())
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    if matrix:
+        points = points @ np.array(matrix)[:3, :3].T + np.array(matrix.translation)
+    return points, triangles
+
+
+def _mesh(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None) -> list[np.ndarray]:
+    try:
+        parts = [_triangles(obj.to_mesh())]
+    finally:
+        obj.to_mesh_clear()
+    if depsgraph and any(modifier.type == "NODES" for modifier in obj.original.modifiers):
+        to_own = obj.matrix_world.inverted_safe()
+        for instance in depsgraph.object_instances:
+            if (
+                instance.is_instance
+                and instance.parent.original == obj.original
+                and instance.object.type == "MESH"
+            ):
+                parts.append(_triangles(instance.object.data, to_own @ instance.matrix_world))
+                if len(parts) % 64 == 0 and sum(len(faces) for _, faces in parts) > MAX_SHAPE_TRIANGLES:
+                    break
+    starts = np.cumsum([0, *(len(points) for points, _ in parts)])
+    faces = [faces + start for (_, faces), start in zip(parts, starts, strict=False)]
+    return [np.vstack([points for points, _ in parts]), np.vstack(faces)]
+
+
+def _read(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None, metres_per_unit: float) -> Geometry:
+    if obj.type != "CURVE":
+        arrays = _mesh(obj, depsgraph)
+    elif depsgraph and obj.original.modifiers:
+        try:
+            arrays = curves.lines_of(obj.to_curve(depsgraph, apply_modifiers=True), metres_per_unit)
+        finally:
+            obj.to_curve_clear()
+    else:
+        arrays = curves.lines_of(obj.original.data, metres_per_unit)
+    return Geometry(obj.type == "CURVE", arrays, stamps.of(obj.type, *arrays))
+
+
+def evaluated(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, metres_per_unit: float) -> Geometry:
+    return _read(obj.evaluated_get(depsgraph), depsgraph, metres_per_unit)
+
+
+def inputs_stamp(obj: bpy.types.Object) -> str:
+    """Of what a hidden object's geometry is made from."""
+    return stamps.of(_read(obj, None, 1.0).stamp, *map(stamps.of_settings, obj.modifiers))
+
+
+def of_hidden(obj: bpy.types.Object, metres_per_unit: float) -> Geometry:
+    """Blender evaluates only what shows, so a copy shows in a scene of its own."""
+    if not obj.modifiers:
+        return _read(obj, None, metres_per_unit)
+    scene, copy = bpy.data.scenes.new("Karst"), obj.copy()
+    try:
+        copy.hide_viewport = False
+        scene.collection.objects.link(copy)
+        scene.view_layers[0].update()
+        return evaluated(copy, scene.view_layers[0].depsgraph, metres_per_unit)
+    finally:
+        bpy.data.batch_remove([scene, copy])
+
+
+def placement(obj: bpy.types.Object, *, is_evaluated: bool) -> Matrix:
+    if is_evaluated or obj.constraints or (obj.parent and obj.parent_type != "OBJECT"):
+        return obj.matrix_world
+    if obj.parent is None:
+        return obj.matrix_basis
+    return placement(obj.parent, is_evaluated=False) @ obj.matrix_parent_inverse @ obj.matrix_basis

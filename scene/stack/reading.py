@@ -1,0 +1,225 @@
+"""A terrain's layers as the core takes them. What has not changed stays the very same object."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...core.errors import KarstError
+from ...core.heightmaps.layer import ADDED, NO_MAPS, REPLACING, MapLayer, Maps
+from ...core.limits import MAX_DISTANCE, MAX_HEIGHT, MAX_SHAPE_HEIGHT, MAX_STROKE_HEIGHT
+from ...core.shading.layers import LAYERS
+from ...core.shapes.curves import RIDGE, RIVER, ROAD, TUNNEL, curve_shape
+from ...core.shapes.meshes import Hull, MeshShape
+from ...core.shapes.shape import Shape
+from ...core.shapes.stack import NO_SHAPES, Stack
+from .. import stamps
+from ..heightmaps import store
+from ..space import Space
+from . import geometry, watch
+from .geometry import Geometry
+from .settings import HEIGHTS, MESH_TYPES
+
+_CURVE_KINDS = {"cut": TUNNEL, "add": RIDGE, "road": ROAD, "river": RIVER}
+
+
+class Layers(NamedTuple):
+    maps: Maps = NO_MAPS
+    stack: Stack = NO_SHAPES
+    stamp: str = ""
+
+
+class _Made(NamedTuple):
+    inputs: tuple
+    layer: Shape | MapLayer | str  # or what is wrong with it
+    stamp: str
+
+
+@dataclass
+class _Reader:
+    layers: Layers = field(default_factory=Layers)
+    numbers: list[int] = field(default_factory=list)
+    made: dict[int, _Made] = field(default_factory=dict)  # by entry
+    geometries: dict[int, tuple[str, Geometry]] = field(default_factory=dict)  # by object, after its inputs
+    hulls: dict[str, Hull] = field(default_factory=dict)  # by geometry
+
+    def read(self, terrain: bpy.types.Object, depsgraph: bpy.types.Depsgraph, changes: watch.Changes) -> None:
+        space, entries = Space(terrain), terrain.karst.stack
+        shown = {obj.original for obj in depsgraph.objects}
+        present = shown.union(*(scene.objects for scene in terrain.users_scene))
+        to_terrain = np.linalg.inv(space.placement @ np.diag([space.units_per_metre] * 3 + [1]))
+        reshaped, objects = set(changes.reshaped), {entry.object for entry in entries} - {None}
+        for uid in reshaped:
+            if not self.geometries.get(uid, ("",))[0]:
+                self.geometries.pop(uid, None)
+        made, under_sculpt = {}, 0
+        for entry in entries:
+            obj = entry.object
+            if entry.kind == "sculpt":
+                under_sculpt = sum(isinstance(each.layer, Shape) for each in made.values())
+            elif entry.use and entry.kind == "map":
+                made[entry.number] = self._whole(entry)
+            elif entry.use and obj and (obj in present or obj.library or terrain.library):
+                matrix = to_terrain @ np.array(geometry.placement(obj, is_evaluated=obj in shown))
+                made[entry.number] = self._placed(entry, matrix, depsgraph if obj in shown else None)
+        self._keep(made, under_sculpt)
+        changes.watched = {terrain.session_uid, *(obj.session_uid for obj in objects)}
+        self.geometries = {uid: held for uid, held in self.geometries.items() if uid in changes.watched}
+        self.hulls = {
+            held.stamp: self.hulls[held.stamp]
+            for _, held in self.geometries.values()
+            if held.stamp in self.hulls
+        }
+        changes.has_hidden, changes.is_due = not objects & present <= shown, False
+        changes.reshaped -= reshaped
+
+    def _keep(self, made: dict[int, _Made], under_sculpt: int) -> None:
+        maps = Maps(each.layer for each in made.values() if isinstance(each.layer, MapLayer))
+        stack = Stack(
+            tuple(each.layer for each in made.values() if isinstance(each.layer, Shape)), under_sculpt
+        )
+        before, used = self.layers, [each.stamp for each in made.values() if not isinstance(each.layer, str)]
+        is_same = (stack.shapes, under_sculpt) == (before.stack.shapes, before.stack.under_sculpt)
+        stamp = stamps.of(" ".join(used), under_sculpt) if used else ""
+        self.layers = Layers(
+            before.maps if maps == before.maps else maps, before.stack if is_same else stack, stamp
+        )
+        self.made = made
+
+    def _whole(self, entry: Any) -> _Made:
+        name, heights = store.load(entry.store, entry.name)
+        inputs = name, entry.width, entry.length, entry.low, entry.high
+        if (held := self.made.get(entry.number)) and held.inputs == inputs:
+            return held
+        return _Made(inputs, MapLayer.whole(heights, inputs[1:3], *inputs[3:]), stamps.of(repr(inputs)))
+
+    def _placed(self, entry: Any, matrix: np.ndarray, depsgraph: bpy.types.Depsgraph | None) -> _Made:
+        obj, settings = entry.object, tuple[Any, ...]()
+        source: Any
+        if entry.kind == "stamp":
+            name, source = store.load(obj.get(HEIGHTS), obj.name) if HEIGHTS in obj else ("", None)
+            matrix, settings = (
+                matrix @ np.diag([obj.empty_display_size] * 3 + [1]),
+                (entry.stamp_mode, entry.fade),
+            )
+        else:
+            try:
+                source = self._geometry(entry, depsgraph)
+            except KarstError as error:
+                return _Made((), str(error), "")
+            name, settings = (
+                source.stamp,
+                (entry.mode, entry.blend, entry.material, entry.radius, entry.bank, entry.depth),
+            )
+        inputs = name, settings, matrix.tobytes()
+        if (held := self.made.get(entry.number)) and held.inputs == inputs:
+            return held
+        try:
+            if not np.isfinite(matrix).all() or abs(np.linalg.det(matrix[:3, :3])) < 1e-18:
+                raise KarstError("it has a scale of zero")
+            layer = (
+                _stamp(entry, source, matrix) if entry.kind == "stamp" else self._shape(entry, source, matrix)
+            )
+        except KarstError as error:
+            return _Made(inputs, str(error), "")
+        return _Made(inputs, layer, stamps.of(name, repr(settings), matrix))
+
+    def _geometry(self, entry: Any, depsgraph: bpy.types.Depsgraph | None) -> Geometry:
+        obj = entry.object
+        if obj.type not in {*MESH_TYPES, "CURVE"}:
+            raise KarstError("it is no mesh and no curve")
+        if stamps.BUILT_FROM in obj or obj.is_runtime_data:
+            raise KarstError("it is made from a terrain. Use a copy of its mesh")
+        inputs = "" if depsgraph else geometry.inputs_stamp(obj)
+        if (held := self.geometries.get(obj.session_uid)) is None or held[0] != inputs:
+            metres = max(*map(abs, obj.scale), 1e-9) / entry.id_data.karst.units_per_metre
+            found = (
+                geometry.evaluated(obj, depsgraph, metres) if depsgraph else geometry.of_hidden(obj, metres)
+            )
+            held = self.geometries[obj.session_uid] = inputs, found
+        return held[1]
+
+    def _shape(self, entry: Any, source: Geometry, matrix: np.ndarray) -> Shape:
+        material = list(LAYERS).index(entry.material) if entry.material in LAYERS else None
+        if source.is_curve:
+            scale = entry.radius * abs(np.linalg.det(matrix[:3, :3])) ** (1 / 3)
+            lines = [
+                np.column_stack([line[:, :3] @ matrix[:3, :3].T + matrix[:3, 3], line[:, 3] * scale])
+                for line in source.arrays
+            ]
+            if not all(np.isfinite(line).all() for line in lines):
+                raise KarstError("it has points that are nowhere")
+            shape = curve_shape(
+                lines,
+                _CURVE_KINDS[entry.mode],
+                blend=entry.blend,
+                material=material,
+                bank=entry.bank,
+                depth=entry.depth,
+            )
+        elif entry.mode in {"road", "river"}:
+            raise KarstError(f"it is no curve, which a {entry.mode} needs")
+        else:
+            if source.stamp not in self.hulls:
+                self.hulls[source.stamp] = Hull.of(*source.arrays)
+            shape = MeshShape.of(
+                self.hulls[source.stamp],
+                matrix,
+                adds=entry.mode == "add",
+                blend=entry.blend,
+                material=material,
+            )
+        if abs(shape.boxes).max() > MAX_DISTANCE or abs(shape.boxes[..., 2]).max() > MAX_STROKE_HEIGHT:
+            raise KarstError(
+                f"it is too far away, or over {MAX_STROKE_HEIGHT:,.0f} m above or below the origin"
+            )
+        if np.diff(shape.boxes[..., 2]).max() > MAX_SHAPE_HEIGHT:
+            raise KarstError(f"it is over {MAX_SHAPE_HEIGHT:,.0f} m high")
+        return shape
+
+
+def _stamp(entry: Any, heights: Any, matrix: np.ndarray) -> MapLayer:
+    if heights is None:
+        raise KarstError("it is no heightmap stamp")
+    if abs(np.linalg.det(matrix[:2, :2])) < 1e-6 or abs(matrix[2, 2:]).sum() > MAX_HEIGHT:
+        raise KarstError("it stands on its edge, or is too high")
+    return MapLayer.stamp(heights, matrix, REPLACING if entry.stamp_mode == "replace" else ADDED, entry.fade)
+
+
+_readers: dict[int, _Reader] = {}
+
+
+def of(terrain: bpy.types.Object) -> Layers:
+    entries, uid = terrain.karst.stack, terrain.session_uid
+    if not entries:
+        _readers.pop(uid, None)
+        watch.changes.pop(uid, None)
+        return Layers()
+    reader, numbers = _readers.setdefault(uid, _Reader()), [0] * len(entries)
+    if not watch.is_drawing:
+        changes = watch.changes.setdefault(uid, watch.Changes())
+        depsgraph = bpy.context.evaluated_depsgraph_get()  # tells `watch` what a script has changed
+        entries.foreach_get("number", numbers)
+        if changes.is_due or numbers != reader.numbers:
+            reader.read(terrain, depsgraph, changes)
+            reader.numbers = numbers
+    return reader.layers
+
+
+def problems(terrain: bpy.types.Object) -> dict[int, str]:
+    """By entry: why a layer does nothing, as it was last read."""
+    made = _readers.get(terrain.session_uid, _Reader()).made
+    return {number: each.layer for number, each in made.items() if isinstance(each.layer, str)}
+
+
+def shape_of(terrain: bpy.types.Object, number: int) -> Shape | None:
+    of(terrain)
+    made = _readers[terrain.session_uid].made.get(number)
+    return made.layer if made and isinstance(made.layer, Shape) else None
+
+
+def forget() -> None:
+    _readers.clear()
+    watch.changes.clear()
+    store.forget()

@@ -1,0 +1,77 @@
+"""Importing a heightmap, and layers that follow a drag, in a real window."""
+
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent))
+import driver as ui
+from bl_ext.user_default.karst.scene import compiler, live
+
+
+def import_road_tunnel_and_dragging(folder):
+    yield from ui.until(compiler.ready_now, seconds=240)
+    yield from ui.shrink_viewport()
+    from bl_ext.user_default.karst import api
+
+    y, x = np.indices((65, 65)) - 32
+    rows = "\n".join(" ".join(map(str, row)) for row in (900 + 40 * np.exp(-(x**2 + y**2) / 60)).round(2))
+    (folder / "hill.asc").write_text(f"ncols 65\nnrows 65\nxllcorner 0\nyllcorner 0\ncellsize 5\n{rows}")
+    ui.send("MOUSEMOVE", "NOTHING")
+    with ui.in_viewport():  # as dropping the file does
+        bpy.ops.karst.import_heightmap("INVOKE_DEFAULT", True, filepath=str(folder / "hill.asc"))
+    yield from ui.frames()
+    ui.save(ui.screen(), folder / "dialog.png")
+    yield from ui.tap("RET")
+    yield from ui.until(live.terrains)
+    terrain = api.get_terrain()
+    settings = terrain.settings
+    settings.show_shadows = settings.use_plants = False
+    settings.detail_radius, settings.far_radius = 3, 1000
+    assert 900 < ui.viewport().region_3d.view_matrix.inverted().translation.z < 1000
+
+    for mode, eye, target in (("road", (0, -150, 960), (0, -70, 901)), ("cut", (0, -90, 925), (0, -30, 920))):
+        ui.look(eye, target)
+        yield from ui.frames()
+        with ui.in_viewport():
+            bpy.ops.karst.add_shape("EXEC_DEFAULT", True, mode=mode)
+    assert [layer.name for layer in terrain.layers] == ["hill.asc", "Sculpt", "Road", "Tunnel"]
+    inside = [(0, 0, bpy.context.object.location.z)]
+    assert terrain.density(inside)[0] < -3
+
+    ui.look((0, -60, 990), (0, 0, 920))
+    yield from ui.settled()
+    ui.push_undo()
+    whole = ui.mesh_height(0.3, 0.3)
+    for key in ("G", "Z", "ONE", "FIVE"):  # it stays in the grab
+        ui.window().event_simulate(
+            key,
+            "PRESS",
+            x=ui.centre()[0],
+            y=ui.centre()[1],
+            unicode={"ONE": "1", "FIVE": "5"}.get(key, key.lower()),
+        )
+        yield
+    yield from ui.until(lambda: ui.mesh_height(0.3, 0.3) < whole - 5, seconds=30)
+    assert ui.window().modal_operators
+    yield from ui.tap("RET")
+    assert terrain.density(inside)[0] > 0
+    yield from ui.tap("Z", ctrl=True)
+    yield from ui.settled()
+    assert abs(ui.mesh_height(0.3, 0.3) - whole) < 1e-3
+    for index in range(len(terrain.layers)):
+        terrain.settings.active_layer = index
+        with ui.in_viewport():
+            bpy.ops.wm.call_panel(name="KARST_PT_layers")
+        yield from ui.frames()
+        ui.save(ui.screen(), folder / f"panel{index % 2}.png")
+        yield from ui.tap("ESC")
+    with ui.in_viewport():
+        bpy.ops.wm.call_menu(name="KARST_MT_add_layer")
+    yield from ui.frames()
+
+
+if __name__ == "__main__":
+    ui.main(globals())
