@@ -7,6 +7,7 @@ import gpu
 
 from ..scene import live
 from ..scene.space import WorldView
+from ..scene.stack import watch
 
 _handlers: list[object] = []
 _seen: dict[int, tuple] = {}  # what each viewport showed last
@@ -42,6 +43,7 @@ def _draw() -> None:
     ]
     if not shown or see_through or live.is_path_traced(context.scene, viewport):
         return
+    from . import guides
     from .terrain_pass import TerrainPass
 
     passes = [TerrainPass(terrain, streams[terrain.session_uid], context.region_data) for terrain in shown]
@@ -63,6 +65,9 @@ def _draw() -> None:
     gpu.state.face_culling_set("NONE")
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")
+    with watch.drawing():
+        for terrain in shown:
+            guides.draw(terrain, viewport)
 
 
 def register() -> None:

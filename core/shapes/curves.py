@@ -23,7 +23,7 @@ DECK = 2.0  # m of rock under a road that no bank of its own cuts away
 LEVEE = 1.5  # m of level ground beside a river
 FREEBOARD = 0.15  # of a river's depth: how far its water lies under the curve
 FOOTING, HEADROOM = 16.0, 64.0  # m under the generated ground that banks fill, and over it that they cut
-VERGE = 2.5  # m beside a road or a river where nothing grows
+VERGE = 3.5  # m beside a road or a river where nothing grows
 NOTHING = -1e9
 
 

@@ -80,7 +80,7 @@ def add_objects(terrain: bpy.types.Object, objects: list[bpy.types.Object], **va
                 "hide_render": obj.hide_render,
                 "show_in_front": obj.show_in_front,
             }
-            obj.display_type, obj.hide_render, obj.show_in_front = "WIRE", True, True
+            obj.display_type, obj.hide_render, obj.show_in_front = "WIRE", True, obj.type == "CURVE"
     changed(terrain)
     return numbers
 

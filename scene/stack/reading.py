@@ -214,8 +214,8 @@ def problems(terrain: bpy.types.Object) -> dict[int, str]:
 
 
 def shape_of(terrain: bpy.types.Object, number: int) -> Shape | None:
-    of(terrain)
-    made = _readers[terrain.session_uid].made.get(number)
+    """As it was last read."""
+    made = _readers.get(terrain.session_uid, _Reader()).made.get(number)
     return made.layer if made and isinstance(made.layer, Shape) else None
 
 

@@ -43,6 +43,10 @@ def import_road_tunnel_and_dragging(folder):
 
     ui.look((0, -60, 990), (0, 0, 920))
     yield from ui.settled()
+    x, y = ui.pixel_of(inside[0])
+    assert (
+        ui.screen()[y - 3 : y + 4, x - 3 : x + 4] @ (1, 0, -1)
+    ).max() > 0.5  # its buried curve shows, in orange
     ui.push_undo()
     whole = ui.mesh_height(0.3, 0.3)
     for key in ("G", "Z", "ONE", "FIVE"):  # it stays in the grab
