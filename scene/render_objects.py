@@ -54,10 +54,8 @@ def _add(uid: int, scene: bpy.types.Scene) -> Iterator[float]:
         _note(uid, f"'{pin.name}' is empty, because it is too large for this voxel size")
     build, bake = CameraMesh(terrain, scene), bakes.of(terrain)
     for number, problem in reading.problems(terrain).items():
-        _note(
-            uid,
-            f"The layer '{terrain.karst.stack[entries.index_of(terrain, number)].name}' does nothing: {problem}",
-        )
+        name = terrain.karst.stack[entries.index_of(terrain, number)].name
+        _note(uid, f"The layer '{name}' does nothing: {problem}")
     baked = bakes.objects_in(bake)
     is_baked = bool(baked and bake and bake.get(MADE_FROM) == build.stamp) and visibility.rendered(
         scene

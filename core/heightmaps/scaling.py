@@ -74,6 +74,7 @@ def scaled(
         low, high = (height_range[0] + share * (height_range[1] - height_range[0]) for share in shares)
     if max(-low, high) > MAX_HEIGHT:
         raise KarstError(
-            f"its heights reach {max(low, high, key=abs):g} m, past the limit of {MAX_HEIGHT:,.0f}. Give its height range"
+            f"its heights reach {max(low, high, key=abs):g} m, past the limit of {MAX_HEIGHT:,.0f}. "
+            "Give its height range"
         )
     return Scaled(values[::-1], extent, low, high, is_real, reading.latitude, reading.notes)

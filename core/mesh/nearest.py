@@ -1,4 +1,4 @@
-"""The nearest point of a mesh, and its inside, through a tree of boxes. Node n has the children 2n and 2n + 1."""
+"""A mesh's nearest point and its inside, by a tree of boxes. Node n has the children 2n and 2n + 1."""
 
 from typing import NamedTuple
 

@@ -104,7 +104,7 @@ class Search:
     def _is_sculpted(self, points: np.ndarray) -> bool:
         """What a shape adds is meant to be there, even in the air."""
         shapes = (near.shape for near, _ in self._field.stack.reaching(points, 0.0))
-        return self._field.sculpt.holds(points).any() and not any(shape.adds for shape in shapes)
+        return bool(self._field.sculpt.holds(points).any()) and not any(shape.adds for shape in shapes)
 
     def _tile(self, place: Place) -> Tile:
         return self._tiles.get(place) or self._tiles.setdefault(place, _tile(self._field, place))

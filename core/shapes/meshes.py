@@ -72,7 +72,7 @@ def _covered(points: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.
     keys, index = np.unique(edge_keys(starts, ends), return_inverse=True)
     surplus = np.bincount(index, np.sign(ends - starts)).astype(int)
     rim = np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
-    rim = np.repeat(np.where(surplus[:, None] > 0, rim[:, ::-1], rim), abs(surplus), axis=0)
+    rim = np.repeat(np.where(surplus[:, None] > 0, rim[:, ::-1], rim), abs(surplus).astype(int), axis=0)
     if not len(rim):
         return points, triangles
     holes = np.unique(parts_of(len(points), *rim.T)[rim[:, 0]], return_inverse=True)[1]

@@ -107,9 +107,7 @@ class HeightExport(Export):
         if self.request.suffix == ".exr":
             note(f"The pixels are the heights themselves: height scale {self._metres:g}, offset 0")
             return
-        note(
-            f"Godot: height scale {high - low:.7g}, offset {low:.7g}, vertex spacing {step[0]:.6g} × {step[1]:.6g}"
-        )
+        note(f"Godot: height scale {high - low:.7g}, offset {low:.7g}, spacing {step[0]:.6g} × {step[1]:.6g}")
         note(f"Unity: terrain size {width:.7g} × {high - low:.7g} × {length:.7g}, position Y {low:.7g}")
         note(
             f"Unreal: scale {100 * step[0]:.6g}, {100 * step[1]:.6g}, "

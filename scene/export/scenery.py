@@ -62,7 +62,7 @@ def add_plants(
             and instance.parent.original in instancers
             and obj.type in {"MESH", "CURVE", "FONT"}
         ):
-            worn = (slot.material and slot.material.original for slot in obj.material_slots)
+            worn = [slot.material and slot.material.original for slot in obj.material_slots]
             if (key := (obj.data.as_pointer(), *worn)) not in shapes:
                 shapes[key] = held.keep(bpy.data.meshes.new_from_object(obj))
             placed.append((shapes[key], to_file @ instance.matrix_world))

@@ -108,9 +108,7 @@ class Importing:
             reading = pictures.read_exr(path)
             return Reading(reading.values * np.float32(self._gain)) if self._gain else reading
         if (reading := raw.read_hgt(path)).cell is None and self._size is None:
-            raise KarstError(
-                "its name does not say where it lies, as N44W072.hgt does, so its size is ambiguous. Give its size"
-            )
+            raise KarstError("its name does not say where it lies, as N44W072.hgt does. Give its size")
         return reading
 
     @property
@@ -149,7 +147,7 @@ class Importing:
     def as_stamp(self, terrain: bpy.types.Object, location: np.ndarray, **values: Any) -> int:
         """Returns its layer's number."""
         terrains.check_editable(terrain)
-        stamp, (width, length), low, high = bpy.data.objects.new(self._path.stem, None), *self._map[1:4]
+        stamp, ((width, length), low, high) = bpy.data.objects.new(self._path.stem, None), self._map[1:4]
         stamp[HEIGHTS], space = store.new(self._header, self._strips), Space(terrain)
         stamp.empty_display_type, stamp.show_in_front, stamp.parent = "CUBE", True, terrain
         stamp.location = space.to_terrain(location) * space.units_per_metre

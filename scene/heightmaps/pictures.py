@@ -13,7 +13,7 @@ COLOURED = 0.1  # of the values' range: how far a grey picture's channels may di
 
 
 def pixels_of(path: Path) -> np.ndarray:
-    """Its one channel, from the top row, with whole numbers as shares of their largest. NaN where it is clear."""
+    """Its one channel, from the top, with whole numbers as shares of their largest. NaN where clear."""
     try:
         image = bpy.data.images.load(str(path))
     except RuntimeError as error:

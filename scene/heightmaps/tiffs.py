@@ -47,7 +47,7 @@ def read_tiff(path: Path) -> Reading:
             values, white_of_floats(values) if kind.kind == "f" else white if kind.kind == "u" else None
         )
     scale, offset = (re.search(rf'role="{role}"[^>]*>([^<]*)<', notes) for role in ("scale", "offset"))
-    unit = UNITS.get(geo.get("VerticalUnitsGeoKey", geo.get("ProjLinearUnitsGeoKey")), 1.0)
+    unit = UNITS.get(geo.get("VerticalUnitsGeoKey", geo.get("ProjLinearUnitsGeoKey", 0)), 1.0)
     values *= np.float32(unit * _number(scale and scale[1], 1.0))
     values += np.float32(unit * _number(offset and offset[1], 0.0))
     return _placed(values, geo)
@@ -77,7 +77,7 @@ def _placed(values: np.ndarray, geo: dict[str, Any]) -> Reading:
     if system == GEOGRAPHIC or (system is None and max(cell) < 0.02):
         reading.cell, reading.latitude = in_metres(cell, middle), middle
     else:
-        unit = UNITS.get(geo.get("ProjLinearUnitsGeoKey"), 1.0)  # type: ignore[arg-type]
+        unit = UNITS.get(geo.get("ProjLinearUnitsGeoKey", 0), 1.0)
         code = int(geo.get("ProjectedCSTypeGeoKey", 0))
         if code // 100 in UTM_EQUATORS:
             reading.latitude = math.degrees((middle - UTM_EQUATORS[code // 100]) / EQUATOR)

@@ -53,7 +53,8 @@ class _Reader:
         for uid in reshaped:
             if not self.geometries.get(uid, ("",))[0]:
                 self.geometries.pop(uid, None)
-        made, under_sculpt = {}, 0
+        made: dict[int, _Made] = {}
+        under_sculpt = 0
         for entry in entries:
             obj = entry.object
             if entry.kind == "sculpt":

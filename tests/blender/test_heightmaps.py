@@ -141,7 +141,7 @@ def test_raw_files_are_told_by_their_land_or_asked_about(name, kind, tmp_path):
     values[:, :ROWS].tofile(path)
     check(api.import_heightmap(path, 400, (0, 100)), LAND[:, :ROWS] * 100, (400, 400))
     values.tofile(path)
-    with pytest.raises(api.KarstError, match="size is ambiguous.*61 × 41"):
+    with pytest.raises(api.KarstError, match=r"size is ambiguous.*61 × 41"):
         api.import_heightmap(path)
     check(api.import_heightmap(path, 600, (0, 100), pixels=(61, 41)), LAND * 100, (600, 400))
 

@@ -66,7 +66,9 @@ def test_a_mesh_has_its_true_distance_whatever_its_flaws(flaw):
 
 
 def test_overlapping_parts_are_one_rock():
-    shape = box((0, 0, 0), 2, np.vstack([CORNERS, CORNERS + (1, 0.5, 0)]), np.vstack([FACES, FACES + 8]))
+    shape = box(
+        (0, 0, 0), 2, np.vstack([CORNERS, np.add(CORNERS, (1, 0.5, 0))]), np.vstack([FACES, FACES + 8])
+    )
     assert (shape.inside(np.array([(x, 0.5, 0) for x in np.arange(-1.5, 4, 0.5)]), 4) > 0).all()
 
 
