@@ -210,7 +210,7 @@ def test_damaged_data_is_named_and_left_untouched(damage, tmp_path):
 
 def test_a_stroke_that_runs_past_a_limit_keeps_what_was_drawn():
     stroke = PointedStroke(scenes.small().object, Brush("dig"))
-    for z in (0.0, 9000.0):
+    for z in (0.0, 19000.0):
         stroke.follow([Hit(np.array([0, 0, z]), np.zeros(3), 10.0)], [1.0])
     assert "above or below" in stroke.refusal
     assert stroke.commit()
