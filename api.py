@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable
 from contextlib import closing
-from itertools import islice, product
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -21,7 +20,6 @@ from .core.limits import (
     EROSION_CELL_SIZES,
     MAX_BLEND,
     MAX_BRUSH_RADIUS,
-    MAX_FRAMES,
     MAX_RAY_LENGTH,
     MAX_TORCH_REACH,
     TALUS_ANGLES,
@@ -147,20 +145,20 @@ class Terrain:
     def density(self, points: Any) -> np.ndarray:
         """At (n, 3) points: positive in rock, and at most the distance to the surface, up to 4 m."""
         field, space = self._snapshot()
-        return field.density(_local(space, points, "points")).astype(np.float64) * space.scale
+        return field.density(arguments.local(space, points, "points")).astype(np.float64) * space.scale
 
     def height(self, points: Any) -> np.ndarray:
         """The Z of the topmost ground at (n, 2) points."""
         field, space = self._snapshot()
         xy = arguments.points(points, "points", 2)
-        local = _local(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
+        local = arguments.local(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
         local[:, 2] = rays.ground_height(self._solid(field), local[:, :2])
         return space.to_world(local)[:, 2]
 
     def raycast(self, origin: Any, direction: Any, distance: float | None = None) -> Hit | None:
         """The first surface along a ray, within `distance`: by default 20 km."""
         field, space = self._snapshot()
-        start = _local(space, arguments.point(origin, "origin"), "origin")[0]
+        start = arguments.local(space, arguments.point(origin, "origin"), "origin")[0]
         heading = arguments.direction(direction, "direction")
         longest = MAX_RAY_LENGTH * space.scale
         length = longest / 5 if distance is None else arguments.number(distance, "distance", 0, longest)
@@ -194,19 +192,18 @@ class Terrain:
     ) -> None:
         """Sweep a brush, by default of 4 m, along the points. `docs/sculpting.md` says what each one does."""
         space, kind = self._snapshot()[1], arguments.choice(brush, "brush", KINDS)
-        path = _local(space, points, "points")
+        path = arguments.local(space, points, "points")
         if not len(path):
             raise KarstError("A stroke needs at least one point")
         radius = 4.0 * space.scale if radius is None else radius
         plane_point = path[0]
         if height is not None:
-            plane_point = _local(
+            plane_point = arguments.local(
                 space, (*space.to_world(path[0])[:2], arguments.number(height, "height", -1e9, 1e9)), "height"
             )[0]
         settings = Brush(
             kind,
-            arguments.number(radius, "radius", 0.01 * space.scale, MAX_BRUSH_RADIUS * space.scale)
-            / space.scale,
+            arguments.length(space, radius, "radius", 0.01, MAX_BRUSH_RADIUS),
             arguments.number(strength, "strength", 0, 1),
             KINDS[kind].falloff if falloff is None else arguments.number(falloff, "falloff", 0, 1),
             arguments.choice(shape, "shape", SHAPES),
@@ -235,13 +232,13 @@ class Terrain:
         material: str | None = None,
     ) -> Layer:
         """Let a mesh or a curve shape the ground, over all other layers. `docs/layers.md` says how."""
-        scale = self._snapshot()[1].scale
+        space = self._snapshot()[1]
         if not isinstance(obj, bpy.types.Object):
             raise KarstError(f"{obj!r} is not an object")
         mode = arguments.choice(mode, "mode", (*MODES, "tunnel", "ridge"))
         values: dict[str, Any] = {"mode": {"tunnel": "cut", "ridge": "add"}.get(mode, mode)}
         if blend is not None:
-            values["blend"] = arguments.number(blend, "blend", 0, MAX_BLEND * scale) / scale
+            values["blend"] = arguments.length(space, blend, "blend", 0, MAX_BLEND)
         if material is not None:
             values["material"] = arguments.choice(material, "material", ("none", *LAYERS))
         return Layer(self.object, entries.add_objects(self.object, [obj], **values)[0])
@@ -259,7 +256,7 @@ class Terrain:
     ) -> Layer:
         """Stamp a map on the ground. Move, turn and scale the layer's `object`."""
         place, mode = arguments.point(location, "location"), arguments.choice(mode, "mode", STAMP_MODES)
-        _local(self._snapshot()[1], place, "location")
+        arguments.local(self._snapshot()[1], place, "location")
         importing = Importing(path, size, height_range, pixels, byte_order)
         deque(importing.steps, 0)
         return Layer(self.object, importing.as_stamp(self.object, place, stamp_mode=mode))
@@ -298,11 +295,8 @@ class Terrain:
             arguments.number(talus_angle, "talus_angle", TALUS_ANGLES[0] - 1e-6, TALUS_ANGLES[1] + 1e-6),
         )
         if cell_size is not None:
-            cell_size = (
-                arguments.number(cell_size, "cell_size", *np.multiply(EROSION_CELL_SIZES, space.scale))
-                / space.scale
-            )
-        return Eroding(self.object, *_box(space, box), weather, cell_size)
+            cell_size = arguments.length(space, cell_size, "cell_size", *EROSION_CELL_SIZES)
+        return Eroding(self.object, *arguments.box(space, box), weather, cell_size)
 
     def remove_erosion(self) -> None:
         """Take the latest erosion away again."""
@@ -333,7 +327,7 @@ class Terrain:
     ) -> bpy.types.Object:
         """Add a point light that is marked as a torch. By default it reaches 12 m."""
         space, place = self._snapshot()[1], arguments.point(location, "location")
-        _local(space, place, "location")
+        arguments.local(space, place, "location")
         reach = torches.REACH * space.scale if reach is None else reach
         return torches.add(
             self.object,
@@ -377,17 +371,17 @@ class Terrain:
         if camera is None:
             if frames is not None:
                 raise KarstError("frames goes with a camera, not with a box")
-            return BoxBuild(self.object, *_box(space, box))
+            return BoxBuild(self.object, *arguments.box(space, box))
         if not isinstance(camera, bpy.types.Object) or camera.type != "CAMERA":
             raise KarstError(f"camera must be a camera object, not {camera!r}")
         return CameraBuild(
-            self.object, bpy.context.scene, camera, None if frames is None else _frame_numbers(frames)
+            self.object, bpy.context.scene, camera, None if frames is None else arguments.frames(frames)
         )
 
     def pin(self, box: Any) -> bpy.types.Object:
         """One lasting object for all ground above and below a box. It follows later changes."""
         terrains.check_editable(self.object)
-        return pins.add(self.object, *_box(self._snapshot()[1], box))
+        return pins.add(self.object, *arguments.box(self._snapshot()[1], box))
 
     def bake(self) -> list[bpy.types.Object]:
         """Keep the mesh that renders would get, so that the file renders the same without Karst."""
@@ -411,28 +405,7 @@ class Terrain:
     ) -> Export:
         """`export` in slices: go through its `steps` and read its `result`, or close the steps to cancel."""
         box = region.box_of(self.object) if box is None else box
-        _box(self._snapshot()[1], box)
+        arguments.box(self._snapshot()[1], box)
         low, high = arguments.points(box, "box")
         asked = request.checked(path, (low, high), part, options)
         return (HeightExport if "splat" in FORMATS[asked.suffix].options else MeshExport)(self.object, asked)
-
-
-def _local(space: Space, points: Any, name: str) -> np.ndarray:
-    return arguments.within_reach(space.to_terrain(arguments.points(points, name)), name)
-
-
-def _frame_numbers(frames: Iterable[int]) -> list[int]:
-    numbers = list(islice(frames, MAX_FRAMES + 1)) if isinstance(frames, Iterable) else []
-    if not 0 < len(numbers) <= MAX_FRAMES or not all(
-        hasattr(frame, "__index__") and abs(frame) < 2**20 for frame in numbers
-    ):
-        raise KarstError(f"frames must be from 1 to {MAX_FRAMES} frame numbers")
-    return list(map(int, numbers))
-
-
-def _box(space: Space, box: Any) -> tuple[np.ndarray, np.ndarray]:
-    ends = arguments.points(box, "box")
-    if len(ends) != 2 or (ends[0] >= ends[1]).any():
-        raise KarstError("The box is empty: box must be (low, high), with low below high along every axis")
-    corners = _local(space, list(product(*ends.T)), "box")
-    return corners.min(axis=0), corners.max(axis=0)

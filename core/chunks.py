@@ -201,7 +201,7 @@ class Chunks:
     ) -> dict[ColumnKey, list[int]]:
         """The columns with a sample within `margin` of a box, measured level, and which boxes."""
         found: dict[ColumnKey, list[int]] = {}
-        if not boxes:
+        if not (boxes and keys):
             return found
         ends = np.array(boxes)[..., :2] + np.array([[-margin], [margin]])
         if candidates := self._candidates(

@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
 from . import workers
 from .chunks import ColumnKey
-from .columns import Pipeline
+from .columns import Column, Pipeline
 from .framing import Framing, Shot, finest_level
 from .look import HORIZON
 from .mesh.grid import CHUNK
@@ -78,15 +79,14 @@ class RenderMesh:
 
     def _attempt(self, leaves: set[ColumnKey]) -> Generator[float, None, float]:
         """Returns 0, or gives up and returns how many times the budget all would have been."""
-        pipeline, groups, total = self._pipeline, defaultdict(list), 0
+        pipeline, groups, total, done = self._pipeline, defaultdict(list), 0, 0
         keys = sorted(leaves, key=lambda key: (max(key.level, 0), *_block_of(key), key))
         water: dict[ColumnKey, Mesh | None] = {}
         gathering = Gathering(pipeline, self._flora, keys, self._framing.sees(keys), self._shot.views.eyes)
-        for start in range(0, len(keys), BATCH):
-            batch = keys[start : start + BATCH]
-            pipeline.forget_all_but(batch)
-            pipeline.prepare(batch)
-            made = dict(zip(batch, workers.run(lambda key: self._meshes(key, leaves), batch), strict=True))
+        for columns in pipeline.batches(keys, None, BATCH):
+            batch, done = [column.key for column in columns], done + len(columns)
+            made = dict(zip(batch, workers.run(partial(self._meshes, leaves), columns), strict=True))
+            water.update((column.key, column.water) for column in columns if column.key.level >= 0)
             gathering.add({key: whole for key, (_, whole) in made.items()})
             flooded = sorted({key.at_least(0) for key in batch}.difference(water))
             water.update(zip(flooded, workers.run(pipeline.water, flooded), strict=True))
@@ -94,8 +94,8 @@ class RenderMesh:
                 groups[key.at_least(key.level + GROUP)].append(mesh)
                 total += len(mesh.triangles)
             if total > self._budget and self.coarseness < COARSEST:
-                return total / self._budget * len(keys) / (start + len(batch))
-            yield (start + len(batch)) / len(keys)
+                return total / self._budget * len(keys) / done
+            yield done / len(keys)
         pipeline.forget_all_but(())
         meshes = {key: joined(groups.pop(key)) for key in list(groups)}
         self.meshes = {
@@ -123,9 +123,9 @@ class RenderMesh:
             (x, y, lowest - 1), corners, normals, triangles, Light.of_open_air(4), np.zeros(4, np.float32)
         )
 
-    def _meshes(self, key: ColumnKey, leaves: set[ColumnKey]) -> tuple[Mesh, Mesh]:
+    def _meshes(self, leaves: set[ColumnKey], column: Column) -> tuple[Mesh, Mesh]:
         """What the render lacks of a column, and all of it."""
-        whole = self._pipeline.closed(self._pipeline.column(key), Seams.of(key, leaves))
+        key, whole = column.key, self._pipeline.closed(column, Seams.of(column.key, leaves))
         if key.level or key[1:] not in self._taken:
             return whole, whole
         taken = self._taken[key[1:]]

@@ -1,10 +1,12 @@
 """Calls every kernel once, which compiles it or loads it from the cache."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from . import jit, kernel_cache
 from .block_ground import BlockGround
 from .changes import changed_boxes
 from .chunks import ColumnKey
@@ -21,8 +23,9 @@ from .field.patch import Patch
 from .heightmaps.layer import Heights, MapLayer, Maps
 from .landform import LANDFORMS
 from .light.torches import Torch
-from .mesh.grid import SAMPLES, rock_rows
-from .mesh.mesh import Mesh
+from .mesh.grid import SAMPLES, Surface, rock_rows
+from .mesh.marching_cubes import marching_cubes
+from .mesh.mesh import Light, Mesh
 from .mesh.nearest import Tree
 from .mesh.seams import Seams
 from .mesh.surface_nets import surface_nets
@@ -37,13 +40,43 @@ from .shapes.meshes import Hull, MeshShape
 from .shapes.stack import Stack
 from .styles import STYLES
 
+_ALPINE = Field(LANDFORMS["alpine"]._replace(island_size=100.0, arch_height=30.0))
+_FLAT, _HOME = Field(LANDFORMS["flat"]), ColumnKey(0, 0, 0)
+_PIT = np.array(
+    [[9.0, 9, 0], [9, 9, -6]]
+)  # too narrow for light nodes: it takes every path through the light
 
-def _export(mesh: Mesh) -> None:
-    shell = Lattice(Frame(np.eye(3), np.zeros(3)), 0.01, 1.0).shell_of([mesh]).faces(np.arange(8)).welded()
-    points = shell.points / 100
-    next(Simplifier(shell, np.zeros(len(points)), np.zeros((len(points), 1))).steps(1.0))
-    unwrapped(points, shell.triangles, unit(shell.areas())).owners(range(1))
-    Tree.of(points, shell.triangles).nearest(points)
+
+def _stroked(kind: str = "dig") -> Field:
+    return replace(_FLAT, sculpt=Stroke(_FLAT, Brush(kind, 1.0)).extend(_PIT))
+
+
+def _grid() -> None:
+    axis = np.arange(0.0, 200.0, 2.0)
+    Patch(_ALPINE, axis, axis, 2.0).sample(axis - 100)
+
+
+def _sculpt() -> None:
+    field = _stroked()
+    field.density(_PIT)
+    changed_boxes(_FLAT, field)
+
+
+def _style(name: str) -> None:
+    field, torch = _stroked(), Torch((9.0, 9.0, 1.0), (1.0, 1.0, 1.0), 4.0)
+    field = replace(field, sculpt=Stroke(field, Brush("paint", 1.0)).extend(_PIT))
+    Pipeline(field, 1.0, name, torches=[torch]).column(_HOME)
+
+
+def _seams() -> None:
+    fine, key = Pipeline(_stroked(), 1.0), ColumnKey(-1, 0, 0)
+    fine.closed(fine.column(key), Seams.of(key, ()))
+
+
+def _scenery() -> None:
+    roofed = replace(_FLAT, sculpt=Stroke(_FLAT, Brush("dig", 7.0)).extend(_PIT - (0, 0, 2)))
+    column = Pipeline(roofed, 1.0, water_level=-7.0).column(_HOME)
+    scatter(roofed, Climate(), Species(), [(column.mesh, 1.0, 0)])
 
 
 def _layers() -> None:
@@ -52,44 +85,48 @@ def _layers() -> None:
     curves = (curve_shape([line], kind, blend=1, material=None, bank=1, depth=0) for kind in (TUNNEL, ROAD))
     shapes = MeshShape.of(hull, np.eye(4), adds=True, blend=1, material=None), *curves
     layer = MapLayer.whole(Heights(np.zeros((2, 2), np.float32)), (9.0, 9.0), 0.0, 0.0)
-    Field(LANDFORMS["flat"], maps=Maps([layer]), stack=Stack(shapes)).density(line[:, :3])
+    Field(_FLAT.landform, maps=Maps([layer]), stack=Stack(shapes)).density(line[:, :3])
 
 
-def steps() -> Iterator[float]:
-    """Yields the share of the compile time that has passed."""
-    alpine = Field(LANDFORMS["alpine"]._replace(island_size=100.0, arch_height=30.0))
-    alpine.base_height(np.zeros((1, 2)))
-    yield 0.1
-    alpine.density(np.zeros((1, 3)))
-    yield 0.2
-    axis = np.arange(0.0, 200.0, 2.0)
-    Patch(alpine, axis, axis, 2.0).sample(axis - 100)
-    yield 0.3
-    # A pit too narrow for light nodes takes every path through the light.
-    field, path = Field(LANDFORMS["flat"]), np.array([[9.0, 9, 0], [9, 9, -6]])
-    for done, kind in enumerate(("dig", "raise", "smooth", "roughen", "paint")):
-        field = replace(field, sculpt=Stroke(field, Brush(kind, 1.0)).extend(path))
-        yield 0.38 + done / 25
-    field.density(path)
-    changed_boxes(Field(field.landform), field)
-    torch = Torch((9.0, 9.0, 1.0), (1.0, 1.0, 1.0), 4.0)
-    for done, style in enumerate(STYLES):
-        Pipeline(field, 1.0, style, torches=[torch]).column(ColumnKey(0, 0, 0))
-        yield 0.74 + done / 25
-    fine, key = Pipeline(field, 1.0), ColumnKey(-1, 0, 0)
-    fine.closed(fine.column(key), Seams.of(key, ()))
+def _meshed_noise(mesher: Callable[..., Surface]) -> Surface:
     noise = np.random.default_rng(0).normal(-2, 1, (SAMPLES,) * 3).astype(np.float32)
-    surface_nets(noise, rock_rows(noise))
-    BlockGround(field, 1.0, sloped=True).spans(path)
-    yield 0.9
-    roofed = replace(field, sculpt=Stroke(field, Brush("dig", 7.0)).extend(path[1:]))  # water must flood it
-    column = Pipeline(roofed, 1.0, water_level=-7.0).column(ColumnKey(0, 0, 0))
-    scatter(field, Climate(), Species(), [(column.mesh, 1.0, 0)])
-    yield 0.93
-    list(Erosion(field, np.zeros(2), np.full(2, 32.0), Weather()).steps())
-    yield 0.97
-    list(Search(field).steps())
-    yield 0.98
-    _export(column.mesh)
-    _layers()
-    yield 1.0
+    return mesher(noise, rock_rows(noise))
+
+
+def _export() -> None:
+    positions, normals, triangles, _ = _meshed_noise(surface_nets)
+    light = Light.of_open_air(len(positions))
+    mesh = Mesh((0.0, 0.0, 0.0), positions, normals, triangles, light, light.sky, normals)
+    shell = Lattice(Frame(np.eye(3), np.zeros(3)), 0.01, 1.0).shell_of([mesh]).faces(np.arange(8)).welded()
+    points = shell.points / 100
+    next(Simplifier(shell, np.zeros(len(points)), np.zeros((len(points), 1))).steps(1.0))
+    unwrapped(points, shell.triangles, unit(shell.areas())).owners(range(1))
+    Tree.of(points, shell.triangles).nearest(points)
+
+
+# The last need no field, so a process that starts there does not repeat one that starts at the first.
+_EXERCISES: tuple[Callable[[], object], ...] = (
+    lambda: _ALPINE.base_height(np.zeros((1, 2))),
+    lambda: _ALPINE.density(np.zeros((1, 3))),
+    _grid,
+    _sculpt,
+    *(partial(_style, name) for name in STYLES),
+    _seams,
+    _scenery,
+    lambda: BlockGround(_stroked(), 1.0, sloped=True).spans(_PIT),
+    lambda: list(Search(_stroked()).steps()),
+    *(partial(_stroked, kind) for kind in ("raise", "smooth", "roughen")),
+    lambda: list(Erosion(_stroked(), np.zeros(2), np.full(2, 32.0), Weather()).steps()),
+    _layers,
+    _export,
+    partial(_meshed_noise, marching_cubes),
+    partial(_meshed_noise, surface_nets),
+)
+
+
+def steps(*, backwards: bool = False) -> Iterator[float]:
+    """Yields the share that is done."""
+    for done, exercise in enumerate(reversed(_EXERCISES) if backwards else _EXERCISES, 1):
+        exercise()
+        yield done / len(_EXERCISES)
+    kernel_cache.mark_complete(jit.target())

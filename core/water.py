@@ -134,14 +134,14 @@ class Water:
 
     def inherit(self, older: "Water", boxes: Sequence[Box]) -> None:
         if older._level == self._level:
-            stale = self._chunks.near(boxes, older._slices) if older._slices else {}
+            stale = self._chunks.near(boxes, older._slices)
             self._slices = {key: held for key, held in older._slices.items() if key not in stale}
 
     def differs_in(self, older: "Water", boxes: Sequence[Box], keys: Collection[ColumnKey]) -> set[ColumnKey]:
         """The columns whose water an edit within `boxes`, or a new level, can change."""
         if older._level != self._level:
             return set(keys)
-        touched = self._chunks.near(boxes, older._slices) if older._slices else {}
+        touched = self._chunks.near(boxes, older._slices)
         if all(are_equal(self._slice(key) or [None], older._slices[key] or [None]) for key in touched):
             return set()
         return set(self._chunks.near(boxes, keys, REACH))

@@ -89,10 +89,23 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
         layout.use_property_split, layout.use_property_decorate = True, False
-        for name in ("as_stamp", "size", "height_range", "pixels", "byte_order")[
-            0 if terrains.active(context) else 1 :
-        ]:
-            layout.column().prop(self, name)
+        if terrains.active(context):
+            layout.prop(self, "as_stamp")
+        layout.label(text="Leave 0 to take it from the file", icon="INFO")
+        self._draw_pair("size", "Width (m)", "Length")
+        self._draw_pair("height_range", "Black (m)", "White")
+        if self._is_raw:
+            self._draw_pair("pixels", "Pixels X", "Y")
+            layout.prop(self, "byte_order", text="Byte Order")
+
+    def _draw_pair(self, name: str, *labels: str) -> None:
+        column = self.layout.column(align=True)
+        for index, label in enumerate(labels):
+            column.prop(self, name, index=index, text=label)
+
+    @property
+    def _is_raw(self) -> bool:
+        return self.filepath.lower().endswith((".raw", ".r16", ".r32"))
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         return (
@@ -110,8 +123,8 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
             self.filepath,
             (self.size[:] if self.size[1] else self.size[0]) if any(self.size) else None,
             self.height_range[:] if any(self.height_range) else None,
-            self.pixels[:] if any(self.pixels) else None,
-            None if self.byte_order == "auto" else self.byte_order,
+            self.pixels[:] if any(self.pixels) and self._is_raw else None,
+            self.byte_order if self.byte_order != "auto" and self._is_raw else None,
         )
         return self._importing.steps
 

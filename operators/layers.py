@@ -48,17 +48,10 @@ class KARST_OT_add_shape(NeedsTerrain, bpy.types.Operator):
             way = np.cross((0, 0, 1), right) if self.mode == "cut" else right  # a tunnel leads away
             objects = [draping.new_curve(terrain, self.mode, looked_at(context), way / np.linalg.norm(way))]
             select_only(context, objects)
-        # Blender's curves start with a radius of 1, which is too narrow to see.
-        points = [
-            point
-            for obj in objects
-            if obj.type == "CURVE"
-            for spline in obj.data.splines
-            for point in spline.bezier_points or spline.points
-        ]
-        is_thin = all(point.radius == 1 for point in points) and all(obj.scale.length < 2 for obj in objects)
-        radius = draping.RADII[self.mode] * terrain.karst.units_per_metre if points and is_thin else 1.0
-        entries.add_objects(terrain, objects, mode=self.mode, radius=radius)
+        numbers = entries.add_objects(terrain, objects, mode=self.mode)
+        for number, obj in zip(numbers, objects, strict=True):
+            entry = terrain.karst.stack[entries.index_of(terrain, number)]
+            entry.radius = draping.radius_for(terrain, obj, self.mode)
         return {"FINISHED"}
 
 

@@ -2,20 +2,22 @@
 
 import numbers
 from collections.abc import Iterable
-from typing import Any
+from itertools import islice, product
+from typing import Any, cast
 
 import bpy
 import numpy as np
 
 from ..core.errors import KarstError
-from ..core.limits import MAX_DISTANCE
+from ..core.limits import MAX_DISTANCE, MAX_FRAMES
+from .space import Space
 
 
 def points(value: Any, name: str, size: int = 3) -> np.ndarray:
     """(n, size) finite coordinates. One point alone counts as a list of one."""
     try:
         array = np.asarray(value, np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise KarstError(f"{name} must be numbers, {size} for each point") from error
     if array.shape in {(0,), (size,)}:
         array = array.reshape(-1, size)
@@ -65,14 +67,40 @@ def objects(value: Any) -> list[bpy.types.Object]:
     return found
 
 
-def within_reach(terrain_points: np.ndarray, name: str) -> np.ndarray:
-    if terrain_points.size and np.abs(terrain_points).max() > MAX_DISTANCE:
+def local(space: Space, value: Any, name: str) -> np.ndarray:
+    """Points of the world, in a terrain's space."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        found = space.to_terrain(points(value, name))
+    if not (abs(found) <= MAX_DISTANCE).all():
         raise KarstError(f"{name} must be within {MAX_DISTANCE / 1000:,.0f} km of the terrain's origin")
-    return terrain_points
+    return found
+
+
+def box(space: Space, value: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The low and high corner round it, in a terrain's space."""
+    ends = points(value, "box")
+    if len(ends) != 2 or (ends[0] >= ends[1]).any():
+        raise KarstError("The box is empty: box must be (low, high), with low below high along every axis")
+    corners = local(space, list(product(*ends.T)), "box")
+    return corners.min(axis=0), corners.max(axis=0)
+
+
+def frames(value: Any) -> list[int]:
+    found = list(islice(value, MAX_FRAMES + 1)) if isinstance(value, Iterable) else []
+    if not 0 < len(found) <= MAX_FRAMES or not all(
+        hasattr(frame, "__index__") and abs(frame) < 2**20 for frame in found
+    ):
+        raise KarstError(f"frames must be from 1 to {MAX_FRAMES} frame numbers")
+    return list(map(int, found))
+
+
+def length(space: Space, value: Any, name: str, low: float, high: float) -> float:
+    """From world units to metres, in which its limits are."""
+    return number(value, name, low * space.scale, high * space.scale) / space.scale
 
 
 def number(value: Any, name: str, low: float, high: float) -> float:
-    if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+    if not isinstance(value, numbers.Real) or not float(low) <= cast(float, value) <= float(high):
         raise KarstError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
     return float(value)
 

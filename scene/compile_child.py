@@ -1,4 +1,4 @@
-"""The child process that fills the kernel cache. Arguments: the add-on's package name, then import paths."""
+"""A child process that fills the kernel cache. Arguments: the package's name, an order, and import paths."""
 
 import importlib
 import sys
@@ -6,7 +6,7 @@ import types
 from pathlib import Path
 
 
-def main(package: str, *import_paths: str) -> None:
+def main(package: str, order: str, *import_paths: str) -> None:
     sys.path[:] = import_paths
     # Cached kernels name their modules, so these must get the names that they have inside Blender.
     parts = package.split(".")
@@ -14,9 +14,8 @@ def main(package: str, *import_paths: str) -> None:
         module = types.ModuleType(".".join(parts[:count]))
         module.__path__ = [str(Path(__file__).parents[1])]
         sys.modules[module.__name__] = module
-    for share in importlib.import_module(f"{package}.core.warm_up").steps():
+    for share in importlib.import_module(f"{package}.core.warm_up").steps(backwards=order == "backwards"):
         print(f"progress {share}", flush=True)
-    importlib.import_module(f"{package}.core.kernel_cache").mark_complete()
 
 
 if __name__ == "__main__":

@@ -1,17 +1,19 @@
-"""Readies the kernels without freezing the window: a child process compiles, and Blender loads them."""
+"""Readies the kernels without freezing the window: child processes compile, and Blender loads them."""
 
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
+
+import bpy
 
 from ..core import kernel_cache
 
 PACKAGE = __name__.removesuffix(".scene.compiler")
+ORDERS = ("forwards", "backwards")  # two children work towards each other, and each finds the other's kernels
 
 
 @dataclass
@@ -19,9 +21,8 @@ class _State:
     ready: bool = False
     progress: float | None = None  # from 0 to 1, while compiling
     error: str = ""
-    child: subprocess.Popen | None = None
-    log: Path | None = None
-    loading: Iterator[float] | None = None
+    children: list[tuple[subprocess.Popen, Path]] = field(default_factory=list)  # each with its log
+    has_compiled: bool = False
 
 
 state = _State()
@@ -29,66 +30,68 @@ state = _State()
 
 def compile_in_background() -> bool:
     """Start or follow the one-time compile. True once it is over, for better or worse."""
-    if state.child is None:
-        if state.error or state.ready or kernel_cache.is_complete():
+    if not state.children:
+        if state.error or state.ready or state.has_compiled or kernel_cache.seems_complete():
             return True
-        _start_child()
+        _start()
         return False
-    assert state.log
-    status = state.child.poll()
-    lines = state.log.read_text(errors="replace").splitlines()
-    state.progress = max(
-        (float(line.split()[1]) for line in lines if line.startswith("progress ")), default=0.0
-    )
-    if status is None:
-        return False
-    if status:
-        print("Karst could not compile its kernels:", *lines, sep="\n", file=sys.stderr)
-        state.error = next(
-            (line for line in reversed(lines) if "Error" in line),
-            f"The compiler stopped with status {status}",
-        )
-    stop()
-    return True
+    statuses = [child.poll() for child, _ in state.children]
+    logs = [log.read_text(errors="replace").splitlines() for _, log in state.children]
+    state.progress = min(sum(map(_progress, logs)), 1.0)
+    for status, lines in zip(statuses, logs, strict=True):
+        if status is None:
+            continue
+        if status:
+            print("Karst could not compile its kernels:", *lines, sep="\n", file=sys.stderr)
+            errors = (line for line in reversed(lines) if "Error" in line)
+            state.error = next(errors, f"The compiler stopped with status {status}")
+        stop()
+        state.has_compiled = not status
+        return True
+    return False
 
 
-def _start_child() -> None:
-    with tempfile.NamedTemporaryFile(prefix="karst-", suffix=".log", delete=False) as log:
-        state.log, state.progress = Path(log.name), 0.0
-        state.child = subprocess.Popen(
-            [sys.executable, "-P", Path(__file__).with_name("compile_child.py"), PACKAGE, *sys.path],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            env=os.environ | {kernel_cache.ROOT_VARIABLE: str(kernel_cache.root)},
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+def _progress(lines: list[str]) -> float:
+    return max((float(line.split()[1]) for line in lines if line.startswith("progress ")), default=0.0)
 
 
-def advance() -> bool:
-    """Take one short step towards being ready. True when kernels can be called without a wait."""
-    if state.ready or not compile_in_background() or state.error:
-        return state.ready
+def _start() -> None:
     try:
-        if state.loading is None:
-            state.loading = import_module("..core.warm_up", __package__).steps()
-        elif next(state.loading, None) is None:
-            state.ready = True
-    except (ImportError, OSError) as error:
-        state.error = f"{type(error).__name__}: {error}"
-    return state.ready
+        kernel_cache.write("probe", b"")
+    except OSError:  # a read-only profile, as on shared machines
+        kernel_cache.root = Path(bpy.app.tempdir, "karst-kernels")
+    state.progress, script = 0.0, Path(__file__).with_name("compile_child.py")
+    for order in ORDERS[: os.cpu_count()]:
+        with tempfile.NamedTemporaryFile(prefix="karst-", suffix=".log", delete=False) as log:
+            child = subprocess.Popen(
+                [sys.executable, "-P", script, PACKAGE, order, *sys.path],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {kernel_cache.ROOT_VARIABLE: str(kernel_cache.root)},
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        state.children.append((child, Path(log.name)))
 
 
 def ready_now() -> bool:
-    """Finish loading, unless that would mean waiting for the compile."""
-    while compile_in_background() and not state.error and not advance():
-        pass
+    """True when kernels can be called without a wait. Each then loads as it is first called."""
+    if state.ready or not compile_in_background() or state.error:
+        return state.ready
+    try:
+        target = import_module("..core.jit", __package__).target()
+    except (ImportError, OSError) as error:
+        state.error = f"{type(error).__name__}: {error}"
+        return False
+    state.ready = state.has_compiled or kernel_cache.is_complete(target)
+    if not state.ready:
+        _start()
     return state.ready
 
 
 def stop() -> None:
-    if state.child and state.log:
-        state.child.kill()
-        state.child.wait()
-        state.log.unlink()
-    state.child = state.log = state.progress = None
+    for child, log in state.children:
+        child.kill()
+        child.wait()
+        log.unlink()
+    state.children, state.progress = [], None

@@ -6,21 +6,16 @@ import bpy
 
 from ..core.erosion.patch import ErosionPatch
 from ..core.errors import KarstError
-from . import terrains
+from . import live, terrains
 
 REMEMBERED = 8  # besides those in use, for undo
 
 _by_name: dict[str, ErosionPatch] = {}
 
 
-def _names(terrain: bpy.types.Object) -> list[str]:
-    store = terrain.karst.erosion_store
-    return str(store.get("order", "")).split() if store else []
-
-
 def load(terrain: bpy.types.Object) -> tuple[ErosionPatch, ...]:
     """Oldest first."""
-    for name in (names := _names(terrain)):
+    for name in (names := terrain.karst.erosion_names):
         if name not in _by_name:
             try:
                 _by_name[name] = ErosionPatch.decoded(terrain.karst.erosion_store.get(name))
@@ -33,21 +28,18 @@ def load(terrain: bpy.types.Object) -> tuple[ErosionPatch, ...]:
 
 def save(terrain: bpy.types.Object, patches: tuple[ErosionPatch, ...]) -> None:
     terrains.check_editable(terrain)
-    settings, held = terrain.karst, dict(zip(load(terrain), _names(terrain), strict=True))
+    held = dict(zip(load(terrain), terrain.karst.erosion_names, strict=True))
     if tuple(held) == patches:
         return
-    if settings.erosion_store is None:
-        settings.erosion_store = bpy.data.meshes.new(".Karst Erosion")
-    elif settings.erosion_store.users > 1 or settings.erosion_store.library:  # shared with a duplicate
-        settings.erosion_store = settings.erosion_store.copy()
-    store, names = settings.erosion_store, [held.get(patch) or uuid.uuid4().hex for patch in patches]
+    store = terrains.own_store(terrain, "erosion_store", ".Karst Erosion")
+    names = [held.get(patch) or uuid.uuid4().hex for patch in patches]
     for name in set(held.values()).difference(names):
         del store[name]
     for name, patch in zip(names, patches, strict=True):
         if name not in store:
             store[name], _by_name[name] = patch.encoded(), patch
     store["order"] = " ".join(names)
-    in_use = {name for other in bpy.data.meshes for name in str(other.get("order", "")).split()}
+    in_use = {*names, *(name for other in live.terrains() for name in other.karst.erosion_names)}
     for name in [name for name in _by_name if name not in in_use][:-REMEMBERED]:
         del _by_name[name]
 

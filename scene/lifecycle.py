@@ -13,6 +13,7 @@ from ..core import kernel_cache
 from . import borrowing, compiler, live, rendering, sky, torches
 from .export.settings import KarstExport
 from .layer_settings import KarstLayer, KarstLayers
+from .nodes import ROLE
 from .plant_settings import KarstPlant
 from .settings import KarstSettings
 from .stack import watch
@@ -30,6 +31,7 @@ def _loaded(name: str) -> ModuleType | None:
 
 @persistent
 def _before_load(*_: Any) -> None:
+    rendering.abandon()  # Blender waits for a render to stop, which may be waiting for its terrain
     live.forget_file()
     if store := _loaded("scene.sculpt_store"):
         store.forget()
@@ -81,6 +83,21 @@ def _after_load(*_: Any) -> None:
 
 
 @persistent
+def _after_import(context: Any) -> None:
+    """Append and Link put all that a terrain brings into the scene, where its plants' models would show."""
+    blocks = [item.id for item in context.import_items if "INDIRECT_USAGE" in item.import_info]
+    stores = [
+        block for block in blocks if isinstance(block, bpy.types.Mesh) and block.name.startswith(".Karst")
+    ]
+    models = [block for block in blocks if isinstance(block, bpy.types.Collection) and ROLE in block]
+    if stores or models:
+        bpy.data.batch_remove([obj for obj in bpy.data.objects if obj.data in stores])
+        for parent in (*bpy.data.collections, bpy.context.scene.collection):
+            for model in set(parent.children).intersection(models) if not parent.library else ():
+                parent.children.unlink(model)
+
+
+@persistent
 def _before_save(*_: Any) -> None:
     """Without a window no timer has kept these current."""
     if pool := _loaded("scene.pool"):
@@ -105,6 +122,7 @@ _HANDLERS = {
     "render_pre": rendering.before_frame,
     "render_complete": rendering.after_render,
     "render_cancel": rendering.after_render,
+    "blend_import_post": _after_import,
     "save_pre": _before_save,
 }
 

@@ -134,12 +134,12 @@ def _show_compiler(before: tuple) -> None:
 def _timer() -> float | None:
     before = compiler.state.progress, compiler.state.error
     needed = bool(terrains() or state.streams)
-    waiting = not (compiler.advance() if needed else compiler.compile_in_background())
+    waiting = not (compiler.ready_now() if needed else compiler.compile_in_background())
     _show_compiler(before)
     if compiler.state.error or not (needed or waiting):
         return None
     if waiting:
-        return POLL_INTERVAL if compiler.state.child else 0.0
+        return POLL_INTERVAL
     if bpy.app.is_job_running("RENDER"):
         return POLL_INTERVAL
     from . import streaming

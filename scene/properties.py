@@ -1,12 +1,15 @@
 """Kinds of property that a terrain's settings share. A change to any shows at once."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty
 
+from ..core.errors import KarstError
 from ..core.look import Colour
 from . import live
 
@@ -60,6 +63,20 @@ def colour(name: str, description: str, default: Colour) -> Any:
         options=set(),
         update=changed,
     )
+
+
+@cache
+def _floats_of(kind: Any) -> dict[str, str]:
+    stored = (prop for prop in kind.bl_rna.properties if prop.type == "FLOAT" and not prop.is_skip_save)
+    return {prop.identifier: prop.name.removesuffix(" (m)") for prop in stored}
+
+
+def check_numbers(group: bpy.types.PropertyGroup) -> None:
+    """Blender keeps a setting within its range, but lets a script give it NaN."""
+    for identifier, name in _floats_of(type(group)).items():
+        value = getattr(group, identifier)
+        if math.isnan(value if isinstance(value, float) else sum(value)):
+            raise KarstError(f"The setting {name} of '{group.id_data.name}' is not a number")
 
 
 def store_defaults(group: bpy.types.PropertyGroup) -> None:

@@ -143,9 +143,10 @@ def _timer() -> float | None:
     if request := state.request:
         _serve(request)
         return 0.0 if compiler.state.ready else POLL_INTERVAL
-    if not bpy.app.is_job_running("RENDER"):
-        _clear_up()
-        state.listening = bool(live.state.terrains is None or live.state.terrains)
+    if bpy.app.is_job_running("RENDER"):
+        return POLL_INTERVAL
+    _clear_up()
+    state.listening &= bool(live.state.terrains is None or live.state.terrains)
     return POLL_INTERVAL if state.listening else None
 
 
@@ -157,9 +158,10 @@ def listen() -> None:
 
 
 def stop() -> None:
+    """During a render the timer stays, to clear up after it."""
     abandon()
     state.listening = False
-    if bpy.app.timers.is_registered(_timer):
-        bpy.app.timers.unregister(_timer)
     if not bpy.app.is_job_running("RENDER"):
         _clear_up()
+        if bpy.app.timers.is_registered(_timer):
+            bpy.app.timers.unregister(_timer)

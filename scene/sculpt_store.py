@@ -46,18 +46,15 @@ def load(terrain: bpy.types.Object) -> Sculpt:
 
 def save(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
     terrains.check_editable(terrain)
-    settings, changed = terrain.karst, sculpt.differences(load(terrain))
-    if not changed:
+    if not (changed := sculpt.differences(load(terrain))):
         return
     encoded = workers.run(
         lambda key: None if sculpt[key] is UNTOUCHED else codec.encode(sculpt[key]), changed
     )
-    if settings.sculpt_store is None:
-        settings.sculpt_store = bpy.data.meshes.new(".Karst Sculpt")
-        settings.sculpt_store["pages"] = {}
-    elif settings.sculpt_store.users > 1 or settings.sculpt_store.library:  # shared with a duplicate
-        settings.sculpt_store = settings.sculpt_store.copy()
-    store, pages = settings.sculpt_store, settings.sculpt_store["pages"]
+    store = terrains.own_store(terrain, "sculpt_store", ".Karst Sculpt")
+    if "pages" not in store:
+        store["pages"] = {}
+    pages = store["pages"]
     for key, data in zip(changed, encoded, strict=True):
         # In pages, because Blender finds a property by going through all the others.
         page, name = _name(page_of(key)), _name(key)

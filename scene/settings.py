@@ -335,6 +335,11 @@ class KarstSettings(bpy.types.PropertyGroup):
         return climate if self.use_water else climate._replace(water_level=NO_WATER)
 
     @property
+    def erosion_names(self) -> list[str]:
+        """Oldest first."""
+        return str(self.erosion_store.get("order", "")).split() if self.erosion_store else []
+
+    @property
     def has_water(self) -> bool:
         return self.use_water or any(entry.mode == "river" and entry.use for entry in self.stack)
 

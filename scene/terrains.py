@@ -1,9 +1,12 @@
 """Terrain objects: making one, finding one, and checking that this release can read it."""
 
+import math
+
 import bpy
 
 from ..core.errors import KarstError
 from ..core.landform import GENERATOR_VERSION, RANGES
+from ..core.shading.layers import LAYERS
 from . import live, presets, properties
 
 FORMAT_VERSION = 1
@@ -46,8 +49,20 @@ def check_readable(terrain: bpy.types.Object) -> None:
             f"'{terrain.name}' was saved by a newer Karst (format {settings.format_version}, "
             f"generator {settings.generator_version}). Update Karst to open it"
         )
+    if not math.isfinite(sum(map(sum, terrain.matrix_basis))):
+        raise KarstError(f"The location, rotation or scale of '{terrain.name}' is not a number")
+    for group in (settings, *(getattr(settings.layers, name) for name in LAYERS), *settings.plants):
+        properties.check_numbers(group)
     if not all(terrain.scale):
         raise KarstError(f"'{terrain.name}' has a scale of zero")
+
+
+def own_store(terrain: bpy.types.Object, setting: str, name: str) -> bpy.types.Mesh:
+    """The mesh that holds some of its edits, ready to change. A duplicate shares it until then."""
+    store = getattr(terrain.karst, setting)
+    if store is None or store.users > 1 or store.library:
+        setattr(terrain.karst, setting, store := store.copy() if store else bpy.data.meshes.new(name))
+    return store
 
 
 def check_editable(terrain: bpy.types.Object) -> None:

@@ -1,7 +1,6 @@
 """Draws the region box and the layers' curves again over the terrain, whose shader covers Blender's own."""
 
 from collections.abc import Iterator
-from itertools import product
 
 import bpy
 import gpu
@@ -11,10 +10,10 @@ from mathutils import Matrix
 
 from ..scene import region
 from ..scene.space import Space
-from ..scene.stack import reading
+from ..scene.stack import reading, stamp_box
 
 # Corners as `region.corners_of` counts them.
-_EDGES = np.array([(a, a | bit) for a, bit in product(range(8), (1, 2, 4)) if not a & bit]).ravel()
+_EDGES = np.ravel(stamp_box.EDGES)
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)])
 POINT = 3.5  # pixels from its middle to its side
 
@@ -25,7 +24,8 @@ def _outlines(terrain: bpy.types.Object) -> Iterator[tuple[bpy.types.Object, np.
         yield box, region.corners_of(box)[_EDGES]
     for entry in terrain.karst.stack:
         if entry.object and entry.kind == "stamp":
-            yield entry.object, region.corners_of(entry.object)[_EDGES]
+            matrix = np.array(entry.object.matrix_world) @ stamp_box.matrix_of(entry.object)
+            yield entry.object, (stamp_box.CORNERS @ matrix.T)[_EDGES, :3]
         elif entry.object and (track := getattr(reading.shape_of(terrain, entry.number), "track", None)):
             yield entry.object, Space(terrain).to_world(track.ends[..., :3].reshape(-1, 3))
 
@@ -82,7 +82,7 @@ def draw(terrain: bpy.types.Object, viewport: bpy.types.SpaceView3D) -> None:
     for obj, ends in _outlines(terrain) if viewport.overlay.show_overlays else ():
         if obj.visible_get(viewport=viewport):
             lines[obj.select_get() and obj.mode != "EDIT"].append(ends)
-            edited += [obj] * (obj.mode == "EDIT")
+            edited += [obj] * (obj.mode == "EDIT" and obj.type == "CURVE")
     gpu.state.blend_set("ALPHA")
     for is_selected in filter(lines.get, (False, True)):
         _lines(np.vstack(lines[is_selected]), selected if is_selected else other)

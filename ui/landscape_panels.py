@@ -48,11 +48,7 @@ class KARST_PT_erosion(SettingsPanel, bpy.types.Panel):
         row = layout.row()
         row.enabled = has_box
         row.operator("karst.erode", icon="MOD_OCEAN")
-        if (
-            count := len(str(settings.erosion_store.get("order", "")).split())
-            if settings.erosion_store
-            else 0
-        ):
+        if count := len(settings.erosion_names):
             layout.operator("karst.remove_erosion", text=f"Remove Erosion {count}", icon="X")
 
 

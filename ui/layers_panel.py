@@ -107,6 +107,8 @@ def _draw_entry(context: bpy.types.Context, layout: bpy.types.UILayout, entry: A
                 layout, entry, *("radius", "bank", "depth")[: {"cut": 1, "river": 3}.get(entry.mode, 2)]
             )
             layout.operator("karst.drape", icon="TRIA_DOWN_BAR")
+            for modifier in (each for each in entry.object.modifiers if not each.use_apply_on_spline):
+                draw_lines(context, layout, f"'{modifier.name}' counts only with Apply on Spline", alert=True)
     draw_lines(context, layout, entry.notes)
 
 

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import inline, kernel
+from ..mesh.topology import twins_of
 from ..scalars import i64
 from ..vectors import dot, on_triangle, row_of
-from .shell import twins_of, unit
+from .shell import unit
 
 GUTTER = 2.5  # texels round a chart that continue it
 CELL = 4  # texels: the grid that charts are packed on

@@ -11,8 +11,9 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from ..mesh.topology import edges_of
 from .cutting import Plane
-from .shell import WALL, Shell, edges_of
+from .shell import WALL, Shell
 
 # Takes (n, 2) points and (m, 2) edges. Returns the points with any crossings after them, anticlockwise
 # triangles, and for each edge the points along it, in any order.

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..mesh.parts import parts_of
-from .shell import WALL, Shell, distinct, edge_keys, edges_of, twins_of, unit
+from ..mesh.topology import distinct, edge_keys, edges_of, parts_of, twins_of
+from .shell import WALL, Shell, unit
 
 
 def manifold(shell: Shell, gap: int) -> Shell:

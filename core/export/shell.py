@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..mesh.topology import distinct
+
 WALL = 255  # the kind of a face that closes a solid
 
 
@@ -71,33 +73,3 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     """Up, for one without length."""
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     return np.where(lengths > 0, vectors / lengths.clip(1e-30), (0.0, 0.0, 1.0))
-
-
-def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first of each different row, and which of those each row is."""
-    order = np.lexsort(rows.T)
-    is_new, ids = np.ones(len(rows), bool), np.empty(len(rows), np.int64)
-    is_new[1:] = np.diff(rows[order], axis=0).any(axis=1)
-    ids[order] = is_new.cumsum() - 1
-    return order[is_new], ids
-
-
-def edges_of(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Starts and ends. Edge 3t + k leaves corner k of triangle t."""
-    return triangles.ravel(), np.roll(triangles, -1, axis=1).ravel()
-
-
-def edge_keys(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The same in both directions."""
-    return np.minimum(starts, ends) << 32 | np.maximum(starts, ends)
-
-
-def twins_of(triangles: np.ndarray) -> np.ndarray:
-    """For each edge, the one that runs back along it; -1 unless there are just those two."""
-    keys = edge_keys(*edges_of(triangles))
-    order = np.argsort(keys)
-    same = np.concatenate([[False], np.diff(keys[order]) == 0, [False]])
-    pairs = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
-    twins = np.full(len(keys), -1)
-    twins[order[pairs]], twins[order[pairs + 1]] = order[pairs + 1], order[pairs]
-    return twins

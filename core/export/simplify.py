@@ -3,7 +3,8 @@
 A point goes by merging into a neighbour, so those that stay keep their places and values. Each point and each
 edge's middle of the full mesh is a witness, which a triangle answers for. A merge is made only if every
 witness of the triangles that it changes finds a new one near enough, and with values like its own, and if
-the witnesses' edges pass near enough to the new edges that they cross.
+the witnesses' edges pass near enough to the new edges that they cross. The new triangles must also lie
+near the full mesh, or they could span a hollow.
 """
 
 from collections.abc import Iterator
@@ -13,9 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import inline, kernel
+from ..mesh.nearest import Tree, is_within
+from ..mesh.topology import edges_of, twins_of
 from ..scalars import i64
 from ..vectors import Vector, cross, dot, minus, on_triangle, row_of, scaled
-from .shell import Shell, edges_of, twins_of
+from .shell import Shell
 
 MOST_NEIGHBOURS = 16
 LEAST_FULLNESS = 0.04  # a triangle's height over its longest side, unless it was thinner before
@@ -62,6 +65,7 @@ class Simplifier:
             *_lists(corners // 3, len(shell.triangles)),
             np.empty(len(witnesses), np.int32),
         )
+        self._full = Tree.of(self._mesh.points, shell.triangles)
 
     def steps(self, error: float, slack: float = 1.0) -> Iterator[None]:
         """`error` is in steps, and `slack` is how far the watched values may change."""
@@ -70,7 +74,8 @@ class Simplifier:
             states[:] = WAITING
             while (states == WAITING).any():
                 for start in range(0, len(states), BATCH):
-                    _merge_some(self._mesh, start, min(start + BATCH, len(states)), (error * share, slack))
+                    stop, limits = min(start + BATCH, len(states)), (error * share, slack)
+                    _merge_some(self._mesh, self._full, start, stop, limits)
                     yield
                 states[states == MOVED] = WAITING
 
@@ -249,6 +254,20 @@ def _finds_heirs(
 
 
 @inline
+def _spans_no_hollow(full: Tree, target: int, fan: np.ndarray, error: float, stack: np.ndarray) -> bool:
+    """Tries the middle of each new triangle, and of each new edge."""
+    a = row_of(full.points, target)
+    for row in range(len(fan)):
+        if target != fan[row, 1] and target != fan[row, 2]:
+            b, c = row_of(full.points, fan[row, 1]), row_of(full.points, fan[row, 2])
+            middle = (a[0] + b[0] + c[0]) / 3, (a[1] + b[1] + c[1]) / 3, (a[2] + b[2] + c[2]) / 3
+            halfway = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2
+            if not (is_within(full, middle, error, stack) and is_within(full, halfway, error, stack)):
+                return False
+    return True
+
+
+@inline
 def _merge(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, held: np.ndarray) -> None:
     for row in range(count):
         corner, b, c = fan[row, 0], fan[row, 1], fan[row, 2]
@@ -269,13 +288,14 @@ def _merge(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, he
 
 
 @kernel
-def _merge_some(mesh: _Mesh, start: int, stop: int, limits: tuple) -> None:
+def _merge_some(mesh: _Mesh, full: Tree, start: int, stop: int, limits: tuple) -> None:
     fan, other = np.empty((2 * MOST_NEIGHBOURS, 3), np.int64), np.empty((4 * MOST_NEIGHBOURS, 3), np.int64)
     lengths, held, spokes = (
         np.empty(len(fan) + 1),
         np.empty(len(fan), np.int64),
         np.empty((2 * len(fan) + 2, 3)),
     )
+    stack = np.empty(64, np.int64)
     for point in range(start, stop):
         if mesh.states[point] != WAITING:
             continue
@@ -306,6 +326,8 @@ def _merge_some(mesh: _Mesh, start: int, stop: int, limits: tuple) -> None:
                 and _stays_a_sheet(mesh, target, fan, count, other)
             ):
                 _find_spokes(mesh, point, target, fan, count, spokes)
-                if _finds_heirs(mesh, target, fan, count, spokes, limits):
+                if _finds_heirs(mesh, target, fan, count, spokes, limits) and _spans_no_hollow(
+                    full, target, fan[:count], limits[0], stack
+                ):
                     _merge(mesh, point, target, fan, count, held)
                     break

@@ -9,15 +9,15 @@ from typing import TextIO
 import numpy as np
 
 from ..errors import KarstError
-from .reading import Reading, check_sides, in_metres
+from .reading import FOOT, Reading, check_sides, in_metres, web_mercator
 
 PIECE, LONGEST_WORD = 1 << 20, 400  # characters
 LARGEST_DEGREES = 0.02  # Without a .prj, a cell up to this size at a longitude and a latitude is in degrees.
-FOOT = 0.3048
 _ENTRY = re.compile(
     r'[\s,;"]*([a-z_]+)[ \t,;"]+([-+]?(?:nan|\d*[.,]?\d+(?:e[-+]?\d+)?))\.?(?![^\s,;"])', re.IGNORECASE
 )
-_DECIMAL_COMMA = re.compile(r'\d"?[;\t ]+"?[-+]?\d|"[-+]?\d+,\d+"')  # something else parts the numbers
+_DECIMAL_COMMA = re.compile(r'\d"?[;\t ]+"?[-+]?\d')  # something else parts the numbers
+_QUOTED_COMMA = re.compile(r'"([-+]?\d+),(\d+)"')
 
 
 def _opened(path: Path) -> TextIO:
@@ -33,11 +33,21 @@ def _header(text: str) -> tuple[dict[str, float], str]:
         header[entry[1].lower()], at = float(entry[2].replace(",", ".")), entry.end()
     if not all(header.get(name, 0.5).is_integer() for name in ("ncols", "nrows")):
         raise KarstError("it is no ESRI ASCII grid: it does not begin with ncols and nrows")
-    return header, text[at:]
+    return header, text[at:].lstrip(' ,;\t"')
 
 
-def _numbers(text: str) -> np.ndarray:
-    text = text.replace(",", "." if _DECIMAL_COMMA.search(text) else " ")
+def _without_blanks(line: str, columns: int) -> str:
+    """A spreadsheet's empty cell has no data."""
+    for sign in ";\t":
+        if line.count(sign) == columns - 1:
+            return " ".join(cell.strip() or "nan" for cell in line.split(sign))
+    return line
+
+
+def _numbers(text: str, columns: int) -> np.ndarray:
+    text, quoted = _QUOTED_COMMA.subn(r"\1.\2", text)
+    text = text.replace(",", "." if not quoted and _DECIMAL_COMMA.search(text) else ";")
+    text = " ".join(_without_blanks(line, columns) for line in text.splitlines())
     try:
         with np.errstate(over="ignore"):
             return np.array(text.translate({ord(sign): " " for sign in ';"\x1a'}).split(), float).astype(
@@ -60,17 +70,18 @@ def read_ascii(path: Path) -> Generator[float, None, Reading]:
                 if text[-1].isspace() or not (more := file.read(1)):
                     break
                 text += more
-            parts.append(_numbers(text))
+            parts.append(_numbers(text, columns))
             count, text = count + len(parts[-1]), file.read(PIECE) + file.readline(PIECE)
             yield min(count / (columns * rows), 1)
-    if count != columns * rows:
+    values = np.concatenate([np.empty(0, np.float32), *parts])
+    if count < columns * rows or not np.isnan(values[columns * rows :]).all():  # empty rows may follow
         cause = (
             f"it is cut short: it has {count:,} heights of"
             if count < columns * rows
             else "it has more heights than"
         )
         raise KarstError(f"{cause} the {columns:,} × {rows:,} that its header states")
-    reading = Reading(np.concatenate(parts).reshape(rows, columns))
+    reading = Reading(values[: columns * rows].reshape(rows, columns))
     with np.errstate(over="ignore"):
         reading.values[
             reading.values == np.float32(header.get("nodata_value", header.get("nodata", np.nan)))
@@ -85,16 +96,19 @@ def _place(reading: Reading, header: dict[str, float], path: Path) -> None:
         raise KarstError("its header has no cellsize above 0")
     x, y = (header.get(f"{axis}llcorner", header.get(f"{axis}llcenter", 0.0)) for axis in "xy")
     is_degrees, unit = max(cell) <= LARGEST_DEGREES and abs(x) <= 360 and abs(y) <= 90, 1.0
+    middle = y + cell[1] * len(reading.values) / 2
     if beside := [each for each in map(path.with_suffix, (".prj", ".PRJ")) if each.is_file()]:
         with _opened(beside[0]) as file:
             system = file.read(PIECE).upper()
         is_degrees = "GEOG" in system and not re.search(r"PROJC(R)?S", system)
         unit = FOOT if re.search(r"FOOT|FEET", system) else 1.0
+        if re.search(r"(WEB|PSEUDO)[-_ ]MERCATOR", system):
+            stretch, reading.latitude = web_mercator(middle)
+            cell = cell[0] * stretch, cell[1] * stretch
     elif is_degrees:
         reading.notes.append("Its cells were taken to be in degrees. If they are metres, give its size")
     if is_degrees:
-        reading.latitude = y + cell[1] * len(reading.values) / 2
-        reading.cell = in_metres(cell, reading.latitude)
+        reading.cell, reading.latitude = in_metres(cell, middle), middle
     else:
         reading.cell = cell[0] * unit, cell[1] * unit
         reading.values *= np.float32(unit)

@@ -1,8 +1,9 @@
-"""A picture's size, before anything decodes it, and whether its file is whole."""
+"""A picture's header: its size, before anything decodes it, and whether its file is whole."""
 
+import shutil
 import struct
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from ..errors import KarstError
 from .reading import check_sides
@@ -39,8 +40,24 @@ def _name(file: BinaryIO) -> bytes:
     return name
 
 
-def check_exr(path: Path) -> None:
+class ExrLayout(NamedTuple):
+    channels: list[bytes]
+    channels_at: int  # where the size of their list is stored
+    table_at: int
+    offsets: list[int]
+
+
+def _channels(file: BinaryIO) -> list[bytes]:
+    names = []
+    while name := _name(file):
+        names.append(name)
+        file.seek(16, 1)
+    return names
+
+
+def check_exr(path: Path) -> ExrLayout:
     """Blender would fill what is missing of one with zeros."""
+    channels, channels_at = list[bytes](), 0
     length = path.stat().st_size
     with path.open("rb") as file:
         if file.read(4) != b"v/1\x01":
@@ -51,13 +68,15 @@ def check_exr(path: Path) -> None:
         while name := _name(file):
             _name(file)
             end = _unpacked(file, "<I")[0] + file.tell()
-            if name == b"dataWindow":
+            if name == b"channels":
+                channels_at, channels = file.tell() - 4, _channels(file)
+            elif name == b"dataWindow":
                 left, top, right, bottom = _unpacked(file, "<4i")
                 check_sides(right - left + 1, bottom - top + 1)
             file.seek(end)
         # A table of where its chunks lie comes next, up to the first of them.
         offsets: list[int] = []
-        first = length
+        first, table_at = length, file.tell()
         while file.tell() < first:
             offsets += _unpacked(file, "<Q")
             first = min(first, offsets[-1])
@@ -66,3 +85,17 @@ def check_exr(path: Path) -> None:
         file.seek(max(offsets))
         if _unpacked(file, "<16xI" if flags & _EXR_TILED else "<4xI")[0] + file.tell() > length:
             raise KarstError(CUT_SHORT)
+    return ExrLayout(channels, channels_at, table_at, offsets)
+
+
+def copy_as_grey(path: Path, layout: ExrLayout, copy: Path) -> None:
+    """With its one channel named Y."""
+    shorter = len(layout.channels[0]) - 1
+    with path.open("rb") as source, copy.open("wb") as target:
+        target.write(source.read(layout.channels_at))
+        target.write(struct.pack("<Ic", max(_unpacked(source, "<I")[0] - shorter, 0), b"Y"))
+        source.seek(shorter + 1, 1)
+        target.write(source.read(layout.table_at - source.tell()))
+        target.write(b"".join(struct.pack("<Q", offset - shorter) for offset in layout.offsets))
+        source.seek(8 * len(layout.offsets), 1)
+        shutil.copyfileobj(source, target)

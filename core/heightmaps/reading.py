@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import KarstError
 from ..limits import MAX_MAP_SIDE
 
+FOOT = 0.3048
 EQUATOR, FLATTENING = 6378137.0, 1 / 298.257223563  # WGS 84
 
 
@@ -37,6 +38,13 @@ def in_metres(degrees: tuple[float, float], latitude: float) -> tuple[float, flo
     squeeze = 1 - squared * math.sin(angle) ** 2
     across, along = math.cos(angle) / math.sqrt(squeeze), (1 - squared) / squeeze**1.5
     return math.radians(degrees[0]) * EQUATOR * across, math.radians(degrees[1]) * EQUATOR * along
+
+
+def web_mercator(northing: float) -> tuple[float, float]:
+    """The metres in one of its units, which it stretches away from the equator, and the latitude."""
+    if not abs(northing) < 4 * EQUATOR:
+        raise KarstError(f"its northing of {northing:g} is not on Earth")
+    return 1 / math.cosh(northing / EQUATOR), math.degrees(math.atan(math.sinh(northing / EQUATOR)))
 
 
 def white_of_floats(values: np.ndarray) -> float | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inline, kernel
+from ..jit import helper, inline, kernel
 from ..vectors import Vector, on_triangle, row_of
 
 LEAF = 4  # triangles
@@ -117,6 +117,30 @@ def _search(tree: Tree, places: np.ndarray, reach: float) -> tuple[np.ndarray, n
                     weights[i, 0], weights[i, 1], weights[i, 2] = 1 - u - v, u, v
         distances[i] = np.sqrt(least) if least < reach * reach else reach
     return rows, weights, distances
+
+
+@helper
+def is_within(tree: Tree, place: Vector, reach: float, stack: np.ndarray) -> bool:
+    """Whether the mesh comes that near. `stack` is room for 64 nodes."""
+    points, triangles, _, boxes = tree
+    leaves, stack[0], held = len(boxes) // 2, 1, 1
+    while held:
+        held -= 1
+        node = stack[held]
+        if _from_box(boxes, node, place) > reach * reach:
+            continue
+        if node < leaves:
+            stack[held], stack[held + 1], held = 2 * node, 2 * node + 1, held + 2
+            continue
+        first = (node - leaves) * len(triangles)
+        for row in range(first // leaves, (first + len(triangles)) // leaves):
+            a, b, c = triangles[row, 0], triangles[row, 1], triangles[row, 2]
+            if (
+                on_triangle(place, row_of(points, a), row_of(points, b), row_of(points, c))[0]
+                <= reach * reach
+            ):
+                return True
+    return False
 
 
 @inline

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import KarstError
-from ..export.shell import distinct, edge_keys, edges_of
 from ..limits import MAX_SHAPE_TRIANGLES
 from ..mesh.nearest import Tree
-from ..mesh.parts import parts_of
+from ..mesh.topology import distinct, edge_keys, edges_of, parts_of, twins_of
 from .shape import Shape
 
 WELD = 1e-5  # of its size: vertices this close are one
@@ -51,12 +50,9 @@ def _volumes(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 def _facing_alike(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Turns over the faces that disagree with most of their sheet."""
-    starts, ends = edges_of(triangles)
-    keys, count = edge_keys(starts, ends), len(triangles)
-    order = np.argsort(keys)
-    same = np.concatenate([[False], np.diff(keys[order]) == 0, [False]])
-    pairs = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
-    one, other = order[pairs], order[pairs + 1]
+    starts, twins, count = triangles.ravel(), twins_of(triangles), len(triangles)
+    one = np.flatnonzero(twins > np.arange(len(twins)))
+    other = twins[one]
     if not (clash := starts[one] == starts[other]).any():
         return triangles
     # Each face is there twice, the second time turned over. Neighbours join in the ways that agree.

@@ -15,7 +15,7 @@ from ...core.limits import MAP_SIZES, MAX_HEIGHT
 from ...core.progress import between
 from .. import arguments, builds, material, paths, properties, terrains
 from ..space import Space
-from ..stack import entries
+from ..stack import entries, stamp_box
 from ..stack.settings import HEIGHTS
 from . import SUFFIXES, pictures, store
 
@@ -58,6 +58,8 @@ class Importing:
             None if pixels is None else tuple(map(round, _numbers(pixels, "pixels", (2, 1e9), {2})))
         )
         self._order = None if byte_order is None else arguments.choice(byte_order, "byte_order", raw.ORDERS)
+        if (self._pixels or self._order) and path.suffix.lower() not in raw.KINDS:
+            raise KarstError(f"pixels and byte_order are only for raw files, and '{path.name}' has a header")
         self.steps = self._steps()
 
     def _steps(self) -> Iterator[float]:
@@ -147,15 +149,17 @@ class Importing:
     def as_stamp(self, terrain: bpy.types.Object, location: np.ndarray, **values: Any) -> int:
         """Returns its layer's number."""
         terrains.check_editable(terrain)
-        stamp, ((width, length), low, high) = bpy.data.objects.new(self._path.stem, None), self._map[1:4]
-        stamp[HEIGHTS], space = store.new(self._header, self._strips), Space(terrain)
-        stamp.empty_display_type, stamp.show_in_front, stamp.parent = "CUBE", True, terrain
+        (width, length), low, high = self._map[1:4]
+        space = Space(terrain)
+        stamp = stamp_box.new(
+            self._path.stem, np.array([width, length, high - low or 1]) * space.units_per_metre
+        )
+        stamp[HEIGHTS], stamp.parent = store.new(self._header, self._strips), terrain
         stamp.location = space.to_terrain(location) * space.units_per_metre
-        stamp.scale = np.array([width / 2, length / 2, high - low or 1]) * space.units_per_metre
         stamp.lock_rotation = True, True, False
         builds.home_of(terrain, bpy.context.scene).objects.link(stamp)
         try:
             return entries.add_objects(terrain, [stamp], notes="\n".join(self.notes), **values)[0]
         except KarstError:
-            bpy.data.batch_remove([stamp, stamp[HEIGHTS]])
+            bpy.data.batch_remove([stamp, stamp.data, stamp[HEIGHTS]])
             raise

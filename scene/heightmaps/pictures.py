@@ -1,6 +1,7 @@
 """Heights from PNG and EXR files, through Blender's own loader."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import bpy
 import numpy as np
@@ -49,6 +50,14 @@ def read_png(path: Path) -> Reading:
 
 
 def read_exr(path: Path) -> Reading:
-    headers.check_exr(path)
-    values = pixels_of(path)
+    layout = headers.check_exr(path)
+    if {b"R", b"Y"}.intersection(layout.channels):
+        values = pixels_of(path)
+    elif len(layout.channels) == 1:  # Blender reads other names as garbage or as alpha
+        with TemporaryDirectory(dir=bpy.app.tempdir) as folder:
+            headers.copy_as_grey(path, layout, grey := Path(folder, "grey.exr"))
+            values = pixels_of(grey)
+    else:
+        names = b", ".join(layout.channels[:8]).decode(errors="replace")
+        raise KarstError(f"it is unclear which of its channels has the heights: {names}. Save only that one")
     return Reading(values, white_of_floats(values))

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -10,36 +11,44 @@ import numpy as np
 import tifffile
 
 from ...core.errors import KarstError
-from ...core.heightmaps.reading import EQUATOR, Reading, check_sides, in_metres, white_of_floats
+from ...core.heightmaps.reading import (
+    EQUATOR,
+    FOOT,
+    Reading,
+    check_sides,
+    in_metres,
+    web_mercator,
+    white_of_floats,
+)
 from .pictures import pixels_of, whole
 
 GEOGRAPHIC, WEB_MERCATOR = 2, {3857, 3785, 900913}
 UTM_EQUATORS = {326: 0.0, 327: 1e7}  # their northing, by the hundreds of the EPSG code
-UNITS = {
-    9002: 0.3048,
-    9003: 1200 / 3937,
-    9036: 1000.0,
-}  # m in the feet and the kilometre, by their EPSG codes
+UNITS = {9001: 1.0, 9002: FOOT, 9003: 1200 / 3937, 9036: 1000.0}  # m, by their EPSG codes
+_DAMAGE = (ValueError, IndexError, KeyError, TypeError, struct.error, zlib.error, tifffile.TiffFileError)
 
 
 def read_tiff(path: Path) -> Reading:
     try:
         with tifffile.TiffFile(path) as file:
             page = file.pages.first
-            kind, sides, geo = page.dtype, (page.imagewidth, page.imagelength), dict(page.geotiff_tags or {})
+            kind, geo = page.dtype, dict(page.geotiff_tags or _world_file(path))
             no_data, notes = (str(page.tags.valueof(name, "")) for name in ("GDAL_NODATA", "GDAL_METADATA"))
-            end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False)), default=math.inf)
-    except (ValueError, IndexError, KeyError, TypeError, struct.error, tifffile.TiffFileError) as error:
-        raise KarstError(f"it is no TIFF file, or is cut short ({error})") from error
-    check_sides(*sides)
-    if end > path.stat().st_size:
-        raise KarstError("it is cut short")
-    if kind is None or kind.kind not in "uif":
-        raise KarstError("its pixels are no plain numbers")
-    values, white = pixels_of(path), None
-    if kind.kind != "f":
-        white = float(np.iinfo(kind).max)
-        values = whole(values, white)
+            check_sides(page.imagewidth, page.imagelength)
+            ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
+            if max(ends, default=math.inf) > path.stat().st_size:
+                raise KarstError("it is cut short")
+            if kind is None or kind.kind not in "uif":
+                raise KarstError("its pixels are no plain numbers")
+            white = None if kind.kind == "f" else float(np.iinfo(kind).max)
+            if all(page.databytecounts):
+                values = whole(pixels_of(path), white) if white else pixels_of(path)
+            else:  # empty tiles are left out, which Blender takes for damage
+                values = page.asarray(squeeze=False)[0, 0, ..., 0].astype(np.float32)
+            for mask in (each for each in file.pages[1:8] if each.is_mask and each.shape == values.shape):
+                values[mask.asarray() == 0] = np.nan
+    except _DAMAGE as error:
+        raise KarstError(f"it is no TIFF file that Karst reads, or is cut short ({error})") from error
     with np.errstate(over="ignore"):
         values[values == np.float32(_number(no_data.strip("\0 "), math.nan))] = np.nan
     if {"ModelPixelScale", "ModelTransformation"}.isdisjoint(geo):
@@ -47,10 +56,26 @@ def read_tiff(path: Path) -> Reading:
             values, white_of_floats(values) if kind.kind == "f" else white if kind.kind == "u" else None
         )
     scale, offset = (re.search(rf'role="{role}"[^>]*>([^<]*)<', notes) for role in ("scale", "offset"))
-    unit = UNITS.get(geo.get("VerticalUnitsGeoKey", geo.get("ProjLinearUnitsGeoKey", 0)), 1.0)
+    unit = _units(geo)[1]
     values *= np.float32(unit * _number(scale and scale[1], 1.0))
     values += np.float32(unit * _number(offset and offset[1], 0.0))
     return _placed(values, geo)
+
+
+def _world_file(path: Path) -> dict[str, Any]:
+    """What a .tfw beside it says, as the tags would."""
+    for beside in filter(Path.is_file, map(path.with_suffix, (".tfw", ".TFW"))):
+        east, turn, _, north, x, y = map(float, beside.read_text("utf-8-sig").replace(",", ".").split())
+        return {"ModelTransformation": [[east, turn, 0, x], [0, north, 0, y], [0] * 4, [0] * 4]}
+    return {}
+
+
+def _units(geo: dict[str, Any]) -> tuple[float, float]:
+    """Level and upright. A compound system has them only in its name, as in "A (ftUS) + B height"."""
+    names = str(geo.get("GTCitationGeoKey", "")).split(" + ")
+    named = [UNITS[9003] if "(ftUS)" in name else FOOT if "(ft" in name else 1.0 for name in names]
+    level = UNITS.get(geo.get("ProjLinearUnitsGeoKey", 0), named[0])
+    return level, UNITS.get(geo.get("VerticalUnitsGeoKey", 0), named[1] if len(named) > 1 else level)
 
 
 def _number(text: Any, otherwise: float) -> float:
@@ -77,14 +102,11 @@ def _placed(values: np.ndarray, geo: dict[str, Any]) -> Reading:
     if system == GEOGRAPHIC or (system is None and max(cell) < 0.02):
         reading.cell, reading.latitude = in_metres(cell, middle), middle
     else:
-        unit = UNITS.get(geo.get("ProjLinearUnitsGeoKey", 0), 1.0)
+        unit = _units(geo)[0]
         code = int(geo.get("ProjectedCSTypeGeoKey", 0))
         if code // 100 in UTM_EQUATORS:
             reading.latitude = math.degrees((middle - UTM_EQUATORS[code // 100]) / EQUATOR)
-        if code in WEB_MERCATOR:  # which stretches all away from the equator
-            unit, reading.latitude = (
-                1 / math.cosh(middle / EQUATOR),
-                math.degrees(math.atan(math.sinh(middle / EQUATOR))),
-            )
+        if code in WEB_MERCATOR:
+            unit, reading.latitude = web_mercator(middle)
         reading.cell = cell[0] * unit, cell[1] * unit
     return reading

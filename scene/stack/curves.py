@@ -15,6 +15,11 @@ def lines_of(curve: bpy.types.Curve, metres_per_unit: float) -> list[np.ndarray]
     return lines
 
 
+def radius_scale(matrix: np.ndarray) -> float:
+    """What Apply Scale multiplies the points' radius by, so that it changes no width."""
+    return float(np.linalg.norm(matrix[:3, :3])) / 3**0.5
+
+
 def _steps(length: float, spacing: float) -> int:
     return int(np.clip(np.nan_to_num(length / spacing), 8, MOST_STEPS))
 

@@ -11,7 +11,7 @@ from ...core.errors import KarstError
 from ...core.shapes.stack import Stack
 from .. import sculpt_store
 from ..space import Space
-from . import reading
+from . import curves, reading
 
 LENGTH, POINTS = 200.0, 5  # m, of a new curve
 RADII = {"cut": 5.0, "add": 6.0, "road": 3.5, "river": 6.0}  # m
@@ -26,7 +26,9 @@ def drape(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
     shapes, stack = {reading.shape_of(terrain, entry.number) for entry in own}, field.stack
     under = sum(shape not in shapes for shape in stack.shapes[: stack.under_sculpt])
     field = replace(field, stack=Stack(tuple(shape for shape in stack.shapes if shape not in shapes), under))
-    to_own = obj.matrix_world.inverted_safe()
+    if not obj.matrix_world.determinant():
+        raise KarstError(f"'{obj.name}' is scaled flat. Apply its scale first")
+    to_own, obj.data.dimensions = obj.matrix_world.inverted(), "3D"
     for points in filter(len, (spline.bezier_points or spline.points for spline in obj.data.splines)):
         places = space.to_terrain(np.array([obj.matrix_world @ point.co.xyz for point in points]))
         heights = rays.ground_height(field, places[:, :2])
@@ -45,6 +47,16 @@ def drape(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
             for name, end in ends.items():
                 getattr(point, name).xyz = end
     obj.data.update_tag()
+
+
+def radius_for(terrain: bpy.types.Object, obj: bpy.types.Object, mode: str) -> float:
+    """A layer's Radius. Blender's curves start with points of radius 1, which says nothing of a width."""
+    if obj.type != "CURVE":
+        return 1.0
+    points = (point for spline in obj.data.splines for point in spline.bezier_points or spline.points)
+    if obj.data.bevel_depth or any(point.radius != 1 for point in points):
+        return obj.data.bevel_depth or 1.0
+    return RADII[mode] * Space(terrain).scale / (curves.radius_scale(np.array(obj.matrix_world)) or 1)
 
 
 def new_curve(terrain: bpy.types.Object, mode: str, middle: np.ndarray, way: np.ndarray) -> bpy.types.Object:

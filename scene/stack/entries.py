@@ -74,7 +74,7 @@ def add_objects(terrain: bpy.types.Object, objects: list[bpy.types.Object], **va
         terrain.karst.active_layer = active
         raise
     for obj in objects:
-        if not obj.library and obj.type != "EMPTY" and AS_IT_WAS not in obj:  # it would cover what it makes
+        if not obj.library and HEIGHTS not in obj and AS_IT_WAS not in obj:  # it would cover what it makes
             obj[AS_IT_WAS] = {
                 "display_type": obj.display_type,
                 "hide_render": obj.hide_render,

@@ -55,10 +55,14 @@ def _mesh(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None) -> list[
     return [np.vstack([points for points, _ in parts]), np.vstack(faces)]
 
 
+def _is_deformed(obj: bpy.types.Object) -> bool:
+    return bool(obj.modifiers or getattr(obj.data, "shape_keys", None))
+
+
 def _read(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None, metres_per_unit: float) -> Geometry:
     if obj.type != "CURVE":
         arrays = _mesh(obj, depsgraph)
-    elif depsgraph and obj.original.modifiers:
+    elif depsgraph and _is_deformed(obj.original):
         try:
             arrays = curves.lines_of(obj.to_curve(depsgraph, apply_modifiers=True), metres_per_unit)
         finally:
@@ -79,7 +83,7 @@ def inputs_stamp(obj: bpy.types.Object) -> str:
 
 def of_hidden(obj: bpy.types.Object, metres_per_unit: float) -> Geometry:
     """Blender evaluates only what shows, so a copy shows in a scene of its own."""
-    if not obj.modifiers:
+    if not _is_deformed(obj):
         return _read(obj, None, metres_per_unit)
     scene, copy = bpy.data.scenes.new("Karst"), obj.copy()
     try:

@@ -14,10 +14,11 @@ from ...core.shapes.curves import RIDGE, RIVER, ROAD, TUNNEL, curve_shape
 from ...core.shapes.meshes import Hull, MeshShape
 from ...core.shapes.shape import Shape
 from ...core.shapes.stack import NO_SHAPES, Stack
-from .. import stamps
+from .. import properties, stamps
 from ..heightmaps import store
 from ..space import Space
-from . import geometry, watch
+from . import geometry, stamp_box, watch
+from .curves import radius_scale
 from .geometry import Geometry
 from .settings import HEIGHTS, MESH_TYPES
 
@@ -56,6 +57,7 @@ class _Reader:
         made: dict[int, _Made] = {}
         under_sculpt = 0
         for entry in entries:
+            properties.check_numbers(entry)
             obj = entry.object
             if entry.kind == "sculpt":
                 under_sculpt = sum(isinstance(each.layer, Shape) for each in made.values())
@@ -101,7 +103,7 @@ class _Reader:
         if entry.kind == "stamp":
             name, source = store.load(obj.get(HEIGHTS), obj.name) if HEIGHTS in obj else ("", None)
             matrix, settings = (
-                matrix @ np.diag([obj.empty_display_size] * 3 + [1]),
+                matrix @ stamp_box.matrix_of(obj),
                 (entry.stamp_mode, entry.fade),
             )
         else:
@@ -117,7 +119,10 @@ class _Reader:
         if (held := self.made.get(entry.number)) and held.inputs == inputs:
             return held
         try:
-            if not np.isfinite(matrix).all() or abs(np.linalg.det(matrix[:3, :3])) < 1e-18:
+            if not np.isfinite(matrix).all():
+                raise KarstError("its location, rotation or scale is not a number")
+            # A curve is levelled by scaling it to zero along Z.
+            if np.linalg.matrix_rank(matrix[:3, :3], 1e-9) < (1 if obj.type == "CURVE" else 3):
                 raise KarstError("it has a scale of zero")
             layer = (
                 _stamp(entry, source, matrix) if entry.kind == "stamp" else self._shape(entry, source, matrix)
@@ -144,7 +149,7 @@ class _Reader:
     def _shape(self, entry: Any, source: Geometry, matrix: np.ndarray) -> Shape:
         material = list(LAYERS).index(entry.material) if entry.material in LAYERS else None
         if source.is_curve:
-            scale = entry.radius * abs(np.linalg.det(matrix[:3, :3])) ** (1 / 3)
+            scale = entry.radius * radius_scale(matrix)
             lines = [
                 np.column_stack([line[:, :3] @ matrix[:3, :3].T + matrix[:3, 3], line[:, 3] * scale])
                 for line in source.arrays

@@ -23,7 +23,7 @@ STAMP_MODES = {
     "add": "Add its heights to the ground's",
     "replace": "Put its heights in place of the ground's",
 }
-HEIGHTS = "karst_heights"  # a property of a heightmap stamp's empty: the store of its map
+HEIGHTS = "karst_heights"  # a property of a heightmap stamp's box: the store of its map
 
 
 def _changed(entry: Any, context: bpy.types.Context) -> None:
@@ -58,7 +58,7 @@ class KarstStackEntry(bpy.types.PropertyGroup):
         [("none", "Natural", "Whatever would lie there"), *LAYER_ITEMS],
     )
     radius: factor(
-        "Radius", "Multiplies the radius of the curve's points", 0.01, 1000.0, 1.0, update=_changed
+        "Radius", "Multiplies the radius of the curve's points", 0.001, 1000.0, 1.0, update=_changed
     )
     bank: metres(
         "Banks",

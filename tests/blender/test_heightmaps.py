@@ -173,6 +173,68 @@ def test_srtm_tiles_plain_and_zipped(tmp_path):
         api.import_heightmap((tmp_path / "S61E010.HGT").rename(tmp_path / "mine.hgt"))
 
 
+def test_compound_systems_masks_empty_tiles_and_world_files(tmp_path):
+    values, path = METRES.astype("f4"), tmp_path / "a.tif"
+    for name, level, upright in (("A + B height (ftUS)|", 1, 0.3048), ("A (ft) + B height|", 0.3048, 1)):
+        directory = [1, 1, 1, 2, 1024, 0, 1, 1, 1026, 34737, len(name), 0]
+        tags = [(33550, "d", 3, (10, 10, 1)), (34735, "H", 12, directory), (34737, "s", 0, name)]
+        tifffile.imwrite(path, values, extratags=tags)
+        check(api.import_heightmap(path), METRES * upright, (600 * level, 400 * level))
+
+    geotiff(path, np.where(_X == 30, -5000, values), (10, 10), {1024: 1}, metadata=None)
+    tifffile.imwrite(path, _X != 30, append=True, subfiletype=4, photometric="mask", compression="zlib")
+    check(api.import_heightmap(path), METRES, (600, 400), 40)
+
+    padded = np.pad(values, ((0, 7), (0, 3)))
+    tiles = (padded[y : y + 16, x : x + 16] if x + y else None for y in (0, 16, 32) for x in range(0, 64, 16))
+    geotiff(path, tiles, (10, 10), {1024: 1}, no_data=-9999, shape=values.shape, dtype="f4", tile=(16, 16))
+    heights = heights_of(api.import_heightmap(path))
+    np.testing.assert_allclose(heights[16:], METRES[16:], atol=0.02)
+    assert heights.min() >= METRES.min() - 0.02
+
+    tifffile.imwrite(path, values)
+    path.with_suffix(".tfw").write_text("10\r\n0\r\n0\r\n-20\r\n500005\r\n4999995\r\n")
+    check(api.import_heightmap(path), METRES, (600, 800))
+
+
+def exr(path, channels):
+    """Uncompressed float32."""
+
+    def attribute(name, kind, data):
+        return b"%s\0%s\0%s%s" % (name, kind, struct.pack("<I", len(data)), data)
+
+    window = struct.pack("<4i", 0, 0, COLUMNS - 1, ROWS - 1)
+    listed = b"".join(name + struct.pack("<xi4xii", 2, 1, 1) for name in channels)
+    header = b"v/1\x01\2\0\0\0" + attribute(b"channels", b"chlist", listed + b"\0")
+    header += attribute(b"compression", b"compression", b"\0") + attribute(b"lineOrder", b"lineOrder", b"\0")
+    header += (
+        attribute(b"dataWindow", b"box2i", window) + attribute(b"displayWindow", b"box2i", window) + b"\0"
+    )
+    rows = [row.astype("<f4").tobytes() * len(channels) for row in METRES]
+    chunks = [struct.pack("<II", y, len(row)) + row for y, row in enumerate(rows)]
+    offsets = len(header) + 8 * ROWS + len(chunks[0]) * np.arange(ROWS)
+    path.write_bytes(header + offsets.astype("<u8").tobytes() + b"".join(chunks))
+    return path
+
+
+def test_an_exr_s_one_channel_may_have_any_name(tmp_path):
+    for name in (b"Y", b"R", b"Z", b"A", b"height", b"Height.Y"):
+        check(api.import_heightmap(exr(tmp_path / "a.exr", [name])), METRES, (60, 40))
+    with pytest.raises(api.KarstError, match="height, mask"):
+        api.import_heightmap(exr(tmp_path / "a.exr", [b"height", b"mask"]))
+
+
+def test_quoted_and_empty_cells_and_a_grid_in_mercator(tmp_path):
+    header = "ncols,61\nnrows,41\nxllcorner,0\nyllcorner,8399533\ncellsize,10,,,\n"
+    rows = [[f'"{value:.0f},25"' for value in row] for row in METRES]
+    rows[0][0] = rows[9][9] = rows[-1][-1] = ""
+    (tmp_path / "a.csv").write_text(header + "".join(",".join(row) + "\n" for row in [*rows, [""] * COLUMNS]))
+    (tmp_path / "a.prj").write_text('PROJCS["WGS_1984_Web_Mercator_Auxiliary_Sphere",GEOGCS["GCS_WGS_1984"]]')
+    terrain = api.import_heightmap(tmp_path / "a.csv")
+    check(terrain, METRES + 0.25, (300, 200), 25)
+    assert "3 cells without data" in terrain.layers[0].notes
+
+
 @pytest.mark.parametrize(
     ("between", "point", "end", "encoding"),
     [
@@ -286,6 +348,9 @@ def test_a_stamp_moves_turns_scales_and_goes(tmp_path):
     stamp.location.x, stamp.rotation_euler.z = 0, np.pi / 2
     stamp.scale *= 2
     assert terrain.height([(-100, 100), (1050, 50)]) == pytest.approx((60, 0), abs=0.02)
+    stamp.select_set(True)
+    bpy.ops.object.transform_apply(location=False)
+    assert (stamp.scale.x, *terrain.height([(-100, 100)])) == pytest.approx((1, 60), abs=0.02)
     layer.stamp_mode = "replace"
     assert terrain.height([(-100, 100), (0, 0), (201, 0)]) == pytest.approx((67, 7, 0), abs=0.02)
     copy = stamp.copy()

@@ -126,8 +126,43 @@ def test_curves_lie_where_blender_draws_them(kind, settings):
     obj.data.splines[0].resolution_u = 256
     drawn = np.array([vertex.co for vertex in obj.to_mesh().vertices])
     (line,) = curves.lines_of(obj.data, 20)
-    assert np.linalg.norm(drawn[:, None] - line[:, :3], axis=2).min(axis=1).max() < 0.5
+    starts, ways = line[:-1, :3], np.diff(line[:, :3], axis=0)
+    along = (((drawn[:, None] - starts) * ways).sum(axis=2) / (ways**2).sum(axis=1)).clip(0, 1)
+    assert np.linalg.norm(drawn[:, None] - starts - along[..., None] * ways, axis=2).min(axis=1).max() < 0.05
     assert kind == "POLY" or np.linalg.norm(drawn[:, None] - line[:, :3], axis=2).min(axis=0).max() < 1.5
+
+
+def select(obj):
+    bpy.context.view_layer.update()
+    for other in bpy.context.view_layer.objects:
+        other.select_set(other == obj)
+    bpy.context.view_layer.objects.active = obj
+
+
+def test_a_curve_keeps_its_width_when_scaled_flat_or_applied_and_follows_its_keys():
+    terrain = scenes.small()
+    select(obj := curve([(-1, 0, 0), (0, 0, 0.1), (1, 0, 0)], radius=1))
+    obj.location.z, obj.scale = 5, (50, 20, 0)
+    bpy.context.view_layer.update()
+    bpy.ops.karst.add_shape(mode="road")
+    across = [(0, y) for y in range(30)]
+    before = terrain.height(across)
+    assert (before > 4.9).sum() in {3, 4}
+    obj.scale.z = 1e-3
+    bpy.ops.object.transform_apply(location=False)
+    np.testing.assert_allclose(terrain.height(across), before, atol=0.02)
+    obj.shape_key_add()
+    key = obj.shape_key_add()
+    key.data[1].co.z, key.value = 3, 1
+    assert height(terrain, 0) > 7.5
+
+
+def test_a_flat_curve_stays_on_the_ground_that_it_is_laid_on():
+    terrain, obj = scenes.small("hills"), curve([(100, 0, 0), (300, 0, 0)])
+    obj.data.dimensions = "2D"
+    terrain.drape(obj)
+    assert obj.data.dimensions == "3D"
+    assert obj.data.splines[0].points[1].co.z == pytest.approx(terrain.height([(300, 0)])[0], abs=0.01)
 
 
 def test_roads_and_rivers_are_painted_cleared_wet_and_exported(tmp_path):

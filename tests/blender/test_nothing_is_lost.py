@@ -100,7 +100,7 @@ def test_a_duplicate_has_the_edits_and_then_goes_its_own_way(linked, tmp_path):
 
 @pytest.mark.parametrize("link", [False, True])
 def test_append_and_link_bring_the_edits(link, tmp_path):
-    dug("Far")
+    dug("Far").add_plants("boulder").use = False
     scenes.stream_round((0, 0, 5))
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
     bpy.ops.wm.read_homefile(use_empty=True)
@@ -108,6 +108,8 @@ def test_append_and_link_bring_the_edits(link, tmp_path):
         directory=f"{tmp_path}/library.blend/Object/", filename="Far"
     )
     scenes.reopen(tmp_path / "user.blend")
+    assert bpy.context.scene.objects.keys() == ["Far"]
+    assert api.get_terrain().settings.plants[0].collection.objects
     scenes.stream_round((0, 0, 5))
     assert depth("Far") == 4
     assert scenes.mesh_height(0, 0) == pytest.approx(-4, abs=0.2)

@@ -16,10 +16,11 @@ from karst.core.export.ground import Lattice
 from karst.core.export.heights import Heightmap
 from karst.core.export.looks import Dressing
 from karst.core.export.options import Options
-from karst.core.export.shell import edges_of, twins_of, unit
+from karst.core.export.shell import unit
 from karst.core.export.tiles import LIGHT_SLACK, Job, TileMaker
 from karst.core.light.torches import Torch
 from karst.core.mesh.nearest import Tree
+from karst.core.mesh.topology import edges_of, twins_of
 from karst.core.shading.layers import LAYERS, TEMPERATE, Layers
 from karst.core.styles import STYLES
 

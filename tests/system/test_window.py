@@ -42,12 +42,22 @@ def test_scenario(blender, scenario, tmp_path):
         "exporting.box_browser_cancel_and_again",
         "layers.import_road_tunnel_and_dragging",
         "sculpting.tunnel_on_foot",
-        "sculpting.autosave_during_a_long_walk",
+        "disrupting.while_it_streams",
+        pytest.param("disrupting.while_the_render_s_mesh_is_made", marks=THOROUGH),
+        pytest.param("disrupting.while_it_renders", marks=THOROUGH),
     ],
 )
 def test_long_scenario(newest, scenario, tmp_path):
     output = play(newest, scenario, tmp_path)
     assert "Traceback" not in output, output
+
+
+def test_a_crash_in_mid_stroke_loses_nothing_before_the_autosave(newest, tmp_path):
+    script = WINDOW_TESTS / "disrupting.py"
+    result = newest.run("-P", script, "--", "walk_until_an_autosave_and_crash", tmp_path, window=True)
+    assert result.returncode
+    assert "IN MID-STROKE" in result.stdout, result.stdout
+    play(newest, "disrupting.recover_the_autosave", tmp_path)
 
 
 def test_first_use_and_broken_numba(newest, tmp_path):

@@ -30,6 +30,7 @@ def import_road_tunnel_and_dragging(folder):
     settings = terrain.settings
     settings.show_shadows = settings.use_plants = False
     settings.detail_radius, settings.far_radius = 3, 1000
+    yield from ui.frames()
     assert 900 < ui.viewport().region_3d.view_matrix.inverted().translation.z < 1000
 
     for mode, eye, target in (("road", (0, -150, 960), (0, -70, 901)), ("cut", (0, -90, 925), (0, -30, 920))):

@@ -1,7 +1,6 @@
 """The brushes and the walk, driven by simulated events."""
 
 import sys
-import time
 from pathlib import Path
 
 import bpy
@@ -238,35 +237,6 @@ def tunnel_on_foot(_folder):
     yield from ui.frames()
     assert abs(walker.feet[2]) < 0.5
     assert terrain.density([(20, y, 1) for y in range(12)]).max() < -0.5
-
-
-def autosave_during_a_long_walk(folder):
-    """A key stays down throughout, and the terrain streams."""
-    bpy.context.preferences.filepaths.temporary_directory = str(folder)
-    terrain = yield from ui.add_terrain("flat", detail_radius=2, show_sky=False)
-    ui.look((20, 0, 1.7), (20, 10, 0))
-    yield from ui.settled()
-    walker = yield from ui.start_walking()
-    yield from ui.tap("LEFTMOUSE")
-    assert height(terrain, 20, 10) < -3
-    bpy.context.preferences.filepaths.auto_save_time = 1
-    start = time.monotonic()
-    ui.send("LEFT_SHIFT", "PRESS")
-    ui.send("S", "PRESS")
-    while not (saved := list(folder.glob("*autosave.blend"))):
-        assert time.monotonic() - start < 90
-        yield 0.2
-    reached = walker.feet[1]
-    assert reached < -32
-    yield from ui.until(lambda: walker.feet[1] < reached - 1, seconds=20)
-    with ui.in_viewport():
-        bpy.ops.wm.recover_auto_save(filepath=str(saved[0]))
-    from bl_ext.user_default.karst import api
-
-    assert height(api.get_terrain(), 20, 10) < -3
-    assert [obj.name for obj in bpy.data.objects if obj.type == "MESH"] == ["Cube"]
-    yield from ui.frames()
-    assert walk.session is None
 
 
 if __name__ == "__main__":

@@ -1,0 +1,57 @@
+"""Writes format-1.blend, with a little of all that a file can hold, and format-1.json, with its ground.
+
+Run it in the oldest Blender, with `-- FOLDER`. It is the pattern for the next format's sample.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bl_ext.user_default.karst import api
+from bl_ext.user_default.karst.core.sculpt.brush import KINDS
+from bl_ext.user_default.karst.scene import sculpt_store
+
+folder = Path(sys.argv[-1])
+bpy.ops.wm.read_homefile(use_empty=True)
+y, x = np.indices((17, 17)) - 8
+(60 * np.exp(-(x**2 + y**2) / 30) + x).astype("<f4").tofile(folder / "hill.r32")
+
+alpine = api.add_terrain("alpine", 7)
+alpine.object.name = "Alpine"
+alpine.settings.plants.clear()
+alpine.add_heightmap(folder / "hill.r32", size=40, height_range=(0, 12), location=(-30, -30, 0))
+alpine.erode(((-60, -60, 0), (4, 4, 1)))
+for index, brush in enumerate(KINDS):
+    start = np.array([index % 4 * 14 - 10, index // 4 * 14, 0.5])
+    alpine.stroke(brush, [start, np.add(start, (6, 3, 2))], 5, material="clay")
+alpine.add_torch((0, 0, 3), reach=9)
+bpy.ops.mesh.primitive_cube_add(size=12, location=(30, -30, 0), rotation=(0.3, 0.4, 0))
+alpine.add_shape(bpy.context.object, "add", material="snow")
+for mode, place in (("road", (0, -18, 2)), ("river", (-32, 30, 0)), ("cut", (-30, -30, 4))):
+    bpy.ops.curve.primitive_bezier_curve_add(radius=16, location=place)
+    for point in bpy.context.object.data.splines[0].bezier_points:
+        point.radius = 3
+    alpine.add_shape(bpy.context.object, mode)
+mapped = api.import_heightmap(folder / "hill.r32", size=80)
+mapped.object.name = "Mapped"
+
+expected = {}
+for terrain, count in ((alpine, 600), (mapped, 60)):
+    random = np.random.default_rng(0)
+    xy = random.uniform(-48, 48, (count, 2))
+    points = np.column_stack([xy, terrain.height(xy) + random.uniform(-1, 1, count)]).round(1)
+    field = sculpt_store.field_of(terrain.object)
+    expected[terrain.object.name] = {
+        "points": points.tolist(),
+        "density": terrain.density(points).round(4).tolist(),
+        "paint": field.paint_at(points).argmax(axis=1).tolist(),
+        "plants": field.plants_at(points)[:, 0].astype(float).round(3).tolist(),
+        "layers": [layer.name for layer in terrain.layers],
+    }
+    terrain.settings.material = None  # most of the file's size, and made again on opening
+    terrain.settings.plants.clear()
+bpy.data.orphans_purge(do_recursive=True)
+(folder / "format-1.json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
+bpy.ops.wm.save_as_mainfile(filepath=str(folder / "format-1.blend"), compress=True)
