@@ -121,10 +121,12 @@ class Chunks:
     def layout(self, key: ColumnKey) -> Layout:
         if (layout := self._layouts.get(key)) is None:
             patch, voxel = self.patch(key), self.voxel(key.level)
-            ends = np.array(patch.spans) / voxel + np.array([self._steps[0] - 1, 1])
-            heights = sorted(
-                {z for low, high in (ends // CHUNK).astype(int).tolist() for z in range(low, high + 1)}
+            below = self.style.offset - 2
+            spans = (
+                range(int((a / voxel + below) // CHUNK), int((b / voxel + 1) // CHUNK) + 1)
+                for a, b in patch.spans
             )
+            heights = sorted(set().union(*spans))
             layout = self._layouts[key] = Layout(heights, patch.underground / voxel)
         return layout
 
@@ -140,10 +142,9 @@ class Chunks:
     def _make(self, key: ColumnKey, z: int) -> Chunk:
         patch, voxel, offset = self.patch(key), float(self.voxel(key.level)), self.style.offset
         corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset
-        xs, ys, zs = ((index * CHUNK + self._steps) * voxel for index in (key.x, key.y, z))
-        samples = patch.sample(zs)
+        samples = patch.sample(zs := (z * CHUNK + self._steps) * voxel)
         if self._relief and key.level < 0:
-            self._relief.add(samples, (xs, ys, zs), patch.survey.surface, (voxel, self._voxel_size))
+            self._relief.add(samples, (*self.axes(key), zs), patch.survey.surface, (voxel, self._voxel_size))
         rock, paint, materials = rock_rows(samples), None, None
         if self.style.blocky:
             surface, owners = blocks(samples, rock, sloped=self.style.sloped)

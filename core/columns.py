@@ -18,7 +18,8 @@ from .light.vertices import Vertices
 from .mesh import seams
 from .mesh.grid import CHUNK
 from .mesh.join import stacked
-from .mesh.mesh import Mesh
+from .mesh.mesh import Light, Mesh
+from .mesh.stacking import Stacked, stack_chunks
 from .shading.layers import TEMPERATE, Climate
 from .styles import STYLES
 from .water import Water
@@ -70,28 +71,25 @@ class Pipeline:
 
     def prepare(self, keys: Collection[ColumnKey], heights: Container[int] | None = None) -> None:
         """Sample what many columns need first, so that no two threads sample the same."""
-        jobs = [partial(self._meshed, key, heights) for key in keys]
-        workers.run(lambda job: job(), jobs + self._lighting.missing_tiles(keys))
+        workers.run(lambda key: self._meshed(key, heights), list(keys))
+        workers.run(lambda job: job(), self._lighting.missing_tiles(keys))
 
     def column(self, key: ColumnKey, heights: Container[int] | None = None) -> Column:
         """All chunks of a column, or those whose z is in `heights`."""
         chunks, voxel = self._meshed(key, heights), self.voxel(key.level)
-        vertices, parts = self._vertices(key, chunks), list(chunks.values())
-        starts = np.cumsum([0, *(len(chunk.depth) for chunk in parts)]).tolist()
+        whole, parts = _stacked(chunks), list(chunks.values())
+        positions = whole.positions + np.float32(self.style.offset) if self.style.offset else whole.positions
+        materials = [np.empty(0, np.uint8), *(chunk.materials for chunk in parts)]
         mesh = Mesh(
             (key.x * self.width(key.level), key.y * self.width(key.level), 0.0),
-            (vertices.positions + np.float32(self.style.offset)) * np.float32(voxel),
-            vertices.normals,
-            _joined(
-                np.int32,
-                (3,),
-                (chunk.surface.triangles + at for chunk, at in zip(parts, starts, strict=False)),
-            ),
-            self._lighting.of(key, vertices),
-            vertices.depth,
-            _joined(np.float32, (3,), (chunk.marks for chunk in parts)),
+            positions if voxel == 1 else positions * np.float32(voxel),
+            whole.normals,
+            whole.triangles,
+            self._light(key, whole),
+            whole.depth,
+            whole.marks,
             stacked([chunk.paint for chunk in parts], [len(chunk.depth) for chunk in parts]),
-            _joined(np.uint8, (), (chunk.materials for chunk in parts)) if self.style.blocky else None,
+            np.concatenate(materials) if self.style.blocky else None,  # type: ignore[arg-type]
             voxel if self.style.blocky else 0.0,
         )
         return Column(key, chunks, mesh, self.water(key) if key.level >= 0 else None)
@@ -116,11 +114,12 @@ class Pipeline:
         if not any(where.corners) or not column.chunks:
             return mesh
         if self.style == STYLES["SMOOTH"]:
-            parts = [chunk.surface.positions.copy() for chunk in column.chunks.values()]
-            for part, (key, chunk) in zip(parts, column.chunks.items(), strict=True):
-                seams.snap_rim(part, chunk.surface.normals, chunk.rock, where)
-                part[:, 2] += key.z * CHUNK
-            mesh = replace(mesh, positions=np.concatenate(parts) * np.float32(voxel))
+            positions, start = mesh.positions.copy(), 0
+            for key, chunk in column.chunks.items():
+                own = chunk.surface.positions, chunk.surface.normals, chunk.rock
+                seams.snap_rim(*own, where, (key.z * CHUNK, float(voxel)), positions[start:])
+                start += len(chunk.depth)
+            mesh = replace(mesh, positions=positions)
         # Below any air of the neighbour's, which may have caves that this level has not.
         land, lowest = self.field.landform, self.heights(column.key)[0] * CHUNK * voxel
         caves = land.cave_depth + UNDER_CAVES if land.cave_radius else 0
@@ -135,7 +134,7 @@ class Pipeline:
 
     def relit(self, older: Column) -> Column:
         """A column that keeps its shape, with new light and water: the very same, if those stay too."""
-        light = self._lighting.of(older.key, self._vertices(older.key, older.chunks))
+        light = self._light(older.key, _stacked(older.chunks))
         mesh = older.mesh if are_equal(light, older.mesh.light) else replace(older.mesh, light=light)
         water = self._water.mesh(older.key, older.water)
         return older if (mesh, water) == (older.mesh, older.water) else replace(older, mesh=mesh, water=water)
@@ -169,22 +168,11 @@ class Pipeline:
         }
         return {ChunkKey(*key, z): chunk for z, chunk in chunks.items() if len(chunk.depth)}
 
-    def _vertices(self, key: ColumnKey, chunks: dict[ChunkKey, Chunk]) -> Vertices:
-        surfaces = [chunk.surface for chunk in chunks.values()]
-        positions, start = _joined(np.float32, (3,), (surface.positions for surface in surfaces)), 0
-        for chunk_key, chunk in chunks.items():
-            positions[start : start + len(chunk.depth), 2] += chunk_key.z * CHUNK
-            start += len(chunk.depth)
-        return Vertices(
-            (key.x * CHUNK, key.y * CHUNK, 0),
-            float(self.voxel(key.level)),
-            self.style.offset,
-            positions,
-            _joined(np.float32, (3,), (surface.normals for surface in surfaces)),
-            _joined(np.uint8, (), (surface.homes for surface in surfaces)),
-            _joined(np.float32, (), (chunk.depth for chunk in chunks.values())),
-        )
+    def _light(self, key: ColumnKey, whole: Stacked) -> Light:
+        corner, voxel = (key.x * CHUNK, key.y * CHUNK, 0), float(self.voxel(key.level))
+        arrays = whole.positions, whole.normals, whole.homes, whole.depth
+        return self._lighting.of(key, Vertices(corner, voxel, self.style.offset, *arrays))
 
 
-def _joined(kind: type, row: tuple[int, ...], parts: Iterable) -> np.ndarray:
-    return np.ascontiguousarray(np.concatenate([np.empty((0, *row), kind), *parts]))
+def _stacked(chunks: dict[ChunkKey, Chunk]) -> Stacked:
+    return stack_chunks({key.z: (*chunk.surface, chunk.depth, chunk.marks) for key, chunk in chunks.items()})

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import extending
 from numba.core import caching, compiler, registry, serialize
 from numba.core.runtime import rtsys
 
@@ -52,14 +53,22 @@ class _Cache(caching.NullCache):
 def _compiled(function: Callable, **options: bool) -> Any:
     # After an upgrade in place, the process still holds the old machine code under the plain name.
     function.__qualname__ += f"_{kernel_cache.fingerprint()}"
-    return numba.njit(**_OPTIONS, **options)(function)
+    return numba.njit(**_OPTIONS | options)(function)
+
+
+def _cached(dispatcher: Any) -> Any:
+    dispatcher._cache = _Cache(dispatcher.py_func)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = _compiled(function)
-    dispatcher._cache = _Cache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, _cached(_compiled(function)))
+
+
+def brief(function: Function) -> Function:
+    """A kernel that keeps the GIL, since it is over sooner than another thread could wake."""
+    return cast(Function, _cached(_compiled(function, nogil=False)))
 
 
 def helper(function: Function) -> Function:
@@ -68,5 +77,11 @@ def helper(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A small helper that must melt into its caller's loop for that loop to vectorise."""
-    return cast(Function, _compiled(function, no_cpython_wrapper=True, forceinline=True))
+    """A helper that melts into its caller's loop. It counts no references, so it can make no array."""
+    return cast(Function, _compiled(function, no_cpython_wrapper=True, forceinline=True, _nrt=False))
+
+
+@extending.intrinsic
+def count_bits(_context: Any, bits: Any) -> Any:
+    """The processor's own instruction, for kernels."""
+    return bits(bits), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])

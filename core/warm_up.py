@@ -29,6 +29,7 @@ from .mesh.mesh import Light, Mesh
 from .mesh.nearest import Tree
 from .mesh.seams import Seams
 from .mesh.surface_nets import surface_nets
+from .mesh.topology import numbered_edges
 from .plants.scatter import scatter
 from .plants.species import Species
 from .sculpt.brush import Brush
@@ -95,6 +96,7 @@ def _meshed_noise(mesher: Callable[..., Surface]) -> Surface:
 
 def _export() -> None:
     positions, normals, triangles, _ = _meshed_noise(surface_nets)
+    numbered_edges(triangles, len(positions))
     light = Light.of_open_air(len(positions))
     mesh = Mesh((0.0, 0.0, 0.0), positions, normals, triangles, light, light.sky, normals)
     shell = Lattice(Frame(np.eye(3), np.zeros(3)), 0.01, 1.0).shell_of([mesh]).faces(np.arange(8)).welded()

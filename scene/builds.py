@@ -108,15 +108,14 @@ def new_collection(
 def add_objects(
     terrain: bpy.types.Object, collection: bpy.types.Collection, named: dict[str, Mesh]
 ) -> list[bpy.types.Object]:
-    space, ground, objects = Space(terrain), material.of(terrain), []
-    for name, mesh in named.items():
-        obj = meshes.new_object(f"{terrain.name} {name}")
-        meshes.fill(obj, mesh, space)
+    ground = material.of(terrain)
+    objects = {meshes.new_object(f"{terrain.name} {name}"): mesh for name, mesh in named.items()}
+    meshes.fill(objects, Space(terrain))
+    for obj in objects:
         meshes.set_material(obj, ground)
         obj[BUILT_FROM] = terrain
         collection.objects.link(obj)
-        objects.append(obj)
-    return objects
+    return list(objects)
 
 
 def in_place(terrain: bpy.types.Object, objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:

@@ -56,7 +56,7 @@ def detach(
 
 def _add(terrain: bpy.types.Object, suffix: str, mesh: Mesh) -> bpy.types.Object:
     obj = meshes.new_object(f"{terrain.name} {suffix}")
-    meshes.fill(obj, mesh, Space(terrain))
+    meshes.fill({obj: mesh}, Space(terrain))
     meshes.set_material(obj, material.of(terrain))
     bpy.context.collection.objects.link(obj)
     return obj

@@ -1,9 +1,12 @@
 """Core meshes into Blender objects."""
 
+from collections.abc import Mapping
+
 import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..core import workers
 from ..core.mesh.mesh import Mesh
 from ..core.shading.layers import LAYERS
 from .space import Space
@@ -19,29 +22,51 @@ VIEW_DISTANCE = (
     "karst_view_distance"  # another, in the mesh's units: a high camera's is more than the setting
 )
 _KINDS = {(): ("FLOAT", "value"), (3,): ("FLOAT_VECTOR", "vector"), (4,): ("FLOAT_COLOR", "color")}
+BATCH = 32  # meshes whose edges are held at once
+
+Edges = tuple[np.ndarray, np.ndarray]  # as `numbered_edges` gives them
 
 
 def new_object(name: str) -> bpy.types.Object:
     return bpy.data.objects.new(name, bpy.data.meshes.new(name))
 
 
-def set_triangles(data: bpy.types.Mesh, positions: np.ndarray, triangles: np.ndarray) -> None:
-    """For an empty mesh."""
+def set_triangles(
+    data: bpy.types.Mesh, positions: np.ndarray, triangles: np.ndarray, edges: Edges | None = None
+) -> None:
+    """For an empty mesh. Blender takes twice as long to find its edges."""
     data.vertices.add(len(positions))
     data.loops.add(triangles.size)
     data.polygons.add(len(triangles))
     # Attributes take whole buffers; `vertices.co` and `loops.vertex_index` go item by item.
     write(data, "position", np.asarray(positions, np.float32))
     data.attributes[".corner_vert"].data.foreach_set("value", np.asarray(triangles, np.int32).ravel())
-    data.polygons.foreach_set("loop_start", np.arange(0, triangles.size, 3, dtype=np.int32))
-    data.update(calc_edges=True)
+    # So does this, unless the buffer is unsigned.
+    data.polygons.foreach_set("loop_start", np.arange(0, triangles.size, 3, dtype=np.uint32))
+    if edges:
+        data.edges.add(len(edges[0]))
+        for name, values in zip((".edge_verts", ".corner_edge"), edges, strict=True):
+            data.attributes[name].data.foreach_set("value", values.ravel())
+    data.update(calc_edges=not edges)
 
 
-def fill(obj: bpy.types.Object, mesh: Mesh, space: Space) -> None:
+def fill(meshes: Mapping[bpy.types.Object, Mesh], space: Space) -> None:
+    from ..core.mesh.topology import numbered_edges  # a terrain is added before numba may load
+
+    pairs = list(meshes.items())
+    for batch in (pairs[start : start + BATCH] for start in range(0, len(pairs), BATCH)):
+        edges = workers.run(
+            lambda mesh: numbered_edges(mesh.triangles, len(mesh.depth)), [mesh for _, mesh in batch]
+        )
+        for (obj, mesh), found in zip(batch, edges, strict=True):
+            _fill(obj, mesh, found, space)
+
+
+def _fill(obj: bpy.types.Object, mesh: Mesh, edges: Edges, space: Space) -> None:
     data = obj.data
     data.clear_geometry()
     if len(mesh.triangles):
-        set_triangles(data, mesh.positions * np.float32(space.units_per_metre), mesh.triangles)
+        set_triangles(data, mesh.positions * np.float32(space.units_per_metre), mesh.triangles, edges)
         write(data, "depth", mesh.depth)
         if mesh.marks is not None:
             write(data, MARKS, mesh.marks)

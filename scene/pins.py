@@ -119,7 +119,7 @@ def refresh(terrain: bpy.types.Object) -> None:
         keys = [ColumnKey(0, *place) for place in sorted(places(terrain, pin))]
         parts = [mesh for batch in builds.column_meshes(builds.pipeline_of(terrain), keys) for mesh in batch]
         if parts:
-            meshes.fill(pin, welded(joined(parts)), Space(terrain))
+            meshes.fill({pin: welded(joined(parts))}, Space(terrain))
             meshes.attach(pin, terrain)
         else:
             pin.data.clear_geometry()

@@ -112,8 +112,8 @@ def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material]) -> b
         _remove_leftovers()
     if len(free) < len(missing):
         free += grow(pool, len(missing) - len(free) + GROWTH)
+    meshes.fill(dict(zip(free, missing.values(), strict=False)), space)
     for obj, (stamp, mesh) in zip(free, missing.items(), strict=False):
-        meshes.fill(obj, mesh, space)
         meshes.set_material(obj, wanted[mesh])
         obj[STAMP] = obj.data[STAMP] = stamp
         obj.data[LIGHT], obj[DRESS] = str(mesh.serial), dresses[wanted[mesh]]

@@ -56,14 +56,11 @@ def bench(options: argparse.Namespace) -> int:
     blender = blenders.newest(options.suite)
     profile = profiles.prepare(blender)
     environment = os.environ | {"PYTHONPATH": str(import_root())}
-    kernels_status = subprocess.call([python, TOOLS / "bench/kernels.py"], env=environment)
-    blender_status = blender.run(
-        "-b", "--python-exit-code", "1", "-P", TOOLS / "bench/in_blender.py", profile=profile
-    )
-    export_status = blender.run(
-        "-b", "--python-exit-code", "1", "-P", TOOLS / "bench/exporting.py", profile=profile
-    )
-    return kernels_status or blender_status or export_status
+    statuses = [subprocess.call([python, TOOLS / "bench/kernels.py"], env=environment)]
+    for script in ("first_use", "viewing", "in_blender", "exporting"):
+        path = TOOLS / "bench" / f"{script}.py"
+        statuses.append(blender.run("-b", "--python-exit-code", "1", "-P", path, profile=profile))
+    return max(statuses, key=abs)
 
 
 def blender(options: argparse.Namespace) -> int:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
+from ..jit import brief, helper, inline, kernel
 from ..landform import Landform
 from ..landforms.coast import SEA_LEVEL
 from ..landforms.relief import octave_at, stream, turned
@@ -21,12 +21,13 @@ from .noise import (
     VALUE,
     Axes,
     capped,
+    fill_row,
     noise2,
-    noise3_grid,
     noise3_points,
     scaled,
+    sheets_of,
 )
-from .surface import CRAG_GAIN, Surface
+from .surface import CRAG_GAIN, Stencils, Surface
 
 STOREY_HEIGHT = 27.0  # m, or more where chambers need it
 FLOOR_SWING, FLOOR_SIZE = 10.0, 130.0  # m
@@ -94,6 +95,14 @@ def _gates(land: Landform, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 @helper
+def _may_open(gates: np.ndarray, flank: np.ndarray) -> bool:
+    found = False
+    for i in range(len(gates)):
+        found |= gates[i] * flank[i] > 0
+    return found
+
+
+@helper
 def _mark_mouths(caves: Storeys, slot: int, may_open: np.ndarray, surface: Surface) -> None:
     aside, floor, radius = caves.aside[slot], caves.floor[slot], caves.radius[slot]
     for i in range(len(aside)):
@@ -104,11 +113,9 @@ def _mark_mouths(caves: Storeys, slot: int, may_open: np.ndarray, surface: Surfa
 
 
 @kernel
-def survey_caves(
-    land: Landform, surface: Surface, x: np.ndarray, y: np.ndarray, mouths_only: bool
-) -> Storeys:
+def survey_caves(land: Landform, surface: Surface, stencils: Stencils, mouths_only: bool) -> Storeys:
     """With `mouths_only`, tunnels end where they cannot open. It marks their mouths on the surface."""
-    n, storey_height = len(x), f32(_storey_height(land))
+    n, height = len(stencils.centres), f32(_storey_height(land))
     # The steepest that the bulk usually gets: dividing a height by it gives a level distance.
     slopes = 1 + 9 * land.mountain_height / land.mountain_size + 5 * land.hill_height / land.hill_size
     steepest = f32(
@@ -116,12 +123,17 @@ def survey_caves(
     )
     above = FLOOR_SWING + HEADROOM + CRAG_GAIN * land.overhang
     below = land.cave_depth + FLOOR_SWING + (land.chamber_radius + 11) * steepest
-    count = int((above + below) / storey_height) + 1 if land.cave_radius > 0 else 0
+    count = int((above + below) / height) + 1 if land.cave_radius > 0 else 0
+    x, y = np.empty(n), np.empty(n)
+    for i, at in enumerate(stencils.centres):
+        x[i], y[i] = stencils.x[at], stencils.y[at]
+    gates = _gates(land, x, y) if count else np.zeros(n, f32)
+    count *= not mouths_only or land.cliff_height > 0 or _may_open(gates, surface.flank)
     rows = np.empty((5, count, n), f32)
     out = Storeys(rows[0], rows[1], rows[2], rows[3], rows[4])
     if not count:
         return out
-    gates, stones = _gates(land, x, y), dripstones.survey(land, x, y)
+    stones = dripstones.survey(land, x, y)
     bays = octave_at(stream(land.seed, 59), turned(3, 14 + 0.7 * land.chamber_radius), x, y)[0]
     tunnel, widening = f32(land.cave_radius), f32(land.chamber_radius - land.cave_radius)
     roof = tunnel * (ONE + f32(1.4) * steepest)
@@ -133,7 +145,7 @@ def survey_caves(
     )
     for slot in range(count):
         for i in range(n):
-            number[i] = np.int32(np.floor((surface.bulk[i] + f32(above)) / storey_height)) - slot
+            number[i] = np.int32(np.floor((surface.bulk[i] + f32(above)) / height)) - slot
         _survey_storey(land, x, y, number, storey)
         aside, floor, radius = out.aside[slot], out.floor[slot], out.radius[slot]
         for i in range(n):
@@ -152,23 +164,55 @@ def survey_caves(
     return out
 
 
-@helper
-def _storey_band(caves: Storeys, slot: int, limit: float) -> tuple[float, float]:
-    slack = (limit + ROUNDING_REACH) / UNDERSTATEMENT + WALL_SWING * NOISE3_PEAK + 0.01
-    low, high = np.inf, -np.inf
-    for i in range(caves.aside.shape[1]):
-        floor, radius = caves.floor[slot, i], caves.radius[slot, i]
-        if caves.aside[slot, i] < radius + slack:
-            low, high = min(low, floor - slack), max(high, floor + (1 + AXIS_HEIGHT) * radius + slack)
-    return low, high
+@inline
+def _slack(limit: float) -> Real:
+    """How far from a tunnel's smooth wall its distance may still be within `limit`."""
+    return f32((limit + ROUNDING_REACH) / UNDERSTATEMENT + WALL_SWING * NOISE3_PEAK + 0.01)
 
 
 @kernel
+def level_storeys(land: Landform, caves: Storeys, limit: float) -> np.ndarray:
+    """The parts of `Storeys`, with only what comes within `limit`, and a row for each height.
+
+    On a slope a row steps from one storey to the next. Kept apart, few of them meet any one height.
+    """
+    (slots, n), slack, per_height = caves.aside.shape, _slack(limit), f32(1 / _storey_height(land))
+    rows, numbers, count = np.empty((slots, n), np.int32), np.empty(slots * n + 1, np.int32), 0
+    last_used = np.empty(slots * n + 1, np.int32)
+    for i in range(n):
+        row = 0
+        for slot in range(slots):
+            rows[slot, i] = -1
+            if caves.aside[slot, i] < caves.radius[slot, i] + slack:
+                number = np.int32(np.floor(caves.floor[slot, i] * per_height + HALF))
+                row = max(rows[slot, i - 1], 0) if i else 0
+                if row >= count or numbers[row] != number or last_used[row] == i:
+                    row = 0
+                    while row < count and (numbers[row] != number or last_used[row] == i):
+                        row += 1
+                rows[slot, i], numbers[row], last_used[row], count = row, number, i, max(count, row + 1)
+    out = np.full((5, count, n), FAR, f32)
+    out[2].fill(ONE)
+    for part, values in enumerate(caves):
+        for slot in range(slots):
+            for i in range(n):
+                if rows[slot, i] >= 0:
+                    out[part, np.uint64(rows[slot, i]), i] = values[slot, i]
+    return out
+
+
+@brief
 def cave_bands(caves: Storeys, limit: float) -> np.ndarray:
     """For each row, the heights between which a cave is within `limit`. Without one, low is above high."""
-    bands = np.empty((len(caves.aside), 2))
+    bands, slack = np.empty((len(caves.aside), 2)), _slack(limit)
     for slot in range(len(bands)):
-        bands[slot, 0], bands[slot, 1] = _storey_band(caves, slot, limit)
+        low, high = f32(np.inf), f32(-np.inf)
+        for i in range(caves.aside.shape[1]):
+            aside, floor, radius = caves.aside[slot, i], caves.floor[slot, i], caves.radius[slot, i]
+            if aside < radius + slack:
+                axis, rise = floor + f32(AXIS_HEIGHT) * radius, np.sqrt((radius + slack) ** 2 - aside * aside)
+                low, high = lower(low, higher(floor - slack, axis - rise)), higher(high, axis + rise)
+        bands[slot, 0], bands[slot, 1] = low, high
     return bands
 
 
@@ -202,19 +246,21 @@ def _wall_space(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Axes:
 def carve_grid(
     seed: int, caves: Storeys, bands: np.ndarray, axes: Axes, limit: float, out: np.ndarray
 ) -> None:
-    """Cut the caves out of `out`, one row for each z, which must be right up to `limit + ROUNDING_REACH`."""
-    zs, bound = axes[2], f32(limit)
-    u, v, w = _wall_space(*axes)
-    noise = noise3_grid(i64(stream(seed, 64)), u, v, w, i64(VALUE))
-    nearest = np.empty(out.shape[1], f32)
+    """Cut the caves out of `out`, indexed [z, y, x], which must be right up to `limit + ROUNDING_REACH`."""
+    zs, bound, count = axes[2], f32(limit), out[0].size
+    sheets = sheets_of(i64(stream(seed, 64)), _wall_space(*axes), i64(VALUE))
+    nearest, wall = np.empty(count, f32), np.empty(count, f32)
     for k in range(len(zs)):
-        z, row, wall = f32(zs[k]), out[k], noise[k]
-        nearest[:] = FAR
+        z, row, has_caves = f32(zs[k]), out[k].reshape(-1), False
+        nearest.fill(FAR)
         for slot in range(len(bands)):
             if bands[slot, 0] <= zs[k] <= bands[slot, 1]:
-                for i in range(len(row)):
+                if not has_caves:
+                    fill_row(sheets, k, False, wall)
+                has_caves = True
+                for i in range(count):
                     nearest[i] = lower(nearest[i], _distance(caves, slot, i, z, wall[i]))
-        for i in range(len(row)):
+        for i in range(count):
             row[i] = clamp(_rounded_min(row[i], nearest[i]), -bound, bound)
 
 

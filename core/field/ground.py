@@ -8,6 +8,7 @@ from . import caves, surface
 from .survey import Span, Survey
 
 LARGEST_REMEMBERED = 50_000  # samples
+ALL = (-np.inf, np.inf)  # heights
 
 
 class Ground:
@@ -19,7 +20,7 @@ class Ground:
         # Rounding the rims of caves needs the surface's distance a little past the limit.
         self._surface_limit = self._limit + (caves.ROUNDING_REACH if cave_spans else 0.0)
         self._band = surface.surface_band(self._surface, self._surface_limit)
-        self._has_caves, self._deepest = bool(cave_spans), min([self._band, *cave_spans])[0]
+        self._has_caves = bool(cave_spans)
         low, high = (
             surface.island_band(survey.islands[0], survey.islands[1], self._limit)
             if survey.islands
@@ -39,7 +40,9 @@ class Ground:
         if remember and len(zs) * len(self._ys) * len(self._xs) <= LARGEST_REMEMBERED:
             return _remembered(self, zs.tobytes()).copy()
         values = self._under_the_sky(zs)
-        self._carve(zs, values)
+        if self._has_caves:
+            axes = self._xs, self._ys, zs
+            caves.carve_grid(self._seed, self._caves, self._cave_bands, axes, self._limit, values)
         return self._with_islands(zs, values)
 
     def surface(self, zs: np.ndarray) -> np.ndarray:
@@ -49,29 +52,18 @@ class Ground:
     def _with_islands(self, zs: np.ndarray, values: np.ndarray) -> np.ndarray:
         for first, last in map(zs.searchsorted, self._island_spans):
             if first < last:
-                sides = np.empty((2, last - first, values[0].size), np.float32)
-                for side, heights, out in zip(
-                    self._survey.islands, (zs[first:last], -zs[first:last]), sides, strict=True
-                ):
-                    surface.surface_on_grid(self._seed, side, (self._xs, self._ys, heights), self._limit, out)
-                part = values[first:last]
-                np.maximum(part, sides.min(axis=0).reshape(part.shape), out=part)
+                top, under = (
+                    surface.surface_on_grid(self._seed, side, (self._xs, self._ys, heights), self._limit, ALL)
+                    for side, heights in zip(
+                        self._survey.islands, (zs[first:last], -zs[first:last]), strict=True
+                    )
+                )
+                np.maximum(values[first:last], np.minimum(top, under), out=values[first:last])
         return values
 
     def _under_the_sky(self, zs: np.ndarray) -> np.ndarray:
-        rows = np.empty((len(zs), len(self._ys) * len(self._xs)), np.float32)
-        start, first, last = zs.searchsorted((self._deepest, *self._band))
-        rows[:start], rows[start:first], rows[last:] = self._limit, self._surface_limit, -self._limit
-        if first < last:
-            axes = (self._xs, self._ys, zs[first:last])
-            surface.surface_on_grid(self._seed, self._surface, axes, self._surface_limit, rows[first:last])
-        return rows.reshape(len(zs), len(self._ys), len(self._xs))
-
-    def _carve(self, zs: np.ndarray, values: np.ndarray) -> None:
-        start, last = zs.searchsorted((self._deepest, self._band[1]))
-        if self._has_caves and start < last:
-            axes, rows = (self._xs, self._ys, zs[start:last]), values.reshape(len(zs), -1)[start:last]
-            caves.carve_grid(self._seed, self._caves, self._cave_bands, axes, self._limit, rows)
+        axes = self._xs, self._ys, zs
+        return surface.surface_on_grid(self._seed, self._surface, axes, self._surface_limit, self._band)
 
     def at_vertices(
         self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..erosion.patch import ErosionPatch
 from ..heightmaps.layer import NO_MAPS, MapLayer, Maps
+from ..jit import brief
 from ..landform import Landform
 from ..landforms import canyons, coast, dunes, hills, islands, mountains, towers
 from ..landforms.relief import Points, Relief
@@ -14,7 +15,7 @@ from ..landforms.relief import Points, Relief
 MOST_CRAGS = 1.3  # where the cliffs of several landforms meet
 
 
-def _generated(land: Landform, x: np.ndarray, y: np.ndarray) -> Relief:
+def _generated(land: Landform, x: np.ndarray, y: np.ndarray, origin: float = 0.0) -> Relief:
     at, relief = Points(land.seed, x, y), Relief.level(len(x))
     for amount, add in (
         (land.mountain_height, mountains.add),
@@ -31,8 +32,16 @@ def _generated(land: Landform, x: np.ndarray, y: np.ndarray) -> Relief:
             share *= cut(land, at, relief)
     if land.hill_height > 0:
         hills.add(land, at, relief, share)
-    np.minimum(relief.cliff, MOST_CRAGS, out=relief.cliff)
+    _settle(relief, origin)
     return relief
+
+
+@brief
+def _settle(relief: Relief, origin: float) -> None:
+    for i in range(len(relief.height)):
+        relief.height[i] -= np.float32(origin)
+        relief.bulk[i] -= np.float32(origin)
+        relief.cliff[i] = min(relief.cliff[i], np.float32(MOST_CRAGS))
 
 
 @lru_cache(maxsize=64)
@@ -66,9 +75,7 @@ class Land:
 
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
         """At the points (x[i], y[i]), before overhangs, caves and sculpting. The origin is at height 0."""
-        relief, origin = _generated(self.form, x, y), _height_at_origin(self.form)
-        relief.height[:] -= origin
-        relief.bulk[:] -= origin
+        relief = _generated(self.form, x, y, float(_height_at_origin(self.form)))
         for layer in self.maps.near(x, y):
             layer.apply(x, y, relief)
         for erosion in self.erosions:

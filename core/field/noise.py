@@ -181,25 +181,45 @@ def _fill_plane(seed: int, xs: np.ndarray, ys: np.ndarray, z: int, part: int, pl
             plane[1, j, i] = _carry(w, near[2, i], far[2, i])
 
 
+class Sheets(NamedTuple):
+    """A grid's noise before its last stage, along z, which is then made one height at a time."""
+
+    planes: np.ndarray  # (n, 2, len(ys) * len(xs)): values and z slopes on the lattice's level faces
+    below: np.ndarray  # for each z, the plane under it. The next one is over it.
+    fractions: np.ndarray
+
+
+@helper
+def sheets_of(seed: int, axes: Axes, part: int) -> Sheets:
+    """Those of `VALUE` also serve `ALONG_Z`."""
+    xs, ys, zs = axes
+    levels, count = np.empty(2 * len(zs), np.int64), 0
+    below, fractions = np.empty(len(zs), np.int64), np.empty(len(zs), f32)
+    for k in range(len(zs)):
+        cell, fractions[k] = split(zs[k])
+        if not count or cell != levels[count - 2]:
+            count += not count or cell != levels[count - 1]
+            levels[count - 1], levels[count], count = cell, cell + 1, count + 1
+        below[k] = count - 2
+    planes = np.empty((count, 2, len(ys), len(xs)), f32)
+    for n in range(count):
+        _fill_plane(seed, xs, ys, levels[n], part, planes[n])
+    return Sheets(planes.reshape(count, 2, len(ys) * len(xs)), below, fractions)
+
+
+@inline
+def fill_row(sheets: Sheets, k: int, along_z: bool, row: np.ndarray) -> None:
+    """The noise at the grid's height number `k`."""
+    w = _weights(sheets.fractions[k], along_z)
+    low, high = sheets.planes[sheets.below[k]], sheets.planes[sheets.below[k] + 1]
+    for i in range(len(row)):
+        row[i] = _blend(w, low[0, i], low[1, i], high[0, i], high[1, i])
+
+
 @kernel
 def noise3_grid(seed: int, xs: np.ndarray, ys: np.ndarray, zs: np.ndarray, part: int) -> np.ndarray:
     """3D noise on a grid, as one row of len(ys) * len(xs) values for each z."""
-    count = len(ys) * len(xs)
-    out = np.empty((len(zs), count), f32)
-    below, above = np.empty((2, len(ys), len(xs)), f32), np.empty((2, len(ys), len(xs)), f32)
-    filled = 0
+    sheets, out = sheets_of(seed, (xs, ys, zs), part), np.empty((len(zs), len(ys) * len(xs)), f32)
     for k in range(len(zs)):
-        cell, fz = split(zs[k])
-        z = i64(cell)
-        if k == 0 or z != filled:
-            if k > 0 and z == filled + 1:
-                below, above = above, below
-            else:
-                _fill_plane(seed, xs, ys, z, part, below)
-            _fill_plane(seed, xs, ys, z + 1, part, above)
-            filled = z
-        w = _weights(fz, part == ALONG_Z)
-        low, high, row = below.reshape(2, count), above.reshape(2, count), out[k]
-        for i in range(count):
-            row[i] = _blend(w, low[0, i], low[1, i], high[0, i], high[1, i])
+        fill_row(sheets, k, part == ALONG_Z, out[k])
     return out

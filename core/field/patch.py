@@ -42,7 +42,7 @@ class Patch:
             land = source.land
             survey = (
                 Survey.from_afar(land, xs, ys, far_voxel) if far_voxel else Survey.of_grid(land, xs, ys)
-            ).within(known)
+            ).within(land.form, known)
         self.survey = survey
         self._bricks = source.sculpt.over(xs, ys)
         self._section_span = source.section and source.section.span(xs, ys, limit)

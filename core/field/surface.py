@@ -4,10 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
+from ..jit import brief, helper, inline, kernel
 from ..landforms.relief import Relief, stream
-from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lower, smoothstep
-from .noise import ALONG_Z, NOISE3_PEAK, VALUE, Axes, capped, noise3_grid, noise3_points, scaled
+from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lerp, lower, smoothstep
+from .noise import (
+    ALONG_X,
+    ALONG_Y,
+    ALONG_Z,
+    NOISE3_PEAK,
+    VALUE,
+    Axes,
+    capped,
+    fill_row,
+    noise3_points,
+    scaled,
+    sheets_of,
+)
 
 CRAG_WIDTH, CRAG_HEIGHT = 26.0, 10.0  # m; flattened, so that crags form ledges
 CRAG_STEEPEST = 3.0 / CRAG_HEIGHT  # bounds the crag noise's slope per metre
@@ -65,7 +77,7 @@ class Stencils(NamedTuple):
         return cls(x, y, centres, steps[: 1 + 4 * reach], size)
 
 
-@kernel
+@brief
 def _grid(first: tuple[float, float], shape: tuple[int, int], margin: int, spacing: float) -> tuple:
     rows, columns = shape[0] + 2 * margin, shape[1] + 2 * margin
     probes, centres = np.empty((2, rows * columns)), np.empty(shape[0] * shape[1], np.int64)
@@ -137,7 +149,7 @@ def _band(surface: Surface, i: int, limit: float) -> tuple[float, float]:
     )
 
 
-@kernel
+@brief
 def surface_band(surface: Surface, limit: float) -> tuple[float, float]:
     """Below and above these heights the surface is further away than `limit`."""
     low, high = np.inf, -np.inf
@@ -147,7 +159,7 @@ def surface_band(surface: Surface, limit: float) -> tuple[float, float]:
     return low, high
 
 
-@kernel
+@brief
 def island_band(top: Surface, under: Surface, limit: float) -> tuple[float, float]:
     """The same for what lies between a surface and one upside down. Without any, low is above high."""
     low, high = np.inf, -np.inf
@@ -183,21 +195,35 @@ def _has_crags(surface: Surface) -> bool:
     return False
 
 
+@inline
+def _fill_distances(surface: Surface, z: Real, noise: np.ndarray, bound: Real, row: np.ndarray) -> None:
+    for i in range(len(row)):
+        here = noise[0, i], noise[1, i], noise[2, i], noise[3, i]
+        row[i] = clamp(_distance(surface, i, z, here), -bound, bound)
+
+
 @kernel
-def surface_on_grid(seed: int, surface: Surface, axes: Axes, limit: float, out: np.ndarray) -> None:
-    """Fill `out`, one row for each z, with the distance to the surface, cut off at `limit`."""
-    zs, bound, count = axes[2], f32(limit), out.shape[1]
-    if _has_crags(surface):
-        crag_seed, (u, v, w) = i64(stream(seed, 50)), _crag_space(*axes)
-        value, dx, dy, dz = [noise3_grid(crag_seed, u, v, w, part) for part in range(VALUE, ALONG_Z + 1)]
-    else:
-        value = dx = dy = dz = np.zeros(out.shape, f32)
+def surface_on_grid(seed: int, surface: Surface, axes: Axes, limit: float, band: tuple) -> np.ndarray:
+    """The distance to the surface, cut off at `limit` and indexed [z, y, x]. `band` is its `surface_band`."""
+    (xs, ys, zs), bound = axes, f32(limit)
+    out, noise = np.empty((len(zs), len(ys) * len(xs)), f32), np.zeros((4, len(ys) * len(xs)), f32)
+    first = last = 0
     for k in range(len(zs)):
-        z, row = f32(zs[k]), out[k]
-        for i in range(count):
-            row[i] = clamp(
-                _distance(surface, i, z, (value[k, i], dx[k, i], dy[k, i], dz[k, i])), -bound, bound
-            )
+        first, last = first + (zs[k] < band[0]), last + (zs[k] < band[1])
+        if not band[0] <= zs[k] < band[1]:
+            out[k].fill(bound if zs[k] < band[0] else -bound)
+    if first < last and _has_crags(surface):
+        crag_seed, space = i64(stream(seed, 50)), _crag_space(xs, ys, zs[first:last])
+        plain = sheets_of(crag_seed, space, i64(VALUE))
+        across, along = sheets_of(crag_seed, space, i64(ALONG_X)), sheets_of(crag_seed, space, i64(ALONG_Y))
+        for k in range(last - first):
+            for part, sheets in enumerate((plain, across, along, plain)):
+                fill_row(sheets, k, part == 3, noise[part])
+            _fill_distances(surface, f32(zs[first + k]), noise, bound, out[first + k])
+    else:
+        for k in range(first, last):
+            _fill_distances(surface, f32(zs[k]), noise, bound, out[k])
+    return out.reshape(len(zs), len(ys), len(xs))
 
 
 @kernel
@@ -213,9 +239,8 @@ def surface_at_points(seed: int, surface: Surface, points: Axes, limit: float) -
 
 @inline
 def _bilinear(values: np.ndarray, at: int, width: int, u: Real, v: Real) -> Real:
-    near = values[at] + (values[at + 1] - values[at]) * u
-    far = values[at + width] + (values[at + width + 1] - values[at + width]) * u
-    return near + (far - near) * v
+    near = lerp(values[np.uint64(at)], values[np.uint64(at + 1)], u)
+    return lerp(near, lerp(values[np.uint64(at + width)], values[np.uint64(at + width + 1)], u), v)
 
 
 @kernel

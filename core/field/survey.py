@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..landform import Landform
 from ..landforms import canyons
 from ..landforms.relief import Points
 from . import caves
@@ -37,10 +38,9 @@ class Survey:
         ground, *islands = (
             surveyed(relief, stencils, form.overhang) for relief in (land.relief(x, y), *land.islands(x, y))
         )
-        x, y = x[stencils.centres], y[stencils.centres]
-        storeys = caves.survey_caves(form, ground, x, y, mouths_only)
+        storeys = caves.survey_caves(form, ground, stencils, mouths_only)
         if form.arch_height:
-            fins = canyons.fins(form, Points(form.seed, x, y))
+            fins = canyons.fins(form, Points(form.seed, x[stencils.centres], y[stencils.centres]))
             storeys = storeys.with_window(fins.aside, ground.height - fins.wall + 1, fins.window)
         return cls(ground, storeys, tuple(islands))
 
@@ -66,7 +66,8 @@ class Survey:
         survey = cls._of(replace(land, form=form), Stencils.of_grid(xs, ys, 1, voxel, 1), mouths_only=True)
         for side in (survey.surface, *survey.islands):
             side.spread[:] = side.bulge[:] = side.hollow[:] = 0
-        np.maximum(survey.caves.radius, LEAST_MOUTH * voxel, out=survey.caves.radius)
+        if form.cave_radius or form.arch_height:
+            np.maximum(survey.caves.radius, LEAST_MOUTH * voxel, out=survey.caves.radius)
         return survey
 
     def take(self, rows: np.ndarray) -> "Survey":
@@ -74,13 +75,16 @@ class Survey:
             Surface(*(values[rows] for values in side)) for side in (self.surface, *self.islands)
         )
         return Survey(
-            ground, caves.Storeys(*(values.take(rows, axis=1) for values in self.caves)), tuple(islands)
+            ground,
+            caves.Storeys(*(values.take(rows, axis=1) for values in self.caves)),
+            tuple(islands),
+            self.reach,
         )
 
-    def within(self, limit: float) -> "Survey":
-        """Without the storeys that come no nearer than `limit`, which are most of its memory."""
-        low, high = caves.cave_bands(self.caves, float(limit)).T
-        return replace(self, caves=caves.Storeys(*(rows[low <= high] for rows in self.caves)), reach=limit)
+    def within(self, form: Landform, limit: float) -> "Survey":
+        """For a grid: without the caves that come no nearer than `limit`, which are most of its memory."""
+        storeys = caves.Storeys(*caves.level_storeys(form, self.caves, float(limit)))
+        return Survey(self.surface, storeys, self.islands, limit)
 
     @property
     def relief(self) -> Span:

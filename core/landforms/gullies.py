@@ -62,7 +62,8 @@ def _gully(seed: Any, x: Any, y: Any, across_x: Real, across_y: Real) -> tuple[R
 
 
 @kernel
-def _cut(at: Points, purpose: int, cut: Cut, rows: np.ndarray) -> None:
+def cut_gullies(at: Points, purpose: int, cut: Cut, rows: np.ndarray) -> Gullies:
+    """Of six `rows`, the first three hold what `gullies` is given."""
     slope_x, slope_y, crest, rise, flow, free = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
     x, y, size, depth, level = at.x, at.y, cut.size, f32(cut.depth), f32(cut.slope * cut.slope)
     for i in range(len(x)):
@@ -92,6 +93,7 @@ def _cut(at: Points, purpose: int, cut: Cut, rows: np.ndarray) -> None:
         size, depth = size * 0.5, depth * f32(cut.gain)
         if size < FINEST:
             break
+    return Gullies(rise, crest, flow)
 
 
 def gullies(
@@ -100,5 +102,4 @@ def gullies(
     """`crest` is what level ground counts as: -1 for a valley's floor, and 1 for a top."""
     rows = np.empty((6, len(crest)), f32)
     rows[0], rows[1], rows[2] = *slope, crest
-    _cut(at, purpose, cut, rows)
-    return Gullies(rows[3], rows[2], rows[4])
+    return cut_gullies(at, purpose, cut, rows)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..jit import brief
 from ..landform import Landform
 from .gullies import Cut, gullies
 from .relief import Points, Relief, length, ramp
@@ -23,7 +24,12 @@ def add(land: Landform, at: Points, relief: Relief, share: np.ndarray | float = 
         relief.curvature[:] += dales.crest * (0.7 * strength) * share
         relief.flank[:] += ramp(0.2, 0.5, length(*slope)) * share
         relief.unseen_bend[:] += 0.5 * steepness * strength
-    rise *= share
-    relief.height[:] += rise
-    relief.bulk[:] += rise
-    relief.unseen_bend[:] += 200 * height / size**2
+    _raise(relief, rise * share if isinstance(share, np.ndarray) else rise, 200 * height / size**2)
+
+
+@brief
+def _raise(relief: Relief, rise: np.ndarray, bend: float) -> None:
+    for i in range(len(rise)):
+        relief.height[i] += rise[i]
+        relief.bulk[i] += rise[i]
+        relief.unseen_bend[i] += np.float32(bend)

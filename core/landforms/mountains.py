@@ -7,8 +7,8 @@ import numpy as np
 from ..field.noise import fade, noise2
 from ..jit import helper, kernel
 from ..landform import Landform
-from ..scalars import ONE, ZERO, clamp, f32, higher, smoothstep
-from .gullies import Cut, Gullies, gullies
+from ..scalars import ONE, ZERO, clamp, f32, higher, i64, smoothstep
+from .gullies import Cut, Gullies, cut_gullies
 from .relief import Points, Relief, octave_at, stream, turned
 
 RIDGE_OCTAVES, ROCK_OCTAVES = 3, 3
@@ -69,7 +69,7 @@ def _crags(at: Points, size: float) -> np.ndarray:
     return out
 
 
-@kernel
+@helper
 def _finish(at: Points, extent: tuple[float, float], massif: np.ndarray, cut: Gullies, out: Relief) -> None:
     (metres, size), crags = extent, _crags(at, ROCK_SIZE * extent[1])
     steepness = f32(metres / size)
@@ -91,21 +91,25 @@ def _finish(at: Points, extent: tuple[float, float], massif: np.ndarray, cut: Gu
         out.sediment[i] += fan * (ONE - smoothstep(-0.8, 0.3, cut.crest[i]))
 
 
-def _add_at(land: Landform, at: Points, relief: Relief) -> None:
-    height, size = float(land.mountain_height), float(land.mountain_size)
-    massif, steepness = _massif(at, size), height / size
-    cut = Cut(
-        GULLY_SIZE * size, 0.36 * min(steepness, 0.45) * GULLY_SIZE * size, 0.52, 6, 0.55 * steepness, 0.3
-    )
-    slope = massif[1] * steepness, massif[2] * steepness
-    _finish(
-        at, (height, size), massif, gullies(at, 30, cut, slope, (massif[0] * 3 - 0.7).clip(-1, 0.25)), relief
-    )
+@kernel
+def _add(at: Points, shift: tuple[float, float], extent: tuple[float, float], relief: Relief) -> None:
+    (height, size), steepness = extent, extent[0] / extent[1]
+    x, y, rows = np.empty(len(at.x)), np.empty(len(at.x)), np.empty((6, len(at.x)), f32)
+    for i in range(len(x)):
+        x[i], y[i] = at.x[i] + shift[0], at.y[i] + shift[1]
+    at = Points(at.seed, x, y)
+    massif = _massif(at, size)
+    for i in range(len(x)):
+        rows[0, i], rows[1, i] = massif[1, i] * f32(steepness), massif[2, i] * f32(steepness)
+        rows[2, i] = clamp(massif[0, i] * f32(3) - f32(0.7), -ONE, f32(0.25))
+    depth = 0.36 * min(steepness, 0.45) * GULLY_SIZE * size
+    cut = cut_gullies(at, i64(30), Cut(GULLY_SIZE * size, depth, 0.52, 6, 0.55 * steepness, 0.3), rows)
+    _finish(at, (height, size), massif, cut, relief)
 
 
 def add(land: Landform, at: Points, relief: Relief) -> None:
-    x, y = _valley(land.seed)
-    _add_at(land, Points(at.seed, at.x + x * land.mountain_size, at.y + y * land.mountain_size), relief)
+    (x, y), size = _valley(land.seed), float(land.mountain_size)
+    _add(at, (x * size, y * size), (float(land.mountain_height), size), relief)
 
 
 @lru_cache(maxsize=64)

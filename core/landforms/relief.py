@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..field.noise import hash_component, lattice_hash, noise2, split
-from ..jit import helper, inline, kernel
+from ..jit import brief, helper, inline, kernel
 from ..scalars import HALF, f32
 
 
@@ -127,7 +127,7 @@ class Points(NamedTuple):
         return Points(self.seed, self.x + x, self.y + y)
 
 
-@kernel
+@brief
 def _ramp(start: float, end: float, values: np.ndarray) -> np.ndarray:
     out = np.empty_like(values)
     for i in range(len(values)):

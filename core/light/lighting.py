@@ -9,15 +9,17 @@ import numpy as np
 from ..changes import Box
 from ..chunks import FAR_VOXEL, Chunks, ColumnKey
 from ..field.field import Field
-from ..mesh.grid import CHUNK
+from ..mesh.grid import CHUNK, SAMPLES
 from ..mesh.mesh import Light
 from . import block_sky, torches
-from .nodes import REACH, NodeLattice, node_spacing
+from .nodes import REACH, NodeLattice, SurveyOf, node_spacing
 from .occlusion import occlusion
 from .rock import has_ceiling, rock_box, rock_words
 from .sky import light_margin, sky_light
 from .torches import Torch, TorchLight
 from .vertices import Vertices, find_homes
+
+_EVEN_SAMPLES = np.arange(SAMPLES**2).reshape(SAMPLES, SAMPLES)[1:-1:2, 1:-1:2].ravel()
 
 
 class Lighting:
@@ -94,7 +96,8 @@ class Lighting:
         """Take over the work for a field that differs only within `boxes`."""
         self._torches.inherit(older._torches, boxes)
         self._lattices = {
-            spacing: lattice.changed(self._field, boxes) for spacing, lattice in older._lattices.items()
+            spacing: lattice.changed(self._field, boxes, self._survey_of(spacing))
+            for spacing, lattice in older._lattices.items()
         }
 
     def differs_in(
@@ -124,8 +127,15 @@ class Lighting:
     def _lattice(self, level: int) -> NodeLattice:
         spacing = node_spacing(self._chunks.voxel(max(level, 0)))
         return self._lattices.get(spacing) or self._lattices.setdefault(
-            spacing, NodeLattice(self._field, spacing)
+            spacing, NodeLattice(self._field, spacing, self._survey_of(spacing))
         )
+
+    def _survey_of(self, spacing: float) -> SurveyOf | None:
+        """At the usual voxel size, a tile is every other sample of a column."""
+        chunks = self._chunks
+        if chunks.style.blocky or spacing != 2 * chunks.voxel(0):
+            return None
+        return lambda place: chunks.patch(ColumnKey(0, *place)).survey.take(_EVEN_SAMPLES)
 
     def _tiles(self, keys: Iterable[ColumnKey]) -> set[tuple[NodeLattice, tuple[int, int]]]:
         tiles: set[tuple[NodeLattice, tuple[int, int]]] = set()

@@ -6,7 +6,7 @@ Nodes are sampled once, in tiles that neighbouring columns share.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress, product
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from ..changes import Box
 from ..field.field import Field
 from ..field.patch import Patch
 from ..field.survey import Survey
-from ..jit import kernel
+from ..jit import brief, kernel
 from ..scalars import ZERO, clamp, f32
 from ..sculpt.bricks import TRUNCATION
 
@@ -24,6 +24,8 @@ REACH = 16.0  # m that light travels into the shade
 TILE = 16  # nodes a side
 ROCK, DARK = 255, 254  # in place of a number of steps
 _NONE_LIT = np.zeros((0, 0, 0), bool)
+
+SurveyOf = Callable[[tuple[int, int]], Survey]  # for a tile, from work that is done anyway
 
 
 def node_spacing(voxel: float) -> float:
@@ -57,15 +59,15 @@ class Fill(NamedTuple):
 class NodeLattice:
     """The nodes of one field. Two threads may sample the same tile, which only wastes the work."""
 
-    def __init__(self, field: Field, spacing: float) -> None:
-        self.field, self.spacing = field, spacing
+    def __init__(self, field: Field, spacing: float, survey_of: SurveyOf | None = None) -> None:
+        self.field, self.spacing, self._survey_of = field, spacing, survey_of
         self.max_steps = max(1, round(REACH / spacing))
         self.tiles: dict[tuple[int, int], Tile] = {}
         self._surveys: dict[tuple[int, int], Survey] = {}
 
-    def changed(self, field: Field, boxes: Sequence[Box]) -> "NodeLattice":
+    def changed(self, field: Field, boxes: Sequence[Box], survey_of: SurveyOf | None) -> "NodeLattice":
         """The lattice of a field that differs only within `boxes`."""
-        lattice, size = NodeLattice(field, self.spacing), TILE * self.spacing
+        lattice, size = NodeLattice(field, self.spacing, survey_of), TILE * self.spacing
         lows, highs = np.array(boxes).reshape(-1, 2, 3)[..., :2].transpose(1, 0, 2)
         sight = max(self.spacing - TRUNCATION, 0)
 
@@ -85,8 +87,10 @@ class NodeLattice:
     def tile(self, place: tuple[int, int]) -> Tile:
         if (tile := self.tiles.get(place)) is None:
             xs, ys = (np.arange(index * TILE, (index + 1) * TILE) * self.spacing for index in place)
-            patch = Patch(self.field, xs, ys, 0.51 * self.spacing, self._surveys.get(place))
-            self._surveys[place] = patch.survey
+            survey = self._survey_of(place) if self._survey_of else self._surveys.get(place)
+            patch = Patch(self.field, xs, ys, 0.51 * self.spacing, survey)
+            if not self._survey_of:
+                self._surveys[place] = patch.survey
             low, high = patch.extent
             bottom = math.floor(low / self.spacing)
             zs = np.arange(bottom, math.ceil(high / self.spacing) + 1) * self.spacing
@@ -149,7 +153,7 @@ def _classify(density: np.ndarray, lit: np.ndarray, spacing: float) -> tuple[np.
     return steps, fill
 
 
-@kernel
+@brief
 def _paste(tile: np.ndarray, shift: tuple[int, int, int], box: np.ndarray) -> None:
     """Copy the part of a tile that lies in a box. `shift` is where the tile starts in the box."""
     first_x, last_x = max(0, -shift[0]), min(TILE, box.shape[2] - shift[0])

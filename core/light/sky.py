@@ -111,7 +111,7 @@ def _read_nodes(nodes: Nodes, vertices: Vertices) -> tuple[np.ndarray, np.ndarra
     return light, verdict
 
 
-@helper
+@inline
 def _any_lit(nodes: Nodes, x: int, y: int, z: int) -> bool:
     for k in range(z + SEARCH, z - SEARCH, -1):
         for j in range(y - SEARCH + 1, y + SEARCH + 1):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import helper, inline, kernel
+from ..jit import count_bits, helper, inline, kernel
 from ..scalars import HALF, ZERO, f32, i64
 from . import slopes
 from .cube import AIR, SHEET
@@ -23,7 +23,6 @@ from .grid import (
     case_of,
     cell_round,
     corner_number,
-    count_bits,
     crossed_edges,
     listed,
     moved,
@@ -116,4 +115,4 @@ def blocks(samples: np.ndarray, rock: np.ndarray, *, sloped: bool) -> tuple[Surf
     used = np.zeros(len(homes), bool)  # a dropped wall may have been a corner's only face in this chunk
     used[triangles] = True
     triangles = (used.cumsum(dtype=np.int32) - 1)[triangles]
-    return Surface(positions[used], np.broadcast_to(ZERO, (used.sum(), 3)), triangles, homes[used]), owners
+    return Surface(positions[used], np.zeros((used.sum(), 3), f32), triangles, homes[used]), owners

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import helper, inline, kernel
+from ..jit import count_bits, helper, inline, kernel
 from ..scalars import HALF, ZERO, Real, clamp, f32, i64
 
 CHUNK = 32
@@ -79,15 +79,6 @@ def listed(edges: np.ndarray) -> np.ndarray:
                     bits &= bits - 1
                     row += np.uint64(1)
     return found
-
-
-@inline
-def count_bits(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
 
 
 @inline

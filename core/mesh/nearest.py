@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
+from ..jit import inline, kernel
 from ..vectors import Vector, on_triangle, row_of
 
 LEAF = 4  # triangles
@@ -119,7 +119,7 @@ def _search(tree: Tree, places: np.ndarray, reach: float) -> tuple[np.ndarray, n
     return rows, weights, distances
 
 
-@helper
+@inline
 def is_within(tree: Tree, place: Vector, reach: float, stack: np.ndarray) -> bool:
     """Whether the mesh comes that near. `stack` is room for 64 nodes."""
     points, triangles, _, boxes = tree

@@ -9,18 +9,15 @@ Blocks and marching cubes end on the plane by themselves. Surface nets end in th
 """
 
 from collections.abc import Container
-from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel
+from ..jit import brief, inline, kernel
 from ..scalars import ONE, Real, clamp, f32, i64
 from .grid import CHUNK, INSET, SNAP, case_of
-from .join import joined
 from .mesh import Mesh
-from .walls import SIDES, wall
+from .walls import SIDES, wall_in
 
 CORNERS = ((-1, -1), (1, -1), (-1, 1), (1, 1))
 _EAST_FACE, _NORTH_FACE = 0b10101010, 0b11001100  # a cell's corners
@@ -45,11 +42,19 @@ class Seams(NamedTuple):
         )
 
 
-@kernel
-def snap_rim(positions: np.ndarray, normals: np.ndarray, rock: np.ndarray, seams: Seams) -> None:
+@brief
+def snap_rim(
+    positions: np.ndarray,
+    normals: np.ndarray,
+    rock: np.ndarray,
+    seams: Seams,
+    placing: tuple,
+    out: np.ndarray,
+) -> None:
     """Slide one chunk's surface-net vertices along the surface onto the planes that their cells' faces cross.
 
     Every column that has a vertex sees the same cell and the same seam, so they still agree on it.
+    They go into `out` in metres: `placing` is the chunk's first z in voxels, and the voxel size.
     """
     for i in range(len(positions)):
         x, y, z = i64(positions[i, 0] + ONE), i64(positions[i, 1] + ONE), i64(positions[i, 2] + ONE)
@@ -62,11 +67,14 @@ def snap_rim(positions: np.ndarray, normals: np.ndarray, rock: np.ndarray, seams
             to_x = at_x and 0 < case & _EAST_FACE < _EAST_FACE
             to_y = at_y and 0 < case & _NORTH_FACE < _NORTH_FACE
             if to_x or to_y:
-                _slide(positions[i], normals[i], (x, y, z), (to_x, to_y, False))
+                _slide(positions[i], normals[i], (x, y, z), (to_x, to_y, False), out[i])
+                out[i, 2] += f32(placing[0])
+                for axis in range(3):
+                    out[i, axis] *= f32(placing[1])
 
 
-@helper
-def _slide(position: np.ndarray, normal: np.ndarray, ends: tuple, is_pinned: tuple) -> None:
+@inline
+def _slide(position: np.ndarray, normal: np.ndarray, ends: tuple, is_pinned: tuple, out: np.ndarray) -> None:
     off_surface: Real = f32(0)
     free = f32(0.05)
     for axis in range(3):
@@ -77,43 +85,46 @@ def _slide(position: np.ndarray, normal: np.ndarray, ends: tuple, is_pinned: tup
     for axis in range(3):
         within = position[axis] - f32(ends[axis] - 1) - normal[axis] * off_surface / free
         within = clamp(np.floor(within * f32(SNAP)), f32(INSET), f32(SNAP - INSET)) * f32(1 / SNAP)
-        position[axis] = f32(ends[axis] - 1) + (ONE if is_pinned[axis] else within)
+        out[axis] = f32(ends[axis] - 1) + (ONE if is_pinned[axis] else within)
 
 
 @kernel
-def _rim(
-    positions: np.ndarray, triangles: np.ndarray, axis: int, plane: Real, kept: np.ndarray
-) -> np.ndarray:
-    """Rows of an edge's two vertices, in the order they lie along the plane, and its triangle.
+def _rim(positions: np.ndarray, triangles: np.ndarray, sides: tuple, width: Real) -> tuple:
+    """The edges on some sides, as `wall_in` takes them, and which triangles to keep.
 
-    Triangles that lie in the plane are not `kept`: they were made for a neighbour of the same level.
+    Those that lie in a side's plane go: they were made for a neighbour of the same level.
     """
-    edges, count = np.empty((len(triangles), 3), np.int64), 0
+    planes = np.empty(len(positions), np.uint8)  # a bit for each side that a vertex is on
+    wanted = sides[0] | sides[1] << 1 | sides[2] << 2 | sides[3] << 3
+    for i in range(len(planes)):
+        x, y = positions[i, 0], positions[i, 1]
+        planes[i] = ((x == 0) | (x == width) << 1 | (y == 0) << 2 | (y == width) << 3) & wanted
+    touching, count, kept = np.empty(len(triangles), np.int64), 0, np.ones(len(triangles), np.bool_)
     for i in range(len(triangles)):
-        on_plane = off = 0
+        touching[count], on = i, 0
         for corner in range(3):
-            if positions[triangles[i, corner], axis] == plane:
-                on_plane += 1
-            else:
-                off = corner
-        kept[i] &= on_plane < 3
-        if on_plane == 2:
-            a, b = triangles[i, (off + 1) % 3], triangles[i, (off + 2) % 3]
-            if positions[a, 1 - axis] > positions[b, 1 - axis]:
-                a, b = b, a
-            edges[count, 0], edges[count, 1], edges[count, 2] = a, b, i
-            count += positions[a, 1 - axis] < positions[b, 1 - axis]
-    return edges[:count]
+            on |= planes[np.uint64(triangles[i, corner])]
+        count += on != 0
+    edges, found = np.empty((2 * count + 1, 4), np.int64), 0
+    for side in range(4):
+        for i in touching[:count]:
+            on_plane = off = 0
+            for corner in range(3):
+                if planes[triangles[i, corner]] >> side & 1:
+                    on_plane += 1
+                else:
+                    off = corner
+            kept[i] &= on_plane < 3
+            if on_plane == 2:
+                a, b, along = triangles[i, (off + 1) % 3], triangles[i, (off + 2) % 3], 1 - side // 2
+                if positions[a, along] > positions[b, along]:
+                    a, b = b, a
+                edges[found, 0], edges[found, 1], edges[found, 2], edges[found, 3] = a, b, i, side
+                found += positions[a, along] < positions[b, along]
+    return edges[:found], kept
 
 
 def closed(mesh: Mesh, seams: Seams, voxel: float, bottom: float) -> Mesh:
     """A column whose rim is on its planes, with walls down to `bottom` metres on its seams."""
-    kept, walls, planes = np.ones(len(mesh.triangles), bool), [], (f32(0), f32(CHUNK) * f32(voxel))
-    for side in compress(range(4), seams.sides):
-        if len(edges := _rim(mesh.positions, mesh.triangles, side // 2, planes[side % 2], kept)):
-            walls.append(wall(mesh, edges, side, bottom, voxel))
-    if not kept.all():
-        materials = None if mesh.materials is None else mesh.materials[kept]
-        mesh = replace(mesh, triangles=mesh.triangles[kept], materials=materials)
-    overlap = np.concatenate([np.empty((0, 3), f32), *(part.overlap for part in walls)])
-    return replace(joined([mesh, *walls]), overlap=overlap)
+    edges, kept = _rim(mesh.positions, mesh.triangles, seams.sides, f32(CHUNK) * f32(voxel))
+    return wall_in(mesh, edges, kept, bottom, voxel)

@@ -11,16 +11,17 @@ so it has cells -1..31.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import helper, inline, kernel
+from ..jit import count_bits, helper, inline, kernel
 from ..scalars import ONE, ZERO, Real, f32, lerp
 from .cube import TANGLED
-from .grid import CHUNK, SAMPLES, Surface, case_of, count_bits, crossed_edges, snapped
+from .grid import CHUNK, SAMPLES, Surface, case_of, crossed_edges, snapped
 from .tangles import untangled
 
 
 def surface_nets(samples: np.ndarray, rock: np.ndarray) -> Surface:
     """Mesh one chunk from its 34 x 34 x 34 float32 samples and their `rock_rows`."""
-    surface, tangled, any_tangled = _one_vertex_a_cell(samples, rock)
+    parts, tangled, any_tangled = _one_vertex_a_cell(samples, rock)
+    surface = Surface(*parts)
     return untangled(surface, tangled, samples, rock) if any_tangled else surface
 
 
@@ -151,8 +152,8 @@ def _join_cells(
 
 
 @kernel
-def _one_vertex_a_cell(samples: np.ndarray, rock: np.ndarray) -> tuple[Surface, np.ndarray, bool]:
-    """Also says which cells are tangled, and whether any is."""
+def _one_vertex_a_cell(samples: np.ndarray, rock: np.ndarray) -> tuple[tuple, np.ndarray, bool]:
+    """A `Surface` as a plain tuple, which is quicker to return; the tangled cells; and whether any is."""
     edges = crossed_edges(rock)
     vertex_of = np.empty(SAMPLES**3, np.uint16)
     corners, positions, homes = _gather_cells(samples, rock, edges, vertex_of)
@@ -163,7 +164,7 @@ def _one_vertex_a_cell(samples: np.ndarray, rock: np.ndarray) -> tuple[Surface, 
     normals = np.empty_like(positions)
     _place_vertices(corners, positions, normals)
     return (
-        Surface(positions, normals, _join_cells(rock, edges, vertex_of, positions), homes),
+        (positions, normals, _join_cells(rock, edges, vertex_of, positions), homes),
         tangled,
         any_tangled,
     )

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ..jit import kernel
+
 
 def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first of each different row, and which of those each row is."""
@@ -43,3 +45,23 @@ def parts_of(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
             parents = above
         starts, ends = parents[starts], parents[ends]
     return parents
+
+
+@kernel
+def numbered_edges(triangles: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 2) points of the different edges, and the edge that leaves each corner."""
+    ends, leaving = np.empty((triangles.size, 2), np.int32), np.empty((len(triangles), 3), np.int32)
+    # The edges of each lower point form a list.
+    latest, earlier, count = np.full(points, -1, np.int32), np.empty(triangles.size, np.int32), 0
+    for triangle in range(len(triangles)):
+        for corner in range(3):
+            a, b = triangles[triangle, corner], triangles[triangle, (corner + 1) % 3]
+            low, high = np.uint64(min(a, b)), max(a, b)
+            edge = latest[low]
+            while edge >= 0 and ends[np.uint64(edge), 1] != high:
+                edge = earlier[np.uint64(edge)]
+            if edge < 0:
+                edge, count = np.int32(count), count + 1
+                ends[edge, 0], ends[edge, 1], earlier[edge], latest[low] = low, high, latest[low], edge
+            leaving[triangle, corner] = edge
+    return ends[:count], leaving

@@ -12,7 +12,6 @@ from ..field.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.surface import CREST, normals_of
 from ..jit import kernel
 from ..mesh.mesh import Mesh
-from ..scalars import i64
 from ..shading import cover, ground
 from ..shading.arrays import Arrays
 from ..shading.cover import Spot
@@ -55,25 +54,32 @@ def _find(
 ) -> int:
     """Returns how many there are, which may be more than fit."""
     (origin_x, origin_y, cell), seed = grid
-    count = 0
+    cells, count = np.empty((len(positions), 2), np.int32), 0
+    for i in range(len(positions)):
+        cells[i, 0] = np.floor((origin_x + positions[i, 0]) * (1 / cell))
+        cells[i, 1] = np.floor((origin_y + positions[i, 1]) * (1 / cell))
     for i in range(len(triangles)):
-        a, b, c = positions[triangles[i, 0]], positions[triangles[i, 1]], positions[triangles[i, 2]]
-        bx, by = np.float64(b[0]) - a[0], np.float64(b[1]) - a[1]
-        cx, cy = np.float64(c[0]) - a[0], np.float64(c[1]) - a[1]
+        a, b, c = np.uint64(triangles[i, 0]), np.uint64(triangles[i, 1]), np.uint64(triangles[i, 2])
+        ax, ay = np.float64(positions[a, 0]), np.float64(positions[a, 1])
+        bx, by, cx, cy = (
+            positions[b, 0] - ax,
+            positions[b, 1] - ay,
+            positions[c, 0] - ax,
+            positions[c, 1] - ay,
+        )
         area = bx * cy - by * cx
         if area <= 0:
             continue
-        left, right = origin_x + min(a[0], b[0], c[0]), origin_x + max(a[0], b[0], c[0])
-        near, far = origin_y + min(a[1], b[1], c[1]), origin_y + max(a[1], b[1], c[1])
-        for y in range(i64(np.floor(near / cell)), i64(np.floor(far / cell)) + 1):
-            for x in range(i64(np.floor(left / cell)), i64(np.floor(right / cell)) + 1):
+        xs, ys = (cells[a, 0], cells[b, 0], cells[c, 0]), (cells[a, 1], cells[b, 1], cells[c, 1])
+        for y in range(min(ys), max(ys) + 1):
+            for x in range(min(xs), max(xs) + 1):
                 hashed = lattice_hash(seed, x, y, 0)
-                dx = (x + 0.5 + 0.4713 * hash_component(hashed, 0)) * cell - origin_x - a[0]
-                dy = (y + 0.5 + 0.4691 * hash_component(hashed, 1)) * cell - origin_y - a[1]
-                u, v = (dx * cy - dy * cx) / area, (dy * bx - dx * by) / area
-                if u >= 0 and v >= 0 and u + v < 1:
+                dx = (x + 0.5 + 0.4713 * hash_component(hashed, 0)) * cell - origin_x - ax
+                dy = (y + 0.5 + 0.4691 * hash_component(hashed, 1)) * cell - origin_y - ay
+                u, v = dx * cy - dy * cx, dy * bx - dx * by
+                if (u >= 0) & (v >= 0) & (u + v < area):
                     if count < len(owners):
-                        owners[count], rows[count, 0], rows[count, 1] = i, u, v
+                        owners[count], rows[count, 0], rows[count, 1] = i, u / area, v / area
                         for draw in range(5):
                             rows[count, 2 + draw] = lattice_hash(seed, x, y, 1 + draw) / 2.0**32
                     count += 1

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import inline, kernel
+from ..jit import brief, inline, kernel
 from ..scalars import i64
 from . import patterns
 from .maths import BOX_BLEND, Value
@@ -74,7 +74,7 @@ def _boxed(texels: np.ndarray, places: np.ndarray, normals: np.ndarray) -> np.nd
     return out
 
 
-@kernel
+@brief
 def _ramp(start: float, end: float, values: np.ndarray) -> np.ndarray:
     out = np.empty(values.shape)
     for i in range(len(values)):

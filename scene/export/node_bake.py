@@ -50,7 +50,7 @@ def baked(
                 node.inputs["Metallic"].default_value = 0
         full, target = (held.keep(meshes.new_object("Karst")) for _ in range(2))
         held.made += [full.data, target.data]
-        meshes.fill(full, joined(ground), space)
+        meshes.fill({full: joined(ground)}, space)
         meshes.set_material(full, clear)
         meshes.set_triangles(target.data, (points - origin) * space.units_per_metre, triangles)
         target.matrix_world = space.object_matrix(origin)

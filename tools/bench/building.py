@@ -4,10 +4,8 @@ import bpy
 from bl_ext.user_default.karst import api
 
 import baseline
+import places
 import timing
-
-# A mountainside, with cliffs and caves. The valley at the origin would be less work.
-LOW, HIGH = (-832, -448, 32), (-576, -192, 160)
 
 
 def bench_box() -> None:
@@ -25,10 +23,10 @@ def bench_box() -> None:
 
     ours, theirs = timing.best_of(
         4,
-        lambda: count("ours", terrain.build(box=(LOW, HIGH))),
-        lambda: count("theirs", [baseline.add(LOW, HIGH)]),
+        lambda: count("ours", terrain.build(box=places.BOX)),
+        lambda: count("theirs", [baseline.add(*places.BOX)]),
         before=clear,
     )
     work = f"256 × 256 × 128 m: {vertices['ours']:,} lit vertices, peer {vertices['theirs']:,}"
-    timing.row(work, ours, f"Geometry Nodes {bpy.app.version_string}", theirs, 10)
+    timing.row(work, ours, f"Geometry Nodes {bpy.app.version_string}", theirs, 30)
     clear()

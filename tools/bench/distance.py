@@ -11,6 +11,7 @@ from bl_ext.user_default.karst.core.stream import Stream
 from bl_ext.user_default.karst.scene import sculpt_store, staging
 
 import timing
+from places import EYE
 
 NEAR, FAR = 4500.0, 18000.0
 
@@ -21,9 +22,7 @@ def bench_distance() -> None:
     field = sculpt_store.field_of(terrain.object)
 
     def view(far_radius: float) -> Stream:
-        stream = Stream(
-            field, plan.Extent(1.0, 8, far_radius), plan.View((-600.0, -230.0, 70.0), (0.0, 1.0, 0.0))
-        )
+        stream = Stream(field, plan.Extent(1.0, 8, far_radius), plan.View(EYE, (0.0, 1.0, 0.0)))
         while stream.waiting:
             stream.work(math.inf)
         return stream

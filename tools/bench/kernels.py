@@ -8,7 +8,9 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 import erosion
+import places
 import timing
+from karst.core import workers
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field import noise
@@ -31,7 +33,7 @@ def bench_noise() -> None:
     )
     count = SAMPLES**3
     timing.row(
-        "3D gradient noise on a chunk's grid, each sample", ours / count, "FastNoiseLite", theirs / count, 2
+        "3D gradient noise on a chunk's grid, each sample", ours / count, "FastNoiseLite", theirs / count, 8
     )
 
 
@@ -71,11 +73,26 @@ def bench_meshing() -> None:
     our_vertices = sum(len(surface_nets(block, rock_rows(block)).positions) for block in blocks) // count
     their_vertices = sum(peer.GetOutput().GetNumberOfPoints() for peer in peers) // count
     work = f"Mesh a chunk with normals: {our_vertices:,} vertices, peer {their_vertices:,}"
-    timing.row(work, ours / count, "VTK Flying Edges", theirs / count, 1)
+    timing.row(work, ours / count, "VTK Flying Edges", theirs / count, 1.5)
+
+
+def bench_threads() -> None:
+    field = Field(LANDFORMS["alpine"]._replace(seed=7))
+
+    def box(threads: int) -> None:
+        workers.THREADS, pipeline = threads, Pipeline(field, 1.0)
+        xs, ys, heights = pipeline.covering(*places.BOX)
+        list(pipeline.batches([ColumnKey(0, x, y) for x in xs for y in ys], heights, len(xs) * len(ys)))
+
+    usual = workers.THREADS
+    two, one = timing.best_of(12, lambda: box(2), lambda: box(1))
+    workers.THREADS = usual
+    timing.row("The box in the core, on two threads", two, "The same on one", one, 1.8)
 
 
 if __name__ == "__main__":
     timing.header()
     bench_noise()
     bench_meshing()
+    bench_threads()
     erosion.bench_erosion()

@@ -8,8 +8,9 @@ from bl_ext.user_default.karst.scene import live, streaming
 from bl_ext.user_default.karst.scene.space import WorldView
 
 import timing
+from places import EYE
 
-EYE, TORCHES = (-600.0, -230.0, 70.0), 500
+TORCHES = 500
 
 
 def _add_torches(terrain: api.Terrain) -> list[bpy.types.Object]:

@@ -1,7 +1,9 @@
 """Runs in Blender: from a dab to updated mesh objects, in the default view."""
 
 import statistics
+import tempfile
 import time
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -13,9 +15,10 @@ from bl_ext.user_default.karst.scene.pointing import PointedStroke
 from bl_ext.user_default.karst.scene.space import WorldView
 
 import timing
+from places import EYE
 
 FRAME, INTERACTIVE = 1 / 60, 1 / 5
-CENTRE = np.array([-600.0, -230.0])  # where the valley meets the cliffs
+CENTRE = np.array(EYE[:2])
 
 
 def _settle() -> None:
@@ -65,6 +68,41 @@ def _drag(terrain: api.Terrain, kind: str, radius: float) -> float:
     return statistics.median(times)
 
 
+def _remesh() -> float:
+    """Blender's voxel remesh, at 1 m, of a solid 128 m block of the ground that is dabbed."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    terrain = api.add_terrain("alpine", seed=7)
+    middle = _on_ground(terrain, CENTRE[None])[0].round()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "block.stl")
+        terrain.export(path, (middle - 64, middle + 64), solid=True, simplify=0)
+        bpy.ops.wm.stl_import(filepath=str(path))
+    block, original = bpy.context.object, bpy.context.object.data
+    assert abs(block.dimensions.x - 128) < 0.01
+
+    def fresh() -> None:
+        block.data = original.copy()
+        block.data.remesh_voxel_size, block.data.use_remesh_preserve_attributes = 1.0, False
+
+    return timing.best_of(3, bpy.ops.object.voxel_remesh, before=fresh)[0]
+
+
+def _bench_file(terrain: api.Terrain, point: np.ndarray) -> None:
+    bpy.ops.ed.undo_push()
+    terrain.stroke("build", [point], 4.0)
+    timing.figure("After those strokes: an undo step", timing.once(bpy.ops.ed.undo_push))
+    _settle()
+    timing.figure("Undo, to updated meshes", timing.once(bpy.ops.ed.undo, lambda: streaming.tick(0)))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "strokes.blend")
+        seconds = timing.once(lambda: bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False))
+        timing.figure(f"Save, as {path.stat().st_size / 2**20:.0f} MB", seconds)
+        seconds = timing.once(
+            lambda: bpy.ops.wm.open_mainfile(filepath=str(path)), lambda: api.get_terrain().density([point])
+        )
+        timing.figure("Reopen, and read all edits", seconds)
+
+
 def bench_sculpting() -> None:
     terrain, random = _terrain(), np.random.default_rng(1)
     for kind in ("dig", "raise", "smooth"):
@@ -86,7 +124,7 @@ def bench_sculpting() -> None:
 
     points = _on_ground(terrain, CENTRE + random.uniform(-100, 100, (60, 2)))
     first = statistics.median(_dab(terrain, point) for point in points)
-    timing.row("A 4 m dab, stored and to updated meshes", first, "A 60 Hz frame", FRAME, 1)
+    timing.row("A 4 m dab, stored and to updated meshes", first, "Voxel remesh of 128 m", _remesh(), 50)
     terrain = _terrain()
     for point in _on_ground(terrain, CENTRE + random.uniform(-600, 600, (10_000, 2))):
         terrain.stroke(("dig", "build")[random.integers(2)], [point], random.uniform(2, 5))
@@ -95,3 +133,4 @@ def bench_sculpting() -> None:
     timing.row(
         "The same dabs after 10,000 strokes over 1.2 km square", later, "The first dabs", first, 1 / 1.5
     )
+    _bench_file(terrain, points[0])

@@ -20,6 +20,13 @@ def best_of(
     return times
 
 
+def once(*works: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    for work in works:
+        work()
+    return time.perf_counter() - start
+
+
 def duration(seconds: float) -> str:
     size, unit = next(
         pair for pair in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "ns")) if seconds >= pair[0]
@@ -40,6 +47,13 @@ def row(work: str, ours: float, peer: str, theirs: float, target: float | None =
 
 def at_most(value: float, target: float) -> str:
     return f"≤ {target:g} " + ("met" if value <= target else "MISSED")
+
+
+def figure(work: str, value: float, most: float | None = None, unit: str = "") -> None:
+    """A row without a peer: seconds, unless it has a unit."""
+    show = (lambda number: f"{number:.0f} {unit}") if unit else duration
+    verdict = "" if most is None else f"{show(most)} " + ("met" if value <= most else "MISSED")
+    print(ROW.format(work, show(value), "", "", "", verdict), flush=True)
 
 
 def growth(work: str, large: float, small: float, most: float) -> None:

@@ -1,0 +1,74 @@
+"""Runs in a Blender of its own, with kernels on disk: from adding a terrain to flying over it."""
+
+import sys
+import time
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bl_ext.user_default.karst.scene import compiler, live
+from bl_ext.user_default.karst.scene.space import WorldView
+
+sys.path.insert(0, str(Path(__file__).parent))
+import timing
+from places import EYE
+
+SPEED, FRAME, FRAMES = 60.0, 1 / 60, 1500  # m/s; s
+
+
+def megabytes() -> float:
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def tick() -> bool:
+    """As Blender's event loop runs it, but without drawing. True if work is left."""
+    has_more = live._timer() is not None
+    bpy.context.view_layer.update()
+    return has_more
+
+
+def look_from(eye: tuple[float, float, float]) -> None:
+    live.state.views[bpy.context.scene.session_uid] = WorldView(eye, (0, 1, 0), 0, True)
+
+
+def bench_adding(which: str) -> None:
+    bpy.ops.wm.read_homefile(use_empty=True)
+    viewport = next(area for _, area in live.areas() if area.type == "VIEW_3D").spaces.active
+    start = time.perf_counter()
+    assert compiler.ready_now()
+    bpy.ops.karst.add_terrain(preset="alpine", seed=7)
+    view = viewport.region_3d
+    look_from((view.view_location + view.view_rotation.to_matrix().col[2] * view.view_distance)[:])
+    tick()
+    assert all(stream.meshes for stream in live.state.streams.values())
+    timing.figure(f"Add Terrain to first ground, {which}", time.perf_counter() - start, 0.3)
+    while tick():
+        pass
+    timing.figure(f"Add Terrain to the full view, {which}", time.perf_counter() - start, 2)
+
+
+def bench_flight() -> None:
+    from bl_ext.user_default.karst import api
+
+    ys = EYE[1] + np.arange(FRAMES) * SPEED * FRAME
+    ground = api.get_terrain().height(np.column_stack([0 * ys + EYE[0], ys]))
+    heights = np.convolve(np.pad(ground, 50, "edge"), np.ones(101) / 101, "valid") + 30
+    look_from((EYE[0], ys[0], heights[0]))
+    while tick():
+        pass
+    times, behind = [], []
+    for y, z in zip(ys.tolist(), heights.tolist(), strict=True):
+        look_from((EYE[0], y, z))
+        times.append(timing.once(tick))
+        behind += [stream.waiting for stream in live.state.streams.values()]
+    timing.figure(f"A tick at 60 m/s: the median, with {np.median(behind):.0f} columns due", np.median(times))
+    timing.figure("A tick at 60 m/s: the 99th percentile", np.percentile(times, 99), 0.012)
+
+
+empty = megabytes()
+bench_adding("first in a run")
+timing.figure("Memory for that view, over an empty Blender", megabytes() - empty, 500, "MB")
+bench_adding("again")
+bench_flight()
