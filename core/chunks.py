@@ -17,6 +17,7 @@ from .mesh.blocks import blocks
 from .mesh.grid import CHUNK, SAMPLES, Surface, rock_rows
 from .mesh.marching_cubes import marching_cubes
 from .mesh.slopes import sample_limit
+from .mesh.stacking import Stacked
 from .mesh.surface_nets import surface_nets
 from .sculpt.bricks import TRUNCATION
 from .shading.cover import Spot
@@ -138,6 +139,16 @@ class Chunks:
         if z not in made:
             made[z] = self._make(key, z)
         return made[z]
+
+    def sharing(self, chunks: dict[ChunkKey, Chunk], whole: Stacked) -> dict[ChunkKey, Chunk]:
+        """The same, but with views of their column's arrays, which then need not be held twice."""
+        shared, end = {}, 0
+        for key, (surface, depth, _, *rest) in chunks.items():
+            rows = slice(end, end := end + len(depth))
+            lean = Surface(surface.positions, whole.normals[rows], surface.triangles, surface.homes)
+            shared[key] = Chunk(lean, whole.depth[rows], whole.marks[rows], *rest)  # type: ignore[arg-type]
+            self._made[ColumnKey(*key[:3])][key.z] = shared[key]
+        return shared
 
     def _make(self, key: ColumnKey, z: int) -> Chunk:
         patch, voxel, offset = self.patch(key), float(self.voxel(key.level)), self.style.offset

@@ -72,7 +72,11 @@ class Pipeline:
     def prepare(self, keys: Collection[ColumnKey], heights: Container[int] | None = None) -> None:
         """Sample what many columns need first, so that no two threads sample the same."""
         workers.run(lambda key: self._meshed(key, heights), list(keys))
-        workers.run(lambda job: job(), self._lighting.missing_tiles(keys))
+        workers.run(lambda job: job(), self.surroundings(keys))
+
+    def surroundings(self, keys: Collection[ColumnKey]) -> list[partial]:
+        """Jobs that sample what the light of these columns will need."""
+        return self._lighting.missing_tiles(keys)
 
     def column(self, key: ColumnKey, heights: Container[int] | None = None) -> Column:
         """All chunks of a column, or those whose z is in `heights`."""
@@ -92,7 +96,9 @@ class Pipeline:
             np.concatenate(materials) if self.style.blocky else None,  # type: ignore[arg-type]
             voxel if self.style.blocky else 0.0,
         )
-        return Column(key, chunks, mesh, self.water(key) if key.level >= 0 else None)
+        return Column(
+            key, self._chunks.sharing(chunks, whole), mesh, self.water(key) if key.level >= 0 else None
+        )
 
     def batches(
         self, keys: Sequence[ColumnKey], heights: Container[int] | None, size: int

@@ -9,6 +9,7 @@ import numpy as np
 from .field.field import Field
 from .landforms import canyons
 from .landforms.relief import Points
+from .workers import in_batches
 
 MOST = 30  # of a kind
 
@@ -39,7 +40,7 @@ def _apart(points: np.ndarray, gap: float) -> Iterator[np.ndarray]:
 def entrances(field: Field, reach: float) -> Iterator[Landmark]:
     """Those that lead deep into the ground."""
     x, y = _grid(reach, 200)
-    opens = field.land.relief(x, y).flank > 0.2
+    opens = in_batches(lambda xy: field.land.relief(*xy.T.copy()).flank, np.column_stack([x, y])) > 0.2
     x, y = x[opens], y[opens]
     survey = field.survey(x, y)
     ground, storeys = survey.surface, survey.caves

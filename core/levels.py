@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,12 @@ def within(centres: np.ndarray, radius: float, width: float) -> np.ndarray:
     places = np.floor(centres / width).astype(int)[:, None] + np.stack(np.meshgrid(span, span), -1).reshape(
         -1, 2
     )
-    gaps = (abs((places + 0.5) * width - centres[:, None]) - width / 2).clip(0)
-    return np.unique(places[(gaps**2).sum(axis=2) <= radius**2], axis=0)
+    return np.unique(places[squared_gaps(centres[:, None], places, width) <= radius**2], axis=0)
+
+
+def squared_gaps(points: np.ndarray, places: np.ndarray, width: Any) -> np.ndarray:
+    """Level, between points and the columns at some places."""
+    return ((abs((places + 0.5) * width - points) - width / 2).clip(0) ** 2).sum(axis=-1)
 
 
 def grown(

@@ -148,15 +148,13 @@ def tree(field: Field, around: Focus, extent: Extent, thrift: float, before: Tre
         distances -= np.array([(level, x, y) in before.branches for x, y in rows]) * SLACK * width
         if level > 1 and (sculpted := _edited(field.sculpt, width) | _edited(field.stack, width)):
             distances /= np.where([(x, y) in sculpted for x, y in rows], max(SCULPT_REACH * thrift, 1), 1)
-        return (distances < _reach(extent, level, thrift)) | levels.touches(level, places, extent.pinned)
+        is_near = distances < _reach(extent, level, thrift)
+        return is_near | levels.touches(level, places, extent.pinned) if extent.pinned else is_near
 
     centre, width = np.array([around.centre]), extent.width * 2**top
-    staying = [
-        key
-        for key in levels.within(centre, extent.far_radius + SLACK * width, width)
-        if (top, *key) in before.roots
-    ]
-    roots = np.unique([*levels.within(centre, extent.far_radius, width), *staying], axis=0)
+    places = levels.within(centre, extent.far_radius + SLACK * width, width)
+    is_staying = np.array([(top, x, y) in before.roots for x, y in places.tolist()])
+    roots = places[is_staying | (levels.squared_gaps(centre, places, width) <= extent.far_radius**2)]
     grown = levels.grown(top, roots, splits)
     assert grown
     return grown

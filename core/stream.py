@@ -24,6 +24,7 @@ SPLITS_AT_ONCE = 12
 REMADE_AT_ONCE = 40  # columns, for a layer
 # Fitted to how Blender's memory grows in flight. Only level 0 has objects.
 BYTES_PER_VERTEX, FAR_BYTES_PER_VERTEX, BYTES_PER_COLUMN = 420, 190, 150_000
+SHOWING = 0.0007  # s that closing a new column and its neighbours, and showing them, will take
 TIDY_AFTER = 64  # columns that have left
 
 
@@ -65,7 +66,7 @@ class Stream:
 
     @property
     def waiting(self) -> int:
-        return len(self._tree.leaves - self.columns.keys()) + len(self._unlit)
+        return len(self._tree.leaves.difference(self.columns)) + len(self._unlit)
 
     @property
     def memory(self) -> int:
@@ -105,27 +106,37 @@ class Stream:
         changed = workers.run(lambda key: self.pipeline.relit(self.columns[key]), list(self._unlit), deadline)
         self._unlit.difference_update(column.key for column in changed)
         self.columns.update((column.key, column) for column in changed)
-        keys = [column.key for column in changed]
-        while (swaps := self._next_swaps()) and (not keys or time.perf_counter() < deadline):
-            missing = [key for key in _interleaved([new for _, new in swaps]) if key not in self._made]
-            self._made.update(
-                (column.key, column) for column in workers.run(self.pipeline.column, missing, deadline)
-            )
-            for old, new in swaps:
-                if all(key in self._made for key in new):
-                    self._merges.pop(new[0], None)
-                    keys += self._swap(old, [self._made.pop(key) for key in new])
-            if time.perf_counter() >= deadline:
-                break
+        keys, has_worked = [column.key for column in changed], bool(changed) or self._tidy()
+        while (not has_worked or time.perf_counter() < deadline) and (swaps := self._next_swaps()):
+            has_worked, ready = True, [swap for swap in swaps if self._made.keys() >= set(swap[1])]
+            for old, new in ready:
+                self._merges.pop(new[0], None)
+                keys += self._swap(old, [self._made.pop(key) for key in new])
+                if (deadline := deadline - SHOWING * len(new)) < time.perf_counter():
+                    break
+            if not ready:
+                self._make([new for _, new in swaps], deadline)
         self._close(keys)
-        self._keep_within_memory()
+        if time.perf_counter() < deadline:
+            self._tidy()
+        if keys or not has_worked:
+            self._keep_within_memory()
+
+    def _make(self, groups: list[list[ColumnKey]], deadline: float) -> None:
+        missing = [key for key in _interleaved(groups) if key not in self._made]
+        # A column that had to sample all its surroundings too would overrun a short slice.
+        if jobs := self.pipeline.surroundings(missing[: 4 * workers.THREADS]):
+            workers.run(lambda job: job(), jobs, deadline)
+            if time.perf_counter() >= deadline:
+                return
+        self._made.update((made.key, made) for made in workers.run(self.pipeline.column, missing, deadline))
 
     def _next_swaps(self) -> list[tuple[list[ColumnKey], list[ColumnKey]]]:
         """What goes and what comes. Of the splits, those first that look largest."""
         if self._merges and (self.thrift < 1 or len(self._merges) > SPLITS_AT_ONCE):
             return [(old, [key]) for key, old in self._merges.items()]
         due = sorted(
-            self.columns.keys() & self._tree.branches,
+            filter(self.columns.__contains__, self._tree.branches),
             key=lambda key: self.focus.remoteness(key, self.pipeline.width(key.level)),
         )
         splits = [([key], levels.children(key)) for key in due[:SPLITS_AT_ONCE]]
@@ -210,10 +221,14 @@ class Stream:
         arriving = workers.run(self.pipeline.column, sorted(set(tree.roots).difference(before.roots)))
         self._close(self._swap(leaving, arriving))
 
-    def _keep_within_memory(self) -> None:
-        if self._gone > TIDY_AFTER:
+    def _tidy(self) -> bool:
+        """True if it was due."""
+        if is_due := self._gone > TIDY_AFTER:
             self.pipeline.forget_all_but(self.columns)
             self._gone = 0
+        return is_due
+
+    def _keep_within_memory(self) -> None:
         share = self.memory / self.extent.memory_limit
         if share > 1 and not self._merges and self.thrift > plan.LEAST_THRIFT:
             self.thrift *= 0.85

@@ -17,6 +17,8 @@ from .shading.layers import TEMPERATE, Climate
 
 HALF_FIELD = np.radians(35)  # level, as in a default viewport
 TREE_TOPS = 24.0  # m
+_TURNS = (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1)  # of the eye round a landmark
+_SUN_STEPS, _SIGHT_STEPS = np.geomspace(10, 2000, 40), np.geomspace(20, 4000, 40)  # m
 
 
 class Viewpoint(NamedTuple):
@@ -37,27 +39,29 @@ class _Search(NamedTuple):
     def floor(self, xy: np.ndarray) -> np.ndarray:
         return np.maximum(self.field.base_height(xy), self.climate.water_level)
 
-    def woods(self, xy: np.ndarray) -> float:
-        """The share of some points that are wooded."""
-        places, m = np.column_stack([xy, self.floor(xy)]), Arrays(np.tile((0.0, 0.0, 1.0), (len(xy), 1)))
+    def woods(self, xy: np.ndarray) -> np.ndarray:
+        """For (n, m, 2) points, the share of each row that is wooded."""
+        places = np.column_stack([flat := xy.reshape(-1, 2), self.floor(flat)])
+        m = Arrays(np.tile((0.0, 0.0, 1.0), (len(places), 1)))
         patterns = cover.patterns_at(m, cover.bent(m, places))
-        return float(cover.habitat_of(m, places, 0 * places, patterns, self.climate).wooded.mean())
+        wooded = cover.habitat_of(m, places, 0 * places, patterns, self.climate).wooded
+        return wooded.reshape(xy.shape[:2]).mean(axis=1)
 
-    def lifted(self, point: np.ndarray, height: float) -> np.ndarray:
-        """To at least a height above the ground, the sculpt and any trees."""
-        around = point[:2] + np.array([(0, 0), (15, 0), (-15, 0), (0, 15), (0, -15)])
-        ground = max(self.floor(around[:1])[0], self.field.sculpt.top(around[:1])[0])
-        return np.array(
-            [*point[:2], max(point[2], ground + max(height, TREE_TOPS * (self.woods(around) > 0.1)))]
-        )
+    def lifted(self, points: np.ndarray, height: float) -> np.ndarray:
+        """One or more, to at least a height above the ground, the sculpt and any trees."""
+        xy = points.reshape(-1, 3)[:, :2]
+        ground = np.maximum(self.floor(xy), self.field.sculpt.top(xy))
+        woods = self.woods(xy[:, None] + np.array([(0, 0), (15, 0), (-15, 0), (0, 15), (0, -15)]))
+        heights = np.maximum(points[..., 2], ground + np.maximum(height, TREE_TOPS * (woods > 0.1)))
+        return np.column_stack([xy, heights]).reshape(points.shape)
 
-    def is_shaded(self, point: np.ndarray) -> bool:
-        ray = point + np.geomspace(10, 2000, 40)[:, None] * self.towards_sun
-        return bool((self.floor(ray[:, :2]) > ray[:, 2]).any())
+    def are_shaded(self, points: np.ndarray) -> np.ndarray:
+        rays = (points[:, None] + _SUN_STEPS[:, None] * self.towards_sun).reshape(-1, 3)
+        return (self.floor(rays[:, :2]) > rays[:, 2]).reshape(len(points), -1).any(axis=1)
 
     def scenery(self, eye: np.ndarray, angle: float) -> float:
         """A score: a varied skyline that fits the picture, with depth, a high peak, water and side light."""
-        distances = np.geomspace(20, 4000, 40)
+        distances = _SIGHT_STEPS
         points = eye + heading(angle + np.linspace(-HALF_FIELD, HALF_FIELD, 15))[:, None] * distances[:, None]
         heights = self.floor(points.reshape(-1, 3)[:, :2]).reshape(15, -1)
         rise = np.degrees(np.arctan2(heights - eye[2], distances))
@@ -83,29 +87,32 @@ class _Search(NamedTuple):
         )
         return bool(self.field.density(eye + fan.reshape(-1, 3)).max() > 0)
 
-    def views_of(self, landmark: Landmark) -> Iterator[tuple[float, Viewpoint]]:
-        place, distance = landmark.position, landmark.distance
-        for turn in (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1):
-            eye = self.lifted(place + distance * heading(landmark.outward + turn) + (0, 0, 14), 12)
-            sight = np.linspace(eye, place, 120)
-            if eye[2] - place[2] > 0.35 * distance or self.field.density(sight).max() > -0.3:
-                continue
-            score = (
-                2 * np.cos(landmark.outward - self.sun_angle)
-                - abs(turn) * 0.7
-                - np.linalg.norm(place[:2]) / 500
-            )
-            score -= 4 * self.is_shaded(place + 12 * heading(landmark.outward)) + 3 * self.is_shaded(eye)
-            score -= 8 * self.woods(sight[::10, :2])
-            drop = np.array([0, 0, 0.1 * distance * (self.field.landform.island_size > 0)])
-            for aside in (-0.4, 0.4):  # better on the left, where the sidebar does not cover it
-                angle = landmark.outward + turn + np.pi + aside
-                if self.is_hemmed_in(eye, angle, 0.5 * distance):
-                    continue
-                yield (
-                    score + self.scenery(eye, angle) - aside,
-                    Viewpoint(eye, eye + heading(angle) * distance - drop, place),
-                )
+    def prospects(self, landmarks: list[Landmark]) -> list[tuple[float, Landmark, np.ndarray, float]]:
+        """Eyes round them: a score, the landmark, the eye and its bearing."""
+        each = [landmark for landmark in landmarks for _ in _TURNS]
+        places, outwards, distances = (np.array(values) for values in zip(*each, strict=True))
+        turns = np.tile(_TURNS, len(landmarks))
+        eyes = self.lifted(places + distances[:, None] * heading(outwards + turns) + (0, 0, 14), 12)
+        scores = 2 * np.cos(outwards - self.sun_angle) - abs(turns) * 0.7 - np.hypot(*places.T[:2]) / 500
+        scores -= 4 * self.are_shaded(places + 12 * heading(outwards)) + 3 * self.are_shaded(eyes)
+        scores -= 8 * self.woods(np.linspace(eyes, places, 120, axis=1)[:, ::10, :2])
+        rows = np.flatnonzero(eyes[:, 2] - places[:, 2] <= 0.35 * distances)
+        return [(scores[i], each[i], eyes[i], outwards[i] + turns[i] + np.pi) for i in rows]
+
+    def best_view_of(self, landmarks: list[Landmark]) -> Viewpoint | None:
+        """The dearest tests come last, and stop at the first view that passes."""
+        views = [
+            # Better on the left, where the sidebar does not cover it.
+            (score + self.scenery(eye, bearing + aside) - aside, landmark, eye, bearing + aside)
+            for score, landmark, eye, bearing in self.prospects(landmarks)
+            for aside in (-0.4, 0.4)
+        ]
+        for _, (place, _, distance), eye, angle in sorted(views, key=lambda view: -view[0]):
+            is_in_sight = self.field.density(np.linspace(eye, place, 120)).max() <= -0.3
+            if is_in_sight and not self.is_hemmed_in(eye, angle, 0.5 * distance):
+                drop = np.array([0, 0, 0.1 * distance * (self.field.landform.island_size > 0)])
+                return Viewpoint(eye, eye + heading(angle) * distance - drop, place)
+        return None
 
     def open_views(self) -> Iterator[tuple[float, Viewpoint]]:
         rise = self.field.landform.rise
@@ -142,7 +149,7 @@ def first_view(field: Field, towards_sun: Vector, climate: Climate = TEMPERATE) 
         origin = search.lifted(np.array([0, 0, -np.inf]), 0)
         return Viewpoint(search.lifted(origin + np.array([0, -35, 8]), 8), origin + np.array([0, 0, 2]), None)
     for found in landmarks.near_the_origin(field):
-        dry = (each for each in found if each.position[2] > climate.water_level + 3)
-        if views := [view for landmark in dry for view in search.views_of(landmark)]:
-            return max(views, key=lambda scored: scored[0])[1]
+        dry = [each for each in found if each.position[2] > climate.water_level + 3]
+        if view := dry and search.best_view_of(dry):
+            return view
     return max(search.open_views(), key=lambda scored: scored[0])[1]

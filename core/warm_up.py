@@ -35,6 +35,7 @@ from .plants.species import Species
 from .sculpt.brush import Brush
 from .sculpt.pieces import Search
 from .sculpt.stroke import Stroke
+from .shading import patterns
 from .shading.layers import Climate
 from .shapes.curves import ROAD, TUNNEL, curve_shape
 from .shapes.meshes import Hull, MeshShape
@@ -119,6 +120,7 @@ _EXERCISES: tuple[Callable[[], object], ...] = (
     lambda: list(Search(_stroked()).steps()),
     *(partial(_stroked, kind) for kind in ("raise", "smooth", "roughen")),
     lambda: list(Erosion(_stroked(), np.zeros(2), np.full(2, 32.0), Weather()).steps()),
+    lambda: list(map(patterns.paint, patterns.PICTURES)),
     _layers,
     _export,
     partial(_meshed_noise, marching_cubes),

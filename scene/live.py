@@ -44,6 +44,10 @@ class _State:
     saved_ranges: dict[int, tuple[int, int]] = field(default_factory=dict)  # by scene, without a window
     render_notes: dict[int, list[str]] = field(default_factory=dict)  # on the last render
     when_ready: list[Callable[[], None]] = field(default_factory=list)
+    busy: set[int] = field(default_factory=set)  # the terrains that the last tick left work on
+    pooled: dict[int, dict[str, tuple]] = field(
+        default_factory=dict
+    )  # what `pool.show` last left in each pool
     busy_since: float | None = None  # the end of the last tick, if it left work
 
 
@@ -69,6 +73,7 @@ def find(uid: int) -> bpy.types.Object | None:
 
 def rescan() -> None:
     state.terrains = None
+    state.pooled.clear()
     notice_lamps()
 
 

@@ -98,7 +98,7 @@ def add_objects(
     return objects
 
 
-def show(terrain: bpy.types.Object, stream: Stream, deadline: float) -> bool:
+def show(terrain: bpy.types.Object, stream: Stream, deadline: float, *, is_busy: bool) -> bool:
     """Keep the viewport's plants current, in the terrain's pool. True if any object changed."""
     settings, uid, collection = terrain.karst, terrain.session_uid, pool.of(terrain)
     kinds = settings.growing if settings.viewport_plants else []
@@ -110,7 +110,7 @@ def show(terrain: bpy.types.Object, stream: Stream, deadline: float) -> bool:
     if not kinds:
         return bool(live.state.growths.pop(uid, None))
     growth = live.state.growths.get(uid) or live.state.growths.setdefault(uid, Growth())
-    is_hurried = bool(stream.waiting) or uid in live.state.drafts  # then the ground is about to change again
+    is_hurried = is_busy or uid in live.state.drafts  # then the ground is about to change again
     if not growth.follow(
         stream, flora_of(terrain), settings.viewport_plants, deadline, is_hurried=is_hurried
     ):

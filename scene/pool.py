@@ -1,7 +1,7 @@
 """The objects that show a terrain's streamed meshes. They are runtime data, so no file holds them.
 
 Adding an object costs far more than refilling one, so they are reused. Each carries a stamp of what it holds,
-and nothing else is remembered: whatever undo or the user did to them, the next update puts it right.
+so whatever undo or the user did to them, an update puts it right.
 """
 
 import uuid
@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import bpy
 
 from ..core.mesh.mesh import Mesh
-from . import meshes
+from . import live, meshes
 from .space import Space
 
 OWNER, SIZE = "karst_owner", "karst_size"  # of a pool
@@ -83,17 +83,21 @@ def grow(pool: bpy.types.Collection, count: int) -> list[bpy.types.Object]:
     return added
 
 
-def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material]) -> bool:
-    """Make the pool hold exactly these meshes. True if anything changed."""
+def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material], *, is_busy: bool) -> bool:
+    """Make the pool hold exactly these meshes. True if anything changed. When busy, it trusts its memory."""
     space, pool = Space(terrain), of(terrain)
     missing = {f"{RUN}{mesh.shape}": mesh for mesh in wanted if len(mesh.triangles)}
     dresses = {
         each: str(hash((space.placement.tobytes(), each.session_uid))) for each in set(wanted.values())
     }
+    now = {stamp: (mesh.serial, dresses[wanted[mesh]]) for stamp, mesh in missing.items()}
+    before = live.state.pooled.pop(terrain.session_uid, {}) if is_busy else {}
     outdated, empty, changed = [], [], False
     for obj in pool.objects:
         stamp = obj.get(STAMP)
-        if stamp in {None, PLANTS} or obj.mode != "OBJECT":
+        if stamp in missing and before.get(stamp) == now[stamp]:
+            del missing[stamp]
+        elif stamp in {None, PLANTS} or obj.mode != "OBJECT":
             missing.pop(stamp, None)
         elif stamp != obj.data.get(STAMP) or (stamp and stamp not in missing):
             outdated.append(obj)
@@ -111,7 +115,10 @@ def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material]) -> b
     if len(pool.objects) != pool.get(SIZE):
         _remove_leftovers()
     if len(free) < len(missing):
-        free += grow(pool, len(missing) - len(free) + GROWTH)
+        added = grow(pool, len(missing) - len(free) + GROWTH)
+        for obj in added:  # now, since a first material makes Blender rebuild the depsgraph
+            meshes.set_material(obj, next(iter(wanted.values())))
+        free += added
     meshes.fill(dict(zip(free, missing.values(), strict=False)), space)
     for obj, (stamp, mesh) in zip(free, missing.items(), strict=False):
         meshes.set_material(obj, wanted[mesh])
@@ -120,5 +127,5 @@ def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material]) -> b
     for obj in outdated[len(missing) :]:
         obj.data.clear_geometry()
         obj[STAMP] = obj.data[STAMP] = ""
-    pool[SIZE] = len(pool.objects)
+    pool[SIZE], live.state.pooled[terrain.session_uid] = len(pool.objects), now
     return changed or bool(missing or outdated)

@@ -15,7 +15,8 @@ from . import compiler, lighting, live, material, pins, plants, pool, sculpt_sto
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
-FIRST_BUDGET = 0.04  # s, while the view has no fine ground yet
+LOADING_BUDGET = 0.06  # s, while the view has no fine ground yet, or stands still and lacks much
+MUCH = 100  # columns
 
 
 def tick(budget: float = live.BUDGET) -> bool:
@@ -24,6 +25,7 @@ def tick(budget: float = live.BUDGET) -> bool:
     shown = _shown_terrains()
     before = set(state.streams), dict(state.problems)
     state.problems.clear()
+    state.busy.clear()
     changed = False
     pool.remove_all_but(terrain.session_uid for terrain in shown)
     for terrain, view in shown.items():
@@ -38,9 +40,7 @@ def tick(budget: float = live.BUDGET) -> bool:
         pool.remove_all_but(state.streams)
     if changed or before != (set(state.streams), state.problems):
         live.redraw()
-    return any(stream.waiting for stream in state.streams.values()) or any(
-        growth.waiting for growth in state.growths.values()
-    )
+    return bool(state.busy) or any(growth.waiting for growth in state.growths.values())
 
 
 def viewport_field(terrain: bpy.types.Object) -> Field:
@@ -73,11 +73,14 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
     stream = live.state.streams.get(uid) or live.state.streams.setdefault(
         uid, Stream(field, extent, view, torches)
     )
-    revision, is_new = stream.revision, not any(key.level <= 0 for key in stream.columns)
-    stream.follow(field, extent, stream.view if settings.freeze else view, torches)
-    if stream.waiting and budget:
-        stream.work(started + COMPUTE_SHARE * (max(budget, FIRST_BUDGET) if is_new else budget))
-    if not stream.waiting and uid not in live.state.drafts:
+    revision, has_moved = stream.revision, view != stream.view and not settings.freeze
+    stream.follow(field, extent, view if has_moved else stream.view, torches)
+    if (waiting := stream.waiting) and budget:
+        is_loading = (waiting > MUCH and not has_moved) or all(key.level > 0 for key in stream.columns)
+        stream.work(started + COMPUTE_SHARE * max(budget, LOADING_BUDGET * is_loading))
+    # While the ground is changing, all that can wait is left to a last, thorough tick.
+    is_busy = bool(has_moved or waiting or not budget)
+    if not is_busy and uid not in live.state.drafts:
         pins.refresh(terrain)
     # The viewport shader needs no objects. Those near the view are there for snapping.
     is_traced = _is_cycles_showing()
@@ -89,14 +92,15 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
     for pin in pins.of(terrain) if is_traced and extent.pinned else ():
         for place in pins.places(terrain, pin) if pin.visible_get() else ():
             wanted.pop(ColumnKey(0, *place), None)
-    dressed = dict.fromkeys(wanted.values(), material.of(terrain))
+    is_known = is_busy and uid in live.state.pooled
+    dressed = dict.fromkeys(wanted.values(), (is_known and settings.material) or material.of(terrain))
     if (settings.use_node_material or is_traced) and stream.water:
         dressed |= dict.fromkeys(stream.water, material.water_of(terrain))
-    changed = pool.show(terrain, dressed)
+    changed = pool.show(terrain, dressed, is_busy=is_busy)
     if budget:
-        changed |= plants.show(terrain, stream, started + budget)
-    elif growth := live.state.growths.get(uid):
-        growth.waiting = True
+        changed |= plants.show(terrain, stream, started + budget, is_busy=is_busy)
+    if is_busy:
+        live.state.busy.add(uid)
     return changed or relit or stream.revision != revision
 
 

@@ -119,7 +119,8 @@ class Lighting:
         return found
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
-        self._torches.forget_all_but([self._bounds(key, -math.inf, math.inf) for key in keys])
+        if self._torches.torches:
+            self._torches.forget_all_but([self._bounds(key, -math.inf, math.inf) for key in keys])
         needed = self._tiles(keys)
         for lattice in self._lattices.values():
             lattice.keep({place for owner, place in needed if owner is lattice})

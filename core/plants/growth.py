@@ -12,6 +12,7 @@ from .. import workers
 from ..changes import changed_boxes
 from ..chunks import ColumnKey, are_equal
 from ..columns import Pipeline
+from ..levels import squared_gaps
 from ..limits import MAX_PLANTS
 from ..mesh.mesh import Mesh
 from ..shading.layers import Climate
@@ -20,10 +21,11 @@ from .scatter import Plants, scatter
 from .species import TIERS, Species
 
 MOST_ACROSS = 400  # plants along a column's side, which bounds the memory of a job
-BATCH = 3000  # candidates for one job, roughly
+BATCH = 1500  # candidates for one job, roughly
 OUT_OF_VIEW = 6.0  # how much further off a render counts ground that no view sees
 STEP = 0.3  # of the shortest distance: how far the eye moves before the viewport's plants follow
 PAUSE, HURRIED_SHARE = 0.1, 0.12  # in a hurry: the least seconds between updates, and their share of the time
+LEAST_SLICE = 0.005  # s that must be left, in a hurry
 
 _revisions = counter()
 
@@ -52,8 +54,7 @@ class _Columns(NamedTuple):
     def of(cls, pipeline: Pipeline, keys: list[ColumnKey], eyes: np.ndarray) -> "_Columns":
         places = np.fromiter(chain.from_iterable(keys), int, 3 * len(keys)).reshape(-1, 3)
         widths = pipeline.width() * 2.0 ** places[:, :1]
-        gaps = (abs((places[:, 1:] + 0.5) * widths - eyes[:, None, :2]) - widths / 2).clip(0)
-        level_distances = np.sqrt((gaps * gaps).sum(axis=2)).min(axis=0)
+        level_distances = np.sqrt(squared_gaps(eyes[:, None, :2], places[:, 1:], widths).min(axis=0))
         # A coarse column under an eye is far below it, or about to be split.
         return cls(keys, widths[:, 0], np.maximum(level_distances, widths[:, 0] / 4 * (places[:, 0] > 0)))
 
@@ -76,7 +77,7 @@ def _jobs(pipeline: Pipeline, species: Species, tiers: Mapping[ColumnKey, int]) 
             jobs.append((species, {}))
             size = 0.0
         jobs[-1][1][key] = tier
-        size += (pipeline.width(key.level) / (species.spacing * 2**tier)) ** 2 + 100
+        size += (pipeline.width(key.level) / (species.spacing * 2**tier)) ** 2 + 250
     return jobs
 
 
@@ -128,7 +129,7 @@ class Growth:
             self.waiting = False
             return True
         self.waiting = True
-        if is_hurried and started < self._next_time:
+        if is_hurried and not self._next_time < started < deadline - LEAST_SLICE:
             return False
         self._forget(pipeline, meshes, flora)
         columns, jobs = _Columns.of(pipeline, list(meshes), self._eye), []
@@ -145,7 +146,7 @@ class Growth:
             for (key, tier), plants in zip(tiers.items(), parts, strict=True):
                 self._made[species][key] = _Made(meshes[key].serial, tier, plants, next(_revisions))
         self._spent += time.perf_counter() - started
-        if len(results) < len(jobs):
+        if len(results) < len(jobs) or (jobs and is_hurried and time.perf_counter() > deadline - LEAST_SLICE):
             return False
         self.plants = {each: self._shown(each, sorted(wanted[each]), share) for each, share in shares.items()}
         self._next_time = time.perf_counter() + max(PAUSE, self._spent / HURRIED_SHARE)

@@ -1,8 +1,11 @@
 """Paints two repeating pictures, with a grey pattern in each channel."""
 
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
+
+from .. import kernel_cache
 
 SIZE = 512
 PICTURES = ("land", "grit")
@@ -66,6 +69,10 @@ def _grit(random: np.random.RandomState) -> list[np.ndarray]:
 def paint(picture: str) -> np.ndarray:
     """(SIZE, SIZE, 3) values round 0.5, as bytes hold them. "land" has rock, turf and drifts, and "grit" has
     pebbles, ripples and cracks."""
-    layers = np.stack({"land": _land, "grit": _grit}[picture](np.random.RandomState(11)), axis=-1)
-    values = 0.5 + 0.16 * (layers - layers.mean(axis=(0, 1))) / layers.std(axis=(0, 1))
-    return (np.round(values.clip(0, 1) * 255) / 255).astype(np.float32)
+    if (kept := kernel_cache.read(picture)) is None:  # painting takes as long as all else before first ground
+        layers = np.stack({"land": _land, "grit": _grit}[picture](np.random.RandomState(11)), axis=-1)
+        values = 0.5 + 0.16 * (layers - layers.mean(axis=(0, 1))) / layers.std(axis=(0, 1))
+        kept = np.round(values.clip(0, 1) * 255).astype(np.uint8).tobytes()
+        with suppress(OSError):
+            kernel_cache.write(picture, kept)
+    return np.frombuffer(kept, np.uint8).reshape(SIZE, SIZE, 3) / np.float32(255)
