@@ -139,6 +139,10 @@ class Terrain:
         obj = self.object
         return sculpt_store.field_of(obj), Space(obj)
 
+    def _space(self) -> Space:
+        terrains.check_readable(obj := self.object)
+        return Space(obj)
+
     def _solid(self, field: Field) -> Solid:
         return solid(field, self.settings.voxel_size, self.settings.style)
 
@@ -191,7 +195,7 @@ class Terrain:
         density: float = 0.0,
     ) -> None:
         """Sweep a brush, by default of 4 m, along the points. `docs/sculpting.md` says what each one does."""
-        space, kind = self._snapshot()[1], arguments.choice(brush, "brush", KINDS)
+        space, kind = self._space(), arguments.choice(brush, "brush", KINDS)
         path = arguments.local(space, points, "points")
         if not len(path):
             raise KarstError("A stroke needs at least one point")
@@ -232,7 +236,7 @@ class Terrain:
         material: str | None = None,
     ) -> Layer:
         """Let a mesh or a curve shape the ground, over all other layers. `docs/layers.md` says how."""
-        space = self._snapshot()[1]
+        space = self._space()
         if not isinstance(obj, bpy.types.Object):
             raise KarstError(f"{obj!r} is not an object")
         mode = arguments.choice(mode, "mode", (*MODES, "tunnel", "ridge"))
@@ -256,7 +260,7 @@ class Terrain:
     ) -> Layer:
         """Stamp a map on the ground. Move, turn and scale the layer's `object`."""
         place, mode = arguments.point(location, "location"), arguments.choice(mode, "mode", STAMP_MODES)
-        arguments.local(self._snapshot()[1], place, "location")
+        arguments.local(self._space(), place, "location")
         importing = Importing(path, size, height_range, pixels, byte_order)
         deque(importing.steps, 0)
         return Layer(self.object, importing.as_stamp(self.object, place, stamp_mode=mode))
@@ -288,7 +292,7 @@ class Terrain:
         cell_size: float | None = None,
     ) -> Build:
         """`erode` in slices, as `plan_build` is."""
-        space = self._snapshot()[1]
+        space = self._space()
         weather = Weather(
             arguments.number(water, "water", 0, 1),
             arguments.number(rockfall, "rockfall", 0, 1),
@@ -326,7 +330,7 @@ class Terrain:
         self, location: Any, color: Any = torches.COLOUR, reach: float | None = None
     ) -> bpy.types.Object:
         """Add a point light that is marked as a torch. By default it reaches 12 m."""
-        space, place = self._snapshot()[1], arguments.point(location, "location")
+        space, place = self._space(), arguments.point(location, "location")
         arguments.local(space, place, "location")
         reach = torches.REACH * space.scale if reach is None else reach
         return torches.add(
@@ -381,7 +385,7 @@ class Terrain:
     def pin(self, box: Any) -> bpy.types.Object:
         """One lasting object for all ground above and below a box. It follows later changes."""
         terrains.check_editable(self.object)
-        return pins.add(self.object, *arguments.box(self._snapshot()[1], box))
+        return pins.add(self.object, *arguments.box(self._space(), box))
 
     def bake(self) -> list[bpy.types.Object]:
         """Keep the mesh that renders would get, so that the file renders the same without Karst."""
@@ -405,7 +409,7 @@ class Terrain:
     ) -> Export:
         """`export` in slices: go through its `steps` and read its `result`, or close the steps to cancel."""
         box = region.box_of(self.object) if box is None else box
-        arguments.box(self._snapshot()[1], box)
+        arguments.box(self._space(), box)
         low, high = arguments.points(box, "box")
         asked = request.checked(path, (low, high), part, options)
         return (HeightExport if "splat" in FORMATS[asked.suffix].options else MeshExport)(self.object, asked)

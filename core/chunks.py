@@ -189,12 +189,12 @@ class Chunks:
 
     def inherit(self, older: "Chunks", boxes: Sequence[Box]) -> None:
         """Take over from a field that differs only within `boxes`."""
-        self._surveys, self._levels, self._made = older._surveys, older._levels, dict(older._made)
-        self._patches, self._layouts = dict(older._patches), dict(older._layouts)
+        self._surveys, self._levels, self._made = older._surveys, older._levels, older._made.copy()
+        self._patches, self._layouts = older._patches.copy(), older._layouts.copy()
         if self._field.land != older._field.land:
             stale = self.near(boxes, self._surveys)
             self._surveys = {key: survey for key, survey in self._surveys.items() if key not in stale}
-        for key, indices in self.near(boxes, {*self._layouts, *self._patches}).items():
+        for key, indices in self.near(boxes, self._layouts | self._patches).items():
             voxel = self.voxel(key.level)
             sight = _sight(voxel) / voxel
             spans = [

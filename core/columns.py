@@ -71,8 +71,8 @@ class Pipeline:
 
     def prepare(self, keys: Collection[ColumnKey], heights: Container[int] | None = None) -> None:
         """Sample what many columns need first, so that no two threads sample the same."""
-        workers.run(lambda key: self._meshed(key, heights), list(keys))
-        workers.run(lambda job: job(), self.surroundings(keys))
+        jobs = [partial(self._meshed, key, heights) for key in keys]
+        workers.run(lambda job: job(), jobs + self.surroundings(keys))
 
     def surroundings(self, keys: Collection[ColumnKey]) -> list[partial]:
         """Jobs that sample what the light of these columns will need."""
@@ -108,7 +108,10 @@ class Pipeline:
             batch = keys[start : start + size]
             self.forget_all_but(batch)
             self.prepare(batch, heights)
-            yield workers.run(partial(self.column, heights=heights), batch)
+            share = -(-len(batch) // workers.THREADS)
+            apart = workers.interleaved([batch[at : at + share] for at in range(0, len(batch), share)])
+            made = dict(zip(apart, workers.run(partial(self.column, heights=heights), apart), strict=True))
+            yield [made[key] for key in batch]
 
     def water(self, key: ColumnKey) -> Mesh | None:
         """For level 0 or coarser."""

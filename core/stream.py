@@ -8,7 +8,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import zip_longest
 
 from . import levels, plan, workers
 from .changes import changed_boxes
@@ -26,15 +25,6 @@ REMADE_AT_ONCE = 40  # columns, for a layer
 BYTES_PER_VERTEX, FAR_BYTES_PER_VERTEX, BYTES_PER_COLUMN = 420, 190, 150_000
 SHOWING = 0.0007  # s that closing a new column and its neighbours, and showing them, will take
 TIDY_AFTER = 64  # columns that have left
-
-
-def _interleaved(groups: list[list[ColumnKey]]) -> list[ColumnKey]:
-    """A group for each thread at a time. Side by side, threads would sample the same neighbours twice."""
-    turns = (
-        zip_longest(*groups[start : start + workers.THREADS])
-        for start in range(0, len(groups), workers.THREADS)
-    )
-    return [key for turn in turns for keys in turn for key in keys if key]
 
 
 class Stream:
@@ -123,7 +113,7 @@ class Stream:
             self._keep_within_memory()
 
     def _make(self, groups: list[list[ColumnKey]], deadline: float) -> None:
-        missing = [key for key in _interleaved(groups) if key not in self._made]
+        missing = [key for key in workers.interleaved(groups) if key not in self._made]
         # A column that had to sample all its surroundings too would overrun a short slice.
         if jobs := self.pipeline.surroundings(missing[: 4 * workers.THREADS]):
             workers.run(lambda job: job(), jobs, deadline)

@@ -135,7 +135,9 @@ class Water:
     def inherit(self, older: "Water", boxes: Sequence[Box]) -> None:
         if older._level == self._level:
             stale = self._chunks.near(boxes, older._slices)
-            self._slices = {key: held for key, held in older._slices.items() if key not in stale}
+            self._slices = older._slices.copy()
+            for key in stale:
+                del self._slices[key]
 
     def differs_in(self, older: "Water", boxes: Sequence[Box], keys: Collection[ColumnKey]) -> set[ColumnKey]:
         """The columns whose water an edit within `boxes`, or a new level, can change."""

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from itertools import zip_longest
 from typing import TypeVar
 
 import numpy as np
@@ -57,6 +58,12 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
         for future in futures:
             future.result()
     return [results[index] for index in range(len(results))]
+
+
+def interleaved(groups: Sequence[Sequence[Job]]) -> list[Job]:
+    """A group for each thread at a time. Side by side, threads would sample the same neighbours twice."""
+    turns = (zip_longest(*groups[start : start + THREADS]) for start in range(0, len(groups), THREADS))
+    return [job for turn in turns for jobs in turn for job in jobs if job is not None]
 
 
 def in_batches(work: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -66,16 +67,18 @@ def colour(name: str, description: str, default: Colour) -> Any:
 
 
 @cache
-def _floats_of(kind: Any) -> dict[str, str]:
-    stored = (prop for prop in kind.bl_rna.properties if prop.type == "FLOAT" and not prop.is_skip_save)
-    return {prop.identifier: prop.name.removesuffix(" (m)") for prop in stored}
+def _floats_of(kind: Any) -> tuple[attrgetter, list[str]]:
+    stored = [prop for prop in kind.bl_rna.properties if prop.type == "FLOAT" and not prop.is_skip_save]
+    return attrgetter(*(prop.identifier for prop in stored)), [
+        prop.name.removesuffix(" (m)") for prop in stored
+    ]
 
 
 def check_numbers(group: bpy.types.PropertyGroup) -> None:
     """Blender keeps a setting within its range, but lets a script give it NaN."""
-    for identifier, name in _floats_of(type(group)).items():
-        value = getattr(group, identifier)
-        if math.isnan(value if isinstance(value, float) else sum(value)):
+    read, names = _floats_of(type(group))
+    for value, name in zip(read(group), names, strict=True):
+        if math.isnan(value if value.__class__ is float else sum(value)):
             raise KarstError(f"The setting {name} of '{group.id_data.name}' is not a number")
 
 

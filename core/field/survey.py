@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..jit import brief
 from ..landform import Landform
 from ..landforms import canyons
 from ..landforms.relief import Points
@@ -23,6 +24,15 @@ def _samples_per_stencil(xs: np.ndarray, ys: np.ndarray) -> int:
     """Or 0, unless the grid is spaced so that sharing heights rounds nothing."""
     steps = set((xs[1:] - xs[:-1]).tolist() + (ys[1:] - ys[:-1]).tolist())
     return next((count for count in (1, 2, 4, 8) if steps == {STENCIL / count}), 0)
+
+
+@brief
+def _taken(parts: tuple, rows: np.ndarray) -> np.ndarray:
+    out = np.empty((len(parts), len(rows)), np.float32)
+    for part, values in enumerate(parts):
+        for i, row in enumerate(rows):
+            out[part, i] = values[row]
+    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +81,12 @@ class Survey:
         return survey
 
     def take(self, rows: np.ndarray) -> "Survey":
-        ground, *islands = (
-            Surface(*(values[rows] for values in side)) for side in (self.surface, *self.islands)
-        )
+        sides = (self.surface, *self.islands)
+        ground, *islands = (Surface(*_taken(tuple(side), rows)) for side in sides)
+        flat = np.arange(len(self.caves.aside))[:, None] * self.caves.aside.shape[1] + rows
+        storeys = _taken(tuple(values.reshape(-1) for values in self.caves), flat.reshape(-1))
         return Survey(
-            ground,
-            caves.Storeys(*(values.take(rows, axis=1) for values in self.caves)),
-            tuple(islands),
-            self.reach,
+            ground, caves.Storeys(*storeys.reshape(len(storeys), *flat.shape)), tuple(islands), self.reach
         )
 
     def within(self, form: Landform, limit: float) -> "Survey":

@@ -17,7 +17,7 @@ from .occlusion import occlusion
 from .rock import has_ceiling, rock_box, rock_words
 from .sky import light_margin, sky_light
 from .torches import Torch, TorchLight
-from .vertices import Vertices, find_homes
+from .vertices import Vertices, all_open, find_homes, height_range
 
 _EVEN_SAMPLES = np.arange(SAMPLES**2).reshape(SAMPLES, SAMPLES)[1:-1:2, 1:-1:2].ravel()
 
@@ -33,11 +33,11 @@ class Lighting:
         chunks, style, level = self._chunks, self._chunks.style, max(key.level, 0)
         if key.level < 0:
             vertices = self._at_level_zero(key, vertices)
-        bottom, top = float(vertices.positions[:, 2].min()), float(vertices.positions[:, 2].max())
+        bottom, top = height_range(vertices.positions)
         box = self._bounds(
             key, (bottom + style.offset) * vertices.voxel, (top + style.offset) * vertices.voxel
         )
-        sky, open_share = Light.of_open_air(len(vertices.depth))[:2]
+        sky = open_share = all_open(len(vertices.depth))
         if style.blocky:
             sky, open_share = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
         elif not chunks.is_far(level):
@@ -49,7 +49,7 @@ class Lighting:
         if self._has_nodes(level):
             open_share = occlusion(self._lattice(level).fill(*box), vertices, style.sloped)
         elif style.sloped:
-            open_share = np.ones_like(sky)
+            open_share = all_open(len(sky))
         return Light(sky, open_share, *self._torches.at(level, vertices, box))
 
     def _has_nodes(self, level: int) -> bool:

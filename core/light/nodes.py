@@ -7,7 +7,7 @@ Nodes are sampled once, in tiles that neighbouring columns share.
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import compress, product
+from itertools import chain, compress, product
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +72,7 @@ class NodeLattice:
         sight = max(self.spacing - TRUNCATION, 0)
 
         def untouched(held: dict) -> dict:
-            corners = np.array(list(held)).reshape(-1, 1, 2) * size
+            corners = np.fromiter(chain.from_iterable(held), int, 2 * len(held)).reshape(-1, 1, 2) * size
             touched = (corners - sight <= highs) & (corners + size - self.spacing + sight >= lows)
             return dict(compress(held.items(), ~touched.all(axis=2).any(axis=1)))
 

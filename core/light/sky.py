@@ -14,19 +14,19 @@ from collections.abc import Callable
 import numpy as np
 
 from ..changes import Box
-from ..jit import helper, inline, kernel
+from ..jit import brief, helper, inline, kernel
 from ..mesh.cube import AIR
 from ..mesh.grid import corner_of
 from ..scalars import ONE, ZERO, Real, f32, i64
 from .nodes import ROCK, NodeLattice, Nodes
-from .vertices import Vertices, in_nodes
+from .vertices import Vertices, cell_of, in_nodes
 
 PROBE = 0.75  # node spacings
 SEARCH = 4  # node spacings that a crevice is searched
 MAX_SEARCH_STEPS = 16  # voxels; this bounds the cost at small voxel sizes
 SURFACE_DEPTH = 0.9  # m: less than any roof that must stop light
 _SIDES = ((-1, 0, 0), (1, 0, 0), (0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1))
-SURE, DOUBTFUL, NO_NODES = 0, 1, 2
+DOUBTFUL, NO_NODES = 0, 1
 
 
 RockIn = Callable[[list[int], list[int]], np.ndarray]  # the rock in a box of voxels, and all the way up
@@ -42,29 +42,37 @@ def sky_light(lattice: NodeLattice, rock_in: RockIn, vertices: Vertices, box: Bo
     low, high = box
     margin = light_margin(lattice.spacing, vertices.voxel)
     nodes = lattice.nodes(tuple(a - margin for a in low), tuple(b + margin for b in high))
-    light, verdict = _read_nodes(nodes, vertices)
-    unsure = np.flatnonzero(verdict)
-    cells = np.floor(vertices.positions[unsure]).astype(np.int64) + vertices.corner
-    centres, doubtful = (cells + 0.5) * vertices.voxel, verdict[unsure] == DOUBTFUL
-    # Only edits can seal off the generated surface, or bring light far from any lit node.
-    searched = lattice.field.is_edited(centres)
-    searched |= doubtful & (vertices.depth[unsure] > SURFACE_DEPTH)
-    searched[~doubtful] |= _near_lit_node(nodes, centres[~doubtful])
-    if searched.any():
-        rows = unsure[searched]
-        found = _crevice_light(nodes, rock_in, cells[searched], vertices.homes[rows], vertices.voxel)
-        light[rows] = np.where(doubtful[searched] & (found > 0), light[rows], found)
+    light, unsure, centres, searched = _read_nodes(nodes, vertices)
+    if len(unsure):
+        # Only edits can seal off the generated surface, or bring light far from any lit node.
+        _search_crevices(
+            nodes, rock_in, vertices, (unsure, searched | lattice.field.is_edited(centres)), light
+        )
     return light
 
 
-def _crevice_light(
-    nodes: Nodes, rock_in: RockIn, cells: np.ndarray, homes: np.ndarray, voxel: float
-) -> np.ndarray:
-    reach = min(MAX_SEARCH_STEPS, math.floor((SEARCH - 0.5) * nodes.spacing / voxel))
-    low, high = (cells.min(axis=0) - reach).tolist(), (cells.max(axis=0) + reach + 2).tolist()
-    return _search_voxels(
-        nodes, rock_in(low, high), tuple(low), voxel, np.column_stack([cells - low, homes]), reach
-    )
+def _search_crevices(
+    nodes: Nodes, rock_in: RockIn, vertices: Vertices, chosen: tuple, light: np.ndarray
+) -> None:
+    reach = min(MAX_SEARCH_STEPS, math.floor((SEARCH - 0.5) * nodes.spacing / vertices.voxel))
+    cells, low, high = _cells_of(vertices, *chosen, reach)
+    if len(cells):
+        _search_voxels(nodes, rock_in(list(low), list(high)), low, vertices.voxel, cells, reach, light)
+
+
+@brief
+def _cells_of(vertices: Vertices, unsure: np.ndarray, searched: np.ndarray, reach: int) -> tuple:
+    """Rows as `_search_voxels` takes them, and the box that it needs."""
+    cells, count, ends = np.empty((len(unsure), 6), np.int64), 0, np.empty((2, 3), np.int64)
+    for n in range(len(unsure)):
+        i, cell = unsure[n, 0], cell_of(vertices, unsure[n, 0], (0, 0, 0))
+        for axis in range(3 * searched[n]):
+            cells[count, axis] = cell[axis]
+            ends[0, axis] = min(ends[0, axis], cell[axis] - reach) if count else cell[axis] - reach
+            ends[1, axis] = max(ends[1, axis], cell[axis] + reach + 2) if count else cell[axis] + reach + 2
+        cells[count, 3], cells[count, 4], cells[count, 5] = vertices.homes[i], i, unsure[n, 1]
+        count += searched[n]
+    return cells[:count], (ends[0, 0], ends[0, 1], ends[0, 2]), (ends[1, 0], ends[1, 1], ends[1, 2])
 
 
 @inline
@@ -81,9 +89,10 @@ def _probe(nodes: Nodes, vertices: Vertices, i: int, axis: int) -> tuple[int, Re
 
 
 @kernel
-def _read_nodes(nodes: Nodes, vertices: Vertices) -> tuple[np.ndarray, np.ndarray]:
+def _read_nodes(nodes: Nodes, vertices: Vertices) -> tuple:
+    """The light; rows of each unsure vertex and its verdict; their cells' centres; and which to search."""
     count = len(vertices.positions)
-    light, verdict = np.zeros(count, f32), np.zeros(count, np.uint8)
+    light, unsure, found = np.zeros(count, f32), np.empty((count, 2), np.int64), 0
     steps = nodes.steps.reshape(-1)
     _, rows, columns = nodes.steps.shape
     light_of = np.zeros(256, f32)
@@ -102,34 +111,32 @@ def _read_nodes(nodes: Nodes, vertices: Vertices) -> tuple[np.ndarray, np.ndarra
             weight = (u if dx else ONE - u) * (v if dy else ONE - v) * (w if dz else ONE - w)
             air += weight if steps[at] != ROCK else ZERO
             total += weight * light_of[steps[at]]
-        if air == 0:
-            verdict[i] = NO_NODES
-        elif total > 0:
+        if total > 0:
             light[i] = total / air
-            if air < 0.5:
-                verdict[i] = DOUBTFUL
-    return light, verdict
+        if air == 0 or (total > 0 and air < 0.5):
+            unsure[found, 0], unsure[found, 1], found = i, DOUBTFUL if air else NO_NODES, found + 1
+    centres, searched = np.empty((found, 3)), np.empty(found, np.bool_)
+    for n in range(found):
+        for axis, index in enumerate(cell_of(vertices, unsure[n, 0], (0, 0, 0))):
+            centres[n, axis] = (index + 0.5) * vertices.voxel
+        is_deep = vertices.depth[unsure[n, 0]] > SURFACE_DEPTH
+        searched[n] = is_deep if unsure[n, 1] == DOUBTFUL else _is_near_lit_node(nodes, centres[n])
+    return light, unsure[:found], centres, searched
 
 
 @inline
-def _any_lit(nodes: Nodes, x: int, y: int, z: int) -> bool:
+def _is_near_lit_node(nodes: Nodes, point: np.ndarray) -> bool:
+    x = i64(np.floor(point[0] / nodes.spacing)) - nodes.corner[0]
+    y = i64(np.floor(point[1] / nodes.spacing)) - nodes.corner[1]
+    z = i64(np.floor(point[2] / nodes.spacing)) - nodes.corner[2]
     for k in range(z + SEARCH, z - SEARCH, -1):
         for j in range(y - SEARCH + 1, y + SEARCH + 1):
-            for i in range(x - SEARCH + 1, x + SEARCH + 1):
-                if nodes.steps[k, j, i] < nodes.max_steps:
-                    return True
+            is_lit = False
+            for i in range(2 * SEARCH):
+                is_lit |= nodes.steps[k, j, np.uint64(x - SEARCH + 1 + i)] < nodes.max_steps
+            if is_lit:
+                return True
     return False
-
-
-@kernel
-def _near_lit_node(nodes: Nodes, points: np.ndarray) -> np.ndarray:
-    near = np.empty(len(points), np.bool_)
-    for i in range(len(points)):
-        x = i64(np.floor(points[i, 0] / nodes.spacing)) - nodes.corner[0]
-        y = i64(np.floor(points[i, 1] / nodes.spacing)) - nodes.corner[1]
-        z = i64(np.floor(points[i, 2] / nodes.spacing)) - nodes.corner[2]
-        near[i] = _any_lit(nodes, x, y, z)
-    return near
 
 
 @helper
@@ -157,20 +164,29 @@ def _highest_rock(rock: np.ndarray) -> np.ndarray:
 
 @kernel
 def _search_voxels(
-    nodes: Nodes, rock: np.ndarray, corner: tuple[int, int, int], voxel: float, cells: np.ndarray, reach: int
-) -> np.ndarray:
-    """Breadth-first through air samples, as the mesh joins them. A row of `cells` is x, y, z and a home."""
+    nodes: Nodes,
+    rock: np.ndarray,
+    corner: tuple[int, int, int],
+    voxel: float,
+    cells: np.ndarray,
+    reach: int,
+    light: np.ndarray,
+) -> None:
+    """Breadth-first through air samples, as the mesh joins them.
+
+    A row of `cells` is x, y, z, a home, the vertex and its verdict. A doubtful one only seeks proof.
+    """
     node_x, off_x = _nearest_nodes(nodes, 0, corner[0], rock.shape[2], voxel)
     node_y, off_y = _nearest_nodes(nodes, 1, corner[1], rock.shape[1], voxel)
     node_z, off_z = _nearest_nodes(nodes, 2, corner[2], rock.shape[0], voxel)
-    highest, steps, light = _highest_rock(rock), nodes.steps, np.zeros(len(cells), f32)
+    highest, steps, found = _highest_rock(rock), nodes.steps, np.zeros(len(cells), f32)
     queue = np.empty(((2 * reach + 2) ** 3, 3), np.int64)
     for i in range(len(cells)):
         head = tail = case = 0
-        cell, home = (cells[i, 0], cells[i, 1], cells[i, 2]), cells[i, 3]
+        cell, home = (cells[i, 0] - corner[0], cells[i, 1] - corner[1], cells[i, 2] - corner[2]), cells[i, 3]
         x, y, z = corner_of(cell, home)
         if z > highest[y, x]:  # the commonest case: its own air is open
-            light[i] = ONE
+            found[i] = ONE
             continue
         for c in range(8):
             x, y, z = corner_of(cell, c)
@@ -188,7 +204,7 @@ def _search_voxels(
                 elif off_x[x] + off_y[y] + off_z[z] <= 0.25:  # an air node has no rock this near
                     fewest = min(fewest, i64(steps[node_z[z], node_y[y], node_x[x]]))
             if fewest < nodes.max_steps:
-                light[i] = _node_light(nodes, fewest) * f32(1 - (step / (reach + 1)) ** 2)
+                found[i] = _node_light(nodes, fewest) * f32(1 - (step / (reach + 1)) ** 2)
                 break
             for n in range(head, end if step < reach else head):
                 for dx, dy, dz in _SIDES:
@@ -196,7 +212,9 @@ def _search_voxels(
             head = end
         for n in range(tail):
             rock[queue[n, 2], queue[n, 1], queue[n, 0]] = False
-    return light
+    for i in range(len(cells)):
+        if cells[i, 5] == NO_NODES or found[i] == 0:
+            light[cells[i, 4]] = found[i]
 
 
 @inline

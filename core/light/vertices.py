@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inline, kernel
+from ..jit import brief, inline, kernel
 from ..mesh.grid import Index, corner_of
 from ..scalars import i64
 
@@ -35,6 +35,19 @@ def in_nodes(vertices: Vertices, i: int, axis: int, spacing: float) -> float:
     return (vertices.corner[axis] + vertices.offset + np.float64(vertices.positions[i, axis])) * (
         vertices.voxel / spacing
     )
+
+
+@brief
+def height_range(positions: np.ndarray) -> tuple[float, float]:
+    low = high = positions[0, 2]
+    for i in range(len(positions)):
+        low, high = min(low, positions[i, 2]), max(high, positions[i, 2])
+    return low, high
+
+
+@brief
+def all_open(count: int) -> np.ndarray:
+    return np.ones(count, np.float32)
 
 
 @kernel

@@ -77,12 +77,13 @@ def _place_vertices(corners: np.ndarray, positions: np.ndarray, normals: np.ndar
         nx, ny = _fall(west, east, y, z), _fall(south, north, x, z)
         nz = _fall(bottom, top, x, y) + f32(1e-15)  # up, where a saddle has no slope at all
         per_length = ONE / np.sqrt(nx * nx + ny * ny + nz * nz)
-        positions[i, 0], positions[i, 1], positions[i, 2] = (
-            positions[i, 0] + x,
-            positions[i, 1] + y,
-            positions[i, 2] + z,
+        at = 3 * i
+        positions[at], positions[at + 1], positions[at + 2] = (
+            positions[at] + x,
+            positions[at + 1] + y,
+            positions[at + 2] + z,
         )
-        normals[i, 0], normals[i, 1], normals[i, 2] = nx * per_length, ny * per_length, nz * per_length
+        normals[at], normals[at + 1], normals[at + 2] = nx * per_length, ny * per_length, nz * per_length
 
 
 @helper
@@ -162,7 +163,7 @@ def _one_vertex_a_cell(samples: np.ndarray, rock: np.ndarray) -> tuple[tuple, np
         tangled[i], homes[i] = TANGLED[case], trailing_zeros(~case)
         any_tangled |= tangled[i]
     normals = np.empty_like(positions)
-    _place_vertices(corners, positions, normals)
+    _place_vertices(corners, positions.reshape(-1), normals.reshape(-1))  # flat, or it would not vectorise
     return (
         (positions, normals, _join_cells(rock, edges, vertex_of, positions), homes),
         tangled,

@@ -82,7 +82,7 @@ def _remesh() -> float:
 
     def fresh() -> None:
         block.data = original.copy()
-        block.data.remesh_voxel_size, block.data.use_remesh_preserve_attributes = 1.0, False
+        block.data.remesh_voxel_size = 1.0
 
     return timing.best_of(3, bpy.ops.object.voxel_remesh, before=fresh)[0]
 
