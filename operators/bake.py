@@ -110,7 +110,7 @@ class KARST_OT_remove_bake(NeedsTerrain, bpy.types.Operator):
 
 
 class KARST_OT_watch_render(bpy.types.Operator):
-    """Lets Esc stop the making of a render's terrain"""
+    """Lets Esc stop the making of a render's terrain, and holds other input back meanwhile"""
 
     bl_idname = "karst.watch_render"
     bl_label = "Make Terrain for the Render"
@@ -125,7 +125,9 @@ class KARST_OT_watch_render(bpy.types.Operator):
         if event.type == "ESC":
             rendering.abandon()
         if rendering.state.request:
-            return {"PASS_THROUGH"}
+            # Undo would wait for the render to stop, which is waiting for its terrain.
+            is_harmless = event.type.startswith(("TIMER", "WHEEL", "TRACKPAD", "MIDDLEMOUSE", "MOUSEMOVE"))
+            return {"PASS_THROUGH" if is_harmless or event.value == "RELEASE" else "RUNNING_MODAL"}
         self.cancel(context)
         return {"CANCELLED", "PASS_THROUGH"}
 

@@ -21,6 +21,10 @@ def _image_changed(layer: bpy.types.PropertyGroup, context: bpy.types.Context) -
         # With another user, it may be a colour there.
         if image.users == 1 and image.source == "FILE" and not (image.is_dirty or image.library):
             image.colorspace_settings.is_data = True
+    if layer.id_data.karst.material:
+        from . import material
+
+        material.refresh(layer.id_data)  # now, so that a new node group is part of this undo step
     changed(layer, context)
 
 

@@ -10,7 +10,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..core import kernel_cache
-from . import borrowing, compiler, live, rendering, sky, torches
+from . import borrowing, compiler, live, pool, rendering, sky, torches, undoing
 from .export.settings import KarstExport
 from .layer_settings import KarstLayer, KarstLayers
 from .nodes import ROLE
@@ -44,7 +44,14 @@ def _before_load(*_: Any) -> None:
 
 
 @persistent
+def _before_undo(*_: Any) -> None:
+    rendering.clear_up()  # Blender has stopped any render by now
+    undoing.detach()
+
+
+@persistent
 def _after_undo(*_: Any) -> None:
+    undoing.reattach()
     watch.notice_all()
     live.rescan()
 
@@ -100,8 +107,7 @@ def _after_import(context: Any) -> None:
 @persistent
 def _before_save(*_: Any) -> None:
     """Without a window no timer has kept these current."""
-    if pool := _loaded("scene.pool"):
-        pool.rescue_strays()
+    pool.rescue_strays()
     live.state.terrains = None
     for terrain in () if bpy.app.is_job_running("RENDER") else live.terrains():
         from . import material
@@ -114,6 +120,8 @@ def _before_save(*_: Any) -> None:
 _HANDLERS = {
     "load_pre": _before_load,
     "load_post": _after_load,
+    "undo_pre": _before_undo,
+    "redo_pre": _before_undo,
     "undo_post": _after_undo,
     "redo_post": _after_undo,
     "depsgraph_update_post": _after_update,
@@ -149,8 +157,7 @@ def unregister() -> None:
     rendering.stop()
     compiler.stop()
     compiler.state.error = ""
-    if pool := _loaded("scene.pool"):
-        pool.remove_all_but(())
+    pool.remove_all_but(())
     if workers := _loaded("core.workers"):
         workers.shut_down()
     _before_load()

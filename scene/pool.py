@@ -20,12 +20,13 @@ STAMP, LIGHT, DRESS = (
     "karst_dress",
 )  # of an object: its shape, light and placement
 PLANTS = "plants"  # the stamp of the objects that `plants.show` keeps in a pool
+EDITED = "edited"
 GROWTH = 32  # objects added at a time
 
 RUN = uuid.uuid4().hex[:8]  # serial numbers start again when the add-on is reloaded
 
 
-def _collections() -> list[bpy.types.Collection]:
+def collections() -> list[bpy.types.Collection]:
     return [collection for collection in bpy.data.collections if OWNER in collection]
 
 
@@ -34,7 +35,7 @@ def remove_all_but(owners: Iterable[int]) -> None:
     keep = set(owners)
     doomed = [
         pool
-        for pool in _collections()
+        for pool in collections()
         if pool[OWNER] not in keep or not pool.is_runtime_data or not pool.users
     ]
     if doomed:
@@ -53,11 +54,11 @@ def _rescue_strays(pools: list[bpy.types.Collection]) -> None:
 
 
 def rescue_strays() -> None:
-    _rescue_strays(_collections())
+    _rescue_strays(collections())
 
 
 def of(terrain: bpy.types.Object) -> bpy.types.Collection:
-    pool = next((pool for pool in _collections() if pool[OWNER] == terrain.session_uid), None)
+    pool = next((pool for pool in collections() if pool[OWNER] == terrain.session_uid), None)
     if pool is None:
         pool = bpy.data.collections.new(f"{terrain.name} (live)")
         pool[OWNER], pool.is_runtime_data, pool.hide_select = terrain.session_uid, True, True
@@ -97,8 +98,13 @@ def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material], *, i
         stamp = obj.get(STAMP)
         if stamp in missing and before.get(stamp) == now[stamp]:
             del missing[stamp]
-        elif stamp in {None, PLANTS} or obj.mode != "OBJECT":
+        elif stamp in {None, PLANTS}:
+            continue
+        elif obj.mode != "OBJECT":
             missing.pop(stamp, None)
+            if obj.data.get(STAMP) != EDITED:  # so that it is filled again afterwards
+                obj.data[STAMP] = EDITED
+            now.pop(stamp, None)
         elif stamp != obj.data.get(STAMP) or (stamp and stamp not in missing):
             outdated.append(obj)
         elif not stamp:

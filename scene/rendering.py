@@ -55,7 +55,7 @@ def _prepare(scene: bpy.types.Scene) -> Iterator[float]:
     yield from render_objects.add(scenes)
 
 
-def _clear_up() -> None:
+def clear_up() -> None:
     if state.frames is not None:
         from . import render_objects
 
@@ -98,7 +98,7 @@ def before_frame(scene: bpy.types.Scene, *_: Any) -> None:
 @persistent
 def after_render(scene: bpy.types.Scene, *_: Any) -> None:
     if _on_main_thread() and scene.session_uid not in state.inner:
-        _clear_up()
+        clear_up()
 
 
 def abandon() -> None:
@@ -122,7 +122,7 @@ def _serve(request: Request) -> None:
             if time.perf_counter() > deadline or not compiler.state.ready:
                 request.last_seen = time.monotonic()
                 _watch(request)
-                _show(f"Making terrain for the render: {progress:.0%}")
+                _show(f"Making terrain for the render: {progress:.0%}. Esc cancels")
                 return
     except Exception:  # noqa: BLE001 (the render must not wait for ever, and the timer must go on)
         traceback.print_exc()
@@ -145,7 +145,7 @@ def _timer() -> float | None:
         return 0.0 if compiler.state.ready else POLL_INTERVAL
     if bpy.app.is_job_running("RENDER"):
         return POLL_INTERVAL
-    _clear_up()
+    clear_up()
     state.listening &= bool(live.state.terrains is None or live.state.terrains)
     return POLL_INTERVAL if state.listening else None
 
@@ -162,6 +162,6 @@ def stop() -> None:
     abandon()
     state.listening = False
     if not bpy.app.is_job_running("RENDER"):
-        _clear_up()
+        clear_up()
         if bpy.app.timers.is_registered(_timer):
             bpy.app.timers.unregister(_timer)

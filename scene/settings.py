@@ -46,9 +46,9 @@ def _recolour(settings: Any, _context: bpy.types.Context) -> None:
 
 
 def _set_time(settings: Any, hour: float) -> None:
-    terrain = settings.id_data
-    sun.move(terrain, daylight.at_hour(sun.direction(terrain), hour))
-    _recolour(settings, bpy.context)
+    if not math.isnan(hour):
+        sun.move(settings.id_data, daylight.at_hour(sun.direction(settings.id_data), hour))
+        _recolour(settings, bpy.context)
 
 
 def _landform_length(key: str, name: str, description: str) -> Any:

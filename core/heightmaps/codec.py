@@ -14,6 +14,7 @@ from .layer import Heights
 
 STRIP = 256  # rows
 LEVELS = 2**18  # at least, between the lowest and the highest
+BEST_PACKING = 1032  # bytes that one of zlib's can stand for
 _HEADER = struct.Struct("<IIdd")  # columns, rows, the lowest value and the step
 
 
@@ -46,6 +47,8 @@ def decoded(header: bytes, strip: Callable[[int], bytes]) -> Heights:
         ):
             raise KarstError("its size or its range is impossible")
         strips = [bytes(memoryview(strip(number))) for number in range(math.ceil(rows / STRIP))]
+        if sum(map(len, strips)) * BEST_PACKING < 4 * rows * columns:
+            raise KarstError("its data is too short for its size")
         values = np.empty((rows, columns), np.float32)
 
         def unpack(number: int) -> None:

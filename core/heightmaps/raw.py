@@ -1,5 +1,6 @@
 """Files without a header: RAW, R16 and R32, and SRTM's .hgt."""
 
+import lzma
 import math
 import re
 import zipfile
@@ -18,6 +19,7 @@ ORDERS = {"little": "<", "big": ">"}
 SAMPLE = 200_000  # values from the middle of a file, by which its layouts are compared
 CLEARLY = 1.5  # how much smoother one layout must be than another
 VOID = -32768
+_ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError, UnicodeError)
 
 
 class Layout(NamedTuple):
@@ -118,7 +120,7 @@ def read_hgt(path: Path) -> Reading:
                     raise KarstError(f"it holds {len(tiles)} .hgt tiles, and must hold one")
                 side, name = _hgt_side(tiles[0].file_size), f"{tiles[0].filename} {path.name}"
                 data = archive.read(tiles[0])
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        except _ZIP_DAMAGE as error:
             raise KarstError(f"it is no whole zip file, or is cut short ({error})") from error
     if len(data) != 2 * side**2:
         raise KarstError("it is cut short")

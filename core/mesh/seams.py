@@ -105,7 +105,7 @@ def _rim(positions: np.ndarray, triangles: np.ndarray, sides: tuple, width: Real
         for corner in range(3):
             on |= planes[np.uint64(triangles[i, corner])]
         count += on != 0
-    edges, found = np.empty((2 * count + 1, 4), np.int64), 0
+    edges, found = np.empty((3 * count + 1, 4), np.int64), 0
     for side in range(4):
         for i in touching[:count]:
             on_plane = off = 0

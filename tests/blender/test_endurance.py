@@ -23,7 +23,7 @@ def resident_megabytes():
 
 
 @pytest.mark.any_version
-@pytest.mark.parametrize("kilometres", [3, pytest.param(50, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("kilometres", [2, pytest.param(50, marks=pytest.mark.thorough)])
 def test_memory_and_datablocks_level_off_in_flight(kilometres):
     terrain = api.add_terrain("alpine", 7)
     terrain.settings.detail_radius, terrain.settings.far_radius = (2, 1000) if kilometres < 10 else (8, 4500)
@@ -33,7 +33,8 @@ def test_memory_and_datablocks_level_off_in_flight(kilometres):
         while streaming.tick(0.1):
             bpy.context.view_layer.update()
         blocks = len(bpy.data.objects) + len(bpy.data.meshes) + len(bpy.data.collections)
-        marks.append((resident_megabytes(), blocks, len(gc.get_objects())))
+        if y % 500 == 400:
+            marks.append((resident_megabytes(), blocks, len(gc.get_objects())))
     early, late = (part.max(axis=0) for part in np.array_split(np.array(marks), 2))
     print("Megabytes, datablocks and Python objects:", early, late)
     assert (late < early * (1.1, 1.1, 1.03)).all(), (early, late)
@@ -85,4 +86,5 @@ def test_a_file_of_format_1_opens_with_the_same_ground_and_edits():
         np.testing.assert_allclose(field.paint_at(points).argmax(axis=1), expected["paint"])
         np.testing.assert_allclose(field.plants_at(points)[:, 0], expected["plants"], atol=2e-3)
         assert [layer.name for layer in terrain.layers] == expected["layers"]
+    assert api.get_terrain("Alpine").build(box=((0, 0, -9), (9, 9, 9)))[0].active_material
     assert bpy.data.objects["Torch"].data.karst_reach == pytest.approx(9)

@@ -186,7 +186,8 @@ def test_compound_systems_masks_empty_tiles_and_world_files(tmp_path):
     check(api.import_heightmap(path), METRES, (600, 400), 40)
 
     padded = np.pad(values, ((0, 7), (0, 3)))
-    tiles = (padded[y : y + 16, x : x + 16] if x + y else None for y in (0, 16, 32) for x in range(0, 64, 16))
+    corners = ((x, y) for y in (0, 16, 32) for x in range(0, 64, 16))
+    tiles = (None if (x, y) == (16, 0) else padded[y : y + 16, x : x + 16] for x, y in corners)
     geotiff(path, tiles, (10, 10), {1024: 1}, no_data=-9999, shape=values.shape, dtype="f4", tile=(16, 16))
     heights = heights_of(api.import_heightmap(path))
     np.testing.assert_allclose(heights[16:], METRES[16:], atol=0.02)

@@ -19,6 +19,30 @@ def test_flying_refills_a_pool_of_objects():
     assert scenes.mesh_height(0, 0) is None
 
 
+def test_undo_and_redo_are_safe_from_what_ticks_have_added():
+    """Only the terrain differs between these steps, so Blender keeps all else in place."""
+    terrain = scenes.small()
+    terrain.settings.use_node_material = terrain.settings.use_water = True
+    terrain.settings.water_level, terrain.settings.material = 1, None
+    terrain.add_plants("boulder")
+    other = scenes.add(bpy.data.meshes.new("Other"))
+    for other["step"] in range(5):
+        bpy.ops.ed.undo_push()
+    undo, redo = bpy.ops.ed.undo, bpy.ops.ed.redo
+    for step, action in enumerate((undo, undo, redo, bpy.ops.ed.undo_push, undo, undo, redo, redo)):
+        terrain.settings.detail_radius = 2 + step % 2 * 3
+        assert all(obj.active_material for obj in scenes.stream_round((0, 0, 5)))
+        assert scenes.mesh_height(0, 0) == pytest.approx(1, abs=0.1)
+        action()
+        bpy.context.view_layer.update()
+        bpy.data.user_map()  # follows every pointer
+    terrain.settings.material.name = "Mine"
+    for bpy.data.objects["Other"]["step"] in (8, 9):
+        bpy.ops.ed.undo_push()
+    undo()
+    assert terrain.settings.material.name == "Mine"
+
+
 def test_an_idle_tick_touches_nothing():
     scenes.small()
     scenes.stream_round((0, 0, 5))

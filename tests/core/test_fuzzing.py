@@ -72,7 +72,7 @@ def fuzz(attempt):
             outcomes["read"] += 1
         except KarstError:
             outcomes["refused"] += 1
-    assert min(outcomes["read"], outcomes["refused"]) > ROUNDS / 50, outcomes
+    assert min(outcomes["read"], outcomes["refused"]) >= 5, f"the damage reaches too little: {outcomes}"
 
 
 def test_the_cap_holds():

@@ -26,7 +26,7 @@ def depth(x=0, y=0):
 
 
 def chunks():
-    return [obj for obj in bpy.context.scene.objects if obj.is_runtime_data and obj.data.polygons]
+    return [obj for obj in bpy.context.visible_objects if obj.is_runtime_data and obj.data.polygons]
 
 
 def handlers():
@@ -40,26 +40,27 @@ def render_over():
     yield from ui.frames()
 
 
-def undo_its_creation(_folder):
-    steps = 0
-    while "Terrain" in bpy.data.objects and steps < 20:  # Blender refuses while it renders
-        yield from ui.tap("Z", ctrl=True)
-        steps = 0 if bpy.app.is_job_running("RENDER") else steps + 1
+def until_it_is_gone(key, **modifiers):
+    """Returns how many presses counted. Those while a render's mesh is made are held back."""
+    count, deadline = 0, time.monotonic() + rendering.PATIENCE
+    while "Terrain" in bpy.context.scene.objects:
+        count += rendering.state.request is None
+        yield from ui.tap(key, **modifiers)
+        assert time.monotonic() < deadline
     yield from render_over()
     yield from ui.settled()
-    assert "Terrain" not in bpy.data.objects
-    assert not chunks()
-    while bpy.ops.ed.redo.poll():
+    assert bpy.context.scene.objects.keys() == ["Camera"]
+    return count
+
+
+def undo_its_creation(_folder):
+    for _ in range(1 + (yield from until_it_is_gone("Z", ctrl=True))):
         yield from ui.tap("Z", ctrl=True, shift=True)
 
 
 def delete_it(_folder):
     bpy.data.objects["Terrain"].select_set(True)
-    yield from ui.tap("DEL")
-    yield from render_over()
-    yield from ui.settled()
-    assert "Terrain" not in bpy.data.objects
-    assert not chunks()
+    yield from until_it_is_gone("DEL")
     yield from ui.tap("Z", ctrl=True)
 
 
@@ -105,9 +106,10 @@ def disable_and_enable(_folder):
 
 
 def streaming():
-    ui.look((20, 0, 20), (0, 0, 0))
-    terrain().settings.voxel_size = 3 - terrain().settings.voxel_size
-    yield from ui.until(lambda: chunks() and any(stream.waiting for stream in live.state.streams.values()))
+    terrain().settings.detail_radius = 24
+    yield from ui.until(lambda: any(stream.waiting for stream in live.state.streams.values()))
+    yield
+    terrain().settings.detail_radius = 6  # which still leaves much to do
 
 
 def making_the_render_s_mesh():
@@ -145,6 +147,7 @@ def _each_disruption(folder, moment):
     ):
         print(moment.__name__, disruption.__name__, flush=True)
         ui.look((20, 0, 20), (0, 0, 0))
+        terrain().settings.detail_radius = 2
         bpy.data.objects["Camera"].location.z += count + 1  # so that the last render's mesh is of no use
         yield from ui.settled()
         yield from moment()

@@ -1,5 +1,6 @@
 """Drives a real Blender window. A scenario is a generator: each `yield` lets Blender handle events."""
 
+import faulthandler
 import os
 import struct
 import sys
@@ -34,6 +35,7 @@ def run(scenario, folder=None):
         sys.stderr.flush()
         os._exit(status)
 
+    faulthandler.enable()
     bpy.context.preferences.system.anisotropic_filter = "FILTER_0"  # very slow in software
     bpy.app.timers.register(step, first_interval=0.5, persistent=True)
 

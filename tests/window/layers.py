@@ -50,13 +50,13 @@ def import_road_tunnel_and_dragging(folder):
     ).max() > 0.5  # its buried curve shows, in orange
     ui.push_undo()
     whole = ui.mesh_height(0.3, 0.3)
-    for key in ("G", "Z", "ONE", "FIVE"):  # it stays in the grab
+    for key in ("G", "Z", "ONE", "EIGHT"):  # it stays in the grab
         ui.window().event_simulate(
             key,
             "PRESS",
             x=ui.centre()[0],
             y=ui.centre()[1],
-            unicode={"ONE": "1", "FIVE": "5"}.get(key, key.lower()),
+            unicode={"ONE": "1", "EIGHT": "8"}.get(key, key.lower()),
         )
         yield
     yield from ui.until(lambda: ui.mesh_height(0.3, 0.3) < whole - 5, seconds=30)

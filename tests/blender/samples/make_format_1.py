@@ -50,8 +50,9 @@ for terrain, count in ((alpine, 600), (mapped, 60)):
         "plants": field.plants_at(points)[:, 0].astype(float).round(3).tolist(),
         "layers": [layer.name for layer in terrain.layers],
     }
-    terrain.settings.material = None  # most of the file's size, and made again on opening
     terrain.settings.plants.clear()
+# These are most of the file's size, and are made again on opening.
+bpy.data.batch_remove([*bpy.data.materials, *bpy.data.node_groups, *bpy.data.images])
 bpy.data.orphans_purge(do_recursive=True)
 (folder / "format-1.json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
 bpy.ops.wm.save_as_mainfile(filepath=str(folder / "format-1.blend"), compress=True)
