@@ -24,6 +24,19 @@ assert Path(numba.__file__).resolve().is_relative_to(Path(os.environ["BLENDER_US
 print("compiled:", numba.njit(lambda x: x * 6)(7))
 """
 
+UPGRADE_IN_PLACE = """
+import bpy, importlib, numpy as np
+def state():
+    hills = importlib.import_module("bl_ext.user_default.karst.core.landforms.hills")
+    terrain = importlib.import_module("bl_ext.user_default.karst.api").get_terrain()
+    hills._raise(relief := hills.Relief.level(1), np.ones(1, "f4"), 0.0)
+    return float(relief.height[0]), terrain.settings.seed, len(bpy.app.handlers.undo_post)
+bpy.ops.karst.add_terrain(preset="flat", seed=5, move_view=False)
+before = state()
+bpy.ops.extensions.package_install_files(filepath=os.environ["NEWER"], repo="user_default")
+assert (before[:2], state()) == ((1, 5), (-1, *before[1:])), (before, state())
+"""
+
 IMPORT_WHOLE_CORE = """
 import importlib, importlib.util, pkgutil
 import karst.core
@@ -78,15 +91,30 @@ def test_lock_file_matches_the_pins(platform_name):
     assert locked == pinned, "run tools/dev.py lock"
 
 
-def test_zip_validates_and_installs_offline_into_a_clean_profile(blender, archive, large_tmp_path):
+def with_a_changed_kernel(archive, path):
+    with zipfile.ZipFile(archive) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            data = old.read(name)
+            is_changed = name.endswith("hills.py")
+            new.writestr(
+                name, data.replace(b"height[i] += rise", b"height[i] -= rise") if is_changed else data
+            )
+    return path
+
+
+def test_zip_validates_installs_offline_and_upgrades_in_place(blender, archive, large_tmp_path):
+    newer = with_a_changed_kernel(archive, large_tmp_path / "newer.zip")
+
     def run(*args):
-        result = blender.run("--offline-mode", *args, profile=large_tmp_path)
+        result = blender.run("--offline-mode", *args, profile=large_tmp_path, env={"NEWER": newer})
         assert result.returncode == 0, result.stdout
         return result.stdout
 
     run("--command", "extension", "validate", archive)
     run("--command", "extension", "install-file", "--repo=user_default", "--enable", archive)
-    assert "compiled: 42" in run("-b", "--python-exit-code", "1", "--python-expr", USE_BUNDLED_NUMBA)
+    assert "compiled: 42" in run(
+        "-b", "--python-exit-code", "1", "--python-expr", USE_BUNDLED_NUMBA + UPGRADE_IN_PLACE
+    )
 
 
 def test_pip_installs_the_core_from_a_git_url(large_tmp_path):

@@ -1,12 +1,37 @@
 """Runs the scenarios of tests/window, each in a real window."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 WINDOW_TESTS = Path(__file__).parents[1] / "window"
 THOROUGH = pytest.mark.skipif("KARST_THOROUGH" not in os.environ, reason="runs only with KARST_THOROUGH set")
+
+MENDS_THE_CACHE = """
+import time
+from bl_ext.user_default.karst.scene import compiler
+assert not compiler.ready_now()
+while not compiler.ready_now():
+    assert not compiler.state.error
+    time.sleep(0.1)
+from bl_ext.user_default.karst.core import warm_up
+from numba.core import event
+with event.install_recorder("numba:compile") as compiles:
+    list(warm_up.steps())
+assert not compiles.buffer
+"""
+MOVES_A_READ_ONLY_CACHE = """
+import bpy, pathlib, time
+from bl_ext.user_default.karst.core import kernel_cache
+from bl_ext.user_default.karst.scene import compiler
+kernel_cache.root = pathlib.Path(kernel_cache.__file__, "under a file")  # permissions would not stop root
+while not list(pathlib.Path(bpy.app.tempdir).glob("karst-kernels/*/*/*-*")):
+    assert not compiler.compile_in_background(), compiler.state.error
+    time.sleep(0.1)
+compiler.stop()
+"""
 
 
 def play(blender, scenario, folder, **options):
@@ -68,3 +93,18 @@ def test_first_use_and_broken_numba(newest, tmp_path):
     (tmp_path / "away").rename(library)
     output = play(newest, "viewing.first_use", tmp_path, profile=profile)
     assert "Traceback" not in output, output
+
+    for entry in sorted(Path(profile).glob("extensions/.user/**/kernels/*/*/*-*"), key=os.path.getsize)[:3]:
+        entry.write_bytes(entry.read_bytes()[:-100])
+    for script in (MENDS_THE_CACHE, MOVES_A_READ_ONLY_CACHE):
+        result = newest.run("-b", "--python-exit-code", "1", "--python-expr", script, profile=profile)
+        assert result.returncode == 0, result.stdout
+
+
+@THOROUGH
+def test_two_blenders_compile_at_once(newest, tmp_path):
+    profile = newest.install(tmp_path / "profile")
+    arguments = "-b", "--python-exit-code", "1", "--python-expr", MENDS_THE_CACHE
+    with ThreadPoolExecutor() as pool:
+        for run in [pool.submit(newest.run, *arguments, profile=profile) for _ in range(2)]:
+            assert run.result().returncode == 0, run.result().stdout

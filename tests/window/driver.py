@@ -194,7 +194,7 @@ def use_tool(brush):
 
 def mesh_height(x, y):
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    hit, position, *_ = bpy.context.scene.ray_cast(depsgraph, (x, y, 900), (0, 0, -1))
+    hit, position, *_ = bpy.context.scene.ray_cast(depsgraph, (x, y, 1200), (0, 0, -1))
     assert hit
     return position.z
 
