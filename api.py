@@ -39,8 +39,8 @@ from .scene import (
     pins,
     presets,
     region,
-    sculpt_store,
     seating,
+    snapshot,
     terrains,
     thumbnails,
     torches,
@@ -137,7 +137,7 @@ class Terrain:
 
     def _snapshot(self) -> tuple[Field, Space]:
         obj = self.object
-        return sculpt_store.field_of(obj), Space(obj)
+        return snapshot.field_of(obj), Space(obj)
 
     def _space(self) -> Space:
         terrains.check_readable(obj := self.object)
@@ -412,4 +412,4 @@ class Terrain:
         arguments.box(self._space(), box)
         low, high = arguments.points(box, "box")
         asked = request.checked(path, (low, high), part, options)
-        return (HeightExport if "splat" in FORMATS[asked.suffix].options else MeshExport)(self.object, asked)
+        return (HeightExport if FORMATS[asked.suffix].is_heightmap else MeshExport)(self.object, asked)

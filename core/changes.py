@@ -7,7 +7,8 @@ import numpy as np
 from .field.field import Field
 from .heightmaps.layer import STENCIL_REACH
 from .jit import kernel
-from .sculpt.bricks import CELLS, SAMPLES, TRUNCATION, Brick, BrickKey
+from .limits import TRUNCATION
+from .sculpt.bricks import CELLS, SAMPLES, Brick, BrickKey
 
 Box = tuple[tuple[float, ...], tuple[float, ...]]  # its low and high corner, in metres
 FEW_BRICKS = 64  # up to this many are looked into, for a tighter box

@@ -8,10 +8,11 @@ import numpy as np
 
 from .changes import Box
 from .field.field import Field
+from .field.fine_relief import FineRelief
 from .field.patch import Patch
-from .field.relief import FineRelief
 from .field.surface import normals_of
 from .field.survey import Survey
+from .limits import TRUNCATION
 from .mesh.block_materials import block_materials, painted
 from .mesh.blocks import blocks
 from .mesh.grid import CHUNK, SAMPLES, Surface, rock_rows
@@ -19,7 +20,6 @@ from .mesh.marching_cubes import marching_cubes
 from .mesh.slopes import sample_limit
 from .mesh.stacking import Stacked
 from .mesh.surface_nets import surface_nets
-from .sculpt.bricks import TRUNCATION
 from .shading.cover import Spot
 from .shading.layers import Climate
 from .styles import STYLES, Style
@@ -194,7 +194,7 @@ class Chunks:
         if self._field.land != older._field.land:
             stale = self.near(boxes, self._surveys)
             self._surveys = {key: survey for key, survey in self._surveys.items() if key not in stale}
-        for key, indices in self.near(boxes, self._layouts | self._patches).items():
+        for key, indices in self.near(boxes, self._made | self._layouts | self._patches).items():
             voxel = self.voxel(key.level)
             sight = _sight(voxel) / voxel
             spans = [

@@ -11,13 +11,13 @@ from . import workers
 from .changes import Box
 from .chunks import Chunk, ChunkKey, Chunks, ColumnKey, are_equal
 from .field.field import Field
-from .field.relief import FineRelief
+from .field.fine_relief import FineRelief
 from .light.lighting import Lighting
 from .light.torches import Torch
 from .light.vertices import Vertices
 from .mesh import seams
 from .mesh.grid import CHUNK
-from .mesh.join import stacked
+from .mesh.join import concatenated
 from .mesh.mesh import Light, Mesh
 from .mesh.stacking import Stacked, stack_chunks
 from .shading.layers import TEMPERATE, Climate
@@ -92,7 +92,7 @@ class Pipeline:
             self._light(key, whole),
             whole.depth,
             whole.marks,
-            stacked([chunk.paint for chunk in parts], [len(chunk.depth) for chunk in parts]),
+            concatenated([chunk.paint for chunk in parts], [len(chunk.depth) for chunk in parts]),
             np.concatenate(materials) if self.style.blocky else None,  # type: ignore[arg-type]
             voxel if self.style.blocky else 0.0,
         )

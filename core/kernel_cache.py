@@ -1,4 +1,4 @@
-"""Compiled kernels on disk. Loads no numba, so that Blender can ask before paying for that.
+"""Kernels and patterns on disk. Loads no numba, so that Blender can ask before paying for that.
 
 An entry is one file, which appears whole and carries a checksum. So any number of processes may fill
 the cache at once, and a damaged entry is simply missing.

@@ -2,6 +2,7 @@
 
 import math
 
+TRUNCATION = 4.0  # a density this large stands for "this far or further"
 MAX_DISTANCE = 1e8  # from the terrain's origin, along each axis
 MAX_STROKE_HEIGHT = 12_000.0  # above or below the origin
 MAX_BRUSH_RADIUS = 128.0

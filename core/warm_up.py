@@ -30,10 +30,10 @@ from .mesh.nearest import Tree
 from .mesh.seams import Seams
 from .mesh.surface_nets import surface_nets
 from .mesh.topology import numbered_edges
+from .pieces import Search
 from .plants.scatter import scatter
 from .plants.species import Species
 from .sculpt.brush import Brush
-from .sculpt.pieces import Search
 from .sculpt.stroke import Stroke
 from .shading import patterns
 from .shading.layers import Climate

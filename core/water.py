@@ -18,11 +18,11 @@ from .field.field import Field
 from .field.patch import LEAST_HALF_WIDTH, Patch
 from .jit import kernel
 from .light.nodes import REACH as LIGHT_REACH
+from .limits import TRUNCATION
 from .mesh.grid import CHUNK
 from .mesh.join import joined
 from .mesh.mesh import Light, Mesh
 from .scalars import f32
-from .sculpt.bricks import TRUNCATION
 from .shapes.rivers import river_water
 
 REACH, FADE = 60.0, 8.0  # m

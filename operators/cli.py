@@ -71,14 +71,14 @@ def _terrains_in(path: Path) -> list[bpy.types.Object]:
 
 def _open(path: Path) -> list[bpy.types.Object]:
     """The terrains that render. A scene without a camera gets one."""
-    from ..scene import sculpt_store, staging, visibility
+    from ..scene import snapshot, staging, visibility
 
     terrains, scene = _terrains_in(path), bpy.context.scene
     rendered = visibility.rendered(scene)
     if not (found := [obj for obj in terrains if obj in rendered]):
         raise KarstError(f"'{path}' has no Karst terrain in its scene")
     for terrain in found:
-        sculpt_store.field_of(terrain)  # refuses one that cannot be read
+        snapshot.field_of(terrain)  # refuses one that cannot be read
     if scene.camera is None:
         staging.add_camera(found[0], scene)
     return found

@@ -18,9 +18,11 @@ def reporting(method: Callable[..., set[str]]) -> Callable[..., set[str]]:
     def run(operator: bpy.types.Operator, context: bpy.types.Context, *event: bpy.types.Event) -> set[str]:
         try:
             return method(operator, context, *event)
-        except KarstError as error:
+        except Exception as error:
             if hasattr(operator, "cancel"):
                 operator.cancel(context)
+            if not isinstance(error, KarstError):
+                raise
             operator.report({"ERROR"}, str(error))
             return {"CANCELLED"}
 

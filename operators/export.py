@@ -65,7 +65,10 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         "file_format": EnumProperty(
             name="Format",
             description="The kind of file, which its suffix also sets",
-            items=[(suffix, f"{FORMATS[suffix].name} ({suffix})", "") for suffix in SUFFIXES],
+            items=[
+                (suffix, f"{FORMATS[suffix].name} ({suffix})", FORMATS[suffix].description)
+                for suffix in SUFFIXES
+            ],
         ),
         "filter_glob": StringProperty(
             default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}

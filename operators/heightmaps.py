@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, IntVectorProperty, StringProperty
 
+from ..core.heightmaps.raw import KINDS as RAW_KINDS
 from ..core.limits import MAP_SIZES, MAX_HEIGHT, MAX_MAP_SIDE
 from ..scene import terrains
 from ..scene.heightmaps import SUFFIXES
@@ -105,7 +106,7 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
 
     @property
     def _is_raw(self) -> bool:
-        return self.filepath.lower().endswith((".raw", ".r16", ".r32"))
+        return self.filepath.lower().endswith(tuple(RAW_KINDS))
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         return (
@@ -121,7 +122,7 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         self._terrain = active_terrain() if self.as_stamp else None
         self._importing = Importing(
             self.filepath,
-            (self.size[:] if self.size[1] else self.size[0]) if any(self.size) else None,
+            self.size[:] if any(self.size) else None,
             self.height_range[:] if any(self.height_range) else None,
             self.pixels[:] if any(self.pixels) and self._is_raw else None,
             self.byte_order if self.byte_order != "auto" and self._is_raw else None,

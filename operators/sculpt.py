@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from bpy.props import EnumProperty
 
+from ..core.errors import KarstError
 from ..scene import brush_settings
 from ..shaders import cursor
 from .common import NeedsTerrain, active_terrain, reporting
@@ -44,6 +45,8 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
     @reporting
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         terrain = active_terrain().object
+        if bpy.app.is_job_running("RENDER"):
+            raise KarstError("Wait for the render to finish")
         from ..scene import editing
         from ..scene.pointing import PointedStroke, Pointer
 
@@ -133,7 +136,10 @@ class KARST_OT_adjust_brush(bpy.types.Operator):
     setting: EnumProperty(
         name="Setting",
         description="What to adjust",
-        items=[("radius", "Radius", ""), ("strength", "Strength", "")],
+        items=[
+            ("radius", "Radius", "The brush's size"),
+            ("strength", "Strength", "How much one stroke does"),
+        ],
     )
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:

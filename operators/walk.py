@@ -210,7 +210,7 @@ class KARST_OT_walk_key(bpy.types.Operator):
     action: EnumProperty(
         name="Action",
         description="What the key does",
-        items=[(action, label, "") for action, (label, _) in walk_keys.ACTIONS.items()],
+        items=[(action, label, label) for action, (label, _) in walk_keys.ACTIONS.items()],
     )
 
     @classmethod

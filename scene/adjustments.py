@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ..core import rays
-from . import material, sculpt_store, shots, staging, visibility
+from . import material, shots, snapshot, staging, visibility
 from .space import Space
 
 DEFAULT_CLIP_ENDS = (100.0, 1000.0)  # Blender's. Any other is the user's choice.
@@ -24,7 +24,7 @@ def needed(terrain: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[Adjust
         places = Space(terrain).to_terrain(
             np.array([obj.matrix_world.translation for obj in lamps]).reshape(-1, 3)
         )
-        roofed = places[:, 2] < rays.ground_height(sculpt_store.field_of(terrain), places[:, :2])
+        roofed = places[:, 2] < rays.ground_height(snapshot.field_of(terrain), places[:, :2])
         for lamp, is_roofed in zip(lamps, roofed, strict=True):
             if is_roofed or visibility.can_move(lamp):
                 yield lamp.data, "transmission_factor", 0.0

@@ -11,11 +11,11 @@ import numpy as np
 from ..core.chunks import ColumnKey
 from ..core.columns import Pipeline
 from ..core.errors import KarstError
-from ..core.field.relief import FineRelief
+from ..core.field.fine_relief import FineRelief
 from ..core.limits import MAX_BUILD_COLUMNS
 from ..core.mesh.mesh import Mesh
 from ..core.plan import Extent
-from . import material, meshes, sculpt_store, stamps, torches
+from . import material, meshes, snapshot, stamps, torches
 from .space import Space, placement_of
 from .stamps import BUILT_FROM, MADE_FROM
 
@@ -29,7 +29,7 @@ def pipeline_of(
     """For the terrain as the file holds it, with the torches that render."""
     extent, lit_by = Extent.of(terrain.karst), torches.of(terrain, render=True)
     return Pipeline(
-        sculpt_store.field_of(terrain), *extent.meshing, lit_by, relief, extent.water_level if water else None
+        snapshot.field_of(terrain), *extent.meshing, lit_by, relief, extent.water_level if water else None
     )
 
 

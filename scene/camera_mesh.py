@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import KarstError
-from ..core.field.relief import FineRelief
+from ..core.field.fine_relief import FineRelief
 from ..core.render_mesh import RenderMesh
 from . import builds, material, meshes, pins, plants, shots, stamps, torches, visibility
 from .builds import CHUNKS, Build

@@ -93,5 +93,5 @@ def stop() -> None:
     for child, log in state.children:
         child.kill()
         child.wait()
-        log.unlink()
+        log.unlink(missing_ok=True)
     state.children, state.progress = [], None

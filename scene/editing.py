@@ -14,7 +14,7 @@ from ..core.sculpt.bricks import Sculpt
 from ..core.sculpt.brush import Brush
 from ..core.sculpt.sampling import refined
 from ..core.styles import STYLES
-from . import erosion_store, live, pins, sculpt_store, seating, terrains
+from . import erosion_store, live, pins, sculpt_store, seating, snapshot, terrains
 
 
 def fitted(terrain: bpy.types.Object, brush: Brush) -> Brush:
@@ -26,7 +26,7 @@ def fitted(terrain: bpy.types.Object, brush: Brush) -> Brush:
 def begin(terrain: bpy.types.Object, brush: Brush) -> Field:
     """The field to change, at the resolution that the settings and the brush ask for."""
     terrains.check_editable(terrain)
-    field, resolution = sculpt_store.field_of(terrain), terrain.karst.sculpt_resolution
+    field, resolution = snapshot.field_of(terrain), terrain.karst.sculpt_resolution
     if brush.block:  # each block's centre needs samples of its own
         if brush.block < 2 * FINEST_SCULPT:
             raise KarstError(f"Single blocks need a Voxel Size of at least {2 * FINEST_SCULPT:g} m")
@@ -38,7 +38,7 @@ def commit(
     terrain: bpy.types.Object, sculpt: Sculpt, erosions: tuple[ErosionPatch, ...] | None = None
 ) -> None:
     """Store the sculpt and update what rests on it or is pinned, so that one undo step holds all."""
-    before = sculpt_store.field_of(terrain)
+    before = snapshot.field_of(terrain)
     after = replace(before, sculpt=sculpt, erosions=before.erosions if erosions is None else erosions)
     untouched = pins.untouched_by(terrain, changed_boxes(before, after)) if pins.of(terrain) else []
     sculpt_store.save(terrain, sculpt)

@@ -6,7 +6,7 @@ import numpy as np
 from ..core.erosion.region import Erosion
 from ..core.erosion.simulation import Weather
 from ..core.errors import KarstError
-from . import editing, sculpt_store, stamps, terrains
+from . import editing, snapshot, stamps, terrains
 from .builds import Build
 
 
@@ -22,7 +22,7 @@ class Eroding(Build):
         """`low` and `high` are in the terrain's space."""
         terrains.check_editable(terrain)
         self._erosion, self._stamp = (
-            Erosion(sculpt_store.field_of(terrain), low, high, weather, cell),
+            Erosion(snapshot.field_of(terrain), low, high, weather, cell),
             stamps.of_shape(terrain),
         )
         self.steps = self._erosion.steps()

@@ -7,11 +7,11 @@ from itertools import product
 import bpy
 import numpy as np
 
+from ..core import pieces
 from ..core.chunks import ColumnKey
 from ..core.field.field import Field
 from ..core.mesh.mesh import Mesh
-from ..core.sculpt import pieces
-from . import builds, editing, material, meshes, sculpt_store, terrains
+from . import builds, editing, material, meshes, snapshot, terrains
 from .space import Space
 
 ROCK_DENSITY = 2600.0  # kg in a cubic metre
@@ -21,7 +21,7 @@ SPECK = 3  # samples; smaller pieces are not worth an object
 
 def search(terrain: bpy.types.Object) -> pieces.Search:
     terrains.check_editable(terrain)
-    return pieces.Search(sculpt_store.field_of(terrain))
+    return pieces.Search(snapshot.field_of(terrain))
 
 
 def find(terrain: bpy.types.Object) -> list[pieces.Piece]:
@@ -32,14 +32,14 @@ def find(terrain: bpy.types.Object) -> list[pieces.Piece]:
 
 
 def remove(terrain: bpy.types.Object, found: list[pieces.Piece]) -> list[pieces.Piece]:
-    editing.commit(terrain, pieces.without(sculpt_store.field_of(terrain), found))
+    editing.commit(terrain, pieces.without(snapshot.field_of(terrain), found))
     return found
 
 
 def detach(
     terrain: bpy.types.Object, found: list[pieces.Piece], *, rigid_body: bool
 ) -> list[bpy.types.Object]:
-    field = sculpt_store.field_of(terrain)
+    field = snapshot.field_of(terrain)
     shapes = [pieces.mesh_of(field, piece) for piece in found if len(piece.samples) > SPECK]
     remove(terrain, found)
     rocks = [_add(terrain, "Rock", mesh) for mesh, _ in shapes]

@@ -76,7 +76,7 @@ def _floats_of(kind: Any) -> tuple[attrgetter, list[str]]:
 
 def check_numbers(group: bpy.types.PropertyGroup) -> None:
     """Blender keeps a setting within its range, but lets a script give it NaN."""
-    read, names = _floats_of(type(group))
+    read, names = _floats_of(group.__class__)
     for value, name in zip(read(group), names, strict=True):
         if math.isnan(value if value.__class__ is float else sum(value)):
             raise KarstError(f"The setting {name} of '{group.id_data.name}' is not a number")

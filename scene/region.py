@@ -55,9 +55,9 @@ def box_of(terrain: bpy.types.Object) -> np.ndarray:
 
 def fitted(terrain: bpy.types.Object, middle: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
     """The middle and the size of a box that is `width` metres wide, and as high as the ground in it."""
-    from . import sculpt_store
+    from . import snapshot
 
-    space, field = Space(terrain), sculpt_store.field_of(terrain)
+    space, field = Space(terrain), snapshot.field_of(terrain)
     steps = np.linspace(-width / 2, width / 2, 65)
     xy = np.array(list(product(steps, steps))) + space.to_terrain(middle)[:2]
     heights = np.array([field.base_height(xy).min() - BELOW, field.top(xy).max() + ABOVE])

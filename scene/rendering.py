@@ -74,7 +74,7 @@ def before_render(scene: bpy.types.Scene, *_: Any) -> None:
         return
     if _on_main_thread():
         for _progress in _prepare(scene):
-            pass
+            time.sleep(POLL_INTERVAL * bool(compiler.state.children))
     elif state.listening:
         state.request = request = Request(_prepare(scene))
         while not request.done.wait(POLL_INTERVAL):

@@ -10,23 +10,14 @@ import bpy
 
 from ..core import workers
 from ..core.errors import KarstError
-from ..core.field.field import Field
 from ..core.sculpt import codec
 from ..core.sculpt.bricks import UNTOUCHED, Brick, BrickKey, Sculpt, page_of
-from . import erosion_store, terrains
-from .stack import reading
+from . import terrains
 
 REMEMBERED = 48  # revisions; they share most bricks, and undo finds its revision here
 
 _EMPTY = Sculpt()
 _by_revision: OrderedDict[str, Sculpt] = OrderedDict()
-
-
-def field_of(terrain: bpy.types.Object) -> Field:
-    """A snapshot of the terrain as the file holds it now."""
-    terrains.check_readable(terrain)
-    maps, stack, _ = reading.of(terrain)
-    return Field(terrain.karst.landform, load(terrain), None, erosion_store.load(terrain), maps, stack)
 
 
 def load(terrain: bpy.types.Object) -> Sculpt:

@@ -10,7 +10,7 @@ from ..core.block_ground import Solid, solid
 from ..core.changes import changed_boxes
 from ..core.field.field import Field
 from ..core.limits import MAX_STROKE_HEIGHT
-from . import sculpt_store
+from . import snapshot
 from .space import Space
 
 ASSET_REACH = 16.0  # m from its origin that an instanced asset is taken to extend
@@ -90,7 +90,7 @@ def _without_children(objects: list[bpy.types.Object]) -> list[bpy.types.Object]
 
 def drop(terrain: bpy.types.Object, objects: list[bpy.types.Object], *, by_origin: bool) -> None:
     bpy.context.view_layer.update()
-    field, space = _solid(terrain, sculpt_store.field_of(terrain)), Space(terrain)
+    field, space = _solid(terrain, snapshot.field_of(terrain)), Space(terrain)
     movable = _without_children([obj for obj in objects if obj != terrain])
     for obj, parts in geometry(movable).items():
         _move(obj, space, -_gap(field, space.to_terrain(_underside(obj, [] if by_origin else parts))))

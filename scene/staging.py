@@ -6,7 +6,7 @@ from mathutils import Quaternion, Vector
 
 from ..core.look import HORIZON
 from ..core.viewpoint import first_view
-from . import sculpt_store, sun
+from . import snapshot, sun
 from .space import Space
 
 CLIP_START = 0.1  # m. Any nearer, and depth is too coarse at the horizon.
@@ -15,7 +15,7 @@ LENS = 26.0  # mm; as wide as a default viewport
 
 def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
     """The eye, its target and its rotation, in the world."""
-    view = first_view(sculpt_store.field_of(terrain), sun.direction(terrain), terrain.karst.climate)
+    view = first_view(snapshot.field_of(terrain), sun.direction(terrain), terrain.karst.climate)
     eye, target = map(Vector, Space(terrain).to_world(np.array([view.eye, view.target])))
     return eye, target, (target - eye).to_track_quat("-Z", "Y")
 

@@ -11,7 +11,7 @@ from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.plan import Extent
 from ..core.stream import Stream
-from . import compiler, lighting, live, material, pins, plants, pool, sculpt_store, section
+from . import compiler, lighting, live, material, pins, plants, pool, section, snapshot
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
@@ -21,6 +21,8 @@ MUCH = 100  # columns
 
 def tick(budget: float = live.BUDGET) -> bool:
     """Show every edit, and load for about `budget` seconds. True if work is left."""
+    if bpy.app.is_job_running("RENDER"):  # whose thread is reading the scene
+        return True
     state = live.state
     shown = _shown_terrains()
     before = set(state.streams), dict(state.problems)
@@ -30,7 +32,7 @@ def tick(budget: float = live.BUDGET) -> bool:
     pool.remove_all_but(terrain.session_uid for terrain in shown)
     for terrain, view in shown.items():
         try:
-            changed |= _update(terrain, view, budget / len(shown))
+            changed |= _update(terrain, view, budget / len(shown), len(shown))
         except KarstError as error:
             state.problems[terrain.session_uid] = str(error)
     for uid in state.streams.keys() - ({terrain.session_uid for terrain in shown} - state.problems.keys()):
@@ -45,7 +47,7 @@ def tick(budget: float = live.BUDGET) -> bool:
 
 def viewport_field(terrain: bpy.types.Object) -> Field:
     """The ground as the viewport shows it: with the stroke in progress, and cut by the section box."""
-    field = sculpt_store.field_of(terrain)
+    field = snapshot.field_of(terrain)
     return replace(
         field, sculpt=live.state.drafts.get(terrain.session_uid, field.sculpt), section=section.of(terrain)
     )
@@ -65,11 +67,11 @@ def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
     return shown
 
 
-def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> bool:
+def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, shown: int) -> bool:
     started, settings, uid = time.perf_counter(), terrain.karst, terrain.session_uid
     field = viewport_field(terrain)
     relit, torches = lighting.update(terrain), lighting.in_viewport(terrain).torches
-    extent, view = _extent(terrain), Space(terrain).view(world_view)
+    extent, view = _extent(terrain, shown), Space(terrain).view(world_view)
     stream = live.state.streams.get(uid) or live.state.streams.setdefault(
         uid, Stream(field, extent, view, torches)
     )
@@ -104,7 +106,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float) -> 
     return changed or relit or stream.revision != revision
 
 
-def _extent(terrain: bpy.types.Object) -> Extent:
+def _extent(terrain: bpy.types.Object, shown: int) -> Extent:
     """With this machine's preferences, which no render sees."""
     extent, add_on = Extent.of(terrain.karst), bpy.context.preferences.addons.get(compiler.PACKAGE)
     extent = extent._replace(
@@ -112,7 +114,7 @@ def _extent(terrain: bpy.types.Object) -> Extent:
     )
     if not (preferences := add_on and add_on.preferences):
         return extent
-    limit = preferences.memory_limit * 2**20 / len(live.terrains())
+    limit = preferences.memory_limit * 2**20 / shown
     return extent._replace(detail_radius=extent.detail_radius * preferences.quality, memory_limit=limit)
 
 

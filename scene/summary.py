@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ..core.landform import Landform
-from . import bakes, pins, region, sculpt_store, torches
+from . import bakes, pins, region, snapshot, torches
 from .space import Space
 
 
@@ -19,7 +19,7 @@ def lines(terrain: bpy.types.Object) -> Iterator[tuple[str, str]]:
     settings, space = terrain.karst, Space(terrain)
     yield "scenes", ", ".join(scene.name for scene in terrain.users_scene) or "none"
     yield "format", f"{settings.format_version}, generator {settings.generator_version}"
-    field = sculpt_store.field_of(terrain)
+    field = snapshot.field_of(terrain)
     yield "preset", settings.preset
     yield "seed", str(settings.seed)
     yield "style", settings.style

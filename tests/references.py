@@ -5,8 +5,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from karst.core import noise
 from karst.core.erosion import simulation as model
-from karst.core.field import noise
 from karst.core.shading.arrays import Arrays
 from karst.core.shading.cover import Spot
 from karst.core.shading.ground import ground

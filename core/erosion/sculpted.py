@@ -9,7 +9,8 @@ import numpy as np
 from ..field.field import Field
 from ..field.patch import Patch
 from ..landforms.relief import Relief
-from ..sculpt.bricks import CELLS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, BrickKey, Place, Sculpt
+from ..limits import TRUNCATION
+from ..sculpt.bricks import CELLS, SAMPLES, UNTOUCHED, Brick, BrickKey, Place, Sculpt
 from ..shapes.stack import NO_SHAPES
 from .patch import ErosionPatch
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import workers
-from ..field.noise import lattice_hash
 from ..jit import helper, kernel
+from ..noise import lattice_hash
 from ..scalars import ZERO, f32, higher
 
 INCISION = 0.012  # m in a step at full strength, for a slope of 1 and each metre of the catchment's side

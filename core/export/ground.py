@@ -9,7 +9,7 @@ import numpy as np
 from ..chunks import ColumnKey
 from ..columns import Column, Pipeline
 from ..mesh.grid import SNAP
-from ..mesh.join import stacked
+from ..mesh.join import concatenated
 from ..mesh.mesh import Mesh
 from .cutting import cut, planes_of
 from .grid import Frame, Tile
@@ -53,7 +53,7 @@ class Lattice:
         triangles = np.vstack(
             [mesh.triangles + at for mesh, at in zip(meshes, np.cumsum([0, *counts]), strict=False)]
         )
-        kinds = stacked([mesh.materials for mesh in meshes], [len(mesh.triangles) for mesh in meshes])
+        kinds = concatenated([mesh.materials for mesh in meshes], [len(mesh.triangles) for mesh in meshes])
         parts = {
             "normal": [mesh.normals for mesh in meshes],
             "light": [mesh.light.colours[:, :3] for mesh in meshes],
@@ -67,7 +67,7 @@ class Lattice:
             np.round(self.frame.to_file(places * fine) / self.step).astype(np.int64),
             triangles[:, :: 1 if np.linalg.det(self.frame.linear) > 0 else -1].astype(np.int64),
             np.zeros(len(triangles), np.uint8) if kinds is None else kinds,
-            {name: held for name, each in parts.items() if (held := stacked(each, counts)) is not None},  # type: ignore[arg-type]
+            {name: held for name, each in parts.items() if (held := concatenated(each, counts)) is not None},  # type: ignore[arg-type]
         )
 
     def within(self, shell: Shell, tile: Tile, *, for_solid: bool = False) -> Shell:

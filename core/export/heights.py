@@ -7,8 +7,8 @@ import numpy as np
 from .. import rays, workers
 from ..block_ground import Solid
 from ..field.field import Field
-from ..field.noise import NOISE3_PEAK
 from ..field.surface import normals_of
+from ..noise import NOISE3_PEAK
 from ..shading.cover import Spot
 from ..shading.layers import LAYERS
 from .grid import Frame, Tile

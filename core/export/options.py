@@ -95,6 +95,16 @@ class Format(NamedTuple):
     is_in_metres: bool = False  # and not in the scene's units
     has_nodes: bool = False  # objects have a place of their own, so vertices stay small numbers
 
+    @property
+    def is_heightmap(self) -> bool:
+        return "size" in self.options
+
+    @property
+    def description(self) -> str:
+        if self.is_heightmap:
+            return "A picture of the ground's heights"
+        return "A mesh with baked textures" if "textures" in self.options else "A mesh without textures"
+
 
 _ANY = frozenset({"voxel_size", "tile_size", "resume"})
 _SHAPE = _ANY | {"center", "solid", "simplify"}

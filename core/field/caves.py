@@ -14,9 +14,7 @@ from ..jit import brief, helper, inline, kernel
 from ..landform import Landform
 from ..landforms.coast import SEA_LEVEL
 from ..landforms.relief import octave_at, stream, turned
-from ..scalars import HALF, ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lerp, lower, smoothstep
-from . import dripstones
-from .noise import (
+from ..noise import (
     NOISE3_PEAK,
     VALUE,
     Axes,
@@ -27,6 +25,9 @@ from .noise import (
     scaled,
     sheets_of,
 )
+from ..scalars import HALF, ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lerp, lower, smoothstep
+from . import dripstones
+from .dripstones import FAR
 from .surface import CRAG_GAIN, Stencils, Surface
 
 STOREY_HEIGHT = 27.0  # m, or more where chambers need it
@@ -39,7 +40,6 @@ AXIS_HEIGHT = 0.45  # a tunnel's axis above its floor, in radii
 UNDERSTATEMENT = 0.64  # allows for the slopes that rough walls and changing radii add to the distance
 HOME_RADIUS = 600.0  # m round the origin, where caves open most readily
 OUTCROP = 12.0  # m of bare rock round a mouth
-FAR = 1e6  # m
 HEADROOM = 10.0  # m above the surface within which a storey can still shape the ground
 
 
@@ -180,7 +180,6 @@ def level_storeys(land: Landform, caves: Storeys, limit: float) -> np.ndarray:
     rows, numbers, count = np.empty((slots, n), np.int32), np.empty(slots * n + 1, np.int32), 0
     last_used = np.empty(slots * n + 1, np.int32)
     for i in range(n):
-        row = 0
         for slot in range(slots):
             rows[slot, i] = -1
             if caves.aside[slot, i] < caves.radius[slot, i] + slack:

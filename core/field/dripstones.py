@@ -5,8 +5,8 @@ import numpy as np
 from ..jit import helper, inline
 from ..landform import Landform
 from ..landforms.relief import stream, turned
+from ..noise import hash_component, lattice_hash, split
 from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, higher, lower
-from .noise import hash_component, lattice_hash, split
 
 DRIP_SPACING = 4.5  # m
 TAPER = 0.17  # a stalactite's radius for each metre of its length

@@ -11,14 +11,15 @@ from ..erosion.patch import ErosionPatch
 from ..heightmaps.layer import NO_MAPS, Maps
 from ..landform import Landform
 from ..landforms import islands
+from ..limits import TRUNCATION
+from ..noise import NOISE3_PEAK, Axes
 from ..sculpt import sampling
-from ..sculpt.bricks import MATERIALS, TRUNCATION, Sculpt
+from ..sculpt.bricks import MATERIALS, Sculpt
 from ..shapes.shape import Sight
 from ..shapes.stack import NO_SHAPES, Near, Stack
 from ..workers import in_batches
 from . import caves, surface
 from .land import Land
-from .noise import NOISE3_PEAK, Axes
 from .section import Section
 from .survey import Survey
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from ..jit import kernel
 from ..landforms.relief import Relief
+from ..limits import TRUNCATION
 from ..scalars import clamp
 from ..sculpt import sampling
-from ..sculpt.bricks import TRUNCATION, UNTOUCHED
+from ..sculpt.bricks import UNTOUCHED
 from ..shapes.shape import Sight
 from .field import Field, ground_limit
 from .ground import Ground

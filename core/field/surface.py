@@ -6,8 +6,7 @@ import numpy as np
 
 from ..jit import brief, helper, inline, kernel
 from ..landforms.relief import Relief, stream
-from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lerp, lower, smoothstep
-from .noise import (
+from ..noise import (
     ALONG_X,
     ALONG_Y,
     ALONG_Z,
@@ -20,6 +19,7 @@ from .noise import (
     scaled,
     sheets_of,
 )
+from ..scalars import ONE, ZERO, Real, clamp, distance_bound, f32, higher, i64, lerp, lower, smoothstep
 
 CRAG_WIDTH, CRAG_HEIGHT = 26.0, 10.0  # m; flattened, so that crags form ledges
 CRAG_STEEPEST = 3.0 / CRAG_HEIGHT  # bounds the crag noise's slope per metre

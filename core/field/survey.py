@@ -8,9 +8,9 @@ from ..jit import brief
 from ..landform import Landform
 from ..landforms import canyons
 from ..landforms.relief import Points
+from ..noise import NOISE3_PEAK
 from . import caves
 from .land import Land
-from .noise import NOISE3_PEAK
 from .surface import STENCIL, Stencils, Surface, surveyed
 
 LARGEST_WITH_CAVES = 11.0  # m: voxels past this show neither mouths nor crags
@@ -95,7 +95,7 @@ class Survey:
         return Survey(self.surface, storeys, self.islands, limit)
 
     @property
-    def relief(self) -> Span:
+    def surface_span(self) -> Span:
         """The heights between which the open surface lies, on islands too."""
         crags = self.surface.crag * np.float32(NOISE3_PEAK)
         tops = [self.surface.height + crags, *(top.height for top in self.islands[:1])]

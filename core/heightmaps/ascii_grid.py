@@ -9,10 +9,9 @@ from typing import TextIO
 import numpy as np
 
 from ..errors import KarstError
-from .reading import FOOT, Reading, check_sides, in_metres, web_mercator
+from .reading import FOOT, Reading, System, check_sides, mark_voids, place
 
 PIECE, LONGEST_WORD = 1 << 20, 400  # characters
-LARGEST_DEGREES = 0.02  # Without a .prj, a cell up to this size at a longitude and a latitude is in degrees.
 _ENTRY = re.compile(
     r'[\s,;"]*([a-z_]+)[ \t,;"]+([-+]?(?:nan|\d*[.,]?\d+(?:e[-+]?\d+)?))\.?(?![^\s,;"])', re.IGNORECASE
 )
@@ -95,20 +94,18 @@ def _place(reading: Reading, header: dict[str, float], path: Path) -> None:
     if not min(cell) > 0:
         raise KarstError("its header has no cellsize above 0")
     x, y = (header.get(f"{axis}llcorner", header.get(f"{axis}llcenter", 0.0)) for axis in "xy")
-    is_degrees, unit = max(cell) <= LARGEST_DEGREES and abs(x) <= 360 and abs(y) <= 90, 1.0
-    middle = y + cell[1] * len(reading.values) / 2
-    if beside := [each for each in map(path.with_suffix, (".prj", ".PRJ")) if each.is_file()]:
-        with _opened(beside[0]) as file:
-            system = file.read(PIECE).upper()
-        is_degrees = "GEOG" in system and not re.search(r"PROJC(R)?S", system)
-        unit = FOOT if re.search(r"FOOT|FEET", system) else 1.0
-        if re.search(r"(WEB|PSEUDO)[-_ ]MERCATOR", system):
-            stretch, reading.latitude = web_mercator(middle)
-            cell = cell[0] * stretch, cell[1] * stretch
-    elif is_degrees:
-        reading.notes.append("Its cells were taken to be in degrees. If they are metres, give its size")
-    if is_degrees:
-        reading.cell, reading.latitude = in_metres(cell, middle), middle
-    else:
-        reading.cell = cell[0] * unit, cell[1] * unit
-        reading.values *= np.float32(unit)
+    system, (rows, columns) = _system_beside(path), reading.values.shape
+    mark_voids(reading.values)
+    reading.values *= np.float32(system.upright_unit)
+    place(reading, cell, (x + cell[0] * columns / 2, y + cell[1] * rows / 2), system)
+
+
+def _system_beside(path: Path) -> System:
+    for beside in filter(Path.is_file, map(path.with_suffix, (".prj", ".PRJ"))):
+        with _opened(beside) as file:
+            level, *upright = re.split(r"VERT_?CR?S|ZUNITS", file.read(PIECE).upper(), maxsplit=1)
+        level = re.sub(r'^COMPD_CS\["[^"]*"', "", level.strip())  # its name holds both units
+        units = [FOOT if re.search(r"FOOT|FEET", part) else 1.0 for part in (level, *upright)]
+        is_degrees = "GEOG" in level and not re.search(r"PROJCR?S", level)
+        return System(is_degrees, bool(re.search(r"(WEB|PSEUDO)[-_ ]MERCATOR", level)), units[0], units[-1])
+    return System()

@@ -1,4 +1,4 @@
-"""A picture's header: its size, before anything decodes it, and whether its file is whole."""
+"""Pictures' headers: the size and wholeness of a file before anything decodes it, and an EXR's channels."""
 
 import shutil
 import struct

@@ -9,11 +9,12 @@ from ..errors import KarstError
 from ..limits import MAP_SIZES, MAX_HEIGHT
 from ..progress import between
 from .mending import fill_holes, smooth_steps
-from .reading import Reading
+from .reading import Reading, mark_voids
 
-DEEPEST = -12_000.0  # m. Lower values mark missing data, whether or not the file says so; and so does -9999.
 FEW_LEVELS = 4  # are meant as steps
 USUAL_RELIEF = 0.2  # from black to white, as a share of the width, where a file has no heights in metres
+
+Sides = tuple[float, float]  # m: the width and the length, of which one may be 0 to keep the shape
 
 
 class Scaled(NamedTuple):
@@ -26,12 +27,14 @@ class Scaled(NamedTuple):
     notes: list[str]
 
 
-def _size(reading: Reading, size: tuple[float, float | None] | None) -> tuple[float, float]:
+def _size(reading: Reading, size: Sides | None) -> tuple[float, float]:
     (rows, columns), cell = reading.values.shape, reading.cell or (1.0, 1.0)
     own = (columns - 1) * cell[0], (rows - 1) * cell[1]
     if size is None and reading.cell is None:
         reading.notes.append("The file has no size, so a pixel is a metre")
-    width, length = own if size is None else (size[0], size[1] or size[0] * own[1] / own[0])
+    width, length = (
+        own if size is None else (size[0] or size[1] * own[0] / own[1], size[1] or size[0] * own[1] / own[0])
+    )
     if not MAP_SIZES[0] <= min(width, length) <= max(width, length) <= MAP_SIZES[1]:
         raise KarstError(
             f"it would measure {width:g} × {length:g} m, and a side must be from {MAP_SIZES[0]:g} m to "
@@ -49,12 +52,11 @@ def _step(values: np.ndarray, white: float | None) -> float:
 
 
 def scaled(
-    reading: Reading, size: tuple[float, float | None] | None, height_range: tuple[float, float] | None
+    reading: Reading, size: Sides | None, height_range: tuple[float, float] | None
 ) -> Generator[float, None, Scaled]:
     """A range is that from black to white, or for metres, that from the lowest cell to the highest."""
     values, white, extent = reading.values, reading.white, _size(reading, size)
-    for rows in np.array_split(values, len(values) // 512 + 1):
-        rows[~((rows > DEEPEST) & (rows < 1e9)) | (rows == -9999)] = np.nan
+    mark_voids(values)
     if (missing := int(np.isnan(values).sum())) == values.size:
         raise KarstError("it has no heights: every cell is marked as without data")
     step = _step(values, white)

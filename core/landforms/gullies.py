@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..field.noise import fade, hash_component, lattice_hash, split
 from ..jit import inline, kernel
+from ..noise import fade, hash_component, lattice_hash, split
 from ..scalars import HALF, ONE, TWO, Real, f32, lerp
 from .relief import Points, stream, turned
 

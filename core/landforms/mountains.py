@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..field.noise import fade, noise2
 from ..jit import helper, kernel
 from ..landform import Landform
+from ..noise import fade, noise2
 from ..scalars import ONE, ZERO, clamp, f32, higher, i64, smoothstep
 from .gullies import Cut, Gullies, cut_gullies
 from .relief import Points, Relief, octave_at, stream, turned

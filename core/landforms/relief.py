@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..field.noise import hash_component, lattice_hash, noise2, split
 from ..jit import brief, helper, inline, kernel
+from ..noise import hash_component, lattice_hash, noise2, split
 from ..scalars import HALF, f32
 
 

@@ -17,8 +17,8 @@ from ..field.field import Field
 from ..field.patch import Patch
 from ..field.survey import Survey
 from ..jit import brief, kernel
+from ..limits import TRUNCATION
 from ..scalars import ZERO, clamp, f32
-from ..sculpt.bricks import TRUNCATION
 
 REACH = 16.0  # m that light travels into the shade
 TILE = 16  # nodes a side

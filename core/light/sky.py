@@ -55,7 +55,7 @@ def _search_crevices(
     nodes: Nodes, rock_in: RockIn, vertices: Vertices, chosen: tuple, light: np.ndarray
 ) -> None:
     reach = min(MAX_SEARCH_STEPS, math.floor((SEARCH - 0.5) * nodes.spacing / vertices.voxel))
-    cells, low, high = _cells_of(vertices, *chosen, reach)
+    cells, low, high = _cells_of(vertices, chosen[0], chosen[1], reach)
     if len(cells):
         _search_voxels(nodes, rock_in(list(low), list(high)), low, vertices.voxel, cells, reach, light)
 

@@ -8,7 +8,7 @@ import numpy as np
 from .mesh import Light, Mesh
 
 
-def stacked(parts: Sequence[np.ndarray | None], counts: Sequence[int]) -> np.ndarray | None:
+def concatenated(parts: Sequence[np.ndarray | None], counts: Sequence[int]) -> np.ndarray | None:
     """Missing parts count as zeros, unless all are missing."""
     if (like := next((part for part in parts if part is not None), None)) is None:
         return None
@@ -31,7 +31,7 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
     first, counts = meshes[0], [len(mesh.depth) for mesh in meshes]
     starts = np.cumsum([0, *counts]).tolist()
     sky, occlusion, *torch = (
-        stacked(parts, counts) for parts in zip(*(mesh.light for mesh in meshes), strict=True)
+        concatenated(parts, counts) for parts in zip(*(mesh.light for mesh in meshes), strict=True)
     )
     assert sky is not None and occlusion is not None  # noqa: PT018
     return Mesh(
@@ -41,9 +41,9 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
         np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)]),
         Light(sky, occlusion, *torch),
         np.concatenate([mesh.depth for mesh in meshes]),
-        stacked([mesh.marks for mesh in meshes], counts),
-        stacked([mesh.paint for mesh in meshes], counts),
-        stacked([mesh.materials for mesh in meshes], [len(mesh.triangles) for mesh in meshes]),
+        concatenated([mesh.marks for mesh in meshes], counts),
+        concatenated([mesh.paint for mesh in meshes], counts),
+        concatenated([mesh.materials for mesh in meshes], [len(mesh.triangles) for mesh in meshes]),
         first.block_size,
     )
 

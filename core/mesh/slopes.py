@@ -9,8 +9,8 @@ ground keeps walls between its slopes. Ceilings stay, so neither rock nor air ge
 import numpy as np
 
 from ..jit import helper, inline
+from ..limits import TRUNCATION
 from ..scalars import ZERO, f32
-from ..sculpt.bricks import TRUNCATION
 from .grid import Index, corner_of, value_at
 
 

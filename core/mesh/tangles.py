@@ -9,8 +9,8 @@ All these vertices have different positions, by which they are welded.
 
 import numpy as np
 
-from ..field.noise import lattice_hash
 from ..jit import helper, inline, kernel
+from ..noise import lattice_hash
 from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, i64
 from .cube import EDGE_START, SHEET
 from .grid import (

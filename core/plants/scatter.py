@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..field.field import Field
-from ..field.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.surface import CREST, normals_of
 from ..jit import kernel
 from ..mesh.mesh import Mesh
+from ..noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..shading import cover, ground
 from ..shading.arrays import Arrays
 from ..shading.cover import Spot

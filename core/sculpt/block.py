@@ -10,9 +10,10 @@ import numpy as np
 
 from ..field.field import Field
 from ..field.patch import Patch
+from ..limits import TRUNCATION
 from ..scalars import f32
 from . import filters
-from .bricks import CELLS, COATS, SAMPLES, TRUNCATION, UNTOUCHED, BrickKey, Place, Sculpt
+from .bricks import CELLS, COATS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
 from .brush import COATING, SOLID, UPRIGHT, Brush
 from .shapes import OUTSIDE
 
@@ -43,11 +44,15 @@ class Block:
         self.xs, self.ys = (self._axis(first, first + self.stacks) for first in self.place)
         bottom, top, headroom = self.heights.start, self.heights.stop, reach(self.brush, self.resolution)[1]
         if self.shallow:
-            bottom = min(max(bottom, math.floor((self._patch.survey.relief[0] - headroom) / size)), top)
+            bottom = min(max(bottom, math.floor((self._patch.survey.surface_span[0] - headroom) / size)), top)
         if self.brush.kind in NEED_GROUND:
             sculpted = [(z + 1) * size for _, _, z in self.field.sculpt.over(self.xs, self.ys)]
             highest = max(
-                [self._patch.survey.relief[1], *sculpted, *(near.high[2] for near in self._patch.shapes)]
+                [
+                    self._patch.survey.surface_span[1],
+                    *sculpted,
+                    *(near.high[2] for near in self._patch.shapes),
+                ]
             )
             top = max(min(top, math.ceil((highest + headroom) / size)), bottom)
         self._levels, self.zs = range(bottom, top), self._axis(bottom, top)

@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
+from ..limits import TRUNCATION
 from ..scalars import HALF, clamp, f32
 
 CELLS = 16
 SAMPLES = CELLS + 1
-TRUNCATION = 4.0  # m. A bound this large stands for "this far or further".
 STEPS = 2048  # in a metre, or in a full coat of paint: all values are multiples of its inverse
 PAGE = 8  # stacks a side. A changed sculpt copies only the pages that changed.
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..jit import helper, kernel
+from ..limits import TRUNCATION
 from ..scalars import HALF, ONE, ZERO, clamp, f32, higher, lerp, lower
-from .bricks import SAMPLES, STEPS, TRUNCATION
+from .bricks import SAMPLES, STEPS
 
 STRIP = 2048  # samples that go through all of a filter's taps together, while they are in the cache
 NOTICEABLE = f32(0.5 / STEPS)  # m

@@ -5,11 +5,11 @@ from itertools import product
 import numpy as np
 
 from ..errors import KarstError
-from ..field.noise import Axes
 from ..jit import helper, inline, kernel
-from ..limits import MAX_REFINED_BRICKS
+from ..limits import MAX_REFINED_BRICKS, TRUNCATION
+from ..noise import Axes
 from ..scalars import ZERO, Real, clamp, f32, higher, i64, lerp, lower
-from .bricks import CELLS, MATERIALS, SAMPLES, TRUNCATION, UNTOUCHED, Brick, BrickKey, Sculpt
+from .bricks import CELLS, MATERIALS, SAMPLES, UNTOUCHED, Brick, BrickKey, Sculpt
 
 Location = tuple[int, Real]  # along one axis: a cell of a brick, and a fraction
 

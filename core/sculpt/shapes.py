@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..field.noise import Axes
 from ..jit import helper, inline, kernel
+from ..limits import TRUNCATION
+from ..noise import Axes
 from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, higher, lerp, lower
-from .bricks import TRUNCATION
 from .brush import SHAPES, SOLID, UPRIGHT, Brush
 
 SPHERE, BOX, CYLINDER = range(3)

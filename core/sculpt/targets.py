@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..field import noise
+from .. import noise
+from ..limits import TRUNCATION
 from ..scalars import f32
 from . import filters
 from .block import Block, blur_reach, bump_width
-from .bricks import TRUNCATION
 
 ROUGHNESS = 0.8  # the bumps' height against their width
 

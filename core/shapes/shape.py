@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..landforms.relief import ramp
-from ..sculpt.bricks import TRUNCATION
+from ..limits import TRUNCATION
 
 COAT = 0.6  # m from a shape's surface within which ground takes all of its material
 

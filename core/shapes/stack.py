@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..field.noise import Axes
 from ..limits import MAX_HEIGHT
+from ..noise import Axes
 from .shape import Shape, Sight
 
 

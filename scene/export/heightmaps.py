@@ -14,7 +14,7 @@ from ...core.export.options import DESCRIPTIONS
 from ...core.limits import MAX_FILE_PIXELS
 from ...core.progress import between
 from ...core.shading.layers import LAYERS
-from .. import sculpt_store
+from .. import snapshot
 from . import images
 from .export import CUT_OFF, Export
 from .files import Stage
@@ -29,7 +29,7 @@ class HeightExport(Export):
         super().__init__(terrain, request)
         options, settings = request.options, terrain.karst
         voxel = (options.voxel_size or settings.voxel_size) * self.frame.scale
-        self._ground = solid(sculpt_store.field_of(terrain), settings.voxel_size, settings.style)
+        self._ground = solid(snapshot.field_of(terrain), settings.voxel_size, settings.style)
         self._dressing = images.dressing_of(terrain, settings.voxel_size) if options.splat else None
         self._metres = bpy.context.scene.unit_settings.scale_length
         tile_size = options.tile_size * self.frame.scale

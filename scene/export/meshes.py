@@ -29,7 +29,7 @@ from ...core.plan import Extent
 from ...core.plants.species import Species
 from ...core.progress import between
 from ...core.styles import STYLES
-from .. import live, material, plants, sculpt_store, stamps, torches
+from .. import live, material, plants, snapshot, stamps, torches
 from . import images, models, node_bake, scenery, writers
 from .export import CUT_OFF, Export
 from .files import Stage
@@ -75,7 +75,7 @@ class MeshExport(Export):
         level = max(math.ceil(math.log2(voxel / VOXEL_SIZES[1])), 0)
         self._torches = sorted(torches.of(terrain, render=True))
         pipeline = Pipeline(
-            sculpt_store.field_of(terrain),
+            snapshot.field_of(terrain),
             voxel / 2**level,
             *extent.meshing[1:],
             self._torches,

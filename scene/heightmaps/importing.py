@@ -46,7 +46,9 @@ class Importing:
             raise KarstError(
                 f"'{path.name}' is no heightmap that Karst reads: those end in {', '.join(SUFFIXES)}"
             )
-        self._size: Any = None if size is None else (*_numbers(size, "size", MAP_SIZES, {1, 2}), None)[:2]
+        self._size: Any = (
+            None if size is None else (*_numbers(size, "size", (0, MAP_SIZES[1]), {1, 2}), 0.0)[:2]
+        )
         self._range: Any = (
             None
             if height_range is None

@@ -15,9 +15,10 @@ from ...core.heightmaps.reading import (
     EQUATOR,
     FOOT,
     Reading,
+    System,
     check_sides,
-    in_metres,
-    web_mercator,
+    mark_voids,
+    place,
     white_of_floats,
 )
 from .pictures import pixels_of, whole
@@ -57,6 +58,7 @@ def read_tiff(path: Path) -> Reading:
         )
     scale, offset = (re.search(rf'role="{role}"[^>]*>([^<]*)<', notes) for role in ("scale", "offset"))
     unit = _units(geo)[1]
+    mark_voids(values)
     values *= np.float32(unit * _number(scale and scale[1], 1.0))
     values += np.float32(unit * _number(offset and offset[1], 0.0))
     return _placed(values, geo)
@@ -88,25 +90,20 @@ def _number(text: Any, otherwise: float) -> float:
 def _placed(values: np.ndarray, geo: dict[str, Any]) -> Reading:
     if "ModelPixelScale" in geo:
         (east, south), tie = geo["ModelPixelScale"][:2], np.ravel(geo.get("ModelTiepoint", [0] * 6))
-        top = tie[4] + tie[1] * south
+        left, top = tie[3] - tie[0] * east, tie[4] + tie[1] * south
     else:
         matrix = np.reshape(geo["ModelTransformation"], (4, 4))
         if abs(matrix[0, 1]) > 1e-3 * abs(matrix[0, 0]):
             raise KarstError("its grid is turned against north. Warp it to north up first")
-        east, south, top = matrix[0, 0], -matrix[1, 1], matrix[1, 3]
+        east, south, left, top = matrix[0, 0], -matrix[1, 1], *matrix[:2, 3]
     reading = Reading(values[:: 1 if south > 0 else -1, :: 1 if east > 0 else -1])
-    cell, middle = (abs(float(east)), abs(float(south))), top - south * len(values) / 2
-    if not (min(cell) > 0 and math.isfinite(middle)):
-        raise KarstError("its cells have no size")
-    system = geo.get("GTModelTypeGeoKey")
-    if system == GEOGRAPHIC or (system is None and max(cell) < 0.02):
-        reading.cell, reading.latitude = in_metres(cell, middle), middle
-    else:
-        unit = _units(geo)[0]
-        code = int(geo.get("ProjectedCSTypeGeoKey", 0))
-        if code // 100 in UTM_EQUATORS:
-            reading.latitude = math.degrees((middle - UTM_EQUATORS[code // 100]) / EQUATOR)
-        if code in WEB_MERCATOR:
-            unit, reading.latitude = web_mercator(middle)
-        reading.cell = cell[0] * unit, cell[1] * unit
+    middle, model = (
+        (left + east * values.shape[1] / 2, top - south * len(values) / 2),
+        geo.get("GTModelTypeGeoKey"),
+    )
+    code = int(geo.get("ProjectedCSTypeGeoKey", 0))
+    system = System(model and model == GEOGRAPHIC, code in WEB_MERCATOR, *_units(geo))
+    place(reading, (abs(float(east)), abs(float(south))), middle, system)
+    if code // 100 in UTM_EQUATORS:
+        reading.latitude = math.degrees((middle[1] - UTM_EQUATORS[code // 100]) / EQUATOR)
     return reading

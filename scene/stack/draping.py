@@ -9,7 +9,7 @@ from mathutils import Vector
 from ...core import rays
 from ...core.errors import KarstError
 from ...core.shapes.stack import Stack
-from .. import sculpt_store
+from .. import snapshot
 from ..space import Space
 from . import curves, reading
 
@@ -21,7 +21,7 @@ def drape(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
     """Onto the ground as it would be without the curve. A river only ever falls."""
     if obj.type != "CURVE" or obj.data.library:
         raise KarstError(f"'{obj.name}' is no curve that can be edited")
-    field, space = sculpt_store.field_of(terrain), Space(terrain)
+    field, space = snapshot.field_of(terrain), Space(terrain)
     own = [entry for entry in terrain.karst.stack if entry.object == obj]
     shapes, stack = {reading.shape_of(terrain, entry.number) for entry in own}, field.stack
     under = sum(shape not in shapes for shape in stack.shapes[: stack.under_sculpt])

@@ -42,7 +42,9 @@ def _items(modes: dict[str, str]) -> list[tuple[str, str, str]]:
 class KarstStackEntry(bpy.types.PropertyGroup):
     """Files store a choice by its place in its list."""
 
-    kind: _choice("Kind", "", _items(dict.fromkeys(("sculpt", "shape", "stamp", "map"), "")))
+    kind: EnumProperty(
+        items=_items(dict.fromkeys(("sculpt", "shape", "stamp", "map"), "")), options={"HIDDEN"}
+    )
     number: IntProperty(options={"HIDDEN"})  # stays with the entry when others come and go
     use: toggle("Use", "Let this layer shape the ground", default=True, update=_changed)
     object: PointerProperty(

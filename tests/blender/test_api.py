@@ -95,12 +95,18 @@ def test_the_file_holds_every_value_that_shapes_the_ground():
 
 
 def test_every_control_has_a_tooltip():
-    settings = api.add_terrain("dunes").settings
+    def ours(base):
+        return [each for each in base.__subclasses__() if "karst" in each.__module__ and each.is_registered]
+
     operators = [getattr(bpy.ops.karst, name).get_rna_type() for name in dir(bpy.ops.karst)]
-    for owner in [settings.bl_rna, settings.layers.rock.bl_rna, settings.plants[0].bl_rna, *operators]:
-        assert all(
-            prop.description
-            for prop in owner.properties
-            if prop.is_runtime and not prop.is_hidden and prop.identifier != "name"
-        ), owner
-    assert all(operator.description for operator in operators)
+    groups = [each.bl_rna for each in (*ours(bpy.types.PropertyGroup), *ours(bpy.types.AddonPreferences))]
+    assert len(groups) > 8
+    lacking = [each.name for each in operators if not each.description]
+    lacking += [menu.bl_label for menu in ours(bpy.types.Menu) if not menu.bl_description]
+    for owner in (*groups, *operators, bpy.types.Object.bl_rna, bpy.types.Light.bl_rna):
+        shown = (prop for prop in owner.properties if prop.is_runtime and not prop.is_hidden)
+        for prop in shown:
+            is_group = prop.type == "POINTER" and prop.fixed_type.base.identifier == "PropertyGroup"
+            controls = [] if is_group else [prop, *getattr(prop, "enum_items", ())]
+            lacking += [f"{owner.identifier}: {each.identifier}" for each in controls if not each.description]
+    assert not lacking

@@ -11,7 +11,7 @@ import pytest
 import scenes
 from karst import api
 from karst.core.sculpt import codec
-from karst.scene import live, sculpt_store, streaming
+from karst.scene import live, snapshot, streaming
 from karst.scene.space import WorldView
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -81,7 +81,7 @@ def test_a_file_of_format_1_opens_with_the_same_ground_and_edits():
     bpy.ops.wm.open_mainfile(filepath=str(SAMPLES / "format-1.blend"))
     for name, expected in json.loads((SAMPLES / "format-1.json").read_text()).items():
         terrain, points = api.get_terrain(name), np.array(expected["points"])
-        field = sculpt_store.field_of(terrain.object)
+        field = snapshot.field_of(terrain.object)
         np.testing.assert_allclose(terrain.density(points), expected["density"], atol=2e-3)
         np.testing.assert_allclose(field.paint_at(points).argmax(axis=1), expected["paint"])
         np.testing.assert_allclose(field.plants_at(points)[:, 0], expected["plants"], atol=2e-3)

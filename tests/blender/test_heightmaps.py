@@ -236,6 +236,14 @@ def test_quoted_and_empty_cells_and_a_grid_in_mercator(tmp_path):
     assert "3 cells without data" in terrain.layers[0].notes
 
 
+def test_heights_in_feet_over_cells_in_metres_with_an_undeclared_void(tmp_path):
+    rows = "\n".join(" ".join(map(str, row)) for row in np.where(_X + _Y == 0, -9999, METRES))
+    (tmp_path / "a.asc").write_text(f"ncols 61\nnrows 41\ncellsize 10\n{rows}")
+    (tmp_path / "a.prj").write_text('PROJCS["A",UNIT["Meter",1.0]],VERTCS["B",UNIT["Foot_US",0.3048]]')
+    check(api.import_heightmap(tmp_path / "a.asc"), METRES * 0.3048, (600, 400), 9)
+    check(api.import_heightmap(tmp_path / "a.asc", (0, 80)), METRES * 0.3048, (120, 80), 9)
+
+
 @pytest.mark.parametrize(
     ("between", "point", "end", "encoding"),
     [

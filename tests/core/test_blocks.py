@@ -7,7 +7,7 @@ import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, random_field, stroked, welded, with_blocks
 from karst.core import rays
 from karst.core.block_ground import BlockGround
-from karst.core.sculpt.pieces import Search
+from karst.core.pieces import Search
 from karst.core.shading.layers import LAYERS
 
 

@@ -8,11 +8,11 @@ import pytest
 from fields import FLAT, alpine, entrance, joined, meshes_round, open_edges, stroked
 from karst.core import rays
 from karst.core.field.section import Section
+from karst.core.pieces import Search
 from karst.core.sculpt import filters
 from karst.core.sculpt.bricks import MATERIALS, Sculpt
 from karst.core.sculpt.brush import KINDS, SHAPES, Brush
 from karst.core.sculpt.outline import outline
-from karst.core.sculpt.pieces import Search
 from karst.core.sculpt.sampling import paint_at, refined
 from karst.core.sculpt.shapes import Shape
 from karst.core.sculpt.stroke import Stroke

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 from fields import alpine, joined, landform, meshes_round, stroked
-from karst.core import landmarks, rays
+from karst.core import landmarks, pieces, rays
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.patch import Patch
 from karst.core.landform import LANDFORMS
 from karst.core.landforms.coast import SEA_LEVEL
-from karst.core.sculpt import pieces
 from karst.core.viewpoint import first_view
 
 XY = np.random.default_rng(0).uniform(-2500, 2500, (20_000, 2))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import references
-from karst.core.field import noise
+from karst.core import noise
 
 
 def test_points_match_the_reference():

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, joined, meshes_round, open_edges, stroked
-from karst.core import rays
-from karst.core.sculpt import pieces
+from karst.core import pieces, rays
 
 
 def loose_in(field):

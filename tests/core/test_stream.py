@@ -7,6 +7,7 @@ import pytest
 import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, stroked, welded
 from karst.core import levels, plan, workers
+from karst.core.changes import changed_boxes
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.landmarks import entrances
@@ -173,6 +174,17 @@ def test_edits_and_their_undo_give_exactly_a_fresh_build(voxel):
         for key, column in stream.columns.items():
             mesh = fresh.get(key) or pipeline.column(key).mesh  # the sculpt may have split a column
             np.testing.assert_array_equal(column.mesh.light.colours, mesh.light.colours)
+
+
+def test_a_column_that_is_not_shown_takes_up_every_edit():
+    key, field = ColumnKey(0, 0, 0), stroked(FLAT, "build", [(16, 16, 80)], 5)
+    (pipeline := Pipeline(field, 1.0)).column(key)
+    for height in (0, 80):  # in different chunks
+        older, field = pipeline, stroked(field, "dig", [(16, 16, height)], 3)
+        (pipeline := Pipeline(field, 1.0)).inherit(older, changed_boxes(older.field, field))
+    np.testing.assert_array_equal(
+        *(each.column(key).mesh.positions for each in (pipeline, Pipeline(field, 1.0)))
+    )
 
 
 def test_an_edit_leaves_distant_columns_alone():

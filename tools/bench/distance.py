@@ -8,7 +8,7 @@ import bpy
 from bl_ext.user_default.karst import api
 from bl_ext.user_default.karst.core import plan
 from bl_ext.user_default.karst.core.stream import Stream
-from bl_ext.user_default.karst.scene import sculpt_store, staging
+from bl_ext.user_default.karst.scene import snapshot, staging
 
 import timing
 from places import EYE
@@ -19,7 +19,7 @@ NEAR, FAR = 4500.0, 18000.0
 def bench_distance() -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     terrain = api.add_terrain("alpine", seed=7)
-    field = sculpt_store.field_of(terrain.object)
+    field = snapshot.field_of(terrain.object)
 
     def view(far_radius: float) -> Stream:
         stream = Stream(field, plan.Extent(1.0, 8, far_radius), plan.View(EYE, (0.0, 1.0, 0.0)))

@@ -10,10 +10,9 @@ from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 import erosion
 import places
 import timing
-from karst.core import workers
+from karst.core import noise, workers
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
-from karst.core.field import noise
 from karst.core.field.field import Field
 from karst.core.field.patch import Patch
 from karst.core.landform import LANDFORMS

@@ -9,7 +9,7 @@ from bl_ext.user_default.karst import api
 from bl_ext.user_default.karst.core.chunks import ColumnKey
 from bl_ext.user_default.karst.core.columns import Pipeline
 from bl_ext.user_default.karst.core.shapes.stack import NO_SHAPES
-from bl_ext.user_default.karst.scene import sculpt_store
+from bl_ext.user_default.karst.scene import snapshot
 from bl_ext.user_default.karst.scene.stack import entries
 
 import timing
@@ -28,7 +28,7 @@ def bench_layers() -> None:
         stamp.location = *place, height
         bpy.context.collection.objects.link(stamp)
     entries.add_objects(terrain.object, stamps, mode="add")
-    field = sculpt_store.field_of(terrain.object)
+    field = snapshot.field_of(terrain.object)
 
     def columns(source: object) -> None:
         pipeline = Pipeline(source, 1.0)
@@ -42,7 +42,7 @@ def bench_layers() -> None:
 
     def move() -> None:
         stamps[0].location.x += 1
-        sculpt_store.field_of(terrain.object)
+        snapshot.field_of(terrain.object)
 
     timing.row(
         "Reading the layers after one of those has moved", timing.best_of(9, move)[0], "A 60 Hz frame", 1 / 60

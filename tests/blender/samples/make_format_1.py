@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from bl_ext.user_default.karst import api
 from bl_ext.user_default.karst.core.sculpt.brush import KINDS
-from bl_ext.user_default.karst.scene import sculpt_store
+from bl_ext.user_default.karst.scene import snapshot
 
 folder = Path(sys.argv[-1])
 bpy.ops.wm.read_homefile(use_empty=True)
@@ -42,7 +42,7 @@ for terrain, count in ((alpine, 600), (mapped, 60)):
     random = np.random.default_rng(0)
     xy = random.uniform(-48, 48, (count, 2))
     points = np.column_stack([xy, terrain.height(xy) + random.uniform(-1, 1, count)]).round(1)
-    field = sculpt_store.field_of(terrain.object)
+    field = snapshot.field_of(terrain.object)
     expected[terrain.object.name] = {
         "points": points.tolist(),
         "density": terrain.density(points).round(4).tolist(),

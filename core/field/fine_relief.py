@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import noise
 from ..scalars import f32
-from . import noise
 from .surface import Surface
 
 WIDTHS = (1.9, 0.93, 0.45)  # m; the widest has the full height, and the others less in proportion

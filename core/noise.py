@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
-from ..scalars import ONE, TWO, Real, clamp, f32, i64, lerp
+from .jit import helper, inline, kernel
+from .scalars import ONE, TWO, Real, clamp, f32, i64, lerp
 
 u32 = np.uint32
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]  # x, y and z: of a grid's lines, or of single points

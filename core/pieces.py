@@ -13,18 +13,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import KarstError
-from ..field.field import Field
-from ..field.patch import Patch
-from ..jit import kernel
-from ..limits import MAX_PIECE_SAMPLES
-from ..mesh.grid import CHUNK, rock_rows
-from ..mesh.grid import SAMPLES as CHUNK_SAMPLES
-from ..mesh.mesh import Light, Mesh
-from ..mesh.surface_nets import surface_nets
-from . import filters
-from .bricks import CELLS, SAMPLES, TRUNCATION, Place, Sculpt
-from .effects import bounded
+from .errors import KarstError
+from .field.field import Field
+from .field.patch import Patch
+from .jit import kernel
+from .limits import MAX_PIECE_SAMPLES, TRUNCATION
+from .mesh.grid import CHUNK, rock_rows
+from .mesh.grid import SAMPLES as CHUNK_SAMPLES
+from .mesh.mesh import Light, Mesh
+from .mesh.surface_nets import surface_nets
+from .sculpt import filters
+from .sculpt.bricks import CELLS, SAMPLES, Place, Sculpt
+from .sculpt.effects import bounded
 
 TILE = 2 * CELLS  # cells a side; neighbours share their border samples
 ANCHORED = 1  # the label of what reaches the bottom
