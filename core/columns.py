@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -69,10 +70,12 @@ class Pipeline:
             for a, b in zip(low, high, strict=True)
         ]
 
-    def prepare(self, keys: Collection[ColumnKey], heights: Container[int] | None = None) -> None:
+    def prepare(self, keys: Collection[ColumnKey]) -> None:
         """Sample what many columns need first, so that no two threads sample the same."""
-        jobs = [partial(self._meshed, key, heights) for key in keys]
-        workers.run(lambda job: job(), jobs + self.surroundings(keys))
+        workers.run(call, self._preparations(keys, None))
+
+    def _preparations(self, keys: Collection[ColumnKey], heights: Container[int] | None) -> list[partial]:
+        return [partial(self._meshed, key, heights) for key in keys] + self.surroundings(keys)
 
     def surroundings(self, keys: Collection[ColumnKey]) -> list[partial]:
         """Jobs that sample what the light of these columns will need."""
@@ -107,10 +110,10 @@ class Pipeline:
         for start in range(0, len(keys), size):
             batch = keys[start : start + size]
             self.forget_all_but(batch)
-            self.prepare(batch, heights)
             share = -(-len(batch) // workers.THREADS)
             apart = workers.interleaved([batch[at : at + share] for at in range(0, len(batch), share)])
-            made = dict(zip(apart, workers.run(partial(self.column, heights=heights), apart), strict=True))
+            jobs = self._preparations(batch, heights) + [partial(self.column, key, heights) for key in apart]
+            made = {column.key: column for column in workers.run(call, jobs)[-len(batch) :]}
             yield [made[key] for key in batch]
 
     def water(self, key: ColumnKey) -> Mesh | None:

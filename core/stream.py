@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import call
 
 from . import levels, plan, workers
 from .changes import changed_boxes
@@ -116,7 +117,7 @@ class Stream:
         missing = [key for key in workers.interleaved(groups) if key not in self._made]
         # A column that had to sample all its surroundings too would overrun a short slice.
         if jobs := self.pipeline.surroundings(missing[: 4 * workers.THREADS]):
-            workers.run(lambda job: job(), jobs, deadline)
+            workers.run(call, jobs, deadline)
             if time.perf_counter() >= deadline:
                 return
         self._made.update((made.key, made) for made in workers.run(self.pipeline.column, missing, deadline))

@@ -76,7 +76,7 @@ def _seams() -> None:
 
 
 def _scenery() -> None:
-    roofed = replace(_FLAT, sculpt=Stroke(_FLAT, Brush("dig", 7.0)).extend(_PIT - (0, 0, 2)))
+    roofed = replace(_FLAT, sculpt=Stroke(_FLAT, Brush("dig", 7.0)).extend(_PIT[1:]))  # water floods it
     column = Pipeline(roofed, 1.0, water_level=-7.0).column(_HOME)
     scatter(roofed, Climate(), Species(), [(column.mesh, 1.0, 0)])
 

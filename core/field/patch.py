@@ -86,6 +86,8 @@ class Patch:
 
     def sample(self, zs: np.ndarray) -> np.ndarray:
         """Densities indexed [z, y, x], for rising `zs`."""
+        if not (self._bricks or self.shapes or self._section_span):
+            return self._ground.carved(zs)
         sculpt, section = self._source.sculpt, self._source.section
         heights = sculpt.reach(zs)
         bricks = {key: brick for key, brick in self._bricks.items() if key[2] in heights}
@@ -98,8 +100,7 @@ class Patch:
         self._apply_shapes(zs, values, over_sculpt=True)
         if section and self._section_span:
             np.minimum(values, section.outside(self._xs, self._ys[:, None], zs[:, None, None]), out=values)
-        if self.is_edited or self._section_span:
-            _cut_off(values, self._limit)
+        _cut_off(values, self._limit)
         return values
 
     def _apply_shapes(self, zs: np.ndarray, values: np.ndarray, *, over_sculpt: bool) -> None:

@@ -26,7 +26,7 @@ def test_a_torch_is_moved_recoloured_copied_hidden_deleted_and_undone(style, mon
     assert (torch.type, torch.data.type) == ("LIGHT", "POINT")
     np.testing.assert_allclose(torch_light((0, 0, 0)), (0.9, 0.45, 0), atol=0.03)
     with monkeypatch.context() as patch:
-        patch.setattr(meshes, "fill", None)  # no object gets new geometry
+        patch.setattr(meshes, "_fill", None)  # no object gets new geometry
         torch.location.x, torch.data.color = 30, (0, 0, 1)
         assert not torch_light((0, 0, 0)).any()
         np.testing.assert_allclose(torch_light((30, 0, 0)), (0, 0, 0.9), atol=0.03)

@@ -180,7 +180,7 @@ def walk_until_an_autosave_and_crash(folder):
     start = time.monotonic()
     yield from ui.add_terrain("flat", detail_radius=2, show_sky=False)
     ui.look((20, 0, 1.7), (20, 10, 0))
-    ui.viewport().shading.type = "WIREFRAME"  # quick to draw
+    ui.shade(False)
     ui.use_tool("dig")
     yield from ui.settled()
     yield from ui.drag([ui.pixel_of((10, 20, 0))])

@@ -182,6 +182,11 @@ def add_terrain(preset, **settings):
     return terrain
 
 
+def shade(is_solid):
+    """Software graphics draw wires far sooner."""
+    viewport().shading.type = "SOLID" if is_solid else "WIREFRAME"
+
+
 def push_undo():
     with in_viewport():
         bpy.ops.ed.undo_push()

@@ -29,6 +29,7 @@ def import_road_tunnel_and_dragging(folder):
     terrain = api.get_terrain()
     settings = terrain.settings
     settings.show_shadows = settings.use_plants = False
+    ui.shade(False)
     settings.detail_radius, settings.far_radius = 3, 1000
     yield from ui.frames()
     assert 900 < ui.viewport().region_3d.view_matrix.inverted().translation.z < 1000
@@ -44,10 +45,13 @@ def import_road_tunnel_and_dragging(folder):
 
     ui.look((0, -60, 990), (0, 0, 920))
     yield from ui.settled()
+    ui.shade(True)
+    yield from ui.frames(3)
     x, y = ui.pixel_of(inside[0])
     assert (
         ui.screen()[y - 3 : y + 4, x - 3 : x + 4] @ (1, 0, -1)
     ).max() > 0.5  # its buried curve shows, in orange
+    ui.shade(False)
     ui.push_undo()
     whole = ui.mesh_height(0.3, 0.3)
     for key in ("G", "Z", "ONE", "EIGHT"):  # it stays in the grab

@@ -38,6 +38,8 @@ def brushes_and_keys(_folder):
         x, y = ui.pixel_of((offset, 0, 0))
         assert (ui.screen()[y - 3 : y + 3, x - 3 : x + 3, 0].max() > 0.7) == shown
 
+    ui.shade(False)
+
     # One fast jerk makes the same even trench as many small moves.
     line = np.column_stack([np.linspace(-20, 20, 81), np.zeros(81)])
     yield from ui.drag(along(-20, 20))
@@ -86,9 +88,11 @@ def brushes_and_keys(_folder):
     ui.use_tool("paint")
     settings.paint.material = "snow"
     yield from ui.drag([ui.pixel_of((-10, -14, 0)), ui.pixel_of((0, -14, 0))])
+    ui.shade(True)
     yield from ui.settled()
     x, y = ui.pixel_of((-8, -14, 0))
     assert ui.screen()[y, x].min() > 0.6
+    ui.shade(False)
     ui.use_tool("restore")
     yield from ui.drag([ui.pixel_of((0, 0, 2))])
     yield from ui.drag([ui.pixel_of((0, 0, 0))])
