@@ -5,7 +5,7 @@ caves have water, and sealed caves none. The join is followed for `REACH` metres
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -134,16 +134,24 @@ class Water:
 
     def inherit(self, older: "Water", boxes: Sequence[Box]) -> None:
         if older._level == self._level:
-            stale = self._chunks.near(boxes, older._slices)
             self._slices = older._slices.copy()
-            for key in stale:
+            for key in self._stale(older, boxes):
                 del self._slices[key]
+
+    def _stale(self, older: "Water", boxes: Sequence[Box]) -> Iterator[ColumnKey]:
+        """What is all rock at the level stays so, unless an edit comes near that."""
+        for key, indices in self._chunks.near(boxes, older._slices).items():
+            sight, level = TRUNCATION + 3 * self._chunks.voxel(key.level), self._level or 0.0
+            if older._slices[key] or any(
+                boxes[i][0][2] - sight < level < boxes[i][1][2] + sight for i in indices
+            ):
+                yield key
 
     def differs_in(self, older: "Water", boxes: Sequence[Box], keys: Collection[ColumnKey]) -> set[ColumnKey]:
         """The columns whose water an edit within `boxes`, or a new level, can change."""
         if older._level != self._level:
             return set(keys)
-        touched = self._chunks.near(boxes, older._slices)
+        touched = self._stale(older, boxes)
         if all(are_equal(self._slice(key) or [None], older._slices[key] or [None]) for key in touched):
             return set()
         return set(self._chunks.near(boxes, keys, REACH))

@@ -15,7 +15,9 @@ from . import compiler, lighting, live, material, pins, plants, pool, section, s
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
-LOADING_BUDGET = 0.06  # s, while the view has no fine ground yet, or stands still and lacks much
+LOADING_BUDGET = (
+    0.06  # s, while the view has no fine ground yet, or stands still and lacks much or all plants
+)
 MUCH = 100  # columns
 
 
@@ -100,7 +102,10 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, sho
         dressed |= dict.fromkeys(stream.water, material.water_of(terrain))
     changed = pool.show(terrain, dressed, is_busy=is_busy)
     if budget:
-        changed |= plants.show(terrain, stream, started + budget, is_busy=is_busy)
+        is_bare = not is_busy and not (uid in live.state.growths and live.state.growths[uid].plants)
+        changed |= plants.show(
+            terrain, stream, started + max(budget, LOADING_BUDGET * is_bare), is_busy=is_busy
+        )
     if is_busy:
         live.state.busy.add(uid)
     return changed or relit or stream.revision != revision

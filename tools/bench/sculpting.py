@@ -122,6 +122,7 @@ def bench_sculpting() -> None:
             1,
         )
 
+    terrain = _terrain()
     points = _on_ground(terrain, CENTRE + random.uniform(-100, 100, (60, 2)))
     first = statistics.median(_dab(terrain, point) for point in points)
     timing.row("A 4 m dab, stored and to updated meshes", first, "Voxel remesh of 128 m", _remesh(), 50)
