@@ -40,7 +40,10 @@ def reporting(method: Callable[..., set[str]]) -> Callable[..., set[str]]:
 def require_kernels() -> None:
     """In a window, refuse rather than freeze while the kernels compile."""
     if not bpy.app.background and not compiler.ready_now():
-        raise KarstError(compiler.state.error or "Karst is still compiling; this happens only once")
+        raise KarstError(
+            compiler.state.error
+            or "Karst is compiling, which happens only once. Try again when the terrain shows"
+        )
 
 
 def active_terrain() -> "Terrain":

@@ -122,7 +122,10 @@ def _serve(request: Request) -> None:
             if time.perf_counter() > deadline or not compiler.state.ready:
                 request.last_seen = time.monotonic()
                 _watch(request)
-                _show(f"Making terrain for the render: {progress:.0%}. Esc cancels")
+                stage = f"Making terrain for the render: {progress:.0%}"
+                _show(
+                    f"{stage if compiler.state.ready else 'The render waits for Karst to compile'}. Esc cancels"
+                )
                 return
     except Exception:  # noqa: BLE001 (the render must not wait for ever, and the timer must go on)
         traceback.print_exc()

@@ -43,9 +43,10 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
         layout.prop(terrain, "name", text="")
         preset_picker.draw(layout, terrain)
         layout.prop(terrain.karst, "seed")
-        layout.prop(terrain.karst, "style", text="")
+        layout.prop(terrain.karst, "style")
         layout.operator("karst.first_view", icon="VIEW_CAMERA")
         layout.operator("karst.walk", icon="ARMATURE_DATA")
+        layout.operator("karst.add_daylight", icon="WORLD")
 
 
 class KARST_PT_sculpt(SettingsPanel, bpy.types.Panel):
@@ -60,7 +61,11 @@ class KARST_PT_sculpt(SettingsPanel, bpy.types.Panel):
             grid.operator("wm.tool_set_by_id", text=name.title(), depress=name == active).name = (
                 tools.PREFIX + name
             )
-        layout.prop(terrain.karst, "sculpt_resolution", text="Resolution")
+        header, layout = layout.panel("karst_sculpt_more", default_closed=True)
+        header.label(text="More")
+        if layout is None:
+            return
+        layout.prop(terrain.karst, "sculpt_resolution", text="Resolution (m)")
         if (box := terrain.karst.section) and box.users_scene:
             row = layout.row(align=True)
             row.prop(terrain.karst, "section", text="")
@@ -75,6 +80,7 @@ class KARST_PT_sculpt(SettingsPanel, bpy.types.Panel):
 
 class KARST_PT_light(SettingsPanel, bpy.types.Panel):
     bl_label = "Light"
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, terrain = self.layout, terrains.active(context)
@@ -88,7 +94,6 @@ class KARST_PT_light(SettingsPanel, bpy.types.Panel):
             column.prop(terrain.karst, "sun_elevation")
             column.prop(terrain.karst, "sun_angle")
         layout.prop(terrain.karst, "clouds")
-        layout.operator("karst.add_daylight", icon="WORLD")
         row, placing = layout.row(), tools.active_brush(context) == "torch"
         row.enabled = context.mode == "OBJECT"
         row.operator("wm.tool_set_by_id", text="Place Torches", icon="LIGHT_POINT", depress=placing).name = (

@@ -73,6 +73,7 @@ def test_each_other_setting_at_both_ends(streamed, tmp_path):
     terrain = furnished(tmp_path)
     scenes.camera((0, -30, 40), (9, 9, 0))
     bpy.context.scene.render.resolution_percentage = 2
+    terrain.settings.use_node_material = True  # so that every level has objects
     for owner, prop in numbers_of(terrain):
         if owner == terrain.settings and prop.identifier in Landform._fields:
             continue
