@@ -29,6 +29,7 @@ MAX_TILES = 100_000
 MAX_FILE_PLANTS = 20_000  # of one kind
 MAX_HULLS = 20_000  # in one file
 MAX_HEIGHT = 100_000.0  # of a heightmap or a shape, above or below the origin
+MAX_MAP_RISE = 12_000.0  # from its lowest to its highest, unless its shorter side is more
 MAX_MAP_SIDE = 16_385  # cells
 MAP_SIZES = (1.0, 50_000_000.0)
 MAX_SHAPE_TRIANGLES = 2_000_000

@@ -123,9 +123,7 @@ def _serve(request: Request) -> None:
                 request.last_seen = time.monotonic()
                 _watch(request)
                 stage = f"Making terrain for the render: {progress:.0%}"
-                _show(
-                    f"{stage if compiler.state.ready else 'The render waits for Karst to compile'}. Esc cancels"
-                )
+                _show(f"{stage if compiler.state.ready else 'Karst is compiling'}. Esc cancels")
                 return
     except Exception:  # noqa: BLE001 (the render must not wait for ever, and the timer must go on)
         traceback.print_exc()

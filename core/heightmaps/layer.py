@@ -11,6 +11,7 @@ from ..jit import inline, kernel
 from ..landforms.relief import Relief
 from ..limits import MAX_HEIGHT
 from ..scalars import i64, smoothstep
+from .reading import check_rise
 
 WHOLE, ADDED, REPLACING = range(3)
 FEW = 4  # maps are quicker to ask than to choose from
@@ -60,6 +61,7 @@ class MapLayer:
 
     @classmethod
     def whole(cls, heights: Heights, size: tuple[float, float], low: float, high: float) -> "MapLayer":
+        check_rise(high - low, size)
         gain = (high - low) / (heights.span or 1.0)
         offset, rim = low - gain * heights.ends[0], heights.rim.astype(float) * gain
         level = float(np.median(rim))
@@ -73,6 +75,7 @@ class MapLayer:
         (x, y, z), width = matrix[:3, 3].tolist(), float(np.hypot(*matrix[:2, 0]))
         east = (matrix[:2, 0] / width).tolist()
         half = width, float(np.linalg.det(matrix[:2, :2])) / width
+        check_rise(matrix[2, 2], (2 * half[0], 2 * half[1]))
         gain = float(matrix[2, 2]) / (heights.span or 1.0)
         offset, inside = (
             z * (mode == REPLACING) - gain * heights.ends[0],

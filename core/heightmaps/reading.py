@@ -1,13 +1,14 @@
 """What a reader finds in a file, and what readers share."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import KarstError
-from ..limits import MAX_MAP_SIDE
+from ..limits import MAX_MAP_RISE, MAX_MAP_SIDE
 
 DEEPEST = -12_000.0  # lower values mark missing data, and so does -9999
 LARGEST_DEGREES = 0.02  # a cell up to this size, at a longitude and a latitude, may be in degrees
@@ -31,6 +32,15 @@ def check_sides(columns: int, rows: int) -> None:
         )
     if min(columns, rows) < 2:
         raise KarstError(f"it is too small: {columns} × {rows} cells, and it needs two a side")
+
+
+def check_rise(rise: float, size: Sequence[float]) -> None:
+    """Steeper ground would be all walls, and fill any memory."""
+    if abs(rise) > max(MAX_MAP_RISE, min(map(abs, size))):
+        raise KarstError(
+            f"it rises by {abs(rise):,.0f} m, which is over {MAX_MAP_RISE:,.0f} m and more than its width. "
+            "Give it a larger size or a smaller height range"
+        )
 
 
 class System(NamedTuple):

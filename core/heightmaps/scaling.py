@@ -9,7 +9,7 @@ from ..errors import KarstError
 from ..limits import MAP_SIZES, MAX_HEIGHT
 from ..progress import between
 from .mending import fill_holes, smooth_steps
-from .reading import Reading, mark_voids
+from .reading import Reading, check_rise, mark_voids
 
 FEW_LEVELS = 4  # are meant as steps
 USUAL_RELIEF = 0.2  # from black to white, as a share of the width, where a file has no heights in metres
@@ -79,4 +79,5 @@ def scaled(
             f"its heights reach {max(low, high, key=abs):g} m, past the limit of {MAX_HEIGHT:,.0f}. "
             "Give its height range"
         )
+    check_rise(high - low, extent)
     return Scaled(values[::-1], extent, low, high, is_real, reading.latitude, reading.notes)

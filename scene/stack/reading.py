@@ -95,7 +95,10 @@ class _Reader:
         inputs = name, entry.width, entry.length, entry.low, entry.high
         if (held := self.made.get(entry.number)) and held.inputs == inputs:
             return held
-        return _Made(inputs, MapLayer.whole(heights, inputs[1:3], *inputs[3:]), stamps.of(repr(inputs)))
+        try:
+            return _Made(inputs, MapLayer.whole(heights, inputs[1:3], *inputs[3:]), stamps.of(repr(inputs)))
+        except KarstError as error:
+            return _Made(inputs, str(error), "")
 
     def _placed(self, entry: Any, matrix: np.ndarray, depsgraph: bpy.types.Depsgraph | None) -> _Made:
         obj, settings = entry.object, tuple[Any, ...]()

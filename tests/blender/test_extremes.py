@@ -10,6 +10,7 @@ import scenes
 from karst import api
 from karst.core.landform import Landform
 from karst.scene import live
+from karst.scene.stack import reading
 
 pytestmark = [pytest.mark.any_version, pytest.mark.filterwarnings("error::RuntimeWarning")]
 WILD = [math.nan, math.inf, -math.inf, 1e300, -1e300, 10**400]
@@ -88,6 +89,15 @@ def test_each_other_setting_at_both_ends(streamed, tmp_path):
                 assert np.isfinite(terrain.height([(9, 9)])).all()
                 terrain.plan_bake()
         setattr(owner, prop.identifier, before)
+
+
+def test_a_map_that_would_be_all_walls_is_refused_or_left_out(tmp_path):
+    terrain = furnished(tmp_path)
+    with pytest.raises(api.KarstError, match="more than its width"):
+        api.import_heightmap(tmp_path / "slope.r32", size=40, height_range=(0, 50_000))
+    terrain.layers[0].high = terrain.layers[1].object.scale.z = 20_000
+    assert abs(terrain.height([(0, 0), (9, 9)])).max() < 20
+    assert len(reading.problems(terrain.object)) == 2
 
 
 def test_a_setting_that_is_no_number_is_named(tmp_path):
