@@ -6,8 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,6 +22,7 @@ import profiles
 from workspace import CLONE, CLONE_CACHE, SetupError, announce, explain, import_root, warn
 
 PARTS = ("lint", "core", "blender", "system")
+WINDOW_TESTS = "tests/system/test_window.py"
 OLDEST_PYTHON = "3.11"
 PYTEST_FOUND_NO_TESTS = 5
 
@@ -32,22 +34,19 @@ class TestRun:
     results: list[tuple[str, bool, float]] = field(default_factory=list)  # Title, success, seconds.
     warnings: list[str] = field(default_factory=list)
 
-    def run(self, parts: Sequence[str]) -> bool:
-        """Runs every step of the parts, even after a failure, and says whether all passed."""
-        if "lint" in parts:
-            self._step("ruff check", partial(_ruff, "check"))
-            self._step("ruff format", partial(_ruff, "format", "--check"))
-            self._step("mypy", _mypy)
-        has_blenders = bool({"blender", "system"} & set(parts)) and self._step("Blender set-up", self._set_up)
-        with ThreadPoolExecutor() as background, tempfile.TemporaryFile("w+") as log:
-            # The system tests take as long as all the others, so they run beside them.
-            system = background.submit(self._test_system, log) if has_blenders and "system" in parts else None
-            if "core" in parts:
-                self._step("core tests", self._test_core)
-            for blender in self._blenders if has_blenders and "blender" in parts else ():
-                self._step(f"tests in {blender}", partial(self._test_in_blender, blender))
-            if system:
-                self._step("system tests (the rest)", partial(_outcome, system, log))
+    def run(self, part: str | None) -> bool:
+        """Runs every step of one part or of all, even after a failure, and says whether all passed."""
+        if part is None:
+            self._run_all()
+        elif part == "lint":
+            self._lint()
+        elif part == "core":
+            self._step("core tests", self._test_core)
+        elif self._step("Blender set-up", self._set_up):
+            if part == "blender":
+                self._test_in_each_blender()
+            else:
+                self._step("system tests", self._test_system)
 
         announce("Summary")
         for title, passed, seconds in self.results:
@@ -55,6 +54,33 @@ class TestRun:
         for warning in self.warnings:
             warn(warning)
         return all(passed for _, passed, _ in self.results)
+
+    def _run_all(self) -> None:
+        """In two lanes of about the same length."""
+        with self._aside("core tests", self._test_core):
+            self._lint()
+            has_blenders = self._step("Blender set-up", self._set_up)
+        if has_blenders:
+            with self._aside("window tests", partial(self._test_system, tests=WINDOW_TESTS)):
+                self._test_in_each_blender()
+                self._step("other system tests", partial(self._test_system, skipped=WINDOW_TESTS))
+
+    @contextmanager
+    def _aside(self, title: str, tests: Callable[[IO[str]], bool]) -> Iterator[None]:
+        """Runs tests during the block, and shows their output after it."""
+        with ThreadPoolExecutor() as background, tempfile.TemporaryFile("w+") as log:
+            running = background.submit(tests, log)
+            yield
+            self._step(f"{title} (the rest)", partial(_outcome, running, log))
+
+    def _lint(self) -> None:
+        self._step("ruff check", partial(_ruff, "check"))
+        self._step("ruff format", partial(_ruff, "format", "--check"))
+        self._step("mypy", _mypy)
+
+    def _test_in_each_blender(self) -> None:
+        for blender in self._blenders:
+            self._step(f"tests in {blender}", partial(self._test_in_blender, blender))
 
     def _step(self, title: str, action: Callable[[], bool]) -> bool:
         announce(title)
@@ -92,16 +118,16 @@ class TestRun:
             ]
         return bool(runs) and not any(run.result() for run in runs)
 
-    def _test_core(self) -> bool:
+    def _test_core(self, log: IO[str] | None = None) -> bool:
         if python := _oldest_python():
             packages = environments.package_folder("pytest", "numba", "oldest", python_version=OLDEST_PYTHON)
             # -S hides whatever else is installed for that Python.
-            return self._pytest([*python, "-S"], "tests/core", {"PYTHONPATH": str(packages)})
+            return self._pytest([*python, "-S"], "tests/core", {"PYTHONPATH": str(packages)}, log)
         self._warn(
             f"The core is NOT TESTED on Python {OLDEST_PYTHON} with numpy 1.24, but on this Python, "
             f"{sys.version.split()[0]}. Put python{OLDEST_PYTHON} on the PATH."
         )
-        return self._pytest([str(environments.virtual_python("pytest", "numba"))], "tests/core", {})
+        return self._pytest([str(environments.virtual_python("pytest", "numba"))], "tests/core", {}, log)
 
     def _test_in_blender(self, blender: blenders.Blender) -> bool:
         packages = environments.package_folder("pytest", python_version=OLDEST_PYTHON)
@@ -120,13 +146,21 @@ class TestRun:
         )
         return self._has_passed(status)
 
-    def _test_system(self, log: IO[str]) -> bool:
-        return self._pytest([str(_checks_python())], "tests/system", {"KARST_SUITE": self.suite or ""}, log)
+    def _test_system(
+        self, log: IO[str] | None = None, tests: str = "tests/system", skipped: str = ""
+    ) -> bool:
+        ignoring = [f"--ignore={skipped}"] if skipped else []
+        return self._pytest([str(_checks_python())], tests, {"KARST_SUITE": self.suite or ""}, log, *ignoring)
 
     def _pytest(
-        self, python: Sequence[str], folders: str, variables: dict[str, str], log: IO[str] | None = None
+        self,
+        python: Sequence[str],
+        folders: str,
+        variables: dict[str, str],
+        log: IO[str] | None,
+        *options: str,
     ) -> bool:
-        command = [*python, "-m", "pytest", *self._pytest_options(folders)]
+        command = [*python, "-m", "pytest", *options, *self._pytest_options(folders)]
         return self._has_passed(
             subprocess.call(command, cwd=CLONE, env=os.environ | variables, stdout=log, stderr=log)
         )

@@ -24,8 +24,9 @@ def install(*packages: str) -> None:
         raise SetupError(f"Install your system's equivalent of these Debian packages: {', '.join(packages)}.")
     announce(f"Installing {', '.join(packages)}")
     apt_get = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    _run_as_root(*apt_get, "update")
-    _run_as_root(*apt_get, "install", "--yes", "--no-install-recommends", *packages)
+    with exclusive(CACHE / "apt"):  # which fails rather than waits
+        _run_as_root(*apt_get, "update")
+        _run_as_root(*apt_get, "install", "--yes", "--no-install-recommends", *packages)
 
 
 def require(program: str, *packages: str) -> None:

@@ -37,8 +37,7 @@ def run(options: argparse.Namespace) -> int:
 
 def test(options: argparse.Namespace) -> int:
     """Run lint, types and all tests, or one part. Arguments after -- go to pytest."""
-    parts = [options.part] if options.part else checks.PARTS
-    return 0 if checks.TestRun(options.suite, options.passed_on).run(parts) else 1
+    return 0 if checks.TestRun(options.suite, options.passed_on).run(options.part) else 1
 
 
 def build(options: argparse.Namespace) -> int:

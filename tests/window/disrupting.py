@@ -184,6 +184,7 @@ def walk_until_an_autosave_and_crash(folder):
     ui.use_tool("dig")
     yield from ui.settled()
     yield from ui.drag([ui.pixel_of((10, 20, 0))])
+    yield max(start + 35 - time.monotonic(), 0)  # at rest, it leaves the processor to other tests
     walker = yield from ui.start_walking()
     yield from ui.tap("LEFTMOUSE")
     ui.send("LEFT_SHIFT", "PRESS")
