@@ -47,16 +47,24 @@ def entrances(field: Field, reach: float) -> Iterator[Landmark]:
     place, storey = np.nonzero(
         ((storeys.aside < max(reach / 150, 2)) & (abs(ground.height - storeys.floor - 4) < 3)).T
     )
-    angles = np.arange(24) * (np.pi / 12)
-    for position in islice(
+    mouths = islice(
         _apart(np.column_stack([x[place], y[place], storeys.floor[storey, place] + 2.5]), 20), 200
-    ):
-        lines = position + heading(angles)[:, None] * np.linspace(-10, 20, 16)[:, None]
-        roofed = field.base_height(lines[:, -1, :2]) > position[2] + 11
-        fits = roofed & (field.base_height(lines[:, 0, :2]) < position[2])
-        clearance = -field.density(lines[fits].reshape(-1, 3)).reshape(-1, 16).max(axis=1)
-        if fits.any() and clearance.max() > 0.8:
-            yield Landmark(position, angles[fits][clearance.argmax()] + np.pi, 85.0)
+    )
+    while batch := list(islice(mouths, MOST)):
+        yield from _leading_in(field, np.array(batch))
+
+
+def _leading_in(field: Field, mouths: np.ndarray) -> Iterator[Landmark]:
+    """Those with a clear, level line from the open air to under a roof."""
+    angles, heights = np.arange(24) * (np.pi / 12), mouths[:, 2:]
+    lines = mouths[:, None, None] + heading(angles)[:, None] * np.linspace(-10, 20, 16)[:, None]
+    ends = field.base_height(lines[:, :, (0, -1), :2].reshape(-1, 2)).reshape(len(mouths), -1, 2)
+    fits = (ends[..., 0] < heights) & (ends[..., 1] > heights + 11)
+    clearances = np.zeros(fits.shape)
+    clearances[fits] = -field.density(lines[fits].reshape(-1, 3)).reshape(-1, 16).max(axis=1)
+    for mouth, clearance in zip(mouths, clearances, strict=True):
+        if clearance.max() > 0.8:
+            yield Landmark(mouth, angles[clearance.argmax()] + np.pi, 85.0)
 
 
 def _arches(field: Field) -> Iterator[Landmark]:

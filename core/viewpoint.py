@@ -16,6 +16,7 @@ from .shading.arrays import Arrays
 from .shading.layers import TEMPERATE, Climate
 
 HALF_FIELD = np.radians(35)  # level, as in a default viewport
+ASIDE = 0.4  # radians: the landmark is on the left, where the sidebar does not cover it
 TREE_TOPS = 24.0  # m
 _TURNS = (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1)  # of the eye round a landmark
 _SUN_STEPS, _SIGHT_STEPS = np.geomspace(10, 2000, 40), np.geomspace(20, 4000, 40)  # m
@@ -59,25 +60,25 @@ class _Search(NamedTuple):
         rays = (points[:, None] + _SUN_STEPS[:, None] * self.towards_sun).reshape(-1, 3)
         return (self.floor(rays[:, :2]) > rays[:, 2]).reshape(len(points), -1).any(axis=1)
 
-    def scenery(self, eye: np.ndarray, angle: float) -> float:
-        """A score: a varied skyline that fits the picture, with depth, a high peak, water and side light."""
-        distances = _SIGHT_STEPS
-        points = eye + heading(angle + np.linspace(-HALF_FIELD, HALF_FIELD, 15))[:, None] * distances[:, None]
-        heights = self.floor(points.reshape(-1, 3)[:, :2]).reshape(15, -1)
-        rise = np.degrees(np.arctan2(heights - eye[2], distances))
-        skyline, at = rise.max(axis=1), rise.argmax(axis=1)
-        peak = heights[np.arange(15), at].max() / max(self.field.land.rise, 1)
-        depth = np.log(distances[at]).max() + np.log(distances[at]).mean()
-        water = ((heights == self.climate.water_level) & (rise >= np.maximum.accumulate(rise, axis=1))).mean()
-        return float(
-            0.3 * min(skyline.std(), 5)
-            - 0.8 * np.maximum(skyline - 16, 0).mean()
-            + 0.8 * depth
-            + 16 * min((distances[at] > 900).mean(), 0.65)
+    def scenery(self, eyes: np.ndarray, angles: np.ndarray) -> np.ndarray:
+        """Scores: a varied skyline that fits the picture, with depth, a high peak, water and side light."""
+        fans = heading(angles[:, None] + np.linspace(-HALF_FIELD, HALF_FIELD, 15))[..., None, :2]
+        points = eyes[:, None, None, :2] + fans * _SIGHT_STEPS[:, None]
+        heights = self.floor(points.reshape(-1, 2)).reshape(points.shape[:3])  # by eye, ray and step
+        rise = np.degrees(np.arctan2(heights - eyes[:, 2, None, None], _SIGHT_STEPS))
+        skyline, at = rise.max(axis=2), rise.argmax(axis=2)
+        peak = np.take_along_axis(heights, at[..., None], 2).max(axis=(1, 2)) / max(self.field.land.rise, 1)
+        distances = _SIGHT_STEPS[at]
+        water = (heights == self.climate.water_level) & (rise >= np.maximum.accumulate(rise, axis=2))
+        return (
+            0.3 * np.minimum(skyline.std(axis=1), 5)
+            - 0.8 * np.maximum(skyline - 16, 0).mean(axis=1)
+            + 0.8 * (np.log(distances).max(axis=1) + np.log(distances).mean(axis=1))
+            + 16 * np.minimum((distances > 900).mean(axis=1), 0.65)
             + 6 * peak
-            + 0.4 * np.minimum(skyline, 9).mean()
-            + 6 * min(water, 0.2)
-            - 1.5 * abs(np.cos(angle - self.sun_angle) + 0.3)
+            + 0.4 * np.minimum(skyline, 9).mean(axis=1)
+            + 6 * np.minimum(water.mean(axis=(1, 2)), 0.2)
+            - 1.5 * abs(np.cos(angles - self.sun_angle) + 0.3)
         )
 
     def is_hemmed_in(self, eye: np.ndarray, angle: float, distance: float) -> bool:
@@ -87,8 +88,8 @@ class _Search(NamedTuple):
         )
         return bool(self.field.density(eye + fan.reshape(-1, 3)).max() > 0)
 
-    def prospects(self, landmarks: list[Landmark]) -> list[tuple[float, Landmark, np.ndarray, float]]:
-        """Eyes round them: a score, the landmark, the eye and its bearing."""
+    def prospects(self, landmarks: list[Landmark]) -> list[tuple[Landmark, np.ndarray, float]]:
+        """Views of them, the best first: the landmark, the eye and the angle that it looks at."""
         each = [landmark for landmark in landmarks for _ in _TURNS]
         places, outwards, distances = (np.array(values) for values in zip(*each, strict=True))
         turns = np.tile(_TURNS, len(landmarks))
@@ -97,29 +98,25 @@ class _Search(NamedTuple):
         scores -= 4 * self.are_shaded(places + 12 * heading(outwards)) + 3 * self.are_shaded(eyes)
         scores -= 8 * self.woods(np.linspace(eyes, places, 120, axis=1)[:, ::10, :2])
         rows = np.flatnonzero(eyes[:, 2] - places[:, 2] <= 0.35 * distances)
-        return [(scores[i], each[i], eyes[i], outwards[i] + turns[i] + np.pi) for i in rows]
+        angles = outwards + turns + np.pi - ASIDE
+        order = np.argsort(-scores[rows] - self.scenery(eyes[rows], angles[rows]), kind="stable")
+        return [(each[row], eyes[row], angles[row]) for row in rows[order]]
 
     def best_view_of(self, landmarks: list[Landmark]) -> Viewpoint | None:
         """The dearest tests come last, and stop at the first view that passes."""
-        views = [
-            # Better on the left, where the sidebar does not cover it.
-            (score + self.scenery(eye, bearing + aside) - aside, landmark, eye, bearing + aside)
-            for score, landmark, eye, bearing in self.prospects(landmarks)
-            for aside in (-0.4, 0.4)
-        ]
-        for _, (place, _, distance), eye, angle in sorted(views, key=lambda view: -view[0]):
+        for (place, _, distance), eye, angle in self.prospects(landmarks):
             is_in_sight = self.field.density(np.linspace(eye, place, 120)).max() <= -0.3
             if is_in_sight and not self.is_hemmed_in(eye, angle, 0.5 * distance):
                 drop = np.array([0, 0, 0.1 * distance * (self.field.landform.island_size > 0)])
                 return Viewpoint(eye, eye + heading(angle) * distance - drop, place)
         return None
 
-    def open_views(self) -> Iterator[tuple[float, Viewpoint]]:
-        rise = self.field.landform.rise
-        for x, y in product((0, -1, 1), repeat=2):
-            eye = self.lifted(np.array([x * 200, y * 200, -np.inf]), 10 + min(rise / 4, 40))
-            for angle in np.arange(10) * (np.pi / 5):
-                yield self.scenery(eye, angle), Viewpoint(eye, eye + heading(angle) * 100 - (0, 0, 5), None)
+    def best_open_view(self) -> Viewpoint:
+        places = np.array([(x, y, -np.inf) for x, y in product((0, -200, 200), repeat=2)])
+        eyes = self.lifted(places, 10 + min(self.field.landform.rise / 4, 40)).repeat(10, axis=0)
+        angles = np.tile(np.arange(10) * (np.pi / 5), len(places))
+        best = self.scenery(eyes, angles).argmax()
+        return Viewpoint(eyes[best], eyes[best] + heading(angles[best]) * 100 - (0, 0, 5), None)
 
     def summit_views(self, layer: MapLayer) -> Iterator[tuple[float, Viewpoint]]:
         """From over the map's lower ground, towards its highest."""
@@ -152,4 +149,4 @@ def first_view(field: Field, towards_sun: Vector, climate: Climate = TEMPERATE) 
         dry = [each for each in found if each.position[2] > climate.water_level + 3]
         if view := dry and search.best_view_of(dry):
             return view
-    return max(search.open_views(), key=lambda scored: scored[0])[1]
+    return search.best_open_view()

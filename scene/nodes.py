@@ -166,10 +166,15 @@ class Tree:
         for node in reversed(self.tree.nodes):  # a node is always made before those that read it
             columns[node.name] = max((columns[reader] + 1 for reader in readers[node.name]), default=0)
         filled: dict[int, float] = defaultdict(float)
+        locations: list[float] = []
         for node in self.tree.nodes:
             column = columns[node.name]
-            node.location, node.width, node.select = (-240 * column, -filled[column]), 180, False
+            locations += -240 * column, -filled[column]
             filled[column] += 70 if node.hide else 150 + 22 * (len(node.inputs) + len(node.outputs))
+        # One by one, each would update the whole tree.
+        self.tree.nodes.foreach_set("location", locations)
+        self.tree.nodes.foreach_set("width", [180] * len(columns))
+        self.tree.nodes.foreach_set("select", [False] * len(columns))
 
 
 def _fitted(value: float | tuple[float, ...], socket: bpy.types.NodeSocket) -> float | tuple[float, ...]:
