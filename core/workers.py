@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import zip_longest
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -58,6 +58,16 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
         for future in futures:
             future.result()
     return [results[index] for index in range(len(results))]
+
+
+class Lazy(Generic[Result]):
+    """A `cached_property` for threads. In Python 3.11 that makes all instances wait for one lock."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, _owner: type) -> Result:
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
 def interleaved(groups: Sequence[Sequence[Job]]) -> list[Job]:

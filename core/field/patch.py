@@ -1,7 +1,5 @@
 """The field over a level grid."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ..jit import kernel
@@ -11,6 +9,7 @@ from ..scalars import clamp
 from ..sculpt import sampling
 from ..sculpt.bricks import UNTOUCHED
 from ..shapes.shape import Sight
+from ..workers import Lazy
 from .field import Field, ground_limit
 from .ground import Ground
 from .survey import Span, Survey
@@ -53,7 +52,7 @@ class Patch:
             source.landform.seed, self.survey, xs, ys, known if has_offsets or self.shapes else limit
         )
 
-    @cached_property
+    @Lazy
     def spans(self) -> list[Span]:
         """Ranges of height outside which every sample is at the limit. They may overlap."""
         size = self._source.sculpt.brick_size
@@ -75,7 +74,7 @@ class Patch:
         """Outside the spans, there is rock below this height and air above it."""
         return self._ground.spans[0][0]
 
-    @cached_property
+    @Lazy
     def is_painted(self) -> bool:
         coats = (near.shape.material is not None for near in self.shapes)
         return any(coats) or any(brick.is_painted for brick in self._bricks.values())

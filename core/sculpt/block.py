@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..field.field import Field
 from ..field.patch import Patch
 from ..limits import TRUNCATION
 from ..scalars import f32
+from ..workers import Lazy
 from . import filters
 from .bricks import CELLS, COATS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
 from .brush import COATING, SOLID, UPRIGHT, Brush
@@ -76,18 +76,18 @@ class Block:
                         tuple(slice(i, i + SAMPLES) for i in starts),
                     )
 
-    @cached_property
+    @Lazy
     def _patch(self) -> Patch:
         # A weak dig blends over the whole distance, so that strength is a share of the radius.
         return Patch(
             self.field, self.xs, self.ys, TRUNCATION + self.brush.radius * (self.brush.kind in SOLID)
         )
 
-    @cached_property
+    @Lazy
     def before(self) -> np.ndarray:
         return self._patch.sample(self.zs)
 
-    @cached_property
+    @Lazy
     def paint(self) -> dict[str, np.ndarray]:
         """The shares before the stroke, of the materials that have any."""
         shares: dict[str, np.ndarray] = {}

@@ -1,4 +1,6 @@
 import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -198,3 +200,18 @@ def test_an_edit_leaves_distant_columns_alone():
 def test_a_failing_job_is_raised_to_the_caller():
     with pytest.raises(ZeroDivisionError):
         workers.run(lambda number: 1 / number, [1, 2, 0, 3])
+
+
+def test_two_threads_compute_a_lazy_value_at_once_and_each_instance_only_once():
+    both_inside = threading.Barrier(2, timeout=10)
+
+    class Block:
+        @workers.Lazy
+        def samples(self):
+            return [both_inside.wait()]
+
+    blocks = Block(), Block()
+    with ThreadPoolExecutor(2) as pool:
+        first = list(pool.map(lambda block: block.samples, blocks))
+    assert sorted(first) == [[0], [1]]
+    assert all(block.samples is values for block, values in zip(blocks, first, strict=True))
