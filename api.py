@@ -28,7 +28,7 @@ from .core.plants.models import MODELS
 from .core.presets import stock_plant
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
-from .core.shading.layers import LAYERS
+from .core.shading.materials import MATERIALS
 from .scene import (
     arguments,
     editing,
@@ -212,7 +212,7 @@ class Terrain:
             KINDS[kind].falloff if falloff is None else arguments.number(falloff, "falloff", 0, 1),
             arguments.choice(shape, "shape", SHAPES),
             arguments.number(angle, "angle", -1e6, 1e6),
-            arguments.choice(material, "material", LAYERS),
+            arguments.choice(material, "material", MATERIALS),
             bool(erase),
             tuple(plane_point.tolist()),
             tuple(space.direction_to_terrain(arguments.direction(normal, "normal")).tolist()),
@@ -244,7 +244,7 @@ class Terrain:
         if blend is not None:
             values["blend"] = arguments.length(space, blend, "blend", 0, MAX_BLEND)
         if material is not None:
-            values["material"] = arguments.choice(material, "material", ("none", *LAYERS))
+            values["material"] = arguments.choice(material, "material", ("none", *MATERIALS))
         return Layer(self.object, entries.add_objects(self.object, [obj], **values)[0])
 
     def add_heightmap(
@@ -321,10 +321,12 @@ class Terrain:
         plant.collection = models
         return plant
 
-    def load_images(self, layer: str, paths: Iterable[str | PathLike]) -> list[str]:
+    def load_images(self, material: str, paths: Iterable[str | PathLike]) -> list[str]:
         """Give a material PBR images, told apart by their names. Returns the kinds that were found."""
         terrains.check_editable(self.object)
-        return pbr_images.load(getattr(self.settings.layers, arguments.choice(layer, "layer", LAYERS)), paths)
+        return pbr_images.load(
+            getattr(self.settings.materials, arguments.choice(material, "material", MATERIALS)), paths
+        )
 
     def add_torch(
         self, location: Any, color: Any = torches.COLOUR, reach: float | None = None

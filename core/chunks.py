@@ -21,7 +21,7 @@ from .mesh.slopes import sample_limit
 from .mesh.stacking import Stacked
 from .mesh.surface_nets import surface_nets
 from .shading.cover import Spot
-from .shading.layers import Climate
+from .shading.materials import Climate
 from .styles import STYLES, Style
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses

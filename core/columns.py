@@ -21,7 +21,7 @@ from .mesh.grid import CHUNK
 from .mesh.join import concatenated
 from .mesh.mesh import Light, Mesh
 from .mesh.stacking import Stacked, stack_chunks
-from .shading.layers import TEMPERATE, Climate
+from .shading.materials import TEMPERATE, Climate
 from .styles import STYLES
 from .water import Water
 

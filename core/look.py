@@ -12,4 +12,4 @@ FLAME_GLOW = 0.42  # m, its radius in the viewport
 SHEEN = 0.015  # the share of the light that the ground mirrors
 BLOCK_TONE, BLOCK_EDGE = 0.22, 0.3  # how much blocks differ from one another, and darken at their edges
 BLOCK_EDGE_WIDTH = 0.06  # of a block
-BLOCK_RELIEF = 0.35  # of the layers' relief; all of it would hide the blocks' shape
+BLOCK_RELIEF = 0.35  # of the materials' relief; all of it would hide the blocks' shape

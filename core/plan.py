@@ -12,7 +12,7 @@ from .field.field import Field
 from .levels import Rectangle, Tree
 from .mesh.grid import CHUNK
 from .sculpt.bricks import Sculpt
-from .shading.layers import NO_WATER, TEMPERATE, Climate
+from .shading.materials import NO_WATER, TEMPERATE, Climate
 from .shapes.stack import Stack
 from .styles import STYLES
 

@@ -4,9 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 from .landform import LANDFORMS
-from .shading.layers import LAYERS, Climate
+from .shading.materials import MATERIALS, Climate
 
-Values = dict[str, Any]  # as JSON holds them: settings, and "colors" by layer, and a list of "plants"
+Values = dict[str, Any]  # as JSON holds them: settings, and "colors" by material, and a list of "plants"
 
 
 class Preset(NamedTuple):
@@ -28,7 +28,7 @@ PLANTS: dict[str, Values] = {
     "grass": {
         "spacing": 0.7,
         "distance": 28.0,
-        "layers": ["grass"],
+        "materials": ["grass"],
         "woods": -0.5,
         "lean": 1.0,
         "min_sky": 0.4,
@@ -36,7 +36,7 @@ PLANTS: dict[str, Values] = {
     "flowers": {
         "spacing": 3.0,
         "distance": 25.0,
-        "layers": ["grass"],
+        "materials": ["grass"],
         "woods": -1.0,
         "lean": 1.0,
         "min_scale": 1.0,
@@ -44,7 +44,7 @@ PLANTS: dict[str, Values] = {
     "boulder": {
         "spacing": 14.0,
         "distance": 300.0,
-        "layers": ["gravel", "soil", "grass", "rock"],
+        "materials": ["gravel", "soil", "grass", "rock"],
         "min_scale": 0.2,
         "max_scale": 2.2,
         "lean": 1.0,
@@ -70,7 +70,7 @@ def _preset(name: str, description: str, colors: Values, plants: list[Values], *
         "relief": 0.15,
         "far_radius": 8000.0,
         "snow_line": 1000.0,
-        "colors": {name: layer.colour for name, layer in LAYERS.items()} | colors,
+        "colors": {name: material.colour for name, material in MATERIALS.items()} | colors,
         "plants": plants,
     }
     return Preset(description, landform | Climate()._asdict() | usual | settings)
@@ -111,9 +111,9 @@ PRESETS = {
             "grass": (0.16, 0.16, 0.05),
         },
         [
-            stock_plant("bush", spacing=9.0, distance=900.0, layers=_SCRUB, woods=0.0, min_scale=0.4),
+            stock_plant("bush", spacing=9.0, distance=900.0, materials=_SCRUB, woods=0.0, min_scale=0.4),
             stock_plant("grass", spacing=1.3),
-            stock_plant("boulder", spacing=7.0, distance=450.0, layers=["gravel", "rock"], max_scale=3.0),
+            stock_plant("boulder", spacing=7.0, distance=450.0, materials=["gravel", "rock"], max_scale=3.0),
         ],
         greenery=0.33,
         moss=0.0,
@@ -133,7 +133,7 @@ PRESETS = {
                 "broadleaf",
                 spacing=4.5,
                 distance=900.0,
-                layers=["moss"],
+                materials=["moss"],
                 woods=0.0,
                 max_slope=1.3,
                 min_scale=0.35,
@@ -160,7 +160,7 @@ PRESETS = {
             "grass": (0.3, 0.25, 0.09),
             "soil": (0.5, 0.28, 0.12),
         },
-        [stock_plant("bush", spacing=14.0, layers=["clay"], woods=0.0, min_scale=0.4, max_scale=1.2)],
+        [stock_plant("bush", spacing=14.0, materials=["clay"], woods=0.0, min_scale=0.4, max_scale=1.2)],
         greenery=0.0,
         moss=0.0,
         sand=1.0,
@@ -175,7 +175,7 @@ PRESETS = {
             stock_plant("pine", max_scale=0.9),
             stock_plant("bush", woods=0.7),
             *_MEADOW[:2],
-            stock_plant("boulder", spacing=4.0, layers=["gravel"]),
+            stock_plant("boulder", spacing=4.0, materials=["gravel"]),
         ],
         woods=0.25,
         moss=0.3,

@@ -8,13 +8,13 @@ from .look import Colour
 from .shading.arrays import Arrays
 from .shading.cover import Spot
 from .shading.ground import ground
-from .shading.layers import LAYERS, Climate, Layers
+from .shading.materials import MATERIALS, Climate, Materials
 
 SIZE = 192  # pixels
 TO_SUN = np.array([-0.55, 0.55, 0.63])
 
 
-def from_above(field: Field, climate: Climate, colours: Layers, water: Colour) -> np.ndarray:
+def from_above(field: Field, climate: Climate, colours: Materials, water: Colour) -> np.ndarray:
     """(SIZE, SIZE, 3) linear colours, bottom row first."""
     axis = np.linspace(-1, 1, SIZE) * max(3 * field.landform.rise, 400.0)
     x, y = (values.ravel() for values in np.meshgrid(axis, axis))
@@ -23,9 +23,9 @@ def from_above(field: Field, climate: Climate, colours: Layers, water: Colour) -
     spot = Spot(
         np.column_stack([x, y, surface.height]), normals_of(surface, np.arange(len(x))), 0.0, 1.0, marks
     )
-    unpainted, sizes = Layers(*[0.0] * len(LAYERS)), Layers(*[1.0] * len(LAYERS))
+    unpainted, sizes = Materials(*[0.0] * len(MATERIALS)), Materials(*[1.0] * len(MATERIALS))
     colour = ground(
-        Arrays(spot.normal), spot, unpainted, climate, Layers(*map(np.array, colours)), sizes
+        Arrays(spot.normal), spot, unpainted, climate, Materials(*map(np.array, colours)), sizes
     ).color
     lit = colour * (0.25 + 1.4 * (spot.normal @ TO_SUN).clip(0))[:, None]
     lit[surface.height < climate.water_level] = np.multiply(water, 2.5)

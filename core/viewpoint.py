@@ -13,7 +13,7 @@ from .heightmaps.layer import MapLayer
 from .landmarks import Landmark, heading
 from .shading import cover
 from .shading.arrays import Arrays
-from .shading.layers import TEMPERATE, Climate
+from .shading.materials import TEMPERATE, Climate
 
 HALF_FIELD = np.radians(35)  # level, as in a default viewport
 ASIDE = 0.4  # radians: the landmark is on the left, where the sidebar does not cover it

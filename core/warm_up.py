@@ -36,7 +36,7 @@ from .plants.species import Species
 from .sculpt.brush import Brush
 from .sculpt.stroke import Stroke
 from .shading import patterns
-from .shading.layers import Climate
+from .shading.materials import Climate
 from .shapes.curves import ROAD, TUNNEL, curve_shape
 from .shapes.meshes import Hull, MeshShape
 from .shapes.stack import Stack

@@ -30,9 +30,9 @@ class KARST_OT_load_images(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, _context: bpy.types.Context) -> set[str]:
         terrain = active_terrain()
-        layer = terrain.settings.layers.active
-        kinds = terrain.load_images(layer, [Path(self.directory, file.name) for file in self.files])
-        self.report({"INFO"}, f"Loaded for {layer}: {', '.join(kinds)}")
+        material = terrain.settings.materials.active
+        kinds = terrain.load_images(material, [Path(self.directory, file.name) for file in self.files])
+        self.report({"INFO"}, f"Loaded for {material}: {', '.join(kinds)}")
         return {"FINISHED"}
 
 

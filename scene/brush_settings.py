@@ -7,7 +7,7 @@ from ..core.limits import MAX_BRUSH_RADIUS, MAX_STROKE_HEIGHT
 from ..core.sculpt.brush import BLOCKWISE, KINDS, SHAPES, Brush, Kind
 from ..core.styles import STYLES
 from . import terrains
-from .layer_settings import LAYER_ITEMS
+from .material_settings import MATERIAL_ITEMS
 
 BRUSH_ITEMS = [(name, name.title(), kind.description) for name, kind in KINDS.items()]
 _SHAPE_ICONS = ("MESH_UVSPHERE", "MESH_CUBE", "MESH_CYLINDER")
@@ -78,7 +78,7 @@ def _settings_class(name: str, kind: Kind) -> type:
         "material": EnumProperty(
             name="Material",
             description="What to paint, or to make single blocks of",
-            items=LAYER_ITEMS,
+            items=MATERIAL_ITEMS,
             default="rock",
         ),
         "density": FloatProperty(

@@ -12,7 +12,7 @@ from bpy.app.handlers import persistent
 from ..core import kernel_cache
 from . import borrowing, compiler, live, pool, rendering, sky, torches, undoing
 from .export.settings import KarstExport
-from .layer_settings import KarstLayer, KarstLayers
+from .material_settings import KarstMaterial, KarstMaterials
 from .nodes import ROLE
 from .plant_settings import KarstPlant
 from .settings import KarstSettings
@@ -20,7 +20,7 @@ from .stack import watch
 from .stack.settings import KarstStackEntry
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    (KarstLayer, KarstLayers, KarstPlant, KarstExport, KarstStackEntry, KarstSettings)
+    (KarstMaterial, KarstMaterials, KarstPlant, KarstExport, KarstStackEntry, KarstSettings)
 )
 
 
@@ -37,8 +37,8 @@ def _before_load(*_: Any) -> None:
         store.forget()
     if erosions := _loaded("scene.erosion_store"):
         erosions.forget()
-    if layers := _loaded("scene.stack.reading"):
-        layers.forget()
+    if reading := _loaded("scene.stack.reading"):
+        reading.forget()
     if render_objects := _loaded("scene.render_objects"):
         render_objects.forget()
 

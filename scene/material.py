@@ -54,7 +54,7 @@ def refresh(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> 
     if scene is None:
         return
     if _is_ours(settings.material) and not settings.material.library:
-        node, images = settings.material.node_tree.nodes[SURFACE], settings.layers.images
+        node, images = settings.material.node_tree.nodes[SURFACE], settings.materials.images
         if (
             node.node_tree
             and node.node_tree.get(ROLE) == "surface"
@@ -94,8 +94,8 @@ def _inputs(terrain: bpy.types.Object, scene: bpy.types.Scene) -> dict[str, floa
     haze = _plain_colour(scene.world) or scene.world.get(HORIZON)
     values = {
         **settings.climate._asdict(),
-        **{f"{name} color": (*colour, 1.0) for name, colour in settings.layers.colours._asdict().items()},
-        **{f"{name} size": size for name, size in settings.layers.sizes._asdict().items()},
+        **{f"{name} color": (*colour, 1.0) for name, colour in settings.materials.colours._asdict().items()},
+        **{f"{name} size": size for name, size in settings.materials.sizes._asdict().items()},
         "units per metre": settings.units_per_metre,
         "water color": (*settings.water_color, 1.0),
         "clarity": settings.water_clarity,

@@ -7,7 +7,7 @@ import bpy
 from ..core import look
 from ..core.shading.cover import Spot
 from ..core.shading.ground import ground
-from ..core.shading.layers import LAYERS, Climate, Layers
+from ..core.shading.materials import MATERIALS, Climate, Materials
 from ..core.shading.water import water as water_rule
 from . import meshes
 from .nodes import ROLE, Socket, Tree, shared
@@ -56,15 +56,15 @@ def surface(images: Mapping[str, bpy.types.Image]) -> bpy.types.NodeTree:
     inputs |= {
         title(f"{name} {part}"): kind
         for part, kind in (("color", "Color"), ("size", "Float"))
-        for name in LAYERS
+        for name in MATERIALS
     }
     tree, (units, *values) = Tree.group(
         "Karst Surface", inputs, {"Color": "Color", "Normal": "Vector", "Roughness": "Float"}
     )
     climate, colours, sizes = (
-        values[: -2 * len(LAYERS)],
-        values[-2 * len(LAYERS) : -len(LAYERS)],
-        values[-len(LAYERS) :],
+        values[: -2 * len(MATERIALS)],
+        values[-2 * len(MATERIALS) : -len(MATERIALS)],
+        values[-len(MATERIALS) :],
     )
     block_size = tree.attribute(meshes.BLOCK_SIZE, "OBJECT")[2]
     is_blocks = tree.math("GREATER_THAN", block_size, 0.0)
@@ -74,10 +74,10 @@ def surface(images: Mapping[str, bpy.types.Image]) -> bpy.types.NodeTree:
     result = ground(
         Nodes(tree, images),
         Spot(_position(tree, units), normal, depth, sky, marks),
-        Layers(*(tree.attribute(f"{meshes.PAINT}{name}")[2] for name in LAYERS)),
+        Materials(*(tree.attribute(f"{meshes.PAINT}{name}")[2] for name in MATERIALS)),
         Climate(*climate),
-        Layers(*colours),
-        Layers(*sizes),
+        Materials(*colours),
+        Materials(*sizes),
     )
     tone = tree.node(
         "Group", tree.node("TexCoord")[3] / (units * block_size), normal, node_tree=block_tone()

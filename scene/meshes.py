@@ -8,14 +8,14 @@ from mathutils import Matrix
 
 from ..core import workers
 from ..core.mesh.mesh import Mesh
-from ..core.shading.layers import LAYERS
+from ..core.shading.materials import MATERIALS
 from .space import Space
 
 # Blender shades with this attribute from 4.5. Before that only the material reads it:
 # setting custom normals the old way takes ten times as long as all the rest.
 NORMAL = "custom_normal"
 MARKS = "erosion"  # a vector: flow, sediment and curvature
-PAINT = "paint_"  # and a layer's name. Only painted meshes and blocks have these attributes.
+PAINT = "paint_"  # and a material's name. Only painted meshes and blocks have these attributes.
 ORIGIN = "karst_origin"  # an object property: where the mesh's origin is in the terrain, in metres
 BLOCK_SIZE = "karst_block_size"  # another: in metres, or 0 for smooth ground
 VIEW_DISTANCE = (
@@ -73,7 +73,7 @@ def _fill(obj: bpy.types.Object, mesh: Mesh, edges: Edges, space: Space) -> None
         if mesh.materials is None:
             write(data, NORMAL, mesh.normals)
             for name, shares in (
-                zip(LAYERS, mesh.paint.T.copy(), strict=True) if mesh.paint is not None else ()
+                zip(MATERIALS, mesh.paint.T.copy(), strict=True) if mesh.paint is not None else ()
             ):
                 write(data, f"{PAINT}{name}", shares)
         else:
@@ -81,7 +81,7 @@ def _fill(obj: bpy.types.Object, mesh: Mesh, edges: Edges, space: Space) -> None
             data.attributes.new("sharp_face", "BOOLEAN", "FACE").data.foreach_set(
                 "value", np.ones(len(mesh.triangles), bool)
             )
-            for index, name in enumerate(LAYERS):
+            for index, name in enumerate(MATERIALS):
                 write(data, f"{PAINT}{name}", (mesh.materials == index).astype(np.float32), "FACE")
         relight(obj, mesh)
     obj[ORIGIN], obj[BLOCK_SIZE] = mesh.origin, mesh.block_size

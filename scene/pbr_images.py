@@ -63,8 +63,8 @@ def _as_open_gl(image: bpy.types.Image) -> bpy.types.Image:
     return copy
 
 
-def load(layer: bpy.types.PropertyGroup, paths: Iterable[str | PathLike]) -> list[str]:
-    """A set with a colour replaces all of the layer's images."""
+def load(material: bpy.types.PropertyGroup, paths: Iterable[str | PathLike]) -> list[str]:
+    """A set with a colour replaces all of the material's images."""
     try:
         files = [
             Path(bpy.path.abspath(str(Path(path))))
@@ -87,5 +87,5 @@ def load(layer: bpy.types.PropertyGroup, paths: Iterable[str | PathLike]) -> lis
     if "normal" in chosen and not _DIRECT_X.isdisjoint(_words(chosen["normal"])):
         images["normal"] = _as_open_gl(images["normal"])
     for kind in _WORDS if "color" in images else images:
-        setattr(layer, f"{kind}_image", images.get(kind))
+        setattr(material, f"{kind}_image", images.get(kind))
     return [kind for kind in _WORDS if kind in images]

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import EnumProperty, IntProperty, PointerProperty, StringProperty
 
 from ..core.plants.species import DISTANCES, SPACINGS, Species
-from .layer_settings import LAYER_ITEMS
+from .material_settings import MATERIAL_ITEMS
 from .properties import changed, length, number, share, toggle
 
 _USUAL = Species()
@@ -32,11 +32,11 @@ class KarstPlant(bpy.types.PropertyGroup):
         *DISTANCES,
         _USUAL.distance,
     )
-    layers: EnumProperty(
+    materials: EnumProperty(
         name="Materials",
         description="The materials that it stands on",
-        items=LAYER_ITEMS,
-        default=set(_USUAL.layers),
+        items=MATERIAL_ITEMS,
+        default=set(_USUAL.materials),
         options={"ENUM_FLAG"},
         update=changed,
     )
@@ -68,5 +68,5 @@ class KarstPlant(bpy.types.PropertyGroup):
     @property
     def species(self) -> Species:
         return Species(*(getattr(self, name) for name in Species._fields))._replace(
-            layers=frozenset(self.layers)
+            materials=frozenset(self.materials)
         )

@@ -27,9 +27,10 @@ def flora_of(terrain: bpy.types.Object) -> Flora:
 
 
 def _stamp_of(terrain: bpy.types.Object, kind: KarstPlant) -> str:
-    layers, species = terrain.karst.layers, kind.species._asdict() | {"layers": sorted(kind.layers)}
+    materials = terrain.karst.materials
+    species = kind.species._asdict() | {"materials": sorted(kind.materials)}
     return stamps.of(
-        repr(species), instancing.listing(kind.collection), layers.grass.color, layers.rock.color
+        repr(species), instancing.listing(kind.collection), materials.grass.color, materials.rock.color
     )
 
 
@@ -68,8 +69,8 @@ def _fill(
             ("rotation", _rotations(plants, kind.lean)),
             ("scale", size * units),
             ("model", np.floor(plants.random[:, 2] * 5040)),  # Blender wraps it round the number of models
-            (GRASS, plants.tints * np.array(terrain.karst.layers.grass.color)),
-            (ROCK, np.broadcast_to(terrain.karst.layers.rock.color[:], plants.tints.shape)),
+            (GRASS, plants.tints * np.array(terrain.karst.materials.grass.color)),
+            (ROCK, np.broadcast_to(terrain.karst.materials.rock.color[:], plants.tints.shape)),
         ):
             meshes.write(data, name, values.astype(np.float32))
     data.update()

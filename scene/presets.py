@@ -12,7 +12,7 @@ from ..core.errors import KarstError
 from ..core.plants.models import MODELS
 from ..core.plants.species import Species
 from ..core.presets import PRESETS, Values
-from ..core.shading.layers import LAYERS
+from ..core.shading.materials import MATERIALS
 from . import models, properties
 from .compiler import PACKAGE
 from .nodes import ROLE
@@ -48,7 +48,7 @@ def values_of(name: object) -> Values:
 
 def _check(name: str, value: Any, like: Any) -> None:
     if isinstance(like, frozenset):
-        fits = isinstance(value, list) and set(value) <= LAYERS.keys()
+        fits = isinstance(value, list) and set(value) <= MATERIALS.keys()
     elif isinstance(like, tuple):
         fits = isinstance(value, list) and len(value) == len(like) and all(map(math.isfinite, value))
     elif isinstance(like, float):
@@ -81,7 +81,7 @@ def add_plant(terrain: bpy.types.Object, values: Values) -> KarstPlant:
     properties.store_defaults(plant)
     values.setdefault("seed", seed % 2**31)
     for name, value in values.items():
-        setattr(plant, name, set(value) if name == "layers" else value)
+        setattr(plant, name, set(value) if name == "materials" else value)
     plant.collection = models.collection(model) if model in MODELS else bpy.data.collections.get(collection)
     plant.sought = collection
     settings.active_plant = len(settings.plants) - 1
@@ -103,8 +103,8 @@ def apply(terrain: bpy.types.Object, name: str) -> None:
     with properties.unnoticed(terrain):
         for setting in SETTINGS:
             setattr(settings, setting, values[setting])
-        for layer, colour in values["colors"].items():
-            getattr(settings.layers, layer).color = colour
+        for material, colour in values["colors"].items():
+            getattr(settings.materials, material).color = colour
         named = {plant.get("collection") for plant in values["plants"]}
         for index, plant in reversed(list(enumerate(settings.plants))):
             if not plant.collection or models.is_stock(plant.collection) or plant.collection.name in named:
@@ -116,7 +116,12 @@ def apply(terrain: bpy.types.Object, name: str) -> None:
 
 
 def _plant_values(plant: KarstPlant) -> Values:
-    values = {"name": plant.name, "use": plant.use, **plant.species._asdict(), "layers": sorted(plant.layers)}
+    values = {
+        "name": plant.name,
+        "use": plant.use,
+        **plant.species._asdict(),
+        "materials": sorted(plant.materials),
+    }
     if plant.collection and models.is_stock(plant.collection):
         return values | {"model": plant.collection[ROLE]}
     return values | {"collection": plant.collection.name if plant.collection else plant.sought}
@@ -132,7 +137,7 @@ def save(terrain: bpy.types.Object, name: object, *, overwrite: bool = False) ->
     settings = terrain.karst
     values = {name: getattr(settings, name) for name in SETTINGS}
     values |= {
-        "colors": settings.layers.colours._asdict(),
+        "colors": settings.materials.colours._asdict(),
         "plants": list(map(_plant_values, settings.plants)),
     }
     try:

@@ -16,11 +16,11 @@ from bpy.props import (
 from ..core import daylight
 from ..core.landform import LANDFORMS, RANGES, Landform
 from ..core.limits import FINEST_SCULPT, TALUS_ANGLES, VOXEL_SIZES
-from ..core.shading.layers import NO_WATER, Climate
+from ..core.shading.materials import NO_WATER, Climate
 from ..core.styles import STYLES
 from . import live, sky, sun
 from .export.settings import KarstExport
-from .layer_settings import KarstLayers
+from .material_settings import KarstMaterials
 from .plant_settings import KarstPlant
 from .properties import changed, colour, length, number, share, toggle
 from .stack.settings import KarstStackEntry
@@ -133,8 +133,8 @@ class KarstSettings(bpy.types.PropertyGroup):
     moss: _climate_share("moss", "How much of the rock is overgrown")
     sand: _climate_share("sand", "How much of the gentle ground is under drifted sand")
     strata: _climate_share("strata", "How clearly the rock shows its beds")
-    layers: PointerProperty(
-        type=KarstLayers, name="Materials", description="The colors and images of the materials"
+    materials: PointerProperty(
+        type=KarstMaterials, name="Materials", description="The colors and images of the materials"
     )
 
     use_water: toggle(

@@ -6,7 +6,7 @@ import bpy
 
 from ..core.errors import KarstError
 from ..core.landform import GENERATOR_VERSION, RANGES
-from ..core.shading.layers import LAYERS
+from ..core.shading.materials import MATERIALS
 from . import live, presets, properties
 
 FORMAT_VERSION = 1
@@ -51,7 +51,7 @@ def check_readable(terrain: bpy.types.Object) -> None:
         )
     if not math.isfinite(sum(map(sum, terrain.matrix_basis))):
         raise KarstError(f"The location, rotation or scale of '{terrain.name}' is not a number")
-    for group in (settings, *(getattr(settings.layers, name) for name in LAYERS), *settings.plants):
+    for group in (settings, *(getattr(settings.materials, name) for name in MATERIALS), *settings.plants):
         properties.check_numbers(group)
     if not all(terrain.scale):
         raise KarstError(f"'{terrain.name}' has a scale of zero")

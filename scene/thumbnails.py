@@ -12,7 +12,7 @@ from ..core.field.field import Field
 def save(terrain: bpy.types.Object, path: Path) -> None:
     settings = terrain.karst
     colours = thumbnail.from_above(
-        Field(settings.landform), settings.climate, settings.layers.colours, settings.water_color[:]
+        Field(settings.landform), settings.climate, settings.materials.colours, settings.water_color[:]
     )
     image = bpy.data.images.new("Karst Thumbnail", thumbnail.SIZE, thumbnail.SIZE)
     image.pixels.foreach_set(

@@ -10,7 +10,7 @@ from gpu_extras.batch import batch_for_shader
 
 from ..core.light.torches import Torch
 from ..core.mesh.mesh import Mesh
-from ..core.shading.layers import LAYERS
+from ..core.shading.materials import MATERIALS
 from ..core.stream import Stream
 from .programs import ATTRIBUTES, flame
 
@@ -44,7 +44,9 @@ def _bytes(values: np.ndarray, kind: type) -> np.ndarray:
 def _arrays(mesh: Mesh) -> tuple[list[np.ndarray], np.ndarray]:
     """The `ATTRIBUTES`, and the triangles."""
     light, count = mesh.light, len(mesh.depth)
-    paint = np.zeros((count, len(LAYERS)), np.uint8) if mesh.paint is None else _bytes(mesh.paint, np.uint8)
+    paint = (
+        np.zeros((count, len(MATERIALS)), np.uint8) if mesh.paint is None else _bytes(mesh.paint, np.uint8)
+    )
     marks = np.zeros((count, 4), np.int8)
     if mesh.marks is not None:
         marks[:, :3] = _bytes(mesh.marks, np.int8)
@@ -61,11 +63,14 @@ def _arrays(mesh: Mesh) -> tuple[list[np.ndarray], np.ndarray]:
         mesh.triangles,
     )
     if mesh.materials is not None:  # a GPU knows only vertices, so they are split where two materials meet
-        wanted, used = triangles * len(LAYERS) + mesh.materials[:, None], np.zeros(len(LAYERS) * count, bool)
+        wanted, used = (
+            triangles * len(MATERIALS) + mesh.materials[:, None],
+            np.zeros(len(MATERIALS) * count, bool),
+        )
         used[wanted] = True
-        vertices, materials = np.divmod(np.flatnonzero(used), len(LAYERS))
+        vertices, materials = np.divmod(np.flatnonzero(used), len(MATERIALS))
         arrays, triangles = [values[vertices] for values in arrays], (used.cumsum(dtype=np.int32) - 1)[wanted]
-        paint = np.eye(len(LAYERS), dtype=np.uint8)[materials] * np.uint8(255)
+        paint = np.eye(len(MATERIALS), dtype=np.uint8)[materials] * np.uint8(255)
     return [*arrays, paint[:, :4].copy(), paint[:, 4:].copy()], triangles
 
 

@@ -9,8 +9,8 @@ struct Frame {
   vec4 sun;           /* towards it */
   vec4 fog;           /* xy: centre; z: radius; w: how dark the night is */
   vec4 eye_fraction;  /* the eye, from the whole metres that offsets start at */
-  vec4 climate[2];    /* as in core/shading/layers.py */
-  vec4 layers[8];     /* rgb: colour; w: the size of the user's pictures */
+  vec4 climate[2];    /* as in core/shading/materials.py */
+  vec4 materials[8];  /* rgb: colour; w: the size of the user's pictures */
   vec4 water;         /* rgb: colour; w: clarity */
   vec4 weather;       /* x: waves; y: clouds */
   /* The palette of core/daylight.py. */

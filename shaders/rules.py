@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.shading.cover import Spot
 from ..core.shading.ground import ground
-from ..core.shading.layers import LAYERS, Climate, Layers
+from ..core.shading.materials import MATERIALS, Climate, Materials
 from ..core.shading.maths import Value
 from ..core.shading.sky import sky
 from ..core.shading.water import water
@@ -102,18 +102,18 @@ class Glsl:
 
 
 def ground_function(pictures: Collection[str]) -> str:
-    code, rows = Glsl(pictures), range(len(LAYERS))
+    code, rows = Glsl(pictures), range(len(MATERIALS))
     position, normal, marks = code.given("place", "facing", "marks", is_vector=True)
     depth, openness = code.given("below", "openness")
     look = ground(
         code,
         Spot(position, normal, depth, openness, marks),
-        Layers(*code.given(*(f"coats_{'ab'[row // 4]}[{row % 4}]" for row in rows))),
+        Materials(*code.given(*(f"coats_{'ab'[row // 4]}[{row % 4}]" for row in rows))),
         Climate(
             *code.given(*(f"frame.climate[{row // 4}][{row % 4}]" for row in range(len(Climate._fields))))
         ),
-        Layers(*code.given(*(f"frame.layers[{row}].rgb" for row in rows), is_vector=True)),
-        Layers(*code.given(*(f"frame.layers[{row}].w" for row in rows))),
+        Materials(*code.given(*(f"frame.materials[{row}].rgb" for row in rows), is_vector=True)),
+        Materials(*code.given(*(f"frame.materials[{row}].w" for row in rows))),
     )
     spot = "vec3 place, vec3 facing, float below, float openness, vec3 marks"
     return code.function("ground_look", f"Box box, {spot}, vec4 coats_a, vec4 coats_b", look)

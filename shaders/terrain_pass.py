@@ -31,7 +31,7 @@ class TerrainPass:
     def __init__(self, terrain: bpy.types.Object, stream: Stream, view: bpy.types.RegionView3D) -> None:
         settings, space = terrain.karst, Space(terrain)
         self._stream = stream
-        self._own_images = dict(islice(settings.layers.images.items(), programs.MAX_PICTURES))
+        self._own_images = dict(islice(settings.materials.images.items(), programs.MAX_PICTURES))
         self._images = {name: rule_nodes.existing_pattern(name) for name in PICTURES} | self._own_images
         world_to_view, projection = (
             np.array(view.view_matrix, np.float64),
@@ -61,7 +61,7 @@ class TerrainPass:
             (*(centre - eye[:2]), settings.far_radius, daylight.darkness(towards_sun)),
             (*eye % 1, 0),
             *np.reshape(settings.climate, (-1, 4)),
-            *np.column_stack([settings.layers.colours, settings.layers.sizes]),
+            *np.column_stack([settings.materials.colours, settings.materials.sizes]),
             (*settings.water_color, settings.water_clarity),
             (settings.waves, settings.clouds, 0, 0),
             *(

@@ -10,7 +10,7 @@ from karst.core.erosion import simulation as model
 from karst.core.shading.arrays import Arrays
 from karst.core.shading.cover import Spot
 from karst.core.shading.ground import ground
-from karst.core.shading.layers import LAYERS, TEMPERATE, Layers
+from karst.core.shading.materials import MATERIALS, TEMPERATE, Materials
 
 CORNERS = np.array(list(product((0, 1), repeat=3)))
 
@@ -143,13 +143,13 @@ def run_off(grid, receivers, strength):
     grid.flow[:] = water.reshape(grid.flow.shape)
 
 
-def ground_colour(xy, layer=None, climate=TEMPERATE, colours=None):
-    """What the rules give level ground at height 0, painted with one layer or not at all."""
+def ground_colour(xy, material=None, climate=TEMPERATE, colours=None):
+    """What the rules give level ground at height 0, painted with one material or not at all."""
     normals = np.tile((0.0, 0.0, 1.0), (len(xy), 1))
     spot = Spot(np.column_stack([xy, np.zeros(len(xy))]), normals, 0.0, 1.0, 0 * normals)
-    paint = Layers(*(1.0 * (np.asarray(layer) == name).reshape(-1, 1) for name in LAYERS))
-    colours = Layers(*map(np.array, colours or (each.colour for each in LAYERS.values())))
-    return ground(Arrays(normals), spot, paint, climate, colours, Layers(*[1.0] * len(LAYERS))).color
+    paint = Materials(*(1.0 * (np.asarray(material) == name).reshape(-1, 1) for name in MATERIALS))
+    colours = Materials(*map(np.array, colours or (each.colour for each in MATERIALS.values())))
+    return ground(Arrays(normals), spot, paint, climate, colours, Materials(*[1.0] * len(MATERIALS))).color
 
 
 def mesh_distances(places, corners):

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..core.shading.layers import MAPS
+from ..core.shading.materials import MAPS
 from . import tools
 from .sidebar import SettingsPanel, draw_properties, draw_region, settings_of
 
@@ -59,15 +59,15 @@ class KARST_PT_materials(SettingsPanel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         super().draw(context)
-        box, layers = self.layout.box(), settings_of(context).layers
-        layer, row = getattr(layers, layers.active), box.row(align=True)
-        row.prop(layers, "active", text="")
-        row.prop(layer, "color", text="")
+        box, materials = self.layout.box(), settings_of(context).materials
+        material, row = getattr(materials, materials.active), box.row(align=True)
+        row.prop(materials, "active", text="")
+        row.prop(material, "color", text="")
         box.operator("karst.load_images", text="Load Images...", icon="FILE_IMAGE")
         column = box.column(align=True)
         for kind in MAPS:
-            column.prop(layer, f"{kind}_image")
-        box.prop(layer, "size")
+            column.prop(material, f"{kind}_image")
+        box.prop(material, "size")
 
 
 class KARST_PT_water(SettingsPanel, bpy.types.Panel):
@@ -118,7 +118,8 @@ class KARST_PT_plants(SettingsPanel, bpy.types.Panel):
             plant = settings.plants[settings.active_plant]
             layout.prop(plant, "collection", text="")
             draw_properties(layout, plant, "spacing", "distance", "min_scale", "max_scale")
-            layout.grid_flow(row_major=True, columns=4, even_columns=True, align=True).prop(plant, "layers")
+            grid = layout.grid_flow(row_major=True, columns=4, even_columns=True, align=True)
+            grid.prop(plant, "materials")
             draw_properties(layout, plant, "woods", "max_slope", "min_sky", "lean", "seed")
             layout.prop(plant, "underwater")
         layout.separator()

@@ -10,7 +10,7 @@ from ..field.field import Field
 from ..field.surface import normals_of
 from ..noise import NOISE3_PEAK
 from ..shading.cover import Spot
-from ..shading.layers import LAYERS
+from ..shading.materials import MATERIALS
 from .grid import Frame, Tile
 from .looks import Dressing
 
@@ -28,7 +28,7 @@ class Heightmap:
         self._field = ground if isinstance(ground, Field) else ground.field
         self._xs, self._ys = (np.linspace(tile.low[axis], tile.high[axis], size[axis]) for axis in range(2))
         self.heights = np.empty(size[::-1], np.float32)
-        self.shares = np.empty((*size[::-1], len(LAYERS) * bool(dressing)), np.uint8)  # they add up to 255
+        self.shares = np.empty((*size[::-1], len(MATERIALS) * bool(dressing)), np.uint8)  # they add up to 255
 
     def steps(self) -> Iterator[float]:
         count, stride = self.heights.size, 2 * workers.THREADS * BATCH

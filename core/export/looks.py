@@ -10,7 +10,7 @@ from ..shading import cover
 from ..shading.arrays import Arrays, Picture
 from ..shading.cover import Spot
 from ..shading.ground import Look, ground
-from ..shading.layers import LAYERS, Climate, Layers
+from ..shading.materials import MATERIALS, Climate, Materials
 from .shell import unit
 
 
@@ -18,15 +18,17 @@ class Dressing(NamedTuple):
     """A snapshot of the Materials panel."""
 
     climate: Climate
-    colours: Layers
-    sizes: Layers
+    colours: Materials
+    sizes: Materials
     pictures: Mapping[str, Picture]
     block_size: float  # m, or 0 for smooth ground
 
     def look_at(self, spot: Spot, paint: np.ndarray | None, footprint: float) -> Look:
         """Patterns finer than `footprint` metres are averaged."""
         m = Arrays(spot.normal, footprint, self.pictures)
-        seen = ground(m, spot, _layers(paint), self.climate, Layers(*map(np.array, self.colours)), self.sizes)
+        seen = ground(
+            m, spot, _materials(paint), self.climate, Materials(*map(np.array, self.colours)), self.sizes
+        )
         if not self.block_size:
             return seen
         tone = _block_tone(spot.position / self.block_size, spot.normal, footprint / self.block_size)
@@ -38,11 +40,11 @@ class Dressing(NamedTuple):
         m = Arrays(spot.normal, footprint)
         patterns = cover.patterns_at(m, cover.bent(m, spot.position))
         habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, self.climate)
-        return np.hstack(cover.painted(m, cover.cover(m, spot, habitat, self.climate), _layers(paint)))
+        return np.hstack(cover.painted(m, cover.cover(m, spot, habitat, self.climate), _materials(paint)))
 
 
-def _layers(paint: np.ndarray | None) -> Layers:
-    return Layers(*([0.0] * len(LAYERS) if paint is None else paint.T[..., None]))
+def _materials(paint: np.ndarray | None) -> Materials:
+    return Materials(*([0.0] * len(MATERIALS) if paint is None else paint.T[..., None]))
 
 
 def _block_tone(at: np.ndarray, normals: np.ndarray, footprint: float) -> np.ndarray:

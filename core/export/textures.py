@@ -14,7 +14,7 @@ from ..mesh.nearest import Tree
 from ..mesh.walls import BURIED
 from ..shading.cover import Spot
 from ..shading.ground import Look
-from ..shading.layers import LAYERS
+from ..shading.materials import MATERIALS
 from .atlas import CELL, Atlas, unwrapped
 from .ground import Lattice
 from .looks import Dressing
@@ -83,7 +83,7 @@ class Original:
                 values[name][rows] = _mixed(weights, shell.values[name][corners])
             if self.dressing.block_size:
                 values["normal"][rows] = frame.normals_to_terrain(shell.faces(faces).areas())
-        paint = np.eye(len(LAYERS))[kinds] if self.dressing.block_size else values.get("paint")
+        paint = np.eye(len(MATERIALS))[kinds] if self.dressing.block_size else values.get("paint")
         position, normal = self.lattice.to_terrain(places), unit(values["normal"])
         return (
             Spot(position, normal, values["depth"], values["sky"], values["marks"]),

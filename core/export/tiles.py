@@ -15,7 +15,7 @@ from ..plants.scatter import Plants, scatter
 from ..plants.species import Species
 from ..progress import between, waiting
 from ..shading.cover import Spot
-from ..shading.layers import LAYERS
+from ..shading.materials import MATERIALS
 from .atlas import Atlas
 from .caps import Triangulate
 from .cutting import planes_of
@@ -157,8 +157,8 @@ class TileMaker:
             return shell
         normals, paint = values["normal"].copy(), values.get("paint")
         if job.dressing.block_size:
-            paint = np.zeros((len(normals), len(LAYERS)))
-            paint[shell.triangles] = np.eye(len(LAYERS))[shell.kinds][:, None]
+            paint = np.zeros((len(normals), len(MATERIALS)))
+            paint[shell.triangles] = np.eye(len(MATERIALS))[shell.kinds][:, None]
             normals[shell.triangles] = job.lattice.frame.normals_to_terrain(unit(shell.areas()))[:, None]
         spots = Spot(
             job.lattice.to_terrain(shell.points),
@@ -177,7 +177,7 @@ class TileMaker:
             colours = job.dressing.look_at(*given).color if job.has_colours else np.empty((len(rows), 0))
             return np.hstack([job.dressing.shares_at(*given), colours], dtype=np.float32)
 
-        weights, colours = np.hsplit(workers.in_batches(dressed, np.arange(len(normals))), [len(LAYERS)])
+        weights, colours = np.hsplit(workers.in_batches(dressed, np.arange(len(normals))), [len(MATERIALS)])
         return replace(shell, values=values | {"weights": weights, "color": colours})
 
     def _sides(self, shell: Shell, *, fixed: bool = True) -> np.ndarray:

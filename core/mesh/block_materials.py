@@ -5,16 +5,16 @@ import numpy as np
 from ..shading import cover as rules
 from ..shading.arrays import Arrays
 from ..shading.cover import Spot
-from ..shading.layers import LAYERS, Climate
+from ..shading.materials import MATERIALS, Climate
 
-ROCK = list(LAYERS).index("rock")
+ROCK = list(MATERIALS).index("rock")
 SOIL_DEPTH, ROCK_DEPTH = 2.0, 6.0  # m at which the rules give these
 TOP_DEPTH = 1.25  # m within which a block on level ground counts as the surface
 LEVEL_TOP = 0.1  # added to a normal's z: a block's top is level, so more grows on it than on its slope
 
 
 def block_materials(ground: Spot, cover: np.ndarray, climate: Climate) -> np.ndarray:
-    """An index into `LAYERS` for each block.
+    """An index into `MATERIALS` for each block.
 
     The normals are the generated ground's, so that digging one block leaves its neighbours as they are.
     `cover` counts the blocks that lie on it, up to two.

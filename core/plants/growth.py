@@ -15,7 +15,7 @@ from ..columns import Pipeline
 from ..levels import squared_gaps
 from ..limits import MAX_PLANTS
 from ..mesh.mesh import Mesh
-from ..shading.layers import Climate
+from ..shading.materials import Climate
 from ..stream import Stream
 from .scatter import Plants, scatter
 from .species import TIERS, Species

@@ -15,7 +15,7 @@ from ..noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..shading import cover, ground
 from ..shading.arrays import Arrays
 from ..shading.cover import Spot
-from ..shading.layers import LAYERS, Climate, Layers
+from ..shading.materials import MATERIALS, Climate, Materials
 from .species import TIERS, Species
 
 SURVEYED_FROM = 100.0  # m of distance. Such a species is seen on several levels, and must agree on them all.
@@ -105,10 +105,10 @@ def _candidates(mesh: Mesh, seed: int, species: Species, first_tier: int) -> _Fo
             return np.zeros((len(owners), width))
         return (weights[:, None] @ values.reshape(-1, width)[corners])[:, 0]
 
-    normals, paint = between(mesh.normals, 3), between(mesh.paint, len(LAYERS))
+    normals, paint = between(mesh.normals, 3), between(mesh.paint, len(MATERIALS))
     if mesh.materials is not None:
         a, b, c = mesh.positions[corners].transpose(1, 0, 2)
-        normals, paint = np.cross(b - a, c - a), np.eye(len(LAYERS))[mesh.materials[owners]]
+        normals, paint = np.cross(b - a, c - a), np.eye(len(MATERIALS))[mesh.materials[owners]]
     normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-9)
     places = between(mesh.positions, 3) + mesh.origin
     spot = Spot(places, normals, between(mesh.depth, 1), between(mesh.light.sky, 1), between(mesh.marks, 3))
@@ -147,10 +147,10 @@ def scatter(
     m = Arrays(spot.normal)
     patterns = cover.patterns_at(m, cover.bent(m, spot.position))
     habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
-    shares = cover.painted(m, cover.cover(m, spot, habitat, climate), Layers(*paint.T[..., None]))
+    shares = cover.painted(m, cover.cover(m, spot, habitat, climate), Materials(*paint.T[..., None]))
     density = field.plants_at(on_mesh.position)
     shunned = (1 - habitat.wooded if species.woods > 0 else habitat.wooded) * abs(species.woods)
-    chance = sum(getattr(shares, name) for name in sorted(species.layers))
+    chance = sum(getattr(shares, name) for name in sorted(species.materials))
     chance = chance * np.minimum(density, 1) * (1 - shunned * np.minimum(2 - density, 1))
 
     grows = (random[:, 3] < chance[:, 0]) & (spot.normal[:, 2] >= math.cos(species.max_slope))

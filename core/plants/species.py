@@ -12,7 +12,7 @@ class Species(NamedTuple):
     seed: int = 0
     spacing: float = 8.0  # m, where it grows best
     distance: float = 1000.0  # m from the eye at which it starts to thin
-    layers: frozenset[str] = frozenset({"grass", "soil"})
+    materials: frozenset[str] = frozenset({"grass", "soil"})
     max_slope: float = math.radians(40)
     min_sky: float = 0.6
     woods: float = 0.0  # from -1, only in clearings, to 1, only in woods

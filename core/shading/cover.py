@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from .layers import Climate, Layers
+from .materials import Climate, Materials
 from .maths import Maths, Value, group
 
 FINE_TILING, COARSE_TILING, WIDE_TILING, VAST_TILING = 4.0, 27.0, 216.0, 1728.0  # m
@@ -83,7 +83,7 @@ def habitat_of(m: Maths, position: Value, marks: Value, patterns: Patterns, clim
 
 
 @group("Karst Cover")
-def cover(m: Maths, spot: Spot, habitat: Habitat, climate: Climate) -> Layers:
+def cover(m: Maths, spot: Spot, habitat: Habitat, climate: Climate) -> Materials:
     """Each material's share. They are laid over soil in turn, and add up to 1."""
     (flow, sediment, curvature), (ragged, patchy, _) = m.parts(spot.marks), habitat
     height, up = m.parts(spot.position)[2], m.parts(spot.normal)[2] - ragged * 0.7
@@ -126,10 +126,10 @@ def cover(m: Maths, spot: Spot, habitat: Habitat, climate: Climate) -> Layers:
     for name, coat in coats.items():  # from the top down
         shares[name] = coat * left
         left = left - shares[name]
-    return Layers(soil=left, **shares)
+    return Materials(soil=left, **shares)
 
 
 @group("Karst Paint")
-def painted(m: Maths, shares: Layers, paint: Layers) -> Layers:
+def painted(m: Maths, shares: Materials, paint: Materials) -> Materials:
     left = 1 - sum(paint[1:], paint[0])
-    return Layers(*(share * left + coat for share, coat in zip(shares, paint, strict=True)))
+    return Materials(*(share * left + coat for share, coat in zip(shares, paint, strict=True)))

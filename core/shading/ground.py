@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from . import cover
 from .cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, Habitat, Patterns, Places, Spot
-from .layers import LAYERS, Climate, Layers
+from .materials import MATERIALS, Climate, Materials
 from .maths import Maths, Value, group
 from .patterns import SIZE
 
@@ -72,7 +72,9 @@ def grass_tint(m: Maths, patterns: Patterns, habitat: Habitat, marks: Value) -> 
 
 
 @group("Karst Tints")
-def tints(m: Maths, patterns: Patterns, grit: Value, habitat: Habitat, marks: Value, beds: Value) -> Layers:
+def tints(
+    m: Maths, patterns: Patterns, grit: Value, habitat: Habitat, marks: Value, beds: Value
+) -> Materials:
     """What each material's colour is multiplied by."""
     curvature = m.parts(marks)[2]
     rock, turf, drifts = m.parts(patterns.fine * 0.45 + patterns.coarse * 0.45 + patterns.wide * 0.4)
@@ -82,7 +84,7 @@ def tints(m: Maths, patterns: Patterns, grit: Value, habitat: Habitat, marks: Va
         return m.apply("exp", value)
 
     rusty = m.mix((0.92, 0.97, 1.05), (1.1, 1.01, 0.88), m.ramp(-0.2, 0.2, drifts + habitat.patchy))
-    return Layers(
+    return Materials(
         soil=tone(turf * 1.6 + rock + pebbles * 0.9) * rusty,
         grass=grass_tint(m, patterns, habitat, marks),
         rock=tone(rock * 2.7 + turf * 0.5 + curvature * 0.2) * rusty * beds,
@@ -112,12 +114,12 @@ def _slope(
 
 
 @group("Karst Relief")
-def relief(m: Maths, places: Places, patterns: Patterns, grit: Value, axes: Axes, shares: Layers) -> Tilt:
+def relief(m: Maths, places: Places, patterns: Patterns, grit: Value, axes: Axes, shares: Materials) -> Tilt:
     land, fine = (
         _total(
             share * heights
-            for share, layer in zip(shares, LAYERS.values(), strict=True)
-            if any(heights := getattr(layer, picture))
+            for share, material in zip(shares, MATERIALS.values(), strict=True)
+            if any(heights := getattr(material, picture))
         )
         for picture in ("land", "grit")
     )
@@ -149,7 +151,13 @@ def mapped(m: Maths, color: Value, normal: Value) -> Tilt:
 
 @group("Karst Blend")
 def blended(
-    m: Maths, shares: Layers, colors: Layers, roughness: Layers, tilt: Value, spot: Spot, water_level: Value
+    m: Maths,
+    shares: Materials,
+    colors: Materials,
+    roughness: Materials,
+    tilt: Value,
+    spot: Spot,
+    water_level: Value,
 ) -> Look:
     color, rough = (
         _total(share * value for share, value in zip(shares, values, strict=True))
@@ -162,8 +170,10 @@ def blended(
     )
 
 
-def ground(m: Maths, spot: Spot, paint: Layers, climate: Climate, colors: Layers, sizes: Layers) -> Look:
-    """`sizes` are the metres that the user's pictures cover. Those replace a layer's own patterns."""
+def ground(
+    m: Maths, spot: Spot, paint: Materials, climate: Climate, colors: Materials, sizes: Materials
+) -> Look:
+    """`sizes` are the metres that the user's pictures cover. Those replace a material's own patterns."""
     places, axes = cover.bent(m, spot.position), axes_of(m, spot.normal)
     patterns, grit = cover.patterns_at(m, places), m.boxed("grit", places.fine_place, GRIT_TILING) - 0.5
     habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
@@ -171,8 +181,8 @@ def ground(m: Maths, spot: Spot, paint: Layers, climate: Climate, colors: Layers
     strata = beds(m, spot.position, spot.normal, patterns, climate.strata)
     own = tints(m, patterns, grit, habitat, spot.marks, strata.tint)
     shades, roughness, patterned, tilts = [], [], [], []
-    for (name, layer), share, color, tint, size in zip(
-        LAYERS.items(), shares, colors, own, sizes, strict=True
+    for (name, material), share, color, tint, size in zip(
+        MATERIALS.items(), shares, colors, own, sizes, strict=True
     ):
         seen = {
             kind: m.boxed(f"{name}_{kind}", places.coarse_place, size)
@@ -183,7 +193,7 @@ def ground(m: Maths, spot: Spot, paint: Layers, climate: Climate, colors: Layers
             shades.append(seen["color"] * m.apply("exp", habitat.patchy + habitat.ragged))
         else:
             shades.append(color * tint)
-        roughness.append(m.parts(seen["roughness"])[0] if "roughness" in seen else layer.roughness)
+        roughness.append(m.parts(seen["roughness"])[0] if "roughness" in seen else material.roughness)
         patterned.append(share * 0.25 if seen.keys() & {"normal", "height"} else share)
         if "normal" in seen:
             tilts.append(mapped(m, seen["normal"], spot.normal).tilt * share)
@@ -193,8 +203,10 @@ def ground(m: Maths, spot: Spot, paint: Layers, climate: Climate, colors: Layers
                 _slope(m, f"{name}_height", places.coarse_place, size, seen["height"] - 0.5, axes, heights)
                 * share
             )
-    tilts += [relief(m, places, patterns, grit, axes, Layers(*patterned)).tilt, strata.tilt * shares.rock]
-    return blended(m, shares, Layers(*shades), Layers(*roughness), _total(tilts), spot, climate.water_level)
+    tilts += [relief(m, places, patterns, grit, axes, Materials(*patterned)).tilt, strata.tilt * shares.rock]
+    return blended(
+        m, shares, Materials(*shades), Materials(*roughness), _total(tilts), spot, climate.water_level
+    )
 
 
 def whole_tiling(size: float) -> float:

@@ -13,7 +13,7 @@ from ...core.export.heights import Heightmap
 from ...core.export.options import DESCRIPTIONS
 from ...core.limits import MAX_FILE_PIXELS
 from ...core.progress import between
-from ...core.shading.layers import LAYERS
+from ...core.shading.materials import MATERIALS
 from .. import snapshot
 from . import images
 from .export import CUT_OFF, Export
@@ -92,7 +92,7 @@ class HeightExport(Export):
             "low": [*tile.low[:2].tolist(), low],
             "high": [*tile.high[:2].tolist(), high],
             "metres_per_unit": self._metres,
-            "materials": list(LAYERS) if self._dressing else [],
+            "materials": list(MATERIALS) if self._dressing else [],
         }
         stage.file.with_name(f"{stage.file.name}.json").write_text(json.dumps(figures))
         if not tile.name:

@@ -58,11 +58,11 @@ def _picture(image: bpy.types.Image, texels: float) -> Picture:
 
 def dressing_of(terrain: bpy.types.Object, voxel: float, density: float = 0.0) -> Dressing:
     """With the user's images, for a `density` of texels to the metre."""
-    settings, layers = terrain.karst, terrain.karst.layers
+    settings, materials = terrain.karst, terrain.karst.materials
     pictures = {
-        name: _picture(image, density * getattr(layers.sizes, name.partition("_")[0]))
-        for name, image in (layers.images.items() if density else ())
+        name: _picture(image, density * getattr(materials.sizes, name.partition("_")[0]))
+        for name, image in (materials.images.items() if density else ())
     }
     return Dressing(
-        settings.climate, layers.colours, layers.sizes, pictures, voxel * STYLES[settings.style].blocky
+        settings.climate, materials.colours, materials.sizes, pictures, voxel * STYLES[settings.style].blocky
     )

@@ -84,7 +84,7 @@ class MeshExport(Export):
         has_colours = request.suffix == ".ply"
         density = options.texel_density if options.textures else has_colours / voxel
         dressing = images.dressing_of(terrain, voxel, density)
-        for name in terrain.karst.layers.missing_images if density else ():
+        for name in terrain.karst.materials.missing_images if density else ():
             self.result.note(f"The image '{name}' is missing, and was left out")
         species = self._species(terrain, area) if options.plants else ()
         lattice = Lattice(self.frame, self._step(options), voxel)

@@ -9,7 +9,7 @@ from ...core.export.options import ENGINES
 from ...core.export.shell import WALL, Shell
 from ...core.export.tiles import Contents, Job, Level
 from ...core.mesh.block_materials import ROCK
-from ...core.shading.layers import LAYERS
+from ...core.shading.materials import MATERIALS
 from .. import meshes
 from . import materials
 from .scratch import Scratch
@@ -89,7 +89,7 @@ class Objects:
             np.where(shell.kinds == WALL, ROCK, shell.kinds),
             (shell.kinds == WALL)[:, None, None],
         )
-        whole = np.eye(len(LAYERS), dtype=np.float32)[kinds][:, None]
+        whole = np.eye(len(MATERIALS), dtype=np.float32)[kinds][:, None]
         return np.where(
             is_wall | bool(self._job.dressing.block_size), whole, shell.values["weights"][shell.triangles]
         )
@@ -104,7 +104,7 @@ class Objects:
         names = ["Light RG", "Light B Sky"]
         if options.weights:
             channels = np.dstack([channels, self._weights(shell)])
-            names += [f"{a} {b}".title() for a, b in np.reshape(list(LAYERS), (-1, 2))]
+            names += [f"{a} {b}".title() for a, b in np.reshape(list(MATERIALS), (-1, 2))]
         if self._is_gltf or options.preset != "unity":  # the exporter or the engine turns V over
             channels[..., 1::2] = 1 - channels[..., 1::2]
         for name, pair in zip(names, np.split(channels, len(names), axis=2), strict=True):
@@ -125,12 +125,12 @@ class Objects:
         if not job.options.weights:
             return
         if self._suffix == ".fbx":  # which has no named numbers
-            for number, pair in enumerate(np.split(self._weights(shell), len(LAYERS) // 2, axis=2)):
-                _add_uvs(data, " ".join(list(LAYERS)[2 * number : 2 * number + 2]).title(), pair)
+            for number, pair in enumerate(np.split(self._weights(shell), len(MATERIALS) // 2, axis=2)):
+                _add_uvs(data, " ".join(list(MATERIALS)[2 * number : 2 * number + 2]).title(), pair)
             return
         is_ply = self._suffix == ".ply"
-        weights = values["weights"] if is_ply else self._weights(shell).reshape(-1, len(LAYERS))
-        for name, shares in zip(LAYERS, weights.T, strict=True):
+        weights = values["weights"] if is_ply else self._weights(shell).reshape(-1, len(MATERIALS))
+        for name, shares in zip(MATERIALS, weights.T, strict=True):
             meshes.write(data, prefix + name, shares, "POINT" if is_ply else "CORNER")
 
 

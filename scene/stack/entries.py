@@ -11,7 +11,7 @@ from . import reading, watch
 from .settings import HEIGHTS
 
 AS_IT_WAS = "karst_before_layer"  # an object property: its display type, and whether it rendered
-MATERIALS = {"road": "gravel", "river": "gravel"}
+USUAL_MATERIALS = {"road": "gravel", "river": "gravel"}
 
 
 def index_of(terrain: bpy.types.Object, number: int) -> int:
@@ -55,7 +55,7 @@ def add_objects(terrain: bpy.types.Object, objects: list[bpy.types.Object], **va
     was_empty, present = not stack, set().union(*(scene.objects for scene in terrain.users_scene))
     if missing := [obj.name for obj in objects if obj not in present]:
         raise KarstError(f"'{missing[0]}' is not in the terrain's scene")
-    values.setdefault("material", MATERIALS.get(values.get("mode", ""), "none"))
+    values.setdefault("material", USUAL_MATERIALS.get(values.get("mode", ""), "none"))
     numbers = [
         add(terrain, "stamp" if HEIGHTS in obj else "shape", obj.name, object=obj, **values)
         for obj in objects

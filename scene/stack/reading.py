@@ -9,7 +9,7 @@ import numpy as np
 from ...core.errors import KarstError
 from ...core.heightmaps.layer import ADDED, NO_MAPS, REPLACING, MapLayer, Maps
 from ...core.limits import MAX_DISTANCE, MAX_HEIGHT, MAX_SHAPE_HEIGHT, MAX_STROKE_HEIGHT
-from ...core.shading.layers import LAYERS
+from ...core.shading.materials import MATERIALS
 from ...core.shapes.curves import RIDGE, RIVER, ROAD, TUNNEL, curve_shape
 from ...core.shapes.meshes import Hull, MeshShape
 from ...core.shapes.shape import Shape
@@ -150,7 +150,7 @@ class _Reader:
         return held[1]
 
     def _shape(self, entry: Any, source: Geometry, matrix: np.ndarray) -> Shape:
-        material = list(LAYERS).index(entry.material) if entry.material in LAYERS else None
+        material = list(MATERIALS).index(entry.material) if entry.material in MATERIALS else None
         if source.is_curve:
             scale = entry.radius * radius_scale(matrix)
             lines = [

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import EnumProperty, IntProperty, PointerProperty, StringProperty
 
 from ...core.limits import MAP_SIZES, MAX_BANK, MAX_BLEND, MAX_HEIGHT
-from ..layer_settings import LAYER_ITEMS
+from ..material_settings import MATERIAL_ITEMS
 from ..properties import changed, share, toggle
 from ..properties import length as metres
 from ..properties import number as factor
@@ -57,7 +57,7 @@ class KarstStackEntry(bpy.types.PropertyGroup):
     material: _choice(
         "Material",
         "What its surface is made of",
-        [("none", "Natural", "Whatever would lie there"), *LAYER_ITEMS],
+        [("none", "Natural", "Whatever would lie there"), *MATERIAL_ITEMS],
     )
     radius: factor(
         "Radius", "Multiplies the radius of the curve's points", 0.001, 1000.0, 1.0, update=_changed

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import scenes
+import stored_settings
 from karst import api
 from karst.core.sculpt import codec
 from karst.scene import live, snapshot, streaming
@@ -86,5 +87,6 @@ def test_a_file_of_format_1_opens_with_the_same_ground_and_edits():
         np.testing.assert_allclose(field.paint_at(points).argmax(axis=1), expected["paint"])
         np.testing.assert_allclose(field.plants_at(points)[:, 0], expected["plants"], atol=2e-3)
         assert [layer.name for layer in terrain.layers] == expected["layers"]
+        assert expected["settings"].items() <= stored_settings.flattened(terrain.settings).items()
     assert api.get_terrain("Alpine").build(box=((0, 0, -9), (9, 9, 9)))[0].active_material
     assert bpy.data.objects["Torch"].data.karst_reach == pytest.approx(9)

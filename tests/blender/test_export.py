@@ -304,7 +304,7 @@ def test_only_a_changed_material_needs_cycles(tmp_path):
 def with_image(terrain):
     image = bpy.data.images.new("Mine", 6, 6)
     image.pixels = np.tile([[0.8, 0.2, 0.3, 1]] * 3 + [[0.2, 0.3, 0.8, 1]] * 3, (6, 1)).ravel()
-    terrain.settings.layers.grass.color_image, terrain.settings.layers.grass.size = image, 9
+    terrain.settings.materials.grass.color_image, terrain.settings.materials.grass.size = image, 9
 
 
 @pytest.mark.parametrize(
@@ -419,7 +419,7 @@ def test_a_rerun_skips_only_tiles_that_are_whole_and_current(tmp_path):
     ]
     for change in (
         lambda: terrain.stroke("dig", [(0, 0, 0)], 2),
-        lambda: setattr(terrain.settings.layers.grass, "color", (1, 0, 0)),
+        lambda: setattr(terrain.settings.materials.grass, "color", (1, 0, 0)),
         lambda: terrain.add_torch((0, 0, 1)),
         lambda: with_image(terrain),
     ):

@@ -34,7 +34,7 @@ def furnished(folder):
 
 def numbers_of(terrain):
     settings = terrain.settings
-    for owner in (settings, settings.layers.rock, settings.plants[0], *settings.stack):
+    for owner in (settings, settings.materials.rock, settings.plants[0], *settings.stack):
         for prop in owner.bl_rna.properties:
             if prop.is_runtime and prop.type in {"INT", "FLOAT"} and not prop.is_hidden:
                 yield owner, prop

@@ -5,7 +5,7 @@ import pytest
 import references
 import scenes
 from karst import api
-from karst.core.shading.layers import LAYERS
+from karst.core.shading.materials import MATERIALS
 from karst.scene import material
 
 SIZE, WIDTH = (96, 32), 48.0
@@ -35,14 +35,14 @@ def picture_file(folder, name, colour):
     return folder / name
 
 
-def test_the_node_material_follows_the_rules_for_every_layer(tmp_path):
+def test_the_node_material_follows_the_rules_for_every_material(tmp_path):
     terrain = scenes.small()
-    terrain.settings.greenery, terrain.settings.sand, terrain.settings.layers.moss.color = (
+    terrain.settings.greenery, terrain.settings.sand, terrain.settings.materials.moss.color = (
         0.45,
         0.4,
         (0.5, 0.1, 0.3),
     )
-    for index, name in enumerate(LAYERS):
+    for index, name in enumerate(MATERIALS):
         terrain.stroke(
             "paint", [(index * 5 - 22, y, 0) for y in (-12, 12)], 2.4, falloff=0, material=name, shape="box"
         )
@@ -50,15 +50,17 @@ def test_the_node_material_follows_the_rules_for_every_layer(tmp_path):
     x, y = ((np.arange(count) + 0.5 - count / 2) * WIDTH / SIZE[0] for count in SIZE)
     xy = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     stripe = np.round((xy[:, 0] + 22) / 5).astype(int)
-    layers = np.array([*LAYERS, "none", "none"])[stripe]
+    materials = np.array([*MATERIALS, "none", "none"])[stripe]
     inside = (abs(xy[:, 0] + 22 - stripe * 5) < 1) | (xy[:, 0] > 18)
-    expected = references.ground_colour(xy, layers, terrain.settings.climate, terrain.settings.layers.colours)
+    expected = references.ground_colour(
+        xy, materials, terrain.settings.climate, terrain.settings.materials.colours
+    )
     error = abs(surface_output(terrain, tmp_path).reshape(-1, 3) / expected - 1).max(axis=1)
-    for name in set(layers):  # a pixel is a little wider than a pebble's edge
-        assert np.percentile(error[inside & (layers == name)], 90) < 0.04, name
+    for name in set(materials):  # a pixel is a little wider than a pebble's edge
+        assert np.percentile(error[inside & (materials == name)], 90) < 0.04, name
     roughness = surface_output(terrain, tmp_path, "Roughness").reshape(-1, 3)[:, 0]
-    for name, layer in LAYERS.items():
-        np.testing.assert_allclose(roughness[inside & (layers == name)], layer.roughness, atol=0.01)
+    for name, each in MATERIALS.items():
+        np.testing.assert_allclose(roughness[inside & (materials == name)], each.roughness, atol=0.01)
 
 
 def test_the_material_is_a_few_named_groups_that_do_not_overlap():
@@ -80,7 +82,7 @@ def test_the_material_is_a_few_named_groups_that_do_not_overlap():
 @pytest.mark.parametrize(
     ("normal_name", "green"), [("Meadow_nor_gl_1k.png", 1), ("MeadowNormalDirectX.PNG", -1)]
 )
-def test_a_layer_takes_the_users_images_and_gives_them_back(normal_name, green, tmp_path):
+def test_a_material_takes_the_users_images_and_gives_them_back(normal_name, green, tmp_path):
     terrain = scenes.small()
     from_above(terrain)
     files = [
@@ -102,7 +104,7 @@ def test_a_layer_takes_the_users_images_and_gives_them_back(normal_name, green, 
         with pytest.raises(api.KarstError):
             terrain.load_images("grass", paths)
         assert len(bpy.data.images) == count
-    terrain.settings.layers.grass.color_image = None
+    terrain.settings.materials.grass.color_image = None
     assert surface_output(terrain, tmp_path).mean(axis=(0, 1)).argmax() == 1
 
 
@@ -118,11 +120,11 @@ def test_a_layer_takes_the_users_images_and_gives_them_back(normal_name, green, 
 def test_images_are_told_apart_and_a_colour_stays_one(names, kinds, tmp_path):
     terrain = scenes.small()
     assert terrain.load_images("rock", [picture_file(tmp_path, name, (1, 0, 0)) for name in names]) == kinds
-    layers = terrain.settings.layers
-    assert not any(image.packed_file for image in layers.images.values())
-    layers.sand.height_image = layers.rock.color_image
+    materials = terrain.settings.materials
+    assert not any(image.packed_file for image in materials.images.values())
+    materials.sand.height_image = materials.rock.color_image
     assert all(
         image.colorspace_settings.is_data == ("color" not in name)
-        for name, image in layers.images.items()
+        for name, image in materials.images.items()
         if "rock" in name
     )

@@ -26,7 +26,7 @@ def values_of(terrain):
     ]
     return (
         [np.array(getattr(settings, name)).tolist() for name in presets.SETTINGS],
-        settings.layers.colours,
+        settings.materials.colours,
         plants,
     )
 
@@ -48,8 +48,8 @@ def test_each_preset_is_another_landform_with_a_thumbnail_and_applies_over_any_o
 @pytest.mark.parametrize("name", ['Fjörd/../..: 100% "new"', "CON"])
 def test_an_own_preset_comes_back_in_another_file(name, tmp_path):
     terrain = api.add_terrain("hills")
-    terrain.settings.dune_height, terrain.settings.layers.rock.color = 7.5, (0.5, 0.25, 0.125)
-    terrain.add_plants(bpy.data.collections.new("Ferns")).layers = {"moss", "rock"}
+    terrain.settings.dune_height, terrain.settings.materials.rock.color = 7.5, (0.5, 0.25, 0.125)
+    terrain.add_plants(bpy.data.collections.new("Ferns")).materials = {"moss", "rock"}
     terrain.save_preset(name)
     saved, heights = values_of(terrain), terrain.height(XY)
     with pytest.raises(api.KarstError, match="already"):
@@ -75,7 +75,7 @@ def test_an_own_preset_comes_back_in_another_file(name, tmp_path):
         '{"hill_height": NaN}',
         '{"seed": 1}',
         '{"colors": {"rock": [1]}}',
-        '{"plants": [{"layers": ["lava"]}]}',
+        '{"plants": [{"materials": ["lava"]}]}',
         '{"plants": 3}',
     ],
 )

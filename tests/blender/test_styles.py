@@ -4,7 +4,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.core.shading.layers import LAYERS
+from karst.core.shading.materials import MATERIALS
 from karst.core.styles import STYLES
 
 
@@ -23,8 +23,8 @@ def test_every_style_is_sculpted_painted_and_built_into_valid_meshes(style):
     assert scenes.mesh_height(10.2, 10.3) == pytest.approx(-13, abs=0.6)
     if STYLES[style].blocky:
         assert not objects[0].data.polygons[0].use_smooth
-        shares = np.array([scenes.values(objects, f"paint_{name}") for name in LAYERS])
-        assert ([0] * (len(LAYERS) - 1) + [1] == np.sort(shares, axis=0).T).all()
+        shares = np.array([scenes.values(objects, f"paint_{name}") for name in MATERIALS])
+        assert ([0] * (len(MATERIALS) - 1) + [1] == np.sort(shares, axis=0).T).all()
         xy = np.random.default_rng(0).uniform(2, 30, (30, 2))
         np.testing.assert_allclose(terrain.height(xy), [scenes.mesh_height(*at) for at in xy], atol=1e-3)
 

@@ -8,7 +8,7 @@ from fields import FLAT, alpine, entrance, joined, meshes_round, random_field, s
 from karst.core import rays
 from karst.core.block_ground import BlockGround
 from karst.core.pieces import Search
-from karst.core.shading.layers import LAYERS
+from karst.core.shading.materials import MATERIALS
 
 
 def rock_in(field, low, high, size=1.0):
@@ -98,7 +98,7 @@ def test_placed_blocks_hold_together():
 def materials_by_block(meshes):
     found = {}
     for block, material in zip(faces_of(meshes)[2].tolist(), joined(meshes, "materials"), strict=True):
-        assert found.setdefault(tuple(block), list(LAYERS)[material]) == list(LAYERS)[material]
+        assert found.setdefault(tuple(block), list(MATERIALS)[material]) == list(MATERIALS)[material]
     return found
 
 

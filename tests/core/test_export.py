@@ -21,13 +21,17 @@ from karst.core.export.tiles import LIGHT_SLACK, Job, TileMaker
 from karst.core.light.torches import Torch
 from karst.core.mesh.nearest import Tree
 from karst.core.mesh.topology import edges_of, twins_of
-from karst.core.shading.layers import LAYERS, TEMPERATE, Layers
+from karst.core.shading.materials import MATERIALS, TEMPERATE, Materials
 from karst.core.styles import STYLES
 
 UPRIGHT = Frame(np.eye(3), np.zeros(3))
 TURNED = Frame(np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]]), np.array([0.3, -1.1, 0.2]))
 DRESSING = Dressing(
-    TEMPERATE, Layers(*(layer.colour for layer in LAYERS.values())), Layers(*[3.0] * 8), {}, 0.0
+    TEMPERATE,
+    Materials(*(material.colour for material in MATERIALS.values())),
+    Materials(*[3.0] * 8),
+    {},
+    0.0,
 )
 
 
@@ -213,7 +217,7 @@ def test_a_heightmap_has_the_topmost_ground_under_the_box_top_and_its_materials(
         [each.heights[[20, 5, 0], [5, 20, 0]] for each in maps], [(15, -4, 0), (0, -4, 0)], atol=0.1
     )
     assert (maps[0].shares.sum(axis=2) == 255).all()
-    assert [list(LAYERS)[maps[0].shares[at].argmax()] for at in ((20, 25), (0, 0), (5, 20))] == [
+    assert [list(MATERIALS)[maps[0].shares[at].argmax()] for at in ((20, 25), (0, 0), (5, 20))] == [
         "sand",
         "grass",
         "soil",

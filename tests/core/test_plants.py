@@ -13,10 +13,10 @@ from karst.core.plants.growth import Flora, Growth
 from karst.core.plants.models import MODELS
 from karst.core.plants.scatter import Plants, scatter
 from karst.core.plants.species import Species
-from karst.core.shading.layers import LAYERS, TEMPERATE, Climate
+from karst.core.shading.materials import MATERIALS, TEMPERATE, Climate
 from karst.core.stream import Stream
 
-ANYWHERE = Species(spacing=1.5, layers=frozenset(LAYERS), max_slope=math.radians(70))
+ANYWHERE = Species(spacing=1.5, materials=frozenset(MATERIALS), max_slope=math.radians(70))
 
 
 def grown(field, species, middle=(0, 0), half=32, level=0, climate=TEMPERATE, style="SMOOTH"):
@@ -78,12 +78,12 @@ def test_materials_slope_water_and_woods_decide_where():
     field = stroked(
         stroked(FLAT, "paint", [(-16, 0, 0)], 12, material="sand", falloff=0.0), "raise", [(16, 0, 0)], 14
     )
-    on_sand = grown(field, ANYWHERE._replace(layers=frozenset({"sand"})))
+    on_sand = grown(field, ANYWHERE._replace(materials=frozenset({"sand"})))
     assert len(on_sand.reach) > 100
     assert np.linalg.norm(on_sand.positions - (-16, 0, 0), axis=1).max() < 13
     assert (
         np.linalg.norm(
-            grown(field, ANYWHERE._replace(layers=frozenset({"grass"}))).positions - (-16, 0, 0), axis=1
+            grown(field, ANYWHERE._replace(materials=frozenset({"grass"}))).positions - (-16, 0, 0), axis=1
         ).min()
         > 11
     )

@@ -5,7 +5,7 @@ import references
 from karst.core.shading import cover, water
 from karst.core.shading.arrays import Arrays
 from karst.core.shading.cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, Spot
-from karst.core.shading.layers import LAYERS, Climate
+from karst.core.shading.materials import MATERIALS, Climate
 
 XY = np.random.default_rng(0).uniform(-3000, 3000, (3000, 2))
 
@@ -22,11 +22,11 @@ def shares_at(climate=Climate(), height=0.0, up=1.0, depth=0.0, sky=1.0, marks=(
     shares = np.hstack(cover.cover(m, spot, habitat, climate))
     assert shares.min() >= -1e-9
     np.testing.assert_allclose(shares.sum(axis=1), 1)
-    return dict(zip(LAYERS, shares.mean(axis=0), strict=True))
+    return dict(zip(MATERIALS, shares.mean(axis=0), strict=True))
 
 
 @pytest.mark.parametrize(
-    ("layer", "where"),
+    ("material", "where"),
     [
         ("grass", {}),
         ("soil", {"depth": 2.5}),
@@ -45,8 +45,8 @@ def shares_at(climate=Climate(), height=0.0, up=1.0, depth=0.0, sky=1.0, marks=(
         ("rock", {"up": 0.4, "sky": 0.0, "climate": Climate(moss=1.0)}),
     ],
 )
-def test_each_material_has_its_place(layer, where):
-    assert shares_at(**where)[layer] > 0.7
+def test_each_material_has_its_place(material, where):
+    assert shares_at(**where)[material] > 0.7
 
 
 def test_snow_comes_lower_in_hollows_than_on_crests_and_its_line_is_ragged():
@@ -55,13 +55,13 @@ def test_snow_comes_lower_in_hollows_than_on_crests_and_its_line_is_ragged():
 
 
 @pytest.mark.parametrize("tiling", [FINE_TILING, COARSE_TILING, WIDE_TILING])
-@pytest.mark.parametrize("layer", ["grass", "rock"])
-def test_no_tiling_shows(tiling, layer):
+@pytest.mark.parametrize("material", ["grass", "rock"])
+def test_no_tiling_shows(tiling, material):
     """The ground one tile or more away is unlike this, at the scale at which that tiling would show."""
 
     def detail(xy):
         here, beside = (
-            references.ground_colour(np.add(xy, (step, 0)), layer)[:, 1] for step in (0, tiling / 16)
+            references.ground_colour(np.add(xy, (step, 0)), material)[:, 1] for step in (0, tiling / 16)
         )
         return np.log(here / beside)
 

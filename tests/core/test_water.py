@@ -9,7 +9,7 @@ from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.landforms.coast import SEA_LEVEL
 from karst.core.plan import Extent
-from karst.core.shading.layers import Climate
+from karst.core.shading.materials import Climate
 from karst.core.stream import Stream
 
 LEVEL = -8.0

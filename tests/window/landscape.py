@@ -12,7 +12,7 @@ from bl_ext.user_default.karst.core.look import SHEEN
 from bl_ext.user_default.karst.core.shading.arrays import Arrays
 from bl_ext.user_default.karst.core.shading.cover import Spot
 from bl_ext.user_default.karst.core.shading.ground import ground
-from bl_ext.user_default.karst.core.shading.layers import LAYERS, Layers
+from bl_ext.user_default.karst.core.shading.materials import MATERIALS, Materials
 from bl_ext.user_default.karst.scene import sun
 from bl_ext.user_default.karst.ui import landscape_panels
 
@@ -26,28 +26,31 @@ def seen_at(points):
 
 def assert_the_viewport_follows_the_rules(terrain):
     settings = terrain.settings
-    for index, name in enumerate(LAYERS):
+    for index, name in enumerate(MATERIALS):
         terrain.stroke(
             "paint", [(index * 6 - 21, y, 0) for y in (-10, 10)], 2.9, falloff=0, material=name, shape="box"
         )
     settings.show_lamp = False
-    settings.layers.snow.color = settings.layers.sand.color = (0.2, 0.3, 0.4)  # white would clip
+    settings.materials.snow.color = settings.materials.sand.color = (0.2, 0.3, 0.4)  # white would clip
     ui.look((0, -0.01, 42), (0, 0, 0))
     yield from ui.settled()
     palette, random = sun.palette(terrain.object), np.random.default_rng(0)
-    for index, name in enumerate(LAYERS):
+    for index, name in enumerate(MATERIALS):
         points, up = (
             random.uniform((-1.5, -9, 0), (1.5, 9, 0), (400, 3)) + np.array([index * 6 - 21, 0, 0]),
             np.tile((0.0, 0, 1), (400, 1)),
         )
-        paint, colours = Layers(*np.eye(len(LAYERS))[index]), Layers(*map(np.array, settings.layers.colours))
+        paint, colours = (
+            Materials(*np.eye(len(MATERIALS))[index]),
+            Materials(*map(np.array, settings.materials.colours)),
+        )
         look = ground(
             Arrays(up),
             Spot(points, up, 0.0, 1.0, 0 * up),
             paint,
             settings.climate,
             colours,
-            settings.layers.sizes,
+            settings.materials.sizes,
         )
         expected = look.color * (
             (look.normal @ sun.direction(terrain.object)).clip(0)[:, None] * palette.sun + palette.sky_light
@@ -61,7 +64,7 @@ def assert_the_viewport_follows_the_rules(terrain):
             name
         )
 
-    image = settings.layers.rock.color_image = bpy.data.images.new("Red", 8, 8)
+    image = settings.materials.rock.color_image = bpy.data.images.new("Red", 8, 8)
     image.generated_color = 0.5, 0, 0, 1
     yield from ui.settled()
     red, green, _ = seen_at([(-9, 0, 0)])[0]

@@ -13,6 +13,9 @@ from bl_ext.user_default.karst import api
 from bl_ext.user_default.karst.core.sculpt.brush import KINDS
 from bl_ext.user_default.karst.scene import snapshot
 
+sys.path.insert(0, str(Path(__file__).parents[2]))
+import stored_settings
+
 folder = Path(sys.argv[-1])
 bpy.ops.wm.read_homefile(use_empty=True)
 y, x = np.indices((17, 17)) - 8
@@ -21,6 +24,10 @@ y, x = np.indices((17, 17)) - 8
 alpine = api.add_terrain("alpine", 7)
 alpine.object.name = "Alpine"
 alpine.settings.plants.clear()
+posts = bpy.data.collections.new("Posts")
+posts.objects.link(bpy.data.objects.new("Post", bpy.data.meshes.new("Post")))
+alpine.add_plants(posts).materials = {"moss", "rock"}
+alpine.settings.materials.clay.color, alpine.settings.export.preset = (0.5, 0.25, 0.125), "unity"
 alpine.add_heightmap(folder / "hill.r32", size=40, height_range=(0, 12), location=(-30, -30, 0))
 alpine.erode(((-60, -60, 0), (4, 4, 1)))
 for index, brush in enumerate(KINDS):
@@ -35,7 +42,11 @@ for mode, place in (("road", (0, -18, 2)), ("river", (-32, 30, 0)), ("cut", (-30
         point.radius = 3
     alpine.add_shape(bpy.context.object, mode)
 mapped = api.import_heightmap(folder / "hill.r32", size=80)
-mapped.object.name = "Mapped"
+mapped.object.name, mapped.settings.style, mapped.settings.look = "Mapped", "MARCHING_CUBES", "LILAC"
+mapped.settings.plants.clear()
+# These are most of the file's size, and are made again on opening.
+bpy.data.batch_remove([*bpy.data.materials, *bpy.data.node_groups, *bpy.data.images])
+bpy.data.orphans_purge(do_recursive=True)
 
 expected = {}
 for terrain, count in ((alpine, 600), (mapped, 60)):
@@ -49,10 +60,7 @@ for terrain, count in ((alpine, 600), (mapped, 60)):
         "paint": field.paint_at(points).argmax(axis=1).tolist(),
         "plants": field.plants_at(points)[:, 0].astype(float).round(3).tolist(),
         "layers": [layer.name for layer in terrain.layers],
+        "settings": stored_settings.flattened(terrain.settings),
     }
-    terrain.settings.plants.clear()
-# These are most of the file's size, and are made again on opening.
-bpy.data.batch_remove([*bpy.data.materials, *bpy.data.node_groups, *bpy.data.images])
-bpy.data.orphans_purge(do_recursive=True)
 (folder / "format-1.json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
 bpy.ops.wm.save_as_mainfile(filepath=str(folder / "format-1.blend"), compress=True)

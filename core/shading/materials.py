@@ -6,7 +6,7 @@ from ..look import Colour
 from .maths import Value
 
 
-class Layers(NamedTuple):
+class Materials(NamedTuple):
     """Something for each material. Files store paint in this order."""
 
     soil: Value
@@ -19,7 +19,7 @@ class Layers(NamedTuple):
     clay: Value
 
 
-class Layer(NamedTuple):
+class Material(NamedTuple):
     colour: Colour  # by default, on average
     roughness: float
     # How far each pattern of a picture lifts the ground, as a share of that picture's tiling.
@@ -27,17 +27,17 @@ class Layer(NamedTuple):
     grit: tuple[float, float, float]  # pebbles, ripples and cracks
 
 
-LAYERS = {
-    "soil": Layer((0.115, 0.085, 0.05), 0.9, (0.003, 0.005, 0.0), (0.008, 0.0, 0.0)),
-    "grass": Layer((0.085, 0.14, 0.028), 0.8, (0.0, 0.004, 0.002), (0.0, 0.0, 0.0)),
-    "rock": Layer((0.19, 0.185, 0.185), 0.7, (0.026, 0.001, 0.0), (0.0, 0.0, 0.0)),
-    "snow": Layer((0.76, 0.78, 0.82), 0.5, (0.0, 0.0, 0.007), (0.0, 0.002, 0.0)),
-    "sand": Layer((0.5, 0.39, 0.24), 0.75, (0.0, 0.0, 0.001), (0.0, 0.011, 0.0)),
-    "gravel": Layer((0.23, 0.215, 0.19), 0.8, (0.004, 0.003, 0.0), (0.025, 0.0, 0.0)),
-    "moss": Layer((0.045, 0.085, 0.018), 0.95, (0.012, 0.014, 0.0), (0.0, 0.0, 0.0)),
-    "clay": Layer((0.24, 0.15, 0.09), 0.75, (0.0, 0.001, 0.001), (0.0, 0.0, 0.008)),
+MATERIALS = {
+    "soil": Material((0.115, 0.085, 0.05), 0.9, (0.003, 0.005, 0.0), (0.008, 0.0, 0.0)),
+    "grass": Material((0.085, 0.14, 0.028), 0.8, (0.0, 0.004, 0.002), (0.0, 0.0, 0.0)),
+    "rock": Material((0.19, 0.185, 0.185), 0.7, (0.026, 0.001, 0.0), (0.0, 0.0, 0.0)),
+    "snow": Material((0.76, 0.78, 0.82), 0.5, (0.0, 0.0, 0.007), (0.0, 0.002, 0.0)),
+    "sand": Material((0.5, 0.39, 0.24), 0.75, (0.0, 0.0, 0.001), (0.0, 0.011, 0.0)),
+    "gravel": Material((0.23, 0.215, 0.19), 0.8, (0.004, 0.003, 0.0), (0.025, 0.0, 0.0)),
+    "moss": Material((0.045, 0.085, 0.018), 0.95, (0.012, 0.014, 0.0), (0.0, 0.0, 0.0)),
+    "clay": Material((0.24, 0.15, 0.09), 0.75, (0.0, 0.001, 0.001), (0.0, 0.0, 0.008)),
 }
-MAPS = ("color", "normal", "height", "roughness")  # the user's own pictures of a layer
+MAPS = ("color", "normal", "height", "roughness")  # the user's own pictures of a material
 NO_WATER = -1e5  # m: the level that stands for none
 
 

@@ -4,10 +4,10 @@ import bpy
 from bpy.props import EnumProperty, PointerProperty
 
 from ..core.shading.ground import whole_tiling
-from ..core.shading.layers import LAYERS, MAPS, Layers
+from ..core.shading.materials import MAPS, MATERIALS, Materials
 from .properties import changed, colour, length
 
-LAYER_ITEMS = [(name, name.title(), f"The {name} material") for name in LAYERS]
+MATERIAL_ITEMS = [(name, name.title(), f"The {name} material") for name in MATERIALS]
 _PICTURES = {
     "color": "Your own base color, in place of the color and its pattern",
     "normal": "Your own OpenGL normal map, in place of the relief",
@@ -16,20 +16,20 @@ _PICTURES = {
 }
 
 
-def _image_changed(layer: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
-    for image in filter(None, (getattr(layer, f"{kind}_image") for kind in MAPS[1:])):
+def _image_changed(settings: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    for image in filter(None, (getattr(settings, f"{kind}_image") for kind in MAPS[1:])):
         # With another user, it may be a colour there.
         if image.users == 1 and image.source == "FILE" and not (image.is_dirty or image.library):
             image.colorspace_settings.is_data = True
-    if layer.id_data.karst.material:
+    if settings.id_data.karst.material:
         from . import material
 
-        material.refresh(layer.id_data)  # now, so that a new node group is part of this undo step
-    changed(layer, context)
+        material.refresh(settings.id_data)  # now, so that a new node group is part of this undo step
+    changed(settings, context)
 
 
-KarstLayer = type(
-    "KarstLayer",
+KarstMaterial = type(
+    "KarstMaterial",
     (bpy.types.PropertyGroup,),
     {
         "__annotations__": {
@@ -46,29 +46,29 @@ KarstLayer = type(
 )
 
 
-class KarstLayers(bpy.types.PropertyGroup):
+class KarstMaterials(bpy.types.PropertyGroup):
     __annotations__ = {
         "active": EnumProperty(
             name="Material",
             description="The material to show",
-            items=LAYER_ITEMS,
+            items=MATERIAL_ITEMS,
             default="rock",
             options=set(),
         ),
-        **{name: PointerProperty(type=KarstLayer) for name in LAYERS},
+        **{name: PointerProperty(type=KarstMaterial) for name in MATERIALS},
     }
 
     @property
-    def colours(self) -> Layers:
-        return Layers(*(getattr(self, name).color[:] for name in LAYERS))
+    def colours(self) -> Materials:
+        return Materials(*(getattr(self, name).color[:] for name in MATERIALS))
 
     @property
-    def sizes(self) -> Layers:
-        return Layers(*(whole_tiling(getattr(self, name).size) for name in LAYERS))
+    def sizes(self) -> Materials:
+        return Materials(*(whole_tiling(getattr(self, name).size) for name in MATERIALS))
 
     @property
     def missing_images(self) -> list[str]:
-        chosen = (getattr(getattr(self, name), f"{kind}_image") for kind in MAPS for name in LAYERS)
+        chosen = (getattr(getattr(self, name), f"{kind}_image") for kind in MAPS for name in MATERIALS)
         return [image.name for image in chosen if image and not image.size[0]]
 
     @property
@@ -77,7 +77,7 @@ class KarstLayers(bpy.types.PropertyGroup):
         found = {
             f"{name}_{kind}": getattr(getattr(self, name), f"{kind}_image")
             for kind in MAPS
-            for name in LAYERS
+            for name in MATERIALS
         }
         found = {name: image for name, image in found.items() if image and image.size[0]}
         return {
