@@ -92,9 +92,14 @@ def surface(images: Mapping[str, bpy.types.Image]) -> bpy.types.NodeTree:
 
 @shared
 def air() -> bpy.types.NodeTree:
-    """Puts any shader behind the haze."""
-    tree, (shader, sky, view_distance, amount, haze, world_known) = Tree.group(
-        "Karst Haze", {"Shader": "Shader", "Sky": "Float"} | AIR, {"Shader": "Shader"}
+    """Puts any shader behind the haze. Under a known world, its mirror is free to add a sheen."""
+    inputs = (
+        {"Shader": "Shader", "Sky": "Float"}
+        | AIR
+        | {"Sheen": "Float", "Normal": "Vector", "Roughness": "Float"}
+    )
+    tree, (shader, sky, view_distance, amount, haze, world_known, sheen, normal, roughness) = Tree.group(
+        "Karst Haze", inputs, {"Shader": "Shader"}
     )
     tree.tree.interface.items_tree["Sky"].default_value = 1.0
     incoming = tree.node("NewGeometry")[4]
@@ -108,9 +113,12 @@ def air() -> bpy.types.NodeTree:
     to_sky = tree.math(
         "NORMALIZE", tree.math("ADD", tree.math("MAXIMUM", incoming, (-1, -1, 0)), (0, 0, 0.2))
     )
-    mirror = tree.node("BsdfAnisotropic", (1, 1, 1), 0.0, Normal=tree.math("NORMALIZE", incoming + to_sky))[0]
-    beyond = tree.node("MixShader", world_known, mirror, tree.node("Emission", haze)[0])[0]
-    return tree.finish_group(tree.node("MixShader", fog, shader, beyond)[0])
+    facing = tree.math("NORMALIZE", (incoming + to_sky) * (1 - world_known) + normal * world_known)
+    mirror = tree.node("BsdfAnisotropic", (1, 1, 1), roughness * world_known, Normal=facing)[0]
+    mirroring = tree.node("MixShader", tree.mix(fog, sheen, world_known), shader, mirror)[0]
+    return tree.finish_group(
+        tree.node("MixShader", fog * world_known, mirroring, tree.node("Emission", haze)[0])[0]
+    )
 
 
 @shared
@@ -169,13 +177,10 @@ def shading() -> bpy.types.NodeTree:
         "MAXIMUM", received - tree.mix(measured, world_light, world_known) * (1 - openness), 0.0
     )
     sheen = tree.node("BsdfAnisotropic", (1, 1, 1), roughness, Normal=normal)[0]
-    grounds = tree.node("BsdfDiffuse", colour, Normal=normal)[0], tree.node("Emission", colour * corrected)[0]
-    sheens: tuple[float, Socket] = look.SHEEN, openness * look.SHEEN
+    traced = tree.node("MixShader", look.SHEEN, tree.node("BsdfDiffuse", colour, Normal=normal)[0], sheen)[0]
+    emitted = tree.node("Emission", colour * corrected)[0]
     return tree.finish_group(
-        *(
-            tree.node("Group", tree.node("MixShader", share, ground, sheen)[0], sky, *haze, node_tree=air())[
-                0
-            ]
-            for ground, share in zip(grounds, sheens, strict=True)
-        )
+        tree.node("Group", traced, sky, *haze, node_tree=air())[0],
+        # With a second glossy node, Blender 4.3 takes the white closure for glass again, and loses the sun.
+        tree.node("Group", emitted, sky, *haze, openness * look.SHEEN, normal, roughness, node_tree=air())[0],
     )

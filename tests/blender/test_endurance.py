@@ -24,14 +24,18 @@ def resident_megabytes():
 
 
 @pytest.mark.any_version
-@pytest.mark.parametrize("kilometres", [2, pytest.param(50, marks=pytest.mark.thorough)])
-def test_memory_and_datablocks_level_off_in_flight(kilometres):
-    terrain = api.add_terrain("alpine", 7)
+@pytest.mark.parametrize(
+    ("preset", "kilometres"), [("hills", 4), pytest.param("alpine", 50, marks=pytest.mark.thorough)]
+)
+def test_memory_and_datablocks_level_off_in_flight(preset, kilometres):
+    """Hills are much the same everywhere, so a short flight soon meets the most that they need."""
+    terrain = api.add_terrain(preset, 7)
     terrain.settings.detail_radius, terrain.settings.far_radius = (2, 1000) if kilometres < 10 else (8, 4500)
+    budget = 600 if kilometres < 10 else 0.1  # in slices, the objects reach their ceiling only by and by
     marks, ys = [], np.arange(0, 1000 * kilometres, 100.0)
     for y, ground in zip(ys, terrain.height(np.column_stack([0 * ys, ys])), strict=True):
         live.state.views[bpy.context.scene.session_uid] = WorldView((0, y, ground + 30), (0, 1, 0), 0, True)
-        while streaming.tick(0.1):
+        while streaming.tick(budget):
             bpy.context.view_layer.update()
         blocks = len(bpy.data.objects) + len(bpy.data.meshes) + len(bpy.data.collections)
         if y % 500 == 400:

@@ -33,7 +33,8 @@ def real_sky():
     [
         ("CYCLES", "real"),
         pytest.param(scenes.EEVEE, "real", marks=pytest.mark.any_version),
-        pytest.param(scenes.EEVEE, "karst", marks=pytest.mark.thorough),
+        # The oldest EEVEE is the touchiest about which closures a material has.
+        pytest.param(scenes.EEVEE, "karst", marks=[pytest.mark.thorough] * (bpy.app.version >= (5, 0))),
     ],
 )
 def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_lamp_lights(
