@@ -43,7 +43,11 @@ def _add_world(scene: bpy.types.Scene) -> None:
     heading, path = tree.math("NORMALIZE", tree.node("TexCoord")[0]), tree.node("LightPath")
     seen = sky(Nodes(tree), heading, unset, unset, unset, unset, 0.0).color
     seen.output.node.name = SKY
-    colour = tree.mix(unset, seen, tree.math("MAXIMUM", path[0], path[3]), name=LIGHT)
+    rays = {socket.output.name: socket for socket in path}
+    is_mirrored = rays["Is Glossy Ray"]
+    if bpy.app.version < (5, 2):  # where EEVEE takes all light from glossy rays, whose depth is 0 there
+        is_mirrored *= tree.math("GREATER_THAN", rays["Ray Depth"], 0.0)
+    colour = tree.mix(unset, seen, tree.math("MAXIMUM", rays["Is Camera Ray"], is_mirrored), name=LIGHT)
     tree.node("OutputWorld", tree.node("Background", colour)[0])
     tree.arrange()
     scene.view_settings.view_transform = "Standard"
