@@ -32,7 +32,7 @@ def real_sky():
     ("engine", "world"),
     [
         ("CYCLES", "real"),
-        pytest.param(scenes.EEVEE, "real", marks=pytest.mark.any_version),
+        pytest.param(scenes.EEVEE, "real", marks=pytest.mark.thorough),
         # The oldest EEVEE is the touchiest about which closures a material has.
         pytest.param(scenes.EEVEE, "karst", marks=[pytest.mark.thorough] * (bpy.app.version >= (5, 0))),
     ],

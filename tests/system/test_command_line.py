@@ -67,13 +67,13 @@ bpy.ops.wm.save_mainfile()
 """
 
 
-def test_a_path_renders_headless_in_parts_and_baked_without_karst(blender, tmp_path):
+def test_a_path_renders_headless_in_parts_and_baked_without_karst(newest, tmp_path):
     scene, baked = tmp_path / "flight.blend", tmp_path / "flight_baked.blend"
-    assert karst(blender, "new", scene, "--preset", "flat").returncode == 0
-    assert blender.run("-b", scene, "--python-exit-code", "1", "--python-expr", FLIGHT).returncode == 0
+    assert karst(newest, "new", scene, "--preset", "flat").returncode == 0
+    assert newest.run("-b", scene, "--python-exit-code", "1", "--python-expr", FLIGHT).returncode == 0
 
     def render(file, name, *arguments, **options):
-        result = blender.run("-b", file, "-o", tmp_path / name, *arguments, **options)
+        result = newest.run("-b", file, "-o", tmp_path / name, *arguments, **options)
         assert result.returncode == 0, result.stdout
         assert "Traceback" not in result.stdout, result.stdout
         return np.array([np.asarray(Image.open(path), int) for path in sorted(tmp_path.glob(f"{name}*.png"))])
@@ -85,8 +85,8 @@ def test_a_path_renders_headless_in_parts_and_baked_without_karst(blender, tmp_p
     np.testing.assert_allclose(
         render(scene, "part", "-s", "97", "-e", "98", "-a", "-f", "100"), frames[[96, 97, 99]], atol=1
     )
-    assert karst(blender, "bake", scene).returncode == 0
-    assert "--overwrite" in karst(blender, "bake", scene).stdout
+    assert karst(newest, "bake", scene).returncode == 0
+    assert "--overwrite" in karst(newest, "bake", scene).stdout
     (tmp_path / "empty").mkdir()
     np.testing.assert_allclose(
         render(baked, "farm", "-f", "1,97", profile=tmp_path / "empty"), frames[[0, 96]], atol=1

@@ -94,17 +94,17 @@ def test_first_use_and_broken_numba(newest, tmp_path):
     output = play(newest, "viewing.first_use", tmp_path, profile=profile)
     assert "Traceback" not in output, output
 
-    for entry in sorted(Path(profile).glob("extensions/.user/**/kernels/*/*/*-*"), key=os.path.getsize)[:3]:
-        entry.write_bytes(entry.read_bytes()[:-100])
-    for script in (MENDS_THE_CACHE, MOVES_A_READ_ONLY_CACHE):
-        result = newest.run("-b", "--python-exit-code", "1", "--python-expr", script, profile=profile)
-        assert result.returncode == 0, result.stdout
-
 
 @THOROUGH
-def test_two_blenders_compile_at_once(newest, tmp_path):
+def test_two_blenders_compile_at_once_and_a_damaged_or_read_only_cache_is_mended(newest, tmp_path):
     profile = newest.install(tmp_path / "profile")
     arguments = "-b", "--python-exit-code", "1", "--python-expr", MENDS_THE_CACHE
     with ThreadPoolExecutor() as pool:
         for run in [pool.submit(newest.run, *arguments, profile=profile) for _ in range(2)]:
             assert run.result().returncode == 0, run.result().stdout
+
+    for entry in sorted(Path(profile).glob("extensions/.user/**/kernels/*/*/*-*"), key=os.path.getsize)[:3]:
+        entry.write_bytes(entry.read_bytes()[:-100])
+    for script in (MENDS_THE_CACHE, MOVES_A_READ_ONLY_CACHE):
+        result = newest.run("-b", "--python-exit-code", "1", "--python-expr", script, profile=profile)
+        assert result.returncode == 0, result.stdout

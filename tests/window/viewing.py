@@ -180,11 +180,12 @@ def flight_shows_no_background_below_the_skyline(_folder):
 def first_use(_folder):
     """With an empty kernel cache, Blender's own process never compiles, and so never freezes."""
     assert "numba" not in sys.modules
+    yield from ui.shrink_viewport()
     with ui.in_viewport():
         bpy.ops.karst.add_terrain()
     settings = bpy.context.scene.objects["Terrain"].karst
     settings.detail_radius, settings.far_radius, settings.viewport_plants = 2, 2000, 300
-    bpy.context.scene.render.resolution_percentage = 10
+    settings.show_shadows, bpy.context.scene.render.resolution_percentage = False, 10
     shares = set()
     while not compiler.compile_in_background():
         assert "numba" not in sys.modules
