@@ -15,9 +15,8 @@ from . import compiler, lighting, live, material, pins, plants, pool, section, s
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
-LOADING_BUDGET = (
-    0.06  # s, while the view has no fine ground yet, or stands still and lacks much or all plants
-)
+# While the view has no fine ground yet, or stands still and lacks much ground or all plants.
+LOADING_BUDGET = 0.06  # s
 MUCH = 100  # columns
 
 

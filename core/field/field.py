@@ -14,7 +14,8 @@ from ..landforms import islands
 from ..limits import TRUNCATION
 from ..noise import NOISE3_PEAK, Axes
 from ..sculpt import sampling
-from ..sculpt.bricks import MATERIALS, Sculpt
+from ..sculpt.bricks import Sculpt
+from ..shading.materials import MATERIALS
 from ..shapes.shape import Sight
 from ..shapes.stack import NO_SHAPES, Near, Stack
 from ..workers import in_batches

@@ -85,7 +85,7 @@ class Patch:
 
     def sample(self, zs: np.ndarray) -> np.ndarray:
         """Densities indexed [z, y, x], for rising `zs`."""
-        if not (self._bricks or self.shapes or self._section_span):
+        if not (self.is_edited or self._section_span):
             return self._ground.carved(zs)
         sculpt, section = self._source.sculpt, self._source.section
         heights = sculpt.reach(zs)

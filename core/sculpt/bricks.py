@@ -17,6 +17,7 @@ import numpy as np
 from ..jit import kernel
 from ..limits import TRUNCATION
 from ..scalars import HALF, clamp, f32
+from ..shading.materials import MATERIALS
 
 CELLS = 16
 SAMPLES = CELLS + 1
@@ -69,7 +70,6 @@ class Brick(NamedTuple):
 
 
 COATS = Brick._fields[4:]  # all that lies on the ground, and moves with it
-MATERIALS = COATS[:-1]
 
 
 def uniform(value: float) -> np.ndarray:

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..limits import TRUNCATION
 from ..scalars import f32
+from ..shading.materials import MATERIALS
 from . import filters
 from .block import NEED_GROUND, Block, lift_of, rim_rounding
-from .bricks import COATS, MATERIALS, UNTOUCHED, Brick
+from .bricks import COATS, UNTOUCHED, Brick
 from .targets import TARGETS
 
 Change = Callable[[Brick, tuple], Brick]  # a brick, and where its samples are in the block

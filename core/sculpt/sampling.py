@@ -9,7 +9,8 @@ from ..jit import helper, inline, kernel
 from ..limits import MAX_REFINED_BRICKS, TRUNCATION
 from ..noise import Axes
 from ..scalars import ZERO, Real, clamp, f32, higher, i64, lerp, lower
-from .bricks import CELLS, MATERIALS, SAMPLES, UNTOUCHED, Brick, BrickKey, Sculpt
+from ..shading.materials import MATERIALS
+from .bricks import CELLS, SAMPLES, UNTOUCHED, Brick, BrickKey, Sculpt
 
 Location = tuple[int, Real]  # along one axis: a cell of a brick, and a fraction
 
@@ -28,7 +29,7 @@ def apply_to_points(sculpt: Sculpt, points: np.ndarray, values: np.ndarray, unca
             _apply_to_points(brick[:4], sculpt.resolution, points, rows, values, uncarved)
 
 
-def paint_at(sculpt: Sculpt, points: np.ndarray, coats: tuple[str, ...] = MATERIALS) -> np.ndarray:
+def paint_at(sculpt: Sculpt, points: np.ndarray, coats: tuple[str, ...] = tuple(MATERIALS)) -> np.ndarray:
     """(n, coats) shares."""
     shares = np.zeros((len(points), len(coats)), f32)
     for key, rows in sculpt.grouped(points):

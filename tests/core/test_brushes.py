@@ -10,12 +10,13 @@ from karst.core import rays
 from karst.core.field.section import Section
 from karst.core.pieces import Search
 from karst.core.sculpt import filters
-from karst.core.sculpt.bricks import MATERIALS, Sculpt
+from karst.core.sculpt.bricks import Sculpt
 from karst.core.sculpt.brush import KINDS, SHAPES, Brush
 from karst.core.sculpt.outline import outline
 from karst.core.sculpt.sampling import paint_at, refined
 from karst.core.sculpt.shapes import Shape
 from karst.core.sculpt.stroke import Stroke
+from karst.core.shading.materials import MATERIALS
 
 ORIGIN = [(0, 0, 0)]
 POINTS = np.random.default_rng(0).uniform(-16, 16, (8000, 3))
@@ -150,10 +151,10 @@ def test_paint_has_a_soft_edge_covers_older_paint_and_moves_nothing(material):
     )
     expected = np.zeros((len(xs), len(MATERIALS)))
     expected[:, 3] = 1 - fading(xs, 8, 0.5)
-    expected[:, MATERIALS.index(material)] += fading(xs, 8, 0.5)
+    expected[:, list(MATERIALS).index(material)] += fading(xs, 8, 0.5)
     np.testing.assert_allclose(paint_at(field.sculpt, line), expected, atol=2e-3)
     np.testing.assert_array_equal(joined(meshes_round(field, (0, 0))), joined(meshes_round(cave, (0, 0))))
-    assert meshes_round(field, (0, 0))[0].paint[:, MATERIALS.index(material)].max() == 1
+    assert meshes_round(field, (0, 0))[0].paint[:, list(MATERIALS).index(material)].max() == 1
     assert not paint_at(stroked(field, "paint", [(0, 0, -39)], 30, erase=True).sculpt, line).any()
 
 
