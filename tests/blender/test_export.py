@@ -2,47 +2,14 @@
 
 import json
 import struct
-from itertools import islice, product
 
 import bpy
 import numpy as np
 import pytest
 
-import fields
 import scenes
-from karst import api
-from karst.core.styles import STYLES
-from karst.scene import material, sculpt_store
-
-BOX = ((-8, -6, -5), (8, 6, 6))
-
-
-def read_stl(path):
-    """Points and triangles, joined by their places."""
-    corners = np.frombuffer(
-        path.read_bytes(), [("normal", "3f4"), ("corners", "(3,3)f4"), ("_", "u2")], offset=84
-    )
-    points, index = np.unique(corners["corners"].reshape(-1, 3) + 0, axis=0, return_inverse=True)
-    return points.astype(float), index.reshape(-1, 3)
-
-
-def volume_of_solid(points, triangles):
-    """Fails unless every edge has just one twin, and every point just one fan."""
-    after = {
-        (a, b): c
-        for face in triangles.tolist()
-        for a, b, c in (face, face[1:] + face[:1], face[2:] + face[:2])
-    }
-    assert len(after) == triangles.size
-    fans, left = 0, set(after)
-    while left:
-        a, b = left.pop()
-        fans += 1
-        while (a, b := after[a, b]) in left:
-            left.remove((a, b))
-    assert all((b, a) in after for a, b in after)
-    assert fans == len(points)
-    return np.linalg.det((points - points.mean(axis=0))[triangles]).sum() / 6
+from exports import BOX, state, with_image
+from karst.scene import material
 
 
 def gltf_of(path):
@@ -59,85 +26,6 @@ def gltf_of(path):
         return values.reshape(accessor["count"], -1)
 
     return gltf, read
-
-
-def state():
-    kinds = [
-        prop.identifier
-        for prop in bpy.data.bl_rna.properties
-        if prop.type == "COLLECTION" and prop.identifier != "all_ids"
-    ]
-    blocks = {kind: sorted(block.name for block in getattr(bpy.data, kind)) for kind in kinds}
-    return blocks, bpy.context.selected_objects, bpy.context.object, bpy.context.mode, bpy.context.scene
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
-
-
-@pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("kind", ["noise", "zeros", "lumps"])
-def test_solids_are_manifold_and_add_up_to_their_box(style, kind, tmp_path):
-    terrain, random = scenes.small(), np.random.default_rng(len(style + kind))
-    sculpt_store.save(terrain.object, fields.random_field(1, kind).sculpt)
-    terrain.settings.style = style
-    for snapped in (lambda box: box, np.round):
-        low, middle, high = snapped(
-            np.array([random.uniform(*ends, 3) for ends in ((-7, -4), (-2, 2), (4, 6))])
-        )
-        volumes = []
-        for box in ((low, high), (low, (*high[:2], middle[2])), ((*low[:2], middle[2]), high)):
-            points, triangles = read_stl(terrain.export(tmp_path / "a.stl", box, solid=True).files[0])
-            np.testing.assert_allclose([points.min(axis=0), points.max(axis=0)], box, atol=1e-4)
-            volumes.append(volume_of_solid(points, triangles))
-        assert volumes[0] == pytest.approx(volumes[1] + volumes[2], rel=2e-3)
-    if style == "BLOCKS":
-        centres = np.array(list(product(*map(np.arange, low, high)))) + 0.5
-        assert volumes[0] == pytest.approx((terrain.density(centres) > 0).sum(), rel=2e-3)
-
-
-def test_solids_of_plain_rock_a_turned_terrain_and_a_far_box(tmp_path):
-    terrain, path = scenes.small(), tmp_path / "a.stl"
-    terrain.export(path, ((0, 0, -90), (3, 4, -85)), solid=True)
-    assert volume_of_solid(*read_stl(path)) == 60
-    terrain.object.rotation_euler.z, terrain.object.scale, terrain.object.location = (
-        0.5,
-        (-2, 2, 2),
-        (1, 2, 3),
-    )
-    terrain.export(path, BOX, solid=True)
-    assert volume_of_solid(*read_stl(path)) == pytest.approx(16 * 12 * 8, rel=1e-3)
-    far = np.add(BOX, (4e6, 0, 0))
-    with pytest.raises(api.KarstError, match="Center"):
-        terrain.export(path, far, solid=True)
-    terrain.export(path, far, solid=True, center=True)
-    assert volume_of_solid(*read_stl(path)) == pytest.approx(16 * 12 * 8, rel=1e-3)
-    terrain.object.rotation_euler.x = 0.1
-    with pytest.raises(api.KarstError, match="tilted"):
-        terrain.export(path, BOX)
-
-
-def test_a_print_is_one_piece_in_millimetres_with_its_base(tmp_path):
-    terrain = scenes.small()
-    for brush, place, radius in (("dig", (0, 0, -14), 4), ("build", (8, 0, 12), 3), ("dig", (-8, 0, 0), 4)):
-        terrain.stroke(brush, [place], radius)
-    terrain.export(
-        tmp_path / "a.stl",
-        ((-20, -10, -1e6), (20, 10, 1e6)),
-        preset="print",
-        width=80,
-        base=2,
-        exaggeration=1.5,
-    )
-    points, triangles = read_stl(tmp_path / "a.stl")
-    np.testing.assert_allclose(
-        [points.min(axis=0), points.max(axis=0)], [(0, 0, 0), (80, 40, 2 + 4 * 3)], atol=0.3
-    )
-    assert points[points[:, 2] > 0, 2].min() == pytest.approx(2, abs=1e-3)
-    pit = 2 / 3 * np.pi * 4**3 * (2 * 2 * 3)
-    assert volume_of_solid(points, triangles) == pytest.approx(
-        80 * 40 * points[:, 2].max() - pit, abs=0.06 * pit
-    )
 
 
 def cellar():
@@ -301,12 +189,6 @@ def test_only_a_changed_material_needs_cycles(tmp_path):
     assert not material.is_stock(bpy.data.materials["Mine"])
 
 
-def with_image(terrain):
-    image = bpy.data.images.new("Mine", 6, 6)
-    image.pixels = np.tile([[0.8, 0.2, 0.3, 1]] * 3 + [[0.2, 0.3, 0.8, 1]] * 3, (6, 1)).ravel()
-    terrain.settings.materials.grass.color_image, terrain.settings.materials.grass.size = image, 9
-
-
 @pytest.mark.parametrize(
     "change",
     [None, *(pytest.param(each, marks=pytest.mark.any_version) for each in (tinted, with_image, "BLOCKS"))],
@@ -398,111 +280,3 @@ def test_models_keep_their_images_and_replace_none(suffix, tmp_path):
         filepath=str(result.files[0])
     )
     assert {image.pixels[:3] for image in bpy.data.images} == {(1, 0, 0), (0, 1, 0), (1, 1, 0)}
-
-
-def test_a_rerun_skips_only_tiles_that_are_whole_and_current(tmp_path):
-    terrain = scenes.small()
-
-    def run(**options):
-        return terrain.export(tmp_path / "a.obj", BOX, tile_size=8, texel_density=2, **options)
-
-    assert len(run(part=(2, 3)).files) == 1
-    result = run()
-    assert (len(result.files), result.skipped) == (4, 1)
-    result.files[0].write_bytes(b"cut short")
-    result.companions[-1].unlink()
-    assert [run().skipped, run().skipped, run(resume=False).skipped, run(simplify=0.1).skipped] == [
-        2,
-        4,
-        0,
-        0,
-    ]
-    for change in (
-        lambda: terrain.stroke("dig", [(0, 0, 0)], 2),
-        lambda: setattr(terrain.settings.materials.grass, "color", (1, 0, 0)),
-        lambda: terrain.add_torch((0, 0, 1)),
-        lambda: with_image(terrain),
-    ):
-        change()
-        assert run(simplify=0.1).skipped == 0
-    terrain.stroke("dig", [(-8, -6, 0)], 14, shape="box")
-    with pytest.raises(api.KarstError, match="no ground"):
-        terrain.export(tmp_path / "a.obj", ((-8, -6, -5), (0, 2, 6)), tile_size=8)
-    assert not (tmp_path / "a_x0_y0.obj").exists()
-
-
-def test_a_cancel_or_a_failure_changes_nothing(tmp_path):
-    terrain, path = scenes.small(), tmp_path / "a.gltf"
-    count = len(list(terrain.plan_export(path, BOX).steps))
-    terrain.stroke("paint", [(0, 0, 0)], 3)
-    before = state(), contents(tmp_path)
-    for done in (0, 1, count // 2, count):
-        steps = terrain.plan_export(path, BOX).steps
-        assert len(list(islice(steps, done))) == done
-        steps.close()
-        assert (state(), contents(tmp_path)) == before
-    (tmp_path / "a_gltf_orm.png").unlink()
-    (tmp_path / "a_gltf_orm.png").mkdir()
-    before = state(), contents(tmp_path)
-    with pytest.raises(api.KarstError, match="could not be written"):
-        terrain.export(path, BOX)
-    assert (state(), contents(tmp_path)) == before
-
-
-def test_bad_requests_are_named_before_any_work(tmp_path):
-    terrain, huge = scenes.small(), ((0, 0, -9), (9e5, 9e5, 9))
-    (tmp_path / "folder.glb").mkdir()
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "open.blend"))
-    before = contents(tmp_path)
-    for name, box, options, cause in [
-        ("a.xyz", BOX, {}, "must end in"),
-        ("no/a.glb", BOX, {}, "does not exist"),
-        ("folder.glb", BOX, {}, "is a folder"),
-        ("open.blend", BOX, {}, "open file"),
-        ("a.glb", None, {}, "region box"),
-        ("a.glb", ((0, 0, 0), (5, 0, 5)), {}, "empty"),
-        ("a.glb", ((0, 0, 0), (5, np.nan, 5)), {}, "finite"),
-        ("a.glb", huge, {}, "too large"),
-        ("a.glb", huge, {"tile_size": 64}, "too large"),
-        ("a.png", huge, {}, "too large"),
-        ("a.png", BOX, {"size": (60000, 60000)}, "too large"),
-        ("a.glb", ((0, 0, -9), (99, 99, 9)), {"texel_density": 500}, "too large"),
-        ("a.stl", ((0, 0, -9e6), (9, 9, 9)), {"solid": True}, "too deep"),
-        ("a.glb", BOX, {"voxel_size": 0.001}, "voxel_size"),
-        ("a.glb", BOX, {"lods": 2.5}, "whole number"),
-        ("a.glb", BOX, {"colour": 1}, "Unknown"),
-        ("a.glb", BOX, {"preset": "print"}, ".stl"),
-        ("a.stl", BOX, {"water": True}, "does not apply"),
-        ("a.glb", BOX, {"part": (1, 2)}, "tile size"),
-        ("a.glb", BOX, {"part": (0, 2), "tile_size": 8}, "from 1"),
-    ]:
-        with pytest.raises(api.KarstError, match=cause):
-            terrain.plan_export(tmp_path / name, box, **options)
-    with pytest.raises(api.KarstError, match="too long"):
-        next(terrain.plan_export(tmp_path / f"{'x' * 300}.glb", BOX).steps)
-    for name, solid in (("a.glb", False), ("a.stl", True), ("a.png", False)):
-        with pytest.raises(api.KarstError, match="no ground"):
-            terrain.export(tmp_path / name, ((0, 0, 50), (9, 9, 60)), solid=solid)
-    assert contents(tmp_path) == before
-
-
-def test_the_operator_keeps_its_settings_for_another_export(tmp_path):
-    terrain = scenes.small()
-    bpy.context.preferences.filepaths.use_relative_paths = True
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
-    bpy.ops.karst.add_region()
-    terrain.settings.region.scale, terrain.settings.region.location = (8, 6, 5), (0, 0, 0)
-    assert not bpy.ops.karst.export_again.poll()
-    assert bpy.ops.karst.export(filepath=str(tmp_path / "a.stl"), preset="print", width=32, voxel_size=1) == {
-        "FINISHED"
-    }
-    whole = volume_of_solid(*read_stl(tmp_path / "a.stl"))
-    assert whole == pytest.approx(32 * 24 * 3, rel=1e-3)
-    terrain.stroke("build", [(0, 0, 0)], 3)
-    (tmp_path / "other").mkdir()
-    bpy.ops.wm.save_mainfile()
-    bpy.ops.wm.open_mainfile(
-        filepath=str((tmp_path / "scene.blend").rename(tmp_path / "other" / "scene.blend"))
-    )
-    assert bpy.ops.karst.export_again() == {"FINISHED"}
-    assert volume_of_solid(*read_stl(tmp_path / "other" / "a.stl")) > whole + 300
