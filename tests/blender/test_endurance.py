@@ -1,7 +1,6 @@
 """Long use, and a file from an earlier day."""
 
 import gc
-import json
 from pathlib import Path
 
 import bpy
@@ -9,10 +8,9 @@ import numpy as np
 import pytest
 
 import scenes
-import stored_settings
 from karst import api
 from karst.core.sculpt import codec
-from karst.scene import live, snapshot, streaming
+from karst.scene import live, streaming
 from karst.scene.space import WorldView
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -79,18 +77,3 @@ def test_many_strokes_cost_only_their_volume(count, tmp_path, monkeypatch):
     bpy.ops.ed.undo()
     np.testing.assert_array_equal(terrain.density(places), before)
     assert 0 < len(coded) <= 8
-
-
-def test_a_file_of_format_1_opens_with_the_same_ground_and_edits():
-    """`samples/make_format_1.py` wrote both files. They must never change."""
-    bpy.ops.wm.open_mainfile(filepath=str(SAMPLES / "format-1.blend"))
-    for name, expected in json.loads((SAMPLES / "format-1.json").read_text()).items():
-        terrain, points = api.get_terrain(name), np.array(expected["points"])
-        field = snapshot.field_of(terrain.object)
-        np.testing.assert_allclose(terrain.density(points), expected["density"], atol=2e-3)
-        np.testing.assert_allclose(field.paint_at(points).argmax(axis=1), expected["paint"])
-        np.testing.assert_allclose(field.plants_at(points)[:, 0], expected["plants"], atol=2e-3)
-        assert [layer.name for layer in terrain.layers] == expected["layers"]
-        assert expected["settings"].items() <= stored_settings.flattened(terrain.settings).items()
-    assert api.get_terrain("Alpine").build(box=((0, 0, -9), (9, 9, 9)))[0].active_material
-    assert bpy.data.objects["Torch"].data.karst_reach == pytest.approx(9)

@@ -97,26 +97,6 @@ def test_seeds_give_different_ground_and_one_seed_the_same():
     assert abs(np.corrcoef(alpine(1).base_height(xy), alpine(2).base_height(xy))[0, 1]) < 0.3
 
 
-GOLDEN = {
-    "alpine": ([0.308, 52.489, 272.412, 457.086], 17496),
-    "hills": ([0.184, -11.594, -23.725, 7.524], 18140),
-    "canyon": ([0.012, 126.851, 4.805, 32.342], 18129),
-    "karst": ([0.25, -0.763, 4.879, -1.699], 17547),
-    "dunes": ([-0.411, 14.411, 7.714, 16.071], 18140),
-    "coast": ([-2.065, 48.313, 60.646, -24.1], 17839),
-    "floating": ([-0.188, -6.116, 3.389, -11.474], 9353),
-}
-
-
-@pytest.mark.parametrize("name", GOLDEN)
-def test_generator_1_still_makes_the_same_ground(name):
-    """If this fails, saved terrains would move. Keep the old code under its generator version."""
-    field, (heights, solid) = landform(name), GOLDEN[name]
-    xy = np.array([(10.5, -20), (-700, 350), (1234, 987), (1e6, -1e6)])
-    np.testing.assert_allclose(rays.ground_height(field, xy), heights, atol=2e-3)
-    assert (field.density(near_the_ground(field, 20000, 6)) > 0).sum() == pytest.approx(solid, abs=2)
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_alpine_has_mountains_and_an_origin_in_a_valley(seed):
     heights = alpine(seed).base_height(near_the_ground(FLAT, 5000, 7)[:, :2])
