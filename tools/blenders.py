@@ -27,6 +27,13 @@ DEBIAN_PACKAGES = (
 )
 PRINT_VERSIONS = "import bpy, sys; print('karst-versions', [*bpy.app.version, *sys.version_info[:2]])"
 
+SAVE_PREFERENCES = """
+import bpy
+bpy.ops.preferences.addon_enable(module="bl_ext.user_default.karst")
+bpy.context.preferences.view.show_splash = False
+bpy.ops.wm.save_userpref()
+"""
+
 
 @dataclass(frozen=True)
 class Blender:
@@ -38,6 +45,17 @@ class Blender:
 
     def __str__(self) -> str:
         return f"Blender {'.'.join(map(str, self.version))}"
+
+    @property
+    def platform_name(self) -> str:
+        return wheels.host_platform()
+
+    def install(self, archive: Path, profile: Path) -> None:
+        """Install Karst's zip in a profile, and enable it there."""
+        self.run_quietly(
+            "--command", "extension", "install-file", "--repo=user_default", archive, profile=profile
+        )
+        self.run_quietly("-b", "--python-exit-code", "1", "--python-expr", SAVE_PREFERENCES, profile=profile)
 
     @contextmanager
     def invocation(

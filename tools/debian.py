@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from workspace import CACHE, SetupError, announce, exclusive
+from workspace import CACHE, SetupError, announce, exclusive, fingerprint
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 RETRY_AFTER_SECONDS = 24 * 3600
@@ -25,8 +25,8 @@ def install(*packages: str) -> None:
     announce(f"Installing {', '.join(packages)}")
     apt_get = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
     with exclusive(CACHE / "apt"):  # which fails rather than waits
-        _run_as_root(*apt_get, "update")
-        _run_as_root(*apt_get, "install", "--yes", "--no-install-recommends", *packages)
+        run_as_root(*apt_get, "update")
+        run_as_root(*apt_get, "install", "--yes", "--no-install-recommends", *packages)
 
 
 def require(program: str, *packages: str) -> None:
@@ -40,7 +40,19 @@ def provision(suite: str, packages: Sequence[str]) -> Path:
     root = CACHE / "debian" / suite
     with exclusive(root):
         if not root.is_dir():
-            _build_root(root, suite, packages)
+            # Blender warns at every start if it finds no list of mounts.
+            mounts = '--customize-hook=ln -sf ../proc/self/mounts "$1/etc/mtab"'
+            _build_root(root, suite, packages, "--variant=apt", mounts)
+    require("bwrap", "bubblewrap")
+    return root
+
+
+def unpack(suite: str, architecture: str, packages: Sequence[str]) -> Path:
+    """A folder with the files of packages for any processor, fetched on first use."""
+    root = CACHE / "debian" / f"{suite}-{architecture}-{fingerprint(packages)}"
+    with exclusive(root):
+        if not root.is_dir():
+            _build_root(root, suite, packages, "--variant=extract", f"--architectures={architecture}")
     require("bwrap", "bubblewrap")
     return root
 
@@ -56,7 +68,7 @@ def launcher(root: Path) -> tuple[str, ...]:
     )
 
 
-def _build_root(root: Path, suite: str, packages: Sequence[str]) -> None:
+def _build_root(root: Path, suite: str, packages: Sequence[str], *options: str) -> None:
     # Sid can stay uninstallable for days, and every command would spend a minute on finding that out.
     failure = root.with_suffix(".failed")
     if failure.exists() and time.time() - failure.stat().st_mtime < RETRY_AFTER_SECONDS:
@@ -66,12 +78,10 @@ def _build_root(root: Path, suite: str, packages: Sequence[str]) -> None:
     install("mmdebstrap", "bubblewrap", "debian-archive-keyring")
     announce(f"Building a Debian {suite} root in {root}")
     partial = root.with_suffix(".partial")
-    _run_as_root("rm", "-rf", "--one-file-system", str(partial))
-    options = ["--mode=root", "--variant=apt", f"--keyring={KEYRING}", f"--include={','.join(packages)}"]
-    # Blender warns at every start if it finds no list of mounts.
-    options.append('--customize-hook=ln -sf ../proc/self/mounts "$1/etc/mtab"')
+    run_as_root("rm", "-rf", "--one-file-system", str(partial))
+    options += ("--mode=root", f"--keyring={KEYRING}", f"--include={','.join(packages)}")
     try:
-        _run_as_root("mmdebstrap", *options, *_host_apt_policy(), suite, str(partial))
+        run_as_root("mmdebstrap", *options, *_host_apt_policy(), suite, str(partial))
     except subprocess.CalledProcessError as error:
         failure.touch()
         raise SetupError(f"Debian {suite} failed to install. Delete {failure} to try again today.") from error
@@ -85,7 +95,7 @@ def _host_apt_policy() -> list[str]:
     return [f"--aptopt={setting}" for setting in settings.splitlines()]
 
 
-def _run_as_root(*command: str) -> None:
+def run_as_root(*command: str) -> None:
     if os.geteuid() != 0:
         if not shutil.which("sudo"):
             raise SetupError(f"This needs root rights, and there is no sudo: {' '.join(command)}")

@@ -10,6 +10,7 @@ import blenders
 import checks
 import environments
 import extension
+import official as official_builds
 import profiles
 import wheels
 from workspace import DIST, TOOLS, SetupError, announce, explain, import_root
@@ -68,6 +69,12 @@ def blender(options: argparse.Namespace) -> int:
     return chosen.run(*options.passed_on, profile=profiles.prepare(chosen), window=options.window)
 
 
+def official(options: argparse.Namespace) -> int:
+    """Run a script in an official Blender, with the current source installed. Give it after --."""
+    chosen = official_builds.OfficialBuild(options.system, official_builds.RELEASES[options.release])
+    return chosen.run(*options.passed_on, profile=profiles.prepare(chosen))
+
+
 def lock(options: argparse.Namespace) -> int:
     """Regenerate tools/wheels.lock from the pins in tools/requirements."""
     wheels.write_lock_file()
@@ -81,19 +88,25 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, parents=[common])
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     parsers = {}
-    for command in (run, test, build, bench, blender, lock):
+    for command in (run, test, build, bench, blender, official, lock):
         name, summary = command.__name__, command.__doc__
         parsers[name] = subparsers.add_parser(name, help=summary, description=summary, parents=[common])
         parsers[name].set_defaults(command=command)
     parsers["test"].add_argument("part", nargs="?", choices=checks.PARTS)
     parsers["build"].add_argument("--all", action="store_true", help="write every platform's zip")
     parsers["blender"].add_argument("--window", action="store_true", help="open a window on a virtual screen")
+    parsers["official"].add_argument("system", choices=official_builds.SYSTEMS)
+    parsers["official"].add_argument(
+        "--release", choices=official_builds.RELEASES, default=official_builds.LTS, help="by default the LTS"
+    )
 
     split = arguments.index("--") if "--" in arguments else len(arguments)
     defaults = argparse.Namespace(suite=None, passed_on=arguments[split + 1 :])
     options = parser.parse_args(arguments[:split], defaults)
-    if options.passed_on and options.command not in (test, blender):
-        parser.error("only test and blender take arguments after --")
+    if options.passed_on and options.command not in (test, blender, official):
+        parser.error("only test, blender and official take arguments after --")
+    if options.command is official and not options.passed_on:
+        parser.error("official needs a script after --")
     return options
 
 

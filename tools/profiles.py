@@ -5,48 +5,42 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import blenders
 import extension
 import wheels
 from blenders import Blender
+from official import OfficialBuild
 from workspace import CLONE, CLONE_CACHE, announce, exclusive, fingerprint
 
 INSTALL_FOLDER = Path("extensions/user_default/karst")
-SAVE_PREFERENCES = """
-import bpy
-bpy.ops.preferences.addon_enable(module="bl_ext.user_default.karst")
-bpy.context.preferences.view.show_splash = False
-bpy.ops.wm.save_userpref()
-"""
 
 
-def prepare(blender: Blender, profile: Path | None = None) -> Path:
+def prepare(blender: Blender | OfficialBuild, profile: Path | None = None) -> Path:
     """Brings a profile up to date and returns it: by default the clone's own for this Blender."""
     profile = profile or CLONE_CACHE / "profiles" / blender.name
-    platform_name = wheels.host_platform()
+    platform_name = blender.platform_name
     bundle = [
         wheel for wheel in wheels.locked(platform_name) if wheel.python_version == blender.python_version
     ]
-    wanted = fingerprint(blender.version, bundle, extension.manifest_text(platform_name, bundle))
+    wanted = fingerprint(str(blender), bundle, extension.manifest_text(platform_name, bundle))
     stamp = profile / "installed"
     with exclusive(profile):
         if not (stamp.exists() and stamp.read_text() == wanted):
             announce(f"Installing Karst for {blender} in {profile}")
             stamp.unlink(missing_ok=True)
             with tempfile.TemporaryDirectory(prefix="karst-zip-") as scratch:
-                _install(blender, extension.build(blender, platform_name, bundle, Path(scratch)), profile)
+                builder = blender if isinstance(blender, Blender) else blenders.newest()
+                _install(blender, extension.build(builder, platform_name, bundle, Path(scratch)), profile)
             stamp.write_text(wanted)
         _sync_sources(profile / INSTALL_FOLDER)
     return profile
 
 
-def _install(blender: Blender, archive: Path, profile: Path) -> None:
+def _install(blender: Blender | OfficialBuild, archive: Path, profile: Path) -> None:
     # The add-on's own data, such as compiled kernels, lies in extensions/.user and survives this.
     for folder in ("config", "extensions/user_default", "extensions/.cache", "extensions/.local"):
         shutil.rmtree(profile / folder, ignore_errors=True)
-    blender.run_quietly(
-        "--command", "extension", "install-file", "--repo=user_default", archive, profile=profile
-    )
-    blender.run_quietly("-b", "--python-exit-code", "1", "--python-expr", SAVE_PREFERENCES, profile=profile)
+    blender.install(archive, profile)
 
 
 def _sync_sources(installed: Path) -> None:

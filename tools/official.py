@@ -1,0 +1,178 @@
+"""The official Blender builds for x86-64 Windows and Linux, on a Debian host.
+
+They are the `bpy` wheels, which have no window. Wine runs the Windows one, and box64 runs both on Arm.
+"""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import debian
+import environments
+from workspace import CACHE, TOOLS, SetupError, announce, exclusive
+
+SYSTEMS = ("windows", "linux")
+HOME = CACHE / "official"
+
+
+class Release(NamedTuple):
+    bpy: str
+    python: str
+    numpy: str
+
+
+LTS, NEWEST = "4.5", "5.2"
+RELEASES = {LTS: Release("4.5.18", "3.11", "1.26.4"), NEWEST: Release("5.2.3", "3.13", "2.3.4")}
+
+# box64 passes calls into these libraries on to their Arm builds. Wine needs libc-bin's UTF-8 locale.
+ARM_PACKAGES = (
+    *("box64", "dash", "libc-bin", "util-linux", "liblzma5", "zlib1g", "libfontconfig1", "libgl1"),
+    *("libsm6", "libxext6", "libxfixes3", "libxi6", "libxkbcommon0", "libxrender1", "libxxf86vm1"),
+)
+X86_PACKAGES = ("wine", "wine64", "libstdc++6", *ARM_PACKAGES[1:])
+X86_FOLDERS = ("usr/lib/x86_64-linux-gnu", "usr/lib/wine", "usr/share/wine")
+VARIABLES = {
+    # By default box64 trades x86's rounding, NaNs and order of writes for speed.
+    "BOX64_DYNAREC_FASTROUND": "0",
+    "BOX64_DYNAREC_FASTNAN": "0",
+    "BOX64_DYNAREC_STRONGMEM": "1",
+    "BOX64_LOG": "0",
+    "BOX64_NOBANNER": "1",
+    "LC_ALL": "C.UTF-8",
+    "WINEDEBUG": "-all",
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winewayland.drv,winegstreamer,winedmo=",
+    "WINEPREFIX": str(HOME / "wine"),
+}
+# Under Wine, a process that has loaded bpy always ends with 137. Its Windows parent still sees the status.
+RELAY = "import subprocess, sys; sys.exit(subprocess.call([sys.executable, *sys.argv[1:]]))"
+
+
+@dataclass(frozen=True)
+class OfficialBuild:
+    system: str
+    release: Release
+
+    def __str__(self) -> str:
+        return f"{self.system.title()} {self.release.bpy}"
+
+    @property
+    def name(self) -> str:
+        return f"official-{self.system}-{self.release.bpy}"
+
+    @property
+    def platform_name(self) -> str:
+        return f"{self.system}-x64"
+
+    @property
+    def python_version(self) -> str:
+        return self.release.python
+
+    @property
+    def _prefix(self) -> Path:
+        return HOME / self.name
+
+    @property
+    def _site_packages(self) -> Path:
+        library = "Lib" if self.system == "windows" else f"lib/python{self.python_version}"
+        return self._prefix / library / "site-packages"
+
+    def run(
+        self,
+        script: str | Path,
+        *arguments: str | Path,
+        profile: Path,
+        variables: Mapping[str, str] | None = None,
+        folder: Path | None = None,
+    ) -> int:
+        """Run a script with Karst enabled, and return its exit status."""
+        command, environment = self._invocation(profile, TOOLS / "in_official.py", script, *arguments)
+        return subprocess.call(command, env={**environment, **(variables or {})}, cwd=folder)
+
+    def install(self, archive: Path, profile: Path) -> None:
+        """Install Karst's zip in a profile."""
+        installing = (
+            "import bpy, sys; "
+            "bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo='user_default')"
+        )
+        command, environment = self._invocation(profile, "-c", installing, self._seen_as(archive))
+        subprocess.check_output(command, env=environment, stderr=subprocess.STDOUT, text=True)
+
+    def _seen_as(self, path: Path) -> str:
+        """Return the build's own name for an absolute path. Wine shows the host's files as drive Z."""
+        return f"Z:{path}" if self.system == "windows" else str(path)
+
+    def _invocation(self, profile: Path, *arguments: str | Path) -> tuple[list[str], dict[str, str]]:
+        """Return the command and the environment that start the build's Python."""
+        self._fetch()
+        profile.mkdir(parents=True, exist_ok=True)
+        environment = os.environ | VARIABLES | {"BLENDER_USER_RESOURCES": self._seen_as(profile)}
+        python: list[str | Path]
+        if self.system == "windows":
+            python = ["/usr/lib/wine/wine64", self._prefix / "python.exe", "-c", RELAY]
+        else:
+            python = [self._prefix / f"bin/python{self.python_version}"]
+            # box64 does not look for numpy's own libraries where numpy's modules say that they are.
+            environment["BOX64_LD_LIBRARY_PATH"] = str(self._site_packages / "numpy.libs")
+        return [*_launcher(), *map(str, [*python, *arguments])], environment
+
+    def _fetch(self) -> None:
+        """Get the build's Python from conda-forge, and bpy with its numpy from PyPI."""
+        marker = self._prefix / ".complete"
+        with exclusive(self._prefix):
+            if marker.exists():
+                return
+            if not shutil.which("micromamba"):
+                raise SetupError("The official builds get their Python with micromamba. Put it on the PATH.")
+            announce(f"Fetching the official Blender for {self}")
+            shutil.rmtree(self._prefix, ignore_errors=True)
+            is_windows = self.system == "windows"
+            creating = [
+                *("micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel=conda-forge"),
+                *(f"--root-prefix={HOME / 'conda'}", f"--prefix={self._prefix}"),
+                *(f"--platform={'win-64' if is_windows else 'linux-64'}", f"python={self.python_version}"),
+            ]
+            subprocess.run(creating, stdout=sys.stderr, check=True)
+            tags = ["win_amd64"] if is_windows else ["manylinux_2_28_x86_64", "manylinux2014_x86_64"]
+            environments.pip(
+                # pip would check the host's Python, and not the one that it is told of.
+                *("install", "--ignore-requires-python", "--no-compile", "--target", self._site_packages),
+                *environments.wheel_options(self.python_version),
+                *(f"--platform={tag}" for tag in tags),
+                *(f"bpy=={self.release.bpy}", f"numpy=={self.release.numpy}"),
+            )
+            marker.touch()
+
+
+def _launcher() -> list[str]:
+    """Return the start of a command that runs an x86-64 Linux program, with Wine at hand."""
+    if not debian.is_host():
+        raise SetupError("The official builds run only on Debian. Elsewhere, name a Blender in $BLENDER.")
+    x86 = debian.unpack("trixie", "amd64", X86_PACKAGES)
+    _configure_wine(x86)
+    command = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--setenv", "PATH", "/usr/bin"]
+    if platform.machine() == "x86_64":
+        return [*command, "--ro-bind", str(x86 / "usr"), "/usr"]
+    arm = debian.unpack("sid", "arm64", ARM_PACKAGES)
+    command += ["--ro-bind", str(arm / "usr"), "/usr"]
+    for folder in X86_FOLDERS:
+        if not (arm / folder).is_dir():
+            debian.run_as_root("mkdir", "-p", str(arm / folder))
+        command += ["--ro-bind", str(x86 / folder), f"/{folder}"]
+    return [*command, "box64"]
+
+
+def _configure_wine(root: Path) -> None:
+    """Do what the packages' own scripts would, since they are only unpacked."""
+    zlib = HOME / "wine/drive_c/windows/system32/zlib1.dll"
+    with exclusive(HOME / "wine"):
+        if not zlib.exists():
+            # Debian's wineserver is a shell script, and box64 must start the program itself.
+            debian.run_as_root("ln", "-sf", "wineserver64", str(root / "usr/lib/wine/wineserver"))
+            zlib.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(root / "usr/x86_64-w64-mingw32/lib/zlib1.dll", zlib)
