@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from . import adjustments, builds, material, meshes, pins, shots, sky, stamps
+from . import adjustments, builds, following, material, meshes, pins, shots, sky, stamps
 from .camera_mesh import IS_SCENERY, CameraMesh, place_of, settings_stamp
 from .nodes import images_in
 from .stamps import BUILT_FROM, MADE_FROM
@@ -50,7 +50,7 @@ class CameraBuild(CameraMesh):
         bake[FRAMES], bake[MATERIAL] = stamps.of(self._frames), material.of(terrain)
         for obj in builds.in_place(terrain, scene.objects):
             obj.hide_render |= obj.name in self.outdated
-        pins.refresh(terrain)
+        following.refresh(terrain)
         objects, scenery = self.add_objects(terrain, bake, materials)
         for obj in objects + scenery:
             obj[IS_BAKE] = True

@@ -44,7 +44,7 @@ def commit(
     sculpt_store.save(terrain, sculpt)
     erosion_store.save(terrain, after.erosions)
     pins.mark_current(terrain, untouched)
-    live.refresh_pins(terrain)
+    live.refresh_followers(terrain)
     if sculpt.resolution < terrain.karst.sculpt_resolution:
         terrain.karst.sculpt_resolution = sculpt.resolution
     seating.follow(terrain, before, after)

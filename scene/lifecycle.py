@@ -114,7 +114,7 @@ def _before_save(*_: Any) -> None:
 
         sky.follow(terrain)
         material.refresh(terrain)
-        live.refresh_pins(terrain)
+        live.refresh_followers(terrain)
 
 
 _HANDLERS = {

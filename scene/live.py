@@ -39,6 +39,7 @@ class _State:
     drafts: dict[int, "Sculpt"] = field(default_factory=dict)  # a stroke that is still being drawn
     lighting: dict[int, tuple[tuple, "Lighting"]] = field(default_factory=dict)  # and what it was made for
     lamp_changes: int = 0
+    shader_error: str = ""  # why the viewport shader cannot be used
     problems: dict[int, str] = field(default_factory=dict)
     views: dict[int, WorldView] = field(default_factory=dict)  # by scene: the viewport that moved last
     saved_ranges: dict[int, tuple[int, int]] = field(default_factory=dict)  # by scene, without a window
@@ -95,13 +96,18 @@ def wake() -> None:
         bpy.app.timers.register(_timer, persistent=True)
 
 
-def refresh_pins(terrain: bpy.types.Object) -> None:
+def refresh_followers(terrain: bpy.types.Object) -> None:
     """For callers that must not freeze on the first compile, or fail on a terrain that cannot be read."""
     if terrain.users > 1 and (bpy.app.background or compiler.state.ready):
-        from . import pins
+        from . import following
 
         with suppress(KarstError):  # the next tick or render names it
-            pins.refresh(terrain)
+            following.refresh(terrain)
+
+
+def shows_node_material(terrain: bpy.types.Object) -> bool:
+    """Return whether Blender draws the terrain's meshes, in place of the viewport shader."""
+    return bool(terrain.karst.use_node_material or state.shader_error)
 
 
 def is_awake() -> bool:

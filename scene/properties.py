@@ -17,7 +17,7 @@ from . import live
 
 def changed(settings: Any, _context: bpy.types.Context) -> None:
     if bpy.app.background and settings.id_data.karst.format_version:  # where no tick follows
-        live.refresh_pins(settings.id_data)
+        live.refresh_followers(settings.id_data)
     live.wake()
     live.redraw()
 

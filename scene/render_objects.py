@@ -7,7 +7,7 @@ import bpy
 
 from ..core.errors import KarstError
 from ..core.render_mesh import RenderMesh
-from . import adjustments, bakes, borrowing, builds, live, material, meshes, pins, sky, visibility
+from . import adjustments, bakes, borrowing, builds, following, live, material, meshes, pins, sky, visibility
 from .camera_mesh import CameraMesh
 from .stack import entries, reading
 from .stamps import MADE_FROM
@@ -49,7 +49,7 @@ def _note(uid: int, text: str) -> None:
 def _add(uid: int, scene: bpy.types.Scene) -> Iterator[float]:
     if (terrain := live.find(uid)) is None:
         return
-    pins.refresh(terrain)
+    following.refresh(terrain)
     for pin in pins.too_large(terrain):
         _note(uid, f"'{pin.name}' is empty, because it is too large for this voxel size")
     build, bake = CameraMesh(terrain, scene), bakes.of(terrain)

@@ -11,7 +11,7 @@ from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.plan import Extent
 from ..core.stream import Stream
-from . import compiler, lighting, live, material, pins, plants, pool, section, snapshot
+from . import compiler, following, lighting, live, material, pins, plants, pool, section, snapshot
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
@@ -84,20 +84,20 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, sho
     # While the ground is changing, all that can wait is left to a last, thorough tick.
     is_busy = bool(has_moved or waiting or not budget)
     if not is_busy and uid not in live.state.drafts:
-        pins.refresh(terrain)
+        following.refresh(terrain)
     # The viewport shader needs no objects. Those near the view are there for snapping.
     is_traced = _is_cycles_showing()
     wanted = {
         key: mesh
         for key, mesh in stream.meshes.items()
-        if not key.level or settings.use_node_material or is_traced
+        if not key.level or live.shows_node_material(terrain) or is_traced
     }
     for pin in pins.of(terrain) if is_traced and extent.pinned else ():
         for place in pins.places(terrain, pin) if pin.visible_get() else ():
             wanted.pop(ColumnKey(0, *place), None)
     is_known = is_busy and uid in live.state.pooled
     dressed = dict.fromkeys(wanted.values(), (is_known and settings.material) or material.of(terrain))
-    if (settings.use_node_material or is_traced) and stream.water:
+    if (live.shows_node_material(terrain) or is_traced) and stream.water:
         dressed |= dict.fromkeys(stream.water, material.water_of(terrain))
     changed = pool.show(terrain, dressed, is_busy=is_busy)
     if budget:

@@ -38,7 +38,7 @@ def _draw() -> None:
         terrain
         for terrain in terrains
         if terrain.session_uid in streams
-        and not terrain.karst.use_node_material
+        and not live.shows_node_material(terrain)
         and terrain.visible_get(viewport=viewport)
     ]
     if not shown or see_through or live.is_path_traced(context.scene, viewport):
