@@ -52,7 +52,10 @@ class Pipeline:
         self.field, self.style = field, STYLES[style]
         self._chunks = Chunks(field, voxel_size, self.style, climate, relief)
         self._water = Water(field, self._chunks, water_level)
-        self._lighting = Lighting(field, self._chunks, torches)
+        self.torches, self.relief = frozenset(torches), relief
+        self._lighting = Lighting(field, self._chunks, self.torches)
+        # All else that its columns are made from.
+        self.recipe = field.land.foundation, voxel_size, style, climate, water_level, relief and relief.height
         self.is_far, self.heights = self._chunks.is_far, self._chunks.heights
 
     def voxel(self, level: int) -> float:

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping
-from functools import partial
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from . import workers
 from .chunks import ColumnKey
 from .columns import Column, Pipeline
 from .framing import Framing, Shot, finest_level
+from .kept_columns import Closed, Kept
 from .look import HORIZON
 from .mesh.grid import CHUNK
 from .mesh.join import joined
@@ -48,10 +48,24 @@ class RenderMesh:
         self.water: Mesh | None = None
         self.plants: dict[Species, Plants] = {}
         self.plant_share = 1.0  # the least share of its distance that any species was left
+        self._kept: Kept | None = None
 
     @property
     def triangles(self) -> int:
         return sum(len(mesh.triangles) for mesh in self.meshes.values())
+
+    def keep_columns(self, older: "RenderMesh | None") -> None:
+        """Before the steps: hold on to the columns for the next frame, and take over the last frame's."""
+        self._kept = Kept()
+        if (
+            older
+            and older._kept
+            and (older._pipeline.recipe, older._taken) == (self._pipeline.recipe, self._taken)
+        ):
+            self._kept = older._kept.untouched(older._pipeline, self._pipeline)
+
+    def forget_columns(self) -> None:
+        self._kept = None
 
     def steps(self) -> Iterator[float]:
         """Yields its progress. Only the horizon and the ground next to the eyes can pass the budget."""
@@ -79,34 +93,56 @@ class RenderMesh:
 
     def _attempt(self, leaves: set[ColumnKey]) -> Generator[float, None, float]:
         """Returns 0, or gives up and returns how many times the budget all would have been."""
-        pipeline, groups, total, done = self._pipeline, defaultdict(list), 0, 0
+        pipeline, groups, total = self._pipeline, defaultdict(list), 0
         keys = sorted(leaves, key=lambda key: (max(key.level, 0), *_block_of(key), key))
-        water: dict[ColumnKey, Mesh | None] = {}
+        earlier, kept = self._kept or Kept(), Kept()
         gathering = Gathering(pipeline, self._flora, keys, self._framing.sees(keys), self._shot.views.eyes)
-        for columns in pipeline.batches(keys, None, BATCH):
-            batch, done = [column.key for column in columns], done + len(columns)
-            made = dict(zip(batch, workers.run(partial(self._meshes, leaves), columns), strict=True))
-            water.update((column.key, column.water) for column in columns if column.key.level >= 0)
-            gathering.add({key: whole for key, (_, whole) in made.items()})
-            flooded = sorted({key.at_least(0) for key in batch}.difference(water))
-            water.update(zip(flooded, workers.run(pipeline.water, flooded), strict=True))
-            for key, (mesh, _) in made.items():
-                groups[key.at_least(key.level + GROUP)].append(mesh)
-                total += len(mesh.triangles)
+        for start in range(0, len(keys), BATCH):
+            batch = keys[start : start + BATCH]
+            made = self._batch(batch, leaves, earlier, kept.water)
+            gathering.add({key: each.whole for key, each in made.items()})
+            if self._kept:
+                kept.columns.update(made)
+            for key, each in made.items():
+                groups[key.at_least(key.level + GROUP)].append(each.lacking)
+                total += len(each.lacking.triangles)
+            done = start + len(batch)
             if total > self._budget and self.coarseness < COARSEST:
                 return total / self._budget * len(keys) / done
             yield done / len(keys)
         pipeline.forget_all_but(())
-        meshes = {key: joined(groups.pop(key)) for key in list(groups)}
-        self.meshes = {
-            f"L{key.level - GROUP} {key.x} {key.y}": mesh
-            for key, mesh in meshes.items()
-            if len(mesh.triangles)
-        }
+        for key in list(groups):
+            serials = tuple(mesh.serial for mesh in groups[key])
+            parts = groups.pop(key)
+            mesh = kept.groups[serials] = earlier.groups.get(serials) or joined(parts)
+            if len(mesh.triangles):
+                self.meshes[f"L{key.level - GROUP} {key.x} {key.y}"] = mesh
         self.meshes["Horizon"] = self._plain()
-        self.water = joined(surfaces) if (surfaces := list(filter(None, water.values()))) else None
+        surfaces = [mesh for _, mesh in sorted(kept.water.items()) if mesh]
+        self.water = joined(surfaces) if surfaces else None
         self.plants, self.plant_share = gathering.plants, min(gathering.shares.values(), default=1.0)
+        self._kept = self._kept and kept
         return 0
+
+    def _batch(
+        self,
+        keys: list[ColumnKey],
+        leaves: set[ColumnKey],
+        earlier: Kept,
+        water: dict[ColumnKey, Mesh | None],
+    ) -> dict[ColumnKey, Closed]:
+        """Return some columns, making only those that were not kept, and add their water to `water`."""
+        seams = {key: Seams.of(key, leaves) for key in keys}
+        made = {key: each for key in keys if (each := earlier.columns.get(key)) and each.seams == seams[key]}
+        for columns in self._pipeline.batches([key for key in keys if key not in made], None, BATCH):
+            closed = workers.run(lambda column: self._closed(column, seams[column.key]), columns)
+            made.update((column.key, each) for column, each in zip(columns, closed, strict=True))
+            water.update((column.key, column.water) for column in columns if column.key.level >= 0)
+        flooded = {key.at_least(0) for key in keys}.difference(water)
+        water.update((key, earlier.water[key]) for key in flooded & earlier.water.keys())
+        missing = sorted(flooded.difference(water))
+        water.update(zip(missing, workers.run(self._pipeline.water, missing), strict=True))
+        return {key: made[key] for key in keys}
 
     def _plain(self) -> Mesh:
         """A square far under all else. Seen as pure haze, it hides the underside of the sky."""
@@ -123,15 +159,13 @@ class RenderMesh:
             (x, y, lowest - 1), corners, normals, triangles, Light.of_open_air(4), np.zeros(4, np.float32)
         )
 
-    def _meshes(self, leaves: set[ColumnKey], column: Column) -> tuple[Mesh, Mesh]:
-        """What the render lacks of a column, and all of it."""
-        key, whole = column.key, self._pipeline.closed(column, Seams.of(column.key, leaves))
+    def _closed(self, column: Column, seams: Seams) -> Closed:
+        key, whole = column.key, self._pipeline.closed(column, seams)
         if key.level or key[1:] not in self._taken:
-            return whole, whole
+            return Closed(seams, whole, whole)
         taken = self._taken[key[1:]]
-        return self._pipeline.column(
-            key, set(self._pipeline.heights(key)).difference(taken) if taken else ()
-        ).mesh, whole
+        lacking = set(self._pipeline.heights(key)).difference(taken) if taken else ()
+        return Closed(seams, whole, self._pipeline.column(key, lacking).mesh)
 
 
 def _block_of(key: ColumnKey) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
@@ -16,15 +17,18 @@ from .sliced import Sliced
 class _Baking(NeedsTerrain, Sliced):
     """Bakes every terrain that renders."""
 
+    report: Any
+
     def steps(self, context: bpy.types.Context) -> Iterator[float]:
         require_kernels()
         from .. import api
+        from ..scene.bakes import Bake
 
         rendered = visibility.rendered(context.scene)
         handles = [api.get_terrain(terrain) for terrain in live.terrains() if terrain in rendered]
         if not handles:
             raise KarstError("No terrain is shown in renders")
-        self._bakes = {terrain: terrain.plan_bake() for terrain in handles}
+        self._bakes = {terrain: Bake(terrain.object, context.scene) for terrain in handles}
         return (
             (done + share) / len(handles)
             for done, bake in enumerate(self._bakes.values())
@@ -33,6 +37,9 @@ class _Baking(NeedsTerrain, Sliced):
 
     def bake(self) -> str:
         objects = [obj for terrain, bake in self._bakes.items() for obj in bake.finish(terrain.object)]
+        for bake in self._bakes.values():
+            if bake.warning:
+                self.report({"WARNING"}, bake.warning)
         return f"{sum(len(obj.data.polygons) for obj in objects):,} triangles in {len(objects)} objects"
 
 

@@ -70,16 +70,17 @@ def _terrains_in(path: Path) -> list[bpy.types.Object]:
 
 
 def _open(path: Path) -> list[bpy.types.Object]:
-    """The terrains that render. A scene without a camera gets one."""
+    """The terrains that render in its scene, outside any instance. A scene without a camera gets one."""
     from ..scene import snapshot, staging, visibility
 
-    terrains, scene = _terrains_in(path), bpy.context.scene
-    rendered = visibility.rendered(scene)
-    if not (found := [obj for obj in terrains if obj in rendered]):
+    _terrains_in(path)
+    scene = bpy.context.scene
+    if not any(map(visibility.terrains_in, visibility.scenes_in(scene))):
         raise KarstError(f"'{path}' has no Karst terrain in its scene")
+    found = [placed.obj for placed in visibility.terrains_in(scene) if not placed.instancers]
     for terrain in found:
         snapshot.field_of(terrain)  # refuses one that cannot be read
-    if scene.camera is None:
+    if found and scene.camera is None:
         staging.add_camera(found[0], scene)
     return found
 
@@ -91,6 +92,8 @@ def bake(options: argparse.Namespace) -> None:
 
     output = options.output or options.file.with_name(f"{options.file.stem}_baked.blend")
     output, found = _unused(output, overwrite=options.overwrite), _open(options.file)
+    if not found:
+        raise KarstError("A terrain in a collection instance or a strip cannot be baked from this scene")
     for terrain in found:
         api.get_terrain(terrain).bake()
     bakes.save_copy(found, output)
@@ -159,6 +162,15 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _frame(text: str) -> int:
+    limits = bpy.types.Scene.bl_rna.properties["frame_current"]
+    if not text.removeprefix("-").isdecimal() or not limits.hard_min <= int(text) <= limits.hard_max:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a frame from {limits.hard_min} to {limits.hard_max}"
+        )
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="blender --command karst", description="Endless terrain with caves")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -194,7 +206,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     for_render.add_argument("--samples", type=_count, help="by default the file's")
     for_render.add_argument("--size", type=_count, nargs=2, metavar=("WIDTH", "HEIGHT"), help="in pixels")
-    for_render.add_argument("--frame", type=int, help="by default the file's current frame")
+    for_render.add_argument("--frame", type=_frame, help="by default the file's current frame")
     return parser
 
 

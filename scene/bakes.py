@@ -1,20 +1,36 @@
 """A bake: a camera's mesh, kept in the file."""
 
-from collections import Counter
+import sys
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
 
-from . import adjustments, builds, following, material, meshes, pins, shots, sky, stamps
-from .camera_mesh import IS_SCENERY, CameraMesh, place_of, settings_stamp
+from . import (
+    adjustments,
+    builds,
+    following,
+    frames,
+    inheriting,
+    material,
+    meshes,
+    pins,
+    plants,
+    shots,
+    sky,
+    stamps,
+)
+from .camera_mesh import IS_SCENERY, CameraMesh, Look, role_of, settings_stamp
 from .nodes import images_in
 from .stamps import BUILT_FROM, MADE_FROM
+from .visibility import Placed
 
 # Properties of a bake's collection. Its objects have the first too, and the panel checks the last three.
-IS_BAKE, MATERIAL = "karst_for_camera", "karst_material"
+IS_BAKE, MATERIAL, WATER = "karst_for_camera", "karst_material", "karst_water_material"
 SETTINGS, FRAMES, VIEWS = "karst_settings", "karst_frames", "karst_views"
-VIEW_SIZE = 21  # the numbers of a row of `shots.view_of` before its centres
+LACKS = "karst_lacks"  # a sentence on the motion that it cannot hold
+MAX_PROBES = 64  # frames on which such motion is looked for
 
 
 def of(terrain: bpy.types.Object) -> bpy.types.Collection | None:
@@ -33,42 +49,86 @@ def objects_in(bake: bpy.types.Collection | None) -> list[bpy.types.Object]:
 
 
 class CameraBuild(CameraMesh):
-    def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    def __init__(
+        self,
+        terrain: bpy.types.Object,
+        scene: bpy.types.Scene,
+        camera: bpy.types.Object | None = None,
+        frames: list[int] | None = None,
+    ) -> None:
+        following.refresh(terrain)
+        super().__init__(Placed(terrain), scene, camera, frames)
+
+    def _store(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         """It replaces the last bake: two would overlap all the way to the horizon."""
         scene, bake = bpy.context.scene, of(terrain)
-        materials = materials_of(terrain)
-        meshes.remove(objects_in(bake))
+        looks = looks_of(terrain)
         if bake is None:
             bake = builds.new_collection(terrain, "Bake", builds.home_of(terrain, scene))
         bake[IS_BAKE], bake[MADE_FROM], bake[SETTINGS] = True, self.stamp, self._settings
         bake.pop(VIEWS, None)  # assigning over an array of another length can crash
-        bake[VIEWS] = (
-            np.column_stack([self._views.eyes, self._views.pixels, self._views.planes.reshape(-1, 16)])
-            .ravel()
-            .tolist()
-        )
+        bake[VIEWS] = self._view_rows().ravel().tolist()
         bake[FRAMES], bake[MATERIAL] = stamps.of(self._frames), material.of(terrain)
-        for obj in builds.in_place(terrain, scene.objects):
-            obj.hide_render |= obj.name in self.outdated
-        following.refresh(terrain)
-        objects, scenery = self.add_objects(terrain, bake, materials)
+        bake[WATER] = terrain.karst.water_material
+        bake.pop(LACKS, None)
+        for obj in filter(None, map(bpy.data.objects.get, self.outdated)):
+            obj.hide_render = True
+        objects, scenery = self.fill(terrain, bake, objects_in(bake), looks)
         for obj in objects + scenery:
             obj[IS_BAKE] = True
+        inheriting.pass_on(Placed(terrain), [*objects, *scenery, *pins.of(terrain)])
         return objects
+
+    def _view_rows(self) -> np.ndarray:
+        return np.column_stack([self._views.eyes, self._views.pixels, self._views.planes.reshape(-1, 16)])
 
 
 class Bake(CameraBuild):
     """With all else that a render without Karst needs."""
 
-    def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
-        objects, scene = super().finish(terrain), bpy.context.scene
+    def __init__(self, terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        with frames.evaluated(scene, anew=frames.may_differ(scene)):
+            super().__init__(terrain, scene)
+        self.warning = self._motion_not_held(terrain, scene)
+
+    def _motion_not_held(self, terrain: bpy.types.Object, scene: bpy.types.Scene) -> str:
+        """Try other frames, and return a sentence on the first that needs another mesh, if there is one."""
+        if not frames.may_differ(scene):
+            return ""
+        now, subframe = scene.frame_current, scene.frame_subframe
+        ground, clearings, rows = stamps.of_shape(terrain), plants.stamp(terrain), self._view_rows()
+        try:
+            for frame in shots.spread(self._frames, MAX_PROBES):
+                scene.frame_set(frame)
+                view = shots.view_of(Placed(terrain), shots.camera_at(scene, frame), scene)
+                if stamps.of_shape(terrain) != ground:
+                    cause = "its layers move"
+                elif plants.stamp(terrain) != clearings:
+                    cause = "what it keeps clear moves"
+                elif not shots.is_same_view(rows, view):
+                    cause = "a script moves the camera"
+                else:
+                    continue
+                return (
+                    f"The bake of '{terrain.name}' holds only frame {now}, because {cause}. "
+                    f"Frames such as {frame} need Karst to render"
+                )
+        finally:
+            scene.frame_set(now, subframe=subframe)
+        return ""
+
+    def _store(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
+        objects, scene = super()._store(terrain), bpy.context.scene
         models = [obj for plant in terrain.karst.growing for obj in plant.collection.all_objects]
         _pack_textures([*objects_in(of(terrain)), *pins.of(terrain), *models])
-        adjustments.keep(adjustments.needed(terrain, scene))
-        sky.follow(terrain)
+        adjustments.keep(adjustments.needed(Placed(terrain), scene, self.cameras()))
+        sky.keep_current(terrain, scene)
         material.refresh(terrain, scene)
         if bake := of(terrain):  # it would cover later strokes
             bake.hide_viewport = terrain.karst.show_live and not bpy.app.background
+            if self.warning:
+                bake[LACKS] = self.warning
+                print(f"Karst: {self.warning}", file=sys.stderr, flush=True)
         return objects
 
 
@@ -87,27 +147,35 @@ def save_copy(baked: list[bpy.types.Object], path: Path) -> None:
             setattr(owner, name, value)
 
 
-def materials_of(terrain: bpy.types.Object) -> dict:
-    """What the user has given baked objects in place of the terrain's material: by place, and most (None)."""
-    bake = of(terrain)
-    given = bake and bake.get(MATERIAL)
-    worn = {place_of(obj): obj.active_material for obj in objects_in(bake) if IS_SCENERY not in obj}
-    worn = {place: material.of(terrain) if each == given else each for place, each in worn.items()}
-    return worn and worn | {None: Counter(worn.values()).most_common(1)[0][0]}
+def looks_of(terrain: bpy.types.Object) -> dict[Any, Look]:
+    """Return what the user has given baked objects: by `role_of`, and what most of the ground has (None)."""
+    if (bake := of(terrain)) is None:
+        return {}
+    stock = {bake.get(MATERIAL), bake.get(WATER, terrain.karst.water_material)}
+    looks: dict[Any, Look] = {}
+    ground = []
+    for obj in objects_in(bake):
+        look = Look(
+            None if obj.active_material in stock else obj.active_material, inheriting.own_settings(obj)
+        )
+        looks[role_of(obj)] = look
+        if IS_SCENERY not in obj:
+            ground.append(look)
+    if ground:
+        looks[None] = max(ground, key=ground.count)
+    return looks
 
 
 def seems_current(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bool:
     """As far as shows without stepping through the frames. Renders check the rest."""
-    bake, camera, frames = of(terrain), shots.camera_at(scene, scene.frame_current), shots.frames_of(scene)
-    if not (bake and camera) or bake.get(SETTINGS) != settings_stamp(terrain, scene):
+    bake, camera, path = of(terrain), shots.camera_at(scene, scene.frame_current), shots.frames_of(scene)
+    if not (bake and camera) or bake.get(SETTINGS) != settings_stamp(Placed(terrain), scene):
         return False
-    views = np.reshape(bake[VIEWS], (-1, VIEW_SIZE))
-    if len(views) > 1 and bake[FRAMES] != stamps.of(frames):
+    views = np.reshape(bake[VIEWS], (-1, shots.VIEW_SIZE))
+    if len(views) > 1 and bake[FRAMES] != stamps.of(path):
         return False
-    now = shots.view_of(terrain, camera, scene)[:VIEW_SIZE]
-    return scene.frame_current not in frames or bool(
-        np.isclose(views, now, rtol=1e-4, atol=2e-6).all(axis=1).any()
-    )
+    now = shots.view_of(Placed(terrain), camera, scene)
+    return scene.frame_current not in path or shots.is_same_view(views, now)
 
 
 def remove(terrain: bpy.types.Object) -> None:

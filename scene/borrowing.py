@@ -10,13 +10,22 @@ _SETTINGS = {"objects": "hide_render", "cameras": "clip_end", "lights": "transmi
 
 
 def borrow(block: bpy.types.ID, name: str, value: object) -> None:
-    if getattr(block, name) != value:
+    if getattr(block, name) != value or _inherited_driver(block, name):
         if PREFIX + name not in block:
             block[PREFIX + name] = getattr(block, name)
         setattr(block, name, value)
+        if driver := _inherited_driver(block, name):
+            driver.mute = True
 
 
 def give_back() -> None:
     for kind, name in _SETTINGS.items():
         for block in [block for block in getattr(bpy.data, kind) if PREFIX + name in block]:
             setattr(block, name, block.pop(PREFIX + name))
+            if driver := _inherited_driver(block, name):
+                driver.mute = False
+
+
+def _inherited_driver(block: bpy.types.ID, name: str) -> bpy.types.FCurve | None:
+    """Return the driver through which a baked object appears along with its terrain."""
+    return block.animation_data.drivers.find(name) if name == "hide_render" and block.animation_data else None

@@ -3,10 +3,11 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
-from itertools import product
+from itertools import chain, product
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..core.chunks import ColumnKey
 from ..core.columns import Pipeline
@@ -15,19 +16,21 @@ from ..core.field.fine_relief import FineRelief
 from ..core.limits import MAX_BUILD_COLUMNS
 from ..core.mesh.mesh import Mesh
 from ..core.plan import Extent
-from . import material, meshes, snapshot, stamps, torches
+from . import inheriting, material, meshes, snapshot, stamps, torches
 from .space import Space, placement_of
 from .stamps import BUILT_FROM, MADE_FROM
+from .visibility import Placed
 
 CHUNKS = "karst_chunks"  # an object property: its column's x and y, its first z, and the one past its last
+CONTENTS = "karst_contents"  # another: a stamp of its mesh as it was built
 BATCH = 96  # columns whose samples are held at once
 
 
 def pipeline_of(
-    terrain: bpy.types.Object, relief: FineRelief | None = None, *, water: bool = False
+    terrain: bpy.types.Object, relief: FineRelief | None = None, *, water: bool = False, still: bool = False
 ) -> Pipeline:
-    """For the terrain as the file holds it, with the torches that render."""
-    extent, lit_by = Extent.of(terrain.karst), torches.of(terrain, render=True)
+    """For the terrain as the file holds it, with the torches that render. `still` leaves out keyed ones."""
+    extent, lit_by = Extent.of(terrain.karst), torches.of(terrain, render=True, still=still)
     return Pipeline(
         snapshot.field_of(terrain), *extent.meshing, lit_by, relief, extent.water_level if water else None
     )
@@ -44,18 +47,40 @@ class Build:
 
     steps: Iterator[float]  # yields the progress
 
+    def __init__(self, terrain: bpy.types.Object) -> None:
+        self._uid = terrain.session_uid
+        self._is_finished = False
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the steps have run to their end, and were not cancelled."""
+        raise NotImplementedError
+
     def work(self, seconds: float = math.inf) -> bool:
         """True when all is ready for `finish`."""
         deadline = time.perf_counter() + seconds
         return all(time.perf_counter() < deadline for _ in self.steps)
 
     def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
+        """Put the result into the file, and return the objects that it adds."""
+        if getattr(terrain, "session_uid", None) != self._uid:
+            raise KarstError("finish needs the object of the terrain that the work was planned for")
+        if self._is_finished:
+            raise KarstError("The work has already been finished")
+        if not self.is_done:
+            raise KarstError("The work is not done. Call work() until it returns True, and then finish")
+        objects = self._store(terrain)
+        self._is_finished = True
+        return objects
+
+    def _store(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         raise NotImplementedError
 
 
 class BoxBuild(Build):
     def __init__(self, terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> None:
         """`low` and `high` are in the terrain's space."""
+        super().__init__(terrain)
         pipeline = pipeline_of(terrain)
         xs, ys, self._heights = pipeline.covering(low.tolist(), high.tolist())
         if len(xs) * len(ys) > MAX_BUILD_COLUMNS:
@@ -72,14 +97,21 @@ class BoxBuild(Build):
             self._meshes += batch
             yield len(self._meshes) / len(self._keys)
 
-    def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    @property
+    def is_done(self) -> bool:
+        return len(self._meshes) == len(self._keys)
+
+    def _store(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         made = {key: mesh for key, mesh in zip(self._keys, self._meshes, strict=True) if len(mesh.triangles)}
         if not made:
             return []
-        collection = new_collection(terrain, "Build", bpy.context.scene.collection)
+        collection = new_collection(terrain, "Build", home_of(terrain, bpy.context.scene))
         objects = add_objects(terrain, collection, {f"{key.x} {key.y}": mesh for key, mesh in made.items()})
-        for obj, key in zip(objects, made, strict=True):
-            obj[MADE_FROM], obj[CHUNKS] = self._stamp, (key.x, key.y, self._heights.start, self._heights.stop)
+        for obj, (key, mesh) in zip(objects, made.items(), strict=True):
+            obj[MADE_FROM], obj[CONTENTS] = self._stamp, _digest(mesh)
+            obj[CHUNKS] = key.x, key.y, self._heights.start, self._heights.stop
+            adopt(obj, terrain)
+        inheriting.pass_on(Placed(terrain), objects, hides=False)
         return objects
 
 
@@ -118,13 +150,43 @@ def add_objects(
     return list(objects)
 
 
+def adopt(obj: bpy.types.Object, terrain: bpy.types.Object) -> None:
+    """Make a box build follow its terrain. Its own location stays that in the world, as with Ctrl+P."""
+    obj.parent, obj.matrix_parent_inverse = terrain, placement_of(terrain).inverted_safe()
+
+
 def in_place(terrain: bpy.types.Object, objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
     """Those of the terrain's box builds that lie where they were built. A moved one is the user's prop."""
-    space = Space(terrain)
-    return [
-        obj
-        for obj in objects
-        if CHUNKS in obj
-        and obj.get(BUILT_FROM) == terrain
-        and np.allclose(placement_of(obj), space.object_matrix(obj[meshes.ORIGIN]), rtol=1e-6, atol=1e-4)
-    ]
+    own = (obj for obj in objects if CHUNKS in obj and obj.get(BUILT_FROM) == terrain)
+    return [obj for obj in own if _is_in_place(obj, terrain)]
+
+
+def _is_in_place(obj: bpy.types.Object, terrain: bpy.types.Object) -> bool:
+    if obj.parent == terrain and not obj.constraints:
+        found = obj.matrix_parent_inverse @ obj.matrix_basis
+        wanted = Matrix.Translation(np.array(obj[meshes.ORIGIN]) * terrain.karst.units_per_metre)
+    else:
+        found, wanted = placement_of(obj), Space(terrain).object_matrix(obj[meshes.ORIGIN])
+    rounding = 1e-4 + 1e-6 * max(obj.location.length, wanted.translation.length)  # of float32
+    return np.allclose(found, wanted, rtol=0, atol=rounding)
+
+
+def current(terrain: bpy.types.Object, built: list[bpy.types.Object]) -> set[bpy.types.Object]:
+    """Return the box builds that still match the ground. A change elsewhere outdates none."""
+    stamp = stamps.of_shape(terrain)
+    doubtful = [obj for obj in built if obj.get(MADE_FROM) != stamp and CONTENTS in obj]
+    for heights in {range(*obj[CHUNKS][2:]) for obj in doubtful}:
+        objects = [obj for obj in doubtful if range(*obj[CHUNKS][2:]) == heights]
+        keys = [ColumnKey(0, *obj[CHUNKS][:2]) for obj in objects]
+        batches = column_meshes(pipeline_of(terrain), list(dict.fromkeys(keys)), heights)
+        digests = dict(zip(dict.fromkeys(keys), map(_digest, chain.from_iterable(batches)), strict=True))
+        for obj, key in zip(objects, keys, strict=True):
+            if obj[CONTENTS] == digests[key]:
+                obj[MADE_FROM] = stamp
+    return {obj for obj in built if obj.get(MADE_FROM) == stamp}
+
+
+def _digest(mesh: Mesh) -> str:
+    """Return a stamp of all in a mesh that renders show. They ignore its torch light."""
+    parts = mesh.positions, mesh.triangles, mesh.light.sky, mesh.depth, mesh.marks, mesh.paint, mesh.materials
+    return stamps.of(mesh.origin, *(part for part in parts if part is not None))

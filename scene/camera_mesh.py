@@ -1,6 +1,7 @@
 """The mesh for a camera: what it is made from, and its objects. Renders and bakes share it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -8,25 +9,52 @@ import numpy as np
 from ..core.errors import KarstError
 from ..core.field.fine_relief import FineRelief
 from ..core.render_mesh import RenderMesh
-from . import builds, material, meshes, pins, plants, shots, stamps, torches, visibility
+from . import (
+    builds,
+    inheriting,
+    instancing,
+    material,
+    meshes,
+    pins,
+    plants,
+    shots,
+    stamps,
+    torches,
+    visibility,
+)
 from .builds import CHUNKS, Build
-from .stamps import MADE_FROM
+from .visibility import Placed
 
 IS_SCENERY = "karst_scenery"  # an object property: water or plants, and not ground
+SERIAL = "karst_serial"  # another, in a render: which mesh it holds
 
 
-def settings_stamp(terrain: bpy.types.Object, scene: bpy.types.Scene) -> str:
-    settings, sources = terrain.karst, sorted(torches.of(terrain, render=True, still=True))
-    still = [obj for obj in shots.props_of(scene) if not visibility.can_move(obj)]
-    return stamps.of(
+class Look(NamedTuple):
+    """What the user has given an object of a bake."""
+
+    material: bpy.types.Material | None
+    settings: dict[str, Any]
+
+
+def _ground_parts(placed: Placed, scene: bpy.types.Scene) -> tuple:
+    """Return all that the ground and water are made from, apart from the views and what moves."""
+    terrain, settings = placed.obj, placed.obj.karst
+    sources = sorted(torches.of(terrain, render=True, still=True))
+    still = [prop for prop in shots.props_of(placed, scene) if not (prop.can_move or placed.can_move)]
+    water_level = (settings.water_level,) if settings.use_water else ()
+    return (
         stamps.of_shape(terrain),
         (settings.far_radius, settings.render_detail, settings.max_triangles, settings.relief),
         [(*torch.position, *torch.colour, torch.reach) for torch in sources],
-        np.unique(shots.boxes_of(terrain, still).round(2), axis=0),
+        np.unique(shots.boxes_of(placed, still).round(2), axis=0),
         sorted(pin[pins.REGION][:] for pin in pins.of(terrain)),
-        settings.climate if settings.use_water or settings.growing else (),
-        plants.stamp(terrain),
+        settings.climate if settings.growing else water_level,
     )
+
+
+def settings_stamp(placed: Placed, scene: bpy.types.Scene) -> str:
+    """Return a stamp of all that a camera's objects are made from, apart from the views and what moves."""
+    return stamps.of(*_ground_parts(placed, scene), plants.stamp(placed.obj))
 
 
 class CameraMesh(Build):
@@ -34,79 +62,115 @@ class CameraMesh(Build):
 
     def __init__(
         self,
-        terrain: bpy.types.Object,
+        placed: Placed,
         scene: bpy.types.Scene,
         camera: bpy.types.Object | None = None,
         frames: list[int] | None = None,
+        *,
+        strip_cameras: Sequence[bpy.types.Object] = (),
     ) -> None:
+        super().__init__(terrain := placed.obj)
         for layer in scene.view_layers:
             layer.update()
         if camera:
-            cameras = dict.fromkeys(
-                shots.spread(sorted(frames or [scene.frame_current]), shots.MAX_VIEWS), camera
-            )
-        elif shots.camera_at(scene, 0) is None:
-            raise KarstError("The scene has no camera")
+            self._frames = shots.spread(sorted(frames or [scene.frame_current]), shots.MAX_VIEWS)
+            path = [(frame, camera) for frame in self._frames]
         else:
-            cameras = {frame: shots.camera_at(scene, frame) for frame in shots.frames_of(scene)}
-        shot, self._frames = (
-            shots.of(terrain, scene, cameras, as_posed=bool(camera) and not frames),
-            list(cameras),
-        )
-        self._radius = shot.radius
-        taken, self.outdated = _taken(terrain, scene)
-        self._settings, self._views = settings_stamp(terrain, scene), shot.views
+            self._frames = shots.frames_of(scene)
+            path = [
+                (frame, each)
+                for frame in self._frames
+                for each in (shots.camera_at(scene, frame), *strip_cameras)
+                if each
+            ]
+        if not path:
+            raise KarstError("The scene has no camera")
+        self._cameras = {each.session_uid for _, each in path}
+        shot = shots.of(placed, scene, path, as_posed=bool(camera) and not frames)
+        self._radius, self._views = shot.radius, shot.views
+        taken, self.outdated = _taken(terrain, visibility.beside(placed, scene))
         held = sorted((*place, *((min(zs), max(zs)) if zs else (0, 0))) for place, zs in taken.items())
-        self.stamp = stamps.of(
-            self._settings,
-            shot.views.eyes,
-            shot.views.pixels * 1e3,
-            shot.views.planes[..., :3],
-            shot.props,
-            held,
-        )
-        pipeline = builds.pipeline_of(terrain, FineRelief(terrain.karst.relief, shot.props), water=True)
-        self.mesh = RenderMesh(
-            pipeline, shot, round(terrain.karst.max_triangles * 1e6), taken, plants.flora_of(terrain)
-        )
+        views, flora = shot.views, plants.flora_of(terrain)
+        framing = [views.eyes, views.pixels * 1e3, views.planes[..., :3], shot.props, held]
+        # A perspective view's sides pass through its eye. An orthographic one's can be anywhere.
+        framing += list(views.planes[views.pixels[:, 0] > 0, :, 3])
+        ground = _ground_parts(placed, scene)
+        self._settings = stamps.of(*ground, plants.stamp(terrain))
+        self.stamp = stamps.of(self._settings, *framing)
+        # The plants' models, colours and clearings come in only with the objects.
+        self.mesh_stamp = stamps.of(*ground, repr(flora.species), *framing)
+        relief = FineRelief(terrain.karst.relief, shot.props)
+        pipeline = builds.pipeline_of(terrain, relief, water=True, still=True)
+        self.mesh = RenderMesh(pipeline, shot, round(terrain.karst.max_triangles * 1e6), taken, flora)
         self.steps: Iterator[float] = self.mesh.steps()
 
-    def add_objects(
-        self, terrain: bpy.types.Object, collection: bpy.types.Collection, materials: dict
+    @property
+    def is_done(self) -> bool:
+        return bool(self.mesh.meshes)
+
+    def cameras(self) -> list[bpy.types.Object]:
+        return [obj for obj in bpy.data.objects if obj.session_uid in self._cameras]
+
+    def fill(
+        self,
+        terrain: bpy.types.Object,
+        collection: bpy.types.Collection,
+        earlier: list[bpy.types.Object],
+        looks: dict[Any, Look],
     ) -> tuple[list[bpy.types.Object], list[bpy.types.Object]]:
-        """The ground, and its water and plants. `materials` are as `bakes.materials_of` gives them."""
-        objects = builds.add_objects(terrain, collection, self.mesh.meshes)
-        for obj in objects:
-            if chosen := materials.get(place_of(obj), materials.get(None)):
-                meshes.set_material(obj, chosen)
+        """Replace earlier objects, unless they hold the same mesh. Returns the new ground and scenery.
+
+        `looks` are as `bakes.looks_of` gives them.
+        """
+        wanted = {str(mesh.serial): name for name, mesh in self.mesh.meshes.items()}
+        kept = {obj[SERIAL]: obj for obj in earlier if obj.is_runtime_data and obj.get(SERIAL) in wanted}
+        meshes.remove(list(set(earlier).difference(kept.values())))
+        missing = {serial: name for serial, name in wanted.items() if serial not in kept}
+        ground = builds.add_objects(
+            terrain, collection, {name: self.mesh.meshes[name] for name in missing.values()}
+        )
+        for obj, serial in zip(ground, missing, strict=True) if collection.is_runtime_data else ():
+            obj[SERIAL] = serial
         scenery = plants.add_objects(terrain, collection, self.mesh.plants, self._views.eyes[0])
         if self.mesh.water:
             scenery += builds.add_objects(terrain, collection, {"Water": self.mesh.water})
             meshes.set_material(scenery[-1], material.water_of(terrain))
         for obj in scenery:
             obj[IS_SCENERY] = True
-        for obj in objects + scenery:
+        for obj in ground + scenery:
             meshes.attach(obj, terrain)
+            _give_look(obj, terrain, looks)
+        for obj in (*ground, *scenery, *kept.values()):
             obj[meshes.VIEW_DISTANCE] = self._radius * terrain.karst.units_per_metre
-        return objects, scenery
+        return ground, scenery
 
 
-def _taken(terrain: bpy.types.Object, scene: bpy.types.Scene) -> tuple[dict, set[str]]:
-    """The chunks that pins and current box builds already render, and the names of the other box builds."""
-    rendered, stamp = visibility.rendered(scene), stamps.of_shape(terrain)
+def role_of(obj: bpy.types.Object) -> Any:
+    """Return what an object of a bake has in common with its successor in the next bake."""
+    if IS_SCENERY not in obj:
+        return tuple(obj[meshes.ORIGIN])
+    return instancing.models_of(obj) or "water"
+
+
+def _give_look(obj: bpy.types.Object, terrain: bpy.types.Object, looks: dict[Any, Look]) -> None:
+    if look := looks.get(role_of(obj), None if IS_SCENERY in obj else looks.get(None)):
+        if look.material:
+            meshes.set_material(obj, look.material)
+        inheriting.override(obj, terrain, look.settings)
+
+
+def _taken(terrain: bpy.types.Object, rendered: set[bpy.types.Object]) -> tuple[dict, set[tuple]]:
+    """Return the chunks that pins and current box builds already render, and the other box builds' names."""
     taken: dict = {
         place: None for pin in pins.of(terrain) if pin in rendered for place in pins.places(terrain, pin)
     }
-    outdated = set()
-    for obj in sorted(builds.in_place(terrain, rendered), key=lambda obj: obj.name):
+    built = sorted(builds.in_place(terrain, rendered), key=lambda obj: obj.name)
+    current, outdated = builds.current(terrain, built), set()
+    for obj in built:
         x, y, *ends = obj[CHUNKS]
         held = taken.get((x, y), set())
-        if obj.get(MADE_FROM) != stamp or held is None or not held.isdisjoint(range(*ends)):
-            outdated.add(obj.name)
+        if obj not in current or held is None or not held.isdisjoint(range(*ends)):
+            outdated.add((obj.name, obj.library and obj.library.filepath))
         else:
             taken[x, y] = held.union(range(*ends))
     return taken, outdated
-
-
-def place_of(obj: bpy.types.Object) -> tuple:
-    return tuple(obj[meshes.ORIGIN])

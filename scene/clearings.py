@@ -11,10 +11,15 @@ HEADROOM = 25.0  # m. What is higher above the ground than this leaves room for 
 _BOX_FLOOR_AND_LID = np.array([(0, 2, 6), (0, 6, 4), (1, 5, 7), (1, 7, 3)])
 
 
+def _exists(obj: bpy.types.Object, terrain: bpy.types.Object) -> bool:
+    """A deleted object stays in the collection, but is in no scene. Nor is an instanced or a linked one."""
+    is_elsewhere = obj.library or not terrain.users_scene
+    return bool(obj.users_scene or (is_elsewhere and len(obj.users_collection) > 1))
+
+
 def _objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
-    """A deleted object stays in the collection, but is in no scene."""
     held = terrain.karst.keep_clear.all_objects if terrain.karst.keep_clear else ()
-    return sorted((obj for obj in held if obj != terrain and obj.users_scene), key=lambda obj: obj.name)
+    return sorted((obj for obj in held if obj != terrain and _exists(obj, terrain)), key=lambda obj: obj.name)
 
 
 def _shapes(terrain: bpy.types.Object) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import bpy
 
+from . import live
 from .nodes import ROLE, Socket, Tree
 from .stamps import BUILT_FROM
 
@@ -11,6 +12,8 @@ MODELS, LISTED = (
     "karst_models",
     "karst_listed",
 )  # properties of a group: its collection, and `listing` of that
+IS_REALIZED = "karst_realized"  # another: whether its models take their pass index from the terrain
+MODIFIER = "Karst Plants"
 
 Model: TypeAlias = list[bpy.types.Object] | bpy.types.Collection  # an object and its children, or a child
 
@@ -85,7 +88,12 @@ def group_for(collection: bpy.types.Collection) -> bpy.types.NodeTree:
         ),
         listing(collection),
     )
-    if group and group.get(LISTED) == listed:
+    # Blender gives an instanced object its own pass index, and instanced geometry that of its instancer.
+    is_realized = any(
+        terrain.pass_index and any(plant.collection == collection for plant in terrain.karst.plants)
+        for terrain in live.terrains()
+    )
+    if group and group.get(LISTED) == listed and group.get(IS_REALIZED, False) == is_realized:
         return group
     sockets = {"Geometry": "Geometry"}
     tree = (
@@ -95,9 +103,10 @@ def group_for(collection: bpy.types.Collection) -> bpy.types.NodeTree:
     )
     tree.tree.nodes.clear()
     points = tree.node("NodeGroupInput")[0]
-    models = _gathered(
-        tree, "GeometryNodeGeometryToInstance", [_geometry(tree, model) for model in _models(collection)]
-    )
+    parts = [_geometry(tree, model) for model in _models(collection)]
+    if is_realized:
+        parts = [tree.node("GeometryNodeRealizeInstances", part)[0] for part in parts]
+    models = _gathered(tree, "GeometryNodeGeometryToInstance", parts)
     model, rotation, scale = (
         tree.node("GeometryNodeInputNamedAttribute", name, data_type=kind)[0]
         for name, kind in (("model", "FLOAT"), ("rotation", "FLOAT_VECTOR"), ("scale", "FLOAT"))
@@ -109,4 +118,17 @@ def group_for(collection: bpy.types.Collection) -> bpy.types.NodeTree:
         )
     )
     group[ROLE], group[MODELS], group[LISTED], group.is_modifier = "instancing", collection, listed, True
+    group[IS_REALIZED] = is_realized
     return group
+
+
+def models_of(obj: bpy.types.Object) -> bpy.types.Collection | None:
+    """Return the collection that an object of plants scatters, or None for any other object."""
+    modifier = obj.modifiers.get(MODIFIER)
+    return modifier.node_group.get(MODELS) if modifier and modifier.node_group else None
+
+
+def update_group_of(obj: bpy.types.Object) -> None:
+    """Bring the nodes of an object of plants up to date."""
+    if (models := models_of(obj)) and not obj.library:
+        obj.modifiers[MODIFIER].node_group = group_for(models)

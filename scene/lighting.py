@@ -29,7 +29,7 @@ def update(terrain: bpy.types.Object) -> bool:
     was_for, before = live.state.lighting.get(uid, (None, None))
     if was_for == made_for:
         return False
-    sky.follow(terrain)
+    sky.keep_current(terrain)
     now = Lighting(torches.of(terrain, render=False), sun.direction(terrain), sun.palette(terrain))
     live.state.lighting[uid] = made_for, now
     return now != before

@@ -61,22 +61,46 @@ def refresh(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> 
             and not material_groups.reads(node.node_tree, images)
         ):
             node.node_tree = material_groups.surface(images)
-    plants = {obj for plant in settings.plants if plant.collection for obj in plant.collection.all_objects}
-    worn = {
-        settings.material,
-        settings.water_material,
-        *(slot.material for obj in plants for slot in obj.material_slots),
-    }
     values = _inputs(terrain, scene)
-    for socket in (socket for material in worn for socket in _free_inputs(material)):
+    for socket in (
+        socket for material in _materials_led_by(terrain, scene) for socket in _free_inputs(material)
+    ):
         # Writing an equal value would still restart a rendered viewport.
         if socket.name in values and _differs(socket.default_value, values[socket.name]):
             socket.default_value = values[socket.name]
 
 
+def _plant_materials(terrain: bpy.types.Object) -> set[bpy.types.Material | None]:
+    models = {
+        obj for plant in terrain.karst.plants if plant.collection for obj in plant.collection.all_objects
+    }
+    return {slot.material for obj in models for slot in obj.material_slots}
+
+
+def _materials_led_by(terrain: bpy.types.Object, scene: bpy.types.Scene) -> set[bpy.types.Material | None]:
+    """Return the materials that take this terrain's values. Of terrains that share one, only one may write.
+
+    Plants' materials take the shortest View Distance, since each object of plants can lengthen its own.
+    """
+
+    def rank(each: bpy.types.Object) -> tuple:
+        return each.karst.far_radius * each.karst.units_per_metre, each.name
+
+    own = {terrain.karst.material, terrain.karst.water_material}
+    shared = _plant_materials(terrain)
+    for other in live.terrains():
+        if other != terrain and scene in other.users_scene:
+            theirs = {other.karst.material, other.karst.water_material}
+            shared -= theirs
+            if rank(other) < rank(terrain):
+                own -= theirs
+                shared -= _plant_materials(other)
+    return own | shared
+
+
 def _free_inputs(material: bpy.types.Material | None) -> list[bpy.types.NodeSocket]:
-    """The unlinked ones of Karst's groups in it."""
-    if not material or not material.node_tree or material.library:
+    """The unlinked ones of Karst's groups in it. A linked material keeps them until it is reloaded."""
+    if not material or not material.node_tree:
         return []
     groups = (node for node in material.node_tree.nodes if node.type == "GROUP" and node.node_tree)
     return [

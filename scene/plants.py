@@ -9,13 +9,14 @@ from ..core.plants.growth import Flora, Growth
 from ..core.plants.scatter import Plants
 from ..core.plants.species import Species
 from ..core.stream import Stream
-from . import instancing, live, meshes, pool, stamps
+from . import inheriting, instancing, live, meshes, pool, stamps
 from .clearings import Clearings, in_viewport
 from .models import GRASS, ROCK
 from .nodes import ROLE
 from .plant_settings import KarstPlant
 from .space import Space
 from .stamps import BUILT_FROM
+from .visibility import Placed
 
 SHOWN = "karst_shown"  # a property of a viewport object and its mesh: what they were filled from
 
@@ -75,11 +76,12 @@ def _fill(
             meshes.write(data, name, values.astype(np.float32))
     data.update()
     modifier, group = (
-        obj.modifiers.get("Karst Plants") or obj.modifiers.new("Karst Plants", "NODES"),
+        obj.modifiers.get(instancing.MODIFIER) or obj.modifiers.new(instancing.MODIFIER, "NODES"),
         instancing.group_for(kind.collection),
     )
     if modifier.node_group != group:
         modifier.node_group = group
+    obj[meshes.VIEW_DISTANCE] = terrain.karst.far_radius * space.units_per_metre
     obj[meshes.ORIGIN], obj.matrix_world = origin, space.object_matrix(origin)
 
 
@@ -125,6 +127,7 @@ def show(terrain: bpy.types.Object, stream: Stream, deadline: float, *, is_busy:
             revision,
             clearings.stamp,
             Space(terrain).placement,
+            settings.far_radius,
             kind.collection.session_uid,
             _stamp_of(terrain, kind),
         )
@@ -139,4 +142,5 @@ def show(terrain: bpy.types.Object, stream: Stream, deadline: float, *, is_busy:
             obj[SHOWN] = obj.data[SHOWN] = shown
             obj[pool.STAMP] = obj.data[pool.STAMP] = pool.PLANTS
             changed = True
+    inheriting.pass_on(Placed(terrain), objects, hides=False)
     return changed

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 import bpy
 
 from ..core.mesh.mesh import Mesh
-from . import live, meshes
+from . import inheriting, live, meshes
 from .space import Space
+from .visibility import Placed
 
 OWNER, SIZE = "karst_owner", "karst_size"  # of a pool
 STAMP, LIGHT, DRESS = (
@@ -124,7 +125,10 @@ def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material], *, i
         added = grow(pool, len(missing) - len(free) + GROWTH)
         for obj in added:  # now, since a first material makes Blender rebuild the depsgraph
             meshes.set_material(obj, next(iter(wanted.values())))
+        inheriting.pass_on(Placed(terrain), added, hides=False)
         free += added
+    if not is_busy:
+        inheriting.pass_on(Placed(terrain), (obj for obj in pool.objects if STAMP in obj), hides=False)
     meshes.fill(dict(zip(free, missing.values(), strict=False)), space)
     for obj, (stamp, mesh) in zip(free, missing.items(), strict=False):
         meshes.set_material(obj, wanted[mesh])

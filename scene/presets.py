@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import bpy
+import numpy as np
 
 from ..core.errors import KarstError
 from ..core.plants.models import MODELS
@@ -59,6 +60,15 @@ def _check(name: str, value: Any, like: Any) -> None:
         raise ValueError(f"{name} cannot be {value!r}")
 
 
+def _check_ranges(values: Values, kind: bpy.types.Struct) -> None:
+    """Blender would silently bring a number into its setting's range."""
+    for name, value in values.items():
+        if (prop := kind.properties.get(name)) and prop.type in {"INT", "FLOAT"}:
+            numbers = np.array(value, np.float32)
+            if (numbers < prop.hard_min).any() or (numbers > prop.hard_max).any():
+                raise ValueError(f"{name} must be from {prop.hard_min:g} to {prop.hard_max:g}, not {value!r}")
+
+
 def _checked(values: Values) -> Values:
     """What is left out is as on flat ground."""
     flat, plant = (
@@ -71,6 +81,12 @@ def _checked(values: Values) -> Values:
             if name not in likes:
                 raise ValueError(f"there is no setting {name!r}")
             _check(name, value, likes[name])
+    for model in (each["model"] for each in plants if each.get("model")):
+        if model not in MODELS:
+            raise ValueError(f"there is no model {model!r}. Choose from {', '.join(MODELS)}")
+    settings = bpy.types.Object.bl_rna.properties["karst"].fixed_type
+    for held, kind in ((values, settings), *((each, KarstPlant.bl_rna) for each in plants)):
+        _check_ranges(held, kind)
     return flat | values | {"colors": flat["colors"] | colours, "plants": plants}
 
 

@@ -1,21 +1,27 @@
-"""Follows Blender's renders, so that each has its terrain with no step beforehand. Loads no numba.
+"""Follows Blender's renders, so that each frame has its terrain with no step beforehand. Loads no numba.
 
 In a window, render handlers run on the render's thread, where changing data can crash Blender, with or
 without Lock Interface. So they hand the work to a timer on the main thread and wait. The timer also clears
 up, once the render's job is over.
 """
 
+import inspect
+import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.app.handlers import persistent
 
-from . import compiler, live, visibility
+from ..core.errors import KarstError
+from . import compiler, failing, live
+
+if TYPE_CHECKING:
+    from .render_objects import Render
 
 POLL_INTERVAL, SLICE = 0.05, 0.1  # s
 PATIENCE = 30.0  # s without a sign of the main thread, which may itself be waiting for the render to stop
@@ -24,6 +30,7 @@ PATIENCE = 30.0  # s without a sign of the main thread, which may itself be wait
 @dataclass
 class Request:
     steps: Iterator[float]
+    scene: bpy.types.Scene
     done: threading.Event = field(default_factory=threading.Event)
     last_seen: float | None = field(default_factory=time.monotonic)  # None while the main thread works on it
     is_watched: bool = False
@@ -33,34 +40,48 @@ class Request:
 class _State:
     request: Request | None = None
     listening: bool = False
-    frames: range | None = None  # that the render's objects serve, while there are any
-    extra_frame: int = 0  # and one more
-    inner: frozenset[int] = frozenset()  # the scenes that this render renders in turn
+    render: "Render | None" = None  # from its start until its objects are removed
 
 
 state = _State()
 
 
-def _prepare(scene: bpy.types.Scene) -> Iterator[float]:
+def _start(scene: bpy.types.Scene) -> Iterator[float]:
+    from . import visibility
+
+    clear_up()
     live.state.terrains = None
     if not live.terrains():
         return
-    while not (bpy.app.background or compiler.ready_now() or compiler.state.error):
-        yield 0.0
-    from . import render_objects, shots
-
-    state.frames, state.extra_frame = shots.whole_range(scene), scene.frame_current
     scenes = visibility.scenes_in(scene)
-    state.inner = frozenset(each.session_uid for each in scenes[1:])
-    yield from render_objects.add(scenes)
+    if any(map(visibility.terrains_in, scenes)):
+        while not (bpy.app.background or compiler.ready_now() or compiler.state.error):
+            yield 0.0
+    elif not (bpy.app.background or compiler.state.ready):
+        return
+    from .render_objects import Render
+
+    state.render = Render(scenes)
+    yield from state.render.start()
+
+
+def _or_fail(
+    steps: Iterator[float], scene: bpy.types.Scene, fail: Callable[[bpy.types.Scene, str], None]
+) -> Iterator[float]:
+    try:
+        yield from steps
+    except KarstError as error:
+        fail(scene, str(error))
+    except Exception as error:  # noqa: BLE001 (whatever went wrong, the picture would lack its terrain)
+        traceback.print_exc()
+        fail(scene, f"{type(error).__name__}: {error}")
 
 
 def clear_up() -> None:
-    if state.frames is not None:
-        from . import render_objects
-
-        state.frames, state.inner = None, frozenset()
-        render_objects.remove()
+    failing.repair()
+    if render := state.render:
+        state.render = None
+        render.remove()
         live.redraw()
 
 
@@ -68,41 +89,58 @@ def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-@persistent
-def before_render(scene: bpy.types.Scene, *_: Any) -> None:
-    if scene.session_uid in state.inner:
-        return
+def _wait_for(steps: Iterator[float], scene: bpy.types.Scene) -> None:
+    """Have the main thread go through the steps."""
     if _on_main_thread():
-        for _progress in _prepare(scene):
+        for _progress in steps:
             time.sleep(POLL_INTERVAL * bool(compiler.state.children))
     elif state.listening:
-        state.request = request = Request(_prepare(scene))
+        state.request = request = Request(steps, scene)
         while not request.done.wait(POLL_INTERVAL):
             if (seen := request.last_seen) is not None and time.monotonic() - seen > PATIENCE:
                 state.request = None
-                print("Karst: Blender was too busy to make the terrain for this render", flush=True)
+                failing.interrupt(scene, "Blender was too busy to make it")
                 return
+
+
+def _is_inner(scene: bpy.types.Scene) -> bool:
+    """Return whether a strip of the running render is rendering this scene."""
+    return bool(state.render and state.render.is_running and scene.session_uid in state.render.scenes[1:])
+
+
+@persistent
+def before_render(scene: bpy.types.Scene, *_: Any) -> None:
+    if not _is_inner(scene):
+        _wait_for(_or_fail(_start(scene), scene, failing.refuse), scene)
 
 
 @persistent
 def before_frame(scene: bpy.types.Scene, *_: Any) -> None:
-    """`blender -f` may ask for a frame off the camera's path."""
-    if (
-        state.frames is not None
-        and scene.frame_current not in state.frames
-        and scene.frame_current != state.extra_frame
-    ):
-        before_render(scene)
+    if state.render and not failing.state.cause and state.render.is_due(scene):
+        _wait_for(_or_fail(state.render.step(scene), scene, failing.interrupt), scene)
 
 
 @persistent
 def after_render(scene: bpy.types.Scene, *_: Any) -> None:
-    if _on_main_thread() and scene.session_uid not in state.inner:
+    if _is_inner(scene):
+        return
+    # A script gets Blender's error as an exception. But `-a` and `-f` would end with a status of 0.
+    frame = inspect.currentframe()
+    if failing.state.cause and bpy.app.background and frame and frame.f_back is None:
+        sys.exit(1)
+    if state.render:
+        state.render.is_running = False
+    if _on_main_thread():
         clear_up()
 
 
 def abandon() -> None:
     """Let the waiting render go on, to find that it is cancelled."""
+    failing.repair()
+    _release()
+
+
+def _release() -> None:
     if request := state.request:
         state.request = None
         request.done.set()
@@ -127,7 +165,7 @@ def _serve(request: Request) -> None:
                 return
     except Exception:  # noqa: BLE001 (the render must not wait for ever, and the timer must go on)
         traceback.print_exc()
-    abandon()
+    _release()
 
 
 def _watch(request: Request) -> None:
@@ -160,7 +198,9 @@ def listen() -> None:
 
 def stop() -> None:
     """During a render the timer stays, to clear up after it."""
-    abandon()
+    if state.request:
+        failing.interrupt(state.request.scene, "Karst was switched off")
+    _release()
     state.listening = False
     if not bpy.app.is_job_running("RENDER"):
         clear_up()

@@ -1,8 +1,7 @@
 """What a camera sees over its path, and where props stand, in a terrain's space."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import product
 
 import bpy
@@ -11,9 +10,11 @@ import numpy as np
 from ..core.errors import KarstError
 from ..core.framing import Shot, Views
 from ..core.limits import MAX_DISTANCE
-from . import live, stamps, visibility
+from . import live, motion, stamps, stand_in, visibility
+from .visibility import Placed
 
 MAX_VIEWS, MAX_POSES = 256, 64  # frames at which a camera, and a moving prop, is looked at
+VIEW_SIZE = 21  # the numbers of a row of `view_of` before its centres
 LARGEST_PROP = 100.0  # m. What is wider is scenery, such as water, and needs no ground kept for it.
 SIGHT, FURTHEST_SIGHT = (
     3.0,
@@ -55,43 +56,28 @@ def camera_at(scene: bpy.types.Scene, frame: int) -> bpy.types.Object | None:
 
 
 def of(
-    terrain: bpy.types.Object,
+    terrain: Placed,
     scene: bpy.types.Scene,
-    cameras: dict[int, bpy.types.Object],
+    path: list[tuple[int, bpy.types.Object]],
     *,
     as_posed: bool = False,
 ) -> Shot:
-    """For the camera of each frame. `as_posed` takes everything where it is now."""
-    props = props_of(scene)
-    moving = [] if as_posed else [obj for obj in props if visibility.can_move(obj)]
-    lenses = list(dict.fromkeys(cameras.values()))
-    tracks: list[np.ndarray] = []
-    if as_posed or not any(map(visibility.can_move, [terrain, *lenses, *moving])):
+    """Return the shot along a path of frames and their cameras. `as_posed` takes all as it stands now."""
+    props = props_of(terrain, scene)
+    lenses = list(dict.fromkeys(camera for _, camera in path))
+    moving = [] if as_posed else [prop for prop in props if prop.can_move or terrain.can_move]
+    swept: list[np.ndarray] = []
+    if as_posed or not (moving or terrain.can_move or any(map(motion.can_move, lenses))):
         rows = [view_of(terrain, camera, scene) for camera in lenses]
     else:
-        rows, posed = [], spread(list(cameras), MAX_POSES)
-        with _stand_in_scene(scene, [terrain, *lenses, *moving]) as stand_in:
-            for frame, camera in cameras.items():
-                stand_in.frame_set(frame)
-                depsgraph = stand_in.view_layers[0].depsgraph
-                rows.append(view_of(terrain.evaluated_get(depsgraph), camera.evaluated_get(depsgraph), scene))
-                if frame in posed:
-                    tracks.append(
-                        boxes_of(
-                            terrain.evaluated_get(depsgraph), [obj.evaluated_get(depsgraph) for obj in moving]
-                        )
-                    )
-    swept = [
-        np.stack([np.minimum(a[:, 0], b[:, 0]), np.maximum(a[:, 1], b[:, 1])], axis=1)
-        for a, b in zip(tracks, tracks[1:] or tracks, strict=False)
-    ]
+        rows, swept = _along(path, terrain, scene, moving)
     boxes = np.concatenate([boxes_of(terrain, list(set(props).difference(moving))), *swept])
     boxes = np.unique(np.round(boxes[np.ptp(boxes, axis=1).max(axis=1) <= LARGEST_PROP] * 64), axis=0) / 64
     views = np.unique(np.round(rows, 7), axis=0)
     if not np.isfinite(views).all() or abs(views[:, :3]).max() > MAX_DISTANCE:
         raise KarstError("The camera is too far from the terrain's origin, or has a scale of zero")
-    settings = terrain.karst
-    eyes, pixels, planes, centres = np.split(views, [3, 5, 21], axis=1)
+    settings = terrain.obj.karst
+    eyes, pixels, planes, centres = np.split(views, [3, 5, VIEW_SIZE], axis=1)
     return Shot(
         Views(eyes, pixels, planes.reshape(-1, 4, 4), np.unique(centres.reshape(-1, 2), axis=0)),
         max(settings.far_radius, min(SIGHT * (eyes[:, 2] * (pixels[:, 1] > 0)).max(), FURTHEST_SIGHT)),
@@ -100,33 +86,57 @@ def of(
     )
 
 
-@contextmanager
-def _stand_in_scene(scene: bpy.types.Scene, objects: list[bpy.types.Object]) -> Iterator[bpy.types.Scene]:
-    """A scene that evaluates only these objects. Stepping the user's own would run their simulations."""
-    stand_in = bpy.data.scenes.new(".Karst Path")
-    stand_in.render.fps, stand_in.render.fps_base = scene.render.fps, scene.render.fps_base
-    stand_in.render.frame_map_old, stand_in.render.frame_map_new = (
-        scene.render.frame_map_old,
-        scene.render.frame_map_new,
-    )
-    handles = [bpy.data.objects.new(".Karst Handle", None) for _ in objects]
-    try:
-        for handle, obj in zip(handles, objects, strict=True):
-            handle.parent = obj  # a parent is evaluated even if it is hidden
-            stand_in.collection.objects.link(handle)
-        yield stand_in
-    finally:
-        bpy.data.batch_remove([*handles, stand_in])
+def _along(
+    path: list[tuple[int, bpy.types.Object]], terrain: Placed, scene: bpy.types.Scene, moving: list[Placed]
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Return the views along a path, and the boxes that moving props sweep between its poses."""
+    rows, tracks = [], []
+    is_scripted = motion.has_frame_handlers()
+    posed = set(spread([frame for frame, _ in path], MAX_POSES))
+    objects = {obj for placed in (terrain, *moving) for obj in placed.chain} | {camera for _, camera in path}
+    with stand_in.scene_for(scene, objects) as stepped:
+        for frame, camera in path:
+            stepped.frame_set(frame)
+            depsgraph = stepped.view_layers[0].depsgraph
+            rows.append(view_of(terrain, camera, scene, depsgraph))
+            if frame in posed:
+                tracks.append(boxes_of(terrain, moving, depsgraph))
+        # A script's handler may have put the camera elsewhere than its keyframes do.
+        if is_scripted and (camera := camera_at(scene, scene.frame_current)) in objects:
+            stepped.frame_set(scene.frame_current)
+            actual = view_of(terrain, camera, scene)
+            if not is_same_view(actual, view_of(terrain, camera, scene, stepped.view_layers[0].depsgraph)):
+                rows.append(actual)
+    swept = [
+        np.stack([np.minimum(a[:, 0], b[:, 0]), np.maximum(a[:, 1], b[:, 1])], axis=1)
+        for a, b in zip(tracks, tracks[1:] or tracks, strict=False)
+    ]
+    return rows, swept
 
 
-def _to_terrain(terrain: bpy.types.Object, matrix: object) -> np.ndarray:
-    placement = np.array(terrain.matrix_world) * (*[terrain.karst.units_per_metre] * 3, 1)
-    return np.linalg.solve(placement, np.array(matrix))
+def is_same_view(rows: np.ndarray, row: np.ndarray) -> bool:
+    """Return whether a view is among one or many others."""
+    close = np.isclose(rows[..., :VIEW_SIZE], row[:VIEW_SIZE], rtol=1e-4, atol=2e-6)
+    return bool(close.all(axis=-1).any())
 
 
-def view_of(terrain: bpy.types.Object, camera: bpy.types.Object, scene: bpy.types.Scene) -> np.ndarray:
-    """A row of `Views`, with five centres."""
-    matrix, lens = _to_terrain(terrain, camera.matrix_world.normalized()), camera.data
+def to_terrain(terrain: Placed, depsgraph: bpy.types.Depsgraph | None = None) -> np.ndarray:
+    """Return the matrix from the world to a terrain's metres."""
+    placement = np.array(terrain.matrix(depsgraph)) * (*[terrain.obj.karst.units_per_metre] * 3, 1)
+    if not np.linalg.det(placement):
+        raise KarstError(f"'{terrain.chain[0].name}' has a scale of zero")
+    return np.linalg.inv(placement)
+
+
+def view_of(
+    terrain: Placed,
+    camera: bpy.types.Object,
+    scene: bpy.types.Scene,
+    depsgraph: bpy.types.Depsgraph | None = None,
+) -> np.ndarray:
+    """Return a row of `Views`, with five centres."""
+    camera = camera.evaluated_get(depsgraph) if depsgraph else camera
+    matrix, lens = to_terrain(terrain, depsgraph) @ np.array(camera.matrix_world.normalized()), camera.data
     width = max(scene.render.resolution_x * scene.render.resolution_percentage / 100, 1)
     eye, centres = matrix[:3, 3], np.tile(matrix[:2, 3], (5, 1))
     if camera.type != "CAMERA" or lens.type == "PANO":  # Blender renders from a spot lamp too
@@ -158,14 +168,17 @@ def _panorama_angle(lens: bpy.types.Camera) -> float:
     return lens.fisheye_fov if kind.startswith("FISHEYE") else 2 * math.pi
 
 
-def props_of(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    return [
-        obj
-        for obj in visibility.rendered(scene)
-        if (obj.type in SOLID_TYPES or obj.instance_collection)
-        and stamps.BUILT_FROM not in obj
-        and not obj.is_runtime_data
-    ]
+def props_of(terrain: Placed, scene: bpy.types.Scene) -> list[Placed]:
+    """Return the user's objects that may stand on a terrain: in the scene, or in an instance with it."""
+    found = [Placed(obj) for obj in visibility.ever_rendered(scene)]
+    for depth, instancer in enumerate(terrain.instancers, 1):
+        found += [Placed(obj, terrain.instancers[:depth]) for obj in visibility.instanced_by(instancer)]
+    return [placed for placed in found if _is_prop(placed.obj) and placed.obj not in terrain.instancers]
+
+
+def _is_prop(obj: bpy.types.Object) -> bool:
+    is_solid = obj.type in SOLID_TYPES or obj.instance_collection
+    return bool(is_solid and stamps.BUILT_FROM not in obj and not obj.is_runtime_data)
 
 
 def _corners(obj: bpy.types.Object, depth: int = 0) -> np.ndarray:
@@ -187,8 +200,13 @@ def _corners(obj: bpy.types.Object, depth: int = 0) -> np.ndarray:
     return np.array(list(product(*zip(points.min(axis=0), points.max(axis=0), strict=True))))
 
 
-def boxes_of(terrain: bpy.types.Object, objects: list[bpy.types.Object]) -> np.ndarray:
-    """(n, 2, 3)."""
-    inverse = _to_terrain(terrain, np.eye(4))
-    points = (_corners(obj) @ (inverse @ np.array(obj.matrix_world))[:3].T for obj in objects)
-    return np.array([(corners.min(axis=0), corners.max(axis=0)) for corners in points]).reshape(-1, 2, 3)
+def boxes_of(
+    terrain: Placed, props: list[Placed], depsgraph: bpy.types.Depsgraph | None = None
+) -> np.ndarray:
+    """Return (n, 2, 3) boxes round props, in a terrain's space."""
+    inverse, boxes = to_terrain(terrain, depsgraph), []
+    for prop in props:
+        obj = prop.obj.evaluated_get(depsgraph) if depsgraph else prop.obj
+        corners = _corners(obj) @ (inverse @ np.array(prop.matrix(depsgraph)))[:3].T
+        boxes.append((corners.min(axis=0), corners.max(axis=0)))
+    return np.array(boxes).reshape(-1, 2, 3)

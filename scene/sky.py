@@ -6,7 +6,7 @@ import bpy
 
 from ..core import daylight
 from ..core.shading.sky import sky
-from . import sun, visibility
+from . import live, motion, sun
 from .nodes import Tree
 from .rule_nodes import Nodes
 
@@ -53,12 +53,27 @@ def _add_world(scene: bpy.types.Scene) -> None:
     scene.view_settings.view_transform = "Standard"
 
 
+def keep_current(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> None:
+    """Recolour the sun and the world, for whichever of the scene's terrains they were last made for."""
+    scene = scene or next(iter(terrain.users_scene), None)
+    if scene is None:
+        return
+    lamp = sun.lamp_of(terrain)
+    made_for = (scene.world and scene.world.get(MADE_FOR)) or (lamp and lamp.data.get(MADE_FOR)) or ""
+
+    def fit(each: bpy.types.Object) -> tuple:
+        has_clouds = made_for.endswith(f" {each.karst.clouds:.4f}")
+        return made_for.startswith(each.karst.look), has_clouds, each.name
+
+    follow(max((each for each in live.terrains() if scene in each.users_scene), key=fit, default=terrain))
+
+
 def follow(terrain: bpy.types.Object) -> None:
-    """Recolour them if the look has changed, or the sun has risen or sunk."""
+    """Recolour the sun and the world if this terrain's look differs, or the sun has risen or sunk."""
     look, towards, lamp = terrain.karst.look, sun.direction(terrain), sun.lamp_of(terrain)
     stamp, colours = f"{look} {towards[2]:.4f}", daylight.palette(look, towards)
     bearing = f"{towards[0]:.3f} {towards[1]:.3f}"
-    if lamp and visibility.can_move(lamp):  # one colour must serve all frames
+    if lamp and motion.can_move(lamp):  # one colour must serve all frames
         stamp, bearing, colours = f"{look} animated", "", daylight.LOOKS[look]
     if lamp and sun.OURS in lamp.data and _is_due(lamp.data, stamp):
         if brightest := max(colours.sun):

@@ -7,7 +7,7 @@ from mathutils import Matrix, Vector
 
 from ..core import daylight
 from ..core.daylight import Palette
-from . import lamps, visibility
+from . import lamps, motion
 from .space import placement_of
 
 OURS = "karst_sun"  # a property of the lamp that Karst added, whose colour follows the time of day
@@ -40,7 +40,7 @@ def palette(terrain: bpy.types.Object) -> Palette:
     colours = daylight.palette(terrain.karst.look, towards)
     if lamp is None:
         return colours
-    has_faded = OURS in lamp.data and not visibility.can_move(lamp)
+    has_faded = OURS in lamp.data and not motion.can_move(lamp)
     risen = 1.0 if has_faded else daylight.risen(towards)
     red, green, blue = lamps.colour(lamp.data) * (lamps.power(lamp.data) / math.pi * risen)
     return colours._replace(sun=(red, green, blue))

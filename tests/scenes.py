@@ -75,16 +75,54 @@ def camera(eye, target):
     return bpy.context.scene.camera
 
 
-def rendered(engine, folder, size=(64, 48)):
-    """Linear RGBA, bottom row first."""
+def _set_up(engine, path, size):
     scene = bpy.context.scene
     scene.render.engine, scene.cycles.use_denoising = engine, False
     scene.cycles.samples, scene.eevee.taa_render_samples = 8, 1
     scene.render.resolution_x, scene.render.resolution_y = size
-    scene.render.image_settings.file_format, scene.render.filepath = "OPEN_EXR", str(folder / "render.exr")
+    scene.render.image_settings.file_format, scene.render.filepath = "OPEN_EXR", str(path)
     scene.render.image_settings.color_mode = "RGBA"
-    bpy.ops.render.render(write_still=True)
-    image = bpy.data.images.load(scene.render.filepath)
+
+
+def _read(path, size):
+    image = bpy.data.images.load(str(path))
     pixels = np.array(image.pixels[:]).reshape(*size[::-1], 4)
     bpy.data.images.remove(image)
     return pixels
+
+
+def rendered(engine, folder, size=(64, 48)):
+    """Linear RGBA, bottom row first."""
+    _set_up(engine, folder / "render.exr", size)
+    bpy.ops.render.render(write_still=True)
+    return _read(folder / "render.exr", size)
+
+
+def cube(location, size=8.0):
+    bpy.ops.mesh.primitive_cube_add(size=size, location=location)
+    return bpy.context.object
+
+
+def keyed(owner, name, values):
+    """Give a setting a keyframe for each frame in `values`."""
+    for frame, value in values.items():
+        setattr(owner, name, value)
+        owner.keyframe_insert(name, frame=frame)
+
+
+def sunlit():
+    """Flat ground in a scene that renders quickly, with a clear sky."""
+    terrain, scene = small(), bpy.context.scene
+    terrain.settings.far_radius, terrain.settings.render_detail = 1000, 4
+    add(bpy.data.lights.new("Sun", "SUN")).data.energy = 3
+    scene.render.film_transparent, scene.frame_end = True, 3
+    return terrain
+
+
+def animation(folder, size=(32, 24)):
+    """Render the frame range in Cycles, and return each frame as `rendered` does."""
+    scene = bpy.context.scene
+    _set_up("CYCLES", folder / "frame", size)
+    bpy.ops.render.render(animation=True)
+    frames = range(scene.frame_start, scene.frame_end + 1)
+    return [_read(folder / f"frame{frame:04}.exr", size) for frame in frames]

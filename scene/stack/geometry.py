@@ -1,5 +1,6 @@
 """The geometry of a layer's object, with its modifiers, in its own space."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import bpy
@@ -8,7 +9,7 @@ from mathutils import Matrix
 
 from ...core.errors import KarstError
 from ...core.limits import MAX_SHAPE_TRIANGLES
-from .. import stamps
+from .. import motion, stamps, stand_in
 from . import curves
 
 
@@ -25,13 +26,13 @@ def _triangles(mesh: bpy.types.Mesh | None, matrix: Matrix | None = None) -> tup
         raise KarstError(f"it has over {MAX_SHAPE_TRIANGLES:,} triangles")
     points, triangles = (
         np.empty((len(mesh.vertices), 3), np.float32),
-        np.empty((len(mesh.loop_triangles), 3), np.int32),
+        np.empty((len(mesh.loop_triangles), 3), np.uintc),
     )
     mesh.vertices.foreach_get("co", points.ravel())
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
     if matrix:
         points = points @ np.array(matrix)[:3, :3].T + np.array(matrix.translation)
-    return points, triangles
+    return points, triangles.astype(np.int32)
 
 
 def _mesh(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None) -> list[np.ndarray]:
@@ -77,26 +78,41 @@ def evaluated(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, metres_per_
 
 
 def inputs_stamp(obj: bpy.types.Object) -> str:
-    """Of what a hidden object's geometry is made from."""
+    """Return a stamp of what a hidden object's geometry is made from, unless `motion.can_deform` it."""
     return stamps.of(_read(obj, None, 1.0).stamp, *map(stamps.of_settings, obj.modifiers))
 
 
 def of_hidden(obj: bpy.types.Object, metres_per_unit: float) -> Geometry:
     """Blender evaluates only what shows, so a copy shows in a scene of its own."""
-    if not _is_deformed(obj):
+    if not (_is_deformed(obj) or motion.can_deform(obj)):
         return _read(obj, None, metres_per_unit)
-    scene, copy = bpy.data.scenes.new("Karst"), obj.copy()
+    copy = obj.copy()
     try:
         copy.hide_viewport = False
-        scene.collection.objects.link(copy)
-        scene.view_layers[0].update()
-        return evaluated(copy, scene.view_layers[0].depsgraph, metres_per_unit)
+        with stand_in.scene_for(bpy.context.scene, ()) as scene:
+            scene.collection.objects.link(copy)
+            scene.view_layers[0].update()
+            return evaluated(copy, scene.view_layers[0].depsgraph, metres_per_unit)
     finally:
-        bpy.data.batch_remove([scene, copy])
+        bpy.data.objects.remove(copy)
+
+
+def evaluate_hidden(objects: Iterable[bpy.types.Object]) -> None:
+    """Apply the keyframes, drivers and constraints of hidden objects, which Blender leaves undone."""
+    if moving := list(filter(_needs_evaluating, objects)):
+        with stand_in.scene_for(bpy.context.scene, moving) as scene:
+            scene.view_layers[0].update()  # which writes its results to the objects themselves
+
+
+def _needs_evaluating(obj: bpy.types.Object) -> bool:
+    if motion.can_move(obj):
+        return True
+    return bool(obj.parent) and (obj.parent_type != "OBJECT" or _needs_evaluating(obj.parent))
 
 
 def placement(obj: bpy.types.Object, *, is_evaluated: bool) -> Matrix:
-    if is_evaluated or obj.constraints or (obj.parent and obj.parent_type != "OBJECT"):
+    """Return an object's matrix in the world. For a hidden one, call `evaluate_hidden` first."""
+    if is_evaluated or _needs_evaluating(obj):
         return obj.matrix_world
     if obj.parent is None:
         return obj.matrix_basis

@@ -14,9 +14,8 @@ from ...core.shapes.curves import RIDGE, RIVER, ROAD, TUNNEL, curve_shape
 from ...core.shapes.meshes import Hull, MeshShape
 from ...core.shapes.shape import Shape
 from ...core.shapes.stack import NO_SHAPES, Stack
-from .. import properties, stamps
+from .. import motion, properties, stamps
 from ..heightmaps import store
-from ..space import Space
 from . import geometry, stamp_box, watch
 from .curves import radius_scale
 from .geometry import Geometry
@@ -37,23 +36,39 @@ class _Made(NamedTuple):
     stamp: str
 
 
+class _Source(NamedTuple):
+    """What an object's geometry was read from, beyond the changes that Blender tells of."""
+
+    hidden: str  # a stamp of its data, if Blender does not evaluate it
+    metres: float  # in one of its own units, which sets how finely a curve is divided
+
+
 @dataclass
 class _Reader:
+    moment: tuple = ()  # the view layer and the frame that it last read
     layers: Layers = field(default_factory=Layers)
     numbers: list[int] = field(default_factory=list)
     made: dict[int, _Made] = field(default_factory=dict)  # by entry
-    geometries: dict[int, tuple[str, Geometry]] = field(default_factory=dict)  # by object, after its inputs
+    geometries: dict[int, tuple[_Source, Geometry]] = field(
+        default_factory=dict
+    )  # by object, after its inputs
     hulls: dict[str, Hull] = field(default_factory=dict)  # by geometry
 
     def read(self, terrain: bpy.types.Object, depsgraph: bpy.types.Depsgraph, changes: watch.Changes) -> None:
-        space, entries = Space(terrain), terrain.karst.stack
+        entries = terrain.karst.stack
         shown = {obj.original for obj in depsgraph.objects}
+        objects = {entry.object for entry in entries} - {None}
         present = shown.union(*(scene.objects for scene in terrain.users_scene))
-        to_terrain = np.linalg.inv(space.placement @ np.diag([space.units_per_metre] * 3 + [1]))
-        reshaped, objects = set(changes.reshaped), {entry.object for entry in entries} - {None}
+        if not terrain.users_scene:  # it is in a collection instance
+            present.update(obj for obj in objects if obj.users_collection)
+        hidden = {obj for obj in objects - shown if obj in present or obj.library or terrain.library}
+        geometry.evaluate_hidden(hidden | ({terrain} - shown))
+        placement = np.array(geometry.placement(terrain, is_evaluated=terrain in shown))
+        to_terrain = np.linalg.inv(placement @ np.diag([terrain.karst.units_per_metre] * 3 + [1]))
+        reshaped = set(changes.reshaped)
         for uid in reshaped:
-            if not self.geometries.get(uid, ("",))[0]:
-                self.geometries.pop(uid, None)
+            if uid in self.geometries and not self.geometries[uid][0].hidden:
+                del self.geometries[uid]
         made: dict[int, _Made] = {}
         under_sculpt = 0
         for entry in entries:
@@ -63,7 +78,7 @@ class _Reader:
                 under_sculpt = sum(isinstance(each.layer, Shape) for each in made.values())
             elif entry.use and entry.kind == "map":
                 made[entry.number] = self._whole(entry)
-            elif entry.use and obj and (obj in present or obj.library or terrain.library):
+            elif entry.use and (obj in shown or obj in hidden):
                 matrix = to_terrain @ np.array(geometry.placement(obj, is_evaluated=obj in shown))
                 made[entry.number] = self._placed(entry, matrix, depsgraph if obj in shown else None)
         self._keep(made, under_sculpt)
@@ -74,7 +89,9 @@ class _Reader:
             for _, held in self.geometries.values()
             if held.stamp in self.hulls
         }
-        changes.has_hidden, changes.is_due = not objects & present <= shown, False
+        if hidden:  # evaluating them has made Blender update, which is no change of theirs
+            bpy.context.evaluated_depsgraph_get()
+        changes.has_hidden, changes.is_due = bool(hidden), False
         changes.reshaped -= reshaped
 
     def _keep(self, made: dict[int, _Made], under_sculpt: int) -> None:
@@ -140,9 +157,12 @@ class _Reader:
             raise KarstError("it is no mesh and no curve")
         if stamps.BUILT_FROM in obj or obj.is_runtime_data:
             raise KarstError("it is made from a terrain. Use a copy of its mesh")
-        inputs = "" if depsgraph else geometry.inputs_stamp(obj)
-        if (held := self.geometries.get(obj.session_uid)) is None or held[0] != inputs:
-            metres = max(*map(abs, obj.scale), 1e-9) / entry.id_data.karst.units_per_metre
+        metres = max(*map(abs, obj.scale), 1e-9) / entry.id_data.karst.units_per_metre
+        inputs = _Source(
+            "" if depsgraph else geometry.inputs_stamp(obj), metres if obj.type == "CURVE" else 0
+        )
+        is_unknown = not depsgraph and motion.can_deform(obj)
+        if is_unknown or (held := self.geometries.get(obj.session_uid)) is None or held[0] != inputs:
             found = (
                 geometry.evaluated(obj, depsgraph, metres) if depsgraph else geometry.of_hidden(obj, metres)
             )
@@ -210,9 +230,13 @@ def of(terrain: bpy.types.Object) -> Layers:
         changes = watch.changes.setdefault(uid, watch.Changes())
         depsgraph = bpy.context.evaluated_depsgraph_get()  # tells `watch` what a script has changed
         entries.foreach_get("number", numbers)
-        if changes.is_due or numbers != reader.numbers:
+        scene = bpy.context.scene
+        moment = scene.session_uid, bpy.context.view_layer.name, scene.frame_current_final
+        if moment[:2] != reader.moment[:2]:
+            changes.reshaped |= changes.watched
+        if changes.is_due or numbers != reader.numbers or moment != reader.moment:
             reader.read(terrain, depsgraph, changes)
-            reader.numbers = numbers
+            reader.numbers, reader.moment = numbers, moment
     return reader.layers
 
 
@@ -228,7 +252,9 @@ def shape_of(terrain: bpy.types.Object, number: int) -> Shape | None:
     return made.layer if made and isinstance(made.layer, Shape) else None
 
 
-def forget() -> None:
-    _readers.clear()
-    watch.changes.clear()
+def forget(keeping: frozenset[int] = frozenset()) -> None:
+    """Free what was read, but for the layers of some terrains."""
+    for held in (_readers, watch.changes):
+        for uid in held.keys() - keeping:
+            del held[uid]
     store.forget()

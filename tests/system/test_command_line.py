@@ -32,6 +32,7 @@ def test_new_then_render(blender, tmp_path):
         (["render", "text.blend", "-o", "picture.gif"], "must end in"),
         (["new", "no/folder.blend"], "does not exist"),
         (["new", "a.blend", "--seed", "-4"], "seed"),
+        (["render", "text.blend", "--frame", "99999999999"], "is not a frame from"),
         (["paint"], "invalid choice"),
     ],
 )
@@ -91,3 +92,22 @@ def test_a_path_renders_headless_in_parts_and_baked_without_karst(newest, tmp_pa
     np.testing.assert_allclose(
         render(baked, "farm", "-f", "1,97", profile=tmp_path / "empty"), frames[[0, 96]], atol=1
     )
+
+
+DAMAGED_FILE = """
+import bpy, sys
+from bl_ext.user_default.karst import api
+api.add_terrain("flat").settings.format_version = 999
+bpy.context.scene.render.use_placeholder = True
+bpy.ops.wm.save_as_mainfile(filepath=sys.argv[-1])
+"""
+
+
+def test_a_farm_s_render_without_its_terrain_exits_with_1_and_leaves_no_frame(blender, tmp_path):
+    scene = tmp_path / "newer.blend"
+    blender.run("-b", "--python-expr", DAMAGED_FILE, "--", scene)
+    for frames in (["-a"], ["-f", "2,3"]):
+        result = blender.run("-b", scene, "-o", tmp_path / "frame", *frames)
+        assert result.returncode == 1, result.stdout
+        assert "The render has no terrain: 'Terrain' was saved by a newer Karst" in result.stdout
+        assert list(tmp_path.iterdir()) == [scene]

@@ -9,7 +9,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
-from bl_ext.user_default.karst.scene import rendering
+from bl_ext.user_default.karst.scene import failing, rendering
 
 
 def read(path):
@@ -19,12 +19,12 @@ def read(path):
     return pixels
 
 
-def rendered(**modifiers):
+def rendered(ending="render_complete", **modifiers):
     ended = []
-    bpy.app.handlers.render_complete.append(lambda *_: ended.append(1))
+    getattr(bpy.app.handlers, ending).append(lambda *_: ended.append(1))
     yield from ui.tap("F12", **modifiers)
     yield from ui.until(lambda: ended)
-    while bpy.app.is_job_running("RENDER") or rendering.state.frames is not None:
+    while bpy.app.is_job_running("RENDER") or rendering.state.render or failing.state.cause:
         yield from ui.frames(1)  # redraws are what made data changes on the render's thread crash
 
 
@@ -71,6 +71,32 @@ def f12_animation_and_cancelling(folder):
     frames = np.array([read(folder / f"path{frame:04}.png")[..., 3] for frame in range(1, 101)])
     assert frames[:, :15].min() == 1
     assert (frames[0, 22, 24], frames[-1, 22, 24]) == (0, 1)
+
+    # A keyed layer crosses the picture, with the render's objects changing between its frames.
+    with ui.in_viewport():
+        bpy.ops.mesh.primitive_cube_add(size=6)
+    rock = bpy.context.view_layer.objects.active
+    layer = terrain.add_shape(rock, "add")
+    for frame, x in ((1, -8), (3, 8)):
+        rock.location = x, 30, 3
+        rock.keyframe_insert("location", frame=frame)
+    scene.frame_end = 3
+    camera.animation_data_clear()
+    camera.location = 0, 0, 3
+    for scene.render.use_lock_interface in (True, False):
+        yield from rendered(ctrl=True)
+        frames = [read(folder / f"path{frame:04}.png")[18, :, 3] for frame in (1, 2, 3)]
+        assert [round(np.flatnonzero(row > 0.5).mean() / 12) for row in frames] == [1, 2, 3]
+    layer.remove()
+
+    # A render that cannot have its terrain is cancelled, and the scene's settings come back.
+    terrain.settings.generator_version += 99
+    scene.render.filepath = str(folder / "refused")
+    yield from rendered("render_cancel", ctrl=True)
+    assert not list(folder.glob("refused*"))
+    assert (scene.render.engine, scene.render.filepath) == ("CYCLES", str(folder / "refused"))
+    terrain.settings.generator_version -= 99
+    yield from ui.tap("ESC")  # closes Blender's report
 
     # Esc stops the making of a large mesh, and of a box.
     scene.render.resolution_x = 1000

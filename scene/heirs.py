@@ -1,0 +1,15 @@
+"""Keeps a terrain's pins, bake and box builds in step with its object's own settings."""
+
+import bpy
+
+from . import bakes, builds, inheriting, pins
+from .visibility import Placed
+
+
+def update(terrain: bpy.types.Object) -> None:
+    """Give them the terrain's holdout, visibility and the like."""
+    if terrain.users < 2:  # each of them is a user
+        return
+    inheriting.pass_on(Placed(terrain), [*pins.of(terrain), *bakes.objects_in(bakes.of(terrain))])
+    # Box builds are ordinary objects, which can be rendered without their terrain.
+    inheriting.pass_on(Placed(terrain), builds.in_place(terrain, terrain.children), hides=False)

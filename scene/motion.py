@@ -1,0 +1,56 @@
+"""Tells what may change from frame to frame. Loads no numba."""
+
+from collections.abc import Iterator
+
+import bpy
+
+# These change with the frame or with other data, though none of their settings points to an object.
+_RESTLESS_MODIFIERS = {
+    *("BUILD", "CLOTH", "DYNAMIC_PAINT", "EXPLODE", "FLUID", "MESH_CACHE"),
+    *("MESH_SEQUENCE_CACHE", "NODES", "OCEAN", "SOFT_BODY", "WAVE"),
+}
+
+
+def can_move(obj: bpy.types.Object) -> bool:
+    """Return whether an object's place or settings may change from frame to frame."""
+    is_animated = obj.animation_data or getattr(obj.data, "animation_data", None)
+    is_rigged = any(modifier.type == "ARMATURE" for modifier in obj.modifiers)
+    return bool(
+        is_animated or is_rigged or obj.constraints or obj.rigid_body or (obj.parent and can_move(obj.parent))
+    )
+
+
+def can_deform(obj: bpy.types.Object) -> bool:
+    """Return whether its geometry depends on more than its own data and its modifiers' own settings."""
+    if getattr(obj.data, "shape_keys", None) or getattr(obj.data, "animation_data", None):
+        return True
+    if obj.modifiers and obj.animation_data:
+        return True
+    return any(each.type in _RESTLESS_MODIFIERS or _points_to_data(each) for each in obj.modifiers)
+
+
+def _points_to_data(modifier: bpy.types.Modifier) -> bool:
+    pointers = (prop.identifier for prop in modifier.bl_rna.properties if prop.type == "POINTER")
+    return any(isinstance(getattr(modifier, name), bpy.types.ID) for name in pointers)
+
+
+def has_frame_handlers() -> bool:
+    """Return whether a script or another add-on runs at each change of frame, and so may move anything."""
+    handlers = (*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post)
+    return any(not str(getattr(each, "__module__", "")).startswith(f"{__package__}.") for each in handlers)
+
+
+def animated_paths(obj: bpy.types.Object) -> set[str]:
+    """Return the data paths of an object that have keyframes or drivers."""
+    if not (animation := obj.animation_data):
+        return set()
+    actions = [animation.action, *(strip.action for track in animation.nla_tracks for strip in track.strips)]
+    curves = [*animation.drivers, *(curve for action in filter(None, actions) for curve in _curves(action))]
+    return {curve.data_path for curve in curves}
+
+
+def _curves(action: bpy.types.Action) -> Iterator[bpy.types.FCurve]:
+    if bpy.app.version < (4, 4):
+        return iter(action.fcurves)
+    strips = (strip for layer in action.layers for strip in layer.strips)
+    return (curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves)
