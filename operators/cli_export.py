@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--terrain", help="its name, if the scene has several")
     add("--preset", type=str.lower, choices=PRESETS, help="what the export is for")
     add("--part", type=_part, metavar="I/N", help="write only every Nth tile, from the Ith, counted from 1")
-    add("--overwrite", action="store_true", help="replace a .blend that exists")
+    add("--overwrite", action="store_true", help="replace a .blend even if Karst did not export it")
     for name, (_, text, ends) in DESCRIPTIONS.items():
         default = Options._field_defaults[name]
         kind: dict[str, Any] = {"type": type(default)} if ends else {"action": argparse.BooleanOptionalAction}
@@ -67,10 +67,9 @@ def run(options: argparse.Namespace, terrain: bpy.types.Object) -> None:
         path,
         (options.box[:3], options.box[3:]) if options.box else settings.box_of(terrain, kept),
         part=options.part,
+        overwrite=options.overwrite,
         **(given if options.output or options.preset else settings.options_of(kept) | given),
     )
-    if path.suffix.lower() == ".blend" and not options.overwrite and (theirs := export.files_in_the_way()):
-        raise KarstError(f"'{theirs[0]}' exists. Pass --overwrite to replace it")
     _follow(export.steps)
     print(*export.result.files, *export.result.notes, export.result, sep="\n")
 

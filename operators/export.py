@@ -28,10 +28,11 @@ SECTIONS = {
 class _Exporting(NeedsTerrain, Sliced):
     report: Any
 
-    def start(self, chosen: Any) -> Iterator[float]:
+    def start(self, chosen: Any, *, overwrite: bool = False) -> Iterator[float]:
         self._terrain = terrain = active_terrain()
         box = settings.box_of(terrain.object, chosen)
-        self._export = terrain.plan_export(chosen.filepath, box, **settings.options_of(chosen))
+        options = settings.options_of(chosen)
+        self._export = terrain.plan_export(chosen.filepath, box, overwrite=overwrite, **options)
         return self._export.steps
 
     def finish(self, _context: bpy.types.Context) -> set[str]:
@@ -74,6 +75,11 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
             default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}
         ),
         "check_existing": BoolProperty(default=True, options={"HIDDEN"}),
+        "overwrite": BoolProperty(
+            name="Overwrite",
+            description="Replace a .blend even if Karst did not export it",
+            options={"HIDDEN", "SKIP_SAVE"},
+        ),
         "is_browsing": BoolProperty(options={"HIDDEN", "SKIP_SAVE"}),
     }
 
@@ -92,13 +98,15 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
 
     def check(self: Any, _context: bpy.types.Context) -> bool:
         """The suffix and the format follow whichever of them changed."""
-        path, before, allowed = Path(self.filepath), self.filepath, PRESETS[self.preset].suffixes
+        before = self.filepath
+        path = Path(bpy.path.basename(before))  # to pathlib on Windows, //folder/name is a share
+        allowed = PRESETS[self.preset].suffixes
         if self.file_format not in allowed:
             self.file_format = allowed[0]
         suffix = path.suffix.lower()
         if suffix in SUFFIXES and suffix in allowed and self._suffix in {None, self.file_format}:
             self.file_format = suffix
-        elif path.name and not before.endswith(("/", "\\")):
+        elif path.name:
             self.filepath = before.removesuffix(path.suffix if suffix in FORMATS else "") + self.file_format
         self._suffix = self.file_format
         return self.filepath != before
@@ -122,7 +130,10 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
 
     def execute(self: Any, context: bpy.types.Context) -> set[str]:
         if self.is_browsing:
-            self.check(context)
+            was_renamed = self.check(context)
+            # The browser warns only of the name that it shows, which is not that of any tile.
+            if self.check_existing and not was_renamed and not self.tile_size:
+                self.overwrite = True
             self.is_browsing = False
             return Sliced.invoke(self, context, None)
         for name, value in PRESETS[self.preset].values.items():
@@ -131,7 +142,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         return Sliced.execute(self, context)
 
     def steps(self, _context: bpy.types.Context) -> Iterator[float]:
-        return self.start(self)
+        return self.start(self, overwrite=self.overwrite)
 
     def finish(self, context: bpy.types.Context) -> set[str]:
         kept = self._terrain.settings.export

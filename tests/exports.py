@@ -44,6 +44,10 @@ def state():
     return blocks, bpy.context.selected_objects, bpy.context.object, bpy.context.mode, bpy.context.scene
 
 
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
 def with_image(terrain):
     image = bpy.data.images.new("Mine", 6, 6)
     image.pixels = np.tile([[0.8, 0.2, 0.3, 1]] * 3 + [[0.2, 0.3, 0.8, 1]] * 3, (6, 1)).ravel()

@@ -14,8 +14,9 @@ from ...core.export.options import FORMATS
 from ...core.progress import between
 from .. import stamps
 from ..space import Space
+from . import blend_files
 from .files import Record, Stage, staged
-from .request import Request
+from .request import Request, check_is_not_open
 
 CUT_OFF = "The ground leaves the box at its top or bottom, and is cut off there"
 
@@ -79,14 +80,17 @@ class Export:
         stem = re.sub(r"\W", "_", self.request.path.stem).encode()[:28].decode(errors="ignore")
         return f"{stem}_{tile.name}" if tile.name else stem
 
-    def files_in_the_way(self) -> list[Path]:
-        """Those that it would replace, apart from its own earlier tiles."""
-        found = (tile for tile in self._own_tiles if self._path_of(tile).exists())
-        return [
-            self._path_of(tile)
-            for tile in found
-            if not (tile.name and Record(self.request.path, tile.name).files)
-        ]
+    def _check_may_replace(self, tile: Tile) -> None:
+        """Refuse to replace a .blend that Karst did not export, unless told to. It may be someone's work."""
+        path = self._path_of(tile)
+        if self.request.suffix != ".blend" or not path.exists():
+            return
+        check_is_not_open(path)
+        if not (self.request.overwrite or blend_files.is_export(path, self.label(tile))):
+            raise KarstError(
+                f"'{path}' exists, and is not a file that Karst exported. "
+                "Choose another name, delete it, or pass overwrite=True or --overwrite"
+            )
 
     @property
     def _own_tiles(self) -> list[Tile]:
@@ -99,6 +103,10 @@ class Export:
     def _steps(self) -> Generator[float, None, None]:
         tiles, parts, path = self._own_tiles, self.request.part[1], self.request.path
         try:
+            if self.request.suffix == ".blend":
+                for tile in tiles:  # all before the first is written, so that a refusal changes nothing
+                    self._check_may_replace(tile)
+                    yield 0.0
             for done, tile in enumerate(tiles):
                 yield from self._tile(tile, done / len(tiles), (done + 1) / len(tiles))
         except OSError as error:
@@ -125,6 +133,7 @@ class Export:
             with staged(self._path_of(tile)) as stage:
                 yield from between(start, end, self.write(tile, stage))
                 yield end  # a cancel that came while Blender wrote is seen here
+                self._check_may_replace(tile)  # it may have been saved while the tile was made
                 files = record.commit(stage, self.stamp) if record else stage.commit()
         self.result.files += files[:1]
         self.result.companions += files[1:]

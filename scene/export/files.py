@@ -2,11 +2,15 @@
 
 import filecmp
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+# Records of version 1, which have no number, may describe files that a full disk cut short.
+RECORD_VERSION = 2
 
 
 class Stage(NamedTuple):
@@ -24,18 +28,26 @@ class Stage(NamedTuple):
         """Where to write the target. What is written beside it goes along."""
         return self.folder / "new" / self.target.with_suffix(self.target.suffix.lower()).name
 
-    def commit(self) -> list[Path]:
-        """The target goes last, and if anything fails, all earlier files come back."""
-        new, moved = self.file.parent, []
+    def written(self) -> dict[Path, Path]:
+        """Return where each new file is to go, the target first. Without the target there are none."""
         if not self.file.exists():
-            return []
+            return {}
+        new = self.file.parent
         companions = [path for path in sorted(new.rglob("*")) if path.is_file() and path != self.file]
+        return {self.file: self.target} | {path: self.target.parent / path.relative_to(new) for path in companions}
+
+    def commit(self) -> list[Path]:
+        """Move the new files into place. The target goes last, and a failure brings all earlier ones back."""
+        written = self.written()
+        if not written:
+            return []
+        for source in written:
+            _flush(source)
+        companions = list(written.items())[1:]
+        moved = []
         try:
-            for number, source in enumerate(companions):
-                target, kept = (
-                    self.target.parent / source.relative_to(new),
-                    self.scratch / f"earlier {number}",
-                )
+            for number, (source, target) in enumerate(companions):
+                kept = self.scratch / f"earlier {number}"
                 target.parent.mkdir(parents=True, exist_ok=True)
                 if target.is_file() and filecmp.cmp(source, target, shallow=False):
                     continue  # tiles share a model's images, and other processes may be reading them
@@ -49,7 +61,13 @@ class Stage(NamedTuple):
                 with suppress(OSError):
                     kept.replace(target) if kept.exists() else target.unlink()
             raise
-        return [self.target, *(self.target.parent / source.relative_to(new) for source in companions)]
+        return list(written.values())
+
+
+def _flush(path: Path) -> None:
+    """Wait until a file is on its disk. A file server may only now say that there is no room for it."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -73,6 +91,8 @@ class Record:
         try:
             held = json.loads(self._path.read_bytes())
             self._stamp, self._sizes = held["stamp"], dict(held["sizes"])
+            if held.get("version") != RECORD_VERSION:
+                self._stamp = None
         except (OSError, ValueError, KeyError, TypeError):
             self._stamp, self._sizes = None, {}
 
@@ -85,11 +105,19 @@ class Record:
         return self._stamp == stamp and found == list(self._sizes.values())
 
     def commit(self, stage: Stage, stamp: str) -> list[Path]:
+        """Put a tile's files in place, and note them."""
+        sizes = {
+            target.relative_to(self._folder).as_posix(): source.stat().st_size
+            for source, target in stage.written().items()
+        }
+        # All that needs room on the disk comes first, so that a full one leaves the earlier tile as it was.
+        draft = stage.scratch / "record.json"
+        draft.write_text(json.dumps({"version": RECORD_VERSION, "stamp": stamp, "sizes": sizes}))
+        _flush(draft)
+        self._path.parent.mkdir(exist_ok=True)
         self._path.unlink(missing_ok=True)
         files = stage.commit()
         if not files and stage.target in self.files:  # the ground has left this tile
             stage.target.unlink(missing_ok=True)
-        sizes = {path.relative_to(self._folder).as_posix(): path.stat().st_size for path in files}
-        self._path.parent.mkdir(exist_ok=True)
-        self._path.write_text(json.dumps({"stamp": stamp, "sizes": sizes}))
+        draft.replace(self._path)
         return files

@@ -76,9 +76,11 @@ class HeightExport(Export):
             levels = np.empty(heights.shape, "<u2")
             for row, source in zip(levels, heights, strict=True):
                 row[:] = np.round((source.astype(float) - low) * (WHITE / (high - low))).clip(0, WHITE)
-            images.save_grey(stage.file, levels, 1 / WHITE) if suffix == ".png" else levels[::-1].tofile(
-                stage.file
-            )
+            if suffix == ".png":
+                images.save_grey(stage.file, levels, 1 / WHITE)
+            else:
+                with stage.file.open("wb") as file:  # numpy's `tofile` misses an error in its last write
+                    file.writelines(levels[::-1])
         if least <= np.float32(tile.low[2]) or most >= np.float32(tile.high[2]):
             self.result.note(CUT_OFF)
         if self._range and suffix != ".exr" and (least < np.float32(low) or most > np.float32(high)):

@@ -9,6 +9,7 @@ from ...core.errors import KarstError
 from ...core.export.looks import Dressing
 from ...core.shading.arrays import Picture
 from ...core.styles import STYLES
+from . import completeness
 from .scratch import scratch
 
 
@@ -27,6 +28,7 @@ def save_bytes(path: Path, texels: np.ndarray) -> None:
         _fill(image, texels, 1 / 255)
         image.file_format = "PNG"
         image.save(filepath=str(path))
+    completeness.check(path)
 
 
 def save_grey(path: Path, values: np.ndarray, scale: float = 1.0) -> None:
@@ -39,6 +41,7 @@ def save_grey(path: Path, values: np.ndarray, scale: float = 1.0) -> None:
         settings.file_format, settings.color_depth = ("PNG", "16") if is_png else ("OPEN_EXR", "32")
         settings.color_mode, scene.view_settings.view_transform = "BW" if is_png else "RGB", "Standard"
         image.save_render(str(path), scene=scene)
+    completeness.check(path)
 
 
 def _picture(image: bpy.types.Image, texels: float) -> Picture:

@@ -30,7 +30,7 @@ from ...core.plants.species import Species
 from ...core.progress import between
 from ...core.styles import STYLES
 from .. import live, material, plants, snapshot, stamps, torches
-from . import images, models, node_bake, scenery, writers
+from . import images, models, node_bake, scenery, usd, writers
 from .export import CUT_OFF, Export
 from .files import Stage
 from .objects import Objects
@@ -70,7 +70,7 @@ class MeshExport(Export):
         options = request.options._replace(voxel_size=self._voxel_size(terrain.karst))
         self.tiles = tiles_of(self.low, self.high, options.tile_size * scale, options.voxel_size * scale)
         area = float((self.tiles[0].high - self.tiles[0].low)[:2].prod()) / scale**2  # m² in a file
-        options = self._with_sizes(options, area)
+        options = self._within_usd_limits(self._with_sizes(options, area))
         voxel, extent = options.voxel_size, Extent.of(terrain.karst)
         level = max(math.ceil(math.log2(voxel / VOXEL_SIZES[1])), 0)
         self._torches = sorted(torches.of(terrain, render=True))
@@ -156,6 +156,14 @@ class MeshExport(Export):
             options = options._replace(simplify=PRINT_ERROR / self.frame.scale)
             self.result.note(f"The print's voxels are {voxel:.3g} m, or {voxel * self.frame.scale:.2g} mm")
         return options._replace(texel_density=density)
+
+    def _within_usd_limits(self, options: Options) -> Options:
+        """Return the options without what could not be hidden in a USD file, and would cover the ground."""
+        has_hidden_parts = options.lods > 1 or options.collision
+        if not has_hidden_parts or not self.request.suffix.startswith(".usd") or usd.has_library():
+            return options
+        self.result.note("The coarser levels and the collider were left out: this Blender has no pxr module")
+        return options._replace(lods=1, collision=False)
 
     def _step(self, options: Options) -> float:
         """Where float32 can hold the whole box on one grid, tiles meet exactly in any program."""
@@ -248,7 +256,7 @@ class MeshExport(Export):
             if job.options.torches:
                 scenery.add_torches(objects, self._torches_in(tile), for_engine=job.options.preset != "plain")
             bpy.context.view_layer.update()
-            writers.write(stage.file, objects.collection, held, job.options.preset)
+            writers.write(stage, objects.collection, held, job.options.preset)
 
     def _torches_in(self, tile: Tile) -> Iterator[Torch]:
         for torch in self._torches:

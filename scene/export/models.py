@@ -8,8 +8,13 @@ import numpy as np
 
 from .. import stamps
 from ..nodes import ROLE, images_in
-from . import materials
+from . import completeness, materials
 from .scratch import Scratch
+
+
+def _suffix_of(image: bpy.types.Image) -> str:
+    """Return its file's suffix. To pathlib on Windows, Blender's //folder/name is a share, without one."""
+    return Path(bpy.path.basename(image.filepath)).suffix
 
 
 def _contents(image: bpy.types.Image) -> bytes | None:
@@ -79,7 +84,7 @@ class StandIns:
         """Named after its contents. Exporters go by file names, and would merge or overwrite those alike."""
         if own not in self._made:
             contents, name = _contents(own), f"{bpy.path.clean_name(Path(own.name).stem)[:32]}_{_digest(own)}"
-            path = self._folder / (name + ((contents and Path(own.filepath).suffix) or ".png"))
+            path = self._folder / (name + ((contents and _suffix_of(own)) or ".png"))
             if contents:
                 path.write_bytes(contents)
             else:
@@ -89,6 +94,7 @@ class StandIns:
                 painted.colorspace_settings.name, painted.file_format = own.colorspace_settings.name, "PNG"
                 painted.pixels.foreach_set(_pixels(own))
                 painted.save(filepath=str(path))
+                completeness.check(path)
             made = self._made[own] = self._held.keep(bpy.data.images.load(str(path)))
             made.name, made.alpha_mode = name, own.alpha_mode
             made.colorspace_settings.is_data = own.colorspace_settings.is_data

@@ -11,7 +11,7 @@ from ...core.export.tiles import Contents, Job, Level
 from ...core.mesh.block_materials import ROCK
 from ...core.shading.materials import MATERIALS
 from .. import meshes
-from . import materials
+from . import materials, usd
 from .scratch import Scratch
 
 TETRAHEDRON = [(0, 1, 2), (1, 0, 3), (2, 1, 3), (0, 2, 3)]
@@ -23,10 +23,27 @@ class Objects:
         self.held, self.label, self._job, self._suffix, self._origin = held, label, job, suffix, origin
         self.collection = held.new(bpy.data.collections, label)
         self._is_gltf, self._is_game = suffix in {".glb", ".gltf"}, job.options.preset in ENGINES
+        self._is_usd = suffix.startswith(".usd")
+        self._prototypes: dict[bpy.types.Mesh, bpy.types.Collection] = {}
 
     def add(self, name: str, data: bpy.types.ID | None) -> bpy.types.Object:
         obj = self.held.new(bpy.data.objects, name, data)
         self.collection.objects.link(obj)
+        return obj
+
+    def add_instance(self, name: str, shape: bpy.types.Mesh) -> bpy.types.Object:
+        """Add one of many objects with that mesh, in the way that makes the file hold the mesh only once."""
+        if not self._is_usd:
+            return self.add(name, shape)
+        # The USD exporter writes a shared mesh out for each object, but instances a collection.
+        if shape not in self._prototypes:
+            model_name = f"{self.label}_Model{len(self._prototypes)}"
+            prototype = self.held.new(bpy.data.collections, model_name)
+            prototype.objects.link(self.held.new(bpy.data.objects, model_name, shape))
+            self._prototypes[shape] = prototype
+        obj = self.add(name, None)
+        obj.instance_type = "COLLECTION"
+        obj.instance_collection = self._prototypes[shape]
         return obj
 
     def add_shell(self, name: str, shell: Shell) -> bpy.types.Object:
@@ -50,13 +67,19 @@ class Objects:
             group.location = levels[0].location
             if preset == "unreal":
                 group["fbx_type"] = "LodGroup"
-            for obj in levels:
+            for number, obj in enumerate(levels):
                 obj.parent, obj.location = group, (0, 0, 0)
+                if self._is_usd:
+                    obj[usd.LEVEL] = number
+                elif self._suffix == ".blend" and number > 0:
+                    obj.hide_viewport = obj.hide_render = True
         if contents.collider:
             collider = self.add_shell(
                 f"{label}_Collider" + "-colonly" * (preset == "godot"), contents.collider
             )
             collider.hide_viewport = collider.hide_render = self._suffix in {".fbx", ".blend"}
+            if self._is_usd:
+                collider[usd.COLLIDER] = True
         for number, corners in enumerate(() if contents.hulls is None else contents.hulls):
             hull = self._add_mesh(f"UCX_{names[0]}_{number:02}")
             hull.data.from_pydata((corners - self._origin) * self._job.lattice.step, (), TETRAHEDRON)

@@ -19,6 +19,7 @@ class Request(NamedTuple):
     high: np.ndarray
     options: Options
     part: tuple[int, int]  # which, counted from 1, of how many
+    overwrite: bool  # even a .blend that Karst did not export
 
     @property
     def suffix(self) -> str:
@@ -29,6 +30,8 @@ def checked(path: Any, box: tuple[np.ndarray, np.ndarray], part: Any, given: dic
     """Options that are None take the preset's value."""
     path = paths.absolute(path)
     given = {name: value for name, value in given.items() if value is not None}
+    # It says nothing about the files' contents, so it is not among the options, which tiles remember.
+    overwrite = _flag("overwrite", given.pop("overwrite", False))
     preset, suffix = arguments.choice(given.pop("preset", "plain"), "preset", PRESETS), path.suffix.lower()
     if suffix not in PRESETS[preset].suffixes:
         other = f" with the preset {preset}. Without one, any format will do" if suffix in FORMATS else ""
@@ -42,19 +45,22 @@ def checked(path: Any, box: tuple[np.ndarray, np.ndarray], part: Any, given: dic
     options = options._replace(textures=options.textures and "textures" in allowed)
     if preset == "print" and not options.solid:
         raise KarstError("A print is always solid")
-    if bpy.data.filepath and paths.writable(path).resolve() == Path(bpy.data.filepath).resolve():
-        raise KarstError("The export needs another name than the open file")
+    check_is_not_open(paths.writable(path))
     if not os.access(paths.writable(path).parent, os.W_OK):
         raise KarstError(f"The folder '{path.parent}' cannot be written to")
-    return Request(path, *box, options, _part(part, options))
+    return Request(path, *box, options, _part(part, options), overwrite)
+
+
+def check_is_not_open(path: Path) -> None:
+    """Refuse to export over the open file, even with `overwrite`."""
+    if bpy.data.filepath and path.resolve() == Path(bpy.data.filepath).resolve():
+        raise KarstError("The export needs another name than the open file")
 
 
 def _checked(name: str, value: Any) -> Any:
     default, ends = Options._field_defaults[name], DESCRIPTIONS[name].ends
     if ends is None:
-        if value not in (True, False):
-            raise KarstError(f"{name} must be True or False, not {value!r}")
-        return bool(value)
+        return _flag(name, value)
     if not isinstance(default, tuple):
         return _number(name, value, default, ends)
     pair = list(value) if isinstance(value, Iterable) else [value]
@@ -65,6 +71,12 @@ def _checked(name: str, value: Any) -> Any:
     if name == "height_range" and low >= high and (low or high):
         raise KarstError("height_range must be (low, high), with low below high")
     return low, high
+
+
+def _flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise KarstError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def _number(name: str, value: Any, default: float, ends: tuple[float, float]) -> float:

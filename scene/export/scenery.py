@@ -73,4 +73,4 @@ def add_plants(
         for slot, material in enumerate(worn):
             shape.materials[slot] = material and stand_ins.material(material)
     for number, (shape, matrix) in enumerate(each for each in placed if each[0].polygons):
-        objects.add(f"{objects.label}_Plant{number}", shape).matrix_world = matrix
+        objects.add_instance(f"{objects.label}_Plant{number}", shape).matrix_world = matrix

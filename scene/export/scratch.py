@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -13,6 +14,16 @@ class Scratch:
     def __init__(self) -> None:
         self.made: list[bpy.types.ID] = []
         self.renamed: list[tuple[bpy.types.ID, str]] = []
+
+    @property
+    def images(self) -> list[bpy.types.Image]:
+        """The pictures that the materials read."""
+        return [block for block in self.made if isinstance(block, bpy.types.Image) and block.users]
+
+    @property
+    def picture_files(self) -> list[Path]:
+        """The files of those pictures, which exporters copy."""
+        return [Path(image.filepath) for image in self.images]
 
     def keep(self, block: Any) -> Any:
         self.made.append(block)
@@ -30,6 +41,14 @@ class Scratch:
 
     def new(self, blocks: bpy.types.bpy_prop_collection, name: str, *arguments: Any, **options: Any) -> Any:
         return self.named(blocks, name, blocks.new(name, *arguments, **options))
+
+    def scene_of(self, collection: bpy.types.Collection) -> bpy.types.Scene:
+        """Return a new scene with only that collection, and of its name."""
+        scene = self.new(bpy.data.scenes, collection.name)
+        scene.frame_current = bpy.context.scene.frame_current
+        scene.collection.children.link(collection)
+        scene.view_layers[0].update()
+        return scene
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """An export's settings as properties: for the file browser, and kept on the terrain. Loads no numba."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -15,7 +14,7 @@ from bpy.props import (
 )
 
 from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, Options, meaningful
-from .. import region
+from .. import paths, region
 
 _KINDS = {bool: BoolProperty, int: IntProperty, float: FloatProperty}
 _PAIRS = {int: IntVectorProperty, float: FloatVectorProperty}
@@ -69,7 +68,7 @@ def copy(source: Any, target: Any) -> None:
 
 def options_of(settings: Any) -> dict[str, Any]:
     """Those that apply to its file."""
-    suffix = Path(settings.filepath).suffix.lower()
+    suffix = paths.absolute(settings.filepath).suffix.lower()
     values = {
         name: getattr(settings, name)
         for name in (meaningful(suffix, settings.preset) if suffix in FORMATS else ())

@@ -1,4 +1,4 @@
-"""Calls Blender's own exporters on a collection."""
+"""Calls Blender's own exporters on a collection, and checks what they wrote."""
 
 from contextlib import redirect_stdout
 from io import StringIO
@@ -7,6 +7,8 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import KarstError
+from . import blend_files, completeness, usd
+from .files import Stage
 from .scratch import Scratch
 
 _ADD_ONS = {".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2", ".fbx": "io_scene_fbx"}
@@ -21,21 +23,24 @@ def check_available(suffix: str) -> None:
         )
 
 
-def write(path: Path, collection: bpy.types.Collection, held: Scratch, preset: str) -> None:
-    """The collection is in the scene."""
+def write(stage: Stage, collection: bpy.types.Collection, held: Scratch, preset: str) -> None:
+    """Write the stage's file from a collection that is in the scene."""
+    path = stage.file
     active = bpy.context.view_layer.objects.active
     mode = active and active.mode
     try:
         with redirect_stdout(StringIO()):  # the FBX add-on warns of every object that shares its mesh
-            _write(path, collection, held, preset)
+            _write(stage, collection, held, preset)
     finally:
         if active and active.mode != mode:  # some leave it
             bpy.ops.object.mode_set(mode=mode)
     if not path.is_file():  # some only print their errors
         raise KarstError(f"Blender could not write '{path.name}'. Its console says why")
+    _check(path, collection, held)
 
 
-def _write(path: Path, collection: bpy.types.Collection, held: Scratch, preset: str) -> None:
+def _write(stage: Stage, collection: bpy.types.Collection, held: Scratch, preset: str) -> None:
+    path = stage.file
     target = {"filepath": str(path), "collection": collection.name}
     match path.suffix:
         case ".glb" | ".gltf":
@@ -69,17 +74,27 @@ def _write(path: Path, collection: bpy.types.Collection, held: Scratch, preset: 
         case ".stl":
             bpy.ops.wm.stl_export(**target)
         case ".blend":
-            _write_blend(path, collection, held)
+            blend_files.write(path, collection, held)
         case _:
-            bpy.ops.wm.usd_export(**target, convert_world_material=False)
+            usd.write(stage, collection, held)
 
 
-def _write_blend(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
-    for image in (block for block in held.made if isinstance(block, bpy.types.Image) and block.users):
-        image.pack()
-        image.filepath_raw = f"//textures/{Path(image.filepath).name}"
-    scene, units = held.new(bpy.data.scenes, collection.name), bpy.context.scene.unit_settings
-    scene.unit_settings.system, scene.unit_settings.scale_length = units.system, units.scale_length
-    scene.collection.children.link(collection)
-    scene.view_layers[0].update()
-    bpy.data.libraries.write(str(path), {scene}, path_remap="ABSOLUTE", compress=True)
+def _check(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
+    """Refuse a file that was cut short, or whose materials or pictures were. USD is checked at each step."""
+    meshes = [obj.data for obj in collection.objects if obj.type == "MESH"]
+    triangles = sum(len(mesh.polygons) for mesh in meshes)
+    pictures = held.picture_files
+    match path.suffix:
+        case ".glb" | ".gltf":
+            completeness.check_gltf(path)
+        case ".fbx":  # Python writes the file itself, but the exporter hides a failure to copy a picture
+            completeness.check_copies(pictures, path.with_suffix(".fbm"), path.read_bytes())
+        case ".obj":
+            library = path.with_suffix(".mtl")
+            completeness.check_obj(path, sum(len(mesh.vertices) for mesh in meshes), triangles)
+            completeness.check_mtl(library, sum(len(mesh.materials) for mesh in meshes), len(pictures))
+            completeness.check_copies(pictures, path.parent, library.read_bytes())
+        case ".stl":
+            completeness.check_stl(path, triangles)
+        case ".ply" | ".blend":
+            completeness.check(path)

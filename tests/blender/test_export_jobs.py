@@ -7,12 +7,8 @@ import numpy as np
 import pytest
 
 import scenes
-from exports import BOX, read_stl, state, volume_of_solid, with_image
+from exports import BOX, contents, read_stl, state, volume_of_solid, with_image
 from karst import api
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 def test_a_rerun_skips_only_tiles_that_are_whole_and_current(tmp_path):

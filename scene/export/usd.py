@@ -1,0 +1,135 @@
+"""Writes USD: Blender's exporter first, and then USD's own library for what that cannot say."""
+
+import importlib.util
+import shutil
+import struct
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from . import completeness
+from .files import Stage
+from .scratch import Scratch
+
+# Custom properties of objects, by which their prims are found. The exporter alters names.
+LEVEL = "level_of_detail"
+COLLIDER = "is_collider"
+_PROPERTY_PREFIX = "userProperties:"
+
+_PACKAGE_ALIGNMENT = 64  # bytes. Each file in a .usdz starts at a multiple of it.
+_ZIP_HEADER_SIZE = 30
+_PADDING_FIELD = 0x1986  # the kind of extra field that USD's own tools pad with
+
+
+def has_library() -> bool:
+    """Return whether Python can edit USD. Blender's downloads can, but the `bpy` module of 4.3 cannot."""
+    return importlib.util.find_spec("pxr") is not None
+
+
+def write(stage: Stage, collection: bpy.types.Collection, held: Scratch) -> None:
+    """Write objects that are in metres as the stage's file, in any of USD's formats."""
+    if stage.file.suffix != ".usdz":
+        _write_layer(stage.file, collection, held, stage.scratch)
+        return
+    # Blender would pack its layer before that could be edited or checked.
+    contents = stage.scratch / "package"
+    contents.mkdir()
+    layer = contents / f"{stage.file.stem}.usdc"
+    _write_layer(layer, collection, held, stage.scratch)
+    _pack(layer, stage.file)
+
+
+def _write_layer(path: Path, collection: bpy.types.Collection, held: Scratch, scratch: Path) -> None:
+    # A new scene's unit is the metre. Blender 4.3 would write the user's unit scale into the file.
+    scene = held.scene_of(collection)
+    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+        bpy.ops.wm.usd_export(
+            filepath=str(path), collection=collection.name, use_instancing=True, convert_world_material=False
+        )
+    completeness.check(path)
+    for picture in held.picture_files:  # the exporter hides a failure to copy one
+        (path.parent / "textures").mkdir(exist_ok=True)
+        shutil.copyfile(picture, path.parent / "textures" / picture.name)
+    if has_library():
+        draft = path.replace(scratch / f"draft{path.suffix}")
+        _edit(draft, path)
+        completeness.check(path)
+
+
+def _edit(draft: Path, path: Path) -> None:
+    """Write a copy of Blender's layer with what its exporter cannot say: it leaves hidden objects out."""
+    from pxr import Sdf, Tf, Usd
+
+    try:
+        layer = Sdf.Layer.OpenAsAnonymous(str(draft))
+        stage = Usd.Stage.Open(layer)
+        prims = list(stage.Traverse())
+        _make_variants([prim for prim in prims if prim.HasAttribute(_PROPERTY_PREFIX + LEVEL)])
+        for prim in prims:
+            if prim and prim.HasAttribute(_PROPERTY_PREFIX + COLLIDER):
+                _hide(prim)
+        _make_instances(stage)
+        layer.Export(str(path))
+    except Tf.ErrorException as error:
+        raise completeness.incomplete(path) from error
+
+
+def _make_variants(levels: list[Any]) -> None:
+    """Give the levels' parent a variant set "LOD", which shows one of them: at first the finest."""
+    if not levels:
+        return
+    stage = levels[0].GetStage()
+    paths = {prim.GetAttribute(_PROPERTY_PREFIX + LEVEL).Get(): prim.GetPath() for prim in levels}
+    variants = levels[0].GetParent().GetVariantSets().AddVariantSet("LOD")
+    for shown in sorted(paths):
+        variants.AddVariant(f"LOD{shown}")
+        variants.SetVariantSelection(f"LOD{shown}")
+        with variants.GetVariantEditContext():
+            for level, path in paths.items():
+                stage.GetPrimAtPath(path).SetActive(level == shown)
+    variants.SetVariantSelection("LOD0")
+
+
+def _hide(collider: Any) -> None:
+    """Hide its mesh as well as itself, since not every reader asks a prim's parent."""
+    from pxr import Usd, UsdGeom
+
+    for prim in Usd.PrimRange(collider):
+        imageable = UsdGeom.Imageable(prim)
+        imageable.CreateVisibilityAttr(UsdGeom.Tokens.invisible)
+        imageable.CreatePurposeAttr(UsdGeom.Tokens.guide)
+
+
+def _make_instances(stage: Any) -> None:
+    """Turn Blender 4.3's references to a mesh into instances. A renderer would load a copy for each."""
+    from pxr import Sdf
+
+    layer = stage.GetRootLayer()
+    copies = [
+        layer.GetPrimAtPath(prim.GetPath())
+        for prim in stage.Traverse()
+        if prim.GetTypeName() == "Mesh" and prim.HasAuthoredReferences()
+    ]
+    with Sdf.ChangeBlock():
+        for mesh in copies:
+            # An instance shares what lies below it, so it is the mesh's parent that has to be one.
+            (original,) = mesh.referenceList.prependedItems
+            parent = mesh.nameParent
+            del parent.nameChildren[mesh.name]
+            parent.referenceList.Prepend(Sdf.Reference(primPath=original.primPath.GetParentPath()))
+            parent.instanceable = True
+
+
+def _pack(layer: Path, package: Path) -> None:
+    """Write a .usdz of a layer and its textures. USD's library could, but may be absent."""
+    textures = sorted(layer.parent.glob("textures/*"))
+    with package.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
+        for path in (layer, *textures):  # readers open the first
+            entry = zipfile.ZipInfo(path.relative_to(layer.parent).as_posix())
+            field_header_size = 4
+            start = file.tell() + _ZIP_HEADER_SIZE + len(entry.filename.encode()) + field_header_size
+            padding = -start % _PACKAGE_ALIGNMENT
+            entry.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
+            archive.writestr(entry, path.read_bytes())
