@@ -15,6 +15,8 @@ from .objects import looked_at
 from .sliced import Sliced
 
 SUFFIXES = [suffix for suffix in FORMATS if not suffix.startswith(".usd") or bpy.app.build_options.usd]
+# From 4.5, Blender warns of a path that starts with // unless its property says that it takes one.
+_PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 SECTIONS = {
     "Print": ("width", "base", "exaggeration"),
     "Heightmap": ("size", "height_range", "splat"),
@@ -62,7 +64,9 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
 
     __annotations__ = {
         **settings.properties(_take_preset),
-        "filepath": StringProperty(name="File Path", description="Where to export to", subtype="FILE_PATH"),
+        "filepath": StringProperty(
+            name="File Path", description="Where to export to", subtype="FILE_PATH", options=_PATH_OPTIONS
+        ),
         "file_format": EnumProperty(
             name="Format",
             description="The kind of file, which its suffix also sets",

@@ -1,9 +1,11 @@
-"""Writes USD: Blender's exporter first, and then USD's own library for what that cannot say."""
+"""Writes USD with Blender's exporter, and with USD's own library for what that cannot say."""
 
 import importlib.util
 import shutil
 import struct
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,26 +27,28 @@ _PADDING_FIELD = 0x1986  # the kind of extra field that USD's own tools pad with
 
 def has_library() -> bool:
     """Return whether Python can edit USD. Blender's downloads can, but the `bpy` module of 4.3 cannot."""
+    if hasattr(bpy.utils, "expose_bundled_modules"):  # which only the `bpy` module needs
+        bpy.utils.expose_bundled_modules()
     return importlib.util.find_spec("pxr") is not None
 
 
 def write(stage: Stage, collection: bpy.types.Collection, held: Scratch) -> None:
     """Write objects that are in metres as the stage's file, in any of USD's formats."""
     if stage.file.suffix != ".usdz":
-        _write_layer(stage.file, collection, held, stage.scratch)
+        _write_layer(stage.file, collection, held)
         return
     # Blender would pack its layer before that could be edited or checked.
     contents = stage.scratch / "package"
     contents.mkdir()
     layer = contents / f"{stage.file.stem}.usdc"
-    _write_layer(layer, collection, held, stage.scratch)
+    _write_layer(layer, collection, held)
     _pack(layer, stage.file)
 
 
-def _write_layer(path: Path, collection: bpy.types.Collection, held: Scratch, scratch: Path) -> None:
+def _write_layer(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
     # A new scene's unit is the metre. Blender 4.3 would write the user's unit scale into the file.
     scene = held.scene_of(collection)
-    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]), _editing():
         bpy.ops.wm.usd_export(
             filepath=str(path), collection=collection.name, use_instancing=True, convert_world_material=False
         )
@@ -52,28 +56,45 @@ def _write_layer(path: Path, collection: bpy.types.Collection, held: Scratch, sc
     for picture in held.picture_files:  # the exporter hides a failure to copy one
         (path.parent / "textures").mkdir(exist_ok=True)
         shutil.copyfile(picture, path.parent / "textures" / picture.name)
-    if has_library():
-        draft = path.replace(scratch / f"draft{path.suffix}")
-        _edit(draft, path)
-        completeness.check(path)
 
 
-def _edit(draft: Path, path: Path) -> None:
-    """Write a copy of Blender's layer with what its exporter cannot say: it leaves hidden objects out."""
-    from pxr import Sdf, Tf, Usd
+@contextmanager
+def _editing() -> Iterator[None]:
+    """Have the exporter call `_edit` before it saves. Reopening fails at accented paths on Windows."""
+    if not has_library():
+        yield
+        return
+    errors: list[Exception] = []
 
+    class KarstUsdHook(bpy.types.USDHook):
+        bl_idname = "karst_export"
+        bl_label = "Karst"
+
+        @staticmethod
+        def on_export(context: Any) -> bool:
+            try:
+                _edit(context.get_stage())
+            except Exception as error:  # noqa: BLE001 - Blender would only print it, and save all the same
+                errors.append(error)
+            return True
+
+    bpy.utils.register_class(KarstUsdHook)
     try:
-        layer = Sdf.Layer.OpenAsAnonymous(str(draft))
-        stage = Usd.Stage.Open(layer)
-        prims = list(stage.Traverse())
-        _make_variants([prim for prim in prims if prim.HasAttribute(_PROPERTY_PREFIX + LEVEL)])
-        for prim in prims:
-            if prim and prim.HasAttribute(_PROPERTY_PREFIX + COLLIDER):
-                _hide(prim)
-        _make_instances(stage)
-        layer.Export(str(path))
-    except Tf.ErrorException as error:
-        raise completeness.incomplete(path) from error
+        yield
+    finally:
+        bpy.utils.unregister_class(KarstUsdHook)
+    if errors:
+        raise errors[0]
+
+
+def _edit(stage: Any) -> None:
+    """Add what the exporter cannot say. It would leave hidden objects out."""
+    prims = list(stage.Traverse())
+    for prim in prims:
+        if prim.HasAttribute(_PROPERTY_PREFIX + COLLIDER):
+            _hide(prim)
+    _make_variants([prim for prim in prims if prim.HasAttribute(_PROPERTY_PREFIX + LEVEL)])
+    _make_instances(stage)
 
 
 def _make_variants(levels: list[Any]) -> None:

@@ -140,6 +140,8 @@ def test_each_format_comes_back_in_its_box_and_leaves_the_scene_alone(suffix, re
     bpy.context.view_layer.objects.active = cube
     bpy.ops.object.mode_set(mode="EDIT")
     before, path = state(), tmp_path / "first" / f"vallée #1 {{x}} $(y){suffix}"
+    if suffix == ".usdc":  # Blender's importer fails on accented names
+        path = path.with_name(path.name.replace("é", "e"))
     path.parent.mkdir()
     result = terrain.export(path, BOX)
     assert state() == before
@@ -158,6 +160,15 @@ def test_each_format_comes_back_in_its_box_and_leaves_the_scene_alone(suffix, re
     assert len([image for image in bpy.data.images if image.size[0]]) == (
         0 if suffix in {".ply", ".stl"} else 3
     )
+
+
+@pytest.mark.any_version
+def test_a_blend_shows_only_the_finest_level(tmp_path):
+    scenes.small().export(tmp_path / "a.blend", BOX, lods=3, collision=True, textures=False)
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    meshes = [obj for obj in bpy.data.objects if obj.type == "MESH"]
+    assert len(meshes) == 4
+    assert [obj.name for obj in meshes if not (obj.hide_render and obj.hide_viewport)] == ["a_LOD0"]
 
 
 def test_a_scene_in_centimetres_gives_gltf_in_metres(tmp_path):
@@ -216,6 +227,29 @@ def test_a_reimported_glb_renders_like_the_original(change, tmp_path):
     assert (
         np.corrcoef(*(each[:12, 40:, 1].ravel() for each in (original, imported)))[0, 1] > 0.6
     )  # fine relief
+
+
+def test_a_model_s_image_keeps_its_kind_when_its_path_is_relative(tmp_path):
+    """To pathlib on Windows, //textures/bark.jpg is a network share, which has no suffix."""
+    terrain = scenes.small()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    source = tmp_path / "textures" / "bark.jpg"
+    painted = bpy.data.images.new("Painted", 4, 4)
+    painted.file_format = "JPEG"
+    painted.save(filepath=str(source))
+    image = bpy.data.images.load(str(source))
+    image.filepath = "//textures/bark.jpg"
+    bark, tree = material.new("Bark", (1, 1, 1))
+    tree.node("OutputMaterial", tree.node("BsdfPrincipled", tree.node("TexImage", image=image)[0])[0])
+    post = bpy.data.objects.new("Post", bpy.data.meshes.new("Post"))
+    post.data.from_pydata([(0, 0, 0), (1, 0, 0), (0, 0, 2)], [], [(0, 1, 2)])
+    post.data.uv_layers.new()
+    post.data.materials.append(bark)
+    models = bpy.data.collections.new("Posts")
+    models.objects.link(post)
+    terrain.add_plants(models).spacing = 2
+    (copy,) = terrain.export("//a.fbx", BOX, plants=True, textures=False).companions
+    assert (copy.suffix, copy.read_bytes()) == (".jpg", source.read_bytes())
 
 
 def test_water_and_plants_go_along_once_each(tmp_path):

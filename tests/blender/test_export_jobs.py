@@ -97,6 +97,24 @@ def test_bad_requests_are_named_before_any_work(tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.any_version
+def test_export_again_keeps_its_options_one_folder_down(tmp_path):
+    """To pathlib on Windows, //out/a.ply is a network share, which has no suffix to choose options by."""
+    terrain = scenes.small()
+    bpy.context.view_layer.objects.active = terrain.object
+    bpy.context.preferences.filepaths.use_relative_paths = True
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    path = tmp_path / "out" / "a.ply"
+    path.parent.mkdir()
+    bpy.ops.karst.export(filepath="//out/a.ply", box_size=(32, 32, 32), voxel_size=4)
+    first = path.read_bytes()
+    expected = terrain.export(tmp_path / "b.ply", ((-16, -16, -16), (16, 16, 16)), voxel_size=4)
+    assert first == expected.files[0].read_bytes()
+    path.unlink()
+    bpy.ops.karst.export_again()
+    assert path.read_bytes() == first
+
+
 def test_the_operator_keeps_its_settings_for_another_export(tmp_path):
     terrain = scenes.small()
     bpy.context.preferences.filepaths.use_relative_paths = True

@@ -143,6 +143,17 @@ def test_info_and_refusals(newest, exported, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_project_is_replaced_only_with_overwrite(newest, exported, tmp_path):
+    project = tmp_path / "work.blend"
+    saved = (exported / "scene.blend").read_bytes()
+    project.write_bytes(saved)
+    command = ["export", exported / "scene.blend", "-o", project, "--box", *map(str, BOX.ravel())]
+    refusal = karst(newest, *command)
+    assert (refusal.returncode, "--overwrite" in refusal.stdout, project.read_bytes()) == (1, True, saved)
+    assert karst(newest, *command, "--no-textures", "--overwrite").returncode == 0
+    assert project.read_bytes() != saved
+
+
 def test_ctrl_c_keeps_the_earlier_file(newest, exported, tmp_path):
     (tmp_path / "a.glb").write_text("earlier")
     arguments = ["--command", "karst", "export", exported / "scene.blend", "-o", tmp_path / "a.glb"]

@@ -32,6 +32,21 @@ def confirm():
     yield from ui.until(lambda: not browser())
 
 
+def overwrite_a_project(terrain, folder):
+    """The browser warns of the name that it shows, and so not of a tile's."""
+    kept = terrain.settings.export
+    kept.preset, kept.textures = "plain", False
+    for name, tile_size, is_replaced in (("work_x0_y0.blend", 64, False), ("work.blend", 0, True)):
+        bpy.ops.wm.save_as_mainfile(filepath=str(folder / name), copy=True)
+        project = (folder / name).read_bytes()
+        kept.filepath, kept.tile_size = str(folder / "work.blend"), tile_size
+        yield from open_browser()
+        yield from confirm()
+        yield from ui.until(lambda: not ui.window().modal_operators)
+        assert ((folder / name).read_bytes() != project) == is_replaced
+        yield from ui.tap("ESC")  # closes the refusal
+
+
 def box_browser_cancel_and_again(folder):
     terrain = yield from ui.add_terrain("flat", show_live=False)
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
@@ -64,6 +79,8 @@ def box_browser_cancel_and_again(folder):
     assert (folder / "level_x0_y0.fbx").exists()
     assert (terrain.settings.export.preset, terrain.settings.export.texel_density) == ("unity", 2)
     assert bpy.context.view_layer.objects.active == terrain.settings.region
+
+    yield from overwrite_a_project(terrain, folder)
 
     (folder / "level.glb").write_text("earlier")
     kept, before = terrain.settings.export, set(folder.iterdir())
