@@ -166,8 +166,10 @@ def _is_whole_obj(data: bytes, vertices: int, triangles: int) -> bool:
 
 
 def _is_whole_mtl(data: bytes, materials: int, pictures: int) -> bool:
+    if not data.endswith(b"\n"):
+        return False
     # A material's numbers end with "anisor", and only its pictures come after that.
-    return data.endswith(b"\n") and data.count(b"\nanisor ") == materials and data.count(b"\nmap_") == pictures
+    return data.count(b"\nanisor ") == materials and data.count(b"\nmap_") == pictures
 
 
 def _has_whole_pictures(data: bytes, path: Path) -> bool:

@@ -33,8 +33,11 @@ class Stage(NamedTuple):
         if not self.file.exists():
             return {}
         new = self.file.parent
-        companions = [path for path in sorted(new.rglob("*")) if path.is_file() and path != self.file]
-        return {self.file: self.target} | {path: self.target.parent / path.relative_to(new) for path in companions}
+        places = {self.file: self.target}
+        for path in sorted(new.rglob("*")):
+            if path.is_file() and path != self.file:
+                places[path] = self.target.parent / path.relative_to(new)
+        return places
 
     def commit(self) -> list[Path]:
         """Move the new files into place. The target goes last, and a failure brings all earlier ones back."""

@@ -115,7 +115,7 @@ def _make_variants(levels: list[Any]) -> None:
 
 def _hide(collider: Any) -> None:
     """Hide its mesh as well as itself, since not every reader asks a prim's parent."""
-    from pxr import Usd, UsdGeom
+    from pxr import Usd, UsdGeom  # type: ignore[import-not-found]  # only Blender has it
 
     for prim in Usd.PrimRange(collider):
         imageable = UsdGeom.Imageable(prim)

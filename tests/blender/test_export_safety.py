@@ -130,7 +130,8 @@ def test_tiles_that_were_recorded_without_a_check_are_made_again(tmp_path):
     whole = tile.read_bytes()
     tile.write_bytes(whole[:500])
     record = tmp_path / ".a.stl.tiles" / "x0_y0.json"
-    record.write_text(json.dumps({"stamp": json.loads(record.read_text())["stamp"], "sizes": {tile.name: 500}}))
+    stamp = json.loads(record.read_text())["stamp"]
+    record.write_text(json.dumps({"stamp": stamp, "sizes": {tile.name: 500}}))
     assert terrain.export(tmp_path / "a.stl", BOX, tile_size=16).skipped == 0
     assert tile.read_bytes() == whole
 
