@@ -85,7 +85,7 @@ class Chunks:
         self._relief = relief if relief and relief.height else None
         self._field, self._voxel_size, self.style, self._climate = field, voxel_size, style, climate
         # Where a chunk's samples lie, in voxels.
-        self._steps = np.arange(-1, SAMPLES - 1 + style.extra_samples) + style.offset
+        self._steps = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
         self._made: dict[ColumnKey, dict[int, Chunk]] = {}
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
         self._patches: dict[ColumnKey, Patch] = {}
@@ -219,7 +219,7 @@ class Chunks:
         if candidates := self._candidates(
             ends[:, 0].min(axis=0).tolist(), ends[:, 1].max(axis=0).tolist(), keys
         ):
-            places = np.array(candidates)[:, None]
+            places = np.array(candidates, np.int64)[:, None]
             voxels = self._voxel_size * 2.0 ** places[..., :1]
             lows, highs = ((places[..., 1:] * CHUNK + step) * voxels for step in self._steps[[0, -1]])
             lows, highs = lows - _sight(voxels), highs + _sight(voxels)

@@ -28,9 +28,9 @@ def top_level(far_radius: float, width: float) -> int:
 def within(centres: np.ndarray, radius: float, width: float) -> np.ndarray:
     """The places of the columns of `width` m that come within `radius` of any of (n, 2) centres."""
     span = np.arange(-math.ceil(radius / width) - 1, math.ceil(radius / width) + 2)
-    places = np.floor(centres / width).astype(int)[:, None] + np.stack(np.meshgrid(span, span), -1).reshape(
-        -1, 2
-    )
+    places = np.floor(centres / width).astype(np.int64)[:, None] + np.stack(
+        np.meshgrid(span, span), -1
+    ).reshape(-1, 2)
     return np.unique(places[squared_gaps(centres[:, None], places, width) <= radius**2], axis=0)
 
 
@@ -68,7 +68,7 @@ def ancestors(key: ColumnKey, top: int) -> Iterator[ColumnKey]:
 
 def touches(level: int, places: np.ndarray, rectangles: Iterable[Rectangle]) -> np.ndarray:
     """Which columns overlap a rectangle, or the ring of level 0 round it that keeps seams off it."""
-    ends, size = np.array(list(rectangles), int).reshape(-1, 1, 2, 2), 2.0**level
+    ends, size = np.array(list(rectangles), np.int64).reshape(-1, 1, 2, 2), 2.0**level
     return (
         ((places * size < ends[:, :, 1] + 1) & ((places + 1) * size > ends[:, :, 0] - 1))
         .all(axis=2)

@@ -127,7 +127,10 @@ def focus(field: Field, view: View, extent: Extent) -> Focus:
 @lru_cache(maxsize=32)
 def _edited(edits: Sculpt | Stack, width: float) -> set[tuple[int, ...]]:
     return set(
-        map(tuple, np.unique(np.floor(edits.boxes.mean(axis=1)[:, :2] / width).astype(int), axis=0).tolist())
+        map(
+            tuple,
+            np.unique(np.floor(edits.boxes.mean(axis=1)[:, :2] / width).astype(np.int64), axis=0).tolist(),
+        )
     )
 
 

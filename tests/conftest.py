@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 from pathlib import Path
 
@@ -37,4 +38,6 @@ def import_clone():
 if EXTENSION in sys.modules:
     sys.meta_path.insert(0, ExtensionAlias())
 else:
+    if "KARST_NARROW_INTEGERS" in os.environ:
+        importlib.import_module("narrow_integers").install()
     import_clone()

@@ -121,8 +121,9 @@ class TestRun:
     def _test_core(self, log: IO[str] | None = None) -> bool:
         if python := _oldest_python():
             packages = environments.package_folder("pytest", "numba", "oldest", python_version=OLDEST_PYTHON)
+            variables = {"PYTHONPATH": str(packages), "KARST_NARROW_INTEGERS": "1"}
             # -S hides whatever else is installed for that Python.
-            return self._pytest([*python, "-S"], "tests/core", {"PYTHONPATH": str(packages)}, log)
+            return self._pytest([*python, "-S"], "tests/core", variables, log)
         self._warn(
             f"The core is NOT TESTED on Python {OLDEST_PYTHON} with numpy 1.24, but on this Python, "
             f"{sys.version.split()[0]}. Put python{OLDEST_PYTHON} on the PATH."

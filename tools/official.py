@@ -46,7 +46,7 @@ VARIABLES = {
     "BOX64_NOBANNER": "1",
     "LC_ALL": "C.UTF-8",
     "WINEDEBUG": "-all",
-    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winewayland.drv,winegstreamer,winedmo=",
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winewayland.drv,winegstreamer,winedmo=;ucrtbase=n,b",
     "WINEPREFIX": str(HOME / "wine"),
 }
 # Under Wine, a process that has loaded bpy always ends with 137. Its Windows parent still sees the status.

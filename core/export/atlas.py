@@ -49,7 +49,8 @@ def unwrapped(points: np.ndarray, triangles: np.ndarray, normals: np.ndarray) ->
     ups = unit(np.cross(ways, np.where(abs(ways[:, :1]) < 0.75, (1.0, 0.0, 0.0), (0.0, 1.0, 0.0))))
     axes = np.stack([np.cross(ups, ways), ups, ways], axis=1)
     window = min(2 * math.ceil(np.linalg.norm(np.ptp(points, axis=0))) + 2, WINDOW)
-    seeds, texels = np.full(len(triangles), -1), np.empty((len(triangles), 3, 2))
+    seeds = np.full(len(triangles), -1, np.int64)
+    texels = np.empty((len(triangles), 3, 2))
     _grow(
         _Ground(corners, normals, faces, axes, twins_of(triangles) // 3),
         np.argsort(-sizes * (1 + 1e6 * (ways[:, 2] == 1)), kind="stable"),
@@ -134,7 +135,7 @@ def _pack(texels: np.ndarray, charts: np.ndarray) -> tuple[int, int]:
     cells = np.hstack([(ends - corners[charts]) // CELL for ends in (lows, highs)]).astype(np.int64)
     sizes = np.maximum.reduceat(cells[order, 2:], firsts) + 1
     starts = np.append(0, sizes[:, 0].cumsum())
-    outlines = np.tile([2**30, 0], (starts[-1], 1))
+    outlines = np.tile(np.array([2**30, 0], np.int64), (starts[-1], 1))
     _outline(cells, starts[charts], outlines)
     width = max(int(sizes[:, 0].max()), math.ceil(1.15 * math.sqrt(np.diff(outlines).clip(0).sum())))
     # Charts of about one size go on from where the last of them found room.

@@ -39,7 +39,7 @@ def capped(
     width, depth = high - low
     rows = (0, depth) if plane.axis == 2 else (0,)
     sky = 2 ** int(flat[:, 1].max(initial=rows[-1]) + 1).bit_length()
-    corners = np.array(list(product((0, width), (*rows, sky))))
+    corners = np.array(list(product((0, width), (*rows, sky))), np.int64)
     flat, numbers = np.unique(np.vstack([flat, corners]), axis=0, return_inverse=True)
     numbers = numbers.ravel()
     edges = numbers[edges].reshape(-1, 2)

@@ -40,7 +40,7 @@ class Shell:
     def compact(self) -> "Shell":
         used = np.zeros(len(self.points), bool)
         used[self.triangles] = True
-        return self.renumbered(np.flatnonzero(used), (used.cumsum() - 1)[self.triangles])
+        return self.renumbered(np.flatnonzero(used), (used.cumsum(dtype=np.int64) - 1)[self.triangles])
 
     def welded(self, apart: np.ndarray | None = None) -> "Shell":
         """Equal points are one, unless their (n, k) rows of `apart` differ. Faces without three go."""
@@ -52,7 +52,8 @@ class Shell:
 
     def welded_at(self, chosen: np.ndarray) -> "Shell":
         """Quicker, as it looks at only some points, and leaves unused ones."""
-        rows, ids = np.flatnonzero(chosen), np.arange(len(self.points))
+        rows = np.flatnonzero(chosen)
+        ids = np.arange(len(self.points), dtype=np.int64)
         first, same = distinct(self.points[rows])
         ids[rows] = rows[first][same]
         triangles = ids[self.triangles]

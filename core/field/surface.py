@@ -26,7 +26,7 @@ CRAG_STEEPEST = 3.0 / CRAG_HEIGHT  # bounds the crag noise's slope per metre
 CRAG_GAIN = 3.5  # the noise seldom passes 0.3
 STENCIL = 2.0  # m to the four neighbours that give the height's slope and bend
 # In stencils: the point, those four, and four further off that see a cliff coming.
-PROBES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, -2), (2, -2), (-2, 2), (2, 2)])
+PROBES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, -2), (2, -2), (-2, 2), (2, 2)], np.int64)
 CREST = 0.75  # the most curvature that open ground has. More marks the bare rock round a cave's mouth.
 CAUTION = 2.0  # a cliff along an axis is nearer than the probe that finds it
 
@@ -64,7 +64,8 @@ class Stencils(NamedTuple):
         """A `reach` of 1 leaves out the far four probes."""
         probes = PROBES[: 1 + 4 * reach]
         x, y = ((axis[:, None] + probes[:, index] * STENCIL).ravel() for index, axis in enumerate((x, y)))
-        return cls(x, y, np.arange(0, len(x), len(probes)), np.arange(len(probes)), STENCIL)
+        firsts = np.arange(0, len(x), len(probes), dtype=np.int64)
+        return cls(x, y, firsts, np.arange(len(probes), dtype=np.int64), STENCIL)
 
     @classmethod
     def of_grid(

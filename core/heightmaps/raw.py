@@ -49,7 +49,9 @@ def _layouts(data: np.ndarray, kinds: list[np.dtype], pixels: tuple[int, int] | 
     for kind in (kind for kind in kinds if not len(data) % kind.itemsize):
         count = len(data) // kind.itemsize
         widths = np.arange(
-            max(math.isqrt(count // 16), 2), min(math.isqrt(count * 16), MAX_MAP_SIDE, count // 2) + 1
+            max(math.isqrt(count // 16), 2),
+            min(math.isqrt(count * 16), MAX_MAP_SIDE, count // 2) + 1,
+            dtype=np.int64,
         )
         for columns in [pixels[0]] if pixels else widths[count % widths == 0].tolist():
             if not pixels or math.prod(pixels) == count:

@@ -63,7 +63,7 @@ class Lighting:
         corner = holder.x * CHUNK, holder.y * CHUNK, 0
         positions = ((vertices.positions + np.array(vertices.corner)) * scale - corner).astype(np.float32)
         low, high = (
-            np.floor(end).astype(int) + corner
+            np.floor(end).astype(np.int64) + corner
             for end in (positions.min(axis=0) - 1, positions.max(axis=0) + 3)
         )
         coarse = vertices._replace(
@@ -79,7 +79,7 @@ class Lighting:
         lit = np.zeros_like(rock)
         if self._field.section or self._field.landform.island_size:
             xs, ys, zs = (
-                (np.arange(size) + start + vertices.offset) * vertices.voxel
+                (np.arange(size, dtype=np.int64) + start + vertices.offset) * vertices.voxel
                 for start, size in zip(first, (block_sky.WIDTH, block_sky.WIDTH, len(rock)), strict=True)
             )
             if (daylit := self._field.daylit((xs, ys, zs), vertices.voxel)) is not None:

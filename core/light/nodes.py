@@ -72,7 +72,7 @@ class NodeLattice:
         sight = max(self.spacing - TRUNCATION, 0)
 
         def untouched(held: dict) -> dict:
-            corners = np.fromiter(chain.from_iterable(held), int, 2 * len(held)).reshape(-1, 1, 2) * size
+            corners = np.fromiter(chain.from_iterable(held), np.int64, 2 * len(held)).reshape(-1, 1, 2) * size
             touched = (corners - sight <= highs) & (corners + size - self.spacing + sight >= lows)
             return dict(compress(held.items(), ~touched.all(axis=2).any(axis=1)))
 

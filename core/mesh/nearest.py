@@ -24,10 +24,11 @@ class Tree(NamedTuple):
         a, b, c = (points[corner] for corner in triangles.T)
         lows, highs = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
         leaves = 1 << (-(-len(triangles) // LEAF) - 1).bit_length()
-        order, boxes = np.arange(len(triangles)), np.empty((2 * leaves, 6))
+        order = np.arange(len(triangles), dtype=np.int64)
+        boxes = np.empty((2 * leaves, 6))
         if not is_sorted:
             _sort(lows + highs, order, leaves)
-        starts = np.arange(leaves) * len(order) // leaves
+        starts = np.arange(leaves, dtype=np.int64) * len(order) // leaves
         boxes[leaves:, :3] = np.minimum.reduceat(lows[order], starts)
         boxes[leaves:, 3:] = np.maximum.reduceat(highs[order], starts)
         while leaves > 1:

@@ -20,8 +20,8 @@ def edges_of(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def edge_keys(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The same in both directions."""
-    return np.minimum(starts, ends) << 32 | np.maximum(starts, ends)
+    """Return one number for each edge, the same in both directions. Its upper half is the lower point."""
+    return np.minimum(starts, ends, dtype=np.int64) << 32 | np.maximum(starts, ends)
 
 
 def twins_of(triangles: np.ndarray) -> np.ndarray:
@@ -30,14 +30,14 @@ def twins_of(triangles: np.ndarray) -> np.ndarray:
     order = np.argsort(keys)
     same = np.concatenate([[False], np.diff(keys[order]) == 0, [False]])
     pairs = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
-    twins = np.full(len(keys), -1)
+    twins = np.full(len(keys), -1, np.int64)
     twins[order[pairs]], twins[order[pairs + 1]] = order[pairs + 1], order[pairs]
     return twins
 
 
 def parts_of(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """For each of `count` things, the least that these links join it to."""
-    parents = np.arange(count)
+    parents = np.arange(count, dtype=np.int64)
     while (apart := starts != ends).any():
         starts, ends = starts[apart], ends[apart]
         parents[np.maximum(starts, ends)] = np.minimum(starts, ends)

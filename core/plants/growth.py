@@ -52,7 +52,7 @@ class _Columns(NamedTuple):
 
     @classmethod
     def of(cls, pipeline: Pipeline, keys: list[ColumnKey], eyes: np.ndarray) -> "_Columns":
-        places = np.fromiter(chain.from_iterable(keys), int, 3 * len(keys)).reshape(-1, 3)
+        places = np.fromiter(chain.from_iterable(keys), np.int64, 3 * len(keys)).reshape(-1, 3)
         widths = pipeline.width() * 2.0 ** places[:, :1]
         level_distances = np.sqrt(squared_gaps(eyes[:, None, :2], places[:, 1:], widths).min(axis=0))
         # A coarse column under an eye is far below it, or about to be split.
