@@ -19,10 +19,12 @@ import debian
 import environments
 import extension
 import profiles
+from official import OfficialBuild
 from workspace import CLONE, CLONE_CACHE, SetupError, announce, explain, import_root, warn
 
-PARTS = ("lint", "core", "blender", "system")
+PARTS = ("lint", "core", "blender", "system", "official")
 WINDOW_TESTS = "tests/system/test_window.py"
+RUN_IN_BLENDER = "tests/run_in_blender.py"
 OLDEST_PYTHON = "3.11"
 PYTEST_FOUND_NO_TESTS = 5
 
@@ -31,6 +33,7 @@ PYTEST_FOUND_NO_TESTS = 5
 class TestRun:
     suite: str | None
     pytest_arguments: Sequence[str]
+    official_builds: Sequence[OfficialBuild]  # Too slow for a run of all parts.
     results: list[tuple[str, bool, float]] = field(default_factory=list)  # Title, success, seconds.
     warnings: list[str] = field(default_factory=list)
 
@@ -42,6 +45,9 @@ class TestRun:
             self._lint()
         elif part == "core":
             self._step("core tests", self._test_core)
+        elif part == "official":
+            for build in self.official_builds:
+                self._step(f"tests in {build}", partial(self._test_in_official, build))
         elif self._step("Blender set-up", self._set_up):
             if part == "blender":
                 self._test_in_each_blender()
@@ -131,14 +137,25 @@ class TestRun:
         return self._pytest([str(environments.virtual_python("pytest", "numba"))], "tests/core", {}, log)
 
     def _test_in_blender(self, blender: blenders.Blender) -> bool:
+        starting = ["-b", "--python-exit-code", "1", "-P", RUN_IN_BLENDER]
+        return self._test_headless(blender, starting, runs_all=blender == self._blenders[-1])
+
+    def _test_in_official(self, build: OfficialBuild) -> bool:
+        return self._test_headless(build, [RUN_IN_BLENDER], runs_all=True)
+
+    def _test_headless(
+        self, blender: blenders.Blender | OfficialBuild, starting: list[str], *, runs_all: bool
+    ) -> bool:
+        """Run pytest inside a Blender. Without `runs_all`, leave out what is alike in every Blender."""
         packages = environments.package_folder("pytest", python_version=OLDEST_PYTHON)
-        is_newest = blender == self._blenders[-1]
-        folders = (
-            "tests/core tests/blender" if is_newest and "KARST_THOROUGH" in os.environ else "tests/blender"
-        )
-        left_out = ["any_version"] * (not is_newest) + ["thorough"] * ("KARST_THOROUGH" not in os.environ)
+        is_thorough = "KARST_THOROUGH" in os.environ
+        folders = "tests/core tests/blender" if runs_all and is_thorough else "tests/blender"
+        left_out = [] if runs_all else ["any_version"]
+        if not is_thorough:
+            left_out.append("thorough")
         status = blender.run(
-            *("-b", "--python-exit-code", "1", "-P", "tests/run_in_blender.py", "--"),
+            *starting,
+            "--",
             *("-m", " and ".join(f"not {marker}" for marker in left_out)),
             *self._pytest_options(folders),
             profile=profiles.prepare(blender),

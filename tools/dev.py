@@ -38,7 +38,8 @@ def run(options: argparse.Namespace) -> int:
 
 def test(options: argparse.Namespace) -> int:
     """Run lint, types and all tests, or one part. Arguments after -- go to pytest."""
-    return 0 if checks.TestRun(options.suite, options.passed_on).run(options.part) else 1
+    builds = official_builds.builds(options.system, options.release)
+    return 0 if checks.TestRun(options.suite, options.passed_on, builds).run(options.part) else 1
 
 
 def build(options: argparse.Namespace) -> int:
@@ -93,6 +94,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parsers[name] = subparsers.add_parser(name, help=summary, description=summary, parents=[common])
         parsers[name].set_defaults(command=command)
     parsers["test"].add_argument("part", nargs="?", choices=checks.PARTS)
+    parsers["test"].add_argument("--system", choices=official_builds.SYSTEMS, help="of the official builds")
+    parsers["test"].add_argument("--release", choices=official_builds.RELEASES, help="of the official builds")
     parsers["build"].add_argument("--all", action="store_true", help="write every platform's zip")
     parsers["blender"].add_argument("--window", action="store_true", help="open a window on a virtual screen")
     parsers["official"].add_argument("system", choices=official_builds.SYSTEMS)
@@ -105,6 +108,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     options = parser.parse_args(arguments[:split], defaults)
     if options.passed_on and options.command not in (test, blender, official):
         parser.error("only test, blender and official take arguments after --")
+    if options.command is test and (options.system or options.release) and options.part != "official":
+        parser.error("--system and --release belong to the part official")
     if options.command is official and not options.passed_on:
         parser.error("official needs a script after --")
     return options

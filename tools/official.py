@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,7 +47,10 @@ VARIABLES = {
     "BOX64_NOBANNER": "1",
     "LC_ALL": "C.UTF-8",
     "WINEDEBUG": "-all",
-    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winewayland.drv,winegstreamer,winedmo=;ucrtbase=n,b",
+    # Wine's C runtime lacks functions that numpy 2 calls, so Microsoft's, which comes with Python, is used.
+    "WINEDLLOVERRIDES": (
+        "ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe,winewayland.drv,winegstreamer,winedmo="
+    ),
     "WINEPREFIX": str(HOME / "wine"),
 }
 # Under Wine, a process that has loaded bpy always ends with 137. Its Windows parent still sees the status.
@@ -146,7 +150,26 @@ class OfficialBuild:
                 *(f"--platform={tag}" for tag in tags),
                 *(f"bpy=={self.release.bpy}", f"numpy=={self.release.numpy}"),
             )
+            if not is_windows and platform.machine() != "x86_64":
+                _adapt_to_box64(self._site_packages / "bpy/lib")
             marker.touch()
+
+
+def _adapt_to_box64(libraries: Path) -> None:
+    """Have OpenEXR call `pthread_once`, since box64 lacks `call_once`, its twin in glibc."""
+    root = debian.unpack("sid", "arm64", ["patchelf"])
+    patchelf = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", str(root / "usr"), "/usr", "/usr/bin/patchelf"]
+    renaming = libraries / "renamed-symbols.txt"
+    renaming.write_text("call_once pthread_once\n")
+    for library in libraries.glob("libOpenEXRCore.so*"):
+        subprocess.run([*patchelf, "--rename-dynamic-symbols", renaming, library], check=True)
+
+
+def builds(system: str | None, release: str | None) -> list[OfficialBuild]:
+    """Return the builds of that system and that release. None stands for all."""
+    systems = [system] if system else SYSTEMS
+    releases = [RELEASES[release]] if release else RELEASES.values()
+    return [OfficialBuild(*pair) for pair in product(systems, releases)]
 
 
 def _launcher() -> list[str]:

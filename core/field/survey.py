@@ -81,6 +81,7 @@ class Survey:
         return survey
 
     def take(self, rows: np.ndarray) -> "Survey":
+        rows = rows.astype(np.int64, copy=False)  # another type would compile the kernel again
         sides = (self.surface, *self.islands)
         ground, *islands = (Surface(*_taken(tuple(side), rows)) for side in sides)
         flat = np.arange(len(self.caves.aside))[:, None] * self.caves.aside.shape[1] + rows
