@@ -1,13 +1,11 @@
 """The user's images, the list of plants, and the objects that they keep clear of."""
 
-from pathlib import Path
-
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
 
 from ..core.errors import KarstError
 from ..core.presets import PLANTS, stock_plant
-from ..scene import live, presets, terrains
+from ..scene import live, paths, presets, terrains
 from .common import NeedsTerrain, active_terrain, editable_terrain, reporting
 
 
@@ -31,7 +29,8 @@ class KARST_OT_load_images(NeedsTerrain, bpy.types.Operator):
     def execute(self, _context: bpy.types.Context) -> set[str]:
         terrain = active_terrain()
         material = terrain.settings.materials.active
-        kinds = terrain.load_images(material, [Path(self.directory, file.name) for file in self.files])
+        folder = paths.absolute(self.directory)
+        kinds = terrain.load_images(material, [folder / file.name for file in self.files])
         self.report({"INFO"}, f"Loaded for {material}: {', '.join(kinds)}")
         return {"FINISHED"}
 

@@ -31,6 +31,15 @@ def new_object(name: str) -> bpy.types.Object:
     return bpy.data.objects.new(name, bpy.data.meshes.new(name))
 
 
+def as_c_ints(values: np.ndarray) -> np.ndarray:
+    """Return whole numbers as the flat buffer that `foreach_set` takes in one piece.
+
+    On Windows `np.int32` is C's long, which Blender reads item by item. Converting keeps that type, as the
+    sizes are equal, so it takes a view.
+    """
+    return np.ascontiguousarray(values, np.intc).ravel().view(np.intc)
+
+
 def set_triangles(
     data: bpy.types.Mesh, positions: np.ndarray, triangles: np.ndarray, edges: Edges | None = None
 ) -> None:
@@ -40,13 +49,13 @@ def set_triangles(
     data.polygons.add(len(triangles))
     # Attributes take whole buffers; `vertices.co` and `loops.vertex_index` go item by item.
     write(data, "position", np.asarray(positions, np.float32))
-    data.attributes[".corner_vert"].data.foreach_set("value", np.asarray(triangles, np.int32).ravel())
+    data.attributes[".corner_vert"].data.foreach_set("value", as_c_ints(triangles))
     # So does this, unless the buffer is unsigned.
-    data.polygons.foreach_set("loop_start", np.arange(0, triangles.size, 3, dtype=np.uint32))
+    data.polygons.foreach_set("loop_start", np.arange(0, triangles.size, 3, dtype=np.uintc))
     if edges:
         data.edges.add(len(edges[0]))
         for name, values in zip((".edge_verts", ".corner_edge"), edges, strict=True):
-            data.attributes[name].data.foreach_set("value", values.ravel())
+            data.attributes[name].data.foreach_set("value", as_c_ints(values))
     data.update(calc_edges=not edges)
 
 

@@ -76,7 +76,7 @@ def _object(name: str, model: Model) -> bpy.types.Object:
     for each in names:
         data.materials.append(_material(each))
     worn = np.repeat([names.index(part.material) for part in parts], [len(part.triangles) for part in parts])
-    data.polygons.foreach_set("material_index", worn.astype(np.int32))
+    data.polygons.foreach_set("material_index", meshes.as_c_ints(worn))
     if "stone" in names:
         data.shade_flat()
     is_fine = np.arange(starts[-1]) < starts[len(model.fine)]

@@ -11,12 +11,18 @@ from ..core.errors import KarstError
 
 
 def absolute(path: Any) -> Path:
-    """Blender's // is the open file's folder."""
+    """Return a user's path as an absolute one. Blender's // is the open file's folder.
+
+    Call this before pathlib sees the text: on Windows it takes // for a network share.
+    """
     if not isinstance(path, str | os.PathLike) or not (text := os.fspath(path)) or "\0" in text:
         raise KarstError(f"{path!r} is not a path")
     if text.startswith("//") and not bpy.data.filepath:
         raise KarstError(f"'{text}' is relative to the .blend, which has not been saved")
-    return Path(os.path.normpath(bpy.path.abspath(text)) if text.startswith("//") else text).absolute()
+    if text.startswith("//"):
+        # The file may have been saved on another system, with its separators.
+        text = os.path.normpath(bpy.path.abspath(bpy.path.native_pathsep(text)))
+    return Path(text).absolute()
 
 
 def writable(path: Path) -> Path:

@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import KarstError
+from .paths import absolute
 
 _WORDS = {
     "color": {"color", "colour", "col", "albedo", "diffuse", "diff", "basecolor"},
@@ -66,10 +67,7 @@ def _as_open_gl(image: bpy.types.Image) -> bpy.types.Image:
 def load(material: bpy.types.PropertyGroup, paths: Iterable[str | PathLike]) -> list[str]:
     """A set with a colour replaces all of the material's images."""
     try:
-        files = [
-            Path(bpy.path.abspath(str(Path(path))))
-            for path in ([paths] if isinstance(paths, str | PathLike) else paths)
-        ]
+        files = list(map(absolute, [paths] if isinstance(paths, str | PathLike) else paths))
     except TypeError as error:
         raise KarstError(f"paths must be a list of file paths, not {paths!r}") from error
     if not (chosen := _sorted_out(files)):

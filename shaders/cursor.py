@@ -11,6 +11,7 @@ from ..core.errors import KarstError
 from ..core.sculpt.brush import SOLID, Brush
 from ..scene import compiler, terrains
 from ..scene.stack import watch
+from . import failures
 
 COLOURS = {
     "dig": (1.0, 0.4, 0.35),
@@ -77,12 +78,13 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
         _draw_line(region, pointer.space.to_world(points), colour, alpha)
 
 
+@failures.falling_back()
 def _draw_line(region: bpy.types.Region, points: np.ndarray, colour: tuple[float, ...], alpha: float) -> None:
     clip = np.column_stack([points, np.ones(len(points))]) @ np.array(region.data.perspective_matrix).T
     ends = np.stack([clip[:-1], clip[1:]], axis=1)
     ends = ends[(ends[..., 3] > 1e-6).all(axis=1)].reshape(-1, 4)
     pixels = (ends[:, :3] / ends[:, 3:] + 1) / 2 * (region.width, region.height, 0) + (region.x, region.y, 0)
-    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader = failures.builtin("POLYLINE_UNIFORM_COLOR")
     batch = batch_for_shader(shader, "LINES", {"pos": pixels.tolist()})
     gpu.state.blend_set("ALPHA")
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])

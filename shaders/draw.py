@@ -8,6 +8,7 @@ import gpu
 from ..scene import live
 from ..scene.space import WorldView
 from ..scene.stack import watch
+from . import failures
 
 _handlers: list[object] = []
 _seen: dict[int, tuple] = {}  # what each viewport showed last
@@ -43,9 +44,16 @@ def _draw() -> None:
     ]
     if not shown or see_through or live.is_path_traced(context.scene, viewport):
         return
+    with failures.falling_back():
+        _draw_terrains(context, shown)
+    _reset_gpu_state()
+
+
+def _draw_terrains(context: bpy.types.Context, shown: list[bpy.types.Object]) -> None:
     from . import guides
     from .terrain_pass import TerrainPass
 
+    streams = live.state.streams
     passes = [TerrainPass(terrain, streams[terrain.session_uid], context.region_data) for terrain in shown]
     if not all(terrain_pass.is_ready for terrain_pass in passes):
         return
@@ -62,12 +70,17 @@ def _draw() -> None:
     for terrain_pass in passes:
         terrain_pass.draw_water()
         terrain_pass.draw_flames()
+    _reset_gpu_state()
+    with watch.drawing():
+        for terrain in shown:
+            guides.draw(terrain, context.space_data)
+
+
+def _reset_gpu_state() -> None:
+    gpu.state.blend_set("NONE")
     gpu.state.face_culling_set("NONE")
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")
-    with watch.drawing():
-        for terrain in shown:
-            guides.draw(terrain, viewport)
 
 
 def register() -> None:

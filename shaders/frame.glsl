@@ -8,7 +8,7 @@ struct Frame {
   vec4 forward;       /* w: the depth bias that rounding needs far from the world's origin */
   vec4 sun;           /* towards it */
   vec4 fog;           /* xy: centre; z: radius; w: how dark the night is */
-  vec4 eye_fraction;  /* the eye, from the whole metres that offsets start at */
+  vec4 eye_fraction;  /* the eye, from the whole metres that offsets start at; w: what to take off clip z */
   vec4 climate[2];    /* as in core/shading/materials.py */
   vec4 materials[8];  /* rgb: colour; w: the size of the user's pictures */
   vec4 water;         /* rgb: colour; w: clarity */

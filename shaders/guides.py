@@ -11,6 +11,7 @@ from mathutils import Matrix
 from ..scene import region
 from ..scene.space import Space
 from ..scene.stack import reading, stamp_box
+from . import failures
 
 # Corners as `region.corners_of` counts them.
 _EDGES = np.ravel(stamp_box.EDGES)
@@ -31,7 +32,7 @@ def _outlines(terrain: bpy.types.Object) -> Iterator[tuple[bpy.types.Object, np.
 
 
 def _lines(ends: np.ndarray, colour: tuple[float, ...]) -> None:
-    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader = failures.builtin("POLYLINE_UNIFORM_COLOR")
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
     shader.uniform_float("lineWidth", 1.5 * bpy.context.preferences.system.ui_scale)
     shader.uniform_float("color", colour)
@@ -40,7 +41,7 @@ def _lines(ends: np.ndarray, colour: tuple[float, ...]) -> None:
 
 def _points(places: list, colour: tuple[float, ...]) -> None:
     """As squares, since not every graphics API has wide points."""
-    view, shader = bpy.context.region_data, gpu.shader.from_builtin("UNIFORM_COLOR")
+    view, shader = bpy.context.region_data, failures.builtin("UNIFORM_COLOR")
     clip = (
         np.column_stack([np.reshape(places, (-1, 3)), np.ones(len(places))])
         @ np.array(view.perspective_matrix).T

@@ -8,7 +8,7 @@ import gpu
 from ..core import look
 from ..core.shading.maths import BOX_BLEND
 from ..core.shading.patterns import PICTURES
-from . import rules
+from . import failures, rules
 
 # `torch` has the occlusion as its fourth value.
 ATTRIBUTES = {
@@ -52,11 +52,13 @@ def _info(
     return info
 
 
-def _compiled(info: gpu.types.GPUShaderCreateInfo, name: str, code: str = "") -> gpu.types.GPUShader:
+def _compiled(
+    info: gpu.types.GPUShaderCreateInfo, name: str, code: str = "", vertex_code: str = ""
+) -> gpu.types.GPUShader:
     info.fragment_out(0, "VEC4", "pixel_colour")  # "fragment" is a keyword in Metal
-    info.vertex_source(_constants() + _source(f"{name}.vert"))
+    info.vertex_source(_constants() + vertex_code + _source(f"{name}.vert"))
     info.fragment_source(_constants() + _source("common") + code + _source(f"{name}.frag"))
-    return gpu.shader.create_from_info(info)
+    return failures.compiled(name, lambda: gpu.shader.create_from_info(info))
 
 
 def _lit_info(
@@ -66,8 +68,6 @@ def _lit_info(
     info.push_constant("VEC4", "offset")
     for slot, name in enumerate((*SHADOWS, *pictures)):
         info.sampler(slot, "DEPTH_2D" if name in SHADOWS else "FLOAT_2D", name)
-    if hasattr(info, "depth_write"):  # from Blender 4.5
-        info.depth_write("ANY")
     return info
 
 
@@ -75,15 +75,16 @@ def _lit_info(
 def terrain(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
     """For the user's pictures. `offset` is the mesh's origin, and the size of its blocks or else 0."""
     info = _lit_info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"}, PICTURES + pictures)
-    info.push_constant("FLOAT", "has_copy")
-    return _compiled(info, "terrain", _source("surface", "sunlight", "air") + rules.ground_function(pictures))
+    info.push_constant("VEC2", "nudge")  # across the view, which reaches from -1 to 1
+    code = _source("surface", "sunlight", "air") + rules.ground_function(pictures)
+    return _compiled(info, "terrain", code, _source("depth"))
 
 
 @cache
 def water() -> gpu.types.GPUShader:
     attributes = {name: ATTRIBUTES[name] for name in ("position", "sky", "depth", "torch")}
     code = _source("sunlight", "air") + rules.water_function() + rules.sky_function()
-    return _compiled(_lit_info(attributes, attributes, PICTURES[:1]), "water", code)
+    return _compiled(_lit_info(attributes, attributes, PICTURES[:1]), "water", code, _source("depth"))
 
 
 @cache

@@ -20,14 +20,6 @@ void main()
   vec3 sight = mix(frame.forward.xyz, v_position, frame.eye.w);
   vec3 plain = offset.w > 0.0 ? faceforward(flat_normal, sight, flat_normal) : normalize(v_normal);
 
-  /* Blender draws its own copy of each near column, jittered for anti-aliasing. This wins over that copy.
-     Seam walls go without, or those seen edge-on would come through the ground: distant ones in the dark,
-     and those that are shaded like the ground above them. */
-  float by_slope = has_copy * (v_sky > 0.0 || length(v_position) * frame.eye.w < 100.0 ? 1.5 : 0.0);
-  by_slope *= step(0.4, abs(dot(flat_normal, plain)));
-  float bias = by_slope * fwidth(gl_FragCoord.z) + 5e-7 + frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
-  gl_FragDepth = gl_FragCoord.z - bias;
-
   Look look = ground_look(
       box_of(plain, right, above), v_position + frame.eye.xyz, plain, v_depth, v_sky, v_marks.xyz, v_paint, v_more_paint);
   if (offset.w > 0.0) {

@@ -9,6 +9,7 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 
 from ..core import daylight
+from ..core.mesh.mesh import Mesh
 from ..core.shading.cover import PERIOD
 from ..core.shading.patterns import PICTURES
 from ..core.stream import Stream
@@ -16,6 +17,21 @@ from ..scene import lighting, rule_nodes
 from ..scene.space import Space
 from . import backdrop, batches, programs
 from .shadows import Shadows
+
+# Blender draws its own copy of each near column, jittered by up to half a pixel along each axis. Three copies
+# that are nudged by these pixels enclose that one, whichever way a face slopes. The upward one comes first:
+# it is the nearest on most ground, so the depth test spares the others most of their shading.
+NUDGES = np.array([(0.0, 1.5), (-1.3, -0.75), (1.3, -0.75)])
+# Along a sharp edge the three leave a groove, as deep as this many pixels are wide. All ground and water
+# comes that much nearer, so that shores stay where they are.
+PULL = 1.25
+
+
+def _pull(projection: np.ndarray, *, is_perspective: bool) -> float:
+    """Return what to take off a depth in clip space, to bring a point `PULL` pixels nearer at any range."""
+    pixel = 2 / (projection[1, 1] * gpu.state.viewport_get()[3])
+    steepness = projection[2, 3] if is_perspective else projection[2, 2]
+    return PULL * pixel * abs(steepness)
 
 
 def _frame(to_clip: np.ndarray, rows: list) -> gpu.types.GPUUniformBuf:
@@ -59,7 +75,7 @@ class TerrainPass:
             (*forward, rounding),
             (*towards_sun, 0),
             (*(centre - eye[:2]), settings.far_radius, daylight.darkness(towards_sun)),
-            (*eye % 1, 0),
+            (*eye % 1, _pull(projection, is_perspective=view.is_perspective)),
             *np.reshape(settings.climate, (-1, 4)),
             *np.column_stack([settings.materials.colours, settings.materials.sizes]),
             (*settings.water_color, settings.water_clarity),
@@ -120,12 +136,22 @@ class TerrainPass:
     def _draw_ground(self, to_clip: np.ndarray, frame: gpu.types.GPUUniformBuf, copied: set[int]) -> None:
         """`copied` are the serials of the meshes that Blender draws too."""
         gpu.state.depth_mask_set(True)
-        # At a silhouette, the depth bias would bring back faces to the front.
+        # At a silhouette, a nudge would bring back faces to the front.
         gpu.state.face_culling_set("BACK")
-        shader, start = programs.terrain(tuple(self._own_images)), np.floor(self._eye)
+        shader = programs.terrain(tuple(self._own_images))
         self._bind(shader, frame, self._images)
-        for mesh in batches.within(self._stream, to_clip, self._eye):
-            shader.uniform_float("has_copy", mesh.serial in copied)
+        meshes = batches.within(self._stream, to_clip, self._eye)
+        near = [mesh for mesh in meshes if mesh.serial in copied]
+        pixel = 2 / np.array(gpu.state.viewport_get()[2:])
+        for nudge in NUDGES * pixel:
+            shader.uniform_float("nudge", tuple(nudge))
+            self._draw_meshes(shader, near)
+        shader.uniform_float("nudge", (0.0, 0.0))
+        self._draw_meshes(shader, [mesh for mesh in meshes if mesh.serial not in copied])
+
+    def _draw_meshes(self, shader: gpu.types.GPUShader, meshes: list[Mesh]) -> None:
+        start = np.floor(self._eye)
+        for mesh in meshes:
             shader.uniform_float("offset", (*(mesh.origin - start), mesh.block_size))
             batches.drawable(mesh).batch.draw(shader)
 

@@ -1,8 +1,5 @@
 void main()
 {
-  /* As the ground's bias, so that Blender's own copy of the bed stays behind it. */
-  gl_FragDepth = gl_FragCoord.z - 5e-7 - frame.forward.w * gl_FragCoord.w * gl_FragCoord.w;
-
   vec3 up = vec3(0.0, 0.0, 1.0), to_eye = -normalize(mix(frame.forward.xyz, v_position, frame.eye.w));
   WaterLook look = water_look(v_position + frame.eye.xyz, to_eye, v_depth);
   vec3 sun = frame.sun_light.rgb * ramp(SUN_SKY, v_sky) * sunlight(up), mirrored = reflect(-to_eye, look.normal);

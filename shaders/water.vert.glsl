@@ -4,5 +4,5 @@ void main()
   v_sky = sky;
   v_depth = depth;
   v_torch = torch;
-  gl_Position = frame.to_clip * vec4(v_position, 1.0);
+  gl_Position = projected_in_front(v_position);
 }

@@ -31,6 +31,8 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
         draw_compile_progress(layout)
         if compiler.state.error:
             _draw_problem(context, layout, "numba cannot load", compiler.state.error)
+        if live.state.shader_error:
+            _draw_problem(context, layout, "Showing the node material", live.state.shader_error)
         if terrain is None:
             layout.operator("karst.add_terrain", text="Add Terrain", icon="ADD")
             return

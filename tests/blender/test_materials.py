@@ -128,3 +128,16 @@ def test_images_are_told_apart_and_a_colour_stays_one(names, kinds, tmp_path):
         for name, image in materials.images.items()
         if "rock" in name
     )
+
+
+def test_images_load_from_paths_that_are_relative_to_the_blend(tmp_path):
+    terrain = scenes.small()
+    (tmp_path / "textures").mkdir()
+    file = picture_file(tmp_path / "textures", "rock_color.png", (1, 0, 0))
+    with pytest.raises(api.KarstError, match="has not been saved"):
+        terrain.load_images("rock", ["//textures/rock_color.png"])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    assert terrain.load_images("rock", ["//textures/rock_color.png"]) == ["color"]
+    assert file.samefile(bpy.path.abspath(terrain.settings.materials.rock.color_image.filepath))
+    # A file that was saved on Windows has backslashes.
+    assert terrain.load_images("sand", ["//textures\\rock_color.png"]) == ["color"]

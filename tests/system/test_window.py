@@ -60,6 +60,7 @@ def test_scenario(blender, scenario, tmp_path):
         "viewing.add_fly_dig_undo_save_reopen",
         pytest.param("viewing.flight_shows_no_background_below_the_skyline", marks=THOROUGH),
         "viewing.shading_occlusion_snapping_and_idleness",
+        "viewing.sharp_edges_hide_blenders_copy",
         "lighting.shadows_torches_and_blocks",
         "sculpting.brushes_and_keys",
         "sculpting.walk_and_fly",
@@ -74,6 +75,12 @@ def test_scenario(blender, scenario, tmp_path):
 )
 def test_long_scenario(newest, scenario, tmp_path):
     output = play(newest, scenario, tmp_path)
+    assert "Traceback" not in output, output
+
+
+def test_a_shader_that_does_not_compile_is_named_once(blender, tmp_path):
+    output = play(blender, "viewing.a_shader_does_not_compile", tmp_path)
+    assert output.count("Karst shows the node material") == 1, output
     assert "Traceback" not in output, output
 
 

@@ -145,6 +145,46 @@ def shading_occlusion_snapping_and_idleness(_folder):
     assert not live.is_awake()
 
 
+def sharp_edges_hide_blenders_copy(_folder):
+    """Far from the origin too, and up to the skyline."""
+    terrain = yield from ui.add_terrain("flat", detail_radius=1, far_radius=500, style="SLOPES")
+    bpy.context.preferences.system.viewport_aa = "8"
+    terrain.settings.material = bpy.data.materials.new("Garish")
+    terrain.settings.material.diffuse_color = (*GARISH, 1)
+    ui.viewport().overlay.show_overlays = ui.viewport().show_gizmo = False
+    ui.viewport().shading.light = "FLAT"
+    for x, projection in ((0, "PERSP"), (0, "ORTHO"), (50_000, "PERSP")):
+        terrain.stroke("build", [(x - 3, 0, 0), (x - 3, 0, 4), (x + 4, 2, 3)], radius=2)
+        ui.look((x, -15, 6), (x, 0, 2))
+        ui.viewport().region_3d.view_perspective = projection
+        yield from ui.settled()
+        assert not garish(ui.picture()).any(), (x, projection, garish(ui.picture()).sum())
+    terrain.settings.use_node_material = True
+    yield from ui.settled()
+    assert garish(ui.picture()).mean() > 0.3, "Blender's copy would have shown"
+
+
+def a_shader_does_not_compile(_folder):
+    from bl_ext.user_default.karst.shaders import programs
+
+    programs.rules.water_function = lambda: "this is not GLSL"
+    terrain = yield from ui.add_terrain("flat", detail_radius=1, far_radius=500, use_water=False)
+    terrain.settings.material = bpy.data.materials.new("Garish")
+    terrain.settings.material.diffuse_color = (*GARISH, 1)
+    terrain.stroke("dig", [(0, 0, 0)], radius=4)
+    ui.look((0, -18, 12), (0, 0, 0))
+    yield from ui.settled()
+    assert not garish(ui.picture()).any()
+
+    terrain.settings.use_water, terrain.settings.water_level = True, -1
+    yield from ui.until(lambda: live.state.shader_error)
+    yield from ui.settled()
+    assert "water" in live.state.shader_error
+    assert garish(round_pixel(ui.pixel_of((0, -7, 0)))).all()
+    assert garish(round_pixel(ui.pixel_of((30, 120, 0)), 2)).all(), "the far ground has objects too"
+    yield from assert_the_panel_shows_a_problem()
+
+
 def flight_shows_no_background_below_the_skyline(_folder):
     """At 60 m/s, frame by frame, while the streaming is still behind. Sky would show through an arch."""
     terrain = yield from ui.add_terrain("alpine", detail_radius=3, overhang=0, cave_radius=0, far_radius=4500)
@@ -228,13 +268,18 @@ def broken_numba(_folder):
         bpy.ops.karst.add_terrain()
     yield from ui.until(lambda: compiler.state.error and not live.is_awake())
     assert "llvmlite" in compiler.state.error
+    yield from assert_the_panel_shows_a_problem()
+
+
+def assert_the_panel_shows_a_problem():
     ui.viewport().show_region_ui = True
     yield from ui.frames(3)
     sidebar = next(region for region in ui.area().regions if region.type == "UI")
     sidebar.active_panel_category = "Karst"
     yield from ui.frames(3)
     panel = ui.screen()[sidebar.y : sidebar.y + sidebar.height, sidebar.x : sidebar.x + sidebar.width]
-    assert (panel[..., 0] > panel[..., 1] + 0.2).sum() > 300, "the panel shows the cause in red"
+    is_red = (panel[..., 0] > panel[..., 1] + 0.2) & (panel[..., 0] > panel[..., 2] + 0.2)
+    assert is_red.sum() > 300, "the panel shows the cause in red"
 
 
 if __name__ == "__main__":
