@@ -279,8 +279,10 @@ class Terrain:
         thumbnails.save(self.object, presets.save(self.object, name, overwrite=overwrite).with_suffix(".png"))
 
     def erode(self, box: Any, **options: Any) -> None:
-        """Let water and rockfall work on the ground above and below a box. See `plan_erosion`."""
-        self.plan_erosion(box, **options).finish(self.object)
+        """Add a layer in which water and rockfall work on the ground in a box's region. See `plan_erosion`."""
+        erosion = self.plan_erosion(box, **options)
+        erosion.work()
+        erosion.finish(self.object)
 
     def plan_erosion(
         self,
@@ -304,10 +306,11 @@ class Terrain:
 
     def remove_erosion(self) -> None:
         """Take the latest erosion away again."""
-        field = self._snapshot()[0]
-        if not field.erosions:
+        terrains.check_editable(self.object)
+        erosions = [layer for layer in self.layers if layer.kind == "erosion"]
+        if not erosions:
             raise KarstError("The terrain has no erosion")
-        editing.commit(self.object, field.sculpt, field.erosions[:-1])
+        erosions[-1].remove()
 
     def add_plants(self, models: bpy.types.Collection | str) -> bpy.types.PropertyGroup:
         """Scatter a collection, or one of Karst's own models. Returns its entry in `settings.plants`."""

@@ -32,7 +32,7 @@ class KARST_OT_erode(NeedsTerrain, Sliced, bpy.types.Operator):
 
 
 class KARST_OT_remove_erosion(NeedsTerrain, bpy.types.Operator):
-    """Take the latest erosion off the generated ground. Sculpted ground keeps its eroded shape"""
+    """Take the latest erosion away. Strokes that were made since then stay"""
 
     bl_idname = "karst.remove_erosion"
     bl_label = "Remove Erosion"

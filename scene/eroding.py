@@ -1,13 +1,19 @@
-"""Erodes a region of a terrain, in slices."""
+"""Erodes a region of a terrain, in slices, and adds the result as a layer."""
+
+from collections.abc import Iterator
 
 import bpy
 import numpy as np
 
+from ..core.erosion import merging
+from ..core.erosion.layers import Eroded, ErosionLayer, first_run
 from ..core.erosion.region import Erosion
+from ..core.erosion.run import Run
 from ..core.erosion.simulation import Weather
 from ..core.errors import KarstError
-from . import editing, snapshot, stamps, terrains
+from . import erosions, snapshot, stamps, terrains
 from .builds import Build
+from .stack import entries, reading
 
 
 class Eroding(Build):
@@ -21,15 +27,22 @@ class Eroding(Build):
     ) -> None:
         """`low` and `high` are in the terrain's space."""
         terrains.check_editable(terrain)
-        self._erosion, self._stamp = (
-            Erosion(snapshot.field_of(terrain), low, high, weather, cell),
-            stamps.of_shape(terrain),
-        )
-        self.steps = self._erosion.steps()
+        self._stamp = stamps.of_shape(terrain)
+        self._run: Run | None = None
+        self.steps = self._erode(Erosion(snapshot.field_of(terrain), low, high, weather, cell))
+
+    def _erode(self, erosion: Erosion) -> Iterator[float]:
+        self._run = yield from first_run(erosion)
 
     def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
+        terrains.check_editable(terrain)
         if stamps.of_shape(terrain) != self._stamp:  # or a stroke made meanwhile would be lost
             raise KarstError("The terrain changed while it was being eroded. Erode it again")
-        self.work()
-        editing.commit(terrain, self._erosion.field.sculpt, self._erosion.field.erosions)
+        if (run := self._run) is None:
+            raise KarstError("The erosion is not done. Call work() until it returns True before finish()")
+        below = erosions.of(terrain, reading.of(terrain).maps)
+        sculpt = merging.overlaid(below.sculpt, run.after, run.patch)
+        erosions.store(terrain, Eroded(sculpt, (*below.layers, ErosionLayer(run, is_shown=True))))
+        entries.add_erosion(terrain, run.name, run.weather)
+        entries.changed(terrain)
         return []

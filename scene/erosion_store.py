@@ -1,48 +1,85 @@
 """A terrain's erosions in the .blend. `docs/format.md` is the specification."""
 
-import uuid
-
 import bpy
 
+from ..core.erosion.layers import ErosionLayer
 from ..core.erosion.patch import ErosionPatch
+from ..core.erosion.run import Run
 from ..core.errors import KarstError
-from . import live, terrains
+from . import terrains
 
-REMEMBERED = 8  # besides those in use, for undo
-
-_by_name: dict[str, ErosionPatch] = {}
+INPUTS = ".inputs"  # follows a run's name in the name of the property that holds its inputs
 
 
-def load(terrain: bpy.types.Object) -> tuple[ErosionPatch, ...]:
-    """Oldest first."""
-    for name in (names := terrain.karst.erosion_names):
-        if name not in _by_name:
-            try:
-                _by_name[name] = ErosionPatch.decoded(terrain.karst.erosion_store.get(name))
-            except KarstError as error:
-                raise KarstError(
-                    f"An erosion of '{terrain.name}' is damaged, and is left as it is: {error}"
-                ) from error
-    return tuple(_by_name[name] for name in names)
+def read(terrain: bpy.types.Object, name: str) -> Run:
+    """Return one of the stored runs."""
+    store = terrain.karst.erosion_store
+    try:
+        return Run.decoded(name, store.get(name), store.get(name + INPUTS))
+    except KarstError as error:
+        raise KarstError(
+            f"An erosion of '{terrain.name}' is damaged, and is left as it is: {error}"
+        ) from error
 
 
-def save(terrain: bpy.types.Object, patches: tuple[ErosionPatch, ...]) -> None:
-    terrains.check_editable(terrain)
-    held = dict(zip(load(terrain), terrain.karst.erosion_names, strict=True))
-    if tuple(held) == patches:
+def is_of_format_1(terrain: bpy.types.Object, name: str) -> bool:
+    """Return whether a stored run lacks its inputs."""
+    return name + INPUTS not in terrain.karst.erosion_store
+
+
+def hidden_names(terrain: bpy.types.Object) -> list[str]:
+    """Return the runs whose work is not in the stored sculpt."""
+    return _names(terrain, "hidden")
+
+
+def rerun_names(terrain: bpy.types.Object) -> list[str]:
+    """Return the runs that are only kept so that opening the file need not repeat them."""
+    return _names(terrain, "reruns")
+
+
+def _names(terrain: bpy.types.Object, key: str) -> list[str]:
+    store = terrain.karst.erosion_store
+    return str(store.get(key, "")).split() if store else []
+
+
+def write(terrain: bpy.types.Object, layers: tuple[ErosionLayer, ...]) -> None:
+    """Store the erosions that the stored sculpt goes with."""
+    names = [layer.run.name for layer in layers]
+    hidden = [layer.run.name for layer in layers if not layer.is_shown]
+    if names == terrain.karst.erosion_names and hidden == hidden_names(terrain):
         return
     store = terrains.own_store(terrain, "erosion_store", ".Karst Erosion")
-    names = [held.get(patch) or uuid.uuid4().hex for patch in patches]
-    for name in set(held.values()).difference(names):
-        del store[name]
-    for name, patch in zip(names, patches, strict=True):
-        if name not in store:
-            store[name], _by_name[name] = patch.encoded(), patch
+    _keep(store, [layer.run for layer in layers])
     store["order"] = " ".join(names)
-    in_use = {*names, *(name for other in live.terrains() for name in other.karst.erosion_names)}
-    for name in [name for name in _by_name if name not in in_use][:-REMEMBERED]:
-        del _by_name[name]
+    store["hidden"] = " ".join(hidden)
+    store["reruns"] = ""
 
 
-def forget() -> None:
-    _by_name.clear()
+def write_reruns(terrain: bpy.types.Object, stored: list[Run], reruns: list[Run]) -> None:
+    """Keep reruns beside the stored runs. This changes no ground, so it needs no undo step."""
+    store = terrain.karst.erosion_store
+    if store is None or store.library:
+        return
+    _keep(store, stored + reruns)
+    store["reruns"] = " ".join(run.name for run in reruns)
+
+
+def _keep(store: bpy.types.Mesh, runs: list[Run]) -> None:
+    """Add what the store lacks of these runs, and delete all other runs."""
+    names = {run.name for run in runs}
+    held = f"{store.get('order', '')} {store.get('reruns', '')}".split()
+    for name in set(held) - names:
+        store.pop(name, None)
+        store.pop(name + INPUTS, None)
+    for run in runs:
+        if run.name not in store:
+            store[run.name] = run.patch.encoded()
+        if run.name + INPUTS not in store:
+            store[run.name + INPUTS] = run.encoded_inputs()
+
+
+def save(terrain: bpy.types.Object, _patches: tuple[ErosionPatch, ...]) -> None:
+    """Store the erosions that show, for `editing.commit`, which has just stored their sculpt."""
+    from . import erosions
+
+    erosions.store_current(terrain)

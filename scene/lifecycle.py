@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -10,13 +11,14 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..core import kernel_cache
-from . import borrowing, compiler, live, pool, rendering, sky, torches, undoing
+from ..core.errors import KarstError
+from . import borrowing, carrying, compiler, live, pool, rendering, sky, torches, undoing, upgrading
 from .export.settings import KarstExport
 from .material_settings import KarstMaterial, KarstMaterials
 from .nodes import ROLE
 from .plant_settings import KarstPlant
 from .settings import KarstSettings
-from .stack import watch
+from .stack import layer_objects, watch
 from .stack.settings import KarstStackEntry
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
@@ -33,9 +35,11 @@ def _loaded(name: str) -> ModuleType | None:
 def _before_load(*_: Any) -> None:
     rendering.abandon()  # Blender waits for a render to stop, which may be waiting for its terrain
     live.forget_file()
+    layer_objects.forget()
+    carrying.forget()
     if store := _loaded("scene.sculpt_store"):
         store.forget()
-    if erosions := _loaded("scene.erosion_store"):
+    if erosions := _loaded("scene.erosions"):
         erosions.forget()
     if reading := _loaded("scene.stack.reading"):
         reading.forget()
@@ -54,6 +58,8 @@ def _after_undo(*_: Any) -> None:
     undoing.reattach()
     watch.notice_all()
     live.rescan()
+    layer_objects.update(after_undo=True)
+    carrying.note(bpy.data.objects)
 
 
 @persistent
@@ -68,6 +74,16 @@ def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> No
         ):
             live.notice_lamps()
         live.wake()
+    if threading.current_thread() is threading.main_thread():
+        _follow_objects(depsgraph)
+
+
+def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
+    """Upgrade the terrains that were made local, and see to the objects that came to or left a terrain."""
+    upgrading.upgrade_all()
+    layer_objects.update()
+    changed = (update.id.original for update in depsgraph.updates)
+    carrying.note(block for block in changed if block.id_type == "OBJECT")
 
 
 @persistent
@@ -79,8 +95,19 @@ def _after_frame_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph |
 
 
 @persistent
+def _after_reading(*_: Any) -> None:
+    """Upgrade a file before Blender makes its first undo step, which would otherwise undo that."""
+    live.rescan()
+    upgrading.part_erosion_stores()
+    upgrading.upgrade_all()
+
+
+@persistent
 def _after_load(*_: Any) -> None:
     live.rescan()
+    layer_objects.start()
+    carrying.note(bpy.data.objects)
+    upgrading.remember_lands()
     if bpy.app.background:
         live.state.saved_ranges = {
             scene.session_uid: (scene.frame_start, scene.frame_end) for scene in bpy.data.scenes
@@ -102,6 +129,9 @@ def _after_import(context: Any) -> None:
         for parent in (*bpy.data.collections, bpy.context.scene.collection):
             for model in set(parent.children).intersection(models) if not parent.library else ():
                 parent.children.unlink(model)
+    live.rescan()
+    upgrading.upgrade_all()
+    upgrading.remember_lands()
 
 
 @persistent
@@ -115,10 +145,14 @@ def _before_save(*_: Any) -> None:
         sky.follow(terrain)
         material.refresh(terrain)
         live.refresh_followers(terrain)
+        if terrain.karst.erosion_names and (erosions := _loaded("scene.erosions")):
+            with suppress(KarstError):  # damaged data is left as it is
+                erosions.keep_reruns(terrain)
 
 
 _HANDLERS = {
     "load_pre": _before_load,
+    "version_update": _after_reading,
     "load_post": _after_load,
     "undo_pre": _before_undo,
     "redo_pre": _before_undo,

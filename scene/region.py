@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.errors import KarstError
-from . import live
+from . import carrying, live
 from .space import Space, placement_of
 
 WIDTH, EXPORT_WIDTH = 512.0, 256.0  # m: of a new box, and of an export without one
@@ -73,5 +73,6 @@ def add(terrain: bpy.types.Object, middle: np.ndarray) -> bpy.types.Object:
     box.empty_display_type, box.hide_render, box.show_in_front = "CUBE", True, True
     box.location, box.scale, box.lock_rotation = middle, size / 2, (True, True, True)
     bpy.context.collection.objects.link(box)
+    carrying.carry(terrain, box)
     terrain.karst.region = box
     return box

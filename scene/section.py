@@ -4,7 +4,8 @@ import bpy
 import numpy as np
 
 from ..core.field.section import Section
-from .space import Space
+from . import carrying
+from .space import Space, placement_of
 
 HALF_SIZE = 24.0  # m
 
@@ -13,7 +14,7 @@ def of(terrain: bpy.types.Object) -> Section | None:
     box = terrain.karst.section
     if box is None or not box.visible_get():
         return None
-    space, matrix = Space(terrain), np.array(box.matrix_world)
+    space, matrix = Space(terrain), np.array(placement_of(box))
     edges = np.linalg.solve(space.linear, matrix[:3, :3] * box.empty_display_size).T
     half_size = np.linalg.norm(edges, axis=1)
     if not (np.isfinite(matrix).all() and half_size.all()):
@@ -28,5 +29,6 @@ def add(terrain: bpy.types.Object, ground_point: np.ndarray) -> bpy.types.Object
     box.empty_display_type, box.hide_render = "CUBE", True
     box.location, box.scale = ground_point, np.array([1, 1, 2]) * HALF_SIZE * scale
     bpy.context.collection.objects.link(box)
+    carrying.carry(terrain, box)
     terrain.karst.section = box
     return box

@@ -15,15 +15,15 @@ from bpy.props import (
 
 from ..core import daylight
 from ..core.landform import LANDFORMS, RANGES, Landform
-from ..core.limits import FINEST_SCULPT, TALUS_ANGLES, VOXEL_SIZES
+from ..core.limits import FINEST_SCULPT, VOXEL_SIZES
 from ..core.shading.materials import NO_WATER, Climate
 from ..core.styles import STYLES
 from . import live, sky, sun
 from .export.settings import KarstExport
 from .material_settings import KarstMaterials
 from .plant_settings import KarstPlant
-from .properties import changed, colour, length, number, share, toggle
-from .stack.settings import KarstStackEntry
+from .properties import changed, colour, length, share, toggle
+from .stack.settings import KarstStackEntry, weather_setting
 
 
 def _show_material(settings: Any, context: bpy.types.Context) -> None:
@@ -184,17 +184,9 @@ class KarstSettings(bpy.types.PropertyGroup):
     )
     export: PointerProperty(type=KarstExport, name="Export", description="The settings of the last export")
     export_report: StringProperty(options={"HIDDEN"})  # what it had to say
-    erosion_water: share("Water", "How deeply streams cut", 0.5, update=None)
-    erosion_rockfall: share("Rockfall", "How fast steep rock breaks into scree", 0.5, update=None)
-    talus_angle: number(
-        "Talus Angle",
-        "The steepest slope that scree can lie at",
-        *TALUS_ANGLES,
-        math.radians(36),
-        subtype="ANGLE",
-        step=100,
-        update=None,
-    )
+    erosion_water: weather_setting("water", None)
+    erosion_rockfall: weather_setting("rockfall", None)
+    talus_angle: weather_setting("talus_angle", None)
 
     voxel_size: FloatProperty(
         name="Voxel Size",

@@ -25,7 +25,7 @@ def of(*parts: object) -> str:
 
 
 def of_shape(terrain: bpy.types.Object) -> str:
-    from .stack import reading
+    from .stack import erosion_entries, reading
 
     settings, store = terrain.karst, terrain.karst.sculpt_store
     erosions = settings.erosion_store
@@ -41,7 +41,7 @@ def of_shape(terrain: bpy.types.Object) -> str:
         repr(numbers),
         settings.style,
         str(store and store.get("revision")),
-        str(erosions and erosions.get("order")) + reading.of(terrain).stamp,
+        str(erosions and erosions.get("order")) + erosion_entries.stamp(terrain) + reading.of(terrain).stamp,
     )
 
 

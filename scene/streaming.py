@@ -1,6 +1,7 @@
 """One tick: brings each shown terrain's stream and objects up to date with the file and the view."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 import bpy
@@ -11,13 +12,15 @@ from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.plan import Extent
 from ..core.stream import Stream
-from . import compiler, following, lighting, live, material, pins, plants, pool, section, snapshot
+from . import compiler, erosions, following, lighting, live, material, pins, plants, pool, section, snapshot
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
 # While the view has no fine ground yet, or stands still and lacks much ground or all plants.
 LOADING_BUDGET = 0.06  # s
 MUCH = 100  # columns
+
+_status: str | None = None  # what the status bar was last told
 
 
 def tick(budget: float = live.BUDGET) -> bool:
@@ -41,14 +44,32 @@ def tick(budget: float = live.BUDGET) -> bool:
         state.growths.pop(uid, None)
     if state.problems:
         pool.remove_all_but(state.streams)
+    changed |= _show_erosion_progress(shown)
     if changed or before != (set(state.streams), state.problems):
         live.redraw()
     return bool(state.busy) or any(growth.waiting for growth in state.growths.values())
 
 
-def viewport_field(terrain: bpy.types.Object) -> Field:
-    """The ground as the viewport shows it: with the stroke in progress, and cut by the section box."""
-    field = snapshot.field_of(terrain)
+def _show_erosion_progress(shown: Iterable[bpy.types.Object]) -> bool:
+    """Put the progress of reruns into the status bar. Returns whether it has changed."""
+    global _status
+    shares = [share for share in map(erosions.progress, shown) if share is not None]
+    status = f"Eroding the changed land: {min(shares):.0%}" if shares else None
+    if status == _status:
+        return False
+    _status = status
+    for window in bpy.context.window_manager.windows:
+        with bpy.context.temp_override(window=window):
+            window.workspace.status_text_set(status)
+    return True
+
+
+def viewport_field(terrain: bpy.types.Object, seconds: float = 0.0) -> Field:
+    """Return the ground as the viewport shows it: with the stroke in progress, and cut by the section box.
+
+    It spends about `seconds` on erosions that must be run again, and has them as they were until that is done.
+    """
+    field = snapshot.field_of(terrain, seconds)
     return replace(
         field, sculpt=live.state.drafts.get(terrain.session_uid, field.sculpt), section=section.of(terrain)
     )
@@ -70,7 +91,9 @@ def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
 
 def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, shown: int) -> bool:
     started, settings, uid = time.perf_counter(), terrain.karst, terrain.session_uid
-    field = viewport_field(terrain)
+    field = viewport_field(terrain, max(budget, LOADING_BUDGET) if budget else 0.0)
+    if is_eroding := erosions.progress(terrain) is not None:
+        started = time.perf_counter()  # the changed land must show meanwhile
     relit, torches = lighting.update(terrain), lighting.in_viewport(terrain).torches
     extent, view = _extent(terrain, shown), Space(terrain).view(world_view)
     stream = live.state.streams.get(uid) or live.state.streams.setdefault(
@@ -82,7 +105,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, sho
         is_loading = (waiting > MUCH and not has_moved) or all(key.level > 0 for key in stream.columns)
         stream.work(started + COMPUTE_SHARE * max(budget, LOADING_BUDGET * is_loading))
     # While the ground is changing, all that can wait is left to a last, thorough tick.
-    is_busy = bool(has_moved or waiting or not budget)
+    is_busy = bool(has_moved or waiting or is_eroding or not budget)
     if not is_busy and uid not in live.state.drafts:
         following.refresh(terrain)
     # The viewport shader needs no objects. Those near the view are there for snapping.

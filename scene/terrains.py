@@ -9,7 +9,7 @@ from ..core.landform import GENERATOR_VERSION, RANGES
 from ..core.shading.materials import MATERIALS
 from . import live, presets, properties
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def is_terrain(obj: object) -> bool:

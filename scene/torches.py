@@ -9,8 +9,8 @@ import numpy as np
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, PointerProperty
 
 from ..core.limits import MAX_DISTANCE, MAX_TORCH_REACH
-from . import lamps, live, visibility
-from .space import Space, placement_of
+from . import carrying, lamps, live, visibility
+from .space import Space, origin_in
 
 if TYPE_CHECKING:
     from ..core.light.torches import Torch
@@ -43,6 +43,7 @@ def add(
     torch = bpy.data.objects.new("Torch", light)
     torch.location = tuple(location)
     _collection(terrain).objects.link(torch)
+    carrying.carry(terrain, torch)
     live.notice_lamps()
     return torch
 
@@ -76,7 +77,7 @@ def of(terrain: bpy.types.Object, *, render: bool, still: bool = False) -> froze
         if is_torch(obj) and not (still and visibility.can_move(obj))
     ]
     space = Space(terrain)
-    places = space.to_terrain(np.array([placement_of(obj).translation for obj in objects]).reshape(-1, 3))
+    places = np.array([origin_in(terrain, obj) for obj in objects])
     colours = np.array([lamps.colour(obj.data) for obj in objects]).clip(0, 1)
     reaches = np.array([_reach(obj.data) / space.scale for obj in objects]).clip(0, MAX_TORCH_REACH)
     return frozenset(

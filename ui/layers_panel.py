@@ -6,9 +6,10 @@ import bpy
 
 from ..operators.layers import candidates
 from ..scene import compiler
+from ..scene.stack.settings import WEATHER
 from .sidebar import SettingsPanel, draw_lines, draw_properties, settings_of
 
-ICONS = {"sculpt": "SCULPTMODE_HLT", "map": "WORLD", "stamp": "IMAGE_DATA"}
+ICONS = {"sculpt": "SCULPTMODE_HLT", "map": "WORLD", "stamp": "IMAGE_DATA", "erosion": "MOD_FLUIDSIM"}
 MODE_ICONS = {"cut": "SELECT_SUBTRACT", "add": "SELECT_EXTEND", "road": "AUTO", "river": "MOD_OCEAN"}
 
 
@@ -96,6 +97,8 @@ def _draw_entry(context: bpy.types.Context, layout: bpy.types.UILayout, entry: A
         draw_lines(context, layout, f"It does nothing: {problem}", alert=True)
     if entry.kind == "map":
         draw_properties(layout, entry, "width", "length", "low", "high")
+    elif entry.kind == "erosion":
+        draw_properties(layout, entry, *WEATHER)
     elif entry.kind != "sculpt":
         layout.prop(entry, "object", text="")
     if entry.kind == "stamp":

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import KarstError
 from ..jit import inline, kernel
@@ -32,6 +33,17 @@ class ErosionPatch:
     def box(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
         (x, y), (rows, columns) = self.corner, self.rise.shape
         return (x, y, -MAX_HEIGHT), (x + columns * self.cell, y + rows * self.cell, MAX_HEIGHT)
+
+    @property
+    def region(self) -> tuple:
+        """Return what is equal for patches with the same cells."""
+        return self.corner, self.cell, self.rise.shape
+
+    def overlaps(self, box: ArrayLike) -> bool:
+        """Return whether a box of a low and a high corner meets it, seen from above."""
+        low, high = np.asarray(box)[:, :2]
+        own_low, own_high = np.array(self.box)[:, :2]
+        return bool((low <= own_high).all() and (high >= own_low).all())
 
     @cached_property
     def _ends(self) -> tuple[float, float, float]:

@@ -25,6 +25,10 @@ SPARED = 6.0  # m round arches and bridges
 ROWS_AT_ONCE = 64
 
 
+class NothingToErodeError(KarstError):
+    """Erosion spares all of the region."""
+
+
 def _enlarged(values: np.ndarray, times: int) -> np.ndarray:
     """Smoothly, and with the same mean."""
     for _ in range(int(math.log2(times))):
@@ -63,7 +67,9 @@ class Erosion:
     def __init__(
         self, field: Field, low: np.ndarray, high: np.ndarray, weather: Weather, cell: float | None = None
     ) -> None:
-        self.field, self._weather, size = field, weather, (high - low)[:2]
+        self.field = field
+        self.weather = weather
+        size = (high - low)[:2]
         self._cell = cell or max(math.sqrt(size.prod()) / USUAL_SIDE, 1.0)
         counts = np.round(size / self._cell / STAGES[0][0]).astype(int) * STAGES[0][0]
         if self._cell > EROSION_CELL_SIZES[1] or math.prod(counts.tolist()) > MAX_EROSION_CELLS:
@@ -105,7 +111,7 @@ class Erosion:
         if bridges.any():  # a height cannot wear a bridge without digging up the ground beneath it
             exposure *= 1 - _mask((0, 0.12), _spread(bridges, math.ceil(SPARED / self._cell)))
         if not exposure.any():
-            raise KarstError("The region has only arches, bridges and roofs, which erosion spares")
+            raise NothingToErodeError("The region has only arches, bridges and roofs, which erosion spares")
 
         rise, loose = np.zeros_like(before), np.zeros_like(before)
         done, total = 0.0, sum(steps / times**2 for times, steps in STAGES)
@@ -113,13 +119,13 @@ class Erosion:
             start = _merged(before + rise, times)
             grid = Grid.of(self._cell * times, start, _merged(exposure, times))
             grid.loose[:] = _merged(loose, times)
-            for _ in weathered(grid, self._weather, steps):
+            for _ in weathered(grid, self.weather, steps):
                 done += 1 / times**2
                 yield 0.1 + 0.8 * done / total
             rise += _enlarged(grid.height - start, times)
             loose = _enlarged(grid.loose, times)
 
-        catchment = np.sqrt(grid.flow / STAGES[-1][1]) * self._cell * (self._weather.water > 0)
+        catchment = np.sqrt(grid.flow / STAGES[-1][1]) * self._cell * (self.weather.water > 0)
         masks = np.array([_mask(STREAM, catchment) * exposure, _mask(COVERED, loose), exposure])
         patch = ErosionPatch(
             (float(xs[0]), float(ys[0])),

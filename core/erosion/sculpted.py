@@ -18,7 +18,8 @@ THIN_ROOF = 10.0  # m more than the height of the air beneath
 STILL_DEPTH = 10.0  # m. Below this and twice the change, tunnels stay where they are.
 
 
-def _places(sculpt: Sculpt, low: tuple[float, ...], high: tuple[float, ...]) -> list[Place]:
+def places_between(sculpt: Sculpt, low: tuple[float, ...], high: tuple[float, ...]) -> list[Place]:
+    """Return the stacks of bricks that reach into a rectangle."""
     boxes = sculpt.boxes[:, :, :2]
     corners = boxes[((boxes[:, 1] > low[:2]) & (boxes[:, 0] <= high[:2])).all(axis=1), 0]
     return sorted(map(tuple, np.round(corners / sculpt.brick_size).astype(int).tolist()))
@@ -55,7 +56,7 @@ def add_heights(
     field: Field, xs: np.ndarray, ys: np.ndarray, heights: np.ndarray, bridges: np.ndarray
 ) -> Iterator[float]:
     """Add the sculpt's heights to a grid, and mark its bridges. Yields the share that is done."""
-    places, size = _places(field.sculpt, (xs[0], ys[0]), (xs[-1], ys[-1])), field.sculpt.brick_size
+    places, size = places_between(field.sculpt, (xs[0], ys[0]), (xs[-1], ys[-1])), field.sculpt.brick_size
     for done, place in enumerate(places):
         across, along = (
             slice(*axis.searchsorted((at * size, (at + 1) * size)))
@@ -78,7 +79,7 @@ class Carrying:
         self._field, self._patch, self.sculpt = field, patch, field.sculpt
 
     def steps(self) -> Iterator[float]:
-        places = _places(self.sculpt, *self._patch.box)
+        places = places_between(self.sculpt, *self._patch.box)
         bricks: dict[BrickKey, Brick] = {}
         for done, place in enumerate(places):
             bricks |= self._moved(place)

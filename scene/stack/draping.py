@@ -10,7 +10,7 @@ from ...core import rays
 from ...core.errors import KarstError
 from ...core.shapes.stack import Stack
 from .. import snapshot
-from ..space import Space
+from ..space import Space, placement_of
 from . import curves, reading
 
 LENGTH, POINTS = 200.0, 5  # m, of a new curve
@@ -26,11 +26,12 @@ def drape(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
     shapes, stack = {reading.shape_of(terrain, entry.number) for entry in own}, field.stack
     under = sum(shape not in shapes for shape in stack.shapes[: stack.under_sculpt])
     field = replace(field, stack=Stack(tuple(shape for shape in stack.shapes if shape not in shapes), under))
-    if not obj.matrix_world.determinant():
+    placement = placement_of(obj)
+    if not placement.determinant():
         raise KarstError(f"'{obj.name}' is scaled flat. Apply its scale first")
-    to_own, obj.data.dimensions = obj.matrix_world.inverted(), "3D"
+    to_own, obj.data.dimensions = placement.inverted(), "3D"
     for points in filter(len, (spline.bezier_points or spline.points for spline in obj.data.splines)):
-        places = space.to_terrain(np.array([obj.matrix_world @ point.co.xyz for point in points]))
+        places = space.to_terrain(np.array([placement @ point.co.xyz for point in points]))
         heights = rays.ground_height(field, places[:, :2])
         if any(entry.mode == "river" for entry in own):
             downstream = slice(None, None, 1 if heights[0] >= heights[-1] else -1)

@@ -1,16 +1,17 @@
 """Adding, moving and removing a terrain's layers. The first in the list is the lowest."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.errors import KarstError
-from .. import live, properties, terrains
-from . import reading, watch
-from .settings import HEIGHTS
+from .. import erosions, properties, terrains
+from . import erosion_entries, layer_objects, reading, watch
+from .settings import HEIGHTS, WEATHER
 
-AS_IT_WAS = "karst_before_layer"  # an object property: its display type, and whether it rendered
 USUAL_MATERIALS = {"road": "gravel", "river": "gravel"}
 
 
@@ -22,12 +23,8 @@ def index_of(terrain: bpy.types.Object, number: int) -> int:
     return int((numbers == number).argmax())
 
 
-def _heights_count(terrain: bpy.types.Object) -> int:
-    return next(index for index, entry in enumerate(terrain.karst.stack) if not entry.is_heights)
-
-
 def add(terrain: bpy.types.Object, kind: str, name: str, **values: Any) -> int:
-    """On top, or a heightmap on top of the others. Returns its number."""
+    """Add a layer on top of the others of its tier, and return its number."""
     terrains.check_editable(terrain)
     settings = terrain.karst
     if kind != "sculpt" and not any(entry.kind == "sculpt" for entry in settings.stack):
@@ -43,10 +40,17 @@ def add(terrain: bpy.types.Object, kind: str, name: str, **values: Any) -> int:
             **values,
         }.items():
             setattr(entry, setting, value)
-        index = _heights_count(terrain) if entry.is_heights else len(settings.stack) - 1
+        index = sum(other.tier <= entry.tier for other in settings.stack) - 1
         settings.stack.move(len(settings.stack) - 1, index)
         settings.active_layer = index
     return settings.last_layer_number
+
+
+def add_erosion(terrain: bpy.types.Object, run_name: str, weather: Iterable[float] = WEATHER.values()) -> int:
+    """Add the layer of a stored erosion, and return its number."""
+    count = len(erosion_entries.of(terrain))
+    name = f"Erosion {count + 1}" if count else "Erosion"
+    return add(terrain, "erosion", name, erosion=run_name, **dict(zip(WEATHER, weather, strict=True)))
 
 
 def add_objects(terrain: bpy.types.Object, objects: list[bpy.types.Object], **values: Any) -> list[int]:
@@ -72,15 +76,9 @@ def add_objects(terrain: bpy.types.Object, objects: list[bpy.types.Object], **va
         if was_empty:
             stack.clear()
         terrain.karst.active_layer = active
+        layer_objects.update()
         raise
-    for obj in objects:
-        if not obj.library and HEIGHTS not in obj and AS_IT_WAS not in obj:  # it would cover what it makes
-            obj[AS_IT_WAS] = {
-                "display_type": obj.display_type,
-                "hide_render": obj.hide_render,
-                "show_in_front": obj.show_in_front,
-            }
-            obj.display_type, obj.hide_render, obj.show_in_front = "WIRE", True, obj.type == "CURVE"
+    layer_objects.update()
     changed(terrain)
     return numbers
 
@@ -91,18 +89,13 @@ def remove(terrain: bpy.types.Object, index: int) -> None:
     settings = terrain.karst
     if settings.stack[index].kind == "sculpt":
         raise KarstError("The sculpt cannot be removed. The Restore brush takes strokes away")
-    obj = settings.stack[index].object
+    is_erosion = settings.stack[index].kind == "erosion"
     settings.stack.remove(index)
     settings.active_layer = max(min(settings.active_layer, len(settings.stack) - 1), 0)
-    if (
-        obj
-        and AS_IT_WAS in obj
-        and not any(entry.object == obj for each in live.terrains() for entry in each.karst.stack)
-    ):
-        for name, value in dict(obj[AS_IT_WAS]).items():
-            if name in {"display_type", "hide_render", "show_in_front"}:
-                setattr(obj, name, value)
-        del obj[AS_IT_WAS]
+    layer_objects.update()
+    if is_erosion:
+        with suppress(KarstError):  # the next tick or render names it
+            erosions.drop_removed(terrain)
     changed(terrain)
 
 
@@ -111,8 +104,10 @@ def move(terrain: bpy.types.Object, index: int, to: int) -> None:
     stack = terrain.karst.stack
     if not (isinstance(to, int) and 0 <= to < len(stack)):
         raise KarstError(f"A layer's place must be from 0 to {len(stack) - 1}, not {to!r}")
-    if stack[index].is_heights != stack[to].is_heights:
-        raise KarstError("Heightmaps lie under the sculpt and all shapes")
+    if stack[index].tier != stack[to].tier:
+        raise KarstError("Heightmaps lie under the sculpt and all shapes, and erosions lie between")
+    if stack[index].kind == "erosion" and to != index:
+        raise KarstError("Erosions stay in the order in which they were made")
     stack.move(index, to)
     terrain.karst.active_layer = to
     changed(terrain)

@@ -40,7 +40,7 @@ class Layer:
 
     def __setattr__(self, name: str, value: Any) -> None:
         entry = self._terrain.karst.stack[self.index]
-        if name in {"kind", "number"} or name not in entry.bl_rna.properties:
+        if name in {"kind", "number", "erosion"} or name not in entry.bl_rna.properties:
             raise AttributeError(f"A layer has no setting {name!r}")
         setattr(entry, name, value)
 

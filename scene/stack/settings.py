@@ -1,11 +1,12 @@
 """One entry of a terrain's list of layers. Loads no numba."""
 
+import math
 from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, IntProperty, PointerProperty, StringProperty
 
-from ...core.limits import MAP_SIZES, MAX_BANK, MAX_BLEND, MAX_HEIGHT
+from ...core.limits import MAP_SIZES, MAX_BANK, MAX_BLEND, MAX_HEIGHT, TALUS_ANGLES
 from ..material_settings import MATERIAL_ITEMS
 from ..properties import changed, share, toggle
 from ..properties import length as metres
@@ -24,11 +25,23 @@ STAMP_MODES = {
     "replace": "Put its heights in place of the ground's",
 }
 HEIGHTS = "karst_heights"  # a property of a heightmap stamp's box: the store of its map
+WEATHER = {"water": 0.5, "rockfall": 0.5, "talus_angle": math.radians(36)}  # an erosion's default settings
 
 
 def _changed(entry: Any, context: bpy.types.Context) -> None:
     watch.notice_list()
     changed(entry, context)
+
+
+def weather_setting(name: str, update: Any) -> Any:
+    """Return the property for one of an erosion's settings."""
+    if name == "talus_angle":
+        description = "The steepest slope that scree can lie at"
+        return factor(
+            "Talus Angle", description, *TALUS_ANGLES, WEATHER[name], subtype="ANGLE", step=100, update=update
+        )
+    descriptions = {"water": "How deeply streams cut", "rockfall": "How fast steep rock breaks into scree"}
+    return share(name.title(), descriptions[name], WEATHER[name], update=update)
 
 
 def _choice(name: str, description: str, items: Any) -> Any:
@@ -43,7 +56,7 @@ class KarstStackEntry(bpy.types.PropertyGroup):
     """Files store a choice by its place in its list."""
 
     kind: EnumProperty(
-        items=_items(dict.fromkeys(("sculpt", "shape", "stamp", "map"), "")), options={"HIDDEN"}
+        items=_items(dict.fromkeys(("sculpt", "shape", "stamp", "map", "erosion"), "")), options={"HIDDEN"}
     )
     number: IntProperty(options={"HIDDEN"})  # stays with the entry when others come and go
     use: toggle("Use", "Let this layer shape the ground", default=True, update=_changed)
@@ -84,7 +97,12 @@ class KarstStackEntry(bpy.types.PropertyGroup):
     high: metres("Highest", "Height of its highest point", -MAX_HEIGHT, MAX_HEIGHT, 100.0, update=_changed)
     notes: StringProperty(options={"HIDDEN"})  # on how its file was read
 
+    erosion: StringProperty(options={"HIDDEN"})  # the name of its run in the terrain's store
+    water: weather_setting("water", _changed)
+    rockfall: weather_setting("rockfall", _changed)
+    talus_angle: weather_setting("talus_angle", _changed)
+
     @property
-    def is_heights(self) -> bool:
-        """Those lie under the sculpt and all shapes."""
-        return self.kind in {"stamp", "map"}
+    def tier(self) -> int:
+        """Heightmaps lie lowest, then come erosions, and the sculpt and the shapes lie over those."""
+        return {"map": 0, "stamp": 0, "erosion": 1}.get(self.kind, 2)

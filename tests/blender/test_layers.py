@@ -47,12 +47,12 @@ def test_a_mesh_follows_its_object_its_edits_and_its_modifiers():
     assert height(terrain, 36) == 5
     bpy.ops.object.mode_set(mode="OBJECT")
     terrain.object.location = 16, 0, 2
-    assert (height(terrain, 20), height(terrain, 0)) == (5, 2)
+    assert (height(terrain, 36), height(terrain, 20)) == (7, 2)
     layer.use = False
-    assert height(terrain, 20) == 2
+    assert height(terrain, 36) == 2
     layer.use = True
     layer.remove()
-    assert (height(terrain, 20), obj.hide_render, obj.display_type) == (2, False, "TEXTURED")
+    assert (height(terrain, 36), obj.hide_render, obj.display_type) == (2, False, "TEXTURED")
 
 
 @pytest.mark.parametrize("hide", ["eye", "monitor", "excluded"])

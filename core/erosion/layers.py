@@ -1,0 +1,150 @@
+"""Erosions as layers: hides them, and runs them again on changed land, while later strokes stay.
+
+The stored sculpt holds what the stored runs made of it, and all strokes since. To change a layer, its run's
+bricks are exchanged for those of the run that is wanted, and the later strokes are carried over.
+"""
+
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..field.field import Field
+from ..progress import between
+from ..sculpt.bricks import Sculpt
+from . import merging
+from .patch import ErosionPatch
+from .region import Erosion, NothingToErodeError
+from .run import NO_LAND, Run, land_under, new_name
+from .simulation import Weather
+
+REMEMBERED_RUNS = 4  # besides those that show, for undo
+
+
+class ErosionLayer(NamedTuple):
+    run: Run
+    is_shown: bool
+
+    @property
+    def bricks(self) -> Sculpt:
+        """Return the sculpt that it leaves in its region."""
+        return self.run.after if self.is_shown else self.run.before
+
+
+class Eroded(NamedTuple):
+    """A sculpt, and the erosions that it goes with, from the oldest."""
+
+    sculpt: Sculpt
+    layers: tuple[ErosionLayer, ...] = ()
+
+    @property
+    def patches(self) -> tuple[ErosionPatch, ...]:
+        return tuple(layer.run.patch for layer in self.layers if layer.is_shown)
+
+
+def first_run(erosion: Erosion) -> Generator[float, None, Run]:
+    """Carry out an erosion and return its run. Yields the share that is done."""
+    ground = erosion.field
+    yield from between(0, 0.98, erosion.steps())
+    patch = erosion.field.erosions[-1]
+    land = yield from between(0.98, 1, land_under(ground, patch))
+    before = merging.within(ground.sculpt, patch)
+    after = merging.within(erosion.field.sculpt, patch)
+    return Run(patch, erosion.weather, land, before, after)
+
+
+class Reruns:
+    """Brings one terrain's erosions up to date, and remembers what it need not work out twice."""
+
+    def __init__(self) -> None:
+        self._recent: list[Run] = []
+        self._lands: dict[int, tuple[tuple, np.ndarray]] = {}  # by layer, after their inputs
+
+    def updated(
+        self, bare: Field, stored: Eroded, wanted: Sequence[Weather | None], known: Iterable[Run] = ()
+    ) -> Generator[float, None, Eroded]:
+        """Return the erosions as they are on the land of `bare`. Yields the share that is done.
+
+        `wanted` has each layer's weather, or None to hide it. A `known` run is used where it fits.
+        """
+        ground = bare
+        known = [*known, *self._recent]
+        old = new = Sculpt()  # what the layers so far left, as stored and as wanted
+        layers = []
+        share = 0.95 / max(len(wanted), 1)
+        for index, (layer, weather) in enumerate(zip(stored.layers, wanted, strict=True)):
+            region = layer.run.patch
+            start = index * share
+            rebasing = merging.rebased(
+                layer.run.before, merging.within(old, region), merging.within(new, region)
+            )
+            before = yield from between(start, start, rebasing)
+            if weather is None:
+                current = ErosionLayer(_hidden(layer.run, before), is_shown=False)
+            else:
+                fitting = self._fitting(replace(ground, sculpt=before), weather, [layer.run, *known], index)
+                run = yield from between(start, start + share, fitting)
+                current = ErosionLayer(run, is_shown=True)
+                ground = replace(ground, erosions=(*ground.erosions, run.patch))
+            if current != layer or old is not new:
+                old = merging.overlaid(old, layer.bricks, region)
+                new = merging.overlaid(new, current.bricks, region)
+            layers.append(current)
+        sculpt = yield from between(0.95, 1, merging.rebased(stored.sculpt, old, new))
+        del self._recent[: -len(layers) - REMEMBERED_RUNS]
+        return Eroded(sculpt, tuple(layers))
+
+    def _fitting(
+        self, ground: Field, weather: Weather, runs: list[Run], index: int
+    ) -> Generator[float, None, Run]:
+        """Return the first of the runs that was made on this ground, or else run the first one again."""
+        stored = runs[0]
+        land = yield from between(0, 0.02, self._land_under(ground, stored.patch, index))
+        if is_same_weather(weather, stored.weather):
+            weather = stored.weather
+        for run in runs:
+            is_alike = run.patch.region == stored.patch.region and is_same_weather(run.weather, weather)
+            if is_alike and run.was_on(land) and merging.are_equal(run.before, ground.sculpt):
+                return run
+        run = yield from between(0.02, 1, _run_again(ground, stored.patch, weather, land))
+        self._recent.append(run)
+        return run
+
+    def _land_under(
+        self, ground: Field, patch: ErosionPatch, index: int
+    ) -> Generator[float, None, np.ndarray]:
+        maps = [layer for layer in ground.maps if patch.overlaps(layer.box)]
+        earlier = [other for other in ground.erosions if patch.overlaps(other.box)]
+        inputs = (patch.region, ground.landform, maps, earlier)
+        if index not in self._lands or self._lands[index][0] != inputs:
+            land = yield from land_under(ground, patch)
+            self._lands[index] = (inputs, land)
+        return self._lands[index][1]
+
+
+def is_same_weather(first: Weather, second: Weather) -> bool:
+    """Return whether they differ by no more than storing one in single precision would make them."""
+    return bool(np.allclose(first, second, rtol=0, atol=1e-6))
+
+
+def _hidden(run: Run, before: Sculpt) -> Run:
+    """Return a run that holds the sculpt under a hidden erosion. If that is new, it fits no land."""
+    if merging.are_equal(run.before, before):
+        return run
+    return replace(run, land=NO_LAND, before=before, after=before, name=new_name())
+
+
+def _run_again(
+    ground: Field, earlier: ErosionPatch, weather: Weather, land: np.ndarray
+) -> Generator[float, None, Run]:
+    low, high = np.array(earlier.box)[:, :2] - earlier.cell / 2
+    erosion = Erosion(ground, low, high, weather, earlier.cell)
+    try:
+        yield from erosion.steps()
+    except NothingToErodeError:
+        patch = replace(earlier, rise=np.zeros_like(earlier.rise), masks=np.zeros_like(earlier.masks))
+    else:
+        # The corner may have been rounded differently, and it tells which runs have the same region.
+        patch = replace(erosion.field.erosions[-1], corner=earlier.corner)
+    return Run(patch, weather, land, ground.sculpt, erosion.field.sculpt)

@@ -1,0 +1,113 @@
+"""One run of an erosion: what it worked on and what it left. `docs/format.md` specifies its bytes."""
+
+import io
+import struct
+import uuid
+import zlib
+from collections.abc import Generator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import KarstError
+from ..field.field import Field
+from ..sculpt import codec
+from ..sculpt.bricks import Sculpt
+from .patch import ErosionPatch
+from .simulation import Weather
+
+SAME_HEIGHT = 0.005  # m. Moving a terrain shifts its stamps by less, through rounding.
+SURVEY_STEP = 2  # cells between the heights that are compared
+ROWS_AT_ONCE = 64
+NO_LAND = np.empty(0, np.float32)  # is like no other land
+
+_WEATHER = struct.Struct("<ddd")
+_COUNT = struct.Struct("<I")
+_RESOLUTION = struct.Struct("<d")
+_BRICK_KEY = struct.Struct("<iii")
+
+
+def new_name() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    patch: ErosionPatch
+    weather: Weather = field(default_factory=Weather)
+    land: np.ndarray | None = None  # from `land_under`; None for an erosion of format 1
+    before: Sculpt = field(default_factory=Sculpt)  # the bricks in its region, as it found them
+    after: Sculpt = field(default_factory=Sculpt)  # and as it left them
+    name: str = field(default_factory=new_name)
+
+    def was_on(self, land: np.ndarray) -> bool:
+        """Return whether it worked on this land."""
+        if self.land is None or self.land.shape != land.shape:
+            return False
+        return bool((abs(self.land - land) <= SAME_HEIGHT).all())
+
+    def encoded_inputs(self) -> bytes:
+        """Return all but the patch and the name as bytes."""
+        assert self.land is not None
+        land = _counted(zlib.compress(self.land.astype("<f4").tobytes(), 1))
+        return _WEATHER.pack(*self.weather) + land + _encoded(self.before) + _encoded(self.after)
+
+    @classmethod
+    def decoded(cls, name: str, patch_data: bytes, inputs: bytes | None) -> "Run":
+        """Return the run that was stored. An erosion of format 1 has no inputs."""
+        patch = ErosionPatch.decoded(patch_data)
+        if inputs is None:
+            return cls(patch, name=name)
+        try:
+            stream = io.BytesIO(inputs)
+            weather = Weather(*_read(stream, _WEATHER))
+            heights = zlib.decompressobj().decompress(_read_counted(stream), 4 * patch.rise.size)
+            land = np.frombuffer(heights, "<f4")
+            before = _read_sculpt(stream)
+            after = _read_sculpt(stream)
+        except (struct.error, zlib.error, TypeError, ValueError) as error:
+            raise KarstError(f"its inputs do not unpack ({error})") from error
+        return cls(patch, weather, land, before, after, name)
+
+
+def land_under(ground: Field, patch: ErosionPatch) -> Generator[float, None, np.ndarray]:
+    """Return heights across a patch's region, which tell whether its land has changed. Yields progress."""
+    rows, columns = patch.rise.shape
+    xs = patch.corner[0] + np.arange(0, columns, SURVEY_STEP) * patch.cell
+    ys = patch.corner[1] + np.arange(0, rows, SURVEY_STEP) * patch.cell
+    strips = []
+    for row in range(0, len(ys), ROWS_AT_ONCE):
+        xy = np.stack(np.meshgrid(xs, ys[row : row + ROWS_AT_ONCE]), axis=-1)
+        strips.append(ground.base_height(xy.reshape(-1, 2)))
+        yield row / len(ys)
+    return np.concatenate(strips).astype(np.float32)
+
+
+def _counted(data: bytes) -> bytes:
+    return _COUNT.pack(len(data)) + data
+
+
+def _encoded(sculpt: Sculpt) -> bytes:
+    bricks = [_BRICK_KEY.pack(*key) + _counted(codec.encode(sculpt[key])) for key in sculpt]
+    return _RESOLUTION.pack(sculpt.resolution) + _COUNT.pack(len(bricks)) + b"".join(bricks)
+
+
+def _read(stream: io.BytesIO, layout: struct.Struct) -> tuple:
+    return layout.unpack(stream.read(layout.size))
+
+
+def _read_counted(stream: io.BytesIO) -> bytes:
+    (length,) = _read(stream, _COUNT)
+    return stream.read(length)
+
+
+def _read_sculpt(stream: io.BytesIO) -> Sculpt:
+    (resolution,) = _read(stream, _RESOLUTION)
+    if resolution not in (1.0, 0.5, 0.25):
+        raise KarstError("the resolution of its sculpt is unknown")
+    (count,) = _read(stream, _COUNT)
+    bricks = {}
+    for _ in range(count):
+        key = _read(stream, _BRICK_KEY)
+        bricks[key] = codec.decode(_read_counted(stream))
+    return Sculpt(resolution).updated(bricks)

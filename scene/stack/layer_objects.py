@@ -1,0 +1,103 @@
+"""What an object is like while it is a layer: a wire that does not render, and moves with the terrain.
+
+Loads no numba.
+"""
+
+import bpy
+
+from .. import carrying, live
+from ..stamps import BUILT_FROM
+from .settings import HEIGHTS, MESH_TYPES
+
+AS_IT_WAS = "karst_before_layer"  # an object property: how it showed and rendered before
+_CHANGED = ("display_type", "hide_render", "show_in_front")
+
+# All numbers are `session_uid`s.
+_users: dict[int, list[int]] = {}  # the terrains of each object that is or was a layer
+_terrains: set[int] = set()  # those that were there at the last look
+
+
+def take(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
+    """Make an object look and move like a layer of this terrain."""
+    is_shape = obj.type in {*MESH_TYPES, "CURVE"} and BUILT_FROM not in obj and not obj.is_runtime_data
+    if obj.library or not is_shape:
+        return
+    carrying.carry(terrain, obj)
+    if HEIGHTS in obj:
+        if obj.parent == terrain:  # a stamp is made as a child
+            obj[carrying.CARRIED] = True
+    elif AS_IT_WAS not in obj:  # it would cover what it makes
+        obj[AS_IT_WAS] = {name: getattr(obj, name) for name in _CHANGED}
+        obj.display_type = "WIRE"
+        obj.hide_render = True
+        obj.show_in_front = obj.type == "CURVE"
+
+
+def _give_back(obj: bpy.types.Object) -> None:
+    if AS_IT_WAS not in obj:
+        return
+    for name, value in dict(obj[AS_IT_WAS]).items():
+        if name in _CHANGED:
+            setattr(obj, name, value)
+    del obj[AS_IT_WAS]
+
+
+def _present() -> list[bpy.types.Object]:
+    """Return the terrains, without the deleted ones that built objects keep in the file."""
+    return [terrain for terrain in live.terrains() if terrain.library or terrain.users_collection]
+
+
+def _users_now(terrains: list[bpy.types.Object]) -> dict[int, list[int]]:
+    users: dict[int, list[int]] = {uid: [] for uid in _users}
+    for terrain in terrains:
+        for obj in filter(None, (entry.object for entry in terrain.karst.stack)):
+            users.setdefault(obj.session_uid, []).append(terrain.session_uid)
+    return users
+
+
+def update(*, after_undo: bool = False) -> None:
+    """Take the objects that have become layers, and give back those whose layer or terrain is gone."""
+    terrains = {terrain.session_uid: terrain for terrain in _present()}
+    deleted = _terrains - terrains.keys()
+    # A terrain also goes missing while `properties.unnoticed` changes it.
+    if deleted and any(obj.session_uid in deleted and obj.users_collection for obj in bpy.data.objects):
+        return
+    _terrains.clear()
+    _terrains.update(terrains)
+    if after_undo:
+        carrying.leave_children_again(_terrains)
+    elif deleted:
+        carrying.leave_children(deleted)
+
+    users = _users_now(list(terrains.values()))
+    # The step that undo has reached may have been made before its objects were given back.
+    due = {uid for uid, now in users.items() if now != _users.get(uid) or (after_undo and not now)}
+    _users.update(users)
+    if not due:
+        return
+    for obj in bpy.data.objects:
+        if obj.session_uid in due and not obj.library:
+            _hand_over(obj, [terrains[uid] for uid in users[obj.session_uid]])
+
+
+def _hand_over(obj: bpy.types.Object, users: list[bpy.types.Object]) -> None:
+    """Give an object to the terrains that now use it. Of several, it stays with the one that carries it."""
+    if obj.parent not in users:
+        carrying.put_down(obj)
+    if not users:
+        _give_back(obj)
+    elif not users[0].library:
+        take(users[0], obj)
+
+
+def start() -> None:
+    """Take note of a file that was just opened, and change nothing in it."""
+    forget()
+    terrains = _present()
+    _terrains.update(terrain.session_uid for terrain in terrains)
+    _users.update(_users_now(terrains))
+
+
+def forget() -> None:
+    _users.clear()
+    _terrains.clear()
