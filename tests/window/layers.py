@@ -82,5 +82,59 @@ def import_road_tunnel_and_dragging(folder):
     yield from ui.frames()
 
 
+def an_erosion_reruns_and_a_terrain_moves_and_goes(folder):
+    terrain = yield from ui.add_terrain("flat", detail_radius=2, far_radius=1000, hill_height=25, hill_size=125)
+    from bl_ext.user_default.karst.scene import erosions
+
+    def assert_shown():
+        yield from ui.settled()
+        assert abs(ui.mesh_height(20, 9) - terrain.height([(20, 9)])[0]) < 0.2
+
+    ui.shade(False)
+    ui.look((0, -40, 60), (0, 0, 0))
+    terrain.stroke("build", [(0, 0, 0)], 16)
+    terrain.erode(((-256, -256, 0), (256, 256, 1)))
+    bpy.data.objects["Cube"].location = -40, 0, 0
+    terrain.add_shape(bpy.data.objects["Cube"])
+    ui.push_undo()
+    yield from assert_shown()
+    first = ui.mesh_height(20, 9)
+
+    terrain.settings.seed = 1
+    yield from ui.until(lambda: (erosions.progress(terrain.object) or 0) > 0.1)
+    yield from ui.frames()
+    ui.save(ui.screen(), folder / "rerun.png")
+    terrain.settings.seed = 2
+    ui.push_undo()
+    yield from assert_shown()
+    assert abs(ui.mesh_height(20, 9) - first) > 0.2
+    yield from ui.tap("Z", ctrl=True)
+    yield from assert_shown()
+    assert ui.mesh_height(20, 9) == first
+    terrain.settings.active_layer = 0
+    with ui.in_viewport():
+        bpy.ops.wm.call_panel(name="KARST_PT_layers")
+    yield from ui.frames()
+    ui.save(ui.screen(), folder / "panel.png")
+    yield from ui.tap("ESC")
+
+    with ui.in_viewport():
+        bpy.ops.object.select_all(action="DESELECT")
+    terrain.object.select_set(True)
+    for key, letter in (("G", "g"), ("X", "x"), ("NINE", "9")):
+        ui.window().event_simulate(key, "PRESS", x=ui.centre()[0], y=ui.centre()[1], unicode=letter)
+        yield
+    yield from ui.tap("RET")
+    for key, modifiers, is_layer in (
+        ("DEL", {}, False),
+        ("Z", {"ctrl": True}, True),
+        ("Z", {"ctrl": True, "shift": True}, False),
+    ):
+        yield from ui.tap(key, **modifiers)
+        yield from ui.settled()
+        cube = bpy.data.objects["Cube"]
+        assert (cube.matrix_world.translation.x, cube.hide_render) == (-31, is_layer)
+
+
 if __name__ == "__main__":
     ui.main(globals())
