@@ -26,17 +26,18 @@ def _positions_from(origin: tuple[float, ...], mesh: Mesh) -> np.ndarray:
     )
 
 
-def joined(meshes: Sequence[Mesh]) -> Mesh:
-    """With the first one's origin. All must have the same size of blocks."""
+def joined(meshes: Sequence[Mesh], origin: tuple[float, float, float] | None = None) -> Mesh:
+    """Return them as one mesh, by default with the first one's origin. Their blocks must be of one size."""
     first, counts = meshes[0], [len(mesh.depth) for mesh in meshes]
+    origin = origin or first.origin
     starts = np.cumsum([0, *counts]).tolist()
     sky, occlusion, *torch = (
         concatenated(parts, counts) for parts in zip(*(mesh.light for mesh in meshes), strict=True)
     )
     assert sky is not None and occlusion is not None  # noqa: PT018
     return Mesh(
-        first.origin,
-        np.concatenate([_positions_from(first.origin, mesh) for mesh in meshes]),
+        origin,
+        np.concatenate([_positions_from(origin, mesh) for mesh in meshes]),
         np.concatenate([mesh.normals for mesh in meshes]),
         np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)]),
         Light(sky, occlusion, *torch),

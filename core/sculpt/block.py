@@ -12,9 +12,11 @@ from ..field.patch import Patch
 from ..limits import TRUNCATION
 from ..scalars import f32
 from ..workers import Lazy
-from . import filters
+from . import filters, hidden
 from .bricks import CELLS, COATS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
-from .brush import COATING, SOLID, UPRIGHT, Brush
+from .brush import COATING, SOLID, SURFACE, UPRIGHT, Brush
+from .hidden import Hidden
+from .outlook import Station
 from .shapes import OUTSIDE
 
 LIFT = 0.5  # radii that raise and lower move the ground at strength 1
@@ -35,12 +37,14 @@ class Block:
     heights: range  # of the bricks that the stroke reaches
     ramp: np.ndarray | None = None  # its two ends
     shallow: bool = False  # leave out the bricks under the surface
+    stations: tuple[Station, ...] = ()  # those near it, if the stroke is in a cave at any of them
     target: np.ndarray | None = None  # what a blending brush moves towards, once it is known
     swept: int = 0  # how many segments `reached` has seen
 
     def __post_init__(self) -> None:
         self.resolution, size = self.field.sculpt.resolution, self.field.sculpt.brick_size
         self._margin = margin(self.brush, self.resolution)
+        self._outer_margin = hidden.margin(self.resolution) if self.brush.kind in SURFACE else 0
         self.xs, self.ys = (self._axis(first, first + self.stacks) for first in self.place)
         bottom, top, headroom = self.heights.start, self.heights.stop, reach(self.brush, self.resolution)[1]
         if self.shallow:
@@ -62,6 +66,11 @@ class Block:
     def _axis(self, first: int, end: int) -> np.ndarray:
         return np.arange(first * CELLS - self._margin, end * CELLS + self._margin + 1) * self.resolution
 
+    def _widened(self, axis: np.ndarray) -> np.ndarray:
+        """Return an axis with the further samples that tell what is hidden."""
+        steps = np.arange(-self._outer_margin, len(axis) + self._outer_margin)
+        return axis[0] + steps * self.resolution
+
     def bricks_near(self, marked: np.ndarray) -> Iterator[tuple[BrickKey, tuple]]:
         """The key of each brick that marked samples can affect, and where its own samples are."""
         lift = math.ceil(lift_of(self.brush) / self.resolution)
@@ -79,13 +88,39 @@ class Block:
     @Lazy
     def _patch(self) -> Patch:
         # A weak dig blends over the whole distance, so that strength is a share of the radius.
-        return Patch(
-            self.field, self.xs, self.ys, TRUNCATION + self.brush.radius * (self.brush.kind in SOLID)
-        )
+        limit = TRUNCATION + self.brush.radius * (self.brush.kind in SOLID)
+        return Patch(self.field, self._widened(self.xs), self._widened(self.ys), limit)
 
     @Lazy
+    def _ground(self) -> tuple[np.ndarray, Hidden | None]:
+        if self.brush.kind not in SURFACE:
+            return self._patch.sample(self.zs), None
+        axes = self._widened(self.xs), self._widened(self.ys), self._widened(self.zs)
+        return hidden.find(self._patch, axes, self.resolution, self.brush, self.stations)
+
+    @property
     def before(self) -> np.ndarray:
-        return self._patch.sample(self.zs)
+        """The densities before the stroke."""
+        return self._ground[0]
+
+    @property
+    def hidden(self) -> Hidden | None:
+        """What the stroke must leave alone, if there is any such thing in the block."""
+        return self._ground[1]
+
+    @property
+    def visible(self) -> np.ndarray:
+        """The densities before the stroke, without the caves that are hidden from it."""
+        return self.hidden.filled if self.hidden else self.before
+
+    def look_from(self, stations: tuple[Station, ...]) -> bool:
+        """Take up the stations so far, and return whether they change what is hidden."""
+        if len(stations) == len(self.stations):  # a stroke only ever gains stations
+            return False
+        self.stations = stations
+        self.target = None
+        vars(self).pop("_ground", None)
+        return True
 
     @Lazy
     def paint(self) -> dict[str, np.ndarray]:

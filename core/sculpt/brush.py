@@ -32,6 +32,10 @@ KINDS = {
 SOLID = {"dig", "build", "fill"}
 # These act on the ground's whole height within their radius; a sphere would pull a hill into a needle.
 UPRIGHT = {"raise", "lower"}
+# These cut and fill to a plane or a slope.
+LEVELLING = {"flatten", "ramp"}
+# These work on the ground that the stroke is drawn on, and leave alone what is hidden behind it.
+SURFACE = {"smooth", "roughen", *LEVELLING}
 # These leave the shape as it is.
 COATING = {"paint", "plants"}
 # Among blocks, these work on one at a time when their radius is less than a block.

@@ -14,7 +14,11 @@ from ..shading.materials import MATERIALS
 from . import filters
 from .block import NEED_GROUND, Block, lift_of, rim_rounding
 from .bricks import COATS, UNTOUCHED, Brick
+from .brush import LEVELLING
+from .hidden import Hidden
 from .targets import TARGETS
+
+FULL_WEIGHT = 0.95  # from here on, a levelling brush puts the surface where its target is
 
 Change = Callable[[Brick, tuple], Brick]  # a brick, and where its samples are in the block
 
@@ -126,10 +130,28 @@ def _target(block: Block) -> np.ndarray:
 
 
 def _blended(block: Block) -> np.ndarray:
-    blend = filters.blended(block.before, _target(block), block.reached, block.brush.strength)
+    if block.hidden and block.brush.kind in LEVELLING:
+        blend, weights = _levelled_round(block, block.hidden)
+    else:
+        weights = block.weights * block.hidden.exposure if block.hidden else block.weights
+        blend = filters.blended(block.before, _target(block), weights)
     if block.brush.kind in NEED_GROUND and block.brush.falloff * block.brush.radius > 4 * TRUNCATION:
-        return filters.levelled(blend, block.weights, block.resolution)  # too gentle to make a hidden wall
-    return filters.as_distances(blend, block.weights, block.resolution)
+        return filters.levelled(blend, weights, block.resolution)  # too gentle to make a hidden wall
+    return filters.as_distances(blend, weights, block.resolution)
+
+
+def _levelled_round(block: Block, hidden: Hidden) -> tuple[np.ndarray, np.ndarray]:
+    """Return the blend and the weights of a levelling brush that may cut hidden caves, but not fill them."""
+    target, weights = _target(block), block.weights
+    if hidden.roof is not None and hidden.by_roof is not None:
+        weights[hidden.roof | (hidden.by_roof & (target < 0))] = 0
+    blend = filters.blended(hidden.filled, target, weights)
+    kept = (hidden.exposure == 0) & (blend >= block.before)
+    # A cave that the new surface breaks into gets a lid, so that the surface has no hole.
+    kept &= (target > block.resolution) | (weights < FULL_WEIGHT)
+    np.copyto(blend, block.before, where=kept)
+    weights[kept] = 0
+    return blend, weights
 
 
 def _shift_to_target(block: Block) -> Change:

@@ -76,6 +76,44 @@ def _take_nearer(out: np.ndarray, behind: np.ndarray, ahead: np.ndarray, cost: n
 
 
 @kernel
+def spread(start: np.ndarray, passable: np.ndarray, steps: int) -> np.ndarray:
+    """Return `start`, and the passable samples that `steps` moves along the axes reach from it.
+
+    It does not spread into the samples on the block's sides.
+    """
+    _, length, width = start.shape
+    reached = start.copy()
+    free = passable & ~start
+    free[0] = free[-1] = False
+    free[:, 0] = free[:, -1] = False
+    free[:, :, 0] = free[:, :, -1] = False
+    marks, is_free, was_start = reached.reshape(-1), free.reshape(-1), start.reshape(-1)
+    moves = -1, 1, -width, width, -width * length, width * length
+    queue, count = np.empty(len(marks), np.int32), 0
+    for i in range(len(marks)):
+        if is_free[i]:
+            for move in moves:
+                if was_start[i + move]:
+                    is_free[i] = False
+                    queue[count] = i
+                    count += 1
+                    break
+    done = 0
+    for _ in range(steps - 1):
+        front = queue[done:count]
+        done = count
+        for i in front:
+            for move in moves:
+                if is_free[i + move]:
+                    is_free[i + move] = False
+                    queue[count] = i + move
+                    count += 1
+    for i in queue[:count]:
+        marks[i] = True
+    return reached
+
+
+@kernel
 def levelled(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.ndarray:
     """The same surface, with a slope near 1 again where the brush has been."""
     source, weight = values.reshape(-1), weights.reshape(-1)
@@ -158,11 +196,11 @@ def bounds(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def blended(old: np.ndarray, target: np.ndarray, weights: np.ndarray, strength: float) -> np.ndarray:
+def blended(old: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
     out = np.empty(old.shape, f32)
     a, b, shares, flat = old.reshape(-1), target.reshape(-1), weights.reshape(-1), out.reshape(-1)
     for i in range(len(flat)):
-        flat[i] = lerp(a[i], b[i], shares[i] * f32(strength))
+        flat[i] = lerp(a[i], b[i], shares[i])
     return out
 
 

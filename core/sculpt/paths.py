@@ -30,17 +30,17 @@ def segments(field: Field, brush: Brush, path: np.ndarray) -> list[np.ndarray]:
         raise too_large()
     if brush.block:
         centres = (
-            np.unique(np.floor(_subdivided(path, brush.block / 4)[:, :3] / brush.block), axis=0) + 0.5
+            np.unique(np.floor(subdivided(path, brush.block / 4)[:, :3] / brush.block), axis=0) + 0.5
         ) * brush.block
         return [np.array([(*centre, 1.0)] * 2) for centre in centres]
     longest = max(field.sculpt.brick_size, brush.radius)
     if brush.kind in UPRIGHT:
-        return _walls(field, brush.radius, _subdivided(path, longest))
+        return _walls(field, brush.radius, subdivided(path, longest))
     if brush.kind == "ramp":
         lines = _ramp(field, brush.radius, path[[0, -1]])
     else:
         lines = _down_to_plane(brush, path) if brush.kind == "flatten" else _pairs(path)
-    return [piece for line in lines for piece in _pairs(_subdivided(line, longest))]
+    return [piece for line in lines for piece in _pairs(subdivided(line, longest))]
 
 
 def _check_height(path: np.ndarray) -> None:
@@ -54,7 +54,7 @@ def _ramp(field: Field, radius: float, ends: np.ndarray) -> list[np.ndarray]:
     """The new surface, and lines from it to the old one."""
     if math.dist(ends[0, :2], ends[1, :2]) < 0.01:
         raise KarstError("A ramp needs two points that are not above one another")
-    on_ramp = _subdivided(ends, radius / 3)
+    on_ramp = subdivided(ends, radius / 3)
     on_ground, gaps = on_ramp.copy(), rays.clearance(field, on_ramp[:, :3], RAMP_BANKS * radius)
     on_ground[:, 2] -= np.where(np.isfinite(gaps), gaps, 0)
     return [ends, *np.stack([on_ramp, on_ground], axis=1)]
@@ -62,7 +62,7 @@ def _ramp(field: Field, radius: float, ends: np.ndarray) -> list[np.ndarray]:
 
 def _down_to_plane(brush: Brush, path: np.ndarray) -> list[np.ndarray]:
     """The path's shadow on the plane, and lines from it to the path."""
-    on_ground, normal = _subdivided(path, brush.radius / 3), np.array([*brush.plane_normal, 0])
+    on_ground, normal = subdivided(path, brush.radius / 3), np.array([*brush.plane_normal, 0])
     on_plane = on_ground - ((on_ground[:, :3] - brush.plane_point) @ normal[:3])[:, None] * normal
     _check_height(on_plane)
     return [*_pairs(on_plane), *np.stack([on_plane, on_ground], axis=1)]
@@ -83,7 +83,8 @@ def _pairs(path: np.ndarray) -> list[np.ndarray]:
     return [path[index : index + 2] for index in range(len(path) - 1)] or [path[[0, 0]]]
 
 
-def _subdivided(path: np.ndarray, longest: float) -> np.ndarray:
+def subdivided(path: np.ndarray, longest: float) -> np.ndarray:
+    """Return the path with further points, so that no two that follow each other are over `longest` apart."""
     parts = [path[:1]]
     for start, end in pairwise(path):
         pieces = math.ceil(math.dist(start[:3], end[:3]) / max(longest, 0.1)) or 1

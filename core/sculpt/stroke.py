@@ -11,10 +11,11 @@ import numpy as np
 from .. import workers
 from ..field.field import Field
 from ..limits import MAX_STROKE_BRICKS
-from . import effects, paths
+from . import effects, hidden, paths
 from .block import Block, margin, reach
 from .bricks import Brick, BrickKey, Place, Sculpt
-from .brush import SOLID, Brush
+from .brush import SOLID, SURFACE, Brush
+from .outlook import Outlook, Station
 from .shapes import Shape, sweep
 
 KEPT_SAMPLES = 40_000_000  # of blocks that the stroke may come back to
@@ -35,6 +36,8 @@ class Stroke:
         self._blocks: dict[Place, Block] = {}
         self._ramp: np.ndarray | None = None
         self._unfinished: set[Place] = set()
+        self._last_station: Station | None = None
+        self._stations: dict[Place, list[Station]] = defaultdict(list)
 
     def extend(self, path: np.ndarray, pressures: np.ndarray | float = 1.0, *, draft: bool = False) -> Sculpt:
         """Sweep along (n, 3) points, and return the sculpt so far. A ramp takes its two ends, once.
@@ -49,6 +52,8 @@ class Stroke:
         )
         if self.brush.strength > 0:
             places = self._file(segments)
+            if self.brush.kind in SURFACE:
+                places = list(dict.fromkeys(places + self._file_stations(path)))
             shallow = (
                 draft and self._stacks > 1 and not self.before.stack.shapes and self.brush.kind not in SOLID
             )
@@ -96,6 +101,26 @@ class Stroke:
             self._segments[place].append(piece)
         return list(places)
 
+    def _file_stations(self, path: np.ndarray) -> list[Place]:
+        """Note the path's stations with the blocks near them, and return the blocks that must look again."""
+        resolution = self.sculpt.resolution
+        sight = (margin(self.brush, resolution) + hidden.margin(resolution)) * resolution
+        places = []
+        for station in Outlook(self.before, self.brush).along(path, self._last_station):
+            self._last_station = station
+            centre = station.position.tolist()
+            width = self._stacks * self.sculpt.brick_size
+            for place, _ in _blocks_near(centre, centre, station.extent + sight, width):
+                self._stations[place].append(station)
+                if place in self._heights and self._stations_in_caves(place):
+                    places.append(place)
+        return places
+
+    def _stations_in_caves(self, place: Place) -> tuple[Station, ...]:
+        """Return the stations near a block, or none while all of them are in the open."""
+        stations = self._stations.get(place, [])
+        return tuple(stations) if any(station.cave for station in stations) else ()
+
     def _apply(self, place: Place, *, keep: bool, shallow: bool) -> dict[BrickKey, Brick]:
         block, segments = self._blocks.pop(place, None), self._segments[place]
         if block is None or (block.heights, block.shallow) != (self._heights[place], shallow):
@@ -105,10 +130,11 @@ class Stroke:
             )
         if keep:
             self._blocks[place] = block
-        changed = sweep(
-            self._shape, np.array(segments[block.swept :]), (block.xs, block.ys, block.zs), block.reached
-        )
+        unswept = np.reshape(segments[block.swept :], (-1, 2, 4))
+        changed = sweep(self._shape, unswept, (block.xs, block.ys, block.zs), block.reached)
         block.swept = len(segments)
+        if block.look_from(self._stations_in_caves(place)):
+            changed = block.reached > 0
         if not (stale := list(block.bricks_near(changed))):
             return {}
         change = effects.EFFECTS[self.brush.kind](block)

@@ -30,7 +30,7 @@ def _slope(block: Block) -> np.ndarray:
 
 
 def _smoothed(block: Block) -> np.ndarray:
-    return filters.blurred(block.before, blur_reach(block.brush, block.resolution))
+    return filters.blurred(block.visible, blur_reach(block.brush, block.resolution))
 
 
 def _bumpy(block: Block) -> np.ndarray:

@@ -11,7 +11,7 @@ from karst.core.field.section import Section
 from karst.core.pieces import Search
 from karst.core.sculpt import filters
 from karst.core.sculpt.bricks import Sculpt
-from karst.core.sculpt.brush import KINDS, SHAPES, Brush
+from karst.core.sculpt.brush import KINDS, LEVELLING, SHAPES, SURFACE, Brush
 from karst.core.sculpt.outline import outline
 from karst.core.sculpt.sampling import paint_at, refined
 from karst.core.sculpt.shapes import Shape
@@ -123,6 +123,97 @@ def test_a_ramp_is_even_along_and_level_across_through_a_hill_and_over_a_pit():
     for y in (-2.0, 0.0, 2.0):
         np.testing.assert_allclose(heights(field, xs, y), (xs + 20) / 10, atol=0.05)
     assert heights(field, [60], 7.0)[0] == pytest.approx(0, abs=0.01)
+
+
+def tube(height, radius, ends=(-30, 30)):
+    """Points in and round a tunnel along x."""
+    x, y, z = (np.random.default_rng(2).uniform(0, 1, (3000, 3)) * 2 - 1).T
+    return np.column_stack([np.interp(x, (-1, 1), ends), y * radius, z * radius + height])
+
+
+def tunnelled(field, height, radius=2.5):
+    return stroked(field, "dig", [(-30, 0, height), (30, 0, height)], radius)
+
+
+def assert_same_ground(field, other, points):
+    before, after = other.density(points), field.density(points)
+    np.testing.assert_array_equal(after > 0, before > 0)
+    np.testing.assert_allclose(after[abs(before) < 0.5], before[abs(before) < 0.5], atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", sorted(SURFACE))
+@pytest.mark.parametrize(("depth", "resolution"), [(12, 1.0), (7, 1.0), (7, 0.5)])
+def test_a_brush_in_the_open_acts_as_if_a_hidden_tunnel_were_not_there(kind, depth, resolution):
+    solid = stroked(replace(FLAT, sculpt=Sculpt(resolution)), "build", [(-4, 0, 0)], 3)
+    hollow, path, xs = tunnelled(solid, -depth), [(0, -5, 0), (0, 5, 0)], np.arange(-20.0, 21)
+    field = stroked(hollow, kind, path, 20)
+    assert_same_ground(field, hollow, tube(-depth, 3))
+    np.testing.assert_allclose(heights(field, xs), heights(stroked(solid, kind, path, 20), xs), atol=0.15)
+    assert abs(heights(field, xs) - heights(hollow, xs)).max() > 0.3
+
+
+@pytest.mark.parametrize("kind", sorted(SURFACE))
+def test_a_brush_in_the_open_leaves_generated_caves_alone(kind):
+    ground = alpine()
+    points = 1.5 * POINTS + (0, 0, -20)
+    points = points[points[:, 2] < ground.base_height(points[:, :2]).min() - 8]
+    assert (ground.density(points) < 0).sum() > 15
+    assert_same_ground(stroked(ground, kind, [(-5, 0, 0), (5, 0, 0)], 45), ground, points)
+
+
+@pytest.mark.parametrize("kind", sorted(SURFACE))
+@pytest.mark.parametrize("radius", [16, 30])
+def test_a_brush_in_a_cave_works_on_that_cave_alone(kind, radius):
+    cave = stroked(LUMPY, "dig", [(-25, 0, -12), (25, 0, -12)], 4, shape="box")
+    cave = tunnelled(stroked(cave, "build", [(0, 0, -16)], 2), -24)
+    cave = stroked(cave, "dig", [(-25, 13, -12), (25, 13, -12)], 2.5)
+    field = stroked(cave, kind, [(-5, 0, -16), (5, 0, -16)], radius)
+    for others in (tube(-24, 3), tube(-12, 3) + np.array([0, 13, 0]), tube(0, 3.5)):
+        assert_same_ground(field, cave, others)
+    floor = rays.ground_height(field, np.zeros((1, 2)), -12)[0]
+    assert abs(floor + 14) > 0.5
+    if kind in LEVELLING:
+        assert floor == pytest.approx(-16, abs=0.05)
+        assert_same_ground(field, cave, tube(-8, 2, (-20, 20)))
+
+
+@pytest.mark.parametrize("kind", sorted(SURFACE))
+def test_a_brush_over_a_mouth_leaves_the_tunnel_behind_it(kind):
+    hollow = stroked(FLAT, "dig", [(0, 0, 0), (0, 0, -10), (30, 0, -10)], 2.5)
+    field = stroked(hollow, kind, [(-6, -5, 0), (-6, 5, 0)], 30)
+    assert_same_ground(field, hollow, tube(-10, 3, (9, 30)))
+    if kind in LEVELLING:
+        np.testing.assert_allclose(heights(field, np.arange(-5.0, 6)), 0, atol=0.02)
+
+
+def test_flatten_leaves_no_hole_where_it_cuts_into_a_tunnel():
+    field = stroked(tunnelled(FLAT, -8), "flatten", ORIGIN, 16, plane_point=(0, 0, -7))
+    np.testing.assert_allclose(heights(field, np.arange(-7.0, 8)), -7, atol=0.1)
+
+
+@pytest.mark.parametrize("kind", ["flatten", "smooth", "roughen"])
+@pytest.mark.parametrize("radius", [6, 30])
+def test_a_stroke_into_a_cave_is_seamless_and_honest_however_it_arrives(kind, radius):
+    path = np.array([(-14, 0, 0), (-6, 0, -4), (3, 1, -11), (14, -1, -12), (24, 0, -12.0)])
+    hollow = tunnelled(stroked(LUMPY, "dig", path + np.array([0, 0, 3]), 3), -19)
+    brush = Brush(kind, radius, 1.0, 0.6, plane_point=(0, 0, -11))
+    piecemeal = Stroke(hollow, brush)
+    for index in range(4):
+        piecemeal.extend(path[index : index + 2], draft=True)
+    field = replace(hollow, sculpt=Stroke(hollow, brush).extend(path))
+    density = field.density(POINTS)
+    np.testing.assert_array_equal(replace(hollow, sculpt=piecemeal.finish()).density(POINTS), density)
+    for axis in range(3):
+        borders = POINTS.copy()
+        borders[:, axis] = 16 * np.round(borders[:, axis] / 16)
+        behind = borders - 1e-4 * np.eye(3)[axis]
+        np.testing.assert_allclose(
+            field.density(behind).clip(-3, 3), field.density(borders).clip(-3, 3), atol=0.01
+        )
+    for heading in np.random.default_rng(0).normal(size=(10, *POINTS.shape)):
+        reach = (abs(density) - np.sqrt(3)).clip(0)
+        there = POINTS + heading / np.linalg.norm(heading, axis=1, keepdims=True) * reach[:, None]
+        assert (field.density(there) * density).min() >= 0
 
 
 def test_roughen_adds_bumps_that_average_out():
