@@ -72,7 +72,7 @@ class KARST_OT_drop(NeedsTerrain, bpy.types.Operator):
         name="By Origin", description="Put the origin on the ground, as suits trees, and not the underside"
     )
     rest: BoolProperty(
-        name="Keep Resting", description="Mark the objects to follow the ground when it is sculpted"
+        name="Keep Resting", description="Mark the objects to follow the ground when it changes"
     )
 
     @reporting

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import bpy
 
-from ..core.changes import changed_boxes
 from ..core.erosion.patch import ErosionPatch
 from ..core.errors import KarstError
 from ..core.field.field import Field
@@ -14,7 +13,7 @@ from ..core.sculpt.bricks import Sculpt
 from ..core.sculpt.brush import Brush
 from ..core.sculpt.sampling import refined
 from ..core.styles import STYLES
-from . import erosion_store, live, pins, sculpt_store, seating, snapshot, terrains
+from . import erosion_store, following, live, sculpt_store, snapshot, terrains
 
 
 def fitted(terrain: bpy.types.Object, brush: Brush) -> Brush:
@@ -38,14 +37,11 @@ def commit(
     terrain: bpy.types.Object, sculpt: Sculpt, erosions: tuple[ErosionPatch, ...] | None = None
 ) -> None:
     """Store the sculpt and update what rests on it or is pinned, so that one undo step holds all."""
-    before = snapshot.field_of(terrain)
-    after = replace(before, sculpt=sculpt, erosions=before.erosions if erosions is None else erosions)
-    untouched = pins.untouched_by(terrain, changed_boxes(before, after)) if pins.of(terrain) else []
+    following.refresh(terrain)  # so that all that follows knows the ground before this change
     sculpt_store.save(terrain, sculpt)
-    erosion_store.save(terrain, after.erosions)
-    pins.mark_current(terrain, untouched)
-    live.refresh_followers(terrain)
+    if erosions is not None:
+        erosion_store.save(terrain, erosions)
+    following.refresh(terrain, is_edit=True)
     if sculpt.resolution < terrain.karst.sculpt_resolution:
         terrain.karst.sculpt_resolution = sculpt.resolution
-    seating.follow(terrain, before, after)
     live.wake()

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ..core.stream import Stream
     from .clearings import Clearings
     from .lighting import Lighting
+    from .pins import Source
+    from .resting import Ground
 
 BUDGET, LONGEST_BUDGET = 0.008, 0.4  # s of work in one tick
 POLL_INTERVAL = 0.2  # s, while a compile or a render is awaited
@@ -38,6 +40,8 @@ class _State:
     )  # after what they were made for
     drafts: dict[int, "Sculpt"] = field(default_factory=dict)  # a stroke that is still being drawn
     lighting: dict[int, tuple[tuple, "Lighting"]] = field(default_factory=dict)  # and what it was made for
+    pin_sources: dict[int, dict[int, "Source"]] = field(default_factory=dict)  # by terrain, then by pin
+    grounds: dict[int, "Ground"] = field(default_factory=dict)  # as resting objects last found them
     lamp_changes: int = 0
     shader_error: str = ""  # why the viewport shader cannot be used
     problems: dict[int, str] = field(default_factory=dict)
@@ -63,6 +67,11 @@ def terrains() -> list[bpy.types.Object]:
             return found
     found = [obj for obj in bpy.data.objects if obj.type == "EMPTY" and obj.karst.format_version]
     state.terrains = {obj.session_uid: (obj.name, obj.library and obj.library.filepath) for obj in found}
+    for remembered in (state.pin_sources, state.grounds):
+        # A deleted terrain stays in the file for as long as a pin points to it.
+        present = {obj.session_uid for obj in found if obj.session_uid in remembered and obj.users_collection}
+        for uid in remembered.keys() - present:
+            del remembered[uid]
     return found
 
 
@@ -75,6 +84,8 @@ def find(uid: int) -> bpy.types.Object | None:
 def rescan() -> None:
     state.terrains = None
     state.pooled.clear()
+    if state.pin_sources or state.grounds:
+        terrains()  # frees what is remembered of a deleted one
     notice_lamps()
 
 
@@ -96,9 +107,29 @@ def wake() -> None:
         bpy.app.timers.register(_timer, persistent=True)
 
 
+def resting_objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the objects in the terrain's scenes that are marked to rest on the ground."""
+    marked = (obj for scene in terrain.users_scene for obj in scene.objects if obj.karst_resting)
+    return [obj for obj in dict.fromkeys(marked) if not obj.library and not obj.karst.format_version]
+
+
+def note_ground() -> None:
+    """Let resting objects learn their ground before a script changes it. In a window, a tick does that."""
+    for terrain in terrains() if bpy.app.background else ():
+        if terrain.session_uid not in state.grounds and resting_objects(terrain):
+            from . import resting
+
+            with suppress(KarstError):  # the next render names it
+                resting.note_ground(terrain)
+    wake()
+
+
 def refresh_followers(terrain: bpy.types.Object) -> None:
     """For callers that must not freeze on the first compile, or fail on a terrain that cannot be read."""
-    if terrain.users > 1 and (bpy.app.background or compiler.state.ready):
+    if not (bpy.app.background or compiler.state.ready):
+        return
+    has_pins = terrain.users > 1  # each pin is a user
+    if has_pins or terrain.session_uid in state.grounds or resting_objects(terrain):
         from . import following
 
         with suppress(KarstError):  # the next tick or render names it

@@ -1,21 +1,23 @@
 """Pinned regions: one lasting object for a rectangle of columns, which follows the terrain's changes."""
 
 from collections.abc import Iterable
-from itertools import product
+from itertools import chain, compress, product
+from typing import NamedTuple
 
 import bpy
 import numpy as np
 
-from ..core.changes import Box
+from ..core.changes import changed_boxes
 from ..core.chunks import ColumnKey
 from ..core.errors import KarstError
+from ..core.field.field import Field
 from ..core.levels import Rectangle
-from ..core.light.torches import bounds
+from ..core.light.torches import Torch, bounds
 from ..core.limits import MAX_PIN_COLUMNS
 from ..core.mesh.grid import CHUNK
-from ..core.mesh.join import joined, welded
-from . import builds, material, meshes, stamps, torches
-from .space import Space
+from ..core.plan import Extent
+from . import builds, live, material, meshes, pin_mesh, snapshot, stamps, torches
+from .pin_mesh import Place
 from .stamps import BUILT_FROM, MADE_FROM
 
 REGION = "karst_pinned"  # an object property: the low x and y and the high x and y, in metres
@@ -92,7 +94,7 @@ def add(terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> bpy.typ
 
 def _stamp(terrain: bpy.types.Object, pin: bpy.types.Object) -> str:
     sources, width = sorted(torches.of(terrain, render=True, still=True)), CHUNK * terrain.karst.voxel_size
-    near = _overlaps(pin, bounds(sources), width)
+    near = _touching(bounds(sources), np.reshape(pin[REGION], (1, 2, 2)), width)
     lit_by = [
         (*torch.position, *torch.colour, torch.reach)
         for torch, is_near in zip(sources, near, strict=True)
@@ -101,42 +103,80 @@ def _stamp(terrain: bpy.types.Object, pin: bpy.types.Object) -> str:
     return stamps.of(stamps.of_shape(terrain), sorted(places(terrain, pin)), lit_by)
 
 
-def _overlaps(pin: bpy.types.Object, boxes: np.ndarray, margin: float) -> np.ndarray:
-    low, high = np.reshape(pin[REGION], (2, 2))
-    return ((boxes[:, 0, :2] < high + margin) & (boxes[:, 1, :2] > low - margin)).all(axis=1)
+class Source(NamedTuple):
+    """What a pin was last made from, which tells where it must be remade after a change."""
+
+    stamp: str
+    layout: tuple  # all that every column depends on
+    field: Field
+    torches: frozenset[Torch]
 
 
 def refresh(terrain: bpy.types.Object) -> None:
-    """Refill those that are out of date. A duplicate becomes an ordinary object."""
+    """Remake what is out of date in the terrain's pins. A duplicate becomes an ordinary object."""
     for copy in set(_marked(terrain)).difference(_originals(terrain)):
         del copy[REGION]
-    due = [
-        pin
-        for pin in _originals(terrain)
-        if not pin.library and pin.mode == "OBJECT" and pin.get(MADE_FROM) != _stamp(terrain, pin)
-    ]
-    for pin in due:
-        keys = [ColumnKey(0, *place) for place in sorted(places(terrain, pin))]
-        parts = [mesh for batch in builds.column_meshes(builds.pipeline_of(terrain), keys) for mesh in batch]
-        if parts:
-            meshes.fill({pin: welded(joined(parts))}, Space(terrain))
-            meshes.attach(pin, terrain)
-        else:
-            pin.data.clear_geometry()
-        pin[MADE_FROM] = _stamp(terrain, pin)
+    known = live.state.pin_sources.pop(terrain.session_uid, {})
+    sources = {}
+    for pin in _originals(terrain):
+        if pin.library:
+            continue
+        source, earlier = _source(terrain, pin), known.get(pin.session_uid)
+        if pin.mode == "OBJECT" and not _is_made_from(pin, source):
+            _remake(terrain, pin, earlier, source)
+        if kept := source if _is_made_from(pin, source) else earlier:
+            sources[pin.session_uid] = kept
+    if sources:
+        live.state.pin_sources[terrain.session_uid] = sources
 
 
-def untouched_by(terrain: bpy.types.Object, boxes: list[Box]) -> list[bpy.types.Object]:
-    """The current ones that an edit within these boxes cannot change."""
-    width, changed = CHUNK * terrain.karst.voxel_size, np.array(boxes).reshape(-1, 2, 3)
-    reach = width + max(LIGHT_REACH, width, *(2 * torch.reach for torch in torches.of(terrain, render=True)))
-    return [
-        pin
-        for pin in of(terrain)
-        if pin.get(MADE_FROM) == _stamp(terrain, pin) and not _overlaps(pin, changed, reach).any()
-    ]
+def _source(terrain: bpy.types.Object, pin: bpy.types.Object) -> Source:
+    field, settings = snapshot.field_of(terrain), terrain.karst
+    columns = rectangle(terrain, pin[REGION]), places(terrain, pin)
+    layout = field.land.foundation, Extent.of(settings).meshing, settings.units_per_metre, columns
+    return Source(_stamp(terrain, pin), layout, field, torches.of(terrain, render=True))
 
 
-def mark_current(terrain: bpy.types.Object, pins: list[bpy.types.Object]) -> None:
-    for pin in pins:
-        pin[MADE_FROM] = _stamp(terrain, pin)
+def _is_made_from(pin: bpy.types.Object, source: Source) -> bool:
+    """The mesh has a stamp too, because undo can bring back an object without its mesh."""
+    return pin.get(MADE_FROM) == source.stamp == pin.data.get(MADE_FROM, source.stamp)
+
+
+def _remake(terrain: bpy.types.Object, pin: bpy.types.Object, earlier: Source | None, source: Source) -> None:
+    ends, due = rectangle(terrain, pin[REGION]), sorted(places(terrain, pin))
+    fill = pin_mesh.refill
+    if (
+        earlier
+        and earlier.layout == source.layout
+        and _is_made_from(pin, earlier)
+        and pin_mesh.can_patch(pin)
+    ):
+        due = _changed(due, earlier, source, terrain.karst.voxel_size)
+        fill = pin_mesh.patch
+    if due:
+        batches = builds.column_meshes(builds.pipeline_of(terrain), [ColumnKey(0, *place) for place in due])
+        made = dict(zip(due, chain.from_iterable(batches), strict=True))
+        fill(pin, terrain, ends, made)
+    elif fill is pin_mesh.refill:
+        pin_mesh.empty(pin)
+    pin[MADE_FROM] = pin.data[MADE_FROM] = source.stamp
+
+
+def _changed(columns: list[Place], earlier: Source, source: Source, voxel: float) -> list[Place]:
+    """Return the columns whose shape or light can differ between two sources of the same layout."""
+    width = CHUNK * voxel
+    reshaped = np.array(changed_boxes(earlier.field, source.field)).reshape(-1, 2, 3)
+    lit = bounds(list(source.torches), 3 * voxel)
+    # A change anywhere within a torch's reach can change all that it lights.
+    shaded = lit[_touching(lit, reshaped, 0.0)]
+    relit = np.concatenate([shaded, bounds(list(earlier.torches ^ source.torches), 3 * voxel)])
+    corners = np.array(columns) * width
+    extents = np.stack([corners, corners + width], axis=1)
+    is_due = _touching(extents, reshaped, max(LIGHT_REACH, width)) | _touching(extents, relit, voxel)
+    return list(compress(columns, is_due))
+
+
+def _touching(boxes: np.ndarray, others: np.ndarray, margin: float) -> np.ndarray:
+    """Return whether each box comes within `margin` of any of the others, seen from above."""
+    lows, highs = boxes[:, None, 0, :2] - margin, boxes[:, None, 1, :2] + margin
+    return ((others[:, 0, :2] < highs) & (others[:, 1, :2] > lows)).all(axis=2).any(axis=1)

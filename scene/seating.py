@@ -1,4 +1,4 @@
-"""Seats objects on the ground, and keeps the resting ones there."""
+"""Seats objects on the ground."""
 
 import bpy
 import numpy as np
@@ -6,14 +6,10 @@ from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
 from ..core import rays
-from ..core.block_ground import Solid, solid
-from ..core.changes import changed_boxes
-from ..core.field.field import Field
+from ..core.block_ground import Solid
 from ..core.limits import MAX_STROKE_HEIGHT
-from . import snapshot
-from .space import Space
+from .space import Space, placement_of
 
-ASSET_REACH = 16.0  # m from its origin that an instanced asset is taken to extend
 GRID = 9  # points a side at which an object's underside is tried
 
 
@@ -27,7 +23,7 @@ def geometry(roots: list[bpy.types.Object]) -> dict[bpy.types.Object, list[tuple
             parts[root].append(_in_world(shown.data, instance.matrix_world))
     for root in roots:
         if not parts[root] and root.type == "MESH" and root.data.vertices:  # hidden, and so not evaluated
-            parts[root].append(_in_world(root.data, root.matrix_world))
+            parts[root].append(_in_world(root.data, placement_of(root)))
     return parts
 
 
@@ -39,10 +35,10 @@ def _in_world(mesh: bpy.types.Mesh, placement: Matrix) -> tuple[np.ndarray, np.n
     return points @ matrix[:3, :3].T + matrix[:3, 3], triangles
 
 
-def _underside(obj: bpy.types.Object, parts: list[tuple]) -> np.ndarray:
-    """World points that can touch the ground: low vertices, and points on the faces between them."""
+def underside(obj: bpy.types.Object, parts: list[tuple]) -> np.ndarray:
+    """Return the world points that can touch the ground: low vertices, and points on the faces between."""
     if not parts:
-        return np.array([obj.matrix_world.translation])
+        return np.array([placement_of(obj).translation])
     starts = np.cumsum([0, *(len(points) for points, _ in parts)])
     points = np.concatenate([points for points, _ in parts])
     triangles = np.concatenate([faces + start for (_, faces), start in zip(parts, starts, strict=False)])
@@ -59,12 +55,8 @@ def _underside(obj: bpy.types.Object, parts: list[tuple]) -> np.ndarray:
     return np.array([*lowest, *(hit for hit in hits if hit is not None)], np.float64)
 
 
-def _solid(terrain: bpy.types.Object, field: Field) -> Solid:
-    return solid(field, terrain.karst.voxel_size, terrain.karst.style)
-
-
-def _gap(field: Solid, points: np.ndarray) -> float:
-    """How far the points can fall together, or must rise."""
+def gap(field: Solid, points: np.ndarray) -> float:
+    """Return how far the points can fall together, or must rise."""
     gaps = rays.clearance(field, points, 3 * MAX_STROKE_HEIGHT)
     # A branch that pokes into a cave's roof must not lift the tree onto the mountain.
     lowest = points[:, 2].argmin()
@@ -73,13 +65,13 @@ def _gap(field: Solid, points: np.ndarray) -> float:
 
 
 def _move(obj: bpy.types.Object, space: Space, rise: float) -> None:
-    matrix = obj.matrix_world.copy()
+    matrix = placement_of(obj).copy()
     matrix.translation += Vector(space.linear[:, 2] * rise)
     obj.matrix_world = matrix
 
 
-def _without_children(objects: list[bpy.types.Object]) -> list[bpy.types.Object]:
-    """A child moves with its parent."""
+def without_children(objects: list[bpy.types.Object]) -> list[bpy.types.Object]:
+    """Return the objects that none of the others carries as a parent."""
     chosen = set(objects)
 
     def is_carried(obj: bpy.types.Object) -> bool:
@@ -89,39 +81,13 @@ def _without_children(objects: list[bpy.types.Object]) -> list[bpy.types.Object]
 
 
 def drop(terrain: bpy.types.Object, objects: list[bpy.types.Object], *, by_origin: bool) -> None:
+    """Seat objects on the ground beneath them, by their undersides or their origins."""
+    from . import resting  # which imports this module
+
+    resting.refresh(terrain)
     bpy.context.view_layer.update()
-    field, space = _solid(terrain, snapshot.field_of(terrain)), Space(terrain)
-    movable = _without_children([obj for obj in objects if obj != terrain])
+    ground = resting.note_ground(terrain)
+    movable = without_children([obj for obj in objects if obj != terrain])
     for obj, parts in geometry(movable).items():
-        _move(obj, space, -_gap(field, space.to_terrain(_underside(obj, [] if by_origin else parts))))
-
-
-def _is_near(obj: bpy.types.Object, space: Space, boxes: np.ndarray) -> bool:
-    """Roughly, and measured level, since evaluating every resting object would slow each stroke."""
-    family = (obj, *obj.children_recursive) if obj.type == "EMPTY" else (obj,)
-    corners = space.to_terrain(
-        np.array([member.matrix_world @ Vector(corner) for member in family for corner in member.bound_box])
-    )
-    low, high = corners.min(axis=0) - ASSET_REACH, corners.max(axis=0) + ASSET_REACH
-    return bool(((low <= boxes[:, 1]) & (high >= boxes[:, 0]))[:, :2].all(axis=1).any())
-
-
-def follow(terrain: bpy.types.Object, before: Field, after: Field) -> None:
-    """Move the resting objects whose ground has changed. One that was sunk into it stays sunk as far."""
-    resting = [
-        obj
-        for scene in terrain.users_scene
-        for obj in scene.objects
-        if obj.karst_resting and not obj.library and obj != terrain
-    ]
-    if not resting or not (boxes := changed_boxes(before, after)):
-        return
-    bpy.context.view_layer.update()
-    space, changed = Space(terrain), np.array(boxes)
-    for obj, parts in geometry(
-        [obj for obj in _without_children(resting) if _is_near(obj, space, changed)]
-    ).items():
-        points = space.to_terrain(_underside(obj, parts))
-        was, now = (_gap(_solid(terrain, field), points) for field in (before, after))
-        if abs(now - was) > 0.005:
-            _move(obj, space, min(was, 0) - now)
+        points = ground.space.to_terrain(underside(obj, [] if by_origin else parts))
+        _move(obj, ground.space, -gap(ground.solid, points))

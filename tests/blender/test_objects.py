@@ -7,7 +7,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import sky
+from karst.scene import following, sky
 
 
 def cube(location, size=2):
@@ -99,6 +99,112 @@ def test_resting_objects_follow_the_ground_in_the_same_undo_step():
     bpy.ops.ed.undo()
     np.testing.assert_allclose([bpy.data.objects[name].location.z for name in names], [1, 0.5, 1], atol=0.02)
     assert terrain.height([(0, 0)])[0] == pytest.approx(0, abs=0.01)
+
+
+def marker(location):
+    return scenes.add(bpy.data.meshes.new("Marker"), location)
+
+
+def above_ground(terrain, obj):
+    bpy.context.view_layer.update()
+    x, y, z = obj.matrix_world.translation
+    return z - terrain.height([(x, y)])[0]
+
+
+def test_resting_objects_follow_settings_and_stay_sunk_as_far():
+    terrain = scenes.small("hills")
+    resting, sunk, plain = marker((200, 200, 99)), marker((-90, 40, 99)), marker((0, 50, 99))
+    terrain.drop([resting, sunk], resting=True)
+    sunk.location.z -= 0.4
+    heights = {resting.location.z}
+    for setting, value in (("seed", 5), ("mountain_height", 600), ("cave_radius", 4), ("seed", 6)):
+        setattr(terrain.settings, setting, value)
+        heights.add(resting.location.z)
+        assert above_ground(terrain, resting) == pytest.approx(0, abs=0.02)
+        assert above_ground(terrain, sunk) == pytest.approx(-0.4, abs=0.02)
+    assert len(heights) >= 4
+    assert plain.location.z == 99
+    terrain.settings.style = "BLOCKS"
+    assert resting.location.z == pytest.approx(round(resting.location.z), abs=0.02)
+
+
+def test_resting_objects_follow_a_moved_terrain_and_layers_when_saved_or_shown(tmp_path):
+    terrain = scenes.small()
+    rock, child = cube((0, 0, 9)), cube((9, 0, 9))
+    child.parent = terrain.object
+    terrain.drop([rock, child], resting=True)
+    terrain.object.location.z = 7
+    terrain.object.name = "Renamed"
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "moved.blend"))
+    assert (rock.location.z, child.location.z) == pytest.approx((8, 1), abs=0.02)
+    block = cube((0, 0, 7), 8)
+    block.karst_resting = True
+    terrain.add_shape(block, "add")
+    scenes.stream_round((0, 0, 20))
+    assert (rock.location.z, block.location.z) == pytest.approx((12, 7), abs=0.02)
+
+
+def test_a_resting_object_is_in_the_same_place_whichever_frames_came_before():
+    terrain, scene = scenes.small(), bpy.context.scene
+    rock, block = marker((0, 0, 9)), cube((0, 0, -9), 8)
+    terrain.add_shape(block, "add")
+    for frame, z in ((1, -9), (2, 0), (3, 3), (4, 9)):
+        block.location.z = z
+        block.keyframe_insert("location", frame=frame)
+    scene.frame_set(1)
+    terrain.drop([rock], resting=True)
+    for frame in (1, 2, 3, 4, 3, 1, 4, 2):
+        scene.frame_set(frame)
+        following.refresh(terrain.object)
+        assert rock.location.z == pytest.approx({1: 0, 2: 4, 3: 7, 4: 0}[frame], abs=0.02)
+
+
+def test_an_object_in_a_cave_stays_in_it():
+    terrain = scenes.small()
+    terrain.stroke("dig", [(0, 0, -40)], 5, shape="box")
+    rock = cube((0, 0, -40))
+    terrain.drop([rock], resting=True)
+    terrain.settings.hill_height = 20
+    terrain.settings.seed = 3
+    assert rock.location.z == pytest.approx(-44, abs=0.02)
+    terrain.object.location.z = -12
+    following.refresh(terrain.object)
+    assert above_ground(terrain, rock) < -20
+    assert rock.location.z == pytest.approx(-56, abs=0.02)
+
+
+def test_undo_redo_and_reopening_move_a_resting_object_only_once(tmp_path):
+    terrain = scenes.small("hills")
+    terrain.drop([marker((200, 200, 99))], resting=True)
+    bpy.data.objects["Marker"].location.z -= 0.5
+    for seed in (1, 2, 3):
+        terrain.settings.seed = seed
+        bpy.ops.ed.undo_push()
+    for step in (
+        bpy.ops.ed.undo,
+        bpy.ops.ed.undo,
+        bpy.ops.ed.redo,
+        lambda: scenes.reopen(tmp_path / "a.blend"),
+    ):
+        step()
+        terrain = api.get_terrain()
+        following.refresh(terrain.object)
+        assert above_ground(terrain, bpy.data.objects["Marker"]) == pytest.approx(-0.5, abs=0.02)
+    scenes.reopen(tmp_path / "a.blend")
+    api.get_terrain().settings.seed = 9
+    assert above_ground(api.get_terrain(), bpy.data.objects["Marker"]) == pytest.approx(-0.5, abs=0.02)
+
+
+def test_an_object_follows_only_the_terrain_that_it_rests_on():
+    lower, upper = scenes.small(), scenes.small()
+    upper.object.location.z = 100
+    rock = marker((200, 200, 50))
+    lower.drop([rock], resting=True)
+    upper.settings.hill_height = 20
+    assert rock.location.z == pytest.approx(0, abs=0.01)
+    lower.settings.hill_height = 20
+    assert abs(rock.location.z) > 0.5
+    assert above_ground(lower, rock) == pytest.approx(0, abs=0.02)
 
 
 def test_the_section_box_cuts_only_the_viewport():
