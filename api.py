@@ -279,7 +279,7 @@ class Terrain:
         thumbnails.save(self.object, presets.save(self.object, name, overwrite=overwrite).with_suffix(".png"))
 
     def erode(self, box: Any, **options: Any) -> None:
-        """Add a layer in which water and rockfall work on the ground in a box's region. See `plan_erosion`."""
+        """Add a layer in which water and rockfall work on a box's region. See `plan_erosion`."""
         erosion = self.plan_erosion(box, **options)
         erosion.work()
         erosion.finish(self.object)

@@ -1,4 +1,4 @@
-"""Lets a terrain take objects along as its children, and leaves them in place when it goes. Loads no numba."""
+"""Lets a terrain carry objects as its children, and leaves them in place when it goes. Loads no numba."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from . import live
+from . import live, motion
 from .space import placement_of
 from .stamps import BUILT_FROM
 
@@ -20,16 +20,12 @@ _placements: dict[int, Matrix] = {}  # where each terrain last was
 
 def carry(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
     """Make an object the terrain's child, where it is. One that has a parent keeps following that."""
-    if obj.parent or obj.library or obj.override_library or obj in [terrain, *_ancestors(terrain)]:
+    if obj.parent or obj.library or obj.override_library or obj in motion.with_parents(terrain):
         return
     obj.parent = terrain
     obj.matrix_parent_inverse = placement_of(terrain).inverted_safe()
     obj[CARRIED] = True
     note([obj])
-
-
-def _ancestors(obj: bpy.types.Object) -> list[bpy.types.Object]:
-    return [obj.parent, *_ancestors(obj.parent)] if obj.parent else []
 
 
 def put_down(obj: bpy.types.Object) -> None:
@@ -44,12 +40,12 @@ def _is_child(obj: bpy.types.Object) -> bool:
 
 
 def _unparent(obj: bpy.types.Object, parent_placement: Matrix) -> None:
-    motion = parent_placement @ obj.matrix_parent_inverse
+    shift = parent_placement @ obj.matrix_parent_inverse
     obj.parent = None
-    if np.allclose(motion.to_3x3(), np.eye(3), atol=1e-6):
-        obj.location += motion.translation  # setting the matrix could rewrite its rotation and scale
+    if np.allclose(shift.to_3x3(), np.eye(3), atol=1e-6):
+        obj.location += shift.translation  # setting the matrix could rewrite its rotation and scale
     else:
-        obj.matrix_basis = motion @ obj.matrix_basis
+        obj.matrix_basis = shift @ obj.matrix_basis
     obj.pop(CARRIED, None)
 
 
@@ -75,7 +71,7 @@ def leave_children(deleted: set[int]) -> None:
 
 
 def leave_children_again(present: set[int]) -> None:
-    """Do the same after undo or redo, since the step of a deletion was made before its children were seen to."""
+    """Do the same after undo or redo, since a deletion's step is made before its children are seen to."""
     if orphans := {child: terrain for child, terrain in _carriers.items() if terrain not in present}:
         carried = {obj.session_uid for obj in bpy.data.objects if CARRIED in obj}
         _leave({child: terrain for child, terrain in orphans.items() if child in carried})

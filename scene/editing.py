@@ -1,11 +1,10 @@
-"""The two ends of every change to a terrain's sculpt and erosions."""
+"""The two ends of every change to a terrain's sculpt."""
 
 import math
 from dataclasses import replace
 
 import bpy
 
-from ..core.erosion.patch import ErosionPatch
 from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.limits import FINEST_SCULPT
@@ -13,7 +12,7 @@ from ..core.sculpt.bricks import Sculpt
 from ..core.sculpt.brush import Brush
 from ..core.sculpt.sampling import refined
 from ..core.styles import STYLES
-from . import erosion_store, following, live, sculpt_store, snapshot, terrains
+from . import erosions, following, live, sculpt_store, snapshot, terrains
 
 
 def fitted(terrain: bpy.types.Object, brush: Brush) -> Brush:
@@ -33,14 +32,11 @@ def begin(terrain: bpy.types.Object, brush: Brush) -> Field:
     return replace(field, sculpt=refined(field.sculpt, resolution))
 
 
-def commit(
-    terrain: bpy.types.Object, sculpt: Sculpt, erosions: tuple[ErosionPatch, ...] | None = None
-) -> None:
+def commit(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
     """Store the sculpt and update what rests on it or is pinned, so that one undo step holds all."""
     following.refresh(terrain)  # so that all that follows knows the ground before this change
     sculpt_store.save(terrain, sculpt)
-    if erosions is not None:
-        erosion_store.save(terrain, erosions)
+    erosions.store_current(terrain)
     following.refresh(terrain, is_edit=True)
     if sculpt.resolution < terrain.karst.sculpt_resolution:
         terrain.karst.sculpt_resolution = sculpt.resolution

@@ -11,7 +11,7 @@ from ..core.erosion.region import Erosion
 from ..core.erosion.run import Run
 from ..core.erosion.simulation import Weather
 from ..core.errors import KarstError
-from . import erosions, snapshot, stamps, terrains
+from . import erosions, following, snapshot, stamps, terrains
 from .builds import Build
 from .stack import entries, reading
 
@@ -26,6 +26,7 @@ class Eroding(Build):
         cell: float | None,
     ) -> None:
         """`low` and `high` are in the terrain's space."""
+        super().__init__(terrain)
         terrains.check_editable(terrain)
         self._stamp = stamps.of_shape(terrain)
         self._run: Run | None = None
@@ -34,15 +35,21 @@ class Eroding(Build):
     def _erode(self, erosion: Erosion) -> Iterator[float]:
         self._run = yield from first_run(erosion)
 
-    def finish(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    @property
+    def is_done(self) -> bool:
+        return self._run is not None
+
+    def _store(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         terrains.check_editable(terrain)
         if stamps.of_shape(terrain) != self._stamp:  # or a stroke made meanwhile would be lost
             raise KarstError("The terrain changed while it was being eroded. Erode it again")
-        if (run := self._run) is None:
-            raise KarstError("The erosion is not done. Call work() until it returns True before finish()")
+        assert self._run
+        run = self._run
+        following.refresh(terrain)  # so that all that follows knows the ground before this change
         below = erosions.of(terrain, reading.of(terrain).maps)
         sculpt = merging.overlaid(below.sculpt, run.after, run.patch)
         erosions.store(terrain, Eroded(sculpt, (*below.layers, ErosionLayer(run, is_shown=True))))
         entries.add_erosion(terrain, run.name, run.weather)
         entries.changed(terrain)
+        following.refresh(terrain)
         return []

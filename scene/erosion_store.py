@@ -3,7 +3,6 @@
 import bpy
 
 from ..core.erosion.layers import ErosionLayer
-from ..core.erosion.patch import ErosionPatch
 from ..core.erosion.run import Run
 from ..core.errors import KarstError
 from . import terrains
@@ -76,10 +75,3 @@ def _keep(store: bpy.types.Mesh, runs: list[Run]) -> None:
             store[run.name] = run.patch.encoded()
         if run.name + INPUTS not in store:
             store[run.name + INPUTS] = run.encoded_inputs()
-
-
-def save(terrain: bpy.types.Object, _patches: tuple[ErosionPatch, ...]) -> None:
-    """Store the erosions that show, for `editing.commit`, which has just stored their sculpt."""
-    from . import erosions
-
-    erosions.store_current(terrain)

@@ -6,7 +6,7 @@ terrain. The stored erosions change only together with the stored sculpt.
 
 import math
 import time
-from collections.abc import Container, Generator
+from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -204,12 +204,11 @@ def keep_reruns(terrain: bpy.types.Object) -> None:
         state.runs.update((run.name, run) for run in reruns)
 
 
-def forget_all_but(uids: Container[int]) -> None:
-    """Free the memory that is held for other terrains than these."""
-    for uid in [uid for uid in _states if uid not in uids]:
+def forget(keeping: frozenset[int] = frozenset()) -> None:
+    """Free the erosions of all other terrains. Their first lands stay for undo, as no file holds those."""
+    for uid in _states.keys() - keeping:
         del _states[uid]
 
 
-def forget() -> None:
-    _states.clear()
+def forget_first_lands() -> None:
     _first_lands.clear()

@@ -29,9 +29,9 @@ def _may_change(placed: Placed) -> bool:
     if terrain.karst.keep_clear:
         members = terrain.karst.keep_clear.all_objects
         objects += [member for obj in members for member in (obj, *obj.children_recursive)]
-    if objects and motion.can_move(terrain):
+    if motion.can_move(terrain) and any(terrain not in motion.with_parents(obj) for obj in objects):
         return True
-    return any(motion.can_move(obj) or motion.can_deform(obj) for obj in objects)
+    return any(motion.can_move(obj, carrier=terrain) or motion.can_deform(obj) for obj in objects)
 
 
 @contextmanager

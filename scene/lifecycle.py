@@ -12,7 +12,7 @@ from bpy.app.handlers import persistent
 
 from ..core import kernel_cache
 from ..core.errors import KarstError
-from . import borrowing, carrying, compiler, live, pool, rendering, sky, torches, undoing, upgrading
+from . import borrowing, caches, carrying, compiler, live, pool, rendering, sky, torches, undoing, upgrading
 from .export.settings import KarstExport
 from .material_settings import KarstMaterial, KarstMaterials
 from .nodes import ROLE
@@ -37,14 +37,9 @@ def _before_load(*_: Any) -> None:
     live.forget_file()
     layer_objects.forget()
     carrying.forget()
-    if store := _loaded("scene.sculpt_store"):
-        store.forget()
+    caches.forget()
     if erosions := _loaded("scene.erosions"):
-        erosions.forget()
-    if reading := _loaded("scene.stack.reading"):
-        reading.forget()
-    if render_objects := _loaded("scene.render_objects"):
-        render_objects.forget()
+        erosions.forget_first_lands()
 
 
 @persistent
@@ -58,6 +53,7 @@ def _after_undo(*_: Any) -> None:
     undoing.reattach()
     watch.notice_all()
     live.rescan()
+    caches.free_deleted()
     layer_objects.update(after_undo=True)
     carrying.note(bpy.data.objects)
 
@@ -81,6 +77,7 @@ def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> No
 def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
     """Upgrade the terrains that were made local, and see to the objects that came to or left a terrain."""
     upgrading.upgrade_all()
+    caches.free_deleted()
     layer_objects.update()
     changed = (update.id.original for update in depsgraph.updates)
     carrying.note(block for block in changed if block.id_type == "OBJECT")
@@ -108,6 +105,7 @@ def _after_load(*_: Any) -> None:
     layer_objects.start()
     carrying.note(bpy.data.objects)
     upgrading.remember_lands()
+    live.note_ground()
     if bpy.app.background:
         live.state.saved_ranges = {
             scene.session_uid: (scene.frame_start, scene.frame_end) for scene in bpy.data.scenes
@@ -142,7 +140,7 @@ def _before_save(*_: Any) -> None:
     for terrain in () if bpy.app.is_job_running("RENDER") else live.terrains():
         from . import material
 
-        sky.follow(terrain)
+        sky.keep_current(terrain)
         material.refresh(terrain)
         live.refresh_followers(terrain)
         if terrain.karst.erosion_names and (erosions := _loaded("scene.erosions")):
@@ -175,8 +173,9 @@ def register() -> None:
     bpy.types.Object.karst = bpy.props.PointerProperty(type=KarstSettings)
     bpy.types.Object.karst_resting = bpy.props.BoolProperty(
         name="Rests on Terrain",
-        description="Follow the ground when it is sculpted under this object",
+        description="Follow the ground whenever it changes under this object",
         options=set(),
+        update=lambda _object, _context: live.note_ground(),
     )
     torches.register()
     for event, handler in _HANDLERS.items():

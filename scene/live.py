@@ -67,12 +67,16 @@ def terrains() -> list[bpy.types.Object]:
             return found
     found = [obj for obj in bpy.data.objects if obj.type == "EMPTY" and obj.karst.format_version]
     state.terrains = {obj.session_uid: (obj.name, obj.library and obj.library.filepath) for obj in found}
-    for remembered in (state.pin_sources, state.grounds):
-        # A deleted terrain stays in the file for as long as a pin points to it.
-        present = {obj.session_uid for obj in found if obj.session_uid in remembered and obj.users_collection}
-        for uid in remembered.keys() - present:
-            del remembered[uid]
     return found
+
+
+def is_present(obj: bpy.types.Object) -> bool:
+    """Return False for a deleted object, which stays in the file for as long as another points to it."""
+    return bool(obj.library or obj.users_collection)
+
+
+def present_terrains() -> list[bpy.types.Object]:
+    return list(filter(is_present, terrains()))
 
 
 def find(uid: int) -> bpy.types.Object | None:
@@ -84,8 +88,6 @@ def find(uid: int) -> bpy.types.Object | None:
 def rescan() -> None:
     state.terrains = None
     state.pooled.clear()
-    if state.pin_sources or state.grounds:
-        terrains()  # frees what is remembered of a deleted one
     notice_lamps()
 
 
@@ -96,6 +98,14 @@ def notice_lamps() -> None:
 
 def forget_file() -> None:
     vars(state).update(vars(_State()))
+
+
+def forget_terrains(keeping: frozenset[int]) -> None:
+    """Free what is remembered of all other terrains."""
+    shown = state.streams, state.growths, state.clearings, state.lighting
+    for held in (*shown, state.pin_sources, state.grounds, state.render_notes):
+        for uid in held.keys() - keeping:
+            del held[uid]
 
 
 def wake() -> None:

@@ -11,13 +11,23 @@ _RESTLESS_MODIFIERS = {
 }
 
 
-def can_move(obj: bpy.types.Object) -> bool:
-    """Return whether an object's place or settings may change from frame to frame."""
+def can_move(obj: bpy.types.Object, *, carrier: bpy.types.Object | None = None) -> bool:
+    """Return whether an object's place or settings may change from frame to frame.
+
+    Being taken along by `carrier`, as a child, does not count.
+    """
     is_animated = obj.animation_data or getattr(obj.data, "animation_data", None)
     is_rigged = any(modifier.type == "ARMATURE" for modifier in obj.modifiers)
-    return bool(
-        is_animated or is_rigged or obj.constraints or obj.rigid_body or (obj.parent and can_move(obj.parent))
-    )
+    if is_animated or is_rigged or obj.constraints or obj.rigid_body:
+        return True
+    return obj.parent not in (None, carrier) and can_move(obj.parent, carrier=carrier)
+
+
+def with_parents(obj: bpy.types.Object | None) -> Iterator[bpy.types.Object]:
+    """Yield an object, its parent, and so on."""
+    while obj:
+        yield obj
+        obj = obj.parent
 
 
 def can_deform(obj: bpy.types.Object) -> bool:

@@ -16,9 +16,10 @@ from ..core.light.torches import Torch, bounds
 from ..core.limits import MAX_PIN_COLUMNS
 from ..core.mesh.grid import CHUNK
 from ..core.plan import Extent
-from . import builds, live, material, meshes, pin_mesh, snapshot, stamps, torches
+from . import builds, inheriting, live, material, meshes, pin_mesh, snapshot, stamps, torches
 from .pin_mesh import Place
 from .stamps import BUILT_FROM, MADE_FROM
+from .visibility import Placed
 
 REGION = "karst_pinned"  # an object property: the low x and y and the high x and y, in metres
 LIGHT_REACH = 32.0  # m beside an edit in which light can change, at least
@@ -89,6 +90,7 @@ def add(terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> bpy.typ
     builds.home_of(terrain, bpy.context.scene).objects.link(pin)
     meshes.set_material(pin, material.of(terrain))
     refresh(terrain)
+    inheriting.pass_on(Placed(terrain), [pin])
     return pin
 
 

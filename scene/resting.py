@@ -4,7 +4,6 @@ Each holds a `Seat`: where the user put it, and how it lay on the ground there. 
 and the present ground alone. So the order of frames does not matter, and undo cannot move it twice.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from ..core.block_ground import Solid, solid
 from ..core.changes import changed_boxes
 from ..core.errors import KarstError
 from ..core.field.field import Field
-from . import live, seating, snapshot, stamps, visibility
+from . import live, motion, seating, snapshot, stamps
 from .space import Space, placement_of
 
 SEAT = "karst_seat"  # an object property
@@ -132,30 +131,16 @@ def _followers(terrain: bpy.types.Object, *, is_edit: bool) -> list[bpy.types.Ob
         return []
     # Moving what shapes or carries the ground would move the ground again, for ever.
     shaping = {terrain, *(entry.object for entry in terrain.karst.stack if entry.object)}
-    fixed = {holder for obj in shaping for holder in _with_parents(obj)}
+    fixed = {holder for obj in shaping for holder in motion.with_parents(obj)}
     free = [obj for obj in marked if obj not in fixed and (is_edit or not _moves_itself(obj))]
     return seating.without_children(free)
-
-
-def _with_parents(obj: bpy.types.Object | None) -> Iterator[bpy.types.Object]:
-    while obj:
-        yield obj
-        obj = obj.parent
 
 
 def _moves_itself(obj: bpy.types.Object) -> bool:
     """Return whether physics, keys or drivers set the object's location in each frame."""
     if obj.rigid_body and obj.rigid_body.type == "ACTIVE":
         return True
-    if not (animation := obj.animation_data):
-        return False
-    curves = list(animation.drivers)
-    strips = (strip for track in animation.nla_tracks for strip in track.strips)
-    for action in filter(None, (user.action for user in (animation, *strips))):
-        curves += getattr(action, "fcurves", ())  # before Blender 5.0
-        for layer in getattr(action, "layers", ()):
-            curves += [curve for strip in layer.strips for bag in strip.channelbags for curve in bag.fcurves]
-    return any(curve.data_path == "location" for curve in curves)
+    return "location" in motion.animated_paths(obj)
 
 
 def _share_a_scene(one: bpy.types.Object, other: bpy.types.Object) -> bool:
@@ -172,9 +157,9 @@ def _is_dragging() -> bool:
 
 def _pose(obj: bpy.types.Object) -> str:
     """Return a stamp of all that changes only when the user moves the object."""
-    if visibility.can_move(obj):
+    if motion.can_move(obj):
         return stamps.of(obj.location)
-    carriers = [each for each in _with_parents(obj) if not each.karst.format_version]
+    carriers = [each for each in motion.with_parents(obj) if not each.karst.format_version]
     return stamps.of(*(part for each in carriers for part in (each.matrix_basis, each.matrix_parent_inverse)))
 
 

@@ -12,7 +12,7 @@ from ..core import workers
 from ..core.errors import KarstError
 from ..core.sculpt import codec
 from ..core.sculpt.bricks import UNTOUCHED, Brick, BrickKey, Sculpt, page_of
-from . import terrains
+from . import live, terrains
 
 REMEMBERED = 48  # revisions; they share most bricks, and undo finds its revision here
 
@@ -63,8 +63,11 @@ def _name(key: tuple[int, ...]) -> str:
     return ",".join(map(str, key))
 
 
-def forget() -> None:
-    _by_revision.clear()
+def forget(keeping: frozenset[int] = frozenset()) -> None:
+    """Free all revisions but the present ones of some terrains."""
+    stores = (terrain.karst.sculpt_store for terrain in filter(None, map(live.find, keeping)))
+    for revision in _by_revision.keys() - {str(store.get("revision")) for store in stores if store}:
+        del _by_revision[revision]
 
 
 def _remember(revision: str, sculpt: Sculpt) -> Sculpt:

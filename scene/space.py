@@ -30,19 +30,20 @@ def placement_of(obj: bpy.types.Object) -> Matrix:
 
     `matrix_world` lags until the next depsgraph update, so it is used only where it must be.
     """
-    if _follows_only_a_terrain(obj):
+    if follows_only_a_terrain(obj):
         return placement_of(obj.parent) @ obj.matrix_parent_inverse @ obj.matrix_basis
     return obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
 
 
-def _follows_only_a_terrain(obj: bpy.types.Object) -> bool:
+def follows_only_a_terrain(obj: bpy.types.Object) -> bool:
+    """Return whether an object is a terrain's child, with nothing else to move it."""
     is_child = obj.parent and obj.parent.karst.format_version and obj.parent_type == "OBJECT"
-    return bool(is_child and not obj.constraints)
+    return bool(is_child and not obj.constraints and not obj.rigid_body)
 
 
 def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:
     """Return where an object is in a terrain's space. For its children, moving it changes no digit."""
-    if obj.parent == terrain and _follows_only_a_terrain(obj):
+    if obj.parent == terrain and follows_only_a_terrain(obj):
         origin = np.array(obj.matrix_parent_inverse, np.float64) @ np.array(obj.matrix_basis.col[3])
         return origin[:3] / terrain.karst.units_per_metre
     return Space(terrain).to_terrain(np.array(placement_of(obj).translation))

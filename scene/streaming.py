@@ -12,7 +12,20 @@ from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.plan import Extent
 from ..core.stream import Stream
-from . import compiler, erosions, following, lighting, live, material, pins, plants, pool, section, snapshot
+from . import (
+    caches,
+    compiler,
+    erosions,
+    following,
+    lighting,
+    live,
+    material,
+    pins,
+    plants,
+    pool,
+    section,
+    snapshot,
+)
 from .space import Space, WorldView
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
@@ -27,6 +40,7 @@ def tick(budget: float = live.BUDGET) -> bool:
     """Show every edit, and load for about `budget` seconds. True if work is left."""
     if bpy.app.is_job_running("RENDER"):  # whose thread is reading the scene
         return True
+    caches.free_deleted()
     state = live.state
     shown = _shown_terrains()
     before = set(state.streams), dict(state.problems)
@@ -67,7 +81,7 @@ def _show_erosion_progress(shown: Iterable[bpy.types.Object]) -> bool:
 def viewport_field(terrain: bpy.types.Object, seconds: float = 0.0) -> Field:
     """Return the ground as the viewport shows it: with the stroke in progress, and cut by the section box.
 
-    It spends about `seconds` on erosions that must be run again, and has them as they were until that is done.
+    It spends about `seconds` on erosions that must be run again. Until then they show as they were.
     """
     field = snapshot.field_of(terrain, seconds)
     return replace(

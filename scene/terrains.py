@@ -7,7 +7,7 @@ import bpy
 from ..core.errors import KarstError
 from ..core.landform import GENERATOR_VERSION, RANGES
 from ..core.shading.materials import MATERIALS
-from . import live, presets, properties
+from . import caches, live, presets, properties
 
 FORMAT_VERSION = 2
 
@@ -32,6 +32,7 @@ def create(preset: str, seed: int, name: str = "Terrain") -> bpy.types.Object:
     terrain.lock_rotation = terrain.lock_scale = (True, True, True)
     bpy.context.collection.objects.link(terrain)
     live.rescan()
+    caches.free_deleted()  # a script may add and delete terrains without any update in between
     return terrain
 
 

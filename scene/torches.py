@@ -9,7 +9,7 @@ import numpy as np
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, PointerProperty
 
 from ..core.limits import MAX_DISTANCE, MAX_TORCH_REACH
-from . import carrying, lamps, live, visibility
+from . import carrying, lamps, live, motion
 from .space import Space, origin_in
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def of(terrain: bpy.types.Object, *, render: bool, still: bool = False) -> froze
     objects = [
         obj
         for obj in lamps.shown(terrain, render=render)
-        if is_torch(obj) and not (still and visibility.can_move(obj))
+        if is_torch(obj) and not (still and motion.can_move(obj, carrier=terrain))
     ]
     space = Space(terrain)
     places = np.array([origin_in(terrain, obj) for obj in objects])

@@ -5,7 +5,7 @@ from contextlib import suppress
 import bpy
 
 from ..core.errors import KarstError
-from . import carrying, live, terrains, torches, visibility
+from . import carrying, live, motion, terrains, torches
 from .stack import erosion_entries
 
 
@@ -21,9 +21,20 @@ def upgrade(terrain: bpy.types.Object) -> None:
     _list_erosions(terrain)
     terrain.karst.format_version = 2
     # Under an animated terrain, objects that came along would lie elsewhere in other frames.
-    if not visibility.can_move(terrain):
+    if not motion.can_move(terrain):
         for obj in _belongings(terrain):
             carrying.carry(terrain, obj)
+    _adopt_box_builds(terrain)
+
+
+def _adopt_box_builds(terrain: bpy.types.Object) -> None:
+    if terrain.users < 2:  # each of them is a user
+        return
+    from . import builds
+
+    for obj in builds.in_place(terrain, bpy.data.objects):
+        if not (obj.parent or obj.library):
+            builds.adopt(obj, terrain)
 
 
 def _list_erosions(terrain: bpy.types.Object) -> None:

@@ -7,7 +7,6 @@ import bpy
 from mathutils import Matrix
 
 from . import motion
-from .motion import can_move
 
 MAX_NESTING = 8  # collection instances within one another, which is also Blender's own limit
 
@@ -25,7 +24,7 @@ class Placed(NamedTuple):
 
     @property
     def can_move(self) -> bool:
-        return any(map(can_move, self.chain))
+        return any(map(motion.can_move, self.chain))
 
     def matrix(self, depsgraph: bpy.types.Depsgraph | None = None) -> Matrix:
         """Return its matrix in the world: as last evaluated, or in another depsgraph."""

@@ -42,6 +42,8 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
             _draw_problem(
                 context, layout, "The bake is out of date", "Bake again before rendering without Karst"
             )
+        elif compiler.state.ready and (lack := _lack_of_bake(terrain)):
+            _draw_problem(context, layout, "The bake lacks some motion", lack)
         layout.prop(terrain, "name", text="")
         preset_picker.draw(layout, terrain)
         layout.prop(terrain.karst, "seed")
@@ -169,6 +171,13 @@ def _has_bake(terrain: bpy.types.Object) -> bool:
     from ..scene import bakes
 
     return bakes.of(terrain) is not None
+
+
+def _lack_of_bake(terrain: bpy.types.Object) -> str:
+    from ..scene import bakes
+
+    bake = bakes.of(terrain)
+    return str(bake.get(bakes.LACKS, "")) if bake else ""
 
 
 def _bake_is_current(context: bpy.types.Context, terrain: bpy.types.Object) -> bool:

@@ -36,6 +36,8 @@ def load(store: object, owner: str) -> tuple[str, Heights]:
     return name, heights
 
 
-def forget() -> None:
-    _by_name.clear()
+def forget(*, is_all: bool) -> None:
+    """Free the maps that no layer holds. With `is_all`, the others too are read from the file again."""
     _latest.clear()
+    if is_all:
+        _by_name.clear()

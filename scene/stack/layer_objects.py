@@ -42,11 +42,6 @@ def _give_back(obj: bpy.types.Object) -> None:
     del obj[AS_IT_WAS]
 
 
-def _present() -> list[bpy.types.Object]:
-    """Return the terrains, without the deleted ones that built objects keep in the file."""
-    return [terrain for terrain in live.terrains() if terrain.library or terrain.users_collection]
-
-
 def _users_now(terrains: list[bpy.types.Object]) -> dict[int, list[int]]:
     users: dict[int, list[int]] = {uid: [] for uid in _users}
     for terrain in terrains:
@@ -57,7 +52,7 @@ def _users_now(terrains: list[bpy.types.Object]) -> dict[int, list[int]]:
 
 def update(*, after_undo: bool = False) -> None:
     """Take the objects that have become layers, and give back those whose layer or terrain is gone."""
-    terrains = {terrain.session_uid: terrain for terrain in _present()}
+    terrains = {terrain.session_uid: terrain for terrain in live.present_terrains()}
     deleted = _terrains - terrains.keys()
     # A terrain also goes missing while `properties.unnoticed` changes it.
     if deleted and any(obj.session_uid in deleted and obj.users_collection for obj in bpy.data.objects):
@@ -93,7 +88,7 @@ def _hand_over(obj: bpy.types.Object, users: list[bpy.types.Object]) -> None:
 def start() -> None:
     """Take note of a file that was just opened, and change nothing in it."""
     forget()
-    terrains = _present()
+    terrains = live.present_terrains()
     _terrains.update(terrain.session_uid for terrain in terrains)
     _users.update(_users_now(terrains))
 

@@ -14,7 +14,7 @@ from ...core.shapes.curves import RIDGE, RIVER, ROAD, TUNNEL, curve_shape
 from ...core.shapes.meshes import Hull, MeshShape
 from ...core.shapes.shape import Shape
 from ...core.shapes.stack import NO_SHAPES, Stack
-from .. import motion, properties, stamps
+from .. import motion, properties, space, stamps
 from ..heightmaps import store
 from . import geometry, stamp_box, watch
 from .curves import radius_scale
@@ -64,7 +64,8 @@ class _Reader:
         hidden = {obj for obj in objects - shown if obj in present or obj.library or terrain.library}
         geometry.evaluate_hidden(hidden | ({terrain} - shown))
         placement = np.array(geometry.placement(terrain, is_evaluated=terrain in shown))
-        to_terrain = np.linalg.inv(placement @ np.diag([terrain.karst.units_per_metre] * 3 + [1]))
+        to_metres = np.diag([1 / terrain.karst.units_per_metre] * 3 + [1])
+        to_terrain = to_metres @ np.linalg.inv(placement)
         reshaped = set(changes.reshaped)
         for uid in reshaped:
             if uid in self.geometries and not self.geometries[uid][0].hidden:
@@ -79,7 +80,11 @@ class _Reader:
             elif entry.use and entry.kind == "map":
                 made[entry.number] = self._whole(entry)
             elif entry.use and (obj in shown or obj in hidden):
-                matrix = to_terrain @ np.array(geometry.placement(obj, is_evaluated=obj in shown))
+                if obj.parent == terrain and space.follows_only_a_terrain(obj):
+                    # Not by way of the world, whose rounding would change it whenever the terrain moves.
+                    matrix = to_metres @ np.array(obj.matrix_parent_inverse) @ np.array(obj.matrix_basis)
+                else:
+                    matrix = to_terrain @ np.array(geometry.placement(obj, is_evaluated=obj in shown))
                 made[entry.number] = self._placed(entry, matrix, depsgraph if obj in shown else None)
         self._keep(made, under_sculpt)
         changes.watched = {terrain.session_uid, *(obj.session_uid for obj in objects)}
@@ -257,4 +262,4 @@ def forget(keeping: frozenset[int] = frozenset()) -> None:
     for held in (_readers, watch.changes):
         for uid in held.keys() - keeping:
             del held[uid]
-    store.forget()
+    store.forget(is_all=not keeping)

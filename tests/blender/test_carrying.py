@@ -8,7 +8,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import torches, visibility
+from karst.scene import motion, torches
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -42,7 +42,7 @@ def test_layers_torches_and_boxes_move_with_the_terrain():
     places = np.array([place_of(name) for name in names])
     terrain.object.location = 530, 7, 2
     assert torches.of(terrain.object, render=True, still=True) == lit
-    assert not visibility.can_move(torch)
+    assert not motion.can_move(torch)
     np.testing.assert_allclose([place_of(name) for name in names], np.add(places, (500, 7, 2)), atol=2e-3)
     assert len(names) == 6
     assert terrain.height([(530, 47)])[0] == pytest.approx(6, abs=0.05)

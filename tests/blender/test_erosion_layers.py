@@ -199,7 +199,7 @@ def test_a_deleted_terrain_frees_its_erosions():
     terrain.erode(BOX)
     patch = weakref.ref(snapshot.field_of(terrain.object).erosions[0])
     bpy.data.objects.remove(terrain.object)
-    erosions.forget_all_but(())
+    bpy.context.view_layer.update()
     gc.collect()
     assert patch() is None
 

@@ -1,12 +1,15 @@
 """What is kept is remade when something that it depends on changes, and only then."""
 
+import gc
+import weakref
+
 import bpy
 import numpy as np
 import pytest
 
 import scenes
 from karst import api
-from karst.scene import live, presets, sky, streaming
+from karst.scene import live, presets, sky, snapshot, streaming
 
 XS = [(x, 0) for x in range(-60, 61, 4)]
 
@@ -198,3 +201,30 @@ def test_a_bake_and_a_render_s_mesh_ignore_what_they_do_not_hold():
     assert notices(plant, "spacing", 9) == (True, True)
     assert notices(settings.materials.rock, "color", (1, 0, 0)) == (True, False)
     assert notices(settings, "waves", 1) == (False, False)
+
+
+@pytest.mark.parametrize("then", ["update", "tick", "add"])
+def test_a_deleted_terrain_frees_its_memory_and_spares_the_others(then, tmp_path):
+    np.arange(33 * 33).astype("<u2").tofile(tmp_path / "map.r16")
+    kept, terrain = scenes.small(), api.import_heightmap(tmp_path / "map.r16")
+    terrain.settings.detail_radius, terrain.settings.far_radius = 40, 500
+    for each in (kept, terrain):
+        each.stroke("dig", [(0, 0, each.height([(0, 0)])[0])])
+    scenes.stream_round((0, 0, 5))
+    field, sculpt = snapshot.field_of(terrain.object), snapshot.field_of(kept.object).sculpt
+    held = [weakref.ref(field.sculpt), weakref.ref(field.maps[0].heights)]
+    del field
+    bpy.data.objects.remove(terrain.object)
+    {"update": bpy.context.view_layer.update, "tick": streaming.tick, "add": api.add_terrain}[then]()
+    gc.collect()
+    assert [ref() for ref in held] == [None, None]
+    assert snapshot.field_of(kept.object).sculpt is sculpt
+
+
+def test_moving_a_terrain_remakes_none_of_the_layers_that_it_carries():
+    terrain = scenes.small()
+    terrain.add_shape(scenes.cube((3.3, 1.7, 0.1)))
+    stack = snapshot.field_of(terrain.object).stack
+    terrain.object.location = (1234.567, -89.1, 7.7)
+    terrain.object.rotation_euler.z = 0.7
+    assert snapshot.field_of(terrain.object).stack is stack

@@ -83,7 +83,9 @@ def import_road_tunnel_and_dragging(folder):
 
 
 def an_erosion_reruns_and_a_terrain_moves_and_goes(folder):
-    terrain = yield from ui.add_terrain("flat", detail_radius=2, far_radius=1000, hill_height=25, hill_size=125)
+    terrain = yield from ui.add_terrain(
+        "flat", detail_radius=2, far_radius=1000, hill_height=25, hill_size=125
+    )
     from bl_ext.user_default.karst.scene import erosions
 
     def assert_shown():
