@@ -1,8 +1,8 @@
 """Which columns the viewport wants."""
 
 import math
-from functools import lru_cache
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -124,14 +124,16 @@ def focus(field: Field, view: View, extent: Extent) -> Focus:
     return Focus((ahead, eye), (x + (ahead.x - x) * share, y + (ahead.y - y) * share))
 
 
-@lru_cache(maxsize=32)
+_edited_by_width: WeakKeyDictionary[Sculpt | Stack, dict[float, set[tuple[int, ...]]]] = WeakKeyDictionary()
+
+
 def _edited(edits: Sculpt | Stack, width: float) -> set[tuple[int, ...]]:
-    return set(
-        map(
-            tuple,
-            np.unique(np.floor(edits.boxes.mean(axis=1)[:, :2] / width).astype(np.int64), axis=0).tolist(),
-        )
-    )
+    """Return the columns of this width that hold edits."""
+    known = _edited_by_width.setdefault(edits, {})
+    if width not in known:
+        places = np.floor(edits.boxes.mean(axis=1)[:, :2] / width).astype(np.int64)
+        known[width] = set(map(tuple, np.unique(places, axis=0).tolist()))
+    return known[width]
 
 
 def _reach(extent: Extent, level: int, thrift: float) -> float:

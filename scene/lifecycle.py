@@ -79,8 +79,9 @@ def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
     upgrading.upgrade_all()
     caches.free_deleted()
     layer_objects.update()
-    changed = (update.id.original for update in depsgraph.updates)
-    carrying.note(block for block in changed if block.id_type == "OBJECT")
+    changed = [update.id.original for update in depsgraph.updates if update.id.id_type == "OBJECT"]
+    layer_objects.release_copies(changed)
+    carrying.note(changed)
 
 
 @persistent

@@ -21,8 +21,6 @@ COLUMN = ".karst_column"  # a face attribute: the number of the column that made
 COUNTS = "karst_counts"  # a mesh property: its vertices and faces, as Karst left them
 PUT_ASIDE = "karst_put_aside"  # an object property: the mesh with the user's data, while the pin is empty
 WELD = 2**-13  # m within which two vertices are the same
-# When all the ground is new, data keeps its place on the map. Heights then mostly tell storeys apart.
-Z_SCALE = 1 / 8
 _GROUND = {"depth", "light", "sky", "occlusion", "torch", meshes.MARKS, meshes.NORMAL, COLUMN}
 _GROUND |= {f"{meshes.PAINT}{name}" for name in MATERIALS}
 
@@ -70,7 +68,7 @@ def refill(
         old["position"][:] += (old_origin - origin) * terrain.karst.units_per_metre
         new = mesh_arrays.read(pin)
         names = [name for name in names if name not in new.attributes]
-        splicing.carry_over(old, np.arange(old.counts["FACE"]), new, names, Z_SCALE)
+        splicing.carry_over(old, np.arange(old.counts["FACE"]), new, names)
         mesh_arrays.write(pin, new)
         choices.restore(pin)
     pin.data[COUNTS] = len(pin.data.vertices), len(pin.data.polygons)
@@ -102,7 +100,7 @@ def patch(
     faces, beside = _faces_in_and_beside(whole[COLUMN].ravel(), ends, made)
     _fill(pin, terrain, ends, made, tuple(pin[meshes.ORIGIN]))
     part = mesh_arrays.read(pin)
-    splicing.carry_over(whole, faces, part, names, 1.0)
+    splicing.carry_over(whole, faces, part, names)
     splicing.splice(whole, faces, beside, part, WELD * terrain.karst.units_per_metre)
     mesh_arrays.write(pin, whole)
     choices.restore(pin)

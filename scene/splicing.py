@@ -1,6 +1,7 @@
 """Puts new ground in the place of some faces of a mesh, and carries the user's data over to it."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 from mathutils.kdtree import KDTree
@@ -10,50 +11,70 @@ from ..core.mesh.nearest import Tree
 from .mesh_arrays import CORNER_EDGES, CORNER_POINTS, EDGE_POINTS, MeshArrays
 
 SAME_LIGHT = 1e-6  # blocks keep vertices apart whose light differs by more
+# Heights count this much in what is nearest. So data keeps its place on the map, and storeys stay apart.
+Z_SCALE = 1 / 8
+BLENDED = {"FLOAT", "FLOAT2", "FLOAT_VECTOR", "FLOAT_COLOR", "BYTE_COLOR"}  # types that are interpolated
+AT_VERTEX = 0.999  # an old vertex with this share in a new one gives it its exact values
 
 
-def carry_over(
-    old: MeshArrays, faces: np.ndarray, new: MeshArrays, names: Collection[str], z_scale: float
-) -> None:
-    """Give `new` the vertex groups and the named attributes, from what is nearest among some old faces.
+class _Sources(NamedTuple):
+    """What each new element takes after."""
 
-    Heights count `z_scale` times in what is nearest.
-    """
+    nearest: dict[str, np.ndarray]  # by domain: the old element, or -1 if there is none
+    blends: dict[
+        str, tuple[np.ndarray, np.ndarray]
+    ]  # for points and corners: three old ones, and their shares
+
+
+def carry_over(old: MeshArrays, faces: np.ndarray, new: MeshArrays, names: Collection[str]) -> None:
+    """Give `new` the vertex groups and the named attributes, from what is nearest among some old faces."""
     if not (names or old.groups):
         return
-    sources = _sources(old, faces, new, z_scale)
+    sources = _sources(old, faces, new)
     for name in names:
         attribute = old.attributes[name]
-        rows = sources[attribute.domain]
+        rows = sources.nearest[attribute.domain]
         values = attribute.blank(len(rows)).values
         values[rows >= 0] = attribute.values[rows[rows >= 0]]
+        if attribute.data_type in BLENDED and attribute.domain in sources.blends:
+            elements, shares = sources.blends[attribute.domain]
+            is_between = shares.max(axis=1) < AT_VERTEX
+            parts = attribute.values[elements[is_between]] * shares[is_between, :, None]
+            values[is_between] = parts.sum(axis=1)
         new.attributes[name] = attribute._replace(values=values)
     for name, group in old.groups.items():
-        new.groups[name] = group._replace(weights=group.weights[sources["POINT"]])
+        new.groups[name] = group._replace(weights=group.weights[sources.nearest["POINT"]])
 
 
-def _sources(old: MeshArrays, faces: np.ndarray, new: MeshArrays, z_scale: float) -> dict[str, np.ndarray]:
-    """Return for each domain the old element that each new one takes after, or -1 if it has none."""
-    scale = np.array([1, 1, z_scale])
-    triangles = old.triangles[faces]
-    used, numbered = np.unique(triangles, return_inverse=True)
+def _sources(old: MeshArrays, faces: np.ndarray, new: MeshArrays) -> _Sources:
+    scale = np.array([1, 1, Z_SCALE])
+    used, numbered = np.unique(old.triangles[faces], return_inverse=True)
     tree = Tree.of(old["position"][used] * scale, numbered.reshape(-1, 3))
     places = new["position"] * scale
 
-    def nearest_corners(batch: np.ndarray) -> np.ndarray:
-        nearest, weights = tree.nearest(batch)
-        return 3 * faces[nearest] + weights.argmax(axis=1)
+    def nearest(batch: np.ndarray) -> np.ndarray:
+        return np.column_stack(tree.nearest(batch))
 
-    point_corners = workers.in_batches(nearest_corners, places)
+    found = workers.in_batches(nearest, places)
+    point_faces, shares = faces[found[:, 0].astype(np.int64)], found[:, 1:]
+    point_corners = 3 * point_faces + shares.argmax(axis=1)
     points = old[CORNER_POINTS][point_corners, 0]
-    face_sources = workers.in_batches(nearest_corners, places[new.triangles].mean(axis=1)) // 3
+    middles = places[new.triangles].mean(axis=1)
+    face_sources = faces[workers.in_batches(nearest, middles)[:, 0].astype(np.int64)]
     # A corner stays on its own face's side of a seam in a UV map, if that face has its vertex.
     matches = points[new.triangles][:, :, None] == old.triangles[face_sources][:, None, :]
     on_face = 3 * face_sources[:, None] + matches.argmax(axis=2)
     corners = np.where(matches.any(axis=2), on_face, point_corners[new.triangles])
     old_edges = np.unique(old[CORNER_EDGES].reshape(-1, 3)[faces])
     edges = _same_edges(old, old_edges, points[new[EDGE_POINTS]])
-    return {"POINT": points, "EDGE": edges, "FACE": face_sources, "CORNER": corners.ravel()}
+    corner_points = new.triangles.ravel()
+    return _Sources(
+        {"POINT": points, "EDGE": edges, "FACE": face_sources, "CORNER": corners.ravel()},
+        {
+            "POINT": (old.triangles[point_faces], shares),
+            "CORNER": (3 * point_faces[corner_points, None] + np.arange(3), shares[corner_points]),
+        },
+    )
 
 
 def _same_edges(old: MeshArrays, candidates: np.ndarray, ends: np.ndarray) -> np.ndarray:

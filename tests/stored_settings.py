@@ -11,7 +11,8 @@ def flattened(group, path=""):
         if isinstance(value, bpy.types.PropertyGroup):
             values |= flattened(value, f"{name}.")
         elif prop.type == "COLLECTION":
-            for index, item in enumerate(value):
+            # Format 1 lists no erosions among the layers.
+            for index, item in enumerate(each for each in value if getattr(each, "kind", "") != "erosion"):
                 values |= flattened(item, f"{name}[{index}].")
         elif prop.type == "POINTER":
             values |= {name: value.name} if value else {}

@@ -3,6 +3,8 @@
 Loads no numba.
 """
 
+from collections.abc import Iterable
+
 import bpy
 
 from .. import carrying, live
@@ -83,6 +85,13 @@ def _hand_over(obj: bpy.types.Object, users: list[bpy.types.Object]) -> None:
         _give_back(obj)
     elif not users[0].library:
         take(users[0], obj)
+
+
+def release_copies(objects: Iterable[bpy.types.Object]) -> None:
+    """Make the duplicates of layers' objects ordinary. They would otherwise be missing from renders."""
+    for obj in objects:
+        if AS_IT_WAS in obj and not obj.library and not _users.get(obj.session_uid):
+            _hand_over(obj, [])
 
 
 def start() -> None:

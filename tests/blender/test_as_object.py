@@ -110,7 +110,7 @@ def test_what_the_user_sets_on_a_bake_outlasts_baking_again_until_the_terrain_s_
     assert {obj.pass_index for obj in objects} == {9}
 
 
-def test_a_box_build_moves_with_its_terrain_and_stays_where_it_was_built_without_it(tmp_path):
+def test_a_box_build_moves_with_its_terrain_and_stays_where_it_is_without_it(tmp_path):
     terrain = scenes.sunlit()
     terrain.object.location = 100, 0, 5
     (built,) = terrain.build(box=((101, 1, 6), (104, 4, 9))) or terrain.build(
@@ -122,4 +122,4 @@ def test_a_box_build_moves_with_its_terrain_and_stays_where_it_was_built_without
     np.testing.assert_allclose(scenes.world_positions([built]), before - (0, 0, 35), atol=1e-4)
     bpy.data.objects.remove(terrain.object)
     bpy.context.view_layer.update()
-    np.testing.assert_allclose(scenes.world_positions([built]), before, atol=1e-4)
+    np.testing.assert_allclose(scenes.world_positions([built]), before - (0, 0, 35), atol=1e-4)

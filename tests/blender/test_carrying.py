@@ -105,3 +105,16 @@ def test_a_file_of_format_1_carries_its_objects():
     before = terrain.density(points)
     terrain.object.location.x = 256
     np.testing.assert_allclose(terrain.density(np.add(points, (256, 0, 0))), before, atol=2e-3)
+
+
+@pytest.mark.parametrize("with_terrain", [False, True])
+def test_a_duplicate_of_a_layer_s_object_renders_unless_it_is_a_layer_too(with_terrain):
+    terrain, cube = scenes.small(), scenes.cube((3, 0, 0))
+    terrain.add_shape(cube)
+    for obj in bpy.context.scene.objects:
+        obj.select_set(obj == cube or with_terrain)
+    bpy.ops.object.duplicate()
+    bpy.context.view_layer.update()
+    (copy,) = (obj for obj in bpy.context.selected_objects if obj.type == "MESH")
+    assert (cube.hide_render, cube.display_type) == (True, "WIRE")
+    assert (copy.hide_render, copy.display_type == "WIRE", bool(copy.parent)) == (with_terrain,) * 3

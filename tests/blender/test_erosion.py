@@ -61,6 +61,7 @@ def test_a_stroke_made_meanwhile_is_not_lost_and_bad_input_changes_nothing():
     erosion = terrain.plan_erosion(BOX)
     erosion.work(0)
     terrain.stroke("dig", [(0, 0, 0)], 9)
+    erosion.work()
     dug = terrain.height(XY)
     for fail, cause in (
         (lambda: erosion.finish(terrain.object), "changed"),

@@ -206,7 +206,7 @@ def test_a_bake_and_a_render_s_mesh_ignore_what_they_do_not_hold():
 @pytest.mark.parametrize("then", ["update", "tick", "add"])
 def test_a_deleted_terrain_frees_its_memory_and_spares_the_others(then, tmp_path):
     np.arange(33 * 33).astype("<u2").tofile(tmp_path / "map.r16")
-    kept, terrain = scenes.small(), api.import_heightmap(tmp_path / "map.r16")
+    kept, terrain = scenes.small(), api.import_heightmap(tmp_path / "map.r16", pixels=(33, 33))
     terrain.settings.detail_radius, terrain.settings.far_radius = 40, 500
     for each in (kept, terrain):
         each.stroke("dig", [(0, 0, each.height([(0, 0)])[0])])

@@ -104,7 +104,9 @@ def dress(pin):
     data.uv_layers.active_index = 1
     data.attributes.new("north", "FLOAT", "POINT").data.foreach_set("value", places[:, 1].copy())
     data.materials.append(bpy.data.materials.new("Path"))
-    data.polygons.foreach_set("material_index", (places[arrays.triangles][:, 0, 0] > 0).astype(np.intc))
+    data.polygons.foreach_set(
+        "material_index", (places[arrays.triangles][..., 0].mean(axis=1) > 0).astype(np.intc)
+    )
     data.edges.foreach_set("use_seam", (places[arrays[".edge_verts"]][..., 1] > 20).all(axis=1))
 
 
@@ -119,7 +121,7 @@ def assert_dressed(pin, within):
     np.testing.assert_allclose(arrays["Map"], places[arrays.triangles.ravel(), :2], atol=within)
     np.testing.assert_allclose(arrays["north"].ravel(), places[:, 1], atol=within)
     assert data.materials[1].name == "Path"
-    east, slots = places[arrays.triangles][:, 0, 0], arrays["material_index"].ravel()
+    east, slots = places[arrays.triangles][..., 0].mean(axis=1), arrays["material_index"].ravel()
     np.testing.assert_array_equal(slots[abs(east) > within + 2], east[abs(east) > within + 2] > 0)
     assert any(edge.use_seam for edge in data.edges)
     return places, arrays

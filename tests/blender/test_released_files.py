@@ -24,8 +24,14 @@ def test_a_file_of_format_1_opens_with_the_same_ground_and_edits():
         np.testing.assert_allclose(terrain.density(points), expected["density"], atol=2e-3)
         np.testing.assert_allclose(field.paint_at(points).argmax(axis=1), expected["paint"])
         np.testing.assert_allclose(field.plants_at(points)[:, 0], expected["plants"], atol=2e-3)
-        assert [layer.name for layer in terrain.layers] == expected["layers"]
-        assert expected["settings"].items() <= stored_settings.flattened(terrain.settings).items()
+        assert [layer.name for layer in terrain.layers if layer.kind != "erosion"] == expected["layers"]
+        assert sum(layer.kind == "erosion" for layer in terrain.layers) == len(field.erosions)
+        found = stored_settings.flattened(terrain.settings)
+        if expected["layers"]:
+            active = terrain.layers[found["active_layer"]]
+            assert active.name == expected["layers"][expected["settings"]["active_layer"]]
+        for setting in expected["settings"].keys() - {"format_version", "active_layer"}:
+            assert found[setting] == expected["settings"][setting], setting
     assert api.get_terrain("Alpine").build(box=((0, 0, -9), (9, 9, 9)))[0].active_material
     assert bpy.data.objects["Torch"].data.karst_reach == pytest.approx(9)
 
