@@ -63,7 +63,9 @@ def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> No
     watch.notice_updates(depsgraph)
     if depsgraph.id_type_updated("COLLECTION"):
         live.rescan()
-    elif live.state.terrains:
+    elif not live.state.terrains:
+        return
+    else:
         changed = (update.id for update in depsgraph.updates)
         if any(
             block.id_type in {"LIGHT", "SCENE"} or getattr(block, "type", "") == "LIGHT" for block in changed

@@ -23,7 +23,7 @@ class Scratch:
     @property
     def picture_files(self) -> list[Path]:
         """The files of those pictures, which exporters copy."""
-        return [Path(image.filepath) for image in self.images]
+        return [Path(bpy.path.abspath(image.filepath)) for image in self.images]
 
     def keep(self, block: Any) -> Any:
         self.made.append(block)

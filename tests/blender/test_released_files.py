@@ -30,6 +30,10 @@ def test_a_file_of_format_1_opens_with_the_same_ground_and_edits():
         if expected["layers"]:
             active = terrain.layers[found["active_layer"]]
             assert active.name == expected["layers"][expected["settings"]["active_layer"]]
+        # Each erosion has become a layer, and duplicates that shared a store of erosions have one each.
+        found["last_layer_number"] -= len(terrain.layers) - len(expected["layers"])
+        if found.get("erosion_store"):
+            found["erosion_store"] = found["erosion_store"].removesuffix(".001")
         for setting in expected["settings"].keys() - {"format_version", "active_layer"}:
             assert found[setting] == expected["settings"][setting], setting
     assert api.get_terrain("Alpine").build(box=((0, 0, -9), (9, 9, 9)))[0].active_material
