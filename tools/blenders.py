@@ -47,8 +47,8 @@ class Blender:
         return f"Blender {'.'.join(map(str, self.version))}"
 
     @property
-    def platform_name(self) -> str:
-        return wheels.host_platform()
+    def target(self) -> wheels.Target:
+        return wheels.target_for(wheels.host_platform(), self.version, self.python_version)
 
     def install(self, archive: Path, profile: Path) -> None:
         """Install Karst's zip in a profile, and enable it there."""
@@ -162,8 +162,9 @@ def _inspect(name: str, executable: str, launcher: tuple[str, ...], file: Path) 
     blender = Blender(name, executable, launcher, (major, minor, patch), f"{python_major}.{python_minor}")
     if blender.version < OLDEST_VERSION:
         raise SetupError(f"{file} is {blender}, and Karst needs 4.3 or newer.")
-    if blender.python_version not in wheels.TARGETS[wheels.host_platform()].python_versions:
-        raise SetupError(f"{file} has Python {blender.python_version}, for which Karst bundles no wheels.")
+    wheels.target_for(
+        wheels.host_platform(), blender.version, blender.python_version
+    )  # raises if there is none
     return blender
 
 

@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 
@@ -43,11 +44,16 @@ def test(options: argparse.Namespace) -> int:
 
 
 def build(options: argparse.Namespace) -> int:
-    """Write this platform's installable zip to dist/."""
+    """Write the installable zip for this machine's Blender to dist/."""
     blender = blenders.newest(options.suite)
-    for platform_name in wheels.TARGETS if options.all else [wheels.host_platform()]:
-        announce(f"Building for {platform_name}")
-        print(extension.build(blender, platform_name, wheels.locked(platform_name), DIST), flush=True)
+    if not options.all:
+        print(extension.build(blender, blender.target, DIST))
+        return 0
+    shutil.rmtree(repository := DIST / "repository", ignore_errors=True)
+    for target in wheels.TARGETS:
+        announce(f"Building for {target.name}")
+        print(extension.build(blender, target, repository), flush=True)
+    print(extension.write_repository(blender, repository))
     return 0
 
 
@@ -96,7 +102,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parsers["test"].add_argument("part", nargs="?", choices=checks.PARTS)
     parsers["test"].add_argument("--system", choices=official_builds.SYSTEMS, help="of the official builds")
     parsers["test"].add_argument("--release", choices=official_builds.RELEASES, help="of the official builds")
-    parsers["build"].add_argument("--all", action="store_true", help="write every platform's zip")
+    parsers["build"].add_argument(
+        "--all", action="store_true", help="write all zips, as an extension repository"
+    )
     parsers["blender"].add_argument("--window", action="store_true", help="open a window on a virtual screen")
     parsers["official"].add_argument("system", choices=official_builds.SYSTEMS)
     parsers["official"].add_argument(

@@ -28,10 +28,11 @@ def virtual_python(*requirements: str) -> Path:
 
 
 def package_folder(*requirements: str, python_version: str) -> Path:
-    """A folder with the named requirement files installed, for the import path of another Python."""
+    """A folder with just the named requirement files' packages, for another Python's import path."""
 
     def create(folder: Path) -> None:
-        pip("install", "--target", folder, *wheel_options(python_version), *requirement_options(requirements))
+        options = [*wheel_options(python_version), *requirement_options(requirements)]
+        pip("install", "--no-deps", "--target", folder, *options)
 
     return _cached(requirements, python_version, create)
 

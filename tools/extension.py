@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import tempfile
+import tomllib
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,23 @@ from workspace import CLONE, SetupError
 
 MANIFEST = "blender_manifest.toml"
 UNSHIPPED_FOLDERS = {"dist", "docs", "tests", "tools"}
+LARGEST_ZIP = 110_000_000  # bytes
+OWN_COPYRIGHT = "2026 Karst maintainers"
+COPYRIGHTS = {  # of the code in each wheel
+    "affine": ["2014 Sean C. Gillies (affine)"],
+    "attrs": ["2015 Hynek Schlawack and the attrs contributors (attrs)"],
+    "click": ["2014 Pallets (click)"],
+    "llvmlite": [
+        "2014 Anaconda, Inc. (llvmlite)",
+        "2003-2019 University of Illinois at Urbana-Champaign (LLVM)",
+    ],
+    "numba": ["2012 Anaconda, Inc. (numba)"],
+    "rasterio": [
+        "2013-2021 Mapbox (rasterio)",
+        "1998-2025 Frank Warmerdam, Even Rouault and others (GDAL, and the libraries that it uses)",
+        "1983-2025 Gerald Evenden, Frank Warmerdam, Even Rouault and others (PROJ)",
+    ],
+}
 
 
 def source_files() -> list[Path]:
@@ -26,38 +44,65 @@ def source_files() -> list[Path]:
     return sorted(file for file in files if not any(map(_is_clutter, file.parts)))
 
 
-def manifest_text(platform_name: str, bundle: Sequence[wheels.Wheel]) -> str:
-    text = (CLONE / MANIFEST).read_text()
-    if oldest_blender := wheels.TARGETS[platform_name].oldest_blender:
-        text = re.sub(r"(?m)^blender_version_min = .*", f'blender_version_min = "{oldest_blender}"', text)
-    wheel_paths = json.dumps(sorted({f"./wheels/{wheel.filename}" for wheel in bundle}), indent=2)
+def manifest_text(target: wheels.Target) -> str:
+    """Return the manifest of one zip."""
+    bundle, (_, first, end) = wheels.locked(target), target.blenders
+    packages = sorted(wheel.filename.partition("-")[0] for wheel in bundle)
+    keys = {
+        "platforms": [target.platform_name],
+        "blender_version_min": f"{first[0]}.{first[1]}.0",
+        **({"blender_version_max": f"{end[0]}.{end[1]}.0"} if end else {}),
+        "wheels": sorted(f"./wheels/{wheel.filename}" for wheel in bundle),
+        "copyright": [OWN_COPYRIGHT, *(line for package in packages for line in COPYRIGHTS[package])],
+    }
+    added = "".join(f"{key} = {json.dumps(value, indent=2)}\n" for key, value in keys.items())
     # In front, because keys that follow a table's heading would belong to that table.
-    return f'platforms = ["{platform_name}"]\nwheels = {wheel_paths}\n\n{text}'
+    return added + "\n" + re.sub(r"(?m)^blender_version_min = .*\n", "", (CLONE / MANIFEST).read_text())
 
 
-def build(blender: Blender, platform_name: str, bundle: Sequence[wheels.Wheel], destination: Path) -> Path:
+def build(blender: Blender, target: wheels.Target, destination: Path) -> Path:
     """Writes a validated zip into the folder `destination`, and returns its path."""
+    version = tomllib.loads((CLONE / MANIFEST).read_text())["version"]
     with tempfile.TemporaryDirectory(prefix="karst-build-") as scratch:
         stage, output, profile = (Path(scratch, name) for name in ("stage", "output", "profile"))
-        _stage(stage, platform_name, bundle)
+        _stage(stage, target)
         output.mkdir()
         # With --split-platforms, Blender leaves out each wheel whose tag it does not take for this platform.
         options = ["--split-platforms", f"--source-dir={stage}", f"--output-dir={output}"]
         blender.run_quietly("--command", "extension", "build", *options, profile=profile)
         (archive,) = output.iterdir()
-        _check_wheels(archive, bundle)
+        _check_wheels(archive, wheels.locked(target))
+        if (size := archive.stat().st_size) > LARGEST_ZIP:
+            raise SetupError(
+                f"The zip for {target.name} has {size:,} bytes, and the limit is {LARGEST_ZIP:,}."
+            )
         blender.run_quietly("--command", "extension", "validate", archive, profile=profile)
         destination.mkdir(parents=True, exist_ok=True)
-        return Path(shutil.move(archive, destination / archive.name))
+        return Path(shutil.move(archive, destination / f"karst-{version}-{target.name}.zip"))
 
 
-def _stage(stage: Path, platform_name: str, bundle: Sequence[wheels.Wheel]) -> None:
+def write_repository(blender: Blender, folder: Path) -> Path:
+    """Makes a folder of zips a static extension repository, and returns the path of its index."""
+    with tempfile.TemporaryDirectory(prefix="karst-build-") as profile:
+        options = [f"--repo-dir={folder}", "--html"]
+        blender.run_quietly("--command", "extension", "server-generate", *options, profile=Path(profile))
+    index = folder / "index.json"
+    # Blender only warns of a zip that it leaves out.
+    listed = {Path(entry["archive_url"]).name for entry in json.loads(index.read_text())["data"]}
+    if missing := {archive.name for archive in folder.glob("*.zip")} - listed:
+        raise SetupError(f"Blender left {', '.join(sorted(missing))} out of {index}.")
+    return index
+
+
+def _stage(stage: Path, target: wheels.Target) -> None:
     copies = {stage / file: CLONE / file for file in source_files()}
-    copies |= {stage / "wheels" / wheel.filename: wheels.fetch(wheel) for wheel in bundle}
+    copies |= {
+        stage / "wheels" / wheel.filename: wheels.fetch(wheel, target) for wheel in wheels.locked(target)
+    }
     for copy, original in copies.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(original, copy)
-    (stage / MANIFEST).write_text(manifest_text(platform_name, bundle))
+    (stage / MANIFEST).write_text(manifest_text(target))
 
 
 def _check_wheels(archive: Path, bundle: Sequence[wheels.Wheel]) -> None:

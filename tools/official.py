@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import debian
 import environments
+import wheels
 from workspace import CACHE, TOOLS, SetupError, announce, exclusive
 
 SYSTEMS = ("windows", "linux")
@@ -70,8 +71,9 @@ class OfficialBuild:
         return f"official-{self.system}-{self.release.bpy}"
 
     @property
-    def platform_name(self) -> str:
-        return f"{self.system}-x64"
+    def target(self) -> wheels.Target:
+        version = tuple(map(int, self.release.bpy.split(".")))
+        return wheels.target_for(f"{self.system}-x64", version, self.python_version)
 
     @property
     def python_version(self) -> str:

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import blenders
+import environments
 import extension
 import wheels
 from blenders import Blender
@@ -18,11 +19,11 @@ INSTALL_FOLDER = Path("extensions/user_default/karst")
 def prepare(blender: Blender | OfficialBuild, profile: Path | None = None) -> Path:
     """Brings a profile up to date and returns it: by default the clone's own for this Blender."""
     profile = profile or CLONE_CACHE / "profiles" / blender.name
-    platform_name = blender.platform_name
-    bundle = [
-        wheel for wheel in wheels.locked(platform_name) if wheel.python_version == blender.python_version
-    ]
-    wanted = fingerprint(str(blender), bundle, extension.manifest_text(platform_name, bundle))
+    target, aids = (
+        blender.target,
+        environments.package_folder("test-aids", python_version=blender.python_version),
+    )
+    wanted = fingerprint(str(blender), wheels.locked(target), extension.manifest_text(target), aids)
     stamp = profile / "installed"
     with exclusive(profile):
         if not (stamp.exists() and stamp.read_text() == wanted):
@@ -30,7 +31,8 @@ def prepare(blender: Blender | OfficialBuild, profile: Path | None = None) -> Pa
             stamp.unlink(missing_ok=True)
             with tempfile.TemporaryDirectory(prefix="karst-zip-") as scratch:
                 builder = blender if isinstance(blender, Blender) else blenders.newest()
-                _install(blender, extension.build(builder, platform_name, bundle, Path(scratch)), profile)
+                _install(blender, extension.build(builder, target, Path(scratch)), profile)
+            shutil.copytree(aids, profile / "scripts/modules", dirs_exist_ok=True)
             stamp.write_text(wanted)
         _sync_sources(profile / INSTALL_FOLDER)
     return profile

@@ -1,10 +1,11 @@
-"""The wheels that each platform's zip bundles, and the lock file that pins them by hash."""
+"""The wheels that each zip bundles, and the lock file that pins them by hash."""
 
 import hashlib
 import json
 import platform
 import tempfile
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,30 +16,88 @@ LOCK_FILE = TOOLS / "wheels.lock"
 STORE = CACHE / "wheels"
 
 
-class Target(NamedTuple):
-    """What to bundle for one of Blender's platforms."""
+class Platform(NamedTuple):
+    """Which wheels run on one of Blender's platforms."""
 
     pip_platforms: tuple[str, ...]
-    python_versions: tuple[str, ...]
-    requirements: str = "numba"
-    oldest_blender: str | None = None  # Where it is newer than the manifest's.
+    numba: str = "numba"  # the names of files in tools/requirements
+    rasterio: str = "rasterio"
 
 
-# Official builds have Python 3.11 up to Blender 5.0 and 3.13 from 5.1. Debian's have 3.13 and 3.14.
-TARGETS = {
-    "linux-arm64": Target(("manylinux_2_28_aarch64", "manylinux2014_aarch64"), ("3.11", "3.13", "3.14")),
-    "linux-x64": Target(("manylinux_2_28_x86_64", "manylinux2014_x86_64"), ("3.11", "3.13", "3.14")),
-    "macos-arm64": Target(("macosx_12_0_arm64",), ("3.11", "3.13")),
-    "macos-x64": Target(("macosx_11_0_x86_64",), ("3.11",), requirements="numba-macos-x64"),
-    "windows-arm64": Target(("win_arm64",), ("3.13",), oldest_blender="5.1.0"),  # No wheels for 3.11.
-    "windows-x64": Target(("win_amd64",), ("3.11", "3.13")),
+PLATFORMS = {
+    "linux-arm64": Platform(("manylinux_2_28_aarch64", "manylinux2014_aarch64")),
+    "linux-x64": Platform(("manylinux_2_28_x86_64", "manylinux2014_x86_64")),
+    "macos-arm64": Platform(("macosx_12_0_arm64",), rasterio="rasterio-macos"),
+    "macos-x64": Platform(("macosx_11_0_x86_64",), "numba-macos-x64", "rasterio-macos"),
+    "windows-arm64": Platform(("win_arm64",)),
+    "windows-x64": Platform(("win_amd64",)),
 }
+Version = tuple[int, int]
+FIRST_WITH_ATTRS: Version = (5, 0)
+
+
+class Blenders(NamedTuple):
+    """A range of Blender's versions."""
+
+    label: str
+    first: Version
+    end: Version | None  # the first that it leaves out
+
+
+UP_TO_4_5 = Blenders("4.3-to-4.5", (4, 3), FIRST_WITH_ATTRS)
+ONLY_5_0 = Blenders("5.0", FIRST_WITH_ATTRS, (5, 1))
+FROM_5_0 = Blenders("5.0-and-newer", FIRST_WITH_ATTRS, None)
+FROM_5_1 = Blenders("5.1-and-newer", (5, 1), None)
+
+
+class Target(NamedTuple):
+    """What one zip is for."""
+
+    platform_name: str
+    blenders: Blenders
+    python_version: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.platform_name}-blender-{self.blenders.label}-python-{self.python_version}"
+
+    @property
+    def requirements(self) -> list[str]:
+        """The names of its files in tools/requirements. A copy of attrs must not shadow Blender's own."""
+        _, numba, rasterio = PLATFORMS[self.platform_name]
+        return [numba, rasterio, "rasterio-needs", *["attrs"] * (self.blenders.first < FIRST_WITH_ATTRS)]
+
+
+# Official builds have Python 3.11 up to Blender 5.0, and 3.13 from 5.1. Linux distributions use their own.
+_OFFICIAL = ((UP_TO_4_5, "3.11"), (ONLY_5_0, "3.11"), (FROM_5_1, "3.13"))
+_LINUX = (*_OFFICIAL[:2], *product((UP_TO_4_5, FROM_5_0), ("3.13", "3.14")))
+TARGETS = [
+    Target(platform_name, *build)
+    for platform_name, builds in {
+        "linux-arm64": _LINUX,
+        "linux-x64": _LINUX,
+        "macos-arm64": _OFFICIAL,
+        "macos-x64": _OFFICIAL[:1],  # Blender 5 does not run on Intel Macs.
+        "windows-arm64": _OFFICIAL[2:],  # numba has no wheels for Python 3.11 there.
+        "windows-x64": _OFFICIAL,
+    }.items()
+    for build in builds
+]
 
 
 class Wheel(NamedTuple):
     filename: str
-    python_version: str
     sha256: str
+
+
+def target_for(platform_name: str, version: tuple[int, ...], python_version: str) -> Target:
+    """Return the target whose zip suits a Blender."""
+    for target in TARGETS:
+        _, first, end = target.blenders
+        is_in_range = first <= version[:2] and (end is None or version[:2] < end)
+        if is_in_range and (target.platform_name, target.python_version) == (platform_name, python_version):
+            return target
+    raise SetupError(f"Karst has no zip for Blender {version[0]}.{version[1]} with Python {python_version}.")
 
 
 def host_platform() -> str:
@@ -47,39 +106,36 @@ def host_platform() -> str:
     system = {"darwin": "macos"}.get(system, system)
     machine = {"aarch64": "arm64", "amd64": "x64", "x86_64": "x64"}.get(machine, machine)
     name = f"{system}-{machine}"
-    if name not in TARGETS:
-        raise SetupError(f"Karst has no wheels for {name}. It runs on {', '.join(TARGETS)}.")
+    if name not in PLATFORMS:
+        raise SetupError(f"Karst has no wheels for {name}. It runs on {', '.join(PLATFORMS)}.")
     return name
 
 
-def locked(platform_name: str) -> list[Wheel]:
-    return [Wheel(**entry) for entry in json.loads(LOCK_FILE.read_text())[platform_name]]
+def locked(target: Target) -> list[Wheel]:
+    return [Wheel(*entry) for entry in json.loads(LOCK_FILE.read_text())[target.name].items()]
 
 
-def fetch(wheel: Wheel) -> Path:
+def fetch(wheel: Wheel, target: Target) -> Path:
     """The wheel's file, downloaded on first use and checked against its hash."""
     path = STORE / wheel.filename
     with exclusive(STORE):
         if not (path.exists() and _sha256(path) == wheel.sha256):
             announce(f"Downloading {wheel.filename}")
             name, version, *_, platform_tags = path.stem.split("-")
-            downloaded = _download([f"{name}=={version}"], wheel.python_version, platform_tags.split("."))
+            downloaded = _download([f"{name}=={version}"], target.python_version, platform_tags.split("."))
             if downloaded != [wheel]:
                 raise SetupError(f"{LOCK_FILE.name} expects {wheel}, but the download is {downloaded}.")
     return path
 
 
 def write_lock_file() -> None:
-    entries: dict[str, list[dict[str, str]]] = {}
+    entries: dict[str, dict[str, str]] = {}
     with exclusive(STORE):
-        for platform_name, target in TARGETS.items():
-            announce(f"Locking {platform_name}")
-            requirements = environments.requirement_options([target.requirements, "bundled"])
-            entries[platform_name] = [
-                wheel._asdict()
-                for python_version in target.python_versions
-                for wheel in _download(requirements, python_version, target.pip_platforms)
-            ]
+        for target in TARGETS:
+            announce(f"Locking {target.name}")
+            requirements = environments.requirement_options(target.requirements)
+            pip_platforms = PLATFORMS[target.platform_name].pip_platforms
+            entries[target.name] = dict(_download(requirements, target.python_version, pip_platforms))
     LOCK_FILE.write_text(json.dumps(entries, indent=2) + "\n")
 
 
@@ -90,7 +146,7 @@ def _download(requirements: Sequence[str], python_version: str, pip_platforms: S
         # Without dependencies, because a bundled numpy would shadow Blender's for every add-on.
         environments.pip("download", "--no-deps", "--dest", scratch, *options, *requirements)
         paths = [path.replace(STORE / path.name) for path in sorted(Path(scratch).iterdir())]
-    return [Wheel(path.name, python_version, _sha256(path)) for path in paths]
+    return [Wheel(path.name, _sha256(path)) for path in paths]
 
 
 def _sha256(path: Path) -> str:

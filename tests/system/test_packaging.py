@@ -21,6 +21,10 @@ assert "bl_ext.user_default.karst" in sys.modules, "the add-on is not enabled"
 assert "numba" not in sys.modules, "enabling loaded numba"
 import numba
 assert Path(numba.__file__).resolve().is_relative_to(Path(os.environ["BLENDER_USER_RESOURCES"]).resolve())
+assert "rasterio" not in sys.modules, "enabling loaded rasterio"
+from bl_ext.user_default.karst.scene.heightmaps import gdal
+with gdal.session() as rasterio:
+    assert rasterio.CRS.from_epsg(2227).linear_units == "US survey foot"
 print("compiled:", numba.njit(lambda x: x * 6)(7))
 """
 
@@ -47,12 +51,19 @@ for module in pkgutil.walk_packages(karst.core.__path__, "karst.core."):
 
 
 @pytest.fixture(scope="session")
-def archive(tmp_path_factory, installations):
-    """The zip of `dev.py build`. One Blender builds it and all install it, as with a release."""
-    platform_name = wheels.host_platform()
+def repository(tmp_path_factory, installations):
+    """The part of `dev.py build --all` that is for the Blenders under test. One Blender builds it all."""
     folder = tmp_path_factory.mktemp("dist")
-    yield extension.build(installations[-1], platform_name, wheels.locked(platform_name), folder)
+    archives = {
+        each.target: extension.build(installations[-1], each.target, folder) for each in installations
+    }
+    yield extension.write_repository(installations[-1], folder), archives
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def archive(repository, blender):
+    return repository[1][blender.installation.target]
 
 
 @pytest.fixture
@@ -62,7 +73,7 @@ def large_tmp_path(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def test_zip_holds_the_product_and_nothing_else(archive):
+def test_zip_holds_the_product_and_nothing_else(blender, archive):
     with zipfile.ZipFile(archive) as contents:
         files = {Path(entry.filename) for entry in contents.infolist() if not entry.is_dir()}
         manifest = tomllib.loads(contents.read("blender_manifest.toml").decode())
@@ -75,20 +86,32 @@ def test_zip_holds_the_product_and_nothing_else(archive):
 
     bundled = {file for file in files if file.suffix == ".whl"}
     assert bundled == set(map(Path, manifest["wheels"]))
-    assert {file.name.split("-")[0] for file in bundled} == {"llvmlite", "numba", "tifffile"}
+    packages = {"affine", "click", "llvmlite", "numba", "rasterio", *["attrs"] * (blender.version < (5, 0))}
+    assert {file.name.split("-")[0] for file in bundled} == packages
+    assert all(f"({package})" in " ".join(manifest["copyright"]) for package in packages)
 
 
-@pytest.mark.parametrize("platform_name", wheels.TARGETS)
-def test_lock_file_matches_the_pins(platform_name):
-    target = wheels.TARGETS[platform_name]
-    files = (environments.REQUIREMENTS / f"{name}.txt" for name in (target.requirements, "bundled"))
-    lines = [line for file in files for line in file.read_text().splitlines()]
-    pinned = {(line, python) for line in lines if "==" in line for python in target.python_versions}
-    locked = {
-        ("==".join(wheel.filename.split("-")[:2]), wheel.python_version)
-        for wheel in wheels.locked(platform_name)
-    }
-    assert locked == pinned, "run tools/dev.py lock"
+@pytest.mark.parametrize("target", wheels.TARGETS, ids=lambda target: target.name)
+def test_lock_file_matches_the_pins(target):
+    files = (environments.REQUIREMENTS / f"{name}.txt" for name in target.requirements)
+    pinned = {line for file in files for line in file.read_text().splitlines() if "==" in line}
+    locked = [wheel.filename.split("-") for wheel in wheels.locked(target)]
+    assert {"==".join(parts[:2]) for parts in locked} == pinned, "run tools/dev.py lock"
+    assert {parts[2] for parts in locked} == {"py3", f"cp{target.python_version.replace('.', '')}"}
+
+
+def test_each_official_blender_has_exactly_one_zip():
+    manifests = [tomllib.loads(extension.manifest_text(target)) for target in wheels.TARGETS]
+    for version, python in (("4.3.0", 311), ("4.5.9", 311), ("5.0.1", 311), ("5.1.0", 313), ("5.2.3", 313)):
+        for platform_name in ("linux-x64", "macos-arm64", "windows-x64"):
+            (manifest,) = (
+                each
+                for each in manifests
+                if each["platforms"] == [platform_name]
+                and each["blender_version_min"] <= version < each.get("blender_version_max", "9")
+                and f"-cp{python}-" in str(each["wheels"])
+            )
+            assert ("/attrs-" in str(manifest["wheels"])) == (version < "5")
 
 
 def with_a_changed_kernel(archive, path):
@@ -102,16 +125,29 @@ def with_a_changed_kernel(archive, path):
     return path
 
 
-def test_zip_validates_installs_offline_and_upgrades_in_place(blender, archive, large_tmp_path):
+def test_blender_picks_its_zip_from_the_repository_and_upgrades_in_place(
+    blender, repository, archive, large_tmp_path
+):
     newer = with_a_changed_kernel(archive, large_tmp_path / "newer.zip")
 
+    # Other programs leave such variables behind.
+    variables = {"NEWER": newer, "PROJ_LIB": large_tmp_path, "PROJ_DATA": large_tmp_path}
+
     def run(*args):
-        result = blender.run("--offline-mode", *args, profile=large_tmp_path, env={"NEWER": newer})
+        result = blender.run("--offline-mode", *args, profile=large_tmp_path, env=variables)
         assert result.returncode == 0, result.stdout
         return result.stdout
 
     run("--command", "extension", "validate", archive)
-    run("--command", "extension", "install-file", "--repo=user_default", "--enable", archive)
+    run(
+        "--command", "extension", "repo-add", "user_default", "--clear-all", f"--url={repository[0].as_uri()}"
+    )
+    run("--command", "extension", "install", "--sync", "--enable", "karst")
+    installed = (large_tmp_path / "extensions/user_default/karst" / extension.MANIFEST).read_text()
+    assert (
+        tomllib.loads(installed)["wheels"]
+        == tomllib.loads(extension.manifest_text(blender.installation.target))["wheels"]
+    )
     assert "compiled: 42" in run(
         "-b", "--python-exit-code", "1", "--python-expr", USE_BUNDLED_NUMBA + UPGRADE_IN_PLACE
     )
@@ -126,7 +162,7 @@ def test_pip_installs_the_core_from_a_git_url(large_tmp_path):
     subprocess.run([*git, "add", "--all"], cwd=CLONE, check=True)
     subprocess.run([*git, *identity, "commit", "--quiet", "--message=Snapshot"], cwd=CLONE, check=True)
 
-    pins = environments.REQUIREMENTS / f"{wheels.TARGETS[wheels.host_platform()].requirements}.txt"
+    pins = environments.REQUIREMENTS / f"{wheels.PLATFORMS[wheels.host_platform()].numba}.txt"
     url = f"git+{repository.as_uri()}"
     environments.pip("install", "--no-compile", "--target", site, "--constraint", pins, url)
 
