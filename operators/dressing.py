@@ -30,8 +30,8 @@ class KARST_OT_load_images(NeedsTerrain, bpy.types.Operator):
         terrain = active_terrain()
         material = terrain.settings.materials.active
         folder = paths.absolute(self.directory)
-        kinds = terrain.load_images(material, [folder / file.name for file in self.files])
-        self.report({"INFO"}, f"Loaded for {material}: {', '.join(kinds)}")
+        loaded = terrain.load_images(material, [folder / file.name for file in self.files])
+        self.report({"INFO"}, f"Loaded for {material}: {'. '.join(loaded.notes)}")
         return {"FINISHED"}
 
 

@@ -2,6 +2,7 @@ import bpy
 import numpy as np
 import pytest
 
+import maps
 import references
 import scenes
 from karst import api
@@ -141,3 +142,13 @@ def test_images_load_from_paths_that_are_relative_to_the_blend(tmp_path):
     assert file.samefile(bpy.path.abspath(terrain.settings.materials.rock.color_image.filepath))
     # A file that was saved on Windows has backslashes.
     assert terrain.load_images("sand", ["//textures\\rock_color.png"]) == ["color"]
+
+
+def test_heights_in_a_colours_alpha_do_not_darken_it(tmp_path):
+    terrain = scenes.small()
+    from_above(terrain)
+    colours = []
+    for name, pixel in (("a_albedo.png", (200, 90, 30)), ("b_alb_ht.png", (200, 90, 30, 40))):
+        terrain.load_images("grass", [maps.png(tmp_path / name, np.full((4, 4, len(pixel)), pixel), 8)])
+        colours.append(surface_output(terrain, tmp_path).mean(axis=(0, 1)))
+    np.testing.assert_allclose(*colours, atol=0.005)
