@@ -84,17 +84,19 @@ def add_terrain(preset: str = "alpine", seed: int = 0) -> "Terrain":
 
 
 def import_heightmap(
-    path: str | PathLike,
+    path: str | PathLike | Iterable[str | PathLike],
     size: Any = None,
     height_range: Any = None,
     *,
-    pixels: Any = None,
-    byte_order: str | None = None,
     preset: str | None = None,
     seed: int = 0,
+    **options: Any,
 ) -> "Terrain":
-    """Add a terrain with a map at its middle. Sizes are in metres. `docs/heightmaps.md` has the formats."""
-    importing = Importing(path, size, height_range, pixels, byte_order)
+    """Add a terrain with a map at its middle, from one file or from the tiles of a set.
+
+    Sizes are in metres. `docs/heightmaps.md` has the formats and the other options.
+    """
+    importing = Importing(path, size=size, height_range=height_range, **options)
     deque(importing.steps, 0)
     return Terrain(importing.as_terrain(preset, seed))
 
@@ -249,21 +251,26 @@ class Terrain:
 
     def add_heightmap(
         self,
-        path: str | PathLike,
+        path: str | PathLike | Iterable[str | PathLike],
         size: Any = None,
         height_range: Any = None,
         *,
         location: Any = (0, 0, 0),
         mode: str = "add",
-        pixels: Any = None,
-        byte_order: str | None = None,
+        from_lowest: bool = False,
+        **options: Any,
     ) -> Layer:
-        """Stamp a map on the ground. Move, turn and scale the layer's `object`."""
+        """Stamp a map on the ground, with its true heights. Move, turn and scale the layer's `object`.
+
+        With `from_lowest`, its heights count from its lowest cell.
+        """
         place, mode = arguments.point(location, "location"), arguments.choice(mode, "mode", STAMP_MODES)
         arguments.local(self._space(), place, "location")
-        importing = Importing(path, size, height_range, pixels, byte_order)
+        importing = Importing(path, size=size, height_range=height_range, **options)
         deque(importing.steps, 0)
-        return Layer(self.object, importing.as_stamp(self.object, place, stamp_mode=mode))
+        return Layer(
+            self.object, importing.as_stamp(self.object, place, from_lowest=from_lowest, stamp_mode=mode)
+        )
 
     def drape(self, curve: bpy.types.Object) -> None:
         """Move a curve's points up or down onto the ground, as that would be without it."""
@@ -324,8 +331,11 @@ class Terrain:
         plant.collection = models
         return plant
 
-    def load_images(self, material: str, paths: Iterable[str | PathLike]) -> list[str]:
-        """Give a material PBR images, told apart by their names. Returns the kinds that were found."""
+    def load_images(self, material: str, paths: Iterable[str | PathLike]) -> pbr_images.Loaded:
+        """Give a material PBR images, told apart by their names.
+
+        Returns a list of the kinds that were found. Its `notes` name each file's role.
+        """
         terrains.check_editable(self.object)
         return pbr_images.load(
             getattr(self.settings.materials, arguments.choice(material, "material", MATERIALS)), paths

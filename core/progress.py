@@ -1,6 +1,6 @@
 """Long work is a generator that yields how far it is, from 0 to 1."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Any
 
 
@@ -13,6 +13,14 @@ def between(start: float, end: float, steps: Iterable[float]) -> Generator[float
         except StopIteration as stop:
             return stop.value
         yield start + (end - start) * share
+
+
+def in_turn(parts: Sequence[Iterable[float]]) -> Generator[float, None, list[Any]]:
+    """Do pieces of work of about equal length one after another, and return what each returns."""
+    results = []
+    for number, steps in enumerate(parts):
+        results.append((yield from between(number / len(parts), (number + 1) / len(parts), steps)))
+    return results
 
 
 def waiting(share: float, steps: Iterable[None]) -> Iterator[float]:

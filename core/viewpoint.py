@@ -121,7 +121,7 @@ class _Search(NamedTuple):
     def summit_views(self, layer: MapLayer) -> Iterator[tuple[float, Viewpoint]]:
         """From over the map's lower ground, towards its highest."""
         half = np.array(layer.placing.half)
-        summit = layer.heights.summit * half
+        summit = layer.heights.summit * half @ layer.axes
         top = np.append(summit, self.floor(summit[None]))
         distance = float(np.clip(3 * layer.rise, 0.5 * min(half.min(), 2000), max(1.2 * half.max(), 20)))
         for angle in np.arange(16) * (np.pi / 8):
@@ -131,7 +131,7 @@ class _Search(NamedTuple):
             eye[2] = max(ground[:8].max() + 0.04 * distance, top[2] - 0.17 * distance)
             eye, target = self.lifted(eye, 10), top - (0, 0, 0.07 * distance)
             hidden = (ground - np.linspace(eye[2], top[2], 24)[:-2]).clip(0).max() / distance
-            outside = (abs(eye[:2]) - half).clip(0).max() / distance
+            outside = (abs(layer.axes @ eye[:2]) - half).clip(0).max() / distance
             score = (top[2] - ground.mean()) / distance * 40 - 20 * hidden - 3 * outside
             score -= 0.5 * abs(np.cos(angle - self.sun_angle) - 0.4)
             yield score, Viewpoint(eye, eye + (target - eye) * min(300 / distance, 1), None)

@@ -7,6 +7,8 @@ from pathlib import Path
 import bpy
 
 from ..core.errors import Cancelled, KarstError
+from ..core.heightmaps.options import CHOICES as MAP_CHOICES
+from ..core.heightmaps.options import Options as MapOptions
 from ..core.presets import PRESETS
 from ..scene.paths import writable, writable_blend
 from . import cli_export
@@ -21,6 +23,10 @@ PICTURE_FORMATS = {
 }
 
 
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def new(options: argparse.Namespace) -> None:
     """Write a .blend with a terrain, a camera, a sun and a sky"""
     from .. import api
@@ -28,15 +34,13 @@ def new(options: argparse.Namespace) -> None:
 
     path = _unused(options.file, overwrite=options.overwrite)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    given = {name: value for name in MapOptions._fields if (value := getattr(options, name)) is not None}
     if options.heightmap:
-        given = {
-            name: getattr(options, name)
-            for name in ("size", "height_range", "pixels", "byte_order", "preset", "seed")
-        }
-        made = api.import_heightmap(options.heightmap.absolute(), **given)
+        paths = [path.absolute() for path in options.heightmap]
+        made = api.import_heightmap(paths, preset=options.preset, seed=options.seed, **given)
         print(made.layers[0].notes)
-    elif options.size or options.height_range or options.pixels or options.byte_order:
-        raise KarstError("--size, --height-range, --pixels and --byte-order go with --heightmap")
+    elif given:
+        raise KarstError(f"{' and '.join(_flag(name) for name in given)} can only go with --heightmap")
     else:
         made = api.add_terrain(options.preset or "alpine", options.seed)
     terrain, scene = made.object, bpy.context.scene
@@ -181,7 +185,13 @@ def _parser() -> argparse.ArgumentParser:
     for_new, for_bake, for_render = (commands.choices[name] for name in ("new", "bake", "render"))
     cli_export.add_arguments(commands.choices["export"])
     for_new.add_argument("--preset", help=f"{', '.join(PRESETS)}, or one of your own; by default alpine")
-    for_new.add_argument("--heightmap", type=Path, help="a heightmap or elevation data to make it from")
+    for_new.add_argument(
+        "--heightmap",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="a heightmap to make it from, or a set's tiles",
+    )
     for_new.add_argument(
         "--size", type=float, nargs="+", metavar="METRES", help="its width, or its width and length"
     )
@@ -191,9 +201,9 @@ def _parser() -> argparse.ArgumentParser:
     for_new.add_argument(
         "--pixels", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="of a raw file that is not square"
     )
-    for_new.add_argument(
-        "--byte-order", choices=("little", "big"), help="of a raw file, where that is ambiguous"
-    )
+    for_new.add_argument("--no-data", type=float, metavar="VALUE", help="the value of its cells without data")
+    for name, choices in MAP_CHOICES.items():
+        for_new.add_argument(_flag(name), choices=choices, help="in place of the file's, or of a guess")
     for_new.add_argument("--seed", type=int, default=0, help="each number gives another landscape")
     for_bake.add_argument("-o", "--output", type=Path, help="the copy; by default NAME_baked.blend beside it")
     for command in (for_new, for_bake):

@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, IntVectorProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntVectorProperty,
+    StringProperty,
+)
 
+from ..core.heightmaps.options import CHOICES
 from ..core.heightmaps.raw import KINDS as RAW_KINDS
 from ..core.limits import MAP_SIZES, MAX_HEIGHT, MAX_MAP_SIDE
-from ..scene import terrains
+from ..scene import paths, terrains
 from ..scene.heightmaps import SUFFIXES
 from .common import active_terrain, reporting, require_kernels, select_only
 from .objects import looked_at
@@ -16,10 +25,31 @@ from .sliced import Sliced
 from .terrain import frame, viewport_pointer
 
 _ONCE = {"SKIP_SAVE"}  # the next file has its own
+_LABELS = {
+    "us_feet": "US Survey Feet",
+    "terrain_rgb": "Terrain-RGB",
+    "north_first": "Y0 Is North",
+    "south_first": "Y0 Is South",
+    "uint8": "8-Bit Unsigned",
+    "uint16": "16-Bit Unsigned",
+    "int16": "16-Bit Signed",
+    "float16": "Half Float",
+    "float32": "Float",
+    "little": "Little-Endian",
+    "big": "Big-Endian",
+}
+_RAW_OPTIONS = ("pixels", "number_type", "byte_order")
+
+
+def _choice(option: str, name: str, description: str) -> Any:
+    """Return the property for an option that Karst works out by default."""
+    items = [(each, _LABELS.get(each, each.title()), "") for each in CHOICES[option]]
+    automatic = "auto", "Automatic", "What the file says, or else what is likely"
+    return EnumProperty(name=name, description=description, items=[automatic, *items], options=_ONCE)
 
 
 class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
-    """Make a terrain, or a stamp on one, from a heightmap or elevation data"""
+    """Make a terrain, or a stamp on one, from a heightmap, elevation data or a set of tiles"""
 
     bl_idname = "karst.import_heightmap"
     bl_label = "Import Heightmap"
@@ -28,10 +58,17 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
     filepath: StringProperty(
         name="File Path", description="The heightmap", subtype="FILE_PATH", options=_ONCE
     )
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", *_ONCE})
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", *_ONCE})
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
     as_stamp: BoolProperty(
         name="As Stamp",
         description="Add it to the active terrain, as a layer that can be moved",
+        options=_ONCE,
+    )
+    from_lowest: BoolProperty(
+        name="From Lowest Point",
+        description="Count the stamp's heights from its lowest point, and not from 0",
         options=_ONCE,
     )
     size: FloatVectorProperty(
@@ -60,15 +97,17 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         max=MAX_MAP_SIDE,
         options=_ONCE,
     )
-    byte_order: EnumProperty(
-        name="Raw Byte Order",
-        description="How a raw file holds its numbers",
-        items=[
-            ("auto", "Automatic", "Whichever looks like land"),
-            ("little", "Little-Endian", "As on Windows, and as nearly all programs write"),
-            ("big", "Big-Endian", "As on old Macs"),
-        ],
-        options=_ONCE,
+    number_type: _choice("number_type", "Raw Numbers", "The kind of number that a raw file holds")
+    byte_order: _choice("byte_order", "Raw Byte Order", "The order of the bytes in a raw file's numbers")
+    height_unit: _choice("height_unit", "Height Unit", "The unit of the file's heights")
+    cell_unit: _choice("cell_unit", "Cell Unit", "The unit of the file's coordinates")
+    encoding: _choice("encoding", "Encoding", "How a picture's colors hold its heights")
+    tile_order: _choice("tile_order", "Tile Order", "Where the first row of tiles named like _x0_y0 lies")
+    use_no_data: BoolProperty(
+        name="No Data", description="Fill in the cells that have a certain value", options=_ONCE
+    )
+    no_data: FloatProperty(
+        name="No Data Value", description="The value of cells without data, as stored", options=_ONCE
     )
 
     @classmethod
@@ -80,10 +119,10 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         require_kernels()
         self._is_asking, self._viewport = True, viewport_pointer(context)
         self._place = looked_at(context) if terrains.active(context) else None
-        if self.filepath:  # it was dropped
-            return context.window_manager.invoke_props_dialog(
-                self, title=bpy.path.basename(self.filepath), confirm_text="Import"
-            )
+        if self.filepath or self.files:  # they were dropped
+            first, *others = self._paths
+            title = f"{len(others) + 1} Tiles" if others else bpy.path.basename(first)
+            return context.window_manager.invoke_props_dialog(self, title=title, confirm_text="Import")
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
@@ -92,12 +131,25 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         layout.use_property_split, layout.use_property_decorate = True, False
         if terrains.active(context):
             layout.prop(self, "as_stamp")
+        if self.as_stamp:
+            layout.prop(self, "from_lowest")
         layout.label(text="Leave 0 to take it from the file", icon="INFO")
         self._draw_pair("size", "Width (m)", "Length")
         self._draw_pair("height_range", "Black (m)", "White")
         if self._is_raw:
             self._draw_pair("pixels", "Pixels X", "Y")
+            layout.prop(self, "number_type", text="Numbers")
             layout.prop(self, "byte_order", text="Byte Order")
+        header, body = layout.panel("karst_heightmap_overrides", default_closed=True)
+        header.label(text="Overrides")
+        if body:
+            for name in ("height_unit", "cell_unit", "encoding", "tile_order"):
+                body.prop(self, name)
+            row = body.row(heading="No Data")
+            row.prop(self, "use_no_data", text="")
+            value = row.row()
+            value.active = self.use_no_data
+            value.prop(self, "no_data", text="")
 
     def _draw_pair(self, name: str, *labels: str) -> None:
         column = self.layout.column(align=True)
@@ -105,8 +157,15 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
             column.prop(self, name, index=index, text=label)
 
     @property
+    def _paths(self) -> list[str]:
+        chosen = [str(paths.absolute(self.directory) / file.name) for file in self.files if file.name]
+        return chosen or [self.filepath]
+
+    @property
     def _is_raw(self) -> bool:
-        return self.filepath.lower().endswith(tuple(RAW_KINDS))
+        """Whether it is, or as an archive may hold, a file without a header."""
+        name = self.files[0].name if self.files else self.filepath
+        return name.lower().removesuffix(".gz").endswith((*RAW_KINDS, ".zip"))
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         return (
@@ -120,19 +179,19 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         from ..scene.heightmaps.importing import Importing
 
         self._terrain = active_terrain() if self.as_stamp else None
-        self._importing = Importing(
-            self.filepath,
-            self.size[:] if any(self.size) else None,
-            self.height_range[:] if any(self.height_range) else None,
-            self.pixels[:] if any(self.pixels) and self._is_raw else None,
-            self.byte_order if self.byte_order != "auto" and self._is_raw else None,
-        )
+        options = {name: value for name in CHOICES if (value := getattr(self, name)) != "auto"}
+        for name in ("size", "height_range", "pixels"):
+            options[name] = value[:] if any(value := getattr(self, name)) else None
+        options["no_data"] = self.no_data if self.use_no_data else None
+        options |= dict.fromkeys(() if self._is_raw else _RAW_OPTIONS)
+        self._importing = Importing(self._paths, **options)
         return self._importing.steps
 
     def finish(self, context: bpy.types.Context) -> set[str]:
         if self._terrain:
             terrain, place = self._terrain.object, getattr(self, "_place", None)
-            self._importing.as_stamp(terrain, looked_at(context) if place is None else place)
+            place = looked_at(context) if place is None else place
+            self._importing.as_stamp(terrain, place, from_lowest=self.from_lowest)
             select_only(context, [terrain.karst.stack[terrain.karst.active_layer].object])
         else:
             select_only(context, [terrain := self._importing.as_terrain(None, 0)])

@@ -96,7 +96,7 @@ def _draw_entry(context: bpy.types.Context, layout: bpy.types.UILayout, entry: A
     if problem := _problem(entry):
         draw_lines(context, layout, f"It does nothing: {problem}", alert=True)
     if entry.kind == "map":
-        draw_properties(layout, entry, "width", "length", "low", "high")
+        draw_properties(layout, entry, "width", "length", "low", "high", "rotation")
     elif entry.kind == "erosion":
         draw_properties(layout, entry, *WEATHER)
     elif entry.kind != "sculpt":

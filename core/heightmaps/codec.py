@@ -29,7 +29,7 @@ def strips_of(values: np.ndarray, header: bytes) -> Iterator[list[bytes]]:
 
     def encoded(start: int) -> bytes:
         levels = np.round((values[start : start + STRIP].astype(float) - low) / step).astype("<i4")
-        changes = np.diff(np.diff(levels, axis=0, prepend=0), axis=1, prepend=0).astype("<i4")
+        changes = np.diff(np.diff(levels, axis=0, prepend=0), axis=1, prepend=0).astype("<i4", order="C")
         return zlib.compress((changes << 1 ^ changes >> 31).view(np.uint8).reshape(-1, 4).T.tobytes(), 1)
 
     starts = range(0, rows, STRIP)

@@ -18,8 +18,8 @@ def _unpacked(file: BinaryIO, layout: str) -> tuple:
     return struct.unpack(layout, data)
 
 
-def check_png(path: Path) -> int:
-    """Returns its bits for each channel."""
+def check_png(path: Path) -> tuple[tuple[int, int], int]:
+    """Refuse a PNG that is too large or not whole. Return its rows and columns, and its bits a channel."""
     with path.open("rb") as file:
         if file.read(8) != b"\x89PNG\r\n\x1a\n":
             raise KarstError("it is no PNG file")
@@ -28,7 +28,7 @@ def check_png(path: Path) -> int:
         file.seek(8)
         while (chunk := _unpacked(file, ">I4s"))[1] != b"IEND":
             file.seek(chunk[0] + 4, 1)
-    return bits
+    return (rows, columns), bits
 
 
 def _name(file: BinaryIO) -> bytes:
@@ -41,6 +41,7 @@ def _name(file: BinaryIO) -> bytes:
 
 
 class ExrLayout(NamedTuple):
+    shape: tuple[int, int]  # rows and columns
     channels: list[bytes]
     channels_at: int  # where the size of their list is stored
     table_at: int
@@ -57,7 +58,7 @@ def _channels(file: BinaryIO) -> list[bytes]:
 
 def check_exr(path: Path) -> ExrLayout:
     """Blender would fill what is missing of one with zeros."""
-    channels, channels_at = list[bytes](), 0
+    shape, channels, channels_at = (0, 0), list[bytes](), 0
     length = path.stat().st_size
     with path.open("rb") as file:
         if file.read(4) != b"v/1\x01":
@@ -72,7 +73,8 @@ def check_exr(path: Path) -> ExrLayout:
                 channels_at, channels = file.tell() - 4, _channels(file)
             elif name == b"dataWindow":
                 left, top, right, bottom = _unpacked(file, "<4i")
-                check_sides(right - left + 1, bottom - top + 1)
+                shape = bottom - top + 1, right - left + 1
+                check_sides(*shape[::-1])
             file.seek(end)
         # A table of where its chunks lie comes next, up to the first of them.
         offsets: list[int] = []
@@ -85,7 +87,7 @@ def check_exr(path: Path) -> ExrLayout:
         file.seek(max(offsets))
         if _unpacked(file, "<16xI" if flags & _EXR_TILED else "<4xI")[0] + file.tell() > length:
             raise KarstError(CUT_SHORT)
-    return ExrLayout(channels, channels_at, table_at, offsets)
+    return ExrLayout(shape, channels, channels_at, table_at, offsets)
 
 
 def copy_as_grey(path: Path, layout: ExrLayout, copy: Path) -> None:

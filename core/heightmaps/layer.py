@@ -1,6 +1,7 @@
 """A grid of heights on the land: as all of it, or as a stamp."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -58,30 +59,46 @@ class Placing(NamedTuple):
 class MapLayer:
     heights: Heights
     placing: Placing
+    can_join: bool = False  # Stamps of format 1 keep their own edges.
+    # For a stamp that is joined to others: its share at points x and y, in place of its own fade.
+    shares: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    overlap: float = 0.0  # m by which it then reaches into its neighbours
 
     @classmethod
-    def whole(cls, heights: Heights, size: tuple[float, float], low: float, high: float) -> "MapLayer":
+    def whole(
+        cls, heights: Heights, size: tuple[float, float], low: float, high: float, rotation: float = 0.0
+    ) -> "MapLayer":
         check_rise(high - low, size)
         gain = (high - low) / (heights.span or 1.0)
         offset, rim = low - gain * heights.ends[0], heights.rim.astype(float) * gain
         level = float(np.median(rim))
         blend = max(0.25 * min(size), 4 * float(abs(rim - level).max()), 64.0)
-        half = size[0] / 2, size[1] / 2
-        return cls(heights, Placing(WHOLE, (0.0, 0.0), (1.0, 0.0), half, gain, offset, blend, level + offset))
+        half, east = (size[0] / 2, size[1] / 2), (math.cos(rotation), math.sin(rotation))
+        return cls(heights, Placing(WHOLE, (0.0, 0.0), east, half, gain, offset, blend, level + offset))
 
     @classmethod
-    def stamp(cls, heights: Heights, matrix: np.ndarray, mode: int, blend: float) -> "MapLayer":
-        """The matrix places it from -1 to 1 across and 0 to 1 high. `blend` is a share of its half-width."""
+    def stamp(
+        cls, heights: Heights, matrix: np.ndarray, mode: int, blend: float, floor: float | None = None
+    ) -> "MapLayer":
+        """Make a stamp. The matrix places it from -1 to 1 across, and from 0 to 1 high.
+
+        `blend` is a share of its half-width. `floor` is what its lowest cell adds, as a share of its rise.
+        """
         (x, y, z), width = matrix[:3, 3].tolist(), float(np.hypot(*matrix[:2, 0]))
         east = (matrix[:2, 0] / width).tolist()
         half = width, float(np.linalg.det(matrix[:2, :2])) / width
         check_rise(matrix[2, 2], (2 * half[0], 2 * half[1]))
         gain = float(matrix[2, 2]) / (heights.span or 1.0)
-        offset, inside = (
-            z * (mode == REPLACING) - gain * heights.ends[0],
-            max(blend * min(map(abs, half)), 1e-3),
-        )
-        return cls(heights, Placing(mode, (x, y), (east[0], east[1]), half, gain, offset, inside))
+        lowest = z if mode == REPLACING else (floor or 0.0) * float(matrix[2, 2])
+        offset, inside = lowest - gain * heights.ends[0], max(blend * min(map(abs, half)), 1e-3)
+        placing = Placing(mode, (x, y), (east[0], east[1]), half, gain, offset, inside)
+        return cls(heights, placing, can_join=floor is not None)
+
+    @property
+    def axes(self) -> np.ndarray:
+        """The directions along its rows and along its columns, as the rows of a (2, 2) array."""
+        cosine, sine = self.placing.east
+        return np.array([(cosine, sine), (-sine, cosine)])
 
     @property
     def is_whole(self) -> bool:
@@ -94,13 +111,15 @@ class MapLayer:
     @cached_property
     def box(self) -> np.ndarray:
         """(2, 3), round all that it changes."""
-        (cosine, sine), (width, length) = np.abs(self.placing.east), np.abs(self.placing.half)
+        (cosine, sine), (width, length) = np.abs(self.placing.east), np.abs(self.placing.half) + self.overlap
         reach = np.array([width * cosine + length * sine, width * sine + length * cosine]) + STENCIL_REACH
         reach = np.append(reach + (np.inf if self.is_whole else 0), MAX_HEIGHT)
         return np.array([-reach, reach]) + np.append(self.placing.middle, 0)
 
     def apply(self, x: np.ndarray, y: np.ndarray, relief: Relief) -> None:
-        _apply(self.heights.values, self.placing, x, y, relief)
+        _apply(
+            self.heights.values, self.placing, self.shares(x, y) if self.shares else _OWN_FADE, x, y, relief
+        )
 
 
 class Maps(tuple[MapLayer, ...]):
@@ -119,6 +138,7 @@ class Maps(tuple[MapLayer, ...]):
 
 
 NO_MAPS = Maps()
+_OWN_FADE = np.empty(0)
 
 
 @inline
@@ -134,8 +154,14 @@ def _cubic(a: float, b: float, c: float, d: float, t: float) -> tuple[float, flo
 
 
 @inline
-def _cell(share: float, count: int) -> tuple[int, float]:
-    """Past its edges the map is mirrored, which looks like more of the same land."""
+def _cell(share: float, count: int, is_whole: bool) -> tuple[int, float]:
+    """Return the cell at a share from -1 to 1 of a side, and how far into it that lies.
+
+    Past its edges a whole map is mirrored, which looks like more of the same land. A stamp's slope goes on.
+    """
+    if abs(share) > 1 and not is_whole:
+        past = (abs(share) - 1) / 2 * (count - 1)
+        return (count - 2, 1 + past) if share > 0 else (0, -past)
     place = (1 - abs((share + 1) % 4 - 2) / 2) * (count - 1)
     cell = min(i64(place), count - 2)
     return cell, place - cell
@@ -154,7 +180,9 @@ def _beyond(a: tuple[float, float, float], b: tuple[float, float, float]) -> tup
 
 
 @kernel
-def _apply(values: np.ndarray, at: Placing, x: np.ndarray, y: np.ndarray, out: Relief) -> None:
+def _apply(
+    values: np.ndarray, at: Placing, shares: np.ndarray, x: np.ndarray, y: np.ndarray, out: Relief
+) -> None:
     rows, columns = values.shape
     step_x, step_y = 2 * abs(at.half[0]) / (columns - 1), 2 * abs(at.half[1]) / (rows - 1)
     for i in range(len(x)):
@@ -165,9 +193,10 @@ def _apply(values: np.ndarray, at: Placing, x: np.ndarray, y: np.ndarray, out: R
         out.height[i] += at.outer_level
         out.bulk[i] += at.outer_level
         past = np.sqrt(past_x * past_x + past_y * past_y)
-        if past >= 1:
+        if shares[i] == 0 if len(shares) else past >= 1:
             continue
-        (column, s), (row, t) = _cell(u / at.half[0], columns), _cell(v / at.half[1], rows)
+        column, s = _cell(u / at.half[0], columns, at.mode == WHOLE)
+        row, t = _cell(v / at.half[1], rows, at.mode == WHOLE)
         b, c = _along_row(values, row, column, s), _along_row(values, row + 1, column, s)
         a = _along_row(values, row - 1, column, s) if row else _beyond(b, c)
         d = _along_row(values, row + 2, column, s) if row + 2 < rows else _beyond(c, b)
@@ -175,7 +204,7 @@ def _apply(values: np.ndarray, at: Placing, x: np.ndarray, y: np.ndarray, out: R
         slope_x, bend_x = (b[1] + (c[1] - b[1]) * t) / step_x, (b[2] + (c[2] - b[2]) * t) / step_x
         slope_y, bend_y = slope_y / step_y, bend_y / step_y
         slope = abs(at.gain) * np.sqrt(slope_x * slope_x + slope_y * slope_y)
-        share = 1 - past * past * (3 - 2 * past)
+        share = shares[i] if len(shares) else 1 - past * past * (3 - 2 * past)
         height, kept = share * (at.gain * value + at.offset), 1 - share * (at.mode != ADDED)
         out.height[i], out.bulk[i] = out.height[i] * kept + height, out.bulk[i] * kept + height
         # The surface's own stencil sees the bends between cells that are wider than it.

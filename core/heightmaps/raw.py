@@ -1,10 +1,6 @@
-"""Files without a header: RAW, R16 and R32, and SRTM's .hgt."""
+"""Files without a header: RAW, R16 and R32. Their layout is the one in which they look most like land."""
 
-import lzma
 import math
-import re
-import zipfile
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +8,17 @@ import numpy as np
 
 from ..errors import KarstError
 from ..limits import MAX_MAP_SIDE
-from .reading import Reading, check_sides, in_metres, white_of_floats
+from .options import BYTE_ORDERS, Options
+from .reading import FLOAT_WHITE, Reading, Source, check_sides, in_one_step
 
 KINDS = {".r16": ("u2", "i2"), ".r32": ("f4",), ".raw": ("u2", "i2", "f4", "u1")}
-ORDERS = {"little": "<", "big": ">"}
 SAMPLE = 200_000  # values from the middle of a file, by which its layouts are compared
 CLEARLY = 1.5  # how much smoother one layout must be than another
-VOID = -32768
-_ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError, UnicodeError)
+
+# The bits of half floats, read as whole numbers.
+HALF_OCTAVE, HALF_MAGNITUDE = 0x400, 0x7FFF
+HALF_PEAKS = (0x2C00, 0x7100)  # 1/16 and 10,240: the highest value of a map lies between
+OCTAVE_MARGIN, FEWEST_SLOPES = 128, 40
 
 
 class Layout(NamedTuple):
@@ -63,10 +62,56 @@ def _layouts(data: np.ndarray, kinds: list[np.dtype], pixels: tuple[int, int] | 
     return sorted((each for each in found if each.roughness < math.inf), key=lambda each: each.roughness)
 
 
-def read_raw(path: Path, pixels: tuple[int, int] | None, byte_order: str | None) -> Reading:
-    length, names = path.stat().st_size, KINDS[path.suffix.lower()]
-    orders = [ORDERS[byte_order]] if byte_order else ORDERS.values()
-    kinds = list(dict.fromkeys(np.dtype(order + name) for name in names for order in orders))
+def _has_half_floats(codes: np.ndarray) -> bool:
+    """Return whether a map of 16-bit numbers holds half floats.
+
+    Read as whole numbers, such land is smooth too. But its slopes halve wherever it passes a power of two.
+    """
+    stride = len(codes) // 256 + 1
+    here, below = (
+        (codes[start : len(codes) - 1 + start : stride] & HALF_MAGNITUDE).astype(np.int64) for start in (0, 1)
+    )
+    if not HALF_PEAKS[0] < here.max() < HALF_PEAKS[1] and (codes[::stride] <= HALF_MAGNITUDE).all():
+        return False
+    corners = np.array([here[:, :-1], here[:, 1:], below[:, :-1]])
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    is_telling = (high > low) & (low // HALF_OCTAVE == high // HALF_OCTAVE)
+    slopes, middles = np.log2((high - low)[is_telling]), (high + low)[is_telling] // 2
+    halvings = []
+    for power in range(HALF_OCTAVE, HALF_PEAKS[1], HALF_OCTAVE):
+        under = slopes[(middles < power) & (middles >= power - 2 * OCTAVE_MARGIN)]
+        over = slopes[(middles >= power) & (middles < power + OCTAVE_MARGIN)]
+        if min(len(under), len(over)) >= FEWEST_SLOPES:
+            halvings.append(under.mean() - over.mean())
+    return len(halvings) > 1 and bool((abs(np.array(halvings) - 1) < 0.4).mean() > 0.7)
+
+
+def open_raw(path: Path, options: Options) -> Source:
+    if options.pixels:
+        check_sides(*options.pixels)
+    _, kind, columns, rows = _best_layout(path, options)
+    check_sides(columns, rows)
+    steps = in_one_step(_cells, path, kind, (rows, columns), not options.number_type)
+    return Source((rows, columns), steps, is_picture=True)
+
+
+def _cells(path: Path, kind: np.dtype, shape: tuple[int, int], is_guessed: bool) -> Reading:
+    numbers = np.fromfile(path, kind).reshape(shape)
+    if is_guessed and kind.itemsize == 2 and _has_half_floats(numbers.view(f"{kind.str[0]}u2")):
+        numbers = numbers.view(kind := np.dtype(f"{kind.str[0]}f2"))
+    white = {"u": 256.0**kind.itemsize - 1, "i": None, "f": FLOAT_WHITE}[kind.kind]
+    order = {"<": "little-endian ", ">": "big-endian ", "|": ""}[kind.str[0]]
+    notes = [f"Its numbers were read as {order}{kind.name}"] if is_guessed else []
+    return Reading(numbers.astype(np.float32), white, notes=notes)
+
+
+def _best_layout(path: Path, options: Options) -> Layout:
+    length, pixels = path.stat().st_size, options.pixels
+    names = [options.number_type] if options.number_type else KINDS[path.suffix.lower()]
+    orders = [BYTE_ORDERS[options.byte_order]] if options.byte_order else BYTE_ORDERS.values()
+    kinds = list(
+        dict.fromkeys(np.dtype(order + np.dtype(name).str[1:]) for name in names for order in orders)
+    )
     if length > MAX_MAP_SIDE**2 * max(kind.itemsize for kind in kinds) or (
         not pixels and math.isqrt(length // 2) ** 2 * 2 == length and length > 2 * MAX_MAP_SIDE**2
     ):
@@ -99,44 +144,4 @@ def read_raw(path: Path, pixels: tuple[int, int] | None, byte_order: str | None)
             raise KarstError(
                 "its byte order is ambiguous. Give it as little (Windows, and usual) or big (Mac)"
             )
-    check_sides(best.columns, best.rows)
-    values = np.array(data.view(best.kind), np.float32).reshape(best.rows, best.columns)
-    whites = {"u": 256.0**best.kind.itemsize - 1, "i": None}
-    return Reading(values, whites[best.kind.kind] if best.kind.kind in whites else white_of_floats(values))
-
-
-def read_hgt(path: Path) -> Reading:
-    """Its name is all that tells where it lies."""
-    if path.suffix.lower() != ".zip":
-        side, name = _hgt_side(path.stat().st_size), path.name
-        data = path.read_bytes()
-    else:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                tiles = [
-                    each
-                    for each in archive.infolist()
-                    if re.search(r"(?i)(^|/)[^./][^/]*\.hgt$", each.filename)
-                ]
-                if len(tiles) != 1:
-                    raise KarstError(f"it holds {len(tiles)} .hgt tiles, and must hold one")
-                side, name = _hgt_side(tiles[0].file_size), f"{tiles[0].filename} {path.name}"
-                data = archive.read(tiles[0])
-        except _ZIP_DAMAGE as error:
-            raise KarstError(f"it is no whole zip file, or is cut short ({error})") from error
-    if len(data) != 2 * side**2:
-        raise KarstError("it is cut short")
-    values = np.frombuffer(data, ">i2").reshape(side, side).astype(np.float32)
-    values[values == VOID] = np.nan
-    if not (place := re.search(r"(?i)([NS])(\d\d)_?[EW]\d{3}", name)):
-        return Reading(values)
-    latitude = int(place[2]) * (1 if place[1] in "Nn" else -1) + 0.5
-    return Reading(values, cell=in_metres((1 / (side - 1),) * 2, latitude), latitude=latitude)
-
-
-def _hgt_side(length: int) -> int:
-    side = math.isqrt(length // 2)
-    if 2 * side**2 != length:
-        raise KarstError(f"its {length:,} bytes are no square of heights, so it is cut short or no SRTM tile")
-    check_sides(side, side)
-    return side
+    return best

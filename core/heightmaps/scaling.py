@@ -9,10 +9,11 @@ from ..errors import KarstError
 from ..limits import MAP_SIZES, MAX_HEIGHT
 from ..progress import between
 from .mending import fill_holes, smooth_steps
-from .reading import Reading, check_rise, mark_voids
+from .reading import FLOAT_WHITE, Footprint, Reading, check_rise
 
 FEW_LEVELS = 4  # are meant as steps
 USUAL_RELIEF = 0.2  # from black to white, as a share of the width, where a file has no heights in metres
+HIGHEST_GROUND = 9000.0  # m, on Earth
 
 Sides = tuple[float, float]  # m: the width and the length, of which one may be 0 to keep the shape
 
@@ -24,13 +25,14 @@ class Scaled(NamedTuple):
     high: float
     is_real: bool  # its heights are the file's own metres
     latitude: float | None
+    rotation: float  # radians, anticlockwise
     notes: list[str]
 
 
-def _size(reading: Reading, size: Sides | None) -> tuple[float, float]:
-    (rows, columns), cell = reading.values.shape, reading.cell or (1.0, 1.0)
+def _size(reading: Reading, footprint: Footprint | None, size: Sides | None) -> tuple[float, float]:
+    (rows, columns), cell = reading.values.shape, footprint.cell if footprint else (1.0, 1.0)
     own = (columns - 1) * cell[0], (rows - 1) * cell[1]
-    if size is None and reading.cell is None:
+    if size is None and footprint is None:
         reading.notes.append("The file has no size, so a pixel is a metre")
     width, length = (
         own if size is None else (size[0] or size[1] * own[0] / own[1], size[1] or size[0] * own[1] / own[0])
@@ -51,14 +53,32 @@ def _step(values: np.ndarray, white: float | None) -> float:
     return step if step and len(np.unique(sample)) > FEW_LEVELS else 0.0
 
 
+def _white(reading: Reading, *, may_be_metres: bool) -> float | None:
+    """Return the value of white, or None if the map's own range shows that it holds metres."""
+    low, high = (extreme.reduce(reading.values, axis=None) for extreme in (np.fmin, np.fmax))
+    # Programs that sculpt terrain write floats from 0 to 1, give or take, and others write metres.
+    is_past_white = reading.white == FLOAT_WHITE and (low < -1.1 or high > 2)
+    is_dark = may_be_metres and reading.white == 65535 and high < HIGHEST_GROUND
+    if is_past_white or is_dark:
+        reading.notes.append("Its heights have no unit, and were taken to be in metres")
+        return None
+    return reading.white
+
+
 def scaled(
-    reading: Reading, size: Sides | None, height_range: tuple[float, float] | None
+    reading: Reading,
+    footprint: Footprint | None,
+    size: Sides | None,
+    height_range: tuple[float, float] | None,
 ) -> Generator[float, None, Scaled]:
-    """A range is that from black to white, or for metres, that from the lowest cell to the highest."""
-    values, white, extent = reading.values, reading.white, _size(reading, size)
-    mark_voids(values)
+    """Fill a map's holes, and give it a size and heights.
+
+    The range is that from black to white, or for metres, that from the lowest cell to the highest.
+    """
+    values, extent = reading.values, _size(reading, footprint, size)
     if (missing := int(np.isnan(values).sum())) == values.size:
         raise KarstError("it has no heights: every cell is marked as without data")
+    white = _white(reading, may_be_metres=bool(footprint and not height_range))
     step = _step(values, white)
     if missing:
         reading.notes.append(f"{missing:,} cells without data were filled in")
@@ -77,7 +97,8 @@ def scaled(
     if max(-low, high) > MAX_HEIGHT:
         raise KarstError(
             f"its heights reach {max(low, high, key=abs):g} m, past the limit of {MAX_HEIGHT:,.0f}. "
-            "Give its height range"
+            "Give its height unit or its height range"
         )
     check_rise(high - low, extent)
-    return Scaled(values[::-1], extent, low, high, is_real, reading.latitude, reading.notes)
+    latitude, rotation = (footprint.latitude, footprint.rotation) if footprint else (None, 0.0)
+    return Scaled(values[::-1], extent, low, high, is_real, latitude, rotation, reading.notes)

@@ -7,14 +7,13 @@ import bpy
 import numpy as np
 
 from ...core.errors import KarstError
-from ...core.heightmaps import headers
-from ...core.heightmaps.reading import Reading, white_of_floats
+from ...core.heightmaps import colours, headers
+from ...core.heightmaps.reading import FLOAT_WHITE, Reading, Source, in_one_step
+from . import rasters
 
-COLOURED = 0.1  # of the values' range: how far a grey picture's channels may differ
 
-
-def pixels_of(path: Path) -> np.ndarray:
-    """Its one channel, from the top, with whole numbers as shares of their largest. NaN where clear."""
+def _pixels(path: Path) -> np.ndarray:
+    """Return (rows, columns, channels) from the top. Whole numbers are shares of their largest."""
     try:
         image = bpy.data.images.load(str(path))
     except RuntimeError as error:
@@ -29,35 +28,31 @@ def pixels_of(path: Path) -> np.ndarray:
         image.pixels.foreach_get(pixels.ravel())
     finally:
         bpy.data.images.remove(image)
-    values, sample = (
-        pixels[::-1, :, 0].copy(),
-        np.nan_to_num(pixels[:: len(pixels) // 256 + 1, :, :3]).astype(float),
-    )
-    if sample[..., 1:].any() and np.ptp(sample, axis=2).mean() > COLOURED * sample.std():
-        raise KarstError("it is a colour picture, and a heightmap is grey")
-    if pixels.shape[2] == 4 and pixels[..., 3].any():
-        values[pixels[::-1, :, 3] == 0] = np.nan
-    return values
+    return pixels[::-1]
 
 
-def whole(shares: np.ndarray, largest: float) -> np.ndarray:
-    return np.round(np.multiply(shares, np.float32(largest), out=shares), out=shares)
+def open_png(path: Path, encoding: str | None) -> Source:
+    shape, bits = headers.check_png(path)
+    if path.with_name(f"{path.name}.aux.xml").is_file():  # GDAL keeps its place and its units there.
+        return rasters.open_raster(path, ("PNG",), encoding)
+    white = 65535.0 if bits > 8 else 255.0
+    steps = in_one_step(lambda: colours.read(_pixels(path), white, encoding, are_shares=True))
+    return Source(shape, steps, is_picture=True)
 
 
-def read_png(path: Path) -> Reading:
-    white = 65535.0 if headers.check_png(path) > 8 else 255.0
-    return Reading(whole(pixels_of(path), white), white)
-
-
-def read_exr(path: Path) -> Reading:
+def open_exr(path: Path) -> Source:
     layout = headers.check_exr(path)
+    return Source(layout.shape, in_one_step(_exr_cells, path, layout), is_picture=True)
+
+
+def _exr_cells(path: Path, layout: headers.ExrLayout) -> Reading:
     if {b"R", b"Y"}.intersection(layout.channels):
-        values = pixels_of(path)
+        pixels = _pixels(path)
     elif len(layout.channels) == 1:  # Blender reads other names as garbage or as alpha
         with TemporaryDirectory(dir=bpy.app.tempdir) as folder:
             headers.copy_as_grey(path, layout, grey := Path(folder, "grey.exr"))
-            values = pixels_of(grey)
+            pixels = _pixels(grey)
     else:
         names = b", ".join(layout.channels[:8]).decode(errors="replace")
         raise KarstError(f"it is unclear which of its channels has the heights: {names}. Save only that one")
-    return Reading(values, white_of_floats(values))
+    return colours.read(pixels, FLOAT_WHITE, None, are_shares=False)

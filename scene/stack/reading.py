@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import KarstError
+from ...core.heightmaps import joining
 from ...core.heightmaps.layer import ADDED, NO_MAPS, REPLACING, MapLayer, Maps
 from ...core.limits import MAX_DISTANCE, MAX_HEIGHT, MAX_SHAPE_HEIGHT, MAX_STROKE_HEIGHT
 from ...core.shading.materials import MATERIALS
@@ -53,6 +54,7 @@ class _Reader:
         default_factory=dict
     )  # by object, after its inputs
     hulls: dict[str, Hull] = field(default_factory=dict)  # by geometry
+    joined: dict[joining.Group, joining.Group] = field(default_factory=dict)  # stamps that share edges
 
     def read(self, terrain: bpy.types.Object, depsgraph: bpy.types.Depsgraph, changes: watch.Changes) -> None:
         entries = terrain.karst.stack
@@ -100,7 +102,14 @@ class _Reader:
         changes.reshaped -= reshaped
 
     def _keep(self, made: dict[int, _Made], under_sculpt: int) -> None:
-        maps = Maps(each.layer for each in made.values() if isinstance(each.layer, MapLayer))
+        apart = [each.layer for each in made.values() if isinstance(each.layer, MapLayer)]
+        self.joined = {
+            group: self.joined.get(group) or joining.join(group) for group in joining.groups(apart)
+        }
+        joined = {
+            old: new for group in self.joined for old, new in zip(group, self.joined[group], strict=True)
+        }
+        maps = Maps(joined.get(layer, layer) for layer in apart)
         stack = Stack(
             tuple(each.layer for each in made.values() if isinstance(each.layer, Shape)), under_sculpt
         )
@@ -114,7 +123,8 @@ class _Reader:
 
     def _whole(self, entry: Any) -> _Made:
         name, heights = store.load(entry.store, entry.name)
-        inputs = name, entry.width, entry.length, entry.low, entry.high
+        inputs: tuple = name, entry.width, entry.length, entry.low, entry.high
+        inputs += (entry.rotation,) if entry.rotation else ()  # so that bakes of format 1 stay current
         if (held := self.made.get(entry.number)) and held.inputs == inputs:
             return held
         try:
@@ -127,10 +137,8 @@ class _Reader:
         source: Any
         if entry.kind == "stamp":
             name, source = store.load(obj.get(HEIGHTS), obj.name) if HEIGHTS in obj else ("", None)
-            matrix, settings = (
-                matrix @ stamp_box.matrix_of(obj),
-                (entry.stamp_mode, entry.fade),
-            )
+            matrix, settings = matrix @ stamp_box.matrix_of(obj), (entry.stamp_mode, entry.fade)
+            settings += (repr(obj[stamp_box.FLOOR]),) if stamp_box.FLOOR in obj else ()
         else:
             try:
                 source = self._geometry(entry, depsgraph)
@@ -218,7 +226,11 @@ def _stamp(entry: Any, heights: Any, matrix: np.ndarray) -> MapLayer:
         raise KarstError("it is no heightmap stamp")
     if abs(np.linalg.det(matrix[:2, :2])) < 1e-6 or abs(matrix[2, 2:]).sum() > MAX_HEIGHT:
         raise KarstError("it stands on its edge, or is too high")
-    return MapLayer.stamp(heights, matrix, REPLACING if entry.stamp_mode == "replace" else ADDED, entry.fade)
+    floor = entry.object.get(stamp_box.FLOOR)
+    if floor is not None and not (isinstance(floor, float) and abs(floor * matrix[2, 2]) < 2 * MAX_HEIGHT):
+        raise KarstError("its heights lie too far above or below its origin")
+    mode = REPLACING if entry.stamp_mode == "replace" else ADDED
+    return MapLayer.stamp(heights, matrix, mode, entry.fade, floor)
 
 
 _readers: dict[int, _Reader] = {}

@@ -95,6 +95,16 @@ class KarstStackEntry(bpy.types.PropertyGroup):
     length: metres("Length", "From south to north", *MAP_SIZES, 1000.0, update=_changed)
     low: metres("Lowest", "Height of its lowest point", -MAX_HEIGHT, MAX_HEIGHT, 0.0, update=_changed)
     high: metres("Highest", "Height of its highest point", -MAX_HEIGHT, MAX_HEIGHT, 100.0, update=_changed)
+    rotation: factor(
+        "Rotation",
+        "How far it is turned round Z",
+        -math.tau,
+        math.tau,
+        0.0,
+        subtype="ANGLE",
+        step=100,
+        update=_changed,
+    )
     notes: StringProperty(options={"HIDDEN"})  # on how its file was read
 
     erosion: StringProperty(options={"HIDDEN"})  # the name of its run in the terrain's store

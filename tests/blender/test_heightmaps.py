@@ -1,8 +1,8 @@
 """Importing heightmaps. The tests write their own files, apart from the last, which reads public ones."""
 
+import gzip
 import struct
 import zipfile
-import zlib
 from pathlib import Path
 
 import bpy
@@ -14,59 +14,9 @@ import scenes
 from karst import api
 from karst.scene import staging
 from karst.scene.export import images
+from maps import COLUMNS, LAND, METRES, ROWS, X, Y, check, geotiff, heights_of, png
 
 SHARED = Path(__file__).parents[3] / "shared" / "heightmaps"
-ROWS, COLUMNS = 41, 61
-_Y, _X = np.indices((ROWS, COLUMNS))
-# From 0 to 1, with the north row first and its summit in the north-east.
-LAND = 0.75 * np.exp(-((_X - 45) ** 2 + (_Y - 9) ** 2) / 200) + 0.1 * np.sin(_X / 5) * np.cos(_Y / 7) + 0.12
-METRES = np.round(LAND * 900 - 150)
-
-
-def png(path, levels, bits=16):
-    rows = np.asarray(levels, ">u2" if bits == 16 else "u1")
-    header = struct.pack(">IIBBBBB", rows.shape[1], len(rows), bits, {2: 0, 3: 2}[rows.ndim], 0, 0, 0)
-    chunks = (
-        (b"IHDR", header),
-        (b"gAMA", struct.pack(">I", 45455)),
-        (b"IDAT", zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))),
-        (b"IEND", b""),
-    )
-    path.write_bytes(
-        b"\x89PNG\r\n\x1a\n"
-        + b"".join(
-            struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
-            for name, data in chunks
-        )
-    )
-    return path
-
-
-def geotiff(path, values, cell, keys, top=0.0, no_data=None, **options):
-    directory = [1, 1, 0, len(keys), *(part for key, value in keys.items() for part in (key, 0, 1, value))]
-    tags = [
-        (33550, "d", 3, (*cell, 0)),
-        (33922, "d", 6, (0, 0, 0, 10, top, 0)),
-        (34735, "H", len(directory), directory),
-    ]
-    tifffile.imwrite(
-        path, values, extratags=tags + [(42113, "s", 0, str(no_data))] * (no_data is not None), **options
-    )
-    return path
-
-
-def heights_of(terrain, shape=LAND.shape):
-    """At the map's own cells, with the north row first."""
-    layer = terrain.layers[0]
-    x, y = np.meshgrid(
-        np.linspace(-0.5, 0.5, shape[1]) * layer.width, np.linspace(0.5, -0.5, shape[0]) * layer.length
-    )
-    return terrain.height(np.column_stack([x.ravel(), y.ravel()])).reshape(shape)
-
-
-def check(terrain, expected, size, error=0.02):
-    assert (terrain.layers[0].width, terrain.layers[0].length) == pytest.approx(size, rel=2e-3)
-    np.testing.assert_allclose(heights_of(terrain, expected.shape), expected, atol=error)
 
 
 def test_pictures_run_from_black_to_white(tmp_path):
@@ -181,8 +131,8 @@ def test_compound_systems_masks_empty_tiles_and_world_files(tmp_path):
         tifffile.imwrite(path, values, extratags=tags)
         check(api.import_heightmap(path), METRES * upright, (600 * level, 400 * level))
 
-    geotiff(path, np.where(_X == 30, -5000, values), (10, 10), {1024: 1}, metadata=None)
-    tifffile.imwrite(path, _X != 30, append=True, subfiletype=4, photometric="mask", compression="zlib")
+    geotiff(path, np.where(X == 30, -5000, values), (10, 10), {1024: 1}, metadata=None)
+    tifffile.imwrite(path, X != 30, append=True, subfiletype=4, photometric="mask", compression="zlib")
     check(api.import_heightmap(path), METRES, (600, 400), 40)
 
     padded = np.pad(values, ((0, 7), (0, 3)))
@@ -237,7 +187,7 @@ def test_quoted_and_empty_cells_and_a_grid_in_mercator(tmp_path):
 
 
 def test_heights_in_feet_over_cells_in_metres_with_an_undeclared_void(tmp_path):
-    rows = "\n".join(" ".join(map(str, row)) for row in np.where(_X + _Y == 0, -9999, METRES))
+    rows = "\n".join(" ".join(map(str, row)) for row in np.where(X + Y == 0, -9999, METRES))
     (tmp_path / "a.asc").write_text(f"ncols 61\nnrows 41\ncellsize 10\n{rows}")
     (tmp_path / "a.prj").write_text('PROJCS["A",UNIT["Meter",1.0]],VERTCS["B",UNIT["Foot_US",0.3048]]')
     check(api.import_heightmap(tmp_path / "a.asc"), METRES * 0.3048, (600, 400), 9)
@@ -256,7 +206,7 @@ def test_heights_in_feet_over_cells_in_metres_with_an_undeclared_void(tmp_path):
     ],
 )
 def test_ascii_grids_as_they_are_really_saved(between, point, end, encoding, tmp_path):
-    values, padding = METRES + 0.25 * (_Y > 2), between * (COLUMNS - 2) * (between != " ")
+    values, padding = METRES + 0.25 * (Y > 2), between * (COLUMNS - 2) * (between != " ")
     header = {
         "NCOLS": COLUMNS,
         "nrows": ROWS,
@@ -289,6 +239,7 @@ def test_a_wrong_or_cut_file_is_named_and_changes_nothing(tmp_path):
     (METRES[:, :ROWS] + 200).astype("<u2").tofile(tmp_path / "a.r16")
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.write(tmp_path / "N01E001.hgt", "N01E001.hgt")
+    (tmp_path / "N01E001.hgt.gz").write_bytes(gzip.compress((tmp_path / "N01E001.hgt").read_bytes()))
     (tmp_path / "a.asc").write_text(f"ncols 61\nnrows 41\ncellsize 1\n{'1.5 ' * 61 * 41}")
     for path in list(tmp_path.iterdir()):
         whole = path.read_bytes()

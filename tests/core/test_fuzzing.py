@@ -1,5 +1,6 @@
 """Damaged bytes give a `KarstError` or a sane result, within a cap on memory."""
 
+import shutil
 import struct
 import sys
 import zipfile
@@ -13,8 +14,9 @@ import pytest
 import fields
 from karst.core.erosion.patch import ErosionPatch
 from karst.core.errors import KarstError
-from karst.core.heightmaps import ascii_grid, headers, raw, scaling
+from karst.core.heightmaps import archives, ascii_grid, headers, heights, plain, raw, scaling, xyz
 from karst.core.heightmaps import codec as map_codec
+from karst.core.heightmaps.options import Options
 from karst.core.landforms.relief import Relief
 from karst.core.sculpt import codec as brick_codec
 
@@ -138,6 +140,15 @@ def ascii_file(path):
     )
 
 
+def points_file(path):
+    path.write_text("".join(f"{x} {y} {height:.1f}\n" for (y, x), height in np.ndenumerate(HEIGHTS)))
+
+
+def unpacked_tile(path):
+    shutil.rmtree(folder := path.with_name("unpacked"), ignore_errors=True)
+    return plain.open_hgt(result_of(archives.unpack(path, folder, [".hgt"]))[0])
+
+
 def zipped_tile(path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("N44W072.hgt", HEIGHTS.astype(">i2").tobytes())
@@ -146,11 +157,13 @@ def zipped_tile(path):
 @pytest.mark.parametrize(
     ("name", "write", "read"),
     [
-        ("a.asc", ascii_file, lambda path: result_of(ascii_grid.read_ascii(path))),
-        ("a.raw", HEIGHTS.tofile, lambda path: raw.read_raw(path, None, None)),
-        ("a.r16", HEIGHTS.astype("<u2").tofile, lambda path: raw.read_raw(path, None, None)),
-        ("N44W072.hgt", HEIGHTS.astype(">i2").tofile, raw.read_hgt),
-        ("N44W072.zip", zipped_tile, raw.read_hgt),
+        ("a.asc", ascii_file, ascii_grid.open_grid),
+        ("a.xyz", points_file, lambda path: result_of(xyz.open_points(path))),
+        ("a.pgm", lambda path: path.write_bytes(b"P5 20 20 255\n" + bytes(range(200)) * 2), plain.open_pgm),
+        ("a.raw", HEIGHTS.tofile, lambda path: raw.open_raw(path, Options())),
+        ("a.r16", HEIGHTS.astype("<u2").tofile, lambda path: raw.open_raw(path, Options())),
+        ("N44W072.hgt", HEIGHTS.astype(">i2").tofile, plain.open_hgt),
+        ("N44W072.zip", zipped_tile, unpacked_tile),
     ],
 )
 def test_heightmap_files(name, write, read, tmp_path):
@@ -161,7 +174,9 @@ def test_heightmap_files(name, write, read, tmp_path):
         # A zip's directory is at its end.
         is_mirrored = name.endswith("zip") and random.integers(2)
         path.write_bytes(damaged(whole[::-1], random)[::-1] if is_mirrored else damaged(whole, random))
-        return result_of(scaling.scaled(read(path), None, None))[:4]
+        source = read(path)
+        heights.convert(reading := result_of(source.steps), source, Options())
+        return result_of(scaling.scaled(reading, None, None, None))[:4]
 
     fuzz(attempt)
 

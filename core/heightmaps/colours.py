@@ -1,0 +1,84 @@
+"""Heights from a picture's channels: grey, or packed into red, green and blue as map services do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import KarstError
+from .reading import Reading
+
+COLOURED = 0.1  # of the values' spread: how far a grey picture's channels may differ
+SAMPLE_ROWS = 256
+DIGITS = np.array([65536, 256, 1], np.float32)
+
+
+class Packing(NamedTuple):
+    """Red, green and blue are the digits of one number. A height is that times `scale`, plus `offset`."""
+
+    label: str
+    scale: float
+    offset: float
+
+
+PACKINGS = {
+    "terrain_rgb": Packing("Terrain-RGB", 0.1, -10_000.0),
+    "terrarium": Packing("Terrarium", 1 / 256, -32_768.0),
+}
+EARTH = (-11_500.0, 9_500.0)  # m: its deepest and highest ground, and a margin
+
+
+def read(pixels: np.ndarray, white: float | None, encoding: str | None, *, are_shares: bool) -> Reading:
+    """Return the heights in a (rows, columns, channels) array. A clear pixel has no data.
+
+    With `are_shares`, the pixels are whole numbers that were divided by `white`.
+    """
+
+    def stored(part: np.ndarray) -> np.ndarray:
+        return np.round(part * np.float32(white)) if are_shares else part.astype(np.float32)
+
+    has_alpha = pixels.shape[2] == 4 and pixels[..., 3].any()
+    sample = np.nan_to_num(stored(pixels[:: len(pixels) // SAMPLE_ROWS + 1]))
+    colours = (
+        sample[sample[..., 3] > 0, :3] if has_alpha else sample[..., :3].reshape(-1, min(3, sample.shape[2]))
+    )
+    can_be_packed = white == 255 and pixels.shape[2] >= 3
+    chosen = encoding or (_packing_of(colours) if can_be_packed else None)
+    if chosen in PACKINGS:
+        if not can_be_packed:
+            raise KarstError(f"it is no colour picture of 8 bits, as {PACKINGS[chosen].label} is")
+        label, scale, offset = PACKINGS[chosen]
+        heights = np.empty(pixels.shape[:2], np.float32)
+        for row, colour in zip(heights, pixels, strict=True):
+            row[:] = (stored(colour[:, :3]) @ DIGITS).astype(float) * scale + offset
+        reading = Reading(heights, unit=1.0, notes=[f"Its colours were read as {label}"])
+    elif chosen or _is_grey(colours):
+        reading = Reading(stored(pixels[..., 0]), white)
+    else:
+        raise KarstError(
+            "it is a colour picture, and a heightmap is grey. "
+            "If it is in Terrain-RGB or Terrarium, give its encoding"
+        )
+    if has_alpha:
+        reading.values[pixels[..., 3] == 0] = np.nan
+    return reading
+
+
+def _is_grey(colours: np.ndarray) -> bool:
+    """Some programs write heights in red alone."""
+    colours = colours.astype(float)
+    return not colours[:, 1:].any() or np.ptp(colours, axis=1).mean() <= COLOURED * colours.std()
+
+
+def _packing_of(colours: np.ndarray) -> str | None:
+    """Return the packing in which a run of neighbouring colours is ground on Earth, if there is one."""
+    if not len(colours) or (colours == colours[:, :1]).all():
+        return None
+    numbers = (colours @ DIGITS).astype(float)
+    # Where red steps up in packed heights, green wraps round. In a photograph it does not.
+    steps = abs(np.diff(numbers))[np.diff(colours[:, 0]) != 0]
+    if len(steps) and np.median(steps) > 0.75 * DIGITS[0]:
+        return None
+    for name, (_, scale, offset) in PACKINGS.items():
+        if EARTH[0] < numbers.min() * scale + offset and numbers.max() * scale + offset < EARTH[1]:
+            return name
+    return None

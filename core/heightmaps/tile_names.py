@@ -1,0 +1,124 @@
+"""Joins tiles by the numbers in their names: map_x0_y0 of Gaea and World Machine, or a web map's z/x/y."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import KarstError
+from .reading import Footprint, check_sides
+
+EQUATOR = 6378137.0  # m: the radius of the sphere of web maps
+CLEARLY = 2.0  # how much better the seams must match in one order than in the other
+_WEB_TILE = re.compile(r"(?<!\d)(\d{1,2})[-_/](\d{1,8})[-_/](\d{1,8})(?:@\dx)?\.\w+$")
+
+Place = tuple[int, int]  # x and y
+
+
+class Tiling(NamedTuple):
+    places: list[Place]  # of each file, counted from 0
+    columns: int
+    rows: int
+    web_corner: tuple[int, int, int] | None  # the zoom, x and y of a web map's first tile
+
+
+def tiling(paths: Sequence[Path]) -> Tiling | None:
+    """Return where the files lie in their set, or None if their names do not tell."""
+    places, zoom = [place for path in paths if (place := _numbered(path))], None
+    if len(places) < len(paths):
+        tiles = [tile for path in paths if (tile := _web_tile(path))]
+        if len(tiles) < len(paths) or len({tile[0] for tile in tiles}) > 1:
+            return None
+        places, zoom = [tile[1:] for tile in tiles], tiles[0][0]
+    if len(set(places)) < len(places):
+        twins = [path.name for path, place in zip(paths, places, strict=True) if places.count(place) > 1]
+        raise KarstError(f"'{twins[0]}' and '{twins[1]}' are the same tile")
+    (west, first), (east, last) = np.min(places, axis=0).tolist(), np.max(places, axis=0).tolist()
+    corner = None if zoom is None else (zoom, west, first)
+    return Tiling([(x - west, y - first) for x, y in places], east - west + 1, last - first + 1, corner)
+
+
+def _numbered(path: Path) -> Place | None:
+    x, y = (
+        re.findall(rf"(?i)(?<![a-z0-9]){axis}(-?\d{{1,6}})", re.sub(r"(?i)(?<=\d)([xy])", r"_\1", path.stem))
+        for axis in "xy"
+    )
+    return (int(x[-1]), int(y[-1])) if x and y else None
+
+
+def _web_tile(path: Path) -> tuple[int, int, int] | None:
+    if not (found := _WEB_TILE.search(path.as_posix())):
+        return None
+    zoom, x, y = map(int, found.groups())
+    return (zoom, x, y) if zoom <= 24 and max(x, y) < 2**zoom else None
+
+
+def check_size(tiles: Tiling, shapes: Sequence[tuple[int, int]]) -> None:
+    """Refuse a set that cannot be joined, before its cells are read."""
+    if len(set(shapes)) > 1:
+        sizes = " and ".join(f"{columns} × {rows}" for rows, columns in sorted(set(shapes))[:2])
+        raise KarstError(f"their sizes differ: {sizes} pixels")
+    rows, columns = shapes[0]
+    check_sides(tiles.columns * (columns - 1) + 1, tiles.rows * (rows - 1) + 1)
+
+
+def web_footprint(tiles: Tiling, shape: tuple[int, int]) -> Footprint | None:
+    """Return the ground that a web map's tiles cover, given the joined map's shape."""
+    if not tiles.web_corner:
+        return None
+    zoom, _, first = tiles.web_corner
+    northing = math.pi * (1 - 2 * (first + tiles.rows / 2) / 2**zoom)
+    side = 2 * math.pi * EQUATOR / 2**zoom / math.cosh(northing)
+    cell = side * tiles.columns / shape[1], side * tiles.rows / shape[0]
+    return Footprint(cell, math.degrees(math.atan(math.sinh(northing))))
+
+
+def join(tiles: Tiling, cells: list[np.ndarray], order: str | None, notes: list[str]) -> np.ndarray:
+    """Return the tiles as one map. It empties `cells` as it goes, so that their memory is freed."""
+    by_place = dict(zip(tiles.places, cells, strict=True))
+    rows, columns = cells[0].shape
+    cells.clear()
+    if tiles.rows > 1 and not (order or tiles.web_corner):
+        order = _likely_order(by_place, notes)
+    if order == "south_first":
+        by_place = {(x, tiles.rows - 1 - y): tile for (x, y), tile in by_place.items()}
+    shared = int(not tiles.web_corner and _share_edges(by_place))
+    shape = tiles.rows * (rows - shared) + shared, tiles.columns * (columns - shared) + shared
+    check_sides(*shape[::-1])
+    joined = np.empty(shape, np.float32)
+    places = sorted(product(range(tiles.columns), range(tiles.rows)), key=lambda place: place in by_place)
+    for x, y in places:  # missing tiles first, since they would blank a neighbour's shared edge
+        top, left = y * (rows - shared), x * (columns - shared)
+        joined[top : top + rows, left : left + columns] = by_place.pop((x, y), np.nan)
+    return joined
+
+
+def _gap(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.nansum(abs(first - second), dtype=float))
+
+
+def _likely_order(tiles: dict[Place, np.ndarray], notes: list[str]) -> str:
+    """Return the order in which the seams between rows of tiles match best. Programs differ in it."""
+    pairs = [(tile, tiles[x, y + 1]) for (x, y), tile in tiles.items() if (x, y + 1) in tiles]
+    north_first = sum(_gap(first[-1], second[0]) for first, second in pairs)
+    south_first = sum(_gap(first[0], second[-1]) for first, second in pairs)
+    if south_first * CLEARLY < north_first:
+        return "south_first"
+    if north_first * CLEARLY >= south_first:
+        notes.append("The seams do not show the order of the tiles, so y0 was taken to be in the north")
+    return "north_first"
+
+
+def _share_edges(tiles: dict[Place, np.ndarray]) -> bool:
+    """Return whether each tile repeats its neighbour's last row or column."""
+    pairs = [(tile, tiles[x, y + 1]) for (x, y), tile in tiles.items() if (x, y + 1) in tiles]
+    pairs += [(tile.T, tiles[x + 1, y].T) for (x, y), tile in tiles.items() if (x + 1, y) in tiles]
+    across = sum(_gap(first[-1], second[0]) for first, second in pairs)
+    within = sum(_gap(first[-2], first[-1]) for first, _ in pairs)
+    if not across and not within:  # Level seams tell nothing, but sizes such as 1,025 are made for sharing.
+        return len(next(iter(tiles.values()))) % 2 == 1
+    return across * 10 < within

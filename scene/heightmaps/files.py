@@ -1,0 +1,150 @@
+"""Reads one file, or the tiles of a set, as one map."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bpy
+import numpy as np
+
+from ...core.errors import KarstError
+from ...core.heightmaps import archives, ascii_grid, heights, plain, raw, tile_names, xyz
+from ...core.heightmaps.options import Options
+from ...core.heightmaps.reading import Footprint, Reading, Source
+from ...core.progress import between, in_turn
+from . import GDAL_DRIVERS, MAP_SUFFIXES, TEXT_SUFFIXES, mosaic, pictures, placing, rasters, sidecars, systems
+
+Map = tuple[Reading, Footprint | None]
+
+
+class Files:
+    """The files of one import. `read` is its work."""
+
+    def __init__(self, paths: Sequence[Path], options: Options) -> None:
+        self._given, self.options = paths, options
+        self._unit: float | None = None  # m: of the heights in an EXR that Karst exported
+        if len(paths) == 1:
+            self.options, self._unit = sidecars.exported(paths[0], options)
+        self._notes: list[str] = []
+
+    def read(self) -> Generator[float, None, Map]:
+        """Return the map with its northern row first, and how it lies, if the files tell."""
+        with TemporaryDirectory(dir=bpy.app.tempdir, ignore_cleanup_errors=True) as folder:
+            unpacking = [self._unpack(path, Path(folder, str(at))) for at, path in enumerate(self._given)]
+            unpacked = yield from between(0, 0.1, in_turn(unpacking))
+            paths = [path for group in unpacked for path in group]
+            sources = yield from between(0.1, 0.2, in_turn([self._open(path) for path in paths]))
+            placed = [source.transform is not None for source in sources]
+            if any(placed) and not all(placed):
+                raise KarstError(f"'{paths[placed.index(False)].name}' has no coordinates, unlike the others")
+            join = self._by_coordinates if all(placed) else self._by_names
+            reading, footprint = yield from between(0.2, 1, join(paths, sources))
+        if len(paths) > 1:
+            self._notes.insert(0, f"{len(paths)} tiles were joined")
+        reading.notes = list(dict.fromkeys([*self._notes, *reading.notes]))
+        return reading, footprint
+
+    @contextmanager
+    def _naming(self, path: Path) -> Iterator[None]:
+        """Have an error say which of several files it is about."""
+        try:
+            yield
+        except (KarstError, OSError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise KarstError(cause if [path] == self._given else f"in '{path.name}', {cause}") from error
+
+    def _unpack(self, path: Path, folder: Path) -> Generator[float, None, list[Path]]:
+        with self._naming(path):
+            _check_not_empty(path)
+            if path.suffix.lower() not in archives.SUFFIXES:
+                return [path]
+            return (yield from archives.unpack(path, folder / path.name, MAP_SUFFIXES))
+
+    def _open(self, path: Path) -> Generator[float, None, Source]:
+        suffix, options = path.suffix.lower(), self.options
+        with self._naming(path):
+            _check_not_empty(path)
+            if suffix in TEXT_SUFFIXES:
+                is_grid = ascii_grid.is_grid(path)
+                source = ascii_grid.open_grid(path) if is_grid else (yield from xyz.open_points(path))
+            elif suffix in GDAL_DRIVERS:
+                source = rasters.open_raster(path, GDAL_DRIVERS[suffix], options.encoding)
+            elif suffix in raw.KINDS:
+                source = raw.open_raw(path, options)
+            elif suffix == ".png":
+                source = pictures.open_png(path, options.encoding)
+            else:
+                source = {".exr": pictures.open_exr, ".pgm": plain.open_pgm, ".hgt": plain.open_hgt}[suffix](
+                    path
+                )
+            source = placing.with_units(sidecars.located(source, path), options.cell_unit)
+            if suffix == ".hgt" and source.transform is None and not options.size:
+                raise KarstError("its name does not say where it lies, as N44W072.hgt does. Give its size")
+        return source
+
+    def _cells(self, path: Path, source: Source) -> Generator[float, None, Reading]:
+        with self._naming(path):
+            reading = yield from source.steps
+        reading.unit = reading.unit or self._unit
+        heights.convert(reading, source, self.options)
+        self._notes += [*source.system.notes, *reading.notes]
+        return reading
+
+    def _by_names(self, paths: list[Path], sources: list[Source]) -> Generator[float, None, Map]:
+        tiles = tile_names.tiling(paths)
+        if not tiles and len(paths) > 1:
+            raise KarstError(
+                f"'{paths[0].name}' and '{paths[1].name}' have no coordinates, "
+                "and no names that tell where they lie, as map_x0_y0.png does"
+            )
+        if tiles:
+            tile_names.check_size(tiles, [source.shape for source in sources])
+        readings = yield from in_turn([self._cells(*pair) for pair in zip(paths, sources, strict=True)])
+        reading, cells = (
+            Reading(readings[0].values, _common_white(readings)),
+            [each.values for each in readings],
+        )
+        readings.clear()
+        if tiles and len(paths) > 1:
+            reading.values = tile_names.join(tiles, cells, self.options.tile_order, reading.notes)
+        if not tiles or reading.white:  # A grey picture's name may have three numbers for other reasons.
+            return reading, None
+        return reading, tile_names.web_footprint(tiles, reading.values.shape)
+
+    def _by_coordinates(self, paths: list[Path], sources: list[Source]) -> Generator[float, None, Map]:
+        if len(sources) == 1:
+            reading = yield from between(0, 0.9, self._cells(paths[0], sources[0]))
+            transform, system = sources[0].transform, sources[0].system
+        else:
+            files = sorted(zip(paths, sources, strict=True), key=lambda file: mosaic.coarseness(file[1]))
+            joined = mosaic.Mosaic([source for _, source in files], [path.name for path, _ in files])
+            putting = [self._put(joined, number, *file) for number, file in enumerate(files)]
+            reading = Reading(joined.values, _common_white((yield from between(0, 0.9, in_turn(putting)))))
+            transform, system = joined.transform, joined.system
+        assert transform is not None
+        # Maps of the Moon and of Mars often hold the distance from the planet's middle.
+        radius = systems.radius_of(system)
+        if radius and abs(np.fmax.reduce(reading.values, axis=None) / radius - 1) < 0.02:
+            reading.values -= np.float32(radius)
+            reading.notes.append(f"The planet's radius of {radius:,.0f} m was taken off its heights")
+        return reading, (yield from between(0.9, 1, placing.lay(reading, transform, system)))
+
+    def _put(
+        self, joined: mosaic.Mosaic, number: int, path: Path, source: Source
+    ) -> Generator[float, None, Reading]:
+        """Put a tile into the mosaic, and return its reading without the cells."""
+        reading = yield from between(0, 0.8, self._cells(path, source))
+        yield from between(0.8, 1, joined.put(number, reading.values))
+        return Reading(np.empty(0), reading.white)
+
+
+def _check_not_empty(path: Path) -> None:
+    if not path.stat().st_size:
+        raise KarstError("it is empty")
+
+
+def _common_white(readings: Sequence[Reading]) -> float | None:
+    if len({reading.white for reading in readings}) > 1:
+        raise KarstError("they hold different kinds of numbers, so they are no tiles of one set")
+    return readings[0].white

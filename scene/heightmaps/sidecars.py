@@ -1,0 +1,77 @@
+"""The small files beside a heightmap that say where it lies and what it measures."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from ...core.errors import KarstError
+from ...core.heightmaps import text
+from ...core.heightmaps.options import Options
+from ...core.heightmaps.reading import Source
+from .. import arguments
+from . import systems
+
+# A user who selects all of a folder's files brings these along.
+SUFFIXES = {
+    ".prj",
+    ".hdr",
+    ".xml",
+    ".json",
+    ".wld",
+    ".tfw",
+    ".pgw",
+    ".blw",
+    ".ovr",
+    ".msk",
+    ".stx",
+    ".aux",
+    ".rrd",
+}
+
+
+def _beside(path: Path, *suffixes: str) -> Path | None:
+    candidates = (path.with_suffix(each) for suffix in suffixes for each in (suffix.lower(), suffix.upper()))
+    return next(filter(Path.is_file, candidates), None)
+
+
+def located(source: Source, path: Path) -> Source:
+    """Return a source with the world file and the .prj beside it, where it has no such figures itself."""
+    suffix = path.suffix
+    world_file = _beside(path, f".{suffix[1]}{suffix[-1]}w", f"{suffix}w", ".wld")
+    if source.transform is None and world_file:
+        source = source._replace(transform=_world_transform(world_file))
+    if source.transform is not None and not source.system.unit and (prj := _beside(path, ".prj")):
+        source = source._replace(system=systems.from_prj(text.beginning(prj)))
+    return source
+
+
+def _world_transform(path: Path) -> np.ndarray:
+    try:
+        figures = np.array(text.beginning(path).replace(",", ".").split(), float).reshape(3, 2)
+    except ValueError as error:
+        raise KarstError(f"'{path.name}' beside it does not hold the six numbers of a world file") from error
+    # A world file places the middle of the first cell.
+    return np.vstack([figures.T, [0, 0, 1]]) @ [[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]
+
+
+def exported(path: Path, options: Options) -> tuple[Options, float | None]:
+    """Fill in the options from the .json of Karst's own export. Also return the metres in an EXR's unit."""
+    with suppress(OSError, ValueError, KeyError, TypeError, KarstError):
+        figures = json.loads(path.with_name(f"{path.name}.json").read_bytes())
+        unit = float(figures["metres_per_unit"])
+        low, high = (arguments.points([figures["low"], figures["high"]], "") * unit).tolist()
+        columns, rows = map(int, figures["pixels"])
+        options = options._replace(
+            size=options.size or (high[0] - low[0], high[1] - low[1]),
+            pixels=options.pixels or (columns, rows),
+            byte_order=options.byte_order or "little",
+        )
+        if path.suffix.lower() == ".exr":
+            return options, unit
+        return options._replace(
+            height_range=options.height_range or (low[2], high[2]),
+            number_type=options.number_type or "uint16",
+        ), None
+    return options, None
