@@ -18,7 +18,8 @@ CLEARLY = 1.5  # how much smoother one layout must be than another
 # The bits of half floats, read as whole numbers.
 HALF_OCTAVE, HALF_MAGNITUDE = 0x400, 0x7FFF
 HALF_PEAKS = (0x2C00, 0x7100)  # 1/16 and 10,240: the highest value of a map lies between
-OCTAVE_MARGIN, FEWEST_SLOPES = 128, 40
+SAMPLE_LINES = 512
+LEAST_KINK, SURE = 0.04, 4  # the latter in standard errors
 
 
 class Layout(NamedTuple):
@@ -65,25 +66,21 @@ def _layouts(data: np.ndarray, kinds: list[np.dtype], pixels: tuple[int, int] | 
 def _has_half_floats(codes: np.ndarray) -> bool:
     """Return whether a map of 16-bit numbers holds half floats.
 
-    Read as whole numbers, such land is smooth too. But its slopes halve wherever it passes a power of two.
+    Read in the wrong way, land is smooth too. But it has a kink wherever the floats pass a power of two:
+    outwards if they are read as whole numbers, and inwards if whole numbers are read as floats.
     """
-    stride = len(codes) // 256 + 1
-    here, below = (
-        (codes[start : len(codes) - 1 + start : stride] & HALF_MAGNITUDE).astype(np.int64) for start in (0, 1)
-    )
-    if not HALF_PEAKS[0] < here.max() < HALF_PEAKS[1] and (codes[::stride] <= HALF_MAGNITUDE).all():
-        return False
-    corners = np.array([here[:, :-1], here[:, 1:], below[:, :-1]])
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    is_telling = (high > low) & (low // HALF_OCTAVE == high // HALF_OCTAVE)
-    slopes, middles = np.log2((high - low)[is_telling]), (high + low)[is_telling] // 2
-    halvings = []
-    for power in range(HALF_OCTAVE, HALF_PEAKS[1], HALF_OCTAVE):
-        under = slopes[(middles < power) & (middles >= power - 2 * OCTAVE_MARGIN)]
-        over = slopes[(middles >= power) & (middles < power + OCTAVE_MARGIN)]
-        if min(len(under), len(over)) >= FEWEST_SLOPES:
-            halvings.append(under.mean() - over.mean())
-    return len(halvings) > 1 and bool((abs(np.array(halvings) - 1) < 0.4).mean() > 0.7)
+    kinks = []
+    for lines in (codes, codes.T):
+        sample = lines[:: len(lines) // SAMPLE_LINES + 1]
+        if not HALF_PEAKS[0] < (sample & HALF_MAGNITUDE).max() < HALF_PEAKS[1]:
+            return False
+        triples = np.array([sample[:, :-2], sample[:, 1:-1], sample[:, 2:]], np.uint16) & HALF_MAGNITUDE
+        octaves = triples // HALF_OCTAVE
+        passing = triples[:, np.ptp(octaves, axis=0) == 1]
+        readings = passing.astype(float), passing.view(np.float16).astype(float)
+        kinks.append(sum((each[0] - 2 * each[1] + each[2]) / np.ptp(each, axis=0) for each in readings) / 2)
+    kink = np.concatenate(kinks)
+    return len(kink) > 30 and bool(-kink.mean() > max(LEAST_KINK, SURE * kink.std() / len(kink) ** 0.5))
 
 
 def open_raw(path: Path, options: Options) -> Source:
