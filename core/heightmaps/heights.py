@@ -7,7 +7,15 @@ from .reading import FOOT, Reading, Source
 
 DEEPEST = -12_000.0  # m: no known ground is lower
 LARGEST = 1e9  # as stored
-MARKERS = {-9999, -32767, -32768, -99999, 32767, 65535}  # Files often use them without declaring them.
+MARKERS = {
+    -9999,
+    -10000,
+    -32767,
+    -32768,
+    -99999,
+    32767,
+    65535,
+}  # Files often use them without declaring them.
 APART = 500  # how far from all other stored numbers a marker lies
 MOST_MARKERS = 4  # in one file
 ROWS_AT_ONCE = 512

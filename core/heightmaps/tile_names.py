@@ -14,6 +14,7 @@ from .reading import Footprint, check_sides
 
 EQUATOR = 6378137.0  # m: the radius of the sphere of web maps
 CLEARLY = 2.0  # how much better the seams must match in one order than in the other
+_DIMENSIONS = r"\d+x\d+(?![\dyY]|_[yY])"  # as in 1024x1024
 _WEB_TILE = re.compile(r"(?<!\d)(\d{1,2})[-_/](\d{1,8})[-_/](\d{1,8})(?:@\dx)?\.\w+$")
 
 Place = tuple[int, int]  # x and y
@@ -43,10 +44,8 @@ def tiling(paths: Sequence[Path]) -> Tiling | None:
 
 
 def _numbered(path: Path) -> Place | None:
-    x, y = (
-        re.findall(rf"(?i)(?<![a-z0-9]){axis}(-?\d{{1,6}})", re.sub(r"(?i)(?<=\d)([xy])", r"_\1", path.stem))
-        for axis in "xy"
-    )
+    name = re.sub(_DIMENSIONS, "", path.stem)
+    x, y = (re.findall(rf"(?i)(?<![a-z]){axis}(-?\d{{1,6}})", name) for axis in "xy")
     return (int(x[-1]), int(y[-1])) if x and y else None
 
 

@@ -12,6 +12,7 @@ from ...core.errors import KarstError
 CACHE_BYTES = 64 << 20  # Each block is read only once.
 SETTINGS = {
     "GDAL_CACHEMAX": CACHE_BYTES,
+    "GDAL_DISABLE_READDIR_ON_OPEN": True,  # It then asks for companions only in lower and in upper case.
     "GDAL_NUM_THREADS": workers.THREADS,
     "GDAL_GEOREF_SOURCES": "PAM,INTERNAL",  # `sidecars` reads world files, for every format alike.
     "GTIFF_REPORT_COMPD_CS": True,  # Else it leaves out the unit of the heights.
@@ -64,9 +65,8 @@ def _check_companions(path: Path, dataset: Any) -> None:
     """Refuse a mask or an overview that is no TIFF, since GDAL would open it with any of its drivers."""
     if dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS"):
         raise KarstError("it refers to another file for its overviews, which Karst does not follow")
-    names = {f"{path.name}.{suffix}".lower() for suffix in ("msk", "ovr")}
-    for beside in path.parent.iterdir():
-        if beside.name.lower() in names:
+    for suffix in ("msk", "MSK", "ovr", "OVR"):
+        if (beside := path.with_name(f"{path.name}.{suffix}")).exists():
             try:
                 open_raster(beside, ["GTiff"]).close()
             except KarstError as error:

@@ -17,16 +17,22 @@ def import_road_tunnel_and_dragging(folder):
     from bl_ext.user_default.karst import api
 
     y, x = np.indices((65, 65)) - 32
-    rows = "\n".join(" ".join(map(str, row)) for row in (900 + 40 * np.exp(-(x**2 + y**2) / 60)).round(2))
-    (folder / "hill.asc").write_text(f"ncols 65\nnrows 65\nxllcorner 0\nyllcorner 0\ncellsize 5\n{rows}")
+    hill, files = (900 + 40 * np.exp(-(x**2 + y**2) / 60)).round(2), []
+    for name, left in (("west.asc", 0), ("east.asc", 32)):
+        rows = "\n".join(" ".join(map(str, row)) for row in hill[:, left : left + 33])
+        (folder / name).write_text(
+            f"ncols 33\nnrows 65\nxllcorner {5 * left}\nyllcorner 0\ncellsize 5\n{rows}"
+        )
+        files.append({"name": name})
     ui.send("MOUSEMOVE", "NOTHING")
-    with ui.in_viewport():  # as dropping the file does
-        bpy.ops.karst.import_heightmap("INVOKE_DEFAULT", True, filepath=str(folder / "hill.asc"))
+    with ui.in_viewport():
+        bpy.ops.wm.drop_import_file("INVOKE_DEFAULT", True, directory=str(folder), files=files)
     yield from ui.frames()
     ui.save(ui.screen(), folder / "dialog.png")
     yield from ui.tap("RET")
     yield from ui.until(live.terrains)
     terrain = api.get_terrain()
+    assert terrain.layers[0].width == 320
     settings = terrain.settings
     settings.show_shadows = settings.use_plants = False
     ui.shade(False)
