@@ -45,10 +45,13 @@ def test_bad_input_is_named_and_writes_nothing(blender, tmp_path, arguments, cau
     assert [path.name for path in tmp_path.iterdir()] == ["text.blend"]
 
 
-def test_new_from_a_compressed_heightmap(newest, tmp_path):
+def test_new_from_compressed_tiles(newest, tmp_path):
     heights = np.add.outer(np.arange(20), np.arange(30)).astype(np.float32) * 9 - 50
-    Image.fromarray(heights).save(tmp_path / "é.TIF", compression="tiff_lzw")
-    result = karst(newest, "new", tmp_path / "a.blend", "--heightmap", tmp_path / "é.TIF", "--size", "2900")
+    tiles = [tmp_path / f"é_x{x}_y0.TIF" for x in (0, 1)]
+    for path, part in zip(tiles, np.hsplit(heights * 10, 2), strict=True):
+        Image.fromarray(part).save(path, compression="tiff_lzw")
+    options = "--size", "2900", "--height-unit", "decimetres"
+    result = karst(newest, "new", tmp_path / "a.blend", "--heightmap", *tiles, *options)
     assert result.returncode == 0, result.stdout
     assert "2,900 × 1,900 m, from -50 to 382 m" in karst(newest, "info", tmp_path / "a.blend").stdout
 

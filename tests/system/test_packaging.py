@@ -133,8 +133,8 @@ def test_blender_picks_its_zip_from_the_repository_and_upgrades_in_place(
     # Other programs leave such variables behind.
     variables = {"NEWER": newer, "PROJ_LIB": large_tmp_path, "PROJ_DATA": large_tmp_path}
 
-    def run(*args):
-        result = blender.run("--offline-mode", *args, profile=large_tmp_path, env=variables)
+    def run(*args, mode="--offline-mode"):
+        result = blender.run(mode, *args, profile=large_tmp_path, env=variables)
         assert result.returncode == 0, result.stdout
         return result.stdout
 
@@ -142,7 +142,8 @@ def test_blender_picks_its_zip_from_the_repository_and_upgrades_in_place(
     run(
         "--command", "extension", "repo-add", "user_default", "--clear-all", f"--url={repository[0].as_uri()}"
     )
-    run("--command", "extension", "install", "--sync", "--enable", "karst")
+    # Blender wants to be online even for a repository on the disk, which is now its only one.
+    run("--command", "extension", "install", "--sync", "--enable", "karst", mode="--online-mode")
     installed = (large_tmp_path / "extensions/user_default/karst" / extension.MANIFEST).read_text()
     assert (
         tomllib.loads(installed)["wheels"]

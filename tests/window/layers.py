@@ -45,7 +45,7 @@ def import_road_tunnel_and_dragging(folder):
         yield from ui.frames()
         with ui.in_viewport():
             bpy.ops.karst.add_shape("EXEC_DEFAULT", True, mode=mode)
-    assert [layer.name for layer in terrain.layers] == ["hill.asc", "Sculpt", "Road", "Tunnel"]
+    assert [layer.name for layer in terrain.layers] == ["east", "Sculpt", "Road", "Tunnel"]
     inside = [(0, 0, bpy.context.object.location.z)]
     assert terrain.density(inside)[0] < -3
 

@@ -182,6 +182,8 @@ def a_shader_does_not_compile(_folder):
     yield from ui.settled()
     assert "water" in live.state.shader_error
     assert garish(round_pixel(ui.pixel_of((0, -7, 0)))).all()
+    ui.look((0, -18, 12), (30, 120, 0))
+    yield from ui.settled()
     assert garish(round_pixel(ui.pixel_of((30, 120, 0)), 2)).all(), "the far ground has objects too"
     yield from assert_the_panel_shows_a_problem()
 
