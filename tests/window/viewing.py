@@ -172,6 +172,7 @@ def a_shader_does_not_compile(_folder):
     terrain.settings.material = bpy.data.materials.new("Garish")
     terrain.settings.material.diffuse_color = (*GARISH, 1)
     ui.viewport().overlay.show_overlays = False  # their lines take on the colour of Blender's copy
+    ui.viewport().shading.light = "FLAT"
     terrain.stroke("dig", [(0, 0, 0)], radius=4)
     ui.look((0, -18, 12), (0, 0, 0))
     yield from ui.settled()
