@@ -31,6 +31,8 @@ from .core.sculpt.stroke import Stroke
 from .core.shading.materials import MATERIALS
 from .scene import (
     arguments,
+    creating,
+    dropping,
     editing,
     live,
     loose,
@@ -39,7 +41,6 @@ from .scene import (
     pins,
     presets,
     region,
-    seating,
     snapshot,
     terrains,
     thumbnails,
@@ -78,7 +79,7 @@ class Hit(NamedTuple):
 
 def add_terrain(preset: str = "alpine", seed: int = 0) -> "Terrain":
     """Add a terrain at the origin, to the active collection."""
-    terrain = terrains.create(preset, seed)
+    terrain = creating.create_terrain(preset, seed)
     material.of(terrain)
     return Terrain(terrain)
 
@@ -128,9 +129,7 @@ class Terrain:
 
     @property
     def object(self) -> bpy.types.Object:
-        if (obj := live.find(self._uid)) is None:
-            raise KarstError("The terrain no longer exists")
-        return obj
+        return live.require(self._uid)
 
     @property
     def settings(self) -> bpy.types.PropertyGroup:
@@ -360,7 +359,7 @@ class Terrain:
     ) -> None:
         """Seat objects on the ground beneath them. With `resting`, they follow it from now on."""
         objects = arguments.objects(objects)
-        seating.drop(self.object, objects, by_origin=by_origin)
+        dropping.drop(self.object, objects, by_origin=by_origin)
         for obj in objects if resting is not None else ():
             obj.karst_resting = resting
 

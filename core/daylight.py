@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .look import Colour
+from .transfer import ease, srgb_to_linear
 
 Vector = tuple[float, float, float]
 
@@ -41,13 +42,10 @@ def _lilac() -> Palette:
     def shown(code: str, factor: float = 1.0) -> np.ndarray:
         return np.array(list(bytes.fromhex(code))) / 255 * factor
 
-    def linear(value: np.ndarray) -> np.ndarray:
-        return np.where(value > 0.04045, ((value + 0.055) / 1.055) ** 2.4, value / 12.92)
-
     def added(light: np.ndarray, to: np.ndarray) -> Colour:
-        return _colour(linear(to + light) - linear(to))
+        return _colour(srgb_to_linear(to + light) - srgb_to_linear(to))
 
-    air, glow, sky = _colour(linear(shown("b8a4e0"))), shown("5b21b6", 0.3), shown("c4b5fd", 0.6)
+    air, glow, sky = _colour(srgb_to_linear(shown("b8a4e0"))), shown("5b21b6", 0.3), shown("c4b5fd", 0.6)
     level = math.sin(math.radians(40))  # how squarely its sun meets level ground
     return Palette(
         zenith=air,
@@ -55,7 +53,7 @@ def _lilac() -> Palette:
         sun=_colour(np.array(added(shown("ffd8a8", 1.1) * level, glow + sky)) / level),
         sky_light=added(sky, glow),
         ground_light=added(shown("3b1676", 0.6), glow),
-        cave_glow=_colour(linear(glow)),
+        cave_glow=_colour(srgb_to_linear(glow)),
         lamp=added(shown("fdba74", 1.2), glow),
     )
 
@@ -76,8 +74,7 @@ LOOKS = {
 
 
 def _ramp(ends: tuple[float, float], value: float) -> float:
-    t = min(max((value - ends[0]) / (ends[1] - ends[0]), 0.0), 1.0)
-    return t * t * (3 - 2 * t)
+    return ease(min(max((value - ends[0]) / (ends[1] - ends[0]), 0.0), 1.0))
 
 
 def risen(towards_sun: Vector) -> float:

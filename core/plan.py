@@ -36,7 +36,14 @@ class Extent(NamedTuple):
 
     @classmethod
     def of(cls, settings: Any) -> "Extent":
-        return cls(*(getattr(settings, name) for name in cls._fields[:5]))
+        """Return the extent that a terrain's settings ask for."""
+        return cls(
+            voxel_size=settings.voxel_size,
+            detail_radius=settings.detail_radius,
+            far_radius=settings.far_radius,
+            style=settings.style,
+            climate=settings.climate,
+        )
 
     @property
     def meshing(self) -> tuple[float, str, Climate]:

@@ -8,7 +8,7 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..core.errors import KarstError
-from ..scene import live, rendering, visibility
+from ..scene import bake_lookup, live, rendering, visibility
 from ..scene.paths import writable_blend
 from .common import NeedsTerrain, active_terrain, reporting, require_kernels
 from .sliced import Sliced
@@ -87,7 +87,7 @@ class KARST_OT_save_baked(_Baking, bpy.types.Operator):
     def finish(self, _context: bpy.types.Context) -> set[str]:
         from ..scene import bakes
 
-        unbaked = [terrain.object for terrain in self._bakes if bakes.of(terrain.object) is None]
+        unbaked = [terrain.object for terrain in self._bakes if bake_lookup.find_bake(terrain.object) is None]
         summary = self.bake()
         try:
             bakes.save_copy([terrain.object for terrain in self._bakes], self._path)

@@ -65,7 +65,7 @@ def run(options: argparse.Namespace, terrain: bpy.types.Object) -> None:
     path = paths.absolute(options.output.absolute() if options.output else kept.filepath)
     export = api.get_terrain(terrain).plan_export(
         path,
-        (options.box[:3], options.box[3:]) if options.box else settings.box_of(terrain, kept),
+        (options.box[:3], options.box[3:]) if options.box else region.export_box(terrain, kept),
         part=options.part,
         overwrite=options.overwrite,
         **(given if options.output or options.preset else settings.options_of(kept) | given),

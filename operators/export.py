@@ -32,7 +32,7 @@ class _Exporting(NeedsTerrain, Sliced):
 
     def start(self, chosen: Any, *, overwrite: bool = False) -> Iterator[float]:
         self._terrain = terrain = active_terrain()
-        box = settings.box_of(terrain.object, chosen)
+        box = region.export_box(terrain.object, chosen)
         options = settings.options_of(chosen)
         self._export = terrain.plan_export(chosen.filepath, box, overwrite=overwrite, **options)
         return self._export.steps

@@ -25,25 +25,29 @@ from .sliced import Sliced
 from .terrain import frame, viewport_pointer
 
 _ONCE = {"SKIP_SAVE"}  # the next file has its own
-_LABELS = {
-    "us_feet": "US Survey Feet",
-    "terrain_rgb": "Terrain-RGB",
-    "north_first": "Y0 Is North",
-    "south_first": "Y0 Is South",
-    "uint8": "8-Bit Unsigned",
-    "uint16": "16-Bit Unsigned",
-    "int16": "16-Bit Signed",
-    "float16": "Half Float",
-    "float32": "Float",
-    "little": "Little-Endian",
-    "big": "Big-Endian",
+_ITEMS = {  # the label and the tooltip of each choice that is no plain unit
+    "us_feet": ("US Survey Feet", "Feet of 1200/3937 m"),
+    "grey": ("Grey", "From black to white. Of a color picture, the red is read"),
+    "terrain_rgb": ("Terrain-RGB", "Packed into red, green and blue, as by Mapbox and MapTiler"),
+    "terrarium": ("Terrarium", "Packed into red, green and blue, as by Mapzen"),
+    "north_first": ("Y0 Is North", "The rows of tiles are counted from the top"),
+    "south_first": ("Y0 Is South", "The rows of tiles are counted from the bottom"),
+    "uint8": ("8-Bit Unsigned", "Whole numbers from 0 to 255"),
+    "uint16": ("16-Bit Unsigned", "Whole numbers from 0 to 65,535"),
+    "int16": ("16-Bit Signed", "Whole numbers from -32,768 to 32,767"),
+    "float16": ("Half Float", "Fractions in 16 bits"),
+    "float32": ("Float", "Fractions in 32 bits"),
+    "little": ("Little-Endian", "As on Windows, and as nearly all programs write"),
+    "big": ("Big-Endian", "As on old Macs"),
 }
 _RAW_OPTIONS = ("pixels", "number_type", "byte_order")
 
 
 def _choice(option: str, name: str, description: str) -> Any:
     """Return the property for an option that Karst works out by default."""
-    items = [(each, _LABELS.get(each, each.title()), "") for each in CHOICES[option]]
+    items = [
+        (each, *_ITEMS.get(each, (each.title(), f"The numbers are in {each}"))) for each in CHOICES[option]
+    ]
     automatic = "auto", "Automatic", "What the file says, or else what is likely"
     return EnumProperty(name=name, description=description, items=[automatic, *items], options=_ONCE)
 

@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..scene import signals
 from . import (
     bake,
     build,
@@ -71,7 +72,12 @@ def _before_load(*_: object) -> None:
     walk.end_session()
 
 
+def _watch_render() -> None:
+    bpy.ops.karst.watch_render("INVOKE_DEFAULT")
+
+
 def register() -> None:
+    signals.render_waiting.connect(_watch_render)
     _register_classes()
     walk_keys.register()
     bpy.app.handlers.load_pre.append(_before_load)

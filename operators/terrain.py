@@ -5,7 +5,7 @@ from functools import partial
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
-from ..scene import compiler, live, terrains
+from ..scene import compiler, creating, live
 from . import preset_items
 from .common import NeedsTerrain, active_terrain, reporting, select_only
 
@@ -46,7 +46,7 @@ class KARST_OT_add_terrain(bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain = terrains.create(self.preset, self.seed)
+        terrain = creating.create_terrain(self.preset, self.seed)
         select_only(context, [terrain])
         if not bpy.app.background and not compiler.ready_now():
             if self.move_view:

@@ -19,33 +19,20 @@ from . import (
     plants,
     shots,
     sky,
+    snapshot,
     stamps,
 )
+from .bake_lookup import IS_BAKE, find_bake, objects_in
 from .camera_mesh import IS_SCENERY, CameraMesh, Look, role_of, settings_stamp
 from .nodes import images_in
-from .stamps import BUILT_FROM, MADE_FROM
+from .stamps import MADE_FROM
 from .visibility import Placed
 
-# Properties of a bake's collection. Its objects have the first too, and the panel checks the last three.
-IS_BAKE, MATERIAL, WATER = "karst_for_camera", "karst_material", "karst_water_material"
+# Properties of a bake's collection. The panel checks the last three.
+MATERIAL, WATER = "karst_material", "karst_water_material"
 SETTINGS, FRAMES, VIEWS = "karst_settings", "karst_frames", "karst_views"
 LACKS = "karst_lacks"  # a sentence on the motion that it cannot hold
 MAX_PROBES = 64  # frames on which such motion is looked for
-
-
-def of(terrain: bpy.types.Object) -> bpy.types.Collection | None:
-    return next(
-        (
-            made
-            for made in bpy.data.collections
-            if made.get(IS_BAKE) and made.get(BUILT_FROM) == terrain and made.users
-        ),
-        None,
-    )
-
-
-def objects_in(bake: bpy.types.Collection | None) -> list[bpy.types.Object]:
-    return [obj for obj in bake.objects if IS_BAKE in obj] if bake else []
 
 
 class CameraBuild(CameraMesh):
@@ -61,7 +48,7 @@ class CameraBuild(CameraMesh):
 
     def _store(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         """It replaces the last bake: two would overlap all the way to the horizon."""
-        scene, bake = bpy.context.scene, of(terrain)
+        scene, bake = bpy.context.scene, find_bake(terrain)
         looks = looks_of(terrain)
         if bake is None:
             bake = builds.new_collection(terrain, "Bake", builds.home_of(terrain, scene))
@@ -96,12 +83,12 @@ class Bake(CameraBuild):
         if not frames.may_differ(scene):
             return ""
         now, subframe = scene.frame_current, scene.frame_subframe
-        ground, clearings, rows = stamps.of_shape(terrain), plants.stamp(terrain), self._view_rows()
+        ground, clearings, rows = snapshot.stamp_of(terrain), plants.stamp(terrain), self._view_rows()
         try:
             for frame in shots.spread(self._frames, MAX_PROBES):
                 scene.frame_set(frame)
                 view = shots.view_of(Placed(terrain), shots.camera_at(scene, frame), scene)
-                if stamps.of_shape(terrain) != ground:
+                if snapshot.stamp_of(terrain) != ground:
                     cause = "its layers move"
                 elif plants.stamp(terrain) != clearings:
                     cause = "what it keeps clear moves"
@@ -120,11 +107,11 @@ class Bake(CameraBuild):
     def _store(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         objects, scene = super()._store(terrain), bpy.context.scene
         models = [obj for plant in terrain.karst.growing for obj in plant.collection.all_objects]
-        _pack_textures([*objects_in(of(terrain)), *pins.of(terrain), *models])
+        _pack_textures([*objects_in(find_bake(terrain)), *pins.of(terrain), *models])
         adjustments.keep(adjustments.needed(Placed(terrain), scene, self.cameras()))
         sky.keep_current(terrain, scene)
         material.refresh(terrain, scene)
-        if bake := of(terrain):  # it would cover later strokes
+        if bake := find_bake(terrain):  # it would cover later strokes
             bake.hide_viewport = terrain.karst.show_live and not bpy.app.background
             if self.warning:
                 bake[LACKS] = self.warning
@@ -135,7 +122,7 @@ class Bake(CameraBuild):
 def save_copy(baked: list[bpy.types.Object], path: Path) -> None:
     """Save the file with these terrains' bakes showing in place of their live ground."""
     flags = [(terrain.karst, "show_live") for terrain in baked] + [
-        (of(terrain), "hide_viewport") for terrain in baked
+        (find_bake(terrain), "hide_viewport") for terrain in baked
     ]
     before = [getattr(*flag) for flag in flags]
     try:
@@ -149,7 +136,7 @@ def save_copy(baked: list[bpy.types.Object], path: Path) -> None:
 
 def looks_of(terrain: bpy.types.Object) -> dict[Any, Look]:
     """Return what the user has given baked objects: by `role_of`, and what most of the ground has (None)."""
-    if (bake := of(terrain)) is None:
+    if (bake := find_bake(terrain)) is None:
         return {}
     stock = {bake.get(MATERIAL), bake.get(WATER, terrain.karst.water_material)}
     looks: dict[Any, Look] = {}
@@ -168,7 +155,11 @@ def looks_of(terrain: bpy.types.Object) -> dict[Any, Look]:
 
 def seems_current(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bool:
     """As far as shows without stepping through the frames. Renders check the rest."""
-    bake, camera, path = of(terrain), shots.camera_at(scene, scene.frame_current), shots.frames_of(scene)
+    bake, camera, path = (
+        find_bake(terrain),
+        shots.camera_at(scene, scene.frame_current),
+        shots.frames_of(scene),
+    )
     if not (bake and camera) or bake.get(SETTINGS) != settings_stamp(Placed(terrain), scene):
         return False
     views = np.reshape(bake[VIEWS], (-1, shots.VIEW_SIZE))
@@ -179,7 +170,7 @@ def seems_current(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bool:
 
 
 def remove(terrain: bpy.types.Object) -> None:
-    if bake := of(terrain):
+    if bake := find_bake(terrain):
         meshes.remove(objects_in(bake))
         if bake.objects or bake.children:  # the user's own
             del bake[IS_BAKE]

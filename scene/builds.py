@@ -88,7 +88,7 @@ class BoxBuild(Build):
                 f"The build is too large: it needs over {MAX_BUILD_COLUMNS} columns of chunks. "
                 "Choose a smaller region or a larger voxel size"
             )
-        self._keys, self._stamp = [ColumnKey(0, x, y) for x, y in product(xs, ys)], stamps.of_shape(terrain)
+        self._keys, self._stamp = [ColumnKey(0, x, y) for x, y in product(xs, ys)], snapshot.stamp_of(terrain)
         self._meshes: list[Mesh] = []
         self.steps = self._make(pipeline)
 
@@ -173,7 +173,7 @@ def _is_in_place(obj: bpy.types.Object, terrain: bpy.types.Object) -> bool:
 
 def current(terrain: bpy.types.Object, built: list[bpy.types.Object]) -> set[bpy.types.Object]:
     """Return the box builds that still match the ground. A change elsewhere outdates none."""
-    stamp = stamps.of_shape(terrain)
+    stamp = snapshot.stamp_of(terrain)
     doubtful = [obj for obj in built if obj.get(MADE_FROM) != stamp and CONTENTS in obj]
     for heights in {range(*obj[CHUNKS][2:]) for obj in doubtful}:
         objects = [obj for obj in doubtful if range(*obj[CHUNKS][2:]) == heights]

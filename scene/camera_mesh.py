@@ -18,6 +18,7 @@ from . import (
     pins,
     plants,
     shots,
+    snapshot,
     stamps,
     torches,
     visibility,
@@ -43,7 +44,7 @@ def _ground_parts(placed: Placed, scene: bpy.types.Scene) -> tuple:
     still = [prop for prop in shots.props_of(placed, scene) if not (prop.can_move or placed.can_move)]
     water_level = (settings.water_level,) if settings.use_water else ()
     return (
-        stamps.of_shape(terrain),
+        snapshot.stamp_of(terrain),
         (settings.far_radius, settings.render_detail, settings.max_triangles, settings.relief),
         [(*torch.position, *torch.colour, torch.reach) for torch in sources],
         np.unique(shots.boxes_of(placed, still).round(2), axis=0),

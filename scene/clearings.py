@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from . import live, region, seating, stamps
+from . import region, seating, stamps
 from .space import Space
 
 HEADROOM = 25.0  # m. What is higher above the ground than this leaves room for a tree.
@@ -17,14 +17,15 @@ def _exists(obj: bpy.types.Object, terrain: bpy.types.Object) -> bool:
     return bool(obj.users_scene or (is_elsewhere and len(obj.users_collection) > 1))
 
 
-def _objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+def objects_of(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the objects that the terrain's plants keep clear of, by name."""
     held = terrain.karst.keep_clear.all_objects if terrain.karst.keep_clear else ()
     return sorted((obj for obj in held if obj != terrain and _exists(obj, terrain)), key=lambda obj: obj.name)
 
 
 def _shapes(terrain: bpy.types.Object) -> list[tuple[np.ndarray, np.ndarray]]:
     """Points in the terrain's space, and triangles."""
-    objects = _objects(terrain)
+    objects = objects_of(terrain)
     space, shapes = Space(terrain), []
     for obj, parts in seating.geometry(objects).items() if objects else ():
         if not parts and obj.type == "EMPTY":
@@ -50,22 +51,3 @@ class Clearings:
                 places = ((positions[rows] - low) * (1, 1, 0)).tolist()
                 spared[rows] = [footprint.find_nearest(place, margin + 1e-3)[0] is None for place in places]
         return spared
-
-
-def in_viewport(terrain: bpy.types.Object) -> Clearings:
-    """Remembered until something moves, since finding shapes goes through every instance in the scene."""
-    if terrain.karst.keep_clear:
-        bpy.context.evaluated_depsgraph_get()  # brings the matrices and bounds up to date
-    members = [member for obj in _objects(terrain) for member in (obj, *obj.children_recursive)]
-    outlines = (
-        part
-        for obj in members
-        for part in (obj.name, obj.matrix_world, obj.bound_box, obj.empty_display_size, obj.mode)
-    )
-    made_for, uid = (
-        stamps.of(Space(terrain).placement, terrain.karst.clear_margin, *outlines),
-        terrain.session_uid,
-    )
-    if uid not in live.state.clearings or live.state.clearings[uid][0] != made_for:
-        live.state.clearings[uid] = made_for, Clearings(terrain)
-    return live.state.clearings[uid][1]

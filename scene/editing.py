@@ -12,7 +12,7 @@ from ..core.sculpt.bricks import Sculpt
 from ..core.sculpt.brush import Brush
 from ..core.sculpt.sampling import refined
 from ..core.styles import STYLES
-from . import erosions, following, live, sculpt_store, snapshot, terrains
+from . import erosions, following, live, sculpt_store, snapshot, terrains, upgrading
 
 
 def fitted(terrain: bpy.types.Object, brush: Brush) -> Brush:
@@ -36,6 +36,7 @@ def commit(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
     """Store the sculpt and update what rests on it or is pinned, so that one undo step holds all."""
     following.refresh(terrain)  # so that all that follows knows the ground before this change
     sculpt_store.save(terrain, sculpt)
+    upgrading.upgrade(terrain)  # one that was just made local
     erosions.store_current(terrain)
     following.refresh(terrain, is_edit=True)
     if sculpt.resolution < terrain.karst.sculpt_resolution:

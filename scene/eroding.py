@@ -11,7 +11,7 @@ from ..core.erosion.region import Erosion
 from ..core.erosion.run import Run
 from ..core.erosion.simulation import Weather
 from ..core.errors import KarstError
-from . import erosions, following, snapshot, stamps, terrains
+from . import erosions, following, snapshot, terrains, upgrading
 from .builds import Build
 from .stack import entries, reading
 
@@ -28,7 +28,7 @@ class Eroding(Build):
         """`low` and `high` are in the terrain's space."""
         super().__init__(terrain)
         terrains.check_editable(terrain)
-        self._stamp = stamps.of_shape(terrain)
+        self._stamp = snapshot.stamp_of(terrain)
         self._run: Run | None = None
         self.steps = self._erode(Erosion(snapshot.field_of(terrain), low, high, weather, cell))
 
@@ -41,13 +41,14 @@ class Eroding(Build):
 
     def _store(self, terrain: bpy.types.Object) -> list[bpy.types.Object]:
         terrains.check_editable(terrain)
-        if stamps.of_shape(terrain) != self._stamp:  # or a stroke made meanwhile would be lost
+        if snapshot.stamp_of(terrain) != self._stamp:  # or a stroke made meanwhile would be lost
             raise KarstError("The terrain changed while it was being eroded. Erode it again")
         assert self._run
         run = self._run
         following.refresh(terrain)  # so that all that follows knows the ground before this change
         below = erosions.of(terrain, reading.of(terrain).maps)
         sculpt = merging.overlaid(below.sculpt, run.after, run.patch)
+        upgrading.upgrade(terrain)  # one that was just made local
         erosions.store(terrain, Eroded(sculpt, (*below.layers, ErosionLayer(run, is_shown=True))))
         entries.add_erosion(terrain, run.name, run.weather)
         entries.changed(terrain)

@@ -7,6 +7,7 @@ terrain. The stored erosions change only together with the stored sculpt.
 import math
 import time
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -15,11 +16,12 @@ import bpy
 from ..core.erosion.layers import Eroded, ErosionLayer, Reruns
 from ..core.erosion.run import Run, land_under
 from ..core.erosion.simulation import Weather
+from ..core.errors import KarstError
 from ..core.field.field import Field
 from ..core.heightmaps.layer import NO_MAPS, Maps
 from ..core.landform import Landform
 from ..core.progress import between
-from . import erosion_store, sculpt_store, upgrading
+from . import erosion_store, sculpt_store, signals
 from .stack import erosion_entries, reading, watch
 
 
@@ -42,8 +44,9 @@ class _State:
     progress: float = 0.0
 
 
-_states: dict[int, _State] = {}  # by terrain
+_states = signals.PerTerrain[_State]()
 # By terrain and erosion of format 1, which does not say what land it was made on: the land that it came with.
+# It outlives its terrain, for undo, since no file holds it.
 _first_lands: dict[tuple[int, str], Field] = {}
 
 
@@ -170,7 +173,6 @@ def store_current(terrain: bpy.types.Object) -> None:
 
 def _store_layers(terrain: bpy.types.Object, layers: tuple[ErosionLayer, ...]) -> None:
     """Write layers that match the stored ones in order, and may have one more. Removed ones are left out."""
-    upgrading.upgrade(terrain)  # one that was just made local
     entries: list[Any] = [erosion_entries.find(terrain, name) for name in terrain.karst.erosion_names]
     kept = [layer for entry, layer in zip(entries, layers, strict=False) if entry]
     kept += layers[len(entries) :]
@@ -188,7 +190,7 @@ def drop_removed(terrain: bpy.types.Object) -> None:
         store(terrain, eroded)
 
 
-def keep_reruns(terrain: bpy.types.Object) -> None:
+def _keep_reruns(terrain: bpy.types.Object) -> None:
     """Put into the file what opening it needs to show the same erosions at once."""
     state = _states.setdefault(terrain.session_uid, _State())
     stored = _stored(terrain, state)
@@ -204,11 +206,11 @@ def keep_reruns(terrain: bpy.types.Object) -> None:
         state.runs.update((run.name, run) for run in reruns)
 
 
-def forget(keeping: frozenset[int] = frozenset()) -> None:
-    """Free the erosions of all other terrains. Their first lands stay for undo, as no file holds those."""
-    for uid in _states.keys() - keeping:
-        del _states[uid]
+def _before_saving(terrain: bpy.types.Object) -> None:
+    if terrain.karst.erosion_names:
+        with suppress(KarstError):  # damaged data is left as it is
+            _keep_reruns(terrain)
 
 
-def forget_first_lands() -> None:
-    _first_lands.clear()
+signals.saving.connect(_before_saving)
+signals.file_closed.connect(_first_lands.clear)

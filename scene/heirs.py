@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import bakes, builds, inheriting, pins
+from . import bake_lookup, builds, inheriting, pins
 from .visibility import Placed
 
 
@@ -10,6 +10,8 @@ def update(terrain: bpy.types.Object) -> None:
     """Give them the terrain's holdout, visibility and the like."""
     if terrain.users < 2:  # each of them is a user
         return
-    inheriting.pass_on(Placed(terrain), [*pins.of(terrain), *bakes.objects_in(bakes.of(terrain))])
+    inheriting.pass_on(
+        Placed(terrain), [*pins.of(terrain), *bake_lookup.objects_in(bake_lookup.find_bake(terrain))]
+    )
     # Box builds are ordinary objects, which can be rendered without their terrain.
     inheriting.pass_on(Placed(terrain), builds.in_place(terrain, terrain.children), hides=False)

@@ -1,18 +1,29 @@
 """Registers the settings, and the handlers that notice undo, loading and changes to the scene."""
 
-import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
 
-from ..core import kernel_cache
-from ..core.errors import KarstError
-from . import borrowing, caches, carrying, compiler, live, pool, rendering, sky, torches, undoing, upgrading
+from ..core import kernel_cache, workers
+from . import (
+    borrowing,
+    caches,
+    carrying,
+    compiler,
+    following,
+    live,
+    loop,
+    pool,
+    rendering,
+    signals,
+    sky,
+    torches,
+    undoing,
+    upgrading,
+)
 from .export.settings import KarstExport
 from .material_settings import KarstMaterial, KarstMaterials
 from .nodes import ROLE
@@ -26,11 +37,6 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 )
 
 
-def _loaded(name: str) -> ModuleType | None:
-    """A module of ours only if it is in use, since importing it might load numba."""
-    return sys.modules.get(f"{compiler.PACKAGE}.{name}")
-
-
 @persistent
 def _before_load(*_: Any) -> None:
     rendering.abandon()  # Blender waits for a render to stop, which may be waiting for its terrain
@@ -38,8 +44,7 @@ def _before_load(*_: Any) -> None:
     layer_objects.forget()
     carrying.forget()
     caches.forget()
-    if erosions := _loaded("scene.erosions"):
-        erosions.forget_first_lands()
+    signals.file_closed.send()
 
 
 @persistent
@@ -108,7 +113,7 @@ def _after_load(*_: Any) -> None:
     layer_objects.start()
     carrying.note(bpy.data.objects)
     upgrading.remember_lands()
-    live.note_ground()
+    following.note_ground()
     if bpy.app.background:
         live.state.saved_ranges = {
             scene.session_uid: (scene.frame_start, scene.frame_end) for scene in bpy.data.scenes
@@ -145,10 +150,8 @@ def _before_save(*_: Any) -> None:
 
         sky.keep_current(terrain)
         material.refresh(terrain)
-        live.refresh_followers(terrain)
-        if terrain.karst.erosion_names and (erosions := _loaded("scene.erosions")):
-            with suppress(KarstError):  # damaged data is left as it is
-                erosions.keep_reruns(terrain)
+        following.refresh_if_ready(terrain)
+        signals.saving.send(terrain)
 
 
 _HANDLERS = {
@@ -172,13 +175,16 @@ _HANDLERS = {
 
 def register() -> None:
     kernel_cache.root = Path(bpy.utils.extension_path_user(compiler.PACKAGE, path="kernels"))
+    live.main_loop = loop.step
+    signals.woken.connect(rendering.listen)
+    signals.setting_changed.connect(following.refresh_if_ready)
     _register_classes()
     bpy.types.Object.karst = bpy.props.PointerProperty(type=KarstSettings)
     bpy.types.Object.karst_resting = bpy.props.BoolProperty(
         name="Rests on Terrain",
         description="Follow the ground whenever it changes under this object",
         options=set(),
-        update=lambda _object, _context: live.note_ground(),
+        update=lambda _object, _context: following.note_ground(),
     )
     torches.register()
     for event, handler in _HANDLERS.items():
@@ -194,8 +200,7 @@ def unregister() -> None:
     compiler.stop()
     compiler.state.error = ""
     pool.remove_all_but(())
-    if workers := _loaded("core.workers"):
-        workers.shut_down()
+    workers.shut_down()
     _before_load()
     torches.unregister()
     del bpy.types.Object.karst, bpy.types.Object.karst_resting

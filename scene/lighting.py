@@ -6,7 +6,7 @@ import bpy
 
 from ..core.daylight import Palette, Vector
 from ..core.light.torches import Torch
-from . import live, sky, sun, torches
+from . import live, signals, sky, sun, torches
 from .space import Space
 
 
@@ -16,9 +16,12 @@ class Lighting(NamedTuple):
     palette: Palette
 
 
+_known = signals.PerTerrain[tuple[tuple, Lighting]]()  # each after what it was made for
+
+
 def in_viewport(terrain: bpy.types.Object) -> Lighting:
     """As of the last `update`, which a draw handler must not call."""
-    return live.state.lighting[terrain.session_uid][1]
+    return _known[terrain.session_uid][1]
 
 
 def update(terrain: bpy.types.Object) -> bool:
@@ -26,10 +29,10 @@ def update(terrain: bpy.types.Object) -> bool:
     settings, uid = terrain.karst, terrain.session_uid
     placement = Space(terrain).placement.tobytes()
     made_for = live.state.lamp_changes, placement, settings.look, settings.sun_elevation, settings.sun_angle
-    was_for, before = live.state.lighting.get(uid, (None, None))
+    was_for, before = _known.get(uid, (None, None))
     if was_for == made_for:
         return False
     sky.keep_current(terrain)
     now = Lighting(torches.of(terrain, render=False), sun.direction(terrain), sun.palette(terrain))
-    live.state.lighting[uid] = made_for, now
+    _known[uid] = made_for, now
     return now != before

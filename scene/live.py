@@ -1,31 +1,27 @@
-"""What the viewport is showing now, and the timer that keeps it current. Loads no numba.
+"""The open file's terrains, what the viewport shows of them, and the timer that keeps that current.
 
 Terrains are keyed by `session_uid`, which survives undo and renaming. No Blender reference is kept.
+It loads no numba.
 """
 
-import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
 from ..core.errors import KarstError
-from . import compiler
+from . import signals
 from .space import WorldView
 
 if TYPE_CHECKING:
     from ..core.plants.growth import Growth
     from ..core.sculpt.bricks import Sculpt
     from ..core.stream import Stream
-    from .clearings import Clearings
-    from .lighting import Lighting
-    from .pins import Source
-    from .resting import Ground
 
-BUDGET, LONGEST_BUDGET = 0.008, 0.4  # s of work in one tick
-POLL_INTERVAL = 0.2  # s, while a compile or a render is awaited
+BUDGET = 0.008  # s of work in one tick
+
+main_loop: Callable[[], float | None] | None = None  # what the timer runs; `lifecycle` sets it
 
 
 @dataclass
@@ -35,13 +31,8 @@ class _State:
     )
     streams: dict[int, "Stream"] = field(default_factory=dict)
     growths: dict[int, "Growth"] = field(default_factory=dict)
-    clearings: dict[int, tuple[str, "Clearings"]] = field(
-        default_factory=dict
-    )  # after what they were made for
     drafts: dict[int, "Sculpt"] = field(default_factory=dict)  # a stroke that is still being drawn
-    lighting: dict[int, tuple[tuple, "Lighting"]] = field(default_factory=dict)  # and what it was made for
-    pin_sources: dict[int, dict[int, "Source"]] = field(default_factory=dict)  # by terrain, then by pin
-    grounds: dict[int, "Ground"] = field(default_factory=dict)  # as resting objects last found them
+    grounds: dict[int, Any] = field(default_factory=dict)  # as resting objects last found them
     lamp_changes: int = 0
     shader_error: str = ""  # why the viewport shader cannot be used
     problems: dict[int, str] = field(default_factory=dict)
@@ -85,6 +76,13 @@ def find(uid: int) -> bpy.types.Object | None:
     return next((obj for obj in terrains() if obj.session_uid == uid), None)
 
 
+def require(uid: int) -> bpy.types.Object:
+    """Return the terrain with this `session_uid`, or raise if it has been deleted."""
+    if (terrain := find(uid)) is None:
+        raise KarstError("The terrain no longer exists")
+    return terrain
+
+
 def rescan() -> None:
     state.terrains = None
     state.pooled.clear()
@@ -100,19 +98,19 @@ def forget_file() -> None:
     vars(state).update(vars(_State()))
 
 
-def forget_terrains(keeping: frozenset[int]) -> None:
+def _forget_terrains(keeping: frozenset[int]) -> None:
     """Free what is remembered of all other terrains."""
-    shown = state.streams, state.growths, state.clearings, state.lighting
-    for held in (*shown, state.pin_sources, state.grounds, state.render_notes):
+    for held in (state.streams, state.growths, state.grounds, state.render_notes):
         for uid in held.keys() - keeping:
             del held[uid]
 
 
+signals.freeing.connect(_forget_terrains)
+
+
 def wake() -> None:
     """Make sure that a tick follows. The timer stops itself when there is nothing to do."""
-    from . import rendering
-
-    rendering.listen()
+    signals.woken.send()
     if not bpy.app.timers.is_registered(_timer):
         bpy.app.timers.register(_timer, persistent=True)
 
@@ -121,29 +119,6 @@ def resting_objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the objects in the terrain's scenes that are marked to rest on the ground."""
     marked = (obj for scene in terrain.users_scene for obj in scene.objects if obj.karst_resting)
     return [obj for obj in dict.fromkeys(marked) if not obj.library and not obj.karst.format_version]
-
-
-def note_ground() -> None:
-    """Let resting objects learn their ground before a script changes it. In a window, a tick does that."""
-    for terrain in terrains() if bpy.app.background else ():
-        if terrain.session_uid not in state.grounds and resting_objects(terrain):
-            from . import resting
-
-            with suppress(KarstError):  # the next render names it
-                resting.note_ground(terrain)
-    wake()
-
-
-def refresh_followers(terrain: bpy.types.Object) -> None:
-    """For callers that must not freeze on the first compile, or fail on a terrain that cannot be read."""
-    if not (bpy.app.background or compiler.state.ready):
-        return
-    has_pins = terrain.users > 1  # each pin is a user
-    if has_pins or terrain.session_uid in state.grounds or resting_objects(terrain):
-        from . import following
-
-        with suppress(KarstError):  # the next tick or render names it
-            following.refresh(terrain)
 
 
 def shows_node_material(terrain: bpy.types.Object) -> bool:
@@ -175,31 +150,5 @@ def redraw() -> None:
             area.tag_redraw()
 
 
-def _show_compiler(before: tuple) -> None:
-    if before != (compiler.state.progress, compiler.state.error):
-        redraw()
-        for window in bpy.context.window_manager.windows:
-            with bpy.context.temp_override(window=window):
-                window.workspace.status_text_set_internal(None)  # the one call that redraws the status bar
-
-
 def _timer() -> float | None:
-    before = compiler.state.progress, compiler.state.error
-    needed = bool(terrains() or state.streams)
-    waiting = not (compiler.ready_now() if needed else compiler.compile_in_background())
-    _show_compiler(before)
-    if compiler.state.error or not (needed or waiting):
-        return None
-    if waiting:
-        return POLL_INTERVAL
-    if bpy.app.is_job_running("RENDER"):
-        return POLL_INTERVAL
-    from . import streaming
-
-    while state.when_ready:
-        state.when_ready.pop(0)()
-    # When frames are slow anyway, longer ticks fill the view sooner and cost nothing that shows.
-    frame = time.perf_counter() - state.busy_since if state.busy_since else 0.0
-    more = streaming.tick(min(max(BUDGET, frame / 2), LONGEST_BUDGET))
-    state.busy_since = time.perf_counter() if more else None
-    return 0.0 if more else None
+    return main_loop() if main_loop else None

@@ -167,15 +167,14 @@ def _plain_colour(world: bpy.types.World | None) -> Colour | None:
     if world.node_tree is None or (bpy.app.version < (5, 0) and not world.use_nodes):
         return world.color[:]
     output = world.node_tree.get_output_node("EEVEE")
-    if output is None or not output.inputs[0].links:
+    if output is None or not output.inputs["Surface"].links:
         return (0.0, 0.0, 0.0)
-    source = output.inputs[0].links[0].from_node
+    source = output.inputs["Surface"].links[0].from_node
     if source.type not in {"BACKGROUND", "EMISSION"} or any(socket.is_linked for socket in source.inputs):
         return None
-    red, green, blue = (
-        channel * source.inputs[1].default_value for channel in source.inputs[0].default_value[:3]
-    )
-    return red, green, blue
+    red, green, blue, _ = source.inputs["Color"].default_value
+    strength = source.inputs["Strength"].default_value
+    return red * strength, green * strength, blue * strength
 
 
 def new(name: str, solid_colour: Colour) -> tuple[bpy.types.Material, Tree]:

@@ -110,6 +110,15 @@ def relight(obj: bpy.types.Object, mesh: Mesh) -> None:
     data.update_tag()
 
 
+def read_triangles(mesh: bpy.types.Mesh) -> tuple[np.ndarray, np.ndarray]:
+    """Return a mesh's (n, 3) float32 points, and its faces as (m, 3) int32 triangles."""
+    points = np.empty((len(mesh.vertices), 3), np.float32)
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.uintc)  # the type that Blender copies at once
+    mesh.vertices.foreach_get("co", points.ravel())
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    return points, triangles.astype(np.int32)
+
+
 def write(data: bpy.types.Mesh, name: str, values: np.ndarray, domain: str = "POINT") -> None:
     kind, key = _KINDS[values.shape[1:]]
     (data.attributes.get(name) or data.attributes.new(name, kind, domain)).data.foreach_set(

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import bpy
 
+from . import compiler
+
 # These change with the frame or with other data, though none of their settings points to an object.
 _RESTLESS_MODIFIERS = {
     *("BUILD", "CLOTH", "DYNAMIC_PAINT", "EXPLODE", "FLUID", "MESH_CACHE"),
@@ -47,7 +49,9 @@ def _points_to_data(modifier: bpy.types.Modifier) -> bool:
 def has_frame_handlers() -> bool:
     """Return whether a script or another add-on runs at each change of frame, and so may move anything."""
     handlers = (*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post)
-    return any(not str(getattr(each, "__module__", "")).startswith(f"{__package__}.") for each in handlers)
+    return any(
+        not str(getattr(each, "__module__", "")).startswith(f"{compiler.PACKAGE}.") for each in handlers
+    )
 
 
 def animated_paths(obj: bpy.types.Object) -> set[str]:

@@ -16,7 +16,7 @@ from ..core.light.torches import Torch, bounds
 from ..core.limits import MAX_PIN_COLUMNS
 from ..core.mesh.grid import CHUNK
 from ..core.plan import Extent
-from . import builds, inheriting, live, material, meshes, pin_mesh, snapshot, stamps, torches
+from . import builds, inheriting, material, meshes, pin_mesh, signals, snapshot, stamps, torches
 from .pin_mesh import Place
 from .stamps import BUILT_FROM, MADE_FROM
 from .visibility import Placed
@@ -102,7 +102,7 @@ def _stamp(terrain: bpy.types.Object, pin: bpy.types.Object) -> str:
         for torch, is_near in zip(sources, near, strict=True)
         if is_near
     ]
-    return stamps.of(stamps.of_shape(terrain), sorted(places(terrain, pin)), lit_by)
+    return stamps.of(snapshot.stamp_of(terrain), sorted(places(terrain, pin)), lit_by)
 
 
 class Source(NamedTuple):
@@ -114,11 +114,14 @@ class Source(NamedTuple):
     torches: frozenset[Torch]
 
 
+_sources = signals.PerTerrain[dict[int, Source]]()  # by pin
+
+
 def refresh(terrain: bpy.types.Object) -> None:
     """Remake what is out of date in the terrain's pins. A duplicate becomes an ordinary object."""
     for copy in set(_marked(terrain)).difference(_originals(terrain)):
         del copy[REGION]
-    known = live.state.pin_sources.pop(terrain.session_uid, {})
+    known = _sources.pop(terrain.session_uid, {})
     sources = {}
     for pin in _originals(terrain):
         if pin.library:
@@ -129,7 +132,7 @@ def refresh(terrain: bpy.types.Object) -> None:
         if kept := source if _is_made_from(pin, source) else earlier:
             sources[pin.session_uid] = kept
     if sources:
-        live.state.pin_sources[terrain.session_uid] = sources
+        _sources[terrain.session_uid] = sources
 
 
 def _source(terrain: bpy.types.Object, pin: bpy.types.Object) -> Source:

@@ -5,20 +5,16 @@ from collections.abc import Mapping
 import bpy
 import numpy as np
 
-from ..core.plants.growth import Flora, Growth
+from ..core.plants.growth import Flora
 from ..core.plants.scatter import Plants
 from ..core.plants.species import Species
-from ..core.stream import Stream
-from . import inheriting, instancing, live, meshes, pool, stamps
-from .clearings import Clearings, in_viewport
+from . import instancing, meshes, stamps
+from .clearings import Clearings
 from .models import GRASS, ROCK
 from .nodes import ROLE
 from .plant_settings import KarstPlant
 from .space import Space
 from .stamps import BUILT_FROM
-from .visibility import Placed
-
-SHOWN = "karst_shown"  # a property of a viewport object and its mesh: what they were filled from
 
 
 def flora_of(terrain: bpy.types.Object) -> Flora:
@@ -27,7 +23,7 @@ def flora_of(terrain: bpy.types.Object) -> Flora:
     )
 
 
-def _stamp_of(terrain: bpy.types.Object, kind: KarstPlant) -> str:
+def stamp_of_kind(terrain: bpy.types.Object, kind: KarstPlant) -> str:
     materials = terrain.karst.materials
     species = kind.species._asdict() | {"materials": sorted(kind.materials)}
     return stamps.of(
@@ -37,7 +33,7 @@ def _stamp_of(terrain: bpy.types.Object, kind: KarstPlant) -> str:
 
 def stamp(terrain: bpy.types.Object) -> str:
     """Of all that plants are made from, besides the ground."""
-    kinds = [_stamp_of(terrain, kind) for kind in terrain.karst.growing]
+    kinds = [stamp_of_kind(terrain, kind) for kind in terrain.karst.growing]
     return stamps.of(*kinds, Clearings(terrain).stamp) if kinds else ""
 
 
@@ -51,7 +47,7 @@ def _rotations(plants: Plants, lean: float) -> np.ndarray:
     )
 
 
-def _fill(
+def fill(
     obj: bpy.types.Object, terrain: bpy.types.Object, kind: KarstPlant, plants: Plants, near: np.ndarray
 ) -> None:
     space, data, origin = Space(terrain), obj.data, tuple(np.round(near).tolist())
@@ -95,52 +91,7 @@ def add_objects(
     for kind in terrain.karst.growing:
         if (plants := grown.get(kind.species)) and len(plants.reach):
             objects.append(obj := meshes.new_object(f"{terrain.name} {kind.name}"))
-            _fill(obj, terrain, kind, plants.take(clearings.spare(plants.positions)), near)
+            fill(obj, terrain, kind, plants.take(clearings.spare(plants.positions)), near)
             obj[BUILT_FROM] = terrain
             collection.objects.link(obj)
     return objects
-
-
-def show(terrain: bpy.types.Object, stream: Stream, deadline: float, *, is_busy: bool) -> bool:
-    """Keep the viewport's plants current, in the terrain's pool. True if any object changed."""
-    settings, uid, collection = terrain.karst, terrain.session_uid, pool.of(terrain)
-    kinds = settings.growing if settings.viewport_plants else []
-    objects = sorted(
-        (obj for obj in collection.objects if obj.get(pool.STAMP) == pool.PLANTS), key=lambda obj: obj.name
-    )
-    if len(objects) > len(kinds):
-        meshes.remove(objects[len(kinds) :])
-    if not kinds:
-        return bool(live.state.growths.pop(uid, None))
-    growth = live.state.growths.get(uid) or live.state.growths.setdefault(uid, Growth())
-    is_hurried = is_busy or uid in live.state.drafts  # then the ground is about to change again
-    if not growth.follow(
-        stream, flora_of(terrain), settings.viewport_plants, deadline, is_hurried=is_hurried
-    ):
-        return False
-    objects += pool.grow(collection, max(len(kinds) - len(objects), 0))
-    clearings, changed = in_viewport(terrain), False
-    for obj, kind in zip(objects, kinds, strict=False):
-        plants, revision = growth.plants[kind.species]
-        shown = stamps.of(
-            pool.RUN,
-            revision,
-            clearings.stamp,
-            Space(terrain).placement,
-            settings.far_radius,
-            kind.collection.session_uid,
-            _stamp_of(terrain, kind),
-        )
-        if (obj.get(SHOWN), obj.data.get(SHOWN)) != (shown, shown):
-            _fill(
-                obj,
-                terrain,
-                kind,
-                plants.take(clearings.spare(plants.positions)),
-                np.array([*stream.focus.centre, 0]),
-            )
-            obj[SHOWN] = obj.data[SHOWN] = shown
-            obj[pool.STAMP] = obj.data[pool.STAMP] = pool.PLANTS
-            changed = True
-    inheriting.pass_on(Placed(terrain), objects, hides=False)
-    return changed

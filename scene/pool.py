@@ -20,7 +20,7 @@ STAMP, LIGHT, DRESS = (
     "karst_light",
     "karst_dress",
 )  # of an object: its shape, light and placement
-PLANTS = "plants"  # the stamp of the objects that `plants.show` keeps in a pool
+PLANTS = "plants"  # the stamp of the objects that `viewport_plants.show` keeps in a pool
 EDITED = "edited"
 GROWTH = 32  # objects added at a time
 

@@ -116,7 +116,7 @@ def apply(terrain: bpy.types.Object, name: str) -> None:
     """The user's own images and collections stay."""
     settings, values = terrain.karst, values_of(name)
     settings.preset = name
-    with properties.unnoticed(terrain):
+    with properties.batched_changes(terrain):
         for setting in SETTINGS:
             setattr(settings, setting, values[setting])
         for material, colour in values["colors"].items():

@@ -12,24 +12,29 @@ from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty
 
 from ..core.errors import KarstError
 from ..core.look import Colour
-from . import live
+from . import live, signals
+
+_batched: list[int] = []  # the terrains that are within `batched_changes`
 
 
 def changed(settings: Any, _context: bpy.types.Context) -> None:
-    if bpy.app.background and settings.id_data.karst.format_version:  # where no tick follows
-        live.refresh_followers(settings.id_data)
+    """Have a changed setting take effect. It is the update callback of a terrain's properties."""
+    terrain = settings.id_data
+    is_complete = terrain.karst.format_version and terrain.session_uid not in _batched
+    if bpy.app.background and is_complete:  # where no tick follows
+        signals.setting_changed.send(terrain)
     live.wake()
     live.redraw()
 
 
 @contextmanager
-def unnoticed(terrain: bpy.types.Object) -> Iterator[None]:
-    """For changing many settings, so that pins are not refilled for each."""
-    version, terrain.karst.format_version = terrain.karst.format_version, 0
+def batched_changes(terrain: bpy.types.Object) -> Iterator[None]:
+    """Let many settings change within the block, without pins being refilled for each."""
+    _batched.append(terrain.session_uid)
     try:
         yield
     finally:
-        terrain.karst.format_version = version
+        _batched.pop()
 
 
 def number(name: str, description: str, low: float, high: float, default: float, **options: Any) -> Any:

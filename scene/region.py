@@ -1,6 +1,7 @@
 """The region box: an ordinary empty round the ground to work on. Loads no numba."""
 
 from itertools import product
+from typing import Any
 
 import bpy
 import numpy as np
@@ -51,6 +52,13 @@ def box_of(terrain: bpy.types.Object) -> np.ndarray:
     if (box := of(terrain)) is None:
         raise KarstError("Add a region box first")
     return ends_of(box)
+
+
+def export_box(terrain: bpy.types.Object, settings: Any) -> Any:
+    """Return the corners to export: the region box's, or without one, those in an export's settings."""
+    if of(terrain) or not any(settings.box_size):
+        return box_of(terrain)
+    return settings.box_center - settings.box_size / 2, settings.box_center + settings.box_size / 2
 
 
 def fitted(terrain: bpy.types.Object, middle: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:

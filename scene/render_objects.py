@@ -9,6 +9,7 @@ import bpy
 from ..core.render_mesh import RenderMesh
 from . import (
     adjustments,
+    bake_lookup,
     bakes,
     borrowing,
     builds,
@@ -21,6 +22,7 @@ from . import (
     meshes,
     pins,
     shots,
+    signals,
     sky,
     visibility,
 )
@@ -132,8 +134,8 @@ class Render:
         """Return the terrains whose bakes serve. A bake cannot be hidden in only some of its places."""
         serves = defaultdict(list)
         for key, (scene, placed) in _places(self._scenes()).items():
-            bake = bakes.of(placed.obj)
-            objects = bakes.objects_in(bake)
+            bake = bake_lookup.find_bake(placed.obj)
+            objects = bake_lookup.objects_in(bake)
             is_current = bake and key in self._builds and bake.get(MADE_FROM) == self._builds[key].stamp
             is_whole = objects and visibility.beside(placed, scene).issuperset(objects)
             serves[key[-1]].append(is_current and is_whole)
@@ -197,7 +199,9 @@ def _show(
         within = placed.chain[0].matrix_world.inverted_safe() @ placed.matrix()
         for obj in collection.objects:
             obj.parent, obj.matrix_parent_inverse = placed.chain[0], within
-    baked = visibility.beside(placed, scene).intersection(bakes.objects_in(bakes.of(terrain)))
+    baked = visibility.beside(placed, scene).intersection(
+        bake_lookup.objects_in(bake_lookup.find_bake(terrain))
+    )
     if baked:
         _note(terrain, f"The bake of '{terrain.name}' is out of date, so a fresh mesh was rendered")
     for obj in baked:
@@ -238,3 +242,6 @@ def forget(keeping: frozenset[int] = frozenset()) -> None:
     """Free the meshes of earlier renders, but for those of some terrains."""
     for key in [key for key in _last if key[-1] not in keeping]:
         del _last[key]
+
+
+signals.freeing.connect(forget)

@@ -18,7 +18,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..core.errors import KarstError
-from . import compiler, failing, live
+from . import compiler, failing, live, signals
 
 if TYPE_CHECKING:
     from .render_objects import Render
@@ -175,7 +175,7 @@ def _watch(request: Request) -> None:
         request.is_watched = True
         for window in window_manager.windows:
             with bpy.context.temp_override(window=window):
-                bpy.ops.karst.watch_render("INVOKE_DEFAULT")
+                signals.render_waiting.send()
 
 
 def _timer() -> float | None:

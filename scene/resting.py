@@ -41,7 +41,7 @@ class Ground(NamedTuple):
     def of(cls, terrain: bpy.types.Object) -> "Ground":
         """Return the ground as it is now."""
         field, space, settings = snapshot.field_of(terrain), Space(terrain), terrain.karst
-        stamp = stamps.of(stamps.of_shape(terrain), space.origin, 1000 * space.linear)
+        stamp = stamps.of(snapshot.stamp_of(terrain), space.origin, 1000 * space.linear)
         placement = space.linear.tobytes(), space.origin.tobytes()
         layout = field.land.foundation, settings.voxel_size, settings.style, placement
         return cls(

@@ -12,7 +12,7 @@ from ..core import workers
 from ..core.errors import KarstError
 from ..core.sculpt import codec
 from ..core.sculpt.bricks import UNTOUCHED, Brick, BrickKey, Sculpt, page_of
-from . import live, terrains
+from . import live, signals, terrains
 
 REMEMBERED = 48  # revisions; they share most bricks, and undo finds its revision here
 
@@ -95,3 +95,6 @@ def _decode_brick(item: tuple[str, bytes]) -> tuple[BrickKey, Brick]:
         return (x, y, z), codec.decode(data)
     except (KarstError, ValueError, TypeError) as error:
         raise KarstError(f"brick {name}: {error}") from error
+
+
+signals.freeing.connect(forget)

@@ -1,14 +1,15 @@
-"""Seats objects on the ground."""
+"""Measures objects' undersides, and how far they lie from the ground."""
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
 from ..core import rays
 from ..core.block_ground import Solid
 from ..core.limits import MAX_STROKE_HEIGHT
-from .space import Space, placement_of
+from . import meshes
+from .space import placement_of
 
 GRID = 9  # points a side at which an object's underside is tried
 
@@ -28,10 +29,8 @@ def geometry(roots: list[bpy.types.Object]) -> dict[bpy.types.Object, list[tuple
 
 
 def _in_world(mesh: bpy.types.Mesh, placement: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    points, matrix = np.empty((len(mesh.vertices), 3), np.float32), np.array(placement)
-    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
-    mesh.vertices.foreach_get("co", points.ravel())
-    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    points, triangles = meshes.read_triangles(mesh)
+    matrix = np.array(placement)
     return points @ matrix[:3, :3].T + matrix[:3, 3], triangles
 
 
@@ -64,12 +63,6 @@ def gap(field: Solid, points: np.ndarray) -> float:
     return float(gaps[plausible].min())
 
 
-def _move(obj: bpy.types.Object, space: Space, rise: float) -> None:
-    matrix = placement_of(obj).copy()
-    matrix.translation += Vector(space.linear[:, 2] * rise)
-    obj.matrix_world = matrix
-
-
 def without_children(objects: list[bpy.types.Object]) -> list[bpy.types.Object]:
     """Return the objects that none of the others carries as a parent."""
     chosen = set(objects)
@@ -78,16 +71,3 @@ def without_children(objects: list[bpy.types.Object]) -> list[bpy.types.Object]:
         return bool(obj.parent) and (obj.parent in chosen or is_carried(obj.parent))
 
     return [obj for obj in objects if not is_carried(obj)]
-
-
-def drop(terrain: bpy.types.Object, objects: list[bpy.types.Object], *, by_origin: bool) -> None:
-    """Seat objects on the ground beneath them, by their undersides or their origins."""
-    from . import resting  # which imports this module
-
-    resting.refresh(terrain)
-    bpy.context.view_layer.update()
-    ground = resting.note_ground(terrain)
-    movable = without_children([obj for obj in objects if obj != terrain])
-    for obj, parts in geometry(movable).items():
-        points = ground.space.to_terrain(underside(obj, [] if by_origin else parts))
-        _move(obj, ground.space, -gap(ground.solid, points))

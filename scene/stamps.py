@@ -6,8 +6,6 @@ from collections.abc import Container
 import bpy
 import numpy as np
 
-from ..core.styles import STYLES
-
 BUILT_FROM = "karst_terrain"  # a property of built collections and objects: their terrain
 MADE_FROM = "karst_made_from"  # and their stamp
 _PLAIN = {"VALUE", "INT", "BOOLEAN", "VECTOR", "RGBA"}  # kinds of socket
@@ -22,27 +20,6 @@ def of(*parts: object) -> str:
         )
         digest.update(b"|")
     return digest.hexdigest()
-
-
-def of_shape(terrain: bpy.types.Object) -> str:
-    from .stack import erosion_entries, reading
-
-    settings, store = terrain.karst, terrain.karst.sculpt_store
-    erosions = settings.erosion_store
-    climate = settings.climate if STYLES[settings.style].blocky else ()
-    numbers = (
-        settings.generator_version,
-        *settings.landform,
-        settings.voxel_size,
-        settings.units_per_metre,
-        *climate,
-    )
-    return of(
-        repr(numbers),
-        settings.style,
-        str(store and store.get("revision")),
-        str(erosions and erosions.get("order")) + erosion_entries.stamp(terrain) + reading.of(terrain).stamp,
-    )
 
 
 def of_settings(owner: bpy.types.bpy_struct, skipped: Container[str] = ()) -> str:

@@ -21,10 +21,10 @@ from . import (
     live,
     material,
     pins,
-    plants,
     pool,
     section,
     snapshot,
+    viewport_plants,
 )
 from .space import Space, WorldView
 
@@ -139,7 +139,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, sho
     changed = pool.show(terrain, dressed, is_busy=is_busy)
     if budget:
         is_bare = not is_busy and not (uid in live.state.growths and live.state.growths[uid].plants)
-        changed |= plants.show(
+        changed |= viewport_plants.show(
             terrain, stream, started + max(budget, LOADING_BUDGET * is_bare), is_busy=is_busy
         )
     if is_busy:

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ..core.landform import Landform
-from . import bakes, pins, region, snapshot, torches
+from . import bake_lookup, pins, region, snapshot, torches
 from .space import Space
 
 
@@ -45,7 +45,7 @@ def lines(terrain: bpy.types.Object) -> Iterator[tuple[str, str]]:
     yield "plants", ", ".join(kind.name for kind in settings.growing) or "none"
     yield "torches", str(len(torches.of(terrain, render=True)))
     yield "pins", str(len(pins.of(terrain)))
-    yield "bake", "yes" if bakes.of(terrain) else "none"
+    yield "bake", "yes" if bake_lookup.find_bake(terrain) else "none"
     yield "region box", _point(region.box_of(terrain).ravel()) if region.of(terrain) else "none"
     kept = settings.export
     yield "export", f"{kept.filepath}, preset {kept.preset}" if kept.filepath else "none"

@@ -1,39 +1,19 @@
-"""Terrain objects: making one, finding one, and checking that this release can read it."""
+"""Terrain objects: finding one, and checking that this release can read it."""
 
 import math
 
 import bpy
 
 from ..core.errors import KarstError
-from ..core.landform import GENERATOR_VERSION, RANGES
+from ..core.landform import GENERATOR_VERSION
 from ..core.shading.materials import MATERIALS
-from . import caches, live, presets, properties
+from . import live, properties
 
 FORMAT_VERSION = 2
 
 
 def is_terrain(obj: object) -> bool:
     return isinstance(obj, bpy.types.Object) and obj.type == "EMPTY" and bool(obj.karst.format_version)
-
-
-def create(preset: str, seed: int, name: str = "Terrain") -> bpy.types.Object:
-    presets.values_of(preset)  # refuses it before anything is made
-    low, high = RANGES["seed"]
-    if not hasattr(seed, "__index__") or not low <= seed <= high:
-        raise KarstError(f"The seed must be a whole number from {low} to {high}, not {seed!r}")
-    terrain = bpy.data.objects.new(name, None)
-    settings = terrain.karst
-    properties.store_defaults(settings)
-    settings.format_version, settings.generator_version = FORMAT_VERSION, GENERATOR_VERSION
-    settings.units_per_metre = 1 / bpy.context.scene.unit_settings.scale_length
-    settings.seed = int(seed)
-    presets.apply(terrain, preset)
-    terrain.empty_display_size = settings.units_per_metre
-    terrain.lock_rotation = terrain.lock_scale = (True, True, True)
-    bpy.context.collection.objects.link(terrain)
-    live.rescan()
-    caches.free_deleted()  # a script may add and delete terrains without any update in between
-    return terrain
 
 
 def active(context: bpy.types.Context) -> bpy.types.Object | None:

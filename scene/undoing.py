@@ -30,7 +30,7 @@ def detach() -> None:
         for setting in _MATERIALS:
             if material := getattr(terrain.karst, setting):
                 _note(terrain, setting, material)
-                with properties.unnoticed(terrain):
+                with properties.batched_changes(terrain):
                     setattr(terrain.karst, setting, None)
 
 
@@ -55,7 +55,7 @@ def reattach() -> None:
         if owner is None or target is None:
             continue
         if kind in _MATERIALS:
-            with properties.unnoticed(owner):
+            with properties.batched_changes(owner):
                 setattr(owner.karst, kind, getattr(owner.karst, kind) or target)
         elif target.name not in (members := getattr(getattr(owner, "collection", owner), kind)):
             members.link(target)

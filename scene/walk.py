@@ -8,7 +8,6 @@ import numpy as np
 from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ..core import rays
-from ..core.errors import KarstError
 from ..core.sculpt.brush import Brush
 from ..core.walking.body import EYE_HEIGHT, UP
 from ..core.walking.walker import Controls, Walker
@@ -36,9 +35,7 @@ class Walk:
 
     @property
     def terrain(self) -> bpy.types.Object:
-        if (terrain := live.find(self._uid)) is None:
-            raise KarstError("The terrain no longer exists")
-        return terrain
+        return live.require(self._uid)
 
     @property
     def is_sculpting(self) -> bool:

@@ -12,6 +12,7 @@ from ..core.light.torches import Torch
 from ..core.mesh.mesh import Mesh
 from ..core.shading.materials import MATERIALS
 from ..core.stream import Stream
+from ..scene import signals
 from .programs import ATTRIBUTES, flame
 
 
@@ -134,3 +135,6 @@ def keep_only(streams: list[Stream]) -> None:
         del _drawables[serial]
     for torches in _flames.keys() - {stream.torches for stream in streams}:
         del _flames[torches]
+
+
+signals.streams_in_use.connect(keep_only)

@@ -1,11 +1,9 @@
 """The draw handler. It also tells the streaming where the view is. It never writes Blender data."""
 
-import sys
-
 import bpy
 import gpu
 
-from ..scene import live
+from ..scene import live, signals
 from ..scene.space import WorldView
 from ..scene.stack import watch
 from . import failures
@@ -26,8 +24,7 @@ def _notice_view(context: bpy.types.Context) -> None:
 
 def _draw() -> None:
     context, streams = bpy.context, live.state.streams
-    if batches := sys.modules.get(f"{__package__}.batches"):
-        batches.keep_only(list(streams.values()))
+    signals.streams_in_use.send(list(streams.values()))
     if not (terrains := live.terrains()):
         return
     _notice_view(context)
@@ -90,5 +87,4 @@ def register() -> None:
 def unregister() -> None:
     bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
     _seen.clear()
-    if batches := sys.modules.get(f"{__package__}.batches"):
-        batches.keep_only([])
+    signals.streams_in_use.send([])

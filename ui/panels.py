@@ -3,7 +3,7 @@
 import bpy
 
 from ..core.sculpt.brush import KINDS
-from ..scene import compiler, live, sun, terrains, torches
+from ..scene import bake_lookup, compiler, live, sun, terrains, torches
 from ..scene.stack import watch
 from . import preset_picker, tools
 from .sidebar import InSidebar, SettingsPanel, draw_lines
@@ -168,15 +168,14 @@ class KARST_PT_render(SettingsPanel, bpy.types.Panel):
 
 
 def _has_bake(terrain: bpy.types.Object) -> bool:
-    from ..scene import bakes
 
-    return bakes.of(terrain) is not None
+    return bake_lookup.find_bake(terrain) is not None
 
 
 def _lack_of_bake(terrain: bpy.types.Object) -> str:
     from ..scene import bakes
 
-    bake = bakes.of(terrain)
+    bake = bake_lookup.find_bake(terrain)
     return str(bake.get(bakes.LACKS, "")) if bake else ""
 
 

@@ -15,6 +15,7 @@ from ..mesh.walls import BURIED
 from ..shading.cover import Spot
 from ..shading.ground import Look
 from ..shading.materials import MATERIALS
+from ..transfer import linear_to_srgb
 from .atlas import CELL, Atlas, unwrapped
 from .ground import Lattice
 from .looks import Dressing
@@ -47,11 +48,6 @@ def corner_normals(shell: Shell, lattice: Lattice, *, is_coarse: bool) -> np.nda
 
 def _mixed(weights: np.ndarray, corners: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ijk->ik", weights, corners)
-
-
-def encoded(linear: np.ndarray) -> np.ndarray:
-    """As sRGB."""
-    return np.where(linear > 0.0031308, 1.055 * linear.clip(1e-6) ** (1 / 2.4) - 0.055, 12.92 * linear)
 
 
 class Original:
@@ -162,7 +158,9 @@ class Bake:
         )
         tilt[:, 2] = tilt[:, 2].clip(0)
         openness = (spot.sky.clip(0) ** 1.5 * occlusion).clip(CAVE_GLOW)
-        return np.hstack([encoded(seen.color), unit(tilt) / 2 + 0.5, openness, seen.roughness, 0 * openness])
+        return np.hstack(
+            [linear_to_srgb(seen.color), unit(tilt) / 2 + 0.5, openness, seen.roughness, 0 * openness]
+        )
 
 
 def _fill_gaps(texels: np.ndarray, is_used: np.ndarray) -> None:

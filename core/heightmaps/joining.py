@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ..transfer import ease
 from .layer import ADDED, MapLayer
 
 Group = tuple[MapLayer, ...]
@@ -135,5 +136,4 @@ class _Patchwork:
         for pieces in self._outline:
             gaps = _outside(pieces[_near(pieces, points, self._fade)], points).clip(0)
             pasts.append(1 - np.hypot(gaps[:, 0], gaps[:, 1]).min(axis=0, initial=self._fade) / self._fade)
-        past = np.hypot(*pasts).clip(max=1)
-        return 1 - past * past * (3 - 2 * past)
+        return 1 - ease(np.hypot(*pasts).clip(max=1))

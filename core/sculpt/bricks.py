@@ -69,14 +69,17 @@ class Brick(NamedTuple):
         return getattr(self, channel) is not getattr(UNTOUCHED, channel)
 
 
-COATS = Brick._fields[4:]  # all that lies on the ground, and moves with it
+SHAPING = {"offset": 0, "floor": -TRUNCATION, "ceiling": TRUNCATION, "plug": -TRUNCATION}  # when untouched
+COATS = tuple(
+    name for name in Brick._fields if name not in SHAPING
+)  # all that lies on the ground, and moves with it
 
 
 def uniform(value: float) -> np.ndarray:
     return np.full((1, 1, 1), value, f32)
 
 
-UNTOUCHED = Brick(*map(uniform, (0, -TRUNCATION, TRUNCATION, -TRUNCATION, *[0] * len(COATS))))
+UNTOUCHED = Brick(**{name: uniform(SHAPING.get(name, 0)) for name in Brick._fields})
 
 
 def _as_stored(values: np.ndarray) -> np.ndarray:

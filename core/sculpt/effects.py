@@ -13,7 +13,7 @@ from ..scalars import f32
 from ..shading.materials import MATERIALS
 from . import filters
 from .block import NEED_GROUND, Block, lift_of, rim_rounding
-from .bricks import COATS, UNTOUCHED, Brick
+from .bricks import COATS, SHAPING, UNTOUCHED, Brick
 from .brush import LEVELLING
 from .hidden import Hidden
 from .targets import TARGETS
@@ -176,10 +176,10 @@ def _restore(block: Block) -> Change:
             return brick
         brick = blend(brick, at)
         faded = {name: getattr(brick, name) * (1 - weights[at]) for name in COATS if brick.has(name)}
-        channels = zip(Brick._fields[:4], brick, UNTOUCHED, strict=False)
-        return brick.with_channels(
-            **faded, **{name: np.where(blank[at], empty, values) for name, values, empty in channels}
-        )
+        erased = {
+            name: np.where(blank[at], getattr(UNTOUCHED, name), getattr(brick, name)) for name in SHAPING
+        }
+        return brick.with_channels(**faded, **erased)
 
     return change
 

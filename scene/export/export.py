@@ -12,7 +12,7 @@ from ...core.errors import KarstError
 from ...core.export.grid import Frame, Tile
 from ...core.export.options import FORMATS
 from ...core.progress import between
-from .. import stamps
+from .. import snapshot, stamps
 from ..space import Space
 from . import blend_files
 from .files import Record, Stage, staged
@@ -66,7 +66,7 @@ class Export:
         self.frame = Frame(space.linear * self.scale[:, None], space.origin * self.scale + self.shift)
         self.low, self.high = (end * self.scale + self.shift for end in (request.low, request.high))
         self.shape_stamp = stamps.of(
-            stamps.of_shape(terrain),
+            snapshot.stamp_of(terrain),
             repr((options._replace(resume=True), terrain.karst.climate)),
             repr([each.tolist() for each in (*self.frame, self.low, self.high)]),
         )

@@ -9,6 +9,7 @@ from ...core.errors import KarstError
 from ...core.export.looks import Dressing
 from ...core.shading.arrays import Picture
 from ...core.styles import STYLES
+from ...core.transfer import srgb_to_linear
 from . import completeness
 from .scratch import scratch
 
@@ -55,7 +56,7 @@ def _picture(image: bpy.types.Image, texels: float) -> Picture:
     rows, columns = (((np.arange(side) + 0.5) * count / side).astype(int) for count in (height, width))
     values = pixels[np.ix_(rows, columns, np.arange(3) if image.channels > 2 else [0, 0, 0])]
     if not image.is_float and image.colorspace_settings.name == "sRGB":
-        values = np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
+        values = srgb_to_linear(values)
     return Picture(values)
 
 

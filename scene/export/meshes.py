@@ -122,9 +122,7 @@ class MeshExport(Export):
 
     @property
     def _terrain(self) -> bpy.types.Object:
-        if (terrain := live.find(self._uid)) is None:
-            raise KarstError("The terrain no longer exists")
-        return terrain
+        return live.require(self._uid)
 
     def _bake_nodes(self, *arguments: Any) -> np.ndarray:
         return node_bake.baked(self._terrain, *arguments)

@@ -14,7 +14,7 @@ from bpy.props import (
 )
 
 from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, Options, meaningful
-from .. import paths, region
+from .. import paths
 
 _KINDS = {bool: BoolProperty, int: IntProperty, float: FloatProperty}
 _PAIRS = {int: IntVectorProperty, float: FloatVectorProperty}
@@ -77,10 +77,3 @@ def options_of(settings: Any) -> dict[str, Any]:
     return {"preset": settings.preset} | {
         name: float(f"{value:.7g}") if isinstance(value, float) else value for name, value in values.items()
     }
-
-
-def box_of(terrain: bpy.types.Object, settings: Any) -> Any:
-    """The region box comes first."""
-    if region.of(terrain) or not any(settings.box_size):
-        return region.box_of(terrain)
-    return settings.box_center - settings.box_size / 2, settings.box_center + settings.box_size / 2

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.errors import KarstError
 from ...core.heightmaps import codec, scaling
 from ...core.progress import between
-from .. import builds, material, properties, terrains
+from .. import builds, creating, material, properties, terrains
 from ..space import Space
 from ..stack import entries, stamp_box
 from ..stack.settings import HEIGHTS
@@ -61,8 +61,8 @@ class Importing:
     def as_terrain(self, preset: str | None, seed: int) -> bpy.types.Object:
         """The preset gives its look, and the endless land round it."""
         (width, length), low, high = self._map[1:4]
-        terrain = terrains.create(preset or "alpine", seed, self._name)
-        with properties.unnoticed(terrain):
+        terrain = creating.create_terrain(preset or "alpine", seed, self._name)
+        with properties.batched_changes(terrain):
             self._suit(terrain.karst, has_preset=bool(preset))
         values = {"width": width, "length": length, "low": low, "high": high, "notes": "\n".join(self.notes)}
         name = self._paths[0].name if len(self._paths) == 1 else self._name

@@ -3,6 +3,8 @@
 import bpy
 import numpy as np
 
+from ...core.transfer import ease
+
 SPACING, MOST_STEPS = 2.0, 256  # m between points, and points between two of the user's
 
 
@@ -33,7 +35,7 @@ def _bezier(spline: bpy.types.Spline, spacing: float) -> np.ndarray:
             1:, None
         ]
         weights = np.array([1, 3, 3, 1]) * t ** np.arange(4) * (1 - t) ** np.arange(3, -1, -1)
-        eased = t if spline.radius_interpolation == "LINEAR" else t * t * (3 - 2 * t)
+        eased = t if spline.radius_interpolation == "LINEAR" else ease(t)
         parts.append(np.hstack([weights @ controls, start.radius + (end.radius - start.radius) * eased]))
     return np.vstack(parts)
 

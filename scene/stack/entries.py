@@ -29,7 +29,7 @@ def add(terrain: bpy.types.Object, kind: str, name: str, **values: Any) -> int:
     settings = terrain.karst
     if kind != "sculpt" and not any(entry.kind == "sculpt" for entry in settings.stack):
         add(terrain, "sculpt", "Sculpt")
-    with properties.unnoticed(terrain):
+    with properties.batched_changes(terrain):
         entry = settings.stack.add()
         properties.store_defaults(entry)
         settings.last_layer_number += 1

@@ -9,7 +9,7 @@ from mathutils import Matrix
 
 from ...core.errors import KarstError
 from ...core.limits import MAX_SHAPE_TRIANGLES
-from .. import motion, stamps, stand_in
+from .. import meshes, motion, stamps, stand_in
 from . import curves
 
 
@@ -24,15 +24,10 @@ def _triangles(mesh: bpy.types.Mesh | None, matrix: Matrix | None = None) -> tup
         return np.empty((0, 3), np.float32), np.empty((0, 3), np.int32)
     if len(mesh.loops) - 2 * len(mesh.polygons) > MAX_SHAPE_TRIANGLES:
         raise KarstError(f"it has over {MAX_SHAPE_TRIANGLES:,} triangles")
-    points, triangles = (
-        np.empty((len(mesh.vertices), 3), np.float32),
-        np.empty((len(mesh.loop_triangles), 3), np.uintc),
-    )
-    mesh.vertices.foreach_get("co", points.ravel())
-    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    points, triangles = meshes.read_triangles(mesh)
     if matrix:
         points = points @ np.array(matrix)[:3, :3].T + np.array(matrix.translation)
-    return points, triangles.astype(np.int32)
+    return points, triangles
 
 
 def _mesh(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None) -> list[np.ndarray]:

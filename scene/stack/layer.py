@@ -4,7 +4,6 @@ from typing import Any
 
 import bpy
 
-from ...core.errors import KarstError
 from .. import live
 from . import entries
 
@@ -26,9 +25,7 @@ class Layer:
 
     @property
     def _terrain(self) -> bpy.types.Object:
-        if (terrain := live.find(self._uid)) is None:
-            raise KarstError("The terrain no longer exists")
-        return terrain
+        return live.require(self._uid)
 
     @property
     def index(self) -> int:

@@ -56,9 +56,6 @@ def update(*, after_undo: bool = False) -> None:
     """Take the objects that have become layers, and give back those whose layer or terrain is gone."""
     terrains = {terrain.session_uid: terrain for terrain in live.present_terrains()}
     deleted = _terrains - terrains.keys()
-    # A terrain also goes missing while `properties.unnoticed` changes it.
-    if deleted and any(obj.session_uid in deleted and obj.users_collection for obj in bpy.data.objects):
-        return
     _terrains.clear()
     _terrains.update(terrains)
     if after_undo:

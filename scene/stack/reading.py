@@ -15,7 +15,7 @@ from ...core.shapes.curves import RIDGE, RIVER, ROAD, TUNNEL, curve_shape
 from ...core.shapes.meshes import Hull, MeshShape
 from ...core.shapes.shape import Shape
 from ...core.shapes.stack import NO_SHAPES, Stack
-from .. import motion, properties, space, stamps
+from .. import motion, properties, signals, space, stamps
 from ..heightmaps import store
 from . import geometry, stamp_box, watch
 from .curves import radius_scale
@@ -275,3 +275,6 @@ def forget(keeping: frozenset[int] = frozenset()) -> None:
         for uid in held.keys() - keeping:
             del held[uid]
     store.forget(is_all=not keeping)
+
+
+signals.freeing.connect(forget)

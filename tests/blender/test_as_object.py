@@ -7,7 +7,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import bakes, compiler, inheriting
+from karst.scene import bake_lookup, bakes, compiler, inheriting
 from karst.scene.nodes import Tree
 
 SIZE = (32, 24)
@@ -97,13 +97,13 @@ def test_a_bake_and_a_pin_hide_with_their_terrain_by_keyframes_and_without_karst
 
 def test_what_the_user_sets_on_a_bake_outlasts_baking_again_until_the_terrain_s_own_changes(tmp_path):
     terrain = shore("baked")
-    for obj in bakes.objects_in(bakes.of(terrain.object)):
+    for obj in bake_lookup.objects_in(bake_lookup.find_bake(terrain.object)):
         obj.pass_index = 7 if obj.name == "Terrain Water" else 2
     bpy.context.scene.camera.location.x += 1
     terrain.bake()
     scenes.reopen(tmp_path / "baked.blend")
     terrain = api.get_terrain().object
-    objects = bakes.objects_in(bakes.of(terrain))
+    objects = bake_lookup.objects_in(bake_lookup.find_bake(terrain))
     assert {obj.name: obj.pass_index for obj in objects if obj.pass_index != 2} == {"Terrain Water": 7}
     terrain.pass_index = 9
     cover(tmp_path)

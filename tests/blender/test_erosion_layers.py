@@ -13,7 +13,7 @@ import pytest
 import scenes
 from karst import api
 from karst.core.erosion import layers
-from karst.scene import erosions, live, snapshot, stamps, streaming
+from karst.scene import erosions, live, snapshot, streaming
 from karst.scene.stack import watch
 
 pytestmark = pytest.mark.any_version
@@ -52,12 +52,12 @@ def test_hiding_and_removing_give_back_exactly_the_sculpted_ground(tmp_path, rer
     terrain = sculpted()
     plain = terrain.height(XY)
     terrain.erode(BOX)
-    eroded, stamp = terrain.height(XY), stamps.of_shape(terrain.object)
+    eroded, stamp = terrain.height(XY), snapshot.stamp_of(terrain.object)
     assert abs(eroded - plain)[np.hypot(*XY.T) < 15].max() > 1
     assert [layer.kind for layer in terrain.layers] == ["erosion", "sculpt"]
     terrain.layers[0].use = False
     assert_ground(terrain, plain)
-    assert stamps.of_shape(terrain.object) != stamp
+    assert snapshot.stamp_of(terrain.object) != stamp
     terrain.stroke("dig", [(200, 0, 0)])  # stores the sculpt without the erosion
     scenes.reopen(tmp_path / "hidden.blend")
     terrain = api.get_terrain()

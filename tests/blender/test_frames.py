@@ -6,7 +6,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import bakes, live, render_objects, rendering
+from karst.scene import bake_lookup, bakes, live, render_objects, rendering
 from karst.scene.nodes import Tree
 
 SIZE = (32, 24)
@@ -152,7 +152,7 @@ def test_a_bake_says_that_it_cannot_hold_a_moving_layer(tmp_path, capfd):
     scenes.keyed(rock, "location", {1: (-8, 0, 3), 3: (8, 0, 3)})
     bpy.context.scene.frame_set(1)
     bpy.ops.karst.bake()
-    assert "holds only frame 1, because its layers move" in bakes.of(terrain.object)[bakes.LACKS]
+    assert "holds only frame 1, because its layers move" in bake_lookup.find_bake(terrain.object)[bakes.LACKS]
     assert "holds only frame 1" in capfd.readouterr().err
     assert bpy.context.scene.frame_current == 1
     np.testing.assert_allclose(list(map(column_of_rock, scenes.animation(tmp_path))), [6, 15.5, 25], atol=1)

@@ -6,7 +6,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import builds, following, live, mesh_arrays
+from karst.scene import builds, following, live, mesh_arrays, pins
 
 BOX = (-95, -95, 0), (95, 95, 1)  # 36 columns
 SMALL_BOX = (-9, -9, 0), (9, 9, 1)
@@ -176,9 +176,9 @@ def test_nothing_is_remembered_of_a_deleted_terrain():
     terrain = scenes.small()
     terrain.pin(SMALL_BOX)
     terrain.drop([scenes.add(bpy.data.meshes.new("Rock"))], resting=True)
-    assert live.state.pin_sources
+    assert pins._sources
     assert live.state.grounds
     with bpy.context.temp_override(selected_objects=[terrain.object]):
         bpy.ops.object.delete()
     bpy.context.view_layer.update()
-    assert (live.state.pin_sources, live.state.grounds) == ({}, {})
+    assert (pins._sources, live.state.grounds) == ({}, {})

@@ -8,7 +8,7 @@ import fields
 import scenes
 from karst import api
 from karst.core.sculpt.brush import KINDS
-from karst.scene import bakes, caches, pins, snapshot
+from karst.scene import bake_lookup, bakes, caches, pins, snapshot
 
 POINTS = np.random.default_rng(0).uniform(-24, 24, (1500, 3)) * (1, 1, 0.3)
 
@@ -82,7 +82,7 @@ def pin(terrain, _random):
 def bake(terrain, _random):
     terrain.bake()
     assert bakes.seems_current(terrain.object, bpy.context.scene)
-    bakes.of(terrain.object).hide_viewport = True
+    bake_lookup.find_bake(terrain.object).hide_viewport = True
 
 
 EDITS = [
@@ -103,7 +103,7 @@ EDITS = [
 
 def state_of(terrain):
     """All that must come back after undo, redo and reopening."""
-    baked = bakes.objects_in(bakes.of(terrain.object))
+    baked = bake_lookup.objects_in(bake_lookup.find_bake(terrain.object))
     return {
         "layers": [(layer.name, layer.use) for layer in terrain.layers],
         "pins": len(pins.of(terrain.object)),

@@ -1,6 +1,7 @@
 """Which part of the package may import which."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,38 @@ def test_the_source_keeps_the_import_rules():
     files = [file for file in extension.source_files() if file.suffix == ".py"]
     assert Path("core/__init__.py") in files
     assert [found for file in files for found in violations(file, (CLONE / file).read_bytes())] == []
+
+
+def imported_files(file, source, files):
+    """Yields the project's files that one imports, also inside functions and for type checks."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = Path(*file.parts[: -node.level], *(node.module or "").split("."))
+            for alias in node.names:
+                options = (module / f"{alias.name}.py", Path(f"{module}.py"), module / "__init__.py")
+                yield next(option for option in options if option in files)
+
+
+def circle_in(sources):
+    """Returns files that import one another in a circle, or an empty list."""
+    graph = {file: set(imported_files(file, source, sources)) for file, source in sources.items()}
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return []
+
+
+def test_no_imports_form_a_circle():
+    sources = {file: (CLONE / file).read_bytes() for file in extension.source_files() if file.suffix == ".py"}
+    assert circle_in(sources) == []
+    sources[Path("scene/live.py")] += b"\ndef late():\n    from .streaming import tick\n"
+    assert Path("scene/live.py") in circle_in(sources)
+
+
+def test_only_the_top_calls_operators_of_its_own_by_name():
+    lower = [file for file in extension.source_files() if file.parts[0] in {"core", "scene", "shaders"}]
+    assert [file for file in lower if b"bpy.ops.karst" in (CLONE / file).read_bytes()] == []
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bl_ext.user_default.karst.scene import compiler, live
+from bl_ext.user_default.karst.scene import compiler, live, loop
 from bl_ext.user_default.karst.scene.space import WorldView
 
 sys.path.insert(0, str(Path(__file__).parent))
@@ -24,7 +24,7 @@ def megabytes() -> float:
 
 def tick() -> bool:
     """As Blender's event loop runs it, but without drawing. True if work is left."""
-    has_more = live._timer() is not None
+    has_more = loop.step() is not None
     bpy.context.view_layer.update()
     return has_more
 
