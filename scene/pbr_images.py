@@ -73,7 +73,9 @@ def _drawbacks(offer: tuple[Path, Named, Use]) -> tuple[bool, ...]:
 
 
 def _by_its_pixels(path: Path, named: Named, others: Iterable[Named]) -> Named:
-    """Find a normal map under a name that does not say so."""
+    """Settle what an image's name leaves in doubt."""
+    if named.if_grey is not None and texture_sets.is_plain_grey(_pixels(_image(path))):
+        return named._replace(uses=named.if_grey)
     is_complete = {Use("color"), Use("normal")} <= {use for other in others for use in other.uses or ()}
     is_doubtful = named.is_bump or (named.uses is None and not is_complete)
     if is_doubtful and texture_sets.looks_like_normals(_pixels(_image(path))):

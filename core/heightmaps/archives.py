@@ -19,22 +19,29 @@ SUFFIXES = (".zip", ".gz")
 PIECE = 1 << 22  # bytes
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 _HEIGHTS = r"(?<![a-z])(dem|dsm|dtm|elev(ation)?|height(map)?s?)"
-# A download also holds read-me files, previews and masks. Each test that some files pass rules out the rest.
+_OTHER = (
+    "read.?me|licen[cs]e|metadata|preview|thumb|hillshade|shaded|mask|normal|slope|flow|splat|colou?r|texture"
+)
+# A download also holds notes, previews and masks. Each test that some files pass rules out the rest.
 _PREFERENCES = (
-    r"(?<!\.txt)(?<!\.csv)$",
-    r"(?<!\.png)(?<!\.webp)$",
+    rf"^(?!.*({_OTHER}|(?<![a-z])(ao|num|msk)\.))",
     rf"{_HEIGHTS}\.\w+$",
     rf"{_HEIGHTS}(?![a-z])",
+    r"(?<!\.txt)(?<!\.csv)$",
+    r"(?<!\.png)(?<!\.webp)$",
 )
+NAMES_IN_A_NOTE = 5
 _TOO_LARGE = f"it is too large: the limit is {MAX_UNPACKED_BYTES / 1e9:g} GB when unpacked"
 
 
-def unpack(path: Path, folder: Path, suffixes: Collection[str]) -> Generator[float, None, list[Path]]:
-    """Unpack an archive's heightmaps into a new folder, and return their paths."""
+def unpack(
+    path: Path, folder: Path, suffixes: Collection[str], notes: list[str]
+) -> Generator[float, None, list[Path]]:
+    """Unpack an archive's heightmaps into a new folder, and return their paths. A choice is noted."""
     folder.mkdir(parents=True)
     try:
         if path.suffix.lower() == ".zip":
-            return (yield from _unzip(path, folder, suffixes))
+            return (yield from _unzip(path, folder, suffixes, notes))
         return [(yield from _gunzip(path, folder, suffixes))]
     except _DAMAGE as error:
         if getattr(error, "errno", None) not in {None, errno.EINVAL}:  # as when the disk is full
@@ -57,14 +64,22 @@ def _gunzip(path: Path, folder: Path, suffixes: Collection[str]) -> Generator[fl
     return target
 
 
-def _unzip(path: Path, folder: Path, suffixes: Collection[str]) -> Generator[float, None, list[Path]]:
+def _unzip(
+    path: Path, folder: Path, suffixes: Collection[str], notes: list[str]
+) -> Generator[float, None, list[Path]]:
     with zipfile.ZipFile(path) as archive:
         members = {_safe_name(each.filename): each for each in archive.infolist() if not each.is_dir()}
         maps = [name for name in members if name.suffix.lower() in suffixes and not name.name.startswith(".")]
+        candidates = len(maps)
         for pattern in _PREFERENCES:
             maps = [name for name in maps if re.search(pattern, name.name, re.IGNORECASE)] or maps
         if not maps:
             raise KarstError("it holds no heightmap that Karst reads")
+        if len(maps) < candidates:
+            chosen = ", ".join(name.name for name in maps[:NAMES_IN_A_NOTE]) + " …" * (
+                len(maps) > NAMES_IN_A_NOTE
+            )
+            notes.append(f"The heights in '{path.name}' were taken to be in {chosen}")
         stems = {_stem(name) for name in maps}
         companions = [
             name for name in members if _stem(name) in stems and name.suffix.lower() not in suffixes

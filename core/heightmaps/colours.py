@@ -50,7 +50,7 @@ def read(pixels: np.ndarray, white: float | None, encoding: str | None, *, are_s
         heights = np.empty(pixels.shape[:2], np.float32)
         for row, colour in zip(heights, pixels, strict=True):
             row[:] = (stored(colour[:, :3]) @ DIGITS).astype(float) * scale + offset
-        reading = Reading(heights, unit=1.0, notes=[f"Its colours were read as {label}"])
+        reading = Reading(heights, unit=1.0, is_packed=True, notes=[f"Its colours were read as {label}"])
     elif chosen or _is_grey(colours):
         reading = Reading(stored(pixels[..., 0]), white)
     else:

@@ -7,15 +7,8 @@ from .reading import FOOT, Reading, Source
 
 DEEPEST = -12_000.0  # m: no known ground is lower
 LARGEST = 1e9  # as stored
-MARKERS = {
-    -9999,
-    -10000,
-    -32767,
-    -32768,
-    -99999,
-    32767,
-    65535,
-}  # Files often use them without declaring them.
+# Files often mark missing data with these, give or take one, without declaring it.
+MARKERS = (-999, -9999, -32768, -99999, 9999, 32767, 65535)
 APART = 500  # how far from all other stored numbers a marker lies
 MOST_MARKERS = 4  # in one file
 ROWS_AT_ONCE = 512
@@ -62,7 +55,7 @@ def _blank_a_marker(reading: Reading, scale: float, offset: float) -> bool:
     """Blank the lowest or the highest value if it is no height, and return whether there was one."""
     values = reading.values
     for end in map(float, (np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None))):
-        is_suspect = end in MARKERS or end * scale + offset < DEEPEST
+        is_suspect = any(abs(end - marker) <= 1 for marker in MARKERS) or end * scale + offset < DEEPEST
         if not is_suspect or (end > 0 and reading.white):
             continue
         # Real ground that reaches this value has others close to it.

@@ -30,12 +30,17 @@ def _rectangle(layer: MapLayer, axes: np.ndarray) -> np.ndarray:
     return np.array([middle - half, middle + half])
 
 
+def _overlap(first: MapLayer, second: MapLayer) -> np.ndarray:
+    """Return how far two parallel stamps overlap along each of their axes, in seams, the lesser first."""
+    a, b = _rectangle(first, first.axes), _rectangle(second, first.axes)
+    return np.sort(np.minimum(a[1], b[1]) - np.maximum(a[0], b[0])) / max(_seam(first), _seam(second))
+
+
 def _share_an_edge(first: MapLayer, second: MapLayer) -> bool:
     if first.placing.mode != second.placing.mode or abs(first.axes @ second.placing.east).min() > PARALLEL:
         return False
-    a, b = _rectangle(first, first.axes), _rectangle(second, first.axes)
-    across, along = np.sort(np.minimum(a[1], b[1]) - np.maximum(a[0], b[0]))
-    return bool(abs(across) <= max(_seam(first), _seam(second)) < along)
+    across, along = _overlap(first, second)
+    return bool(abs(across) <= 1 < along)
 
 
 def groups(layers: Sequence[MapLayer]) -> list[Group]:
@@ -45,14 +50,18 @@ def groups(layers: Sequence[MapLayer]) -> list[Group]:
         return []
     boxes = np.array([stamp.box for stamp in stamps])
     reach = WIDEST_SEAM * (boxes[:, 1] - boxes[:, 0])
+    are_near = (
+        (boxes[:, None, 0] - reach[:, None] <= boxes[:, 1])
+        & (boxes[:, None, 1] + reach[:, None] >= boxes[:, 0])
+    ).all(axis=2)
     labels = np.arange(len(stamps), dtype=np.int64)
-    for number, stamp in enumerate(stamps):
-        is_near = ((boxes[:, 0] - reach <= boxes[number, 1]) & (boxes[:, 1] + reach >= boxes[number, 0])).all(
-            axis=1
-        )
-        for other in np.flatnonzero(is_near[:number]).tolist():
-            if labels[other] != labels[number] and _share_an_edge(stamp, stamps[other]):
-                labels[labels == labels[number]] = labels[other]
+    for number, other in np.argwhere(np.tril(are_near, -1)).tolist():
+        if labels[other] != labels[number] and _share_an_edge(stamps[number], stamps[other]):
+            ours, theirs = labels == labels[number], labels == labels[other]
+            # A stamp that lies on top of another is a layer of its own.
+            pairs = np.argwhere(are_near & np.outer(ours, theirs)).tolist()
+            if not any(_overlap(stamps[a], stamps[b])[0] > 1 for a, b in pairs):
+                labels[ours] = labels[other]
     found = (np.flatnonzero(labels == label).tolist() for label in np.unique(labels))
     return [tuple(stamps[number] for number in members) for members in found if len(members) > 1]
 

@@ -59,10 +59,13 @@ def _pgm_cells(
 ) -> Generator[float, None, Reading]:
     white, count = int(header[4]), math.prod(shape)
     if header[1] == b"5":
-        values = np.fromfile(path, ">u2" if white > 255 else "u1", count, offset=header.end())
+        # One blank ends the header, but Windows makes two of it.
+        start = header.end() + (header[0].endswith(b"\r") and b"\r\n" in header[0])
+        values = np.fromfile(path, ">u2" if white > 255 else "u1", count, offset=start)
     else:
         parts = [np.empty(0, np.float32)]
-        for numbers, share in text.numbers_in_pieces(path, len(header[0].replace(b"\r\n", b"\n")), 0):
+        start = len(header[0].decode(errors="replace").replace("\r\n", "\n"))
+        for numbers, share in text.numbers_in_pieces(path, start, 0):
             parts.append(numbers.clip(0, white).astype(np.float32))
             yield share
         values = np.concatenate(parts)[:count]

@@ -14,11 +14,12 @@ from .reading import FLOAT_WHITE, Reading, Source, check_sides, in_one_step
 KINDS = {".r16": ("u2", "i2"), ".r32": ("f4",), ".raw": ("u2", "i2", "f4", "u1")}
 SAMPLE = 200_000  # values from the middle of a file, by which its layouts are compared
 CLEARLY = 1.5  # how much smoother one layout must be than another
+SAMPLE_LINES = 512
+LONGEST_STEP = 50_000  # between neighbouring 16-bit numbers
 
 # The bits of half floats, read as whole numbers.
 HALF_OCTAVE, HALF_MAGNITUDE = 0x400, 0x7FFF
 HALF_PEAKS = (0x2C00, 0x7100)  # 1/16 and 10,240: the highest value of a map lies between
-SAMPLE_LINES = 512
 LEAST_KINK, SURE = 0.04, 4  # the latter in standard errors
 
 
@@ -83,6 +84,12 @@ def _has_half_floats(codes: np.ndarray) -> bool:
     return len(kink) > 30 and bool(-kink.mean() > max(LEAST_KINK, SURE * kink.std() / len(kink) ** 0.5))
 
 
+def count_wraps(numbers: np.ndarray) -> int:
+    """Return about how often 16-bit neighbours leap across their range, as they do with the wrong sign."""
+    samples = (lines[:: len(lines) // SAMPLE_LINES + 1].astype(np.int32) for lines in (numbers, numbers.T))
+    return sum(int(np.count_nonzero(abs(np.diff(sample)) > LONGEST_STEP)) for sample in samples)
+
+
 def open_raw(path: Path, options: Options) -> Source:
     if options.pixels:
         check_sides(*options.pixels)
@@ -94,8 +101,11 @@ def open_raw(path: Path, options: Options) -> Source:
 
 def _cells(path: Path, kind: np.dtype, shape: tuple[int, int], is_guessed: bool) -> Reading:
     numbers = np.fromfile(path, kind).reshape(shape)
-    if is_guessed and kind.itemsize == 2 and _has_half_floats(numbers.view(f"{kind.str[0]}u2")):
-        numbers = numbers.view(kind := np.dtype(f"{kind.str[0]}f2"))
+    if is_guessed and kind.itemsize == 2:
+        unsigned, signed, halves = (numbers.view(f"{kind.str[0]}{name}") for name in ("u2", "i2", "f2"))
+        whole = min(unsigned, signed, key=count_wraps)
+        numbers = halves if _has_half_floats(unsigned) else whole
+        kind = numbers.dtype
     white = {"u": 256.0**kind.itemsize - 1, "i": None, "f": FLOAT_WHITE}[kind.kind]
     order = {"<": "little-endian ", ">": "big-endian ", "|": ""}[kind.str[0]]
     notes = [f"Its numbers were read as {order}{kind.name}"] if is_guessed else []

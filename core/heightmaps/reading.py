@@ -22,6 +22,7 @@ class Reading:
     scale: float = 1.0
     offset: float = 0.0
     unit: float | None = None  # m; None if the file does not say
+    is_packed: bool = False  # into a picture's colours, as web maps are
     notes: list[str] = field(default_factory=list)
 
 

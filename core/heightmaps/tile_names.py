@@ -15,7 +15,7 @@ from .reading import Footprint, check_sides
 EQUATOR = 6378137.0  # m: the radius of the sphere of web maps
 CLEARLY = 2.0  # how much better the seams must match in one order than in the other
 _DIMENSIONS = r"\d+x\d+(?![\dyY]|_[yY])"  # as in 1024x1024
-_WEB_TILE = re.compile(r"(?<!\d)(\d{1,2})[-_/](\d{1,8})[-_/](\d{1,8})(?:@\dx)?\.\w+$")
+_WEB_TILE = re.compile(r"(?<!\d)(?<!\d[-_])(\d{1,2})[-_/](\d{1,8})[-_/](\d{1,8})(?:@\dx)?\.\w+$")
 
 Place = tuple[int, int]  # x and y
 

@@ -27,16 +27,17 @@ class Named(NamedTuple):
     is_direct_x: bool | None = None  # of a normal map; None if the name does not say
     is_bump: bool = False  # Unity calls a normal map so, and others a height map.
     is_unreal: bool = False
+    if_grey: tuple[Use, ...] | None = None  # its uses if it proves to be grey and opaque
 
 
 _MEANINGS = {
     "color": "color colour col albedo alb diffuse diff basecolor basemap maintex bc",
     "normal": "normal normals normalmap nor nrm nrml norm nml normalgl normaldx",
     "height": "height heightmap displacement disp displace ht bump",
-    "roughness": "roughness rough rgh",
+    "roughness": "roughness roughnessmap rough rgh",
     "gloss": "gloss glossiness smoothness",
     "unused": "ao occlusion cavity curvature metal metallic metalness spec specular refl opacity alpha "
-    "translucency fuzz emission emissive idmap preview thumb thumbnail",
+    "translucency fuzz emission emissive idmap preview thumb thumbnail secondary",
 }
 _MEANING_OF = {word: meaning for meaning, words in _MEANINGS.items() for word in words.split()}
 # Unreal's sets end in a letter.
@@ -49,7 +50,7 @@ _IN_ALPHA = {
 _ALONE = {"gloss": (Use("roughness", RED, is_inverted=True),), "unused": ()}
 # The letters of these names stand for the red, green and blue channels.
 _PACKED = {
-    **dict.fromkeys(("arm", "orm", "mra", "mro", "mrao"), (Use("roughness", GREEN),)),
+    **dict.fromkeys(("arm", "orm", "aorm", "mra", "mro", "mrao"), (Use("roughness", GREEN),)),
     **dict.fromkeys(("rma", "rmo", "rmao"), (Use("roughness", RED),)),
     **dict.fromkeys(("ord", "ordp", "ard"), (Use("roughness", GREEN), Use("height", BLUE))),
     "dpr": (Use("height", RED), Use("roughness", GREEN)),
@@ -58,6 +59,7 @@ _PACKED = {
 _COMPOUNDS = {
     r"(ambient )?occlusion roughness metal\w*": "orm",
     r"(metal\w*|spec\w*) (smoothness|gloss)|mask map": "maskmap",
+    r"(spec|scatter|subsurface|emis|trans|sheen|fuzz)\w* colou?r|(space|bent|coat) normals?": "secondary",
     r"base map|main tex": "basemap",
     r"dp r": "dpr",
     r"open gl": "gl",
@@ -81,7 +83,8 @@ def _named(words: list[str], shared: int) -> Named:
     is_direct_x = True if _DIRECT_X & {*words} else False if _OPEN_GL & {*words} else None
     own = [word for word in words[shared:] if word not in _FILLERS]
     telling = [at for at, word in enumerate(own) if word in _MEANING_OF or word in _PACKED]
-    if own and own[-1] in _LETTERS and not (telling and telling[-1] == len(own) - 2):
+    follows_a_word = bool(telling) and telling[-1] == len(own) - 2  # as a variant's letter may
+    if own and own[-1] in _LETTERS and (words[0] == "t" or not follows_a_word):
         meaning = _LETTERS[own[-1]]
         return Named(_ALONE.get(meaning, (Use(meaning),)), is_direct_x, is_unreal=True)
     if not telling:
@@ -89,30 +92,40 @@ def _named(words: list[str], shared: int) -> Named:
     last = own[telling[-1]]
     if last in _PACKED:
         return Named(_PACKED[last])
+    meaning = _MEANING_OF[last]
+    alone = _ALONE.get(meaning, (Use(meaning),))
     # In a name such as "nrm_rgh", the second word tells what the alpha holds.
-    earlier = ["", *(word for word in words[:shared] if word not in _FILLERS), *own][
-        : -(len(own) - telling[-1])
-    ]
-    first, meaning = _MEANING_OF.get(earlier[-1]), _MEANING_OF[last]
+    earlier = [word for word in words[:shared] if word not in _FILLERS] + own[: telling[-1]]
+    first = _MEANING_OF.get(earlier[-1]) if earlier else None
     is_pair = first == "normal" or (first == "color" and telling[-1] > 0)
     if first and is_pair and meaning not in {"color", "normal"}:
-        return Named((Use(first), *([_IN_ALPHA[meaning]] if meaning in _IN_ALPHA else [])), is_direct_x)
-    return Named(_ALONE.get(meaning, (Use(meaning),)), is_direct_x, is_bump=last == "bump")
+        in_alpha = [_IN_ALPHA[meaning]] if meaning in _IN_ALPHA else []
+        return Named((Use(first), *in_alpha), is_direct_x, if_grey=alone)
+    if meaning in _IN_ALPHA and last != own[-1]:  # The word may be part of the material's name.
+        return Named(None, is_direct_x, if_grey=alone)
+    return Named(alone, is_direct_x, is_bump=last == "bump")
 
 
 def read_names(stems: Sequence[str]) -> list[Named]:
     """Return what each of a set's file names tells, given without its suffix."""
     names = [_words(stem) for stem in stems]
-    # The words that all names begin with are the material's own, as "rough" may be.
-    shared = len(list(takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))))
-    if len(names) == 1:
-        shared = int(shared > 1)
-    found = [_named(words, shared) for words in names]
-    if len(names) > 1 and all(each.uses is None for each in found):
-        return [
-            _named(words, 0) for words in names
-        ]  # They differ otherwise, as "normal_gl" and "normal_dx" do.
-    return found
+    return [_named_among(words, [other for other in names if other[:1] == words[:1]]) for words in names]
+
+
+def _named_among(words: list[str], family: list[list[str]]) -> Named:
+    """Return what a name tells. The words that all of its family begin with are the material's own."""
+    shared = len(list(takewhile(lambda words: len(set(words)) == 1, zip(*family, strict=False))))
+    if len(family) == 1:  # Only a name such as "normal_dx" has no word for the material.
+        return _named(words, int(sum(word not in _FILLERS for word in words) > 1))
+    # Names may also differ in something else, as "normal_gl" and "normal_dx" do.
+    is_telling = any(_named(other, shared).uses is not None for other in family)
+    return _named(words, shared if is_telling else 0)
+
+
+def is_plain_grey(pixels: np.ndarray) -> bool:
+    """Return whether (rows, columns, 4) values from 0 to 1 are grey and opaque."""
+    sample = pixels[:: len(pixels) // SAMPLE_ROWS + 1]
+    return bool(np.ptp(sample[..., :3], axis=2).mean() < 0.01 and sample[..., ALPHA].min() == 1)
 
 
 def looks_like_normals(pixels: np.ndarray) -> bool:

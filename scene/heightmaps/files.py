@@ -59,7 +59,7 @@ class Files:
             _check_not_empty(path)
             if path.suffix.lower() not in archives.SUFFIXES:
                 return [path]
-            return (yield from archives.unpack(path, folder / path.name, MAP_SUFFIXES))
+            return (yield from archives.unpack(path, folder / path.name, MAP_SUFFIXES, self._notes))
 
     def _open(self, path: Path) -> Generator[float, None, Source]:
         suffix, options = path.suffix.lower(), self.options
@@ -105,11 +105,16 @@ class Files:
             Reading(readings[0].values, _common_white(readings)),
             [each.values for each in readings],
         )
+        is_web_map = readings[0].is_packed and sources[0].shape[0] == sources[0].shape[1]
         readings.clear()
         if tiles and len(paths) > 1:
             reading.values = tile_names.join(tiles, cells, self.options.tile_order, reading.notes)
-        if not tiles or reading.white:  # A grey picture's name may have three numbers for other reasons.
+        # A name may have three numbers for other reasons.
+        if not (tiles and tiles.web_corner and is_web_map):
             return reading, None
+        reading.notes.append(
+            f"Its name was taken for that of a web map's tile, at zoom {tiles.web_corner[0]}"
+        )
         return reading, tile_names.web_footprint(tiles, reading.values.shape)
 
     def _by_coordinates(self, paths: list[Path], sources: list[Source]) -> Generator[float, None, Map]:
@@ -146,5 +151,7 @@ def _check_not_empty(path: Path) -> None:
 
 def _common_white(readings: Sequence[Reading]) -> float | None:
     if len({reading.white for reading in readings}) > 1:
-        raise KarstError("they hold different kinds of numbers, so they are no tiles of one set")
+        raise KarstError(
+            "they seem to hold different kinds of numbers. If they are raw files, give their number type"
+        )
     return readings[0].white

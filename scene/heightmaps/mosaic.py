@@ -31,6 +31,7 @@ class Mosaic:
     """A map that its tiles are put into one by one. Where they overlap, the earlier one counts."""
 
     def __init__(self, sources: Sequence[Source], names: Sequence[str]) -> None:
+        sources = _across_the_date_line(sources)
         # A tile that has lost its .prj is in its neighbours' system.
         self.system = next((each.system for each in sources if each.system.projection), sources[0].system)
         first = self._grid_of(sources[0])
@@ -59,9 +60,6 @@ class Mosaic:
         points = transform @ pixels
         if projection != first[1]:
             points[:2] = systems.converted(points[:2], projection, first[1])
-        elif self.system.is_degrees:  # neighbours may lie across the date line
-            points[0] -= (turns := 360 * np.round((points[0, 4] - first[0][0, 2]) / 360))
-            transform = transform - [[0, 0, turns], [0, 0, 0], [0, 0, 0]]
         places = np.linalg.solve(first[0], points)[:2]
         if not (abs(places) < 1e9).all():
             raise KarstError("they are no neighbours")
@@ -79,6 +77,19 @@ class Mosaic:
         elif part.size:
             target = _moved(self.transform, tile.box[0]), self._projection or placing.PLANE
             yield from placing.resample(values, tile.grid, part, target)
+
+
+def _across_the_date_line(sources: Sequence[Source]) -> Sequence[Source]:
+    """Return the tiles with their longitudes from 0 to 360, if that brings them closer together."""
+    middles, moved = [], []
+    for source in sources:
+        if source.transform is None or not source.system.is_degrees:
+            return sources
+        middles.append(middle := source.transform[0] @ (source.shape[1] / 2, source.shape[0] / 2, 1))
+        transform = source.transform.copy()
+        transform[0, 2] += middle % 360 - middle
+        moved.append(source._replace(transform=transform))
+    return moved if np.ptp(np.mod(middles, 360)) < np.ptp(middles) - 1 else sources
 
 
 def _moved(transform: np.ndarray, corner: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from . import gdal, systems
 LARGEST_DEGREES = 0.02  # A cell up to this size, at a longitude and a latitude, may be in degrees.
 # Survey grids such as UTM stay within these, and their users expect the grid's own metres and north.
 GRID_STRETCH, GRID_TURN = 0.003, math.radians(5)
+LEAST_TURN = math.radians(0.05)
 SLANT = 0.003  # the cosine between rows and columns, past which a grid is resampled
 CELLS_AT_ONCE = 1 << 21
 PLANE = "+proj=eqc"  # GDAL warps only between systems, and any one will do for both.
@@ -61,7 +62,7 @@ def lay(reading: Reading, transform: np.ndarray, system: System) -> Generator[fl
     if abs(steps[:, 0] @ steps[:, 1]) > SLANT * width * length:
         return Footprint((yield from _straighten(reading, steps)), latitude)
     rotation = math.atan2(steps[1, 0], steps[0, 0])
-    if abs(rotation) < 1e-4:
+    if abs(rotation) < LEAST_TURN:
         return Footprint((width, length), latitude)
     reading.notes.append(f"Its grid is turned by {math.degrees(rotation):.1f}°, so that north is along +Y")
     return Footprint((width, length), latitude, rotation)

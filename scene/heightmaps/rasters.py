@@ -11,42 +11,56 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import KarstError
-from ...core.heightmaps import colours
+from ...core.heightmaps import colours, raw, text, units
 from ...core.heightmaps.headers import CUT_SHORT
-from ...core.heightmaps.reading import FLOAT_WHITE, FOOT, US_FOOT, Reading, Source, System, check_sides
+from ...core.heightmaps.reading import FLOAT_WHITE, Reading, Source, System, check_sides
 from . import gdal, systems
 
 CELLS_AT_ONCE = 1 << 21
 BT_SCALE = struct.Struct("<62xf")  # metres in a unit of height
-# A band's unit is free text. The first pattern that matches it counts.
-UNIT_NAMES = {
-    r"sft|us.*f(oo|ee)?t|f(oo|ee)?t.*us.*": US_FOOT,
-    r"(int.*)?f(oo|ee)?t\.?": FOOT,
-    r"km|kilomet.*": 1000.0,
-    r"dm|decimet.*": 0.1,
-    r"cm|centimet.*": 0.01,
-    r"mm|millimet.*": 0.001,
-    r"m\b.*|met(er|re).*": 1.0,
-}
+PICTURE_DRIVERS = {"PNG", "WEBP"}
 
 
 def open_raster(path: Path, drivers: tuple[str, ...], encoding: str | None) -> Source:
-    with closing(gdal.open_raster(path, drivers)) as dataset, gdal.session():
+    with closing(gdal.open_raster(path, drivers)) as dataset, gdal.session() as rasterio:
         check_sides(dataset.width, dataset.height)
         if not dataset.count or "complex" in dataset.dtypes[0]:
             raise KarstError("its pixels are no plain numbers")
-        # GDAL would fill up a short file of plain numbers with zeros.
-        needed = math.prod(dataset.shape) * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
-        if dataset.driver in {"ENVI", "EHdr"} and path.stat().st_size < needed:
-            raise KarstError(CUT_SHORT)
+        if dataset.driver in {"ENVI", "EHdr"}:
+            _check_header(path, dataset)
         transform = None if dataset.transform.is_identity else np.reshape(dataset.transform[:9], (3, 3))
         if (
             dataset.driver == "Terragen"
         ):  # GDAL gives its rows from the north, and its transform from the south.
             transform = np.diag([dataset.res[0], -dataset.res[1], 1])
-        system = systems.from_crs(dataset.crs, path) if dataset.crs else System()
-        is_picture = dataset.driver in {"PNG", "WEBP"}
+        crs, (points, their_crs) = dataset.crs, dataset.gcps
+        if transform is None and len(points) > 2:  # It is placed by control points.
+            crs, transform = their_crs, np.reshape(rasterio.transform.from_gcps(points)[:9], (3, 3))
+        system = systems.from_crs(crs, path) if crs else System()
+        is_picture = dataset.driver in PICTURE_DRIVERS
         return Source(dataset.shape, _cells(path, drivers, encoding), transform, system, is_picture)
+
+
+def _header(dataset: Any) -> dict[str, str]:
+    """Return the entries of the .hdr beside a file of plain numbers, by their names in lower case."""
+    lines = "\n".join(text.beginning(Path(file)) for file in dataset.files if file.lower().endswith(".hdr"))
+    return dict(re.findall(r"(?m)^\s*(header offset|\w+)[ \t=]+(\S+)", lines.lower()))
+
+
+def _check_header(path: Path, dataset: Any) -> None:
+    """Refuse a file of plain numbers that GDAL would misread without a word."""
+    header, size = _header(dataset), np.dtype(dataset.dtypes[0]).itemsize
+    row = dataset.width * dataset.count * size
+    skipped = header.get("skipbytes", header.get("header offset", "0"))
+    if path.stat().st_size < row * dataset.height + (int(skipped) if skipped.isdecimal() else 0):
+        raise KarstError(CUT_SHORT)
+    if dataset.driver == "EHdr" and size > 1 and "byteorder" not in header:
+        raise KarstError(
+            "its .hdr has no byte order. Add the line BYTEORDER I, or BYTEORDER M for big-endian"
+        )
+    stated = header.get("totalrowbytes", "")
+    if stated.isdecimal() and int(stated) > row:
+        raise KarstError("its rows are padded, which Karst does not read. Save it as a GeoTIFF")
 
 
 def _cells(path: Path, drivers: tuple[str, ...], encoding: str | None) -> Generator[float, None, Reading]:
@@ -70,6 +84,10 @@ def _cells(path: Path, drivers: tuple[str, ...], encoding: str | None) -> Genera
             reading = colours.read(palette[channels[0]], 255.0, encoding, are_shares=False)
         else:
             reading = colours.read(np.moveaxis(channels, 0, -1), white, encoding, are_shares=False)
+        if dataset.driver == "EHdr" and dataset.dtypes[0] == "uint16" and "pixeltype" not in _header(dataset):
+            # Elevation data often leaves out that its numbers have a sign.
+            numbers = reading.values.astype(np.uint16)
+            reading.values[:] = min(numbers.view(np.int16), numbers, key=raw.count_wraps)
         if structure.get("MINISWHITE") == "YES" and palette is None and white:
             np.subtract(white, reading.values, out=reading.values)
         reading.values[voids] = np.nan
@@ -97,6 +115,9 @@ def _palette(dataset: Any) -> np.ndarray | None:
 
 
 def _white(dataset: Any) -> float | None:
+    """Return the value of white, or None for a format that holds only heights."""
+    if dataset.driver not in {"GTiff", *PICTURE_DRIVERS}:
+        return None
     kind = np.dtype(dataset.dtypes[0])
     bits = int(dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 8 * kind.itemsize))
     return {"u": 2.0**bits - 1, "i": None, "f": FLOAT_WHITE}[kind.kind]
@@ -116,8 +137,7 @@ def _take_units(reading: Reading, dataset: Any, path: Path) -> None:
     reading.scale, reading.offset = dataset.scales[0], dataset.offsets[0]
     if not (reading.scale and math.isfinite(reading.scale + reading.offset)):
         raise KarstError("the scale or the offset of its heights is impossible")
-    name = (dataset.units[0] or "").strip().lower()
-    reading.unit = next((unit for known, unit in UNIT_NAMES.items() if re.fullmatch(known, name)), None)
+    reading.unit = units.unit_in(dataset.units[0] or "")
     if dataset.driver == "BT":  # GDAL tells only of metres and feet.
         with path.open("rb") as file:
             reading.unit = BT_SCALE.unpack(file.read(BT_SCALE.size))[0] or 1.0

@@ -179,6 +179,8 @@ def test_terragen_bt_and_usgs_dem_as_their_specifications_lay_them_out(tmp_path)
         ("", "{x:.2f} {y:.2f} {z}", "ascii"),
         ("X,Y,Z\r\n", "{x},{y},{z}", "utf-8-sig"),
         ("id;Northing (m);Easting (m);Höhe;z\n", "1;{y};{x};0;{z}", "utf-16"),
+        (",y,x,band_data\n", "7,{y},{x},{z},", "ascii"),
+        ("Point ID,Northing,Easting,RL\n,m,m,m\n", "7,{y},{x},{z}", "ascii"),
         ("# A survey of 2020\n", "  {x:e}\t{y:.9e}\t{z}", "cp1252"),
     ],
 )
@@ -215,7 +217,10 @@ def test_a_dted_cell(tmp_path):
 def test_pgm_runs_up_to_its_own_white(tmp_path):
     levels, header = np.round(LAND * 4095).astype(">u2"), f"# by GIMP\r\n{COLUMNS} {ROWS}\r\n4095\n"
     (tmp_path / "a.pgm").write_bytes(f"P5\n{header}".encode() + levels.tobytes())
-    (tmp_path / "b.pgm").write_bytes(f"P2\r\n{header}{' '.join(map(str, levels.flat))}".encode())
+    (tmp_path / "b.pgm").write_bytes(
+        f"P2\r\n# Höhe über Süd\n{header}{' '.join(map(str, levels.flat))}".encode()
+    )
+    (tmp_path / "c.pgm").write_bytes(f"P5\r\n{header[:-1]}\r\n".encode() + levels.tobytes())
     for path in tmp_path.iterdir():
         check(api.import_heightmap(path, 600, (0, 100)), LAND * 100, (600, 400))
 
@@ -312,7 +317,7 @@ def test_each_guess_is_reported_and_has_an_option(tmp_path):
 
 
 def test_markers_are_voids_and_real_depths_are_not(tmp_path):
-    for marker in (-9999, -32767, -20000, 32767):
+    for marker in (-999, -9999, -32767, -20000, 9999, 32767):
         raster(tmp_path / "a.tif", np.where(X + Y == 0, marker, METRES).astype("i2"), *UTM).close()
         check(api.import_heightmap(tmp_path / "a.tif"), METRES, (600, 800), 12)
     for depths in (METRES - METRES.min() - 9999, METRES - 20000):
@@ -421,3 +426,63 @@ def test_a_large_file_shows_progress_can_be_cancelled_and_has_a_limit(tmp_path):
         pass
     with pytest.raises(api.KarstError, match="too large"):
         api.import_heightmap(tmp_path / "b.tif")
+
+
+def test_units_and_depths_in_an_xyz_header_and_a_bands_free_text(tmp_path):
+    points = np.column_stack([(10 * X).ravel(), (-10 * Y).ravel(), METRES.ravel()])
+    for header, side, unit in (
+        ("Easting (ft),Northing (ft),Elevation (ft)", 0.3048, 0.3048),
+        ("X,Y,Depth", 1, -1),
+    ):
+        np.savetxt(tmp_path / "a.csv", points, "%g", ",", header=header, comments="")
+        check(api.import_heightmap(tmp_path / "a.csv"), METRES * unit, (600 * side, 400 * side))
+    np.savetxt(tmp_path / "a.csv", [*points, (0, 0, 5)], "%g", ",")
+    with pytest.raises(api.KarstError, match="several heights at one place"):
+        api.import_heightmap(tmp_path / "a.csv")
+    for name, unit in (("Feet (NAVD88)", 0.3048), ("Foot_US", US_FOOT), ("fathoms", 1.8288), ("m a.s.l.", 1)):
+        with raster(tmp_path / "a.tif", METRES.astype("f4"), *UTM) as file:
+            file.units = [name]
+        check(api.import_heightmap(tmp_path / "a.tif"), METRES * unit, (600, 800))
+
+
+def test_bil_with_a_header_that_leaves_things_out(tmp_path):
+    def imported(lines):
+        (tmp_path / "a.hdr").write_text(f"NROWS {ROWS}\nNCOLS {COLUMNS}\nNBITS 16\n{lines}\n")
+        return api.import_heightmap(tmp_path / "a.bil", 600)
+
+    METRES.astype("<i2").tofile(tmp_path / "a.bil")
+    check(imported("BYTEORDER I"), METRES, (600, 400))
+    for lines, cause in (
+        ("", "no byte order"),
+        ("BYTEORDER I\nSKIPBYTES 512", "cut short"),
+        ("BYTEORDER I\nTOTALROWBYTES 128", "padded"),
+    ):
+        with pytest.raises(api.KarstError, match=cause):
+            imported(lines)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "other"),
+    [("Heightmap.png", "AO.exr"), ("Heightmap.png", "terrain.tif"), ("n45.png", "n45_dem_hillshade.tif")],
+)
+def test_a_zip_gives_its_heights_and_says_which_file_that_was(wanted, other, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr(other, "")
+        archive.write(png(tmp_path / "a.png", LAND * 65535), wanted)
+    terrain = api.import_heightmap(tmp_path / "a.zip", 600, (0, 99))
+    check(terrain, LAND * 99, (600, 400))
+    assert f"taken to be in {wanted}" in terrain.layers[0].notes
+
+
+def test_control_points_place_a_map_and_a_date_in_its_name_does_not(tmp_path):
+    corners = ((0, 0), (0, COLUMNS), (ROWS, 0), (ROWS, COLUMNS))
+    points = [
+        rasterio.control.GroundControlPoint(row, column, *UTM[1] * (column, row)) for row, column in corners
+    ]
+    raster(tmp_path / "a.tif", METRES.astype("f4"), UTM[0], None, gcps=points).close()
+    check(api.import_heightmap(tmp_path / "a.tif"), METRES, (600, 800))
+    square = METRES[:, :ROWS]
+    tifffile.imwrite(tmp_path / "dem_12-05-2024.tif", square.astype("i2"))
+    png(tmp_path / "dem_2024-10-15-12.png", packed(square, "Terrarium"), 8)
+    for path in tmp_path.glob("dem_*"):
+        check(api.import_heightmap(path), square, (40, 40))

@@ -163,3 +163,12 @@ def test_stamps_that_share_edges_give_the_ground_of_one_until_they_part(mode, tm
     name = tiled.object.name
     scenes.reopen(tmp_path / "a.blend")
     np.testing.assert_allclose(api.get_terrain(name).height(points), expected, atol=0.15)
+
+
+def test_tiles_of_the_whole_world_keep_greenwich_in_the_middle(tmp_path):
+    paths = [
+        geotiff_tile(tmp_path / f"{west}.tif", "EPSG:4326", west, 45, 9, 10, lambda x, _: x)
+        for west in (-180, -90, 0, 90)
+    ]
+    heights = heights_of(api.import_heightmap(paths), (10, 40))
+    np.testing.assert_allclose(heights[0], np.linspace(-175.5, 175.5, 40), atol=0.02)

@@ -348,3 +348,12 @@ def test_public_files(name, options, ends, size, summit):
     if summit:
         place = (summit[1] - 0.5) * layer.width, (0.5 - summit[0]) * layer.length
         assert terrain.height([place])[0] == pytest.approx(ends[1], abs=0.05)
+
+
+def test_raw_ground_round_the_middle_or_round_zero_keeps_its_sign(tmp_path):
+    rises = METRES[:, :ROWS] - 100
+    (32768 + rises).astype("<u2").tofile(tmp_path / "unreal.r16")
+    terrain = api.import_heightmap(tmp_path / "unreal.r16", 4000, (-3276.8, 3276.7))
+    check(terrain, rises / 10, (4000, 4000))
+    rises.astype("<i2").tofile(tmp_path / "signed.r16")
+    check(api.import_heightmap(tmp_path / "signed.r16", 4000), rises, (4000, 4000))

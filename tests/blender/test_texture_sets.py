@@ -79,6 +79,29 @@ SETS = {
         {"AlbedoTransparency": "Co", "Normal_OpenGL": "N", "Height": "h", "MetallicSmoothness": "ooog"},
     ),
     "Unity": ("Ground_{}", {"BaseMap": "C", "BumpMap": "N", "HeightMap": "h", "MaskMap": "ooog"}),
+    "a misleading name": ("Rock_Normal_{}", {"Color": "C", "Normal": "N", "Height": "h", "Roughness": "r"}),
+    "a stray file": (
+        "{}",
+        {
+            "T_Metal_Rough_D": "C",
+            "T_Metal_Rough_N": "D",
+            "T_Metal_Rough_H": "h",
+            "T_Metal_Rough_R": "r",
+            "Preview": "ooo",
+        },
+    ),
+    "secondary maps": (
+        "rock_{}",
+        {
+            "Albedo": "C",
+            "SpecularColor": "ooo",
+            "Normal": "N",
+            "World_Space_Normals": "ooo",
+            "Height": "h",
+            "AORM": "oro",
+        },
+    ),
+    "bare names": ("{}", {"base_color": "C", "normal_dx": "D", "height_map": "h", "roughness_2k": "r"}),
     "Terrain3D": ("ground_{}", {"alb_ht": "Ch", "nrm_rgh": "Nr"}),
     "others": ("ground{}", {"": "C", "_2": "N", "-height": "h", " RMA": "roo"}),
 }
@@ -145,3 +168,16 @@ def test_a_public_set():
     terrain = scenes.small()
     assert terrain.load_images("rock", SHARED.glob("*.png")) == list(MAPS)
     assert terrain.settings.materials.rock.normal_image.name == "rock023_nrm_rgh.png"
+
+
+@pytest.mark.parametrize(
+    ("name", "letters", "kind"),
+    [
+        ("T_Rock_Rough_N", "D", "normal"),
+        ("red_rough_rock_1k", "C", "color"),
+        ("Gravel_Colour_Height", "h", "height"),
+        ("rock_rough_v2", "r", "roughness"),
+    ],
+)
+def test_one_file_with_misleading_words(name, letters, kind, tmp_path):
+    assert scenes.small().load_images("rock", write(tmp_path, "{}", {name: letters})) == [kind]

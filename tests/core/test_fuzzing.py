@@ -146,7 +146,7 @@ def points_file(path):
 
 def unpacked_tile(path):
     shutil.rmtree(folder := path.with_name("unpacked"), ignore_errors=True)
-    return plain.open_hgt(result_of(archives.unpack(path, folder, [".hgt"]))[0])
+    return plain.open_hgt(result_of(archives.unpack(path, folder, [".hgt"], []))[0])
 
 
 def zipped_tile(path):

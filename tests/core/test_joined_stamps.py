@@ -78,3 +78,9 @@ def test_stamps_that_overlap_differ_in_mode_or_are_of_format_1_stay_apart():
         stamp((100, 0), (50, 50), 0, ADDED, 0.3, floor=None),
     ):
         assert not joining.groups([first, other])
+
+
+def test_a_stamp_on_top_of_joined_ones_still_adds_to_them():
+    tiles = [stamp((x, 0), (50, 50), 0, ADDED, 0.1) for x in (0, 100)]
+    for on_top in (stamp((25, 0), (25, 25), 0, ADDED, 0.1), stamp((0, 0), (50, 50), 0, ADDED, 0.1)):
+        assert ground([tiles[0], on_top, tiles[1]], [(25, 0), (50, 40)], 0) == pytest.approx((100, 50))
