@@ -9,6 +9,8 @@ import bpy
 
 from ..core.errors import KarstError
 
+LONGEST_NAME = 255  # characters, on all usual file systems
+
 
 def absolute(path: Any) -> Path:
     """Return a user's path as an absolute one. Blender's // is the open file's folder.
@@ -26,7 +28,9 @@ def absolute(path: Any) -> Path:
 
 
 def writable(path: Path) -> Path:
-    # Before Python 3.14, pathlib's own test raises for a name that is too long.
+    if len(path.name) > LONGEST_NAME:  # Windows would say that its syntax is wrong.
+        raise KarstError(f"The name '{path.name[:20]}…' is too long: the limit is {LONGEST_NAME} characters")
+    # Before Python 3.14, pathlib's own test raises for a folder's name that is too long.
     if not os.path.isdir(path.absolute().parent):  # noqa: PTH112
         raise KarstError(f"The folder '{path.parent}' does not exist")
     if os.path.isdir(path):  # noqa: PTH112

@@ -2,6 +2,7 @@
 
 import bpy
 import numpy as np
+import pytest
 from mathutils import Vector
 
 from karst import api
@@ -93,6 +94,8 @@ def _read(path, size):
 
 def rendered(engine, folder, size=(64, 48)):
     """Linear RGBA, bottom row first."""
+    if engine == EEVEE and not bpy.app.binary_path:
+        pytest.skip("the official builds run as modules, without OpenGL")
     _set_up(engine, folder / "render.exr", size)
     bpy.ops.render.render(write_still=True)
     return _read(folder / "render.exr", size)

@@ -145,6 +145,8 @@ class Files:
 
 
 def _check_not_empty(path: Path) -> None:
+    if not path.is_file():
+        raise KarstError("there is no such file")
     if not path.stat().st_size:
         raise KarstError("it is empty")
 

@@ -262,7 +262,7 @@ def test_a_wrong_or_cut_file_is_named_and_changes_nothing(tmp_path):
         ("huge.asc", {}, "too large"),
         ("void.asc", {}, "no heights"),
         ("photo.png", {}, "colour"),
-        ("gone.png", {}, "No such file"),
+        ("gone.png", {}, "no such file"),
         ("a.jpg", {}, "those end in"),
         ("a.png", {"size": -3}, "size"),
         ("a.png", {"height_range": (5, 5)}, "low below high"),
