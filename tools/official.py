@@ -55,7 +55,8 @@ VARIABLES = {
     "WINEPREFIX": str(HOME / "wine"),
 }
 # Under Wine, a process that has loaded bpy always ends with 137. Its Windows parent still sees the status.
-RELAY = "import subprocess, sys; sys.exit(subprocess.call([sys.executable, *sys.argv[1:]]))"
+# Of a crash's status only the last byte would arrive, and its 5 would pass for pytest's "no tests found".
+RELAY = "import subprocess, sys; sys.exit(min(subprocess.call([sys.executable, *sys.argv[1:]]), 255))"
 
 
 @dataclass(frozen=True)

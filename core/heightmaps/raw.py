@@ -44,11 +44,13 @@ def _roughness(data: np.ndarray, kind: np.dtype, columns: int) -> float:
         return float(steps / (abs(part - np.median(part)).mean() + 1e-30))
 
 
-def _layouts(data: np.ndarray, kinds: list[np.dtype], pixels: tuple[int, int] | None) -> list[Layout]:
-    """All that fit its length, the smoothest first."""
+def _layouts(
+    data: np.ndarray, length: int, kinds: list[np.dtype], pixels: tuple[int, int] | None
+) -> list[Layout]:
+    """Return all that fit a file of that length, the smoothest first. `data` is bytes from its middle."""
     found = []
-    for kind in (kind for kind in kinds if not len(data) % kind.itemsize):
-        count = len(data) // kind.itemsize
+    for kind in (kind for kind in kinds if not length % kind.itemsize):
+        count = length // kind.itemsize
         widths = np.arange(
             max(math.isqrt(count // 16), 2),
             min(math.isqrt(count * 16), MAX_MAP_SIDE, count // 2) + 1,
@@ -123,8 +125,9 @@ def _best_layout(path: Path, options: Options) -> Layout:
         not pixels and math.isqrt(length // 2) ** 2 * 2 == length and length > 2 * MAX_MAP_SIDE**2
     ):
         raise KarstError(f"it is too large: the limit is {MAX_MAP_SIDE:,} cells a side")
-    data = np.memmap(path, np.uint8, "r")
-    layouts = _layouts(data, kinds, pixels)
+    # Not a memory map, which on Windows would keep the file locked for as long as an error refers to it.
+    data = np.fromfile(path, np.uint8, min(4 * SAMPLE, length), offset=max(length // 4 - SAMPLE, 0) // 2 * 4)
+    layouts = _layouts(data, length, kinds, pixels)
     if pixels and not layouts:
         raise KarstError(
             f"its {length:,} bytes are not {pixels[0]:,} × {pixels[1]:,} heights. It may be cut short"
@@ -146,7 +149,7 @@ def _best_layout(path: Path, options: Options) -> Layout:
         if (
             is_swapped
             and other.roughness < best.roughness * CLEARLY
-            and not np.array_equal(data.view(best.kind), data.view(other.kind))
+            and not np.array_equal(np.fromfile(path, best.kind), np.fromfile(path, other.kind))
         ):
             raise KarstError(
                 "its byte order is ambiguous. Give it as little (Windows, and usual) or big (Mac)"
