@@ -124,8 +124,10 @@ class OfficialBuild:
             python = ["/usr/lib/wine/wine64", self._prefix / "python.exe", "-c", RELAY]
         else:
             python = [self._prefix / f"bin/python{self.python_version}"]
-            # box64 does not look for numpy's own libraries where numpy's modules say that they are.
-            environment["BOX64_LD_LIBRARY_PATH"] = str(self._site_packages / "numpy.libs")
+            # box64 does not look for a wheel's own libraries where its modules say that they are.
+            bundled = profile / f"extensions/.local/lib/python{self.python_version}/site-packages"
+            libraries = self._site_packages / "numpy.libs", bundled / "rasterio.libs"
+            environment["BOX64_LD_LIBRARY_PATH"] = os.pathsep.join(map(str, libraries))
         return [*_launcher(), *map(str, [*python, *arguments])], environment
 
     def _fetch(self) -> None:
