@@ -1,7 +1,10 @@
 """What the tests of exports in Blender share."""
 
+import os
+
 import bpy
 import numpy as np
+import pytest
 
 BOX = ((-8, -6, -5), (8, 6, 6))
 
@@ -52,3 +55,9 @@ def with_image(terrain):
     image = bpy.data.images.new("Mine", 6, 6)
     image.pixels = np.tile([[0.8, 0.2, 0.3, 1]] * 3 + [[0.2, 0.3, 0.8, 1]] * 3, (6, 1)).ravel()
     terrain.settings.materials.grass.color_image, terrain.settings.materials.grass.size = image, 9
+
+
+needs_usd = pytest.mark.skipif(
+    not bpy.app.build_options.usd or "KARST_WITHOUT_USD" in os.environ,
+    reason="no USD that works in this build",
+)

@@ -128,6 +128,8 @@ class OfficialBuild:
             bundled = profile / f"extensions/.local/lib/python{self.python_version}/site-packages"
             libraries = self._site_packages / "numpy.libs", bundled / "rasterio.libs"
             environment["BOX64_LD_LIBRARY_PATH"] = os.pathsep.join(map(str, libraries))
+            if platform.machine() != "x86_64":
+                environment["KARST_WITHOUT_USD"] = "1"  # Blender's own USD code crashes under box64.
         return [*_launcher(), *map(str, [*python, *arguments])], environment
 
     def _fetch(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import scenes
-from exports import BOX, state, with_image
+from exports import BOX, needs_usd, state, with_image
 from karst.scene import material
 
 
@@ -116,7 +116,7 @@ def import_blend(filepath):
 USD = pytest.param(
     ".usdc",
     "wm.usd_import",
-    marks=pytest.mark.skipif(not bpy.app.build_options.usd, reason="no USD in this build"),
+    marks=needs_usd,
 )
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import scenes
-from exports import BOX, contents, state
+from exports import BOX, contents, needs_usd, state
 from karst import api
 from karst.scene.export import usd
 
-pytestmark = pytest.mark.skipif(not bpy.app.build_options.usd, reason="no USD in this build")
+pytestmark = needs_usd
 SUFFIXES = [".usda", ".usdc", ".usd", ".usdz"]
 
 
