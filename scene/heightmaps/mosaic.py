@@ -44,7 +44,7 @@ class Mosaic:
         check_sides(columns, rows)
         self._tiles = [tile._replace(box=tile.box - corner) for tile in tiles]
         self._projection = first[1]
-        self.transform = _moved(first[0], corner)
+        self.transform = placing.shifted(first[0], *corner)
         self.values = np.full((rows, columns), np.nan, np.float32)
 
     def _grid_of(self, source: Source) -> tuple[np.ndarray, str]:
@@ -75,7 +75,7 @@ class Mosaic:
         if tile.is_aligned:
             np.copyto(part, values, where=np.isnan(part))
         elif part.size:
-            target = _moved(self.transform, tile.box[0]), self._projection or placing.PLANE
+            target = placing.shifted(self.transform, left, top), self._projection or placing.PLANE
             yield from placing.resample(values, tile.grid, part, target)
 
 
@@ -85,15 +85,11 @@ def _across_the_date_line(sources: Sequence[Source]) -> Sequence[Source]:
     for source in sources:
         if source.transform is None or not source.system.is_degrees:
             return sources
-        middles.append(middle := source.transform[0] @ (source.shape[1] / 2, source.shape[0] / 2, 1))
+        middles.append(middle := source.transform[0] @ placing.middle_of(source.shape))
         transform = source.transform.copy()
         transform[0, 2] += middle % 360 - middle
         moved.append(source._replace(transform=transform))
     return moved if np.ptp(np.mod(middles, 360)) < np.ptp(middles) - 1 else sources
-
-
-def _moved(transform: np.ndarray, corner: np.ndarray) -> np.ndarray:
-    return transform @ [[1, 0, corner[0]], [0, 1, corner[1]], [0, 0, 1]]
 
 
 def _check_neighbours(boxes: np.ndarray, names: Sequence[str]) -> None:

@@ -34,7 +34,7 @@ def with_units(source: Source, cell_unit: str | None) -> Source:
     elif cell_unit:
         system = System(LENGTH_UNITS[cell_unit], height_unit=system.height_unit)
     elif not system.unit:
-        x, y, _ = transform @ _middle(source.shape)
+        x, y, _ = transform @ middle_of(source.shape)
         is_degrees = bool(abs(transform[:2, :2]).max() <= LARGEST_DEGREES and abs(x) <= 360 and abs(y) < 90)
         note = f"Its cells have no unit, and were taken to be in {'degrees' if is_degrees else 'metres'}"
         system = System(1.0, is_degrees, "", system.height_unit, (*system.notes, note))
@@ -44,8 +44,14 @@ def with_units(source: Source, cell_unit: str | None) -> Source:
     return source._replace(transform=transform, system=system)
 
 
-def _middle(shape: tuple[int, ...]) -> np.ndarray:
+def middle_of(shape: tuple[int, ...]) -> np.ndarray:
+    """Return the (column, row, 1) of a grid's middle."""
     return np.array([shape[1] / 2, shape[0] / 2, 1])
+
+
+def shifted(transform: np.ndarray, column: float, row: float) -> np.ndarray:
+    """Return the transform of the grid that begins at a column and a row of this one."""
+    return transform @ [[1, 0, column], [0, 1, row], [0, 0, 1]]
 
 
 def lay(reading: Reading, transform: np.ndarray, system: System) -> Generator[float, None, Footprint]:
@@ -76,7 +82,7 @@ def _ground_steps(reading: Reading, transform: np.ndarray, system: System) -> tu
     nominal = transform[:2, :2] * system.unit
     if not systems.proj_string(system):
         return nominal, None
-    pixels = _middle(reading.values.shape)[:, None] + np.array([[0, 0.1, 0], [0, 0, 0.1], [0, 0, 0]])
+    pixels = middle_of(reading.values.shape)[:, None] + np.array([[0, 0.1, 0], [0, 0, 0.1], [0, 0, 0]])
     metres, latitude = systems.on_the_ground((transform @ pixels)[:2], system)
     steps = (metres[:, 1:] - metres[:, :1]) / 0.1
     if not np.isfinite(steps).all():
@@ -116,7 +122,7 @@ def resample(
     for top in range(0, len(target), rows):
         strip = target[top : top + rows]
         warped = np.empty(strip.shape, np.float32)
-        strip_transform = target_grid[0] @ [[1, 0, 0], [0, 1, top], [0, 0, 1]]
+        strip_transform = shifted(target_grid[0], 0, top)
         with gdal.session() as rasterio:
             rasterio.warp.reproject(
                 values,

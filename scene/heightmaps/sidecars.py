@@ -11,7 +11,7 @@ from ...core.heightmaps import text
 from ...core.heightmaps.options import Options
 from ...core.heightmaps.reading import Source
 from .. import arguments
-from . import systems
+from . import placing, systems
 
 # A user who selects all of a folder's files brings these along.
 SUFFIXES = {
@@ -53,7 +53,7 @@ def _world_transform(path: Path) -> np.ndarray:
     except ValueError as error:
         raise KarstError(f"'{path.name}' beside it does not hold the six numbers of a world file") from error
     # A world file places the middle of the first cell.
-    return np.vstack([figures.T, [0, 0, 1]]) @ [[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]
+    return placing.shifted(np.vstack([figures.T, [0, 0, 1]]), -0.5, -0.5)
 
 
 def exported(path: Path, options: Options) -> tuple[Options, float | None]:
