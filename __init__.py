@@ -2,7 +2,13 @@
 
 from importlib import import_module
 
-_PARTS = ("scene.lifecycle", "scene.brush_settings", "shaders.draw", "operators.registry", "ui.registry")
+_PARTS = (
+    "scene.lifecycle",
+    "scene.settings.brush_settings",
+    "shaders.draw",
+    "operators.registry",
+    "ui.registry",
+)
 
 
 def register() -> None:

@@ -1,8 +1,6 @@
 """Karst for scripts. Coordinates and lengths are in world units. `docs/scripting.md` is the manual."""
 
-from collections import deque
 from collections.abc import Iterable
-from contextlib import closing
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -10,13 +8,8 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from .core import rays
-from .core.block_ground import Solid, solid
-from .core.erosion.simulation import Weather
-from .core.errors import KarstError
-from .core.export.options import FORMATS
-from .core.field.field import Field
-from .core.limits import (
+from .core.basics.errors import KarstError
+from .core.basics.limits import (
     EROSION_CELL_SIZES,
     MAX_BLEND,
     MAX_BRUSH_RADIUS,
@@ -24,40 +17,34 @@ from .core.limits import (
     MAX_TORCH_REACH,
     TALUS_ANGLES,
 )
+from .core.erosion.simulation import Weather
+from .core.export.options import FORMATS
+from .core.field.field import Field
 from .core.plants.models import MODELS
 from .core.presets import stock_plant
+from .core.queries import rays
+from .core.queries.block_ground import Solid, solid_for_style
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
 from .core.shading.materials import MATERIALS
-from .scene import (
-    arguments,
-    creating,
-    dropping,
-    editing,
-    live,
-    loose,
-    material,
-    pbr_images,
-    pins,
-    presets,
-    region,
-    snapshot,
-    terrains,
-    thumbnails,
-    torches,
-)
-from .scene.bakes import Bake, CameraBuild
-from .scene.builds import BoxBuild, Build
-from .scene.eroding import Eroding
+from .scene.blender import arguments
+from .scene.blender.space import Space
+from .scene.edit import draping, editing, entries, loose
+from .scene.edit.eroding import Eroding
+from .scene.edit.layer import Layer
 from .scene.export import request
 from .scene.export.export import Export, Exported
 from .scene.export.heightmaps import HeightExport
 from .scene.export.meshes import MeshExport
+from .scene.ground import dropping, pins, region
+from .scene.ground.builds import BoxBuild, Build
 from .scene.heightmaps.importing import Importing
-from .scene.space import Space
-from .scene.stack import draping, entries
-from .scene.stack.layer import Layer
-from .scene.stack.settings import MODES, STAMP_MODES
+from .scene.look import material, pbr_images, torches
+from .scene.render.bakes import Bake, CameraBuild
+from .scene.session import terrains
+from .scene.settings import creating, presets, thumbnails
+from .scene.settings.layer_settings import MODES, STAMP_MODES
+from .scene.stored import snapshot
 
 __all__ = [
     "Exported",
@@ -80,7 +67,7 @@ class Hit(NamedTuple):
 def add_terrain(preset: str = "alpine", seed: int = 0) -> "Terrain":
     """Add a terrain at the origin, to the active collection."""
     terrain = creating.create_terrain(preset, seed)
-    material.of(terrain)
+    material.ensure_material(terrain)
     return Terrain(terrain)
 
 
@@ -98,13 +85,13 @@ def import_heightmap(
     Sizes are in metres. `docs/heightmaps.md` has the formats and the other options.
     """
     importing = Importing(path, size=size, height_range=height_range, **options)
-    deque(importing.steps, 0)
+    importing.run()
     return Terrain(importing.as_terrain(preset, seed))
 
 
 def get_terrain(name_or_object: str | bpy.types.Object | None = None) -> "Terrain":
     """The terrain with this name or object; by default the active one, or else the scene's first."""
-    live.rescan()
+    terrains.rescan()
     if name_or_object is None:
         if (obj := terrains.active(bpy.context)) is None:
             raise KarstError("The scene has no Karst terrain")
@@ -129,7 +116,7 @@ class Terrain:
 
     @property
     def object(self) -> bpy.types.Object:
-        return live.require(self._uid)
+        return terrains.require(self._uid)
 
     @property
     def settings(self) -> bpy.types.PropertyGroup:
@@ -138,14 +125,14 @@ class Terrain:
 
     def _snapshot(self) -> tuple[Field, Space]:
         obj = self.object
-        return snapshot.field_of(obj), Space(obj)
+        return snapshot.read_field(obj), Space(obj)
 
     def _space(self) -> Space:
         terrains.check_readable(obj := self.object)
         return Space(obj)
 
     def _solid(self, field: Field) -> Solid:
-        return solid(field, self.settings.voxel_size, self.settings.style)
+        return solid_for_style(field, self.settings.voxel_size, self.settings.style)
 
     def density(self, points: Any) -> np.ndarray:
         """At (n, 3) points: positive in rock, and at most the distance to the surface, up to 4 m."""
@@ -219,7 +206,7 @@ class Terrain:
             tuple(space.direction_to_terrain(arguments.direction(normal, "normal")).tolist()),
             density=arguments.number(density, "density", 0, 2),
         )
-        settings = editing.fitted(self.object, settings)
+        settings = editing.fit_brush(self.object, settings)
         stroke = Stroke(editing.begin(self.object, settings), settings)
         editing.commit(self.object, stroke.extend(path, arguments.shares(pressure, "pressure", len(path))))
 
@@ -266,7 +253,7 @@ class Terrain:
         place, mode = arguments.point(location, "location"), arguments.choice(mode, "mode", STAMP_MODES)
         arguments.local(self._space(), place, "location")
         importing = Importing(path, size=size, height_range=height_range, **options)
-        deque(importing.steps, 0)
+        importing.run()
         return Layer(
             self.object, importing.as_stamp(self.object, place, from_lowest=from_lowest, stamp_mode=mode)
         )
@@ -347,7 +334,7 @@ class Terrain:
         space, place = self._space(), arguments.point(location, "location")
         arguments.local(space, place, "location")
         reach = torches.REACH * space.scale if reach is None else reach
-        return torches.add(
+        return torches.add_torch(
             self.object,
             place,
             arguments.colour(color, "color"),
@@ -365,11 +352,11 @@ class Terrain:
 
     def remove_loose(self) -> int:
         """Remove the rock that sculpting has cut loose. Returns how many pieces there were."""
-        return len(loose.remove(self.object, loose.find(self.object)))
+        return len(loose.remove(self.object, loose.plan_search(self.object).run()))
 
     def detach_loose(self, *, rigid_body: bool = False) -> list[bpy.types.Object]:
         """Turn the rock that sculpting has cut loose into ordinary objects."""
-        return loose.detach(self.object, loose.find(self.object), rigid_body=rigid_body)
+        return loose.detach(self.object, loose.plan_search(self.object).run(), rigid_body=rigid_body)
 
     def build(
         self, *, box: Any = None, camera: bpy.types.Object | None = None, frames: Iterable[int] | None = None
@@ -399,7 +386,7 @@ class Terrain:
     def pin(self, box: Any) -> bpy.types.Object:
         """One lasting object for all ground above and below a box. It follows later changes."""
         terrains.check_editable(self.object)
-        return pins.add(self.object, *arguments.box(self._space(), box))
+        return pins.add_pin(self.object, *arguments.box(self._space(), box))
 
     def bake(self) -> list[bpy.types.Object]:
         """Keep the mesh that renders would get, so that the file renders the same without Karst."""
@@ -413,16 +400,13 @@ class Terrain:
 
     def export(self, path: str | PathLike, box: Any = None, **options: Any) -> Exported:
         """Write what is in a box, by default the region box. `docs/export.md` lists the options."""
-        export = self.plan_export(path, box, **options)
-        with closing(export.steps) as steps:
-            deque(steps, 0)
-        return export.result
+        return self.plan_export(path, box, **options).run()
 
     def plan_export(
         self, path: str | PathLike, box: Any = None, *, part: Any = None, **options: Any
     ) -> Export:
         """`export` in slices: go through its `steps` and read its `result`, or close the steps to cancel."""
-        box = region.box_of(self.object) if box is None else box
+        box = region.require_corners(self.object) if box is None else box
         arguments.box(self._space(), box)
         low, high = arguments.points(box, "box")
         asked = request.checked(path, (low, high), part, options)

@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .changes import Box
+from .basics.limits import TRUNCATION
+from .field.changes import Box
 from .field.field import Field
+from .field.field_grid import FieldGrid
 from .field.fine_relief import FineRelief
-from .field.patch import Patch
-from .field.surface import normals_of
-from .field.survey import Survey
-from .limits import TRUNCATION
+from .generators.generator import Survey
+from .generators.surface import normals_of
 from .mesh.block_materials import block_materials, painted
 from .mesh.blocks import blocks
-from .mesh.grid import CHUNK, SAMPLES, Surface, rock_rows
+from .mesh.grid import CHUNK, SAMPLES, ChunkMesh, rock_rows
 from .mesh.marching_cubes import marching_cubes
 from .mesh.slopes import sample_limit
 from .mesh.stacking import Stacked
+from .mesh.styles import STYLES, Style
 from .mesh.surface_nets import surface_nets
-from .shading.cover import Spot
+from .shading.cover import ShadedPoint
 from .shading.materials import Climate
-from .styles import STYLES, Style
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
 FAR_VOXEL = 1.5  # m: past this, levels above 0 are far
@@ -48,16 +48,14 @@ class ChunkKey(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    surface: Surface
-    depth: np.ndarray
-    marks: np.ndarray
-    paint: np.ndarray | None
+    surface: ChunkMesh
+    attributes: dict[str, np.ndarray]  # as in `Mesh`
     materials: np.ndarray | None  # of each triangle of blocks
     rock: np.ndarray  # the signs of its samples, as `rock_rows` gives them
 
     def looks_like(self, other: "Chunk") -> bool:
         return self is other or are_equal(
-            *((*chunk.surface, chunk.paint, chunk.materials) for chunk in (self, other))
+            *((*chunk.surface, chunk.attributes.get("paint"), chunk.materials) for chunk in (self, other))
         )
 
 
@@ -88,7 +86,7 @@ class Chunks:
         self._steps = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
         self._made: dict[ColumnKey, dict[int, Chunk]] = {}
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
-        self._patches: dict[ColumnKey, Patch] = {}
+        self._patches: dict[ColumnKey, FieldGrid] = {}
         self._layouts: dict[ColumnKey, Layout] = {}
         self._levels: set[int] = set()  # of all columns so far
 
@@ -107,7 +105,7 @@ class Chunks:
         voxel = self.voxel(key.level)
         return (key.x * CHUNK + self._steps) * voxel, (key.y * CHUNK + self._steps) * voxel
 
-    def patch(self, key: ColumnKey) -> Patch:
+    def field_grid(self, key: ColumnKey) -> FieldGrid:
         if (patch := self._patches.get(key)) is None:
             voxel, field, survey = self.voxel(key.level), self._field, self._surveys.get(key)
             self._levels.add(key.level)
@@ -115,13 +113,13 @@ class Chunks:
             limit = sample_limit(voxel) if self.style.blocky else MESH_LIMIT * voxel
             limit += 2 * self._relief.height if self._relief and key.level < 0 else 0
             far_voxel = float(voxel) * self.is_far(key.level)
-            patch = self._patches[key] = Patch(field, xs, ys, limit, survey, far_voxel=far_voxel)
+            patch = self._patches[key] = FieldGrid(field, xs, ys, limit, survey, far_voxel=far_voxel)
             self._surveys[key] = patch.survey
         return patch
 
     def layout(self, key: ColumnKey) -> Layout:
         if (layout := self._layouts.get(key)) is None:
-            patch, voxel = self.patch(key), self.voxel(key.level)
+            patch, voxel = self.field_grid(key), self.voxel(key.level)
             below = self.style.offset - 2
             spans = (
                 range(int((a / voxel + below) // CHUNK), int((b / voxel + 1) // CHUNK) + 1)
@@ -143,34 +141,36 @@ class Chunks:
     def sharing(self, chunks: dict[ChunkKey, Chunk], whole: Stacked) -> dict[ChunkKey, Chunk]:
         """The same, but with views of their column's arrays, which then need not be held twice."""
         shared, end = {}, 0
-        for key, (surface, depth, _, *rest) in chunks.items():
-            rows = slice(end, end := end + len(depth))
-            lean = Surface(surface.positions, whole.normals[rows], surface.triangles, surface.homes)
-            shared[key] = Chunk(lean, whole.depth[rows], whole.marks[rows], *rest)  # type: ignore[arg-type]
+        for key, chunk in chunks.items():
+            start, end = end, end + len(chunk.surface.positions)
+            surface = chunk.surface._replace(normals=whole.normals[start:end])
+            attributes = {name: whole.attributes[name][start:end] for name in chunk.attributes}
+            shared[key] = Chunk(surface, attributes, chunk.materials, chunk.rock)
             self._made[ColumnKey(*key[:3])][key.z] = shared[key]
         return shared
 
     def _make(self, key: ColumnKey, z: int) -> Chunk:
-        patch, voxel, offset = self.patch(key), float(self.voxel(key.level)), self.style.offset
+        patch, voxel, offset = self.field_grid(key), float(self.voxel(key.level)), self.style.offset
         corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset
         samples = patch.sample(zs := (z * CHUNK + self._steps) * voxel)
         if self._relief and key.level < 0:
             self._relief.add(samples, (*self.axes(key), zs), patch.survey.surface, (voxel, self._voxel_size))
-        rock, paint, materials = rock_rows(samples), None, None
+        rock = rock_rows(samples)
+        materials = None
         if self.style.blocky:
             surface, owners = blocks(samples, rock, sloped=self.style.sloped)
             materials = self._materials(patch, corner, voxel, samples, owners)
         else:
             surface = _SMOOTH_MESHERS[self.style](samples, rock)
-            if patch.is_painted:
-                shares = self._field.paint_at(
-                    (surface.positions + np.array(corner)) * voxel, patch.sight.grain
-                )
-                paint = shares if shares.any() else None
-        return Chunk(surface, *patch.at_vertices(corner, voxel, surface.positions), paint, materials, rock)
+        attributes = patch.vertex_attributes(corner, voxel, surface.positions)
+        if patch.is_painted and not self.style.blocky:
+            paint = self._field.paint_at((surface.positions + np.array(corner)) * voxel, patch.sight.grain)
+            if paint.any():
+                attributes["paint"] = paint
+        return Chunk(surface, attributes, materials, rock)
 
     def _materials(
-        self, patch: Patch, corner: tuple, voxel: float, samples: np.ndarray, owners: np.ndarray
+        self, patch: FieldGrid, corner: tuple, voxel: float, samples: np.ndarray, owners: np.ndarray
     ) -> np.ndarray:
         if not len(owners):
             return np.empty(0, np.uint8)
@@ -178,9 +178,10 @@ class Chunks:
         z, y, x = np.unravel_index(unique, samples.shape)
         places = np.column_stack([x, y, z]).astype(np.float32) - 1
         centres, ground = (places + np.array(corner)) * voxel, patch.survey.surface
-        depth, marks = patch.at_vertices(corner, voxel, places)
+        attributes = patch.vertex_attributes(corner, voxel, places)
+        depth, marks = attributes["depth"], attributes["marks"]
         depth -= max(voxel - 1, 0)  # a large block is as shallow as a top of one metre would be
-        spot = Spot(centres, normals_of(ground, y * samples.shape[2] + x), depth[:, None], 1.0, marks)
+        spot = ShadedPoint(centres, normals_of(ground, y * samples.shape[2] + x), depth[:, None], 1.0, marks)
         cover = (samples[z + 1, y, x] > 0) * (1 + (samples[z + 2, y, x] > 0))
         materials = block_materials(spot, cover, self._climate)
         if patch.is_painted:

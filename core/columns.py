@@ -8,9 +8,9 @@ from operator import call
 
 import numpy as np
 
-from . import workers
-from .changes import Box
+from .basics import workers
 from .chunks import Chunk, ChunkKey, Chunks, ColumnKey, are_equal
+from .field.changes import Box
 from .field.field import Field
 from .field.fine_relief import FineRelief
 from .light.lighting import Lighting
@@ -18,11 +18,10 @@ from .light.torches import Torch
 from .light.vertices import Vertices
 from .mesh import seams
 from .mesh.grid import CHUNK
-from .mesh.join import concatenated
 from .mesh.mesh import Light, Mesh
 from .mesh.stacking import Stacked, stack_chunks
+from .mesh.styles import STYLES
 from .shading.materials import TEMPERATE, Climate
-from .styles import STYLES
 from .water import Water
 
 UNDER_CAVES = 80.0  # m past the cave depth that the end of a tunnel can reach
@@ -96,9 +95,7 @@ class Pipeline:
             whole.normals,
             whole.triangles,
             self._light(key, whole),
-            whole.depth,
-            whole.marks,
-            concatenated([chunk.paint for chunk in parts], [len(chunk.depth) for chunk in parts]),
+            whole.attributes,
             np.concatenate(materials) if self.style.blocky else None,  # type: ignore[arg-type]
             voxel if self.style.blocky else 0.0,
         )
@@ -133,11 +130,12 @@ class Pipeline:
             for key, chunk in column.chunks.items():
                 own = chunk.surface.positions, chunk.surface.normals, chunk.rock
                 seams.snap_rim(*own, where, (key.z * CHUNK, float(voxel)), positions[start:])
-                start += len(chunk.depth)
+                start += len(chunk.surface.positions)
             mesh = replace(mesh, positions=positions)
         # Below any air of the neighbour's, which may have caves that this level has not.
-        land, lowest = self.field.landform, self.heights(column.key)[0] * CHUNK * voxel
-        caves = land.cave_depth + UNDER_CAVES if land.cave_radius else 0
+        lowest = self.heights(column.key)[0] * CHUNK * voxel
+        cave_depth = self.field.generator.bounds.cave_depth
+        caves = cave_depth + UNDER_CAVES if cave_depth else 0
         return seams.closed(mesh, where, voxel, lowest - caves - self.field.land.rise / 2 - 4 * voxel)
 
     def keeps_shape(self, older: Column) -> bool:
@@ -181,13 +179,13 @@ class Pipeline:
             for z in self._chunks.heights(key)
             if heights is None or z in heights
         }
-        return {ChunkKey(*key, z): chunk for z, chunk in chunks.items() if len(chunk.depth)}
+        return {ChunkKey(*key, z): chunk for z, chunk in chunks.items() if len(chunk.surface.positions)}
 
     def _light(self, key: ColumnKey, whole: Stacked) -> Light:
         corner, voxel = (key.x * CHUNK, key.y * CHUNK, 0), float(self.voxel(key.level))
-        arrays = whole.positions, whole.normals, whole.homes, whole.depth
-        return self._lighting.of(key, Vertices(corner, voxel, self.style.offset, *arrays))
+        arrays = whole.positions, whole.normals, whole.homes, whole.attributes["depth"]
+        return self._lighting.light_vertices(key, Vertices(corner, voxel, self.style.offset, *arrays))
 
 
 def _stacked(chunks: dict[ChunkKey, Chunk]) -> Stacked:
-    return stack_chunks({key.z: (*chunk.surface, chunk.depth, chunk.marks) for key, chunk in chunks.items()})
+    return stack_chunks({key.z: (chunk.surface, chunk.attributes) for key, chunk in chunks.items()})

@@ -1,103 +1,51 @@
-"""The values that define generated ground."""
+"""Finds the generator for a terrain's version and settings. Loads no numba until a generator is made.
 
-from typing import NamedTuple
+A landform is the record of one generator's settings, and its type tells which generator that is. Any change
+that would move released ground needs a new version here, and a folder of its own in `generators`.
+"""
 
-# Stored in each terrain. Any change that moves released ground needs a new number beside the old code.
-GENERATOR_VERSION = 1
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .generators.v1 import settings as v1
 
-class Landform(NamedTuple):
-    """Lengths are in metres. The defaults are level ground, and any of the landforms may be mixed."""
-
-    seed: int = 0
-    mountain_height: float = 0.0
-    mountain_size: float = 2200.0
-    hill_height: float = 0.0
-    hill_size: float = 260.0
-    canyon_depth: float = 0.0
-    canyon_spacing: float = 1900.0
-    arch_height: float = 0.0
-    tower_height: float = 0.0
-    tower_spacing: float = 230.0
-    sinkhole_depth: float = 0.0
-    dune_height: float = 0.0
-    cliff_height: float = 0.0
-    island_size: float = 0.0
-    island_altitude: float = 230.0
-    overhang: float = 0.0
-    cave_radius: float = 0.0
-    cave_spacing: float = 75.0
-    cave_depth: float = 70.0
-    chamber_radius: float = 10.0
-    dripstone: float = 3.5
-
-    def standing(self) -> "Landform":
-        """Whatever is too steep to stand is widened."""
-        return self._replace(
-            mountain_size=max(self.mountain_size, 1.8 * self.mountain_height),
-            hill_size=max(self.hill_size, 5 * self.hill_height),
-            canyon_spacing=max(self.canyon_spacing, 5 * self.canyon_depth),
-            tower_spacing=max(self.tower_spacing, 1.2 * self.tower_height),
-            chamber_radius=max(self.chamber_radius, self.cave_radius),
-        )
-
-    @property
-    def rise(self) -> float:
-        """About how far the ground rises from its lowest to its highest."""
-        steep = self.canyon_depth + self.tower_height + self.cliff_height + self.sinkhole_depth
-        return self.mountain_height + 2 * (self.hill_height + self.dune_height) + steep + self.arch_height
+if TYPE_CHECKING:
+    from .generators.generator import Generator
 
 
-LANDFORMS = {
-    "alpine": Landform(mountain_height=700.0, hill_height=12.0, overhang=4.5, cave_radius=4.5),
-    "hills": Landform(hill_height=125.0, hill_size=1000.0),
-    "canyon": Landform(canyon_depth=190.0, arch_height=42.0, hill_height=3.0, overhang=4.0),
-    "karst": Landform(
-        hill_height=9.0,
-        hill_size=600.0,
-        tower_height=170.0,
-        sinkhole_depth=28.0,
-        overhang=5.0,
-        cave_radius=6.0,
-        cave_spacing=130.0,
-        cave_depth=90.0,
-        chamber_radius=24.0,
-        dripstone=9.0,
-    ),
-    "dunes": Landform(dune_height=42.0, hill_height=14.0, hill_size=1200.0),
-    "coast": Landform(
-        hill_height=16.0,
-        hill_size=420.0,
-        cliff_height=60.0,
-        cave_spacing=150.0,
-        overhang=4.0,
-        cave_radius=5.5,
-        cave_depth=50.0,
-    ),
-    "floating": Landform(hill_height=38.0, hill_size=650.0, island_size=210.0, overhang=5.0),
-    "flat": Landform(),
-}
+class Version(NamedTuple):
+    landform_type: Any  # a NamedTuple whose fields are named like a terrain's settings
+    make_generator: Callable[[Any], "Generator"]  # from such a record
+    warm_up: Any  # a record for which the generator calls all of its kernels
 
-RANGES = {
-    "seed": (0, 2**31 - 1),
-    "mountain_height": (0.0, 1500.0),
-    "mountain_size": (400.0, 8000.0),
-    "hill_height": (0.0, 200.0),
-    "hill_size": (100.0, 3000.0),
-    "canyon_depth": (0.0, 500.0),
-    "canyon_spacing": (500.0, 6000.0),
-    "arch_height": (0.0, 70.0),
-    "tower_height": (0.0, 350.0),
-    "tower_spacing": (100.0, 1000.0),
-    "sinkhole_depth": (0.0, 60.0),
-    "dune_height": (0.0, 120.0),
-    "cliff_height": (0.0, 150.0),
-    "island_size": (0.0, 500.0),
-    "island_altitude": (50.0, 1000.0),
-    "overhang": (0.0, 10.0),
-    "cave_radius": (0.0, 8.0),
-    "cave_spacing": (60.0, 400.0),
-    "cave_depth": (30.0, 200.0),
-    "chamber_radius": (0.0, 30.0),
-    "dripstone": (0.0, 12.0),
-}
+
+def _make_generator_1(landform: v1.Landform) -> "Generator":
+    from .generators.v1.generator import Generator1
+
+    return Generator1(landform.standing())
+
+
+# By a terrain's `generator_version`.
+VERSIONS = {1: Version(v1.Landform, _make_generator_1, v1.WARM_UP)}
+
+# New terrains get these: each preset's landform, and the lowest and highest value of each setting.
+LANDFORMS = v1.LANDFORMS
+RANGES = v1.RANGES
+
+
+def version_of(landform: NamedTuple) -> int:
+    """Return the version of the generator that a landform is for."""
+    return next(number for number, version in VERSIONS.items() if type(landform) is version.landform_type)
+
+
+def read_landform(version: int, settings: Any) -> NamedTuple:
+    """Return a generator's landform, from the attributes of `settings` that have its fields' names."""
+    landform_type = VERSIONS[version].landform_type
+    return landform_type(*(getattr(settings, name) for name in landform_type._fields))
+
+
+@lru_cache(maxsize=64, typed=True)
+def generator_for(landform: NamedTuple) -> "Generator":
+    """Return the generator that turns a landform into ground."""
+    return VERSIONS[version_of(landform)].make_generator(landform)

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from .landform import LANDFORMS
+from .landform import LANDFORMS, VERSIONS, version_of
 from .shading.materials import MATERIALS, Climate
 
 Values = dict[str, Any]  # as JSON holds them: settings, and "colors" by material, and a list of "plants"
@@ -58,7 +58,7 @@ def stock_plant(model: str, **values: Any) -> Values:
 
 
 def _preset(name: str, description: str, colors: Values, plants: list[Values], **settings: Any) -> Preset:
-    landform = LANDFORMS[name]._asdict()
+    landform = {"generator_version": version_of(LANDFORMS[name])} | LANDFORMS[name]._asdict()
     del landform["seed"]
     usual = {
         "use_water": "water_level" in settings,
@@ -210,3 +210,13 @@ PRESETS = {
         far_radius=4500.0,
     ),
 }
+
+
+def flat_values(generator_version: int) -> Values:
+    """Return the flat preset for any generator. It has every key that a preset for that one can have."""
+    shared = {
+        name: value for name, value in PRESETS["flat"].values.items() if name not in LANDFORMS["flat"]._fields
+    }
+    landform = VERSIONS[generator_version].landform_type()._asdict()
+    del landform["seed"]
+    return landform | shared | {"generator_version": generator_version}

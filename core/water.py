@@ -12,18 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .changes import Box
+from .basics.jit import kernel
+from .basics.limits import TRUNCATION
+from .basics.scalars import f32
 from .chunks import Chunks, ColumnKey, are_equal
+from .field.changes import Box
 from .field.field import Field
-from .field.patch import LEAST_HALF_WIDTH, Patch
-from .jit import kernel
+from .field.field_grid import LEAST_HALF_WIDTH, FieldGrid
+from .layers.rivers import OUT_OF_REACH, SlopingWater, river_waters, water_mesh
 from .light.nodes import REACH as LIGHT_REACH
-from .limits import TRUNCATION
 from .mesh.grid import CHUNK
 from .mesh.join import joined
 from .mesh.mesh import Light, Mesh
-from .scalars import f32
-from .shapes.rivers import river_water
 
 REACH, FADE = 60.0, 8.0  # m
 SOUNDINGS = np.array(
@@ -45,14 +45,19 @@ class Water:
     def __init__(self, field: Field, chunks: Chunks, level: float | None) -> None:
         self._chunks, self._level = chunks, level
         # An island is no roof, and a section box lets no water in.
-        self._field = replace(field, landform=field.landform._replace(island_size=0.0), section=None)
+        self._field = replace(field.without(islands=True), section=None)
         self._slices: dict[ColumnKey, Slice | None] = {}
 
     def mesh(self, key: ColumnKey, older: Mesh | None = None) -> Mesh | None:
         """With the rivers. `older` itself, if it is the same."""
         voxel, sea = self._chunks.voxel(key.level), -math.inf if self._level is None else self._level
         corner, grain = (key.x * CHUNK * voxel, key.y * CHUNK * voxel), LEAST_HALF_WIDTH * voxel
-        rivers = river_water(self._field.stack, corner, voxel, grain * self._chunks.is_far(key.level), sea)
+        offsets = np.arange(CHUNK + 1) * voxel
+        xs, ys = corner[0] + offsets, corner[1] + offsets
+        waters = river_waters(self._field.stack, xs, ys, grain if self._chunks.is_far(key.level) else 0.0)
+        if (levels := self._field.generator.water_levels(xs, ys)) is not None:
+            waters.append(self._generated_water(xs, ys, levels.ravel()))
+        rivers = water_mesh(waters, corner, voxel, sea)
         if not (parts := [part for part in (self._level_mesh(key), rivers) if part]):
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]
@@ -60,6 +65,11 @@ class Water:
             (each.positions, each.triangles, each.depth, *each.light) for each in (mesh, older or mesh)
         )
         return older if older and are_equal(*records) else mesh
+
+    def _generated_water(self, xs: np.ndarray, ys: np.ndarray, levels: np.ndarray) -> SlopingWater:
+        """Return the generator's own rivers and lakes, with their depth over the land."""
+        bed = self._field.relief(*(values.ravel() for values in np.meshgrid(xs, ys))).height
+        return SlopingWater(np.nan_to_num(levels), np.nan_to_num(levels - bed, nan=OUT_OF_REACH))
 
     def _level_mesh(self, key: ColumnKey) -> Mesh | None:
         if self._level is None or (own := self._slice(key)) is None:
@@ -84,7 +94,7 @@ class Water:
             triangles.astype(np.int32).reshape(-1, 3),
             # Its occlusion is how much of it shows.
             Light((1 - inside / LIGHT_REACH).clip(0, 1), ((REACH - inside) / FADE).clip(0, 1)),
-            own.depth.ravel()[used],
+            {"depth": own.depth.ravel()[used]},
         )
 
     def _slice(self, key: ColumnKey) -> Slice | None:
@@ -96,10 +106,10 @@ class Water:
     def _cut(self, key: ColumnKey) -> Slice | None:
         assert self._level is not None
         level, voxel, (xs, ys) = self._level - LOWERED, self._chunks.voxel(key.level), self._chunks.axes(key)
-        survey = replace(self._chunks.patch(key).survey, islands=())
-        if level < self._chunks.patch(key).extent[0]:
+        survey = replace(self._chunks.field_grid(key).survey, islands=())
+        if level < self._chunks.field_grid(key).extent[0]:
             return None
-        patch = Patch(
+        patch = FieldGrid(
             self._field,
             xs,
             ys,

@@ -1,15 +1,18 @@
 """Baking, with progress and Esc, and Esc for the making of a render's terrain."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ..core.errors import KarstError
-from ..scene import bake_lookup, live, rendering, visibility
-from ..scene.paths import writable_blend
+from ..core.basics.errors import KarstError
+from ..core.basics.jobs import Job, in_turn
+from ..scene.blender import visibility
+from ..scene.blender.paths import writable_blend
+from ..scene.ground import bake_lookup
+from ..scene.render import rendering
+from ..scene.session import terrains
 from .common import NeedsTerrain, active_terrain, reporting, require_kernels
 from .sliced import Sliced
 
@@ -19,21 +22,17 @@ class _Baking(NeedsTerrain, Sliced):
 
     report: Any
 
-    def steps(self, context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, context: bpy.types.Context) -> Job:
         require_kernels()
         from .. import api
-        from ..scene.bakes import Bake
+        from ..scene.render.bakes import Bake
 
-        rendered = visibility.rendered(context.scene)
-        handles = [api.get_terrain(terrain) for terrain in live.terrains() if terrain in rendered]
+        rendered = visibility.rendered_objects(context.scene)
+        handles = [api.get_terrain(terrain) for terrain in terrains.in_file() if terrain in rendered]
         if not handles:
             raise KarstError("No terrain is shown in renders")
         self._bakes = {terrain: Bake(terrain.object, context.scene) for terrain in handles}
-        return (
-            (done + share) / len(handles)
-            for done, bake in enumerate(self._bakes.values())
-            for share in bake.steps
-        )
+        return Job(in_turn(list(self._bakes.values())))
 
     def bake(self) -> str:
         objects = [obj for terrain, bake in self._bakes.items() for obj in bake.finish(terrain.object)]
@@ -78,14 +77,14 @@ class KARST_OT_save_baked(_Baking, bpy.types.Operator):
             return Sliced.invoke(self, context, None)
         return Sliced.execute(self, context)
 
-    def steps(self, context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, context: bpy.types.Context) -> Job:
         self._path = writable_blend(Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".blend"))))
         if self._path == Path(bpy.data.filepath):
             raise KarstError("The copy needs another name than the open file")
-        return super().steps(context)
+        return super().plan(context)
 
     def finish(self, _context: bpy.types.Context) -> set[str]:
-        from ..scene import bakes
+        from ..scene.render import bakes
 
         unbaked = [terrain.object for terrain in self._bakes if bake_lookup.find_bake(terrain.object) is None]
         summary = self.bake()
@@ -110,7 +109,7 @@ class KARST_OT_remove_bake(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, _context: bpy.types.Context) -> set[str]:
         terrain = active_terrain().object
-        from ..scene import bakes
+        from ..scene.render import bakes
 
         bakes.remove(terrain)
         return {"FINISHED"}

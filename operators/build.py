@@ -1,13 +1,12 @@
 """Adding ordinary objects: a box, a pinned region, and a sun and sky."""
 
-from collections.abc import Iterator
-
 import bpy
 from bpy.props import BoolProperty, FloatVectorProperty
 from mathutils import Vector
 
-from ..core.errors import KarstError
-from ..scene import sky
+from ..core.basics.errors import KarstError
+from ..core.basics.jobs import Job
+from ..scene.look import sky
 from .common import NeedsTerrain, active_terrain, reporting, select_only
 from .sliced import Sliced
 
@@ -28,14 +27,13 @@ class KARST_OT_build(NeedsTerrain, Sliced, bpy.types.Operator):
         subtype="XYZ",
     )
 
-    def steps(self, context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, context: bpy.types.Context) -> Job:
         self._terrain, middle = active_terrain(), context.scene.cursor.location
         half = self.size * self._terrain.settings.units_per_metre / 2
-        self._build = self._terrain.plan_build(box=(middle - half, middle + half))
-        return self._build.steps
+        return self._terrain.plan_build(box=(middle - half, middle + half))
 
     def finish(self, _context: bpy.types.Context) -> set[str]:
-        objects = self._build.finish(self._terrain.object)
+        objects = self.job.finish(self._terrain.object)
         if not objects:
             raise KarstError("There is no ground in the box")
         hidden = self._terrain.settings.show_live and not bpy.app.background
@@ -86,10 +84,10 @@ class KARST_OT_add_daylight(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = active_terrain().object
-        from ..scene import staging
+        from ..scene.ground import staging
 
         viewport = context.space_data if context.area and context.area.type == "VIEW_3D" else None
-        sky.add(terrain, context.scene)
+        sky.add_sun_and_sky(terrain, context.scene)
         if self.camera and not (viewport and viewport.region_3d.view_perspective == "CAMERA"):
             staging.add_camera(terrain, context.scene, viewport)
         return {"FINISHED"}

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..core.errors import KarstError
-from ..scene import compiler, terrains
+from ..core.basics.errors import KarstError
+from ..scene.blender import compiler
+from ..scene.session import terrains
 
 if TYPE_CHECKING:
     from ..api import Terrain

@@ -1,10 +1,9 @@
 """Eroding the ground in the region box."""
 
-from collections.abc import Iterator
-
 import bpy
 
-from ..scene import region
+from ..core.basics.jobs import Job
+from ..scene.ground import region
 from .common import NeedsTerrain, active_terrain, reporting
 from .sliced import Sliced
 
@@ -16,18 +15,17 @@ class KARST_OT_erode(NeedsTerrain, Sliced, bpy.types.Operator):
     bl_label = "Erode"
     bl_options = {"UNDO"}
 
-    def steps(self, _context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, _context: bpy.types.Context) -> Job:
         self._terrain = terrain = active_terrain()
-        self._eroding = terrain.plan_erosion(
-            region.box_of(terrain.object),
+        return terrain.plan_erosion(
+            region.require_corners(terrain.object),
             water=terrain.settings.erosion_water,
             rockfall=terrain.settings.erosion_rockfall,
             talus_angle=terrain.settings.talus_angle,
         )
-        return self._eroding.steps
 
     def finish(self, _context: bpy.types.Context) -> set[str]:
-        self._eroding.finish(self._terrain.object)
+        self.job.finish(self._terrain.object)
         return {"FINISHED"}
 
 

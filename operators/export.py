@@ -1,15 +1,17 @@
 """File > Export > Karst Terrain, and doing the last one again."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ..core.export.options import DESCRIPTIONS, FORMATS, PRESETS, Options, meaningful
-from ..scene import paths, region, terrains
-from ..scene.export import settings
+from ..core.basics.jobs import Job
+from ..core.export.options import DESCRIPTIONS, FORMATS, PRESETS, ExportOptions, meaningful
+from ..scene.blender import paths
+from ..scene.ground import region
+from ..scene.session import terrains
+from ..scene.settings import export_settings
 from .common import NeedsTerrain, active_terrain, reporting
 from .objects import looked_at
 from .sliced import Sliced
@@ -30,15 +32,14 @@ SECTIONS = {
 class _Exporting(NeedsTerrain, Sliced):
     report: Any
 
-    def start(self, chosen: Any, *, overwrite: bool = False) -> Iterator[float]:
+    def start(self, chosen: Any, *, overwrite: bool = False) -> Job:
         self._terrain = terrain = active_terrain()
         box = region.export_box(terrain.object, chosen)
-        options = settings.options_of(chosen)
-        self._export = terrain.plan_export(chosen.filepath, box, overwrite=overwrite, **options)
-        return self._export.steps
+        options = export_settings.options_of(chosen)
+        return terrain.plan_export(chosen.filepath, box, overwrite=overwrite, **options)
 
     def finish(self, _context: bpy.types.Context) -> set[str]:
-        result = self._export.result
+        result = self.job.result
         self._terrain.settings.export_report = "\n".join([str(result), *result.notes])
         for line in (*result.notes, str(result)):  # the status bar shows the last
             self.report({"INFO"}, line)
@@ -50,7 +51,7 @@ def _take_preset(chosen: Any, _context: bpy.types.Context) -> None:
     if chosen.is_browsing:
         preset = PRESETS[chosen.preset]
         for name in DESCRIPTIONS:
-            setattr(chosen, name, preset.values.get(name, Options._field_defaults[name]))
+            setattr(chosen, name, preset.values.get(name, ExportOptions._field_defaults[name]))
         if chosen.preset != "plain":
             chosen.file_format = preset.suffixes[0]
 
@@ -63,7 +64,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     __annotations__ = {
-        **settings.properties(_take_preset),
+        **export_settings.properties(_take_preset),
         "filepath": StringProperty(
             name="File Path", description="Where to export to", subtype="FILE_PATH", options=_PATH_OPTIONS
         ),
@@ -90,11 +91,13 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
     @reporting
     def invoke(self: Any, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         terrain, kept = active_terrain().object, active_terrain().settings.export
-        settings.copy(kept, self)
+        export_settings.copy(kept, self)
         usual = Path(bpy.data.filepath or "terrain").with_suffix(".glb")
         self.filepath = str(paths.absolute(kept.filepath) if kept.filepath else usual)
         if not any(self.box_size):
-            self.box_center, self.box_size = region.fitted(terrain, looked_at(context), region.EXPORT_WIDTH)
+            self.box_center, self.box_size = region.fit_to_ground(
+                terrain, looked_at(context), region.EXPORT_WIDTH
+            )
         self._suffix, self.is_browsing = None, True
         self.check(context)
         context.window_manager.fileselect_add(self)
@@ -121,7 +124,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         layout.prop(self, "preset")
         layout.prop(self, "file_format")
         terrain = terrains.active(context)
-        if box := terrain and region.of(terrain):
+        if box := terrain and region.find_box(terrain):
             layout.label(text=f"Box: {box.name}", icon="MESH_CUBE")
         elif body := _section(layout, "Box"):
             body.column().prop(self, "box_center")
@@ -145,15 +148,15 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
                 setattr(self, name, value)
         return Sliced.execute(self, context)
 
-    def steps(self, _context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, _context: bpy.types.Context) -> Job:
         return self.start(self, overwrite=self.overwrite)
 
     def finish(self, context: bpy.types.Context) -> set[str]:
         kept = self._terrain.settings.export
-        settings.copy(self, kept)
-        if region.of(self._terrain.object):  # the typed box must not come back if that is deleted
+        export_settings.copy(self, kept)
+        if region.find_box(self._terrain.object):  # the typed box must not come back if that is deleted
             kept.box_size = 0, 0, 0
-        kept.filepath = paths.as_preferred(self._export.request.path)
+        kept.filepath = paths.as_preferred(self.job.request.path)
         return super().finish(context)
 
 
@@ -174,5 +177,5 @@ class KARST_OT_export_again(_Exporting, bpy.types.Operator):
         cls.poll_message_set("Export the terrain once first")
         return bool((terrain := terrains.active(context)) and terrain.karst.export.filepath)
 
-    def steps(self, _context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, _context: bpy.types.Context) -> Job:
         return self.start(active_terrain().settings.export)

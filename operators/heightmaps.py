@@ -1,6 +1,5 @@
 """File > Import > Karst Heightmap, and dropping one on the viewport."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -14,11 +13,13 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..core.basics.jobs import Job
+from ..core.basics.limits import MAP_SIZES, MAX_HEIGHT, MAX_MAP_SIDE
 from ..core.heightmaps.options import CHOICES
 from ..core.heightmaps.raw import KINDS as RAW_KINDS
-from ..core.limits import MAP_SIZES, MAX_HEIGHT, MAX_MAP_SIDE
-from ..scene import paths, terrains
+from ..scene.blender import paths
 from ..scene.heightmaps import SUFFIXES
+from ..scene.session import terrains
 from .common import active_terrain, reporting, require_kernels, select_only
 from .objects import looked_at
 from .sliced import Sliced
@@ -178,7 +179,7 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
             else Sliced.execute(self, context)
         )
 
-    def steps(self, _context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, _context: bpy.types.Context) -> Job:
         require_kernels()
         from ..scene.heightmaps.importing import Importing
 
@@ -188,19 +189,18 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
             options[name] = value[:] if any(value := getattr(self, name)) else None
         options["no_data"] = self.no_data if self.use_no_data else None
         options |= dict.fromkeys(() if self._is_raw else _RAW_OPTIONS)
-        self._importing = Importing(self._paths, **options)
-        return self._importing.steps
+        return Importing(self._paths, **options)
 
     def finish(self, context: bpy.types.Context) -> set[str]:
         if self._terrain:
             terrain, place = self._terrain.object, getattr(self, "_place", None)
             place = looked_at(context) if place is None else place
-            self._importing.as_stamp(terrain, place, from_lowest=self.from_lowest)
+            self.job.as_stamp(terrain, place, from_lowest=self.from_lowest)
             select_only(context, [terrain.karst.stack[terrain.karst.active_layer].object])
         else:
-            select_only(context, [terrain := self._importing.as_terrain(None, 0)])
+            select_only(context, [terrain := self.job.as_terrain(None, 0)])
             frame(terrain.session_uid, getattr(self, "_viewport", 0) or viewport_pointer(context))
-        self.report({"INFO"}, ". ".join(self._importing.notes))
+        self.report({"INFO"}, ". ".join(self.job.notes))
         return {"FINISHED"}
 
 

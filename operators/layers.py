@@ -4,9 +4,9 @@ import bpy
 import numpy as np
 from bpy.props import EnumProperty, IntProperty
 
-from ..core.errors import KarstError
-from ..scene import terrains
-from ..scene.stack.settings import HEIGHTS, MESH_TYPES, MODES
+from ..core.basics.errors import KarstError
+from ..scene.session import terrains
+from ..scene.settings.layer_settings import HEIGHTS, MESH_TYPES, MODES
 from .common import NeedsTerrain, active_terrain, reporting, select_only
 from .objects import looked_at
 
@@ -37,7 +37,7 @@ class KARST_OT_add_shape(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = active_terrain().object
-        from ..scene.stack import draping, entries
+        from ..scene.edit import draping, entries
 
         terrains.check_editable(terrain)
         if not (objects := candidates(context)):

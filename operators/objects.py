@@ -1,11 +1,10 @@
 """Between the terrain and other objects: loose rock, dropping to the ground, and the section box."""
 
-from collections.abc import Iterator
-
 import bpy
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty
 
+from ..core.basics.jobs import Job
 from ..shaders import cursor
 from .common import NeedsTerrain, active_terrain, main_region, reporting, select_only
 from .sliced import Sliced
@@ -36,17 +35,16 @@ class KARST_OT_loose_pieces(NeedsTerrain, Sliced, bpy.types.Operator):
         ],
     )
 
-    def steps(self, _context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, _context: bpy.types.Context) -> Job:
         self._terrain = active_terrain()
-        from ..scene import loose
+        from ..scene.edit import loose
 
-        self._search = loose.search(self._terrain.object)
-        return self._search.steps()
+        return loose.plan_search(self._terrain.object)
 
     def finish(self, context: bpy.types.Context) -> set[str]:
-        from ..scene import loose
+        from ..scene.edit import loose
 
-        if not (found := self._search.pieces):
+        if not (found := self.job.result):
             self.report({"INFO"}, "No rock is loose")
             return {"CANCELLED"}
         if self.action == "REMOVE":
@@ -108,8 +106,9 @@ class KARST_OT_add_section(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = active_terrain()
-        from ..scene import section, terrains
+        from ..scene.ground import section
+        from ..scene.session import terrains
 
         terrains.check_editable(terrain.object)
-        select_only(context, [section.add(terrain.object, looked_at(context))])
+        select_only(context, [section.add_box(terrain.object, looked_at(context))])
         return {"FINISHED"}

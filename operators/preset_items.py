@@ -8,7 +8,7 @@ import bpy
 import bpy.utils.previews
 
 from ..core.presets import PRESETS
-from ..scene import presets
+from ..scene.settings import presets
 
 THUMBNAILS = Path(__file__).parents[1] / "ui" / "thumbnails"
 
@@ -40,7 +40,7 @@ def items(_owner: object = None, _context: bpy.types.Context | None = None) -> l
             _icon(presets.path_of(name).with_suffix(".png")),
             100 + zlib.crc32(name.encode()) // 4,
         )
-        for name in presets.own()
+        for name in presets.saved_names()
     ]
     if found != _items:
         _items[:] = found

@@ -3,8 +3,9 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ..core.errors import KarstError
-from ..scene import compiler, presets
+from ..core.basics.errors import KarstError
+from ..scene.blender import compiler
+from ..scene.settings import presets
 from . import preset_items
 from .common import NeedsTerrain, active_terrain, editable_terrain, reporting
 from .terrain import frame, viewport_pointer
@@ -69,7 +70,7 @@ class KARST_OT_remove_preset(bpy.types.Operator):
 
     @reporting
     def execute(self, _context: bpy.types.Context) -> set[str]:
-        if self.name not in presets.own():
+        if self.name not in presets.saved_names():
             raise KarstError(f"You have no preset '{self.name}'")
         presets.remove(self.name)
         return {"FINISHED"}

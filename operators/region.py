@@ -5,7 +5,8 @@ import numpy as np
 from bpy.props import IntProperty
 from mathutils import Vector, geometry
 
-from ..scene import region, terrains
+from ..scene.ground import region
+from ..scene.session import terrains
 from ..shaders import cursor
 from .common import NeedsTerrain, active_terrain, reporting, select_only
 from .objects import looked_at
@@ -22,7 +23,7 @@ class KARST_OT_add_region(NeedsTerrain, bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = active_terrain().object
         terrains.check_editable(terrain)
-        select_only(context, [region.add(terrain, looked_at(context))])
+        select_only(context, [region.add_box(terrain, looked_at(context))])
         return {"FINISHED"}
 
 
@@ -37,7 +38,7 @@ class KARST_OT_drag_region(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(context.region_data and region.active(context))
+        return bool(context.region_data and region.active_box(context))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         box = context.object

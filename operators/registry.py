@@ -2,17 +2,16 @@
 
 import bpy
 
-from ..scene import signals
+from ..scene.session import signals
 from . import (
     bake,
     build,
-    cli,
-    dressing,
     erode,
     export,
     heightmaps,
     layers,
     objects,
+    plants_and_images,
     preset_items,
     presets,
     region,
@@ -22,6 +21,7 @@ from . import (
     walk,
     walk_keys,
 )
+from .command_line import commands
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
@@ -41,10 +41,10 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         export.KARST_OT_export_again,
         erode.KARST_OT_erode,
         erode.KARST_OT_remove_erosion,
-        dressing.KARST_OT_load_images,
-        dressing.KARST_OT_add_plant,
-        dressing.KARST_OT_remove_plant,
-        dressing.KARST_OT_keep_clear,
+        plants_and_images.KARST_OT_load_images,
+        plants_and_images.KARST_OT_add_plant,
+        plants_and_images.KARST_OT_remove_plant,
+        plants_and_images.KARST_OT_keep_clear,
         terrain.KARST_OT_first_view,
         sculpt.KARST_OT_sculpt,
         sculpt.KARST_OT_adjust_brush,
@@ -81,7 +81,7 @@ def register() -> None:
     _register_classes()
     walk_keys.register()
     bpy.app.handlers.load_pre.append(_before_load)
-    _commands.append(bpy.utils.register_cli_command("karst", cli.main))
+    _commands.append(bpy.utils.register_cli_command("karst", commands.main))
 
 
 def unregister() -> None:

@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 from bpy.props import EnumProperty
 
-from ..core.errors import KarstError
-from ..scene import brush_settings
+from ..core.basics.errors import KarstError
+from ..scene.settings import brush_settings
 from ..shaders import cursor
 from .common import NeedsTerrain, active_terrain, reporting
 
@@ -47,10 +47,13 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
         terrain = active_terrain().object
         if bpy.app.is_job_running("RENDER"):
             raise KarstError("Wait for the render to finish")
-        from ..scene import editing
-        from ..scene.pointing import PointedStroke, Pointer
+        from ..scene.edit import editing
+        from ..scene.viewport.pointing import PointedStroke, Pointer
 
-        settings, brush = brush_settings.of(context, self.brush), brush_settings.brush(context, self.brush)
+        settings, brush = (
+            brush_settings.settings_for(context, self.brush),
+            brush_settings.read_brush(context, self.brush),
+        )
         if self.mode == "INVERT" and self.brush == "flatten":
             if hit := Pointer(terrain).hit(cursor.ray_at(context.region, _pen(event)[:2])):
                 settings.plane, settings.height = "HEIGHT", hit.position[2]
@@ -59,8 +62,8 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
         if self.mode == "INVERT":
             brush = brush.inverted()
         elif self.mode == "SMOOTH":
-            brush = brush_settings.brush(context, "smooth")._replace(radius=brush.radius)
-        if brush.radius < terrain.karst.sculpt_resolution and not editing.fitted(terrain, brush).block:
+            brush = brush_settings.read_brush(context, "smooth")._replace(radius=brush.radius)
+        if brush.radius < terrain.karst.sculpt_resolution and not editing.fit_brush(terrain, brush).block:
             self.report({"WARNING"}, "The brush is smaller than the sculpt's Resolution, so it does little")
         self._stroke = PointedStroke(terrain, brush, along_slope=settings.plane == "SLOPE")
         self._button, self._use_pressure, self._is_ramp = (
@@ -84,7 +87,8 @@ class KARST_OT_sculpt(NeedsTerrain, bpy.types.Operator):
         self._pen, self._to_next_ray = pen, self._to_next_ray - length
 
     def _apply(self, context: bpy.types.Context) -> None:
-        from ..scene import live, streaming
+        from ..scene.session import live
+        from ..scene.viewport import streaming
 
         pens, self._pending = self._pending[-1 if self._is_ramp else 0 :], []
         if pens:
@@ -143,13 +147,16 @@ class KARST_OT_adjust_brush(bpy.types.Operator):
     )
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        self._start, self._key = getattr(brush_settings.of(context, self.brush), self.setting), event.type
+        self._start, self._key = (
+            getattr(brush_settings.settings_for(context, self.brush), self.setting),
+            event.type,
+        )
         cursor.state.pinned, self._x = (event.mouse_x, event.mouse_y), event.mouse_x
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        settings, moved = brush_settings.of(context, self.brush), event.mouse_x - self._x
+        settings, moved = brush_settings.settings_for(context, self.brush), event.mouse_x - self._x
         pressed = event.type if event.value == "PRESS" and not event.is_repeat else None
         if pressed in {"ESC", "RIGHTMOUSE"}:
             self.cancel(context)
@@ -165,7 +172,7 @@ class KARST_OT_adjust_brush(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: bpy.types.Context) -> None:
-        setattr(brush_settings.of(context, self.brush), self.setting, self._start)
+        setattr(brush_settings.settings_for(context, self.brush), self.setting, self._start)
         self._end(context)
 
     def _end(self, context: bpy.types.Context) -> None:

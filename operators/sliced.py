@@ -1,24 +1,23 @@
 """Long work in slices, with progress in the status bar, which Esc cancels."""
 
-from collections.abc import Generator, Iterator
-from time import perf_counter
 from typing import Any
 
 import bpy
 
+from ..core.basics.jobs import Job
 from .common import reporting
 
 SLICE = 0.1  # s of work between two looks at the keyboard
 
 
 class Sliced:
-    """An operator supplies `steps`, which yields its progress and leaves the file alone, and `finish`."""
+    """An operator supplies `plan`, whose job leaves the file alone, and `finish`, which follows that job."""
 
     bl_label: str
-    _steps: Iterator[float]
+    job: Any  # what `plan` returned
     _timer: Any = None
 
-    def steps(self, context: bpy.types.Context) -> Iterator[float]:
+    def plan(self, context: bpy.types.Context) -> Job:
         raise NotImplementedError
 
     def finish(self, context: bpy.types.Context) -> set[str]:
@@ -26,13 +25,13 @@ class Sliced:
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        for _ in self.steps(context):
-            pass
+        self.job = self.plan(context)
+        self.job.run()
         return self.finish(context)
 
     @reporting
     def invoke(self: Any, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        self._steps = self.steps(context)
+        self.job = self.plan(context)
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -44,11 +43,9 @@ class Sliced:
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"RUNNING_MODAL"}
-        deadline = perf_counter() + SLICE
-        for progress in self._steps:
-            if perf_counter() > deadline:
-                context.workspace.status_text_set(f"{self.bl_label}: {progress:.0%}. Esc cancels")
-                return {"RUNNING_MODAL"}
+        if not self.job.work(SLICE):
+            context.workspace.status_text_set(f"{self.bl_label}: {self.job.progress:.0%}. Esc cancels")
+            return {"RUNNING_MODAL"}
         self.cancel(context)
         return self.finish(context)
 
@@ -57,5 +54,4 @@ class Sliced:
             context.window_manager.event_timer_remove(self._timer)
             context.workspace.status_text_set(None)
             self._timer = None
-            if isinstance(self._steps, Generator):
-                self._steps.close()  # lets it clean up
+            self.job.close()

@@ -5,7 +5,9 @@ from functools import partial
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
-from ..scene import compiler, creating, live
+from ..scene.blender import compiler
+from ..scene.session import live, terrains
+from ..scene.settings import creating
 from . import preset_items
 from .common import NeedsTerrain, active_terrain, reporting, select_only
 
@@ -22,10 +24,10 @@ def viewport_pointer(context: bpy.types.Context) -> int:
 
 
 def frame(uid: int, area_pointer: int) -> None:
-    from ..scene import staging
+    from ..scene.ground import staging
 
     for _, area in live.areas():
-        if area.as_pointer() == area_pointer and area.type == "VIEW_3D" and (terrain := live.find(uid)):
+        if area.as_pointer() == area_pointer and area.type == "VIEW_3D" and (terrain := terrains.find(uid)):
             staging.frame_viewport(terrain, area.spaces.active)
 
 
@@ -56,9 +58,9 @@ class KARST_OT_add_terrain(bpy.types.Operator):
                 compiler.state.error or "The terrain appears when Karst has compiled",
             )
             return {"FINISHED"}
-        from ..scene import material
+        from ..scene.look import material
 
-        material.of(terrain)  # now, so that it is part of this undo step
+        material.ensure_material(terrain)  # now, so that it is part of this undo step
         if self.move_view:
             frame(terrain.session_uid, viewport_pointer(context))
         return {"FINISHED"}

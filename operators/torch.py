@@ -17,7 +17,7 @@ class KARST_OT_place_torch(NeedsTerrain, bpy.types.Operator):
     @reporting
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         terrain = active_terrain().object
-        from ..scene.pointing import place_torch
+        from ..scene.viewport.pointing import place_torch
 
         ray = cursor.ray_at(context.region, np.array([event.mouse_region_x, event.mouse_region_y]))
         if (torch := place_torch(terrain, ray, context.workspace.karst_torch)) is None:

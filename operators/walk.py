@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import EnumProperty
 
-from ..scene import brush_settings, live
+from ..scene.session import live, terrains
+from ..scene.settings import brush_settings
 from ..shaders import cursor, readout
 from . import walk_keys
 from .common import NeedsTerrain, active_terrain, main_region, reporting
 
 if TYPE_CHECKING:
-    from ..scene.walk import Walk
+    from ..scene.viewport.walk import Walk
 
 RADIANS_PER_PIXEL = 0.0025
 RADIUS_STEP = 1.15
@@ -36,7 +37,7 @@ class _Session:
 
     def _draw(self) -> None:
         if bpy.context.region.as_pointer() == self.region:
-            readout.draw(bpy.context.region, self.walk.readout(brush_settings.brush(bpy.context, "dig")))
+            readout.draw(bpy.context.region, self.walk.readout(brush_settings.read_brush(bpy.context, "dig")))
 
     def place(self) -> dict | None:
         """The walk's window, area and region, if they still exist."""
@@ -75,11 +76,13 @@ class _Session:
         assert place
         viewport = place["area"].spaces.active
         if action in {"DIG", "BUILD"} and not walk.is_sculpting:
-            brush = brush_settings.brush(context, "dig")
-            brush = brush._replace(material=brush_settings.of(context, "build").material)
+            brush = brush_settings.read_brush(context, "dig")
+            brush = brush._replace(material=brush_settings.settings_for(context, "build").material)
             walk.begin_stroke(brush.inverted() if (action == "BUILD") != event.ctrl else brush)
         elif action in {"LARGER", "SMALLER"}:
-            brush_settings.of(context, "dig").radius *= RADIUS_STEP if action == "LARGER" else 1 / RADIUS_STEP
+            brush_settings.settings_for(context, "dig").radius *= (
+                RADIUS_STEP if action == "LARGER" else 1 / RADIUS_STEP
+            )
         elif action == "FLY":
             walk.walker.flying = not walk.walker.flying
         elif action == "WIREFRAME":
@@ -112,7 +115,7 @@ def end_session() -> None:
 
 
 def _resume() -> None:
-    if session and (place := session.place()) and live.terrains():
+    if session and (place := session.place()) and terrains.in_file():
         with bpy.context.temp_override(**place):
             if bpy.ops.karst.walk.poll() and bpy.ops.karst.walk("INVOKE_DEFAULT") == {"RUNNING_MODAL"}:
                 return
@@ -133,7 +136,7 @@ class KARST_OT_walk(NeedsTerrain, bpy.types.Operator):
         global session
         if session is None:
             terrain = active_terrain().object
-            from ..scene.walk import Walk
+            from ..scene.viewport.walk import Walk
 
             if not (context.area and context.area.type == "VIEW_3D"):
                 self.report({"ERROR"}, "Walking needs a 3D viewport")
@@ -168,7 +171,7 @@ class KARST_OT_walk(NeedsTerrain, bpy.types.Operator):
             if last:
                 walk.walker.turn((event.mouse_x - last[0]) * turn, (event.mouse_y - last[1]) * turn)
         elif event.type == "TRACKPADPAN":
-            brush_settings.of(context, "dig").radius *= RADIUS_STEP ** (
+            brush_settings.settings_for(context, "dig").radius *= RADIUS_STEP ** (
                 (event.mouse_y - event.mouse_prev_y) / 20
             )
         elif event.type == "WINDOW_DEACTIVATE":  # releases will never come

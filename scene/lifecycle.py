@@ -7,30 +7,20 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ..core import kernel_cache, workers
-from . import (
-    borrowing,
-    caches,
-    carrying,
-    compiler,
-    following,
-    live,
-    loop,
-    pool,
-    rendering,
-    signals,
-    sky,
-    torches,
-    undoing,
-    upgrading,
-)
-from .export.settings import KarstExport
-from .material_settings import KarstMaterial, KarstMaterials
-from .nodes import ROLE
-from .plant_settings import KarstPlant
-from .settings import KarstSettings
-from .stack import layer_objects, watch
-from .stack.settings import KarstStackEntry
+from ..core.basics import kernel_cache, workers
+from .blender import borrowing, compiler
+from .blender.node_groups import ROLE
+from .edit import layer_objects, upgrading
+from .ground import following
+from .look import group_updates, material, sky, torches
+from .render import rendering
+from .session import caches, carrying, live, signals, terrains, watch
+from .settings.export_settings import KarstExport
+from .settings.layer_settings import KarstStackEntry
+from .settings.material_settings import KarstMaterial, KarstMaterials
+from .settings.plant_settings import KarstPlant
+from .settings.terrain_settings import KarstSettings
+from .viewport import loop, pool, undoing
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (KarstMaterial, KarstMaterials, KarstPlant, KarstExport, KarstStackEntry, KarstSettings)
@@ -41,6 +31,7 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 def _before_load(*_: Any) -> None:
     rendering.abandon()  # Blender waits for a render to stop, which may be waiting for its terrain
     live.forget_file()
+    terrains.forget()
     layer_objects.forget()
     carrying.forget()
     caches.forget()
@@ -57,7 +48,7 @@ def _before_undo(*_: Any) -> None:
 def _after_undo(*_: Any) -> None:
     undoing.reattach()
     watch.notice_all()
-    live.rescan()
+    terrains.rescan()
     caches.free_deleted()
     layer_objects.update(after_undo=True)
     carrying.note(bpy.data.objects)
@@ -67,8 +58,8 @@ def _after_undo(*_: Any) -> None:
 def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     watch.notice_updates(depsgraph)
     if depsgraph.id_type_updated("COLLECTION"):
-        live.rescan()
-    elif not live.state.terrains:
+        terrains.rescan()
+    elif not terrains.may_exist():
         return
     else:
         changed = (update.id for update in depsgraph.updates)
@@ -93,7 +84,7 @@ def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
 
 @persistent
 def _after_frame_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
-    if live.state.terrains and threading.current_thread() is threading.main_thread():
+    if terrains.may_exist() and threading.current_thread() is threading.main_thread():
         if depsgraph and scene == bpy.context.scene:
             watch.notice_updates(depsgraph)
         live.notice_lamps()
@@ -102,14 +93,15 @@ def _after_frame_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph |
 @persistent
 def _after_reading(*_: Any) -> None:
     """Upgrade a file before Blender makes its first undo step, which would otherwise undo that."""
-    live.rescan()
+    terrains.rescan()
+    group_updates.update_groups()
     upgrading.part_erosion_stores()
     upgrading.upgrade_all()
 
 
 @persistent
 def _after_load(*_: Any) -> None:
-    live.rescan()
+    terrains.rescan()
     layer_objects.start()
     carrying.note(bpy.data.objects)
     upgrading.remember_lands()
@@ -118,7 +110,7 @@ def _after_load(*_: Any) -> None:
         live.state.saved_ranges = {
             scene.session_uid: (scene.frame_start, scene.frame_end) for scene in bpy.data.scenes
         }
-    if live.terrains():
+    if terrains.in_file():
         borrowing.give_back()
 
 
@@ -135,7 +127,8 @@ def _after_import(context: Any) -> None:
         for parent in (*bpy.data.collections, bpy.context.scene.collection):
             for model in set(parent.children).intersection(models) if not parent.library else ():
                 parent.children.unlink(model)
-    live.rescan()
+    terrains.rescan()
+    group_updates.update_groups()
     upgrading.upgrade_all()
     upgrading.remember_lands()
 
@@ -144,10 +137,8 @@ def _after_import(context: Any) -> None:
 def _before_save(*_: Any) -> None:
     """Without a window no timer has kept these current."""
     pool.rescue_strays()
-    live.state.terrains = None
-    for terrain in () if bpy.app.is_job_running("RENDER") else live.terrains():
-        from . import material
-
+    terrains.forget()
+    for terrain in () if bpy.app.is_job_running("RENDER") else terrains.in_file():
         sky.keep_current(terrain)
         material.refresh(terrain)
         following.refresh_if_ready(terrain)
@@ -189,7 +180,7 @@ def register() -> None:
     torches.register()
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).append(handler)
-    live.rescan()
+    terrains.rescan()
 
 
 def unregister() -> None:

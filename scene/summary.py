@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import bpy
 import numpy as np
 
-from ..core.landform import Landform
-from . import bake_lookup, pins, region, snapshot, torches
-from .space import Space
+from .blender.space import Space
+from .ground import bake_lookup, pins, region
+from .look import torches
+from .stored import snapshot
 
 
 def _point(values: np.ndarray) -> str:
@@ -19,14 +20,14 @@ def lines(terrain: bpy.types.Object) -> Iterator[tuple[str, str]]:
     settings, space = terrain.karst, Space(terrain)
     yield "scenes", ", ".join(scene.name for scene in terrain.users_scene) or "none"
     yield "format", f"{settings.format_version}, generator {settings.generator_version}"
-    field = snapshot.field_of(terrain)
+    field = snapshot.read_field(terrain)
     yield "preset", settings.preset
     yield "seed", str(settings.seed)
     yield "style", settings.style
     yield "voxel size", f"{settings.voxel_size:g} m"
     yield "location", _point(space.origin)
-    forms = (name for name in Landform._fields if name != "seed" and getattr(settings, name))
-    yield "landscape", ", ".join(f"{name} {getattr(settings, name):g}" for name in forms)
+    forms = settings.landform._asdict().items()
+    yield "landscape", ", ".join(f"{name} {value:g}" for name, value in forms if value and name != "seed")
     if len(keys := np.array(list(field.sculpt))):
         low, high = (
             space.to_world(end * field.sculpt.brick_size) for end in (keys.min(axis=0), keys.max(axis=0) + 1)
@@ -43,9 +44,12 @@ def lines(terrain: bpy.types.Object) -> Iterator[tuple[str, str]]:
     yield "erosions", str(len(field.erosions))
     yield "water", f"at {settings.water_level:g} m" if settings.use_water else "none"
     yield "plants", ", ".join(kind.name for kind in settings.growing) or "none"
-    yield "torches", str(len(torches.of(terrain, render=True)))
-    yield "pins", str(len(pins.of(terrain)))
+    yield "torches", str(len(torches.read_torches(terrain, render=True)))
+    yield "pins", str(len(pins.find_pins(terrain)))
     yield "bake", "yes" if bake_lookup.find_bake(terrain) else "none"
-    yield "region box", _point(region.box_of(terrain).ravel()) if region.of(terrain) else "none"
+    yield (
+        "region box",
+        _point(region.require_corners(terrain).ravel()) if region.find_box(terrain) else "none",
+    )
     kept = settings.export
     yield "export", f"{kept.filepath}, preset {kept.preset}" if kept.filepath else "none"

@@ -1,7 +1,7 @@
 vec3 through_air(vec3 colour)
 {
   float range = length(v_position.xy - frame.fog.xy) / frame.fog.z;
-  return mix(frame.horizon.rgb, colour, (1.0 - ramp(FOG, range)) * exp(-range * v_sky * HAZE));
+  return mix(frame.horizon.rgb, colour, air_look(range, v_sky).clearness);
 }
 
 /* The share of the sun's light that a surface mirrors towards the eye, against what it would scatter. */

@@ -8,12 +8,13 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
+from ..core.detail.stream import Stream
 from ..core.light.torches import Torch
+from ..core.mesh import attributes
 from ..core.mesh.mesh import Mesh
 from ..core.shading.materials import MATERIALS
-from ..core.stream import Stream
-from ..scene import signals
-from .programs import ATTRIBUTES, flame
+from ..scene.session import signals
+from .programs import flame, input_names
 
 
 class Drawable(NamedTuple):
@@ -38,52 +39,71 @@ _flames: dict[frozenset[Torch], tuple[gpu.types.GPUBatch, np.ndarray]] = {}
 _columns: WeakKeyDictionary[Stream, Columns] = WeakKeyDictionary()
 
 
-def _bytes(values: np.ndarray, kind: type) -> np.ndarray:
-    return (values * np.iinfo(kind).max).round().astype(kind)
+def _packed(values: np.ndarray, kind: type) -> np.ndarray:
+    """Return values as a type of number. A whole type's greatest value stands for 1."""
+    return values if kind is np.float32 else (values * np.iinfo(kind).max).round().astype(kind)
 
 
-def _arrays(mesh: Mesh) -> tuple[list[np.ndarray], np.ndarray]:
-    """The `ATTRIBUTES`, and the triangles."""
-    light, count = mesh.light, len(mesh.depth)
-    paint = (
-        np.zeros((count, len(MATERIALS)), np.uint8) if mesh.paint is None else _bytes(mesh.paint, np.uint8)
-    )
-    marks = np.zeros((count, 4), np.int8)
-    if mesh.marks is not None:
-        marks[:, :3] = _bytes(mesh.marks, np.int8)
+def _attribute_inputs(name: str, values: np.ndarray | None, count: int) -> dict[str, np.ndarray]:
+    """Return one of a mesh's attributes as vertex inputs. Missing values and spare channels are 0."""
+    attribute = attributes.ATTRIBUTES[name]
+    if attribute.channels == 1:
+        return {name: np.zeros(count, np.float32) if values is None else values}
+    inputs: dict[str, np.ndarray] = {}
+    for number, input_name in enumerate(input_names(name)):
+        inputs[input_name] = np.zeros((count, 4), attribute.gpu_type)
+        if values is not None:
+            channels = values[:, 4 * number : 4 * number + 4]
+            inputs[input_name][:, : channels.shape[1]] = _packed(channels, attribute.gpu_type)
+    return inputs
+
+
+def _vertex_inputs(mesh: Mesh) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Return the terrain shader's inputs by name, and the triangles that count them."""
+    light = mesh.light
+    count = len(mesh.positions)
     torch, to_torch = np.zeros((count, 4), np.uint16), np.zeros((count, 4), np.int8)
-    torch[:, 3] = _bytes(light.occlusion, np.uint16)
+    torch[:, 3] = _packed(light.occlusion, np.uint16)
     if light.torch is not None and light.to_torch is not None:
-        torch[:, :3], to_torch[:, :3] = _bytes(light.torch, np.uint16), _bytes(light.to_torch, np.int8)
+        torch[:, :3] = _packed(light.torch, np.uint16)
+        to_torch[:, :3] = _packed(light.to_torch, np.int8)
     positions = mesh.positions
     if mesh.overlap is not None:
         positions = positions.copy()
         positions[count - len(mesh.overlap) :] += mesh.overlap
-    arrays, triangles = (
-        [positions, mesh.normals, light.sky, mesh.depth, marks, torch, to_torch],
-        mesh.triangles,
-    )
-    if mesh.materials is not None:  # a GPU knows only vertices, so they are split where two materials meet
-        wanted, used = (
-            triangles * len(MATERIALS) + mesh.materials[:, None],
-            np.zeros(len(MATERIALS) * count, bool),
-        )
-        used[wanted] = True
-        vertices, materials = np.divmod(np.flatnonzero(used), len(MATERIALS))
-        arrays, triangles = [values[vertices] for values in arrays], (used.cumsum(dtype=np.int32) - 1)[wanted]
-        paint = np.eye(len(MATERIALS), dtype=np.uint8)[materials] * np.uint8(255)
-    return [*arrays, paint[:, :4].copy(), paint[:, 4:].copy()], triangles
+    inputs = {
+        "position": positions,
+        "normal": mesh.normals,
+        "sky": light.sky,
+        "torch": torch,
+        "to_torch": to_torch,
+    }
+    for name in attributes.ATTRIBUTES:
+        inputs |= _attribute_inputs(name, mesh.attributes.get(name), count)
+    if mesh.materials is None:
+        return inputs, mesh.triangles
+
+    # Blocks have a material on each face, but a GPU knows only vertices. So those are split by material.
+    pairs = mesh.triangles * len(MATERIALS) + mesh.materials[:, None]
+    is_used = np.zeros(len(MATERIALS) * count, bool)
+    is_used[pairs] = True
+    vertices, materials = np.divmod(np.flatnonzero(is_used), len(MATERIALS))
+    inputs = {name: values[vertices] for name, values in inputs.items() if name not in input_names("paint")}
+    for name, rows in _attribute_inputs("paint", np.eye(len(MATERIALS)), len(MATERIALS)).items():
+        inputs[name] = rows[materials]
+    return inputs, (is_used.cumsum(dtype=np.int32) - 1)[pairs]
 
 
 def drawable(mesh: Mesh) -> Drawable:
     if mesh.serial not in _drawables:
-        layout, (arrays, triangles) = gpu.types.GPUVertFormat(), _arrays(mesh)
-        for name, values in zip(ATTRIBUTES, arrays, strict=True):
+        inputs, triangles = _vertex_inputs(mesh)
+        layout = gpu.types.GPUVertFormat()
+        for name, values in inputs.items():
             kind = f"{values.dtype.kind.upper()}{8 * values.itemsize}"
             mode = "FLOAT" if kind == "F32" else "INT_TO_FLOAT_UNIT"
             layout.attr_add(id=name, comp_type=kind, len=values[0].size, fetch_mode=mode)
-        vertices = gpu.types.GPUVertBuf(layout, len(arrays[0]))
-        for name, values in zip(ATTRIBUTES, arrays, strict=True):
+        vertices = gpu.types.GPUVertBuf(layout, len(inputs["position"]))
+        for name, values in inputs.items():
             vertices.attr_fill(name, values)
         batch = gpu.types.GPUBatch(
             type="TRIS", buf=vertices, elem=gpu.types.GPUIndexBuf(type="TRIS", seq=triangles)

@@ -7,10 +7,10 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..core.errors import KarstError
+from ..core.basics.errors import KarstError
 from ..core.sculpt.brush import SOLID, Brush
-from ..scene import compiler, terrains
-from ..scene.stack import watch
+from ..scene.blender import compiler
+from ..scene.session import terrains, watch
 from . import failures
 
 COLOURS = {
@@ -48,9 +48,9 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
     if terrain is None or state.hidden or not compiler.state.ready or region.data is None:
         return
     from ..core.sculpt.outline import outline
-    from ..core.sculpt.shapes import Shape
-    from ..scene import editing
-    from ..scene.pointing import Pointer
+    from ..core.sculpt.shapes import BrushShape
+    from ..scene.edit import editing
+    from ..scene.viewport.pointing import Pointer
 
     try:
         with watch.drawing():
@@ -61,7 +61,7 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
     if hit is None:
         return
     colour = COLOURS.get(brush.kind, OTHER_COLOUR)
-    if size := editing.fitted(terrain, brush).block:
+    if size := editing.fit_brush(terrain, brush).block:
         _draw_line(
             region, pointer.space.to_world(pointer.block_for(hit, brush) + (_CUBE - 0.5) * size), colour, 1.0
         )
@@ -71,7 +71,10 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
     lines = [(np.array([hit.position, hit.position + normal * brush.radius * brush.strength / 3]), 0.9)]
     for share, alpha in ((1.0, 1.0), (core, 0.5))[: 2 if 0.05 < core < 0.98 else 1]:
         loop = outline(
-            pointer.field, Shape.of(brush._replace(radius=brush.radius * share)), hit.position, normal
+            pointer.field,
+            BrushShape.from_brush(brush._replace(radius=brush.radius * share)),
+            hit.position,
+            normal,
         )
         lines.append((np.concatenate([loop, loop[:1]]), alpha))
     for points, alpha in lines:

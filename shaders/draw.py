@@ -3,9 +3,8 @@
 import bpy
 import gpu
 
-from ..scene import live, signals
-from ..scene.space import WorldView
-from ..scene.stack import watch
+from ..scene.blender.space import WorldView
+from ..scene.session import live, signals, terrains, watch
 from . import failures
 
 _handlers: list[object] = []
@@ -23,9 +22,9 @@ def _notice_view(context: bpy.types.Context) -> None:
 
 
 def _draw() -> None:
-    context, streams = bpy.context, live.state.streams
+    context, streams = bpy.context, live.streams
     signals.streams_in_use.send(list(streams.values()))
-    if not (terrains := live.terrains()):
+    if not (found := terrains.in_file()):
         return
     _notice_view(context)
     viewport = context.space_data
@@ -34,7 +33,7 @@ def _draw() -> None:
     )
     shown = [
         terrain
-        for terrain in terrains
+        for terrain in found
         if terrain.session_uid in streams
         and not live.shows_node_material(terrain)
         and terrain.visible_get(viewport=viewport)
@@ -50,7 +49,7 @@ def _draw_terrains(context: bpy.types.Context, shown: list[bpy.types.Object]) ->
     from . import guides
     from .terrain_pass import TerrainPass
 
-    streams = live.state.streams
+    streams = live.streams
     passes = [TerrainPass(terrain, streams[terrain.session_uid], context.region_data) for terrain in shown]
     if not all(terrain_pass.is_ready for terrain_pass in passes):
         return

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import gpu
 
-from ..scene import live
+from ..scene.session import live
 
 _causes: dict[str, str] = {}  # by the shader's name
 

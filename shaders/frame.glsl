@@ -9,11 +9,11 @@ struct Frame {
   vec4 sun;           /* towards it */
   vec4 fog;           /* xy: centre; z: radius; w: how dark the night is */
   vec4 eye_fraction;  /* the eye, from the whole metres that offsets start at; w: what to take off clip z */
-  vec4 climate[2];    /* as in core/shading/materials.py */
-  vec4 materials[8];  /* rgb: colour; w: the size of the user's pictures */
+  vec4 climate[CLIMATE_ROWS]; /* as in core/shading/materials.py */
+  vec4 materials[MATERIAL_COUNT]; /* rgb: colour; w: the size of the user's pictures */
   vec4 water;         /* rgb: colour; w: clarity */
   vec4 weather;       /* x: waves; y: clouds */
-  /* The palette of core/daylight.py. */
+  /* The palette of core/shading/daylight.py. */
   vec4 zenith;
   vec4 horizon;
   vec4 sun_light;

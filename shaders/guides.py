@@ -8,9 +8,9 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from ..scene import region
-from ..scene.space import Space
-from ..scene.stack import reading, stamp_box
+from ..scene.blender.space import Space
+from ..scene.ground import region
+from ..scene.stored import layer_reading, stamp_box
 from . import failures
 
 # Corners as `region.corners_of` counts them.
@@ -27,7 +27,9 @@ def _outlines(terrain: bpy.types.Object) -> Iterator[tuple[bpy.types.Object, np.
         if entry.object and entry.kind == "stamp":
             matrix = np.array(entry.object.matrix_world) @ stamp_box.matrix_of(entry.object)
             yield entry.object, (stamp_box.CORNERS @ matrix.T)[_EDGES, :3]
-        elif entry.object and (track := getattr(reading.shape_of(terrain, entry.number), "track", None)):
+        elif entry.object and (
+            track := getattr(layer_reading.shape_of(terrain, entry.number), "track", None)
+        ):
             yield entry.object, Space(terrain).to_world(track.ends[..., :3].reshape(-1, 3))
 
 

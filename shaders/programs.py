@@ -1,27 +1,40 @@
-"""Compiles the GLSL, with the figures of `core/look.py` as its constants."""
+"""Compiles the GLSL, with the figures of `core/shading/constants.py` as its constants."""
 
+import math
 from functools import cache, lru_cache
 from pathlib import Path
 
 import gpu
 
-from ..core import look
+from ..core.mesh import attributes as mesh_attributes
+from ..core.shading import constants
+from ..core.shading.materials import MATERIALS, Climate
 from ..core.shading.maths import BOX_BLEND
 from ..core.shading.patterns import PICTURES
 from . import failures, rules
 
+
+def input_names(attribute: str) -> list[str]:
+    """Return the vertex inputs that carry one of a mesh's attributes, with up to four channels each."""
+    count = math.ceil(mesh_attributes.ATTRIBUTES[attribute].channels / 4)
+    return [attribute, *(f"{attribute}_{number}" for number in range(1, count))]
+
+
+# Vertex inputs and their types. First those for the table of attributes, which only pass through.
+_PASSED = {
+    name: "FLOAT" if attribute.channels == 1 else "VEC4"
+    for key, attribute in mesh_attributes.ATTRIBUTES.items()
+    for name in input_names(key)
+}
 # `torch` has the occlusion as its fourth value.
 ATTRIBUTES = {
     "position": "VEC3",
     "normal": "VEC3",
     "sky": "FLOAT",
-    "depth": "FLOAT",
-    "marks": "VEC4",
     "torch": "VEC4",
     "to_torch": "VEC4",
-    "paint": "VEC4",
-    "more_paint": "VEC4",
-}
+} | _PASSED
+CLIMATE_ROWS = math.ceil(len(Climate._fields) / 4)  # of four values, in the uniform buffer
 MAX_PICTURES = 11  # of the user's: what is left of the 16 samplers that every GPU has
 SHADOWS = ("near_shadow", "middle_shadow", "far_shadow")
 
@@ -31,10 +44,9 @@ def _source(*names: str) -> str:
 
 
 def _constants() -> str:
-    constants = {name: value for name, value in vars(look).items() if name.isupper()} | {
-        "BOX_BLEND": BOX_BLEND
-    }
-    return "".join(f"#define {name} {rules.literal(value)}\n" for name, value in constants.items())
+    values = {name: value for name, value in vars(constants).items() if name.isupper()}
+    values["BOX_BLEND"] = BOX_BLEND
+    return "".join(f"#define {name} {rules.literal(value)}\n" for name, value in values.items())
 
 
 def _info(
@@ -47,7 +59,8 @@ def _info(
         interface.smooth(kind, f"v_{name}")
     info.vertex_out(interface)
     if has_frame:
-        info.typedef_source(_source("frame"))
+        frame = _source("frame").replace("CLIMATE_ROWS", str(CLIMATE_ROWS))
+        info.typedef_source(frame.replace("MATERIAL_COUNT", str(len(MATERIALS))))
         info.uniform_buf(0, "Frame", "frame")
     return info
 
@@ -76,14 +89,16 @@ def terrain(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
     """For the user's pictures. `offset` is the mesh's origin, and the size of its blocks or else 0."""
     info = _lit_info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"}, PICTURES + pictures)
     info.push_constant("VEC2", "nudge")  # across the view, which reaches from -1 to 1
-    code = _source("surface", "sunlight", "air") + rules.ground_function(pictures)
-    return _compiled(info, "terrain", code, _source("depth"))
+    code = rules.air_function() + _source("surface", "sunlight", "air")
+    code += rules.ground_function(pictures) + rules.block_function()
+    assignments = " ".join(f"v_{name} = {name};" for name in _PASSED)
+    return _compiled(info, "terrain", code, f"{_source('depth')}void pass_attributes() {{ {assignments} }}\n")
 
 
 @cache
 def water() -> gpu.types.GPUShader:
     attributes = {name: ATTRIBUTES[name] for name in ("position", "sky", "depth", "torch")}
-    code = _source("sunlight", "air") + rules.water_function() + rules.sky_function()
+    code = rules.air_function() + _source("sunlight", "air") + rules.water_function() + rules.sky_function()
     return _compiled(_lit_info(attributes, attributes, PICTURES[:1]), "water", code, _source("depth"))
 
 

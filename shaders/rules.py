@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from ..core.shading.cover import Spot
+from ..core.shading.air import air
+from ..core.shading.blocks import block_tone
+from ..core.shading.cover import ShadedPoint
 from ..core.shading.ground import ground
 from ..core.shading.materials import MATERIALS, Climate, Materials
 from ..core.shading.maths import Value
@@ -61,8 +63,10 @@ class Glsl:
         return (Term(self, text, is_vector) for text in texts)
 
     def apply(self, operation: str, *operands: Value) -> Term:
+        if operation == "greater":
+            return self.declare("float({} > {})", *operands)
         form = f"{operation}({', '.join(['{}'] * len(operands))})"
-        return self.declare(form, *operands, is_vector=False if operation == "dot" else None)
+        return self.declare(form, *operands, is_vector=False if operation in {"dot", "random"} else None)
 
     def ramp(self, start: Value, end: Value, value: Value) -> Term:
         return self.apply("smoothstep", start, end, value)
@@ -107,7 +111,7 @@ def ground_function(pictures: Collection[str]) -> str:
     depth, openness = code.given("below", "openness")
     look = ground(
         code,
-        Spot(position, normal, depth, openness, marks),
+        ShadedPoint(position, normal, depth, openness, marks),
         Materials(*code.given(*(f"coats_{'ab'[row // 4]}[{row % 4}]" for row in rows))),
         Climate(
             *code.given(*(f"frame.climate[{row // 4}][{row % 4}]" for row in range(len(Climate._fields))))
@@ -117,6 +121,21 @@ def ground_function(pictures: Collection[str]) -> str:
     )
     spot = "vec3 place, vec3 facing, float below, float openness, vec3 marks"
     return code.function("ground_look", f"Box box, {spot}, vec4 coats_a, vec4 coats_b", look)
+
+
+def air_function() -> str:
+    """Return the GLSL of `air_look`."""
+    code = Glsl()
+    return code.function(
+        "air_look", "float range, float openness", air(code, *code.given("range", "openness"))
+    )
+
+
+def block_function() -> str:
+    """Return the GLSL of `block_look`."""
+    code = Glsl()
+    look = block_tone(code, *code.given("place", "facing", is_vector=True), *code.given("pixel"))
+    return code.function("block_look", "vec3 place, vec3 facing, float pixel", look)
 
 
 def water_function() -> str:

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 import gpu
 import numpy as np
 
-from ..core.daylight import Vector
+from ..core.detail.stream import Stream
 from ..core.mesh.mesh import Mesh
-from ..core.stream import Stream
+from ..core.shading.daylight import Vector
 from . import batches, programs
 
 SIZE = 2048  # texels a side

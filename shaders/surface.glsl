@@ -1,4 +1,4 @@
-/* What the rules of core/shading need to read a picture, and the look of blocks. */
+/* What the rules of core/shading need to read a picture. */
 
 /* How a pixel of the ground lies to the three projections. */
 struct Box {
@@ -36,15 +36,4 @@ vec3 boxed(sampler2D picture, Box box, vec3 place, float tiling)
     sum += textureGrad(picture, vec2(-at.y * box.signs.z, at.x), right.yx, above.yx).rgb * box.weights.z;
   }
   return sum;
-}
-
-/* Tells blocks apart, by a shade for each and darker edges. `at` and `pixel` are in blocks. */
-float block_tone(vec3 at, vec3 facing, float pixel)
-{
-  vec3 inside = at - 0.02 * facing;
-  /* Along the axis that it faces, a face has no edges. Nor has a slope at the height of a layer. */
-  vec3 from_edge = 0.5 - abs(fract(at) - 0.5) + step(vec3(0.9, 0.9, 0.1), abs(facing));
-  float edge = 1.0 - smoothstep(0.0, BLOCK_EDGE_WIDTH + pixel, min(from_edge.x, min(from_edge.y, from_edge.z)));
-  inside.z *= step(facing.z, 0.1);
-  return (1.0 + (random(floor(inside)) - 0.5) * BLOCK_TONE) * (1.0 - BLOCK_EDGE * edge / (1.0 + pixel / BLOCK_EDGE_WIDTH));
 }

@@ -20,11 +20,11 @@ void main()
   vec3 sight = mix(frame.forward.xyz, v_position, frame.eye.w);
   vec3 plain = offset.w > 0.0 ? faceforward(flat_normal, sight, flat_normal) : normalize(v_normal);
 
-  Look look = ground_look(
-      box_of(plain, right, above), v_position + frame.eye.xyz, plain, v_depth, v_sky, v_marks.xyz, v_paint, v_more_paint);
+  GroundLook look = ground_look(
+      box_of(plain, right, above), v_position + frame.eye.xyz, plain, v_depth, v_sky, v_marks.xyz, v_paint, v_paint_1);
   if (offset.w > 0.0) {
     look.normal = normalize(mix(plain, look.normal, BLOCK_RELIEF));
-    look.color *= block_tone(v_blocks, plain, max(length(right), length(above)) / offset.w);
+    look.color *= block_look(v_blocks, plain, max(length(right), length(above)) / offset.w).tone;
   }
   float sunny = max(dot(look.normal, frame.sun.xyz), 0.0) * ramp(SUN_SKY, v_sky);
   if (sunny > 0.0) {

@@ -9,10 +9,7 @@ void main()
   v_position += aside;
   v_normal = normal;
   v_sky = sky;
-  v_depth = depth;
-  v_marks = marks;
-  v_paint = paint;
-  v_more_paint = more_paint;
+  pass_attributes();
   v_torch = torch;
   v_to_torch = to_torch.xyz;
   v_blocks = position / max(offset.w, 1e-4);

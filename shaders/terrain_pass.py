@@ -8,13 +8,14 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..core import daylight
+from ..core.detail.stream import Stream
 from ..core.mesh.mesh import Mesh
+from ..core.shading import daylight
 from ..core.shading.cover import PERIOD
 from ..core.shading.patterns import PICTURES
-from ..core.stream import Stream
-from ..scene import lighting, rule_nodes
-from ..scene.space import Space
+from ..scene.blender.space import Space
+from ..scene.look import rule_nodes
+from ..scene.viewport import lighting
 from . import backdrop, batches, programs
 from .shadows import Shadows
 
@@ -76,7 +77,7 @@ class TerrainPass:
             (*towards_sun, 0),
             (*(centre - eye[:2]), settings.far_radius, daylight.darkness(towards_sun)),
             (*eye % 1, _pull(projection, is_perspective=view.is_perspective)),
-            *np.reshape(settings.climate, (-1, 4)),
+            *np.resize(settings.climate, (programs.CLIMATE_ROWS, 4)),
             *np.column_stack([settings.materials.colours, settings.materials.sizes]),
             (*settings.water_color, settings.water_clarity),
             (settings.waves, settings.clouds, 0, 0),

@@ -11,12 +11,12 @@ from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field import Field
 from karst.core.landform import LANDFORMS
+from karst.core.layers.brick_sampling import refined
+from karst.core.layers.bricks import CELLS, SAMPLES, UNTOUCHED, Sculpt
 from karst.core.mesh.mesh import Light
-from karst.core.sculpt.bricks import CELLS, SAMPLES, UNTOUCHED, Sculpt
+from karst.core.queries.viewpoint import first_view
 from karst.core.sculpt.brush import KINDS, Brush
-from karst.core.sculpt.sampling import refined
 from karst.core.sculpt.stroke import Stroke
-from karst.core.viewpoint import first_view
 
 FLAT = Field(LANDFORMS["flat"])
 

@@ -5,10 +5,10 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from karst.core import noise
+from karst.core.basics import noise
 from karst.core.erosion import simulation as model
 from karst.core.shading.arrays import Arrays
-from karst.core.shading.cover import Spot
+from karst.core.shading.cover import ShadedPoint
 from karst.core.shading.ground import ground
 from karst.core.shading.materials import MATERIALS, TEMPERATE, Materials
 
@@ -146,7 +146,7 @@ def run_off(grid, receivers, strength):
 def ground_colour(xy, material=None, climate=TEMPERATE, colours=None):
     """What the rules give level ground at height 0, painted with one material or not at all."""
     normals = np.tile((0.0, 0.0, 1.0), (len(xy), 1))
-    spot = Spot(np.column_stack([xy, np.zeros(len(xy))]), normals, 0.0, 1.0, 0 * normals)
+    spot = ShadedPoint(np.column_stack([xy, np.zeros(len(xy))]), normals, 0.0, 1.0, 0 * normals)
     paint = Materials(*(1.0 * (np.asarray(material) == name).reshape(-1, 1) for name in MATERIALS))
     colours = Materials(*map(np.array, colours or (each.colour for each in MATERIALS.values())))
     return ground(Arrays(normals), spot, paint, climate, colours, Materials(*[1.0] * len(MATERIALS))).color

@@ -6,8 +6,10 @@ import pytest
 from mathutils import Vector
 
 from karst import api
-from karst.scene import live, streaming
-from karst.scene.space import WorldView
+from karst.scene.blender.nodes import NodeBuilder
+from karst.scene.blender.space import WorldView
+from karst.scene.session import live
+from karst.scene.viewport import streaming
 
 EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 
@@ -129,3 +131,13 @@ def animation(folder, size=(32, 24)):
     bpy.ops.render.render(animation=True)
     frames = range(scene.frame_start, scene.frame_end + 1)
     return [_read(folder / f"frame{frame:04}.exr", size) for frame in frames]
+
+
+def set_shader(owner, kind, colour):
+    """Give a material or a world just one shader, and return its node. `colour` may be an image."""
+    tree = NodeBuilder.replacing(owner)
+    if isinstance(colour, bpy.types.Image):
+        colour = tree.add("TexImage", image=colour)["Color"]
+    shader = tree.add(kind, {"Base Color" if kind == "BsdfPrincipled" else "Color": colour})
+    tree.add("OutputWorld" if kind == "Background" else "OutputMaterial", {"Surface": shader.output})
+    return shader.node

@@ -26,6 +26,7 @@ PARTS = ("lint", "core", "blender", "system", "official")
 WINDOW_TESTS = "tests/system/test_window.py"
 RUN_IN_BLENDER = "tests/run_in_blender.py"
 OLDEST_PYTHON = "3.11"
+OLDEST_NUMBA_TESTS = ("tests/core/test_kernel_cache.py", "tests/core/test_released_ground.py")
 PYTEST_FOUND_NO_TESTS = 5
 
 
@@ -129,12 +130,21 @@ class TestRun:
             packages = environments.package_folder("pytest", "numba", "oldest", python_version=OLDEST_PYTHON)
             variables = {"PYTHONPATH": str(packages), "KARST_NARROW_INTEGERS": "1"}
             # -S hides whatever else is installed for that Python.
-            return self._pytest([*python, "-S"], "tests/core", variables, log)
+            has_passed = self._pytest([*python, "-S"], "tests/core", variables, log)
+            return (bool(self.pytest_arguments) or self._test_oldest_numba(python, log)) and has_passed
         self._warn(
             f"The core is NOT TESTED on Python {OLDEST_PYTHON} with numpy 1.24, but on this Python, "
             f"{sys.version.split()[0]}. Put python{OLDEST_PYTHON} on the PATH."
         )
         return self._pytest([str(environments.virtual_python("pytest", "numba"))], "tests/core", {}, log)
+
+    def _test_oldest_numba(self, python: list[str], log: IO[str] | None) -> bool:
+        """Tries the use of numba's internals, and the released ground, with the numba of Intel Macs."""
+        requirements = "pytest", "numba-macos-x64", "oldest"
+        packages = environments.package_folder(*requirements, python_version=OLDEST_PYTHON)
+        variables = {"PYTHONPATH": str(packages)}
+        results = [self._pytest([*python, "-S"], tests, variables, log) for tests in OLDEST_NUMBA_TESTS]
+        return all(results)
 
     def _test_in_blender(self, blender: blenders.Blender) -> bool:
         starting = ["-b", "--python-exit-code", "1", "-P", RUN_IN_BLENDER]

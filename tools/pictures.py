@@ -72,11 +72,11 @@ def show_brushes() -> Iterator[None]:
 def cave_of(terrain: Any) -> tuple[np.ndarray, np.ndarray]:
     """The first view's entrance, and the way out of it."""
     karst = "bl_ext.user_default.karst"
-    field = import_module(f"{karst}.scene.snapshot").field_of(terrain.object)
-    landmarks = import_module(f"{karst}.core.landmarks")
+    field = import_module(f"{karst}.scene.stored.snapshot").read_field(terrain.object)
+    heading = import_module(f"{karst}.core.generators.generator").heading
     eye = np.array(ui.viewport().region_3d.view_matrix.inverted().translation)
-    mouth = min(next(landmarks.near_the_origin(field)), key=lambda each: np.linalg.norm(each.position - eye))
-    return mouth.position, landmarks.heading(mouth.outward)
+    mouth = min(next(field.generator.landmarks(field)), key=lambda each: np.linalg.norm(each.position - eye))
+    return mouth.position, heading(mouth.outward)
 
 
 def show_daylight() -> Iterator[None]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 
-from ..scene.compiler import PACKAGE
+from ..scene.blender.compiler import PACKAGE
 
 Profile = Callable[[float], float]  # height against position, both from -1 to 1
 GROUND, ADDED, REMOVED, MARKED = (

@@ -3,7 +3,7 @@
 import bpy
 
 from ..core.shading.materials import MAPS
-from ..scene.stack import erosion_entries
+from ..scene.stored import erosion_entries
 from . import tools
 from .sidebar import SettingsPanel, draw_properties, draw_region, settings_of
 
@@ -49,7 +49,7 @@ class KARST_PT_erosion(SettingsPanel, bpy.types.Panel):
         row = layout.row()
         row.enabled = has_box
         row.operator("karst.erode", icon="MOD_OCEAN")
-        if count := len(erosion_entries.of(settings.id_data)):
+        if count := len(erosion_entries.all_entries(settings.id_data)):
             layout.operator("karst.remove_erosion", text=f"Remove Erosion {count}", icon="X")
 
 

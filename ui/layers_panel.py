@@ -5,8 +5,8 @@ from typing import Any
 import bpy
 
 from ..operators.layers import candidates
-from ..scene import compiler
-from ..scene.stack.settings import WEATHER
+from ..scene.blender import compiler
+from ..scene.settings.layer_settings import WEATHER
 from .sidebar import SettingsPanel, draw_lines, draw_properties, settings_of
 
 ICONS = {"sculpt": "SCULPTMODE_HLT", "map": "WORLD", "stamp": "IMAGE_DATA", "erosion": "MOD_FLUIDSIM"}
@@ -20,9 +20,9 @@ def _problem(entry: Any) -> str:
         return "its object was deleted"
     if not compiler.state.ready:
         return ""
-    from ..scene.stack import reading
+    from ..scene.stored import layer_reading
 
-    return reading.problems(entry.id_data).get(entry.number, "")
+    return layer_reading.problems(entry.id_data).get(entry.number, "")
 
 
 class KARST_UL_layers(bpy.types.UIList):

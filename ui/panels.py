@@ -3,8 +3,10 @@
 import bpy
 
 from ..core.sculpt.brush import KINDS
-from ..scene import bake_lookup, compiler, live, sun, terrains, torches
-from ..scene.stack import watch
+from ..scene.blender import compiler
+from ..scene.ground import bake_lookup
+from ..scene.look import sun, torches
+from ..scene.session import live, terrains, watch
 from . import preset_picker, tools
 from .sidebar import InSidebar, SettingsPanel, draw_lines
 
@@ -36,7 +38,7 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
         if terrain is None:
             layout.operator("karst.add_terrain", text="Add Terrain", icon="ADD")
             return
-        if problem := live.state.problems.get(terrain.session_uid):
+        if problem := live.problems.get(terrain.session_uid):
             _draw_problem(context, layout, "Cannot show this terrain", problem)
         elif compiler.state.ready and _has_bake(terrain) and not _bake_is_current(context, terrain):
             _draw_problem(
@@ -117,7 +119,7 @@ class KARST_PT_torch(bpy.types.Panel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(context.light and context.light.type == "POINT" and live.terrains())
+        return bool(context.light and context.light.type == "POINT" and terrains.in_file())
 
     def draw_header(self, context: bpy.types.Context) -> None:
         self.layout.prop(context.light, "karst_torch", text="")
@@ -138,11 +140,11 @@ class KARST_PT_viewport(SettingsPanel, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         super().draw(context)
         terrain = terrains.active(context)
-        if terrain and (stream := live.state.streams.get(terrain.session_uid)):
+        if terrain and (stream := live.streams.get(terrain.session_uid)):
             self.layout.label(
                 text=f"{len(stream.columns)} columns, {stream.waiting} waiting, {stream.memory >> 20} MB"
             )
-            if stream.thrift < 1:
+            if stream.detail_share < 1:
                 self.layout.label(text="Detail is held back by the memory limit", icon="INFO")
 
 
@@ -155,7 +157,7 @@ class KARST_PT_render(SettingsPanel, bpy.types.Panel):
         layout, terrain = self.layout, terrains.active(context)
         assert terrain
         super().draw(context)
-        if notes := live.state.render_notes.get(terrain.session_uid):
+        if notes := live.render_notes.get(terrain.session_uid):
             _draw_problem(context, layout, "The last render", ". ".join(notes), alert=False)
         row = layout.row(align=True)
         row.operator("karst.pin", icon="PINNED")
@@ -173,14 +175,14 @@ def _has_bake(terrain: bpy.types.Object) -> bool:
 
 
 def _lack_of_bake(terrain: bpy.types.Object) -> str:
-    from ..scene import bakes
+    from ..scene.render import bakes
 
     bake = bake_lookup.find_bake(terrain)
     return str(bake.get(bakes.LACKS, "")) if bake else ""
 
 
 def _bake_is_current(context: bpy.types.Context, terrain: bpy.types.Object) -> bool:
-    from ..scene import bakes
+    from ..scene.render import bakes
 
     with watch.drawing():
         return bakes.seems_current(terrain, context.scene)

@@ -4,8 +4,8 @@ import bpy
 from bpy.props import FloatProperty, IntProperty
 
 from ..operators import walk_keys
-from ..scene import live
-from ..scene.compiler import PACKAGE
+from ..scene.blender.compiler import PACKAGE
+from ..scene.session import live
 
 
 class KarstPreferences(bpy.types.AddonPreferences):

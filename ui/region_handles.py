@@ -3,7 +3,7 @@
 import bpy
 from mathutils import Vector
 
-from ..scene import region
+from ..scene.ground import region
 
 
 class KARST_GGT_region(bpy.types.GizmoGroup):
@@ -15,7 +15,7 @@ class KARST_GGT_region(bpy.types.GizmoGroup):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return region.active(context) is not None
+        return region.active_box(context) is not None
 
     def setup(self, context: bpy.types.Context) -> None:
         theme = context.preferences.themes[0].user_interface

@@ -4,7 +4,8 @@ import textwrap
 
 import bpy
 
-from ..scene import region, terrains
+from ..scene.ground import region
+from ..scene.session import terrains
 
 
 class InSidebar:
@@ -47,7 +48,7 @@ def draw_lines(
 
 def draw_region(layout: bpy.types.UILayout, settings: bpy.types.PropertyGroup) -> bool:
     """False if there is no region box yet."""
-    if box := region.of(settings.id_data):
+    if box := region.find_box(settings.id_data):
         row = layout.row(align=True)
         row.prop(settings, "region", text="")
         row.prop(box, "hide_viewport", text="")

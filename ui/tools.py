@@ -3,7 +3,8 @@
 import bpy
 
 from ..core.sculpt.brush import KINDS
-from ..scene import brush_settings, live
+from ..scene.session import live
+from ..scene.settings import brush_settings
 from ..shaders import cursor
 from . import icons
 
@@ -26,7 +27,7 @@ def active_brush(context: bpy.types.Context) -> str | None:
 
 
 def draw_brush(context: bpy.types.Context, layout: bpy.types.UILayout, name: str) -> None:
-    settings = brush_settings.of(context, name)
+    settings = brush_settings.settings_for(context, name)
     if blocks := brush_settings.offers_single_blocks(name):
         layout.prop(settings, "use_single_blocks", toggle=True)
     if name == "paint" or (name == "build" and blocks and settings.use_single_blocks):
@@ -77,7 +78,7 @@ def _tool(name: str) -> type:
         "bl_keymap": _keymap(name),
         "draw_settings": lambda context, layout, _tool: draw_brush(context, layout, name),
         "draw_cursor": lambda _context, _tool, mouse: cursor.draw(
-            bpy.context, brush_settings.brush(bpy.context, name), mouse
+            bpy.context, brush_settings.read_brush(bpy.context, name), mouse
         ),
     }
     return type(f"Karst{name.title()}Tool", (bpy.types.WorkSpaceTool,), members)

@@ -4,17 +4,17 @@ The stored sculpt holds what the stored runs made of it, and all strokes since. 
 bricks are exchanged for those of the run that is wanted, and the later strokes are carried over.
 """
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..basics.jobs import Steps, between
 from ..field.field import Field
-from ..progress import between
-from ..sculpt.bricks import Sculpt
+from ..layers.bricks import Sculpt
+from ..layers.erosion_patch import ErosionPatch
 from . import merging
-from .patch import ErosionPatch
 from .region import Erosion, NothingToErodeError
 from .run import NO_LAND, Run, land_under, new_name
 from .simulation import Weather
@@ -43,14 +43,14 @@ class Eroded(NamedTuple):
         return tuple(layer.run.patch for layer in self.layers if layer.is_shown)
 
 
-def first_run(erosion: Erosion) -> Generator[float, None, Run]:
+def first_run(erosion: Erosion) -> Steps[Run]:
     """Carry out an erosion and return its run. Yields the share that is done."""
     ground = erosion.field
-    yield from between(0, 0.98, erosion.steps())
-    patch = erosion.field.erosions[-1]
+    eroded = yield from between(0, 0.98, erosion.steps())
+    patch = eroded.erosions[-1]
     land = yield from between(0.98, 1, land_under(ground, patch))
     before = merging.within(ground.sculpt, patch)
-    after = merging.within(erosion.field.sculpt, patch)
+    after = merging.within(eroded.sculpt, patch)
     return Run(patch, erosion.weather, land, before, after)
 
 
@@ -63,7 +63,7 @@ class Reruns:
 
     def updated(
         self, bare: Field, stored: Eroded, wanted: Sequence[Weather | None], known: Iterable[Run] = ()
-    ) -> Generator[float, None, Eroded]:
+    ) -> Steps[Eroded]:
         """Return the erosions as they are on the land of `bare`. Yields the share that is done.
 
         `wanted` has each layer's weather, or None to hide it. A `known` run is used where it fits.
@@ -95,9 +95,7 @@ class Reruns:
         del self._recent[: -len(layers) - REMEMBERED_RUNS]
         return Eroded(sculpt, tuple(layers))
 
-    def _fitting(
-        self, ground: Field, weather: Weather, runs: list[Run], index: int
-    ) -> Generator[float, None, Run]:
+    def _fitting(self, ground: Field, weather: Weather, runs: list[Run], index: int) -> Steps[Run]:
         """Return the first of the runs that was made on this ground, or else run the first one again."""
         stored = runs[0]
         land = yield from between(0, 0.02, self._land_under(ground, stored.patch, index))
@@ -111,12 +109,10 @@ class Reruns:
         self._recent.append(run)
         return run
 
-    def _land_under(
-        self, ground: Field, patch: ErosionPatch, index: int
-    ) -> Generator[float, None, np.ndarray]:
+    def _land_under(self, ground: Field, patch: ErosionPatch, index: int) -> Steps[np.ndarray]:
         maps = [layer for layer in ground.maps if patch.overlaps(layer.box)]
         earlier = [other for other in ground.erosions if patch.overlaps(other.box)]
-        inputs = (patch.region, ground.landform, maps, earlier)
+        inputs = (patch.region, ground.generator, maps, earlier)
         if index not in self._lands or self._lands[index][0] != inputs:
             land = yield from land_under(ground, patch)
             self._lands[index] = (inputs, land)
@@ -135,16 +131,15 @@ def _hidden(run: Run, before: Sculpt) -> Run:
     return replace(run, land=NO_LAND, before=before, after=before, name=new_name())
 
 
-def _run_again(
-    ground: Field, earlier: ErosionPatch, weather: Weather, land: np.ndarray
-) -> Generator[float, None, Run]:
+def _run_again(ground: Field, earlier: ErosionPatch, weather: Weather, land: np.ndarray) -> Steps[Run]:
     low, high = np.array(earlier.box)[:, :2] - earlier.cell / 2
     erosion = Erosion(ground, low, high, weather, earlier.cell)
     try:
-        yield from erosion.steps()
+        eroded = yield from erosion.steps()
     except NothingToErodeError:
+        eroded = ground
         patch = replace(earlier, rise=np.zeros_like(earlier.rise), masks=np.zeros_like(earlier.masks))
     else:
         # The corner may have been rounded differently, and it tells which runs have the same region.
-        patch = replace(erosion.field.erosions[-1], corner=earlier.corner)
-    return Run(patch, weather, land, ground.sculpt, erosion.field.sculpt)
+        patch = replace(eroded.erosions[-1], corner=earlier.corner)
+    return Run(patch, weather, land, ground.sculpt, eroded.sculpt)

@@ -1,14 +1,13 @@
 """Cuts sculpts to a region, compares them, and carries later strokes from one sculpt over to another."""
 
-from collections.abc import Generator
-
 import numpy as np
 
-from ..limits import TRUNCATION
-from ..sculpt.bricks import STEPS, UNTOUCHED, Brick, BrickKey, Sculpt
-from ..sculpt.sampling import refined
+from ..basics.jobs import Steps
+from ..basics.limits import TRUNCATION
+from ..layers.brick_sampling import refined
+from ..layers.bricks import STEPS, UNTOUCHED, Brick, BrickKey, Sculpt
+from ..layers.erosion_patch import ErosionPatch
 from ..shading.materials import MATERIALS
-from .patch import ErosionPatch
 from .sculpted import places_between
 
 ROUNDING = 1.5 / STEPS  # samples that differ by less were only rounded differently, and not sculpted
@@ -44,7 +43,7 @@ def _unequal_keys(first: Sculpt, second: Sculpt) -> list[BrickKey]:
     return list(filter(is_unequal, first.differences(second)))
 
 
-def rebased(sculpt: Sculpt, old: Sculpt, new: Sculpt) -> Generator[float, None, Sculpt]:
+def rebased(sculpt: Sculpt, old: Sculpt, new: Sculpt) -> Steps[Sculpt]:
     """Return `new`, with the strokes that turned `old` into `sculpt`. Yields the share that is done."""
     if not old.differences(new):
         return sculpt

@@ -1,19 +1,18 @@
 """Erodes a rectangle of a field, from wide valleys down to rills, and blends the result in at its edge."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from ..errors import KarstError
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps, between
+from ..basics.limits import EROSION_CELL_SIZES, MAX_EROSION_CELLS
+from ..basics.scalars import f32
 from ..field.field import Field
-from ..landforms import canyons
-from ..landforms.relief import Points, ramp
-from ..limits import EROSION_CELL_SIZES, MAX_EROSION_CELLS
-from ..scalars import f32
+from ..generators.relief import ramp
+from ..layers.erosion_patch import RISE_STEPS, ErosionPatch
 from . import sculpted
-from .patch import RISE_STEPS, ErosionPatch
 from .simulation import Grid, Weather, weathered
 
 STAGES = ((8, 50), (4, 40), (2, 30), (1, 20))  # cells merged along a side, and steps
@@ -62,7 +61,7 @@ def _mask(ends: tuple[float, float], values: np.ndarray) -> np.ndarray:
 
 
 class Erosion:
-    """Iterate over `steps` to the end, and then read `field`."""
+    """The erosion of one rectangle of a field."""
 
     def __init__(
         self, field: Field, low: np.ndarray, high: np.ndarray, weather: Weather, cell: float | None = None
@@ -94,20 +93,18 @@ class Erosion:
         )
         return along[:, None] * across
 
-    def steps(self) -> Iterator[float]:
-        """Yields the share that is done."""
+    def steps(self) -> Steps[Field]:
+        """Carry it out, and return the eroded field."""
         xs, ys, exposure = self._xs, self._ys, self._exposure()
-        before, bridges, land = np.empty(exposure.shape), np.zeros(exposure.shape, bool), self.field.landform
+        before = np.empty(exposure.shape)
+        bridges = np.empty(exposure.shape, bool)
         for row in range(0, len(ys), ROWS_AT_ONCE):
             xy = np.stack(np.meshgrid(xs, ys[row : row + ROWS_AT_ONCE]), axis=-1)
             before[row : row + ROWS_AT_ONCE] = self.field.base_height(xy.reshape(-1, 2)).reshape(xy.shape[:2])
-            if land.arch_height:
-                walls = canyons.fins(land, Points(land.seed, *xy.reshape(-1, 2).T.copy())).wall
-                bridges[row : row + ROWS_AT_ONCE] = walls.reshape(xy.shape[:2]) > 0
+            is_bridge = self.field.generator.is_bridge(*xy.reshape(-1, 2).T.copy())
+            bridges[row : row + ROWS_AT_ONCE] = is_bridge.reshape(xy.shape[:2])
             yield 0.05 * row / len(ys)
-        yield from (
-            0.05 + 0.05 * share for share in sculpted.add_heights(self.field, xs, ys, before, bridges)
-        )
+        yield from between(0.05, 0.1, sculpted.add_heights(self.field, xs, ys, before, bridges))
         if bridges.any():  # a height cannot wear a bridge without digging up the ground beneath it
             exposure *= 1 - _mask((0, 0.12), _spread(bridges, math.ceil(SPARED / self._cell)))
         if not exposure.any():
@@ -117,7 +114,7 @@ class Erosion:
         done, total = 0.0, sum(steps / times**2 for times, steps in STAGES)
         for times, steps in STAGES:
             start = _merged(before + rise, times)
-            grid = Grid.of(self._cell * times, start, _merged(exposure, times))
+            grid = Grid.from_heights(self._cell * times, start, _merged(exposure, times))
             grid.loose[:] = _merged(loose, times)
             for _ in weathered(grid, self.weather, steps):
                 done += 1 / times**2
@@ -133,6 +130,5 @@ class Erosion:
             np.round(_balanced(rise * exposure, exposure) * RISE_STEPS).clip(-32767, 32767).astype(np.int16),
             np.round(masks * (exposure > 0) * 255).astype(np.uint8),
         )
-        carrying = sculpted.Carrying(self.field, patch)
-        yield from (0.9 + 0.1 * share for share in carrying.steps())
-        self.field = replace(self.field, sculpt=carrying.sculpt, erosions=(*self.field.erosions, patch))
+        sculpt = yield from between(0.9, 1, sculpted.Carrying(self.field, patch).steps())
+        return replace(self.field, sculpt=sculpt, erosions=(*self.field.erosions, patch))

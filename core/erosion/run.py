@@ -4,16 +4,16 @@ import io
 import struct
 import uuid
 import zlib
-from collections.abc import Generator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..errors import KarstError
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps
 from ..field.field import Field
-from ..sculpt import codec
-from ..sculpt.bricks import Sculpt
-from .patch import ErosionPatch
+from ..layers import brick_codec
+from ..layers.bricks import Sculpt
+from ..layers.erosion_patch import ErosionPatch
 from .simulation import Weather
 
 SAME_HEIGHT = 0.005  # m. Moving a terrain shifts its stamps by less, through rounding.
@@ -70,7 +70,7 @@ class Run:
         return cls(patch, weather, land, before, after, name)
 
 
-def land_under(ground: Field, patch: ErosionPatch) -> Generator[float, None, np.ndarray]:
+def land_under(ground: Field, patch: ErosionPatch) -> Steps[np.ndarray]:
     """Return heights across a patch's region, which tell whether its land has changed. Yields progress."""
     rows, columns = patch.rise.shape
     xs = patch.corner[0] + np.arange(0, columns, SURVEY_STEP) * patch.cell
@@ -88,7 +88,7 @@ def _counted(data: bytes) -> bytes:
 
 
 def _encoded(sculpt: Sculpt) -> bytes:
-    bricks = [_BRICK_KEY.pack(*key) + _counted(codec.encode(sculpt[key])) for key in sculpt]
+    bricks = [_BRICK_KEY.pack(*key) + _counted(brick_codec.encode(sculpt[key])) for key in sculpt]
     return _RESOLUTION.pack(sculpt.resolution) + _COUNT.pack(len(bricks)) + b"".join(bricks)
 
 
@@ -109,5 +109,5 @@ def _read_sculpt(stream: io.BytesIO) -> Sculpt:
     bricks = {}
     for _ in range(count):
         key = _read(stream, _BRICK_KEY)
-        bricks[key] = codec.decode(_read_counted(stream))
+        bricks[key] = brick_codec.decode(_read_counted(stream))
     return Sculpt(resolution).updated(bricks)

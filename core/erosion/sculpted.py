@@ -1,18 +1,18 @@
 """Lets erosion see the sculpt's surface, and move the sculpt with the ground."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from ..basics.jobs import Steps
+from ..basics.limits import TRUNCATION
 from ..field.field import Field
-from ..field.patch import Patch
-from ..landforms.relief import Relief
-from ..limits import TRUNCATION
-from ..sculpt.bricks import CELLS, SAMPLES, UNTOUCHED, Brick, BrickKey, Place, Sculpt
-from ..shapes.stack import NO_SHAPES
-from .patch import ErosionPatch
+from ..field.field_grid import FieldGrid
+from ..generators.relief import Relief
+from ..layers.bricks import CELLS, SAMPLES, UNTOUCHED, Brick, BrickKey, Place, Sculpt
+from ..layers.erosion_patch import ErosionPatch
+from ..layers.shape_stack import NO_SHAPES
 
 THIN_ROOF = 10.0  # m more than the height of the air beneath
 STILL_DEPTH = 10.0  # m. Below this and twice the change, tunnels stay where they are.
@@ -27,7 +27,7 @@ def places_between(sculpt: Sculpt, low: tuple[float, ...], high: tuple[float, ..
 
 def _below_islands(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """Indexed [y, x]: the height from which sculpting belongs to an island, and not to the ground."""
-    islands = field.land.islands(*(values.ravel() for values in np.meshgrid(xs, ys)))
+    islands = field.generator.islands(*(values.ravel() for values in np.meshgrid(xs, ys)))
     heights = np.minimum(-islands[1].height, islands[0].height) - STILL_DEPTH if islands else np.inf
     return np.broadcast_to(heights, len(ys) * len(xs)).reshape(len(ys), len(xs))
 
@@ -35,8 +35,8 @@ def _below_islands(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
 def _tops(field: Field, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Indexed [y, x]: the topmost ground without caves, islands and shapes, and whether it is a bridge."""
     ceiling, step = _below_islands(field, xs, ys), field.sculpt.resolution
-    patch = Patch(
-        replace(field, landform=field.landform._replace(island_size=0.0, cave_radius=0.0), stack=NO_SHAPES),
+    patch = FieldGrid(
+        replace(field.without(islands=True, caves=True), stack=NO_SHAPES),
         xs,
         ys,
         2 * step,
@@ -54,7 +54,7 @@ def _tops(field: Field, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.
 
 def add_heights(
     field: Field, xs: np.ndarray, ys: np.ndarray, heights: np.ndarray, bridges: np.ndarray
-) -> Iterator[float]:
+) -> Steps[None]:
     """Add the sculpt's heights to a grid, and mark its bridges. Yields the share that is done."""
     places, size = places_between(field.sculpt, (xs[0], ys[0]), (xs[-1], ys[-1])), field.sculpt.brick_size
     for done, place in enumerate(places):
@@ -73,18 +73,19 @@ def add_heights(
 
 
 class Carrying:
-    """Iterate over `steps` to the end, and then read `sculpt`."""
+    """Moves the sculpt up and down with the ground that an erosion has changed."""
 
     def __init__(self, field: Field, patch: ErosionPatch) -> None:
         self._field, self._patch, self.sculpt = field, patch, field.sculpt
 
-    def steps(self) -> Iterator[float]:
+    def steps(self) -> Steps[Sculpt]:
+        """Return the moved sculpt."""
         places = places_between(self.sculpt, *self._patch.box)
         bricks: dict[BrickKey, Brick] = {}
         for done, place in enumerate(places):
             bricks |= self._moved(place)
             yield done / len(places)
-        self.sculpt = self.sculpt.updated(bricks)
+        return self.sculpt.updated(bricks)
 
     def _moved(self, place: Place) -> dict[BrickKey, Brick]:
         sculpt, stack = self.sculpt, self.sculpt.stack(place)

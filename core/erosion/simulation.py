@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import workers
-from ..jit import helper, kernel
-from ..noise import lattice_hash
-from ..scalars import ZERO, f32, higher
+from ..basics import workers
+from ..basics.jit import helper, kernel
+from ..basics.noise import lattice_hash
+from ..basics.scalars import ZERO, f32, higher
 
 INCISION = 0.012  # m in a step at full strength, for a slope of 1 and each metre of the catchment's side
 RILL = 12.0  # cells that must drain together before a stream cuts at half its power
@@ -44,7 +44,7 @@ class Grid(NamedTuple):
     flow: np.ndarray  # cells that have drained through, summed over the steps
 
     @classmethod
-    def of(cls, cell: float, height: np.ndarray, exposure: np.ndarray) -> "Grid":
+    def from_heights(cls, cell: float, height: np.ndarray, exposure: np.ndarray) -> "Grid":
         loose, flow = np.zeros((2, *height.shape), f32)
         return cls(
             float(cell), height.astype(np.float64), exposure.astype(f32), loose, np.zeros(height.shape), flow

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inline, kernel
+from ..basics.jit import inline, kernel
+from ..basics.scalars import i64
+from ..basics.vectors import dot, on_triangle, row_of
 from ..mesh.topology import twins_of
-from ..scalars import i64
-from ..vectors import dot, on_triangle, row_of
 from .shell import unit
 
 GUTTER = 2.5  # texels round a chart that continue it

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import KarstError
-from ..limits import MAX_TILES
+from ..basics.errors import KarstError
+from ..basics.limits import MAX_TILES
 
 STEPS = 2**14  # to a voxel, unless float32 cannot hold that
 LEAST_TILE = 4.0  # voxels
 
 
-class Frame(NamedTuple):
+class FileSpace(NamedTuple):
     """From the terrain's metres to a file's units. It may turn round Z, but not tilt."""
 
     linear: np.ndarray

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..chunks import ColumnKey
 from ..columns import Column, Pipeline
+from ..mesh.attributes import ATTRIBUTES
 from ..mesh.grid import SNAP
-from ..mesh.join import concatenated
+from ..mesh.join import concatenated, joined_attributes, joined_triangles
 from ..mesh.mesh import Mesh
 from .cutting import cut, planes_of
-from .grid import Frame, Tile
+from .grid import FileSpace, Tile
 from .shell import Shell
 
 BATCH = 32  # columns between two looks at the clock
@@ -23,7 +24,7 @@ NEAR = 1 / 512  # voxels: the least that counts as apart
 class Lattice:
     """The whole numbers that a shell's points are."""
 
-    frame: Frame
+    frame: FileSpace
     step: float  # of the file's units
     voxel: float  # m
 
@@ -43,31 +44,29 @@ class Lattice:
 
     def shell_of(self, meshes: Sequence[Mesh]) -> Shell:
         """Unwelded. Copies of a vertex in two chunks get the very same point, at any voxel size."""
-        counts, fine = [len(mesh.depth) for mesh in meshes], self.voxel / SNAP
-        places = np.vstack(
-            [
-                np.round(mesh.positions / np.float64(fine)) + np.round(np.divide(mesh.origin, fine))
-                for mesh in meshes
-            ]
-        )
-        triangles = np.vstack(
-            [mesh.triangles + at for mesh, at in zip(meshes, np.cumsum([0, *counts]), strict=False)]
-        )
+        fine = self.voxel / SNAP  # m between the places that a vertex can have
+
+        def snapped(mesh: Mesh) -> np.ndarray:
+            return np.round(mesh.positions / np.float64(fine)) + np.round(np.divide(mesh.origin, fine))
+
+        places, triangles = joined_triangles([(snapped(mesh), mesh.triangles) for mesh in meshes])
+        if np.linalg.det(self.frame.linear) <= 0:  # mirrored, which would turn the faces inside out
+            triangles = triangles[:, ::-1]
         kinds = concatenated([mesh.materials for mesh in meshes], [len(mesh.triangles) for mesh in meshes])
-        parts = {
-            "normal": [mesh.normals for mesh in meshes],
-            "light": [mesh.light.colours[:, :3] for mesh in meshes],
-            "sky": [mesh.light.sky[:, None] for mesh in meshes],
-            "occlusion": [mesh.light.occlusion[:, None] for mesh in meshes],
-            "depth": [mesh.depth[:, None] for mesh in meshes],
-            "marks": [mesh.marks for mesh in meshes],
-            "paint": [mesh.paint for mesh in meshes],
+        values = {
+            "normal": np.concatenate([mesh.normals for mesh in meshes]),
+            "light": np.concatenate([mesh.light.colours[:, :3] for mesh in meshes]),
+            "sky": np.concatenate([mesh.light.sky for mesh in meshes])[:, None],
+            "occlusion": np.concatenate([mesh.light.occlusion for mesh in meshes])[:, None],
         }
+        counts = [len(mesh.positions) for mesh in meshes]
+        for name, rows in joined_attributes([mesh.attributes for mesh in meshes], counts).items():
+            values[name] = rows.reshape(len(rows), ATTRIBUTES[name].channels)
         return Shell(
             np.round(self.frame.to_file(places * fine) / self.step).astype(np.int64),
-            triangles[:, :: 1 if np.linalg.det(self.frame.linear) > 0 else -1].astype(np.int64),
+            triangles.astype(np.int64),
             np.zeros(len(triangles), np.uint8) if kinds is None else kinds,
-            {name: held for name, each in parts.items() if (held := concatenated(each, counts)) is not None},  # type: ignore[arg-type]
+            values,
         )
 
     def within(self, shell: Shell, tile: Tile, *, for_solid: bool = False) -> Shell:

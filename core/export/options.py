@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from ..limits import EXPORT_VOXEL_SIZES
+from ..basics.limits import EXPORT_VOXEL_SIZES
 
 
-class Options(NamedTuple):
+class ExportOptions(NamedTuple):
     """Lengths are the terrain's metres, unless they say otherwise. 0 leaves one to Karst, or means none."""
 
     preset: str = "plain"

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inline, kernel
-from ..mesh.nearest import Tree, is_within
+from ..basics.jit import inline, kernel
+from ..basics.scalars import i64
+from ..basics.vectors import Vector, cross, dot, minus, on_triangle, row_of, scaled
+from ..mesh.nearest import TriangleTree, is_within
 from ..mesh.topology import edges_of, twins_of
-from ..scalars import i64
-from ..vectors import Vector, cross, dot, minus, on_triangle, row_of, scaled
 from .shell import Shell
 
 MOST_NEIGHBOURS = 16
@@ -65,7 +65,7 @@ class Simplifier:
             *_lists(corners // 3, len(shell.triangles)),
             np.empty(len(witnesses), np.int32),
         )
-        self._full = Tree.of(self._mesh.points, shell.triangles)
+        self._full = TriangleTree.build(self._mesh.points, shell.triangles)
 
     def steps(self, error: float, slack: float = 1.0) -> Iterator[None]:
         """`error` is in steps, and `slack` is how far the watched values may change."""
@@ -254,7 +254,9 @@ def _finds_heirs(
 
 
 @inline
-def _spans_no_hollow(full: Tree, target: int, fan: np.ndarray, error: float, stack: np.ndarray) -> bool:
+def _spans_no_hollow(
+    full: TriangleTree, target: int, fan: np.ndarray, error: float, stack: np.ndarray
+) -> bool:
     """Tries the middle of each new triangle, and of each new edge."""
     a = row_of(full.points, target)
     for row in range(len(fan)):
@@ -288,7 +290,7 @@ def _merge(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, he
 
 
 @kernel
-def _merge_some(mesh: _Mesh, full: Tree, start: int, stop: int, limits: tuple) -> None:
+def _merge_some(mesh: _Mesh, full: TriangleTree, start: int, stop: int, limits: tuple) -> None:
     fan, other = np.empty((2 * MOST_NEIGHBOURS, 3), np.int64), np.empty((4 * MOST_NEIGHBOURS, 3), np.int64)
     lengths, held, spokes = (
         np.empty(len(fan) + 1),

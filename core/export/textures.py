@@ -1,24 +1,24 @@
 """Bakes a shell's textures. A texel shows the nearest point of the full mesh, so simplifying loses little."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from .. import workers
-from ..errors import KarstError
-from ..limits import MAX_TEXTURE_SIZE
+from ..basics import workers
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps
+from ..basics.limits import MAX_TEXTURE_SIZE
+from ..basics.transfer import linear_to_srgb
+from ..mesh.attributes import BURIED
 from ..mesh.block_materials import ROCK
-from ..mesh.nearest import Tree
-from ..mesh.walls import BURIED
-from ..shading.cover import Spot
-from ..shading.ground import Look
+from ..mesh.nearest import TriangleTree
+from ..shading.cover import ShadedPoint
+from ..shading.ground import GroundLook
 from ..shading.materials import MATERIALS
-from ..transfer import linear_to_srgb
 from .atlas import CELL, Atlas, unwrapped
 from .ground import Lattice
-from .looks import Dressing
+from .looks import MaterialSettings
 from .shell import WALL, Shell, unit
 
 BAND, BATCH = 32, 12_000  # rows for one job, and texels that are shaded at once
@@ -53,16 +53,16 @@ def _mixed(weights: np.ndarray, corners: np.ndarray) -> np.ndarray:
 class Original:
     """The full mesh, to look things up in."""
 
-    def __init__(self, shell: Shell, lattice: Lattice, dressing: Dressing) -> None:
-        self.shell, self.lattice, self.dressing = shell, lattice, dressing
+    def __init__(self, shell: Shell, lattice: Lattice, materials: MaterialSettings) -> None:
+        self.shell, self.lattice, self.materials = shell, lattice, materials
 
     @cached_property
-    def tree(self) -> Tree:
-        return Tree.of(self.shell.points, self.shell.triangles)
+    def tree(self) -> TriangleTree:
+        return TriangleTree.build(self.shell.points, self.shell.triangles)
 
     def spots(
         self, places: np.ndarray, walls: np.ndarray, facing: np.ndarray, known: tuple | None
-    ) -> tuple[Spot, np.ndarray | None, np.ndarray]:
+    ) -> tuple[ShadedPoint, np.ndarray | None, np.ndarray]:
         """With their paint and occlusion, for places in steps. `walls` are cut rock, `facing` some way.
 
         Faces and weights may be `known`, which saves looking for them.
@@ -77,18 +77,18 @@ class Original:
             corners, kinds[rows] = shell.triangles[faces], shell.kinds[faces]
             for name in values.keys() - {"light", "weights"}:
                 values[name][rows] = _mixed(weights, shell.values[name][corners])
-            if self.dressing.block_size:
+            if self.materials.block_size:
                 values["normal"][rows] = frame.normals_to_terrain(shell.faces(faces).areas())
-        paint = np.eye(len(MATERIALS))[kinds] if self.dressing.block_size else values.get("paint")
+        paint = np.eye(len(MATERIALS))[kinds] if self.materials.block_size else values.get("paint")
         position, normal = self.lattice.to_terrain(places), unit(values["normal"])
         return (
-            Spot(position, normal, values["depth"], values["sky"], values["marks"]),
+            ShadedPoint(position, normal, values["depth"], values["sky"], values["marks"]),
             paint,
             values["occlusion"],
         )
 
 
-class Bake:
+class TextureBaker:
     def __init__(self, shell: Shell, normals: np.ndarray, original: Original, density: float) -> None:
         """`density` is in texels for each metre. It gives way where the picture would be too large."""
         self._shell, self._original, self.density = shell, original, density
@@ -96,7 +96,7 @@ class Bake:
         self.painted: np.ndarray | None = None  # [y, x] colour, normal and roughness, in place of the rules
         self.atlas = self._unwrapped()
         width, height = self.atlas.size
-        self.textures = Textures(*np.empty((3, height, width, 3), np.uint8))
+        self._textures = Textures(*np.empty((3, height, width, 3), np.uint8))
 
     def _unwrapped(self) -> Atlas:
         shell, per_metre = self._shell, self._original.lattice.steps_in(1)
@@ -110,7 +110,8 @@ class Bake:
             self.density *= 0.9 * MAX_TEXTURE_SIZE / max(atlas.size)
         raise KarstError("The ground has too many faces for one texture. Export it as tiles")
 
-    def steps(self) -> Iterator[float]:
+    def steps(self) -> Steps[Textures]:
+        """Paint the textures, and return them."""
         height = self.atlas.size[1]
         if self._shell is not self._original.shell:
             _ = self._original.tree  # once, before the threads ask for it
@@ -118,6 +119,7 @@ class Bake:
         for done in range(0, len(bands), workers.THREADS):
             workers.run(self._paint, bands[done : done + workers.THREADS])
             yield done / len(bands)
+        return self._textures
 
     def _paint(self, band: range) -> None:
         owners = self.atlas.owners(band)
@@ -127,7 +129,7 @@ class Bake:
             at = y[start : start + BATCH], x[start : start + BATCH]
             texels[at] = self._shaded(owners[at], at[1] + 0.5, at[0] + (band.start + 0.5))
         _fill_gaps(texels, is_used)
-        for picture, channels in zip(self.textures, np.split(texels, 3, axis=2), strict=True):
+        for picture, channels in zip(self._textures, np.split(texels, 3, axis=2), strict=True):
             picture[band.start : band.stop] = channels.clip(0, 1) * 255 + 0.5
 
     def _shaded(self, faces: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -144,11 +146,13 @@ class Bake:
             (faces, weights) if shell is original.shell else None,
         )
         spot, paint, occlusion = original.spots(places, shell.kinds[faces] == WALL, normals, known)
-        seen = original.dressing.look_at(spot, paint, 1 / self.density)
+        seen = original.materials.look_at(spot, paint, 1 / self.density)
         if self.painted is not None:
             given = np.hsplit(self.painted[y.astype(int), x.astype(int)], [3, 6])
             is_wall = (shell.kinds[faces] == WALL)[:, None]
-            seen = Look(*(np.where(is_wall, own, other) for own, other in zip(seen, given, strict=True)))
+            seen = GroundLook(
+                *(np.where(is_wall, own, other) for own, other in zip(seen, given, strict=True))
+            )
         right, facing = (
             unit(np.cross(self.atlas.ups[faces], normals)),
             original.lattice.frame.normals_to_file(seen.normal),

@@ -6,27 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import workers
+from ..basics import workers
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps, between, waiting
+from ..basics.limits import MAX_HULLS
 from ..columns import Column, Pipeline
-from ..errors import KarstError
-from ..limits import MAX_HULLS
 from ..mesh.mesh import Mesh
 from ..plants.scatter import Plants, scatter
 from ..plants.species import Species
-from ..progress import between, waiting
-from ..shading.cover import Spot
+from ..shading.cover import ShadedPoint
 from ..shading.materials import MATERIALS
 from .atlas import Atlas
 from .caps import Triangulate
 from .cutting import planes_of
 from .grid import Tile
 from .ground import Lattice, columns_of
-from .looks import Dressing
-from .options import Options
+from .looks import MaterialSettings
+from .options import ExportOptions
 from .shell import Shell, unit
 from .simplify import FIXED, Simplifier
 from .solids import Solids
-from .textures import Bake, Original, Textures, corner_normals
+from .textures import Original, TextureBaker, Textures, corner_normals
 
 LEVEL_GROWTH = 3.0  # how much more error each level of detail has
 LEAST_ERROR = 0.05  # voxels: what the coarser levels grow from, at least
@@ -34,14 +34,14 @@ LIGHT_SLACK, WEIGHT_SLACK = 0.1, 0.25  # how far simplifying may change these on
 HULL_DEPTH = 1.0  # voxels
 
 
-class Job(NamedTuple):
+class TileRecipe(NamedTuple):
     """What all tiles share."""
 
-    options: Options  # with every size chosen
+    options: ExportOptions  # with every size chosen
     pipeline: Pipeline
     level: int
     lattice: Lattice
-    dressing: Dressing
+    materials: MaterialSettings
     species: tuple[Species, ...]
     triangulate: Triangulate
     has_light: bool  # in the vertices
@@ -76,92 +76,103 @@ class Contents:
 
 
 class TileMaker:
-    def __init__(self, job: Job, tile: Tile) -> None:
-        self._job, self._tile, self._box, self.contents = job, tile, job.lattice.box_of(tile), Contents()
+    def __init__(self, recipe: TileRecipe, tile: Tile) -> None:
+        self._recipe, self._tile, self._box, self._contents = (
+            recipe,
+            tile,
+            recipe.lattice.box_of(tile),
+            Contents(),
+        )
         self._ground: Shell | None = None
         self._meshes: list[Mesh] = []  # only for a painter
 
-    def steps(self) -> Iterator[float]:
-        options = self._job.options
+    def steps(self) -> Steps[Contents]:
+        """Make and return all that the tile's file holds."""
+        options = self._recipe.options
         meshed = 0.15 if options.textures else 0.5
         yield from between(0, meshed, self._gather())
         if (full := self._ground) is None:
-            return
+            return self._contents
         heights = full.points[full.values["sky"][:, 0] == 1, 2]
-        self.contents.leaves_box = bool(((heights <= self._box[0][2]) | (heights >= self._box[1][2])).any())
+        self._contents.leaves_box = bool(((heights <= self._box[0][2]) | (heights >= self._box[1][2])).any())
         full = self._with_materials(full)
-        original = Original(full, self._job.lattice, self._job.dressing) if options.textures else None
+        original = Original(full, self._recipe.lattice, self._recipe.materials) if options.textures else None
         yield meshed
         shells: list[Shell] = []
         yield from waiting(meshed, self._shape(full, shells))
         work = meshed + (1 - meshed) * np.cumsum([0, *(0.75 * 0.25 ** np.arange(options.lods))])
         for number, shell in enumerate(shells):
-            level = Level(shell, corner_normals(shell, self._job.lattice, is_coarse=number > 0))
+            level = Level(shell, corner_normals(shell, self._recipe.lattice, is_coarse=number > 0))
             if original:
-                bake = Bake(
+                bake = TextureBaker(
                     shell,
                     level.normals,
                     original
-                    if self._job.error(number)
-                    else Original(shell, self._job.lattice, self._job.dressing),
+                    if self._recipe.error(number)
+                    else Original(shell, self._recipe.lattice, self._recipe.materials),
                     options.texel_density / 2**number,
                 )
-                if self._job.painter:
-                    points, reach = self._job.lattice.to_terrain(shell.points), self._job.error(number)
-                    reach += self._job.lattice.voxel / 20
-                    bake.painted = self._job.painter(self._meshes, points, shell.triangles, bake.atlas, reach)
-                yield from between(work[number], work[number + 1], bake.steps())
-                level = level._replace(uvs=bake.atlas.uvs, textures=bake.textures)
-                self.contents.texel_density = min(self.contents.texel_density, bake.density * 2**number)
-            self.contents.levels.append(level)
+                if self._recipe.painter:
+                    points, reach = self._recipe.lattice.to_terrain(shell.points), self._recipe.error(number)
+                    reach += self._recipe.lattice.voxel / 20
+                    bake.painted = self._recipe.painter(
+                        self._meshes, points, shell.triangles, bake.atlas, reach
+                    )
+                textures = yield from between(work[number], work[number + 1], bake.steps())
+                level = level._replace(uvs=bake.atlas.uvs, textures=textures)
+                self._contents.texel_density = min(self._contents.texel_density, bake.density * 2**number)
+            self._contents.levels.append(level)
+        return self._contents
 
-    def _gather(self) -> Iterator[float]:
-        job, tile, lattice = self._job, self._tile, self._job.lattice
-        count, batches = columns_of(job.pipeline, job.level, lattice, tile, for_solid=job.options.solid)
-        meshes, waters, grown = [], [], {species: [] for species in job.species}  # type: ignore[var-annotated]
+    def _gather(self) -> Steps[None]:
+        recipe, tile, lattice = self._recipe, self._tile, self._recipe.lattice
+        count, batches = columns_of(
+            recipe.pipeline, recipe.level, lattice, tile, for_solid=recipe.options.solid
+        )
+        meshes, waters, grown = [], [], {species: [] for species in recipe.species}  # type: ignore[var-annotated]
         for batch in batches:
             meshes += [column.mesh for column in batch]
-            waters += [column.water for column in batch if column.water and job.options.water]
+            waters += [column.water for column in batch if column.water and recipe.options.water]
             for species, parts in grown.items():
                 parts.extend(self._plants(species, batch))
             yield 0.8 * len(meshes) / count
-        self._meshes = meshes if job.painter else []
-        self.contents.plants = {species: Plants.joined(parts) for species, parts in grown.items()}
+        self._meshes = meshes if recipe.painter else []
+        self._contents.plants = {species: Plants.joined(parts) for species, parts in grown.items()}
         if waters and len((water := lattice.within(lattice.shell_of(waters), tile).welded()).triangles):
             simplifier = Simplifier(water, self._sides(water), np.empty((len(water.points), 0)))
             yield from waiting(0.8, simplifier.steps(lattice.gap))
-            self.contents.water = simplifier.shell
-        ground = lattice.within(lattice.shell_of(meshes), tile, for_solid=job.options.solid)
+            self._contents.water = simplifier.shell
+        ground = lattice.within(lattice.shell_of(meshes), tile, for_solid=recipe.options.solid)
         yield 0.9
         # Blocks have two vertices where air that is not joined meets, each with its own light.
         ground = ground.welded(
-            ground.values["light"] if job.dressing.block_size and not job.options.solid else None
+            ground.values["light"] if recipe.materials.block_size and not recipe.options.solid else None
         )
         self._ground = ground if len(ground.triangles) else None
 
     def _plants(self, species: Species, columns: list[Column]) -> list[Plants]:
-        job, tile = self._job, self._tile
+        recipe, tile = self._recipe, self._tile
 
         def grow(column: Column) -> Plants:
-            grounds = [(column.mesh, job.lattice.voxel, 0)]
-            (plants,) = scatter(job.pipeline.field, job.dressing.climate, species, grounds)
-            places = job.lattice.frame.to_file(plants.positions)
+            grounds = [(column.mesh, recipe.lattice.voxel, 0)]
+            (plants,) = scatter(recipe.pipeline.field, recipe.materials.climate, species, grounds)
+            places = recipe.lattice.frame.to_file(plants.positions)
             return plants.take(tile.holds(places))
 
         return workers.run(grow, columns)
 
     def _with_materials(self, shell: Shell) -> Shell:
         """With the weights and colours that its vertices are to carry."""
-        job, values = self._job, shell.values
-        if not (job.options.weights or job.has_colours):
+        recipe, values = self._recipe, shell.values
+        if not (recipe.options.weights or recipe.has_colours):
             return shell
         normals, paint = values["normal"].copy(), values.get("paint")
-        if job.dressing.block_size:
+        if recipe.materials.block_size:
             paint = np.zeros((len(normals), len(MATERIALS)))
             paint[shell.triangles] = np.eye(len(MATERIALS))[shell.kinds][:, None]
-            normals[shell.triangles] = job.lattice.frame.normals_to_terrain(unit(shell.areas()))[:, None]
-        spots = Spot(
-            job.lattice.to_terrain(shell.points),
+            normals[shell.triangles] = recipe.lattice.frame.normals_to_terrain(unit(shell.areas()))[:, None]
+        spots = ShadedPoint(
+            recipe.lattice.to_terrain(shell.points),
             unit(normals),
             values["depth"],
             values["sky"],
@@ -170,12 +181,14 @@ class TileMaker:
 
         def dressed(rows: np.ndarray) -> np.ndarray:
             given = (
-                Spot(*(part[rows] for part in spots)),
+                ShadedPoint(*(part[rows] for part in spots)),
                 None if paint is None else paint[rows],
-                job.lattice.voxel,
+                recipe.lattice.voxel,
             )
-            colours = job.dressing.look_at(*given).color if job.has_colours else np.empty((len(rows), 0))
-            return np.hstack([job.dressing.shares_at(*given), colours], dtype=np.float32)
+            colours = (
+                recipe.materials.look_at(*given).color if recipe.has_colours else np.empty((len(rows), 0))
+            )
+            return np.hstack([recipe.materials.shares_at(*given), colours], dtype=np.float32)
 
         weights, colours = np.hsplit(workers.in_batches(dressed, np.arange(len(normals))), [len(MATERIALS)])
         return replace(shell, values=values | {"weights": weights, "color": colours})
@@ -189,14 +202,14 @@ class TileMaker:
         return sides | (sides > 0) * FIXED * fixed
 
     def _simplifier(self, full: Shell) -> Simplifier:
-        job, values = self._job, full.values
+        recipe, values = self._recipe, full.values
         sides, watched = (
-            self._sides(full, fixed=job.options.preset != "print"),
+            self._sides(full, fixed=recipe.options.preset != "print"),
             [np.empty((len(full.points), 0))],
         )
-        if job.has_light:
+        if recipe.has_light:
             watched.append(values["light"].clip(0, 1) / LIGHT_SLACK)
-        if "weights" in values and job.dressing.block_size:
+        if "weights" in values and recipe.materials.block_size:
             kinds = np.zeros(len(sides), np.uint8)
             kinds[full.triangles] = full.kinds[:, None]
             sides[full.triangles[kinds[full.triangles] != full.kinds[:, None]]] |= FIXED
@@ -205,19 +218,19 @@ class TileMaker:
         return Simplifier(full, sides, np.hstack(watched))
 
     def _shape(self, full: Shell, levels: list[Shell]) -> Iterator[None]:
-        job, options, lattice = self._job, self._job.options, self._job.lattice
+        recipe, options, lattice = self._recipe, self._recipe.options, self._recipe.lattice
         has_hulls, simplifier = options.collision and options.preset == "unreal", None
         for number in range(max(options.lods, 2 * (options.collision and not has_hulls))):
             shell = full
-            if job.error(number):
+            if recipe.error(number):
                 simplifier = simplifier or self._simplifier(full)
-                yield from simplifier.steps(lattice.steps_in(job.error(number)), 2.5**number)
+                yield from simplifier.steps(lattice.steps_in(recipe.error(number)), 2.5**number)
                 shell = simplifier.shell
             if not len((shell := self._closed(shell)).triangles):
                 return
             levels += [shell] * (number < options.lods)
             if number == 1 and options.collision and not has_hulls:
-                self.contents.collider = shell
+                self._contents.collider = shell
             yield
         if has_hulls:
             ground = lattice.within(full, self._tile).welded()
@@ -225,16 +238,16 @@ class TileMaker:
                 simplifier = Simplifier(
                     ground, self._sides(ground, fixed=False), np.empty((len(ground.points), 0))
                 )
-                yield from simplifier.steps(lattice.steps_in(job.error(1)))
-                self.contents.hulls = hulls_under(
+                yield from simplifier.steps(lattice.steps_in(recipe.error(1)))
+                self._contents.hulls = hulls_under(
                     simplifier.shell, lattice.steps_in(HULL_DEPTH * lattice.voxel)
                 )
 
     def _closed(self, shell: Shell) -> Shell:
-        options, lattice = self._job.options, self._job.lattice
-        solids = Solids(*self._box, lattice.gap, self._job.triangulate)
+        options, lattice = self._recipe.options, self._recipe.lattice
+        solids = Solids(*self._box, lattice.gap, self._recipe.triangulate)
         if options.preset == "print":
-            shell, self.contents.has_lost_pieces = solids.model(shell, round(options.base / lattice.step))
+            shell, self._contents.has_lost_pieces = solids.model(shell, round(options.base / lattice.step))
             return shell
         return solids.block(shell) if options.solid else shell
 

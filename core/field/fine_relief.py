@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import noise
-from ..scalars import f32
-from .surface import Surface
+from ..basics import noise
+from ..basics.scalars import f32
+from ..generators.surface import Surface
 
 WIDTHS = (1.9, 0.93, 0.45)  # m; the widest has the full height, and the others less in proportion
 VOXELS_A_BUMP = 3.5

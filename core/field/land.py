@@ -1,87 +1,66 @@
-"""The open ground as heights: the landforms, the heightmaps on them, and what has been eroded."""
+"""The open ground as heights: the generator's relief, the heightmaps on it, and what has been eroded."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
-from ..erosion.patch import ErosionPatch
-from ..heightmaps.layer import NO_MAPS, MapLayer, Maps
-from ..jit import brief
-from ..landform import Landform
-from ..landforms import canyons, coast, dunes, hills, islands, mountains, towers
-from ..landforms.relief import Points, Relief
-
-MOST_CRAGS = 1.3  # where the cliffs of several landforms meet
-
-
-def _generated(land: Landform, x: np.ndarray, y: np.ndarray, origin: float = 0.0) -> Relief:
-    at, relief = Points(land.seed, x, y), Relief.level(len(x))
-    for amount, add in (
-        (land.mountain_height, mountains.add),
-        (land.arch_height, canyons.add_fins),
-        (land.tower_height, towers.add),
-        (land.sinkhole_depth, towers.add_sinkholes),
-        (land.dune_height, dunes.add),
-    ):
-        if amount > 0:
-            add(land, at, relief)
-    share: np.ndarray | float = 1.0
-    for amount, cut in ((land.canyon_depth, canyons.add), (land.cliff_height, coast.add)):
-        if amount > 0:
-            share *= cut(land, at, relief)
-    if land.hill_height > 0:
-        hills.add(land, at, relief, share)
-    _settle(relief, origin)
-    return relief
-
-
-@brief
-def _settle(relief: Relief, origin: float) -> None:
-    for i in range(len(relief.height)):
-        relief.height[i] -= np.float32(origin)
-        relief.bulk[i] -= np.float32(origin)
-        relief.cliff[i] = min(relief.cliff[i], np.float32(MOST_CRAGS))
-
-
-@lru_cache(maxsize=64)
-def _height_at_origin(land: Landform) -> np.float32:
-    """Without the coast, whose sea has a level of its own, and without what may happen to stand there."""
-    plain = land._replace(cliff_height=0.0, arch_height=0.0, sinkhole_depth=0.0)
-    return _generated(
-        plain._replace(hill_height=0.0) if land.cliff_height else plain, *np.zeros((2, 1))
-    ).height[0]
+from ..generators.generator import Generator, Survey
+from ..generators.relief import Relief
+from ..generators.surface import STENCIL, Stencils, Surface
+from ..layers.erosion_patch import ErosionPatch
+from ..layers.heightmap import NO_MAPS, MapLayer, Maps
 
 
 @dataclass(frozen=True)
 class Land:
-    form: Landform
+    generator: Generator
     erosions: tuple[ErosionPatch, ...] = ()
     maps: Maps = NO_MAPS
 
     @cached_property
     def whole_maps(self) -> tuple[MapLayer, ...]:
+        """The heightmaps that reach everywhere, unlike stamps."""
         return tuple(layer for layer in self.maps if layer.is_whole)
 
     @property
     def foundation(self) -> tuple:
         """All that reaches everywhere. Two lands that share it differ only within boxes."""
-        return self.form, self.whole_maps
+        return self.generator, self.whole_maps
 
     @cached_property
     def rise(self) -> float:
-        """About how far it rises from its lowest to its highest."""
-        return self.form.rise + max((layer.rise for layer in self.maps), default=0.0)
+        """About how far it rises from its lowest to its highest, in metres."""
+        return self.generator.bounds.rise + max((layer.rise for layer in self.maps), default=0.0)
 
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
-        """At the points (x[i], y[i]), before overhangs, caves and sculpting. The origin is at height 0."""
-        relief = _generated(self.form, x, y, float(_height_at_origin(self.form)))
+        """Return the relief at the points (x[i], y[i]), before overhangs, caves and sculpting."""
+        relief = self.generator.relief(x, y)
         for layer in self.maps.near(x, y):
             layer.apply(x, y, relief)
         for erosion in self.erosions:
             erosion.add(x, y, relief)
         return relief
 
-    def islands(self, x: np.ndarray, y: np.ndarray) -> tuple[Relief, ...]:
-        """Their tops and their undersides, or nothing."""
-        return islands.reliefs(self.form, Points(self.form.seed, x, y)) if self.form.island_size else ()
+    def surface_at(self, x: np.ndarray, y: np.ndarray) -> Surface:
+        """Return the surface at some points, for half a survey's cost. Only height, slope and marks hold."""
+        stencils = Stencils.of_points(x, y, reach=1)
+        return self.generator.surface(self.relief(stencils.x, stencils.y), stencils)
+
+    def survey_points(self, x: np.ndarray, y: np.ndarray) -> Survey:
+        """Survey the points (x[i], y[i])."""
+        return self.generator.survey(self.relief, Stencils.of_points(x, y))
+
+    def survey_grid(self, xs: np.ndarray, ys: np.ndarray, far_voxel: float = 0.0) -> Survey:
+        """Survey a grid, with x fastest. With a `far_voxel`, slopes are taken over one such voxel."""
+        if far_voxel:
+            return self.generator.survey(self.relief, Stencils.of_grid(xs, ys, 1, far_voxel, 1), far_voxel)
+        if per_stencil := _samples_per_stencil(xs, ys):
+            return self.generator.survey(self.relief, Stencils.of_grid(xs, ys, per_stencil, STENCIL))
+        return self.survey_points(*(values.ravel() for values in np.meshgrid(xs, ys)))
+
+
+def _samples_per_stencil(xs: np.ndarray, ys: np.ndarray) -> int:
+    """Return how many of a grid's steps make exactly one stencil, or 0 if no whole number does."""
+    steps = set((xs[1:] - xs[:-1]).tolist() + (ys[1:] - ys[:-1]).tolist())
+    return next((count for count in (1, 2, 4, 8) if steps == {STENCIL / count}), 0)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..limits import MAX_STROKE_HEIGHT
+from ..basics.limits import MAX_STROKE_HEIGHT
 
 Vector = tuple[float, float, float]
 

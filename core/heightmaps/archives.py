@@ -7,13 +7,13 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from ..errors import KarstError
-from ..limits import MAX_UNPACKED_BYTES
-from ..progress import between
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps, between
+from ..basics.limits import MAX_UNPACKED_BYTES
 
 SUFFIXES = (".zip", ".gz")
 PIECE = 1 << 22  # bytes
@@ -34,9 +34,7 @@ NAMES_IN_A_NOTE = 5
 _TOO_LARGE = f"it is too large: the limit is {MAX_UNPACKED_BYTES / 1e9:g} GB when unpacked"
 
 
-def unpack(
-    path: Path, folder: Path, suffixes: Collection[str], notes: list[str]
-) -> Generator[float, None, list[Path]]:
+def unpack(path: Path, folder: Path, suffixes: Collection[str], notes: list[str]) -> Steps[list[Path]]:
     """Unpack an archive's heightmaps into a new folder, and return their paths. A choice is noted."""
     folder.mkdir(parents=True)
     try:
@@ -49,7 +47,7 @@ def unpack(
         raise KarstError(f"it is no whole {path.suffix[1:]} file, or is cut short ({error})") from error
 
 
-def _gunzip(path: Path, folder: Path, suffixes: Collection[str]) -> Generator[float, None, Path]:
+def _gunzip(path: Path, folder: Path, suffixes: Collection[str]) -> Steps[Path]:
     target = folder / path.stem
     if target.suffix.lower() not in suffixes:
         raise KarstError("its name does not tell what it holds, as dem.asc.gz does")
@@ -64,9 +62,7 @@ def _gunzip(path: Path, folder: Path, suffixes: Collection[str]) -> Generator[fl
     return target
 
 
-def _unzip(
-    path: Path, folder: Path, suffixes: Collection[str], notes: list[str]
-) -> Generator[float, None, list[Path]]:
+def _unzip(path: Path, folder: Path, suffixes: Collection[str], notes: list[str]) -> Steps[list[Path]]:
     with zipfile.ZipFile(path) as archive:
         members = {_safe_name(each.filename): each for each in archive.infolist() if not each.is_dir()}
         maps = [name for name in members if name.suffix.lower() in suffixes and not name.name.startswith(".")]

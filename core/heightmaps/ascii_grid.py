@@ -1,12 +1,12 @@
 """ESRI ASCII grids: a header of named numbers, and then the rows."""
 
 import re
-from collections.abc import Generator
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import KarstError
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps
 from . import text
 from .reading import Reading, Source, check_sides, north_up
 
@@ -45,9 +45,7 @@ def _header(path: Path) -> tuple[dict[str, float], int]:
     return header, len(start) - len(start[at:].lstrip(' ,;\t"'))
 
 
-def _cells(
-    path: Path, start: int, rows: int, columns: int, no_data: float
-) -> Generator[float, None, Reading]:
+def _cells(path: Path, start: int, rows: int, columns: int, no_data: float) -> Steps[Reading]:
     count, parts = 0, [np.empty(0, np.float32)]
     for numbers, share in text.numbers_in_pieces(path, start, columns):
         with np.errstate(over="ignore"):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import KarstError
+from ..basics.errors import KarstError
 from .reading import Reading
 
 COLOURED = 0.1  # of the values' spread: how far a grey picture's channels may differ

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ..errors import KarstError
+from ..basics.errors import KarstError
 from .reading import check_sides
 
 CUT_SHORT = "it is cut short"

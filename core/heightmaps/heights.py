@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .options import LENGTH_UNITS, Options
+from .options import LENGTH_UNITS, ImportOptions
 from .reading import FOOT, Reading, Source
 
 DEEPEST = -12_000.0  # m: no known ground is lower
@@ -14,7 +14,7 @@ MOST_MARKERS = 4  # in one file
 ROWS_AT_ONCE = 512
 
 
-def convert(reading: Reading, source: Source, options: Options) -> None:
+def convert(reading: Reading, source: Source, options: ImportOptions) -> None:
     """Blank a reading's voids. Unless it runs from black to white, also make its values metres."""
     is_elevation = source.transform is not None and not source.is_picture
     is_scaled = (reading.scale, reading.offset) != (1, 0)
@@ -36,7 +36,7 @@ def convert(reading: Reading, source: Source, options: Options) -> None:
     reading.scale, reading.offset, reading.unit = 1.0, 0.0, None
 
 
-def _unit(reading: Reading, source: Source, options: Options) -> float:
+def _unit(reading: Reading, source: Source, options: ImportOptions) -> float:
     """Return the metres in one unit of height, below 0 for depths. A guess goes into the notes."""
     system = source.system
     sign = -1 if (system.height_unit or 1) < 0 else 1

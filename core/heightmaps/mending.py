@@ -1,8 +1,8 @@
 """Fills a map's holes, and smooths the steps of 8-bit heights."""
 
-from collections.abc import Iterator
-
 import numpy as np
+
+from ..basics.jobs import Steps
 
 RELAXATIONS = 12
 ROWS_AT_ONCE = 512
@@ -45,7 +45,7 @@ def _blurred(values: np.ndarray, radius: int) -> np.ndarray:
     return values
 
 
-def smooth_steps(values: np.ndarray, step: float) -> Iterator[float]:
+def smooth_steps(values: np.ndarray, step: float) -> Steps[None]:
     """Finds a smooth surface that would round to the same steps, and stays within their range."""
     margin, levels = sum(BLUR_RADII), values.copy()
     lowest, highest = float(values.min()), float(values.max())

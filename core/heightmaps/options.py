@@ -25,7 +25,7 @@ CHOICES = {
 }
 
 
-class Options(NamedTuple):
+class ImportOptions(NamedTuple):
     """None leaves a matter to the file. `docs/heightmaps.md` describes each."""
 
     size: tuple[float, float] | None = None  # m; one side may be 0, to keep the shape

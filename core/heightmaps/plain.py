@@ -5,12 +5,12 @@ GDAL reads an .hgt only under its exact name and at the usual sizes. Of a PGM it
 
 import math
 import re
-from collections.abc import Generator
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import KarstError
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps
 from . import text
 from .headers import CUT_SHORT
 from .reading import Reading, Source, System, check_sides, in_one_step, north_up
@@ -54,9 +54,7 @@ def open_pgm(path: Path) -> Source:
     return Source(shape, _pgm_cells(path, header, shape), is_picture=True)
 
 
-def _pgm_cells(
-    path: Path, header: re.Match[bytes], shape: tuple[int, int]
-) -> Generator[float, None, Reading]:
+def _pgm_cells(path: Path, header: re.Match[bytes], shape: tuple[int, int]) -> Steps[Reading]:
     white, count = int(header[4]), math.prod(shape)
     if header[1] == b"5":
         # One blank ends the header, but Windows makes two of it.

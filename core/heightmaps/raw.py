@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import KarstError
-from ..limits import MAX_MAP_SIDE
-from .options import BYTE_ORDERS, Options
+from ..basics.errors import KarstError
+from ..basics.limits import MAX_MAP_SIDE
+from .options import BYTE_ORDERS, ImportOptions
 from .reading import FLOAT_WHITE, Reading, Source, check_sides, in_one_step
 
 KINDS = {".r16": ("u2", "i2"), ".r32": ("f4",), ".raw": ("u2", "i2", "f4", "u1")}
@@ -23,7 +23,7 @@ HALF_PEAKS = (0x2C00, 0x7100)  # 1/16 and 10,240: the highest value of a map lie
 LEAST_KINK, SURE = 0.04, 4  # the latter in standard errors
 
 
-class Layout(NamedTuple):
+class RawLayout(NamedTuple):
     roughness: float
     kind: np.dtype
     columns: int
@@ -46,7 +46,7 @@ def _roughness(data: np.ndarray, kind: np.dtype, columns: int) -> float:
 
 def _layouts(
     data: np.ndarray, length: int, kinds: list[np.dtype], pixels: tuple[int, int] | None
-) -> list[Layout]:
+) -> list[RawLayout]:
     """Return all that fit a file of that length, the smoothest first. `data` is bytes from its middle."""
     found = []
     for kind in (kind for kind in kinds if not length % kind.itemsize):
@@ -61,7 +61,7 @@ def _layouts(
                 # Signed numbers are rare, and read the same as unsigned ones until they pass zero.
                 handicap = 1.2 if kind.kind == "i" else 1
                 found.append(
-                    Layout(handicap * _roughness(data, kind, columns), kind, columns, count // columns)
+                    RawLayout(handicap * _roughness(data, kind, columns), kind, columns, count // columns)
                 )
     return sorted((each for each in found if each.roughness < math.inf), key=lambda each: each.roughness)
 
@@ -92,7 +92,7 @@ def count_wraps(numbers: np.ndarray) -> int:
     return sum(int(np.count_nonzero(abs(np.diff(sample)) > LONGEST_STEP)) for sample in samples)
 
 
-def open_raw(path: Path, options: Options) -> Source:
+def open_raw(path: Path, options: ImportOptions) -> Source:
     if options.pixels:
         check_sides(*options.pixels)
     _, kind, columns, rows = _best_layout(path, options)
@@ -114,7 +114,7 @@ def _cells(path: Path, kind: np.dtype, shape: tuple[int, int], is_guessed: bool)
     return Reading(numbers.astype(np.float32), white, notes=notes)
 
 
-def _best_layout(path: Path, options: Options) -> Layout:
+def _best_layout(path: Path, options: ImportOptions) -> RawLayout:
     length, pixels = path.stat().st_size, options.pixels
     names = [options.number_type] if options.number_type else KINDS[path.suffix.lower()]
     orders = [BYTE_ORDERS[options.byte_order]] if options.byte_order else BYTE_ORDERS.values()

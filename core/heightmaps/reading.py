@@ -1,13 +1,14 @@
 """What a reader finds in a heightmap's file, and what all readers share."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import KarstError
-from ..limits import MAX_MAP_RISE, MAX_MAP_SIDE
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps
+from ..basics.limits import MAX_MAP_RISE, MAX_MAP_SIDE
 
 FOOT, US_FOOT = 0.3048, 1200 / 3937  # m
 FLOAT_WHITE = 1.0  # Floats are shares of this if the whole map lies within about 0 to 1, and else heights.
@@ -40,7 +41,7 @@ class Source(NamedTuple):
     """A file whose header has been read."""
 
     shape: tuple[int, int]  # rows and columns
-    steps: Generator[float, None, Reading]  # reads its cells
+    steps: Steps[Reading]  # reads its cells
     transform: np.ndarray | None = None  # (3, 3), from the (column, row, 1) of cells' corners to coordinates
     system: System = System()
     is_picture: bool = False  # It may run from black to white even if it has a place on a map.
@@ -54,7 +55,7 @@ class Footprint(NamedTuple):
     rotation: float = 0.0  # radians, anticlockwise from east to its rows
 
 
-def in_one_step(read: Callable[..., Reading], *arguments: Any) -> Generator[float, None, Reading]:
+def in_one_step(read: Callable[..., Reading], *arguments: Any) -> Steps[Reading]:
     """Put off a read that cannot show progress until its cells are wanted."""
     yield 0.0
     return read(*arguments)

@@ -1,13 +1,12 @@
 """From what a file holds to a map in metres."""
 
-from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import KarstError
-from ..limits import MAP_SIZES, MAX_HEIGHT
-from ..progress import between
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps, between
+from ..basics.limits import MAP_SIZES, MAX_HEIGHT
 from .mending import fill_holes, smooth_steps
 from .reading import FLOAT_WHITE, Footprint, Reading, check_rise
 
@@ -70,7 +69,7 @@ def scaled(
     footprint: Footprint | None,
     size: Sides | None,
     height_range: tuple[float, float] | None,
-) -> Generator[float, None, Scaled]:
+) -> Steps[Scaled]:
     """Fill a map's holes, and give it a size and heights.
 
     The range is that from black to white, or for metres, that from the lowest cell to the highest.

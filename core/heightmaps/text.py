@@ -8,7 +8,7 @@ from typing import TextIO
 
 import numpy as np
 
-from ..errors import KarstError
+from ..basics.errors import KarstError
 
 PIECE, LONGEST_WORD = 1 << 20, 400  # characters
 _DECIMAL_COMMA = re.compile(r'\d"?[;\t ]+"?[-+]?\d')  # something else parts the numbers

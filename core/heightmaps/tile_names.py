@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import KarstError
+from ..basics.errors import KarstError
 from .reading import Footprint, check_sides
 
 EQUATOR = 6378137.0  # m: the radius of the sphere of web maps

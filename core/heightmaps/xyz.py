@@ -1,13 +1,13 @@
 """Gridded XYZ: one point of a regular grid on each line, in any order."""
 
 import re
-from collections.abc import Generator
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import KarstError
-from ..limits import MAX_MAP_SIDE
+from ..basics.errors import KarstError
+from ..basics.jobs import Steps
+from ..basics.limits import MAX_MAP_SIDE
 from . import text
 from .reading import Reading, Source, System, check_sides, in_one_step, north_up
 from .units import unit_in
@@ -19,7 +19,7 @@ NO_GRID = "its points lie on no regular grid. Make a raster of them first"
 _FIRST_POINT = re.compile(r'^[ \t"]*[-+.\d][-+.,;"\deE \t]*\d"?[,; \t]*$', re.MULTILINE)
 
 
-def open_points(path: Path) -> Generator[float, None, Source]:
+def open_points(path: Path) -> Steps[Source]:
     """Read the whole file, since nothing else tells the size of its grid."""
     start = text.beginning(path)
     first = _FIRST_POINT.search(start)

@@ -9,11 +9,11 @@ A column and its margin are 64 blocks wide, so a row is one word, and light spre
 
 import numpy as np
 
-from ..jit import count_bits, helper, kernel
+from ..basics.jit import count_bits, helper, kernel
+from ..basics.scalars import f32, i64
 from ..mesh.blocks import OPEN_CORNER
 from ..mesh.cube import AIR
 from ..mesh.grid import Index, case_of
-from ..scalars import f32, i64
 from .nodes import REACH
 from .vertices import Vertices, cell_of
 

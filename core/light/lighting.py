@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from ..changes import Box
 from ..chunks import FAR_VOXEL, Chunks, ColumnKey
+from ..field.changes import Box
 from ..field.field import Field
 from ..mesh.grid import CHUNK, SAMPLES
 from ..mesh.mesh import Light
@@ -27,7 +27,7 @@ class Lighting:
         self._field, self._chunks, self._torches = field, chunks, TorchLight(sources, chunks)
         self._lattices: dict[float, NodeLattice] = {}
 
-    def of(self, key: ColumnKey, vertices: Vertices) -> Light:
+    def light_vertices(self, key: ColumnKey, vertices: Vertices) -> Light:
         if not len(vertices.depth):
             return Light.of_open_air(0)
         chunks, style, level = self._chunks, self._chunks.style, max(key.level, 0)
@@ -77,7 +77,7 @@ class Lighting:
         first = vertices.corner[0] - margin, vertices.corner[1] - margin, bottom - margin
         rock = rock_words(self._chunks, key.level, first, top + margin + 2)
         lit = np.zeros_like(rock)
-        if self._field.section or self._field.landform.island_size:
+        if self._field.section or self._field.generator.bounds.island_size:
             xs, ys, zs = (
                 (np.arange(size, dtype=np.int64) + start + vertices.offset) * vertices.voxel
                 for start, size in zip(first, (block_sky.WIDTH, block_sky.WIDTH, len(rock)), strict=True)
@@ -136,7 +136,7 @@ class Lighting:
         chunks = self._chunks
         if chunks.style.blocky or spacing != 2 * chunks.voxel(0):
             return None
-        return lambda place: chunks.patch(ColumnKey(0, *place)).survey.take(_EVEN_SAMPLES)
+        return lambda place: chunks.field_grid(ColumnKey(0, *place)).survey.take(_EVEN_SAMPLES)
 
     def _tiles(self, keys: Iterable[ColumnKey]) -> set[tuple[NodeLattice, tuple[int, int]]]:
         tiles: set[tuple[NodeLattice, tuple[int, int]]] = set()

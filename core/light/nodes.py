@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..changes import Box
+from ..basics.jit import kernel, quick_kernel
+from ..basics.limits import TRUNCATION
+from ..basics.scalars import ZERO, clamp, f32
+from ..field.changes import Box
 from ..field.field import Field
-from ..field.patch import Patch
-from ..field.survey import Survey
-from ..jit import brief, kernel
-from ..limits import TRUNCATION
-from ..scalars import ZERO, clamp, f32
+from ..field.field_grid import FieldGrid
+from ..generators.generator import Survey
 
 REACH = 16.0  # m that light travels into the shade
 TILE = 16  # nodes a side
@@ -33,7 +33,7 @@ def node_spacing(voxel: float) -> float:
     return 2.0 * 2 ** max(0, math.floor(math.log2(voxel)))
 
 
-class Tile(NamedTuple):
+class NodeTile(NamedTuple):
     bottom: int  # the first node's z. There is only rock below, and only open air above the last.
     steps: np.ndarray  # [z, y, x]: 0 if open, and otherwise DARK or ROCK
     fill: np.ndarray  # [z, y, x]: how much rock is round the node, from 0 to `ROCK`
@@ -62,7 +62,7 @@ class NodeLattice:
     def __init__(self, field: Field, spacing: float, survey_of: SurveyOf | None = None) -> None:
         self.field, self.spacing, self._survey_of = field, spacing, survey_of
         self.max_steps = max(1, round(REACH / spacing))
-        self.tiles: dict[tuple[int, int], Tile] = {}
+        self.tiles: dict[tuple[int, int], NodeTile] = {}
         self._surveys: dict[tuple[int, int], Survey] = {}
 
     def changed(self, field: Field, boxes: Sequence[Box], survey_of: SurveyOf | None) -> "NodeLattice":
@@ -84,11 +84,11 @@ class NodeLattice:
         self.tiles = {place: tile for place, tile in self.tiles.items() if place in places}
         self._surveys = {place: survey for place, survey in self._surveys.items() if place in places}
 
-    def tile(self, place: tuple[int, int]) -> Tile:
+    def tile(self, place: tuple[int, int]) -> NodeTile:
         if (tile := self.tiles.get(place)) is None:
             xs, ys = (np.arange(index * TILE, (index + 1) * TILE) * self.spacing for index in place)
             survey = self._survey_of(place) if self._survey_of else self._surveys.get(place)
-            patch = Patch(self.field, xs, ys, 0.51 * self.spacing, survey)
+            patch = FieldGrid(self.field, xs, ys, 0.51 * self.spacing, survey)
             if not self._survey_of:
                 self._surveys[place] = patch.survey
             low, high = patch.extent
@@ -96,7 +96,7 @@ class NodeLattice:
             zs = np.arange(bottom, math.ceil(high / self.spacing) + 1) * self.spacing
             lit = self.field.daylit((xs, ys, zs), self.spacing)
             steps, fill = _classify(patch.sample(zs), _NONE_LIT if lit is None else lit, self.spacing)
-            tile = self.tiles[place] = Tile(bottom, steps, fill)
+            tile = self.tiles[place] = NodeTile(bottom, steps, fill)
         return tile
 
     def _ranges(self, low: Sequence[float], high: Sequence[float], margin: int) -> list[range]:
@@ -153,7 +153,7 @@ def _classify(density: np.ndarray, lit: np.ndarray, spacing: float) -> tuple[np.
     return steps, fill
 
 
-@brief
+@quick_kernel
 def _paste(tile: np.ndarray, shift: tuple[int, int, int], box: np.ndarray) -> None:
     """Copy the part of a tile that lies in a box. `shift` is where the tile starts in the box."""
     first_x, last_x = max(0, -shift[0]), min(TILE, box.shape[2] - shift[0])

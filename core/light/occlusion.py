@@ -6,8 +6,8 @@ vertex, the more that lies in a hollow. The nodes are those of the sky light, so
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
-from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, i64, lerp
+from ..basics.jit import helper, inline, kernel
+from ..basics.scalars import HALF, ONE, ZERO, Real, clamp, f32, i64, lerp
 from .nodes import Fill
 from .vertices import Vertices, in_nodes
 

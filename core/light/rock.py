@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
+from ..basics.jit import quick_kernel
 from ..chunks import Chunks, ColumnKey
-from ..jit import brief
 from ..mesh.grid import CHUNK, SAMPLES, Index
 
 
@@ -61,7 +61,7 @@ def _columns(level: int, low: Sequence[int], high: Sequence[int]) -> list[Column
 _ALL_ROCK = np.full((SAMPLES, SAMPLES), -1, np.int64)
 
 
-@brief
+@quick_kernel
 def _unpack(rows: np.ndarray, shift: Index, box: np.ndarray) -> None:
     """Copy a chunk's own samples into a box, as far as they fit. The chunk starts at `shift`."""
     first, last = max(0, -shift[0]), min(CHUNK, box.shape[2] - shift[0])
@@ -73,7 +73,7 @@ def _unpack(rows: np.ndarray, shift: Index, box: np.ndarray) -> None:
                     line[np.uint64(x + shift[0])] = (bits >> (x + 1)) & 1 == 1
 
 
-@brief
+@quick_kernel
 def _shift_in(rows: np.ndarray, shift: Index, words: np.ndarray) -> None:
     """The same into a box of words."""
     for z in range(max(0, -shift[2]), min(CHUNK, len(words) - shift[2])):

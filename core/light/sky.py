@@ -13,11 +13,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..changes import Box
-from ..jit import brief, helper, inline, kernel
+from ..basics.jit import helper, inline, kernel, quick_kernel
+from ..basics.scalars import ONE, ZERO, Real, f32, i64
+from ..field.changes import Box
 from ..mesh.cube import AIR
 from ..mesh.grid import corner_of
-from ..scalars import ONE, ZERO, Real, f32, i64
 from .nodes import ROCK, NodeLattice, Nodes
 from .vertices import Vertices, cell_of, in_nodes
 
@@ -60,7 +60,7 @@ def _search_crevices(
         _search_voxels(nodes, rock_in(list(low), list(high)), low, vertices.voxel, cells, reach, light)
 
 
-@brief
+@quick_kernel
 def _cells_of(vertices: Vertices, unsure: np.ndarray, searched: np.ndarray, reach: int) -> tuple:
     """Rows as `_search_voxels` takes them, and the box that it needs."""
     cells, count, ends = np.empty((len(unsure), 6), np.int64), 0, np.empty((2, 3), np.int64)

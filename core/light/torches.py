@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..changes import Box
+from ..basics.jit import helper, kernel
+from ..basics.limits import MAX_TORCH_VOXELS
+from ..basics.scalars import ONE, ZERO, f32, higher, i64
 from ..chunks import Chunks
-from ..jit import helper, kernel
-from ..limits import MAX_TORCH_VOXELS
+from ..field.changes import Box
 from ..mesh.cube import AIR
 from ..mesh.grid import Index, corner_of, moved
-from ..scalars import ONE, ZERO, f32, higher, i64
 from .rock import rock_box
 from .vertices import Vertices, cell_of
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import brief, inline, kernel
+from ..basics.jit import inline, kernel, quick_kernel
+from ..basics.scalars import i64
 from ..mesh.grid import Index, corner_of
-from ..scalars import i64
 
 
 class Vertices(NamedTuple):
@@ -37,7 +37,7 @@ def in_nodes(vertices: Vertices, i: int, axis: int, spacing: float) -> float:
     )
 
 
-@brief
+@quick_kernel
 def height_range(positions: np.ndarray) -> tuple[float, float]:
     low = high = positions[0, 2]
     for i in range(len(positions)):
@@ -45,7 +45,7 @@ def height_range(positions: np.ndarray) -> tuple[float, float]:
     return low, high
 
 
-@brief
+@quick_kernel
 def all_open(count: int) -> np.ndarray:
     return np.ones(count, np.float32)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..shading import cover as rules
 from ..shading.arrays import Arrays
-from ..shading.cover import Spot
+from ..shading.cover import ShadedPoint
 from ..shading.materials import MATERIALS, Climate
 
 ROCK = list(MATERIALS).index("rock")
@@ -13,7 +13,7 @@ TOP_DEPTH = 1.25  # m within which a block on level ground counts as the surface
 LEVEL_TOP = 0.1  # added to a normal's z: a block's top is level, so more grows on it than on its slope
 
 
-def block_materials(ground: Spot, cover: np.ndarray, climate: Climate) -> np.ndarray:
+def block_materials(ground: ShadedPoint, cover: np.ndarray, climate: Climate) -> np.ndarray:
     """An index into `MATERIALS` for each block.
 
     The normals are the generated ground's, so that digging one block leaves its neighbours as they are.
@@ -26,7 +26,7 @@ def block_materials(ground: Spot, cover: np.ndarray, climate: Climate) -> np.nda
     materials, rows = np.full(len(depth), ROCK, np.uint8), np.flatnonzero(depth < ROCK_DEPTH)
     if len(rows):
         normals = ground.normal + np.array([0, 0, LEVEL_TOP]) * (up < 0.85)
-        spot = Spot(ground.position[rows], normals[rows], depth[rows], ground.sky, ground.marks[rows])
+        spot = ShadedPoint(ground.position[rows], normals[rows], depth[rows], ground.sky, ground.marks[rows])
         m = Arrays(np.broadcast_to((0.0, 0.0, 1.0), spot.normal.shape))
         patterns = rules.patterns_at(m, rules.bent(m, spot.position))
         habitat = rules.habitat_of(m, spot.position, spot.marks, patterns, climate)

@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import count_bits, helper, inline, kernel
-from ..scalars import HALF, ZERO, f32, i64
+from ..basics.jit import count_bits, helper, inline, kernel
+from ..basics.scalars import HALF, ZERO, f32, i64
 from . import slopes
 from .cube import AIR, SHEET
 from .grid import (
     SAMPLES,
+    ChunkMesh,
     Index,
-    Surface,
     case_of,
     cell_round,
     corner_number,
@@ -109,10 +109,10 @@ def _blocks(samples: np.ndarray, rock: np.ndarray, sloped: bool) -> tuple:
     return made.positions[1:end], made.homes[1:end], triangles, owners
 
 
-def blocks(samples: np.ndarray, rock: np.ndarray, *, sloped: bool) -> tuple[Surface, np.ndarray]:
+def blocks(samples: np.ndarray, rock: np.ndarray, *, sloped: bool) -> tuple[ChunkMesh, np.ndarray]:
     """One chunk's mesh, and each triangle's block as a flat index into `samples`."""
     positions, homes, triangles, owners = _blocks(samples, rock, sloped)
     used = np.zeros(len(homes), bool)  # a dropped wall may have been a corner's only face in this chunk
     used[triangles] = True
     triangles = (used.cumsum(dtype=np.int32) - 1)[triangles]
-    return Surface(positions[used], np.zeros((used.sum(), 3), f32), triangles, homes[used]), owners
+    return ChunkMesh(positions[used], np.zeros((used.sum(), 3), f32), triangles, homes[used]), owners

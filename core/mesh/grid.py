@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import count_bits, helper, inline, kernel
-from ..scalars import HALF, ZERO, Real, clamp, f32, i64
+from ..basics.jit import count_bits, helper, inline, kernel
+from ..basics.scalars import HALF, ZERO, Real, clamp, f32, i64
 
 CHUNK = 32
 SAMPLES = CHUNK + 2
@@ -24,7 +24,7 @@ OWNED = ((1 << CHUNK) - 1) << 1  # the bits of samples 0..31
 Index = tuple[int, int, int]  # x, y and z in the array of samples
 
 
-class Surface(NamedTuple):
+class ChunkMesh(NamedTuple):
     positions: np.ndarray  # (n, 3) float32, in voxels from sample 0
     normals: np.ndarray  # (n, 3) float32, pointing into the air; zero where faces are flat
     triangles: np.ndarray  # (m, 3) int32, anticlockwise seen from the air

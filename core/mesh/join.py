@@ -1,10 +1,12 @@
 """Several meshes as one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
+from .attributes import ATTRIBUTES
 from .mesh import Light, Mesh
 
 
@@ -18,6 +20,21 @@ def concatenated(parts: Sequence[np.ndarray | None], counts: Sequence[int]) -> n
     )
 
 
+def joined_attributes(
+    parts: Sequence[Mapping[str, np.ndarray]], counts: Sequence[int]
+) -> dict[str, np.ndarray]:
+    """Return the attributes of several meshes, end to end. `counts` are their numbers of vertices."""
+    joined = {name: concatenated([part.get(name) for part in parts], counts) for name in ATTRIBUTES}
+    return {name: values for name, values in joined.items() if values is not None}
+
+
+def joined_triangles(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the points and the triangles of several (points, triangles) pairs as one such pair."""
+    starts = accumulate((len(points) for points, _ in parts), initial=0)
+    renumbered = [triangles + start for (_, triangles), start in zip(parts, starts, strict=False)]
+    return np.concatenate([points for points, _ in parts]), np.concatenate(renumbered)
+
+
 def _positions_from(origin: tuple[float, ...], mesh: Mesh) -> np.ndarray:
     return (
         mesh.positions
@@ -28,22 +45,22 @@ def _positions_from(origin: tuple[float, ...], mesh: Mesh) -> np.ndarray:
 
 def joined(meshes: Sequence[Mesh], origin: tuple[float, float, float] | None = None) -> Mesh:
     """Return them as one mesh, by default with the first one's origin. Their blocks must be of one size."""
-    first, counts = meshes[0], [len(mesh.depth) for mesh in meshes]
+    first, counts = meshes[0], [len(mesh.positions) for mesh in meshes]
     origin = origin or first.origin
-    starts = np.cumsum([0, *counts]).tolist()
+    positions, triangles = joined_triangles(
+        [(_positions_from(origin, mesh), mesh.triangles) for mesh in meshes]
+    )
     sky, occlusion, *torch = (
         concatenated(parts, counts) for parts in zip(*(mesh.light for mesh in meshes), strict=True)
     )
     assert sky is not None and occlusion is not None  # noqa: PT018
     return Mesh(
         origin,
-        np.concatenate([_positions_from(origin, mesh) for mesh in meshes]),
+        positions,
         np.concatenate([mesh.normals for mesh in meshes]),
-        np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)]),
+        triangles,
         Light(sky, occlusion, *torch),
-        np.concatenate([mesh.depth for mesh in meshes]),
-        concatenated([mesh.marks for mesh in meshes], counts),
-        concatenated([mesh.paint for mesh in meshes], counts),
+        joined_attributes([mesh.attributes for mesh in meshes], counts),
         concatenated([mesh.materials for mesh in meshes], [len(mesh.triangles) for mesh in meshes]),
         first.block_size,
     )
@@ -62,7 +79,5 @@ def welded(mesh: Mesh) -> Mesh:
         normals=mesh.normals[first],
         triangles=index.astype(np.int32)[mesh.triangles],
         light=Light(*(part if part is None else part[first] for part in mesh.light)),  # type: ignore[arg-type]
-        depth=mesh.depth[first],
-        marks=None if mesh.marks is None else mesh.marks[first],
-        paint=None if mesh.paint is None else mesh.paint[first],
+        attributes={name: values[first] for name, values in mesh.attributes.items()},
     )

@@ -9,10 +9,10 @@ Padding and seams are those of `grid.py`. A chunk owns cells 0..31, and the norm
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import helper, inline, kernel
-from ..scalars import ONE, ZERO, Real, f32, i64, lerp
+from ..basics.jit import helper, inline, kernel
+from ..basics.scalars import ONE, ZERO, Real, f32, i64, lerp
 from .cube import CORNER_COUNT, EDGE_START, TRIANGLES
-from .grid import CHUNK, OWNED, SAMPLES, Index, Surface, case_of, corner_of, moved, snapped, value_at
+from .grid import CHUNK, OWNED, SAMPLES, ChunkMesh, Index, case_of, corner_of, moved, snapped, value_at
 
 
 @inline
@@ -60,7 +60,7 @@ def _fall(samples: np.ndarray, at: Index, axis: int) -> Real:
 
 
 @kernel
-def marching_cubes(samples: np.ndarray, rock: np.ndarray) -> Surface:
+def marching_cubes(samples: np.ndarray, rock: np.ndarray) -> ChunkMesh:
     """Mesh one chunk from its 35 x 35 x 35 float32 samples and their `rock_rows`."""
     triangles, edges = _triangle_corners(rock)
     positions, normals = np.empty((len(edges), 3), f32), np.empty((len(edges), 3), f32)
@@ -79,4 +79,4 @@ def marching_cubes(samples: np.ndarray, rock: np.ndarray) -> Surface:
         per_length = ONE / np.sqrt(normals[i, 0] ** 2 + normals[i, 1] ** 2 + normals[i, 2] ** 2)
         for axis in range(3):
             normals[i, axis] *= per_length
-    return Surface(positions, normals, triangles, homes)
+    return ChunkMesh(positions, normals, triangles, homes)

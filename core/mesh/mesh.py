@@ -38,9 +38,7 @@ class Mesh:
     normals: np.ndarray  # (n, 3) float32; zero for blocks, whose faces are flat
     triangles: np.ndarray  # (m, 3) int32
     light: Light
-    depth: np.ndarray  # (n,) float32, m below the generated surface; of water, m above its bed
-    marks: np.ndarray | None = None  # (n, 3) float32: flow, sediment and curvature, on generated ground
-    paint: np.ndarray | None = None  # (n, materials) float32 shares, unless nothing is painted
+    attributes: dict[str, np.ndarray]  # some of `attributes.ATTRIBUTES`
     materials: np.ndarray | None = None  # (m,) uint8, for blocks, in place of paint
     block_size: float = 0.0  # m, for blocks
     # How a rasteriser should move the last vertices, which are seam walls, to cover its own cracks.
@@ -48,3 +46,8 @@ class Mesh:
     # These let a copy say what it was made from. New light keeps the shape's number.
     shape: int = field(default_factory=_serials.__next__)
     serial: int = field(default_factory=_serials.__next__, init=False)
+
+    @property
+    def depth(self) -> np.ndarray:
+        """The attribute "depth", which every mesh has."""
+        return self.attributes["depth"]

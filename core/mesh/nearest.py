@@ -4,21 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inline, kernel
-from ..vectors import Vector, on_triangle, row_of
+from ..basics.jit import inline, kernel
+from ..basics.vectors import Vector, on_triangle, row_of
 
 LEAF = 4  # triangles
 OFF_EDGES = (1.1e-7, 2.7e-7, 3.9e-7)  # moves a ray, so that it meets no edge of a mesh on round coordinates
 
 
-class Tree(NamedTuple):
+class TriangleTree(NamedTuple):
     points: np.ndarray  # (n, 3) float64
     triangles: np.ndarray  # (m, 3) int32, leaf by leaf
     numbers: np.ndarray  # (m,): the row that each had in the mesh
     boxes: np.ndarray  # (nodes, 6): low and high corners
 
     @classmethod
-    def of(cls, points: np.ndarray, triangles: np.ndarray, *, is_sorted: bool = False) -> "Tree":
+    def build(cls, points: np.ndarray, triangles: np.ndarray, *, is_sorted: bool = False) -> "TriangleTree":
         """The triangles of an earlier tree are sorted, also after its points have moved together."""
         points = np.ascontiguousarray(points, np.float64)
         a, b, c = (points[corner] for corner in triangles.T)
@@ -86,7 +86,9 @@ def _from_box(boxes: np.ndarray, node: int, place: Vector) -> float:
 
 
 @kernel
-def _search(tree: Tree, places: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _search(
+    tree: TriangleTree, places: np.ndarray, reach: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, weights, distances = (
         np.empty(len(places), np.int64),
         np.empty((len(places), 3)),
@@ -121,7 +123,7 @@ def _search(tree: Tree, places: np.ndarray, reach: float) -> tuple[np.ndarray, n
 
 
 @inline
-def is_within(tree: Tree, place: Vector, reach: float, stack: np.ndarray) -> bool:
+def is_within(tree: TriangleTree, place: Vector, reach: float, stack: np.ndarray) -> bool:
     """Whether the mesh comes that near. `stack` is room for 64 nodes."""
     points, triangles, _, boxes = tree
     leaves, stack[0], held = len(boxes) // 2, 1, 1
@@ -145,7 +147,7 @@ def is_within(tree: Tree, place: Vector, reach: float, stack: np.ndarray) -> boo
 
 
 @inline
-def _crossing(tree: Tree, row: int, y: float, z: float) -> tuple[float, int]:
+def _crossing(tree: TriangleTree, row: int, y: float, z: float) -> tuple[float, int]:
     """Where a line along x passes through a triangle, and 1 or -1 by its facing; or 0 if it misses."""
     points, triangles = tree.points, tree.triangles
     a, b, c = (
@@ -159,7 +161,7 @@ def _crossing(tree: Tree, row: int, y: float, z: float) -> tuple[float, int]:
 
 
 @kernel
-def _windings(tree: Tree, places: np.ndarray) -> np.ndarray:
+def _windings(tree: TriangleTree, places: np.ndarray) -> np.ndarray:
     boxes, count, leaves = tree.boxes, len(tree.triangles), len(tree.boxes) // 2
     windings, stack, first = np.zeros(len(places), np.int64), np.empty(64, np.int64), 0
     while first < len(places):

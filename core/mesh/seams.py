@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import brief, inline, kernel
-from ..scalars import ONE, Real, clamp, f32, i64
+from ..basics.jit import inline, kernel, quick_kernel
+from ..basics.scalars import ONE, Real, clamp, f32, i64
 from .grid import CHUNK, INSET, SNAP, case_of
 from .mesh import Mesh
 from .walls import SIDES, wall_in
@@ -30,7 +30,7 @@ class Seams(NamedTuple):
     corners: tuple[bool, ...]
 
     @classmethod
-    def of(cls, key: tuple[int, int, int], shown: Container) -> "Seams":
+    def around(cls, key: tuple[int, int, int], shown: Container) -> "Seams":
         level, x, y = key
         sides = tuple((level, x + dx, y + dy) not in shown for dx, dy in SIDES)
         return cls(
@@ -42,7 +42,7 @@ class Seams(NamedTuple):
         )
 
 
-@brief
+@quick_kernel
 def snap_rim(
     positions: np.ndarray,
     normals: np.ndarray,

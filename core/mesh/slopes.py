@@ -8,9 +8,9 @@ ground keeps walls between its slopes. Ceilings stay, so neither rock nor air ge
 
 import numpy as np
 
-from ..jit import helper, inline
-from ..limits import TRUNCATION
-from ..scalars import ZERO, f32
+from ..basics.jit import helper, inline
+from ..basics.limits import TRUNCATION
+from ..basics.scalars import ZERO, f32
 from .grid import Index, corner_of, value_at
 
 

@@ -5,29 +5,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import brief, inline
-from ..scalars import f32
-from .grid import CHUNK
+from ..basics.jit import inline, quick_kernel
+from ..basics.scalars import f32
+from .grid import CHUNK, ChunkMesh
+
+Attributes = dict[str, np.ndarray]
 
 
 class Stacked(NamedTuple):
-    positions: np.ndarray  # as in `Surface`, but from height 0
+    positions: np.ndarray  # as in `ChunkMesh`, but from height 0
     normals: np.ndarray
     triangles: np.ndarray
     homes: np.ndarray
-    depth: np.ndarray
-    marks: np.ndarray
+    attributes: Attributes
 
 
-def stack_chunks(by_height: Mapping[int, tuple]) -> Stacked:
-    """Each has the arrays of `Stacked`. With numpy, threads would wait for each other at every copy."""
-    vertices, faces = (sum(len(part[index]) for part in by_height.values()) for index in (0, 2))
-    positions, normals, marks = (np.empty((vertices, 3), f32) for _ in range(3))
-    triangles, homes = np.empty((faces, 3), np.int32), np.empty(vertices, np.uint8)
-    out, starts = (positions, normals, triangles, homes, np.empty(vertices, f32), marks), (0, 0)
-    for z, part in by_height.items():
-        starts = _append(part, z * CHUNK, out, starts)
-    return Stacked(*out)
+def stack_chunks(by_height: Mapping[int, tuple[ChunkMesh, Attributes]]) -> Stacked:
+    """Join chunks, given by their z. Kernels do the copying, since with numpy threads would wait."""
+    vertex_count = sum(len(surface.positions) for surface, _ in by_height.values())
+    face_count = sum(len(surface.triangles) for surface, _ in by_height.values())
+    whole = ChunkMesh(
+        np.empty((vertex_count, 3), f32),
+        np.empty((vertex_count, 3), f32),
+        np.empty((face_count, 3), np.int32),
+        np.empty(vertex_count, np.uint8),
+    )
+    # Light reads the depth, even of a column without chunks.
+    attributes = {"depth": np.zeros(vertex_count, f32)}
+    vertex = face = 0
+    for z, (surface, own_attributes) in by_height.items():
+        _put_surface(tuple(surface), z * CHUNK, tuple(whole), vertex, face)
+        for name, values in own_attributes.items():
+            if name not in attributes:
+                attributes[name] = np.zeros((vertex_count, *values.shape[1:]), f32)
+            _put_rows(values, attributes[name], vertex)
+        vertex += len(surface.positions)
+        face += len(surface.triangles)
+    return Stacked(*whole, attributes)
 
 
 @inline
@@ -36,17 +50,23 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
         target.flat[i] = source.flat[i]
 
 
-@brief
-def _append(part: tuple, rise: int, out: tuple, starts: tuple[int, int]) -> tuple[int, int]:
-    vertex, face = starts
-    positions, triangles = out[0][vertex:], out[2][face:]
-    _copy(part[0], positions)
-    _copy(part[1], out[1][vertex:])
-    _copy(part[3], out[3][vertex:])
-    _copy(part[4], out[4][vertex:])
-    _copy(part[5], out[5][vertex:])
-    for i in range(len(part[0])):
-        positions[i, 2] += f32(rise)
-    for i in range(part[2].size):
-        triangles.flat[i] = part[2].flat[i] + vertex
-    return vertex + len(part[0]), face + len(part[2])
+@quick_kernel
+def _put_rows(source: np.ndarray, target: np.ndarray, first_row: int) -> None:
+    """Copy all rows of `source` into `target`, from one of its rows on."""
+    _copy(source, target[first_row:])
+
+
+@quick_kernel
+def _put_surface(part: tuple, rise: int, whole: tuple, first_vertex: int, first_face: int) -> None:
+    """Copy the arrays of one `ChunkMesh` into those of a larger one, and lift it by `rise` voxels."""
+    positions, normals, triangles, homes = part
+    all_positions, all_normals, all_triangles, all_homes = whole
+    lifted = all_positions[first_vertex:]
+    _copy(positions, lifted)
+    for i in range(len(positions)):
+        lifted[i, 2] += f32(rise)
+    _copy(normals, all_normals[first_vertex:])
+    _copy(homes, all_homes[first_vertex:])
+    renumbered = all_triangles[first_face:]
+    for i in range(triangles.size):
+        renumbered.flat[i] = triangles.flat[i] + first_vertex

@@ -11,17 +11,17 @@ so it has cells -1..31.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import count_bits, helper, inline, kernel
-from ..scalars import ONE, ZERO, Real, f32, lerp
+from ..basics.jit import count_bits, helper, inline, kernel
+from ..basics.scalars import ONE, ZERO, Real, f32, lerp
 from .cube import TANGLED
-from .grid import CHUNK, SAMPLES, Surface, case_of, crossed_edges, snapped
+from .grid import CHUNK, SAMPLES, ChunkMesh, case_of, crossed_edges, snapped
 from .tangles import untangled
 
 
-def surface_nets(samples: np.ndarray, rock: np.ndarray) -> Surface:
+def surface_nets(samples: np.ndarray, rock: np.ndarray) -> ChunkMesh:
     """Mesh one chunk from its 34 x 34 x 34 float32 samples and their `rock_rows`."""
     parts, tangled, any_tangled = _one_vertex_a_cell(samples, rock)
-    surface = Surface(*parts)
+    surface = ChunkMesh(*parts)
     return untangled(surface, tangled, samples, rock) if any_tangled else surface
 
 
@@ -154,7 +154,7 @@ def _join_cells(
 
 @kernel
 def _one_vertex_a_cell(samples: np.ndarray, rock: np.ndarray) -> tuple[tuple, np.ndarray, bool]:
-    """A `Surface` as a plain tuple, which is quicker to return; the tangled cells; and whether any is."""
+    """A `ChunkMesh` as a plain tuple, which is quicker to return; the tangled cells; and whether any is."""
     edges = crossed_edges(rock)
     vertex_of = np.empty(SAMPLES**3, np.uint16)
     corners, positions, homes = _gather_cells(samples, rock, edges, vertex_of)

@@ -9,14 +9,14 @@ All these vertices have different positions, by which they are welded.
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
-from ..noise import lattice_hash
-from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, i64
+from ..basics.jit import helper, inline, kernel
+from ..basics.noise import lattice_hash
+from ..basics.scalars import HALF, ONE, ZERO, Real, clamp, f32, i64
 from .cube import EDGE_START, SHEET
 from .grid import (
     SNAP,
+    ChunkMesh,
     Index,
-    Surface,
     case_of,
     cell_round,
     corner_number,
@@ -150,7 +150,7 @@ def _welded(vertex: np.ndarray, rows: np.ndarray, count: int, table: np.ndarray)
 
 
 @kernel
-def untangled(nets: Surface, tangled: np.ndarray, samples: np.ndarray, rock: np.ndarray) -> Surface:
+def untangled(nets: ChunkMesh, tangled: np.ndarray, samples: np.ndarray, rock: np.ndarray) -> ChunkMesh:
     """`nets` has a quad for each `listed` edge, and a vertex for each cell, which may be `tangled`."""
     edges, quads = listed(crossed_edges(rock)), nets.triangles.reshape(-1, 6)
     replaced = 0
@@ -195,4 +195,4 @@ def untangled(nets: Surface, tangled: np.ndarray, samples: np.ndarray, rock: np.
         homes[i] = rows[i, HOME]
         for axis in range(3):
             positions[i, axis], normals[i, axis] = rows[i, axis], rows[i, NORMAL + axis]
-    return Surface(positions, normals, corners[:filled].reshape(-1, 3), homes)
+    return ChunkMesh(positions, normals, corners[:filled].reshape(-1, 3), homes)

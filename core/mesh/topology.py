@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..basics.jit import kernel
 
 
 def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import brief, helper, inline, kernel
-from ..scalars import HALF, ONE, Real, f32, lerp
+from ..basics.jit import helper, inline, kernel, quick_kernel
+from ..basics.scalars import HALF, ONE, Real, f32, lerp
+from .attributes import ATTRIBUTES
 from .block_materials import ROCK
 from .mesh import Light, Mesh
 
 SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 LIT_DEPTH = 2.0  # voxels under level ground to which a wall looks like it; on a slope, more
-BURIED = 100.0  # m: the depth that the rest of a wall is given
 OVERLAP = 0.02  # voxels
 
 
@@ -83,7 +83,7 @@ def _strips(positions: np.ndarray, edges: np.ndarray, bottom: float) -> tuple:
     return floors[:count], rows[0, :count], rows[1, :count], rows[2, :count], rows[3, :count]
 
 
-@brief
+@quick_kernel
 def _spread(values: np.ndarray, floors: np.ndarray, shares: np.ndarray, buried: float) -> np.ndarray:
     """With each strip's eight vertices: its floor's values on the upper quad, and `buried` on the lower."""
     result = np.empty((len(values) + 8 * len(floors), values.shape[1]), f32)
@@ -97,7 +97,7 @@ def _spread(values: np.ndarray, floors: np.ndarray, shares: np.ndarray, buried: 
     return result
 
 
-@brief
+@quick_kernel
 def _quads(strips: _Strips, positions: np.ndarray, normals: np.ndarray, voxel: float, is_flat: bool) -> tuple:
     """Places the last vertices. Returns their overlaps, the triangles, and each triangle's quad."""
     count = 8 * len(strips.floors)
@@ -148,9 +148,7 @@ def wall_in(mesh: Mesh, edges: np.ndarray, kept: np.ndarray, bottom: float, voxe
         normals,
         np.concatenate([mesh.triangles if kept.all() else mesh.triangles.compress(kept, axis=0), triangles]),
         Light(spread(light.sky), spread(light.occlusion, 1.0), spread(light.torch), spread(light.to_torch)),
-        spread(mesh.depth, BURIED),
-        spread(mesh.marks),
-        spread(mesh.paint),
+        {name: spread(values, ATTRIBUTES[name].buried) for name, values in mesh.attributes.items()},
         materials,
         mesh.block_size,
         overlap,

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import workers
-from ..changes import changed_boxes
+from ..basics import workers
+from ..basics.limits import MAX_PLANTS
 from ..chunks import ColumnKey, are_equal
 from ..columns import Pipeline
-from ..levels import squared_gaps
-from ..limits import MAX_PLANTS
+from ..detail.levels import squared_gaps
+from ..detail.stream import Stream
+from ..field.changes import changed_boxes
 from ..mesh.mesh import Mesh
 from ..shading.materials import Climate
-from ..stream import Stream
 from .scatter import Plants, scatter
 from .species import TIERS, Species
 
@@ -51,7 +51,7 @@ class _Columns(NamedTuple):
     distances: np.ndarray  # to the nearest eye
 
     @classmethod
-    def of(cls, pipeline: Pipeline, keys: list[ColumnKey], eyes: np.ndarray) -> "_Columns":
+    def from_keys(cls, pipeline: Pipeline, keys: list[ColumnKey], eyes: np.ndarray) -> "_Columns":
         places = np.fromiter(chain.from_iterable(keys), np.int64, 3 * len(keys)).reshape(-1, 3)
         widths = pipeline.width() * 2.0 ** places[:, :1]
         level_distances = np.sqrt(squared_gaps(eyes[:, None, :2], places[:, 1:], widths).min(axis=0))
@@ -132,7 +132,7 @@ class Growth:
         if is_hurried and not self._next_time < started < deadline - LEAST_SLICE:
             return False
         self._forget(pipeline, meshes, flora)
-        columns, jobs = _Columns.of(pipeline, list(meshes), self._eye), []
+        columns, jobs = _Columns.from_keys(pipeline, list(meshes), self._eye), []
         wanted = {species: columns.wanted(species, share) for species, share in shares.items()}
         for species, tiers in wanted.items():
             made = self._made[species]
@@ -201,7 +201,7 @@ class Gathering:
         self, pipeline: Pipeline, flora: Flora, keys: list[ColumnKey], in_view: np.ndarray, eyes: np.ndarray
     ) -> None:
         self._pipeline, self._flora, self._eyes = pipeline, flora, eyes
-        columns = _Columns.of(pipeline, keys, eyes)
+        columns = _Columns.from_keys(pipeline, keys, eyes)
         columns = columns._replace(distances=columns.distances * np.where(in_view, 1, OUT_OF_VIEW))
         self.shares = {each: _share(columns, each, MAX_PLANTS / len(flora.species)) for each in flora.species}
         self._wanted = {each: columns.wanted(each, share) for each, share in self.shares.items()}

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..basics.jit import kernel
+from ..basics.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.field import Field
-from ..field.surface import CREST, normals_of
-from ..jit import kernel
+from ..generators.surface import CREST, normals_of
 from ..mesh.mesh import Mesh
-from ..noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..shading import cover, ground
 from ..shading.arrays import Arrays
-from ..shading.cover import Spot
+from ..shading.cover import ShadedPoint
 from ..shading.materials import MATERIALS, Climate, Materials
 from .species import TIERS, Species
 
@@ -42,7 +42,7 @@ _NONE = Plants(np.empty((0, 3)), *(np.empty((0, *row), np.float32) for row in ((
 
 
 class _Found(NamedTuple):
-    spot: Spot
+    spot: ShadedPoint
     paint: np.ndarray
     reach: np.ndarray
     random: np.ndarray  # (n, 4): the last decides whether it grows
@@ -105,17 +105,23 @@ def _candidates(mesh: Mesh, seed: int, species: Species, first_tier: int) -> _Fo
             return np.zeros((len(owners), width))
         return (weights[:, None] @ values.reshape(-1, width)[corners])[:, 0]
 
-    normals, paint = between(mesh.normals, 3), between(mesh.paint, len(MATERIALS))
+    normals, paint = between(mesh.normals, 3), between(mesh.attributes.get("paint"), len(MATERIALS))
     if mesh.materials is not None:
         a, b, c = mesh.positions[corners].transpose(1, 0, 2)
         normals, paint = np.cross(b - a, c - a), np.eye(len(MATERIALS))[mesh.materials[owners]]
     normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-9)
     places = between(mesh.positions, 3) + mesh.origin
-    spot = Spot(places, normals, between(mesh.depth, 1), between(mesh.light.sky, 1), between(mesh.marks, 3))
+    spot = ShadedPoint(
+        places,
+        normals,
+        between(mesh.depth, 1),
+        between(mesh.light.sky, 1),
+        between(mesh.attributes.get("marks"), 3),
+    )
     return _Found(spot, paint, 2.0**tiers * (0.6 + 0.4 * rows[:, 2]), rows[:, 3:])
 
 
-def _as_surveyed(field: Field, spot: Spot, voxels: np.ndarray) -> Spot:
+def _as_surveyed(field: Field, spot: ShadedPoint, voxels: np.ndarray) -> ShadedPoint:
     """On the generated surface, with its own slope and marks, which every level of detail agrees on."""
     x, y, z = spot.position.T.copy()
     surface = field.surface_at(x, y)
@@ -125,21 +131,21 @@ def _as_surveyed(field: Field, spot: Spot, voxels: np.ndarray) -> Spot:
     is_plain = ((abs(z - surface.height) < slack) & (spot.depth[:, 0] < 0.3 + voxels))[:, None]
     curvature = np.where(spot.marks[:, 2] > CREST, spot.marks[:, 2], surface.curvature)  # keeps the outcrops
     marks = np.column_stack([surface.flow, surface.sediment, curvature])
-    plain = Spot(
+    plain = ShadedPoint(
         np.column_stack([x, y, surface.height]), normals_of(surface, np.arange(len(x))), 0.0, spot.sky, marks
     )
-    return Spot(*(np.where(is_plain, new, old) for new, old in zip(plain, spot, strict=True)))
+    return ShadedPoint(*(np.where(is_plain, new, old) for new, old in zip(plain, spot, strict=True)))
 
 
 def scatter(
     field: Field, climate: Climate, species: Species, grounds: Sequence[tuple[Mesh, float, int]]
 ) -> list[Plants]:
     """For each of some meshes, given with its voxel size and the first tier that it needs."""
-    found = [_candidates(mesh, field.landform.seed, species, tier) for mesh, _, tier in grounds]
+    found = [_candidates(mesh, field.generator.seed, species, tier) for mesh, _, tier in grounds]
     counts = [len(each.reach) for each in found]
     if not sum(counts):
         return [_NONE] * len(grounds)
-    on_mesh = spot = Spot(*map(np.concatenate, zip(*(each.spot for each in found), strict=True)))
+    on_mesh = spot = ShadedPoint(*map(np.concatenate, zip(*(each.spot for each in found), strict=True)))
     paint, reach, random = map(np.concatenate, zip(*(each[1:] for each in found), strict=True))
     if species.distance > SURVEYED_FROM:
         spot = _as_surveyed(field, spot, np.repeat([voxel for _, voxel, _ in grounds], counts))

@@ -7,13 +7,13 @@ from itertools import product
 
 import numpy as np
 
+from ..basics.limits import TRUNCATION
+from ..basics.scalars import f32
+from ..basics.workers import Lazy
 from ..field.field import Field
-from ..field.patch import Patch
-from ..limits import TRUNCATION
-from ..scalars import f32
-from ..workers import Lazy
+from ..field.field_grid import FieldGrid
+from ..layers.bricks import CELLS, COATS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
 from . import filters, hidden
-from .bricks import CELLS, COATS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
 from .brush import COATING, SOLID, SURFACE, UPRIGHT, Brush
 from .hidden import Hidden
 from .outlook import Station
@@ -86,10 +86,10 @@ class Block:
                     )
 
     @Lazy
-    def _patch(self) -> Patch:
+    def _patch(self) -> FieldGrid:
         # A weak dig blends over the whole distance, so that strength is a share of the radius.
         limit = TRUNCATION + self.brush.radius * (self.brush.kind in SOLID)
-        return Patch(self.field, self._widened(self.xs), self._widened(self.ys), limit)
+        return FieldGrid(self.field, self._widened(self.xs), self._widened(self.ys), limit)
 
     @Lazy
     def _ground(self) -> tuple[np.ndarray, Hidden | None]:
@@ -141,7 +141,7 @@ class Block:
         return shares
 
     def generated(self) -> np.ndarray:
-        return Patch(
+        return FieldGrid(
             replace(self.field, sculpt=Sculpt()), self.xs, self.ys, TRUNCATION, self._patch.survey
         ).sample(self.zs)
 

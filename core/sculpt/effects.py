@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..limits import TRUNCATION
-from ..scalars import f32
+from ..basics.limits import TRUNCATION
+from ..basics.scalars import f32
+from ..layers.bricks import COATS, SHAPING, UNTOUCHED, Brick
 from ..shading.materials import MATERIALS
 from . import filters
 from .block import NEED_GROUND, Block, lift_of, rim_rounding
-from .bricks import COATS, SHAPING, UNTOUCHED, Brick
 from .brush import LEVELLING
 from .hidden import Hidden
 from .targets import TARGETS

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..jit import helper, kernel
-from ..limits import TRUNCATION
-from ..scalars import HALF, ONE, ZERO, clamp, f32, higher, lerp, lower
-from .bricks import SAMPLES, STEPS
+from ..basics.jit import helper, kernel
+from ..basics.limits import TRUNCATION
+from ..basics.scalars import HALF, ONE, ZERO, clamp, f32, higher, lerp, lower
+from ..layers.bricks import SAMPLES, STEPS
 
 STRIP = 2048  # samples that go through all of a filter's taps together, while they are in the cache
 NOTICEABLE = f32(0.5 / STEPS)  # m

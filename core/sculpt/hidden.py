@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..field.patch import Patch
-from ..jit import kernel
-from ..limits import TRUNCATION
-from ..noise import Axes
-from ..scalars import ONE, ZERO, clamp, f32, higher, lower
+from ..basics.jit import kernel
+from ..basics.limits import TRUNCATION
+from ..basics.noise import Axes
+from ..basics.scalars import ONE, ZERO, clamp, f32, higher, lower
+from ..field.field_grid import FieldGrid
 from . import filters
 from .brush import LEVELLING, Brush
 from .outlook import HEADROOM, Station
@@ -48,7 +48,7 @@ def margin(resolution: float) -> int:
 
 
 def find(
-    patch: Patch, axes: Axes, resolution: float, brush: Brush, stations: Sequence[Station]
+    patch: FieldGrid, axes: Axes, resolution: float, brush: Brush, stations: Sequence[Station]
 ) -> tuple[np.ndarray, Hidden | None]:
     """Return a block's densities, and what is hidden in it if anything is.
 

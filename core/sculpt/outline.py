@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..field.field import Field
-from .shapes import Shape
+from .shapes import BrushShape
 
 POINTS, LATITUDES = 64, 13
 
 
-def outline(field: Field, shape: Shape, centre: np.ndarray, normal: np.ndarray) -> np.ndarray:
+def outline(field: Field, shape: BrushShape, centre: np.ndarray, normal: np.ndarray) -> np.ndarray:
     """A closed loop of points: on each meridian of the shape, the ground nearest to its equator."""
     east = np.array([shape.cosine, shape.sine, 0.0]) if abs(normal[2]) > 0.5 else np.array([0.0, 0.0, 1.0])
     east -= (east @ normal) * normal

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..basics.limits import TRUNCATION
+from ..basics.noise import Axes
 from ..field.field import Field
-from ..field.patch import Patch
-from ..limits import TRUNCATION
-from ..noise import Axes
+from ..field.field_grid import FieldGrid
 from . import filters, paths
 from .brush import Brush
-from .shapes import Shape
+from .shapes import BrushShape
 
 HEADROOM = 48.0  # m. Air with no rock this far above it is in the open, also under an arch or an island.
 SPACING = 0.25  # radii between two stations
@@ -114,12 +114,12 @@ class Outlook:
 
     def _cave_at(self, point: np.ndarray) -> Cave | None:
         """Return the cave that the nearest air belongs to, or None if that air is in the open."""
-        reach = Shape.of(self._brush).half_width + self._spacing + self._off_plane(point)
+        reach = BrushShape.from_brush(self._brush).half_width + self._spacing + self._off_plane(point)
         step = self._resolution * math.ceil(reach / self._resolution / CAVE_SAMPLES)
         half = math.ceil(reach / step) + 2
         first = np.round(point / step) - half
         xs, ys, zs = ((start + np.arange(2 * half + 1)) * step for start in first)
-        air = Patch(self._field, xs, ys, TRUNCATION).sample(zs) <= 0
+        air = FieldGrid(self._field, xs, ys, TRUNCATION).sample(zs) <= 0
         if not air.any():
             return None
         squares = (xs - point[0]) ** 2 + (ys[:, None] - point[1]) ** 2 + (zs[:, None, None] - point[2]) ** 2

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from .. import rays
-from ..errors import KarstError
+from ..basics.errors import KarstError
+from ..basics.limits import MAX_STROKE_BRICKS, MAX_STROKE_HEIGHT
 from ..field.field import Field
-from ..limits import MAX_STROKE_BRICKS, MAX_STROKE_HEIGHT
+from ..queries import rays
 from .brush import UPRIGHT, Brush
 
 TALLEST_WALL = 8  # radii

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, inline, kernel
-from ..limits import TRUNCATION
-from ..noise import Axes
-from ..scalars import HALF, ONE, ZERO, Real, clamp, f32, higher, lerp, lower
+from ..basics.jit import helper, inline, kernel
+from ..basics.limits import TRUNCATION
+from ..basics.noise import Axes
+from ..basics.scalars import HALF, ONE, ZERO, Real, clamp, f32, higher, lerp, lower
 from .brush import SHAPES, SOLID, UPRIGHT, Brush
 
 SPHERE, BOX, CYLINDER = range(3)
@@ -16,7 +16,7 @@ OUTSIDE = -1e3  # m: the depth of a sample that no segment has come near
 SEARCH_ROUNDS = 14  # each halves the stretch of a segment in which its nearest point lies
 
 
-class Shape(NamedTuple):
+class BrushShape(NamedTuple):
     kind: int
     radius: float
     cosine: float
@@ -26,7 +26,7 @@ class Shape(NamedTuple):
     upright: bool  # a segment stands for the whole wall between its ends' heights
 
     @classmethod
-    def of(cls, brush: Brush) -> "Shape":
+    def from_brush(cls, brush: Brush) -> "BrushShape":
         fade = -1.0 if brush.kind in SOLID else max(brush.falloff * brush.radius, 1e-3)
         deepest = TRUNCATION + (0 if brush.strength == 1 and not brush.falloff else float(brush.radius))
         return cls(
@@ -99,7 +99,7 @@ def _sweep_edged(
 
 
 @kernel
-def sweep(shape: Shape, segments: np.ndarray, axes: Axes, reached: np.ndarray) -> np.ndarray:
+def sweep(shape: BrushShape, segments: np.ndarray, axes: Axes, reached: np.ndarray) -> np.ndarray:
     """Raise `reached`, indexed [z, y, x], to what each segment gives. Their ends are x, y, z and pressure.
 
     For a solid brush that is the depth inside the shape, and for a soft one a weight from 0 to 1.

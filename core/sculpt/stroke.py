@@ -8,15 +8,15 @@ from itertools import product
 
 import numpy as np
 
-from .. import workers
+from ..basics import workers
+from ..basics.limits import MAX_STROKE_BRICKS
 from ..field.field import Field
-from ..limits import MAX_STROKE_BRICKS
+from ..layers.bricks import Brick, BrickKey, Place, Sculpt
 from . import effects, hidden, paths
 from .block import Block, margin, reach
-from .bricks import Brick, BrickKey, Place, Sculpt
 from .brush import SOLID, SURFACE, Brush
 from .outlook import Outlook, Station
-from .shapes import Shape, sweep
+from .shapes import BrushShape, sweep
 
 KEPT_SAMPLES = 40_000_000  # of blocks that the stroke may come back to
 OPEN_DEPTH = 12.0  # m under the 2D height to which crags can put the open surface
@@ -28,7 +28,7 @@ class Stroke:
         # It must not see what lies over the sculpt, or it would copy that into it.
         self.before = replace(field, section=None, stack=field.stack.beneath_sculpt)
         self.brush, self.sculpt = brush, field.sculpt
-        self._shape = Shape.of(brush)
+        self._shape = BrushShape.from_brush(brush)
         # Stacks along a block's side. Wide blocks have less margin to compute.
         self._stacks = 1 if brush.radius < self.sculpt.brick_size else 2
         self._segments: dict[Place, list[np.ndarray]] = defaultdict(list)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import noise
-from ..limits import TRUNCATION
-from ..scalars import f32
+from ..basics import noise
+from ..basics.limits import TRUNCATION
+from ..basics.scalars import f32
 from . import filters
 from .block import Block, blur_reach, bump_width
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import brief, inline, kernel
-from ..scalars import i64
+from ..basics.jit import inline, kernel, quick_kernel
+from ..basics.scalars import ease, i64
 from . import patterns
 from .maths import BOX_BLEND, Value
 
@@ -16,6 +16,11 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "min": np.minimum,
     "max": np.maximum,
     "abs": np.abs,
+    "floor": np.floor,
+    "fract": lambda a: a - np.floor(a),
+    "greater": lambda a, b: np.greater(a, b).astype(float),
+    # A sine of large, unrelated multiples scatters whole numbers. The prime keeps those small enough.
+    "random": lambda cells: (np.sin(cells % 4093 @ (17.31, 71.93, 43.57)) * 9631.7 % 1)[:, None],
     "sin": np.sin,
     "exp": np.exp,
     "sqrt": np.sqrt,
@@ -74,12 +79,11 @@ def _boxed(texels: np.ndarray, places: np.ndarray, normals: np.ndarray) -> np.nd
     return out
 
 
-@brief
+@quick_kernel
 def _ramp(start: float, end: float, values: np.ndarray) -> np.ndarray:
     out = np.empty(values.shape)
     for i in range(len(values)):
-        t = min(max((values[i, 0] - start) / (end - start), 0.0), 1.0)
-        out[i, 0] = t * t * (3 - 2 * t)
+        out[i, 0] = ease(min(max((values[i, 0] - start) / (end - start), 0.0), 1.0))
     return out
 
 

@@ -13,7 +13,7 @@ BENDS = ((13, 17, 11), (101, 127, 89), (701, 853, 619))
 BEND = 0.24  # their slope
 
 
-class Spot(NamedTuple):
+class ShadedPoint(NamedTuple):
     """A point of the ground, in the terrain's space."""
 
     position: Value
@@ -83,7 +83,7 @@ def habitat_of(m: Maths, position: Value, marks: Value, patterns: Patterns, clim
 
 
 @group("Karst Cover")
-def cover(m: Maths, spot: Spot, habitat: Habitat, climate: Climate) -> Materials:
+def cover(m: Maths, spot: ShadedPoint, habitat: Habitat, climate: Climate) -> Materials:
     """Each material's share. They are laid over soil in turn, and add up to 1."""
     (flow, sediment, curvature), (ragged, patchy, _) = m.parts(spot.marks), habitat
     height, up = m.parts(spot.position)[2], m.parts(spot.normal)[2] - ragged * 0.7

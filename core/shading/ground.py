@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from . import cover
-from .cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, Habitat, Patterns, Places, Spot
+from .cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, Habitat, Patterns, Places, ShadedPoint
 from .materials import MATERIALS, Climate, Materials
 from .maths import Maths, Value, group
 from .patterns import SIZE
@@ -20,7 +20,7 @@ class Beds(NamedTuple):
     tilt: Value
 
 
-class Axes(NamedTuple):
+class Tangents(NamedTuple):
     """Along the ground."""
 
     across: Value
@@ -31,7 +31,7 @@ class Tilt(NamedTuple):
     tilt: Value
 
 
-class Look(NamedTuple):
+class GroundLook(NamedTuple):
     color: Value
     normal: Value
     roughness: Value
@@ -98,13 +98,13 @@ def tints(
 
 
 @group("Karst Axes")
-def axes_of(m: Maths, normal: Value) -> Axes:
+def axes_of(m: Maths, normal: Value) -> Tangents:
     across = m.apply("normalize", m.apply("cross", normal, (0.5, 0.62, -0.6)))
-    return Axes(across, m.apply("cross", normal, across))
+    return Tangents(across, m.apply("cross", normal, across))
 
 
 def _slope(
-    m: Maths, picture: str, at: Value, tiling: Value, here: Value, axes: Axes, heights: Value
+    m: Maths, picture: str, at: Value, tiling: Value, here: Value, axes: Tangents, heights: Value
 ) -> Value:
     """Uphill, for a picture that is `here + 0.5`. Its channels have these heights, as shares of a tile."""
     return _total(
@@ -114,7 +114,9 @@ def _slope(
 
 
 @group("Karst Relief")
-def relief(m: Maths, places: Places, patterns: Patterns, grit: Value, axes: Axes, shares: Materials) -> Tilt:
+def relief(
+    m: Maths, places: Places, patterns: Patterns, grit: Value, axes: Tangents, shares: Materials
+) -> Tilt:
     land, fine = (
         _total(
             share * heights
@@ -156,23 +158,23 @@ def blended(
     colors: Materials,
     roughness: Materials,
     tilt: Value,
-    spot: Spot,
+    spot: ShadedPoint,
     water_level: Value,
-) -> Look:
+) -> GroundLook:
     color, rough = (
         _total(share * value for share, value in zip(shares, values, strict=True))
         for values in (colors, roughness)
     )
     wet = (1 - m.ramp(0.05, 0.55, m.parts(spot.position)[2] - water_level)) * m.ramp(0.0, 0.3, spot.sky)
     along_ground = tilt - spot.normal * m.apply("dot", tilt, spot.normal)
-    return Look(
+    return GroundLook(
         color * (1 - wet * 0.35), m.apply("normalize", spot.normal - along_ground), rough * (1 - wet * 0.5)
     )
 
 
 def ground(
-    m: Maths, spot: Spot, paint: Materials, climate: Climate, colors: Materials, sizes: Materials
-) -> Look:
+    m: Maths, spot: ShadedPoint, paint: Materials, climate: Climate, colors: Materials, sizes: Materials
+) -> GroundLook:
     """`sizes` are the metres that the user's pictures cover. Those replace a material's own patterns."""
     places, axes = cover.bent(m, spot.position), axes_of(m, spot.normal)
     patterns, grit = cover.patterns_at(m, places), m.boxed("grit", places.fine_place, GRIT_TILING) - 0.5

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..look import Colour
+from .constants import Colour
 from .maths import Value
 
 

@@ -14,7 +14,11 @@ class Maths(Protocol):
     pictures: Collection[str]  # the user's own that `boxed` can read, as "rock_color"
 
     def apply(self, operation: str, *operands: Value) -> Value:
-        """min, max, abs, sin, exp, sqrt, dot, cross or normalize, as in GLSL."""
+        """Return min, max, abs, floor, fract, sin, exp, sqrt, dot, cross or normalize, as in GLSL.
+
+        "greater" is 1 where its first operand is the larger, and otherwise 0. "random" gives a number from
+        0 to 1 for a vector of whole numbers. Each target has its own such numbers.
+        """
 
     def ramp(self, start: Value, end: Value, value: Value) -> Value:
         """A smoothstep from 0 to 1, where `start` is the smaller."""

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from .. import kernel_cache
+from ..basics import kernel_cache
 
 SIZE = 512
 PICTURES = ("land", "grit")

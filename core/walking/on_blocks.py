@@ -9,8 +9,8 @@ from itertools import product
 
 import numpy as np
 
-from .. import rays
-from ..block_ground import BlockGround
+from ..queries import rays
+from ..queries.block_ground import BlockGround
 from .body import HEIGHT, STEP, UP, Body
 
 HALF_WIDTH = 0.3  # m

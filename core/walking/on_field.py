@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from .. import rays
 from ..field.field import Field
+from ..queries import rays
 from .body import HEIGHT, RADIUS, STEP, UP, Body
 
 STEEPEST = math.radians(50)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..block_ground import BlockGround, Solid
+from ..queries.block_ground import BlockGround, Solid
 from . import on_blocks, on_field
 from .body import EYE_HEIGHT, UP, Body
 

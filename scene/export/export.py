@@ -1,19 +1,19 @@
 """What all exports do: go through the tiles, and put each one's files in place."""
 
 import re
-from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import bpy
 import numpy as np
 
-from ...core.errors import KarstError
-from ...core.export.grid import Frame, Tile
+from ...core.basics.errors import KarstError
+from ...core.basics.jobs import Job, Steps, between
+from ...core.export.grid import FileSpace, Tile
 from ...core.export.options import FORMATS
-from ...core.progress import between
-from .. import snapshot, stamps
-from ..space import Space
+from ..blender import stamps
+from ..blender.space import Space
+from ..stored import setting_stamps, snapshot
 from . import blend_files
 from .files import Record, Stage, staged
 from .request import Request, check_is_not_open
@@ -38,14 +38,16 @@ class Exported:
         return f"Exported {what}" + (f" ({self.skipped} already finished)" if self.skipped else "")
 
 
-class Export:
-    """Run `steps` to its end and read `result`, or close it to cancel."""
+class Export(Job[Exported]):
+    """The job of writing all of an export's files."""
 
     tiles: list[Tile]  # in the file's space
     stamp: str  # of all that the files are made from
 
     def __init__(self, terrain: bpy.types.Object, request: Request) -> None:
-        self.request, self.result, self.steps = request, Exported(), self._steps()
+        super().__init__(self._write_all())
+        self.request = request
+        self._exported = Exported()
         space, options = Space(terrain), request.options
         if (
             not np.allclose([*space.linear[2, :2], *space.linear[:2, 2]], 0, atol=1e-6 * space.scale)
@@ -63,15 +65,16 @@ class Export:
             self.scale *= float(f"{bpy.context.scene.unit_settings.scale_length:.7g}")
         if options.center:
             self.shift[:2] = -((request.low + request.high) / 2 * self.scale)[:2]
-        self.frame = Frame(space.linear * self.scale[:, None], space.origin * self.scale + self.shift)
+        self.frame = FileSpace(space.linear * self.scale[:, None], space.origin * self.scale + self.shift)
         self.low, self.high = (end * self.scale + self.shift for end in (request.low, request.high))
-        self.shape_stamp = stamps.of(
-            snapshot.stamp_of(terrain),
-            repr((options._replace(resume=True), terrain.karst.climate)),
+        self.shape_stamp = stamps.digest(
+            snapshot.ground_stamp(terrain),
+            *setting_stamps.named_changes(options._replace(resume=True)),
+            *setting_stamps.named_changes(terrain.karst.climate),
             repr([each.tolist() for each in (*self.frame, self.low, self.high)]),
         )
 
-    def write(self, tile: Tile, stage: Stage) -> Iterator[float]:
+    def write(self, tile: Tile, stage: Stage) -> Steps[None]:
         """Writes nothing for a tile without ground."""
         raise NotImplementedError
 
@@ -100,7 +103,7 @@ class Export:
         path = self.request.path
         return path.with_stem(f"{path.stem}_{tile.name}") if tile.name else path
 
-    def _steps(self) -> Generator[float, None, None]:
+    def _write_all(self) -> Steps[Exported]:
         tiles, parts, path = self._own_tiles, self.request.part[1], self.request.path
         try:
             if self.request.suffix == ".blend":
@@ -111,23 +114,24 @@ class Export:
                 yield from self._tile(tile, done / len(tiles), (done + 1) / len(tiles))
         except OSError as error:
             raise KarstError(f"'{path}' could not be written: {error.strerror or error}") from error
-        if parts == 1 and not self.result.files:
+        if parts == 1 and not self._exported.files:
             raise KarstError("There is no ground surface in the box: it is all air or all rock")
-        if not self.result.files:
-            self.result.note("This part has no tiles with ground")
+        if not self._exported.files:
+            self._exported.note("This part has no tiles with ground")
         if self.tiles[0].name:
             pattern = re.compile(rf"{re.escape(path.stem)}_(x\d+_y\d+){re.escape(path.suffix)}")
             found = {match[1] for each in path.parent.iterdir() if (match := pattern.fullmatch(each.name))}
             if strays := sorted(found - {tile.name for tile in self.tiles}):
-                self.result.note(
+                self._exported.note(
                     f"{len(strays)} tiles of an earlier export are still there, such as {strays[0]}"
                 )
+        return self._exported
 
-    def _tile(self, tile: Tile, start: float, end: float) -> Iterator[float]:
+    def _tile(self, tile: Tile, start: float, end: float) -> Steps[None]:
         record = Record(self.request.path, tile.name) if tile.name else None
         if record and self.request.options.resume and record.is_finished(self.stamp):
             files = record.files
-            self.result.skipped += bool(files)
+            self._exported.skipped += bool(files)
             yield end
         else:
             with staged(self._path_of(tile)) as stage:
@@ -135,5 +139,5 @@ class Export:
                 yield end  # a cancel that came while Blender wrote is seen here
                 self._check_may_replace(tile)  # it may have been saved while the tile was made
                 files = record.commit(stage, self.stamp) if record else stage.commit()
-        self.result.files += files[:1]
-        self.result.companions += files[1:]
+        self._exported.files += files[:1]
+        self._exported.companions += files[1:]

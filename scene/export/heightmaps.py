@@ -1,20 +1,19 @@
 """Heightmaps with their splat maps, and the figures that an engine asks for."""
 
 import json
-from collections.abc import Iterator
 
 import bpy
 import numpy as np
 
-from ...core.block_ground import solid
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
+from ...core.basics.jobs import Steps, between
+from ...core.basics.limits import MAX_FILE_PIXELS
 from ...core.export.grid import Tile, tiles_of
-from ...core.export.heights import Heightmap
+from ...core.export.heights import HeightmapMaker
 from ...core.export.options import DESCRIPTIONS
-from ...core.limits import MAX_FILE_PIXELS
-from ...core.progress import between
+from ...core.queries.block_ground import solid_for_style
 from ...core.shading.materials import MATERIALS
-from .. import snapshot
+from ..stored import snapshot
 from . import images
 from .export import CUT_OFF, Export
 from .files import Stage
@@ -29,8 +28,10 @@ class HeightExport(Export):
         super().__init__(terrain, request)
         options, settings = request.options, terrain.karst
         voxel = (options.voxel_size or settings.voxel_size) * self.frame.scale
-        self._ground = solid(snapshot.field_of(terrain), settings.voxel_size, settings.style)
-        self._dressing = images.dressing_of(terrain, settings.voxel_size) if options.splat else None
+        self._ground = solid_for_style(snapshot.read_field(terrain), settings.voxel_size, settings.style)
+        self._materials = (
+            images.read_material_settings(terrain, settings.voxel_size) if options.splat else None
+        )
         self._metres = bpy.context.scene.unit_settings.scale_length
         tile_size = options.tile_size * self.frame.scale
         extent = np.full(2, tile_size) if tile_size else (self.high - self.low)[:2]
@@ -59,13 +60,12 @@ class HeightExport(Export):
         width, height = (max(round(steps), 1) + 1 for steps in (tile.high - tile.low)[:2] / self._spacing)
         return width, height
 
-    def write(self, tile: Tile, stage: Stage) -> Iterator[float]:
+    def write(self, tile: Tile, stage: Stage) -> Steps[None]:
         made, suffix = (
-            Heightmap(self._ground, self.frame, tile, self._size(tile), self._dressing),
+            HeightmapMaker(self._ground, self.frame, tile, self._size(tile), self._materials),
             stage.file.suffix,
         )
-        yield from between(0, 0.9, made.steps())
-        heights = made.heights
+        heights, shares = yield from between(0, 0.9, made.steps())
         least, most = float(heights.min()), float(heights.max())
         if not tile.name and most <= np.float32(tile.low[2]):
             return
@@ -82,26 +82,26 @@ class HeightExport(Export):
                 with stage.file.open("wb") as file:  # numpy's `tofile` misses an error in its last write
                     file.writelines(levels[::-1])
         if least <= np.float32(tile.low[2]) or most >= np.float32(tile.high[2]):
-            self.result.note(CUT_OFF)
+            self._exported.note(CUT_OFF)
         if self._range and suffix != ".exr" and (least < np.float32(low) or most > np.float32(high)):
-            self.result.note("The ground leaves the height range, and is cut flat there")
-        for number in range(made.shares.shape[2] // 4):
+            self._exported.note("The ground leaves the height range, and is cut flat there")
+        for number in range(shares.shape[2] // 4):
             yield 0.95
             splat = stage.file.with_name(f"{stage.file.stem}_{suffix[1:]}_splat{number}.png")
-            images.save_bytes(splat, made.shares[..., 4 * number : 4 * number + 4])
+            images.save_bytes(splat, shares[..., 4 * number : 4 * number + 4])
         figures = {
             "pixels": self._size(tile),
             "low": [*tile.low[:2].tolist(), low],
             "high": [*tile.high[:2].tolist(), high],
             "metres_per_unit": self._metres,
-            "materials": list(MATERIALS) if self._dressing else [],
+            "materials": list(MATERIALS) if self._materials else [],
         }
         stage.file.with_name(f"{stage.file.name}.json").write_text(json.dumps(figures))
         if not tile.name:
             self._report(tile, low, high)
 
     def _report(self, tile: Tile, low: float, high: float) -> None:
-        self.result.height_range, note = (low, high), self.result.note
+        self._exported.height_range, note = (low, high), self._exported.note
         (across, down), (width, length) = self._size(tile), (tile.high - tile.low)[:2] * self._metres
         step, low, high = (width / (across - 1), length / (down - 1)), low * self._metres, high * self._metres
         note(f"{across} × {down} pixels, {step[0]:.6g} × {step[1]:.6g} m apart")

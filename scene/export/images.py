@@ -5,11 +5,11 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...core.errors import KarstError
-from ...core.export.looks import Dressing
+from ...core.basics.errors import KarstError
+from ...core.basics.transfer import srgb_to_linear
+from ...core.export.looks import MaterialSettings
+from ...core.mesh.styles import STYLES
 from ...core.shading.arrays import Picture
-from ...core.styles import STYLES
-from ...core.transfer import srgb_to_linear
 from . import completeness
 from .scratch import scratch
 
@@ -60,13 +60,13 @@ def _picture(image: bpy.types.Image, texels: float) -> Picture:
     return Picture(values)
 
 
-def dressing_of(terrain: bpy.types.Object, voxel: float, density: float = 0.0) -> Dressing:
+def read_material_settings(terrain: bpy.types.Object, voxel: float, density: float = 0.0) -> MaterialSettings:
     """With the user's images, for a `density` of texels to the metre."""
     settings, materials = terrain.karst, terrain.karst.materials
     pictures = {
         name: _picture(image, density * getattr(materials.sizes, name.partition("_")[0]))
         for name, image in (materials.images.items() if density else ())
     }
-    return Dressing(
+    return MaterialSettings(
         settings.climate, materials.colours, materials.sizes, pictures, voxel * STYLES[settings.style].blocky
     )

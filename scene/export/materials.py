@@ -4,8 +4,8 @@ from pathlib import Path
 
 import bpy
 
-from ...core.look import Colour
-from ..nodes import Socket, Tree
+from ...core.shading.constants import Colour
+from ..blender.nodes import NodeBuilder, Socket
 from .scratch import Scratch
 
 GROUND = (0.19, 0.185, 0.16)  # without textures
@@ -18,17 +18,18 @@ def plain(
 ) -> bpy.types.Material:
     material = held.new(bpy.data.materials, name)
     material.diffuse_color, material.roughness = (*colour, alpha), roughness
-    tree = Tree.of(material)
-    tree.node("OutputMaterial", tree.node("BsdfPrincipled", colour, Roughness=roughness, Alpha=alpha)[0])
+    tree = NodeBuilder.replacing(material)
+    shader = tree.add("BsdfPrincipled", {"Base Color": colour, "Roughness": roughness, "Alpha": alpha})
+    tree.add("OutputMaterial", {"Surface": shader.output})
     if alpha < 1:
         material.surface_render_method = "BLENDED"
     return material
 
 
-def _texture(held: Scratch, tree: Tree, path: Path, *, is_data: bool) -> Socket:
+def _texture(held: Scratch, tree: NodeBuilder, path: Path, *, is_data: bool) -> Socket:
     image = held.named(bpy.data.images, path.stem, bpy.data.images.load(str(path)))
     image.name, image.colorspace_settings.is_data = path.stem, is_data
-    return tree.node("TexImage", image=image, extension="EXTEND")[0]
+    return tree.add("TexImage", image=image, extension="EXTEND")["Color"]
 
 
 def ground(
@@ -40,22 +41,22 @@ def ground(
     """
     material = held.new(bpy.data.materials, name)
     material.diffuse_color, material.use_backface_culling = (*GROUND, 1.0), True
-    tree = Tree.of(material)
+    tree = NodeBuilder.replacing(material)
     seen = {kind: _texture(held, tree, path, is_data=kind != "color") for kind, path in maps.items()}
     inputs = {"Base Color": seen.get("color", GROUND), "Roughness": seen.get("roughness", 0.85)}
     if is_lit and is_gltf:
-        light = tree.node("VertexColor", layer_name="light")[0]
+        light = tree.add("VertexColor", layer_name="light")["Color"]
         inputs["Base Color"] = tree.mix(inputs["Base Color"], light, 1.0, blend_type="MULTIPLY")
     if "normal" in seen:
-        inputs["Normal"] = tree.node("NormalMap", Color=seen["normal"])[0]
+        inputs["Normal"] = tree.add("NormalMap", {"Color": seen["normal"]}).output
     if "orm" in seen:
-        occlusion, inputs["Roughness"], _ = tree.node("SeparateColor", seen["orm"])
+        channels = tree.add("SeparateColor", {"Color": seen["orm"]})
+        inputs["Roughness"] = channels["Green"]
         if not is_lit:
             settings = held.new(bpy.data.node_groups, "glTF Material Output", "ShaderNodeTree")
             settings.interface.new_socket("Occlusion", socket_type="NodeSocketFloat")
-            tree.node("Group", occlusion, node_tree=settings)
-    shader = tree.node("BsdfPrincipled", **inputs)[0]
-    shader.output.node.inputs["Specular IOR Level"].default_value = SPECULAR
-    tree.node("OutputMaterial", shader)
+            tree.call(settings, {"Occlusion": channels["Red"]})
+    shader = tree.add("BsdfPrincipled", inputs | {"Specular IOR Level": SPECULAR})
+    tree.add("OutputMaterial", {"Surface": shader.output})
     tree.arrange()
     return material

@@ -9,15 +9,9 @@ import bpy
 import numpy as np
 from mathutils import Matrix, geometry
 
-from ...core.columns import Pipeline
-from ...core.errors import KarstError
-from ...core.export.grid import Tile, step_for, tiles_of
-from ...core.export.ground import Lattice
-from ...core.export.options import FORMATS, Options
-from ...core.export.textures import Textures
-from ...core.export.tiles import Contents, Job, TileMaker
-from ...core.light.torches import Torch
-from ...core.limits import (
+from ...core.basics.errors import KarstError
+from ...core.basics.jobs import Steps, between
+from ...core.basics.limits import (
     EXPORT_VOXEL_SIZES,
     MAX_FILE_CELLS,
     MAX_FILE_PLANTS,
@@ -25,11 +19,21 @@ from ...core.limits import (
     MAX_TEXTURE_SIZE,
     VOXEL_SIZES,
 )
-from ...core.plan import Extent
+from ...core.columns import Pipeline
+from ...core.detail.plan import ViewSettings
+from ...core.export.grid import Tile, step_for, tiles_of
+from ...core.export.ground import Lattice
+from ...core.export.options import FORMATS, ExportOptions
+from ...core.export.textures import Textures
+from ...core.export.tiles import Contents, TileMaker, TileRecipe
+from ...core.light.torches import Torch
+from ...core.mesh.styles import STYLES
 from ...core.plants.species import Species
-from ...core.progress import between
-from ...core.styles import STYLES
-from .. import live, material, plants, snapshot, stamps, torches
+from ..blender import stamps
+from ..ground import plants
+from ..look import material, torches
+from ..session import terrains
+from ..stored import snapshot
 from . import images, models, node_bake, scenery, usd, writers
 from .export import CUT_OFF, Export
 from .files import Stage
@@ -71,11 +75,11 @@ class MeshExport(Export):
         self.tiles = tiles_of(self.low, self.high, options.tile_size * scale, options.voxel_size * scale)
         area = float((self.tiles[0].high - self.tiles[0].low)[:2].prod()) / scale**2  # m² in a file
         options = self._within_usd_limits(self._with_sizes(options, area))
-        voxel, extent = options.voxel_size, Extent.of(terrain.karst)
+        voxel, extent = options.voxel_size, ViewSettings.from_settings(terrain.karst)
         level = max(math.ceil(math.log2(voxel / VOXEL_SIZES[1])), 0)
-        self._torches = sorted(torches.of(terrain, render=True))
+        self._torches = sorted(torches.read_torches(terrain, render=True))
         pipeline = Pipeline(
-            snapshot.field_of(terrain),
+            snapshot.read_field(terrain),
             voxel / 2**level,
             *extent.meshing[1:],
             self._torches,
@@ -83,46 +87,46 @@ class MeshExport(Export):
         )
         has_colours = request.suffix == ".ply"
         density = options.texel_density if options.textures else has_colours / voxel
-        dressing = images.dressing_of(terrain, voxel, density)
+        materials = images.read_material_settings(terrain, voxel, density)
         for name in terrain.karst.materials.missing_images if density else ():
-            self.result.note(f"The image '{name}' is missing, and was left out")
+            self._exported.note(f"The image '{name}' is missing, and was left out")
         species = self._species(terrain, area) if options.plants else ()
         lattice = Lattice(self.frame, self._step(options), voxel)
         has_light = self._format.has_nodes or (has_colours and not options.solid)
         painter = self._bake_nodes if options.textures and node_bake.is_needed(terrain) else None
         if painter:
-            material.of(terrain)  # brings its inputs up to date
-        self._job = Job(
+            material.ensure_material(terrain)  # brings its inputs up to date
+        self._recipe = TileRecipe(
             options,
             pipeline,
             level,
             lattice,
-            dressing,
+            materials,
             species,
             triangulated,
             has_light,
             has_colours,
             painter,
         )
-        self.stamp = stamps.of(
+        self.stamp = stamps.digest(
             self.shape_stamp,
             models.material_stamp(terrain.karst.material) if painter else "",
             repr(
                 (
-                    dressing.colours,
-                    dressing.sizes,
+                    materials.colours,
+                    materials.sizes,
                     self._torches,
                     terrain.karst.water_color[:],
                     terrain.karst.waves,
                 )
             ),
-            *(part for name, picture in dressing.pictures.items() for part in (name, picture.levels[0])),
+            *(part for name, picture in materials.pictures.items() for part in (name, picture.levels[0])),
             *((plants.stamp(terrain), models.stamp(terrain)) if species else ()),
         )
 
     @property
     def _terrain(self) -> bpy.types.Object:
-        return live.require(self._uid)
+        return terrains.require(self._uid)
 
     def _bake_nodes(self, *arguments: Any) -> np.ndarray:
         return node_bake.baked(self._terrain, *arguments)
@@ -136,7 +140,7 @@ class MeshExport(Export):
             return settings.voxel_size * 2 ** max(math.ceil(math.log2(fitting / settings.voxel_size)), 0)
         return float(np.clip(2 ** (round(2 * math.log2(fitting)) / 2), *EXPORT_VOXEL_SIZES))
 
-    def _with_sizes(self, options: Options, area: float) -> Options:
+    def _with_sizes(self, options: ExportOptions, area: float) -> ExportOptions:
         voxel = options.voxel_size
         lengths = (self.tiles[0].high - self.tiles[0].low)[:2] / (self.frame.scale * voxel)
         if np.maximum(lengths, 32).prod() > MAX_FILE_CELLS or voxel > EXPORT_VOXEL_SIZES[1]:
@@ -152,18 +156,20 @@ class MeshExport(Export):
             )
         if options.preset == "print":
             options = options._replace(simplify=PRINT_ERROR / self.frame.scale)
-            self.result.note(f"The print's voxels are {voxel:.3g} m, or {voxel * self.frame.scale:.2g} mm")
+            self._exported.note(f"The print's voxels are {voxel:.3g} m, or {voxel * self.frame.scale:.2g} mm")
         return options._replace(texel_density=density)
 
-    def _within_usd_limits(self, options: Options) -> Options:
+    def _within_usd_limits(self, options: ExportOptions) -> ExportOptions:
         """Return the options without what could not be hidden in a USD file, and would cover the ground."""
         has_hidden_parts = options.lods > 1 or options.collision
         if not has_hidden_parts or not self.request.suffix.startswith(".usd") or usd.has_library():
             return options
-        self.result.note("The coarser levels and the collider were left out: this Blender has no pxr module")
+        self._exported.note(
+            "The coarser levels and the collider were left out: this Blender has no pxr module"
+        )
         return options._replace(lods=1, collision=False)
 
-    def _step(self, options: Options) -> float:
+    def _step(self, options: ExportOptions) -> float:
         """Where float32 can hold the whole box on one grid, tiles meet exactly in any program."""
         voxel, origin, height = (
             options.voxel_size * self.frame.scale,
@@ -199,21 +205,20 @@ class MeshExport(Export):
             if area / kind.spacing**2 <= most:
                 species.append(kind.species)
             else:
-                self.result.note(f"'{kind.name}' is left out, as one file could have over {most:,} of it")
+                self._exported.note(f"'{kind.name}' is left out, as one file could have over {most:,} of it")
         return tuple(dict.fromkeys(species))
 
-    def write(self, tile: Tile, stage: Stage) -> Iterator[float]:
-        maker, options, maps = TileMaker(self._job, tile), self._job.options, []
-        yield from between(0, 0.85, maker.steps())
-        contents = maker.contents
+    def write(self, tile: Tile, stage: Stage) -> Steps[None]:
+        maker, options, maps = TileMaker(self._recipe, tile), self._recipe.options, []
+        contents = yield from between(0, 0.85, maker.steps())
         if not (contents.levels or (contents.water and tile.name)):
             return
         if contents.has_lost_pieces:
-            self.result.note("Pieces that hang in the air were left out")
+            self._exported.note("Pieces that hang in the air were left out")
         if contents.leaves_box:
-            self.result.note(CUT_OFF)
+            self._exported.note(CUT_OFF)
         if contents.texel_density < options.texel_density:
-            self.result.note(
+            self._exported.note(
                 f"Some textures have fewer texels per metre, to stay within {MAX_TEXTURE_SIZE:,}"
             )
         for number, level in enumerate(contents.levels):
@@ -238,11 +243,11 @@ class MeshExport(Export):
     def _write_objects(
         self, tile: Tile, stage: Stage, contents: Contents, maps: list[dict[str, Path]]
     ) -> None:
-        terrain, job, origin = self._terrain, self._job, np.zeros(3, np.int64)
+        terrain, recipe, origin = self._terrain, self._recipe, np.zeros(3, np.int64)
         if self._format.has_nodes:
-            origin[:2] = job.lattice.box_of(tile)[0][:2].astype(np.float32)
+            origin[:2] = recipe.lattice.box_of(tile)[0][:2].astype(np.float32)
         with scratch() as held:
-            objects = Objects(held, job, self.request.suffix, self.label(tile), origin)
+            objects = Objects(held, recipe, self.request.suffix, self.label(tile), origin)
             bpy.context.scene.collection.children.link(objects.collection)
             if contents.plants:
                 to_file = Matrix.Translation(self.shift) @ Matrix.Diagonal((*self.scale, 1))
@@ -251,10 +256,12 @@ class MeshExport(Export):
                 objects.add_ground(contents, maps)
             if contents.water:
                 scenery.add_water(objects, terrain, contents.water)
-            if job.options.torches:
-                scenery.add_torches(objects, self._torches_in(tile), for_engine=job.options.preset != "plain")
+            if recipe.options.torches:
+                scenery.add_torches(
+                    objects, self._torches_in(tile), for_engine=recipe.options.preset != "plain"
+                )
             bpy.context.view_layer.update()
-            writers.write(stage, objects.collection, held, job.options.preset)
+            writers.write(stage, objects.collection, held, recipe.options.preset)
 
     def _torches_in(self, tile: Tile) -> Iterator[Torch]:
         for torch in self._torches:

@@ -6,8 +6,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from .. import stamps
-from ..nodes import ROLE, images_in
+from ..blender import stamps
+from ..blender.node_groups import ROLE
+from ..blender.nodes import images_in
 from . import completeness, materials
 from .scratch import Scratch
 
@@ -37,14 +38,14 @@ def _digest(image: bpy.types.Image) -> str:
 
 def material_stamp(material: bpy.types.Material) -> str:
     tree = material.node_tree
-    return stamps.of(stamps.of_nodes(tree), *sorted(map(_digest, set(images_in(tree)))))
+    return stamps.digest(stamps.digest_nodes(tree), *sorted(map(_digest, set(images_in(tree)))))
 
 
 def stamp(terrain: bpy.types.Object) -> str:
     """Of what the scattered objects look like."""
     parts: list[object] = []
     for obj in (obj for kind in terrain.karst.growing for obj in kind.collection.all_objects):
-        parts += [obj.matrix_basis, *map(stamps.of_settings, obj.modifiers)]
+        parts += [obj.matrix_basis, *map(stamps.digest_settings, obj.modifiers)]
         parts += [
             material_stamp(slot.material)
             for slot in obj.material_slots
@@ -60,7 +61,7 @@ def stamp(terrain: bpy.types.Object) -> str:
             for items, name, width in fields + [(layer.uv, "vector", 2) for layer in mesh.uv_layers]:
                 parts.append(values := np.empty(width * len(items), np.float32))
                 items.foreach_get(name, values)
-    return stamps.of(*parts)
+    return stamps.digest(*parts)
 
 
 class StandIns:

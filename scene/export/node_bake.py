@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
 from ...core.export.atlas import Atlas
 from ...core.mesh.join import joined
 from ...core.mesh.mesh import Mesh
-from .. import material, meshes
-from ..nodes import Tree
-from ..space import Space
+from ..blender import meshes
+from ..blender.nodes import NodeBuilder
+from ..blender.space import Space
+from ..look import material
 from .scratch import scratch
 
 SAMPLES = 2
@@ -57,8 +58,8 @@ def baked(
         target.data.uv_layers.new().uv.foreach_set("vector", atlas.uvs.astype(np.float32).ravel())
         image = held.keep(bpy.data.images.new("Karst", *atlas.size, float_buffer=True, is_data=True))
         meshes.set_material(target, held.keep(bpy.data.materials.new("Karst")))
-        tree = Tree.of(target.data.materials[0])
-        tree.tree.nodes.active = tree.node("TexImage", image=image)[0].output.node
+        tree = NodeBuilder.replacing(target.data.materials[0])
+        tree.tree.nodes.active = tree.add("TexImage", image=image).node
         for obj in (full, target):
             scene.collection.objects.link(obj)
         layer, pixels = scene.view_layers[0], np.empty((*result.shape[:2], 4), np.float32)

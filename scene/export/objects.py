@@ -7,10 +7,10 @@ import numpy as np
 
 from ...core.export.options import ENGINES
 from ...core.export.shell import WALL, Shell
-from ...core.export.tiles import Contents, Job, Level
+from ...core.export.tiles import Contents, Level, TileRecipe
 from ...core.mesh.block_materials import ROCK
 from ...core.shading.materials import MATERIALS
-from .. import meshes
+from ..blender import meshes
 from . import materials, usd
 from .scratch import Scratch
 
@@ -18,11 +18,13 @@ TETRAHEDRON = [(0, 1, 2), (1, 0, 3), (2, 1, 3), (0, 2, 3)]
 
 
 class Objects:
-    def __init__(self, held: Scratch, job: Job, suffix: str, label: str, origin: np.ndarray) -> None:
+    def __init__(
+        self, held: Scratch, recipe: TileRecipe, suffix: str, label: str, origin: np.ndarray
+    ) -> None:
         """`origin` is in steps."""
-        self.held, self.label, self._job, self._suffix, self._origin = held, label, job, suffix, origin
+        self.held, self.label, self._recipe, self._suffix, self._origin = held, label, recipe, suffix, origin
         self.collection = held.new(bpy.data.collections, label)
-        self._is_gltf, self._is_game = suffix in {".glb", ".gltf"}, job.options.preset in ENGINES
+        self._is_gltf, self._is_game = suffix in {".glb", ".gltf"}, recipe.options.preset in ENGINES
         self._is_usd = suffix.startswith(".usd")
         self._prototypes: dict[bpy.types.Mesh, bpy.types.Collection] = {}
 
@@ -49,17 +51,17 @@ class Objects:
     def add_shell(self, name: str, shell: Shell) -> bpy.types.Object:
         obj = self._add_mesh(name)
         meshes.set_triangles(
-            obj.data, (shell.points - self._origin) * self._job.lattice.step, shell.triangles
+            obj.data, (shell.points - self._origin) * self._recipe.lattice.step, shell.triangles
         )
         return obj
 
     def _add_mesh(self, name: str) -> bpy.types.Object:
         obj = self.add(name, self.held.new(bpy.data.meshes, name))
-        obj.location = self._origin * self._job.lattice.step
+        obj.location = self._origin * self._recipe.lattice.step
         return obj
 
     def add_ground(self, contents: Contents, maps: list[dict[str, Path]]) -> None:
-        preset, label, has_levels = self._job.options.preset, self.label, len(contents.levels) > 1
+        preset, label, has_levels = self._recipe.options.preset, self.label, len(contents.levels) > 1
         names = [f"{label}_LOD{number}" for number in range(len(maps))] if has_levels else [label]
         levels = [self._add_level(*each) for each in zip(names, contents.levels, maps, strict=True)]
         if has_levels:
@@ -82,14 +84,14 @@ class Objects:
                 collider[usd.COLLIDER] = True
         for number, corners in enumerate(() if contents.hulls is None else contents.hulls):
             hull = self._add_mesh(f"UCX_{names[0]}_{number:02}")
-            hull.data.from_pydata((corners - self._origin) * self._job.lattice.step, (), TETRAHEDRON)
+            hull.data.from_pydata((corners - self._origin) * self._recipe.lattice.step, (), TETRAHEDRON)
 
     def _add_level(self, name: str, level: Level, maps: dict[str, Path]) -> bpy.types.Object:
-        obj, shell, job = self.add_shell(name, level.shell), level.shell, self._job
+        obj, shell, recipe = self.add_shell(name, level.shell), level.shell, self._recipe
         data = obj.data
         if self._suffix == ".stl":
             return obj
-        if job.dressing.block_size or self._suffix == ".ply":  # PLY would part vertices by their normals
+        if recipe.materials.block_size or self._suffix == ".ply":  # PLY would part vertices by their normals
             data.shade_flat()
         else:
             data.normals_split_custom_set(level.normals.reshape(-1, 3).astype(np.float32))
@@ -100,7 +102,7 @@ class Objects:
         else:
             self._add_attributes(data, shell)
         if self._suffix != ".ply":
-            is_lit = job.has_light and not self._is_game
+            is_lit = recipe.has_light and not self._is_game
             data.materials.append(
                 materials.ground(self.held, name, maps, is_gltf=self._is_gltf, is_lit=is_lit)
             )
@@ -114,12 +116,12 @@ class Objects:
         )
         whole = np.eye(len(MATERIALS), dtype=np.float32)[kinds][:, None]
         return np.where(
-            is_wall | bool(self._job.dressing.block_size), whole, shell.values["weights"][shell.triangles]
+            is_wall | bool(self._recipe.materials.block_size), whole, shell.values["weights"][shell.triangles]
         )
 
     def _add_channels(self, data: bpy.types.Mesh, level: Level) -> None:
         """Further UV maps are what every engine hands to a shader, and multiplies into nothing."""
-        shell, options = level.shell, self._job.options
+        shell, options = level.shell, self._recipe.options
         uvs = np.zeros((len(shell.kinds), 3, 2)) if level.uvs is None else level.uvs
         for name in ("UVMap", "Lightmap")[len(data.uv_layers) :]:
             _add_uvs(data, name, uvs)
@@ -134,18 +136,18 @@ class Objects:
             _add_uvs(data, name, pair)
 
     def _add_attributes(self, data: bpy.types.Mesh, shell: Shell) -> None:
-        job, values, has_walls = self._job, shell.values, (shell.kinds == WALL).any()
+        recipe, values, has_walls = self._recipe, shell.values, (shell.kinds == WALL).any()
         light = values["light"].clip(0, 1)
-        if job.has_colours:
-            _add_colours(data, "color", values["color"] * (1 if job.options.solid else light), "POINT")
-        elif job.has_light and has_walls:
+        if recipe.has_colours:
+            _add_colours(data, "color", values["color"] * (1 if recipe.options.solid else light), "POINT")
+        elif recipe.has_light and has_walls:
             _add_colours(data, "light", _at_corners(shell, light).reshape(-1, 3), "CORNER")
-        elif job.has_light:
+        elif recipe.has_light:
             _add_colours(data, "light", light, "POINT")
         prefix = "_" * self._is_gltf  # the exporter takes only those
         for name in ("sky", "depth") if self._suffix != ".obj" else ():
             meshes.write(data, prefix + name, values[name][:, 0])
-        if not job.options.weights:
+        if not recipe.options.weights:
             return
         if self._suffix == ".fbx":  # which has no named numbers
             for number, pair in enumerate(np.split(self._weights(shell), len(MATERIALS) // 2, axis=2)):

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ...core.errors import KarstError
-from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, Options, meaningful
-from .. import arguments, paths
+from ...core.basics.errors import KarstError
+from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, ExportOptions, meaningful
+from ..blender import arguments, paths
 
 
 class Request(NamedTuple):
     path: Path
     low: np.ndarray  # the box, in the world
     high: np.ndarray
-    options: Options
+    options: ExportOptions
     part: tuple[int, int]  # which, counted from 1, of how many
     overwrite: bool  # even a .blend that Karst did not export
 
@@ -36,7 +36,7 @@ def checked(path: Any, box: tuple[np.ndarray, np.ndarray], part: Any, given: dic
     if suffix not in PRESETS[preset].suffixes:
         other = f" with the preset {preset}. Without one, any format will do" if suffix in FORMATS else ""
         raise KarstError(f"'{path.name}' must end in one of {', '.join(PRESETS[preset].suffixes)}{other}")
-    options, allowed = Options(preset, **PRESETS[preset].values), meaningful(suffix, preset)
+    options, allowed = ExportOptions(preset, **PRESETS[preset].values), meaningful(suffix, preset)
     for name, value in given.items():
         value = _checked(arguments.choice(name, "export option", DESCRIPTIONS), value)  # noqa: PLW2901
         if name not in allowed and np.any(value) and value != getattr(options, name):
@@ -58,7 +58,7 @@ def check_is_not_open(path: Path) -> None:
 
 
 def _checked(name: str, value: Any) -> Any:
-    default, ends = Options._field_defaults[name], DESCRIPTIONS[name].ends
+    default, ends = ExportOptions._field_defaults[name], DESCRIPTIONS[name].ends
     if ends is None:
         return _flag(name, value)
     if not isinstance(default, tuple):
@@ -88,7 +88,7 @@ def _number(name: str, value: Any, default: float, ends: tuple[float, float]) ->
     return type(default)(number)
 
 
-def _part(part: Any, options: Options) -> tuple[int, int]:
+def _part(part: Any, options: ExportOptions) -> tuple[int, int]:
     pair = [1, 1] if part is None else list(part) if isinstance(part, Iterable) else []
     if len(pair) != 2 or not all(hasattr(each, "__index__") for each in pair) or not 1 <= pair[0] <= pair[1]:
         raise KarstError(f"part must be I of N, with I from 1 to N, not {part!r}")

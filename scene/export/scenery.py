@@ -12,7 +12,8 @@ from ...core.export.shell import Shell
 from ...core.plants.scatter import Plants
 from ...core.plants.species import Species
 from ...core.shading.water import SHALLOWS
-from .. import plants, torches
+from ..ground import plants
+from ..look import torches
 from . import materials
 from .models import StandIns
 from .objects import Objects

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
 
 
 class Scratch:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
 from . import blend_files, completeness, usd
 from .files import Stage
 from .scratch import Scratch

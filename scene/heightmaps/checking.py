@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
+from ...core.basics.limits import MAP_SIZES, MAX_HEIGHT, MAX_MAP_TILES
 from ...core.heightmaps import archives, raw
-from ...core.heightmaps.options import CHOICES, Options
-from ...core.limits import MAP_SIZES, MAX_HEIGHT, MAX_MAP_TILES
-from .. import arguments, paths
+from ...core.heightmaps.options import CHOICES, ImportOptions
+from ..blender import arguments, paths
 from . import SUFFIXES, sidecars
 
 LARGEST_FLOAT = float(np.finfo(np.float32).max)
@@ -32,14 +32,14 @@ def map_paths(value: Any) -> list[Path]:
     return maps
 
 
-def map_options(given: dict[str, Any], maps: list[Path]) -> Options:
+def map_options(given: dict[str, Any], maps: list[Path]) -> ImportOptions:
     """Return the options that are given by name. None stands for one that is not given."""
     checked: dict[str, Any] = {}
     for name, value in given.items():
-        arguments.choice(name, "option", Options._fields)
+        arguments.choice(name, "option", ImportOptions._fields)
         if value is not None:
             checked[name] = _checked(name, value)
-    options = Options(**checked)
+    options = ImportOptions(**checked)
     has_header = maps[0].suffix.lower() not in {*raw.KINDS, *archives.SUFFIXES}
     if has_header and (options.pixels or options.number_type or options.byte_order):
         raise KarstError(

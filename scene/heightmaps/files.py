@@ -1,6 +1,6 @@
 """Reads one file, or the tiles of a set, as one map."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 import bpy
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
+from ...core.basics.jobs import Steps, between, in_turn
 from ...core.heightmaps import archives, ascii_grid, heights, plain, raw, tile_names, xyz
-from ...core.heightmaps.options import Options
+from ...core.heightmaps.options import ImportOptions
 from ...core.heightmaps.reading import Footprint, Reading, Source
-from ...core.progress import between, in_turn
 from . import GDAL_DRIVERS, MAP_SUFFIXES, TEXT_SUFFIXES, mosaic, pictures, placing, rasters, sidecars, systems
 
 Map = tuple[Reading, Footprint | None]
@@ -21,14 +21,14 @@ Map = tuple[Reading, Footprint | None]
 class Files:
     """The files of one import. `read` is its work."""
 
-    def __init__(self, paths: Sequence[Path], options: Options) -> None:
+    def __init__(self, paths: Sequence[Path], options: ImportOptions) -> None:
         self._given, self.options = paths, options
         self._unit: float | None = None  # m: of the heights in an EXR that Karst exported
         if len(paths) == 1:
             self.options, self._unit = sidecars.exported(paths[0], options)
         self._notes: list[str] = []
 
-    def read(self) -> Generator[float, None, Map]:
+    def read(self) -> Steps[Map]:
         """Return the map with its northern row first, and how it lies, if the files tell."""
         with TemporaryDirectory(dir=bpy.app.tempdir, ignore_cleanup_errors=True) as folder:
             unpacking = [self._unpack(path, Path(folder, str(at))) for at, path in enumerate(self._given)]
@@ -54,14 +54,14 @@ class Files:
             cause = getattr(error, "strerror", None) or error
             raise KarstError(cause if [path] == self._given else f"in '{path.name}', {cause}") from error
 
-    def _unpack(self, path: Path, folder: Path) -> Generator[float, None, list[Path]]:
+    def _unpack(self, path: Path, folder: Path) -> Steps[list[Path]]:
         with self._naming(path):
             _check_not_empty(path)
             if path.suffix.lower() not in archives.SUFFIXES:
                 return [path]
             return (yield from archives.unpack(path, folder / path.name, MAP_SUFFIXES, self._notes))
 
-    def _open(self, path: Path) -> Generator[float, None, Source]:
+    def _open(self, path: Path) -> Steps[Source]:
         suffix, options = path.suffix.lower(), self.options
         with self._naming(path):
             _check_not_empty(path)
@@ -83,7 +83,7 @@ class Files:
                 raise KarstError("its name does not say where it lies, as N44W072.hgt does. Give its size")
         return source
 
-    def _cells(self, path: Path, source: Source) -> Generator[float, None, Reading]:
+    def _cells(self, path: Path, source: Source) -> Steps[Reading]:
         with self._naming(path):
             reading = yield from source.steps
         reading.unit = reading.unit or self._unit
@@ -91,7 +91,7 @@ class Files:
         self._notes += [*source.system.notes, *reading.notes]
         return reading
 
-    def _by_names(self, paths: list[Path], sources: list[Source]) -> Generator[float, None, Map]:
+    def _by_names(self, paths: list[Path], sources: list[Source]) -> Steps[Map]:
         tiles = tile_names.tiling(paths)
         if not tiles and len(paths) > 1:
             raise KarstError(
@@ -117,7 +117,7 @@ class Files:
         )
         return reading, tile_names.web_footprint(tiles, reading.values.shape)
 
-    def _by_coordinates(self, paths: list[Path], sources: list[Source]) -> Generator[float, None, Map]:
+    def _by_coordinates(self, paths: list[Path], sources: list[Source]) -> Steps[Map]:
         if len(sources) == 1:
             reading = yield from between(0, 0.9, self._cells(paths[0], sources[0]))
             transform, system = sources[0].transform, sources[0].system
@@ -135,9 +135,7 @@ class Files:
             reading.notes.append(f"The planet's radius of {radius:,.0f} m was taken off its heights")
         return reading, (yield from between(0.9, 1, placing.lay(reading, transform, system)))
 
-    def _put(
-        self, joined: mosaic.Mosaic, number: int, path: Path, source: Source
-    ) -> Generator[float, None, Reading]:
+    def _put(self, joined: mosaic.Mosaic, number: int, path: Path, source: Source) -> Steps[Reading]:
         """Put a tile into the mosaic, and return its reading without the cells."""
         reading = yield from between(0, 0.8, self._cells(path, source))
         yield from between(0.8, 1, joined.put(number, reading.values))

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...core import workers
-from ...core.errors import KarstError
+from ...core.basics import workers
+from ...core.basics.errors import KarstError
 
 CACHE_BYTES = 64 << 20  # Each block is read only once.
 SETTINGS = {

@@ -2,35 +2,39 @@
 
 import os
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core.errors import KarstError
-from ...core.heightmaps import codec, scaling
-from ...core.progress import between
-from .. import builds, creating, material, properties, terrains
-from ..space import Space
-from ..stack import entries, stamp_box
-from ..stack.settings import HEIGHTS
-from . import checking, store
+from ...core.basics.errors import KarstError
+from ...core.basics.jobs import Job, Steps, between
+from ...core.heightmaps import scaling
+from ...core.layers import heightmap_codec
+from ..blender.space import Space
+from ..edit import entries
+from ..ground import builds
+from ..look import material
+from ..session import properties, terrains
+from ..settings import creating
+from ..settings.layer_settings import HEIGHTS
+from ..stored import heightmap_store, stamp_box
+from . import checking
 from .files import Files
 
 LEAST_SNOWY_RELIEF, TROPICS, TROPICAL_SNOW = 700.0, 30.0, 4600.0  # m; degrees; m
 SEA_SHARE = 0.02  # of a real place that must lie at or under 0 for it to get a sea
 
 
-class Importing:
-    """Go through `steps`, which changes nothing, and then call `as_terrain` or `as_stamp`."""
+class Importing(Job[None]):
+    """The job of reading a map, which changes nothing. Afterwards call `as_terrain` or `as_stamp`."""
 
     def __init__(self, paths: Any, **options: Any) -> None:
         self._paths = checking.map_paths(paths)
         self._options = checking.map_options(options, self._paths)
-        self.steps = self._steps()
+        super().__init__(self._read())
 
-    def _steps(self) -> Iterator[float]:
+    def _read(self) -> Steps[None]:
         try:
             files = Files(self._paths, self._options)
             reading, footprint = yield from between(0, 0.5, files.read())
@@ -40,10 +44,10 @@ class Importing:
             count = len(self._paths)
             subject = f"'{self._paths[0].name}'" if count == 1 else f"The map of {count} files"
             raise KarstError(f"{subject} cannot be imported: {getattr(error, 'strerror', error)}") from error
-        self._header, self._strips = codec.header_of(self._map.values), list[bytes]()
-        for strips in codec.strips_of(self._map.values, self._header):
+        self._header, self._strips = heightmap_codec.header_of(self._map.values), list[bytes]()
+        for strips in heightmap_codec.strips_of(self._map.values, self._header):
             self._strips += strips
-            yield min(0.7 + 0.3 * len(self._strips) * codec.STRIP / len(self._map.values), 1)
+            yield min(0.7 + 0.3 * len(self._strips) * heightmap_codec.STRIP / len(self._map.values), 1)
 
     @property
     def _name(self) -> str:
@@ -66,9 +70,9 @@ class Importing:
             self._suit(terrain.karst, has_preset=bool(preset))
         values = {"width": width, "length": length, "low": low, "high": high, "notes": "\n".join(self.notes)}
         name = self._paths[0].name if len(self._paths) == 1 else self._name
-        heights = store.new(self._header, self._strips)
+        heights = heightmap_store.new(self._header, self._strips)
         entries.add(terrain, "map", name, store=heights, rotation=self._map.rotation, **values)
-        material.of(terrain)
+        material.ensure_material(terrain)
         entries.changed(terrain)
         return terrain
 
@@ -100,10 +104,10 @@ class Importing:
         size = np.array([width, length, high - low or 1])
         stamp = stamp_box.new(self._name, size * space.units_per_metre, 0 if from_lowest else low / size[2])
         stamp.rotation_euler.z = self._map.rotation
-        stamp[HEIGHTS], stamp.parent = store.new(self._header, self._strips), terrain
+        stamp[HEIGHTS], stamp.parent = heightmap_store.new(self._header, self._strips), terrain
         stamp.location = space.to_terrain(location) * space.units_per_metre
         stamp.lock_rotation = True, True, False
-        builds.home_of(terrain, bpy.context.scene).objects.link(stamp)
+        builds.home_collection(terrain, bpy.context.scene).objects.link(stamp)
         try:
             return entries.add_objects(terrain, [stamp], notes="\n".join(self.notes), **values)[0]
         except KarstError:

@@ -1,11 +1,12 @@
 """Joins neighbouring tiles by their coordinates, on the grid of the finest."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
+from ...core.basics.jobs import Steps
 from ...core.heightmaps.reading import Source, check_sides
 from . import placing, systems
 
@@ -67,7 +68,7 @@ class Mosaic:
         is_aligned = abs(places - pixels[:2] - box[0][:, None]).max() < ALIGNED
         return _Tile((transform, projection or placing.PLANE), box, bool(is_aligned))
 
-    def put(self, number: int, values: np.ndarray) -> Generator[float, None, None]:
+    def put(self, number: int, values: np.ndarray) -> Steps[None]:
         """Fill the cells that are still empty from one tile's values."""
         tile = self._tiles[number]
         (left, top), (right, bottom) = tile.box.tolist()

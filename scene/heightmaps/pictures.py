@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import bpy
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
 from ...core.heightmaps import colours, headers
 from ...core.heightmaps.reading import FLOAT_WHITE, Reading, Source, in_one_step
 from . import rasters

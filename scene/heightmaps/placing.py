@@ -1,11 +1,11 @@
 """Lays a grid on the ground: its cells in true metres, with north along +Y."""
 
 import math
-from collections.abc import Generator
 
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
+from ...core.basics.jobs import Steps
 from ...core.heightmaps.options import LENGTH_UNITS
 from ...core.heightmaps.reading import Footprint, Reading, Source, System, check_sides, north_up
 from . import gdal, systems
@@ -54,7 +54,7 @@ def shifted(transform: np.ndarray, column: float, row: float) -> np.ndarray:
     return transform @ [[1, 0, column], [0, 1, row], [0, 0, 1]]
 
 
-def lay(reading: Reading, transform: np.ndarray, system: System) -> Generator[float, None, Footprint]:
+def lay(reading: Reading, transform: np.ndarray, system: System) -> Steps[Footprint]:
     """Turn a reading's values so that their first row is the northern one, and return how they lie."""
     steps, latitude = _ground_steps(reading, transform, system)
     values = reading.values
@@ -97,7 +97,7 @@ def _ground_steps(reading: Reading, transform: np.ndarray, system: System) -> tu
     return nominal if abs(stretch - np.eye(2)).max() < GRID_STRETCH else stretch @ nominal, latitude
 
 
-def _straighten(reading: Reading, steps: np.ndarray) -> Generator[float, None, tuple[float, float]]:
+def _straighten(reading: Reading, steps: np.ndarray) -> Steps[tuple[float, float]]:
     """Resample a grid whose columns slant against its rows, and return its new cell."""
     rows, columns = reading.values.shape
     corners = steps @ [[0, columns, 0, columns], [0, 0, rows, rows]]
@@ -116,7 +116,7 @@ def _straighten(reading: Reading, steps: np.ndarray) -> Generator[float, None, t
 
 def resample(
     values: np.ndarray, grid: tuple[np.ndarray, str], target: np.ndarray, target_grid: tuple[np.ndarray, str]
-) -> Generator[float, None, None]:
+) -> Steps[None]:
     """Fill the empty cells of `target` from `values`. A grid is a transform and a PROJ string."""
     values, rows = np.ascontiguousarray(values), CELLS_AT_ONCE // target.shape[1] + 1
     for top in range(0, len(target), rows):

@@ -3,14 +3,14 @@
 import math
 import re
 import struct
-from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
+from ...core.basics.jobs import Steps
 from ...core.heightmaps import colours, raw, text, units
 from ...core.heightmaps.headers import CUT_SHORT
 from ...core.heightmaps.reading import FLOAT_WHITE, Reading, Source, System, check_sides
@@ -63,7 +63,7 @@ def _check_header(path: Path, dataset: Any) -> None:
         raise KarstError("its rows are padded, which Karst does not read. Save it as a GeoTIFF")
 
 
-def _cells(path: Path, drivers: tuple[str, ...], encoding: str | None) -> Generator[float, None, Reading]:
+def _cells(path: Path, drivers: tuple[str, ...], encoding: str | None) -> Steps[Reading]:
     with closing(gdal.open_raster(path, drivers)) as dataset:
         with gdal.session():
             bands, palette, white = _bands(dataset), _palette(dataset), _white(dataset)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
 from ...core.heightmaps import text
-from ...core.heightmaps.options import Options
+from ...core.heightmaps.options import ImportOptions
 from ...core.heightmaps.reading import Source
-from .. import arguments
+from ..blender import arguments
 from . import placing, systems
 
 # A user who selects all of a folder's files brings these along.
@@ -56,7 +56,7 @@ def _world_transform(path: Path) -> np.ndarray:
     return placing.shifted(np.vstack([figures.T, [0, 0, 1]]), -0.5, -0.5)
 
 
-def exported(path: Path, options: Options) -> tuple[Options, float | None]:
+def exported(path: Path, options: ImportOptions) -> tuple[ImportOptions, float | None]:
     """Fill in the options from the .json of Karst's own export. Also return the metres in an EXR's unit."""
     with suppress(OSError, ValueError, KeyError, TypeError, KarstError):
         figures = json.loads(path.with_name(f"{path.name}.json").read_bytes())

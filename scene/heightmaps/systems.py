@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.errors import KarstError
+from ...core.basics.errors import KarstError
 from ...core.heightmaps.reading import FOOT, US_FOOT, System
 from . import gdal
 

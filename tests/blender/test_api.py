@@ -4,7 +4,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.core.landform import Landform
+from karst.core.generators.v1.settings import Landform
 
 
 def test_queries_on_flat_ground():

@@ -7,8 +7,11 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import bake_lookup, bakes, compiler, inheriting
-from karst.scene.nodes import Tree
+from karst.scene.blender import compiler
+from karst.scene.blender.nodes import NodeBuilder
+from karst.scene.ground import bake_lookup
+from karst.scene.look import inheriting
+from karst.scene.render import bakes
 
 SIZE = (32, 24)
 
@@ -47,9 +50,9 @@ def test_the_pass_index_and_light_group_reach_all_that_renders(form, tmp_path):
     terrain, groups = shore(form).object, set()
     terrain.pass_index, terrain.lightgroup = 5, "Land"
     bpy.context.view_layer.material_override = index = bpy.data.materials.new("Index")
-    tree = Tree.of(index)
-    shown = next(each for each in tree.node("ObjectInfo") if each.output.name == "Object Index")
-    tree.node("OutputMaterial", tree.node("Emission", shown)[0])
+    tree = NodeBuilder.replacing(index)
+    shown = tree.add("ObjectInfo")["Object Index"]
+    tree.add("OutputMaterial", {"Surface": tree.add("Emission", {"Color": shown}).output})
     bpy.app.handlers.render_pre.append(
         lambda scene, *_: groups.update(obj.lightgroup for obj in scene.objects if obj.type == "MESH")
     )

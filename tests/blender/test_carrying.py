@@ -8,7 +8,8 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import motion, torches
+from karst.scene.blender import motion
+from karst.scene.look import torches
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -36,12 +37,12 @@ def test_layers_torches_and_boxes_move_with_the_terrain():
     bpy.ops.karst.add_region()
     bpy.ops.karst.add_section()
     torch = terrain.add_torch((31.1, 2.2, 3.3))
-    lit = torches.of(terrain.object, render=True, still=True)
+    lit = torches.read_torches(terrain.object, render=True, still=True)
     assert next(iter(lit)).position == pytest.approx((1.1, 2.2, 3.3), abs=1e-5)
     names = [obj.name for obj in bpy.data.objects if obj.users_scene]
     places = np.array([place_of(name) for name in names])
     terrain.object.location = 530, 7, 2
-    assert torches.of(terrain.object, render=True, still=True) == lit
+    assert torches.read_torches(terrain.object, render=True, still=True) == lit
     assert not motion.can_move(torch)
     np.testing.assert_allclose([place_of(name) for name in names], np.add(places, (500, 7, 2)), atol=2e-3)
     assert len(names) == 6

@@ -7,8 +7,9 @@ import time
 import pytest
 
 import scenes
-from karst.core import kernel_cache, warm_up
-from karst.scene import compiler
+from karst.core import warm_up
+from karst.core.basics import kernel_cache
+from karst.scene.blender import compiler
 
 pytestmark = pytest.mark.any_version
 

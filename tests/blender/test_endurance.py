@@ -9,9 +9,10 @@ import pytest
 
 import scenes
 from karst import api
-from karst.core.sculpt import codec
-from karst.scene import live, streaming
-from karst.scene.space import WorldView
+from karst.core.layers import brick_codec
+from karst.scene.blender.space import WorldView
+from karst.scene.session import live
+from karst.scene.viewport import streaming
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -68,8 +69,8 @@ def test_many_strokes_cost_only_their_volume(count, tmp_path, monkeypatch):
     # A stroke and its undo do no work for the others.
     coded = []
     for name in ("encode", "decode"):
-        code = getattr(codec, name)
-        monkeypatch.setattr(codec, name, lambda data, code=code: coded.append(1) or code(data))
+        code = getattr(brick_codec, name)
+        monkeypatch.setattr(brick_codec, name, lambda data, code=code: coded.append(1) or code(data))
     bpy.ops.ed.undo_push()
     terrain.stroke("dig", [places[before.argmax()]], 3)
     bpy.ops.ed.undo_push()

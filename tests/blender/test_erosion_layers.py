@@ -13,8 +13,9 @@ import pytest
 import scenes
 from karst import api
 from karst.core.erosion import layers
-from karst.scene import erosions, live, snapshot, streaming
-from karst.scene.stack import watch
+from karst.scene.session import live, watch
+from karst.scene.stored import erosions, snapshot
+from karst.scene.viewport import streaming
 
 pytestmark = pytest.mark.any_version
 
@@ -52,12 +53,12 @@ def test_hiding_and_removing_give_back_exactly_the_sculpted_ground(tmp_path, rer
     terrain = sculpted()
     plain = terrain.height(XY)
     terrain.erode(BOX)
-    eroded, stamp = terrain.height(XY), snapshot.stamp_of(terrain.object)
+    eroded, stamp = terrain.height(XY), snapshot.ground_stamp(terrain.object)
     assert abs(eroded - plain)[np.hypot(*XY.T) < 15].max() > 1
     assert [layer.kind for layer in terrain.layers] == ["erosion", "sculpt"]
     terrain.layers[0].use = False
     assert_ground(terrain, plain)
-    assert snapshot.stamp_of(terrain.object) != stamp
+    assert snapshot.ground_stamp(terrain.object) != stamp
     terrain.stroke("dig", [(200, 0, 0)])  # stores the sculpt without the erosion
     scenes.reopen(tmp_path / "hidden.blend")
     terrain = api.get_terrain()
@@ -140,7 +141,7 @@ def test_only_a_change_of_its_own_land_starts_a_rerun_and_level_land_stays_level
     assert len(reruns) == 1
     near.remove()
     terrain.apply_preset("flat")
-    assert not snapshot.field_of(terrain.object).base_height(XY).any()
+    assert not snapshot.read_field(terrain.object).base_height(XY).any()
     with pytest.raises(api.KarstError, match="erosions lie between"):
         terrain.layers[1].move(0)
 
@@ -154,7 +155,7 @@ def test_the_viewport_reruns_in_slices_and_starts_again_when_the_land_changes(mo
     monkeypatch.setattr(streaming, "LOADING_BUDGET", 0.0)
     terrain.settings.seed = 1
     with watch.drawing():
-        snapshot.field_of(terrain.object)
+        snapshot.read_field(terrain.object)
     assert not reruns
     while not reruns:
         assert streaming.tick(1e-3)
@@ -197,7 +198,7 @@ def test_finishing_early_is_refused_and_changes_nothing():
 def test_a_deleted_terrain_frees_its_erosions():
     terrain = sculpted()
     terrain.erode(BOX)
-    patch = weakref.ref(snapshot.field_of(terrain.object).erosions[0])
+    patch = weakref.ref(snapshot.read_field(terrain.object).erosions[0])
     bpy.data.objects.remove(terrain.object)
     bpy.context.view_layer.update()
     gc.collect()
@@ -218,9 +219,9 @@ def test_an_erosion_of_format_1_keeps_its_ground_until_its_land_changes(how, tmp
         terrain.settings.seed = seed + 1  # before anything has read the ground
         scenes.reopen(tmp_path / "upgraded.blend")
         terrain = api.get_terrain("Alpine")
-        changed = snapshot.field_of(terrain.object).erosions[0]
+        changed = snapshot.read_field(terrain.object).erosions[0]
         terrain.settings.seed = seed
-        kept = snapshot.field_of(terrain.object).erosions[0]
+        kept = snapshot.read_field(terrain.object).erosions[0]
         assert changed.region == kept.region
         assert abs(changed.rise - kept.rise).max() > 10
     np.testing.assert_allclose(terrain.density(expected["points"]), expected["density"], atol=2e-3)

@@ -9,7 +9,7 @@ import pytest
 
 import scenes
 from exports import BOX, needs_usd, state, with_image
-from karst.scene import material
+from karst.scene.look import material
 
 
 def gltf_of(path):
@@ -182,7 +182,7 @@ def test_a_scene_in_centimetres_gives_gltf_in_metres(tmp_path):
 
 
 def tinted(terrain):
-    tree = material.of(terrain.object).node_tree
+    tree = material.ensure_material(terrain.object).node_tree
     link = next(link for link in tree.links if link.from_socket.name == "Color")
     source, target, node = link.from_socket, link.to_socket, tree.nodes.new("ShaderNodeHueSaturation")
     node.inputs["Hue"].default_value = 0.9
@@ -191,7 +191,7 @@ def tinted(terrain):
 
 
 def test_only_a_changed_material_needs_cycles(tmp_path):
-    ground = material.of(scenes.small().object)
+    ground = material.ensure_material(scenes.small().object)
     ground.name = "Mine"
     scenes.reopen(tmp_path / "a.blend")
     assert material.is_stock(bpy.data.materials["Mine"])
@@ -239,8 +239,8 @@ def test_a_model_s_image_keeps_its_kind_when_its_path_is_relative(tmp_path):
     painted.save(filepath=str(source))
     image = bpy.data.images.load(str(source))
     image.filepath = "//textures/bark.jpg"
-    bark, tree = material.new("Bark", (1, 1, 1))
-    tree.node("OutputMaterial", tree.node("BsdfPrincipled", tree.node("TexImage", image=image)[0])[0])
+    bark = bpy.data.materials.new("Bark")
+    scenes.set_shader(bark, "BsdfPrincipled", image)
     post = bpy.data.objects.new("Post", bpy.data.meshes.new("Post"))
     post.data.from_pydata([(0, 0, 0), (1, 0, 0), (0, 0, 2)], [], [(0, 1, 2)])
     post.data.uv_layers.new()
@@ -288,15 +288,13 @@ def test_models_keep_their_images_and_replace_none(suffix, tmp_path):
         bpy.data.images.remove(image)
         post, paint = (
             bpy.data.objects.new("Post", bpy.data.meshes.new("Post")),
-            material.new("Paint", (1, 1, 1)),
+            material.new_material("Paint", (1, 1, 1)),
         )
         post.data.from_pydata([(0, 0, 0), (1, 0, 0), (0, 0, 2)], [], [(0, 1, 2)])
         post.data.uv_layers.new()
         post.data.materials.append(paint[0])
         image = bpy.data.images.load(str(folder / "albedo.png"))
-        paint[1].node(
-            "OutputMaterial", paint[1].node("BsdfPrincipled", paint[1].node("TexImage", image=image)[0])[0]
-        )
+        scenes.set_shader(paint[0], "BsdfPrincipled", image)
         models.objects.link(post)
     terrain.add_plants(models).spacing, source = 2, (tmp_path / "albedo.png").read_bytes()
     options = {"plants": True, "textures": False, "tile_size": 16}

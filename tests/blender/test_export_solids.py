@@ -9,8 +9,8 @@ import fields
 import scenes
 from exports import BOX, read_stl, volume_of_solid
 from karst import api
-from karst.core.styles import STYLES
-from karst.scene import sculpt_store
+from karst.core.mesh.styles import STYLES
+from karst.scene.stored import sculpt_store
 
 
 @pytest.mark.parametrize("style", STYLES)

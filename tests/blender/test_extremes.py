@@ -8,9 +8,9 @@ import pytest
 
 import scenes
 from karst import api
-from karst.core.landform import Landform
-from karst.scene import live
-from karst.scene.stack import reading
+from karst.core.generators.v1.settings import Landform
+from karst.scene.session import live
+from karst.scene.stored import layer_reading
 
 pytestmark = [pytest.mark.any_version, pytest.mark.filterwarnings("error::RuntimeWarning")]
 WILD = [math.nan, math.inf, -math.inf, 1e300, -1e300, 10**400]
@@ -97,7 +97,7 @@ def test_a_map_that_would_be_all_walls_is_refused_or_left_out(tmp_path):
         api.import_heightmap(tmp_path / "slope.r32", size=40, height_range=(0, 50_000))
     terrain.layers[0].high = terrain.layers[1].object.scale.z = 20_000
     assert abs(terrain.height([(0, 0), (9, 9)])).max() < 20
-    assert len(reading.problems(terrain.object)) == 2
+    assert len(layer_reading.problems(terrain.object)) == 2
 
 
 def test_a_setting_that_is_no_number_is_named(tmp_path):
@@ -110,7 +110,7 @@ def test_a_setting_that_is_no_number_is_named(tmp_path):
                 with pytest.raises(api.KarstError, match=prop.name.partition(" (")[0]):
                     terrain.height([(0, 0)])
                 assert not scenes.stream_round((0, 0, 30))
-                assert live.state.problems
+                assert live.problems
             setattr(owner, prop.identifier, before)
     assert_sound(scenes.stream_round((0, 0, 30)))
 

@@ -6,15 +6,16 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import bake_lookup, bakes, live, render_objects, rendering
-from karst.scene.nodes import Tree
+from karst.scene.ground import bake_lookup
+from karst.scene.render import bakes, rendering
+from karst.scene.session import caches, live
 
 SIZE = (32, 24)
 
 
 def still(frame, folder):
     """With nothing left of an earlier render."""
-    render_objects.forget()
+    caches.forget()
     bpy.context.scene.frame_set(frame)
     return scenes.rendered("CYCLES", folder, SIZE)
 
@@ -134,10 +135,8 @@ def test_what_is_kept_clear_and_the_haze_follow_the_frame(tmp_path):
     terrain.settings.keep_clear.objects.link(truck)
     scenes.keyed(truck, "location", {1: (90, 0, 0), 3: (0, 0, 0)})
     scene.world = bpy.data.worlds.new("Dusk")
-    tree = Tree.of(scene.world)
-    sky = tree.node("Background")[0]
-    tree.node("OutputWorld", sky)
-    scenes.keyed(sky.output.node.inputs[0], "default_value", {1: (1, 1, 1, 1), 3: (0.5, 0, 0, 1)})
+    sky = scenes.set_shader(scene.world, "Background", (1, 1, 1))
+    scenes.keyed(sky.inputs["Color"], "default_value", {1: (1, 1, 1, 1), 3: (0.5, 0, 0, 1)})
     scenes.camera((0, -9, 2), (0, 0, 1))
     scene.frame_set(1)
     frames = scenes.animation(tmp_path)
@@ -261,4 +260,4 @@ def test_a_hidden_terrain_that_cannot_be_read_fails_no_render(tmp_path):
     api.get_terrain().settings.generator_version = 99
     scenes.camera((0, 0, 9), (0, 9, 0))
     assert still(1, tmp_path)[..., 3].max() == 0
-    assert not live.state.render_notes
+    assert not live.render_notes

@@ -11,7 +11,7 @@ import rasterio.warp
 
 import scenes
 from karst import api
-from karst.scene import snapshot
+from karst.scene.stored import snapshot
 from maps import LAND, METRES, check, heights_of, png, raster
 
 LEVELS = np.round(LAND * 65535)
@@ -153,10 +153,10 @@ def test_stamps_that_share_edges_give_the_ground_of_one_until_they_part(mode, tm
     expected = whole.height(points)
     np.testing.assert_allclose(tiled.height(points), expected, atol=0.15)
 
-    maps = snapshot.field_of(tiled.object).maps
+    maps = snapshot.read_field(tiled.object).maps
     tiled.stroke("dig", [(900, 0, 0)], 3)
     layer.object.update_tag()
-    assert snapshot.field_of(tiled.object).maps is maps, "nothing changed, so no ground is made again"
+    assert snapshot.read_field(tiled.object).maps is maps, "nothing changed, so no ground is made again"
     layer.object.location.x += 5000
     assert tiled.height([(100, -100)]) == pytest.approx(scenes.small("hills").height([(100, -100)]), abs=0.01)
     layer.object.location.x -= 5000

@@ -12,8 +12,8 @@ import tifffile
 
 import scenes
 from karst import api
-from karst.scene import staging
 from karst.scene.export import images
+from karst.scene.ground import staging
 from maps import COLUMNS, LAND, METRES, ROWS, X, Y, check, geotiff, heights_of, png
 
 SHARED = Path(__file__).parents[3] / "shared" / "heightmaps"

@@ -7,8 +7,8 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import live
-from karst.scene.stack import curves, reading
+from karst.scene.session import live
+from karst.scene.stored import curves, layer_reading
 
 
 def cube(location, size=8.0):
@@ -202,7 +202,7 @@ def test_moving_a_shape_remakes_only_its_ground_and_shows_from_afar():
     terrain.add_shape(obj, "add")
     terrain.add_shape(cube((2000, 0, 0), 150), "add")
     scenes.stream_round((0, 0, 20))
-    stream = live.state.streams[terrain.object.session_uid]
+    stream = live.streams[terrain.object.session_uid]
     before, obj.location.x = {key: mesh.shape for key, mesh in stream.meshes.items()}, -16
     scenes.stream_round((0, 0, 20))
     assert {key for key, mesh in stream.meshes.items() if mesh.shape != before[key]} == {
@@ -250,7 +250,7 @@ def test_what_cannot_be_a_shape_is_named_and_changes_nothing():
     layer = terrain.add_shape(cube((0, 0, 0)))
     layer.object.scale.z = 0
     assert height(terrain, 0) == 0
-    assert list(reading.problems(terrain.object).values()) == ["it has a scale of zero"]
+    assert list(layer_reading.problems(terrain.object).values()) == ["it has a scale of zero"]
 
 
 def test_a_scene_in_centimetres_and_laying_a_river_on_the_ground():

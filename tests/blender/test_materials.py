@@ -7,7 +7,7 @@ import references
 import scenes
 from karst import api
 from karst.core.shading.materials import MATERIALS
-from karst.scene import material
+from karst.scene.look import material
 
 SIZE, WIDTH = (96, 32), 48.0
 
@@ -21,7 +21,7 @@ def from_above(terrain):
 
 def surface_output(terrain, folder, name="Color"):
     """What Karst Surface gives, unlit."""
-    tree = material.of(terrain.object).node_tree
+    tree = material.ensure_material(terrain.object).node_tree
     for node in tree.nodes:
         if node.type == "OUTPUT_MATERIAL":
             tree.links.new(tree.nodes[material.SURFACE].outputs[name], node.inputs[0])

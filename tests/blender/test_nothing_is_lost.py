@@ -10,10 +10,12 @@ import pytest
 import fields
 import scenes
 from karst import api
-from karst.core.rays import Hit
+from karst.core.queries.rays import Hit
 from karst.core.sculpt.brush import KINDS, Brush
-from karst.scene import compiler, live, sculpt_store
-from karst.scene.pointing import PointedStroke
+from karst.scene.blender import compiler
+from karst.scene.session import live
+from karst.scene.stored import sculpt_store
+from karst.scene.viewport.pointing import PointedStroke
 
 POINTS = np.random.default_rng(0).uniform(-20, 20, (3000, 3))
 
@@ -205,7 +207,7 @@ def test_damaged_data_is_named_and_left_untouched(damage, tmp_path):
         with pytest.raises(api.KarstError, match="sculpt of 'Terrain' is damaged"):
             call(api.get_terrain())
     assert not scenes.stream_round((0, 0, 5))
-    assert "damaged" in next(iter(live.state.problems.values()))
+    assert "damaged" in next(iter(live.problems.values()))
     scenes.reopen(tmp_path / "damaged.blend")
     assert stored() == before
 

@@ -9,7 +9,11 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import live, presets, sky, snapshot, streaming
+from karst.scene.look import sky
+from karst.scene.session import live
+from karst.scene.settings import presets
+from karst.scene.stored import snapshot
+from karst.scene.viewport import streaming
 
 XS = [(x, 0) for x in range(-60, 61, 4)]
 
@@ -122,7 +126,7 @@ def test_two_terrains_with_other_looks_and_shared_plants_go_idle():
     first, second = scenes.small(), scenes.small()
     for terrain in (first, second):
         terrain.add_plants("boulder").distance = 20
-    sky.add(first.object, bpy.context.scene)
+    sky.add_sun_and_sky(first.object, bpy.context.scene)
     second.settings.far_radius, second.settings.clouds, second.settings.look = 1000, 0.9, "LILAC"
     lilac = bpy.context.scene.world[sky.HORIZON][:]
     live.notice_lamps()
@@ -211,20 +215,20 @@ def test_a_deleted_terrain_frees_its_memory_and_spares_the_others(then, tmp_path
     for each in (kept, terrain):
         each.stroke("dig", [(0, 0, each.height([(0, 0)])[0])])
     scenes.stream_round((0, 0, 5))
-    field, sculpt = snapshot.field_of(terrain.object), snapshot.field_of(kept.object).sculpt
+    field, sculpt = snapshot.read_field(terrain.object), snapshot.read_field(kept.object).sculpt
     held = [weakref.ref(field.sculpt), weakref.ref(field.maps[0].heights)]
     del field
     bpy.data.objects.remove(terrain.object)
     {"update": bpy.context.view_layer.update, "tick": streaming.tick, "add": api.add_terrain}[then]()
     gc.collect()
     assert [ref() for ref in held] == [None, None]
-    assert snapshot.field_of(kept.object).sculpt is sculpt
+    assert snapshot.read_field(kept.object).sculpt is sculpt
 
 
 def test_moving_a_terrain_remakes_none_of_the_layers_that_it_carries():
     terrain = scenes.small()
     terrain.add_shape(scenes.cube((3.3, 1.7, 0.1)))
-    stack = snapshot.field_of(terrain.object).stack
+    stack = snapshot.read_field(terrain.object).stack
     terrain.object.location = (1234.567, -89.1, 7.7)
     terrain.object.rotation_euler.z = 0.7
-    assert snapshot.field_of(terrain.object).stack is stack
+    assert snapshot.read_field(terrain.object).stack is stack

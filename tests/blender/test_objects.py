@@ -7,7 +7,8 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import following, sky
+from karst.scene.ground import following
+from karst.scene.look import sky
 
 
 def cube(location, size=2):
@@ -228,7 +229,7 @@ def test_paint_shows_in_a_render(tmp_path):
     terrain = api.add_terrain("flat")
     terrain.stroke("paint", [(-8, 0, 0)], 8, material="snow")
     terrain.build(box=((-40, -40, -1), (40, 40, 1)))
-    sky.add(terrain.object, bpy.context.scene)
+    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
     scenes.camera((0, -0.01, 40), (0, 0, 0))
     picture = scenes.rendered("CYCLES", tmp_path)
     assert picture[22:26, 12:16, :3].min() > 0.4

@@ -6,7 +6,9 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import builds, following, live, mesh_arrays, pins
+from karst.scene.blender import mesh_arrays
+from karst.scene.ground import builds, following, pins
+from karst.scene.session import live
 
 BOX = (-95, -95, 0), (95, 95, 1)  # 36 columns
 SMALL_BOX = (-9, -9, 0), (9, 9, 1)
@@ -177,8 +179,8 @@ def test_nothing_is_remembered_of_a_deleted_terrain():
     terrain.pin(SMALL_BOX)
     terrain.drop([scenes.add(bpy.data.meshes.new("Rock"))], resting=True)
     assert pins._sources
-    assert live.state.grounds
+    assert live.grounds
     with bpy.context.temp_override(selected_objects=[terrain.object]):
         bpy.ops.object.delete()
     bpy.context.view_layer.update()
-    assert (pins._sources, live.state.grounds) == ({}, {})
+    assert (pins._sources, live.grounds) == ({}, {})

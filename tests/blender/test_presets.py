@@ -9,7 +9,7 @@ from karst import api
 from karst.core.landform import LANDFORMS, RANGES
 from karst.core.presets import PRESETS
 from karst.operators import preset_items
-from karst.scene import presets
+from karst.scene.settings import presets
 
 XY = np.random.default_rng(0).uniform(-900, 900, (50, 2))
 

@@ -8,7 +8,10 @@ import fields
 import scenes
 from karst import api
 from karst.core.sculpt.brush import KINDS
-from karst.scene import bake_lookup, bakes, caches, pins, snapshot
+from karst.scene.ground import bake_lookup, pins
+from karst.scene.render import bakes
+from karst.scene.session import caches
+from karst.scene.stored import snapshot
 
 POINTS = np.random.default_rng(0).uniform(-24, 24, (1500, 3)) * (1, 1, 0.3)
 
@@ -73,7 +76,7 @@ def hide(terrain, random):
 
 
 def pin(terrain, _random):
-    if pinned := pins.of(terrain.object):
+    if pinned := pins.find_pins(terrain.object):
         bpy.data.objects.remove(pinned[0])
     else:
         terrain.pin(((-8, -8, 0), (8, 8, 1)))
@@ -106,7 +109,7 @@ def state_of(terrain):
     baked = bake_lookup.objects_in(bake_lookup.find_bake(terrain.object))
     return {
         "layers": [(layer.name, layer.use) for layer in terrain.layers],
-        "pins": len(pins.of(terrain.object)),
+        "pins": len(pins.find_pins(terrain.object)),
         "bake": sorted(len(obj.data.vertices) for obj in baked),
         "is_current": bool(baked) and bakes.seems_current(terrain.object, bpy.context.scene),
     }, terrain.density(POINTS)
@@ -118,10 +121,10 @@ def inner(points):
 
 def check_meshes(terrain):
     """The viewport and the pin show what a fresh start would make of the field."""
-    expected = inner(fields.joined(fields.meshes_round(snapshot.field_of(terrain.object), (0, 0))))
+    expected = inner(fields.joined(fields.meshes_round(snapshot.read_field(terrain.object), (0, 0))))
     shown = scenes.stream_round((0, 0, 5))
     assert bool(shown) == terrain.object.visible_get()
-    for objects in filter(None, (shown, shown and pins.of(terrain.object))):
+    for objects in filter(None, (shown, shown and pins.find_pins(terrain.object))):
         found = inner(
             np.concatenate([scenes.values([obj], "position") + obj["karst_origin"][:] for obj in objects])
         )

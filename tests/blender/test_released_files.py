@@ -11,7 +11,10 @@ import pytest
 import scenes
 import stored_settings
 from karst import api
-from karst.scene import bakes, live, presets, snapshot
+from karst.scene.render import bakes
+from karst.scene.session import live
+from karst.scene.settings import presets
+from karst.scene.stored import snapshot
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -20,7 +23,7 @@ def test_a_file_of_format_1_opens_with_the_same_ground_and_edits():
     bpy.ops.wm.open_mainfile(filepath=str(SAMPLES / "format-1.blend"))
     for name, expected in json.loads((SAMPLES / "format-1.json").read_text()).items():
         terrain, points = api.get_terrain(name), np.array(expected["points"])
-        field = snapshot.field_of(terrain.object)
+        field = snapshot.read_field(terrain.object)
         np.testing.assert_allclose(terrain.density(points), expected["density"], atol=2e-3)
         np.testing.assert_allclose(field.paint_at(points).argmax(axis=1), expected["paint"])
         np.testing.assert_allclose(field.plants_at(points)[:, 0], expected["plants"], atol=2e-3)
@@ -48,7 +51,7 @@ def test_a_pin_a_box_build_and_a_bake_of_format_1_are_still_current(tmp_path):
     assert bakes.seems_current(terrain.object, scene)
     scene.render.film_transparent = True
     assert scenes.rendered("CYCLES", tmp_path, (32, 24))[..., 3].min() > 0.99
-    assert not live.state.render_notes  # which would name whatever was out of date
+    assert not live.render_notes  # which would name whatever was out of date
     meshes = {obj.name: len(obj.data.vertices) for obj in scene.objects if obj.type == "MESH"}
     assert meshes == expected["vertices"]
     assert {vertex.groups[0].weight for vertex in scene.objects["Terrain Pinned"].data.vertices} == {0.5}

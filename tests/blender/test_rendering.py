@@ -4,8 +4,10 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import bakes, live, sky
-from karst.scene.nodes import Tree
+from karst.scene.blender.nodes import NodeBuilder
+from karst.scene.look import sky
+from karst.scene.render import bakes
+from karst.scene.session import live
 
 
 def contents():
@@ -24,8 +26,9 @@ def spacing_at(point):
 
 def real_sky():
     bpy.context.scene.world = bpy.data.worlds.new("Sky")
-    tree = Tree.of(bpy.context.scene.world)
-    tree.node("OutputWorld", tree.node("Background", tree.node("TexSky")[0], 0.1)[0])
+    tree = NodeBuilder.replacing(bpy.context.scene.world)
+    sky = tree.add("Background", {"Color": tree.add("TexSky").output, "Strength": 0.1})
+    tree.add("OutputWorld", {"Surface": sky.output})
 
 
 @pytest.mark.parametrize(
@@ -45,7 +48,7 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
     terrain.stroke("dig", [(0, 0, -9)], radius=7)
     camera = scenes.camera((0, 0, 4), (0, 40, 4))
     camera.data.clip_end, scene.render.film_transparent = 100, True
-    sky.add(terrain.object, scene)
+    sky.add_sun_and_sky(terrain.object, scene)
     if world == "real":
         real_sky()
     before = contents()
@@ -69,7 +72,7 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
 @pytest.mark.parametrize("engine", ["CYCLES", pytest.param(scenes.EEVEE, marks=pytest.mark.thorough)])
 def test_distant_ground_fades_into_any_sky(engine, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, 300), (0, 3000, 0))
-    sky.add(terrain.object, bpy.context.scene)
+    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
     camera.data.lens = 30
     for _ in ("karst", "real"):
         picture = scenes.rendered(engine, tmp_path)[..., :3].mean(axis=1)
@@ -154,14 +157,14 @@ def test_a_stale_bake_is_named_and_not_rendered_and_baking_again_keeps_the_user_
     camera, scene.render.film_transparent = scenes.camera((0, 0, 4), (0, 40, 4)), True
     scenes.rendered("CYCLES", tmp_path)
     red = bpy.data.materials.new("Red")
-    tree, picture = Tree.of(red), bpy.data.images.new("Mine", 1, 1)
+    picture = bpy.data.images.new("Mine", 1, 1)
     picture.pixels = (1, 0, 0, 1)
-    tree.node("OutputMaterial", tree.node("Emission", tree.node("TexImage", image=picture)[0])[0])
+    scenes.set_shader(red, "Emission", picture)
     for obj in terrain.bake():
         obj.data.materials[0] = red
     assert bakes.seems_current(terrain.object, scene)
     assert scenes.rendered("CYCLES", tmp_path)[30, 32, 3] == 0
-    assert not live.state.render_notes
+    assert not live.render_notes
     camera.rotation_euler.z += 0.1
     bpy.context.view_layer.update()
     assert not bakes.seems_current(terrain.object, scene)
@@ -169,7 +172,7 @@ def test_a_stale_bake_is_named_and_not_rendered_and_baking_again_keeps_the_user_
     terrain.stroke("build", [(0, 20, 5)], radius=4)
     assert not bakes.seems_current(terrain.object, scene)
     np.testing.assert_allclose(scenes.rendered("CYCLES", tmp_path)[30, 32], (1, 0, 0, 1), atol=0.01)
-    assert "out of date" in live.state.render_notes[terrain.object.session_uid][0]
+    assert "out of date" in live.render_notes[terrain.object.session_uid][0]
     assert not any(obj.hide_render for obj in bpy.data.objects)
     assert {obj.active_material for obj in terrain.bake()} == {red}
     assert picture.packed_file
@@ -179,10 +182,9 @@ def test_a_stale_bake_is_named_and_not_rendered_and_baking_again_keeps_the_user_
 def test_a_current_box_build_renders_in_its_place_and_a_stale_one_gives_way(tmp_path):
     terrain, scene = scenes.small(), bpy.context.scene
     scenes.camera((16, 16, 60), (16, 16.01, 0))
-    sky.add(terrain.object, scene)
+    sky.add_sun_and_sky(terrain.object, scene)
     red = bpy.data.materials.new("Red")
-    tree = Tree.of(red)
-    tree.node("OutputMaterial", tree.node("Emission", (1, 0, 0))[0])
+    scenes.set_shader(red, "Emission", (1, 0, 0))
     terrain.build(box=((1, 1, -1), (30, 30, 1)))[0].data.materials[0] = red
     picture = scenes.rendered("CYCLES", tmp_path)
     np.testing.assert_allclose(picture[14:34, 22:42, :2], np.full((20, 20, 2), (1, 0)), atol=0.01)
@@ -269,7 +271,7 @@ def test_a_scene_strip_gets_its_terrain(tmp_path):
 def test_a_terrain_and_a_sun_that_are_keyframed_to_appear_do(tmp_path):
     terrain, scene = scenes.small(), bpy.context.scene
     scenes.camera((0, 0, 40), (0, 1, 0))
-    sky.add(terrain.object, scene)
+    sky.add_sun_and_sky(terrain.object, scene)
     for frame, hour in ((2, 12), (1, 0)):
         terrain.settings.time_of_day, terrain.object.hide_render = hour, frame == 1
         bpy.data.objects["Sun"].keyframe_insert("rotation_euler", frame=frame)
@@ -292,7 +294,7 @@ def test_a_terrain_and_a_sun_that_are_keyframed_to_appear_do(tmp_path):
 @pytest.mark.any_version
 def test_a_very_high_camera_sees_ground_and_a_tight_budget_never_buries_a_low_one(tmp_path):
     terrain, camera = scenes.small("alpine", 7), scenes.camera((0, -8000, 8000), (0, 0, 0))
-    sky.add(terrain.object, bpy.context.scene)
+    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
     assert scenes.rendered("CYCLES", tmp_path)[16:32, :, :3].std(axis=(0, 1)).min() > 0.03
     terrain.settings.max_triangles, terrain.settings.far_radius = 1, 50000
     camera.location = (0, 0, terrain.height([(0, 0)])[0] + 2)

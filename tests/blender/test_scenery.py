@@ -6,7 +6,6 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene.nodes import Tree
 
 
 def instances():
@@ -24,8 +23,7 @@ def posts(terrain, colour=(1, 0, 0)):
     for vertex in post.data.vertices:
         vertex.co.z = vertex.co.z * 2 + 1
     post.data.materials.append(glow := bpy.data.materials.new("Glow"))
-    tree = Tree.of(glow)
-    tree.node("OutputMaterial", tree.node("Emission", colour)[0])
+    scenes.set_shader(glow, "Emission", colour)
     bpy.context.collection.objects.unlink(post)
     collection.objects.link(post)
     plant = terrain.add_plants(collection)

@@ -10,9 +10,9 @@ from mathutils.bvhtree import BVHTree
 
 import scenes
 from fields import alpine, entrance, stroked, welded
-from karst.core import plan
-from karst.core.stream import Stream
-from karst.core.styles import STYLES
+from karst.core.detail import plan
+from karst.core.detail.stream import Stream
+from karst.core.mesh.styles import STYLES
 
 pytestmark = pytest.mark.any_version
 
@@ -41,7 +41,7 @@ def test_the_live_terrain_is_solid_standing_and_in_flight(style):
     mouth = entrance(alpine())
     field = stroked(alpine(), "dig", mouth + np.array([(-90, 0, -5), (90, 20, -5)]), 3)
     field = stroked(field, "build", mouth + np.array([(0, -99, 60), (10, 99, 70)]), 2.2)
-    extent, eye = plan.Extent(1.0, 2, 1500.0, style), mouth
+    extent, eye = plan.ViewSettings(1.0, 2, 1500.0, style), mouth
     stream = Stream(field, extent, plan.View(tuple(eye), (0, 1, 0)))
     for distance, slices in ((0, 10_000), (70, 5)):  # the second leaves it half done
         eye = mouth + np.array([distance, 0, 0])

@@ -4,7 +4,9 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene import compiler, live, streaming
+from karst.scene.blender import compiler
+from karst.scene.session import live, terrains
+from karst.scene.viewport import streaming
 
 
 def test_flying_refills_a_pool_of_objects():
@@ -93,7 +95,7 @@ def test_the_pool_recovers_from_the_user(what):
         bpy.ops.scene.new(type="FULL_COPY")
     else:
         bpy.data.batch_remove(chunks[:3] if what == "chunks" else chunks[0].users_collection)
-    live.rescan()
+    terrains.rescan()
     assert len(scenes.stream_round((0, 0, 5))) == count
     assert sum(bool(mesh.vertices) for mesh in bpy.data.meshes) == count
 
@@ -139,6 +141,6 @@ def test_a_newer_format_is_named_and_not_streamed():
     terrain = scenes.small()
     terrain.settings.format_version += 1
     assert not scenes.stream_round((0, 0, 5))
-    assert "newer Karst" in live.state.problems[terrain.object.session_uid]
+    assert "newer Karst" in live.problems[terrain.object.session_uid]
     with pytest.raises(api.KarstError, match="newer Karst"):
         terrain.stroke("dig", [(0, 0, 0)])

@@ -4,8 +4,8 @@ import pytest
 
 import scenes
 from karst import api
+from karst.core.mesh.styles import STYLES
 from karst.core.shading.materials import MATERIALS
-from karst.core.styles import STYLES
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -5,9 +5,10 @@ import pytest
 
 import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, random_field, stroked, welded, with_blocks
-from karst.core import rays
-from karst.core.block_ground import BlockGround
-from karst.core.pieces import Search
+from karst.core.basics.jobs import Job
+from karst.core.queries import rays
+from karst.core.queries.block_ground import BlockGround
+from karst.core.sculpt.pieces import find_pieces
 from karst.core.shading.materials import MATERIALS
 
 
@@ -90,9 +91,8 @@ def test_single_blocks_come_and_go_and_leave_their_neighbours(size):
 
 
 def test_placed_blocks_hold_together():
-    search = Search(with_blocks(FLAT, "build", [(0, 0, 0), (0, 0, 1), (1, 0, 1), (5, 5, 5)]))
-    list(search.steps())
-    assert len(search.pieces) == 1
+    field = with_blocks(FLAT, "build", [(0, 0, 0), (0, 0, 1), (1, 0, 1), (5, 5, 5)])
+    assert len(Job(find_pieces(field)).run()) == 1
 
 
 def materials_by_block(meshes):

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, joined, meshes_round, open_edges, stroked
-from karst.core import rays
+from karst.core.basics.jobs import Job
 from karst.core.field.section import Section
-from karst.core.pieces import Search
+from karst.core.layers.brick_sampling import paint_at, refined
+from karst.core.layers.bricks import Sculpt
+from karst.core.queries import rays
 from karst.core.sculpt import filters
-from karst.core.sculpt.bricks import Sculpt
 from karst.core.sculpt.brush import KINDS, LEVELLING, SHAPES, SURFACE, Brush
 from karst.core.sculpt.outline import outline
-from karst.core.sculpt.sampling import paint_at, refined
-from karst.core.sculpt.shapes import Shape
+from karst.core.sculpt.pieces import find_pieces
+from karst.core.sculpt.shapes import BrushShape
 from karst.core.sculpt.stroke import Stroke
 from karst.core.shading.materials import MATERIALS
 
@@ -89,9 +90,7 @@ def test_roughening_again_and_again_makes_no_sponge():
     field = FLAT
     for _ in range(12):
         field = stroked(field, "roughen", ORIGIN, 10)
-    search = Search(field)
-    list(search.steps())
-    assert not search.pieces
+    assert not Job(find_pieces(field)).run()
     assert abs(joined(meshes_round(field, (0, 0)))[:, 2]).max() < 3
 
 
@@ -245,7 +244,7 @@ def test_paint_has_a_soft_edge_covers_older_paint_and_moves_nothing(material):
     expected[:, list(MATERIALS).index(material)] += fading(xs, 8, 0.5)
     np.testing.assert_allclose(paint_at(field.sculpt, line), expected, atol=2e-3)
     np.testing.assert_array_equal(joined(meshes_round(field, (0, 0))), joined(meshes_round(cave, (0, 0))))
-    assert meshes_round(field, (0, 0))[0].paint[:, list(MATERIALS).index(material)].max() == 1
+    assert meshes_round(field, (0, 0))[0].attributes["paint"][:, list(MATERIALS).index(material)].max() == 1
     assert not paint_at(stroked(field, "paint", [(0, 0, -39)], 30, erase=True).sculpt, line).any()
 
 
@@ -404,7 +403,10 @@ def test_the_cursor_lies_on_the_ground_at_the_edge_of_the_shape(shape):
     field = stroked(FLAT, "raise", [(6, 0, 0)], 14)
     centre = np.array([0, 0, heights(field, [0])[0]])
     loop = outline(
-        field, Shape.of(Brush("dig", 7, shape=shape)), centre, rays.normals(field, centre[None])[0]
+        field,
+        BrushShape.from_brush(Brush("dig", 7, shape=shape)),
+        centre,
+        rays.normals(field, centre[None])[0],
     )
     assert abs(field.density(loop)).max() < 0.1
     order = {"sphere": 2, "box": np.inf, "cylinder": 2}[shape]

@@ -8,23 +8,25 @@ import pytest
 
 import references
 from fields import FLAT, alpine, joined, landform, meshes_round, open_edges, stroked
-from karst.core import landmarks, rays, workers
+from karst.core.basics import workers
+from karst.core.basics.errors import KarstError
+from karst.core.basics.jobs import Job
 from karst.core.erosion import simulation
-from karst.core.erosion.patch import ErosionPatch
 from karst.core.erosion.region import Erosion
 from karst.core.erosion.simulation import Grid, Weather
-from karst.core.errors import KarstError
+from karst.core.layers.erosion_patch import ErosionPatch
+from karst.core.queries import rays
 
 STEEP = landform("hills", hill_height=50.0, hill_size=250.0)
 HALF = 96
 
 
 def eroded(field, half=HALF, weather=Weather(), cell=None):  # noqa: B008
-    erosion = Erosion(field, np.full(2, -half), np.full(2, half), weather, cell)
-    progress = list(erosion.steps())
+    erosion = Job(Erosion(field, np.full(2, -half), np.full(2, half), weather, cell).steps())
+    progress = list(erosion.steps)
     assert progress == sorted(progress)
     assert 0.85 < progress[-1] <= 1
-    return erosion.field
+    return erosion.result
 
 
 @cache
@@ -41,7 +43,7 @@ def random_grid(seed, side=40):
     heights = STEEP.base_height(grid_points(side, 2)).reshape(side, side) * 2 + random.normal(
         0, 0.5, (side, side)
     )
-    return Grid.of(2.0, heights, random.uniform(0.3, 1, heights.shape))
+    return Grid.from_heights(2.0, heights, random.uniform(0.3, 1, heights.shape))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -124,16 +126,15 @@ def test_the_ground_under_a_bridge_and_an_arch_is_spared():
     bridge = stroked(FLAT, "build", [(0, -15, 0), (0, -10, 15), (0, 10, 15), (0, 15, 0)], 3)
     bridge = stroked(bridge, "build", [(25, 25, 40)], 8)
     canyon = landform("canyon", 0)
-    arch = next(landmarks.near_the_origin(canyon))[0].position
-    erosion = Erosion(canyon, arch - 80, arch + 80, Weather())
-    list(erosion.steps())
+    arch = next(canyon.generator.landmarks(canyon))[0].position
+    worn = Job(Erosion(canyon, arch - 80, arch + 80, Weather()).steps()).run()
     for before, after, beneath in (
         (bridge, eroded(bridge, 64), [(0, 0, 5), (25, 25, 5)]),
-        (canyon, erosion.field, [arch]),
+        (canyon, worn, [arch]),
     ):
         floors = [rays.clearance(field, np.array(beneath, float), 50) for field in (before, after)]
         np.testing.assert_allclose(*floors, atol=0.05)
-    assert erosion.field.erosions[0].rise.any()
+    assert worn.erosions[0].rise.any()
 
 
 def test_strokes_work_on_eroded_ground_and_erosions_add_up():

@@ -8,25 +8,26 @@ import pytest
 
 import fields
 import references
-from karst.core import rays
+from karst.core.basics.jobs import Job
 from karst.core.columns import Pipeline
 from karst.core.export.atlas import unwrapped
-from karst.core.export.grid import Frame, Tile, step_for, tiles_of
+from karst.core.export.grid import FileSpace, Tile, step_for, tiles_of
 from karst.core.export.ground import Lattice
-from karst.core.export.heights import Heightmap
-from karst.core.export.looks import Dressing
-from karst.core.export.options import Options
+from karst.core.export.heights import HeightmapMaker
+from karst.core.export.looks import MaterialSettings
+from karst.core.export.options import ExportOptions
 from karst.core.export.shell import unit
-from karst.core.export.tiles import LIGHT_SLACK, Job, TileMaker
+from karst.core.export.tiles import LIGHT_SLACK, TileMaker, TileRecipe
 from karst.core.light.torches import Torch
-from karst.core.mesh.nearest import Tree
+from karst.core.mesh.nearest import TriangleTree
+from karst.core.mesh.styles import STYLES
 from karst.core.mesh.topology import edges_of, twins_of
+from karst.core.queries import rays
 from karst.core.shading.materials import MATERIALS, TEMPERATE, Materials
-from karst.core.styles import STYLES
 
-UPRIGHT = Frame(np.eye(3), np.zeros(3))
-TURNED = Frame(np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]]), np.array([0.3, -1.1, 0.2]))
-DRESSING = Dressing(
+UPRIGHT = FileSpace(np.eye(3), np.zeros(3))
+TURNED = FileSpace(np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]]), np.array([0.3, -1.1, 0.2]))
+DRESSING = MaterialSettings(
     TEMPERATE,
     Materials(*(material.colour for material in MATERIALS.values())),
     Materials(*[3.0] * 8),
@@ -36,27 +37,27 @@ DRESSING = Dressing(
 
 
 def made(field, low, high, style="SMOOTH", voxel=1.0, frame=UPRIGHT, torches=(), **options):
-    options = Options(**{"textures": False} | options)
-    lattice, dressing = (
+    options = ExportOptions(**{"textures": False} | options)
+    lattice, materials = (
         Lattice(frame, step_for(voxel, 1000), voxel),
         DRESSING._replace(block_size=voxel * STYLES[style].blocky),
     )
-    job = Job(
+    job = TileRecipe(
         options,
         Pipeline(field, voxel, style, torches=torches),
         0,
         lattice,
-        dressing,
+        materials,
         (),
         None,
         bool(torches),
         False,
         None,
     )
-    maker = TileMaker(job, Tile("", np.array(low, float), np.array(high, float)))
-    progress = list(maker.steps())
+    maker = Job(TileMaker(job, Tile("", np.array(low, float), np.array(high, float))).steps())
+    progress = list(maker.steps)
     assert progress == sorted(progress)
-    return maker.contents, lattice.step
+    return maker.result, lattice.step
 
 
 def ground(*arguments, **options):
@@ -104,7 +105,7 @@ def test_the_nearest_point_is_that_of_a_search_through_all(count):
     random = np.random.default_rng(count)
     points = np.repeat(random.uniform(0, 9, (count, 3)), 3, axis=0) + random.integers(-1, 2, (3 * count, 3))
     triangles, places = np.arange(3 * count).reshape(-1, 3), random.uniform(-2, 11, (300, 3))
-    rows, weights = Tree.of(points, triangles).nearest(places)
+    rows, weights = TriangleTree.build(points, triangles).nearest(places)
     assert weights.min() > -1e-12
     found = np.linalg.norm((weights[..., None] * points[triangles[rows]]).sum(axis=1) - places, axis=1)
     np.testing.assert_allclose(found, references.mesh_distances(places, points[triangles]), atol=1e-9)
@@ -114,7 +115,7 @@ def distances(mesh, other):
     """From random points all over one mesh."""
     weights = np.random.default_rng(0).dirichlet((0.5,) * 3, (len(mesh[1]), 20_000 // len(mesh[1]) + 2))
     places = np.vstack([mesh[0], (weights @ mesh[0][mesh[1]]).reshape(-1, 3)])
-    rows, weights = Tree.of(*other).nearest(places)
+    rows, weights = TriangleTree.build(*other).nearest(places)
     return np.linalg.norm((weights[..., None] * other[0][other[1][rows]]).sum(axis=1) - places, axis=1)
 
 
@@ -139,7 +140,7 @@ def test_flat_ground_keeps_little_but_its_border_and_its_light():
     full, simple = (
         made(cellar, *box, torches=[torch], simplify=error)[0].levels[0].shell for error in (0, 0.01)
     )
-    rows, weights = Tree.of(simple.points, simple.triangles).nearest(full.points)
+    rows, weights = TriangleTree.build(simple.points, simple.triangles).nearest(full.points)
     seen = (weights[..., None] * simple.values["light"][simple.triangles[rows]].clip(0, 1)).sum(axis=1)
     assert full.values["light"].max() > 0.5
     assert len(simple.triangles) < len(full.triangles) / 2
@@ -176,7 +177,7 @@ def test_textures_show_paint_that_simplifying_took_off_the_vertices():
         field, (0, 0, -5), (32, 24, 5), simplify=0.1, textures=True, texel_density=4.0, lods=2
     )
     for level in contents.levels:
-        rows, weights = Tree.of(level.shell.points * step, level.shell.triangles).nearest(
+        rows, weights = TriangleTree.build(level.shell.points * step, level.shell.triangles).nearest(
             np.array([(10, 12, 0), (24, 12, 0)])
         )
         x, y = (
@@ -206,18 +207,17 @@ def test_a_heightmap_has_the_topmost_ground_under_the_box_top_and_its_materials(
         fields.stroked(field, "dig", [(20, 5, 0)], 4), "paint", [(25, 20, 0)], 3, material="sand"
     )
     maps = [
-        Heightmap(
+        HeightmapMaker(
             field, UPRIGHT, Tile("", np.array([0, 0, -9.0]), np.array([30, 25, top])), (31, 26), DRESSING
         )
         for top in (20.0, 6.0)
     ]
-    for each in maps:
-        list(each.steps())
+    (whole, shares), (cut, _) = (Job(each.steps()).run() for each in maps)
     np.testing.assert_allclose(
-        [each.heights[[20, 5, 0], [5, 20, 0]] for each in maps], [(15, -4, 0), (0, -4, 0)], atol=0.1
+        [heights[[20, 5, 0], [5, 20, 0]] for heights in (whole, cut)], [(15, -4, 0), (0, -4, 0)], atol=0.1
     )
-    assert (maps[0].shares.sum(axis=2) == 255).all()
-    assert [list(MATERIALS)[maps[0].shares[at].argmax()] for at in ((20, 25), (0, 0), (5, 20))] == [
+    assert (shares.sum(axis=2) == 255).all()
+    assert [list(MATERIALS)[shares[at].argmax()] for at in ((20, 25), (0, 0), (5, 20))] == [
         "sand",
         "grass",
         "soil",

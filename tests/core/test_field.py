@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, joined, landform, meshes_round, stroked
-from karst.core import rays
-from karst.core.field.patch import Patch
+from karst.core.field.field_grid import FieldGrid
 from karst.core.landform import LANDFORMS, RANGES
-from karst.core.viewpoint import first_view
+from karst.core.queries import rays
+from karst.core.queries.viewpoint import first_view
 
 LOWEST, HIGHEST = ({name: ends[i] for name, ends in RANGES.items()} for i in (0, 1))
 
@@ -44,7 +44,7 @@ def test_grids_equal_points_exactly(step, limit):
     )
     points = np.stack(np.meshgrid(zs, ys, xs, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
     np.testing.assert_array_equal(
-        Patch(field, xs, ys, limit).sample(zs).ravel(), field.density(points).clip(-limit, limit)
+        FieldGrid(field, xs, ys, limit).sample(zs).ravel(), field.density(points).clip(-limit, limit)
     )
 
 
@@ -59,7 +59,7 @@ def test_grids_equal_points_on_every_landform(name):
     zs = np.arange(-100.0, 500, 3)
     points = np.stack(np.meshgrid(zs, ys, xs, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
     np.testing.assert_array_equal(
-        Patch(field, xs, ys, 2.0).sample(zs).ravel(), field.density(points).clip(-2, 2)
+        FieldGrid(field, xs, ys, 2.0).sample(zs).ravel(), field.density(points).clip(-2, 2)
     )
 
 
@@ -135,7 +135,7 @@ def test_one_can_walk_from_an_entrance_far_under_the_ground(seed):
     field = alpine(seed)
     corner = np.round(entrance(field)) - (60, 60, 20)
     xs, ys, zs = corner[0] + np.arange(120.0), corner[1] + np.arange(120.0), corner[2] + np.arange(80) / 2
-    air = Patch(field, xs, ys, 1.0).sample(zs) < 0
+    air = FieldGrid(field, xs, ys, 1.0).sample(zs) < 0
     standing = ~np.roll(air, 1, 0) & np.all([np.roll(air, -up, 0) for up in range(4)], axis=0)
     standing[0] = standing[-4:] = standing[:, 0] = standing[:, :, 0] = False
     reached = np.zeros_like(standing)

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 import fields
-from karst.core.erosion.patch import ErosionPatch
-from karst.core.errors import KarstError
+from karst.core.basics.errors import KarstError
+from karst.core.generators.relief import Relief
 from karst.core.heightmaps import archives, ascii_grid, headers, heights, plain, raw, scaling, xyz
-from karst.core.heightmaps import codec as map_codec
-from karst.core.heightmaps.options import Options
-from karst.core.landforms.relief import Relief
-from karst.core.sculpt import codec as brick_codec
+from karst.core.heightmaps.options import ImportOptions
+from karst.core.layers import brick_codec
+from karst.core.layers import heightmap_codec as map_codec
+from karst.core.layers.erosion_patch import ErosionPatch
 
 ROUNDS, SPARE_MEMORY = 400, 400 * 2**20
 HEIGHTS = np.add.outer(np.arange(20), np.sin(np.arange(20) / 3) * 90).astype(np.float32) + 300
@@ -160,8 +160,8 @@ def zipped_tile(path):
         ("a.asc", ascii_file, ascii_grid.open_grid),
         ("a.xyz", points_file, lambda path: result_of(xyz.open_points(path))),
         ("a.pgm", lambda path: path.write_bytes(b"P5 20 20 255\n" + bytes(range(200)) * 2), plain.open_pgm),
-        ("a.raw", HEIGHTS.tofile, lambda path: raw.open_raw(path, Options())),
-        ("a.r16", HEIGHTS.astype("<u2").tofile, lambda path: raw.open_raw(path, Options())),
+        ("a.raw", HEIGHTS.tofile, lambda path: raw.open_raw(path, ImportOptions())),
+        ("a.r16", HEIGHTS.astype("<u2").tofile, lambda path: raw.open_raw(path, ImportOptions())),
         ("N44W072.hgt", HEIGHTS.astype(">i2").tofile, plain.open_hgt),
         ("N44W072.zip", zipped_tile, unpacked_tile),
     ],
@@ -175,7 +175,7 @@ def test_heightmap_files(name, write, read, tmp_path):
         is_mirrored = name.endswith("zip") and random.integers(2)
         path.write_bytes(damaged(whole[::-1], random)[::-1] if is_mirrored else damaged(whole, random))
         source = read(path)
-        heights.convert(reading := result_of(source.steps), source, Options())
+        heights.convert(reading := result_of(source.steps), source, ImportOptions())
         return result_of(scaling.scaled(reading, None, None, None))[:4]
 
     fuzz(attempt)

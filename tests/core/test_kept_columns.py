@@ -7,10 +7,10 @@ import pytest
 
 import fields
 from karst.core.columns import Pipeline
+from karst.core.detail.framing import Shot, Views
 from karst.core.field.fine_relief import FineRelief
-from karst.core.framing import Shot, Views
 from karst.core.light.torches import Torch
-from karst.core.render_mesh import RenderMesh
+from karst.core.render.render_mesh import RenderMesh
 
 TORCH = Torch((40.0, 0.0, 3.0), (1.0, 0.5, 0.2), 30.0)
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from karst.core import kernel_cache
+from karst.core.basics import kernel_cache
 
 pytestmark = pytest.mark.skipif("bpy" in sys.modules, reason="starts plain Pythons")
 
 # Two signatures of one kernel, in a given order, which numba's own cache can mix up.
 SCRIPT = """
 import sys, numpy as np, conftest
-from karst.core import jit, kernel_cache
-from karst.core.landforms import relief
+from karst.core.basics import jit, kernel_cache
+from karst.core.generators import relief
 was_complete = kernel_cache.is_complete(jit.target())
 for kind in sys.argv[1:]:
     result = relief.ramp(0, 4, np.array([1, 2], kind))
@@ -59,4 +59,4 @@ def test_filled_by_two_at_once_damaged_and_mended(tmp_path):
 def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
     (tmp_path / "file").touch()  # permissions would not stop the superuser
     assert outcome(start(tmp_path / "file" / "cache", "f4", then="")) == (False, 1)
-    assert not list(Path(kernel_cache.__file__).parent.rglob("*.nb[ic]"))
+    assert not list(Path(kernel_cache.__file__).parents[1].rglob("*.nb[ic]"))

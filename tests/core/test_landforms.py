@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 
 from fields import alpine, joined, landform, meshes_round, stroked
-from karst.core import landmarks, pieces, rays
+from karst.core.basics.jobs import Job
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
-from karst.core.field.patch import Patch
+from karst.core.field.field_grid import FieldGrid
+from karst.core.generators import generator
+from karst.core.generators.v1.coast import SEA_LEVEL
 from karst.core.landform import LANDFORMS
-from karst.core.landforms.coast import SEA_LEVEL
-from karst.core.viewpoint import first_view
+from karst.core.queries import rays
+from karst.core.queries.viewpoint import first_view
+from karst.core.sculpt import pieces
 
 XY = np.random.default_rng(0).uniform(-2500, 2500, (20_000, 2))
 
@@ -22,7 +25,7 @@ def surface_of(field, xy=XY):
 
 def block_round(field, x, y, half=40):
     xs, ys = round(x) + np.arange(-half, half * 1.0), round(y) + np.arange(-half, half * 1.0)
-    patch = Patch(field, xs, ys, 1.0)
+    patch = FieldGrid(field, xs, ys, 1.0)
     zs = np.arange(np.floor(patch.extent[0]) - 1, patch.extent[1] + 1)
     return patch.sample(zs) > 0, zs
 
@@ -39,7 +42,7 @@ def widest_chambers(field):
 def test_gullies_carry_the_flow_and_crests_are_marked():
     field = alpine()
     surface, slope = surface_of(field)
-    ring = 25 * landmarks.heading(np.arange(8) * np.pi / 4)[:, :2]
+    ring = 25 * generator.heading(np.arange(8) * np.pi / 4)[:, :2]
     above_its_ring = surface.height - field.base_height((XY[:, None] + ring).reshape(-1, 2)).reshape(
         -1, 8
     ).mean(axis=1)
@@ -64,9 +67,9 @@ def test_canyons_have_a_floor_a_plateau_and_cliffs_between():
 
 def test_an_arch_can_be_seen_through():
     field = landform("canyon")
-    for position, outward, _ in next(landmarks.near_the_origin(field))[:6]:
+    for position, outward, _ in next(field.generator.landmarks(field))[:6]:
         assert (
-            field.density(position + np.linspace(-14, 14, 50)[:, None] * landmarks.heading(outward)).max() < 0
+            field.density(position + np.linspace(-14, 14, 50)[:, None] * generator.heading(outward)).max() < 0
         )
         assert rays.raycast(field, position, np.array([0, 0, 1.0]), 30)
 
@@ -130,7 +133,7 @@ def test_stalactites_hang_and_stalagmites_stand():
 
 
 def an_island(field):
-    return next(landmarks.near_the_origin(field))[0].position
+    return next(field.generator.landmarks(field))[0].position
 
 
 @pytest.mark.parametrize(("style", "level"), [("SMOOTH", 0), ("BLOCKS", 0), ("SMOOTH", 3)])
@@ -156,10 +159,9 @@ def test_a_cave_dug_in_an_island_is_dark_and_the_island_is_not_loose():
     assert walls.sum() > 100
     assert joined(meshes, "sky")[walls].max() == 0
     field = stroked(field, "build", [inside + np.array([0, 0, 90])], 3)
-    search = pieces.Search(field)
-    list(search.steps())
-    assert [len(piece.samples) < 200 for piece in search.pieces] == [True]
-    assert replace(field, sculpt=pieces.without(field, search.pieces)).density(inside[None] + (0, 0, 20)) > 0
+    found = Job(pieces.find_pieces(field)).run()
+    assert [len(piece.samples) < 200 for piece in found] == [True]
+    assert replace(field, sculpt=pieces.sculpt_without(field, found)).density(inside[None] + (0, 0, 20)) > 0
 
 
 @pytest.mark.parametrize("name", LANDFORMS)

@@ -5,9 +5,9 @@ import os
 import numpy as np
 import pytest
 
-from karst.core import levels
+from karst.core.detail import levels
 from karst.core.export.shell import Shell
-from karst.core.mesh.nearest import Tree
+from karst.core.mesh.nearest import TriangleTree
 from karst.core.mesh.topology import edge_keys, twins_of
 
 
@@ -27,7 +27,7 @@ def test_the_core_runs_with_narrow_default_integers():
 def test_distances_to_a_mesh_of_many_triangles():
     points, triangles = sheet(210)
     places = np.random.default_rng(0).uniform(0, 210, (500, 3))
-    assert Tree.of(points, triangles).distances(places, 1000) == pytest.approx(places[:, 2])
+    assert TriangleTree.build(points, triangles).distances(places, 1000) == pytest.approx(places[:, 2])
 
 
 def test_an_edge_key_holds_both_points():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import references
-from karst.core import noise
+from karst.core.basics import noise
 
 
 def test_points_match_the_reference():

@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, joined, meshes_round, open_edges, stroked
-from karst.core import pieces, rays
+from karst.core.basics.jobs import Job
+from karst.core.queries import rays
+from karst.core.sculpt import pieces
 
 
 def loose_in(field):
-    search = pieces.Search(field)
-    assert list(search.steps())[-1] == 1
-    return search.pieces
+    search = Job(pieces.find_pieces(field))
+    assert list(search.steps)[-1] == 1
+    return search.result
 
 
 def test_an_arch_is_loose_only_when_both_legs_are_cut():
@@ -22,7 +24,7 @@ def test_an_arch_is_loose_only_when_both_legs_are_cut():
     (piece,) = found = loose_in(cut)
     assert np.ptp(piece.samples[:, 0]) > 100
 
-    cleared = replace(cut, sculpt=pieces.without(cut, found))
+    cleared = replace(cut, sculpt=pieces.sculpt_without(cut, found))
     assert not loose_in(cleared)
     stumps = joined(meshes_round(cut, (50, 0)))
     np.testing.assert_array_equal(joined(meshes_round(cleared, (50, 0))), stumps[stumps[:, 2] < 8])
@@ -39,7 +41,8 @@ def test_a_peak_cut_from_generated_ground_is_loose_far_beyond_the_edits():
     found = loose_in(cut)
     assert max(piece.samples[:, 2].max() for piece in found) > peak[2] - 2
     assert (
-        rays.ground_height(replace(cut, sculpt=pieces.without(cut, found)), peak[None, :2])[0] < peak[2] - 29
+        rays.ground_height(replace(cut, sculpt=pieces.sculpt_without(cut, found)), peak[None, :2])[0]
+        < peak[2] - 29
     )
 
 

@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, landform, stroked
-from karst.core import plan, rays
-from karst.core.block_ground import solid
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
-from karst.core.plan import Extent
+from karst.core.detail import plan
+from karst.core.detail.plan import ViewSettings
+from karst.core.detail.stream import Stream
 from karst.core.plants.growth import Flora, Growth
 from karst.core.plants.models import MODELS
 from karst.core.plants.scatter import Plants, scatter
 from karst.core.plants.species import Species
+from karst.core.queries import rays
+from karst.core.queries.block_ground import solid_for_style
 from karst.core.shading.materials import MATERIALS, TEMPERATE, Climate
-from karst.core.stream import Stream
 
 ANYWHERE = Species(spacing=1.5, materials=frozenset(MATERIALS), max_slope=math.radians(70))
 
@@ -41,7 +42,7 @@ def settled(stream, growth, species, count=10**6):
 
 
 def stream_of(field, eye=(0.0, 0.0, 2.0)):
-    return Stream(field, Extent(1.0, 2, 400.0), plan.View(eye, (0.0, 1.0, 0.0)))
+    return Stream(field, ViewSettings(1.0, 2, 400.0), plan.View(eye, (0.0, 1.0, 0.0)))
 
 
 def test_spacing_sets_the_density_and_seeds_the_places():
@@ -57,7 +58,7 @@ def test_no_plant_floats_or_grows_in_the_dark(style):
     mouth = entrance(field)
     field = stroked(field, "build", [mouth + np.array([0, 0, 45]), mouth + np.array([20, 0, 45])], 6)
     ground, lit, everywhere = (
-        solid(field, 1.0, style),
+        solid_for_style(field, 1.0, style),
         *(grown(field, ANYWHERE._replace(min_sky=least), mouth, style=style) for least in (0.6, 0.0)),
     )
     # The mesh cuts corners of the field, by less than a voxel.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, stroked
-from karst.core import rays
+from karst.core.queries import rays
 
 DOWN = np.array([0.0, 0, -1])
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from karst.core import rays
 from karst.core.field.field import Field
-from karst.core.landform import Landform
+from karst.core.generators.v1.settings import Landform
+from karst.core.queries import rays
 
 HASHES = Path(__file__).with_name("released_ground.json")
 LEVEL = {

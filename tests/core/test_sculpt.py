@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, stroked
-from karst.core.errors import KarstError
-from karst.core.sculpt import codec
-from karst.core.sculpt.bricks import UNTOUCHED
+from karst.core.basics.errors import KarstError
+from karst.core.layers import brick_codec
+from karst.core.layers.bricks import UNTOUCHED
 from references import distance_to_path
 
 POINTS = np.random.default_rng(0).uniform(-22, 22, (20000, 3))
@@ -59,7 +59,9 @@ def test_an_absurd_stroke_is_refused():
 def test_bricks_come_back_from_bytes_exactly():
     sculpt = stroked(stroked(FLAT, "dig", [(1, 2, 3)], 5.3), "build", [(4, 4, 0)], 3.1, 0.6).sculpt
     for key in sculpt:
-        for before, after in zip(sculpt[key], codec.decode(codec.encode(sculpt[key])), strict=True):
+        for before, after in zip(
+            sculpt[key], brick_codec.decode(brick_codec.encode(sculpt[key])), strict=True
+        ):
             np.testing.assert_array_equal(before, after)
 
 
@@ -68,7 +70,7 @@ def test_bricks_come_back_from_bytes_exactly():
     [
         b"",
         b"not zlib",
-        codec.encode(UNTOUCHED)[:-3],
+        brick_codec.encode(UNTOUCHED)[:-3],
         zlib.compress(b"\x01" + bytes(8)),
         zlib.compress(bytes(10_000_000)),
         zlib.compress(b"\xff" * 8),
@@ -77,4 +79,4 @@ def test_bricks_come_back_from_bytes_exactly():
 )
 def test_damaged_bytes_are_refused(data):
     with pytest.raises(KarstError):
-        codec.decode(data)
+        brick_codec.decode(data)

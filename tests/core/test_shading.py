@@ -4,7 +4,7 @@ import pytest
 import references
 from karst.core.shading import cover, water
 from karst.core.shading.arrays import Arrays
-from karst.core.shading.cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, Spot
+from karst.core.shading.cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, ShadedPoint
 from karst.core.shading.materials import MATERIALS, Climate
 
 XY = np.random.default_rng(0).uniform(-3000, 3000, (3000, 2))
@@ -12,7 +12,7 @@ XY = np.random.default_rng(0).uniform(-3000, 3000, (3000, 2))
 
 def shares_at(climate=Climate(), height=0.0, up=1.0, depth=0.0, sky=1.0, marks=(0, 0, 0)):  # noqa: B008
     normals = np.tile((np.sqrt(1 - up * up), 0, up), (len(XY), 1))
-    spot = Spot(
+    spot = ShadedPoint(
         np.column_stack([XY, np.full(len(XY), height)]), normals, depth, sky, np.tile(marks, (len(XY), 1))
     )
     m = Arrays(normals)

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 import fields
-from karst.core import rays
-from karst.core.errors import KarstError
-from karst.core.field.patch import Patch
-from karst.core.heightmaps import codec
-from karst.core.heightmaps.layer import ADDED, Heights, MapLayer, Maps
+from karst.core.basics.errors import KarstError
+from karst.core.detail.plan import View, ViewSettings
+from karst.core.detail.stream import Stream
+from karst.core.field.field_grid import FieldGrid
 from karst.core.heightmaps.mending import fill_holes
-from karst.core.plan import Extent, View
-from karst.core.shapes.curves import RIDGE, RIVER, ROAD, TUNNEL, curve_shape
-from karst.core.shapes.meshes import Hull, MeshShape
-from karst.core.shapes.stack import Stack
-from karst.core.stream import Stream
+from karst.core.layers import heightmap_codec
+from karst.core.layers.curve_shapes import RIDGE, RIVER, ROAD, TUNNEL, curve_shape
+from karst.core.layers.heightmap import ADDED, Heights, MapLayer, Maps
+from karst.core.layers.mesh_shapes import Hull, MeshShape
+from karst.core.layers.shape_stack import ShapeStack
+from karst.core.queries import rays
 
 CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 QUADS = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
@@ -26,7 +26,9 @@ FACES = QUADS[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 def box(place, half, points=CORNERS, faces=FACES, adds=True, blend=0.0, material=None):
     matrix = np.column_stack([np.eye(3) * half, place])
-    return MeshShape.of(Hull.of(points, faces), matrix, adds=adds, blend=blend, material=material)
+    return MeshShape.from_hull(
+        Hull.from_triangles(points, faces), matrix, adds=adds, blend=blend, material=material
+    )
 
 
 def along(kind, line, blend=1.0):
@@ -34,7 +36,7 @@ def along(kind, line, blend=1.0):
 
 
 def shaped(field, *shapes, under=0):
-    return replace(field, stack=Stack(shapes, under))
+    return replace(field, stack=ShapeStack(shapes, under))
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,7 @@ def scene(seed):
 def test_grids_agree_with_points_and_chunks_with_each_other(seed):
     field, middle = scene(seed)
     xs, ys, zs = (np.arange(-24.0, 24, 2) + round(at) for at in middle)
-    patch, points = Patch(field, xs, ys, 2.0), np.array(list(product(zs, ys, xs)))[:, ::-1]
+    patch, points = FieldGrid(field, xs, ys, 2.0), np.array(list(product(zs, ys, xs)))[:, ::-1]
     np.testing.assert_array_equal(patch.sample(zs).ravel(), field.density(points).clip(-2, 2))
     assert (field.density(np.column_stack([points[:, :2], field.top(points[:, :2]) + 0.01])) < 0).all()
     for style, voxel in (("SMOOTH", 1.0), ("BLOCKS", 1.0), ("MARCHING_CUBES", 4.0)):
@@ -155,7 +157,7 @@ def stamp(x, half):
 
 
 def test_a_stream_that_follows_layers_equals_a_fresh_one():
-    extent, view = Extent(1.0, 2, 1000.0), View((0.0, 0.0, 30.0), (0.0, 1.0, 0.0))
+    extent, view = ViewSettings(1.0, 2, 1000.0), View((0.0, 0.0, 30.0), (0.0, 1.0, 0.0))
     rock, hole, river = (
         box((9, 0, 0), 7, blend=4),
         box((0, 0, 0), 7, adds=False),
@@ -196,10 +198,10 @@ def test_stored_heights_are_exact_for_whole_numbers_and_refused_when_damaged():
         (random.integers(-400, 65000, (300, 7)), 0),
         (random.normal(1700, 9, (3, 600)), 3e-4),
     ):
-        header = codec.header_of(values := values.astype("f4"))
-        strips = [strip for part in codec.strips_of(values, header) for strip in part]
+        header = heightmap_codec.header_of(values := values.astype("f4"))
+        strips = [strip for part in heightmap_codec.strips_of(values, header) for strip in part]
         np.testing.assert_allclose(
-            codec.decoded(header, strips.__getitem__).values, values, atol=error, rtol=0
+            heightmap_codec.decoded(header, strips.__getitem__).values, values, atol=error, rtol=0
         )
     for damaged, strip in (
         (header[:-1], strips[0]),
@@ -208,4 +210,4 @@ def test_stored_heights_are_exact_for_whole_numbers_and_refused_when_damaged():
         (b"\xff" * 24, strips[0]),
     ):
         with pytest.raises(KarstError):
-            codec.decoded(damaged, lambda _, strip=strip: strip)
+            heightmap_codec.decoded(damaged, lambda _, strip=strip: strip)

@@ -8,15 +8,16 @@ import pytest
 
 import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, stroked, welded
-from karst.core import levels, plan, workers
-from karst.core.changes import changed_boxes
+from karst.core.basics import workers
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
-from karst.core.landmarks import entrances
-from karst.core.plan import Extent
-from karst.core.stream import Stream
+from karst.core.detail import levels, plan
+from karst.core.detail.plan import ViewSettings
+from karst.core.detail.stream import Stream
+from karst.core.field.changes import changed_boxes
+from karst.core.generators.v1.landmarks import entrances
 
-EXTENT = Extent(1.0, 3, 1000.0)
+EXTENT = ViewSettings(1.0, 3, 1000.0)
 
 
 def standing_at(x, y, z=2.0):
@@ -70,9 +71,9 @@ def test_no_level_flickers_while_the_view_wavers():
 
 def test_four_times_the_distance_takes_far_less_than_twice_the_columns():
     def columns(far_radius):
-        extent = Extent(1.0, 8, far_radius)
-        focus = plan.focus(FLAT, standing_at(70.0, 20.0), extent)
-        return len(plan.tree(FLAT, focus, extent, 1.0, levels.Tree([], set(), set())).leaves)
+        extent = ViewSettings(1.0, 8, far_radius)
+        focus = plan.find_focus(FLAT, standing_at(70.0, 20.0), extent)
+        return len(plan.plan_quadtree(FLAT, focus, extent, 1.0, levels.Quadtree([], set(), set())).leaves)
 
     assert all(columns(4 * radius) < 1.85 * columns(radius) for radius in (1000, 2000, 4500, 12500))
 
@@ -90,9 +91,13 @@ def test_the_memory_limit_gives_up_detail_and_not_ground():
 def test_a_tower_and_an_arch_show_from_two_kilometres():
     field = stroked(FLAT, "build", [(2003, 5, 0), (2003, 5, 60)], 2.5)
     field = stroked(field, "build", [(1990, 205, 0), (1990, 205, 20), (1990, 225, 20), (1990, 225, 0)], 3)
-    extent = Extent(1.0, 8, 4500.0)
-    tree = plan.tree(
-        field, plan.focus(field, standing_at(0.0, 0.0), extent), extent, 1.0, levels.Tree([], set(), set())
+    extent = ViewSettings(1.0, 8, 4500.0)
+    tree = plan.plan_quadtree(
+        field,
+        plan.find_focus(field, standing_at(0.0, 0.0), extent),
+        extent,
+        1.0,
+        levels.Quadtree([], set(), set()),
     )
     pipeline = Pipeline(field, 1.0)
     near = [
@@ -160,7 +165,7 @@ def test_the_ground_looked_at_gets_detail(view):
 @pytest.mark.parametrize("voxel", [0.5, 1.0, 1.3])
 def test_edits_and_their_undo_give_exactly_a_fresh_build(voxel):
     history, random = [alpine()], np.random.default_rng(2)
-    mouth, extent = entrance(history[0]), Extent(voxel, 2, 200.0)
+    mouth, extent = entrance(history[0]), ViewSettings(voxel, 2, 200.0)
     stream = filled(history[0], standing_at(*mouth.tolist()), extent)
     for brush, radius, height in (("dig", 3, 0), ("build", 12, 60), ("dig", 1, 5), ("dig", 6, -70)):
         history.append(

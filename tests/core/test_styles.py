@@ -12,7 +12,7 @@ from karst.core.light.torches import Torch
 from karst.core.mesh import cube
 from karst.core.mesh.grid import rock_rows
 from karst.core.mesh.marching_cubes import marching_cubes
-from karst.core.styles import STYLES
+from karst.core.mesh.styles import STYLES
 
 TORCHES = [
     Torch((x, y, z), (1.0, 0.5, 0.2), 9.0) for x, y, z in product((-3.3, 2.6), (-2.1, 4.4), (-4.2, 1.7))

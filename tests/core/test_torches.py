@@ -6,12 +6,13 @@ import pytest
 
 import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, random_field, stroked, with_blocks
-from karst.core import chunks, plan
+from karst.core import chunks
 from karst.core.columns import Pipeline
+from karst.core.detail import plan
+from karst.core.detail.plan import ViewSettings
+from karst.core.detail.stream import Stream
 from karst.core.light.torches import Torch
-from karst.core.plan import Extent
-from karst.core.stream import Stream
-from karst.core.styles import STYLES
+from karst.core.mesh.styles import STYLES
 
 WHITE = (1.0, 1.0, 1.0)
 every_style = pytest.mark.parametrize("style", STYLES)
@@ -104,7 +105,7 @@ def test_a_buried_torch_gives_no_light(style):
 @every_style
 def test_edits_and_torch_changes_give_exactly_a_fresh_build(style):
     field, random = alpine(), np.random.default_rng(3)
-    mouth, extent = entrance(field), Extent(1.0, 1.5, 100.0, style)
+    mouth, extent = entrance(field), ViewSettings(1.0, 1.5, 100.0, style)
     view = plan.View(tuple(mouth.tolist()), (0.0, 1.0, 0.0))
     places = mouth + random.uniform(-25, 25, (400, 3))
     torches = [
@@ -129,7 +130,7 @@ def test_edits_and_torch_changes_give_exactly_a_fresh_build(style):
 
 @every_style
 def test_a_torch_relights_only_what_it_reaches_and_meshes_nothing(style, monkeypatch):
-    extent, view = Extent(1.0, 3, 200.0, style), plan.View((0.0, 0.0, 2.0), (0.0, 1.0, 0.0))
+    extent, view = ViewSettings(1.0, 3, 200.0, style), plan.View((0.0, 0.0, 2.0), (0.0, 1.0, 0.0))
     stream = Stream(FLAT, extent, view)
     stream.work(math.inf)
     before = dict(stream.columns)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, stroked, with_blocks
-from karst.core.block_ground import BlockGround
-from karst.core.sculpt.bricks import Sculpt
+from karst.core.layers.bricks import Sculpt
+from karst.core.queries.block_ground import BlockGround
 from karst.core.walking.body import EYE_HEIGHT
 from karst.core.walking.walker import Controls, Walker
 

@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 
 from fields import FLAT, joined, landform, stroked
-from karst.core import plan, rays, water
+from karst.core import water
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
-from karst.core.landforms.coast import SEA_LEVEL
-from karst.core.plan import Extent
+from karst.core.detail import plan
+from karst.core.detail.plan import ViewSettings
+from karst.core.detail.stream import Stream
+from karst.core.generators.v1.coast import SEA_LEVEL
+from karst.core.queries import rays
 from karst.core.shading.materials import Climate
-from karst.core.stream import Stream
 
 LEVEL = -8.0
 POND = stroked(FLAT, "dig", [(0, 0, 0)], 14)
@@ -76,7 +78,7 @@ def test_the_sea_runs_into_sea_caves_and_deep_water_is_two_triangles():
 
 
 def test_a_stream_follows_edits_their_undo_and_the_level_without_remeshing():
-    extent = Extent(1.0, 4, 300.0, climate=Climate(water_level=LEVEL))
+    extent = ViewSettings(1.0, 4, 300.0, climate=Climate(water_level=LEVEL))
     stream = Stream(SEALED, extent, plan.View((40.0, 0.0, 2.0), (0.0, 1.0, 0.0)))
     for field, level in ((SEALED, LEVEL), (JOINED, LEVEL), (SEALED, LEVEL), (SEALED, -3.0), (SEALED, None)):
         before, is_edit = dict(stream.meshes), field is not stream.pipeline.field

@@ -4,6 +4,7 @@ import ast
 import graphlib
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,19 @@ MAY_IMPORT = {
     "ui": {"operators", "api", "shaders", "scene", "core"},
     "__init__": {"ui", "operators", "api", "shaders", "scene", "core"},
 }
+# Within `core` and `scene`, each folder or module may import only those before it.
+ORDERS = {
+    "core": [
+        *("basics", "shading", "generators", "landform", "mesh", "heightmaps", "layers", "field"),
+        *("queries", "sculpt", "erosion", "walking", "chunks", "light", "water", "columns", "detail"),
+        *("plants", "render", "export", "presets", "warm_up"),
+    ],
+    "scene": [
+        *("blender", "session", "look", "settings", "stored", "ground", "edit", "heightmaps"),
+        *("render", "export", "viewport", "summary", "lifecycle"),
+    ],
+}
+MOST_MODULES = 20  # in one folder
 CORE_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
 
 
@@ -81,11 +95,56 @@ def circle_in(sources):
     return []
 
 
-def test_no_imports_form_a_circle():
-    sources = {file: (CLONE / file).read_bytes() for file in extension.source_files() if file.suffix == ".py"}
+@pytest.fixture
+def sources():
+    return {file: (CLONE / file).read_bytes() for file in extension.source_files() if file.suffix == ".py"}
+
+
+def imports_against_the_order(sources):
+    def rank(file):
+        name = Path(file.parts[1]).stem
+        return -1 if name == "__init__" else ORDERS[file.parts[0]].index(name)
+
+    return [
+        f"{file} imports {other}"
+        for file, source in sources.items()
+        for other in imported_files(file, source, sources)
+        if file.parts[0] in ORDERS and other.parts[0] == file.parts[0] and rank(other) > rank(file)
+    ]
+
+
+def test_each_folder_imports_only_those_before_it(sources):
+    assert imports_against_the_order(sources) == []
+    sources[Path("scene/look/sun.py")] += b"\ndef late():\n    from ..ground import region\n"
+    assert len(imports_against_the_order(sources)) == 1
+
+
+def test_only_the_table_of_versions_knows_a_generator(sources):
+    users = {
+        file
+        for file, source in sources.items()
+        for other in imported_files(file, source, sources)
+        if other.parent.parent == Path("core/generators") and file.parent != other.parent
+    }
+    assert users == {Path("core/landform.py")}
+
+
+def test_only_one_module_uses_numba_itself(sources):
+    users = {
+        file for file, source in sources.items() for _, name, _ in imports(file, source) if name == "numba"
+    }
+    assert users == {Path("core/basics/jit.py")}
+
+
+def test_no_folder_has_too_many_modules(sources):
+    counts = Counter(file.parent for file in sources if file.name != "__init__.py")
+    assert [folder for folder, count in counts.items() if count > MOST_MODULES] == []
+
+
+def test_no_imports_form_a_circle(sources):
     assert circle_in(sources) == []
-    sources[Path("scene/live.py")] += b"\ndef late():\n    from .streaming import tick\n"
-    assert Path("scene/live.py") in circle_in(sources)
+    sources[Path("scene/session/live.py")] += b"\ndef late():\n    from ..viewport.streaming import tick\n"
+    assert Path("scene/session/live.py") in circle_in(sources)
 
 
 def test_only_the_top_calls_operators_of_its_own_by_name():
@@ -106,7 +165,7 @@ def test_only_the_top_calls_operators_of_its_own_by_name():
         ("scene/a.py", "from karst.core import b"),
         ("shaders/a.py", "from ..api import Terrain"),
         ("api.py", "from .shaders.draw import b"),
-        ("operators/cli.py", "from ..ui import b"),
+        ("operators/command_line/commands.py", "from ..ui import b"),
         ("cli.py", ""),
     ],
 )
@@ -119,7 +178,7 @@ def test_the_checker_reports_a_broken_rule(file, source):
     [
         ("core/mesh/a.py", "import math, numpy\nfrom ..jit import kernel\nfrom . import ui"),
         ("api.py", "import bpy\nfrom . import scene\nfrom .core.errors import KarstError"),
-        ("operators/cli.py", "from .. import api\nfrom ..shaders import draw"),
+        ("operators/command_line/commands.py", "from .. import api\nfrom ..shaders import draw"),
     ],
 )
 def test_the_checker_accepts_allowed_imports(file, source):

@@ -31,7 +31,7 @@ print("compiled:", numba.njit(lambda x: x * 6)(7))
 UPGRADE_IN_PLACE = """
 import bpy, importlib, numpy as np
 def state():
-    hills = importlib.import_module("bl_ext.user_default.karst.core.landforms.hills")
+    hills = importlib.import_module("bl_ext.user_default.karst.core.generators.v1.hills")
     terrain = importlib.import_module("bl_ext.user_default.karst.api").get_terrain()
     hills._raise(relief := hills.Relief.level(1), np.ones(1, "f4"), 0.0)
     return float(relief.height[0]), terrain.settings.seed, len(bpy.app.handlers.undo_post)

@@ -55,7 +55,7 @@ def sources(suffix):
 
 def test_pathlib_never_gets_a_path_that_is_relative_to_the_blend():
     found = sources(".py")
-    assert Path("scene/paths.py") in found
+    assert Path("scene/blender/paths.py") in found
     assert [f"{file}:{line}" for file, text in found.items() for line in paths_read_too_early(text)] == []
 
 

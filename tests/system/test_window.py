@@ -11,7 +11,7 @@ THOROUGH = pytest.mark.skipif("KARST_THOROUGH" not in os.environ, reason="runs o
 
 MENDS_THE_CACHE = """
 import time
-from bl_ext.user_default.karst.scene import compiler
+from bl_ext.user_default.karst.scene.blender import compiler
 assert not compiler.ready_now()
 while not compiler.ready_now():
     assert not compiler.state.error
@@ -24,8 +24,8 @@ assert not compiles.buffer
 """
 MOVES_A_READ_ONLY_CACHE = """
 import bpy, pathlib, time
-from bl_ext.user_default.karst.core import kernel_cache
-from bl_ext.user_default.karst.scene import compiler
+from bl_ext.user_default.karst.core.basics import kernel_cache
+from bl_ext.user_default.karst.scene.blender import compiler
 kernel_cache.root = pathlib.Path(kernel_cache.__file__, "under a file")  # permissions would not stop root
 while not list(pathlib.Path(bpy.app.tempdir).glob("karst-kernels/*/*/*-*")):
     assert not compiler.compile_in_background(), compiler.state.error

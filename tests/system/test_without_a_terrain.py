@@ -2,7 +2,8 @@
 
 SCRIPT = """
 import bpy, sys
-from bl_ext.user_default.karst.scene import live, rendering
+from bl_ext.user_default.karst.scene.render import rendering
+from bl_ext.user_default.karst.scene.session import live, terrains
 
 def lines_run():
     count = 0
@@ -11,7 +12,7 @@ def lines_run():
         count += "karst" in frame.f_code.co_filename
         return trace
     bpy.context.view_layer.update()
-    live.terrains()
+    terrains.in_file()
     live.sleep()
     sys.settrace(trace)
     bpy.data.objects["Cube"].location.x += 1

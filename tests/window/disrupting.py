@@ -12,7 +12,9 @@ import bpy
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
 from bl_ext.user_default.karst.operators import walk
-from bl_ext.user_default.karst.scene import compiler, live, rendering
+from bl_ext.user_default.karst.scene.blender import compiler
+from bl_ext.user_default.karst.scene.render import rendering
+from bl_ext.user_default.karst.scene.session import live
 
 
 def terrain():
@@ -107,7 +109,7 @@ def disable_and_enable(_folder):
 
 def streaming():
     terrain().settings.detail_radius = 24
-    yield from ui.until(lambda: any(stream.waiting for stream in live.state.streams.values()))
+    yield from ui.until(lambda: any(stream.waiting for stream in live.streams.values()))
     yield
     terrain().settings.detail_radius = 6  # which still leaves much to do
 
@@ -200,7 +202,7 @@ def walk_until_an_autosave_and_crash(folder):
     yield from ui.tap("RET")
     x, y = ui.centre()
     yield from ui.drag([(x, y - 60), (x + 30, y - 60)], release=False)
-    assert live.state.drafts
+    assert live.drafts
     print("IN MID-STROKE", flush=True)
     os.kill(os.getpid(), signal.SIGKILL)
 

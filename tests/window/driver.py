@@ -11,7 +11,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.karst.operators import walk
-from bl_ext.user_default.karst.scene import compiler, live
+from bl_ext.user_default.karst.scene.blender import compiler
+from bl_ext.user_default.karst.scene.session import live
 from bpy_extras import view3d_utils
 from mathutils import Vector
 

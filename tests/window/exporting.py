@@ -8,7 +8,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
-from bl_ext.user_default.karst.scene import region
+from bl_ext.user_default.karst.scene.ground import region
 
 
 def browser():
@@ -62,9 +62,13 @@ def box_browser_cancel_and_again(folder):
     ui.send("MOUSEMOVE", "NOTHING", tuple(grip + 1))
     yield from ui.frames()
     yield from ui.drag([tuple(grip + moved * step // 3) for step in range(4)], ctrl=False)
-    np.testing.assert_allclose(region.box_of(terrain.object), [(-10, -10, -5), (16, 10, 5)], atol=0.6)
+    np.testing.assert_allclose(
+        region.require_corners(terrain.object), [(-10, -10, -5), (16, 10, 5)], atol=0.6
+    )
     yield from ui.tap("Z", ctrl=True)
-    np.testing.assert_allclose(region.box_of(terrain.object), [(-10, -10, -5), (10, 10, 5)], atol=1e-4)
+    np.testing.assert_allclose(
+        region.require_corners(terrain.object), [(-10, -10, -5), (10, 10, 5)], atol=1e-4
+    )
 
     terrain.settings.export.filepath = str(folder / "level.glb")
     operator = yield from open_browser()

@@ -8,12 +8,12 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
-from bl_ext.user_default.karst.core.look import SHEEN
 from bl_ext.user_default.karst.core.shading.arrays import Arrays
-from bl_ext.user_default.karst.core.shading.cover import Spot
+from bl_ext.user_default.karst.core.shading.constants import SHEEN
+from bl_ext.user_default.karst.core.shading.cover import ShadedPoint
 from bl_ext.user_default.karst.core.shading.ground import ground
 from bl_ext.user_default.karst.core.shading.materials import MATERIALS, Materials
-from bl_ext.user_default.karst.scene import sun
+from bl_ext.user_default.karst.scene.look import sun
 from bl_ext.user_default.karst.ui import landscape_panels
 
 
@@ -46,7 +46,7 @@ def assert_the_viewport_follows_the_rules(terrain):
         )
         look = ground(
             Arrays(up),
-            Spot(points, up, 0.0, 1.0, 0 * up),
+            ShadedPoint(points, up, 0.0, 1.0, 0 * up),
             paint,
             settings.climate,
             colours,

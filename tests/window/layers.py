@@ -8,7 +8,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
-from bl_ext.user_default.karst.scene import compiler, live
+from bl_ext.user_default.karst.scene.blender import compiler
+from bl_ext.user_default.karst.scene.session import terrains
 
 
 def import_road_tunnel_and_dragging(folder):
@@ -30,7 +31,7 @@ def import_road_tunnel_and_dragging(folder):
     yield from ui.frames()
     ui.save(ui.screen(), folder / "dialog.png")
     yield from ui.tap("RET")
-    yield from ui.until(live.terrains)
+    yield from ui.until(terrains.in_file)
     terrain = api.get_terrain()
     assert terrain.layers[0].width == 320
     settings = terrain.settings
@@ -92,7 +93,7 @@ def an_erosion_reruns_and_a_terrain_moves_and_goes(folder):
     terrain = yield from ui.add_terrain(
         "flat", detail_radius=2, far_radius=1000, hill_height=25, hill_size=125
     )
-    from bl_ext.user_default.karst.scene import erosions
+    from bl_ext.user_default.karst.scene.stored import erosions
 
     def assert_shown():
         yield from ui.settled()

@@ -8,7 +8,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
-from bl_ext.user_default.karst.scene import live
+from bl_ext.user_default.karst.scene.session import live
 
 
 def colour_at(point):
@@ -27,7 +27,7 @@ def shadows_torches_and_blocks(_folder):
     # The wall shades the side away from the sun, which turns without any new mesh.
     yield from ui.settled()
     assert colour_at(west)[0] < 0.75 * colour_at(east)[0]
-    (stream,) = live.state.streams.values()
+    (stream,) = live.streams.values()
     columns, terrain.settings.time_of_day = dict(stream.columns), 15.5
     yield from ui.settled()
     assert colour_at(east)[0] < 0.75 * colour_at(west)[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
-from bl_ext.user_default.karst.scene import failing, rendering
+from bl_ext.user_default.karst.scene.render import failing, rendering
 
 
 def read(path):

@@ -10,7 +10,8 @@ sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
 from bl_ext.user_default.karst.core.presets import PRESETS
 from bl_ext.user_default.karst.core.sculpt.brush import KINDS
-from bl_ext.user_default.karst.scene import compiler, live
+from bl_ext.user_default.karst.scene.blender import compiler
+from bl_ext.user_default.karst.scene.session import live
 
 GARISH = (1.0, 0.0, 1.0)
 
@@ -204,7 +205,7 @@ def flight_shows_no_background_below_the_skyline(_folder):
         ui.viewport().clip_end = (11000, 100)[index % 2]  # past it, the ground is a backdrop
         ui.look((-100, y, z), (-105, y + 30, z - 2))
         yield from ui.until(
-            lambda: any(not key.level for stream in live.state.streams.values() for key in stream.columns)
+            lambda: any(not key.level for stream in live.streams.values() for key in stream.columns)
         )
         yield from ui.frames(2)
         pixels = garish(ui.picture())[3:-3, 3:-3]
@@ -239,7 +240,7 @@ def first_use(_folder):
     from numba.core import event
 
     with event.install_recorder("numba:compile") as compiles:
-        yield from ui.until(lambda: live.state.streams)
+        yield from ui.until(lambda: live.streams)
         yield from ui.settled()
         assert ui.viewport().clip_end > 2000
         ui.use_tool("dig")

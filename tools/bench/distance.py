@@ -6,9 +6,10 @@ import tracemalloc
 
 import bpy
 from bl_ext.user_default.karst import api
-from bl_ext.user_default.karst.core import plan
-from bl_ext.user_default.karst.core.stream import Stream
-from bl_ext.user_default.karst.scene import snapshot, staging
+from bl_ext.user_default.karst.core.detail import plan
+from bl_ext.user_default.karst.core.detail.stream import Stream
+from bl_ext.user_default.karst.scene.ground import staging
+from bl_ext.user_default.karst.scene.stored import snapshot
 
 import timing
 from places import EYE
@@ -19,10 +20,10 @@ NEAR, FAR = 4500.0, 18000.0
 def bench_distance() -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     terrain = api.add_terrain("alpine", seed=7)
-    field = snapshot.field_of(terrain.object)
+    field = snapshot.read_field(terrain.object)
 
     def view(far_radius: float) -> Stream:
-        stream = Stream(field, plan.Extent(1.0, 8, far_radius), plan.View(EYE, (0.0, 1.0, 0.0)))
+        stream = Stream(field, plan.ViewSettings(1.0, 8, far_radius), plan.View(EYE, (0.0, 1.0, 0.0)))
         while stream.waiting:
             stream.work(math.inf)
         return stream

@@ -18,7 +18,7 @@ LOW = np.array([-1600.0, -900.0])  # a mountainside
 def bench_erosion() -> None:
     field = Field(LANDFORMS["alpine"]._replace(seed=7))
     heights = field.base_height(LOW + np.indices((SIDE, SIDE)).reshape(2, -1).T).reshape(SIDE, SIDE)
-    grid, peer = Grid.of(1.0, heights, np.ones(heights.shape)), RasterModelGrid((SIDE, SIDE))
+    grid, peer = Grid.from_heights(1.0, heights, np.ones(heights.shape)), RasterModelGrid((SIDE, SIDE))
     peer.add_field("topographic__elevation", heights.astype(float), at="node")
     routing = FlowAccumulator(peer, flow_director="D8")
     cutting = ErosionDeposition(peer, K=0.005, v_s=0.5, m_sp=0.5, n_sp=1.0)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import addon_utils
 import bpy
-from bl_ext.user_default.karst.core import kernel_cache
-from bl_ext.user_default.karst.scene import compiler
+from bl_ext.user_default.karst.core.basics import kernel_cache
+from bl_ext.user_default.karst.scene.blender import compiler
 
 sys.path.insert(0, str(Path(__file__).parent))
 import timing

@@ -10,11 +10,11 @@ from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 import erosion
 import places
 import timing
-from karst.core import noise, workers
+from karst.core.basics import noise, workers
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field import Field
-from karst.core.field.patch import Patch
+from karst.core.field.field_grid import FieldGrid
 from karst.core.landform import LANDFORMS
 from karst.core.mesh.grid import CHUNK, SAMPLES, rock_rows
 from karst.core.mesh.surface_nets import surface_nets
@@ -46,7 +46,8 @@ def bench_meshing() -> None:
         for key in pipeline.column(ColumnKey(0, x, y)).chunks
     ]
     blocks = [
-        Patch(field, x * CHUNK + steps, y * CHUNK + steps, 2).sample(z * CHUNK + steps) for _, x, y, z in keys
+        FieldGrid(field, x * CHUNK + steps, y * CHUNK + steps, 2).sample(z * CHUNK + steps)
+        for _, x, y, z in keys
     ]
     vtkSMPTools.SetBackend("Sequential")
     peers = []

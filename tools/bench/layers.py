@@ -8,9 +8,9 @@ import numpy as np
 from bl_ext.user_default.karst import api
 from bl_ext.user_default.karst.core.chunks import ColumnKey
 from bl_ext.user_default.karst.core.columns import Pipeline
-from bl_ext.user_default.karst.core.shapes.stack import NO_SHAPES
-from bl_ext.user_default.karst.scene import snapshot
-from bl_ext.user_default.karst.scene.stack import entries
+from bl_ext.user_default.karst.core.layers.shape_stack import NO_SHAPES
+from bl_ext.user_default.karst.scene.edit import entries
+from bl_ext.user_default.karst.scene.stored import snapshot
 
 import timing
 
@@ -28,7 +28,7 @@ def bench_layers() -> None:
         stamp.location = *place, height
         bpy.context.collection.objects.link(stamp)
     entries.add_objects(terrain.object, stamps, mode="add")
-    field = snapshot.field_of(terrain.object)
+    field = snapshot.read_field(terrain.object)
 
     def columns(source: object) -> None:
         pipeline = Pipeline(source, 1.0)
@@ -42,7 +42,7 @@ def bench_layers() -> None:
 
     def move() -> None:
         stamps[0].location.x += 1
-        snapshot.field_of(terrain.object)
+        snapshot.read_field(terrain.object)
 
     timing.row(
         "Reading the layers after one of those has moved", timing.best_of(9, move)[0], "A 60 Hz frame", 1 / 60

@@ -3,9 +3,10 @@
 import bpy
 import numpy as np
 from bl_ext.user_default.karst import api
-from bl_ext.user_default.karst.core.styles import STYLES
-from bl_ext.user_default.karst.scene import live, streaming
-from bl_ext.user_default.karst.scene.space import WorldView
+from bl_ext.user_default.karst.core.mesh.styles import STYLES
+from bl_ext.user_default.karst.scene.blender.space import WorldView
+from bl_ext.user_default.karst.scene.session import live
+from bl_ext.user_default.karst.scene.viewport import streaming
 
 import timing
 from places import EYE
@@ -40,7 +41,7 @@ def bench_views() -> None:
         while streaming.tick(0.1):
             pass
         bpy.context.view_layer.update()
-        meshes = live.state.streams[terrain.object.session_uid].meshes.values()
+        meshes = live.streams[terrain.object.session_uid].meshes.values()
         assert (sum(mesh.light.torch is not None for mesh in meshes) > 100) == lit
 
     others = [style for style in STYLES if style != "SMOOTH"]

@@ -8,11 +8,12 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.karst import api
-from bl_ext.user_default.karst.core.rays import Hit
+from bl_ext.user_default.karst.core.queries.rays import Hit
 from bl_ext.user_default.karst.core.sculpt.brush import KINDS, Brush
-from bl_ext.user_default.karst.scene import live, streaming
-from bl_ext.user_default.karst.scene.pointing import PointedStroke
-from bl_ext.user_default.karst.scene.space import WorldView
+from bl_ext.user_default.karst.scene.blender.space import WorldView
+from bl_ext.user_default.karst.scene.session import live
+from bl_ext.user_default.karst.scene.viewport import streaming
+from bl_ext.user_default.karst.scene.viewport.pointing import PointedStroke
 
 import timing
 from places import EYE

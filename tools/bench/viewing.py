@@ -6,8 +6,10 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bl_ext.user_default.karst.scene import compiler, live, loop
-from bl_ext.user_default.karst.scene.space import WorldView
+from bl_ext.user_default.karst.scene.blender import compiler
+from bl_ext.user_default.karst.scene.blender.space import WorldView
+from bl_ext.user_default.karst.scene.session import live
+from bl_ext.user_default.karst.scene.viewport import loop
 
 sys.path.insert(0, str(Path(__file__).parent))
 import timing
@@ -42,7 +44,7 @@ def bench_adding(which: str) -> None:
     view = viewport.region_3d
     look_from((view.view_location + view.view_rotation.to_matrix().col[2] * view.view_distance)[:])
     tick()
-    assert all(stream.meshes for stream in live.state.streams.values())
+    assert all(stream.meshes for stream in live.streams.values())
     timing.figure(f"Add Terrain to first ground, {which}", time.perf_counter() - start, 0.3)
     while tick():
         pass
@@ -62,7 +64,7 @@ def bench_flight() -> None:
     for y, z in zip(ys.tolist(), heights.tolist(), strict=True):
         look_from((EYE[0], y, z))
         times.append(timing.once(tick))
-        behind += [stream.waiting for stream in live.state.streams.values()]
+        behind += [stream.waiting for stream in live.streams.values()]
     timing.figure(f"A tick at 60 m/s: the median, with {np.median(behind):.0f} columns due", np.median(times))
     timing.figure("A tick at 60 m/s: the 99th percentile", np.percentile(times, 99), 0.012)
 

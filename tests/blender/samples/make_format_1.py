@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from bl_ext.user_default.karst import api
 from bl_ext.user_default.karst.core.sculpt.brush import KINDS
-from bl_ext.user_default.karst.scene import snapshot
+from bl_ext.user_default.karst.scene.stored import snapshot
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 import stored_settings
@@ -53,7 +53,7 @@ for terrain, count in ((alpine, 600), (mapped, 60)):
     random = np.random.default_rng(0)
     xy = random.uniform(-48, 48, (count, 2))
     points = np.column_stack([xy, terrain.height(xy) + random.uniform(-1, 1, count)]).round(1)
-    field = snapshot.field_of(terrain.object)
+    field = snapshot.read_field(terrain.object)
     expected[terrain.object.name] = {
         "points": points.tolist(),
         "density": terrain.density(points).round(4).tolist(),

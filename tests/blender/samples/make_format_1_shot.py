@@ -11,7 +11,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.karst import api
-from bl_ext.user_default.karst.scene import presets
+from bl_ext.user_default.karst.scene.settings import presets
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 import stored_settings

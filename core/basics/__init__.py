@@ -1,0 +1,1 @@
+"""What all of the core builds on: errors, limits, compiling, threads, jobs, small maths and noise."""

@@ -1,0 +1,76 @@
+"""The quadtree of columns: each level halves the one above, and the leaves cover the ground exactly once."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..chunks import ColumnKey
+
+ROOTS_ACROSS = 3  # at most this many of the largest columns reach from the middle to the horizon
+_QUARTERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
+
+Rectangle = tuple[int, int, int, int]  # of level 0: the first x and y, and those past the last
+Splits = Callable[[int, np.ndarray], np.ndarray]  # for a level and (n, 2) places, which are too coarse
+
+
+class Quadtree(NamedTuple):
+    roots: list[ColumnKey]
+    leaves: set[ColumnKey]
+    branches: set[ColumnKey]
+
+
+def top_level(far_radius: float, width: float) -> int:
+    return max(math.ceil(math.log2(far_radius / (ROOTS_ACROSS * width))), 1)
+
+
+def places_within(centres: np.ndarray, radius: float, width: float) -> np.ndarray:
+    """The places of the columns of `width` m that come within `radius` of any of (n, 2) centres."""
+    span = np.arange(-math.ceil(radius / width) - 1, math.ceil(radius / width) + 2)
+    places = np.floor(centres / width).astype(np.int64)[:, None] + np.stack(
+        np.meshgrid(span, span), -1
+    ).reshape(-1, 2)
+    return np.unique(places[squared_gaps(centres[:, None], places, width) <= radius**2], axis=0)
+
+
+def squared_gaps(points: np.ndarray, places: np.ndarray, width: Any) -> np.ndarray:
+    """Level, between points and the columns at some places."""
+    return ((abs((places + 0.5) * width - points) - width / 2).clip(0) ** 2).sum(axis=-1)
+
+
+def grow_quadtree(
+    top: int, roots: np.ndarray, splits: Splits, finest: int = 0, most: float = math.inf
+) -> Quadtree | None:
+    """None if it would have over `most` leaves."""
+    tree, places = Quadtree(_keys(top, roots), set(), set()), roots
+    for level in range(top, finest - 1, -1):
+        if len(tree.leaves) + len(places) > most:
+            return None
+        split = splits(level, places) if level > finest and len(places) else np.zeros(len(places), bool)
+        tree.leaves.update(_keys(level, places[~split]))
+        tree.branches.update(_keys(level, places[split]))
+        places = (2 * places[split, None] + _QUARTERS).reshape(-1, 2)
+    return tree
+
+
+def _keys(level: int, places: np.ndarray) -> list[ColumnKey]:
+    return [ColumnKey(level, x, y) for x, y in places.tolist()]
+
+
+def children(key: ColumnKey) -> list[ColumnKey]:
+    return [ColumnKey(key.level - 1, 2 * key.x + dx, 2 * key.y + dy) for dy in (0, 1) for dx in (0, 1)]
+
+
+def ancestors(key: ColumnKey, top: int) -> Iterator[ColumnKey]:
+    return (ColumnKey(key.level + up, key.x >> up, key.y >> up) for up in range(1, top - key.level + 1))
+
+
+def touches(level: int, places: np.ndarray, rectangles: Iterable[Rectangle]) -> np.ndarray:
+    """Which columns overlap a rectangle, or the ring of level 0 round it that keeps seams off it."""
+    ends, size = np.array(list(rectangles), np.int64).reshape(-1, 1, 2, 2), 2.0**level
+    return (
+        ((places * size < ends[:, :, 1] + 1) & ((places + 1) * size > ends[:, :, 0] - 1))
+        .all(axis=2)
+        .any(axis=0)
+    )

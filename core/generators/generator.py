@@ -1,0 +1,162 @@
+"""What every generator gives: heights, marks, water, 3D samples, bounds and landmarks.
+
+The rest of Karst knows a generator only through these classes, and never reads its settings. A generator
+must give the same bits for a point whether it is asked alone or on a grid, in any order and on any thread.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from ..basics.noise import NOISE3_PEAK, Axes
+from .relief import Relief
+from .surface import Stencils, Surface
+
+Span = tuple[float, float]  # a range of heights
+ReliefAt = Callable[[np.ndarray, np.ndarray], Relief]  # gives the relief at the points (x[i], y[i])
+
+
+class Bounds(NamedTuple):
+    """How far a generator's ground can reach, in metres. The defaults are those of level ground."""
+
+    rise: float = 0.0  # roughly, from its lowest to its highest
+    crag_height: float = 0.0  # the most that 3D noise moves the surface where `Relief.cliff` is 1
+    cave_depth: float = 0.0  # roughly, below the surface; 0 without caves
+    island_size: float = 0.0  # the width of a large floating island; 0 without any
+    island_ceiling: float = 0.0  # a height above all floating islands
+
+
+class Landmark(NamedTuple):
+    """A place that is worth a first look."""
+
+    position: np.ndarray  # in the air: for a cave's entrance, at head height
+    outward: float  # the compass angle to see it from, in radians from +X
+    distance: float  # m to see it from
+
+
+def heading(angles: np.ndarray | float) -> np.ndarray:
+    """Return level unit vectors for compass angles, which are in radians from +X."""
+    return np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
+
+
+class GridSampler(ABC):
+    """Samples the generated ground over one level grid, at any heights."""
+
+    # Outside these heights, every sample is at the sampler's limit. The first is that of the open surface.
+    spans: list[Span]
+
+    @abstractmethod
+    def carved(self, zs: np.ndarray, *, remember: bool = False) -> np.ndarray:
+        """Return new densities with caves, indexed [z, y, x]. `remember` hints at a repeat of the call."""
+
+    @abstractmethod
+    def uncarved(self, zs: np.ndarray) -> np.ndarray:
+        """Return new densities without caves, indexed [z, y, x]. They may pass the limit."""
+
+    @abstractmethod
+    def vertex_attributes(
+        self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Return "depth", "marks" and any other of the mesh's attributes, by name.
+
+        `vertices` are in voxels from `corner`, which is in voxels too and lies at the grid's second sample.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class Survey(ABC):
+    """All that a generator can work out from x and y alone. That is most of the cost of a 3D sample."""
+
+    surface: Surface
+    islands: tuple[Surface, ...]  # their tops and their undersides, or nothing
+    reach: float = field(default=np.inf, kw_only=True)  # m from a sample within which it knows all caves
+
+    @abstractmethod
+    def take(self, rows: np.ndarray) -> Self:
+        """Return the survey of only some of its points."""
+
+    def within(self, limit: float) -> Self:
+        """Return a grid's survey without what is over `limit` metres from all samples, to save memory."""
+        return self
+
+    @abstractmethod
+    def sample_points(self, points: Axes, limit: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the densities with caves and without, for one height over each of its points."""
+
+    @abstractmethod
+    def grid_sampler(self, xs: np.ndarray, ys: np.ndarray, limit: float) -> GridSampler:
+        """Return a sampler for the grid that this surveys. Its densities are cut off at `limit`."""
+
+    @property
+    def surface_span(self) -> Span:
+        """The heights between which the open surface lies, on islands too."""
+        crags = self.surface.crag * np.float32(NOISE3_PEAK)
+        tops = [self.surface.height + crags, *(top.height for top in self.islands[:1])]
+        return float((self.surface.height - crags).min()), float(np.max(tops))
+
+
+class FinishedGround(Protocol):
+    """The ground with the user's layers on it, in which landmarks are sought. A `Field` is one."""
+
+    def relief(self, x: np.ndarray, y: np.ndarray) -> Relief: ...
+
+    def base_height(self, xy: np.ndarray) -> np.ndarray: ...
+
+    def survey(self, x: np.ndarray, y: np.ndarray) -> Survey: ...
+
+    def density(self, points: np.ndarray) -> np.ndarray: ...
+
+
+class Generator(ABC):
+    """Turns one record of settings into ground. Two that are equal give the same ground."""
+
+    @property
+    @abstractmethod
+    def seed(self) -> int:
+        """The seed, which also places the plants."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> Bounds:
+        """How far its ground can reach."""
+
+    @abstractmethod
+    def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
+        """Return new heights and marks of the open ground at the points (x[i], y[i])."""
+
+    @abstractmethod
+    def surface(self, relief: Relief, stencils: Stencils) -> Surface:
+        """Return the surface at the stencils' centres, from the relief at all of their probes."""
+
+    @abstractmethod
+    def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> Survey:
+        """Survey the stencils' centres. `relief_at` gives its own relief, with the user's layers on that.
+
+        With a `far_voxel`, in metres, it may leave out what voxels of that size cannot show.
+        """
+
+    @abstractmethod
+    def settings_without(self, *, islands: bool = False, caves: bool = False) -> NamedTuple:
+        """Return settings that give the same open ground, without its floating islands or its caves."""
+
+    def islands(self, x: np.ndarray, y: np.ndarray) -> tuple[Relief, ...]:
+        """Return the floating islands' tops and their undersides turned upside down, or nothing."""
+        return ()
+
+    def is_bridge(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return whether the open ground at each point has air beneath it, as an arch has."""
+        return np.zeros(len(x), bool)
+
+    def water_levels(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray | None:
+        """Return the level of its own rivers and lakes over a grid, indexed [y, x], or None without any.
+
+        A level must go on under the banks for a voxel or more. Beyond that it is NaN.
+        """
+        return None
+
+    def landmarks(self, ground: FinishedGround) -> Iterator[list[Landmark]]:
+        """Yield lists of places near the origin to choose a first view from, the best list first."""
+        return iter(())

@@ -1,0 +1,99 @@
+"""Generator 1 as the rest of Karst sees it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...basics.noise import NOISE3_PEAK
+from ..generator import Bounds, FinishedGround, Generator, Landmark, ReliefAt
+from ..noises import Points
+from ..relief import Relief
+from ..surface import Stencils, Surface
+from . import canyons, caves, crags, islands, landforms, landmarks
+from .settings import Landform
+from .survey import CaveSurvey
+
+LARGEST_WITH_CAVES = 11.0  # m: voxels past this show neither mouths nor crags
+MOUTH_DEPTH = 14.0  # m under the surface at which a mouth begins to close, from afar
+LEAST_MOUTH = 0.8  # voxels of radius, so that none slips between the samples
+
+
+@dataclass(frozen=True)
+class Generator1(Generator):
+    settings: Landform  # as `Landform.standing` leaves them
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        settings = self.settings
+        return Bounds(
+            rise=settings.rise,
+            crag_height=settings.overhang * crags.CRAG_GAIN * NOISE3_PEAK,
+            cave_depth=settings.cave_depth if settings.cave_radius else 0.0,
+            island_size=settings.island_size,
+            island_ceiling=islands.ceiling(settings),
+        )
+
+    def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
+        return landforms.summed_relief(self.settings, x, y)
+
+    def surface(self, relief: Relief, stencils: Stencils) -> Surface:
+        return crags.surveyed(relief, stencils, self.settings.overhang)
+
+    def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> CaveSurvey:
+        if far_voxel:
+            return self._survey_from_afar(relief_at, stencils, far_voxel)
+        return self._survey(relief_at, stencils, self.settings, mouths_only=False)
+
+    def _survey(
+        self, relief_at: ReliefAt, stencils: Stencils, settings: Landform, *, mouths_only: bool
+    ) -> CaveSurvey:
+        x, y = stencils.x, stencils.y
+        ground = crags.surveyed(relief_at(x, y), stencils, settings.overhang)
+        sides = tuple(crags.surveyed(relief, stencils, settings.overhang) for relief in self.islands(x, y))
+        storeys = caves.survey_caves(settings, ground, stencils, mouths_only)
+        if settings.arch_height:
+            fins = canyons.fins(settings, Points(self.seed, x[stencils.centres], y[stencils.centres]))
+            storeys = storeys.with_window(fins.aside, ground.height - fins.wall + 1, fins.window)
+        return CaveSurvey(ground, sides, storeys, self.settings)
+
+    def _survey_from_afar(self, relief_at: ReliefAt, stencils: Stencils, voxel: float) -> CaveSurvey:
+        """Survey the ground as a coarse grid sees it: even between samples, and of its caves only the mouths.
+
+        Its density is no bound on the distance, as bends too small for the grid would only add noise.
+        """
+        settings = self.settings._replace(cave_depth=MOUTH_DEPTH, dripstone=0.0)
+        if voxel > LARGEST_WITH_CAVES:
+            settings = settings._replace(overhang=0.0, cave_radius=0.0)
+        survey = self._survey(relief_at, stencils, settings, mouths_only=True)
+        for side in (survey.surface, *survey.islands):
+            side.spread[:] = side.bulge[:] = side.hollow[:] = 0
+        if settings.cave_radius or settings.arch_height:
+            np.maximum(survey.caves.radius, LEAST_MOUTH * voxel, out=survey.caves.radius)
+        return survey
+
+    def settings_without(self, *, islands: bool = False, caves: bool = False) -> Landform:
+        settings = self.settings
+        if islands:
+            settings = settings._replace(island_size=0.0)
+        if caves:
+            settings = settings._replace(cave_radius=0.0)
+        return settings
+
+    def islands(self, x: np.ndarray, y: np.ndarray) -> tuple[Relief, ...]:
+        if not self.settings.island_size:
+            return ()
+        return islands.reliefs(self.settings, Points(self.seed, x, y))
+
+    def is_bridge(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if not self.settings.arch_height:
+            return super().is_bridge(x, y)
+        return canyons.fins(self.settings, Points(self.seed, x, y)).wall > 0
+
+    def landmarks(self, ground: FinishedGround) -> Iterator[list[Landmark]]:
+        return landmarks.near_the_origin(self.settings, ground)

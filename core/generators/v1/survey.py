@@ -1,0 +1,162 @@
+"""Generator 1's survey, and the 3D samples that follow from it, at points and on grids."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from ...basics.jit import quick_kernel
+from ...basics.noise import Axes
+from ..generator import GridSampler, Survey
+from ..surface import Surface
+from . import caves, crags
+from .caves import Storeys
+from .settings import Landform
+
+LARGEST_REMEMBERED = 50_000  # samples
+ALL_HEIGHTS = (-np.inf, np.inf)
+
+
+@quick_kernel
+def _take_rows(parts: tuple, rows: np.ndarray) -> np.ndarray:
+    """Return the same rows of several arrays, with one row of the result for each array."""
+    out = np.empty((len(parts), len(rows)), np.float32)
+    for part, values in enumerate(parts):
+        for i, row in enumerate(rows):
+            out[part, i] = values[row]
+    return out
+
+
+def _island_density(
+    islands: tuple[Surface, ...], z: np.ndarray, sample: Callable[[Surface, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Return the density of what lies under the islands' tops and over their undersides."""
+    top, underside = islands
+    return np.minimum(sample(top, z), sample(underside, -z))
+
+
+@dataclass(frozen=True, eq=False)
+class CaveSurvey(Survey):
+    """A survey with the storeys of caves under each point."""
+
+    caves: Storeys
+    settings: Landform
+
+    def take(self, rows: np.ndarray) -> Self:
+        rows = rows.astype(np.int64, copy=False)  # another type would compile the kernel again
+        ground, *islands = (Surface(*_take_rows(tuple(side), rows)) for side in (self.surface, *self.islands))
+        storey_count, point_count = self.caves.aside.shape
+        entries = np.arange(storey_count)[:, None] * point_count + rows
+        parts = _take_rows(tuple(values.reshape(-1) for values in self.caves), entries.reshape(-1))
+        storeys = Storeys(*parts.reshape(len(parts), *entries.shape))
+        return type(self)(ground, tuple(islands), storeys, self.settings, reach=self.reach)
+
+    def within(self, limit: float) -> Self:
+        storeys = Storeys(*caves.level_storeys(self.settings, self.caves, float(limit)))
+        return replace(self, caves=storeys, reach=limit)
+
+    def sample_points(self, points: Axes, limit: float) -> tuple[np.ndarray, np.ndarray]:
+        seed = self.settings.seed
+        uncarved = crags.surface_at_points(seed, self.surface, points, limit + caves.ROUNDING_REACH)
+        carved = uncarved.copy()
+        caves.carve_points(seed, self.caves, points, limit, carved)
+        if not self.islands:
+            return carved, uncarved
+        x, y, z = points
+        islands = _island_density(
+            self.islands, z, lambda side, heights: crags.surface_at_points(seed, side, (x, y, heights), limit)
+        )
+        return np.maximum(carved, islands), np.maximum(uncarved, islands)
+
+    def grid_sampler(self, xs: np.ndarray, ys: np.ndarray, limit: float) -> GridSampler:
+        return _CaveSampler(self, xs, ys, limit)
+
+
+class _CaveSampler(GridSampler):
+    """Computes only the heights near the surface, a cave or an island."""
+
+    def __init__(self, survey: CaveSurvey, xs: np.ndarray, ys: np.ndarray, limit: float) -> None:
+        self._survey = survey
+        self._seed = survey.settings.seed
+        self._xs, self._ys = xs, ys
+        self._limit = float(limit)
+        self._cave_bands = caves.cave_bands(survey.caves, self._limit)
+        cave_spans = [(low, high) for low, high in self._cave_bands.tolist() if low <= high]
+        self._has_caves = bool(cave_spans)
+        # Rounding the rims of caves needs the surface's distance a little past the limit.
+        self._surface_limit = self._limit + (caves.ROUNDING_REACH if cave_spans else 0.0)
+        self._surface_span = crags.surface_band(survey.surface, self._surface_limit)
+        self._island_span = None
+        self.spans = [self._surface_span, *cave_spans]
+        if survey.islands:
+            top, underside = survey.islands
+            low, high = crags.island_band(top, underside, self._limit)
+            if low <= high:
+                self._island_span = low, high
+                self.spans.append(self._island_span)
+
+    def __hash__(self) -> int:
+        return hash((self._survey, self._limit))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _CaveSampler) and (self._survey, self._limit) == (
+            other._survey,
+            other._limit,
+        )
+
+    def carved(self, zs: np.ndarray, *, remember: bool = False) -> np.ndarray:
+        if remember and len(zs) * len(self._ys) * len(self._xs) <= LARGEST_REMEMBERED:
+            return _remembered_samples(self, zs.tobytes()).copy()
+        values = self._open_ground(zs)
+        if self._has_caves:
+            axes = self._xs, self._ys, zs
+            caves.carve_grid(self._seed, self._survey.caves, self._cave_bands, axes, self._limit, values)
+        self._add_islands(zs, values)
+        return values
+
+    def uncarved(self, zs: np.ndarray) -> np.ndarray:
+        values = self._open_ground(zs)
+        self._add_islands(zs, values)
+        return values
+
+    def _open_ground(self, zs: np.ndarray) -> np.ndarray:
+        """Return densities without caves and islands."""
+        axes = self._xs, self._ys, zs
+        return crags.surface_on_grid(
+            self._seed, self._survey.surface, axes, self._surface_limit, self._surface_span
+        )
+
+    def _add_islands(self, zs: np.ndarray, values: np.ndarray) -> None:
+        if self._island_span is None:
+            return
+        first, last = zs.searchsorted(self._island_span)
+        if first < last:
+            islands = _island_density(self._survey.islands, zs[first:last], self._island_side)
+            np.maximum(values[first:last], islands, out=values[first:last])
+
+    def _island_side(self, side: Surface, zs: np.ndarray) -> np.ndarray:
+        return crags.surface_on_grid(self._seed, side, (self._xs, self._ys, zs), self._limit, ALL_HEIGHTS)
+
+    def vertex_attributes(
+        self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        width = len(self._xs)
+        depth, marks = crags.at_vertices(self._seed, self._survey.surface, width, corner, voxel, vertices)
+        if self._island_span:
+            top, underside = self._survey.islands
+            below_top, _ = crags.at_vertices(self._seed, top, width, corner, voxel, vertices)
+            x, y, z = corner
+            turned_over = vertices * np.array([1, 1, -1], np.float32)
+            above_underside, _ = crags.at_vertices(
+                self._seed, underside, width, (x, y, -z), voxel, turned_over
+            )
+            np.maximum(depth, np.minimum(below_top, above_underside), out=depth)
+        return {"depth": depth, "marks": marks}
+
+
+@lru_cache(maxsize=256)
+def _remembered_samples(sampler: _CaveSampler, zs: bytes) -> np.ndarray:
+    """Return densities with caves. A growing stroke asks for the same ones again and again."""
+    return sampler.carved(np.frombuffer(zs).copy())

@@ -1,0 +1,18 @@
+"""The haze between the eye and the ground."""
+
+from typing import NamedTuple
+
+from .constants import FOG, HAZE
+from .maths import Maths, Value
+
+
+class AirLook(NamedTuple):
+    clearness: Value  # the share of the ground's own colour that reaches the eye
+
+
+def air(m: Maths, distance: Value, sky: Value) -> AirLook:
+    """Return how clear the air is. `distance` is level, and a share of the view distance.
+
+    The haze thickens only under the sky, so caves stay dark. The fog before the horizon hides all.
+    """
+    return AirLook((1 - m.ramp(*FOG, distance)) * m.apply("exp", distance * sky * -HAZE))

@@ -1,1 +1,0 @@
-"""Meshes and curves that add to the ground or cut it, as live layers."""

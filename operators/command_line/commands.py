@@ -1,0 +1,239 @@
+"""`blender --command karst ...`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import bpy
+
+from ...core.basics.errors import Cancelled, KarstError
+from ...core.heightmaps.options import CHOICES as MAP_CHOICES
+from ...core.heightmaps.options import ImportOptions as MapOptions
+from ...core.presets import PRESETS
+from ...scene.blender.paths import writable, writable_blend
+from . import export_command
+
+PICTURE_FORMATS = {
+    ".png": "PNG",
+    ".jpg": "JPEG",
+    ".jpeg": "JPEG",
+    ".exr": "OPEN_EXR",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+}
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def new(options: argparse.Namespace) -> None:
+    """Write a .blend with a terrain, a camera, a sun and a sky"""
+    from ... import api
+    from ...scene.ground import staging
+    from ...scene.look import sky
+
+    path = _unused(options.file, overwrite=options.overwrite)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    given = {name: value for name in MapOptions._fields if (value := getattr(options, name)) is not None}
+    if options.heightmap:
+        paths = [path.absolute() for path in options.heightmap]
+        made = api.import_heightmap(paths, preset=options.preset, seed=options.seed, **given)
+        print(made.layers[0].notes)
+    elif given:
+        raise KarstError(f"{' and '.join(_flag(name) for name in given)} can only go with --heightmap")
+    else:
+        made = api.add_terrain(options.preset or "alpine", options.seed)
+    terrain, scene = made.object, bpy.context.scene
+    bpy.context.view_layer.objects.active = terrain
+    staging.add_camera(terrain, scene)
+    sky.add_sun_and_sky(terrain, scene)
+    for screen in bpy.data.screens:
+        for area in screen.areas:
+            if area.type == "VIEW_3D":
+                staging.frame_viewport(terrain, area.spaces.active)
+    scene.render.engine, scene.cycles.samples = "CYCLES", 32
+    scene.cycles.use_denoising = False
+    scene.render.resolution_x, scene.render.resolution_y = 1280, 720
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    print(path)
+
+
+def _unused(path: Path, *, overwrite: bool) -> Path:
+    if writable_blend(path).exists() and not overwrite:
+        raise KarstError(f"'{path}' exists. Pass --overwrite to replace it")
+    return path.absolute()
+
+
+def _terrains_in(path: Path) -> list[bpy.types.Object]:
+    from ...scene.session import terrains
+
+    if not path.is_file():
+        raise KarstError(f"'{path}' does not exist")
+    bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)
+    return terrains.in_file()
+
+
+def _open(path: Path) -> list[bpy.types.Object]:
+    """The terrains that render in its scene, outside any instance. A scene without a camera gets one."""
+    from ...scene.blender import visibility
+    from ...scene.ground import staging
+    from ...scene.stored import snapshot
+
+    _terrains_in(path)
+    scene = bpy.context.scene
+    if not any(map(visibility.terrains_in, visibility.scenes_in(scene))):
+        raise KarstError(f"'{path}' has no Karst terrain in its scene")
+    found = [placed.obj for placed in visibility.terrains_in(scene) if not placed.instancers]
+    for terrain in found:
+        snapshot.read_field(terrain)  # refuses one that cannot be read
+    if found and scene.camera is None:
+        staging.add_camera(found[0], scene)
+    return found
+
+
+def bake(options: argparse.Namespace) -> None:
+    """Write a copy of a .blend with its terrain baked, which renders without Karst"""
+    from ... import api
+    from ...scene.render import bakes
+
+    output = options.output or options.file.with_name(f"{options.file.stem}_baked.blend")
+    output, found = _unused(output, overwrite=options.overwrite), _open(options.file)
+    if not found:
+        raise KarstError("A terrain in a collection instance or a strip cannot be baked from this scene")
+    for terrain in found:
+        api.get_terrain(terrain).bake()
+    bakes.save_copy(found, output)
+    print(output)
+
+
+def render(options: argparse.Namespace) -> None:
+    """Render one picture of a .blend, which is not changed"""
+    output = writable(options.output or options.file.with_suffix(".png"))
+    if output.suffix.lower() not in PICTURE_FORMATS:
+        raise KarstError(f"'{output.name}' must end in one of {', '.join(PICTURE_FORMATS)}")
+    _open(options.file)
+    scene = bpy.context.scene
+    scene.frame_set(scene.frame_current if options.frame is None else options.frame)
+    _override_render_settings(scene, options)
+    if hasattr(scene.render.image_settings, "media_type"):  # from Blender 5.0
+        scene.render.image_settings.media_type = "IMAGE"
+    scene.render.image_settings.file_format = PICTURE_FORMATS[output.suffix.lower()]
+    bpy.ops.render.render()
+    # Not through the scene's output path, where # and {} are patterns.
+    bpy.data.images["Render Result"].save_render(str(output))
+    print(output)
+
+
+def export(options: argparse.Namespace) -> None:
+    """Write a box of a .blend's terrain as meshes or a heightmap"""
+    found = [obj for obj in _terrains_in(options.file) if bpy.context.scene in obj.users_scene]
+    if not found:
+        raise KarstError(f"'{options.file}' has no Karst terrain in its scene")
+    if len(chosen := [obj for obj in found if options.terrain in {None, obj.name}]) != 1:
+        raise KarstError(f"Pass --terrain with one of: {', '.join(obj.name for obj in found)}")
+    export_command.run(options, chosen[0])
+
+
+def info(options: argparse.Namespace) -> None:
+    """Print what the terrains of a .blend hold"""
+    from ...scene import summary
+
+    found, problems = _terrains_in(options.file), []
+    if not found:
+        print(f"'{options.file}' has no Karst terrain")
+    for terrain in found:
+        print(terrain.name)
+        try:
+            for heading, value in summary.lines(terrain):
+                print(f"  {heading}: {value}")
+        except KarstError as error:
+            problems.append(str(error))
+    if problems:
+        raise KarstError("\n".join(problems))
+
+
+def _override_render_settings(scene: bpy.types.Scene, options: argparse.Namespace) -> None:
+    eevee = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
+    scene.render.engine = {"cycles": "CYCLES", "eevee": eevee}.get(options.engine, scene.render.engine)
+    if options.samples:
+        scene.cycles.samples = scene.eevee.taa_render_samples = options.samples
+    if options.size:
+        scene.render.resolution_x, scene.render.resolution_y = options.size
+        scene.render.resolution_percentage = 100
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 16384:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 16384")
+    return int(text)
+
+
+def _frame(text: str) -> int:
+    limits = bpy.types.Scene.bl_rna.properties["frame_current"]
+    if not text.removeprefix("-").isdecimal() or not limits.hard_min <= int(text) <= limits.hard_max:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a frame from {limits.hard_min} to {limits.hard_max}"
+        )
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="blender --command karst", description="Endless terrain with caves")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for run in (new, bake, render, export, info):
+        command = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        command.add_argument("file", type=Path, help="the .blend")
+        command.set_defaults(run=run)
+    for_new, for_bake, for_render = (commands.choices[name] for name in ("new", "bake", "render"))
+    export_command.add_arguments(commands.choices["export"])
+    for_new.add_argument("--preset", help=f"{', '.join(PRESETS)}, or one of your own; by default alpine")
+    for_new.add_argument(
+        "--heightmap",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="a heightmap to make it from, or a set's tiles",
+    )
+    for_new.add_argument(
+        "--size", type=float, nargs="+", metavar="METRES", help="its width, or its width and length"
+    )
+    for_new.add_argument(
+        "--height-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of its black and white"
+    )
+    for_new.add_argument(
+        "--pixels", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="of a raw file that is not square"
+    )
+    for_new.add_argument("--no-data", type=float, metavar="VALUE", help="the value of its cells without data")
+    for name, choices in MAP_CHOICES.items():
+        for_new.add_argument(_flag(name), choices=choices, help="in place of the file's, or of a guess")
+    for_new.add_argument("--seed", type=int, default=0, help="each number gives another landscape")
+    for_bake.add_argument("-o", "--output", type=Path, help="the copy; by default NAME_baked.blend beside it")
+    for command in (for_new, for_bake):
+        command.add_argument("--overwrite", action="store_true", help="replace the file if it exists")
+    for_render.add_argument(
+        "-o", "--output", type=Path, help="the picture; by default a PNG beside the .blend"
+    )
+    for_render.add_argument(
+        "--engine", type=str.lower, choices=("cycles", "eevee"), help="by default the file's"
+    )
+    for_render.add_argument("--samples", type=_count, help="by default the file's")
+    for_render.add_argument("--size", type=_count, nargs=2, metavar=("WIDTH", "HEIGHT"), help="in pixels")
+    for_render.add_argument("--frame", type=_frame, help="by default the file's current frame")
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        options = _parser().parse_args(arguments)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    try:
+        options.run(options)
+    except (KarstError, RuntimeError) as error:  # Blender's operators raise the second
+        print(f"karst: {str(error).strip()}", file=sys.stderr)
+        return 1
+    except Cancelled as signal:
+        print("karst: Cancelled", file=sys.stderr)
+        return 128 + signal.args[0]
+    return 0

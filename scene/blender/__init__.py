@@ -1,0 +1,1 @@
+"""Helpers for Blender's own data: transforms, meshes, nodes, paths and visibility."""

@@ -1,0 +1,88 @@
+"""Between Blender's world and a terrain's own space, which is in metres."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+if TYPE_CHECKING:
+    from ...core.detail.plan import View
+
+
+class WorldView(NamedTuple):
+    eye: tuple[float, float, float]
+    forward: tuple[float, float, float]
+    orbit_distance: float
+    perspective: bool
+
+    @classmethod
+    def of_viewport(cls, view: bpy.types.RegionView3D) -> "WorldView":
+        matrix = view.view_matrix.inverted()
+        through_camera = view.view_perspective == "CAMERA"
+        eye = matrix.translation if view.is_perspective or through_camera else view.view_location
+        orbit_distance = 0.0 if through_camera else view.view_distance
+        return cls(eye[:], (-matrix.col[2].xyz)[:], orbit_distance, view.is_perspective)
+
+
+def placement_of(obj: bpy.types.Object) -> Matrix:
+    """Return the object's place in the world.
+
+    `matrix_world` lags until the next depsgraph update, so it is used only where it must be.
+    """
+    if follows_only_a_terrain(obj):
+        return placement_of(obj.parent) @ obj.matrix_parent_inverse @ obj.matrix_basis
+    return obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
+
+
+def follows_only_a_terrain(obj: bpy.types.Object) -> bool:
+    """Return whether an object is a terrain's child, with nothing else to move it."""
+    is_child = obj.parent and obj.parent.karst.format_version and obj.parent_type == "OBJECT"
+    return bool(is_child and not obj.constraints and not obj.rigid_body)
+
+
+def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:
+    """Return where an object is in a terrain's space. For its children, moving it changes no digit."""
+    if obj.parent == terrain and follows_only_a_terrain(obj):
+        origin = np.array(obj.matrix_parent_inverse, np.float64) @ np.array(obj.matrix_basis.col[3])
+        return origin[:3] / terrain.karst.units_per_metre
+    return Space(terrain).to_terrain(np.array(placement_of(obj).translation))
+
+
+class Space:
+    def __init__(self, terrain: bpy.types.Object) -> None:
+        self.placement = np.array(placement_of(terrain), np.float64)
+        self.units_per_metre = terrain.karst.units_per_metre
+        self.linear, self.origin = self.placement[:3, :3] * self.units_per_metre, self.placement[:3, 3]
+        self.scale = float(abs(np.linalg.det(self.linear))) ** (1 / 3)  # world units for each metre
+
+    def to_world(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.linear.T + self.origin
+
+    def to_terrain(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.origin) @ np.linalg.inv(self.linear).T
+
+    def direction_to_terrain(self, direction: np.ndarray) -> np.ndarray:
+        turned = np.linalg.solve(self.linear, direction)
+        return turned / np.linalg.norm(turned)
+
+    def normal_to_world(self, normal: np.ndarray) -> np.ndarray:
+        turned = np.linalg.solve(self.linear.T, normal)
+        return turned / np.linalg.norm(turned)
+
+    def view(self, world: WorldView) -> "View":
+        from ...core.detail.plan import View
+
+        eye, forward = (
+            self.to_terrain(np.array(world.eye)),
+            self.direction_to_terrain(np.array(world.forward)),
+        )
+        return View(
+            tuple(eye.tolist()), tuple(forward.tolist()), world.orbit_distance / self.scale, world.perspective
+        )
+
+    def object_matrix(self, origin: tuple[float, float, float]) -> Matrix:
+        """For a mesh in scene units whose origin is at this point of the terrain."""
+        matrix = Matrix(self.placement.tolist())
+        matrix.translation = Vector(self.to_world(np.array(origin)))
+        return matrix

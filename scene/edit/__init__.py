@@ -1,0 +1,1 @@
+"""Changes a terrain: its sculpt, its erosions and its list of layers."""

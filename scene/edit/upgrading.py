@@ -1,0 +1,82 @@
+"""Brings terrains of format 1 up to format 2, without moving their ground. Loads no numba by itself."""
+
+from contextlib import suppress
+
+import bpy
+
+from ...core.basics.errors import KarstError
+from ..blender import motion
+from ..look import torches
+from ..session import carrying, terrains
+from ..stored import erosion_entries
+
+
+def upgrade_all() -> None:
+    for terrain in terrains.in_file():
+        upgrade(terrain)
+
+
+def upgrade(terrain: bpy.types.Object) -> None:
+    """Give the terrain's erosions layers, and let it carry its objects. A linked one is read as it is."""
+    if terrain.karst.format_version != 1 or terrain.library or terrain.override_library:
+        return
+    _list_erosions(terrain)
+    terrain.karst.format_version = 2
+    # Under an animated terrain, objects that came along would lie elsewhere in other frames.
+    if not motion.can_move(terrain):
+        for obj in _belongings(terrain):
+            carrying.carry(terrain, obj)
+    _adopt_box_builds(terrain)
+
+
+def _adopt_box_builds(terrain: bpy.types.Object) -> None:
+    if terrain.users < 2:  # each of them is a user
+        return
+    from ..ground import builds
+
+    for obj in builds.in_place(terrain, bpy.data.objects):
+        if not (obj.parent or obj.library):
+            builds.adopt(obj, terrain)
+
+
+def _list_erosions(terrain: bpy.types.Object) -> None:
+    settings = terrain.karst
+    names = [name for name in settings.erosion_names if not erosion_entries.find(terrain, name)]
+    if not names:
+        return
+    from . import entries
+
+    is_chosen = 0 <= settings.active_layer < len(settings.stack)
+    chosen = settings.stack[settings.active_layer].number if is_chosen else None
+    for name in names:
+        entries.add_erosion(terrain, name)
+    if chosen is not None:
+        settings.active_layer = entries.index_of(terrain, chosen)
+
+
+def _belongings(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return its layers' objects and its boxes, and the torches of the scenes that have no other terrain."""
+    settings = terrain.karst
+    objects = [settings.region, settings.section, *(entry.object for entry in settings.stack)]
+    for scene in terrain.users_scene:
+        if sum(map(terrains.is_terrain, scene.objects)) == 1:
+            objects += filter(torches.is_torch, scene.objects)
+    return [obj for obj in objects if obj]
+
+
+def part_erosion_stores() -> None:
+    """Give duplicates of format 1 a store each, since each will note its own land there."""
+    for terrain in terrains.in_file():
+        is_linked = terrain.library or terrain.override_library
+        if terrain.karst.format_version == 1 and terrain.karst.erosion_names and not is_linked:
+            terrains.own_store(terrain, "erosion_store", ".Karst Erosion")
+
+
+def remember_lands() -> None:
+    """Note the land under the erosions of format 1, so that they are run again once it changes."""
+    for terrain in terrains.in_file():
+        if terrain.karst.erosion_names:
+            from ..stored import erosions
+
+            with suppress(KarstError):  # the next tick or render names it
+                erosions.remember_first_land(terrain)

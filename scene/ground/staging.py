@@ -1,0 +1,60 @@
+"""Viewports and cameras that show a terrain well."""
+
+import bpy
+import numpy as np
+from mathutils import Quaternion, Vector
+
+from ...core.queries.viewpoint import first_view
+from ...core.shading.constants import HORIZON
+from ..blender.space import Space
+from ..look import sun
+from ..stored import snapshot
+
+CLIP_START = 0.1  # m. Any nearer, and depth is too coarse at the horizon.
+LENS = 26.0  # mm; as wide as a default viewport
+
+
+def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
+    """The eye, its target and its rotation, in the world."""
+    view = first_view(snapshot.read_field(terrain), sun.direction(terrain), terrain.karst.climate)
+    eye, target = map(Vector, Space(terrain).to_world(np.array([view.eye, view.target])))
+    return eye, target, (target - eye).to_track_quat("-Z", "Y")
+
+
+def horizon_clip(terrain: bpy.types.Object) -> float:
+    """For a camera."""
+    return HORIZON * terrain.karst.far_radius * Space(terrain).scale
+
+
+def reach_horizon(terrain: bpy.types.Object, camera: bpy.types.Camera) -> None:
+    camera.clip_end = max(camera.clip_end, horizon_clip(terrain))
+
+
+def frame_viewport(terrain: bpy.types.Object, viewport: bpy.types.SpaceView3D) -> None:
+    eye, target, rotation = _first_view(terrain)
+    viewport.clip_start = max(viewport.clip_start, CLIP_START * Space(terrain).scale)
+    viewport.clip_end = max(viewport.clip_end, 2.5 * terrain.karst.far_radius * Space(terrain).scale)
+    # The floor grid would cut through the valleys.
+    viewport.overlay.show_floor = viewport.overlay.show_axis_x = viewport.overlay.show_axis_y = False
+    viewport.shading.show_object_outline = False  # distant plants would be all outline
+    view = viewport.region_3d
+    view.view_perspective = "PERSP"
+    view.view_location, view.view_rotation, view.view_distance = target, rotation, (target - eye).length
+
+
+def add_camera(
+    terrain: bpy.types.Object, scene: bpy.types.Scene, viewport: bpy.types.SpaceView3D | None = None
+) -> bpy.types.Object:
+    """The scene's new camera: at a viewport's perspective view, or else at the first view."""
+    camera = bpy.data.objects.new("Karst Camera", bpy.data.cameras.new("Karst Camera"))
+    if viewport and viewport.region_3d.view_perspective == "PERSP":
+        camera.location, rotation, _ = viewport.region_3d.view_matrix.inverted().decompose()
+        camera.data.lens = viewport.lens / 2  # a viewport's sensor is twice as wide
+    else:
+        camera.location, _, rotation = _first_view(terrain)
+        camera.data.lens = LENS
+    camera.rotation_euler, camera.data.clip_start = rotation.to_euler(), CLIP_START * Space(terrain).scale
+    reach_horizon(terrain, camera.data)
+    scene.collection.objects.link(camera)
+    scene.camera = camera
+    return camera

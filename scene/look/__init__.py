@@ -1,0 +1,1 @@
+"""Materials, the sky, the sun, torches and the plants' models."""

@@ -1,0 +1,211 @@
+"""The node groups that feed the rules of `core/shading`, and that light their result."""
+
+from collections.abc import Mapping
+
+import bpy
+
+from ...core.mesh.attributes import ATTRIBUTES
+from ...core.shading import constants
+from ...core.shading.air import air
+from ...core.shading.blocks import block_tone
+from ...core.shading.cover import ShadedPoint
+from ...core.shading.ground import ground
+from ...core.shading.materials import MATERIALS, Climate, Materials
+from ...core.shading.water import water
+from ..blender import meshes
+from ..blender.node_groups import ROLE, is_current, shared_group
+from ..blender.nodes import NodeBuilder, Operand, Socket
+from .rule_nodes import Nodes, title
+
+SURFACE_ROLE, SHADING_ROLE = "surface", "shading"
+PICTURES = "karst_pictures"  # a property of a surface group: the user's images that it reads
+# The inputs that every group with haze has, and their types.
+HAZE_INPUTS = {"View Distance": "Float", "Haze Amount": "Float", "Haze": "Color", "World Known": "Float"}
+WHITE, BLACK = (1, 1, 1), (0, 0, 0)
+
+
+def _terrain_position(tree: NodeBuilder, units_per_metre: Socket) -> Socket:
+    """Return the shaded point in the terrain's space, in metres."""
+    return (
+        tree.add("TexCoord")["Object"] / units_per_metre + tree.attribute(meshes.ORIGIN, "OBJECT")["Vector"]
+    )
+
+
+def _normal_to_object(tree: NodeBuilder, normal: Socket) -> Socket:
+    settings = {"vector_type": "NORMAL", "convert_from": "WORLD", "convert_to": "OBJECT"}
+    return tree.add("VectorTransform", {"Vector": normal}, **settings).output
+
+
+def _normal_to_world(tree: NodeBuilder, normal: Socket) -> Socket:
+    settings = {"vector_type": "NORMAL", "convert_from": "OBJECT", "convert_to": "WORLD"}
+    return tree.add("VectorTransform", {"Vector": normal}, **settings).output
+
+
+def _glossy(tree: NodeBuilder, colour: Operand, roughness: Socket, normal: Socket) -> Socket:
+    return tree.add("BsdfAnisotropic", {"Color": colour, "Roughness": roughness, "Normal": normal}).output
+
+
+def _behind_haze(
+    tree: NodeBuilder, shader: Socket, sky: Socket, inputs: dict[str, Socket], **sheen: Socket
+) -> Socket:
+    """Return a shader as it looks through the haze, which has its settings from the group's own `inputs`."""
+    haze = {name: inputs[name] for name in HAZE_INPUTS}
+    return tree.call(ensure_haze_group(), {"Shader": shader, "Sky": sky} | haze | sheen).output
+
+
+def is_surface_for(group: bpy.types.NodeTree, images: Mapping[str, bpy.types.Image]) -> bool:
+    """Return whether a group is one for the ground's surface that reads exactly these images."""
+    return group.get(ROLE) == SURFACE_ROLE and dict(group[PICTURES]) == images
+
+
+def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.NodeTree:
+    """Return the group that gives the ground's colour, normal and roughness, and make it if need be.
+
+    A shader group has no socket for an image, so each set of images has a group of its own.
+    """
+    for group in bpy.data.node_groups:
+        if is_current(group) and is_surface_for(group, images):
+            return group
+    types = {title(name): "Float" for name in ("units_per_metre", *Climate._fields)}
+    types |= {title(f"{name} color"): "Color" for name in MATERIALS}
+    types |= {title(f"{name} size"): "Float" for name in MATERIALS}
+    outputs = {"Color": "Color", "Normal": "Vector", "Roughness": "Float"}
+    tree, inputs = NodeBuilder.new_group("Karst Surface", types, outputs)
+    units = inputs["Units Per Metre"]
+
+    block_size = tree.attribute(meshes.BLOCK_SIZE, "OBJECT")["Fac"]
+    is_blocks = tree.math("GREATER_THAN", block_size, 0.0)
+    flat_normal = _normal_to_object(tree, tree.add("NewGeometry")["True Normal"])
+    normal = tree.math("NORMALIZE", tree.attribute(meshes.NORMAL)["Vector"] + flat_normal * is_blocks)
+    spot = ShadedPoint(
+        _terrain_position(tree, units),
+        normal,
+        tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"],
+        tree.attribute("sky")["Fac"],
+        tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"],
+    )
+    look = ground(
+        Nodes(tree, images),
+        spot,
+        Materials(*(tree.attribute(name)["Fac"] for name in ATTRIBUTES["paint"].blender_names)),
+        Climate(*(inputs[title(name)] for name in Climate._fields)),
+        Materials(*(inputs[title(f"{name} color")] for name in MATERIALS)),
+        Materials(*(inputs[title(f"{name} size")] for name in MATERIALS)),
+    )
+
+    # A render takes many samples in each pixel, so its edges need no width of a pixel.
+    tone = block_tone(Nodes(tree), tree.add("TexCoord")["Object"] / (units * block_size), normal, 0.0).tone
+    facing = normal + (look.normal - normal) * tree.mix(1.0, constants.BLOCK_RELIEF, is_blocks)
+    group = tree.finish_group(
+        {
+            "Color": look.color * tree.mix(1.0, tone, is_blocks),
+            "Normal": _normal_to_world(tree, facing),
+            "Roughness": look.roughness,
+        }
+    )
+    group[ROLE] = SURFACE_ROLE
+    group[PICTURES] = dict(images)
+    return group
+
+
+@shared_group("air")
+def ensure_haze_group() -> bpy.types.NodeTree:
+    """Return the group that puts any shader behind the haze.
+
+    Under a world that Karst does not know, the haze is a mirror of the sky. Under a known one it is a plain
+    colour, and that mirror is free to add a sheen.
+    """
+    types = {"Shader": "Shader", "Sky": "Float"} | HAZE_INPUTS
+    types |= {"Sheen": "Float", "Normal": "Vector", "Roughness": "Float"}
+    tree, inputs = NodeBuilder.new_group("Karst Haze", types, {"Shader": "Shader"})
+    tree.tree.interface.items_tree["Sky"].default_value = 1.0
+    is_known = inputs["World Known"]
+
+    to_eye = tree.add("NewGeometry")["Incoming"]
+    level_share = tree.math("LENGTH", to_eye * (1, 1, 0))
+    own_distance = tree.attribute(meshes.VIEW_DISTANCE, "INSTANCER")["Fac"]
+    view_distance = tree.math("MAXIMUM", inputs["View Distance"], own_distance)
+    distance = tree.add("CameraData")["View Distance"] * level_share / view_distance
+    clearness = air(Nodes(tree), distance, inputs["Sky"]).clearness
+    path = tree.add("LightPath")
+    # Glossy rays count too, since water must not mirror what the haze hides.
+    is_seen = tree.math("MAXIMUM", path["Is Camera Ray"], path["Is Glossy Ray"] * is_known)
+    fog = (1 - clearness) * is_seen * inputs["Haze Amount"]
+
+    # The mirror shows the sky just above the horizon, on the open side that the camera is on.
+    to_sky = tree.math("NORMALIZE", tree.math("MAXIMUM", to_eye, (-1, -1, 0)) + (0, 0, 0.2))  # noqa: RUF005
+    facing = tree.math("NORMALIZE", (to_eye + to_sky) * (1 - is_known) + inputs["Normal"] * is_known)
+    mirror = _glossy(tree, WHITE, inputs["Roughness"] * is_known, facing)
+    mirroring = tree.mix_shaders(inputs["Shader"], mirror, tree.mix(fog, inputs["Sheen"], is_known))
+    glow = tree.add("Emission", {"Color": inputs["Haze"]}).output
+    return tree.finish_group({"Shader": tree.mix_shaders(mirroring, glow, fog * is_known)})
+
+
+@shared_group("water")
+def ensure_water_group() -> bpy.types.NodeTree:
+    """Return the group that shades water."""
+    types = {"Units Per Metre": "Float", "Water Color": "Color", "Clarity": "Float", "Waves": "Float"}
+    tree, inputs = NodeBuilder.new_group("Karst Water Surface", types | HAZE_INPUTS, {"Shader": "Shader"})
+    look = water(
+        Nodes(tree),
+        _terrain_position(tree, inputs["Units Per Metre"]),
+        _normal_to_object(tree, tree.add("NewGeometry")["Incoming"]),
+        tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"],
+        inputs["Water Color"],
+        inputs["Clarity"],
+        inputs["Waves"],
+    )
+    sky = tree.attribute("sky")["Fac"]
+    body = tree.add("BsdfDiffuse", {"Color": look.color * sky}).output
+    # In a cave the mirror keeps a fifth of its light, for torches. Waves blur it.
+    mirror = _glossy(
+        tree, sky * 0.8 + 0.2, inputs["Waves"] * 0.16 + 0.04, _normal_to_world(tree, look.normal)
+    )
+    covered = 1 - (1 - look.opacity) * (1 - look.reflection)
+    solid = _behind_haze(tree, tree.mix_shaders(body, mirror, look.reflection / covered), sky, inputs)
+
+    shown = tree.attribute("occlusion")["Fac"]  # water fades out where it ends in a cave
+    # It casts no shadow, as the body's colour already stands for the light that the bed loses.
+    covered = covered * shown * (1 - tree.add("LightPath")["Is Shadow Ray"])
+    return tree.finish_group({"Shader": tree.mix_shaders(tree.add("BsdfTransparent").output, solid, covered)})
+
+
+def _as_colour(tree: NodeBuilder, shader: Socket) -> Socket:
+    """Return the light that EEVEE gives a shader."""
+    return tree.add("ShaderToRGB", {"Shader": shader})["Color"]
+
+
+@shared_group(SHADING_ROLE)
+def ensure_shading_group() -> bpy.types.NodeTree:
+    """Return the group that lights the ground alike in both engines.
+
+    Only Cycles finds out for itself that a cave is dark. EEVEE lights it with the whole world, so there the
+    share that the rock blocks is taken off again.
+    """
+    types = {"Color": "Color", "Normal": "Vector", "Roughness": "Float", "World Light": "Color"}
+    tree, inputs = NodeBuilder.new_group(
+        "Karst Shading", types | HAZE_INPUTS, {"Cycles": "Shader", "EEVEE": "Shader"}
+    )
+    colour, normal, roughness = inputs["Color"], inputs["Normal"], inputs["Roughness"]
+    sky = tree.attribute("sky")["Fac"]
+
+    # Rough, dense glass turned over gets the same light from the world, and none from a lamp without
+    # transmission. So it measures an uneven world, and lamps in caves still work.
+    glass = tree.add(
+        "BsdfRefraction", {"Color": WHITE, "Roughness": 1.0, "IOR": 10.0, "Normal": normal * -1.0}
+    )
+    from_world = tree.mix(_as_colour(tree, glass.output), inputs["World Light"], inputs["World Known"])
+    white = tree.add("BsdfDiffuse", {"Color": WHITE, "Normal": normal}).output
+    # Without the black closure, Blender 4.3 takes the white one for glass too.
+    black = tree.add("BsdfTranslucent", {"Color": BLACK}).output
+    received = _as_colour(tree, tree.add("AddShader", {"Shader": white, "Shader_001": black}).output)
+    openness = tree.math("POWER", sky, 1.5) * tree.attribute("occlusion")["Fac"]
+    corrected = tree.math("MAXIMUM", received - from_world * (1 - openness), 0.0)
+    emitted = tree.add("Emission", {"Color": colour * corrected}).output
+    # With a second glossy node, Blender 4.3 takes the white closure for glass again, and loses the sun.
+    sheen = {"Sheen": openness * constants.SHEEN, "Normal": normal, "Roughness": roughness}
+    for_eevee = _behind_haze(tree, emitted, sky, inputs, **sheen)
+
+    diffuse = tree.add("BsdfDiffuse", {"Color": colour, "Normal": normal}).output
+    traced = tree.mix_shaders(diffuse, _glossy(tree, WHITE, roughness, normal), constants.SHEEN)
+    return tree.finish_group({"Cycles": _behind_haze(tree, traced, sky, inputs), "EEVEE": for_eevee})

@@ -1,0 +1,1 @@
+"""The mesh for a camera, in renders and in bakes."""

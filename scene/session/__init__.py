@@ -1,0 +1,1 @@
+"""Finds the open file's terrains, holds what is derived from them, and signals their changes."""

@@ -1,0 +1,117 @@
+"""Terrain objects: finding them, and checking that this release can read them. Loads no numba.
+
+Terrains are known by `session_uid`, which survives undo and renaming. No Blender reference is kept.
+"""
+
+import math
+
+import bpy
+
+from ...core.basics.errors import KarstError
+from ...core.landform import VERSIONS
+from ...core.shading.materials import MATERIALS
+from . import live, properties
+
+FORMAT_VERSION = 2
+
+# Each terrain's name and library, by `session_uid`. It is None when they must be found again.
+_names: dict[int, tuple[str, str | None]] | None = None
+
+
+def in_file() -> list[bpy.types.Object]:
+    """Return every terrain in the file. They are remembered, because the draw handler asks on every frame."""
+    global _names
+    if _names is not None:
+        found = [bpy.data.objects.get(name) for name in _names.values()]
+        if [obj and obj.session_uid for obj in found] == list(_names):
+            return found
+    found = [obj for obj in bpy.data.objects if obj.type == "EMPTY" and obj.karst.format_version]
+    _names = {obj.session_uid: (obj.name, obj.library and obj.library.filepath) for obj in found}
+    return found
+
+
+def may_exist() -> bool:
+    """Return False if the file had no terrain at the last look. It reads no Blender data."""
+    return _names is None or bool(_names)
+
+
+def forget() -> None:
+    """Have the next call of `in_file` search the file."""
+    global _names
+    _names = None
+
+
+def rescan() -> None:
+    """Note that terrains, or any of their objects, may have come or gone."""
+    forget()
+    live.pooled.clear()
+    live.notice_lamps()
+
+
+def is_present(obj: bpy.types.Object) -> bool:
+    """Return False for a deleted object, which stays in the file for as long as another points to it."""
+    return bool(obj.library or obj.users_collection)
+
+
+def present() -> list[bpy.types.Object]:
+    """Return the terrains that have not been deleted."""
+    return list(filter(is_present, in_file()))
+
+
+def find(uid: int) -> bpy.types.Object | None:
+    """Return the terrain with this `session_uid`, or None if it has gone."""
+    if uid not in (_names or ()):
+        forget()
+    return next((obj for obj in in_file() if obj.session_uid == uid), None)
+
+
+def require(uid: int) -> bpy.types.Object:
+    """Return the terrain with this `session_uid`, or raise if it has gone."""
+    if (terrain := find(uid)) is None:
+        raise KarstError("The terrain no longer exists")
+    return terrain
+
+
+def resting_objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the objects in the terrain's scenes that are marked to rest on the ground."""
+    marked = (obj for scene in terrain.users_scene for obj in scene.objects if obj.karst_resting)
+    return [obj for obj in dict.fromkeys(marked) if not obj.library and not obj.karst.format_version]
+
+
+def is_terrain(obj: object) -> bool:
+    return isinstance(obj, bpy.types.Object) and obj.type == "EMPTY" and bool(obj.karst.format_version)
+
+
+def active(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The active object if it is a terrain, and otherwise the scene's first."""
+    if is_terrain(context.view_layer.objects.active):
+        return context.view_layer.objects.active
+    return next((obj for obj in in_file() if context.scene in obj.users_scene), None)
+
+
+def check_readable(terrain: bpy.types.Object) -> None:
+    settings = terrain.karst
+    if settings.format_version > FORMAT_VERSION or settings.generator_version not in VERSIONS:
+        raise KarstError(
+            f"'{terrain.name}' was saved by a newer Karst (format {settings.format_version}, "
+            f"generator {settings.generator_version}). Update Karst to open it"
+        )
+    if not math.isfinite(sum(map(sum, terrain.matrix_basis))):
+        raise KarstError(f"The location, rotation or scale of '{terrain.name}' is not a number")
+    for group in (settings, *(getattr(settings.materials, name) for name in MATERIALS), *settings.plants):
+        properties.check_numbers(group)
+    if not all(terrain.scale):
+        raise KarstError(f"'{terrain.name}' has a scale of zero")
+
+
+def own_store(terrain: bpy.types.Object, setting: str, name: str) -> bpy.types.Mesh:
+    """The mesh that holds some of its edits, ready to change. A duplicate shares it until then."""
+    store = getattr(terrain.karst, setting)
+    if store is None or store.users > 1 or store.library:
+        setattr(terrain.karst, setting, store := store.copy() if store else bpy.data.meshes.new(name))
+    return store
+
+
+def check_editable(terrain: bpy.types.Object) -> None:
+    if terrain.library or terrain.override_library:
+        raise KarstError(f"'{terrain.name}' is linked from another file. Make it local to change it")

@@ -1,0 +1,1 @@
+"""The property groups that a terrain is stored in, and presets of them."""

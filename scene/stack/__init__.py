@@ -1,1 +1,0 @@
-"""A terrain's list of layers, and the objects that shape it."""
