@@ -12,9 +12,11 @@ from ...core.basics.errors import KarstError
 from ...core.basics.limits import MAX_DISTANCE, MAX_FRAMES
 from .space import Space
 
+FRAME_LIMIT = 2**20  # Blender's frame numbers lie within this, on both sides of 0
+
 
 def points(value: Any, name: str, size: int = 3) -> np.ndarray:
-    """(n, size) finite coordinates. One point alone counts as a list of one."""
+    """Return a value as (n, size) finite coordinates. One point alone counts as a list of one."""
     try:
         array = np.asarray(value, np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -29,6 +31,7 @@ def points(value: Any, name: str, size: int = 3) -> np.ndarray:
 
 
 def point(value: Any, name: str) -> np.ndarray:
+    """Return a value as one point of three finite coordinates."""
     array = points(value, name)
     if len(array) != 1:
         raise KarstError(f"{name} must be one point")
@@ -36,6 +39,7 @@ def point(value: Any, name: str) -> np.ndarray:
 
 
 def direction(value: Any, name: str) -> np.ndarray:
+    """Return a value as a non-zero vector, scaled so that its largest component is 1 or -1."""
     vector = point(value, name)
     if not vector.any():
         raise KarstError(f"{name} must not be zero")
@@ -43,6 +47,7 @@ def direction(value: Any, name: str) -> np.ndarray:
 
 
 def colour(value: Any, name: str) -> list[float]:
+    """Return a value as red, green and blue, each from 0 to 1."""
     channels = list(value) if isinstance(value, Iterable) else []
     if len(channels) != 3:
         raise KarstError(f"{name} must be three numbers: red, green and blue")
@@ -50,7 +55,7 @@ def colour(value: Any, name: str) -> list[float]:
 
 
 def shares(value: Any, name: str, count: int) -> np.ndarray:
-    """One number from 0 to 1, or one for each point."""
+    """Return a number from 0 to 1 for each of `count` points. A single number applies to them all."""
     values = list(value) if isinstance(value, Iterable) else [value] * count
     if len(values) != count:
         raise KarstError(f"{name} must be one number, or one for each point")
@@ -58,6 +63,7 @@ def shares(value: Any, name: str, count: int) -> np.ndarray:
 
 
 def objects(value: Any) -> list[bpy.types.Object]:
+    """Return one object or several as a list, and refuse any that is linked from another file."""
     found = list(value) if isinstance(value, Iterable) else [value]
     for obj in found:
         if not isinstance(obj, bpy.types.Object):
@@ -68,7 +74,7 @@ def objects(value: Any) -> list[bpy.types.Object]:
 
 
 def local(space: Space, value: Any, name: str) -> np.ndarray:
-    """Points of the world, in a terrain's space."""
+    """Convert points of the world to (n, 3) points in a terrain's space, and refuse any too far away."""
     with np.errstate(over="ignore", invalid="ignore"):
         found = space.to_terrain(points(value, name))
     if not (abs(found) <= MAX_DISTANCE).all():
@@ -77,7 +83,7 @@ def local(space: Space, value: Any, name: str) -> np.ndarray:
 
 
 def box(space: Space, value: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The low and high corner round it, in a terrain's space."""
+    """Return the low and high corner, in a terrain's space, that enclose a (low, high) box of the world."""
     ends = points(value, "box")
     if len(ends) != 2 or (ends[0] >= ends[1]).any():
         raise KarstError("The box is empty: box must be (low, high), with low below high along every axis")
@@ -86,26 +92,32 @@ def box(space: Space, value: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def frames(value: Any) -> list[int]:
+    """Return a value as a list of frame numbers."""
+    # One more than the limit is enough to refuse it, even if the iterable is endless.
     found = list(islice(value, MAX_FRAMES + 1)) if isinstance(value, Iterable) else []
-    if not 0 < len(found) <= MAX_FRAMES or not all(
-        hasattr(frame, "__index__") and abs(frame) < 2**20 for frame in found
-    ):
+    if not 0 < len(found) <= MAX_FRAMES or not all(map(_is_frame, found)):
         raise KarstError(f"frames must be from 1 to {MAX_FRAMES} frame numbers")
     return list(map(int, found))
 
 
+def _is_frame(value: Any) -> bool:
+    return hasattr(value, "__index__") and abs(value) < FRAME_LIMIT
+
+
 def length(space: Space, value: Any, name: str, low: float, high: float) -> float:
-    """From world units to metres, in which its limits are."""
+    """Convert a length from world units to the terrain's metres. `low` and `high` limit it, in metres."""
     return number(value, name, low * space.scale, high * space.scale) / space.scale
 
 
 def number(value: Any, name: str, low: float, high: float) -> float:
+    """Return a value as a float, and refuse it unless it lies from `low` to `high`."""
     if not isinstance(value, numbers.Real) or not float(low) <= cast(float, value) <= float(high):
         raise KarstError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
     return float(value)
 
 
 def choice(value: Any, name: str, choices: Iterable[str]) -> str:
+    """Return a value, and refuse it unless it is one of the choices."""
     if not isinstance(value, str) or value not in choices:
         raise KarstError(f"Unknown {name} {value!r}: choose from {', '.join(choices)}")
     return value

@@ -1,15 +1,17 @@
-"""Settings that are changed for one render. Loads no numba.
+"""Changes settings for the length of one render, and restores them afterwards. Loads no numba.
 
 The old value is noted on its own datablock, so a file saved in mid-render is put right on opening.
 """
 
 import bpy
 
-PREFIX = "karst_borrowed_"
+PREFIX = "karst_borrowed_"  # with a setting's name, the property that holds its old value
+# The setting that may be borrowed on each kind of datablock in `bpy.data`.
 _SETTINGS = {"objects": "hide_render", "cameras": "clip_end", "lights": "transmission_factor"}
 
 
 def borrow(block: bpy.types.ID, name: str, value: object) -> None:
+    """Give one of the `_SETTINGS` a value, which holds until `give_back` is called."""
     if getattr(block, name) != value or _inherited_driver(block, name):
         if PREFIX + name not in block:
             block[PREFIX + name] = getattr(block, name)
@@ -19,6 +21,7 @@ def borrow(block: bpy.types.ID, name: str, value: object) -> None:
 
 
 def give_back() -> None:
+    """Restore every borrowed setting in the file."""
     for kind, name in _SETTINGS.items():
         for block in [block for block in getattr(bpy.data, kind) if PREFIX + name in block]:
             setattr(block, name, block.pop(PREFIX + name))

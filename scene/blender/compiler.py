@@ -20,7 +20,7 @@ from ...core.basics import kernel_cache
 
 PACKAGE = __name__.rpartition(".scene.")[0]  # the add-on's own name, which depends on where it is installed
 ORDERS = ("forwards", "backwards")  # two children work towards each other, and each finds the other's kernels
-PATIENCE = 300.0  # s without progress. On Windows a child can wait for ever behind an error dialog.
+PATIENCE = 300.0  # s without progress until giving up. On Windows an error dialog can block a child.
 
 
 class _Child:
@@ -42,6 +42,7 @@ class _Child:
         self._log = Path(log.name)
 
     def output(self) -> str:
+        """Return all that the process has printed so far."""
         with suppress(OSError):
             return self._log.read_text(errors="replace")
         return ""
@@ -52,28 +53,31 @@ class _Child:
         return max(map(float, shares), default=0.0)
 
     def stop(self) -> None:
+        """Kill the process, and wait until it has gone."""
         self.process.kill()
         self.process.wait()
 
 
 @dataclass
 class _State:
-    ready: bool = False
+    """How far the kernels are from being ready, and which process is compiling them."""
+
+    ready: bool = False  # kernels can be called without a wait
     progress: float | None = None  # from 0 to 1, while compiling
     error: str = ""  # why Blender's own process cannot have the kernels either
     children: list[_Child] = field(default_factory=list)
     children_done: float = 0.0  # the sum of their shares
-    last_advance: float = 0.0  # when that last grew
+    last_advance: float = 0.0  # the `time.monotonic` at which that sum last grew
     children_failed: bool = False
     own_steps: Iterator[float] | None = None  # while Blender's own process compiles
-    has_compiled: bool = False
+    has_compiled: bool = False  # a child or Blender's own process has been through all the work
 
 
 state = _State()
 
 
 def compile_in_background() -> bool:
-    """Start or follow the children's one-time compile. Return True once it is over, for better or worse."""
+    """Start or follow the children's one-time compile. Return True once it has succeeded or failed."""
     if state.children:
         _follow_children()
     elif not (state.ready or state.has_compiled or state.children_failed or kernel_cache.seems_complete()):
@@ -106,6 +110,7 @@ def ready_now() -> bool:
 
 
 def stop() -> None:
+    """End any compile that is under way."""
     for child in state.children:
         child.stop()
     state.children = []
@@ -114,6 +119,7 @@ def stop() -> None:
 
 
 def _start_children() -> None:
+    """Start the child processes. If the cache cannot be written, move it to Blender's temporary folder."""
     try:
         kernel_cache.write("probe", b"")
     except OSError:  # a read-only profile, as on shared machines
@@ -147,6 +153,7 @@ def _follow_children() -> None:
 
 
 def _give_up_children(reason: str) -> None:
+    """Stop the children and print why, so that Blender's own process compiles instead."""
     print(f"Karst compiles inside Blender, because its background process failed. {reason}", flush=True)
     stop()
     state.children_failed = True

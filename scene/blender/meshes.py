@@ -1,4 +1,4 @@
-"""Core meshes into Blender objects."""
+"""Writes the core's meshes into Blender objects."""
 
 from collections.abc import Mapping
 
@@ -15,18 +15,21 @@ from .space import Space
 # setting custom normals the old way takes ten times as long as all the rest.
 NORMAL = "custom_normal"
 LIGHT_NAMES = ("light", "sky", "occlusion", "torch")  # the attributes that `relight` writes
-ORIGIN = "karst_origin"  # an object property: where the mesh's origin is in the terrain, in metres
-BLOCK_SIZE = "karst_block_size"  # another: in metres, or 0 for smooth ground
-VIEW_DISTANCE = (
-    "karst_view_distance"  # another, in the mesh's units: a high camera's is more than the setting
-)
+
+# Properties of objects, which their material reads.
+ORIGIN = "karst_origin"  # where the mesh's origin is in the terrain, in metres
+BLOCK_SIZE = "karst_block_size"  # in metres, or 0 for smooth ground
+VIEW_DISTANCE = "karst_view_distance"  # in the mesh's units. For a high camera it exceeds the setting.
+
+# By the shape of one value: the type of its attribute, and its key for `foreach_set`.
 _KINDS = {(): ("FLOAT", "value"), (3,): ("FLOAT_VECTOR", "vector"), (4,): ("FLOAT_COLOR", "color")}
 BATCH = 32  # meshes whose edges are held at once
 
-Edges = tuple[np.ndarray, np.ndarray]  # as `numbered_edges` gives them
+Edges = tuple[np.ndarray, np.ndarray]  # from `numbered_edges`: each edge's vertices, and each corner's edge
 
 
 def new_object(name: str) -> bpy.types.Object:
+    """Make an object with an empty mesh of its own. It is in no collection."""
     return bpy.data.objects.new(name, bpy.data.meshes.new(name))
 
 
@@ -42,35 +45,43 @@ def as_c_ints(values: np.ndarray) -> np.ndarray:
 def set_triangles(
     data: bpy.types.Mesh, positions: np.ndarray, triangles: np.ndarray, edges: Edges | None = None
 ) -> None:
-    """For an empty mesh. Blender takes twice as long to find its edges."""
+    """Give an empty mesh its vertices and triangles.
+
+    Without `edges`, Blender finds them itself, which takes twice as long.
+    """
     data.vertices.add(len(positions))
     data.loops.add(triangles.size)
     data.polygons.add(len(triangles))
     # Attributes take whole buffers; `vertices.co` and `loops.vertex_index` go item by item.
     write(data, "position", np.asarray(positions, np.float32))
     data.attributes[".corner_vert"].data.foreach_set("value", as_c_ints(triangles))
-    # So does this, unless the buffer is unsigned.
+    # `loop_start` also goes item by item, unless the buffer is unsigned.
     data.polygons.foreach_set("loop_start", np.arange(0, triangles.size, 3, dtype=np.uintc))
     if edges:
-        data.edges.add(len(edges[0]))
-        for name, values in zip((".edge_verts", ".corner_edge"), edges, strict=True):
-            data.attributes[name].data.foreach_set("value", as_c_ints(values))
+        edge_points, corner_edges = edges
+        data.edges.add(len(edge_points))
+        data.attributes[".edge_verts"].data.foreach_set("value", as_c_ints(edge_points))
+        data.attributes[".corner_edge"].data.foreach_set("value", as_c_ints(corner_edges))
     data.update(calc_edges=not edges)
 
 
 def fill(meshes: Mapping[bpy.types.Object, Mesh], space: Space) -> None:
+    """Replace each object's geometry by its mesh, and move the object to that mesh's place in the world."""
     from ...core.mesh.topology import numbered_edges  # a terrain is added before numba may load
 
+    def edges_of(mesh: Mesh) -> Edges:
+        return numbered_edges(mesh.triangles, len(mesh.positions))
+
     pairs = list(meshes.items())
-    for batch in (pairs[start : start + BATCH] for start in range(0, len(pairs), BATCH)):
-        edges = workers.run(
-            lambda mesh: numbered_edges(mesh.triangles, len(mesh.positions)), [mesh for _, mesh in batch]
-        )
-        for (obj, mesh), found in zip(batch, edges, strict=True):
-            _fill(obj, mesh, found, space)
+    for start in range(0, len(pairs), BATCH):
+        batch = pairs[start : start + BATCH]
+        batch_edges = workers.run(edges_of, [mesh for _, mesh in batch])
+        for (obj, mesh), edges in zip(batch, batch_edges, strict=True):
+            _fill(obj, mesh, edges, space)
 
 
 def _fill(obj: bpy.types.Object, mesh: Mesh, edges: Edges, space: Space) -> None:
+    """Replace one object's geometry, attributes and light, and place it."""
     data = obj.data
     data.clear_geometry()
     if len(mesh.triangles):
@@ -82,12 +93,13 @@ def _fill(obj: bpy.types.Object, mesh: Mesh, edges: Edges, space: Space) -> None
         else:
             _write_blocks(data, mesh.materials)
         relight(obj, mesh)
-    obj[ORIGIN], obj[BLOCK_SIZE] = mesh.origin, mesh.block_size
+    obj[ORIGIN] = mesh.origin
+    obj[BLOCK_SIZE] = mesh.block_size
     obj.matrix_world = space.object_matrix(mesh.origin)
 
 
 def _write_attribute(data: bpy.types.Mesh, attribute: Attribute, values: np.ndarray) -> None:
-    """Write one of the table's attributes: whole, or as one of Blender's for each channel."""
+    """Write one of the core's `ATTRIBUTES`: as one Blender attribute, or as one for each channel."""
     names = attribute.blender_names
     parts = [values] if len(names) == 1 else values.T.copy()
     for name, part in zip(names, parts, strict=True):
@@ -97,16 +109,16 @@ def _write_attribute(data: bpy.types.Mesh, attribute: Attribute, values: np.ndar
 def _write_blocks(data: bpy.types.Mesh, materials: np.ndarray) -> None:
     """Make the faces flat, and paint each with its one material."""
     # `shade_flat` would go face by face.
-    data.attributes.new("sharp_face", "BOOLEAN", "FACE").data.foreach_set(
-        "value", np.ones(len(materials), bool)
-    )
+    sharp_faces = data.attributes.new("sharp_face", "BOOLEAN", "FACE")
+    sharp_faces.data.foreach_set("value", np.ones(len(materials), bool))
     for index, name in enumerate(ATTRIBUTES["paint"].blender_names):
         write(data, name, (materials == index).astype(np.float32), "FACE")
 
 
 def relight(obj: bpy.types.Object, mesh: Mesh) -> None:
-    """For an object that has the mesh's shape."""
-    data, light = obj.data, mesh.light
+    """Write a mesh's light attributes to an object that already has that mesh's shape."""
+    data = obj.data
+    light = mesh.light
     for name, values in (("light", light.colours), ("sky", light.sky), ("occlusion", light.occlusion)):
         write(data, name, values)
     if light.torch is not None:
@@ -127,13 +139,14 @@ def read_triangles(mesh: bpy.types.Mesh) -> tuple[np.ndarray, np.ndarray]:
 
 
 def write(data: bpy.types.Mesh, name: str, values: np.ndarray, domain: str = "POINT") -> None:
+    """Write (n,) numbers, (n, 3) vectors or (n, 4) colours to an attribute, and add that if it is missing."""
     kind, key = _KINDS[values.shape[1:]]
-    (data.attributes.get(name) or data.attributes.new(name, kind, domain)).data.foreach_set(
-        key, values.ravel()
-    )
+    attribute = data.attributes.get(name) or data.attributes.new(name, kind, domain)
+    attribute.data.foreach_set(key, values.ravel())
 
 
 def set_material(obj: bpy.types.Object, material: bpy.types.Material) -> None:
+    """Put a material in an object's first slot, unless it is there already."""
     materials = obj.data.materials
     if not materials:
         materials.append(material)
@@ -142,11 +155,11 @@ def set_material(obj: bpy.types.Object, material: bpy.types.Material) -> None:
 
 
 def remove(objects: list[bpy.types.Object], *others: bpy.types.ID) -> None:
-    """Delete objects, with the meshes that nothing else uses."""
+    """Delete objects, those of their meshes that nothing else uses, and any `others`."""
     bpy.data.batch_remove([*objects, *(obj.data for obj in objects if obj.data.users == 1), *others])
 
 
 def attach(obj: bpy.types.Object, terrain: bpy.types.Object) -> None:
-    """Make a filled object follow its terrain."""
+    """Make an object that `fill` has filled the terrain's child, at its mesh's origin."""
     obj.parent = terrain
     obj.matrix_basis = Matrix.Translation(np.array(obj[ORIGIN]) * terrain.karst.units_per_metre)

@@ -13,12 +13,12 @@ from . import stamps
 GROUP_VERSION = 2
 
 # Properties of Karst's datablocks.
-ROLE = "karst_role"  # finds one again, whatever it is renamed to
+ROLE = "karst_role"  # what it is for, by which it is found whatever the user renames it to
 VERSION = "karst_version"  # of a node group; those of version 1 lack it
 AS_MADE = "karst_as_made"  # a stamp of its main values, from before the user could change it
 STRUCTURE = "karst_structure"  # a node group's `structure_stamp`, from the same time
 
-_ARITHMETIC = {"MATH", "VECT_MATH", "MAP_RANGE", "MIX", "COMBXYZ"}  # types of node
+_ARITHMETIC_NODES = {"MATH", "VECT_MATH", "MAP_RANGE", "MIX", "COMBXYZ"}
 # The settings that decide what the nodes in Karst's groups compute.
 _NODE_SETTINGS = (
     *("operation", "use_clamp", "data_type", "blend_type", "clamp_result", "interpolation_type"),
@@ -76,16 +76,19 @@ def is_as_made(group: bpy.types.NodeTree | None) -> bool:
     return all(is_as_made(node.node_tree) for node in group.nodes if node.type == "GROUP")
 
 
-def _free_inputs(node: bpy.types.Node) -> list[bpy.types.NodeSocket]:
-    """Return the inputs whose own values count."""
+def _unlinked_inputs(node: bpy.types.Node) -> list[bpy.types.NodeSocket]:
+    """Return the inputs whose own values take effect: enabled, unlinked, and holding plain numbers."""
     inputs = (socket for socket in node.inputs if socket.enabled and not socket.is_linked)
     return [socket for socket in inputs if socket.type in stamps.PLAIN_SOCKETS]
 
 
 def _arithmetic_stamp(group: bpy.types.NodeTree) -> str:
-    """Return a stamp of only what newer Blenders leave as it is. Released files hold it, so it must stay."""
-    nodes = [node for node in group.nodes if node.type in _ARITHMETIC]
-    values = [socket.default_value for node in nodes for socket in _free_inputs(node)]
+    """Return a stamp of a group's operations and their numbers, which newer Blenders leave as they are.
+
+    Saved files hold this stamp, so the way it is worked out must never change.
+    """
+    nodes = [node for node in group.nodes if node.type in _ARITHMETIC_NODES]
+    values = [socket.default_value for node in nodes for socket in _unlinked_inputs(node)]
     operations = repr([(getattr(node, "operation", ""), node.mute) for node in group.nodes])
     return stamps.digest(len(group.links), operations, np.hstack([0, *values]))
 
@@ -93,28 +96,23 @@ def _arithmetic_stamp(group: bpy.types.NodeTree) -> str:
 def structure_stamp(group: bpy.types.NodeTree) -> str:
     """Return a stamp of every node, setting, value and link of a group, but not of its layout.
 
-    A newer Blender may convert a node, and so change it. The group then only counts as edited.
+    A newer Blender may convert a node, and so change the stamp. At worst the group then counts as edited.
     """
     numbers = {node: number for number, node in enumerate(group.nodes)}
     parts: list[object] = []
     for node in group.nodes:
         blocks = filter(None, (getattr(node, "image", None), getattr(node, "node_tree", None)))
+        block_names = [block.get(ROLE, block.name) for block in blocks]
         settings = [getattr(node, name, None) for name in _NODE_SETTINGS]
-        parts.append(
-            repr([node.bl_idname, node.mute, settings, [each.get(ROLE, each.name) for each in blocks]])
-        )
+        parts.append(repr([node.bl_idname, node.mute, settings, block_names]))
         # Zeros are left out, since newer Blenders add inputs that are 0.
-        for socket in _free_inputs(node):
+        for socket in _unlinked_inputs(node):
             if np.any(socket.default_value):
                 parts += [socket.identifier, socket.default_value]
-    links = [
-        (
-            numbers[link.from_node],
-            link.from_socket.identifier,
-            numbers[link.to_node],
-            link.to_socket.identifier,
-        )
-        for link in group.links
-        if not link.is_muted
-    ]
+    links = []
+    for link in group.links:
+        if not link.is_muted:
+            start = numbers[link.from_node], link.from_socket.identifier
+            end = numbers[link.to_node], link.to_socket.identifier
+            links.append((*start, *end))
     return stamps.digest(*parts, repr(sorted(links)))

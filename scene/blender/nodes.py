@@ -10,12 +10,20 @@ from . import node_groups
 
 Operand = Union["Socket", float, tuple[float, ...]]
 
+# The layout that `NodeBuilder.arrange` gives, in the node editor's units.
+_COLUMN_SPACING = 240
+_NODE_WIDTH = 180
+_COLLAPSED_HEIGHT = 70  # of a collapsed node, with the gap under it
+_OPEN_HEIGHT = 150  # of any other node, with the gap but without its sockets
+_SOCKET_HEIGHT = 22
+
 
 class Socket:
-    """A node's output, with arithmetic. Colours count as vectors."""
+    """A node's output. Arithmetic on it adds Math nodes, for which colours count as vectors."""
 
     def __init__(self, tree: "NodeBuilder", output: bpy.types.NodeSocket) -> None:
-        self.tree, self.output = tree, output
+        self.tree = tree
+        self.output = output
 
     def __add__(self, other: Operand) -> "Socket":
         return self.tree.math("ADD", self, other)
@@ -40,16 +48,19 @@ class Socket:
 
 
 def is_vector(operand: Operand) -> bool:
-    return (
-        operand.output.type in {"VECTOR", "RGBA"}
-        if isinstance(operand, Socket)
-        else isinstance(operand, tuple)
-    )
+    """Return whether an operand is a vector or a colour, rather than one number."""
+    if isinstance(operand, Socket):
+        return operand.output.type in {"VECTOR", "RGBA"}
+    return isinstance(operand, tuple)
 
 
 def images_in(tree: bpy.types.NodeTree | None) -> Iterator[bpy.types.Image]:
-    for node in tree.nodes if tree else ():
-        yield from filter(None, [getattr(node, "image", None)])
+    """Yield the images that a tree's nodes use, including those within its groups."""
+    if not tree:
+        return
+    for node in tree.nodes:
+        if image := getattr(node, "image", None):
+            yield image
         yield from images_in(getattr(node, "node_tree", None))
 
 
@@ -77,7 +88,7 @@ class Node:
 
 
 def find_socket(sockets: bpy.types.bpy_prop_collection, name: str) -> bpy.types.NodeSocket:
-    """Return the enabled socket with this name or identifier. Identifiers tell namesakes apart."""
+    """Return the enabled socket with this name or identifier. Sockets of one name differ in identifier."""
     for socket in sockets:
         if socket.enabled and name in (socket.identifier, socket.name):
             return socket
@@ -85,7 +96,7 @@ def find_socket(sockets: bpy.types.bpy_prop_collection, name: str) -> bpy.types.
 
 
 class NodeBuilder:
-    """Empties a node tree, and then adds nodes to it. Sockets are always named, and never counted."""
+    """Empties a node tree, and then adds nodes to it. Sockets are reached by name, never by index."""
 
     def __init__(self, tree: bpy.types.NodeTree) -> None:
         self.tree = tree
@@ -108,8 +119,8 @@ class NodeBuilder:
         """
         group = bpy.data.node_groups.new(name, f"{kind}NodeTree")
         for direction, sockets in (("INPUT", inputs), ("OUTPUT", outputs)):
-            for socket, holds in sockets.items():
-                group.interface.new_socket(socket, in_out=direction, socket_type=f"NodeSocket{holds}")
+            for socket, data_type in sockets.items():
+                group.interface.new_socket(socket, in_out=direction, socket_type=f"NodeSocket{data_type}")
         builder = cls(group)
         return builder, builder.add("NodeGroupInput").outputs
 
@@ -137,7 +148,7 @@ class NodeBuilder:
         if isinstance(value, Socket):
             self.tree.links.new(value.output, socket)
         else:
-            socket.default_value = _fitted(value, socket)
+            socket.default_value = _value_for(value, socket)
 
     def call(
         self, group: bpy.types.NodeTree, inputs: Mapping[str, Any] | None = None, **settings: Any
@@ -151,7 +162,8 @@ class NodeBuilder:
             kind, names = "VectorMath", ("Vector", "Vector_001")
         else:
             kind, names = "Math", ("Value", "Value_001")
-        return self.add(kind, dict(zip(names, operands, strict=False)), operation=operation, hide=True).output
+        inputs = dict(zip(names, operands, strict=False))
+        return self.add(kind, inputs, operation=operation, hide=True).output
 
     def ramp(self, ends: tuple[Operand, Operand], value: Socket) -> Socket:
         """Add a smoothstep that rises from 0 to 1 between two ends."""
@@ -173,26 +185,30 @@ class NodeBuilder:
         return self.add("Attribute", attribute_name=name, attribute_type=kind, label=name)
 
     def arrange(self) -> None:
-        """Each node goes one column left of its leftmost reader."""
+        """Lay the nodes out in columns. Each goes one column left of the leftmost node that reads it."""
         readers = defaultdict(list)
         for link in self.tree.links:
             readers[link.from_node.name].append(link.to_node.name)
         columns: dict[str, int] = {}
         for node in reversed(self.tree.nodes):  # a node is always made before those that read it
             columns[node.name] = max((columns[reader] + 1 for reader in readers[node.name]), default=0)
-        filled: dict[int, float] = defaultdict(float)
+        heights: dict[int, float] = defaultdict(float)  # of each column so far
         locations: list[float] = []
         for node in self.tree.nodes:
             column = columns[node.name]
-            locations += -240 * column, -filled[column]
-            filled[column] += 70 if node.hide else 150 + 22 * (len(node.inputs) + len(node.outputs))
-        # One by one, each would update the whole tree.
+            locations += -_COLUMN_SPACING * column, -heights[column]
+            if node.hide:
+                heights[column] += _COLLAPSED_HEIGHT
+            else:
+                heights[column] += _OPEN_HEIGHT + _SOCKET_HEIGHT * (len(node.inputs) + len(node.outputs))
+        # Setting these node by node would update the whole tree each time.
         self.tree.nodes.foreach_set("location", locations)
-        self.tree.nodes.foreach_set("width", [180] * len(columns))
+        self.tree.nodes.foreach_set("width", [_NODE_WIDTH] * len(columns))
         self.tree.nodes.foreach_set("select", [False] * len(columns))
 
 
-def _fitted(value: float | tuple[float, ...], socket: bpy.types.NodeSocket) -> float | tuple[float, ...]:
+def _value_for(value: float | tuple[float, ...], socket: bpy.types.NodeSocket) -> float | tuple[float, ...]:
+    """Return a value in the form that a socket takes: a number, a vector, or a colour with its alpha."""
     if socket.type not in {"VECTOR", "RGBA"}:
         return value
     vector = value if isinstance(value, tuple) else (value,) * 3

@@ -17,7 +17,8 @@ def absolute(path: Any) -> Path:
 
     Call this before pathlib sees the text: on Windows it takes // for a network share.
     """
-    if not isinstance(path, str | os.PathLike) or not (text := os.fspath(path)) or "\0" in text:
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else ""
+    if not text or "\0" in text:
         raise KarstError(f"{path!r} is not a path")
     if text.startswith("//") and not bpy.data.filepath:
         raise KarstError(f"'{text}' is relative to the .blend, which has not been saved")
@@ -28,6 +29,7 @@ def absolute(path: Any) -> Path:
 
 
 def writable(path: Path) -> Path:
+    """Return a path as an absolute one, and refuse it if its name or its folder rules out a file there."""
     if len(path.name) > LONGEST_NAME:  # Windows would say that its syntax is wrong.
         raise KarstError(f"The name '{path.name[:20]}…' is too long: the limit is {LONGEST_NAME} characters")
     # Before Python 3.14, pathlib's own test raises for a folder's name that is too long.
@@ -39,13 +41,14 @@ def writable(path: Path) -> Path:
 
 
 def writable_blend(path: Path) -> Path:
+    """Check a path as `writable` does, and also refuse it unless it ends in .blend."""
     if path.suffix.lower() != ".blend":
         raise KarstError(f"'{path}' must end in .blend")
     return writable(path)
 
 
 def as_preferred(path: Path) -> str:
-    """For storing in the file: relative to it, if it is saved and the Preferences say so."""
+    """Return a path for storing in the .blend: relative, if the file is saved and the Preferences say so."""
     if bpy.data.filepath and bpy.context.preferences.filepaths.use_relative_paths:
         with suppress(ValueError):  # on another drive
             return bpy.path.relpath(str(path))

@@ -1,4 +1,4 @@
-"""Between Blender's world and a terrain's own space, which is in metres."""
+"""Converts between Blender's world and a terrain's own space, which is in metres."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,22 +11,26 @@ if TYPE_CHECKING:
 
 
 class WorldView(NamedTuple):
+    """Where a viewport looks from, and in which direction, in the world's space and units."""
+
     eye: tuple[float, float, float]
     forward: tuple[float, float, float]
-    orbit_distance: float
+    orbit_distance: float  # to the point that the view turns round, or 0 through a camera
     perspective: bool
 
     @classmethod
     def of_viewport(cls, view: bpy.types.RegionView3D) -> "WorldView":
+        """Return a viewport's view. A free orthographic view has its eye at the point that it turns round."""
         matrix = view.view_matrix.inverted()
         through_camera = view.view_perspective == "CAMERA"
         eye = matrix.translation if view.is_perspective or through_camera else view.view_location
+        forward = -matrix.col[2].xyz  # a view looks along its own -Z
         orbit_distance = 0.0 if through_camera else view.view_distance
-        return cls(eye[:], (-matrix.col[2].xyz)[:], orbit_distance, view.is_perspective)
+        return cls(eye[:], forward[:], orbit_distance, view.is_perspective)
 
 
 def placement_of(obj: bpy.types.Object) -> Matrix:
-    """Return the object's place in the world.
+    """Return an object's matrix in the world.
 
     `matrix_world` lags until the next depsgraph update, so it is used only where it must be.
     """
@@ -42,7 +46,10 @@ def follows_only_a_terrain(obj: bpy.types.Object) -> bool:
 
 
 def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:
-    """Return where an object is in a terrain's space. For its children, moving it changes no digit."""
+    """Return where an object is in a terrain's space.
+
+    For the terrain's children, the result stays exactly the same when the terrain moves.
+    """
     if obj.parent == terrain and follows_only_a_terrain(obj):
         origin = np.array(obj.matrix_parent_inverse, np.float64) @ np.array(obj.matrix_basis.col[3])
         return origin[:3] / terrain.karst.units_per_metre
@@ -50,39 +57,44 @@ def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:
 
 
 class Space:
+    """The transform between a terrain's space and the world, as it is when this is created."""
+
     def __init__(self, terrain: bpy.types.Object) -> None:
         self.placement = np.array(placement_of(terrain), np.float64)
         self.units_per_metre = terrain.karst.units_per_metre
-        self.linear, self.origin = self.placement[:3, :3] * self.units_per_metre, self.placement[:3, 3]
+        self.linear = self.placement[:3, :3] * self.units_per_metre  # turns and scales metres to the world
+        self.origin = self.placement[:3, 3]
         self.scale = float(abs(np.linalg.det(self.linear))) ** (1 / 3)  # world units for each metre
 
     def to_world(self, points: np.ndarray) -> np.ndarray:
+        """Convert (..., 3) points from the terrain's space to the world."""
         return points @ self.linear.T + self.origin
 
     def to_terrain(self, points: np.ndarray) -> np.ndarray:
+        """Convert (..., 3) points from the world to the terrain's space."""
         return (points - self.origin) @ np.linalg.inv(self.linear).T
 
     def direction_to_terrain(self, direction: np.ndarray) -> np.ndarray:
+        """Convert a direction in the world to a unit vector in the terrain's space."""
         turned = np.linalg.solve(self.linear, direction)
         return turned / np.linalg.norm(turned)
 
     def normal_to_world(self, normal: np.ndarray) -> np.ndarray:
+        """Convert a surface's normal in the terrain's space to a unit normal in the world."""
         turned = np.linalg.solve(self.linear.T, normal)
         return turned / np.linalg.norm(turned)
 
     def view(self, world: WorldView) -> "View":
+        """Convert a view of the world to one in the terrain's space."""
         from ...core.detail.plan import View
 
-        eye, forward = (
-            self.to_terrain(np.array(world.eye)),
-            self.direction_to_terrain(np.array(world.forward)),
-        )
-        return View(
-            tuple(eye.tolist()), tuple(forward.tolist()), world.orbit_distance / self.scale, world.perspective
-        )
+        eye = self.to_terrain(np.array(world.eye))
+        forward = self.direction_to_terrain(np.array(world.forward))
+        orbit_distance = world.orbit_distance / self.scale
+        return View(tuple(eye.tolist()), tuple(forward.tolist()), orbit_distance, world.perspective)
 
     def object_matrix(self, origin: tuple[float, float, float]) -> Matrix:
-        """For a mesh in scene units whose origin is at this point of the terrain."""
+        """Return the world matrix for a mesh in scene units, whose origin is at this point of the terrain."""
         matrix = Matrix(self.placement.tolist())
         matrix.translation = Vector(self.to_world(np.array(origin)))
         return matrix

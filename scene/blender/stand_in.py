@@ -8,7 +8,7 @@ import bpy
 
 @contextmanager
 def scene_for(scene: bpy.types.Scene, objects: Iterable[bpy.types.Object]) -> Iterator[bpy.types.Scene]:
-    """Make a scene with the same clock, in which these objects are placed even if they are hidden."""
+    """Make a temporary scene with the same clock, in which these objects are placed even if hidden."""
     stand_in = bpy.data.scenes.new(".Karst Stand-in")
     for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
         setattr(stand_in.render, name, getattr(scene.render, name))
@@ -16,7 +16,8 @@ def scene_for(scene: bpy.types.Scene, objects: Iterable[bpy.types.Object]) -> It
     handles = []
     try:
         for obj in objects:
-            handles.append(handle := bpy.data.objects.new(".Karst Handle", None))
+            handle = bpy.data.objects.new(".Karst Handle", None)
+            handles.append(handle)
             handle.parent = obj  # Blender places the parent of anything that shows
             stand_in.collection.objects.link(handle)
         with _without_handlers():
@@ -27,17 +28,19 @@ def scene_for(scene: bpy.types.Scene, objects: Iterable[bpy.types.Object]) -> It
 
 @contextmanager
 def _without_handlers() -> Iterator[None]:
-    """Scripts' handlers expect their own scene, and would move its objects."""
+    """Suspend the frame and depsgraph handlers, which expect their own scene and would move its objects."""
     handlers = bpy.app.handlers
     events = (
-        *(handlers.frame_change_pre, handlers.frame_change_post),
-        *(handlers.depsgraph_update_pre, handlers.depsgraph_update_post),
+        handlers.frame_change_pre,
+        handlers.frame_change_post,
+        handlers.depsgraph_update_pre,
+        handlers.depsgraph_update_post,
     )
-    kept = [list(event) for event in events]
+    suspended = [list(event) for event in events]
     for event in events:
         event.clear()
     try:
         yield
     finally:
-        for event, functions in zip(events, kept, strict=True):
+        for event, functions in zip(events, suspended, strict=True):
             event.extend(functions)

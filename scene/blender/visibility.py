@@ -1,4 +1,4 @@
-"""Which scenes and objects a render shows, and where. Loads no numba."""
+"""Finds which scenes and objects a render shows, and where. Loads no numba."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,18 +12,19 @@ MAX_NESTING = 8  # collection instances within one another, which is also Blende
 
 
 class Placement(NamedTuple):
-    """An object where it shows: by itself, or through collection instances."""
+    """One place at which an object shows: directly in the scene, or through collection instances."""
 
     obj: bpy.types.Object
     instancers: tuple[bpy.types.Object, ...] = ()  # from the outermost
 
     @property
     def chain(self) -> tuple[bpy.types.Object, ...]:
-        """The objects whose places add up to its own. The first is in the scene."""
+        """The objects whose transforms add up to its place, from the one in the scene to itself."""
         return (*self.instancers, self.obj)
 
     @property
     def can_move(self) -> bool:
+        """Whether the object or any of its instancers may change from frame to frame."""
         return any(map(motion.can_move, self.chain))
 
     def matrix(self, depsgraph: bpy.types.Depsgraph | None = None) -> Matrix:
@@ -37,8 +38,11 @@ class Placement(NamedTuple):
 
 
 def rendered_objects(scene: bpy.types.Scene) -> set[bpy.types.Object]:
-    """Return the objects that render now, in any of the scene's view layers or its background scene."""
-    return {obj for obj in _members(scene) if not obj.hide_render or _is_keyed_terrain(obj)}
+    """Return the objects that render on this frame, in the scene's view layers or its background scene.
+
+    A terrain whose Disable in Renders is animated counts on every frame.
+    """
+    return {obj for obj in _members(scene) if not obj.hide_render or _is_terrain_that_may_render(obj)}
 
 
 def ever_rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
@@ -47,17 +51,21 @@ def ever_rendered(scene: bpy.types.Scene) -> set[bpy.types.Object]:
 
 
 def _may_render(obj: bpy.types.Object) -> bool:
+    """Return whether an object is enabled in renders, or has that setting animated."""
     return not obj.hide_render or "hide_render" in motion.animated_paths(obj)
 
 
-def _is_keyed_terrain(obj: bpy.types.Object) -> bool:
+def _is_terrain_that_may_render(obj: bpy.types.Object) -> bool:
     return bool(obj.type == "EMPTY" and obj.karst.format_version and _may_render(obj))
 
 
 def _members(scene: bpy.types.Scene) -> set[bpy.types.Object]:
+    """Return the objects of the collections that render, in a scene's view layers and background scene."""
     layers = [layer for layer in scene.view_layers if layer.use] or scene.view_layers
     found = set().union(*(_members_of_layer(layer.layer_collection) for layer in layers))
-    return found | _members(scene.background_set) if scene.background_set else found
+    if scene.background_set:
+        return found | _members(scene.background_set)
+    return found
 
 
 def _members_of_layer(layer: bpy.types.LayerCollection) -> set[bpy.types.Object]:
@@ -68,7 +76,7 @@ def _members_of_layer(layer: bpy.types.LayerCollection) -> set[bpy.types.Object]
 
 
 def instanced_by(instancer: bpy.types.Object) -> set[bpy.types.Object]:
-    """Return the objects of its instanced collection that may render."""
+    """Return the objects that may render in the collection that an object instances."""
     if instancer.instance_type != "COLLECTION" or not (collection := instancer.instance_collection):
         return set()
     return set(filter(_may_render, _members_of_collection(collection)))
@@ -91,6 +99,7 @@ def terrains_in(scene: bpy.types.Scene) -> list[Placement]:
 
 
 def _terrains_among(objects: set[bpy.types.Object], instancers: tuple) -> Iterator[Placement]:
+    """Yield the terrains among some objects, and within the collections that those instance."""
     members: dict[bpy.types.Collection, set] = {}  # a forest may instance one collection many times
     for obj in objects:
         if obj.type == "EMPTY" and obj.karst.format_version:
@@ -102,25 +111,30 @@ def _terrains_among(objects: set[bpy.types.Object], instancers: tuple) -> Iterat
 
 
 def scene_strips(scene: bpy.types.Scene) -> list[Any]:
-    """Return the strips through which its sequencer renders other scenes."""
-    if not (editor := scene.render.use_sequencer and scene.sequence_editor):
+    """Return the strips through which a scene's sequencer renders other scenes."""
+    editor = scene.sequence_editor
+    if not (scene.render.use_sequencer and editor):
         return []
     strips = editor.strips_all if hasattr(editor, "strips_all") else editor.sequences_all  # before 4.4
     return [strip for strip in strips if getattr(strip, "scene", None) and not strip.mute]
 
 
 def composited_scenes(scene: bpy.types.Scene) -> list[bpy.types.Scene]:
-    """Return the other scenes that its compositor renders, on the same frame."""
-    tree = scene.compositing_node_group if bpy.app.version >= (5, 0) else scene.use_nodes and scene.node_tree
-    nodes = tree.nodes if tree and scene.render.use_compositing else []
-    used = (node.scene for node in nodes if getattr(node, "scene", None) and not node.mute)
+    """Return the other scenes that a scene's compositor renders, on the same frame."""
+    if bpy.app.version >= (5, 0):
+        tree = scene.compositing_node_group
+    else:
+        tree = scene.node_tree if scene.use_nodes else None
+    if not (tree and scene.render.use_compositing):
+        return []
+    used = (node.scene for node in tree.nodes if getattr(node, "scene", None) and not node.mute)
     return [each for each in dict.fromkeys(used) if each != scene]
 
 
 def scenes_in(scene: bpy.types.Scene) -> list[bpy.types.Scene]:
     """Return the scene, and those that its sequencer and compositor render in turn."""
     scenes = [scene]
-    for each in scenes:
+    for each in scenes:  # the list grows meanwhile, so the scenes that are found are searched too
         used = [*(strip.scene for strip in scene_strips(each)), *composited_scenes(each)]
         scenes += [other for other in dict.fromkeys(used) if other not in scenes]
     return scenes

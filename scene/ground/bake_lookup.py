@@ -9,7 +9,7 @@ IS_BAKE = "karst_for_camera"  # a property of a bake's collection and of its obj
 
 def find_bake(terrain: bpy.types.Object) -> bpy.types.Collection | None:
     """Return the collection that holds the terrain's bake, if it has one."""
-    bakes = (made for made in bpy.data.collections if made.get(IS_BAKE) and made.users)
+    bakes = (each for each in bpy.data.collections if each.get(IS_BAKE) and each.users)
     return next((bake for bake in bakes if bake.get(BUILT_FROM) == terrain), None)
 
 

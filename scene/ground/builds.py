@@ -1,4 +1,4 @@
-"""Ordinary, saved objects for a box."""
+"""Builds the ground in a box as ordinary objects that are saved with the file, one for each column."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, product
@@ -23,27 +23,30 @@ from ..blender.visibility import Placement
 from ..look import inheriting, material, torches
 from ..stored import snapshot
 
-CHUNKS = "karst_chunks"  # an object property: its column's x and y, its first z, and the one past its last
-CONTENTS = "karst_contents"  # another: a stamp of its mesh as it was built
+# Properties of a box build's object.
+CHUNKS = "karst_chunks"  # its column's x and y, the z of its first chunk, and the z past its last
+CONTENTS = "karst_contents"  # a stamp of its mesh as it was built
+
 BATCH = 96  # columns whose samples are held at once
 
 
 def make_pipeline(
     terrain: bpy.types.Object, relief: FineRelief | None = None, *, water: bool = False, still: bool = False
 ) -> Pipeline:
-    """For the terrain as the file holds it, with the torches that render. `still` leaves out keyed ones."""
-    extent, lit_by = (
-        ViewSettings.from_settings(terrain.karst),
-        torches.read_torches(terrain, render=True, still=still),
-    )
-    return Pipeline(
-        snapshot.read_field(terrain), *extent.meshing, lit_by, relief, extent.water_level if water else None
-    )
+    """Make a pipeline that meshes the terrain as the file holds it, lit by the torches that render.
+
+    With `water` it also makes the water's surface. `still` leaves out the torches that are animated.
+    """
+    settings = ViewSettings.from_settings(terrain.karst)
+    lights = torches.read_torches(terrain, render=True, still=still)
+    water_level = settings.water_level if water else None
+    return Pipeline(snapshot.read_field(terrain), *settings.meshing, lights, relief, water_level)
 
 
 def column_meshes(
     pipeline: Pipeline, keys: list[ColumnKey], heights: range | None = None
 ) -> Iterator[list[Mesh]]:
+    """Return the meshes of these columns, a batch at a time. `heights` limits their chunks along z."""
     return ([column.mesh for column in batch] for batch in pipeline.batches(keys, heights, BATCH))
 
 
@@ -66,12 +69,15 @@ class Build(Job[Result]):
         return objects
 
     def _store(self, terrain: bpy.types.Object, result: Result) -> list[bpy.types.Object]:
+        """Write the result to the file, and return the objects that it adds. Each subclass supplies this."""
         raise NotImplementedError
 
 
 class BoxBuild(Build[dict[ColumnKey, Mesh]]):
+    """A job that meshes the columns in a box. Finishing it adds an object for each that has any ground."""
+
     def __init__(self, terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> None:
-        """`low` and `high` are in the terrain's space."""
+        """Plan the build. The box's corners `low` and `high` are in the terrain's space."""
         pipeline = make_pipeline(terrain)
         xs, ys, self._heights = pipeline.covering(low.tolist(), high.tolist())
         if len(xs) * len(ys) > MAX_BUILD_COLUMNS:
@@ -80,23 +86,25 @@ class BoxBuild(Build[dict[ColumnKey, Mesh]]):
                 "Choose a smaller region or a larger voxel size"
             )
         self._stamp = snapshot.ground_stamp(terrain)
-        super().__init__(terrain, self._make(pipeline, [ColumnKey(0, x, y) for x, y in product(xs, ys)]))
+        keys = [ColumnKey(0, x, y) for x, y in product(xs, ys)]
+        super().__init__(terrain, self._mesh_columns(pipeline, keys))
 
-    def _make(self, pipeline: Pipeline, keys: list[ColumnKey]) -> Steps[dict[ColumnKey, Mesh]]:
+    def _mesh_columns(self, pipeline: Pipeline, keys: list[ColumnKey]) -> Steps[dict[ColumnKey, Mesh]]:
         """Mesh the columns, and return those that have any ground."""
-        made: list[Mesh] = []
+        done: list[Mesh] = []
         for batch in column_meshes(pipeline, keys, self._heights):
-            made += batch
-            yield len(made) / len(keys)
-        return {key: mesh for key, mesh in zip(keys, made, strict=True) if len(mesh.triangles)}
+            done += batch
+            yield len(done) / len(keys)
+        return {key: mesh for key, mesh in zip(keys, done, strict=True) if len(mesh.triangles)}
 
-    def _store(self, terrain: bpy.types.Object, made: dict[ColumnKey, Mesh]) -> list[bpy.types.Object]:
-        if not made:
+    def _store(self, terrain: bpy.types.Object, result: dict[ColumnKey, Mesh]) -> list[bpy.types.Object]:
+        if not result:
             return []
         collection = new_collection(terrain, "Build", home_collection(terrain, bpy.context.scene))
-        objects = add_objects(terrain, collection, {f"{key.x} {key.y}": mesh for key, mesh in made.items()})
-        for obj, (key, mesh) in zip(objects, made.items(), strict=True):
-            obj[MADE_FROM], obj[CONTENTS] = self._stamp, _digest(mesh)
+        objects = add_objects(terrain, collection, {f"{key.x} {key.y}": mesh for key, mesh in result.items()})
+        for obj, (key, mesh) in zip(objects, result.items(), strict=True):
+            obj[MADE_FROM] = self._stamp
+            obj[CONTENTS] = _digest(mesh)
             obj[CHUNKS] = key.x, key.y, self._heights.start, self._heights.stop
             adopt(obj, terrain)
         inheriting.pass_on(Placement(terrain), objects, hides=False)
@@ -104,21 +112,21 @@ class BoxBuild(Build[dict[ColumnKey, Mesh]]):
 
 
 def home_collection(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Collection:
-    """The terrain's own collection, so that view layers treat the two alike."""
-    inside = {scene.collection, *scene.collection.children_recursive}
-    return next(
-        (
-            home
-            for home in terrain.users_collection
-            if home in inside and not home.library and not home.override_library
-        ),
-        scene.collection,
-    )
+    """Return the collection to put a terrain's built objects in.
+
+    It is the terrain's own, so that view layers treat both alike, or else the scene's if that is linked.
+    """
+    in_scene = {scene.collection, *scene.collection.children_recursive}
+    for collection in terrain.users_collection:
+        if collection in in_scene and not collection.library and not collection.override_library:
+            return collection
+    return scene.collection
 
 
 def new_collection(
     terrain: bpy.types.Object, suffix: str, parent: bpy.types.Collection
 ) -> bpy.types.Collection:
+    """Make a collection within `parent`, which is named after the terrain and marked as built from it."""
     collection = bpy.data.collections.new(f"{terrain.name} {suffix}")
     collection[BUILT_FROM] = terrain
     parent.children.link(collection)
@@ -128,54 +136,78 @@ def new_collection(
 def add_objects(
     terrain: bpy.types.Object, collection: bpy.types.Collection, named: dict[str, Mesh]
 ) -> list[bpy.types.Object]:
-    ground = material.ensure_material(terrain)
+    """Add an object with the terrain's material to the collection for each named mesh, and return them."""
+    ground_material = material.ensure_material(terrain)
     objects = {meshes.new_object(f"{terrain.name} {name}"): mesh for name, mesh in named.items()}
     meshes.fill(objects, Space(terrain))
     for obj in objects:
-        meshes.set_material(obj, ground)
+        meshes.set_material(obj, ground_material)
         obj[BUILT_FROM] = terrain
         collection.objects.link(obj)
     return list(objects)
 
 
 def adopt(obj: bpy.types.Object, terrain: bpy.types.Object) -> None:
-    """Make a box build follow its terrain. Its own location stays that in the world, as with Ctrl+P."""
-    obj.parent, obj.matrix_parent_inverse = terrain, placement_of(terrain).inverted_safe()
+    """Make a box build the terrain's child. As with Ctrl+P, its own location stays that in the world."""
+    parent_inverse = placement_of(terrain).inverted_safe()
+    obj.parent = terrain
+    obj.matrix_parent_inverse = parent_inverse
 
 
 def in_place(terrain: bpy.types.Object, objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
-    """Those of the terrain's box builds that lie where they were built. A moved one is the user's prop."""
+    """Return those objects that are the terrain's box builds and still lie where they were built.
+
+    A build that has been moved counts as a prop of the user's.
+    """
     own = (obj for obj in objects if CHUNKS in obj and obj.get(BUILT_FROM) == terrain)
     return [obj for obj in own if _is_in_place(obj, terrain)]
 
 
 def _is_in_place(obj: bpy.types.Object, terrain: bpy.types.Object) -> bool:
+    """Return whether a box build has the transform that it was built with, relative to its terrain."""
     if obj.parent == terrain and not obj.constraints:
         found = obj.matrix_parent_inverse @ obj.matrix_basis
         wanted = Matrix.Translation(np.array(obj[meshes.ORIGIN]) * terrain.karst.units_per_metre)
     else:
-        found, wanted = placement_of(obj), Space(terrain).object_matrix(obj[meshes.ORIGIN])
-    rounding = 1e-4 + 1e-6 * max(obj.location.length, wanted.translation.length)  # of float32
+        found = placement_of(obj)
+        wanted = Space(terrain).object_matrix(obj[meshes.ORIGIN])
+    # The error of float32 grows with the distance from the origin.
+    rounding = 1e-4 + 1e-6 * max(obj.location.length, wanted.translation.length)
     return np.allclose(found, wanted, rtol=0, atol=rounding)
 
 
 def current_builds(terrain: bpy.types.Object, built: list[bpy.types.Object]) -> set[bpy.types.Object]:
-    """Return the box builds that still match the ground. A change elsewhere outdates none."""
+    """Return the box builds that still match the ground.
+
+    A change elsewhere must not outdate a build. So the column of one with an old stamp is meshed again,
+    and if that gives the same mesh, the build gets the present stamp.
+    """
     stamp = snapshot.ground_stamp(terrain)
     doubtful = [obj for obj in built if obj.get(MADE_FROM) != stamp and CONTENTS in obj]
-    for heights in {range(*obj[CHUNKS][2:]) for obj in doubtful}:
-        objects = [obj for obj in doubtful if range(*obj[CHUNKS][2:]) == heights]
-        keys = [ColumnKey(0, *obj[CHUNKS][:2]) for obj in objects]
-        batches = column_meshes(make_pipeline(terrain), list(dict.fromkeys(keys)), heights)
-        digests = dict(zip(dict.fromkeys(keys), map(_digest, chain.from_iterable(batches)), strict=True))
-        for obj, key in zip(objects, keys, strict=True):
-            if obj[CONTENTS] == digests[key]:
+    for heights in set(map(_heights_of, doubtful)):
+        objects = [obj for obj in doubtful if _heights_of(obj) == heights]
+        keys = list(dict.fromkeys(map(_column_of, objects)))
+        remade = chain.from_iterable(column_meshes(make_pipeline(terrain), keys, heights))
+        digests = dict(zip(keys, map(_digest, remade), strict=True))
+        for obj in objects:
+            if obj[CONTENTS] == digests[_column_of(obj)]:
                 obj[MADE_FROM] = stamp
     return {obj for obj in built if obj.get(MADE_FROM) == stamp}
 
 
+def _column_of(build: bpy.types.Object) -> ColumnKey:
+    x, y, _, _ = build[CHUNKS]
+    return ColumnKey(0, x, y)
+
+
+def _heights_of(build: bpy.types.Object) -> range:
+    """Return the range of a box build's chunks along z."""
+    _, _, start, stop = build[CHUNKS]
+    return range(start, stop)
+
+
 def _digest(mesh: Mesh) -> str:
-    """Return a stamp of all in a mesh that renders show. They ignore its torch light."""
+    """Return a stamp of everything in a mesh that renders show, which leaves out its torch light."""
     attributes = map(mesh.attributes.get, ATTRIBUTES)
     parts = mesh.positions, mesh.triangles, mesh.light.sky, *attributes, mesh.materials
     return stamps.digest(mesh.origin, *(part for part in parts if part is not None))

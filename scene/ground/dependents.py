@@ -8,12 +8,11 @@ from . import bake_lookup, builds, pins
 
 
 def update(terrain: bpy.types.Object) -> None:
-    """Give them the terrain's holdout, visibility and the like."""
-    if terrain.users < 2:  # each of them is a user
+    """Give a terrain's pins, bake and box builds its holdout, its visibility and the like."""
+    if terrain.users < 2:  # each of them would be a user, besides its collection
         return
-    inheriting.pass_on(
-        Placement(terrain),
-        [*pins.find_pins(terrain), *bake_lookup.objects_in(bake_lookup.find_bake(terrain))],
-    )
+    pinned = pins.find_pins(terrain)
+    baked = bake_lookup.objects_in(bake_lookup.find_bake(terrain))
+    inheriting.pass_on(Placement(terrain), [*pinned, *baked])
     # Box builds are ordinary objects, which can be rendered without their terrain.
     inheriting.pass_on(Placement(terrain), builds.in_place(terrain, terrain.children), hides=False)

@@ -14,11 +14,13 @@ def drop(terrain: bpy.types.Object, objects: list[bpy.types.Object], *, by_origi
     ground = resting.note_ground(terrain)
     movable = seating.without_children([obj for obj in objects if obj != terrain])
     for obj, parts in seating.geometry(movable).items():
-        points = ground.space.to_terrain(seating.underside(obj, [] if by_origin else parts))
-        _move(obj, ground.space, -seating.gap(ground.solid, points))
+        underside = seating.underside(obj, [] if by_origin else parts)  # without parts, it is the origin
+        points = ground.space.to_terrain(underside)
+        _lift(obj, ground.space, -seating.gap(ground.solid, points))
 
 
-def _move(obj: bpy.types.Object, space: Space, rise: float) -> None:
+def _lift(obj: bpy.types.Object, space: Space, rise: float) -> None:
+    """Move an object by `rise` metres along the terrain's own Z axis."""
     matrix = placement_of(obj).copy()
     matrix.translation += Vector(space.linear[:, 2] * rise)
     obj.matrix_world = matrix

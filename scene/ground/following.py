@@ -22,12 +22,12 @@ def refresh(terrain: bpy.types.Object, *, is_edit: bool = False) -> None:
 
 
 def refresh_if_ready(terrain: bpy.types.Object) -> None:
-    """Refresh, unless that would freeze the window on the first compile. It raises no error."""
+    """Do `refresh`, unless that would freeze the window on the first compile. It raises no `KarstError`."""
     if not (bpy.app.background or compiler.state.ready):
         return
     has_pins = terrain.users > 1  # each pin is a user
     if has_pins or terrain.session_uid in live.grounds or terrains.resting_objects(terrain):
-        with suppress(KarstError):  # the next tick or render names it
+        with suppress(KarstError):  # the next tick or render reports it
             refresh(terrain)
 
 
@@ -38,6 +38,6 @@ def note_ground() -> None:
             if terrain.session_uid not in live.grounds and terrains.resting_objects(terrain):
                 from . import resting
 
-                with suppress(KarstError):  # the next render names it
+                with suppress(KarstError):  # the next render reports it
                     resting.note_ground(terrain)
     live.wake()

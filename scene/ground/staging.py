@@ -11,41 +11,47 @@ from ..look import sun
 from ..stored import snapshot
 
 CLIP_START = 0.1  # m. Any nearer, and depth is too coarse at the horizon.
+VIEWPORT_CLIP_END = 2.5  # times the terrain's View Distance
 LENS = 26.0  # mm; as wide as a default viewport
 
 
 def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
-    """The eye, its target and its rotation, in the world."""
+    """Return the eye, the target and the rotation of a good first view of the terrain, in the world."""
     view = first_view(snapshot.read_field(terrain), sun.direction(terrain), terrain.karst.climate)
     eye, target = map(Vector, Space(terrain).to_world(np.array([view.eye, view.target])))
     return eye, target, (target - eye).to_track_quat("-Z", "Y")
 
 
 def horizon_clip(terrain: bpy.types.Object) -> float:
-    """For a camera."""
+    """Return the Clip End, in world units, at which a camera sees as far as a render's haze reaches."""
     return HORIZON * terrain.karst.far_radius * Space(terrain).scale
 
 
 def reach_horizon(terrain: bpy.types.Object, camera: bpy.types.Camera) -> None:
+    """Raise a camera's Clip End, if need be, so that it sees the terrain's horizon."""
     camera.clip_end = max(camera.clip_end, horizon_clip(terrain))
 
 
 def frame_viewport(terrain: bpy.types.Object, viewport: bpy.types.SpaceView3D) -> None:
+    """Move a viewport to a good first view of the terrain, and suit its clipping and overlays to that."""
     eye, target, rotation = _first_view(terrain)
-    viewport.clip_start = max(viewport.clip_start, CLIP_START * Space(terrain).scale)
-    viewport.clip_end = max(viewport.clip_end, 2.5 * terrain.karst.far_radius * Space(terrain).scale)
+    scale = Space(terrain).scale
+    viewport.clip_start = max(viewport.clip_start, CLIP_START * scale)
+    viewport.clip_end = max(viewport.clip_end, VIEWPORT_CLIP_END * terrain.karst.far_radius * scale)
     # The floor grid would cut through the valleys.
     viewport.overlay.show_floor = viewport.overlay.show_axis_x = viewport.overlay.show_axis_y = False
     viewport.shading.show_object_outline = False  # distant plants would be all outline
     view = viewport.region_3d
     view.view_perspective = "PERSP"
-    view.view_location, view.view_rotation, view.view_distance = target, rotation, (target - eye).length
+    view.view_location = target
+    view.view_rotation = rotation
+    view.view_distance = (target - eye).length
 
 
 def add_camera(
     terrain: bpy.types.Object, scene: bpy.types.Scene, viewport: bpy.types.SpaceView3D | None = None
 ) -> bpy.types.Object:
-    """The scene's new camera: at a viewport's perspective view, or else at the first view."""
+    """Add a camera as the scene's own: at a viewport's perspective view, or else at the first view."""
     camera = bpy.data.objects.new("Karst Camera", bpy.data.cameras.new("Karst Camera"))
     if viewport and viewport.region_3d.view_perspective == "PERSP":
         camera.location, rotation, _ = viewport.region_3d.view_matrix.inverted().decompose()
@@ -53,7 +59,8 @@ def add_camera(
     else:
         camera.location, _, rotation = _first_view(terrain)
         camera.data.lens = LENS
-    camera.rotation_euler, camera.data.clip_start = rotation.to_euler(), CLIP_START * Space(terrain).scale
+    camera.rotation_euler = rotation.to_euler()
+    camera.data.clip_start = CLIP_START * Space(terrain).scale
     reach_horizon(terrain, camera.data)
     scene.collection.objects.link(camera)
     scene.camera = camera

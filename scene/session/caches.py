@@ -20,5 +20,6 @@ def free_deleted() -> None:
 
 
 def _keep_only(uids: frozenset[int]) -> None:
+    """Free all that is held in memory, except for the terrains with these `session_uid`s."""
     records.keep_only(uids)
     signals.freeing.send(uids)

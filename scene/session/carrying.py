@@ -11,16 +11,17 @@ from ..blender.space import placement_of
 from ..blender.stamps import BUILT_FROM
 from . import terrains
 
-CARRIED = "karst_carried"  # an object property: Karst made it a terrain's child
+CARRIED = "karst_carried"  # an object property, which marks that Karst made it a terrain's child
 
-# Blender forgets these when it deletes a terrain, and its children then jump. All keys are `session_uid`s.
+# When Blender deletes a terrain, its children lose their parent and jump. These tell how to put them back.
+# Objects and terrains are given by `session_uid`.
 _parents: dict[int, int] = {}  # the terrain of each child
 _carriers: dict[int, int] = {}  # the terrain of each object that is or was carried, for undo
 _placements: dict[int, Matrix] = {}  # where each terrain last was
 
 
 def carry(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
-    """Make an object the terrain's child, where it is. One that has a parent keeps following that."""
+    """Make an object the terrain's child, without moving it. One that already has a parent keeps that."""
     if obj.parent or obj.library or obj.override_library or obj in motion.with_parents(terrain):
         return
     obj.parent = terrain
@@ -30,20 +31,21 @@ def carry(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
 
 
 def put_down(obj: bpy.types.Object) -> None:
-    """Undo `carry`, and leave the object where it is now."""
-    if CARRIED in obj and _is_child(obj):
+    """Undo `carry`, without moving the object."""
+    if CARRIED in obj and _is_terrains_child(obj):
         _unparent(obj, placement_of(obj.parent))
     obj.pop(CARRIED, None)
 
 
-def _is_child(obj: bpy.types.Object) -> bool:
+def _is_terrains_child(obj: bpy.types.Object) -> bool:
     return bool(obj.parent and obj.parent.karst.format_version and obj.parent_type == "OBJECT")
 
 
 def _unparent(obj: bpy.types.Object, parent_placement: Matrix) -> None:
+    """Clear an object's parent without moving it. `parent_placement` is the parent's matrix in the world."""
     shift = parent_placement @ obj.matrix_parent_inverse
     obj.parent = None
-    if np.allclose(shift.to_3x3(), np.eye(3), atol=1e-6):
+    if np.allclose(shift.to_3x3(), np.eye(3), atol=1e-6):  # neither turned nor scaled
         obj.location += shift.translation  # setting the matrix could rewrite its rotation and scale
     else:
         obj.matrix_basis = shift @ obj.matrix_basis
@@ -57,7 +59,7 @@ def note(objects: Iterable[bpy.types.Object]) -> None:
     for obj in objects:
         if obj.is_runtime_data or obj.library:
             continue
-        if not _is_child(obj):
+        if not _is_terrains_child(obj):
             _parents.pop(obj.session_uid, None)
             obj.pop(CARRIED, None)  # the user has given it another parent, or none
             continue
@@ -67,29 +69,36 @@ def note(objects: Iterable[bpy.types.Object]) -> None:
 
 
 def leave_children(deleted: set[int]) -> None:
-    """Keep the children of terrains that were just deleted where they were."""
-    _leave({child: terrain for child, terrain in _parents.items() if terrain in deleted})
+    """Keep the children of just deleted terrains in their places in the world."""
+    _unparent_orphans({child: terrain for child, terrain in _parents.items() if terrain in deleted})
 
 
 def leave_children_again(present: set[int]) -> None:
-    """Do the same after undo or redo, since a deletion's step is made before its children are seen to."""
-    if orphans := {child: terrain for child, terrain in _carriers.items() if terrain not in present}:
+    """Keep carried objects in their places after undo or redo, if their terrain is not among the `present`.
+
+    Blender records a deletion's undo step before `leave_children` has run, so the step lacks its work.
+    """
+    orphans = {child: terrain for child, terrain in _carriers.items() if terrain not in present}
+    if orphans:
         carried = {obj.session_uid for obj in bpy.data.objects if CARRIED in obj}
-        _leave({child: terrain for child, terrain in orphans.items() if child in carried})
+        _unparent_orphans({child: terrain for child, terrain in orphans.items() if child in carried})
 
 
-def _leave(terrain_of: dict[int, int]) -> None:
+def _unparent_orphans(terrain_of: dict[int, int]) -> None:
+    """Unparent the children of deleted terrains in place. `terrain_of` gives each child's terrain."""
     for obj in bpy.data.objects:
-        if (terrain := terrain_of.get(obj.session_uid)) not in _placements:
+        terrain = terrain_of.get(obj.session_uid)
+        if terrain not in _placements:
             continue
         # Built objects keep a deleted terrain in the file, and they stay its children.
-        is_held = obj.parent and obj.parent.session_uid == terrain and BUILT_FROM not in obj
-        if is_held or obj.parent is None:
+        is_still_child = obj.parent and obj.parent.session_uid == terrain and BUILT_FROM not in obj
+        if is_still_child or obj.parent is None:
             _unparent(obj, _placements[terrain])
             _parents.pop(obj.session_uid, None)
 
 
 def forget() -> None:
+    """Forget all parents and places, before another file is opened."""
     _parents.clear()
     _carriers.clear()
     _placements.clear()

@@ -23,10 +23,10 @@ main_loop: Callable[[], float | None] | None = None  # what the timer runs; `lif
 # What the viewport and renders last made of each terrain.
 streams: Slot["Stream"] = Slot()
 growths: Slot["Growth"] = Slot()  # its plants
-drafts: Slot["Sculpt"] = Slot()  # with a stroke that is still being drawn
+drafts: Slot["Sculpt"] = Slot()  # its sculpt, with the stroke that is still being drawn
 grounds: Slot[Any] = Slot()  # the `resting.Ground` that resting objects last found
 problems: Slot[str] = Slot()  # why it cannot be shown
-render_notes: Slot[list[str]] = Slot()  # on the last render
+render_notes: Slot[list[str]] = Slot()  # remarks on its last render, for the user
 pooled: Slot[dict[str, tuple]] = Slot()  # what `pool.show` last left in its pool
 
 
@@ -34,11 +34,12 @@ pooled: Slot[dict[str, tuple]] = Slot()  # what `pool.show` last left in its poo
 class _State:
     """What belongs to the whole open file."""
 
-    lamp_changes: int = 0  # counts them
+    lamp_changes: int = 0  # how often the lamps may have changed
     shader_error: str = ""  # why the viewport shader cannot be used
     views: dict[int, WorldView] = field(default_factory=dict)  # by scene: the viewport that moved last
-    saved_ranges: dict[int, tuple[int, int]] = field(default_factory=dict)  # by scene, without a window
-    when_ready: list[Callable[[], None]] = field(default_factory=list)  # called once the kernels are
+    # By scene: its first and last frame when the file was opened. Only set when Blender has no window.
+    saved_ranges: dict[int, tuple[int, int]] = field(default_factory=dict)
+    when_ready: list[Callable[[], None]] = field(default_factory=list)  # called once the kernels are ready
     busy: set[int] = field(default_factory=set)  # the terrains that the last tick left work on
     busy_since: float | None = None  # the end of the last tick, if it left work
 
@@ -53,6 +54,7 @@ def notice_lamps() -> None:
 
 
 def forget_file() -> None:
+    """Reset `state` in place, before another file is opened."""
     vars(state).update(vars(_State()))
 
 
@@ -69,24 +71,30 @@ def shows_node_material(terrain: bpy.types.Object) -> bool:
 
 
 def is_awake() -> bool:
+    """Return whether the timer is running."""
     return bpy.app.timers.is_registered(_timer)
 
 
 def sleep() -> None:
+    """Stop the timer, until the next `wake`."""
     if is_awake():
         bpy.app.timers.unregister(_timer)
 
 
 def areas() -> Iterator[tuple[bpy.types.Window, bpy.types.Area]]:
+    """Yield each area of each window, together with that window."""
     for window in bpy.context.window_manager.windows:
-        yield from ((window, area) for area in window.screen.areas)
+        for area in window.screen.areas:
+            yield window, area
 
 
 def is_path_traced(scene: bpy.types.Scene, viewport: bpy.types.SpaceView3D) -> bool:
+    """Return whether a viewport is rendered by Cycles, or another engine that is not EEVEE or Workbench."""
     return viewport.shading.type == "RENDERED" and not scene.render.engine.startswith("BLENDER_")
 
 
 def redraw() -> None:
+    """Have every 3D viewport redrawn."""
     for _, area in areas():
         if area.type == "VIEW_3D":
             area.tag_redraw()

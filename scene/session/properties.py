@@ -19,10 +19,10 @@ _batched: list[int] = []  # the terrains that are within `batched_changes`
 
 
 def changed(settings: Any, _context: bpy.types.Context) -> None:
-    """Have a changed setting take effect. It is the update callback of a terrain's properties."""
+    """Make a changed setting take effect. This is the update callback of a terrain's properties."""
     terrain = settings.id_data
     is_complete = terrain.karst.format_version and terrain.session_uid not in _batched
-    if bpy.app.background and is_complete:  # where no tick follows
+    if bpy.app.background and is_complete:  # without a window, no tick follows
         signals.setting_changed.send(terrain)
     live.wake()
     live.redraw()
@@ -39,6 +39,7 @@ def batched_changes(terrain: bpy.types.Object) -> Iterator[None]:
 
 
 def number(name: str, description: str, low: float, high: float, default: float, **options: Any) -> Any:
+    """Return a float property that lies from `low` to `high`, and cannot be animated."""
     options = {"update": changed} | options
     return FloatProperty(
         name=name, description=description, min=low, max=high, default=default, options=set(), **options
@@ -46,20 +47,24 @@ def number(name: str, description: str, low: float, high: float, default: float,
 
 
 def length(name: str, description: str, low: float, high: float, default: float, **options: Any) -> Any:
+    """Return a `number` in metres. The unit is added to its label and its tooltip."""
     return number(
         f"{name} (m)", f"{description}, in metres", low, high, default, precision=1, step=50, **options
     )
 
 
 def share(name: str, description: str, default: float, **options: Any) -> Any:
+    """Return a `number` from 0 to 1, which shows as a slider."""
     return number(name, description, 0.0, 1.0, default, subtype="FACTOR", **options)
 
 
 def toggle(name: str, description: str, *, default: bool, update: Any = changed) -> Any:
+    """Return a checkbox property that cannot be animated."""
     return BoolProperty(name=name, description=description, default=default, options=set(), update=update)
 
 
 def colour(name: str, description: str, default: Colour) -> Any:
+    """Return an RGB property that cannot be animated."""
     return FloatVectorProperty(
         name=name,
         description=description,
@@ -73,6 +78,7 @@ def colour(name: str, description: str, default: Colour) -> Any:
 
 
 def _stored_floats(kind: Any) -> list[bpy.types.Property]:
+    """Return the float properties of a kind of property group that are saved in the file."""
     return [prop for prop in kind.bl_rna.properties if prop.type == "FLOAT" and not prop.is_skip_save]
 
 
@@ -85,10 +91,11 @@ def _floats_of(kind: Any) -> tuple[attrgetter, list[str]]:
 
 
 def check_numbers(group: bpy.types.PropertyGroup) -> None:
-    """Blender keeps a setting within its range, but lets a script give it NaN."""
+    """Raise if any of a group's settings is NaN, which Blender lets a script set despite its range."""
     read, names = _floats_of(group.__class__)
     for value, name in zip(read(group), names, strict=True):
-        if math.isnan(value if value.__class__ is float else sum(value)):
+        total = value if value.__class__ is float else sum(value)  # any NaN in a vector makes its sum NaN
+        if math.isnan(total):
             raise KarstError(f"The setting {name} of '{group.id_data.name}' is not a number")
 
 
@@ -104,8 +111,13 @@ def check_all_numbers(groups: bpy.types.bpy_prop_collection) -> None:
 
 
 def store_defaults(group: bpy.types.PropertyGroup) -> None:
-    """Blender saves only what was set, and a later release may have other defaults."""
-    for prop in (prop for prop in group.bl_rna.properties if prop.is_runtime):
+    """Set each of a group's settings to the value that it has, so that the file stores it.
+
+    Blender saves only what has been set, and a later release may have other defaults.
+    """
+    for prop in group.bl_rna.properties:
+        if not prop.is_runtime:  # Blender's own, such as `rna_type`
+            continue
         value = getattr(group, prop.identifier)
         if isinstance(value, bpy.types.PropertyGroup):
             store_defaults(value)

@@ -35,6 +35,6 @@ class Slot(MutableMapping[int, Value]):
 
 
 def keep_only(terrains: Container[int]) -> None:
-    """Free the records of all other terrains."""
+    """Free the records of all terrains but those with these `session_uid`s."""
     for terrain in [terrain for terrain in _records if terrain not in terrains]:
         del _records[terrain]

@@ -18,15 +18,24 @@ class Signal(Generic[Arguments]):
             self._listeners.append(listener)
 
     def send(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> None:
+        """Call every listener with these arguments."""
         for listener in tuple(self._listeners):
             listener(*arguments, **named)
 
 
 # A module that loads numba connects its own listeners, so that it is told only once it is in use.
-woken: Signal[[]] = Signal()  # Something may have changed, and a tick will follow.
-setting_changed: Signal[[object]] = Signal()  # gives the terrain, and is sent only where no tick follows
-saving: Signal[[object]] = Signal()  # gives each terrain, before the file is written
-freeing: Signal[[frozenset[int]]] = Signal()  # for caches that terrains share; gives those that stay
+
+# Something may have changed, and a tick will follow.
+woken: Signal[[]] = Signal()
+# A setting of the given terrain has changed. It is sent only without a window, where no tick follows.
+setting_changed: Signal[[object]] = Signal()
+# The file is about to be written. It is sent once with each terrain.
+saving: Signal[[object]] = Signal()
+# Caches that terrains share may free all but what the given terrains need, which are `session_uid`s.
+freeing: Signal[[frozenset[int]]] = Signal()
+# Another file is about to be opened, or Karst is being disabled.
 file_closed: Signal[[]] = Signal()
-streams_in_use: Signal[[list]] = Signal()  # gives those whose data must stay on the GPU
-render_waiting: Signal[[]] = Signal()  # A render has begun to wait for its terrain, in the context's window.
+# Only the given streams must keep their data on the GPU.
+streams_in_use: Signal[[list]] = Signal()
+# A render has begun to wait for its terrain, in the context's window.
+render_waiting: Signal[[]] = Signal()

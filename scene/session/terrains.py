@@ -12,7 +12,7 @@ from ...core.landform import VERSIONS
 from ...core.shading.materials import MATERIALS
 from . import live, properties
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 2  # of what this release stores in a .blend. See `docs/format.md`.
 
 # Each terrain's name and library, by `session_uid`. It is None when they must be found again.
 _names: dict[int, tuple[str, str | None]] | None = None
@@ -23,7 +23,8 @@ def in_file() -> list[bpy.types.Object]:
     global _names
     if _names is not None:
         found = [bpy.data.objects.get(name) for name in _names.values()]
-        if [obj and obj.session_uid for obj in found] == list(_names):
+        uids = [obj and obj.session_uid for obj in found]  # None for one that was renamed or removed
+        if uids == list(_names):
             return found
     found = [obj for obj in bpy.data.objects if obj.type == "EMPTY" and obj.karst.format_version]
     _names = {obj.session_uid: (obj.name, obj.library and obj.library.filepath) for obj in found}
@@ -79,17 +80,19 @@ def resting_objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
 
 
 def is_terrain(obj: object) -> bool:
+    """Return whether a value of any type is a terrain's object."""
     return isinstance(obj, bpy.types.Object) and obj.type == "EMPTY" and bool(obj.karst.format_version)
 
 
 def active(context: bpy.types.Context) -> bpy.types.Object | None:
-    """The active object if it is a terrain, and otherwise the scene's first."""
+    """Return the active object if it is a terrain, and otherwise the scene's first terrain or None."""
     if is_terrain(context.view_layer.objects.active):
         return context.view_layer.objects.active
     return next((obj for obj in in_file() if context.scene in obj.users_scene), None)
 
 
 def check_readable(terrain: bpy.types.Object) -> None:
+    """Raise if a terrain is from a newer Karst, or if its transform or its settings cannot be used."""
     settings = terrain.karst
     if settings.format_version > FORMAT_VERSION or settings.generator_version not in VERSIONS:
         raise KarstError(
@@ -98,20 +101,27 @@ def check_readable(terrain: bpy.types.Object) -> None:
         )
     if not math.isfinite(sum(map(sum, terrain.matrix_basis))):
         raise KarstError(f"The location, rotation or scale of '{terrain.name}' is not a number")
-    for group in (settings, *(getattr(settings.materials, name) for name in MATERIALS), *settings.plants):
+    materials = [getattr(settings.materials, name) for name in MATERIALS]
+    for group in (settings, *materials, *settings.plants):
         properties.check_numbers(group)
     if not all(terrain.scale):
         raise KarstError(f"'{terrain.name}' has a scale of zero")
 
 
 def own_store(terrain: bpy.types.Object, setting: str, name: str) -> bpy.types.Mesh:
-    """The mesh that holds some of its edits, ready to change. A duplicate shares it until then."""
+    """Return the store that a terrain's `setting` points to, ready to be changed.
+
+    A store is a mesh whose properties hold some of the terrain's edits. A missing one is made, with this
+    `name`. One that is linked, or shared with a duplicate of the terrain, is copied first.
+    """
     store = getattr(terrain.karst, setting)
     if store is None or store.users > 1 or store.library:
-        setattr(terrain.karst, setting, store := store.copy() if store else bpy.data.meshes.new(name))
+        store = store.copy() if store else bpy.data.meshes.new(name)
+        setattr(terrain.karst, setting, store)
     return store
 
 
 def check_editable(terrain: bpy.types.Object) -> None:
+    """Raise if a terrain is linked from another file, even as an override."""
     if terrain.library or terrain.override_library:
         raise KarstError(f"'{terrain.name}' is linked from another file. Make it local to change it")

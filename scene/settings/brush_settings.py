@@ -10,7 +10,9 @@ from ..session import terrains
 from .material_settings import MATERIAL_ITEMS
 
 BRUSH_ITEMS = [(name, name.title(), kind.description) for name, kind in KINDS.items()]
-_SHAPE_ICONS = ("MESH_UVSPHERE", "MESH_CUBE", "MESH_CYLINDER")
+_SHAPE_ICONS = ("MESH_UVSPHERE", "MESH_CUBE", "MESH_CYLINDER")  # in the order of `SHAPES`
+_DEFAULT_RADII = {"raise": 12.0, "lower": 12.0, "plants": 12.0, "flatten": 8.0, "fill": 8.0}  # m
+_USUAL_RADIUS = 4.0  # m, the default of every other brush
 _PLANES = [
     ("LEVEL", "Level", "A level plane through the point where the stroke starts"),
     ("SLOPE", "Slope", "The ground's own plane where the stroke starts"),
@@ -19,14 +21,21 @@ _PLANES = [
 
 
 def _block_size() -> float:
-    """Or 0 on smooth ground."""
+    """Return the size of one of the active terrain's blocks in metres, or 0 on smooth ground."""
     terrain = terrains.active(bpy.context)
     return terrain.karst.voxel_size if terrain and STYLES[terrain.karst.style].blocky else 0.0
 
 
 def _settings_class(name: str, kind: Kind) -> type:
-    """A class for each brush, so that each has its own defaults."""
-    radius = 12.0 if name in {"raise", "lower", "plants"} else 8.0 if name in {"flatten", "fill"} else 4.0
+    """Make the property group for one brush. Each has a class of its own, and so its own defaults."""
+    default_radius = _DEFAULT_RADII.get(name, _USUAL_RADIUS)
+
+    def uses_single_blocks(settings: bpy.types.PropertyGroup) -> bool:
+        return settings.radius < _block_size()
+
+    def set_single_blocks(settings: bpy.types.PropertyGroup, is_on: bool) -> None:
+        settings.radius = _block_size() / 2 if is_on else default_radius * _block_size()
+
     shapes = [
         (shape, shape.title(), f"Sweep a {shape}", icon, number)
         for number, (shape, icon) in enumerate(zip(SHAPES, _SHAPE_ICONS, strict=True))
@@ -38,7 +47,7 @@ def _settings_class(name: str, kind: Kind) -> type:
             min=0.25,
             max=MAX_BRUSH_RADIUS,
             soft_max=64,
-            default=radius,
+            default=default_radius,
         ),
         "strength": FloatProperty(
             name="Strength",
@@ -58,16 +67,14 @@ def _settings_class(name: str, kind: Kind) -> type:
         ),
         "use_pressure": BoolProperty(
             name="Pen Pressure",
-            description="Let pen pressure set the strength, or for dig, build and fill the size",
+            description="Let pen pressure set the strength. For Dig, Build and Fill it sets the size",
             default=True,
         ),
         "use_single_blocks": BoolProperty(
             name="Single Blocks",
-            description="Work on one block at a time, as any radius below the Voxel Size does",
-            get=lambda settings: settings.radius < _block_size(),
-            set=lambda settings, on: setattr(
-                settings, "radius", _block_size() / 2 if on else radius * _block_size()
-            ),
+            description="Work on one block at a time. Any radius below the Voxel Size does the same",
+            get=uses_single_blocks,
+            set=set_single_blocks,
         ),
         "shape": EnumProperty(
             name="Shape", description="The solid that is swept along the stroke", items=shapes
@@ -77,7 +84,7 @@ def _settings_class(name: str, kind: Kind) -> type:
         ),
         "material": EnumProperty(
             name="Material",
-            description="What to paint, or to make single blocks of",
+            description="The material to paint with, or to build single blocks from",
             items=MATERIAL_ITEMS,
             default="rock",
         ),
@@ -100,23 +107,28 @@ def _settings_class(name: str, kind: Kind) -> type:
 
 
 _CLASSES = {name: _settings_class(name, kind) for name, kind in KINDS.items()}
-_ALL = type(
+KarstBrushes = type(
     "KarstBrushes",
     (bpy.types.PropertyGroup,),
     {"__annotations__": {name: PointerProperty(type=cls) for name, cls in _CLASSES.items()}},
 )
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory([*_CLASSES.values(), _ALL])
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    [*_CLASSES.values(), KarstBrushes]
+)
 
 
 def settings_for(context: bpy.types.Context, name: str) -> bpy.types.PropertyGroup:
+    """Return the workspace's settings for the brush of this name."""
     return getattr(context.workspace.karst_brushes, name)
 
 
 def offers_single_blocks(name: str) -> bool:
+    """Return whether a brush can work on single blocks of the active terrain."""
     return name in BLOCKWISE and bool(_block_size())
 
 
 def read_brush(context: bpy.types.Context, name: str) -> Brush:
+    """Return the core's `Brush` for the brush of this name, with the workspace's settings."""
     settings = settings_for(context, name)
     plane_point = (0.0, 0.0, settings.height) if settings.plane == "HEIGHT" else None
     return Brush(
@@ -134,7 +146,7 @@ def read_brush(context: bpy.types.Context, name: str) -> Brush:
 
 def register() -> None:
     _register_classes()
-    bpy.types.WorkSpace.karst_brushes = PointerProperty(type=_ALL)
+    bpy.types.WorkSpace.karst_brushes = PointerProperty(type=KarstBrushes)
 
 
 def unregister() -> None:

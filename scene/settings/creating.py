@@ -11,7 +11,7 @@ from . import presets
 
 def create_terrain(preset: str, seed: int, name: str = "Terrain") -> bpy.types.Object:
     """Make a terrain from a preset, and link it into the active collection."""
-    presets.values_of(preset)  # refuses it before anything is made
+    presets.values_of(preset)  # refuses a bad preset before anything is made
     low, high = RANGES["seed"]
     if not hasattr(seed, "__index__") or not low <= seed <= high:
         raise KarstError(f"The seed must be a whole number from {low} to {high}, not {seed!r}")

@@ -13,22 +13,23 @@ from ..session.properties import length as metres
 from ..session.properties import number as factor
 from .material_settings import MATERIAL_ITEMS
 
-MESH_TYPES = {"MESH", "SURFACE", "FONT", "META"}
+MESH_TYPES = {"MESH", "SURFACE", "FONT", "META"}  # the types of object that a layer reads as a mesh
 MODES = {
     "cut": "Take the shape out of the ground. A curve makes a tunnel",
     "add": "Add the shape to the ground. A curve makes a ridge",
-    "road": "Along a curve: level across, with cuttings and embankments",
-    "river": "Along a curve: a bed with water",
+    "road": "Lay a level road along a curve, with cuttings and embankments",
+    "river": "Cut a river bed along a curve, and fill it with water",
 }
 STAMP_MODES = {
-    "add": "Add its heights to the ground's",
-    "replace": "Put its heights in place of the ground's",
+    "add": "Add the heightmap's heights to the ground",
+    "replace": "Replace the ground's heights with the heightmap's",
 }
 HEIGHTS = "karst_heights"  # a property of a heightmap stamp's box: the store of its map
 WEATHER = {"water": 0.5, "rockfall": 0.5, "talus_angle": math.radians(36)}  # an erosion's default settings
 
 
 def _changed(entry: Any, context: bpy.types.Context) -> None:
+    """Have the layers read again, and the change shown. This is the update callback of an entry."""
     watch.notice_list()
     changed(entry, context)
 
@@ -49,24 +50,28 @@ def _choice(name: str, description: str, items: Any) -> Any:
 
 
 def _items(modes: dict[str, str]) -> list[tuple[str, str, str]]:
+    """Return the items of an enum property, from each choice's name and tooltip."""
     return [(name, name.title(), text) for name, text in modes.items()]
 
 
 class KarstStackEntry(bpy.types.PropertyGroup):
-    """Files store a choice by its place in its list."""
+    """One layer in a terrain's list. Its `kind` decides which of the settings apply.
+
+    Files store a choice by its place in its list, so the order of each enum must not change.
+    """
 
     kind: EnumProperty(
         items=_items(dict.fromkeys(("sculpt", "shape", "stamp", "map", "erosion"), "")), options={"HIDDEN"}
     )
-    number: IntProperty(options={"HIDDEN"})  # stays with the entry when others come and go
+    number: IntProperty(options={"HIDDEN"})  # identifies the entry while others come and go
     use: toggle("Use", "Let this layer shape the ground", default=True, update=_changed)
     object: PointerProperty(
         type=bpy.types.Object, name="Object", description="The object that shapes the ground", update=_changed
     )
+
+    # For a shape.
     mode: _choice("Mode", "What the object does to the ground", _items(MODES))
-    blend: metres(
-        "Blend", "Width of the rounding where it meets the ground", 0.0, MAX_BLEND, 1.0, update=_changed
-    )
+    blend: metres("Blend", "Width of the rounded join with the ground", 0.0, MAX_BLEND, 1.0, update=_changed)
     material: _choice(
         "Material",
         "What its surface is made of",
@@ -77,7 +82,7 @@ class KarstStackEntry(bpy.types.PropertyGroup):
     )
     bank: metres(
         "Banks",
-        "Width beside it at which cuttings and fills become walls",
+        "How far a cutting or an embankment may spread on each side",
         1.0,
         MAX_BANK,
         24.0,
@@ -85,14 +90,19 @@ class KarstStackEntry(bpy.types.PropertyGroup):
     )
     depth: factor("Depth", "Depth of the bed, as a share of the radius", 0.05, 1.0, 0.4, update=_changed)
 
+    # For a heightmap stamp.
     stamp_mode: _choice("Mode", "What the heightmap does to the ground", _items(STAMP_MODES))
     fade: share(
-        "Fade", "How much of it, from its edge to its middle, blends into the ground", 0.3, update=_changed
+        "Fade",
+        "How far the stamp blends into the ground, from its edge (0) to its middle (1)",
+        0.3,
+        update=_changed,
     )
 
-    store: PointerProperty(type=bpy.types.Mesh, options={"HIDDEN"})  # of the whole terrain's map
-    width: metres("Width", "From west to east", *MAP_SIZES, 1000.0, update=_changed)
-    length: metres("Length", "From south to north", *MAP_SIZES, 1000.0, update=_changed)
+    # For a heightmap of the whole terrain.
+    store: PointerProperty(type=bpy.types.Mesh, options={"HIDDEN"})  # holds its heights
+    width: metres("Width", "Size from west to east", *MAP_SIZES, 1000.0, update=_changed)
+    length: metres("Length", "Size from south to north", *MAP_SIZES, 1000.0, update=_changed)
     low: metres("Lowest", "Height of its lowest point", -MAX_HEIGHT, MAX_HEIGHT, 0.0, update=_changed)
     high: metres("Highest", "Height of its highest point", -MAX_HEIGHT, MAX_HEIGHT, 100.0, update=_changed)
     rotation: factor(
@@ -105,8 +115,9 @@ class KarstStackEntry(bpy.types.PropertyGroup):
         step=100,
         update=_changed,
     )
-    notes: StringProperty(options={"HIDDEN"})  # on how its file was read
+    notes: StringProperty(options={"HIDDEN"})  # remarks on how its file was read
 
+    # For an erosion.
     erosion: StringProperty(options={"HIDDEN"})  # the name of its run in the terrain's store
     water: weather_setting("water", _changed)
     rockfall: weather_setting("rockfall", _changed)
@@ -114,5 +125,5 @@ class KarstStackEntry(bpy.types.PropertyGroup):
 
     @property
     def tier(self) -> int:
-        """Heightmaps lie lowest, then come erosions, and the sculpt and the shapes lie over those."""
+        """Its rank in the list: 0 for heightmaps, which lie lowest, 1 for erosions, and 2 for the rest."""
         return {"map": 0, "stamp": 0, "erosion": 1}.get(self.kind, 2)

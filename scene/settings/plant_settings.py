@@ -9,10 +9,12 @@ from ...core.plants.species import DISTANCES, SPACINGS, Species
 from ..session.properties import changed, length, number, share, toggle
 from .material_settings import MATERIAL_ITEMS
 
-_USUAL = Species()
+_DEFAULT = Species()
 
 
 class KarstPlant(bpy.types.PropertyGroup):
+    """One entry of a terrain's list of plants and rocks: a collection of models, and where they grow."""
+
     collection: PointerProperty(
         type=bpy.types.Collection,
         name="Collection",
@@ -20,53 +22,70 @@ class KarstPlant(bpy.types.PropertyGroup):
         poll=lambda plant, collection: plant.id_data.name not in collection.all_objects,
         update=changed,
     )
-    sought: StringProperty(options={"HIDDEN"})  # the collection that a preset named, which this file may lack
-    use: toggle("Use", "Grow it, in the viewport and in renders", default=True)
+    # The name of the collection that a preset asked for, which this file may lack.
+    sought: StringProperty(options={"HIDDEN"})
+    use: toggle("Use", "Scatter this plant, in the viewport and in renders", default=True)
     seed: IntProperty(
-        name="Seed", description="Each number gives other places", min=0, options=set(), update=changed
+        name="Seed",
+        description="Each number scatters the plants differently",
+        min=0,
+        options=set(),
+        update=changed,
     )
-    spacing: length("Spacing", "Distance from one to the next where it grows best", *SPACINGS, _USUAL.spacing)
+    spacing: length("Spacing", "Distance between plants where they grow best", *SPACINGS, _DEFAULT.spacing)
     distance: length(
         "Distance",
-        "How far from the camera it starts to thin. It ends at four times that",
+        "Distance from the camera at which the plants start to thin (they end at four times that)",
         *DISTANCES,
-        _USUAL.distance,
+        _DEFAULT.distance,
     )
     materials: EnumProperty(
         name="Materials",
-        description="The materials that it stands on",
+        description="The materials that the plant grows on",
         items=MATERIAL_ITEMS,
-        default=set(_USUAL.materials),
+        default=set(_DEFAULT.materials),
         options={"ENUM_FLAG"},
         update=changed,
     )
     max_slope: number(
         "Max Slope",
-        "The steepest ground that it stands on",
+        "The steepest ground that the plant grows on",
         0.0,
         math.pi / 2,
-        _USUAL.max_slope,
+        _DEFAULT.max_slope,
         subtype="ANGLE",
         step=100,
     )
     min_sky: share(
-        "Min Sky Light", "The least sky light that it needs. At 0 it also stands in caves", _USUAL.min_sky
+        "Min Sky Light",
+        "The least sky light that the plant needs. At 0 it also grows in caves",
+        _DEFAULT.min_sky,
     )
     woods: number(
         "In Woods",
-        "From -1, only in clearings, to 1, only in the woods",
+        "Where the plant grows: only in clearings at -1, anywhere at 0, and only in the woods at 1",
         -1.0,
         1.0,
-        _USUAL.woods,
+        _DEFAULT.woods,
         subtype="FACTOR",
     )
-    min_scale: number("Min Scale", "Scale of the smallest", 0.001, 100.0, _USUAL.min_scale)
-    max_scale: number("Max Scale", "Scale of the largest", 0.001, 100.0, _USUAL.max_scale)
-    lean: share("Lean", "From 0, upright, to 1, square to the ground", _USUAL.lean)
-    underwater: toggle("Under Water", "Let it stand under water too", default=_USUAL.underwater)
+    min_scale: number("Min Scale", "Scale of the smallest plants", 0.001, 100.0, _DEFAULT.min_scale)
+    max_scale: number(
+        "Max Scale",
+        "Scale of the largest plants. Small sizes are more common",
+        0.001,
+        100.0,
+        _DEFAULT.max_scale,
+    )
+    lean: share(
+        "Lean",
+        "How far the plant tilts with the slope: upright at 0, and square to the ground at 1",
+        _DEFAULT.lean,
+    )
+    underwater: toggle("Under Water", "Let the plant grow under water too", default=_DEFAULT.underwater)
 
     @property
     def species(self) -> Species:
-        return Species(*(getattr(self, name) for name in Species._fields))._replace(
-            materials=frozenset(self.materials)
-        )
+        """These settings as the core's hashable record."""
+        species = Species(*(getattr(self, name) for name in Species._fields))
+        return species._replace(materials=frozenset(self.materials))

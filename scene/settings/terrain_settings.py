@@ -28,7 +28,7 @@ from .plant_settings import KarstPlant
 
 
 def _show_material(settings: Any, context: bpy.types.Context) -> None:
-    """Solid shading shows no node material at all."""
+    """Switch a Solid viewport to Material Preview for Node Material, since Solid shows no nodes."""
     shading = getattr(context.space_data, "shading", None)
     if settings.use_node_material and shading and shading.type == "SOLID":
         shading.type = "MATERIAL"
@@ -36,32 +36,44 @@ def _show_material(settings: Any, context: bpy.types.Context) -> None:
 
 
 def _snap_resolution(settings: Any, _context: bpy.types.Context) -> None:
+    """Round the sculpt resolution down to a power of two."""
     snapped = 2.0 ** math.floor(math.log2(settings.sculpt_resolution))
     if settings.sculpt_resolution != snapped:
         settings.sculpt_resolution = snapped
 
 
 def _recolour(settings: Any, _context: bpy.types.Context) -> None:
+    """Bring the sky and the viewport's light up to date with the terrain's look, clouds and sun."""
     sky.match_terrain(settings.id_data)
     live.notice_lamps()
 
 
 def _set_time(settings: Any, hour: float) -> None:
+    """Move the terrain's sun to where it stands at this hour."""
     if not math.isnan(hour):
         sun.move(settings.id_data, daylight.at_hour(sun.direction(settings.id_data), hour))
         _recolour(settings, bpy.context)
 
 
+def _can_be_box(_settings: Any, obj: bpy.types.Object) -> bool:
+    """Return whether an object can be a region or a section box: any empty that is not a terrain."""
+    return obj.type == "EMPTY" and not obj.karst.format_version
+
+
 def _landform_length(key: str, name: str, description: str) -> Any:
+    """Return the property for a length of the landform, with its range and the alpine default."""
     return length(name, description, *RANGES[key], getattr(LANDFORMS["alpine"], key))
 
 
 def _climate_share(key: str, description: str) -> Any:
+    """Return the property for a share of the `Climate`, with its default."""
     return share(key.title(), description, getattr(Climate(), key))
 
 
 class KarstSettings(bpy.types.PropertyGroup):
-    # A format version of 0 means that the object is no terrain.
+    """All of a terrain's settings. Every object has them, as `Object.karst`."""
+
+    # A format version of 0 means that the object is not a terrain.
     format_version: IntProperty(options={"HIDDEN"})
     generator_version: IntProperty(options={"HIDDEN"})
     units_per_metre: FloatProperty(default=1.0, min=1e-6, options={"HIDDEN"})
@@ -105,7 +117,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     sinkhole_depth: _landform_length("sinkhole_depth", "Sinkhole Depth", "Depth of the deepest sinkholes")
     dune_height: _landform_length("dune_height", "Dune Height", "Height of the tallest dunes")
     cliff_height: _landform_length(
-        "cliff_height", "Sea Cliff Height", "Height of the cliffs of a coast, whose sea bed lies to the south"
+        "cliff_height", "Sea Cliff Height", "Height of the coast's cliffs (the sea bed lies to their south)"
     )
     island_size: _landform_length(
         "island_size", "Floating Island Size", "Width of the large islands in the air"
@@ -119,21 +131,21 @@ class KarstSettings(bpy.types.PropertyGroup):
     cave_depth: _landform_length("cave_depth", "Cave Depth", "How far below the surface caves reach")
     chamber_radius: _landform_length("chamber_radius", "Chamber Radius", "Radius of the largest chambers")
     dripstone: _landform_length(
-        "dripstone", "Stalactites", "Length of the stalactites. Chambers also have pillars"
+        "dripstone", "Stalactites", "Length of the stalactites (chambers also have pillars)"
     )
 
     snow_line: length(
         "Snow Line",
-        "Height at which snow begins. Woods end 100 m lower",
+        "Height at which snow begins (woods end 100 m lower)",
         -1000.0,
         10000.0,
         Climate().snow_line,
     )
     greenery: _climate_share("greenery", "How much of the gentle ground is grass")
-    woods: _climate_share("woods", "How much of the ground is woodland, which trees keep to")
+    woods: _climate_share("woods", "How much of the ground is woodland, where trees grow")
     moss: _climate_share("moss", "How much of the rock is overgrown")
     sand: _climate_share("sand", "How much of the gentle ground is under drifted sand")
-    strata: _climate_share("strata", "How clearly the rock shows its beds")
+    strata: _climate_share("strata", "How clearly the rock shows its layers")
     materials: PointerProperty(
         type=KarstMaterials, name="Materials", description="The colors and images of the materials"
     )
@@ -147,7 +159,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     )
     water_color: colour("Color", "Color of deep water", (0.012, 0.05, 0.06))
     water_clarity: length("Clarity", "Depth at which the bed is nearly hidden", 0.1, 8.0, 2.5)
-    waves: share("Waves", "From a mirror to a rough sea with surf", 0.15)
+    waves: share("Waves", "How rough the water is, from a mirror at 0 to a sea with surf at 1", 0.15)
 
     plants: CollectionProperty(
         type=KarstPlant, name="Plants", description="The plants and rocks that are scattered"
@@ -156,7 +168,8 @@ class KarstSettings(bpy.types.PropertyGroup):
     use_plants: toggle("Plants and Rocks", "Scatter the list's collections over the ground", default=True)
     viewport_plants: IntProperty(
         name="Viewport Count",
-        description="Roughly the most that the viewport shows. They thin nearer to the eye to keep to it",
+        description="Roughly the most plants that the viewport shows. "
+        "With a lower count they thin out nearer to the view",
         min=0,
         max=500_000,
         default=24_000,
@@ -181,10 +194,10 @@ class KarstSettings(bpy.types.PropertyGroup):
         type=bpy.types.Object,
         name="Region",
         description="A box-shaped empty round the ground to work on",
-        poll=lambda _settings, obj: obj.type == "EMPTY" and not obj.karst.format_version,
+        poll=_can_be_box,
     )
     export: PointerProperty(type=KarstExport, name="Export", description="The settings of the last export")
-    export_report: StringProperty(options={"HIDDEN"})  # what it had to say
+    export_report: StringProperty(options={"HIDDEN"})  # the last export's remarks
     erosion_water: weather_setting("water", None)
     erosion_rockfall: weather_setting("rockfall", None)
     talus_angle: weather_setting("talus_angle", None)
@@ -214,7 +227,7 @@ class KarstSettings(bpy.types.PropertyGroup):
         type=bpy.types.Object,
         name="Section Box",
         description="A box-shaped empty that cuts the viewport's terrain away while it is visible",
-        poll=lambda _settings, obj: obj.type == "EMPTY" and not obj.karst.format_version,
+        poll=_can_be_box,
         update=changed,
     )
     style: EnumProperty(
@@ -236,7 +249,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     far_radius: length("View Distance", "Distance to the horizon", 1000.0, 50000.0, 4500.0)
     render_detail: FloatProperty(
         name="Detail Size",
-        description="The most pixels that a voxel in the camera's view may measure. Less is finer and slower",
+        description="The largest size of a voxel in the render, in pixels. Smaller is finer and slower",
         subtype="PIXEL",
         min=1.0,
         max=64.0,
@@ -325,18 +338,21 @@ class KarstSettings(bpy.types.PropertyGroup):
 
     @property
     def climate(self) -> Climate:
+        """The settings that decide which material lies where. Without water, its level is `NO_WATER`."""
         climate = Climate(*(getattr(self, name) for name in Climate._fields))
         return climate if self.use_water else climate._replace(water_level=NO_WATER)
 
     @property
     def erosion_names(self) -> list[str]:
-        """Oldest first."""
+        """The names of the stored erosions' runs, oldest first."""
         return str(self.erosion_store.get("order", "")).split() if self.erosion_store else []
 
     @property
     def has_water(self) -> bool:
+        """Whether the terrain has a water level, or a river that is in use."""
         return self.use_water or any(entry.mode == "river" and entry.use for entry in self.stack)
 
     @property
     def growing(self) -> list[KarstPlant]:
+        """The plants that are scattered: those that are enabled and have a collection."""
         return [plant for plant in self.plants if self.use_plants and plant.use and plant.collection]

@@ -11,13 +11,14 @@ from ...core.queries import thumbnail
 
 
 def save(terrain: bpy.types.Object, path: Path) -> None:
+    """Write a picture of the terrain's generated ground from above, without its layers or sculpt."""
     settings = terrain.karst
     colours = thumbnail.from_above(
         Field(settings.landform), settings.climate, settings.materials.colours, settings.water_color[:]
     )
     image = bpy.data.images.new("Karst Thumbnail", thumbnail.SIZE, thumbnail.SIZE)
-    image.pixels.foreach_set(
-        np.dstack([linear_to_srgb(colours.clip(0, 1)), np.ones(colours.shape[:2])]).astype(np.float32).ravel()
-    )
+    alpha = np.ones(colours.shape[:2])
+    pixels = np.dstack([linear_to_srgb(colours.clip(0, 1)), alpha])
+    image.pixels.foreach_set(pixels.astype(np.float32).ravel())
     image.save(filepath=str(path))
     bpy.data.images.remove(image)

@@ -7,7 +7,7 @@ from ...core.erosion.layers import ErosionLayer
 from ...core.erosion.run import Run
 from ..session import terrains
 
-INPUTS = ".inputs"  # follows a run's name in the name of the property that holds its inputs
+INPUTS = ".inputs"  # after a run's name, it names the property that holds the run's inputs
 
 
 def read(terrain: bpy.types.Object, name: str) -> Run:
@@ -22,33 +22,34 @@ def read(terrain: bpy.types.Object, name: str) -> Run:
 
 
 def is_of_format_1(terrain: bpy.types.Object, name: str) -> bool:
-    """Return whether a stored run lacks its inputs."""
+    """Return whether a stored run is from format 1, and so lacks its inputs."""
     return name + INPUTS not in terrain.karst.erosion_store
 
 
 def hidden_names(terrain: bpy.types.Object) -> list[str]:
-    """Return the runs whose work is not in the stored sculpt."""
+    """Return the names of the hidden runs, whose work is not in the stored sculpt."""
     return _names(terrain, "hidden")
 
 
 def rerun_names(terrain: bpy.types.Object) -> list[str]:
-    """Return the runs that are only kept so that opening the file need not repeat them."""
+    """Return the names of the runs that are only kept so that opening the file need not repeat them."""
     return _names(terrain, "reruns")
 
 
 def _names(terrain: bpy.types.Object, key: str) -> list[str]:
+    """Return the names of runs that one of the store's properties lists."""
     store = terrain.karst.erosion_store
     return str(store.get(key, "")).split() if store else []
 
 
 def write(terrain: bpy.types.Object, layers: tuple[ErosionLayer, ...]) -> None:
-    """Store the erosions that the stored sculpt goes with."""
+    """Store the erosions that go with the stored sculpt. If they have changed, any reruns are dropped."""
     names = [layer.run.name for layer in layers]
     hidden = [layer.run.name for layer in layers if not layer.is_shown]
     if names == terrain.karst.erosion_names and hidden == hidden_names(terrain):
         return
     store = terrains.own_store(terrain, "erosion_store", ".Karst Erosion")
-    _keep(store, [layer.run for layer in layers])
+    _set_runs(store, [layer.run for layer in layers])
     store["order"] = " ".join(names)
     store["hidden"] = " ".join(hidden)
     store["reruns"] = ""
@@ -59,15 +60,15 @@ def write_reruns(terrain: bpy.types.Object, stored: list[Run], reruns: list[Run]
     store = terrain.karst.erosion_store
     if store is None or store.library:
         return
-    _keep(store, stored + reruns)
+    _set_runs(store, stored + reruns)
     store["reruns"] = " ".join(run.name for run in reruns)
 
 
-def _keep(store: bpy.types.Mesh, runs: list[Run]) -> None:
-    """Add what the store lacks of these runs, and delete all other runs."""
+def _set_runs(store: bpy.types.Mesh, runs: list[Run]) -> None:
+    """Make the store hold exactly these runs: add what it lacks of them, and delete all others."""
     names = {run.name for run in runs}
-    held = f"{store.get('order', '')} {store.get('reruns', '')}".split()
-    for name in set(held) - names:
+    stored_names = f"{store.get('order', '')} {store.get('reruns', '')}".split()
+    for name in set(stored_names) - names:
         store.pop(name, None)
         store.pop(name + INPUTS, None)
     for run in runs:

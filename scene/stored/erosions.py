@@ -22,48 +22,52 @@ from ..session import signals, watch
 from ..session.records import Slot
 from . import erosion_entries, erosion_store, layer_reading, sculpt_store
 
+_REMOVAL_WAIT = 0.5  # s for which removing an erosion may hold up the window with reruns
+
 
 class _Inputs(NamedTuple):
     """All that a terrain's erosions follow from."""
 
     stored: Eroded
-    wanted: tuple[Weather | None, ...]
+    wanted: tuple[Weather | None, ...]  # for each stored layer: its settings, or None if it is not to show
     landform: NamedTuple
     maps: Maps
 
 
 @dataclass
 class _State:
+    """What is held in memory of one terrain's erosions."""
+
     runs: dict[str, Run] = field(default_factory=dict)  # those in the store, by name
     reruns: Reruns = field(default_factory=Reruns)
-    inputs: _Inputs | None = None
+    inputs: _Inputs | None = None  # what the latest job started from
     eroded: Eroded | None = None  # for those inputs, or for earlier ones while there are steps left
-    job: Job[Eroded] | None = None
+    job: Job[Eroded] | None = None  # while the erosions are being brought up to date
 
 
 _states = Slot[_State]()
-# By terrain and erosion of format 1, which does not say what land it was made on: the land that it came with.
-# It outlives its terrain, for undo, since no file holds it.
+# An erosion of format 1 does not say what land it was made on. This is the land that it first came with, by
+# its terrain's `session_uid` and its name. No file holds that, so it outlives its terrain, for undo.
 _first_lands: dict[tuple[int, str], Field] = {}
 
 
 def current_erosions(terrain: bpy.types.Object, maps: Maps, seconds: float = math.inf) -> Eroded:
     """Return the terrain's sculpt and erosions, after working on them for up to about `seconds`.
 
-    If that was not enough, `progress` tells, and they are as they were before the land changed.
+    If that is not enough, they are as they were before the land changed, and `progress` is not None.
     """
     if not terrain.karst.erosion_names:
         _states.pop(terrain.session_uid, None)
         return Eroded(sculpt_store.load(terrain))
     state = _states.setdefault(terrain.session_uid, _State())
-    stored = _stored(terrain, state)
+    stored = _read_stored(terrain, state)
     if watch.is_drawing:
         is_known = state.inputs is not None and state.inputs.stored == stored
         return state.eroded if is_known and state.eroded else stored
-    wanted = tuple(_wanted(terrain, layer.run) for layer in stored.layers)
+    wanted = tuple(_wanted_weather(terrain, layer.run) for layer in stored.layers)
     inputs = _Inputs(stored, wanted, terrain.karst.landform, maps)
     if inputs != state.inputs:
-        _start(terrain, state, inputs)
+        _start_job(terrain, state, inputs)
     _work(state, seconds)
     return state.eroded or stored
 
@@ -74,7 +78,8 @@ def progress(terrain: bpy.types.Object) -> float | None:
     return state.job.progress if state and state.job else None
 
 
-def _stored(terrain: bpy.types.Object, state: _State) -> Eroded:
+def _read_stored(terrain: bpy.types.Object, state: _State) -> Eroded:
+    """Return the sculpt and erosions as the file holds them. Decoded runs are cached in `state.runs`."""
     names = terrain.karst.erosion_names
     state.runs = {
         name: state.runs.get(name) or erosion_store.read(terrain, name)
@@ -85,7 +90,7 @@ def _stored(terrain: bpy.types.Object, state: _State) -> Eroded:
     return Eroded(sculpt_store.load(terrain), layers)
 
 
-def _wanted(terrain: bpy.types.Object, run: Run) -> Weather | None:
+def _wanted_weather(terrain: bpy.types.Object, run: Run) -> Weather | None:
     """Return the weather that an erosion's layer asks for, or None if that is hidden or removed."""
     if terrain.karst.format_version == 1:  # linked, and so without such layers
         return run.weather
@@ -93,17 +98,19 @@ def _wanted(terrain: bpy.types.Object, run: Run) -> Weather | None:
     return Weather(*erosion_entries.weather_of(entry)) if entry and entry.use else None
 
 
-def _start(terrain: bpy.types.Object, state: _State, inputs: _Inputs) -> None:
+def _start_job(terrain: bpy.types.Object, state: _State, inputs: _Inputs) -> None:
+    """Start the job that brings the erosions up to date with these inputs, in place of any other."""
     if state.inputs is None or state.inputs.stored != inputs.stored:
         state.eroded = None
     bare = Field(inputs.landform, maps=inputs.maps)
     _note_first_lands(terrain, inputs.stored, bare)
     state.inputs = inputs
-    state.job = Job(_steps(terrain.session_uid, state, inputs, bare))
+    state.job = Job(_update_steps(terrain.session_uid, state, inputs, bare))
 
 
-def _steps(uid: int, state: _State, inputs: _Inputs, bare: Field) -> Steps[Eroded]:
-    stored = yield from between(0, 0, _with_lands(uid, state, inputs.stored))
+def _update_steps(uid: int, state: _State, inputs: _Inputs, bare: Field) -> Steps[Eroded]:
+    """Work out the erosions that the inputs ask for. `bare` is the ground without erosions or sculpt."""
+    stored = yield from between(0, 0, _with_lands(uid, state, inputs.stored))  # counts as no progress
     state.inputs = inputs._replace(stored=stored)
     return (yield from state.reruns.updated(bare, stored, inputs.wanted, state.runs.values()))
 
@@ -128,18 +135,22 @@ def remember_first_land(terrain: bpy.types.Object) -> None:
         return
     # Reading the layers may compile kernels, which opening a file should not wait for without need.
     has_maps = any(entry.kind in {"map", "stamp"} for entry in terrain.karst.stack)
-    bare = Field(
-        terrain.karst.landform, maps=layer_reading.read_layers(terrain).maps if has_maps else NO_MAPS
-    )
+    landform = terrain.karst.landform
+    maps = layer_reading.read_layers(terrain).maps if has_maps else NO_MAPS
+    bare = Field(landform, maps=maps)
     for name in names:
         _first_lands.setdefault((terrain.session_uid, name), bare)
 
 
 def _note_first_lands(terrain: bpy.types.Object, stored: Eroded, bare: Field) -> None:
-    """Note it for a terrain that came later. A duplicate has the first land of its original."""
-    for run in (layer.run for layer in stored.layers if layer.run.land is None):
-        original = next((land for (_, name), land in _first_lands.items() if name == run.name), bare)
-        _first_lands.setdefault((terrain.session_uid, run.name), original)
+    """Note the land under any erosion of format 1 that has none noted yet, as in a terrain added later.
+
+    A duplicate gets the first land of its original, and any other terrain gets `bare`.
+    """
+    for run, _is_shown in stored.layers:
+        if run.land is None:
+            original = next((land for (_, name), land in _first_lands.items() if name == run.name), bare)
+            _first_lands.setdefault((terrain.session_uid, run.name), original)
 
 
 def _with_lands(uid: int, state: _State, stored: Eroded) -> Steps[Eroded]:
@@ -147,7 +158,8 @@ def _with_lands(uid: int, state: _State, stored: Eroded) -> Steps[Eroded]:
     layers: list[ErosionLayer] = []
     for run, is_shown in stored.layers:
         if run.land is None:
-            ground = replace(_first_lands[uid, run.name], erosions=tuple(each.run.patch for each in layers))
+            earlier_patches = tuple(layer.run.patch for layer in layers)
+            ground = replace(_first_lands[uid, run.name], erosions=earlier_patches)
             land = yield from land_under(ground, run.patch)
             layers.append(ErosionLayer(replace(run, land=land), is_shown))
         else:
@@ -170,7 +182,10 @@ def store_current(terrain: bpy.types.Object) -> None:
 
 
 def _store_layers(terrain: bpy.types.Object, layers: tuple[ErosionLayer, ...]) -> None:
-    """Write layers that match the stored ones in order, and may have one more. Removed ones are left out."""
+    """Write these layers to the file, apart from those whose entries have been removed.
+
+    They must match the stored layers in order, and may have one more at the end.
+    """
     entries: list[Any] = [erosion_entries.find(terrain, name) for name in terrain.karst.erosion_names]
     kept = [layer for entry, layer in zip(entries, layers, strict=False) if entry]
     kept += layers[len(entries) :]
@@ -183,20 +198,19 @@ def _store_layers(terrain: bpy.types.Object, layers: tuple[ErosionLayer, ...]) -
 
 def drop_removed(terrain: bpy.types.Object) -> None:
     """Delete the erosions whose layers were removed, unless that has to wait for a rerun."""
-    eroded = current_erosions(
-        terrain, layer_reading.read_layers(terrain).maps, math.inf if bpy.app.background else 0.5
-    )
+    seconds = math.inf if bpy.app.background else _REMOVAL_WAIT
+    eroded = current_erosions(terrain, layer_reading.read_layers(terrain).maps, seconds)
     if progress(terrain) is None:
         store(terrain, eroded)
 
 
-def _keep_reruns(terrain: bpy.types.Object) -> None:
-    """Put into the file what opening it needs to show the same erosions at once."""
+def _store_reruns(terrain: bpy.types.Object) -> None:
+    """Write the reruns that show to the file, so that opening it shows the same erosions at once."""
     state = _states.setdefault(terrain.session_uid, _State())
-    stored = _stored(terrain, state)
+    stored = _read_stored(terrain, state)
     if any(layer.run.land is None for layer in stored.layers):
         current_erosions(terrain, layer_reading.read_layers(terrain).maps)
-        stored = _stored(terrain, state)
+        stored = _read_stored(terrain, state)
     if state.eroded:
         runs = [layer.run for layer in stored.layers]
         names = terrain.karst.erosion_names
@@ -209,7 +223,7 @@ def _keep_reruns(terrain: bpy.types.Object) -> None:
 def _before_saving(terrain: bpy.types.Object) -> None:
     if terrain.karst.erosion_names:
         with suppress(KarstError):  # damaged data is left as it is
-            _keep_reruns(terrain)
+            _store_reruns(terrain)
 
 
 signals.saving.connect(_before_saving)

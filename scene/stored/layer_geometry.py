@@ -13,17 +13,23 @@ from ...core.mesh.join import joined_triangles
 from ..blender import meshes, motion, stamps, stand_in
 from . import curves
 
+_COUNT_EVERY = 64  # instances between checks of the total number of triangles
+
 
 class Geometry(NamedTuple):
+    """What a layer takes from its object, in the object's own space, with a stamp of that."""
+
     is_curve: bool
     arrays: list[np.ndarray]  # a curve's lines, or a mesh's points and triangles
     stamp: str
 
 
 def _triangles(mesh: bpy.types.Mesh | None, matrix: Matrix | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return a mesh's points, moved by `matrix` if there is one, and its triangles."""
     if mesh is None:
         return np.empty((0, 3), np.float32), np.empty((0, 3), np.int32)
-    if len(mesh.loops) - 2 * len(mesh.polygons) > MAX_SHAPE_TRIANGLES:
+    triangle_count = len(mesh.loops) - 2 * len(mesh.polygons)  # a face with n corners gives n - 2
+    if triangle_count > MAX_SHAPE_TRIANGLES:
         raise KarstError(f"it has over {MAX_SHAPE_TRIANGLES:,} triangles")
     points, triangles = meshes.read_triangles(mesh)
     if matrix:
@@ -31,7 +37,8 @@ def _triangles(mesh: bpy.types.Mesh | None, matrix: Matrix | None = None) -> tup
     return points, triangles
 
 
-def _mesh(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None) -> list[np.ndarray]:
+def _read_mesh(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None) -> list[np.ndarray]:
+    """Return an object's points and triangles. With a depsgraph, its Geometry Nodes instances count too."""
     try:
         parts = [_triangles(obj.to_mesh())]
     finally:
@@ -39,14 +46,12 @@ def _mesh(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None) -> list[
     if depsgraph and any(modifier.type == "NODES" for modifier in obj.original.modifiers):
         to_own = obj.matrix_world.inverted_safe()
         for instance in depsgraph.object_instances:
-            if (
-                instance.is_instance
-                and instance.parent.original == obj.original
-                and instance.object.type == "MESH"
-            ):
-                parts.append(_triangles(instance.object.data, to_own @ instance.matrix_world))
-                if len(parts) % 64 == 0 and sum(len(faces) for _, faces in parts) > MAX_SHAPE_TRIANGLES:
-                    break
+            is_own = instance.is_instance and instance.parent.original == obj.original
+            if not (is_own and instance.object.type == "MESH"):
+                continue
+            parts.append(_triangles(instance.object.data, to_own @ instance.matrix_world))
+            if len(parts) % _COUNT_EVERY == 0 and sum(len(faces) for _, faces in parts) > MAX_SHAPE_TRIANGLES:
+                break
     return list(joined_triangles(parts))
 
 
@@ -55,8 +60,9 @@ def _is_deformed(obj: bpy.types.Object) -> bool:
 
 
 def _read(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None, metres_per_unit: float) -> Geometry:
+    """Return the geometry of an object that `depsgraph` has evaluated, or without one, of its own data."""
     if obj.type != "CURVE":
-        arrays = _mesh(obj, depsgraph)
+        arrays = _read_mesh(obj, depsgraph)
     elif depsgraph and _is_deformed(obj.original):
         try:
             arrays = curves.lines_of(obj.to_curve(depsgraph, apply_modifiers=True), metres_per_unit)
@@ -67,17 +73,24 @@ def _read(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph | None, metres_p
     return Geometry(obj.type == "CURVE", arrays, stamps.digest(obj.type, *arrays))
 
 
-def evaluated(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, metres_per_unit: float) -> Geometry:
+def read_shown(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, metres_per_unit: float) -> Geometry:
+    """Return the geometry of an object that shows, and that the depsgraph has therefore evaluated."""
     return _read(obj.evaluated_get(depsgraph), depsgraph, metres_per_unit)
 
 
 def inputs_stamp(obj: bpy.types.Object) -> str:
-    """Return a stamp of what a hidden object's geometry is made from, unless `motion.can_deform` it."""
+    """Return a stamp of a hidden object's own data and its modifiers' settings.
+
+    That is all that its geometry depends on, unless `motion.can_deform` is true of it.
+    """
     return stamps.digest(_read(obj, None, 1.0).stamp, *map(stamps.digest_settings, obj.modifiers))
 
 
-def of_hidden(obj: bpy.types.Object, metres_per_unit: float) -> Geometry:
-    """Blender evaluates only what shows, so a copy shows in a scene of its own."""
+def read_hidden(obj: bpy.types.Object, metres_per_unit: float) -> Geometry:
+    """Return the geometry of a hidden object.
+
+    Blender evaluates only what shows, so a deformed object is copied and shown in a scene of its own.
+    """
     if not (_is_deformed(obj) or motion.can_deform(obj)):
         return _read(obj, None, metres_per_unit)
     copy = obj.copy()
@@ -86,7 +99,7 @@ def of_hidden(obj: bpy.types.Object, metres_per_unit: float) -> Geometry:
         with stand_in.scene_for(bpy.context.scene, ()) as scene:
             scene.collection.objects.link(copy)
             scene.view_layers[0].update()
-            return evaluated(copy, scene.view_layers[0].depsgraph, metres_per_unit)
+            return read_shown(copy, scene.view_layers[0].depsgraph, metres_per_unit)
     finally:
         bpy.data.objects.remove(copy)
 
@@ -99,6 +112,7 @@ def evaluate_hidden(objects: Iterable[bpy.types.Object]) -> None:
 
 
 def _needs_evaluating(obj: bpy.types.Object) -> bool:
+    """Return whether an object's place depends on more than its own transform and those of its parents."""
     if motion.can_move(obj):
         return True
     return bool(obj.parent) and (obj.parent_type != "OBJECT" or _needs_evaluating(obj.parent))

@@ -14,13 +14,14 @@ from ...core.layers import brick_codec
 from ...core.layers.bricks import UNTOUCHED, Brick, BrickKey, Sculpt, page_of
 from ..session import signals, terrains
 
-REMEMBERED = 48  # revisions; they share most bricks, and undo finds its revision here
+REMEMBERED = 48  # revisions that stay decoded, so that undo finds its own. They share most of their bricks.
 
 _EMPTY = Sculpt()
 _by_revision: OrderedDict[str, Sculpt] = OrderedDict()
 
 
 def load(terrain: bpy.types.Object) -> Sculpt:
+    """Return a terrain's stored sculpt, which is decoded only if its revision is not cached."""
     store = terrain.karst.sculpt_store
     if store is None:
         return _EMPTY
@@ -36,41 +37,49 @@ def load(terrain: bpy.types.Object) -> Sculpt:
 
 
 def save(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
+    """Store a sculpt as the terrain's, under a new revision. Only the bricks that differ are written."""
     terrains.check_editable(terrain)
     if not (changed := sculpt.differences(load(terrain))):
         return
-    encoded = workers.run(
-        lambda key: None if sculpt[key] is UNTOUCHED else brick_codec.encode(sculpt[key]), changed
-    )
+
+    def encode(key: BrickKey) -> bytes | None:
+        return None if sculpt[key] is UNTOUCHED else brick_codec.encode(sculpt[key])
+
+    encoded = workers.run(encode, changed)
     store = terrains.own_store(terrain, "sculpt_store", ".Karst Sculpt")
+    # The bricks are grouped in pages, because Blender finds a property by going through all the others.
     if "pages" not in store:
         store["pages"] = {}
     pages = store["pages"]
     for key, data in zip(changed, encoded, strict=True):
-        # In pages, because Blender finds a property by going through all the others.
-        page, name = _name(page_of(key)), _name(key)
+        page = _name(page_of(key))
+        name = _name(key)
         if page not in pages:
             pages[page] = {}
         if name in pages[page]:
             del pages[page][name]  # assigning over bytes would cut them at the first zero
         if data:
             pages[page][name] = data
-    store["resolution"], store["revision"] = sculpt.resolution, uuid.uuid4().hex
+    store["resolution"] = sculpt.resolution
+    store["revision"] = uuid.uuid4().hex
     _remember(store["revision"], sculpt)
 
 
 def _name(key: tuple[int, ...]) -> str:
+    """Return the name of the property for a brick or a page: its key as "x,y,z"."""
     return ",".join(map(str, key))
 
 
 def forget(keeping: frozenset[int] = frozenset()) -> None:
-    """Free all revisions but the present ones of some terrains."""
+    """Free all cached revisions but the present ones of the terrains with these `session_uid`s."""
     stores = (terrain.karst.sculpt_store for terrain in filter(None, map(terrains.find, keeping)))
-    for revision in _by_revision.keys() - {str(store.get("revision")) for store in stores if store}:
+    in_use = {str(store.get("revision")) for store in stores if store}
+    for revision in _by_revision.keys() - in_use:
         del _by_revision[revision]
 
 
 def _remember(revision: str, sculpt: Sculpt) -> Sculpt:
+    """Cache a sculpt as the most recently used revision, and return it."""
     _by_revision[revision] = sculpt
     _by_revision.move_to_end(revision)
     if len(_by_revision) > REMEMBERED:
@@ -79,7 +88,9 @@ def _remember(revision: str, sculpt: Sculpt) -> Sculpt:
 
 
 def _decode(store: bpy.types.Mesh) -> Sculpt:
-    resolution, pages = store.get("resolution"), store.get("pages")
+    """Return the sculpt that a store holds, or raise what is wrong with it."""
+    resolution = store.get("resolution")
+    pages = store.get("pages")
     if resolution not in (1.0, 0.5, 0.25):
         raise KarstError("its resolution is missing or unknown")
     if not hasattr(pages, "values") or not all(hasattr(page, "items") for page in pages.values()):
@@ -89,6 +100,7 @@ def _decode(store: bpy.types.Mesh) -> Sculpt:
 
 
 def _decode_brick(item: tuple[str, bytes]) -> tuple[BrickKey, Brick]:
+    """Return the key and the brick for a page's property, which is given as its name and its bytes."""
     name, data = item
     try:
         x, y, z = map(int, name.split(","))

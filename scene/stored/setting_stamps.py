@@ -40,6 +40,8 @@ _FORMAT_1_SPECIES = (
 
 
 class StampParts(NamedTuple):
+    """A record's settings, split by the way in which they go into a stamp."""
+
     format_1: dict[str, Any]  # the settings that format 1 had, in its order
     named: list[str]  # "name=value" for each other setting that differs from its default
 
@@ -58,33 +60,41 @@ def code_version(name: str) -> list[str]:
 
 
 def landform_parts(landform: NamedTuple) -> StampParts:
+    """Return the stamp parts of a generator's settings. Only generator 1 has any from format 1."""
     return _split(landform, _FORMAT_1_LANDFORM if version_of(landform) == 1 else ())
 
 
 def climate_parts(climate: Climate) -> StampParts:
+    """Return the stamp parts of a climate's settings."""
     return _split(climate, _FORMAT_1_CLIMATE)
 
 
 def species_parts(species: Species) -> StampParts:
+    """Return the stamp parts of a plant's settings."""
     return _split(species, _FORMAT_1_SPECIES)
 
 
 def _split(record: Any, format_1_names: tuple[str, ...]) -> StampParts:
-    values = {
-        name: sorted(value) if isinstance(value, frozenset) else value
-        for name, value in record._asdict().items()
-    }
-    named = [
-        f"{name}={_text(getattr(record, name))}"
-        for name in sorted(values.keys() - set(format_1_names))
-        if name not in record._field_defaults
-        or _text(getattr(record, name)) != _text(record._field_defaults[name])
-    ]
-    return StampParts({name: values[name] for name in format_1_names}, named)
+    """Split a NamedTuple's fields into these of format 1, and the others that differ from their defaults."""
+    values = record._asdict()
+    defaults = record._field_defaults
+    named = []
+    for name in sorted(values.keys() - set(format_1_names)):
+        text = _text(values[name])
+        if name not in defaults or text != _text(defaults[name]):
+            named.append(f"{name}={text}")
+    format_1 = {}
+    for name in format_1_names:
+        value = values[name]
+        format_1[name] = sorted(value) if isinstance(value, frozenset) else value  # a set has no fixed order
+    return StampParts(format_1, named)
 
 
 def _text(value: Any) -> str:
-    """Return a value as text. Numbers are rounded as Blender stores them, so a stored default is one."""
+    """Return a value as text.
+
+    Numbers are rounded to float32, as Blender stores them, so that a stored default equals the record's.
+    """
     if isinstance(value, float):
         return repr(float(np.float32(value)))
     if isinstance(value, frozenset):

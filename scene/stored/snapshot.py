@@ -12,7 +12,10 @@ from . import erosion_entries, erosions, layer_reading, setting_stamps
 
 
 def read_field(terrain: bpy.types.Object, seconds: float = math.inf) -> Field:
-    """Return the terrain's ground. An erosion that `seconds` are too few to run again shows as it was."""
+    """Return a terrain's ground as a `Field`.
+
+    Erosions that must run again get up to about `seconds`. If that is too little, they show as they were.
+    """
     terrains.check_readable(terrain)
     layers = layer_reading.read_layers(terrain)
     eroded = erosions.current_erosions(terrain, layers.maps, seconds)
@@ -20,7 +23,7 @@ def read_field(terrain: bpy.types.Object, seconds: float = math.inf) -> Field:
 
 
 def ground_stamp(terrain: bpy.types.Object) -> str:
-    """Return a short name for the terrain's ground, which changes whenever its meshes would."""
+    """Return a stamp of a terrain's ground, which changes whenever its meshes would."""
     settings = terrain.karst
     landform = setting_stamps.landform_parts(settings.landform)
     # Only blocks have their materials in the mesh.
@@ -35,11 +38,12 @@ def ground_stamp(terrain: bpy.types.Object) -> str:
     )
     sculpt_revision = settings.sculpt_store and settings.sculpt_store.get("revision")
     erosion_order = settings.erosion_store and settings.erosion_store.get("order")
+    layers = str(erosion_order) + erosion_entries.stamp(terrain) + layer_reading.read_layers(terrain).stamp
     return stamps.digest(
         repr(numbers),
         settings.style,
         str(sculpt_revision),
-        str(erosion_order) + erosion_entries.stamp(terrain) + layer_reading.read_layers(terrain).stamp,
+        layers,
         *landform.named,
         *climate.named,
         *setting_stamps.code_version("meshes"),
