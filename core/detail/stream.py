@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from operator import call
+from typing import NamedTuple
 
 from ..basics import workers
 from ..chunks import ColumnKey
@@ -22,47 +23,72 @@ from . import levels, plan
 from .plan import ViewSettings
 
 SPLITS_AT_ONCE = 12
-REMADE_AT_ONCE = 40  # columns, for a layer
-# Fitted to how Blender's memory grows in flight. Only level 0 has objects.
-BYTES_PER_VERTEX, FAR_BYTES_PER_VERTEX, BYTES_PER_COLUMN = 420, 190, 150_000
-SHOWING = 0.0007  # s that closing a new column and its neighbours, and showing them, will take
+REMADE_AT_ONCE = 40  # columns. A layer that reshapes more shows in coarser ones first.
+# These three are fitted to how Blender's memory grows in flight. Only level 0 has objects.
+BYTES_PER_VERTEX = 420
+FAR_BYTES_PER_VERTEX = 190
+BYTES_PER_COLUMN = 150_000
+DETAIL_STEP = 0.85  # the factor by which the detail radius shrinks at a time, while over the memory limit
+SECONDS_TO_SHOW = 0.0007  # that closing a new column and its neighbours, and showing them, will take
 TIDY_AFTER = 64  # columns that have left
 
 
+class Swap(NamedTuple):
+    """A split or a merge: columns that give way to others on the same ground."""
+
+    old: list[ColumnKey]
+    new: list[ColumnKey]
+
+
+class MeshSource(NamedTuple):
+    """What a closed mesh is made from."""
+
+    column: Column
+    seams: Seams
+
+
 class Stream:
+    """The columns of one terrain in the viewport. Call `follow` with what is new, and then `work`."""
+
     def __init__(
         self, field: Field, extent: ViewSettings, view: plan.View, torches: frozenset[Torch] = frozenset()
     ) -> None:
-        self.extent, self.view, self.torches = extent, view, torches
+        self.extent = extent  # the view's settings
+        self.view = view
+        self.torches = torches
         self.revision = 0  # changes along with `meshes`
-        self._start(field)
+        self._restart(field)
 
-    def _start(self, field: Field) -> None:
-        self.pipeline = self._pipeline_of(field)
-        self.columns: dict[ColumnKey, Column] = {}
+    def _restart(self, field: Field) -> None:
+        """Drop all columns, and make the coarsest ones for a field."""
+        self.pipeline = self._make_pipeline(field)
+        self.columns: dict[ColumnKey, Column] = {}  # those that show
         self.meshes: dict[ColumnKey, Mesh] = {}  # the columns, closed at their seams
         self.detail_share = 1.0  # the share of the detail radius that the memory limit leaves
-        self._closed_for: dict[ColumnKey, tuple[Column, Seams]] = {}
-        self._made: dict[ColumnKey, Column] = {}  # waiting for the rest of their four
-        self._unlit: set[ColumnKey] = set()
-        self._tree, self._gone = levels.Quadtree([], set(), set()), 0
+        self._mesh_sources: dict[ColumnKey, MeshSource] = {}
+        self._ready: dict[ColumnKey, Column] = {}  # made, and waiting for the rest of their swap
+        self._unlit: set[ColumnKey] = set()  # those whose light or water is outdated
+        self._tree = levels.Quadtree([], set(), set())
+        self._removed_count = 0  # of the columns that have left since the last tidying
         self.focus = plan.find_focus(field, self.view, self.extent)
         self._plan()
 
-    def _pipeline_of(self, field: Field) -> Pipeline:
+    def _make_pipeline(self, field: Field) -> Pipeline:
         return Pipeline(field, *self.extent.meshing, self.torches, water_level=self.extent.water_level)
 
     @property
     def water(self) -> list[Mesh]:
+        """The water meshes of the columns that show."""
         return [column.water for column in self.columns.values() if column.water]
 
     @property
     def waiting(self) -> int:
+        """How many columns are still to be made or relit."""
         return len(self._tree.leaves.difference(self.columns)) + len(self._unlit)
 
     @property
     def memory(self) -> int:
-        """Roughly, in bytes."""
+        """Roughly how many bytes the columns that show take."""
         return sum(
             BYTES_PER_COLUMN + len(mesh.positions) * (FAR_BYTES_PER_VERTEX if key.level else BYTES_PER_VERTEX)
             for key, mesh in self.meshes.items()
@@ -72,161 +98,211 @@ class Stream:
         self, field: Field, extent: ViewSettings, view: plan.View, torches: frozenset[Torch] = frozenset()
     ) -> None:
         """Take up new settings, edits, torches and view. Afterwards no column has an outdated shape."""
-        before, old_field, moved = self.extent, self.pipeline.field, view != self.view
-        changed = (field, torches, extent.water_level) != (old_field, self.torches, before.water_level)
-        self.extent, self.view, self.torches = extent, view, torches
-        if (field.land.foundation, extent.meshing, extent.top_level) != (
-            old_field.land.foundation,
-            before.meshing,
-            before.top_level,
-        ):
-            self._start(field)
+        old_extent = self.extent
+        old_field = self.pipeline.field
+        has_moved = view != self.view
+        old_contents = old_field, self.torches, old_extent.water_level
+        has_changed = (field, torches, extent.water_level) != old_contents
+        self.extent = extent
+        self.view = view
+        self.torches = torches
+        if _basis(field, extent) != _basis(old_field, old_extent):
+            self._restart(field)
             return
-        replan = extent != before
-        if replan:
+        must_replan = extent != old_extent
+        if must_replan:
             self.detail_share = 1.0
-        if changed:
-            replan |= any(key.level > 1 for key in self._reshape(field))  # new sculpt may need more detail
-        if moved or replan:
+        if has_changed:
+            reshaped = self._reshape(field)
+            if any(key.level > 1 for key in reshaped):  # new sculpt may need more detail
+                must_replan = True
+        if has_moved or must_replan:
             self.focus = plan.find_focus(field, view, extent)
-            replan |= not self.focus.is_close_to(self._planned_for, self.pipeline.width() / 8)
-        if replan:
+            if not self.focus.is_close_to(self._planned_focus, self.pipeline.width() / 8):
+                must_replan = True
+        if must_replan:
             self._plan()
 
     def work(self, deadline: float) -> None:
-        """Relight, merge and split columns, starting none after `deadline` (perf_counter)."""
-        changed = workers.run(lambda key: self.pipeline.relit(self.columns[key]), list(self._unlit), deadline)
-        self._unlit.difference_update(column.key for column in changed)
-        self.columns.update((column.key, column) for column in changed)
-        keys, has_worked = [column.key for column in changed], bool(changed) or self._tidy()
+        """Relight, merge and split columns, starting none after `deadline` (perf_counter).
+
+        However late it is, a call does at least one piece of the work that is due.
+        """
+        changed = self._relight(deadline)
+        has_worked = bool(changed) or self._tidy()
         while (not has_worked or time.perf_counter() < deadline) and (swaps := self._next_swaps()):
-            has_worked, ready = True, [swap for swap in swaps if self._made.keys() >= set(swap[1])]
-            for old, new in ready:
-                self._merges.pop(new[0], None)
-                keys += self._swap(old, [self._made.pop(key) for key in new])
-                if (deadline := deadline - SHOWING * len(new)) < time.perf_counter():
+            has_worked = True
+            ready_swaps = [swap for swap in swaps if self._ready.keys() >= set(swap.new)]
+            if not ready_swaps:
+                self._make_columns([swap.new for swap in swaps], deadline)
+            for old, new in ready_swaps:
+                self._merges.pop(new[0], None)  # a merge is listed under its one new column
+                changed += self._swap(old, [self._ready.pop(key) for key in new])
+                deadline -= SECONDS_TO_SHOW * len(new)
+                if deadline < time.perf_counter():
                     break
-            if not ready:
-                self._make([new for _, new in swaps], deadline)
-        self._close(keys)
+        self._close(changed)
         if time.perf_counter() < deadline:
             self._tidy()
-        if keys or not has_worked:
+        if changed or not has_worked:
             self._keep_within_memory()
 
-    def _make(self, groups: list[list[ColumnKey]], deadline: float) -> None:
-        missing = [key for key in workers.interleaved(groups) if key not in self._made]
+    def _relight(self, deadline: float) -> list[ColumnKey]:
+        """Give new light to the columns that need it, until the deadline, and return those that got it."""
+        relit = workers.run(lambda key: self.pipeline.relit(self.columns[key]), list(self._unlit), deadline)
+        keys = [column.key for column in relit]
+        self._unlit.difference_update(keys)
+        self.columns.update(zip(keys, relit, strict=True))
+        return keys
+
+    def _make_columns(self, groups: list[list[ColumnKey]], deadline: float) -> None:
+        """Make the missing columns of some swaps, until the deadline, and hold them ready."""
+        missing = [key for key in workers.interleaved(groups) if key not in self._ready]
         # A column that had to sample all its surroundings too would overrun a short slice.
         if jobs := self.pipeline.surroundings(missing[: 4 * workers.THREADS]):
             workers.run(call, jobs, deadline)
             if time.perf_counter() >= deadline:
                 return
-        self._made.update((made.key, made) for made in workers.run(self.pipeline.column, missing, deadline))
+        for column in workers.run(self.pipeline.column, missing, deadline):
+            self._ready[column.key] = column
 
-    def _next_swaps(self) -> list[tuple[list[ColumnKey], list[ColumnKey]]]:
-        """What goes and what comes. Of the splits, those first that look largest."""
-        if self._merges and (self.detail_share < 1 or len(self._merges) > SPLITS_AT_ONCE):
-            return [(old, [key]) for key, old in self._merges.items()]
-        due = sorted(
+    def _next_swaps(self) -> list[Swap]:
+        """Return the splits and merges to work on next. The columns that look largest are split first.
+
+        When memory is short or many merges are due, it returns only those.
+        """
+        merges = [Swap(old, [key]) for key, old in self._merges.items()]
+        if merges and (self.detail_share < 1 or len(merges) > SPLITS_AT_ONCE):
+            return merges
+        too_coarse = sorted(
             filter(self.columns.__contains__, self._tree.branches),
             key=lambda key: self.focus.remoteness(key, self.pipeline.width(key.level)),
         )
-        splits = [([key], levels.children(key)) for key in due[:SPLITS_AT_ONCE]]
-        return splits + [(old, [key]) for key, old in self._merges.items()]
+        splits = [Swap([key], levels.children(key)) for key in too_coarse[:SPLITS_AT_ONCE]]
+        return splits + merges
 
     def _swap(self, old: list[ColumnKey], new: list[Column]) -> list[ColumnKey]:
+        """Show the new columns in place of the old, and return the keys of both for `_close`."""
         for key in old:
             del self.columns[key]
         self.columns.update((column.key, column) for column in new)
         self._unlit.difference_update(old)
-        self._gone += len(old)
+        self._removed_count += len(old)
         return [*old, *(column.key for column in new)]
 
     def _close(self, changed: Iterable[ColumnKey]) -> None:
         """Bring `meshes` up to date for columns that came, changed or went, and for their neighbours."""
-        due = {}
-        for key in {
-            ColumnKey(level, x + dx, y + dy)
-            for level, x, y in changed
-            for dx in (-1, 0, 1)
-            for dy in (-1, 0, 1)
-        }:
-            if key not in self.columns:
-                self._closed_for.pop(key, None)
-                self.revision += self.meshes.pop(key, None) is not None
-            elif (now := (self.columns[key], Seams.around(key, self.columns))) != self._closed_for.get(key):
-                due[key] = now
-        for key, mesh in zip(
-            due, workers.run(lambda job: self.pipeline.closed(*job), list(due.values())), strict=True
-        ):
-            (column, seams), before = due[key], self._closed_for.get(key)
-            if not (before and (before[0].mesh.shape, before[1]) == (column.mesh.shape, seams)):
+        due: dict[ColumnKey, MeshSource] = {}
+        for key in _with_neighbours(changed):
+            if key in self.columns:
+                source = MeshSource(self.columns[key], Seams.around(key, self.columns))
+                if source != self._mesh_sources.get(key):
+                    due[key] = source
+            else:
+                self._mesh_sources.pop(key, None)
+                if self.meshes.pop(key, None) is not None:
+                    self.revision += 1
+        meshes = workers.run(lambda source: self.pipeline.closed(*source), list(due.values()))
+        for (key, source), mesh in zip(due.items(), meshes, strict=True):
+            old = self._mesh_sources.get(key)
+            if old is None or old.column.mesh.shape != source.column.mesh.shape or old.seams != source.seams:
                 self.meshes[key] = mesh
-            elif before[0].mesh is not column.mesh:  # only its light is new
+            elif old.column.mesh is not source.column.mesh:  # only its light is new
                 self.meshes[key] = replace(mesh, shape=self.meshes[key].shape)
-            self._closed_for[key], self.revision = due[key], self.revision + 1
+            self._mesh_sources[key] = source
+            self.revision += 1
 
     def _reshape(self, field: Field) -> list[ColumnKey]:
-        """All of an edit's columns change at once, whatever the time, so that no crack shows."""
-        old, self.pipeline = self.pipeline, self._pipeline_of(field)
-        boxes, shown = changed_boxes(old.field, field), self.columns
+        """Change over to an edited field, and return the columns that the edit touches.
+
+        They all change at once, whatever the time, so that no crack shows.
+        """
+        old = self.pipeline
+        self.pipeline = self._make_pipeline(field)
+        boxes = changed_boxes(old.field, field)
         self.pipeline.inherit(old, boxes)
-        touched = self.pipeline.reshaped_by(boxes, shown)
-        self._made.clear()
-        if (
-            len(touched) > REMADE_AT_ONCE
-            and field.sculpt is old.field.sculpt
-            and field.section == old.field.section
-        ):
-            self._unlit |= self.pipeline.relit_since(old, boxes, shown)
-            return self._coarsen(touched)
+        touched = self.pipeline.reshaped_by(boxes, self.columns)
+        self._ready.clear()
+        if len(touched) > REMADE_AT_ONCE and _differ_only_in_layers(field, old.field):
+            self._unlit |= self.pipeline.relit_since(old, boxes, self.columns)
+            self._coarsen(touched)
+            return touched
         self.pipeline.prepare(touched)
-        keys = [key for key in touched if not self.pipeline.keeps_shape(self.columns[key])]
-        self.columns.update(zip(keys, workers.run(self.pipeline.column, keys), strict=True))
-        self._unlit = (self._unlit | self.pipeline.relit_since(old, boxes, shown)).difference(keys)
-        self._close(keys)
+        remade = [key for key in touched if not self.pipeline.keeps_shape(self.columns[key])]
+        self.columns.update(zip(remade, workers.run(self.pipeline.column, remade), strict=True))
+        self._unlit = (self._unlit | self.pipeline.relit_since(old, boxes, self.columns)).difference(remade)
+        self._close(remade)
         return touched
 
-    def _coarsen(self, touched: list[ColumnKey]) -> list[ColumnKey]:
-        """A large layer on the move shows at once in a few coarse columns, which then split again."""
+    def _coarsen(self, touched: list[ColumnKey]) -> None:
+        """Replace many touched columns by a few coarser ones, which later split again.
+
+        So a large layer shows at once while it is moved.
+        """
         for level in range(self.extent.top_level + 1):
-            if len(coarse := {key.at_least(level) for key in touched}) <= REMADE_AT_ONCE:
+            coarse = {key.at_least(level) for key in touched}
+            if len(coarse) <= REMADE_AT_ONCE:
                 break
-        going = [key for key in self.columns if key.at_least(level) in coarse]
-        self._close(self._swap(going, workers.run(self.pipeline.column, sorted(coarse))))
+        leaving = [key for key in self.columns if key.at_least(level) in coarse]
+        self._close(self._swap(leaving, workers.run(self.pipeline.column, sorted(coarse))))
         self._plan()
-        return touched
 
     def _plan(self) -> None:
-        """New roots come at once, whatever the time, so that the ground never has a hole."""
-        before, top = self._tree, self.extent.top_level
-        self._tree = tree = plan.plan_quadtree(
-            self.pipeline.field, self.focus, self.extent, self.detail_share, before
-        )
-        self._planned_for = self.focus
-        leaving: list[ColumnKey] = []
+        """Plan the quadtree for the present focus, list its merges, and drop what is past the horizon.
+
+        New roots come at once, whatever the time, so that the ground never has a hole.
+        """
+        before = self._tree
+        tree = plan.plan_quadtree(self.pipeline.field, self.focus, self.extent, self.detail_share, before)
+        self._tree = tree
+        self._planned_focus = self.focus
+        # For each leaf that is to come, the finer columns that show in its place.
         self._merges: dict[ColumnKey, list[ColumnKey]] = defaultdict(list)
+        leaving: list[ColumnKey] = []
+        top = self.extent.top_level
         for key in self.columns.keys() - tree.leaves - tree.branches:
             leaf = next((above for above in levels.ancestors(key, top) if above in tree.leaves), None)
-            (self._merges[leaf] if leaf else leaving).append(key)
-        self._made = {
-            key: made for key, made in self._made.items() if key in tree.leaves or key in tree.branches
+            if leaf:
+                self._merges[leaf].append(key)
+            else:
+                leaving.append(key)
+        self._ready = {
+            key: column for key, column in self._ready.items() if key in tree.leaves or key in tree.branches
         }
         arriving = workers.run(self.pipeline.column, sorted(set(tree.roots).difference(before.roots)))
         self._close(self._swap(leaving, arriving))
 
     def _tidy(self) -> bool:
-        """True if it was due."""
-        if is_due := self._gone > TIDY_AFTER:
-            self.pipeline.forget_all_but(self.columns)
-            self._gone = 0
-        return is_due
+        """Free what the pipeline holds for columns that have left, if many have. Return whether it did."""
+        if self._removed_count <= TIDY_AFTER:
+            return False
+        self.pipeline.forget_all_but(self.columns)
+        self._removed_count = 0
+        return True
 
     def _keep_within_memory(self) -> None:
-        share = self.memory / self.extent.memory_limit
-        if share > 1 and not self._merges and self.detail_share > plan.LEAST_DETAIL_SHARE:
-            self.detail_share *= 0.85
+        """Shrink the detail radius by a step if over the memory limit, or grow it back if under half."""
+        used_share = self.memory / self.extent.memory_limit
+        if used_share > 1 and not self._merges and self.detail_share > plan.LEAST_DETAIL_SHARE:
+            self.detail_share *= DETAIL_STEP
             self._plan()
-        elif share < 0.5 and self.detail_share < 1 and not self.waiting:
-            self.detail_share = min(self.detail_share / 0.85, 1.0)
+        elif used_share < 0.5 and self.detail_share < 1 and not self.waiting:
+            self.detail_share = min(self.detail_share / DETAIL_STEP, 1.0)
             self._plan()
+
+
+def _basis(field: Field, extent: ViewSettings) -> tuple:
+    """Return what every column depends on. When it changes, none can be kept."""
+    return field.land.foundation, extent.meshing, extent.top_level
+
+
+def _differ_only_in_layers(field: Field, other: Field) -> bool:
+    """Return whether two fields have the same sculpt and section, which leaves their layers to differ."""
+    return field.sculpt is other.sculpt and field.section == other.section
+
+
+def _with_neighbours(keys: Iterable[ColumnKey]) -> set[ColumnKey]:
+    """Return the columns, and the eight round each on its own level."""
+    return {
+        ColumnKey(level, x + dx, y + dy) for level, x, y in keys for dx in (-1, 0, 1) for dy in (-1, 0, 1)
+    }

@@ -13,8 +13,8 @@ from .sculpted import places_between
 ROUNDING = 1.5 / STEPS  # samples that differ by less were only rounded differently, and not sculpted
 
 
-def within(sculpt: Sculpt, patch: ErosionPatch) -> Sculpt:
-    """Return the bricks above and below a patch."""
+def cropped(sculpt: Sculpt, patch: ErosionPatch) -> Sculpt:
+    """Return a sculpt of only the bricks above and below a patch."""
     bricks = {
         (*place, z): brick
         for place in places_between(sculpt, *patch.box)
@@ -26,8 +26,8 @@ def within(sculpt: Sculpt, patch: ErosionPatch) -> Sculpt:
 def overlaid(sculpt: Sculpt, part: Sculpt, patch: ErosionPatch) -> Sculpt:
     """Return the sculpt with `part` in place of its bricks above and below a patch."""
     sculpt, part = _equally_fine(sculpt, part)
-    part = within(part, patch)
-    cleared = sculpt.updated(dict.fromkeys(within(sculpt, patch), UNTOUCHED))
+    part = cropped(part, patch)
+    cleared = sculpt.updated(dict.fromkeys(cropped(sculpt, patch), UNTOUCHED))
     return cleared.updated({key: part[key] for key in part})
 
 
@@ -37,6 +37,8 @@ def are_equal(first: Sculpt, second: Sculpt) -> bool:
 
 
 def _unequal_keys(first: Sculpt, second: Sculpt) -> list[BrickKey]:
+    """Return the bricks whose values differ between two sculpts of one resolution."""
+
     def is_unequal(key: BrickKey) -> bool:
         return any((mine != theirs).any() for mine, theirs in zip(first[key], second[key], strict=True))
 
@@ -57,15 +59,18 @@ def rebased(sculpt: Sculpt, old: Sculpt, new: Sculpt) -> Steps[Sculpt]:
 
 
 def _equally_fine(*sculpts: Sculpt) -> list[Sculpt]:
+    """Return the sculpts, each refined to the finest resolution among them."""
     finest = min(sculpt.resolution for sculpt in sculpts)
     return [refined(sculpt, finest) for sculpt in sculpts]
 
 
 def _differs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return which samples differ by more than rounding."""
     return abs(first - second) > ROUNDING
 
 
 def _rebased_brick(brick: Brick, old: Brick, new: Brick) -> Brick:
+    """Return `new`, with the strokes that turned `old` into `brick`."""
     if brick is old:
         return new
     shift = np.where(_differs(brick.offset, old.offset), brick.offset - old.offset, 0)

@@ -19,7 +19,7 @@ from .simulation import Weather
 SAME_HEIGHT = 0.005  # m. Moving a terrain shifts its stamps by less, through rounding.
 SURVEY_STEP = 2  # cells between the heights that are compared
 ROWS_AT_ONCE = 64
-NO_LAND = np.empty(0, np.float32)  # is like no other land
+NO_LAND = np.empty(0, np.float32)  # matches no land, so that the erosion must run again
 
 _WEATHER = struct.Struct("<ddd")
 _COUNT = struct.Struct("<I")
@@ -28,11 +28,14 @@ _BRICK_KEY = struct.Struct("<iii")
 
 
 def new_name() -> str:
+    """Return a unique name for a run."""
     return uuid.uuid4().hex
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """What one erosion left, with the inputs that tell whether it must run again."""
+
     patch: ErosionPatch
     weather: Weather = field(default_factory=Weather)
     land: np.ndarray | None = None  # from `land_under`; None for an erosion of format 1
@@ -49,8 +52,9 @@ class Run:
     def encoded_inputs(self) -> bytes:
         """Return all but the patch and the name as bytes."""
         assert self.land is not None
-        land = _counted(zlib.compress(self.land.astype("<f4").tobytes(), 1))
-        return _WEATHER.pack(*self.weather) + land + _encoded(self.before) + _encoded(self.after)
+        land = _with_length(zlib.compress(self.land.astype("<f4").tobytes(), 1))
+        sculpts = _encoded_sculpt(self.before) + _encoded_sculpt(self.after)
+        return _WEATHER.pack(*self.weather) + land + sculpts
 
     @classmethod
     def decoded(cls, name: str, patch_data: bytes, inputs: bytes | None) -> "Run":
@@ -61,7 +65,8 @@ class Run:
         try:
             stream = io.BytesIO(inputs)
             weather = Weather(*_read(stream, _WEATHER))
-            heights = zlib.decompressobj().decompress(_read_counted(stream), 4 * patch.rise.size)
+            most_bytes = 4 * patch.rise.size  # a float32 for each cell
+            heights = zlib.decompressobj().decompress(_read_with_length(stream), most_bytes)
             land = np.frombuffer(heights, "<f4")
             before = _read_sculpt(stream)
             after = _read_sculpt(stream)
@@ -73,8 +78,9 @@ class Run:
 def land_under(ground: Field, patch: ErosionPatch) -> Steps[np.ndarray]:
     """Return heights across a patch's region, which tell whether its land has changed. Yields progress."""
     rows, columns = patch.rise.shape
-    xs = patch.corner[0] + np.arange(0, columns, SURVEY_STEP) * patch.cell
-    ys = patch.corner[1] + np.arange(0, rows, SURVEY_STEP) * patch.cell
+    left, bottom = patch.corner
+    xs = left + np.arange(0, columns, SURVEY_STEP) * patch.cell
+    ys = bottom + np.arange(0, rows, SURVEY_STEP) * patch.cell
     strips = []
     for row in range(0, len(ys), ROWS_AT_ONCE):
         xy = np.stack(np.meshgrid(xs, ys[row : row + ROWS_AT_ONCE]), axis=-1)
@@ -83,12 +89,13 @@ def land_under(ground: Field, patch: ErosionPatch) -> Steps[np.ndarray]:
     return np.concatenate(strips).astype(np.float32)
 
 
-def _counted(data: bytes) -> bytes:
+def _with_length(data: bytes) -> bytes:
+    """Return the bytes with their length before them."""
     return _COUNT.pack(len(data)) + data
 
 
-def _encoded(sculpt: Sculpt) -> bytes:
-    bricks = [_BRICK_KEY.pack(*key) + _counted(brick_codec.encode(sculpt[key])) for key in sculpt]
+def _encoded_sculpt(sculpt: Sculpt) -> bytes:
+    bricks = [_BRICK_KEY.pack(*key) + _with_length(brick_codec.encode(sculpt[key])) for key in sculpt]
     return _RESOLUTION.pack(sculpt.resolution) + _COUNT.pack(len(bricks)) + b"".join(bricks)
 
 
@@ -96,7 +103,8 @@ def _read(stream: io.BytesIO, layout: struct.Struct) -> tuple:
     return layout.unpack(stream.read(layout.size))
 
 
-def _read_counted(stream: io.BytesIO) -> bytes:
+def _read_with_length(stream: io.BytesIO) -> bytes:
+    """Read the bytes that `_with_length` wrote."""
     (length,) = _read(stream, _COUNT)
     return stream.read(length)
 
@@ -109,5 +117,5 @@ def _read_sculpt(stream: io.BytesIO) -> Sculpt:
     bricks = {}
     for _ in range(count):
         key = _read(stream, _BRICK_KEY)
-        bricks[key] = brick_codec.decode(_read_counted(stream))
+        bricks[key] = brick_codec.decode(_read_with_length(stream))
     return Sculpt(resolution).updated(bricks)

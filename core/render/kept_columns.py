@@ -1,4 +1,4 @@
-"""The columns of one frame's render mesh, of which the next frame makes only those that a change reaches."""
+"""Keeps the columns of one frame's render mesh, so that the next remakes only those that a change reaches."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
@@ -14,9 +14,10 @@ from ..mesh.mesh import Mesh
 from ..mesh.seams import Seams
 
 # Light reads the ground within the larger of these round a column.
-LIGHT_METRES, LIGHT_VOXELS = 32.0, 24
+LIGHT_METRES = 32.0
+LIGHT_VOXELS = 24
 
-Held = TypeVar("Held")
+Value = TypeVar("Value")
 
 
 class ClosedColumn(NamedTuple):
@@ -24,28 +25,41 @@ class ClosedColumn(NamedTuple):
 
     seams: Seams
     whole: Mesh
-    lacking: Mesh  # the part that no pin or box build renders
+    remainder: Mesh  # the part that no pin or box build renders
 
 
 @dataclass
 class KeptColumns:
+    """The meshes of one frame that the next may use again."""
+
     columns: dict[ColumnKey, ClosedColumn] = field(default_factory=dict)
     water: dict[ColumnKey, Mesh | None] = field(default_factory=dict)
     groups: dict[tuple[int, ...], Mesh] = field(default_factory=dict)  # joined, by their parts' serials
 
-    def untouched(self, old: Pipeline, new: Pipeline) -> "KeptColumns":
-        """Return what still holds for a pipeline with the same recipe."""
-        changed = np.reshape(changed_boxes(old.field, new.field), (-1, 2, 3))
-        shining = sorted(old.torches & new.torches)
-        lit = torches.bounds(shining)[_overlapping(torches.bounds(shining, LIGHT_METRES), changed)]
-        boxes = np.concatenate([changed, lit, torches.bounds(sorted(old.torches ^ new.torches))])
-        columns = _beyond(self.columns, boxes, 0.0, new)
+    def still_valid(self, old: Pipeline, new: Pipeline) -> "KeptColumns":
+        """Return those of the `old` pipeline's meshes that also hold for a `new` one with the same recipe."""
+        boxes = _changed_or_relit_boxes(old, new)
+        columns = _out_of_reach(self.columns, boxes, 0.0, new)
         if old.relief and new.relief and new.relief.height:
-            before, after = ({tuple(box.ravel()) for box in each.props} for each in (old.relief, new.relief))
-            fine = {key: each for key, each in columns.items() if key.level < 0}
-            calm = _beyond(fine, np.reshape(list(before ^ after), (-1, 2, 3)), 0.0, new)
-            columns = {key: each for key, each in columns.items() if key.level >= 0 or key in calm}
-        return KeptColumns(columns, _beyond(self.water, boxes, water.REACH, new), self.groups)
+            # Fine relief, which only the levels below 0 have, depends on where the props stand.
+            old_props = {tuple(box.ravel()) for box in old.relief.props}
+            new_props = {tuple(box.ravel()) for box in new.relief.props}
+            moved_props = np.reshape(list(old_props ^ new_props), (-1, 2, 3))
+            fine = {key: column for key, column in columns.items() if key.level < 0}
+            undisturbed = _out_of_reach(fine, moved_props, 0.0, new)
+            columns = {key: column for key, column in columns.items() if key.level >= 0 or key in undisturbed}
+        return KeptColumns(columns, _out_of_reach(self.water, boxes, water.REACH, new), self.groups)
+
+
+def _changed_or_relit_boxes(old: Pipeline, new: Pipeline) -> np.ndarray:
+    """Return (n, 2, 3) boxes round the ground that changed, and round each torch whose light may differ."""
+    changed = np.reshape(changed_boxes(old.field, new.field), (-1, 2, 3))
+    lasting = sorted(old.torches & new.torches)
+    is_near_change = _overlapping(torches.bounds(lasting, LIGHT_METRES), changed)
+    added_or_removed = sorted(old.torches ^ new.torches)
+    return np.concatenate(
+        [changed, torches.bounds(lasting)[is_near_change], torches.bounds(added_or_removed)]
+    )
 
 
 def _overlapping(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -55,14 +69,15 @@ def _overlapping(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.any(np.all(along_axes, axis=2), axis=1)
 
 
-def _beyond(
-    held: dict[ColumnKey, Held], boxes: np.ndarray, reach: float, pipeline: Pipeline
-) -> dict[ColumnKey, Held]:
-    """Return the columns whose light cannot see within `reach` metres of any box."""
-    keys = np.array(list(held), float).reshape(-1, 3)
-    widths = pipeline.width() * 2 ** keys[:, :1]
+def _out_of_reach(
+    by_column: dict[ColumnKey, Value], boxes: np.ndarray, reach: float, pipeline: Pipeline
+) -> dict[ColumnKey, Value]:
+    """Return the entries of the columns whose light reads no ground within `reach` metres of any box."""
+    keys = np.array(list(by_column), float).reshape(-1, 3)
+    levels, places = keys[:, :1], keys[:, 1:]
+    widths = pipeline.width() * 2**levels
     # Finer columns take their light from level 0.
-    margins = reach + np.maximum(LIGHT_METRES, LIGHT_VOXELS * pipeline.voxel(0) * 2 ** keys[:, :1].clip(0))
-    bounds = np.stack([keys[:, 1:] * widths - margins, (keys[:, 1:] + 1) * widths + margins], axis=1)
+    margins = reach + np.maximum(LIGHT_METRES, LIGHT_VOXELS * pipeline.voxel(0) * 2 ** levels.clip(0))
+    bounds = np.stack([places * widths - margins, (places + 1) * widths + margins], axis=1)
     is_reached = _overlapping(bounds, boxes)
-    return {key: held[key] for key, reached in zip(held, is_reached, strict=True) if not reached}
+    return {key: by_column[key] for key, reached in zip(by_column, is_reached, strict=True) if not reached}

@@ -22,110 +22,143 @@ from ..shading.constants import HORIZON
 from .kept_columns import ClosedColumn, KeptColumns
 
 BATCH = 32  # columns between two reports of progress
-GROUP = 2  # levels: 4 x 4 columns make one mesh, since each object slows Blender down
-LEAST, WITH_CAVES = 2 * CHUNK**2, 6 * CHUNK**2  # triangles in a column: always, and more if it has caves
-COARSER, COARSEST = 1.15, 256.0
+GROUP_LEVELS = 2  # 4 x 4 columns make one mesh, since each object slows Blender down
+FLAT_TRIANGLES = 2 * CHUNK**2  # in a column of level ground, which is the least
+USUAL_TRIANGLES = 1.3 * FLAT_TRIANGLES  # in a column without caves
+CAVE_TRIANGLES = 6 * CHUNK**2  # that caves add to a column
+HORIZON_TRIANGLES = 2
+COARSENING_STEP = 1.15  # the least factor by which the coarseness grows at a time
+MAX_COARSENESS = 256.0  # from here on, the mesh is made whatever the budget
 
-Taken = Mapping[
-    tuple[int, int], set[int] | None
-]  # columns of level 0, and which chunks other objects hold; None for all
+# For the x and y of columns at level 0: the z of the chunks that pins and box builds render, or None for all.
+RenderedElsewhere = Mapping[tuple[int, int], set[int] | None]
 
 
 class RenderMesh:
+    """The ground, water and plants for one shot. They are there once `steps` has run to its end."""
+
     def __init__(
         self,
         pipeline: Pipeline,
         shot: Shot,
         max_triangles: int,
-        taken: Taken,
+        elsewhere: RenderedElsewhere,
         flora: Flora = BARREN,
     ) -> None:
-        self._pipeline, self._shot, self._budget, self._taken = pipeline, shot, max_triangles - 2, taken
+        self._pipeline = pipeline
+        self._shot = shot
+        self._budget = max_triangles - HORIZON_TRIANGLES
+        self._elsewhere = elsewhere
         self._flora = flora
-        self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(taken))
+        self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(elsewhere))
         self._finest = 0 if pipeline.style.blocky else finest_level(pipeline.voxel(0))
         self.coarseness = 1.0  # how much larger than asked for the budget has made the voxels
         self.meshes: dict[str, Mesh] = {}  # by name
         self.water: Mesh | None = None
         self.plants: dict[Species, Plants] = {}
         self.plant_share = 1.0  # the least share of its distance that any species was left
-        self._kept: KeptColumns | None = None
+        self._kept: KeptColumns | None = None  # None unless columns are kept between frames
 
     @property
     def triangles(self) -> int:
+        """How many triangles the ground's meshes have."""
         return sum(len(mesh.triangles) for mesh in self.meshes.values())
 
     def keep_columns(self, older: "RenderMesh | None") -> None:
-        """Before the steps: hold on to the columns for the next frame, and take over the last frame's."""
+        """Keep the columns for the next frame, and take over the last frame's. Call it before `steps`."""
         self._kept = KeptColumns()
-        if (
-            older
-            and older._kept
-            and (older._pipeline.recipe, older._taken) == (self._pipeline.recipe, self._taken)
-        ):
-            self._kept = older._kept.untouched(older._pipeline, self._pipeline)
+        if not (older and older._kept):
+            return
+        if older._pipeline.recipe == self._pipeline.recipe and older._elsewhere == self._elsewhere:
+            self._kept = older._kept.still_valid(older._pipeline, self._pipeline)
 
     def forget_columns(self) -> None:
+        """Free the columns that were kept for the next frame."""
         self._kept = None
 
     def steps(self) -> Steps[None]:
-        """Yields its progress. Only the horizon and the ground next to the eyes can pass the budget."""
-        leaves = self._columns()
+        """Make the meshes, again and coarser if they pass the budget. Yields the share that is done.
+
+        In the end, only the horizon and the ground next to the eyes can pass the budget.
+        """
+        leaves = self._plan_columns()
         while excess := (yield from self._attempt(leaves)):
             tried = len(leaves)
-            while len(leaves) * math.sqrt(excess) >= tried and self.coarseness < COARSEST:
-                self.coarseness *= COARSER * math.sqrt(excess)
-                leaves = self._columns()
+            # Coarsen until the number of columns has fallen by the square root of the excess.
+            while len(leaves) * math.sqrt(excess) >= tried and self.coarseness < MAX_COARSENESS:
+                self.coarseness *= COARSENING_STEP * math.sqrt(excess)
+                leaves = self._plan_columns()
 
-    def _columns(self) -> set[ColumnKey]:
+    def _plan_columns(self) -> set[ColumnKey]:
+        """Raise `coarseness` until the columns are likely to fit the budget, and return them."""
         while True:
-            is_last = self.coarseness >= COARSEST
-            most = math.inf if is_last else self._budget / LEAST + 4 * len(self._taken)
-            tree = self._framing.tree(self.coarseness, self._finest, most)
-            if tree and (is_last or sum(map(self._guess, tree.leaves)) <= self._budget):
+            is_last = self.coarseness >= MAX_COARSENESS
+            most = math.inf if is_last else self._budget / FLAT_TRIANGLES + 4 * len(self._elsewhere)
+            tree = self._framing.plan_quadtree(self.coarseness, self._finest, most)
+            if tree and (is_last or sum(map(self._estimated_triangles, tree.leaves)) <= self._budget):
                 return tree.leaves
-            self.coarseness *= COARSER if tree else 2
+            self.coarseness *= COARSENING_STEP if tree else 2
 
-    def _guess(self, key: ColumnKey) -> float:
-        if not key.level and key[1:] in self._taken:
+    def _is_partly_elsewhere(self, key: ColumnKey) -> bool:
+        """Return whether a pin or a box build renders some or all of a column."""
+        return key.level == 0 and (key.x, key.y) in self._elsewhere
+
+    def _estimated_triangles(self, key: ColumnKey) -> float:
+        if self._is_partly_elsewhere(key):
             return 0
-        has_caves = self._pipeline.field.generator.bounds.cave_depth and not self._pipeline.is_far(key.level)
-        return 1.3 * LEAST + WITH_CAVES * bool(has_caves)
+        if self._pipeline.field.generator.bounds.cave_depth and not self._pipeline.is_far(key.level):
+            return USUAL_TRIANGLES + CAVE_TRIANGLES
+        return USUAL_TRIANGLES
 
     def _attempt(self, leaves: set[ColumnKey]) -> Steps[float]:
-        """Returns 0, or gives up and returns how many times the budget all would have been."""
-        pipeline, groups, total = self._pipeline, defaultdict(list), 0
-        keys = sorted(leaves, key=lambda key: (max(key.level, 0), *_block_of(key), key))
-        earlier, kept = self._kept or KeptColumns(), KeptColumns()
-        gathering = Gathering(pipeline, self._flora, keys, self._framing.sees(keys), self._shot.views.eyes)
+        """Make the ground, water and plants of some columns, and return 0.
+
+        If they pass the budget, give up, and return about how many times the budget all of them would take.
+        """
+        keys = sorted(leaves, key=_meshing_order)
+        earlier = self._kept or KeptColumns()
+        kept = KeptColumns()
+        in_view = self._framing.sees(keys)
+        gathering = Gathering(self._pipeline, self._flora, keys, in_view, self._shot.views.eyes)
+        groups: dict[ColumnKey, list[Mesh]] = defaultdict(list)
+        triangles = 0
         for start in range(0, len(keys), BATCH):
             batch = keys[start : start + BATCH]
-            made = self._batch(batch, leaves, earlier, kept.water)
-            gathering.add({key: each.whole for key, each in made.items()})
+            columns = self._make_batch(batch, leaves, earlier, kept.water)
+            gathering.add({key: column.whole for key, column in columns.items()})
             if self._kept:
-                kept.columns.update(made)
-            for key, each in made.items():
-                groups[key.at_least(key.level + GROUP)].append(each.lacking)
-                total += len(each.lacking.triangles)
+                kept.columns.update(columns)
+            for key, column in columns.items():
+                groups[key.at_least(key.level + GROUP_LEVELS)].append(column.remainder)
+                triangles += len(column.remainder.triangles)
             done = start + len(batch)
-            if total > self._budget and self.coarseness < COARSEST:
-                return total / self._budget * len(keys) / done
+            if triangles > self._budget and self.coarseness < MAX_COARSENESS:
+                return triangles / self._budget * len(keys) / done
             yield done / len(keys)
-        pipeline.forget_all_but(())
-        for key in list(groups):
-            serials = tuple(mesh.serial for mesh in groups[key])
-            parts = groups.pop(key)
-            mesh = kept.groups[serials] = earlier.groups.get(serials) or joined(parts)
-            if len(mesh.triangles):
-                self.meshes[f"L{key.level - GROUP} {key.x} {key.y}"] = mesh
-        self.meshes["Horizon"] = self._plain()
+        self._pipeline.forget_all_but(())
+        self._add_groups(groups, earlier, kept)
+        self.meshes["Horizon"] = self._make_horizon()
         surfaces = [mesh for _, mesh in sorted(kept.water.items()) if mesh]
         self.water = joined(surfaces) if surfaces else None
-        self.plants, self.plant_share = gathering.plants, min(gathering.shares.values(), default=1.0)
-        self._kept = self._kept and kept
+        self.plants = gathering.plants
+        self.plant_share = min(gathering.shares.values(), default=1.0)
+        if self._kept:
+            self._kept = kept
         return 0
 
-    def _batch(
+    def _add_groups(
+        self, groups: dict[ColumnKey, list[Mesh]], earlier: KeptColumns, kept: KeptColumns
+    ) -> None:
+        """Add each group as one mesh to `meshes` and `kept`, reusing an earlier mesh of the same parts."""
+        for key in list(groups):
+            parts = groups.pop(key)  # so that they are freed once they are joined
+            serials = tuple(part.serial for part in parts)
+            mesh = earlier.groups.get(serials) or joined(parts)
+            kept.groups[serials] = mesh
+            if len(mesh.triangles):
+                self.meshes[f"L{key.level - GROUP_LEVELS} {key.x} {key.y}"] = mesh
+
+    def _make_batch(
         self,
         keys: list[ColumnKey],
         leaves: set[ColumnKey],
@@ -134,28 +167,30 @@ class RenderMesh:
     ) -> dict[ColumnKey, ClosedColumn]:
         """Return some columns, making only those that were not kept, and add their water to `water`."""
         seams = {key: Seams.around(key, leaves) for key in keys}
-        made = {key: each for key in keys if (each := earlier.columns.get(key)) and each.seams == seams[key]}
-        for columns in self._pipeline.batches([key for key in keys if key not in made], None, BATCH):
-            closed = workers.run(lambda column: self._closed(column, seams[column.key]), columns)
-            made.update((column.key, each) for column, each in zip(columns, closed, strict=True))
+        closed = {}
+        for key in keys:
+            if (old := earlier.columns.get(key)) and old.seams == seams[key]:
+                closed[key] = old
+        for columns in self._pipeline.batches([key for key in keys if key not in closed], None, BATCH):
+            new = workers.run(lambda column: self._closed(column, seams[column.key]), columns)
+            closed.update((column.key, each) for column, each in zip(columns, new, strict=True))
             water.update((column.key, column.water) for column in columns if column.key.level >= 0)
-        flooded = {key.at_least(0) for key in keys}.difference(water)
-        water.update((key, earlier.water[key]) for key in flooded & earlier.water.keys())
-        missing = sorted(flooded.difference(water))
+        # That leaves the water of the kept columns, and of those below level 0, which share that level's.
+        needed = {key.at_least(0) for key in keys}.difference(water)
+        water.update((key, earlier.water[key]) for key in needed & earlier.water.keys())
+        missing = sorted(needed.difference(water))
         water.update(zip(missing, workers.run(self._pipeline.water, missing), strict=True))
-        return {key: made[key] for key in keys}
+        return {key: closed[key] for key in keys}
 
-    def _plain(self) -> Mesh:
-        """A square far under all else. Seen as pure haze, it hides the underside of the sky."""
+    def _make_horizon(self) -> Mesh:
+        """Return a wide square under all else. Seen as pure haze, it hides the underside of the sky."""
         centres = self._shot.views.centres
         half = HORIZON * self._shot.radius + np.ptp(centres, axis=0).max()
         lowest = min((float(mesh.positions[:, 2].min()) for mesh in self.meshes.values()), default=0.0)
         x, y = centres.mean(axis=0).round().tolist()
         corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], np.float32) * np.float32(half)
-        normals, triangles = (
-            np.tile(np.eye(3, dtype=np.float32)[2], (4, 1)),
-            np.array([(0, 1, 2), (0, 2, 3)], np.int32),
-        )
+        normals = np.array([(0, 0, 1)] * 4, np.float32)
+        triangles = np.array([(0, 1, 2), (0, 2, 3)], np.int32)
         return Mesh(
             (x, y, lowest - 1),
             corners,
@@ -166,24 +201,32 @@ class RenderMesh:
         )
 
     def _closed(self, column: Column, seams: Seams) -> ClosedColumn:
-        key, whole = column.key, self._pipeline.closed(column, seams)
-        if key.level or key[1:] not in self._taken:
-            return ClosedColumn(seams, whole, whole)
-        taken = self._taken[key[1:]]
-        lacking = set(self._pipeline.heights(key)).difference(taken) if taken else ()
-        return ClosedColumn(seams, whole, self._pipeline.column(key, lacking).mesh)
+        """Return a column closed at its seams, with the part of it that nothing else renders."""
+        key = column.key
+        whole = self._pipeline.closed(column, seams)
+        if not self._is_partly_elsewhere(key):
+            return ClosedColumn(seams, whole, remainder=whole)
+        heights_elsewhere = self._elsewhere[key.x, key.y]
+        heights = set(self._pipeline.heights(key)).difference(heights_elsewhere) if heights_elsewhere else ()
+        return ClosedColumn(seams, whole, remainder=self._pipeline.column(key, heights).mesh)
 
 
-def _block_of(key: ColumnKey) -> tuple[int, int]:
-    """Columns that lie together share much of their work."""
+def _meshing_order(key: ColumnKey) -> tuple[int, int, int, ColumnKey]:
+    """Return a sort key that keeps squares of 4 x 4 columns together, since those share much of their work.
+
+    Columns below level 0 go with the square of level 0 that holds them.
+    """
     shift = 2 - min(key.level, 0)
-    return key.x >> shift, key.y >> shift
+    return max(key.level, 0), key.x >> shift, key.y >> shift, key
 
 
-def _rectangles(taken: Taken) -> list[tuple[int, int, int, int]]:
-    """Runs of columns along y."""
+def _rectangles(elsewhere: RenderedElsewhere) -> list[tuple[int, int, int, int]]:
+    """Return the columns as a `Rectangle` for each unbroken run along y."""
     runs: list[tuple[int, int, int, int]] = []
-    for x, y in sorted(taken):
-        first = runs.pop()[1] if runs and (runs[-1][0], runs[-1][3]) == (x, y) else y
-        runs.append((x, first, x + 1, y + 1))
+    for x, y in sorted(elsewhere):
+        if (x, y - 1) in elsewhere:
+            _, first_y, _, _ = runs.pop()
+        else:
+            first_y = y
+        runs.append((x, first_y, x + 1, y + 1))
     return runs

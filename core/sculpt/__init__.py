@@ -1,1 +1,1 @@
-"""Sculpted changes to the generated ground."""
+"""Brushes and strokes that sculpt the generated ground, and the rock that they cut loose."""

@@ -1,4 +1,4 @@
-"""What a stroke is to do. Loads no numba, so that the interface can list the brushes."""
+"""The kinds of brush and their settings. Loads no numba, so that the interface can list the brushes."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,11 @@ SHAPES = ("sphere", "box", "cylinder")
 
 
 class Kind(NamedTuple):
+    """The tooltip and the defaults of one kind of brush."""
+
     description: str
     strength: float  # the tool's default
-    falloff: float  # the default
+    falloff: float  # the tool's default
     opposite: str | None = None  # what Ctrl turns it into
 
 
@@ -38,26 +40,29 @@ LEVELLING = {"flatten", "ramp"}
 SURFACE = {"smooth", "roughen", *LEVELLING}
 # These leave the shape as it is.
 COATING = {"paint", "plants"}
-# Among blocks, these work on one at a time when their radius is less than a block.
+# On blocky ground, these work on one block at a time when their radius is less than a block.
 BLOCKWISE = {"dig", "build", "paint"}
 BLOCK_RADIUS = 9 / 16  # of a block: a little over half, so that neighbours join up in the field
 
 
 class Brush(NamedTuple):
-    kind: str
+    """The settings of one stroke."""
+
+    kind: str  # a key of `KINDS`
     radius: float = 4.0  # m; half the side of a box, and half the height of a cylinder
     strength: float = 1.0
     falloff: float = 0.0  # the share of the radius over which it fades
-    shape: str = "sphere"
-    angle: float = 0.0  # of a box, round Z
-    material: str = "rock"  # paint, and single blocks
-    erase: bool = False  # paint, plants and fill take away what they left
-    plane_point: Vector | None = None  # flatten; by default the stroke's first point
+    shape: str = "sphere"  # one of `SHAPES`
+    angle: float = 0.0  # radians by which a box is turned round Z
+    material: str = "rock"  # what it paints, or builds single blocks of
+    erase: bool = False  # makes paint, plants and fill take away their earlier strokes
+    plane_point: Vector | None = None  # on the plane to flatten to; by default the stroke's first point
     plane_normal: Vector = (0.0, 0.0, 1.0)
-    block: float = 0.0  # m: the size of the blocks, if it takes them one by one
-    density: float = 0.0  # plants: 0 clears them, 1 is natural, and 2 fills clearings too
+    block: float = 0.0  # m: the size of the blocks, if it works on one at a time; otherwise 0
+    density: float = 0.0  # of plants: 0 clears them, 1 is natural, and 2 fills clearings too
 
     def among_blocks(self, size: float) -> "Brush":
+        """Return the brush to use on blocks of `size` m. A small one becomes a box that fits one block."""
         if self.kind not in BLOCKWISE or self.radius >= size or not self.strength:
             return self
         return self._replace(
@@ -65,5 +70,6 @@ class Brush(NamedTuple):
         )
 
     def inverted(self) -> "Brush":
+        """Return the brush that Ctrl gives: the opposite kind, or else one with `erase` switched."""
         opposite = KINDS[self.kind].opposite
         return self._replace(kind=opposite) if opposite else self._replace(erase=not self.erase)

@@ -8,69 +8,83 @@ from ..basics.scalars import HALF, ONE, ZERO, clamp, f32, higher, lerp, lower
 from ..layers.bricks import SAMPLES, STEPS
 
 STRIP = 2048  # samples that go through all of a filter's taps together, while they are in the cache
-NOTICEABLE = f32(0.5 / STEPS)  # m
+NOTICEABLE = f32(0.5 / STEPS)  # m: half of the smallest step that a brick stores
+FAR_SQUARED = 10_000  # stands for the squared distance where no mark is within reach
+PAST_DIAGONAL = 1.8  # samples: just over a cell's diagonal, so two that are further apart share no cell
+DISTANCE_SLACK = 1.1  # samples by which a density under the brush may fall short of its distance
+GENTLEST_SLOPE = 0.8  # a gentler slope is steepened no more than this one
 
 
 @kernel
 def blurred(values: np.ndarray, reach: int) -> np.ndarray:
-    """A tent filter. Samples within `reach` of the block's sides come out wrong."""
+    """Return the values under a tent filter. Samples within `reach` of the block's sides come out wrong."""
     source = values.reshape(-1)
-    for stride in (1, values.shape[2], values.shape[2] * values.shape[1]):
+    for stride in (1, values.shape[2], values.shape[2] * values.shape[1]):  # along x, y and z
         out = np.zeros(len(source), f32)
         for start in range(reach * stride, len(source) - reach * stride, STRIP):
             strip = out[start : min(start + STRIP, len(source) - reach * stride)]
             for tap in range(-reach, reach + 1):
-                share, shifted = f32(reach + 1 - abs(tap)), source[start + tap * stride :]
+                weight = f32(reach + 1 - abs(tap))
+                shifted = source[start + tap * stride :]
                 for i in range(len(strip)):
-                    strip[i] += share * shifted[i]
+                    strip[i] += weight * shifted[i]
             for i in range(len(strip)):
-                strip[i] /= f32((reach + 1) ** 2)
+                strip[i] /= f32((reach + 1) ** 2)  # the sum of the weights
         source = out
     return source.reshape(values.shape)
 
 
 @kernel
 def lifted(values: np.ndarray, weights: np.ndarray, lift: float) -> np.ndarray:
-    """Each sample moved along z by `lift` times its weight, in samples. What is pushed into is covered."""
-    depth, count = len(values), values[0].size
-    source, weight, out = values.reshape(depth, count), weights.reshape(depth, count), values.copy()
-    moved, distance = out.reshape(depth, count), f32(abs(lift))
-    first, way = (0, 1) if lift > 0 else (depth - 1, -1)
-    filled = np.zeros(count, np.int32)
-    for n in range(depth - 1):  # counted the way that the ground moves
-        a, b = first + way * n, first + way * (n + 1)
-        for i in range(count):
-            start, end = distance * weight[a, i], ONE + distance * weight[b, i]  # from n, whatever the block
-            while f32(filled[i] - n) < end and filled[i] < depth:
-                t = (f32(filled[i] - n) - start) / (end - start)
-                moved[first + way * filled[i], i] = lerp(source[a, i], source[b, i], t)
-                filled[i] += 1
+    """Return the values, each moved along z by `lift` samples times its weight.
+
+    Moved values cover those that they are pushed into.
+    """
+    depth = len(values)
+    columns = values[0].size
+    source = values.reshape(depth, columns)
+    weight = weights.reshape(depth, columns)
+    out = values.copy()
+    moved = out.reshape(depth, columns)
+    distance = f32(abs(lift))
+    first, direction = (0, 1) if lift > 0 else (depth - 1, -1)
+    written = np.zeros(columns, np.int32)  # how many samples of each column have their new value
+    for n in range(depth - 1):  # counted in the direction that the ground moves
+        behind, ahead = first + direction * n, first + direction * (n + 1)
+        for i in range(columns):
+            # Where the two samples land. It is measured from n, so that it rounds alike in any block.
+            start, end = distance * weight[behind, i], ONE + distance * weight[ahead, i]
+            while f32(written[i] - n) < end and written[i] < depth:
+                t = (f32(written[i] - n) - start) / (end - start)
+                moved[first + direction * written[i], i] = lerp(source[behind, i], source[ahead, i], t)
+                written[i] += 1
     return out
 
 
 @kernel
 def squared_distances(marked: np.ndarray, reach: int) -> np.ndarray:
-    """To the nearest marked sample, in samples. Those within `reach` of the block's sides come out wrong."""
-    flat, source = marked.reshape(-1), np.empty(marked.size, np.uint16)
+    """Return each sample's squared distance to the nearest marked one, in samples.
+
+    It looks `reach` samples along each axis. Samples within `reach` of the block's sides come out wrong.
+    """
+    flat = marked.reshape(-1)
+    source = np.empty(marked.size, np.uint16)
     for i in range(len(flat)):
-        source[i] = 0 if flat[i] else 10_000
-    for stride in (1, marked.shape[2], marked.shape[2] * marked.shape[1]):
+        source[i] = 0 if flat[i] else FAR_SQUARED
+    for stride in (1, marked.shape[2], marked.shape[2] * marked.shape[1]):  # along x, y and z
         out = source.copy()
         for start in range(reach * stride, len(source) - reach * stride, STRIP):
             strip = out[start : min(start + STRIP, len(source) - reach * stride)]
             for tap in range(1, reach + 1):
-                _take_nearer(
-                    strip,
-                    source[start - tap * stride :],
-                    source[start + tap * stride :],
-                    np.uint16(tap * tap),
-                )
+                behind, ahead = source[start - tap * stride :], source[start + tap * stride :]
+                _take_nearer(strip, behind, ahead, np.uint16(tap * tap))
         source = out
     return source.reshape(marked.shape)
 
 
 @helper
 def _take_nearer(out: np.ndarray, behind: np.ndarray, ahead: np.ndarray, cost: np.uint16) -> None:
+    """Lower each squared distance in `out` to that of either neighbour plus `cost`, where that is less."""
     for i in range(len(out)):
         out[i] = min(out[i], np.uint16(min(behind[i], ahead[i]) + cost))
 
@@ -87,13 +101,17 @@ def spread(start: np.ndarray, passable: np.ndarray, steps: int) -> np.ndarray:
     free[0] = free[-1] = False
     free[:, 0] = free[:, -1] = False
     free[:, :, 0] = free[:, :, -1] = False
-    marks, is_free, was_start = reached.reshape(-1), free.reshape(-1), start.reshape(-1)
+    is_reached = reached.reshape(-1)
+    is_free = free.reshape(-1)
+    is_start = start.reshape(-1)
     moves = -1, 1, -width, width, -width * length, width * length
-    queue, count = np.empty(len(marks), np.int32), 0
-    for i in range(len(marks)):
+    queue = np.empty(len(is_reached), np.int32)
+    count = 0
+    # The first step tries every free sample, and the others only the neighbours of the last step's.
+    for i in range(len(is_reached)):
         if is_free[i]:
             for move in moves:
-                if was_start[i + move]:
+                if is_start[i + move]:
                     is_free[i] = False
                     queue[count] = i
                     count += 1
@@ -109,57 +127,67 @@ def spread(start: np.ndarray, passable: np.ndarray, steps: int) -> np.ndarray:
                     queue[count] = i + move
                     count += 1
     for i in queue[:count]:
-        marks[i] = True
+        is_reached[i] = True
     return reached
 
 
 @kernel
-def levelled(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.ndarray:
-    """The same surface, with a slope near 1 again where the brush has been."""
-    source, weight = values.reshape(-1), weights.reshape(-1)
-    out, row, layer = source.copy(), values.shape[2], values.shape[2] * values.shape[1]
-    inner, here, share = out[layer:-layer], source[layer:], weight[layer:]
-    east, west, north, south = (
-        source[layer + 1 :],
-        source[layer - 1 :],
-        source[layer + row :],
-        source[layer - row :],
-    )
-    above = source[2 * layer :]
+def with_unit_slope(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.ndarray:
+    """Return densities with the same surface, but a slope near 1 again where the brush has been."""
+    source = values.reshape(-1)
+    out = source.copy()
+    row = values.shape[2]
+    layer = values.shape[2] * values.shape[1]
+    # Index i of each of these views belongs to one sample or its neighbour, from the second layer on.
+    inner = out[layer:-layer]
+    weight = weights.reshape(-1)[layer:]
+    here = source[layer:]
+    east, west = source[layer + 1 :], source[layer - 1 :]
+    north, south = source[layer + row :], source[layer - row :]
+    above, below = source[2 * layer :], source
     for i in range(len(inner)):
-        dx, dy, dz = east[i] - west[i], north[i] - south[i], above[i] - source[i]
+        dx, dy, dz = east[i] - west[i], north[i] - south[i], above[i] - below[i]
         slope = np.sqrt(dx * dx + dy * dy + dz * dz) * f32(0.5 / resolution)
         # Only a little is made steeper at a time, and only near the surface, where the slope means something.
-        gentle = lerp(ONE, higher(slope, f32(0.8)), share[i] * clamp(f32(2) - abs(here[i]), ZERO, ONE) * HALF)
-        levelled = clamp(here[i] / higher(slope, gentle), f32(-TRUNCATION), f32(TRUNCATION))
-        inner[i] = levelled if share[i] > ZERO else here[i]
+        nearness = clamp(f32(2) - abs(here[i]), ZERO, ONE)
+        least_divisor = lerp(ONE, higher(slope, f32(GENTLEST_SLOPE)), weight[i] * nearness * HALF)
+        scaled = clamp(here[i] / higher(slope, least_divisor), f32(-TRUNCATION), f32(TRUNCATION))
+        inner[i] = scaled if weight[i] > ZERO else here[i]
     return out.reshape(values.shape)
 
 
 @kernel
-def capped(
+def clamped_to_distances(
     values: np.ndarray, weights: np.ndarray, to_rock: np.ndarray, to_air: np.ndarray, resolution: float
 ) -> np.ndarray:
-    """No density may be larger than the distance to the nearest sample on the other side.
+    """Return densities that are no larger than the distance to the nearest sample across the surface.
 
-    Under the brush it may not be much smaller either, or after many strokes light would take air for rock.
+    Under the brush they are not much smaller either, or after many strokes light would take air for rock.
+    `to_rock` and `to_air` are from `squared_distances`.
     """
     out = np.empty(values.shape, f32)
-    source, weight, flat = values.reshape(-1), weights.reshape(-1), out.reshape(-1)
+    source = values.reshape(-1)
+    weight = weights.reshape(-1)
+    flat = out.reshape(-1)
     rock, air = to_rock.reshape(-1), to_air.reshape(-1)
     for i in range(len(flat)):
-        samples = np.sqrt(f32(np.uint16(rock[i] + air[i])))
-        least = (samples - f32(1.1)) * f32(resolution) if (samples > f32(1.8)) & (weight[i] > ZERO) else ZERO
+        samples = np.sqrt(f32(np.uint16(rock[i] + air[i])))  # one of the two is 0
+        has_least = (samples > f32(PAST_DIAGONAL)) & (weight[i] > ZERO)
+        least = (samples - f32(DISTANCE_SLACK)) * f32(resolution) if has_least else ZERO
         size = lower(clamp(abs(source[i]), least, samples * f32(resolution)), f32(TRUNCATION))
         flat[i] = size if source[i] > ZERO else -size
     return out
 
 
 def as_distances(values: np.ndarray, weights: np.ndarray, resolution: float) -> np.ndarray:
-    """A brush distorts densities, but light, walking and rays rely on their being distances."""
-    reach, rock = round(TRUNCATION / resolution) + 1, values > 0
-    return capped(
-        levelled(values, weights, resolution),
+    """Return densities with the same surface that are close to distances again.
+
+    A brush distorts densities, but light, walking and rays rely on their being distances.
+    """
+    reach = round(TRUNCATION / resolution) + 1
+    rock = values > 0
+    return clamped_to_distances(
+        with_unit_slope(values, weights, resolution),
         weights,
         squared_distances(rock, reach),
         squared_distances(~rock, reach),
@@ -168,9 +196,11 @@ def as_distances(values: np.ndarray, weights: np.ndarray, resolution: float) -> 
 
 
 @helper
-def _widen(marks: np.ndarray, stride: int) -> np.ndarray:
+def _dilated(marks: np.ndarray, stride: int) -> np.ndarray:
+    """Return flat marks in which each also has the bits of its two neighbours `stride` away."""
     out = marks.copy()
-    inner, ahead = out[stride:-stride], marks[2 * stride :]
+    inner = out[stride:-stride]
+    ahead = marks[2 * stride :]
     for i in range(len(inner)):
         inner[i] |= marks[i] | ahead[i]
     return out
@@ -178,16 +208,17 @@ def _widen(marks: np.ndarray, stride: int) -> np.ndarray:
 
 @kernel
 def bounds(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The floor and ceiling that turn `old` into `new`.
+    """Return the floor and the ceiling that turn `old` into `new`.
 
     Each reaches one sample further than it must. Otherwise the old ground would show through between samples.
     """
-    before, after, marks = old.reshape(-1), new.reshape(-1), np.empty(old.size, np.uint8)
+    before, after = old.reshape(-1), new.reshape(-1)
+    marks = np.empty(old.size, np.uint8)  # bit 0 where the density rose, and bit 1 where it fell
     for i in range(len(marks)):
-        marks[i] = (
-            np.uint8(after[i] - before[i] > NOTICEABLE) | np.uint8(before[i] - after[i] > NOTICEABLE) << 1
-        )
-    marks = _widen(_widen(_widen(marks, 1), old.shape[2]), old.shape[2] * old.shape[1])
+        rose = np.uint8(after[i] - before[i] > NOTICEABLE)
+        fell = np.uint8(before[i] - after[i] > NOTICEABLE)
+        marks[i] = rose | fell << 1
+    marks = _dilated(_dilated(_dilated(marks, 1), old.shape[2]), old.shape[2] * old.shape[1])
     floor, ceiling = np.empty(old.size, f32), np.empty(old.size, f32)
     for i in range(len(marks)):
         floor[i] = after[i] if marks[i] & 1 else f32(-TRUNCATION)
@@ -197,16 +228,19 @@ def bounds(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def blended(old: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return each sample of `old`, moved towards `target` by its weight."""
     out = np.empty(old.shape, f32)
-    a, b, shares, flat = old.reshape(-1), target.reshape(-1), weights.reshape(-1), out.reshape(-1)
+    starts, ends = old.reshape(-1), target.reshape(-1)
+    weight = weights.reshape(-1)
+    flat = out.reshape(-1)
     for i in range(len(flat)):
-        flat[i] = lerp(a[i], b[i], shares[i])
+        flat[i] = lerp(starts[i], ends[i], weight[i])
     return out
 
 
 @kernel
 def shifts(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The change wherever `old` is not cut off, and `old` with that change made."""
+    """Return the change from `old` to `new` wherever `old` is not cut off, and `old` with that change."""
     shift, shifted = np.empty(old.size, f32), np.empty(old.size, f32)
     before, after = old.reshape(-1), new.reshape(-1)
     for i in range(len(shift)):
@@ -216,25 +250,31 @@ def shifts(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def narrowed(
-    bound: np.ndarray, at_least: np.ndarray, at_most: np.ndarray, start: tuple[int, int, int]
+def clamped_channel(
+    channel: np.ndarray, at_least: np.ndarray, at_most: np.ndarray, start: tuple[int, int, int]
 ) -> tuple[np.ndarray, bool]:
-    """A brick's channel clamped by the part of two blocks from `start`, and whether that changed it."""
-    out, changes = np.empty((SAMPLES, SAMPLES, SAMPLES), f32), 0
-    before = bound if bound.size > 1 else np.full(out.shape, bound[0, 0, 0], f32)
+    """Return a brick's channel clamped between two arrays of the block, and whether that changed it.
+
+    `start` is the z, y and x of the brick's first sample in the block.
+    """
+    out = np.empty((SAMPLES, SAMPLES, SAMPLES), f32)
+    changes = 0
+    before = channel if channel.size > 1 else np.full(out.shape, channel[0, 0, 0], f32)
     for z in range(SAMPLES):
         for y in range(SAMPLES):
             for x in range(SAMPLES):
+                # Unsigned indices spare numba its check for negative ones.
                 at = np.uint64(start[0] + z), np.uint64(start[1] + y), np.uint64(start[2] + x)
                 out[z, y, x] = clamp(before[z, y, x], at_least[at], at_most[at])
-                changes += out[z, y, x] != before[z, y, x]
+                changes += out[z, y, x] != before[z, y, x]  # counts without a branch
     return out, changes > 0
 
 
 @kernel
 def marked_layers(marked: np.ndarray, y: int, x: int, side: int) -> np.ndarray:
-    """For each z, whether a square of samples holds a mark."""
-    layers, marks = np.zeros(len(marked), np.bool_), marked.view(np.uint8)
+    """Return for each z whether there is a mark in the square of `side` samples that starts at (x, y)."""
+    layers = np.zeros(len(marked), np.bool_)
+    marks = marked.view(np.uint8)
     for z in range(len(marked)):
         for row in range(y, y + side):
             found = np.uint8(0)

@@ -5,6 +5,7 @@ is anchored, since there is only rock below. Any other is followed into the next
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
@@ -24,82 +25,108 @@ from ..mesh.join import joined_triangles
 from ..mesh.mesh import Light, Mesh
 from ..mesh.surface_nets import surface_nets
 from . import filters
-from .effects import bounded
+from .effects import change_by_bounds
 
 TILE = 2 * CELLS  # cells a side; neighbours share their border samples
 ANCHORED = 1  # the label of what reaches the bottom
-Part = tuple[Place, int]
+Part = tuple[Place, int]  # the rock that hangs together within one tile: that tile's place, and its label
 
 
 class LabelledTile(NamedTuple):
-    bottom: int
+    """The rock of one tile, with a label for each part that hangs together."""
+
+    bottom: int  # the lattice z of its lowest samples
     labels: np.ndarray  # [z, y, x]; 0 in air
     last_label: int
 
 
 @dataclass(frozen=True)
 class Piece:
+    """A loose piece of rock."""
+
     samples: np.ndarray  # (n, 3) lattice coordinates of its rock
 
     def box(self, margin: int, multiple: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the low and high lattice corner round it and a margin, rounded outwards to a multiple."""
         low, high = self.samples.min(axis=0) - margin, self.samples.max(axis=0) + margin
         return low // multiple * multiple, (high // multiple + 1) * multiple
 
 
+def _too_large_error() -> KarstError:
+    return KarstError("A loose piece is too large to handle. Cut it into smaller ones")
+
+
 @kernel
 def _label(rock: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return labels for the parts of the rock that hang together along the axes, and how many there are.
+
+    Air gets 0. The parts are numbered from 1, starting at the bottom.
+    """
     depth, rows, columns = rock.shape
-    labels, stack, count = np.zeros(rock.shape, np.int32), np.empty(rock.size, np.int32), 0
-    solid, flat, layer = rock.reshape(-1), labels.reshape(-1), rows * columns
+    layer = rows * columns
+    labels = np.zeros(rock.shape, np.int32)
+    label_at = labels.reshape(-1)
+    is_rock = rock.reshape(-1)
+    stack = np.empty(rock.size, np.int32)  # labelled samples whose neighbours are still to be visited
+    count = 0
     for seed in range(rock.size):
-        if solid[seed] and not flat[seed]:
+        if is_rock[seed] and not label_at[seed]:
             count += 1
-            flat[seed], stack[0], size = count, seed, 1
+            label_at[seed] = count
+            stack[0] = seed
+            size = 1
             while size:
                 size -= 1
                 at = np.int64(stack[size])
                 x, y, z = at % columns, at // columns % rows, at // layer
-                inside = (x > 0, x < columns - 1, y > 0, y < rows - 1, z > 0, z < depth - 1)
+                has_neighbour = (x > 0, x < columns - 1, y > 0, y < rows - 1, z > 0, z < depth - 1)
                 for side, step in enumerate((-1, 1, -columns, columns, -layer, layer)):
-                    if inside[side] and solid[at + step] and not flat[at + step]:
-                        flat[at + step], stack[size] = count, at + step
+                    if has_neighbour[side] and is_rock[at + step] and not label_at[at + step]:
+                        label_at[at + step] = count
+                        stack[size] = at + step
                         size += 1
     return labels, count
 
 
-def _tile(field: Field, place: Place) -> LabelledTile:
+def _label_tile(field: Field, place: Place) -> LabelledTile:
+    """Return a tile with its rock labelled, from below all air to above all rock."""
     resolution = field.sculpt.resolution
     xs, ys = (np.arange(index * TILE, (index + 1) * TILE + 1) * resolution for index in place)
-    patch = FieldGrid(field, xs, ys, resolution / 16)
-    bottom, top = math.floor(patch.extent[0] / resolution) - 1, math.ceil(patch.extent[1] / resolution) + 1
+    limit = resolution / 16  # only the signs matter, and a small limit saves work
+    grid = FieldGrid(field, xs, ys, limit)
+    low, high = grid.extent
+    bottom, top = math.floor(low / resolution) - 1, math.ceil(high / resolution) + 1
     zs = np.arange(bottom, top) * resolution
-    labels, count = _label(patch.sample(zs) > 0)
+    labels, count = _label(grid.sample(zs) > 0)
     if field.generator.bounds.island_size:  # an island hangs from its own generated rock
-        generated = (
-            FieldGrid(replace(field, sculpt=Sculpt()), xs, ys, resolution / 16, patch.survey).sample(zs) > 0
-        )
-        generated &= zs[:, None, None] > -patch.survey.islands[1].height.reshape(len(ys), len(xs))
-        labels[np.isin(labels, labels[generated & (labels > 0)])] = ANCHORED
+        unsculpted = FieldGrid(replace(field, sculpt=Sculpt()), xs, ys, limit, grid.survey)
+        _, undersides = grid.survey.islands
+        is_island = unsculpted.sample(zs) > 0
+        is_island &= zs[:, None, None] > -undersides.height.reshape(len(ys), len(xs))
+        labels[np.isin(labels, labels[is_island & (labels > 0)])] = ANCHORED
     return LabelledTile(bottom, labels, count)
 
 
 def find_pieces(field: Field) -> Steps[list[Piece]]:
-    """Search for the rock that sculpting has cut loose."""
+    """Return the pieces of rock that sculpting has cut loose. Yields the share that is done."""
     return _Search(field).steps()
 
 
 class _Search:
+    """One search for loose pieces, with the tiles that it has at hand."""
+
     def __init__(self, field: Field) -> None:
         self._field = field
         self._tiles: dict[Place, LabelledTile] = {}
 
     def steps(self) -> Steps[list[Piece]]:
+        """Follow every part of each sculpted tile, and return the loose pieces."""
         sculpt = self._field.sculpt
         seen: set[Part] = set()
         pieces = []
         places = sorted({(x * CELLS // TILE, y * CELLS // TILE) for x, y, _ in sculpt})
         for done, place in enumerate(places):
-            for label in range(ANCHORED + 1, self._tile(place).last_label + 1):
+            for label in range(ANCHORED + 1, self._ensure_tile(place).last_label + 1):
                 if (place, label) in seen:
                     continue
                 samples = self._follow((place, label), seen)
@@ -110,70 +137,92 @@ class _Search:
         return pieces
 
     def _is_sculpted(self, points: np.ndarray) -> bool:
-        """What a shape adds is meant to be there, even in the air."""
+        """Return whether any of the points lies in a brick, and none near a shape that adds rock.
+
+        What a shape adds is meant to be there, even in the air.
+        """
         shapes = (near.shape for near, _ in self._field.stack.reaching(points, 0.0))
         return bool(self._field.sculpt.holds(points).any()) and not any(shape.adds for shape in shapes)
 
-    def _tile(self, place: Place) -> LabelledTile:
-        return self._tiles.get(place) or self._tiles.setdefault(place, _tile(self._field, place))
+    def _ensure_tile(self, place: Place) -> LabelledTile:
+        if place not in self._tiles:
+            self._tiles[place] = _label_tile(self._field, place)
+        return self._tiles[place]
 
     def _follow(self, start: Part, seen: set[Part]) -> np.ndarray | None:
-        """All the samples of a part's piece, or None if it is anchored."""
-        parts, found, size = [start], [], 0
-        for place, label in parts:
+        """Return all the samples of a part's piece, or None if it is anchored. Add its parts to `seen`."""
+        parts = [start]
+        found = []
+        sample_count = 0
+        for place, label in parts:  # the list grows as further parts are found
+            # A loose piece is followed to its end, so a part that was seen before must be anchored.
             if label == ANCHORED or (place, label) in seen:
                 seen.update(parts)
                 return None
-            tile = self._tile(place)
-            samples = np.argwhere(tile.labels == label)[:, ::-1] + (
-                place[0] * TILE,
-                place[1] * TILE,
-                tile.bottom,
-            )
+            tile = self._ensure_tile(place)
+            x, y = place
+            corner = x * TILE, y * TILE, tile.bottom
+            samples = np.argwhere(tile.labels == label)[:, ::-1] + corner
             found.append(samples)
-            if (size := size + len(samples)) > MAX_PIECE_SAMPLES // 4:
-                raise KarstError("A loose piece is too large to handle. Cut it into smaller ones")
-            for step_x, step_y in ((-1, 0), (1, 0), (0, -1), (0, 1)):
-                beside = place[0] + step_x, place[1] + step_y
-                local = samples - (beside[0] * TILE, beside[1] * TILE, 0)
-                if len(shared := local[((local[:, :2] >= 0) & (local[:, :2] <= TILE)).all(axis=1)]):
-                    other = self._tile(beside)
-                    labels = other.labels[
-                        np.maximum(shared[:, 2] - other.bottom, 0), shared[:, 1], shared[:, 0]
-                    ]
-                    parts += [
-                        part for part in product([beside], np.unique(labels).tolist()) if part not in parts
-                    ]
+            sample_count += len(samples)
+            if sample_count > MAX_PIECE_SAMPLES // 4:
+                raise _too_large_error()
+            for part in self._parts_beside(place, samples):
+                if part not in parts:
+                    parts.append(part)
         seen.update(parts)
         return np.concatenate(found)
 
+    def _parts_beside(self, place: Place, samples: np.ndarray) -> Iterator[Part]:
+        """Yield the parts of the four tiles beside a place that share any of the (n, 3) samples."""
+        x, y = place
+        for tile_x, tile_y in ((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)):
+            local = samples - (tile_x * TILE, tile_y * TILE, 0)
+            is_shared = ((local[:, :2] >= 0) & (local[:, :2] <= TILE)).all(axis=1)
+            if is_shared.any():
+                tile = self._ensure_tile((tile_x, tile_y))
+                xs, ys, zs = local[is_shared].T
+                labels = tile.labels[np.maximum(zs - tile.bottom, 0), ys, xs]
+                for label in np.unique(labels).tolist():
+                    yield (tile_x, tile_y), label
 
-def _block(field: Field, piece: Piece, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Densities from `low` to `high` inclusive, and which of them are the piece's rock."""
+
+def _sample_box(
+    field: Field, piece: Piece, low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the densities from `low` to `high` inclusive, and which of them are the piece's rock."""
     if np.prod(high - low + 1) > MAX_PIECE_SAMPLES:
-        raise KarstError("A loose piece is too large to handle. Cut it into smaller ones")
-    xs, ys, zs = (np.arange(a, b + 1) * field.sculpt.resolution for a, b in zip(low, high, strict=True))
+        raise _too_large_error()
+    resolution = field.sculpt.resolution
+    xs, ys, zs = (np.arange(first, last + 1) * resolution for first, last in zip(low, high, strict=True))
     values = FieldGrid(field, xs, ys, TRUNCATION).sample(zs)
-    mine = np.zeros(values.shape, bool)
-    mine[tuple((piece.samples - low).T[::-1])] = True
-    return values, mine
+    in_piece = np.zeros(values.shape, bool)
+    x, y, z = (piece.samples - low).T
+    in_piece[z, y, x] = True
+    return values, in_piece
+
+
+def _cube_offsets(low: np.ndarray, high: np.ndarray, side: int) -> Iterator[tuple[int, ...]]:
+    """Return the x, y and z from `low` of each cube of `side` cells that a box divides into."""
+    return product(*(range(0, size, side) for size in (high - low).tolist()))
 
 
 def sculpt_without(field: Field, pieces: list[Piece]) -> Sculpt:
+    """Return the field's sculpt, with air in place of the pieces."""
     resolution = field.sculpt.resolution
     reach = round(TRUNCATION / resolution) + 1
     for piece in pieces:
         low, high = piece.box(reach + 1, CELLS)
-        old, mine = _block(field, piece, low - reach, high + reach)
-        to_piece, to_rest = (
-            np.sqrt(filters.squared_distances(rock, reach), dtype=np.float32)
-            for rock in (mine, (old > 0) & ~mine)
-        )
+        old, in_piece = _sample_box(field, piece, low - reach, high + reach)
+        other_rock = (old > 0) & ~in_piece
+        to_piece = np.sqrt(filters.squared_distances(in_piece, reach), dtype=np.float32)
+        to_other_rock = np.sqrt(filters.squared_distances(other_rock, reach), dtype=np.float32)
+        emptied = np.minimum(old, -((to_other_rock - 1) * resolution).clip(resolution / 4, TRUNCATION))
         # The air round it must forget the piece too, or it would still cast a shadow.
-        emptied = np.minimum(old, -((to_rest - 1) * resolution).clip(resolution / 4, TRUNCATION))
-        new = np.where(mine | ((to_piece <= reach) & (to_rest > 1.8)), emptied, old)
-        bricks, change = {}, bounded(old, new)
-        for offset in product(*(range(0, size, CELLS) for size in (high - low).tolist())):
+        is_round_piece = (to_piece <= reach) & (to_other_rock > filters.PAST_DIAGONAL)
+        change = change_by_bounds(old, np.where(in_piece | is_round_piece, emptied, old))
+        bricks = {}
+        for offset in _cube_offsets(low, high, CELLS):
             at = tuple(slice(start + reach, start + reach + SAMPLES) for start in offset[::-1])
             key = tuple(((low + offset) // CELLS).tolist())
             bricks[key] = change(field.sculpt[key], at)
@@ -182,35 +231,41 @@ def sculpt_without(field: Field, pieces: list[Piece]) -> Sculpt:
 
 
 def mesh_of(field: Field, piece: Piece) -> tuple[Mesh, float]:
-    """A closed mesh with its origin at the centre of mass, and its volume."""
-    resolution, (low, high) = field.sculpt.resolution, piece.box(1, CHUNK)
-    values, mine = _block(field, piece, low - 1, high)
-    values[(values > 0) & ~mine] = -resolution
-    parts, all_normals = [], []
-    for offset in product(*(range(0, size, CHUNK) for size in (high - low).tolist())):
-        samples = values[tuple(slice(start, start + CHUNK_SAMPLES) for start in offset[::-1])].copy()
-        surface = surface_nets(samples, rock_rows(samples))
-        parts.append((surface.positions + np.array(offset, float), surface.triangles))
-        all_normals.append(surface.normals)
-    positions, triangles = joined_triangles(parts)
-    positions, first, welded = np.unique(positions, return_index=True, return_inverse=True, axis=0)
-    triangles = welded.ravel()[triangles].astype(np.int32)
+    """Return a piece's closed mesh, with its origin at the centre of mass, and its volume in cubic metres."""
+    resolution = field.sculpt.resolution
+    low, high = piece.box(1, CHUNK)
+    positions, normals, triangles = _welded_surface(field, piece, low, high)
+    # Each triangle makes a tetrahedron with the box's corner.
     corners = positions[triangles]
     volumes = np.linalg.det(corners) / 6
     centre = volumes @ corners.sum(axis=1) / 4 / volumes.sum()
     points = (positions + low) * resolution
     depth = (field.base_height(points[:, :2]) - points[:, 2]).clip(0).astype(np.float32)
     x, y, z = ((centre + low) * resolution).tolist()
-    local, normals = (
-        ((positions - centre) * resolution).astype(np.float32),
-        np.concatenate(all_normals)[first],
-    )
     mesh = Mesh(
         (x, y, z),
-        local,
+        ((positions - centre) * resolution).astype(np.float32),
         normals,
         triangles,
         Light.of_open_air(len(depth)),
         {"depth": depth, "paint": field.paint_at(points)},
     )
     return mesh, float(volumes.sum() * resolution**3)
+
+
+def _welded_surface(
+    field: Field, piece: Piece, low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the positions, normals and triangles of a piece alone. Positions are in cells from `low`."""
+    values, in_piece = _sample_box(field, piece, low - 1, high)
+    values[(values > 0) & ~in_piece] = -field.sculpt.resolution  # other rock becomes air
+    parts = []
+    normals = []
+    for offset in _cube_offsets(low, high, CHUNK):
+        samples = values[tuple(slice(start, start + CHUNK_SAMPLES) for start in offset[::-1])].copy()
+        surface = surface_nets(samples, rock_rows(samples))
+        parts.append((surface.positions + np.array(offset, float), surface.triangles))
+        normals.append(surface.normals)
+    positions, triangles = joined_triangles(parts)
+    positions, first, welded = np.unique(positions, return_index=True, return_inverse=True, axis=0)
+    return positions, np.concatenate(normals)[first], welded.ravel()[triangles].astype(np.int32)

@@ -15,27 +15,34 @@ from ..layers.bricks import Brick, BrickKey, Place, Sculpt
 from . import effects, hidden, paths
 from .block import Block, margin, reach
 from .brush import SOLID, SURFACE, Brush
-from .outlook import Outlook, Station
+from .outlook import Station, StationFinder
 from .shapes import BrushShape, sweep
 
-KEPT_SAMPLES = 40_000_000  # of blocks that the stroke may come back to
+KEPT_SAMPLES = 40_000_000  # in the blocks that are kept in case the stroke comes back to them
+SAMPLES_PER_BRICK = 10_000  # roughly, with its share of a block's margin
 OPEN_DEPTH = 12.0  # m under the 2D height to which crags can put the open surface
 
 
 class Stroke:
+    """One stroke of a brush on a field. Call `extend` with each new stretch of its path, and then `finish`.
+
+    It works in square blocks of samples, and a `Place` here counts those blocks along x and y.
+    """
+
     def __init__(self, field: Field, brush: Brush) -> None:
-        brush = brush._replace(radius=float(brush.radius), strength=float(brush.strength))
+        self.brush = brush._replace(radius=float(brush.radius), strength=float(brush.strength))
         # It must not see what lies over the sculpt, or it would copy that into it.
         self.before = replace(field, section=None, stack=field.stack.beneath_sculpt)
-        self.brush, self.sculpt = brush, field.sculpt
-        self._shape = BrushShape.from_brush(brush)
-        # Stacks along a block's side. Wide blocks have less margin to compute.
-        self._stacks = 1 if brush.radius < self.sculpt.brick_size else 2
+        self.sculpt = field.sculpt  # with the stroke so far
+        self._shape = BrushShape.from_brush(self.brush)
+        # Wide blocks have less margin to compute.
+        self._stacks_per_side = 1 if self.brush.radius < self.sculpt.brick_size else 2
+        self._block_width = self._stacks_per_side * self.sculpt.brick_size  # m
         self._segments: dict[Place, list[np.ndarray]] = defaultdict(list)
-        self._heights: dict[Place, range] = {}
-        self._blocks: dict[Place, Block] = {}
-        self._ramp: np.ndarray | None = None
-        self._unfinished: set[Place] = set()
+        self._heights: dict[Place, range] = {}  # the z of the bricks that the stroke reaches
+        self._blocks: dict[Place, Block] = {}  # the least recently used first
+        self._ramp_ends: np.ndarray | None = None
+        self._unfinished: set[Place] = set()  # where a draft has left out the underground
         self._last_station: Station | None = None
         self._stations: dict[Place, list[Station]] = defaultdict(list)
 
@@ -46,71 +53,82 @@ class Stroke:
         """
         if self.brush.plane_point is None:
             self.brush = self.brush._replace(plane_point=tuple(path[0].tolist()))
-        self._ramp = path[[0, -1]]
-        segments = paths.segments(
-            self.before, self.brush, np.column_stack([path, np.broadcast_to(pressures, len(path))])
-        )
+        self._ramp_ends = path[[0, -1]]
+        with_pressures = np.column_stack([path, np.broadcast_to(pressures, len(path))])
+        segments = paths.segments(self.before, self.brush, with_pressures)
         if self.brush.strength > 0:
-            places = self._file(segments)
+            places = self._add_segments(segments)
             if self.brush.kind in SURFACE:
-                places = list(dict.fromkeys(places + self._file_stations(path)))
-            shallow = (
-                draft and self._stacks > 1 and not self.before.stack.shapes and self.brush.kind not in SOLID
-            )
-            shallow = shallow and bool((path[:, 2] > self.before.base_height(path[:, :2]) - OPEN_DEPTH).all())
-            self._update(places, shallow=shallow)
+                places = list(dict.fromkeys(places + self._add_stations(path)))
+            self._update(places, shallow=draft and self._can_postpone_underground(path))
         return self.sculpt
 
     def finish(self) -> Sculpt:
+        """Do what the drafts left out, and return the final sculpt."""
         self._update(list(self._unfinished), shallow=False)
         return self.sculpt
 
+    def _can_postpone_underground(self, path: np.ndarray) -> bool:
+        """Return whether the brush is large and soft, and the path in the open, on ground without shapes."""
+        if self._stacks_per_side == 1 or self.before.stack.shapes or self.brush.kind in SOLID:
+            return False
+        return bool((path[:, 2] > self.before.base_height(path[:, :2]) - OPEN_DEPTH).all())
+
     def _update(self, places: list[Place], *, shallow: bool) -> None:
-        keep = sum(len(self._heights[place]) for place in places) * self._stacks**2 * 10_000 < KEPT_SAMPLES
-        changed = workers.run(lambda place: self._apply(place, keep=keep, shallow=shallow), places)
+        """Bring `sculpt` up to date in the blocks at some places."""
+        brick_count = sum(len(self._heights[place]) for place in places) * self._stacks_per_side**2
+        keep = brick_count * SAMPLES_PER_BRICK < KEPT_SAMPLES
+        changed = workers.run(lambda place: self._sweep_block(place, keep=keep, shallow=shallow), places)
         self.sculpt = self.sculpt.updated({key: brick for bricks in changed for key, brick in bricks.items()})
         self._unfinished = self._unfinished.union(places) if shallow else self._unfinished.difference(places)
         while sum(block.reached.size for block in self._blocks.values()) > KEPT_SAMPLES:
-            del self._blocks[next(iter(self._blocks))]
+            oldest = next(iter(self._blocks))
+            del self._blocks[oldest]
 
-    def _file(self, segments: list[np.ndarray]) -> list[Place]:
-        """Note each segment with every block that can see it, and return the blocks that can change."""
-        size, resolution, stacks = self.sculpt.brick_size, self.sculpt.resolution, self._stacks
-        level, upright = reach(self.brush, resolution)
-        sight = self._shape.half_width + max(level, margin(self.brush, resolution) * resolution)
-        heights, seen, count = dict(self._heights), [], sum(map(len, self._heights.values()))
-        places: dict[Place, None] = {}
-        for piece in segments:
-            low, high = piece.min(axis=0).tolist(), piece.max(axis=0).tolist()
-            for place, gap in _blocks_near(low, high, sight, stacks * size):
-                seen.append((place, piece))
-                if (rise := self._shape.half_height(max(gap - level, 0))) is not None:
-                    old = heights.get(place)
-                    bottom, top = (
-                        math.floor((low[2] - rise - upright) / size),
-                        math.ceil((high[2] + rise + upright) / size),
-                    )
-                    heights[place] = (
-                        range(min(old.start, bottom), max(old.stop, top)) if old else range(bottom, top)
-                    )
-                    places[place], count = None, count + len(heights[place]) - len(old or ())
-            if count * stacks**2 > MAX_STROKE_BRICKS:
-                raise paths.too_large()
+    def _add_segments(self, segments: list[np.ndarray]) -> list[Place]:
+        """Give each segment to every block whose samples it reaches, and return the blocks that can change.
+
+        If the stroke would grow too large, this raises before it stores anything.
+        """
+        size = self.sculpt.brick_size
+        resolution = self.sculpt.resolution
+        horizontal_reach, vertical_reach = reach(self.brush, resolution)
+        within = self._shape.half_width + max(horizontal_reach, margin(self.brush, resolution) * resolution)
+        heights = dict(self._heights)
+        layer_count = sum(map(len, heights.values()))  # of bricks, in all blocks together
+        nearby = []
+        places: dict[Place, None] = {}  # a set that keeps its order
+        for segment in segments:
+            low, high = segment.min(axis=0).tolist(), segment.max(axis=0).tolist()
+            for place, gap in _blocks_near(low, high, within, self._block_width):
+                nearby.append((place, segment))
+                half_height = self._shape.half_height(max(gap - horizontal_reach, 0))
+                if half_height is None:
+                    continue
+                bottom = math.floor((low[2] - half_height - vertical_reach) / size)
+                top = math.ceil((high[2] + half_height + vertical_reach) / size)
+                if old := heights.get(place):
+                    bottom, top = min(old.start, bottom), max(old.stop, top)
+                    layer_count -= len(old)
+                heights[place] = range(bottom, top)
+                layer_count += len(heights[place])
+                places[place] = None
+            if layer_count * self._stacks_per_side**2 > MAX_STROKE_BRICKS:
+                raise paths.too_large_error()
         self._heights = heights
-        for place, piece in seen:
-            self._segments[place].append(piece)
+        for place, segment in nearby:
+            self._segments[place].append(segment)
         return list(places)
 
-    def _file_stations(self, path: np.ndarray) -> list[Place]:
-        """Note the path's stations with the blocks near them, and return the blocks that must look again."""
+    def _add_stations(self, path: np.ndarray) -> list[Place]:
+        """Give the path's stations to the blocks near them, and return the blocks that must look again."""
         resolution = self.sculpt.resolution
-        sight = (margin(self.brush, resolution) + hidden.margin(resolution)) * resolution
+        block_margin = (margin(self.brush, resolution) + hidden.margin(resolution)) * resolution
         places = []
-        for station in Outlook(self.before, self.brush).along(path, self._last_station):
+        for station in StationFinder(self.before, self.brush).along(path, self._last_station):
             self._last_station = station
             centre = station.position.tolist()
-            width = self._stacks * self.sculpt.brick_size
-            for place, _ in _blocks_near(centre, centre, station.extent + sight, width):
+            for place, _ in _blocks_near(centre, centre, station.extent + block_margin, self._block_width):
                 self._stations[place].append(station)
                 if place in self._heights and self._stations_in_caves(place):
                     places.append(place)
@@ -121,21 +139,25 @@ class Stroke:
         stations = self._stations.get(place, [])
         return tuple(stations) if any(station.cave for station in stations) else ()
 
-    def _apply(self, place: Place, *, keep: bool, shallow: bool) -> dict[BrickKey, Brick]:
-        block, segments = self._blocks.pop(place, None), self._segments[place]
-        if block is None or (block.heights, block.shallow) != (self._heights[place], shallow):
-            first = place[0] * self._stacks, place[1] * self._stacks
-            block = Block(
-                self.before, self.brush, first, self._stacks, self._heights[place], self._ramp, shallow
-            )
+    def _sweep_block(self, place: Place, *, keep: bool, shallow: bool) -> dict[BrickKey, Brick]:
+        """Sweep a block's new segments, and return the bricks that they affect. `keep` saves the block."""
+        block = self._blocks.pop(place, None)
+        heights = self._heights[place]
+        if block is None or block.heights != heights or block.shallow != shallow:
+            x, y = place
+            stacks = self._stacks_per_side
+            first_stack = x * stacks, y * stacks
+            block = Block(self.before, self.brush, first_stack, stacks, heights, self._ramp_ends, shallow)
         if keep:
             self._blocks[place] = block
-        unswept = np.reshape(segments[block.swept :], (-1, 2, 4))
+        segments = self._segments[place]
+        unswept = np.reshape(segments[block.swept_segments :], (-1, 2, 4))
         changed = sweep(self._shape, unswept, (block.xs, block.ys, block.zs), block.reached)
-        block.swept = len(segments)
-        if block.look_from(self._stations_in_caves(place)):
+        block.swept_segments = len(segments)
+        if block.update_stations(self._stations_in_caves(place)):
             changed = block.reached > 0
-        if not (stale := list(block.bricks_near(changed))):
+        stale = list(block.bricks_near(changed))
+        if not stale:
             return {}
         change = effects.EFFECTS[self.brush.kind](block)
         return {key: change(self.before.sculpt[key], at) for key, at in stale}
@@ -144,12 +166,17 @@ class Stroke:
 def _blocks_near(
     low: list[float], high: list[float], within: float, size: float
 ) -> Iterator[tuple[Place, float]]:
-    """The blocks of `size` m `within` a distance of a rectangle, and how far from it each is."""
-    gaps = [
-        {
-            i: max(i * size - b, a - (i + 1) * size, 0)
-            for i in range(math.floor((a - within) / size), math.ceil((b + within) / size))
-        }
-        for a, b in zip(low[:2], high[:2], strict=True)
-    ]
-    return (((x, y), math.hypot(gaps[0][x], gaps[1][y])) for x, y in product(*gaps))
+    """Yield the blocks of `size` m that lie `within` a distance of a rectangle along x and y.
+
+    Each comes with its level distance from the rectangle.
+    """
+    x_gaps = _gaps_along_axis(low[0], high[0], within, size)
+    y_gaps = _gaps_along_axis(low[1], high[1], within, size)
+    for x, y in product(x_gaps, y_gaps):
+        yield (x, y), math.hypot(x_gaps[x], y_gaps[y])
+
+
+def _gaps_along_axis(low: float, high: float, within: float, size: float) -> dict[int, float]:
+    """Return how far each block that is `within` reach lies from a stretch of one axis, by its index."""
+    indices = range(math.floor((low - within) / size), math.ceil((high + within) / size))
+    return {index: max(index * size - high, low - (index + 1) * size, 0) for index in indices}
