@@ -7,41 +7,56 @@ import numpy as np
 
 from .shell import Shell
 
+WEST, EAST, SOUTH, NORTH, BOTTOM, TOP = range(6)  # a box's sides, in the order of `planes_of`
+
 
 class Plane(NamedTuple):
-    axis: int
-    place: int
-    outward: int  # 1 or -1
+    """One side of a box."""
+
+    axis: int  # which it is square to
+    place: int  # along that axis, in steps
+    outward: int  # 1 or -1: the direction that leaves the box
 
 
 def planes_of(low: np.ndarray, high: np.ndarray) -> list[Plane]:
-    """West, east, south, north, bottom and top."""
-    return [Plane(axis, int(end[axis]), out) for axis in range(3) for end, out in ((low, -1), (high, 1))]
+    """Return a box's six planes: west, east, south, north, bottom and top."""
+    planes = []
+    for axis in range(3):
+        planes += [Plane(axis, int(low[axis]), -1), Plane(axis, int(high[axis]), 1)]
+    return planes
 
 
 def cut(shell: Shell, plane: Plane, snap: int, *, keep_flush: bool = False) -> Shell:
-    """What is inside. Points within `snap` of the plane move onto it, as they would leave slivers.
+    """Return the part of a shell that is on the inner side of a plane.
 
-    A face in the plane stays if its rock is inside, or with `keep_flush`.
+    Points within `snap` steps of the plane move onto it, as they would leave slivers. A face that lies in the
+    plane stays if its rock is inside, or with `keep_flush`.
     """
     axis, place, outward = plane
     points = shell.points.copy()
     points[abs(points[:, axis] - place) <= snap, axis] = place
     shell = replace(shell, points=points)
+    # For each corner: -1 inside, 0 on the plane and 1 outside.
     sides = (np.sign(points[:, axis] - place) * outward).astype(np.int8)[shell.triangles]
     a, b, c = sides.T
-    inside, outside = (a < 0) | (b < 0) | (c < 0), (a > 0) | (b > 0) | (c > 0)
-    kept, flush = inside & ~outside, ~inside & ~outside
-    kept[flush] = keep_flush | (shell.faces(flush).areas()[:, axis] * outward > 0)
+    has_inside = (a < 0) | (b < 0) | (c < 0)
+    has_outside = (a > 0) | (b > 0) | (c > 0)
+    is_kept = has_inside & ~has_outside
+    is_flush = ~has_inside & ~has_outside
+    faces_out = shell.faces(is_flush).areas()[:, axis] * outward > 0
+    is_kept[is_flush] = keep_flush | faces_out
 
-    crossing, sides = shell.faces(inside & outside), sides[inside & outside]
-    # Turn each face so that its first corner is the one alone on its side.
+    is_crossing = has_inside & has_outside
+    crossing = shell.faces(is_crossing)
+    sides = sides[is_crossing]
+    # Turn each face so that its first corner, the tip, is the one alone on its side.
     alone = np.where((sides > 0).sum(axis=1) == 1, sides.argmax(axis=1), sides.argmin(axis=1))
     turned = (alone[:, None] + np.arange(3)) % 3
     tip, left, right = np.take_along_axis(crossing.triangles, turned, axis=1).T
     tip_is_out = sides[np.arange(len(alone)), alone] > 0
-    shell, on_left = _crossings(shell.faces(kept), tip, left, plane)
-    shell, on_right = _crossings(shell, tip, right, plane)
+    shell, on_left = _with_crossings(shell.faces(is_kept), tip, left, plane)
+    shell, on_right = _with_crossings(shell, tip, right, plane)
+    # A tip inside leaves one triangle. A tip outside leaves two, or one if a corner lies on the plane.
     for rows, corners in (
         (~tip_is_out, (tip, on_left, on_right)),
         (tip_is_out & (on_left != left), (on_left, left, right)),
@@ -51,11 +66,17 @@ def cut(shell: Shell, plane: Plane, snap: int, *, keep_flush: bool = False) -> S
     return shell
 
 
-def _crossings(shell: Shell, starts: np.ndarray, ends: np.ndarray, plane: Plane) -> tuple[Shell, np.ndarray]:
-    """A point on the plane for each edge: its end, if that lies there."""
+def _with_crossings(
+    shell: Shell, starts: np.ndarray, ends: np.ndarray, plane: Plane
+) -> tuple[Shell, np.ndarray]:
+    """Return the shell with a point where each edge meets the plane, and those points' numbers.
+
+    An edge that ends on the plane gets the number of its end.
+    """
     along = shell.points[:, plane.axis]
     pairs = np.column_stack([starts, ends])
-    pairs = np.where((along[starts] < along[ends])[:, None], pairs, pairs[:, ::-1])  # rounds the same for all
+    # Each edge is taken in its rising direction, so that it rounds alike for every face and every tile.
+    pairs = np.where((along[starts] < along[ends])[:, None], pairs, pairs[:, ::-1])
     low, high = shell.points[pairs[:, 0]], shell.points[pairs[:, 1]]
     shares = ((plane.place - low[:, plane.axis]) / (high - low)[:, plane.axis])[:, None]
     points = low + np.round((high - low) * shares).astype(np.int64)

@@ -20,28 +20,36 @@ class MaterialSettings(NamedTuple):
     climate: Climate
     colours: Materials
     sizes: Materials
-    pictures: Mapping[str, Picture]
+    pictures: Mapping[str, Picture]  # the user's images, by names such as "rock_normal"
     block_size: float  # m, or 0 for smooth ground
 
-    def look_at(self, spot: ShadedPoint, paint: np.ndarray | None, footprint: float) -> GroundLook:
-        """Patterns finer than `footprint` metres are averaged."""
-        m = Arrays(spot.normal, footprint, self.pictures)
-        seen = ground(
-            m, spot, _materials(paint), self.climate, Materials(*map(np.array, self.colours)), self.sizes
-        )
+    def look_at(self, points: ShadedPoint, paint: np.ndarray | None, footprint: float) -> GroundLook:
+        """Return the ground's colour, normal and roughness at some points.
+
+        `paint` is the (n, materials) painted shares, if any. Patterns finer than `footprint` metres are
+        averaged.
+        """
+        m = Arrays(points.normal, footprint, self.pictures)
+        colours = Materials(*map(np.array, self.colours))
+        look = ground(m, points, _paint_by_material(paint), self.climate, colours, self.sizes)
         if not self.block_size:
-            return seen
-        tone = block_tone(m, spot.position / self.block_size, spot.normal, footprint / self.block_size).tone
-        normal = unit(spot.normal + (seen.normal - spot.normal) * constants.BLOCK_RELIEF)
-        return GroundLook(seen.color * tone, normal, seen.roughness)
+            return look
+        in_blocks = points.position / self.block_size
+        tone = block_tone(m, in_blocks, points.normal, footprint / self.block_size).tone
+        normal = unit(points.normal + (look.normal - points.normal) * constants.BLOCK_RELIEF)
+        return GroundLook(look.color * tone, normal, look.roughness)
 
-    def shares_at(self, spot: ShadedPoint, paint: np.ndarray | None, footprint: float) -> np.ndarray:
-        """(n, materials), which add up to 1."""
-        m = Arrays(spot.normal, footprint)
-        patterns = cover.patterns_at(m, cover.bent(m, spot.position))
-        habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, self.climate)
-        return np.hstack(cover.painted(m, cover.cover(m, spot, habitat, self.climate), _materials(paint)))
+    def shares_at(self, points: ShadedPoint, paint: np.ndarray | None, footprint: float) -> np.ndarray:
+        """Return the (n, materials) shares at some points, which add up to 1. See `look_at` for the rest."""
+        m = Arrays(points.normal, footprint)
+        patterns = cover.patterns_at(m, cover.bent(m, points.position))
+        habitat = cover.habitat_of(m, points.position, points.marks, patterns, self.climate)
+        unpainted = cover.cover(m, points, habitat, self.climate)
+        return np.hstack(cover.painted(m, unpainted, _paint_by_material(paint)))
 
 
-def _materials(paint: np.ndarray | None) -> Materials:
-    return Materials(*([0.0] * len(MATERIALS) if paint is None else paint.T[..., None]))
+def _paint_by_material(paint: np.ndarray | None) -> Materials:
+    """Return (n, materials) paint as the rules take it: an (n, 1) array for each material, or 0 for none."""
+    if paint is None:
+        return Materials(*[0.0] * len(MATERIALS))
+    return Materials(*paint.T[..., None])

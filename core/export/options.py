@@ -6,7 +6,10 @@ from ..basics.limits import EXPORT_VOXEL_SIZES
 
 
 class ExportOptions(NamedTuple):
-    """Lengths are the terrain's metres, unless they say otherwise. 0 leaves one to Karst, or means none."""
+    """The choices for one export, which `DESCRIPTIONS` explains.
+
+    Lengths are the terrain's metres, unless they say otherwise. 0 leaves a number to Karst, or means none.
+    """
 
     preset: str = "plain"
     voxel_size: float = 0.0
@@ -32,9 +35,11 @@ class ExportOptions(NamedTuple):
 
 
 class Description(NamedTuple):
-    name: str
-    text: str
-    ends: tuple[float, float] | None = None  # of a number. If its default is 0, it may also be that.
+    """How the interface and the command line present an option."""
+
+    name: str  # its label
+    text: str  # its tooltip and help
+    ends: tuple[float, float] | None = None  # a number's limits. If its default is 0, it may also be that.
 
 
 DESCRIPTIONS = {
@@ -47,7 +52,7 @@ DESCRIPTIONS = {
         "Tile Size (m)", "Write a grid of files, each this many metres wide (0 for one file)", (1.0, 1e6)
     ),
     "resume": Description(
-        "Skip Finished Tiles", "Keep the tiles that were already made from the same things"
+        "Skip Finished Tiles", "Keep the tiles that were already made from the same terrain and settings"
     ),
     "center": Description("Center", "Move the middle of the box to the origin, seen from above"),
     "solid": Description("Solid", "Close the ground with walls and a base, for printing and booleans"),
@@ -56,7 +61,11 @@ DESCRIPTIONS = {
         "Drop vertices while the ground moves by at most this many metres (0 for none)",
         (0, 100.0),
     ),
-    "lods": Description("Levels of Detail", "How many. Each has three times the error of the last", (1, 6)),
+    "lods": Description(
+        "Levels of Detail",
+        "Number of levels of detail. Each has three times the error of the one before",
+        (1, 6),
+    ),
     "collision": Description("Collision", "Add a simpler mesh for physics"),
     "textures": Description("Textures", "Bake color, normal and roughness textures"),
     "texel_density": Description(
@@ -75,7 +84,7 @@ DESCRIPTIONS = {
         "Base (mm)", "Thickness of the print under its lowest ground, in millimetres", (0.1, 500.0)
     ),
     "exaggeration": Description(
-        "Exaggeration", "How many times higher than wide the print is made", (0.1, 20.0)
+        "Exaggeration", "Factor by which the print's heights are stretched", (0.1, 20.0)
     ),
     "size": Description(
         "Pixels", "Width and height of the heightmap, or of each tile (0 for a pixel a voxel)", (2, 65536)
@@ -90,22 +99,27 @@ DESCRIPTIONS = {
 
 
 class Format(NamedTuple):
+    """A kind of file that can be exported."""
+
     name: str
-    options: frozenset[str]  # those that mean something for it
+    options: frozenset[str]  # the names of those that apply to it
     is_in_metres: bool = False  # and not in the scene's units
     has_nodes: bool = False  # objects have a place of their own, so vertices stay small numbers
 
     @property
     def is_heightmap(self) -> bool:
+        """Whether it holds a picture of heights, and not a mesh."""
         return "size" in self.options
 
     @property
     def description(self) -> str:
+        """Its tooltip."""
         if self.is_heightmap:
             return "A picture of the ground's heights"
         return "A mesh with baked textures" if "textures" in self.options else "A mesh without textures"
 
 
+# The options that apply to each family of formats.
 _ANY = frozenset({"voxel_size", "tile_size", "resume"})
 _SHAPE = _ANY | {"center", "solid", "simplify"}
 _TEXTURED = _SHAPE | {"textures", "texel_density", "water"}
@@ -130,27 +144,30 @@ FORMATS = {
 
 
 class Preset(NamedTuple):
+    """The formats and the defaults for one use of an export."""
+
     description: str
     suffixes: tuple[str, ...]  # the first is the usual one
-    values: dict[str, Any]
+    values: dict[str, Any]  # the options that differ from the defaults of `ExportOptions`
 
 
 _GAME = {"tile_size": 128.0, "simplify": 0.05, "collision": True, "water": True, "torches": True}
-_ENGINE_FORMATS = (".glb", ".gltf", ".fbx")
+_GLTF_FIRST = (".glb", ".gltf", ".fbx")
+_FBX_FIRST = (".fbx", ".gltf", ".glb")
 ENGINES = ("godot", "unity", "unreal")
 PRESETS = {
     "plain": Preset("One mesh or heightmap, in any format", tuple(FORMATS), {}),
     "godot": Preset(
-        "Tiles with collision. Godot makes the levels of detail", _ENGINE_FORMATS, _GAME | {"plants": True}
+        "Tiles with collision. Godot makes the levels of detail", _GLTF_FIRST, _GAME | {"plants": True}
     ),
     "unity": Preset(
         "Tiles with levels of detail and a collision mesh",
-        _ENGINE_FORMATS[::-1],
+        _FBX_FIRST,
         _GAME | {"lods": 4, "plants": True},
     ),
     "unreal": Preset(
         "Tiles with levels of detail and convex collision",
-        _ENGINE_FORMATS[::-1],
+        _FBX_FIRST,
         _GAME | {"lods": 4, "tile_size": 64.0},
     ),
     "print": Preset(
@@ -160,5 +177,8 @@ PRESETS = {
 
 
 def meaningful(suffix: str, preset: str) -> frozenset[str]:
+    """Return the names of the options that apply to a format with a preset."""
     options = FORMATS[suffix].options
-    return (options & PRINT_OPTIONS) | {"width", "base", "exaggeration"} if preset == "print" else options
+    if preset == "print":
+        return (options & PRINT_OPTIONS) | {"width", "base", "exaggeration"}
+    return options

@@ -1,4 +1,4 @@
-"""A mesh on its way into a file. Its points are whole numbers, so that equal means equal."""
+"""A mesh on its way into a file. Its points are whole numbers, so comparing them needs no tolerance."""
 
 from dataclasses import dataclass, replace
 
@@ -11,56 +11,67 @@ WALL = 255  # the kind of a face that closes a solid
 
 @dataclass(frozen=True, eq=False)
 class Shell:
-    points: np.ndarray  # (n, 3) int64, in a frame's steps
+    """An immutable triangle mesh whose points lie on a `Lattice`."""
+
+    points: np.ndarray  # (n, 3) int64, in the lattice's steps
     triangles: np.ndarray  # (m, 3) int64
     kinds: np.ndarray  # (m,) uint8: a block's material, `WALL`, or else 0
-    values: dict[str, np.ndarray]  # each (n, k) float32
+    values: dict[str, np.ndarray]  # what the points carry, such as "normal" and "light": each (n, k) float32
 
     def faces(self, rows: np.ndarray) -> "Shell":
+        """Return the shell with only those faces, given by number or as a mask. All points stay."""
         return replace(self, triangles=self.triangles[rows], kinds=self.kinds[rows])
 
     def with_faces(self, triangles: np.ndarray, kinds: np.ndarray) -> "Shell":
+        """Return the shell with more faces, after its own."""
         return replace(
             self, triangles=np.vstack([self.triangles, triangles]), kinds=np.append(self.kinds, kinds)
         )
 
     def with_points(self, points: np.ndarray, ends: np.ndarray, shares: np.ndarray | float = 0.5) -> "Shell":
-        """Their values lie between those of (n, 2) others."""
-        values = {
-            name: np.vstack([held, held[ends[:, 0]] * (1 - shares) + held[ends[:, 1]] * shares], dtype="f4")
-            for name, held in self.values.items()
-        }
+        """Return the shell with more points, after its own.
+
+        `ends` names (n, 2) of its points. The new values lie `shares` of the way from one's to the other's.
+        """
+        values = {}
+        for name, old in self.values.items():
+            new = old[ends[:, 0]] * (1 - shares) + old[ends[:, 1]] * shares
+            values[name] = np.vstack([old, new], dtype=np.float32)
         return replace(self, points=np.vstack([self.points, points]), values=values)
 
     def renumbered(self, rows: np.ndarray, triangles: np.ndarray) -> "Shell":
-        """With only these points, for triangles that count them."""
-        values = {name: held[rows] for name, held in self.values.items()}
+        """Return the shell with only the points in `rows`, and with `triangles` that index into those."""
+        values = {name: old[rows] for name, old in self.values.items()}
         return Shell(self.points[rows], triangles, self.kinds, values)
 
     def compact(self) -> "Shell":
-        used = np.zeros(len(self.points), bool)
-        used[self.triangles] = True
-        return self.renumbered(np.flatnonzero(used), (used.cumsum(dtype=np.int64) - 1)[self.triangles])
+        """Return the shell without the points that no face uses."""
+        is_used = np.zeros(len(self.points), bool)
+        is_used[self.triangles] = True
+        new_numbers = is_used.cumsum(dtype=np.int64) - 1
+        return self.renumbered(np.flatnonzero(is_used), new_numbers[self.triangles])
 
     def welded(self, apart: np.ndarray | None = None) -> "Shell":
-        """Equal points are one, unless their (n, k) rows of `apart` differ. Faces without three go."""
-        first, ids = distinct(
-            self.points if apart is None else np.hstack([self.points, apart.view(np.int32)])
-        )
-        triangles = ids[self.triangles]
-        return self.renumbered(first, triangles).faces(_have_three_corners(triangles)).compact()
+        """Return the shell with equal points merged, and without the faces that this collapses.
+
+        Points stay separate if their (n, k) float32 rows of `apart` differ.
+        """
+        keys = self.points if apart is None else np.hstack([self.points, apart.view(np.int32)])
+        firsts, new_numbers = distinct(keys)
+        triangles = new_numbers[self.triangles]
+        return self.renumbered(firsts, triangles).faces(_have_three_corners(triangles)).compact()
 
     def welded_at(self, chosen: np.ndarray) -> "Shell":
-        """Quicker, as it looks at only some points, and leaves unused ones."""
+        """Return the shell welded only among the `chosen` points. It is quicker, but leaves unused ones."""
         rows = np.flatnonzero(chosen)
-        ids = np.arange(len(self.points), dtype=np.int64)
-        first, same = distinct(self.points[rows])
-        ids[rows] = rows[first][same]
-        triangles = ids[self.triangles]
+        firsts, groups = distinct(self.points[rows])
+        new_numbers = np.arange(len(self.points), dtype=np.int64)
+        new_numbers[rows] = rows[firsts][groups]
+        triangles = new_numbers[self.triangles]
         return replace(self, triangles=triangles).faces(_have_three_corners(triangles))
 
     def areas(self) -> np.ndarray:
-        """(m, 3): along each face's normal."""
+        """Return (m, 3) vectors along the faces' normals, whose lengths are their areas in square steps."""
         a, b, c = (self.points[corner] for corner in self.triangles.T)
         return np.cross((b - a).astype(float), (c - a).astype(float)) / 2
 
@@ -71,6 +82,6 @@ def _have_three_corners(triangles: np.ndarray) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Up, for one without length."""
+    """Return vectors scaled to a length of 1. One without length points up."""
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     return np.where(lengths > 0, vectors / lengths.clip(1e-30), (0.0, 0.0, 1.0))

@@ -1,10 +1,12 @@
 """Removes points while the surface stays within a distance of the full mesh.
 
-A point goes by merging into a neighbour, so those that stay keep their places and values. Each point and each
-edge's middle of the full mesh is a witness, which a triangle answers for. A merge is made only if every
-witness of the triangles that it changes finds a new one near enough, and with values like its own, and if
-the witnesses' edges pass near enough to the new edges that they cross. The new triangles must also lie
-near the full mesh, or they could span a hollow.
+A point goes by collapsing into a neighbour, its target, so those that stay keep their places and values. Each
+point and each edge's middle of the full mesh is a sample, which one triangle owns. A collapse is made only if
+every sample of the triangles that it changes finds a new owner near enough, and with values like its own, and
+if the samples' edges pass near enough to the new edges that they cross. The new triangles must also lie near
+the full mesh, or they could span a hollow.
+
+Corner 3t + k is corner k of triangle t. A point's fan is a table of the triangles round it, one to a row.
 """
 
 from collections.abc import Iterator
@@ -20,114 +22,155 @@ from ..mesh.nearest import TriangleTree, is_within
 from ..mesh.topology import edges_of, twins_of
 from .shell import Shell
 
-MOST_NEIGHBOURS = 16
-LEAST_FULLNESS = 0.04  # a triangle's height over its longest side, unless it was thinner before
-LEAST_TURN = 0.4  # the cosine of the angle by which one merge may turn a triangle
-SURE = 0.6  # of the error, for witnesses: the rest is for what lies between them
-FIXED = 64  # a bit of `sides`
+MAX_NEIGHBOURS = 16  # that a collapse may leave its target with
+MIN_FULLNESS = 0.04  # a triangle's height over its longest side, unless it was thinner before
+MIN_TURN_COSINE = 0.4  # of the angle by which one collapse may turn a triangle
+SAMPLE_SHARE = 0.6  # of the error, which samples may use up: the rest is for what lies between them
+OFF_FAR_EDGE = 0.999999  # two corners' weights that add up to less are clear of the edge between them
+FIXED = 64  # the bit of `sides` after those of the six planes: the point must stay
+PLANE_BITS = FIXED - 1
 BATCH = 100_000  # points between two looks at the clock
-WAITING, SETTLED, MOVED = 0, 1, 2  # a point's state. One whose ring has moved rests until the next round.
+
+# A point's states.
+WAITING = 0  # it is to be tried in this round
+SETTLED = 1  # it has been tried
+CHANGED = 2  # a collapse has changed its fan, so it rests until the next round
+
+# A fan's columns.
+CORNER = 0  # the triangle's corner at the fan's own point
+SECOND = 1  # the point after that corner
+THIRD = 2  # and the point after that
 
 
 class _Mesh(NamedTuple):
-    points: np.ndarray
-    watched: np.ndarray  # (n, k) values, in multiples of what they may change by
-    sides: np.ndarray  # (n,) bits: the planes of the box that a point lies on
-    states: np.ndarray
-    triangles: np.ndarray  # one that is gone starts with -1
-    first_corner: np.ndarray  # of each point. Lists end in -1.
-    next_corner: np.ndarray
-    witnesses: np.ndarray  # (w, 2): each lies midway between two points
-    first_witness: np.ndarray  # of each triangle
-    next_witness: np.ndarray
-    heirs: np.ndarray  # (w,): the triangle that each would go to
+    """The mesh as the kernels change it. Its linked lists end in -1."""
+
+    points: np.ndarray  # (n, 3)
+    values: np.ndarray  # (n, k), in multiples of what they may change by
+    sides: np.ndarray  # (n,) bits: the planes of the box that a point lies on, and `FIXED`
+    states: np.ndarray  # (n,)
+    triangles: np.ndarray  # (m, 3). One that is gone starts with -1.
+    first_corner: np.ndarray  # (n,): a list of the corners at each point
+    next_corner: np.ndarray  # (3m,)
+    samples: np.ndarray  # (s, 2): each lies midway between two points, which may be the same
+    first_sample: np.ndarray  # (m,): a list of the samples that each triangle owns
+    next_sample: np.ndarray  # (s,)
+    new_owners: np.ndarray  # (s,): the triangle that each would go to, in the collapse being tried
 
 
 class Simplifier:
-    """Each call of `steps` goes on from the last, with a larger error."""
+    """Simplifies one shell. Each call of `steps` goes on from the last, with a larger error."""
 
-    def __init__(self, shell: Shell, sides: np.ndarray, watched: np.ndarray) -> None:
-        """A point stays if its `sides` have `FIXED`, and otherwise merges only along its planes."""
-        self._shell, (starts, ends) = shell, edges_of(shell.triangles)
-        edges = np.flatnonzero(np.arange(len(starts)) > twins_of(shell.triangles))
-        some_corner = np.empty(len(shell.points), int)
-        some_corner[starts] = np.arange(len(starts))
-        corners = np.append(some_corner, edges)
-        witnesses = np.column_stack([starts[corners], np.append(starts[some_corner], ends[edges])])
+    def __init__(self, shell: Shell, sides: np.ndarray, values: np.ndarray) -> None:
+        """Start from the full mesh.
+
+        `sides` has a bit for each of the box's planes that a point lies on. A point stays if it also has
+        `FIXED`, and otherwise collapses only along its planes. `values` are (n, k) values to preserve, in
+        multiples of what they may change by.
+        """
+        self._shell = shell
+        starts, ends = edges_of(shell.triangles)
+        edges = np.flatnonzero(np.arange(len(starts)) > twins_of(shell.triangles))  # one of each two twins
+        corner_of_point = np.empty(len(shell.points), int)  # any one of its corners
+        corner_of_point[starts] = np.arange(len(starts))
+        # The points' samples come first, and then the edges'.
+        sample_corners = np.append(corner_of_point, edges)
+        samples = np.column_stack([starts[sample_corners], np.append(starts[corner_of_point], ends[edges])])
+        first_corner, next_corner = _linked_lists(starts, len(sides))
+        first_sample, next_sample = _linked_lists(sample_corners // 3, len(shell.triangles))
         self._mesh = _Mesh(
-            (shell.points - shell.points.min(axis=0)).astype(float),
-            np.ascontiguousarray(watched, np.float32),
-            sides.astype(np.uint8),
-            np.zeros(len(sides), np.uint8),
-            shell.triangles.astype(np.int32),
-            *_lists(starts, len(sides)),
-            witnesses.astype(np.int32),
-            *_lists(corners // 3, len(shell.triangles)),
-            np.empty(len(witnesses), np.int32),
+            points=(shell.points - shell.points.min(axis=0)).astype(float),
+            values=np.ascontiguousarray(values, np.float32),
+            sides=sides.astype(np.uint8),
+            states=np.zeros(len(sides), np.uint8),
+            triangles=shell.triangles.astype(np.int32),
+            first_corner=first_corner,
+            next_corner=next_corner,
+            samples=samples.astype(np.int32),
+            first_sample=first_sample,
+            next_sample=next_sample,
+            new_owners=np.empty(len(samples), np.int32),
         )
         self._full = TriangleTree.build(self._mesh.points, shell.triangles)
 
     def steps(self, error: float, slack: float = 1.0) -> Iterator[None]:
-        """`error` is in steps, and `slack` is how far the watched values may change."""
+        """Collapse all points that can go, and yield after each batch.
+
+        The surface may move by `error`, in the lattice's steps, and the values may change by `slack`.
+        """
         states = self._mesh.states
-        for share in (SURE / 2, SURE):  # the cheapest merges first
+        for share in (SAMPLE_SHARE / 2, SAMPLE_SHARE):  # the cheapest collapses first
             states[:] = WAITING
             while (states == WAITING).any():
                 for start in range(0, len(states), BATCH):
-                    stop, limits = min(start + BATCH, len(states)), (error * share, slack)
-                    _merge_some(self._mesh, self._full, start, stop, limits)
+                    stop = min(start + BATCH, len(states))
+                    _collapse_points(self._mesh, self._full, start, stop, error * share, slack)
                     yield
-                states[states == MOVED] = WAITING
+                states[states == CHANGED] = WAITING
 
     @property
     def shell(self) -> Shell:
+        """The shell as far as it has been simplified."""
         triangles = self._mesh.triangles.astype(np.int64)
         return replace(self._shell, triangles=triangles).faces(triangles[:, 0] >= 0).compact()
 
 
-def _lists(owners: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first item of each owner, and the next after each item."""
+def _linked_lists(owners: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first item of each of `count` owners, and the next after each item, or -1 for none."""
     order = np.argsort(owners, kind="stable")
-    first, after = np.full(count, -1, np.int32), np.full(len(owners), -1, np.int32)
-    goes_on = np.diff(owners[order]) == 0
-    after[order[:-1][goes_on]] = order[1:][goes_on]
-    heads = order[np.append(True, ~goes_on)]
+    has_next = np.diff(owners[order]) == 0
+    following = np.full(len(owners), -1, np.int32)
+    following[order[:-1][has_next]] = order[1:][has_next]
+    heads = order[np.append(True, ~has_next)]
+    first = np.full(count, -1, np.int32)
     first[owners[heads]] = heads
-    return first, after
+    return first, following
 
 
 @inline
-def _fan_of(mesh: _Mesh, point: int, fan: np.ndarray) -> int:
-    """Fills rows of a corner and the two points after it. Returns how many there are, even if more."""
-    corner, before, count = mesh.first_corner[point], -1, 0
+def _gather_fan(mesh: _Mesh, point: int, fan: np.ndarray) -> int:
+    """Fill `fan` with a point's triangles, and return how many there are, even if not all fit.
+
+    On the way, the corners of triangles that are gone are taken off the point's list.
+    """
+    corner = mesh.first_corner[point]
+    previous = -1
+    count = 0
     while corner >= 0:
-        triangle, after = corner // 3, mesh.next_corner[corner]
+        triangle = corner // 3
+        following = mesh.next_corner[corner]
         if mesh.triangles[triangle, 0] >= 0:
             if count < len(fan):
-                fan[count, 0], fan[count, 1] = corner, mesh.triangles[triangle, (corner + 1) % 3]
-                fan[count, 2] = mesh.triangles[triangle, (corner + 2) % 3]
-            count, before = count + 1, corner
-        elif before < 0:
-            mesh.first_corner[point] = after
+                fan[count, CORNER] = corner
+                fan[count, SECOND] = mesh.triangles[triangle, (corner + 1) % 3]
+                fan[count, THIRD] = mesh.triangles[triangle, (corner + 2) % 3]
+            count += 1
+            previous = corner
+        elif previous < 0:
+            mesh.first_corner[point] = following
         else:
-            mesh.next_corner[before] = after
-        corner = after
+            mesh.next_corner[previous] = following
+        corner = following
     return count
 
 
 @inline
-def _put_in_order(fan: np.ndarray, count: int) -> bool:
-    """Each row then starts where the last one ended. False unless the fan is one sheet."""
+def _sort_fan(fan: np.ndarray, count: int) -> bool:
+    """Order a fan so that each row starts where the last one ended. Return False unless it is one sheet."""
     for done in range(count):
-        found = matches = 0
+        found = 0
+        matches = 0
         for row in range(done, count):
-            follows = done > 0 and fan[row, 1] == fan[done - 1, 2]
+            follows = done > 0 and fan[row, SECOND] == fan[done - 1, THIRD]
+            # An open fan starts with the row that follows no other. A closed one has none, and starts at 0.
             leads = done == 0
-            for other in range(count if leads else 0):
-                leads &= fan[other, 2] != fan[row, 1]
+            if leads:
+                for other in range(count):
+                    leads &= fan[other, THIRD] != fan[row, SECOND]
             if follows or leads:
-                found, matches = row, matches + 1
-        if matches > 1 or (done and not matches):
+                found = row
+                matches += 1
+        if matches > 1 or (done > 0 and matches == 0):
             return False
         for column in range(3):
             fan[done, column], fan[found, column] = fan[found, column], fan[done, column]
@@ -135,8 +178,14 @@ def _put_in_order(fan: np.ndarray, count: int) -> bool:
 
 
 @inline
-def _shape(a: Vector, b: Vector, c: Vector) -> tuple[Vector, float, float]:
-    """A triangle's normal, that normal's length, and its fullness."""
+def _neighbour(fan: np.ndarray, count: int, number: int) -> int:
+    """Return one of a sorted fan's outer points, from 0 to `count`. In a closed fan the last is the first."""
+    return fan[number, SECOND] if number < count else fan[count - 1, THIRD]
+
+
+@inline
+def _measure(a: Vector, b: Vector, c: Vector) -> tuple[Vector, float, float]:
+    """Return a triangle's normal, that normal's length, and its fullness, as in `MIN_FULLNESS`."""
     ab, ac, bc = minus(b, a), minus(c, a), minus(c, b)
     normal = cross(ab, ac)
     size = np.sqrt(dot(normal, normal))
@@ -145,111 +194,151 @@ def _shape(a: Vector, b: Vector, c: Vector) -> tuple[Vector, float, float]:
 
 @inline
 def _keeps_shapes(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int) -> bool:
-    points, thinnest, thinnest_before = mesh.points, 1.0, LEAST_FULLNESS
+    """Return whether a collapse leaves no triangle turned too far, too thin, or in a plane of the box."""
+    points = mesh.points
+    thinnest = 1.0
+    thinnest_allowed = MIN_FULLNESS
     for row in range(count):
-        b, c = row_of(points, fan[row, 1]), row_of(points, fan[row, 2])
-        old, old_size, fullness = _shape(row_of(points, point), b, c)
-        thinnest_before = min(thinnest_before, fullness)
-        if target != fan[row, 1] and target != fan[row, 2]:
-            new, size, fullness = _shape(row_of(points, target), b, c)
+        second, third = fan[row, SECOND], fan[row, THIRD]
+        b, c = row_of(points, second), row_of(points, third)
+        old_normal, old_size, old_fullness = _measure(row_of(points, point), b, c)
+        thinnest_allowed = min(thinnest_allowed, old_fullness)
+        if target != second and target != third:
+            normal, size, fullness = _measure(row_of(points, target), b, c)
             thinnest = min(thinnest, fullness)
-            in_one_plane = (
-                mesh.sides[target] & mesh.sides[fan[row, 1]] & mesh.sides[fan[row, 2]] & (FIXED - 1)
-            )
-            if dot(old, new) <= LEAST_TURN * old_size * size or in_one_plane:
+            shared_planes = mesh.sides[target] & mesh.sides[second] & mesh.sides[third] & PLANE_BITS
+            if dot(old_normal, normal) <= MIN_TURN_COSINE * old_size * size or shared_planes:
                 return False
-    return thinnest >= thinnest_before
+    return thinnest >= thinnest_allowed
 
 
 @inline
-def _stays_a_sheet(mesh: _Mesh, target: int, fan: np.ndarray, count: int, other: np.ndarray) -> bool:
-    """The target may share only the neighbours that are across their edge."""
-    others, left, right = _fan_of(mesh, target, other), -1, -1
-    if others > len(other) or (others + count - 4 > MOST_NEIGHBOURS and count > 4):
+def _stays_manifold(mesh: _Mesh, target: int, fan: np.ndarray, count: int, target_fan: np.ndarray) -> bool:
+    """Return whether a collapse leaves one sheet round the target, without too many neighbours.
+
+    The point and its target may share only the two neighbours that are across their edge. `target_fan` is
+    room to work in.
+    """
+    target_count = _gather_fan(mesh, target, target_fan)
+    gained = count - 4  # the two triangles at their edge go, and both fans have those
+    if target_count > len(target_fan) or (target_count + gained > MAX_NEIGHBOURS and gained > 0):
         return False
+    left, right = -1, -1
     for row in range(count):
-        left = fan[row, 2] if fan[row, 1] == target else left
-        right = fan[row, 1] if fan[row, 2] == target else right
-    for at in range(others):
-        b, c = other[at, 1], other[at, 2]
+        if fan[row, SECOND] == target:
+            left = fan[row, THIRD]
+        if fan[row, THIRD] == target:
+            right = fan[row, SECOND]
+    for target_row in range(target_count):
+        b, c = target_fan[target_row, SECOND], target_fan[target_row, THIRD]
         if (b == left and c == right) or (b == right and c == left):
             return False
-        for row in range(2 * count):
-            near = fan[row >> 1, 1 + (row & 1)]
+        for at in range(2 * count):
+            near = fan[at >> 1, SECOND + (at & 1)]  # each row's second point, and then its third
             if (near == b or near == c) and near != left and near != right:  # noqa: SIM109
                 return False
     return True
 
 
 @inline
-def _heir(mesh: _Mesh, ends: tuple, target: int, fan: np.ndarray, rows: tuple, limits: tuple) -> int:
-    """The triangle that would answer for a witness, or -1. `rows` are the first to try, and their count."""
-    points, watched, (one, two), (row, count) = mesh.points, mesh.watched, ends, rows
-    p, q = row_of(points, one), row_of(points, two)
+def _new_owner(
+    mesh: _Mesh,
+    ends: tuple[int, int],
+    target: int,
+    fan: np.ndarray,
+    count: int,
+    first_row: int,
+    error: float,
+    slack: float,
+) -> int:
+    """Return the triangle that would own the sample between two points after a collapse, or -1 if none can.
+
+    The search goes round the fan from `first_row`.
+    """
+    points = mesh.points
+    values = mesh.values
+    start, end = ends
+    p, q = row_of(points, start), row_of(points, end)
     place = (p[0] + q[0]) / 2, (p[1] + q[1]) / 2, (p[2] + q[2]) / 2
-    least, best, u, v = limits[0] ** 2, -1, 0.0, 0.0
+    least = error**2  # the distances are squared
+    best = -1
+    u, v = 0.0, 0.0  # the weights of the best row's second and third points
+    row = first_row
     for _ in range(count):
-        b, c = fan[row, 1], fan[row, 2]
+        b, c = fan[row, SECOND], fan[row, THIRD]
         if target != b and target != c:
             distance, s, t = on_triangle(place, row_of(points, target), row_of(points, b), row_of(points, c))
             if distance <= least:
-                least, best, u, v = distance, row, s, t
-                if s > 0 and t > 0 and s + t < 0.999999:
+                least = distance
+                best = row
+                u, v = s, t
+                if s > 0 and t > 0 and s + t < OFF_FAR_EDGE:  # straight over the triangle, so look no further
                     break
         row = row + 1 if row + 1 < count else 0
     if best < 0:
         return -1
-    for k in range(watched.shape[1]):
-        there = watched[target, k] * (1 - u - v) + watched[fan[best, 1], k] * u + watched[fan[best, 2], k] * v
-        if abs(there - (watched[one, k] + watched[two, k]) / 2) > limits[1]:
+    second, third = fan[best, SECOND], fan[best, THIRD]
+    for k in range(values.shape[1]):
+        new_value = values[target, k] * (1 - u - v) + values[second, k] * u + values[third, k] * v
+        true_value = (values[start, k] + values[end, k]) / 2
+        if abs(new_value - true_value) > slack:
             return -1
-    return fan[best, 0] // 3
+    return fan[best, CORNER] // 3
 
 
 @inline
 def _find_spokes(
     mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, spokes: np.ndarray
 ) -> None:
-    """For the edges from the target: their ways, and the normals of the upright planes through them."""
-    points, up = mesh.points, (0.0, 0.0, 0.0)
+    """Fill `spokes` with the edges that would run from the target to the fan's outer points.
+
+    Each takes two rows: its vector, and the normal of the plane through it that stands upright on the fan.
+    """
+    points = mesh.points
+    upright = (0.0, 0.0, 0.0)  # its sign and length do not matter
     for row in range(count):
-        up = minus(
-            up, _shape(row_of(points, point), row_of(points, fan[row, 1]), row_of(points, fan[row, 2]))[0]
-        )
-    for row in range(count + 1):
-        way = minus(row_of(points, fan[row, 1] if row < count else fan[count - 1, 2]), row_of(points, target))
-        spokes[2 * row, 0], spokes[2 * row, 1], spokes[2 * row, 2] = way
-        spokes[2 * row + 1, 0], spokes[2 * row + 1, 1], spokes[2 * row + 1, 2] = cross(way, up)
+        b, c = row_of(points, fan[row, SECOND]), row_of(points, fan[row, THIRD])
+        normal, _, _ = _measure(row_of(points, point), b, c)
+        upright = minus(upright, normal)
+    for number in range(count + 1):
+        spoke = minus(row_of(points, _neighbour(fan, count, number)), row_of(points, target))
+        at = 2 * number
+        spokes[at, 0], spokes[at, 1], spokes[at, 2] = spoke
+        spokes[at + 1, 0], spokes[at + 1, 1], spokes[at + 1, 2] = cross(spoke, upright)
 
 
 @inline
 def _passes_near(p: Vector, q: Vector, spokes: np.ndarray, count: int, error: float) -> bool:
-    """For an edge's ends, measured from the target."""
-    for row in range(count + 1):
-        before, after = dot(p, row_of(spokes, 2 * row + 1)), dot(q, row_of(spokes, 2 * row + 1))
-        if before * after < 0:
-            way, crossing = row_of(spokes, 2 * row), minus(p, scaled(minus(p, q), before / (before - after)))
-            along = dot(crossing, way) / dot(way, way)
-            gap = minus(crossing, scaled(way, along))
+    """Return whether an edge is near enough to each spoke that it crosses. Its ends count from the target."""
+    for number in range(count + 1):
+        plane_normal = row_of(spokes, 2 * number + 1)
+        p_side, q_side = dot(p, plane_normal), dot(q, plane_normal)
+        if p_side * q_side < 0:
+            spoke = row_of(spokes, 2 * number)
+            crossing = minus(p, scaled(minus(p, q), p_side / (p_side - q_side)))
+            along = dot(crossing, spoke) / dot(spoke, spoke)
+            gap = minus(crossing, scaled(spoke, along))
             if 0 < along < 1 and dot(gap, gap) > error * error:
                 return False
     return True
 
 
 @inline
-def _finds_heirs(
-    mesh: _Mesh, target: int, fan: np.ndarray, count: int, spokes: np.ndarray, limits: tuple
+def _find_new_owners(
+    mesh: _Mesh, target: int, fan: np.ndarray, count: int, spokes: np.ndarray, error: float, slack: float
 ) -> bool:
-    points, hub = mesh.points, row_of(mesh.points, target)
+    """Note a new owner for each sample in a fan. Return False if one has none, or its edge is too far off."""
+    points = mesh.points
+    hub = row_of(points, target)
     for row in range(count):
-        witness = mesh.first_witness[fan[row, 0] // 3]
-        while witness >= 0:
-            ends = i64(mesh.witnesses[witness, 0]), i64(mesh.witnesses[witness, 1])
-            mesh.heirs[witness] = _heir(mesh, ends, target, fan, (row, count), limits)
-            p, q = minus(row_of(points, ends[0]), hub), minus(row_of(points, ends[1]), hub)
-            if mesh.heirs[witness] < 0 or not _passes_near(p, q, spokes, count, limits[0]):
+        sample = mesh.first_sample[fan[row, CORNER] // 3]
+        while sample >= 0:
+            start, end = i64(mesh.samples[sample, 0]), i64(mesh.samples[sample, 1])
+            mesh.new_owners[sample] = _new_owner(mesh, (start, end), target, fan, count, row, error, slack)
+            p, q = minus(row_of(points, start), hub), minus(row_of(points, end), hub)
+            if mesh.new_owners[sample] < 0 or not _passes_near(p, q, spokes, count, error):
                 return False
-            witness = mesh.next_witness[witness]
+            sample = mesh.next_sample[sample]
     return True
 
 
@@ -257,11 +346,11 @@ def _finds_heirs(
 def _spans_no_hollow(
     full: TriangleTree, target: int, fan: np.ndarray, error: float, stack: np.ndarray
 ) -> bool:
-    """Tries the middle of each new triangle, and of each new edge."""
+    """Return whether the middle of each new triangle, and of each new edge, is near the full mesh."""
     a = row_of(full.points, target)
     for row in range(len(fan)):
-        if target != fan[row, 1] and target != fan[row, 2]:
-            b, c = row_of(full.points, fan[row, 1]), row_of(full.points, fan[row, 2])
+        if target != fan[row, SECOND] and target != fan[row, THIRD]:
+            b, c = row_of(full.points, fan[row, SECOND]), row_of(full.points, fan[row, THIRD])
             middle = (a[0] + b[0] + c[0]) / 3, (a[1] + b[1] + c[1]) / 3, (a[2] + b[2] + c[2]) / 3
             halfway = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2
             if not (is_within(full, middle, error, stack) and is_within(full, halfway, error, stack)):
@@ -270,66 +359,82 @@ def _spans_no_hollow(
 
 
 @inline
-def _merge(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, held: np.ndarray) -> None:
+def _collapse(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int, heads: np.ndarray) -> None:
+    """Move a point's triangles onto the target, and hand their samples to the new owners.
+
+    `heads` is room for the first sample of each row.
+    """
     for row in range(count):
-        corner, b, c = fan[row, 0], fan[row, 1], fan[row, 2]
-        held[row], mesh.first_witness[corner // 3] = mesh.first_witness[corner // 3], -1
-        mesh.states[b] = mesh.states[c] = MOVED
+        corner = fan[row, CORNER]
+        triangle = corner // 3
+        b, c = fan[row, SECOND], fan[row, THIRD]
+        heads[row] = mesh.first_sample[triangle]
+        mesh.first_sample[triangle] = -1
+        mesh.states[b] = mesh.states[c] = CHANGED
         if target == b or target == c:  # noqa: SIM109
-            mesh.triangles[corner // 3, 0] = -1
+            mesh.triangles[triangle, 0] = -1
         else:
-            mesh.triangles[corner // 3, corner % 3] = target
-            mesh.next_corner[corner], mesh.first_corner[target] = mesh.first_corner[target], corner
+            mesh.triangles[triangle, corner % 3] = target
+            mesh.next_corner[corner] = mesh.first_corner[target]
+            mesh.first_corner[target] = corner
     mesh.first_corner[point] = -1
     for row in range(count):
-        witness = held[row]
-        while witness >= 0:
-            after, heir = mesh.next_witness[witness], mesh.heirs[witness]
-            mesh.next_witness[witness], mesh.first_witness[heir] = mesh.first_witness[heir], witness
-            witness = after
+        sample = heads[row]
+        while sample >= 0:
+            following = mesh.next_sample[sample]
+            owner = mesh.new_owners[sample]
+            mesh.next_sample[sample] = mesh.first_sample[owner]
+            mesh.first_sample[owner] = sample
+            sample = following
 
 
 @kernel
-def _merge_some(mesh: _Mesh, full: TriangleTree, start: int, stop: int, limits: tuple) -> None:
-    fan, other = np.empty((2 * MOST_NEIGHBOURS, 3), np.int64), np.empty((4 * MOST_NEIGHBOURS, 3), np.int64)
-    lengths, held, spokes = (
-        np.empty(len(fan) + 1),
-        np.empty(len(fan), np.int64),
-        np.empty((2 * len(fan) + 2, 3)),
-    )
-    stack = np.empty(64, np.int64)
+def _collapse_points(
+    mesh: _Mesh, full: TriangleTree, start: int, stop: int, error: float, slack: float
+) -> None:
+    """Collapse each waiting point from `start` to `stop` into the nearest neighbour that allows it."""
+    fan = np.empty((2 * MAX_NEIGHBOURS, 3), np.int64)
+    target_fan = np.empty((4 * MAX_NEIGHBOURS, 3), np.int64)
+    distances = np.empty(len(fan) + 1)  # squared, to each neighbour; infinite once it is ruled out
+    heads = np.empty(len(fan), np.int64)
+    spokes = np.empty((2 * len(fan) + 2, 3))
+    stack = np.empty(64, np.int64)  # as `is_within` needs it
     for point in range(start, stop):
         if mesh.states[point] != WAITING:
             continue
-        mesh.states[point], sides = SETTLED, mesh.sides[point]
-        count = 0 if sides & FIXED else _fan_of(mesh, point, fan)
-        if not (2 <= count <= len(fan) and _put_in_order(fan, count)):
+        mesh.states[point] = SETTLED
+        sides = mesh.sides[point]
+        if sides & FIXED:
             continue
-        is_open = fan[0, 1] != fan[count - 1, 2]
+        count = _gather_fan(mesh, point, fan)
+        if not (2 <= count <= len(fan) and _sort_fan(fan, count)):
+            continue
+        # A point on the mesh's rim may go only if it is on a side of the box, and only along the rim.
+        is_open = fan[0, SECOND] != fan[count - 1, THIRD]
         if is_open and not sides:
             continue
-        for row in range(count + 1):
-            target = fan[row, 1] if row < count else fan[count - 1, 2]
-            step = minus(row_of(mesh.points, target), row_of(mesh.points, point))
-            is_allowed = (row in (0, count) if is_open else row < count) and mesh.sides[
-                target
-            ] & sides == sides
-            lengths[row] = dot(step, step) if is_allowed else np.inf
-        for _ in range(count):  # the nearest neighbour first
-            row = 0
-            for at in range(count + 1):
-                row = at if lengths[at] < lengths[row] else row
-            if lengths[row] == np.inf:
+        for number in range(count + 1):
+            target = _neighbour(fan, count, number)
+            edge = minus(row_of(mesh.points, target), row_of(mesh.points, point))
+            is_candidate = number in (0, count) if is_open else number < count
+            is_on_same_planes = (mesh.sides[target] & sides) == sides
+            distances[number] = dot(edge, edge) if is_candidate and is_on_same_planes else np.inf
+        for _ in range(count):
+            nearest = i64(0)
+            for number in range(count + 1):
+                if distances[number] < distances[nearest]:
+                    nearest = number
+            if distances[nearest] == np.inf:
                 break
-            target, lengths[row] = fan[row, 1] if row < count else fan[count - 1, 2], np.inf
+            distances[nearest] = np.inf
+            target = _neighbour(fan, count, nearest)
             if (
                 _keeps_shapes(mesh, point, target, fan, count)
-                and _heir(mesh, (point, point), target, fan, (i64(0), count), limits) >= 0
-                and _stays_a_sheet(mesh, target, fan, count, other)
+                and _new_owner(mesh, (point, point), target, fan, count, i64(0), error, slack) >= 0
+                and _stays_manifold(mesh, target, fan, count, target_fan)
             ):
                 _find_spokes(mesh, point, target, fan, count, spokes)
-                if _finds_heirs(mesh, target, fan, count, spokes, limits) and _spans_no_hollow(
-                    full, target, fan[:count], limits[0], stack
-                ):
-                    _merge(mesh, point, target, fan, count, held)
+                has_owners = _find_new_owners(mesh, target, fan, count, spokes, error, slack)
+                if has_owners and _spans_no_hollow(full, target, fan[:count], error, stack):
+                    _collapse(mesh, point, target, fan, count, heads)
                     break

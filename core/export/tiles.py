@@ -25,38 +25,49 @@ from .looks import MaterialSettings
 from .options import ExportOptions
 from .shell import Shell, unit
 from .simplify import FIXED, Simplifier
-from .solids import Solids
-from .textures import Original, TextureBaker, Textures, corner_normals
+from .solids import SolidMaker
+from .textures import FullMesh, TextureBaker, Textures, corner_normals
 
-LEVEL_GROWTH = 3.0  # how much more error each level of detail has
-LEAST_ERROR = 0.05  # voxels: what the coarser levels grow from, at least
-LIGHT_SLACK, WEIGHT_SLACK = 0.1, 0.25  # how far simplifying may change these on the first level
-HULL_DEPTH = 1.0  # voxels
+ERROR_GROWTH = 3.0  # how many times more error each level of detail has than the last
+MIN_ERROR = 0.05  # voxels: the least error that the coarser levels grow from
+LIGHT_SLACK = 0.1  # how far simplifying may change the baked light on the first level
+WEIGHT_SLACK = 0.25  # and the materials' shares
+SLACK_GROWTH = 2.5  # how many times more each level may change those than the last
+COLLISION_LOD = 1  # the level of detail whose error the collider and the hulls have
+HULL_DEPTH = 1.0  # voxels that a hull reaches under its face, at most
+HULL_SLOPE = 0.7  # how far its sides fall for each unit inwards
+SLIVER_RATIO = 200  # a face gets no hull if the hulls' depth is this many times its inner radius
+
+# Bakes a material of the user's own. It takes the columns' meshes, then a level's points in the terrain's
+# metres, its triangles and its atlas, and how many metres to look round it.
+# It returns the pictures for `TextureBaker.prebaked`.
+BakeMaterial = Callable[[list[Mesh], np.ndarray, np.ndarray, Atlas, float], np.ndarray]
 
 
 class TileRecipe(NamedTuple):
-    """What all tiles share."""
+    """What all tiles of an export are made from."""
 
     options: ExportOptions  # with every size chosen
     pipeline: Pipeline
-    level: int
+    level: int  # of the pipeline's columns
     lattice: Lattice
     materials: MaterialSettings
     species: tuple[Species, ...]
     triangulate: Triangulate
-    has_light: bool  # in the vertices
-    has_colours: bool  # likewise, in place of textures
-    painter: (
-        Callable[[list[Mesh], np.ndarray, np.ndarray, Atlas, float], np.ndarray] | None
-    )  # see `Bake.painted`
+    has_light: bool  # the vertices carry the baked light
+    has_colours: bool  # the vertices carry the ground's colour, in place of textures
+    bake_material: BakeMaterial | None  # None if the shading rules make the textures
 
-    def error(self, level: int) -> float:
-        """In metres, for a level of detail."""
-        least = max(self.options.simplify, LEAST_ERROR * self.lattice.voxel)
-        return least * LEVEL_GROWTH**level if level else self.options.simplify
+    def error(self, lod: int) -> float:
+        """Return how many metres the surface may move at a level of detail, or 0 for the full mesh."""
+        if lod == 0:
+            return self.options.simplify
+        return max(self.options.simplify, MIN_ERROR * self.lattice.voxel) * ERROR_GROWTH**lod
 
 
 class Level(NamedTuple):
+    """One level of detail of a tile's ground."""
+
     shell: Shell
     normals: np.ndarray  # (m, 3, 3)
     uvs: np.ndarray | None = None  # (m, 3, 2)
@@ -65,200 +76,253 @@ class Level(NamedTuple):
 
 @dataclass
 class Contents:
-    levels: list[Level] = field(default_factory=list)
+    """All that one tile's file is to hold, and what the user should be told about it."""
+
+    levels: list[Level] = field(default_factory=list)  # the finest first
     collider: Shell | None = None
     hulls: np.ndarray | None = None  # (n, 4, 3) steps: tetrahedra, in place of the collider
     water: Shell | None = None
     plants: dict[Species, Plants] = field(default_factory=dict)
-    has_lost_pieces: bool = False
-    leaves_box: bool = False  # open ground does, at the top or the bottom
-    texel_density: float = np.inf  # of the first level
+    has_lost_pieces: bool = False  # a print is without rock that hangs in the air
+    leaves_box: bool = False  # ground under the open sky reaches the box's top or bottom
+    texel_density: float = np.inf  # the lowest that a texture got, scaled to the first level
 
 
 class TileMaker:
+    """Makes the contents of one tile."""
+
     def __init__(self, recipe: TileRecipe, tile: Tile) -> None:
-        self._recipe, self._tile, self._box, self._contents = (
-            recipe,
-            tile,
-            recipe.lattice.box_of(tile),
-            Contents(),
-        )
-        self._ground: Shell | None = None
-        self._meshes: list[Mesh] = []  # only for a painter
+        self._recipe = recipe
+        self._tile = tile
+        self._box = recipe.lattice.box_of(tile)
+        self._contents = Contents()
+        self._ground: Shell | None = None  # the full mesh, once it is made, unless the tile has none
+        self._meshes: list[Mesh] = []  # the columns' meshes, kept only for `bake_material`
 
     def steps(self) -> Steps[Contents]:
         """Make and return all that the tile's file holds."""
-        options = self._recipe.options
-        meshed = 0.15 if options.textures else 0.5
-        yield from between(0, meshed, self._gather())
-        if (full := self._ground) is None:
+        recipe = self._recipe
+        options = recipe.options
+        meshed = 0.15 if options.textures else 0.5  # the progress once the columns are meshed
+        yield from between(0, meshed, self._mesh_columns())
+        if self._ground is None:
             return self._contents
-        heights = full.points[full.values["sky"][:, 0] == 1, 2]
-        self._contents.leaves_box = bool(((heights <= self._box[0][2]) | (heights >= self._box[1][2])).any())
-        full = self._with_materials(full)
-        original = Original(full, self._recipe.lattice, self._recipe.materials) if options.textures else None
+        self._contents.leaves_box = self._leaves_box(self._ground)
+        ground = self._with_materials(self._ground)
+        full = FullMesh(ground, recipe.lattice, recipe.materials)
         yield meshed
         shells: list[Shell] = []
-        yield from waiting(meshed, self._shape(full, shells))
-        work = meshed + (1 - meshed) * np.cumsum([0, *(0.75 * 0.25 ** np.arange(options.lods))])
-        for number, shell in enumerate(shells):
-            level = Level(shell, corner_normals(shell, self._recipe.lattice, is_coarse=number > 0))
-            if original:
-                bake = TextureBaker(
-                    shell,
-                    level.normals,
-                    original
-                    if self._recipe.error(number)
-                    else Original(shell, self._recipe.lattice, self._recipe.materials),
-                    options.texel_density / 2**number,
-                )
-                if self._recipe.painter:
-                    points, reach = self._recipe.lattice.to_terrain(shell.points), self._recipe.error(number)
-                    reach += self._recipe.lattice.voxel / 20
-                    bake.painted = self._recipe.painter(
-                        self._meshes, points, shell.triangles, bake.atlas, reach
-                    )
-                textures = yield from between(work[number], work[number + 1], bake.steps())
-                level = level._replace(uvs=bake.atlas.uvs, textures=textures)
-                self._contents.texel_density = min(self._contents.texel_density, bake.density * 2**number)
+        yield from waiting(meshed, self._make_shells(ground, shells))
+        # Each level has a quarter of the last one's texels, and so of its work.
+        work = 0.75 * 0.25 ** np.arange(options.lods)
+        progress = meshed + (1 - meshed) * np.cumsum([0, *work])
+        for lod, shell in enumerate(shells):
+            level = Level(shell, corner_normals(shell, recipe.lattice, is_coarse=lod > 0))
+            if options.textures:
+                level = yield from between(progress[lod], progress[lod + 1], self._textured(level, lod, full))
             self._contents.levels.append(level)
         return self._contents
 
-    def _gather(self) -> Steps[None]:
-        recipe, tile, lattice = self._recipe, self._tile, self._recipe.lattice
-        count, batches = columns_of(
-            recipe.pipeline, recipe.level, lattice, tile, for_solid=recipe.options.solid
-        )
-        meshes, waters, grown = [], [], {species: [] for species in recipe.species}  # type: ignore[var-annotated]
+    def _mesh_columns(self) -> Steps[None]:
+        """Mesh the tile's columns, and keep their ground, water and plants, cut to the tile."""
+        recipe = self._recipe
+        options = recipe.options
+        lattice = recipe.lattice
+        tile = self._tile
+        count, batches = columns_of(recipe.pipeline, recipe.level, lattice, tile, for_solid=options.solid)
+        meshes: list[Mesh] = []
+        waters: list[Mesh] = []
+        plants: dict[Species, list[Plants]] = {species: [] for species in recipe.species}
         for batch in batches:
             meshes += [column.mesh for column in batch]
-            waters += [column.water for column in batch if column.water and recipe.options.water]
-            for species, parts in grown.items():
-                parts.extend(self._plants(species, batch))
+            if options.water:
+                waters += [column.water for column in batch if column.water]
+            for species, parts in plants.items():
+                parts.extend(self._scatter(species, batch))
             yield 0.8 * len(meshes) / count
-        self._meshes = meshes if recipe.painter else []
-        self._contents.plants = {species: Plants.joined(parts) for species, parts in grown.items()}
-        if waters and len((water := lattice.within(lattice.shell_of(waters), tile).welded()).triangles):
-            simplifier = Simplifier(water, self._sides(water), np.empty((len(water.points), 0)))
-            yield from waiting(0.8, simplifier.steps(lattice.gap))
-            self._contents.water = simplifier.shell
-        ground = lattice.within(lattice.shell_of(meshes), tile, for_solid=recipe.options.solid)
+        if recipe.bake_material:
+            self._meshes = meshes
+        self._contents.plants = {species: Plants.joined(parts) for species, parts in plants.items()}
+        if waters:
+            yield from waiting(0.8, self._make_water(waters))
+        ground = lattice.cut_to_tile(lattice.shell_of(meshes), tile, for_solid=options.solid)
         yield 0.9
         # Blocks have two vertices where air that is not joined meets, each with its own light.
-        ground = ground.welded(
-            ground.values["light"] if recipe.materials.block_size and not recipe.options.solid else None
-        )
-        self._ground = ground if len(ground.triangles) else None
+        keeps_light_apart = recipe.materials.block_size and not options.solid
+        ground = ground.welded(apart=ground.values["light"] if keeps_light_apart else None)
+        if len(ground.triangles):
+            self._ground = ground
 
-    def _plants(self, species: Species, columns: list[Column]) -> list[Plants]:
-        recipe, tile = self._recipe, self._tile
+    def _scatter(self, species: Species, columns: list[Column]) -> list[Plants]:
+        """Return each column's plants of one species, as far as they stand in the tile."""
+        recipe = self._recipe
 
-        def grow(column: Column) -> Plants:
-            grounds = [(column.mesh, recipe.lattice.voxel, 0)]
+        def scatter_on(column: Column) -> Plants:
+            first_tier = 0  # so all tiers
+            grounds = [(column.mesh, recipe.lattice.voxel, first_tier)]
             (plants,) = scatter(recipe.pipeline.field, recipe.materials.climate, species, grounds)
-            places = recipe.lattice.frame.to_file(plants.positions)
-            return plants.take(tile.holds(places))
+            places = recipe.lattice.file_space.to_file(plants.positions)
+            return plants.take(self._tile.contains(places))
 
-        return workers.run(grow, columns)
+        return workers.run(scatter_on, columns)
+
+    def _make_water(self, meshes: list[Mesh]) -> Iterator[None]:
+        """Add the water's surface to the contents, without the points that it does not need."""
+        lattice = self._recipe.lattice
+        water = lattice.cut_to_tile(lattice.shell_of(meshes), self._tile).welded()
+        if len(water.triangles):
+            simplifier = Simplifier(water, self._sides(water), _no_values(water))
+            yield from simplifier.steps(lattice.gap)
+            self._contents.water = simplifier.shell
+
+    def _leaves_box(self, ground: Shell) -> bool:
+        """Return whether ground under the open sky reaches the box's top or bottom."""
+        low, high = self._box
+        is_open = ground.values["sky"][:, 0] == 1
+        heights = ground.points[is_open, 2]
+        return bool(((heights <= low[2]) | (heights >= high[2])).any())
 
     def _with_materials(self, shell: Shell) -> Shell:
-        """With the weights and colours that its vertices are to carry."""
-        recipe, values = self._recipe, shell.values
+        """Return the shell with the materials' weights and the colours that its vertices are to carry."""
+        recipe = self._recipe
         if not (recipe.options.weights or recipe.has_colours):
             return shell
-        normals, paint = values["normal"].copy(), values.get("paint")
-        if recipe.materials.block_size:
+        lattice = recipe.lattice
+        values = shell.values
+        normals = values["normal"].copy()
+        paint = values.get("paint")
+        if recipe.materials.block_size:  # a vertex takes the material and the normal of one of its faces
             paint = np.zeros((len(normals), len(MATERIALS)))
             paint[shell.triangles] = np.eye(len(MATERIALS))[shell.kinds][:, None]
-            normals[shell.triangles] = recipe.lattice.frame.normals_to_terrain(unit(shell.areas()))[:, None]
-        spots = ShadedPoint(
-            recipe.lattice.to_terrain(shell.points),
-            unit(normals),
-            values["depth"],
-            values["sky"],
-            values["marks"],
-        )
+            normals[shell.triangles] = lattice.file_space.normals_to_terrain(unit(shell.areas()))[:, None]
+        positions = lattice.to_terrain(shell.points)
+        all_points = ShadedPoint(positions, unit(normals), values["depth"], values["sky"], values["marks"])
 
-        def dressed(rows: np.ndarray) -> np.ndarray:
-            given = (
-                ShadedPoint(*(part[rows] for part in spots)),
-                None if paint is None else paint[rows],
-                recipe.lattice.voxel,
-            )
-            colours = (
-                recipe.materials.look_at(*given).color if recipe.has_colours else np.empty((len(rows), 0))
-            )
-            return np.hstack([recipe.materials.shares_at(*given), colours], dtype=np.float32)
+        def weights_and_colours(rows: np.ndarray) -> np.ndarray:
+            points = ShadedPoint(*(part[rows] for part in all_points))
+            their_paint = None if paint is None else paint[rows]
+            colours = np.empty((len(rows), 0))
+            if recipe.has_colours:
+                colours = recipe.materials.look_at(points, their_paint, lattice.voxel).color
+            weights = recipe.materials.shares_at(points, their_paint, lattice.voxel)
+            return np.hstack([weights, colours], dtype=np.float32)
 
-        weights, colours = np.hsplit(workers.in_batches(dressed, np.arange(len(normals))), [len(MATERIALS)])
+        both = workers.in_batches(weights_and_colours, np.arange(len(normals)))
+        weights, colours = np.hsplit(both, [len(MATERIALS)])
         return replace(shell, values=values | {"weights": weights, "color": colours})
 
     def _sides(self, shell: Shell, *, fixed: bool = True) -> np.ndarray:
-        """Borders that stay meet those of the next tile, at any level of detail."""
-        planes = planes_of(*self._box)
-        sides = np.column_stack(
-            [shell.points[:, axis] == place for axis, place, _ in planes]
-        ) @ 2 ** np.arange(6)
-        return sides | (sides > 0) * FIXED * fixed
+        """Return the `sides` for a `Simplifier`: a bit for each of the box's planes that a point lies on.
 
-    def _simplifier(self, full: Shell) -> Simplifier:
-        recipe, values = self._recipe, full.values
-        sides, watched = (
-            self._sides(full, fixed=recipe.options.preset != "print"),
-            [np.empty((len(full.points), 0))],
-        )
+        With `fixed` such points stay, so that the borders meet those of the next tile at any level of detail.
+        """
+        is_on_plane = [shell.points[:, plane.axis] == plane.place for plane in planes_of(*self._box)]
+        sides = np.column_stack(is_on_plane) @ 2 ** np.arange(6)
+        if fixed:
+            sides[sides > 0] |= FIXED
+        return sides
+
+    def _make_simplifier(self, ground: Shell) -> Simplifier:
+        """Return a simplifier that preserves what the file will hold of the ground's light and materials."""
+        recipe = self._recipe
+        values = ground.values
+        sides = self._sides(ground, fixed=recipe.options.preset != "print")
+        preserved = [_no_values(ground)]
         if recipe.has_light:
-            watched.append(values["light"].clip(0, 1) / LIGHT_SLACK)
+            preserved.append(values["light"].clip(0, 1) / LIGHT_SLACK)
         if "weights" in values and recipe.materials.block_size:
-            kinds = np.zeros(len(sides), np.uint8)
-            kinds[full.triangles] = full.kinds[:, None]
-            sides[full.triangles[kinds[full.triangles] != full.kinds[:, None]]] |= FIXED
+            # Points where two materials meet stay. They are those that cannot agree with all of their faces.
+            point_kinds = np.zeros(len(sides), np.uint8)
+            point_kinds[ground.triangles] = ground.kinds[:, None]
+            disagrees = point_kinds[ground.triangles] != ground.kinds[:, None]
+            sides[ground.triangles[disagrees]] |= FIXED
         elif "weights" in values:
-            watched.append(values["weights"] / WEIGHT_SLACK)
-        return Simplifier(full, sides, np.hstack(watched))
+            preserved.append(values["weights"] / WEIGHT_SLACK)
+        return Simplifier(ground, sides, np.hstack(preserved))
 
-    def _shape(self, full: Shell, levels: list[Shell]) -> Iterator[None]:
-        recipe, options, lattice = self._recipe, self._recipe.options, self._recipe.lattice
-        has_hulls, simplifier = options.collision and options.preset == "unreal", None
-        for number in range(max(options.lods, 2 * (options.collision and not has_hulls))):
-            shell = full
-            if recipe.error(number):
-                simplifier = simplifier or self._simplifier(full)
-                yield from simplifier.steps(lattice.steps_in(recipe.error(number)), 2.5**number)
+    def _make_shells(self, ground: Shell, shells: list[Shell]) -> Iterator[None]:
+        """Append each level of detail to `shells`, and add the collider or the hulls to the contents."""
+        recipe = self._recipe
+        options = recipe.options
+        has_hulls = options.collision and options.preset == "unreal"
+        has_collider = options.collision and not has_hulls
+        count = max(options.lods, COLLISION_LOD + 1) if has_collider else options.lods
+        simplifier = None
+        for lod in range(count):
+            shell = ground
+            if error := recipe.error(lod):
+                simplifier = simplifier or self._make_simplifier(ground)
+                yield from simplifier.steps(recipe.lattice.steps_in(error), SLACK_GROWTH**lod)
                 shell = simplifier.shell
-            if not len((shell := self._closed(shell)).triangles):
+            shell = self._closed(shell)
+            if not len(shell.triangles):
                 return
-            levels += [shell] * (number < options.lods)
-            if number == 1 and options.collision and not has_hulls:
+            if lod < options.lods:
+                shells.append(shell)
+            if has_collider and lod == COLLISION_LOD:
                 self._contents.collider = shell
             yield
         if has_hulls:
-            ground = lattice.within(full, self._tile).welded()
-            if len(ground.triangles):
-                simplifier = Simplifier(
-                    ground, self._sides(ground, fixed=False), np.empty((len(ground.points), 0))
-                )
-                yield from simplifier.steps(lattice.steps_in(recipe.error(1)))
-                self._contents.hulls = hulls_under(
-                    simplifier.shell, lattice.steps_in(HULL_DEPTH * lattice.voxel)
-                )
+            yield from self._make_hulls(ground)
+
+    def _make_hulls(self, ground: Shell) -> Iterator[None]:
+        """Add convex hulls for collision to the contents."""
+        lattice = self._recipe.lattice
+        ground = lattice.cut_to_tile(ground, self._tile).welded()  # a solid's still has all above the box
+        if len(ground.triangles):
+            simplifier = Simplifier(ground, self._sides(ground, fixed=False), _no_values(ground))
+            yield from simplifier.steps(lattice.steps_in(self._recipe.error(COLLISION_LOD)))
+            depth = lattice.steps_in(HULL_DEPTH * lattice.voxel)
+            self._contents.hulls = _hulls_under(simplifier.shell, depth)
 
     def _closed(self, shell: Shell) -> Shell:
-        options, lattice = self._recipe.options, self._recipe.lattice
-        solids = Solids(*self._box, lattice.gap, self._recipe.triangulate)
+        """Return the shell as a print or a solid block, if the options ask for one, or else as it is."""
+        options = self._recipe.options
+        lattice = self._recipe.lattice
+        solids = SolidMaker(*self._box, lattice.gap, self._recipe.triangulate)
         if options.preset == "print":
-            shell, self._contents.has_lost_pieces = solids.model(shell, round(options.base / lattice.step))
+            base = round(options.base / lattice.step)
+            shell, self._contents.has_lost_pieces = solids.make_print(shell, base)
             return shell
-        return solids.block(shell) if options.solid else shell
+        return solids.make_block(shell) if options.solid else shell
+
+    def _textured(self, level: Level, lod: int, full: FullMesh) -> Steps[Level]:
+        """Bake a level's textures, and return the level with those and its UVs."""
+        recipe = self._recipe
+        shell = level.shell
+        error = recipe.error(lod)
+        if not error:  # it is its own full mesh, even with walls, which saves the search for nearest points
+            full = FullMesh(shell, recipe.lattice, recipe.materials)
+        baker = TextureBaker(shell, level.normals, full, recipe.options.texel_density / 2**lod)
+        if recipe.bake_material:
+            points = recipe.lattice.to_terrain(shell.points)
+            reach = error + recipe.lattice.voxel / 20  # a little more, so that it is never 0
+            baker.prebaked = recipe.bake_material(self._meshes, points, shell.triangles, baker.atlas, reach)
+        textures = yield from baker.steps()
+        self._contents.texel_density = min(self._contents.texel_density, baker.density * 2**lod)
+        return level._replace(uvs=baker.atlas.uvs, textures=textures)
 
 
-def hulls_under(shell: Shell, depth: float) -> np.ndarray:
-    """A tetrahedron under each face, whose sides fall gently enough to stay in the rock."""
+def _no_values(shell: Shell) -> np.ndarray:
+    """Return the `values` for a `Simplifier` that preserves only the shape."""
+    return np.empty((len(shell.points), 0))
+
+
+def _hulls_under(shell: Shell, depth: float) -> np.ndarray:
+    """Return (n, 4, 3) tetrahedra under the faces, up to `depth` steps deep.
+
+    Their sides fall gently enough to stay in the rock.
+    """
     if len(shell.triangles) > MAX_HULLS:
         raise KarstError(f"The collision needs over {MAX_HULLS:,} hulls in one file. Choose smaller tiles")
-    corners, areas = shell.points[shell.triangles].astype(float), shell.areas()
-    sides = np.linalg.norm(np.roll(corners, 1, axis=1) - np.roll(corners, 2, axis=1), axis=2, keepdims=True)
-    centres = (corners * sides).sum(axis=1) / sides.sum(axis=1)
-    radii = 2 * np.linalg.norm(areas, axis=1, keepdims=True) / sides.sum(axis=1)  # of the circle within
-    tips = centres - unit(areas) * np.minimum(radii * 0.7, depth)
-    return np.concatenate([corners, tips[:, None]], axis=1)[radii[:, 0] > depth / 200]
+    corners = shell.points[shell.triangles].astype(float)
+    areas = shell.areas()
+    opposite_edges = np.roll(corners, 1, axis=1) - np.roll(corners, 2, axis=1)
+    lengths = np.linalg.norm(opposite_edges, axis=2, keepdims=True)
+    perimeters = lengths.sum(axis=1)
+    # Each tip lies under the centre of its face's inscribed circle.
+    centres = (corners * lengths).sum(axis=1) / perimeters
+    radii = 2 * np.linalg.norm(areas, axis=1, keepdims=True) / perimeters
+    tips = centres - unit(areas) * np.minimum(radii * HULL_SLOPE, depth)
+    is_wide_enough = radii[:, 0] > depth / SLIVER_RATIO
+    return np.concatenate([corners, tips[:, None]], axis=1)[is_wide_enough]

@@ -1,4 +1,4 @@
-"""Writes a .blend of an export's objects, and knows such a file from someone's project."""
+"""Writes a .blend of an export's objects, and tells such a file apart from someone's project."""
 
 from pathlib import Path
 
@@ -7,12 +7,12 @@ import bpy
 from .scratch import Scratch
 
 
-def write(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
+def write(path: Path, collection: bpy.types.Collection, scratch: Scratch) -> None:
     """Write a file with only that collection, in a scene of the same name."""
-    for image in held.images:
+    for image in scratch.images:
         image.pack()
         image.filepath_raw = f"//textures/{bpy.path.basename(image.filepath)}"
-    scene = held.scene_of(collection)
+    scene = scratch.make_scene(collection)
     units = bpy.context.scene.unit_settings
     scene.unit_settings.system = units.system
     scene.unit_settings.scale_length = units.scale_length

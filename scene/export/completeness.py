@@ -17,6 +17,13 @@ from ...core.basics.errors import KarstError
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _JPEG_END = b"\xff\xd9"
 _ZSTD_SEEK_TABLE_END = b"\xb1\xea\x92\x8f"
+_ZSTD_FOOTER_SIZE = 9  # the number of frames, a byte of flags, and that ending
+_ZSTD_ENTRY_SIZE = 8  # a frame's size with and without compression
+_ZSTD_TABLE_HEADER_SIZE = 8
+_USD_TABLE_POINTER = 16  # where a binary layer's header says that its table starts
+_USD_SECTION_SIZE = 32  # in that table: a name, a start and a length
+_GLB_HEADER_SIZE = 12
+_GLB_CHUNK_HEADER_SIZE = 8  # its length and its kind
 _PLY_SIZES = {b"uchar": 1, b"int": 4, b"uint": 4, b"float": 4}
 _PLY_TRIANGLE_SIZE = 13  # a byte that counts the corners, and three indices
 _STL_HEADER_SIZE = 84
@@ -76,6 +83,7 @@ def check_copies(originals: Iterable[Path], folder: Path, listing: bytes) -> Non
 
 
 def _check(path: Path, is_whole: Callable[[bytes], bool]) -> None:
+    """Refuse a file unless `is_whole` accepts its bytes."""
     try:
         if not is_whole(path.read_bytes()):
             raise incomplete(path)
@@ -100,7 +108,7 @@ def _is_whole_exr(data: bytes) -> bool:
         name_end = data.index(b"\0", place)
         type_end = data.index(b"\0", name_end + 1)
         (length,) = struct.unpack_from("<I", data, type_end + 1)
-        place = type_end + 5 + length
+        place = type_end + 5 + length  # past the type's closing zero and the four bytes of the length
     table_start = place + 1
     (table_end,) = struct.unpack_from("<Q", data, table_start)  # which is where the first block starts
     place = table_end
@@ -108,7 +116,7 @@ def _is_whole_exr(data: bytes) -> bool:
         if block_start != place:
             return False
         _row, length = struct.unpack_from("<iI", data, place)
-        place += 8 + length
+        place += 8 + length  # with those two numbers
     return place == len(data)
 
 
@@ -130,11 +138,11 @@ def _is_whole_blend(data: bytes) -> bool:
     """Return whether a compressed .blend ends in Zstandard's seek table, and has every frame in that."""
     if not data.endswith(_ZSTD_SEEK_TABLE_END):
         return False
-    footer_start = len(data) - 9
+    footer_start = len(data) - _ZSTD_FOOTER_SIZE
     (frames,) = struct.unpack_from("<I", data, footer_start)
-    entries_start = footer_start - 8 * frames
+    entries_start = footer_start - _ZSTD_ENTRY_SIZE * frames
     entries = struct.iter_unpack("<II", data[entries_start:footer_start])
-    table_start = entries_start - 8
+    table_start = entries_start - _ZSTD_TABLE_HEADER_SIZE
     return sum(compressed_size for compressed_size, _ in entries) == table_start
 
 
@@ -149,12 +157,13 @@ def _is_whole_text_usd(data: bytes) -> bool:
 
 def _is_whole_binary_usd(data: bytes) -> bool:
     """Return whether it ends in the table of sections that its header points to."""
-    (table_start,) = struct.unpack_from("<Q", data, 16)
+    (table_start,) = struct.unpack_from("<Q", data, _USD_TABLE_POINTER)
     (sections,) = struct.unpack_from("<Q", data, table_start)
-    return len(data) == table_start + 8 + 32 * sections
+    return len(data) == table_start + struct.calcsize("<Q") + _USD_SECTION_SIZE * sections
 
 
 def _is_whole_obj(data: bytes, vertices: int, triangles: int) -> bool:
+    """Return whether it has a line for every vertex and triangle, and for all their UVs and normals."""
     if not data.endswith(b"\n") or data.count(b"\nv ") != vertices or data.count(b"\nf ") != triangles:
         return False
     # Equal UVs and normals share a line, so their number is unknown. But faces use every one of them:
@@ -166,6 +175,7 @@ def _is_whole_obj(data: bytes, vertices: int, triangles: int) -> bool:
 
 
 def _is_whole_mtl(data: bytes, materials: int, pictures: int) -> bool:
+    """Return whether it has all the lines of that many materials and pictures."""
     if not data.endswith(b"\n"):
         return False
     # A material's numbers end with "anisor", and only its pictures come after that.
@@ -173,10 +183,12 @@ def _is_whole_mtl(data: bytes, materials: int, pictures: int) -> bool:
 
 
 def _has_whole_pictures(data: bytes, path: Path) -> bool:
-    if path.suffix == ".glb":
-        (text_size,) = struct.unpack_from("<I", data, 12)
-        gltf = json.loads(data[20 : 20 + text_size])
-        buffer_start = 28 + text_size
+    """Return whether each picture of a glTF has its end, be it within the file or beside it."""
+    if path.suffix == ".glb":  # a chunk of text, and then a binary one
+        (text_size,) = struct.unpack_from("<I", data, _GLB_HEADER_SIZE)
+        text_start = _GLB_HEADER_SIZE + _GLB_CHUNK_HEADER_SIZE
+        gltf = json.loads(data[text_start : text_start + text_size])
+        buffer_start = text_start + text_size + _GLB_CHUNK_HEADER_SIZE
     else:
         gltf = json.loads(data)
     for image in gltf.get("images", ()):

@@ -14,13 +14,14 @@ RECORD_VERSION = 2
 
 
 class Stage(NamedTuple):
-    """A hidden folder beside the target, so that moving out of it is one step."""
+    """A hidden folder in which files are made. It lies beside the target, so moving out of it is one step."""
 
     folder: Path
-    target: Path
+    target: Path  # where the main file is to go
 
     @property
-    def scratch(self) -> Path:
+    def scratch_folder(self) -> Path:
+        """Where to write files that are not to be moved into place."""
         return self.folder / "scratch"
 
     @property
@@ -28,43 +29,49 @@ class Stage(NamedTuple):
         """Where to write the target. What is written beside it goes along."""
         return self.folder / "new" / self.target.with_suffix(self.target.suffix.lower()).name
 
-    def written(self) -> dict[Path, Path]:
+    def destinations(self) -> dict[Path, Path]:
         """Return where each new file is to go, the target first. Without the target there are none."""
         if not self.file.exists():
             return {}
-        new = self.file.parent
-        places = {self.file: self.target}
-        for path in sorted(new.rglob("*")):
+        new_folder = self.file.parent
+        destinations = {self.file: self.target}
+        for path in sorted(new_folder.rglob("*")):
             if path.is_file() and path != self.file:
-                places[path] = self.target.parent / path.relative_to(new)
-        return places
+                destinations[path] = self.target.parent / path.relative_to(new_folder)
+        return destinations
 
     def commit(self) -> list[Path]:
-        """Move the new files into place. The target goes last, and a failure brings all earlier ones back."""
-        written = self.written()
-        if not written:
+        """Move the new files into place, and return their paths, the target's first.
+
+        The target moves last, and a failure brings all earlier files back.
+        """
+        destinations = self.destinations()
+        if not destinations:
             return []
-        for source in written:
+        for source in destinations:
             _flush(source)
-        companions = list(written.items())[1:]
+        _, *companions = destinations.items()
         moved = []
         try:
             for number, (source, target) in enumerate(companions):
-                kept = self.scratch / f"earlier {number}"
+                backup = self.scratch_folder / f"earlier {number}"
                 target.parent.mkdir(parents=True, exist_ok=True)
                 if target.is_file() and filecmp.cmp(source, target, shallow=False):
                     continue  # tiles share a model's images, and other processes may be reading them
                 if target.is_file():
-                    target.replace(kept)
-                moved.append((target, kept))
+                    target.replace(backup)
+                moved.append((target, backup))
                 source.replace(target)
             self.file.replace(self.target)
         except BaseException:
-            for target, kept in moved:
+            for target, backup in moved:
                 with suppress(OSError):
-                    kept.replace(target) if kept.exists() else target.unlink()
+                    if backup.exists():
+                        backup.replace(target)
+                    else:
+                        target.unlink()
             raise
-        return list(written.values())
+        return list(destinations.values())
 
 
 def _flush(path: Path) -> None:
@@ -75,46 +82,52 @@ def _flush(path: Path) -> None:
 
 @contextmanager
 def staged(target: Path) -> Iterator[Stage]:
+    """Yield an empty stage for a target, and afterwards delete it with all that was not committed."""
     stage = Stage(target.with_name(f".{target.name}.part"), target)
     shutil.rmtree(stage.folder, ignore_errors=True)  # left by a process that was killed
     try:
-        stage.scratch.mkdir(parents=True)
+        stage.scratch_folder.mkdir(parents=True)
         stage.file.parent.mkdir()
         yield stage
     finally:
         shutil.rmtree(stage.folder, ignore_errors=True)
 
 
-class Record:
-    """What one tile's files were made from. Each tile has its own, so processes share nothing."""
+class TileRecord:
+    """The stamp and sizes of one tile's files. Each tile has its own record, so processes share nothing."""
 
     def __init__(self, export: Path, tile: str) -> None:
+        """Read the record of the tile of that name. One that is missing or damaged counts as unfinished."""
         self._folder = export.parent
         self._path = export.with_name(f".{export.name}.tiles") / f"{tile}.json"
         try:
-            held = json.loads(self._path.read_bytes())
-            self._stamp, self._sizes = held["stamp"], dict(held["sizes"])
-            if held.get("version") != RECORD_VERSION:
+            stored = json.loads(self._path.read_bytes())
+            self._stamp = stored["stamp"]
+            self._sizes = dict(stored["sizes"])  # in bytes, by path from the export's folder
+            if stored.get("version") != RECORD_VERSION:
                 self._stamp = None
         except (OSError, ValueError, KeyError, TypeError):
-            self._stamp, self._sizes = None, {}
+            self._stamp = None
+            self._sizes = {}
 
     @property
     def files(self) -> list[Path]:
+        """The files that it lists, the tile's main one first. A tile without ground has none."""
         return [self._folder / name for name in self._sizes]
 
     def is_finished(self, stamp: str) -> bool:
-        found = [path.is_file() and path.stat().st_size for path in self.files]
-        return self._stamp == stamp and found == list(self._sizes.values())
+        """Return whether the tile was made with that stamp, and its files still have their sizes."""
+        sizes = [path.stat().st_size if path.is_file() else 0 for path in self.files]
+        return self._stamp == stamp and sizes == list(self._sizes.values())
 
     def commit(self, stage: Stage, stamp: str) -> list[Path]:
-        """Put a tile's files in place, and note them."""
+        """Put a tile's files in place, record them, and return their paths."""
         sizes = {
             target.relative_to(self._folder).as_posix(): source.stat().st_size
-            for source, target in stage.written().items()
+            for source, target in stage.destinations().items()
         }
         # All that needs room on the disk comes first, so that a full one leaves the earlier tile as it was.
-        draft = stage.scratch / "record.json"
+        draft = stage.scratch_folder / "record.json"
         draft.write_text(json.dumps({"version": RECORD_VERSION, "stamp": stamp, "sizes": sizes}))
         _flush(draft)
         self._path.parent.mkdir(exist_ok=True)

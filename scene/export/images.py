@@ -11,21 +11,25 @@ from ...core.export.looks import MaterialSettings
 from ...core.mesh.styles import STYLES
 from ...core.shading.arrays import Picture
 from . import completeness
-from .scratch import scratch
+from .scratch import scratch_data
+
+OVERSAMPLING = 4  # pixels of a user's image that are kept for each texel, along each side
+MIN_PICTURE_SIZE = 256  # pixels that are kept along each side, however few texels the image covers
 
 
 def _fill(image: bpy.types.Image, channels: np.ndarray, scale: float) -> None:
-    pixels = np.ones((*channels.shape[:2], 4), np.float32)
-    np.multiply(channels, np.float32(scale), out=pixels[..., : max(channels.shape[2], 3)])
+    """Set an image's pixels to [y, x, channel] values times `scale`. They are grey, RGB or RGBA."""
+    height, width, count = channels.shape
+    pixels = np.ones((height, width, 4), np.float32)
+    np.multiply(channels, np.float32(scale), out=pixels[..., : max(count, 3)])
     image.pixels.foreach_set(pixels.ravel())
 
 
 def save_bytes(path: Path, texels: np.ndarray) -> None:
-    """A PNG of [y, x, channel] bytes, from the bottom row."""
-    with scratch() as held:
-        image = held.keep(
-            bpy.data.images.new("Karst", *texels.shape[1::-1], alpha=texels.shape[2] == 4, is_data=True)
-        )
+    """Save a PNG of [y, x, channel] bytes, which start with the bottom row."""
+    height, width, channels = texels.shape
+    with scratch_data() as scratch:
+        image = scratch.track(bpy.data.images.new("Karst", width, height, alpha=channels == 4, is_data=True))
         _fill(image, texels, 1 / 255)
         image.file_format = "PNG"
         image.save(filepath=str(path))
@@ -33,40 +37,58 @@ def save_bytes(path: Path, texels: np.ndarray) -> None:
 
 
 def save_grey(path: Path, values: np.ndarray, scale: float = 1.0) -> None:
-    """A 16-bit PNG or a 32-bit EXR of [y, x] values. Only a scene's settings can ask for one channel."""
-    with scratch() as held:
-        image = held.keep(bpy.data.images.new("Karst", *values.shape[::-1], float_buffer=True, is_data=True))
+    """Save [y, x] values times `scale` as a 16-bit PNG or a 32-bit EXR, by the path's suffix."""
+    height, width = values.shape
+    with scratch_data() as scratch:
+        image = scratch.track(bpy.data.images.new("Karst", width, height, float_buffer=True, is_data=True))
         _fill(image, values[..., None], scale)
-        scene = held.keep(bpy.data.scenes.new("Karst"))
-        settings, is_png = scene.render.image_settings, path.suffix == ".png"
-        settings.file_format, settings.color_depth = ("PNG", "16") if is_png else ("OPEN_EXR", "32")
-        settings.color_mode, scene.view_settings.view_transform = "BW" if is_png else "RGB", "Standard"
+        # Only a scene's settings can ask for one channel.
+        scene = scratch.track(bpy.data.scenes.new("Karst"))
+        settings = scene.render.image_settings
+        if path.suffix == ".png":
+            settings.file_format = "PNG"
+            settings.color_depth = "16"
+            settings.color_mode = "BW"
+        else:
+            settings.file_format = "OPEN_EXR"
+            settings.color_depth = "32"
+            settings.color_mode = "RGB"
+        scene.view_settings.view_transform = "Standard"
         image.save_render(str(path), scene=scene)
     completeness.check(path)
 
 
-def _picture(image: bpy.types.Image, texels: float) -> Picture:
-    """No finer than that many texels across need."""
+def _read_picture(image: bpy.types.Image, texels: float) -> Picture:
+    """Return an image as a square, linear `Picture`, no finer than that many texels across need."""
     width, height = image.size
     pixels = np.empty((height, width, image.channels), np.float32)
     if not pixels.size:
         raise KarstError(f"The image '{image.name}' cannot be read")
     image.pixels.foreach_get(pixels.ravel())
-    side = 1 << (int(min(max(width, height), max(4 * texels, 256))) - 1).bit_length()
-    rows, columns = (((np.arange(side) + 0.5) * count / side).astype(int) for count in (height, width))
-    values = pixels[np.ix_(rows, columns, np.arange(3) if image.channels > 2 else [0, 0, 0])]
+    needed = max(OVERSAMPLING * texels, MIN_PICTURE_SIZE)
+    wanted = int(min(max(width, height), needed))
+    side = 1 << (wanted - 1).bit_length()  # rounded up to a power of two
+    middles = np.arange(side) + 0.5
+    rows = (middles * height / side).astype(int)
+    columns = (middles * width / side).astype(int)
+    channels = [0, 1, 2] if image.channels > 2 else [0, 0, 0]
+    values = pixels[np.ix_(rows, columns, channels)]
     if not image.is_float and image.colorspace_settings.name == "sRGB":
         values = srgb_to_linear(values)
     return Picture(values)
 
 
 def read_material_settings(terrain: bpy.types.Object, voxel: float, density: float = 0.0) -> MaterialSettings:
-    """With the user's images, for a `density` of texels to the metre."""
-    settings, materials = terrain.karst, terrain.karst.materials
-    pictures = {
-        name: _picture(image, density * getattr(materials.sizes, name.partition("_")[0]))
-        for name, image in (materials.images.items() if density else ())
-    }
-    return MaterialSettings(
-        settings.climate, materials.colours, materials.sizes, pictures, voxel * STYLES[settings.style].blocky
-    )
+    """Return a snapshot of a terrain's Materials panel, for voxels of that size.
+
+    It has the user's images, fine enough for `density` texels to the metre, or none if that is 0.
+    """
+    settings = terrain.karst
+    materials = settings.materials
+    pictures = {}
+    if density:
+        for name, image in materials.images.items():
+            material_name, _, _ = name.partition("_")
+            pictures[name] = _read_picture(image, density * getattr(materials.sizes, material_name))
+    block_size = voxel if STYLES[settings.style].blocky else 0.0
+    return MaterialSettings(settings.climate, materials.colours, materials.sizes, pictures, block_size)

@@ -14,6 +14,8 @@ from ..blender import arguments, paths
 
 
 class Request(NamedTuple):
+    """What an export is asked for, once that has been checked."""
+
     path: Path
     low: np.ndarray  # the box, in the world
     high: np.ndarray
@@ -23,32 +25,29 @@ class Request(NamedTuple):
 
     @property
     def suffix(self) -> str:
+        """The path's suffix in lower case, which names the format."""
         return self.path.suffix.lower()
 
 
 def checked(path: Any, box: tuple[np.ndarray, np.ndarray], part: Any, given: dict[str, Any]) -> Request:
-    """Options that are None take the preset's value."""
+    """Return the request for a caller's arguments, or raise an error that says what is wrong with them.
+
+    Options that are not `given`, or are None, take the preset's value.
+    """
     path = paths.absolute(path)
     given = {name: value for name, value in given.items() if value is not None}
     # It says nothing about the files' contents, so it is not among the options, which tiles remember.
-    overwrite = _flag("overwrite", given.pop("overwrite", False))
-    preset, suffix = arguments.choice(given.pop("preset", "plain"), "preset", PRESETS), path.suffix.lower()
+    overwrite = _checked_flag("overwrite", given.pop("overwrite", False))
+    preset = arguments.choice(given.pop("preset", "plain"), "preset", PRESETS)
+    suffix = path.suffix.lower()
     if suffix not in PRESETS[preset].suffixes:
-        other = f" with the preset {preset}. Without one, any format will do" if suffix in FORMATS else ""
-        raise KarstError(f"'{path.name}' must end in one of {', '.join(PRESETS[preset].suffixes)}{other}")
-    options, allowed = ExportOptions(preset, **PRESETS[preset].values), meaningful(suffix, preset)
-    for name, value in given.items():
-        value = _checked(arguments.choice(name, "export option", DESCRIPTIONS), value)  # noqa: PLW2901
-        if name not in allowed and np.any(value) and value != getattr(options, name):
-            raise KarstError(f"{name} does not apply to a {suffix} file with the preset {preset}")
-        options = options._replace(**{name: value})
-    options = options._replace(textures=options.textures and "textures" in allowed)
-    if preset == "print" and not options.solid:
-        raise KarstError("A print is always solid")
+        hint = f" with the preset {preset}. Without one, any format will do" if suffix in FORMATS else ""
+        raise KarstError(f"'{path.name}' must end in one of {', '.join(PRESETS[preset].suffixes)}{hint}")
+    options = _checked_options(given, suffix, preset)
     check_is_not_open(paths.writable(path))
     if not os.access(paths.writable(path).parent, os.W_OK):
         raise KarstError(f"The folder '{path.parent}' cannot be written to")
-    return Request(path, *box, options, _part(part, options), overwrite)
+    return Request(path, *box, options, _checked_part(part, options), overwrite)
 
 
 def check_is_not_open(path: Path) -> None:
@@ -57,41 +56,69 @@ def check_is_not_open(path: Path) -> None:
         raise KarstError("The export needs another name than the open file")
 
 
-def _checked(name: str, value: Any) -> Any:
-    default, ends = ExportOptions._field_defaults[name], DESCRIPTIONS[name].ends
-    if ends is None:
-        return _flag(name, value)
+def _checked_options(given: dict[str, Any], suffix: str, preset: str) -> ExportOptions:
+    """Return a preset's options with the given ones in their place.
+
+    One that does not apply to the format is refused, unless it is off or has the preset's value.
+    """
+    options = ExportOptions(preset, **PRESETS[preset].values)
+    allowed = meaningful(suffix, preset)
+    for name, unchecked in given.items():
+        value = _checked_value(arguments.choice(name, "export option", DESCRIPTIONS), unchecked)
+        if name not in allowed and np.any(value) and value != getattr(options, name):
+            raise KarstError(f"{name} does not apply to a {suffix} file with the preset {preset}")
+        options = options._replace(**{name: value})
+    if "textures" not in allowed:
+        options = options._replace(textures=False)
+    if preset == "print" and not options.solid:
+        raise KarstError("A print is always solid")
+    return options
+
+
+def _checked_value(name: str, value: Any) -> Any:
+    """Return one option's value as a flag, a number or a pair. For a pair, one number serves as both."""
+    default = ExportOptions._field_defaults[name]
+    limits = DESCRIPTIONS[name].ends
+    if limits is None:
+        return _checked_flag(name, value)
     if not isinstance(default, tuple):
-        return _number(name, value, default, ends)
+        return _checked_number(name, value, default, limits)
     pair = list(value) if isinstance(value, Iterable) else [value]
-    pair *= 2 if len(pair) == 1 else 1
+    if len(pair) == 1:
+        pair *= 2
     if len(pair) != 2:
         raise KarstError(f"{name} must be two numbers")
-    low, high = (_number(name, each, default[0], ends) for each in pair)
-    if name == "height_range" and low >= high and (low or high):
+    first, second = (_checked_number(name, number, default[0], limits) for number in pair)
+    if name == "height_range" and first >= second and (first or second):
         raise KarstError("height_range must be (low, high), with low below high")
-    return low, high
+    return first, second
 
 
-def _flag(name: str, value: Any) -> bool:
+def _checked_flag(name: str, value: Any) -> bool:
     if value not in (True, False):
         raise KarstError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 
 
-def _number(name: str, value: Any, default: float, ends: tuple[float, float]) -> float:
+def _checked_number(name: str, value: Any, default: float, limits: tuple[float, float]) -> float:
+    """Return a number within its limits, and of its default's type. A default of 0 is allowed too."""
     if isinstance(value, int | float) and value == default == 0:
         return default
-    number = arguments.number(value, name, *ends)
+    number = arguments.number(value, name, *limits)
     if isinstance(default, int) and number % 1:
         raise KarstError(f"{name} must be a whole number, not {value!r}")
     return type(default)(number)
 
 
-def _part(part: Any, options: ExportOptions) -> tuple[int, int]:
-    pair = [1, 1] if part is None else list(part) if isinstance(part, Iterable) else []
-    if len(pair) != 2 or not all(hasattr(each, "__index__") for each in pair) or not 1 <= pair[0] <= pair[1]:
+def _checked_part(part: Any, options: ExportOptions) -> tuple[int, int]:
+    """Return which part is to be written, counted from 1, and of how many. None is the whole."""
+    if part is None:
+        return 1, 1
+    pair = list(part) if isinstance(part, Iterable) else []
+    is_two_integers = len(pair) == 2 and all(hasattr(number, "__index__") for number in pair)
+    if not (is_two_integers and 1 <= pair[0] <= pair[1]):
         raise KarstError(f"part must be I of N, with I from 1 to N, not {part!r}")
-    if pair[1] > 1 and not options.tile_size:
+    number, count = pair
+    if count > 1 and not options.tile_size:
         raise KarstError("An export in parts needs a tile size")
-    return int(pair[0]), int(pair[1])
+    return int(number), int(count)

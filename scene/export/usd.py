@@ -21,7 +21,8 @@ COLLIDER = "is_collider"
 _PROPERTY_PREFIX = "userProperties:"
 
 _PACKAGE_ALIGNMENT = 64  # bytes. Each file in a .usdz starts at a multiple of it.
-_ZIP_HEADER_SIZE = 30
+_ZIP_HEADER_SIZE = 30  # bytes before a file's name
+_FIELD_HEADER_SIZE = 4  # bytes before an extra field's data: its kind and its length
 _PADDING_FIELD = 0x1986  # the kind of extra field that USD's own tools pad with
 
 
@@ -32,28 +33,29 @@ def has_library() -> bool:
     return importlib.util.find_spec("pxr") is not None
 
 
-def write(stage: Stage, collection: bpy.types.Collection, held: Scratch) -> None:
+def write(stage: Stage, collection: bpy.types.Collection, scratch: Scratch) -> None:
     """Write objects that are in metres as the stage's file, in any of USD's formats."""
     if stage.file.suffix != ".usdz":
-        _write_layer(stage.file, collection, held)
+        _write_layer(stage.file, collection, scratch)
         return
     # Blender would pack its layer before that could be edited or checked.
-    contents = stage.scratch / "package"
+    contents = stage.scratch_folder / "package"
     contents.mkdir()
     layer = contents / f"{stage.file.stem}.usdc"
-    _write_layer(layer, collection, held)
+    _write_layer(layer, collection, scratch)
     _pack(layer, stage.file)
 
 
-def _write_layer(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
+def _write_layer(path: Path, collection: bpy.types.Collection, scratch: Scratch) -> None:
+    """Write one USD layer, with its pictures in a folder "textures" beside it."""
     # A new scene's unit is the metre. Blender 4.3 would write the user's unit scale into the file.
-    scene = held.scene_of(collection)
+    scene = scratch.make_scene(collection)
     with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]), _editing():
         bpy.ops.wm.usd_export(
             filepath=str(path), collection=collection.name, use_instancing=True, convert_world_material=False
         )
     completeness.check(path)
-    for picture in held.picture_files:  # the exporter hides a failure to copy one
+    for picture in scratch.picture_files:  # the exporter hides a failure to copy one
         (path.parent / "textures").mkdir(exist_ok=True)
         shutil.copyfile(picture, path.parent / "textures" / picture.name)
 
@@ -88,7 +90,7 @@ def _editing() -> Iterator[None]:
 
 
 def _edit(stage: Any) -> None:
-    """Add what the exporter cannot say. It would leave hidden objects out."""
+    """Hide the collider, and add the variants and instances. The exporter would leave hidden objects out."""
     prims = list(stage.Traverse())
     for prim in prims:
         if prim.HasAttribute(_PROPERTY_PREFIX + COLLIDER):
@@ -114,7 +116,7 @@ def _make_variants(levels: list[Any]) -> None:
 
 
 def _hide(collider: Any) -> None:
-    """Hide its mesh as well as itself, since not every reader asks a prim's parent."""
+    """Hide a collider's prim and also its mesh, since not every reader asks a prim's parent."""
     from pxr import Usd, UsdGeom  # type: ignore[import-not-found]  # only Blender has it
 
     for prim in Usd.PrimRange(collider):
@@ -149,8 +151,7 @@ def _pack(layer: Path, package: Path) -> None:
     with package.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
         for path in (layer, *textures):  # readers open the first
             entry = zipfile.ZipInfo(path.relative_to(layer.parent).as_posix())
-            field_header_size = 4
-            start = file.tell() + _ZIP_HEADER_SIZE + len(entry.filename.encode()) + field_header_size
+            start = file.tell() + _ZIP_HEADER_SIZE + len(entry.filename.encode()) + _FIELD_HEADER_SIZE
             padding = -start % _PACKAGE_ALIGNMENT
             entry.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
             archive.writestr(entry, path.read_bytes())

@@ -15,6 +15,7 @@ _ADD_ONS = {".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2", ".fbx": "io_sce
 
 
 def check_available(suffix: str) -> None:
+    """Refuse a format that this Blender has no exporter for."""
     if suffix.startswith(".usd") and not bpy.app.build_options.usd:
         raise KarstError("This Blender was built without USD. Choose another format")
     if suffix in _ADD_ONS and _ADD_ONS[suffix] not in bpy.context.preferences.addons:
@@ -23,23 +24,24 @@ def check_available(suffix: str) -> None:
         )
 
 
-def write(stage: Stage, collection: bpy.types.Collection, held: Scratch, preset: str) -> None:
+def write(stage: Stage, collection: bpy.types.Collection, scratch: Scratch, preset: str) -> None:
     """Write the stage's file from a collection that is in the scene."""
     path = stage.file
     active = bpy.context.view_layer.objects.active
-    mode = active and active.mode
+    mode = active.mode if active else None
     try:
         with redirect_stdout(StringIO()):  # the FBX add-on warns of every object that shares its mesh
-            _write(stage, collection, held, preset)
+            _write(stage, collection, scratch, preset)
     finally:
-        if active and active.mode != mode:  # some leave it
+        if active and active.mode != mode:  # some exporters change the mode
             bpy.ops.object.mode_set(mode=mode)
-    if not path.is_file():  # some only print their errors
+    if not path.is_file():  # some exporters only print their errors
         raise KarstError(f"Blender could not write '{path.name}'. Its console says why")
-    _check(path, collection, held)
+    _check(path, collection, scratch)
 
 
-def _write(stage: Stage, collection: bpy.types.Collection, held: Scratch, preset: str) -> None:
+def _write(stage: Stage, collection: bpy.types.Collection, scratch: Scratch, preset: str) -> None:
+    """Call the exporter for the format of the stage's file."""
     path = stage.file
     target = {"filepath": str(path), "collection": collection.name}
     match path.suffix:
@@ -74,16 +76,16 @@ def _write(stage: Stage, collection: bpy.types.Collection, held: Scratch, preset
         case ".stl":
             bpy.ops.wm.stl_export(**target)
         case ".blend":
-            blend_files.write(path, collection, held)
+            blend_files.write(path, collection, scratch)
         case _:
-            usd.write(stage, collection, held)
+            usd.write(stage, collection, scratch)
 
 
-def _check(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
+def _check(path: Path, collection: bpy.types.Collection, scratch: Scratch) -> None:
     """Refuse a file that was cut short, or whose materials or pictures were. USD is checked at each step."""
     meshes = [obj.data for obj in collection.objects if obj.type == "MESH"]
     triangles = sum(len(mesh.polygons) for mesh in meshes)
-    pictures = held.picture_files
+    pictures = scratch.picture_files
     match path.suffix:
         case ".glb" | ".gltf":
             completeness.check_gltf(path)
@@ -91,8 +93,10 @@ def _check(path: Path, collection: bpy.types.Collection, held: Scratch) -> None:
             completeness.check_copies(pictures, path.with_suffix(".fbm"), path.read_bytes())
         case ".obj":
             library = path.with_suffix(".mtl")
-            completeness.check_obj(path, sum(len(mesh.vertices) for mesh in meshes), triangles)
-            completeness.check_mtl(library, sum(len(mesh.materials) for mesh in meshes), len(pictures))
+            vertices = sum(len(mesh.vertices) for mesh in meshes)
+            materials = sum(len(mesh.materials) for mesh in meshes)
+            completeness.check_obj(path, vertices, triangles)
+            completeness.check_mtl(library, materials, len(pictures))
             completeness.check_copies(pictures, path.parent, library.read_bytes())
         case ".stl":
             completeness.check_stl(path, triangles)
