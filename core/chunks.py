@@ -13,7 +13,7 @@ from .field.field_grid import FieldGrid
 from .field.fine_relief import FineRelief
 from .generators.generator import Survey
 from .generators.surface import normals_of
-from .mesh.block_materials import block_materials, painted
+from .mesh.block_materials import block_materials, painted_materials
 from .mesh.blocks import blocks
 from .mesh.grid import CHUNK, SAMPLES, ChunkMesh, rock_rows
 from .mesh.marching_cubes import marching_cubes
@@ -26,21 +26,27 @@ from .shading.materials import Climate
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
 FAR_VOXEL = 1.5  # m: past this, levels above 0 are far
+HEIGHT_TOLERANCE = 0.01  # voxels by which a change may miss a chunk, and still count
+COLUMN_OVERHANG = 0.17  # widths: about how far outside a column its samples can notice a change
 _SMOOTH_MESHERS = {STYLES["SMOOTH"]: surface_nets, STYLES["MARCHING_CUBES"]: marching_cubes}
 
 
 class ColumnKey(NamedTuple):
+    """Which column of chunks is meant. Its x and y count the columns of its own level."""
+
     level: int  # each level doubles the voxel size
     x: int
     y: int
 
     def at_least(self, level: int) -> "ColumnKey":
-        """Itself, or the column of a coarser level that holds it."""
+        """Return the column of `level` that holds this one, or this one if it is no finer than that."""
         up = max(level - self.level, 0)
         return ColumnKey(self.level + up, self.x >> up, self.y >> up)
 
 
 class ChunkKey(NamedTuple):
+    """Which chunk is meant: its column's key, and its z in chunks."""
+
     level: int
     x: int
     y: int
@@ -48,195 +54,255 @@ class ChunkKey(NamedTuple):
 
 
 class Chunk(NamedTuple):
+    """One meshed chunk, without light."""
+
     surface: ChunkMesh
     attributes: dict[str, np.ndarray]  # as in `Mesh`
     materials: np.ndarray | None  # of each triangle of blocks
     rock: np.ndarray  # the signs of its samples, as `rock_rows` gives them
 
     def looks_like(self, other: "Chunk") -> bool:
-        return self is other or are_equal(
-            *((*chunk.surface, chunk.attributes.get("paint"), chunk.materials) for chunk in (self, other))
-        )
+        """Return whether two chunks have the same mesh, paint and materials."""
+        return self is other or are_equal(self._visible_arrays(), other._visible_arrays())
+
+    def _visible_arrays(self) -> tuple[np.ndarray | None, ...]:
+        return (*self.surface, self.attributes.get("paint"), self.materials)
 
 
 class Layout(NamedTuple):
+    """Which of a column's chunks need a mesh, and what the others hold."""
+
     heights: list[int]  # the z of every chunk of a column that the surface may pass through, rising
     underground: float  # voxels: any other chunk is rock below this, and air above
 
 
 def are_equal(mine: Iterable, theirs: Iterable) -> bool:
-    """For records of arrays, any of which may be None."""
+    """Return whether two records hold equal arrays, field by field. Any field may be None."""
     return all(map(np.array_equal, mine, theirs))
 
 
-def _sight(voxel: Any) -> Any:
-    """Metres past a change's box from which samples this coarse still see it."""
+def _change_margin(voxel: Any) -> Any:
+    """Return the metres past a change's box from which samples this coarse still notice it."""
     return np.maximum(3 * voxel - TRUNCATION, 0)
 
 
 class Chunks:
-    """Two threads may make the same chunk, which only wastes the work."""
+    """Makes the chunks of one field, and keeps them with the work that a column's chunks share.
+
+    Two threads may make the same chunk, which only wastes the work.
+    """
 
     def __init__(
         self, field: Field, voxel_size: float, style: Style, climate: Climate, relief: FineRelief | None
     ) -> None:
+        self.style = style
+        self._field = field
+        self._voxel_size = voxel_size
+        self._climate = climate
         self._relief = relief if relief and relief.height else None
-        self._field, self._voxel_size, self.style, self._climate = field, voxel_size, style, climate
-        # Where a chunk's samples lie, in voxels.
-        self._steps = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
-        self._made: dict[ColumnKey, dict[int, Chunk]] = {}
+        # Where a chunk's samples lie along each axis, in voxels from its corner.
+        self._offsets = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
+        self._chunks: dict[ColumnKey, dict[int, Chunk]] = {}  # by column, and then by z
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
-        self._patches: dict[ColumnKey, FieldGrid] = {}
+        self._grids: dict[ColumnKey, FieldGrid] = {}
         self._layouts: dict[ColumnKey, Layout] = {}
         self._levels: set[int] = set()  # of all columns so far
 
     def voxel(self, level: int) -> float:
+        """Return the size of a voxel at this level, in metres."""
         return self._voxel_size * 2**level
 
     def width(self, level: int) -> float:
+        """Return the width of a column at this level, in metres."""
         return CHUNK * self.voxel(level)
 
     def is_far(self, level: int) -> bool:
-        """Whether the level leaves out what cannot be seen from afar."""
+        """Return whether the level leaves out what cannot be seen from afar."""
         return level > 0 and self.voxel(level) > FAR_VOXEL
 
     def axes(self, key: ColumnKey) -> tuple[np.ndarray, np.ndarray]:
-        """Where a column's samples lie, in metres."""
+        """Return where a column's samples lie along x and along y, in metres."""
         voxel = self.voxel(key.level)
-        return (key.x * CHUNK + self._steps) * voxel, (key.y * CHUNK + self._steps) * voxel
+        return (key.x * CHUNK + self._offsets) * voxel, (key.y * CHUNK + self._offsets) * voxel
 
     def field_grid(self, key: ColumnKey) -> FieldGrid:
-        if (patch := self._patches.get(key)) is None:
-            voxel, field, survey = self.voxel(key.level), self._field, self._surveys.get(key)
+        """Return the field over a column's grid, which holds its 2D work. It is made on first use."""
+        if (grid := self._grids.get(key)) is None:
             self._levels.add(key.level)
+            voxel = self.voxel(key.level)
             xs, ys = self.axes(key)
             limit = sample_limit(voxel) if self.style.blocky else MESH_LIMIT * voxel
-            limit += 2 * self._relief.height if self._relief and key.level < 0 else 0
-            far_voxel = float(voxel) * self.is_far(key.level)
-            patch = self._patches[key] = FieldGrid(field, xs, ys, limit, survey, far_voxel=far_voxel)
-            self._surveys[key] = patch.survey
-        return patch
+            if self._relief and key.level < 0:
+                limit += 2 * self._relief.height  # its bumps bring ground from further off to the surface
+            far_voxel = float(voxel) if self.is_far(key.level) else 0.0
+            grid = FieldGrid(self._field, xs, ys, limit, self._surveys.get(key), far_voxel=far_voxel)
+            self._grids[key] = grid
+            self._surveys[key] = grid.survey
+        return grid
 
     def layout(self, key: ColumnKey) -> Layout:
+        """Return which of a column's chunks need a mesh. It is worked out on first use."""
         if (layout := self._layouts.get(key)) is None:
-            patch, voxel = self.field_grid(key), self.voxel(key.level)
+            grid = self.field_grid(key)
+            voxel = self.voxel(key.level)
+            # A chunk's samples reach past it, so each span is widened by a voxel or two.
             below = self.style.offset - 2
-            spans = (
-                range(int((a / voxel + below) // CHUNK), int((b / voxel + 1) // CHUNK) + 1)
-                for a, b in patch.spans
-            )
-            heights = sorted(set().union(*spans))
-            layout = self._layouts[key] = Layout(heights, patch.underground / voxel)
+            heights: set[int] = set()
+            for low, high in grid.spans:
+                lowest = int((low / voxel + below) // CHUNK)
+                highest = int((high / voxel + 1) // CHUNK)
+                heights.update(range(lowest, highest + 1))
+            layout = self._layouts[key] = Layout(sorted(heights), grid.underground / voxel)
         return layout
 
     def heights(self, key: ColumnKey) -> list[int]:
+        """Return the z of every chunk of a column that the surface may pass through, rising."""
         return self.layout(key).heights
 
     def chunk(self, key: ColumnKey, z: int) -> Chunk:
-        made = self._made.setdefault(key, {})
-        if z not in made:
-            made[z] = self._make(key, z)
-        return made[z]
+        """Return one of a column's chunks. It is sampled and meshed on first use."""
+        by_height = self._chunks.setdefault(key, {})
+        if z not in by_height:
+            by_height[z] = self._make(key, z)
+        return by_height[z]
 
-    def sharing(self, chunks: dict[ChunkKey, Chunk], whole: Stacked) -> dict[ChunkKey, Chunk]:
-        """The same, but with views of their column's arrays, which then need not be held twice."""
-        shared, end = {}, 0
+    def share_arrays(self, chunks: dict[ChunkKey, Chunk], stacked: Stacked) -> dict[ChunkKey, Chunk]:
+        """Replace a column's chunks by ones that view its `stacked` arrays, and return those.
+
+        Their normals and attributes then need not be held twice.
+        """
+        shared = {}
+        start = 0
         for key, chunk in chunks.items():
-            start, end = end, end + len(chunk.surface.positions)
-            surface = chunk.surface._replace(normals=whole.normals[start:end])
-            attributes = {name: whole.attributes[name][start:end] for name in chunk.attributes}
+            end = start + len(chunk.surface.positions)
+            surface = chunk.surface._replace(normals=stacked.normals[start:end])
+            attributes = {name: stacked.attributes[name][start:end] for name in chunk.attributes}
             shared[key] = Chunk(surface, attributes, chunk.materials, chunk.rock)
-            self._made[ColumnKey(*key[:3])][key.z] = shared[key]
+            self._chunks[ColumnKey(key.level, key.x, key.y)][key.z] = shared[key]
+            start = end
         return shared
 
     def _make(self, key: ColumnKey, z: int) -> Chunk:
-        patch, voxel, offset = self.field_grid(key), float(self.voxel(key.level)), self.style.offset
-        corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset
-        samples = patch.sample(zs := (z * CHUNK + self._steps) * voxel)
+        """Sample and mesh one chunk."""
+        grid = self.field_grid(key)
+        voxel = float(self.voxel(key.level))
+        offset = self.style.offset
+        corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset  # sample 0, in voxels
+        zs = (z * CHUNK + self._offsets) * voxel
+        samples = grid.sample(zs)
         if self._relief and key.level < 0:
-            self._relief.add(samples, (*self.axes(key), zs), patch.survey.surface, (voxel, self._voxel_size))
+            self._relief.add(samples, (*self.axes(key), zs), grid.survey.surface, (voxel, self._voxel_size))
+
         rock = rock_rows(samples)
         materials = None
         if self.style.blocky:
             surface, owners = blocks(samples, rock, sloped=self.style.sloped)
-            materials = self._materials(patch, corner, voxel, samples, owners)
+            materials = self._triangle_materials(grid, corner, voxel, samples, owners)
         else:
             surface = _SMOOTH_MESHERS[self.style](samples, rock)
-        attributes = patch.vertex_attributes(corner, voxel, surface.positions)
-        if patch.is_painted and not self.style.blocky:
-            paint = self._field.paint_at((surface.positions + np.array(corner)) * voxel, patch.sight.grain)
+
+        attributes = grid.vertex_attributes(corner, voxel, surface.positions)
+        if grid.is_painted and not self.style.blocky:
+            paint = self._field.paint_at((surface.positions + np.array(corner)) * voxel, grid.sight.grain)
             if paint.any():
                 attributes["paint"] = paint
         return Chunk(surface, attributes, materials, rock)
 
-    def _materials(
-        self, patch: FieldGrid, corner: tuple, voxel: float, samples: np.ndarray, owners: np.ndarray
+    def _triangle_materials(
+        self, grid: FieldGrid, corner: tuple, voxel: float, samples: np.ndarray, owners: np.ndarray
     ) -> np.ndarray:
+        """Return the material of each triangle of blocks. `owners` are their blocks' flat sample indices."""
         if not len(owners):
             return np.empty(0, np.uint8)
-        unique, owner_of = np.unique(owners, return_inverse=True)
-        z, y, x = np.unravel_index(unique, samples.shape)
-        places = np.column_stack([x, y, z]).astype(np.float32) - 1
-        centres, ground = (places + np.array(corner)) * voxel, patch.survey.surface
-        attributes = patch.vertex_attributes(corner, voxel, places)
-        depth, marks = attributes["depth"], attributes["marks"]
+        flat_indices, block_of_triangle = np.unique(owners, return_inverse=True)
+        z, y, x = np.unravel_index(flat_indices, samples.shape)
+        places = np.column_stack([x, y, z]).astype(np.float32) - 1  # in voxels from sample 0
+        centres = (places + np.array(corner)) * voxel
+        normals = normals_of(grid.survey.surface, y * samples.shape[2] + x)
+        attributes = grid.vertex_attributes(corner, voxel, places)
+        depth = attributes["depth"]
         depth -= max(voxel - 1, 0)  # a large block is as shallow as a top of one metre would be
-        spot = ShadedPoint(centres, normals_of(ground, y * samples.shape[2] + x), depth[:, None], 1.0, marks)
-        cover = (samples[z + 1, y, x] > 0) * (1 + (samples[z + 2, y, x] > 0))
-        materials = block_materials(spot, cover, self._climate)
-        if patch.is_painted:
-            materials = painted(materials, self._field.paint_at(centres, max(patch.sight.grain, voxel / 2)))
-        return materials[owner_of]
+        full_sky = 1.0
+        points = ShadedPoint(centres, normals, depth[:, None], full_sky, attributes["marks"])
+        has_one_above = samples[z + 1, y, x] > 0
+        has_two_above = has_one_above & (samples[z + 2, y, x] > 0)
+        blocks_above = np.where(has_two_above, 2, np.where(has_one_above, 1, 0))
+        materials = block_materials(points, blocks_above, self._climate)
+        if grid.is_painted:
+            paint = self._field.paint_at(centres, max(grid.sight.grain, voxel / 2))
+            materials = painted_materials(materials, paint)
+        return materials[block_of_triangle]
 
     def inherit(self, older: "Chunks", boxes: Sequence[Box]) -> None:
-        """Take over from a field that differs only within `boxes`."""
-        self._surveys, self._levels, self._made = older._surveys, older._levels, older._made.copy()
-        self._patches, self._layouts = older._patches.copy(), older._layouts.copy()
+        """Take over the work for a field that differs only within `boxes`."""
+        self._levels = older._levels
+        self._surveys = older._surveys
+        self._chunks = older._chunks.copy()
+        self._grids = older._grids.copy()
+        self._layouts = older._layouts.copy()
         if self._field.land != older._field.land:
-            stale = self.near(boxes, self._surveys)
+            stale = self.columns_near(boxes, self._surveys)
             self._surveys = {key: survey for key, survey in self._surveys.items() if key not in stale}
-        for key, indices in self.near(boxes, self._made | self._layouts | self._patches).items():
-            voxel = self.voxel(key.level)
-            sight = _sight(voxel) / voxel
-            spans = [
-                (boxes[i][0][2] / voxel - self._steps[-1] - sight, boxes[i][1][2] / voxel + 1 + sight)
-                for i in indices
-            ]
-            kept = self._made.get(key, {}).items()
-            self._patches.pop(key, None)
-            self._layouts.pop(key, None)
-            self._made[key] = {
-                z: chunk for z, chunk in kept if not any(a - 0.01 <= z * CHUNK <= b + 0.01 for a, b in spans)
-            }
+        known = self._chunks | self._layouts | self._grids
+        for key, indices in self.columns_near(boxes, known).items():
+            self._forget_changed(key, [boxes[i] for i in indices])
 
-    def near(
+    def _forget_changed(self, key: ColumnKey, boxes: Sequence[Box]) -> None:
+        """Drop a column's grid and layout, and those of its chunks that lie at the height of any box."""
+        self._grids.pop(key, None)
+        self._layouts.pop(key, None)
+        voxel = self.voxel(key.level)
+        margin = _change_margin(voxel) / voxel
+        # A chunk notices a box if its corner's z, in voxels, is within that box's span.
+        spans = []
+        for low, high in boxes:
+            lowest = low[2] / voxel - self._offsets[-1] - margin
+            highest = high[2] / voxel + 1 + margin
+            spans.append((lowest - HEIGHT_TOLERANCE, highest + HEIGHT_TOLERANCE))
+        # A new dictionary, since the older field shares the one that is there.
+        self._chunks[key] = {
+            z: chunk
+            for z, chunk in self._chunks.get(key, {}).items()
+            if not any(lowest <= z * CHUNK <= highest for lowest, highest in spans)
+        }
+
+    def columns_near(
         self, boxes: Sequence[Box], keys: Collection[ColumnKey], margin: float = 1e-3
     ) -> dict[ColumnKey, list[int]]:
-        """The columns with a sample within `margin` of a box, measured level, and which boxes."""
+        """Return the columns among `keys` with a sample within `margin` metres of a box, seen from above.
+
+        Each comes with the indices of those boxes.
+        """
         found: dict[ColumnKey, list[int]] = {}
         if not (boxes and keys):
             return found
-        ends = np.array(boxes)[..., :2] + np.array([[-margin], [margin]])
-        if candidates := self._candidates(
-            ends[:, 0].min(axis=0).tolist(), ends[:, 1].max(axis=0).tolist(), keys
-        ):
-            places = np.array(candidates, np.int64)[:, None]
-            voxels = self._voxel_size * 2.0 ** places[..., :1]
-            lows, highs = ((places[..., 1:] * CHUNK + step) * voxels for step in self._steps[[0, -1]])
-            lows, highs = lows - _sight(voxels), highs + _sight(voxels)
-            for row, box in np.argwhere(((ends[:, 0] <= highs) & (ends[:, 1] >= lows)).all(axis=2)).tolist():
-                found.setdefault(candidates[row], []).append(box)
+        rectangles = np.array(boxes)[..., :2] + np.array([[-margin], [margin]])
+        box_lows, box_highs = rectangles[:, 0], rectangles[:, 1]
+        candidates = self._candidates(box_lows.min(axis=0).tolist(), box_highs.max(axis=0).tolist(), keys)
+        if not candidates:
+            return found
+        rows = np.array(candidates, np.int64)[:, None]
+        levels, places = rows[..., :1], rows[..., 1:]
+        voxels = self._voxel_size * 2.0**levels
+        lows = (places * CHUNK + self._offsets[0]) * voxels - _change_margin(voxels)
+        highs = (places * CHUNK + self._offsets[-1]) * voxels + _change_margin(voxels)
+        overlaps = ((box_lows <= highs) & (box_highs >= lows)).all(axis=2)  # [candidate, box]
+        for row, box in np.argwhere(overlaps).tolist():
+            found.setdefault(candidates[row], []).append(box)
         return found
 
     def _candidates(
         self, low: list[float], high: list[float], keys: Collection[ColumnKey]
     ) -> list[ColumnKey]:
-        """At least those near a rectangle. A stroke's is small, and a view has thousands of keys."""
+        """Return the columns among `keys` that are near a rectangle, and perhaps others.
+
+        This spares testing them all: a stroke's rectangle is small, and a view has thousands of keys.
+        """
         found = []
         for level in self._levels:
             width = self.width(level)
             xs, ys = (
-                range(math.floor(a / width - 0.17), math.floor(b / width + 0.17) + 1)
+                range(math.floor(a / width - COLUMN_OVERHANG), math.floor(b / width + COLUMN_OVERHANG) + 1)
                 for a, b in zip(low, high, strict=True)
             )
             if len(xs) * len(ys) > len(keys):
@@ -245,16 +311,16 @@ class Chunks:
         return found
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
-        """Their neighbours stay too, since light looks into those."""
-        lit_as = {*keys, *(key.at_least(0) for key in keys)}
-        needed = {(level, x + dx, y + dy) for level, x, y in lit_as for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
+        """Free all columns but these and their neighbours, which stay because light looks into them."""
+        lit = {*keys, *(key.at_least(0) for key in keys)}  # finer levels are lit from level 0
+        needed = {(level, x + dx, y + dy) for level, x, y in lit for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
         # Far columns are seldom edited, so what they were made from goes.
-        near = {key for key in needed if not self.is_far(key[0])}
+        near = {(level, x, y) for level, x, y in needed if not self.is_far(level)}
         for cache, kept in (
-            (self._made, needed),
+            (self._chunks, needed),
             (self._layouts, needed),
             (self._surveys, near),
-            (self._patches, near),
+            (self._grids, near),
         ):
             for key in cache.keys() - kept:
                 del cache[key]

@@ -16,19 +16,22 @@ from .field.fine_relief import FineRelief
 from .light.lighting import Lighting
 from .light.torches import Torch
 from .light.vertices import Vertices
-from .mesh import seams
 from .mesh.grid import CHUNK
 from .mesh.mesh import Light, Mesh
+from .mesh.seams import Seams, snap_rim, with_seam_walls
 from .mesh.stacking import Stacked, stack_chunks
 from .mesh.styles import STYLES
 from .shading.materials import TEMPERATE, Climate
 from .water import Water
 
 UNDER_CAVES = 80.0  # m past the cave depth that the end of a tunnel can reach
+WALL_MARGIN = 4  # voxels by which a seam's wall goes deeper than any air is expected
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """The finished ground and water of one column of chunks."""
+
     key: ColumnKey
     chunks: dict[ChunkKey, Chunk]  # only those that the surface passes through
     mesh: Mesh  # all of them, lit
@@ -48,24 +51,37 @@ class Pipeline:
         relief: FineRelief | None = None,
         water_level: float | None = None,
     ) -> None:
-        self.field, self.style = field, STYLES[style]
+        self.field = field
+        self.style = STYLES[style]
+        self.torches = frozenset(torches)
+        self.relief = relief
         self._chunks = Chunks(field, voxel_size, self.style, climate, relief)
         self._water = Water(field, self._chunks, water_level)
-        self.torches, self.relief = frozenset(torches), relief
         self._lighting = Lighting(field, self._chunks, self.torches)
-        # All else that its columns are made from.
-        self.recipe = field.land.foundation, voxel_size, style, climate, water_level, relief and relief.height
-        self.is_far, self.heights = self._chunks.is_far, self._chunks.heights
+        # All that its columns are made from, apart from the torches and what changes only within boxes.
+        relief_height = relief.height if relief else None
+        self.recipe = field.land.foundation, voxel_size, style, climate, water_level, relief_height
 
     def voxel(self, level: int) -> float:
+        """Return the size of a voxel at this level, in metres."""
         return self._chunks.voxel(level)
 
     def width(self, level: int = 0) -> float:
+        """Return the width of a column at this level, in metres."""
         return self._chunks.width(level)
 
+    def is_far(self, level: int) -> bool:
+        """Return whether the level leaves out what cannot be seen from afar."""
+        return self._chunks.is_far(level)
+
+    def heights(self, key: ColumnKey) -> list[int]:
+        """Return the z of every chunk of a column that the surface may pass through, rising."""
+        return self._chunks.heights(key)
+
     def covering(self, low: Sequence[float], high: Sequence[float], level: int = 0) -> list[range]:
-        """Along each axis, the chunks whose faces together cover a box."""
-        voxel, width = self.voxel(level), self.width(level)
+        """Return, along each axis, the chunks whose faces together cover a box that is given in metres."""
+        voxel = self.voxel(level)
+        width = self.width(level)
         # A chunk's faces may end within the voxel before its upper edge.
         return [
             range(math.floor(a / width), math.ceil((b + voxel) / width))
@@ -74,83 +90,100 @@ class Pipeline:
 
     def prepare(self, keys: Collection[ColumnKey]) -> None:
         """Sample what many columns need first, so that no two threads sample the same."""
-        workers.run(call, self._preparations(keys, None))
+        workers.run(call, self._preparation_jobs(keys, None))
 
-    def _preparations(self, keys: Collection[ColumnKey], heights: Container[int] | None) -> list[partial]:
-        return [partial(self._meshed, key, heights) for key in keys] + self.surroundings(keys)
+    def _preparation_jobs(self, keys: Collection[ColumnKey], heights: Container[int] | None) -> list[partial]:
+        """Return jobs that mesh the chunks of these columns, and sample what their light will need."""
+        return [partial(self._surface_chunks, key, heights) for key in keys] + self.surroundings(keys)
 
     def surroundings(self, keys: Collection[ColumnKey]) -> list[partial]:
-        """Jobs that sample what the light of these columns will need."""
-        return self._lighting.missing_tiles(keys)
+        """Return jobs that sample what the light of these columns will need."""
+        return self._lighting.tile_jobs(keys)
 
     def column(self, key: ColumnKey, heights: Container[int] | None = None) -> Column:
-        """All chunks of a column, or those whose z is in `heights`."""
-        chunks, voxel = self._meshed(key, heights), self.voxel(key.level)
-        whole, parts = _stacked(chunks), list(chunks.values())
-        positions = whole.positions + np.float32(self.style.offset) if self.style.offset else whole.positions
-        materials = [np.empty(0, np.uint8), *(chunk.materials for chunk in parts)]
+        """Return a column, meshed and lit: all its chunks, or only those whose z is in `heights`."""
+        chunks = self._surface_chunks(key, heights)
+        stacked = _stack(chunks)
+        voxel = self.voxel(key.level)
+        width = self.width(key.level)
+        positions = stacked.positions
+        if self.style.offset:
+            positions = positions + np.float32(self.style.offset)
+        if voxel != 1:
+            positions = positions * np.float32(voxel)
+        materials = None
+        if self.style.blocky:
+            parts = [chunk.materials for chunk in chunks.values() if chunk.materials is not None]
+            materials = np.concatenate([np.empty(0, np.uint8), *parts])  # there may be no chunks
         mesh = Mesh(
-            (key.x * self.width(key.level), key.y * self.width(key.level), 0.0),
-            positions if voxel == 1 else positions * np.float32(voxel),
-            whole.normals,
-            whole.triangles,
-            self._light(key, whole),
-            whole.attributes,
-            np.concatenate(materials) if self.style.blocky else None,  # type: ignore[arg-type]
-            voxel if self.style.blocky else 0.0,
+            origin=(key.x * width, key.y * width, 0.0),
+            positions=positions,
+            normals=stacked.normals,
+            triangles=stacked.triangles,
+            light=self._light(key, stacked),
+            attributes=stacked.attributes,
+            materials=materials,
+            block_size=voxel if self.style.blocky else 0.0,
         )
-        return Column(
-            key, self._chunks.sharing(chunks, whole), mesh, self.water(key) if key.level >= 0 else None
-        )
+        shared_chunks = self._chunks.share_arrays(chunks, stacked)
+        water = self.water(key) if key.level >= 0 else None
+        return Column(key, shared_chunks, mesh, water)
 
     def batches(
         self, keys: Sequence[ColumnKey], heights: Container[int] | None, size: int
     ) -> Iterator[list[Column]]:
-        """Any number of columns, while the samples of only `size` are held."""
+        """Yield any number of columns in order, `size` at a time, and hold only one batch's samples."""
         for start in range(0, len(keys), size):
             batch = keys[start : start + size]
             self.forget_all_but(batch)
-            share = -(-len(batch) // workers.THREADS)
-            apart = workers.interleaved([batch[at : at + share] for at in range(0, len(batch), share)])
-            jobs = self._preparations(batch, heights) + [partial(self.column, key, heights) for key in apart]
-            made = {column.key: column for column in workers.run(call, jobs)[-len(batch) :]}
-            yield [made[key] for key in batch]
+            # Each thread gets a run of columns, so that two seldom work side by side.
+            per_thread = -(-len(batch) // workers.THREADS)  # rounded up
+            runs = [batch[at : at + per_thread] for at in range(0, len(batch), per_thread)]
+            column_jobs = [partial(self.column, key, heights) for key in workers.interleaved(runs)]
+            results = workers.run(call, self._preparation_jobs(batch, heights) + column_jobs)
+            by_key = {column.key: column for column in results[-len(batch) :]}
+            yield [by_key[key] for key in batch]
 
     def water(self, key: ColumnKey) -> Mesh | None:
-        """For level 0 or coarser."""
+        """Return the water of a column of level 0 or coarser, or None if it has none."""
         return self._water.mesh(key)
 
-    def closed(self, column: Column, where: seams.Seams) -> Mesh:
-        """Its mesh, with walls where it meets other levels."""
-        mesh, voxel = column.mesh, self.voxel(column.key.level)
-        if not any(where.corners) or not column.chunks:
-            return mesh
+    def closed(self, column: Column, seams: Seams) -> Mesh:
+        """Return a column's mesh with walls where it meets other levels."""
+        if not any(seams.corners) or not column.chunks:  # a side's corners always count with it
+            return column.mesh
+        voxel = self.voxel(column.key.level)
+        mesh = column.mesh
         if self.style == STYLES["SMOOTH"]:
-            positions, start = mesh.positions.copy(), 0
-            for key, chunk in column.chunks.items():
-                own = chunk.surface.positions, chunk.surface.normals, chunk.rock
-                seams.snap_rim(*own, where, (key.z * CHUNK, float(voxel)), positions[start:])
-                start += len(chunk.surface.positions)
-            mesh = replace(mesh, positions=positions)
-        # Below any air of the neighbour's, which may have caves that this level has not.
-        lowest = self.heights(column.key)[0] * CHUNK * voxel
+            mesh = replace(mesh, positions=_snapped_positions(column, seams, voxel))
+        return with_seam_walls(mesh, seams, voxel, self._wall_bottom(column.key))
+
+    def _wall_bottom(self, key: ColumnKey) -> float:
+        """Return the height down to which a column's walls reach.
+
+        That is below any air of the neighbour's, which may have caves that this level has not.
+        """
+        voxel = self.voxel(key.level)
+        lowest = self.heights(key)[0] * CHUNK * voxel
         cave_depth = self.field.generator.bounds.cave_depth
         caves = cave_depth + UNDER_CAVES if cave_depth else 0
-        return seams.closed(mesh, where, voxel, lowest - caves - self.field.land.rise / 2 - 4 * voxel)
+        return lowest - caves - self.field.land.rise / 2 - WALL_MARGIN * voxel
 
     def keeps_shape(self, older: Column) -> bool:
-        """Whether a column of an older field differs from this one's in light at most."""
-        chunks = self._meshed(older.key, None)
-        return chunks.keys() == older.chunks.keys() and all(
-            chunk.looks_like(older.chunks[key]) for key, chunk in chunks.items()
-        )
+        """Return whether a column of an older field differs from this field's in light and water at most."""
+        chunks = self._surface_chunks(older.key, None)
+        if chunks.keys() != older.chunks.keys():
+            return False
+        return all(chunk.looks_like(older.chunks[key]) for key, chunk in chunks.items())
 
     def relit(self, older: Column) -> Column:
-        """A column that keeps its shape, with new light and water: the very same, if those stay too."""
-        light = self._light(older.key, _stacked(older.chunks))
+        """Return a column that keeps its shape with new light and water, or `older` itself if those stay."""
+        light = self._light(older.key, _stack(older.chunks))
         mesh = older.mesh if are_equal(light, older.mesh.light) else replace(older.mesh, light=light)
         water = self._water.mesh(older.key, older.water)
-        return older if (mesh, water) == (older.mesh, older.water) else replace(older, mesh=mesh, water=water)
+        if mesh is older.mesh and water is older.water:
+            return older
+        return replace(older, mesh=mesh, water=water)
 
     def inherit(self, older: "Pipeline", boxes: Sequence[Box]) -> None:
         """Take over the work of a pipeline whose field differs only within `boxes`."""
@@ -159,13 +192,19 @@ class Pipeline:
         self._water.inherit(older._water, boxes)
 
     def reshaped_by(self, boxes: Sequence[Box], keys: Collection[ColumnKey]) -> list[ColumnKey]:
-        return list(self._chunks.near(boxes, keys))
+        """Return the columns among `keys` whose shape an edit within `boxes` can change."""
+        return list(self._chunks.columns_near(boxes, keys))
 
     def relit_since(
         self, older: "Pipeline", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
-        flooded = self._water.differs_in(older._water, boxes, keys)
-        return self._lighting.differs_in(older._lighting, boxes, keys) | flooded
+        """Return the columns among `keys` whose light or water may differ from an older pipeline's.
+
+        The two fields differ only within `boxes`.
+        """
+        changed_water = self._water.changed_columns(older._water, boxes, keys)
+        changed_light = self._lighting.changed_columns(older._lighting, boxes, keys)
+        return changed_light | changed_water
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Free what none of these columns needs."""
@@ -173,19 +212,41 @@ class Pipeline:
         self._lighting.forget_all_but(keys)
         self._water.forget_all_but(keys)
 
-    def _meshed(self, key: ColumnKey, heights: Container[int] | None) -> dict[ChunkKey, Chunk]:
-        chunks = {
-            z: self._chunks.chunk(key, z)
-            for z in self._chunks.heights(key)
-            if heights is None or z in heights
-        }
-        return {ChunkKey(*key, z): chunk for z, chunk in chunks.items() if len(chunk.surface.positions)}
+    def _surface_chunks(self, key: ColumnKey, heights: Container[int] | None) -> dict[ChunkKey, Chunk]:
+        """Return those of a column's chunks that have any surface, and whose z is in `heights` if given."""
+        chunks = {}
+        for z in self._chunks.heights(key):
+            if heights is None or z in heights:
+                chunk = self._chunks.chunk(key, z)
+                if len(chunk.surface.positions):
+                    chunks[ChunkKey(*key, z)] = chunk
+        return chunks
 
-    def _light(self, key: ColumnKey, whole: Stacked) -> Light:
-        corner, voxel = (key.x * CHUNK, key.y * CHUNK, 0), float(self.voxel(key.level))
-        arrays = whole.positions, whole.normals, whole.homes, whole.attributes["depth"]
-        return self._lighting.light_vertices(key, Vertices(corner, voxel, self.style.offset, *arrays))
+    def _light(self, key: ColumnKey, stacked: Stacked) -> Light:
+        """Return the light at the vertices of a column's stacked chunks."""
+        vertices = Vertices(
+            corner=(key.x * CHUNK, key.y * CHUNK, 0),
+            voxel=float(self.voxel(key.level)),
+            offset=self.style.offset,
+            positions=stacked.positions,
+            normals=stacked.normals,
+            air_corners=stacked.air_corners,
+            depth=stacked.attributes["depth"],
+        )
+        return self._lighting.light_vertices(key, vertices)
 
 
-def _stacked(chunks: dict[ChunkKey, Chunk]) -> Stacked:
+def _stack(chunks: dict[ChunkKey, Chunk]) -> Stacked:
     return stack_chunks({key.z: (chunk.surface, chunk.attributes) for key, chunk in chunks.items()})
+
+
+def _snapped_positions(column: Column, seams: Seams, voxel: float) -> np.ndarray:
+    """Return the positions of a column of surface nets, with its rim moved onto the seams' planes."""
+    positions = column.mesh.positions.copy()
+    start = 0
+    for key, chunk in column.chunks.items():
+        surface = chunk.surface
+        out = positions[start:]
+        snap_rim(surface.positions, surface.normals, chunk.rock, seams, key.z * CHUNK, float(voxel), out)
+        start += len(surface.positions)
+    return positions

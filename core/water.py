@@ -25,186 +25,266 @@ from .mesh.grid import CHUNK
 from .mesh.join import joined
 from .mesh.mesh import Light, Mesh
 
-REACH, FADE = 60.0, 8.0  # m
-SOUNDINGS = np.array(
-    [18, 14, 11, 8, 6, 4.5, 3, 2, 1, 0.5, 0]
-)  # m under the level, at which the bed is sought
-LOWERED = 0.02  # m. Level ground at the very same height would flicker through it.
+REACH = 60.0  # m from open water
+FADE = 8.0  # m at the end of that reach, over which the water fades out
+# Metres under the level at which the bed is sought, from the deepest up.
+SOUNDINGS = np.array([18, 14, 11, 8, 6, 4.5, 3, 2, 1, 0.5, 0])
+LOWERED = 0.02  # m that the water lies under its level. Ground at the very same height would flicker.
+SHORE_HEIGHT = 0.5  # m: unedited land that is less than this above the water is no roof
+MIN_ROOF_STEP = 0.5  # m between the samples that look for a roof over edited ground
 DRY = 30_000  # in place of a number of steps
 _CORNERS = slice(1, CHUNK + 2)  # a column's samples that are the corners of its cells
 
 
 class Slice(NamedTuple):
-    """A column at the water's level, indexed [y, x]."""
+    """The corners of a column's cells at the water's level, indexed [y, x]."""
 
     depth: np.ndarray  # m down to the bed, and less than 0 in rock
-    is_open: np.ndarray
+    is_open: np.ndarray  # whether it is air with no rock above it
 
 
 class Water:
-    def __init__(self, field: Field, chunks: Chunks, level: float | None) -> None:
-        self._chunks, self._level = chunks, level
+    """Makes the water of one field's columns, and keeps the slices that it is made from."""
+
+    def __init__(self, field: Field, chunks: Chunks, water_level: float | None) -> None:
+        self._chunks = chunks
+        self._water_level = water_level
         # An island is no roof, and a section box lets no water in.
         self._field = replace(field.without(islands=True), section=None)
         self._slices: dict[ColumnKey, Slice | None] = {}
 
     def mesh(self, key: ColumnKey, older: Mesh | None = None) -> Mesh | None:
-        """With the rivers. `older` itself, if it is the same."""
-        voxel, sea = self._chunks.voxel(key.level), -math.inf if self._level is None else self._level
-        corner, grain = (key.x * CHUNK * voxel, key.y * CHUNK * voxel), LEAST_HALF_WIDTH * voxel
-        offsets = np.arange(CHUNK + 1) * voxel
-        xs, ys = corner[0] + offsets, corner[1] + offsets
-        waters = river_waters(self._field.stack, xs, ys, grain if self._chunks.is_far(key.level) else 0.0)
-        if (levels := self._field.generator.water_levels(xs, ys)) is not None:
-            waters.append(self._generated_water(xs, ys, levels.ravel()))
-        rivers = water_mesh(waters, corner, voxel, sea)
-        if not (parts := [part for part in (self._level_mesh(key), rivers) if part]):
+        """Return a column's water with its rivers, or None. If it equals `older`, return that very mesh."""
+        rivers = self._river_mesh(key)
+        parts = [part for part in (self._level_mesh(key), rivers) if part]
+        if not parts:
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]
-        records = (
-            (each.positions, each.triangles, each.depth, *each.light) for each in (mesh, older or mesh)
-        )
-        return older if older and are_equal(*records) else mesh
+        return older if older and _is_same_water(mesh, older) else mesh
+
+    def _river_mesh(self, key: ColumnKey) -> Mesh | None:
+        """Return the water of the river layers and of the generator's own rivers and lakes, or None."""
+        voxel = self._chunks.voxel(key.level)
+        corner = key.x * CHUNK * voxel, key.y * CHUNK * voxel
+        offsets = np.arange(CHUNK + 1) * voxel
+        xs, ys = corner[0] + offsets, corner[1] + offsets
+        grain = LEAST_HALF_WIDTH * voxel if self._chunks.is_far(key.level) else 0.0
+        waters = river_waters(self._field.stack, xs, ys, grain)
+        if (levels := self._field.generator.water_levels(xs, ys)) is not None:
+            waters.append(self._generated_water(xs, ys, levels.ravel()))
+        sea_level = -math.inf if self._water_level is None else self._water_level
+        return water_mesh(waters, corner, voxel, sea_level)
 
     def _generated_water(self, xs: np.ndarray, ys: np.ndarray, levels: np.ndarray) -> SlopingWater:
         """Return the generator's own rivers and lakes, with their depth over the land."""
-        bed = self._field.relief(*(values.ravel() for values in np.meshgrid(xs, ys))).height
+        x, y = np.meshgrid(xs, ys)
+        bed = self._field.relief(x.ravel(), y.ravel()).height
         return SlopingWater(np.nan_to_num(levels), np.nan_to_num(levels - bed, nan=OUT_OF_REACH))
 
     def _level_mesh(self, key: ColumnKey) -> Mesh | None:
-        if self._level is None or (own := self._slice(key)) is None:
+        """Return the flat surface at the water's level, or None if no cell of the column is wet."""
+        if self._water_level is None or (own := self._slice(key)) is None:
             return None
-        steps, voxel = self._steps(key, own), self._chunks.voxel(key.level)
+        steps = self._steps_from_open(key, own)
         is_wet = (steps < DRY) & (own.depth > 0)
-        cells = is_wet[:-1, :-1] | is_wet[1:, :-1] | is_wet[:-1, 1:] | is_wet[1:, 1:]
-        if not cells.any():
+        wet_cells = is_wet[:-1, :-1] | is_wet[1:, :-1] | is_wet[:-1, 1:] | is_wet[1:, 1:]
+        if not wet_cells.any():
             return None
-        stride = CHUNK if own.depth.min() >= SOUNDINGS[0] and not steps.any() else 1
-        y, x = np.nonzero(cells[::stride, ::stride])
-        first, row = (y * (CHUNK + 1) + x) * stride, (CHUNK + 1) * stride
-        corners = first[:, None] + np.array([0, stride, row + stride, 0, row + stride, row])
-        used, triangles = np.unique(corners.ravel(), return_inverse=True)
+        # Water that is deep and open everywhere needs only one quad.
+        is_open_sea = own.depth.min() >= SOUNDINGS[0] and not steps.any()
+        used, triangles = _triangulate(wet_cells, CHUNK if is_open_sea else 1)
+
+        voxel = self._chunks.voxel(key.level)
         y, x = np.divmod(used, CHUNK + 1)
-        positions = (np.column_stack([x, y, 0 * x]) + self._chunks.style.offset).astype(f32) * f32(voxel)
-        positions[:, 2], inside = self._level - LOWERED, steps.ravel()[used].astype(f32) * f32(voxel)
+        in_voxels = np.column_stack([x, y, np.zeros_like(x)]) + self._chunks.style.offset
+        positions = in_voxels.astype(f32) * f32(voxel)
+        positions[:, 2] = self._water_level - LOWERED
+        from_open = steps.ravel()[used].astype(f32) * f32(voxel)  # m
+        sky = (1 - from_open / LIGHT_REACH).clip(0, 1)
+        opacity = ((REACH - from_open) / FADE).clip(0, 1)
         return Mesh(
-            (key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0),
-            positions,
-            np.tile(np.eye(3, dtype=f32)[2], (len(used), 1)),
-            triangles.astype(np.int32).reshape(-1, 3),
-            # Its occlusion is how much of it shows.
-            Light((1 - inside / LIGHT_REACH).clip(0, 1), ((REACH - inside) / FADE).clip(0, 1)),
-            {"depth": own.depth.ravel()[used]},
+            origin=(key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0),
+            positions=positions,
+            normals=np.tile(np.array([0, 0, 1], f32), (len(used), 1)),
+            triangles=triangles,
+            light=Light(sky, opacity),  # water's occlusion is how much of it shows
+            attributes={"depth": own.depth.ravel()[used]},
         )
 
     def _slice(self, key: ColumnKey) -> Slice | None:
-        """None if it is all rock."""
+        """Return a column's slice, or None if it is all rock there. It is sampled on first use."""
         if key not in self._slices:
-            self._slices[key] = self._cut(key)
+            self._slices[key] = self._sample_slice(key)
         return self._slices[key]
 
-    def _cut(self, key: ColumnKey) -> Slice | None:
-        assert self._level is not None
-        level, voxel, (xs, ys) = self._level - LOWERED, self._chunks.voxel(key.level), self._chunks.axes(key)
-        survey = replace(self._chunks.field_grid(key).survey, islands=())
-        if level < self._chunks.field_grid(key).extent[0]:
+    def _sample_slice(self, key: ColumnKey) -> Slice | None:
+        assert self._water_level is not None
+        height = self._water_level - LOWERED
+        column_grid = self._chunks.field_grid(key)
+        lowest_air, _ = column_grid.extent
+        if height < lowest_air:
             return None
-        patch = FieldGrid(
-            self._field,
-            xs,
-            ys,
-            max(TRUNCATION, 2 * voxel),
-            survey,
-            far_voxel=voxel * self._chunks.is_far(key.level),
-        )
-        if patch.sample(np.array([level]))[0, _CORNERS, _CORNERS].min() >= 0:
-            return None
-        depth = _depths(
-            np.ascontiguousarray(patch.sample(level - SOUNDINGS)[:, _CORNERS, _CORNERS]), SOUNDINGS
-        )
-        if patch.is_edited:
-            above = np.arange(level, max(patch.extent[1], level + 1), max(voxel / 2, 0.5))
-            is_open = patch.sample(above).max(axis=0) <= 0
-        else:
-            is_open = survey.surface.height.reshape(len(ys), len(xs)) < level + 0.5
-        return Slice(depth, is_open[_CORNERS, _CORNERS] & (depth > 0))
 
-    def _steps(self, key: ColumnKey, own: Slice) -> np.ndarray:
-        """Voxels from open water to each corner, or to the wet corner beside one in rock."""
+        voxel = self._chunks.voxel(key.level)
+        xs, ys = self._chunks.axes(key)
+        survey = replace(column_grid.survey, islands=())
+        far_voxel = voxel if self._chunks.is_far(key.level) else 0.0
+        grid = FieldGrid(self._field, xs, ys, max(TRUNCATION, 2 * voxel), survey, far_voxel=far_voxel)
+        if grid.sample(np.array([height]))[0, _CORNERS, _CORNERS].min() >= 0:
+            return None
+
+        densities = grid.sample(height - SOUNDINGS)[:, _CORNERS, _CORNERS]
+        depth = _depths(np.ascontiguousarray(densities), SOUNDINGS)
+        if grid.is_edited:
+            _, highest_rock = grid.extent
+            above = np.arange(height, max(highest_rock, height + 1), max(voxel / 2, MIN_ROOF_STEP))
+            has_no_roof = grid.sample(above).max(axis=0) <= 0
+        else:
+            has_no_roof = survey.surface.height.reshape(len(ys), len(xs)) < height + SHORE_HEIGHT
+        return Slice(depth, has_no_roof[_CORNERS, _CORNERS] & (depth > 0))
+
+    def _steps_from_open(self, key: ColumnKey, own: Slice) -> np.ndarray:
+        """Return the voxels from open water to each corner of a column's slice, or `DRY`.
+
+        A corner in rock gets those of a wet corner beside it.
+        """
+        # Far columns follow no joins, and one whose air is all open has none to follow.
         if self._chunks.is_far(key.level) or (own.is_open == (own.depth > 0)).all():
             return np.full(own.depth.shape, 0 if own.is_open.any() else DRY)
-        around = math.ceil(REACH / self._chunks.width(key.level))
-        is_air, is_open = np.zeros((2, *[(2 * around + 1) * CHUNK + 1] * 2), bool)
-        for y, x in product(range(2 * around + 1), repeat=2):
-            if other := self._slice(ColumnKey(key.level, key.x + x - around, key.y + y - around)):
-                at = slice(y * CHUNK, (y + 1) * CHUNK + 1), slice(x * CHUNK, (x + 1) * CHUNK + 1)
-                is_air[at], is_open[at] = other.depth > 0, other.is_open
-        middle = slice(around * CHUNK, (around + 1) * CHUNK + 1)
-        return _flood(is_air, is_open, math.floor(REACH / self._chunks.voxel(key.level)))[middle, middle]
+
+        # Flood a square of columns that has this one in its middle.
+        radius = math.ceil(REACH / self._chunks.width(key.level))  # in columns
+        side = (2 * radius + 1) * CHUNK + 1
+        is_air = np.zeros((side, side), bool)
+        is_open = np.zeros((side, side), bool)
+        for y, x in product(range(2 * radius + 1), repeat=2):
+            if other := self._slice(ColumnKey(key.level, key.x + x - radius, key.y + y - radius)):
+                at = _corners_of(y), _corners_of(x)
+                is_air[at] = other.depth > 0
+                is_open[at] = other.is_open
+        steps = _flood(is_air, is_open, math.floor(REACH / self._chunks.voxel(key.level)))
+        return steps[_corners_of(radius), _corners_of(radius)]
 
     def inherit(self, older: "Water", boxes: Sequence[Box]) -> None:
-        if older._level == self._level:
+        """Take over the slices of a field that differs only within `boxes`, if the water level is equal."""
+        if older._water_level == self._water_level:
             self._slices = older._slices.copy()
-            for key in self._stale(older, boxes):
+            for key in self._stale_slices(older, boxes):
                 del self._slices[key]
 
-    def _stale(self, older: "Water", boxes: Sequence[Box]) -> Iterator[ColumnKey]:
-        """What is all rock at the level stays so, unless an edit comes near that."""
-        for key, indices in self._chunks.near(boxes, older._slices).items():
-            sight, level = TRUNCATION + 3 * self._chunks.voxel(key.level), self._level or 0.0
-            if older._slices[key] or any(
-                boxes[i][0][2] - sight < level < boxes[i][1][2] + sight for i in indices
-            ):
+    def _stale_slices(self, older: "Water", boxes: Sequence[Box]) -> Iterator[ColumnKey]:
+        """Yield the columns whose slice in `older` an edit within `boxes` can change.
+
+        An edit at any height can roof a slice that has air. One that is all rock stays so, unless the edit
+        comes near the water's level.
+        """
+        height = self._water_level or 0.0
+        for key, indices in self._chunks.columns_near(boxes, older._slices).items():
+            margin = TRUNCATION + 3 * self._chunks.voxel(key.level)
+            near = (boxes[i] for i in indices)
+            if older._slices[key] or any(low[2] - margin < height < high[2] + margin for low, high in near):
                 yield key
 
-    def differs_in(self, older: "Water", boxes: Sequence[Box], keys: Collection[ColumnKey]) -> set[ColumnKey]:
-        """The columns whose water an edit within `boxes`, or a new level, can change."""
-        if older._level != self._level:
+    def changed_columns(
+        self, older: "Water", boxes: Sequence[Box], keys: Collection[ColumnKey]
+    ) -> set[ColumnKey]:
+        """Return the columns among `keys` whose water an edit within `boxes`, or a new level, can change."""
+        if older._water_level != self._water_level:
             return set(keys)
-        touched = self._stale(older, boxes)
-        if all(are_equal(self._slice(key) or [None], older._slices[key] or [None]) for key in touched):
+        stale = self._stale_slices(older, boxes)
+        if all(_is_same_slice(self._slice(key), older._slices[key]) for key in stale):
             return set()
-        return set(self._chunks.near(boxes, keys, REACH))
+        return set(self._chunks.columns_near(boxes, keys, REACH))
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
-        """What a column's water was made from stays, so that an edit there is noticed."""
-        around = math.ceil(REACH / self._chunks.width(0))
+        """Free the slices that none of these columns needs.
+
+        The neighbours that a column's water was made from stay, so that an edit there is noticed.
+        """
         kept = {ColumnKey(*key).at_least(0) for key in keys}
         wet = [key for key in kept if self._slices.get(key) and not self._chunks.is_far(key.level)]
-        steps = list(product(range(-around, around + 1), repeat=2))
-        kept.update(ColumnKey(level, x + dx, y + dy) for level, x, y in wet for dx, dy in steps)
-        self._slices = {key: held for key, held in self._slices.items() if key in kept}
+        radius = math.ceil(REACH / self._chunks.width(0))  # in columns
+        shifts = list(product(range(-radius, radius + 1), repeat=2))
+        kept.update(ColumnKey(level, x + dx, y + dy) for level, x, y in wet for dx, dy in shifts)
+        self._slices = {key: own for key, own in self._slices.items() if key in kept}
+
+
+def _is_same_water(a: Mesh, b: Mesh) -> bool:
+    return are_equal(
+        (a.positions, a.triangles, a.depth, *a.light), (b.positions, b.triangles, b.depth, *b.light)
+    )
+
+
+def _is_same_slice(a: Slice | None, b: Slice | None) -> bool:
+    if a is None or b is None:
+        return a is b
+    return are_equal(a, b)
+
+
+def _corners_of(column: int) -> slice:
+    """Return where a column's corners lie along one axis of a square of columns. Neighbours share a row."""
+    return slice(column * CHUNK, (column + 1) * CHUNK + 1)
+
+
+def _triangulate(wet_cells: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cover the wet cells of a column with quads that are `size` cells wide.
+
+    Return the flat indices of the corners that they use, and their triangles as indices into those.
+    """
+    y, x = np.nonzero(wet_cells[::size, ::size])
+    first = (y * (CHUNK + 1) + x) * size
+    east, north = size, (CHUNK + 1) * size  # the steps to a quad's other corners
+    corners = first[:, None] + np.array([0, east, north + east, 0, north + east, north])
+    used, triangles = np.unique(corners.ravel(), return_inverse=True)
+    return used, triangles.astype(np.int32).reshape(-1, 3)
 
 
 @kernel
 def _depths(samples: np.ndarray, soundings: np.ndarray) -> np.ndarray:
-    depths, top = np.empty(samples.shape[1:], f32), len(soundings) - 1
+    """Return the metres down to the bed at each [y, x], from the densities at each of the `soundings`.
+
+    It is at most the deepest sounding. Where the water's level is in rock, it is minus the density there.
+    """
+    depths = np.empty(samples.shape[1:], f32)
+    top = len(soundings) - 1
     for y in range(samples.shape[1]):
         for x in range(samples.shape[2]):
-            depths[y, x] = -samples[top, y, x] if samples[top, y, x] >= 0 else soundings[0]
-            for k in range(top - 1 if samples[top, y, x] < 0 else -1, -1, -1):
-                if samples[k, y, x] >= 0:
-                    share = samples[k + 1, y, x] / (samples[k + 1, y, x] - samples[k, y, x])
-                    depths[y, x] = soundings[k + 1] + (soundings[k] - soundings[k + 1]) * share
-                    break
+            at_level = samples[top, y, x]
+            depths[y, x] = -at_level if at_level >= 0 else soundings[0]
+            if at_level < 0:
+                for k in range(top - 1, -1, -1):
+                    if samples[k, y, x] >= 0:  # the bed lies between this sounding and the one above
+                        share = samples[k + 1, y, x] / (samples[k + 1, y, x] - samples[k, y, x])
+                        depths[y, x] = soundings[k + 1] + (soundings[k] - soundings[k + 1]) * share
+                        break
     return depths
 
 
 @kernel
-def _flood(is_air: np.ndarray, is_open: np.ndarray, most: int) -> np.ndarray:
-    """Steps from the open cells through the air, along the axes. Rock takes those of the air round it."""
-    side, steps = len(is_air), np.full(is_air.shape, DRY, np.int32)
-    queue, count, done = np.empty((is_air.size, 2), np.int32), 0, 0
+def _flood(is_air: np.ndarray, is_open: np.ndarray, max_steps: int) -> np.ndarray:
+    """Return the steps to each corner from the open ones, through the air and along the axes, or `DRY`.
+
+    Rock takes the steps of the first air round it that the flood reaches, also diagonally.
+    """
+    side = len(is_air)
+    steps = np.full(is_air.shape, DRY, np.int32)
+    queue = np.empty((is_air.size, 2), np.int32)
+    head = tail = 0
     for y in range(side):
         for x in range(side):
             if is_open[y, x]:
-                steps[y, x], queue[count, 0], queue[count, 1], count = 0, y, x, count + 1
-    while done < count:
-        y, x, done = queue[done, 0], queue[done, 1], done + 1
+                steps[y, x] = 0
+                queue[tail, 0], queue[tail, 1] = y, x
+                tail += 1
+    while head < tail:
+        y, x = queue[head, 0], queue[head, 1]
+        head += 1
         for j in range(max(y - 1, 0), min(y + 2, side)):
             for i in range(max(x - 1, 0), min(x + 2, side)):
                 if steps[j, i] == DRY and not is_air[j, i]:
                     steps[j, i] = steps[y, x]
-                elif steps[j, i] == DRY and (j == y or i == x) and steps[y, x] < most:
-                    steps[j, i], queue[count, 0], queue[count, 1], count = steps[y, x] + 1, j, i, count + 1
+                elif steps[j, i] == DRY and (j == y or i == x) and steps[y, x] < max_steps:
+                    steps[j, i] = steps[y, x] + 1
+                    queue[tail, 0], queue[tail, 1] = j, i
+                    tail += 1
     return steps

@@ -1,1 +1,1 @@
-"""Light baked into vertices."""
+"""Computes the light that is baked into vertices: sky light, occlusion and torches."""

@@ -12,142 +12,177 @@ from ..field.field import Field
 from ..mesh.grid import CHUNK, SAMPLES
 from ..mesh.mesh import Light
 from . import block_sky, torches
-from .nodes import REACH, NodeLattice, SurveyOf, node_spacing
+from .nodes import REACH, NodeLattice, SurveyOf, TileKey, node_spacing
 from .occlusion import occlusion
 from .rock import has_ceiling, rock_box, rock_words
 from .sky import light_margin, sky_light
 from .torches import Torch, TorchLight
-from .vertices import Vertices, all_open, find_homes, height_range
+from .vertices import Vertices, all_open, assign_air_corners, height_range
 
+# The flat indices of samples 0, 2 ... 30 along x and y, in a column's level grid.
 _EVEN_SAMPLES = np.arange(SAMPLES**2).reshape(SAMPLES, SAMPLES)[1:-1:2, 1:-1:2].ravel()
 
 
 class Lighting:
+    """Lights columns, and keeps the light nodes and the torches' floods that they share."""
+
     def __init__(self, field: Field, chunks: Chunks, sources: Iterable[Torch]) -> None:
-        self._field, self._chunks, self._torches = field, chunks, TorchLight(sources, chunks)
-        self._lattices: dict[float, NodeLattice] = {}
+        self._field = field
+        self._chunks = chunks
+        self._torch_light = TorchLight(sources, chunks)
+        self._lattices: dict[float, NodeLattice] = {}  # by their spacing
 
     def light_vertices(self, key: ColumnKey, vertices: Vertices) -> Light:
+        """Return the light at the vertices of one column."""
         if not len(vertices.depth):
             return Light.of_open_air(0)
-        chunks, style, level = self._chunks, self._chunks.style, max(key.level, 0)
+        chunks = self._chunks
+        style = chunks.style
+        level = max(key.level, 0)
         if key.level < 0:
             vertices = self._at_level_zero(key, vertices)
         bottom, top = height_range(vertices.positions)
-        box = self._bounds(
-            key, (bottom + style.offset) * vertices.voxel, (top + style.offset) * vertices.voxel
-        )
-        sky = open_share = all_open(len(vertices.depth))
+        voxel = vertices.voxel
+        box = self._bounds(key, (bottom + style.offset) * voxel, (top + style.offset) * voxel)
+
+        sky = openness = all_open(len(vertices.depth))
         if style.blocky:
-            sky, open_share = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
+            sky, openness = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
         elif not chunks.is_far(level):
-            sky = sky_light(
-                self._lattice(level), partial(rock_box, chunks, level, to_sky=True), vertices, box
-            )
+            rock_in = partial(rock_box, chunks, level, to_sky=True)
+            sky = sky_light(self._lattice(level), rock_in, vertices, box)
         elif has_ceiling(chunks, key):  # far samples lie as nodes would, so they need none
-            sky = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))[0]
+            sky, _ = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
+
         if self._has_nodes(level):
-            open_share = occlusion(self._lattice(level).fill(*box), vertices, style.sloped)
+            openness = occlusion(self._lattice(level).fill_in(*box), vertices, style.sloped)
         elif style.sloped:
-            open_share = all_open(len(sky))
-        return Light(sky, open_share, *self._torches.at(level, vertices, box))
+            openness = all_open(len(sky))
+
+        torch, to_torch = self._torch_light.light_vertices(level, vertices, box)
+        return Light(sky, openness, torch, to_torch)
 
     def _has_nodes(self, level: int) -> bool:
-        """Slopes have them for occlusion: counting blocks would darken the steps under a slope."""
+        """Return whether this level's light reads the lattice of nodes.
+
+        Slopes do so for occlusion, since counting blocks would darken the steps under a slope.
+        """
         style = self._chunks.style
         return (style.sloped or not style.blocky) and not self._chunks.is_far(level)
 
     def _at_level_zero(self, key: ColumnKey, vertices: Vertices) -> Vertices:
-        """Finer levels add no light of their own, so they show no band where they begin."""
-        holder, scale = key.at_least(0), 2.0**key.level
-        corner = holder.x * CHUNK, holder.y * CHUNK, 0
+        """Return the vertices of a finer level as if they belonged to the level 0 column that holds them.
+
+        So finer levels add no light of their own, and show no band where they begin.
+        """
+        parent = key.at_least(0)
+        scale = 2.0**key.level
+        corner = parent.x * CHUNK, parent.y * CHUNK, 0
         positions = ((vertices.positions + np.array(vertices.corner)) * scale - corner).astype(np.float32)
-        low, high = (
-            np.floor(end).astype(np.int64) + corner
-            for end in (positions.min(axis=0) - 1, positions.max(axis=0) + 3)
-        )
+        # The samples round all their cells, and one more on each side for those that move.
+        low = (np.floor(positions.min(axis=0) - 1).astype(np.int64) + corner).tolist()
+        high = (np.floor(positions.max(axis=0) + 3).astype(np.int64) + corner).tolist()
         coarse = vertices._replace(
-            corner=corner, voxel=vertices.voxel / scale, positions=positions, homes=vertices.homes.copy()
+            corner=corner,
+            voxel=vertices.voxel / scale,
+            positions=positions,
+            air_corners=vertices.air_corners.copy(),
         )
-        find_homes(coarse, rock_box(self._chunks, 0, low.tolist(), high.tolist()), tuple(low.tolist()))
+        assign_air_corners(coarse, rock_box(self._chunks, 0, low, high), tuple(low))
         return coarse
 
     def _block_sky(self, key: ColumnKey, vertices: Vertices, bottom: int, top: int) -> tuple:
+        """Return sky light and occlusion block by block, for vertices in the cells from `bottom` to `top`."""
         margin = block_sky.MARGIN
         first = vertices.corner[0] - margin, vertices.corner[1] - margin, bottom - margin
         rock = rock_words(self._chunks, key.level, first, top + margin + 2)
         lit = np.zeros_like(rock)
         if self._field.section or self._field.generator.bounds.island_size:
+            sizes = block_sky.WIDTH, block_sky.WIDTH, len(rock)
             xs, ys, zs = (
                 (np.arange(size, dtype=np.int64) + start + vertices.offset) * vertices.voxel
-                for start, size in zip(first, (block_sky.WIDTH, block_sky.WIDTH, len(rock)), strict=True)
+                for start, size in zip(first, sizes, strict=True)
             )
             if (daylit := self._field.daylit((xs, ys, zs), vertices.voxel)) is not None:
+                # The 64 flags of each row become one word, as in `rock`.
                 lit[:] = np.packbits(daylit, axis=2, bitorder="little").view("<i8")[..., 0]
         return block_sky.block_sky(rock, lit, first, block_sky.max_steps(vertices.voxel), vertices)
 
-    def missing_tiles(self, keys: Iterable[ColumnKey]) -> list[partial]:
-        """Jobs that sample the nodes which these columns will need."""
-        return [
-            partial(lattice.tile, place) for lattice, place in self._tiles(keys) if place not in lattice.tiles
-        ]
+    def tile_jobs(self, keys: Iterable[ColumnKey]) -> list[partial]:
+        """Return a job to sample each missing tile of nodes that these columns will need."""
+        needed = self._needed_tiles(keys)
+        return [partial(lattice.tile, tile) for lattice, tile in needed if tile not in lattice.tiles]
 
     def inherit(self, older: "Lighting", boxes: Sequence[Box]) -> None:
         """Take over the work for a field that differs only within `boxes`."""
-        self._torches.inherit(older._torches, boxes)
+        self._torch_light.inherit(older._torch_light, boxes)
         self._lattices = {
-            spacing: lattice.changed(self._field, boxes, self._survey_of(spacing))
+            spacing: lattice.for_changed_field(self._field, boxes, self._survey_of(spacing))
             for spacing, lattice in older._lattices.items()
         }
 
-    def differs_in(
+    def changed_columns(
         self, older: "Lighting", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
-        """The columns whose light an edit within `boxes`, or a change of torches, can reach."""
+        """Return the columns among `keys` whose light other torches or an edit within `boxes` can change."""
         voxel = self._chunks.voxel(0)
-        spacing = node_spacing(max(voxel, FAR_VOXEL))
-        reach = light_margin(spacing, voxel) + max(REACH, spacing) + 2 * max(voxel, FAR_VOXEL)
-        found = set(self._chunks.near(boxes, keys, reach))
-        moved = set(self._torches.torches).symmetric_difference(older._torches.torches)
-        for level in {key.level for key in keys} if moved or self._torches.torches else ():
-            if changed := [*moved, *self._torches.changed_by(boxes, level)]:
-                found.update(
-                    self._chunks.near(
-                        torches.bounds(changed).tolist(), {key for key in keys if key.level == level}
-                    )
-                )
-        return found
+        coarsest = max(voxel, FAR_VOXEL)  # of the levels that are not far
+        spacing = node_spacing(coarsest)
+        sky_reach = light_margin(spacing, voxel) + max(REACH, spacing) + 2 * coarsest
+        changed = set(self._chunks.columns_near(boxes, keys, sky_reach))
+
+        added_or_removed = set(self._torch_light.torches).symmetric_difference(older._torch_light.torches)
+        if added_or_removed or self._torch_light.torches:
+            for level in {key.level for key in keys}:
+                if changed_torches := [*added_or_removed, *self._torch_light.changed_by(boxes, level)]:
+                    lit_boxes = torches.bounds(changed_torches).tolist()
+                    at_level = {key for key in keys if key.level == level}
+                    changed.update(self._chunks.columns_near(lit_boxes, at_level))
+        return changed
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
-        if self._torches.torches:
-            self._torches.forget_all_but([self._bounds(key, -math.inf, math.inf) for key in keys])
-        needed = self._tiles(keys)
+        """Free the floods and the tiles of nodes that none of these columns needs."""
+        if self._torch_light.torches:
+            self._torch_light.forget_all_but([self._bounds(key, -math.inf, math.inf) for key in keys])
+        needed = self._needed_tiles(keys)
         for lattice in self._lattices.values():
-            lattice.keep({place for owner, place in needed if owner is lattice})
+            lattice.forget_all_but({tile for owner, tile in needed if owner is lattice})
 
     def _lattice(self, level: int) -> NodeLattice:
+        """Return the lattice of nodes that lights a level. It is made on first use."""
         spacing = node_spacing(self._chunks.voxel(max(level, 0)))
-        return self._lattices.get(spacing) or self._lattices.setdefault(
-            spacing, NodeLattice(self._field, spacing, self._survey_of(spacing))
-        )
+        if (lattice := self._lattices.get(spacing)) is None:
+            new = NodeLattice(self._field, spacing, self._survey_of(spacing))
+            lattice = self._lattices.setdefault(spacing, new)  # another thread may have been quicker
+        return lattice
 
     def _survey_of(self, spacing: float) -> SurveyOf | None:
-        """At the usual voxel size, a tile is every other sample of a column."""
+        """Return a function that takes a tile's survey from its column's, or None if their grids differ.
+
+        At the usual voxel size, a tile is every other sample of a column.
+        """
         chunks = self._chunks
         if chunks.style.blocky or spacing != 2 * chunks.voxel(0):
             return None
-        return lambda place: chunks.field_grid(ColumnKey(0, *place)).survey.take(_EVEN_SAMPLES)
+        return lambda tile: chunks.field_grid(ColumnKey(0, *tile)).survey.take(_EVEN_SAMPLES)
 
-    def _tiles(self, keys: Iterable[ColumnKey]) -> set[tuple[NodeLattice, tuple[int, int]]]:
-        tiles: set[tuple[NodeLattice, tuple[int, int]]] = set()
+    def _needed_tiles(self, keys: Iterable[ColumnKey]) -> set[tuple[NodeLattice, TileKey]]:
+        """Return the tiles of nodes that the light of these columns reads, each with its lattice."""
+        tiles: set[tuple[NodeLattice, TileKey]] = set()
         for key in {key.at_least(0) for key in keys if self._has_nodes(key.level)}:
             lattice = self._lattice(key.level)
-            low, high = self._bounds(key, 0, 0, light_margin(lattice.spacing, self._chunks.voxel(key.level)))
-            tiles.update((lattice, place) for place in lattice.tiles_for(low, high))
+            margin = light_margin(lattice.spacing, self._chunks.voxel(key.level))
+            low, high = self._bounds(key, 0, 0, margin)
+            tiles.update((lattice, tile) for tile in lattice.tiles_for(low, high))
         return tiles
 
     def _bounds(self, key: ColumnKey, bottom: float, top: float, margin: float = 0) -> Box:
-        voxel, width = self._chunks.voxel(max(key.level, 0)), self._chunks.width(key.level)
-        margin += voxel * (key.level < 0)  # `find_homes` may move a vertex
+        """Return a box in metres round a column's vertices, from `bottom` to `top`, widened by `margin`."""
+        voxel = self._chunks.voxel(max(key.level, 0))
+        width = self._chunks.width(key.level)
+        if key.level < 0:
+            margin += voxel  # `assign_air_corners` may move a vertex
+        # A column's cells start one voxel before its corner.
         low = (key.x * width - voxel - margin, key.y * width - voxel - margin, bottom)
-        return low, ((key.x + 1) * width + margin, (key.y + 1) * width + margin, top)
+        high = ((key.x + 1) * width + margin, (key.y + 1) * width + margin, top)
+        return low, high

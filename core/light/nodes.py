@@ -22,168 +22,215 @@ from ..generators.generator import Survey
 
 REACH = 16.0  # m that light travels into the shade
 TILE = 16  # nodes a side
-ROCK, DARK = 255, 254  # in place of a number of steps
+SAMPLE_LIMIT = 0.51  # spacings: just past the half that tells air from rock
+
+# A node holds its number of steps from the open, or one of these.
+OPEN = 0
+DARK = 254  # air that no light has reached
+ROCK = 255
+
+# A node's fill is 0 in air, like `OPEN`, and `FULL` in rock, like `ROCK`. `_paste` relies on that.
+HALF_FULL = 128  # on the surface
+FULL = ROCK
+
 _NONE_LIT = np.zeros((0, 0, 0), bool)
 
-SurveyOf = Callable[[tuple[int, int]], Survey]  # for a tile, from work that is done anyway
+TileKey = tuple[int, int]  # a tile's x and y, counted in tiles
+SurveyOf = Callable[[TileKey], Survey]  # gives a tile's survey, from work that is done anyway
 
 
 def node_spacing(voxel: float) -> float:
-    """2 m, doubled along with voxels larger than 1 m."""
+    """Return the metres between nodes: 2, doubled along with voxels larger than 1 m."""
     return 2.0 * 2 ** max(0, math.floor(math.log2(voxel)))
 
 
 class NodeTile(NamedTuple):
+    """The nodes of one tile, before any light has spread."""
+
     bottom: int  # the first node's z. There is only rock below, and only open air above the last.
-    steps: np.ndarray  # [z, y, x]: 0 if open, and otherwise DARK or ROCK
-    fill: np.ndarray  # [z, y, x]: how much rock is round the node, from 0 to `ROCK`
+    steps: np.ndarray  # [z, y, x]: `OPEN`, `DARK` or `ROCK`
+    fill: np.ndarray  # [z, y, x]: how much rock is round the node, from 0 to `FULL`
 
 
 class Nodes(NamedTuple):
-    """A box of the lattice, indexed [z, y, x]."""
+    """A box of the lattice, in which the light has spread."""
 
     corner: tuple[int, int, int]  # the first node's x, y and z
-    spacing: float
+    spacing: float  # m
     max_steps: int  # light is 1 - steps / max_steps
-    steps: np.ndarray
+    steps: np.ndarray  # [z, y, x]
 
 
 class Fill(NamedTuple):
-    """A box of `Tile.fill`."""
+    """A box of the lattice, with how much rock is round each node."""
 
-    corner: tuple[int, int, int]
-    spacing: float
-    shares: np.ndarray
+    corner: tuple[int, int, int]  # the first node's x, y and z
+    spacing: float  # m
+    shares: np.ndarray  # as `NodeTile.fill`
 
 
 class NodeLattice:
     """The nodes of one field. Two threads may sample the same tile, which only wastes the work."""
 
     def __init__(self, field: Field, spacing: float, survey_of: SurveyOf | None = None) -> None:
-        self.field, self.spacing, self._survey_of = field, spacing, survey_of
+        self.field = field
+        self.spacing = spacing
         self.max_steps = max(1, round(REACH / spacing))
-        self.tiles: dict[tuple[int, int], NodeTile] = {}
-        self._surveys: dict[tuple[int, int], Survey] = {}
+        self.tiles: dict[TileKey, NodeTile] = {}
+        self._survey_of = survey_of
+        self._surveys: dict[TileKey, Survey] = {}  # only used without `survey_of`
 
-    def changed(self, field: Field, boxes: Sequence[Box], survey_of: SurveyOf | None) -> "NodeLattice":
-        """The lattice of a field that differs only within `boxes`."""
-        lattice, size = NodeLattice(field, self.spacing, survey_of), TILE * self.spacing
-        lows, highs = np.array(boxes).reshape(-1, 2, 3)[..., :2].transpose(1, 0, 2)
-        sight = max(self.spacing - TRUNCATION, 0)
+    def for_changed_field(
+        self, field: Field, boxes: Sequence[Box], survey_of: SurveyOf | None
+    ) -> "NodeLattice":
+        """Return the lattice of a field that differs only within `boxes`, with the tiles that stay valid."""
+        size = TILE * self.spacing
+        lows, highs = np.array(boxes).reshape(-1, 2, 3)[..., :2].transpose(1, 0, 2)  # each (boxes, 2)
+        margin = max(self.spacing - TRUNCATION, 0)  # coarse nodes notice a change from outside its box
 
-        def untouched(held: dict) -> dict:
-            corners = np.fromiter(chain.from_iterable(held), np.int64, 2 * len(held)).reshape(-1, 1, 2) * size
-            touched = (corners - sight <= highs) & (corners + size - self.spacing + sight >= lows)
-            return dict(compress(held.items(), ~touched.all(axis=2).any(axis=1)))
+        def untouched(by_tile: dict) -> dict:
+            """Return the entries of the tiles that no box comes near."""
+            keys = np.fromiter(chain.from_iterable(by_tile), np.int64, 2 * len(by_tile))
+            corners = keys.reshape(-1, 1, 2) * size
+            overlaps = (corners - margin <= highs) & (corners + size - self.spacing + margin >= lows)
+            is_touched = overlaps.all(axis=2).any(axis=1)  # along both axes, with any box
+            return dict(compress(by_tile.items(), ~is_touched))
 
+        lattice = NodeLattice(field, self.spacing, survey_of)
         lattice.tiles = untouched(self.tiles)
         lattice._surveys = self._surveys if field.land == self.field.land else untouched(self._surveys)
         return lattice
 
-    def keep(self, places: set[tuple[int, int]]) -> None:
-        self.tiles = {place: tile for place, tile in self.tiles.items() if place in places}
-        self._surveys = {place: survey for place, survey in self._surveys.items() if place in places}
+    def forget_all_but(self, keys: set[TileKey]) -> None:
+        """Free all other tiles."""
+        self.tiles = {key: tile for key, tile in self.tiles.items() if key in keys}
+        self._surveys = {key: survey for key, survey in self._surveys.items() if key in keys}
 
-    def tile(self, place: tuple[int, int]) -> NodeTile:
-        if (tile := self.tiles.get(place)) is None:
-            xs, ys = (np.arange(index * TILE, (index + 1) * TILE) * self.spacing for index in place)
-            survey = self._survey_of(place) if self._survey_of else self._surveys.get(place)
-            patch = FieldGrid(self.field, xs, ys, 0.51 * self.spacing, survey)
-            if not self._survey_of:
-                self._surveys[place] = patch.survey
-            low, high = patch.extent
-            bottom = math.floor(low / self.spacing)
-            zs = np.arange(bottom, math.ceil(high / self.spacing) + 1) * self.spacing
-            lit = self.field.daylit((xs, ys, zs), self.spacing)
-            steps, fill = _classify(patch.sample(zs), _NONE_LIT if lit is None else lit, self.spacing)
-            tile = self.tiles[place] = NodeTile(bottom, steps, fill)
+    def tile(self, key: TileKey) -> NodeTile:
+        """Return a tile. It is sampled on first use."""
+        if (tile := self.tiles.get(key)) is None:
+            tile = self.tiles[key] = self._sample_tile(key)
         return tile
 
+    def _sample_tile(self, key: TileKey) -> NodeTile:
+        xs, ys = (np.arange(index * TILE, (index + 1) * TILE) * self.spacing for index in key)
+        survey = self._survey_of(key) if self._survey_of else self._surveys.get(key)
+        grid = FieldGrid(self.field, xs, ys, SAMPLE_LIMIT * self.spacing, survey)
+        if not self._survey_of:
+            self._surveys[key] = grid.survey
+        low, high = grid.extent
+        bottom = math.floor(low / self.spacing)
+        zs = np.arange(bottom, math.ceil(high / self.spacing) + 1) * self.spacing
+        lit = self.field.daylit((xs, ys, zs), self.spacing)
+        steps, fill = _classify(grid.sample(zs), _NONE_LIT if lit is None else lit, self.spacing)
+        return NodeTile(bottom, steps, fill)
+
     def _ranges(self, low: Sequence[float], high: Sequence[float], margin: int) -> list[range]:
+        """Return, along each axis, the nodes of the cells that touch a box, and `margin` more each way."""
         return [
             range(math.floor(a / self.spacing) - margin, math.floor(b / self.spacing) + margin + 2)
             for a, b in zip(low, high, strict=True)
         ]
 
-    def tiles_for(self, low: Sequence[float], high: Sequence[float]) -> list[tuple[int, int]]:
-        return _places(self._ranges(low, high, self.max_steps - 1))
+    def tiles_for(self, low: Sequence[float], high: Sequence[float]) -> list[TileKey]:
+        """Return the tiles that `nodes_in` reads for the same box."""
+        return _tiles_holding(self._ranges(low, high, self.max_steps - 1))
 
-    def _gathered(self, part: str, ranges: list[range]) -> tuple[tuple[int, int, int], np.ndarray]:
+    def _gather(self, part: str, ranges: list[range]) -> tuple[tuple[int, int, int], np.ndarray]:
+        """Return the first node of a box, and a [z, y, x] copy of the tiles' field `part` in that box."""
         xs, ys, zs = ranges
         box = np.empty((len(zs), len(ys), len(xs)), np.uint8)
-        for place in _places(ranges):
-            tile = self.tile(place)
-            shift = place[0] * TILE - xs[0], place[1] * TILE - ys[0], tile.bottom - zs[0]
+        for x, y in _tiles_holding(ranges):
+            tile = self.tile((x, y))
+            shift = x * TILE - xs[0], y * TILE - ys[0], tile.bottom - zs[0]
             _paste(getattr(tile, part), shift, box)
         return (xs[0], ys[0], zs[0]), box
 
-    def nodes(self, low: Sequence[float], high: Sequence[float]) -> Nodes:
-        """Nodes whose steps are right for every cell that touches the box from `low` to `high`, in metres."""
-        corner, steps = self._gathered("steps", self._ranges(low, high, self.max_steps - 1))
+    def nodes_in(self, low: Sequence[float], high: Sequence[float]) -> Nodes:
+        """Return nodes whose steps are right for every cell that touches a box, which is given in metres."""
+        corner, steps = self._gather("steps", self._ranges(low, high, self.max_steps - 1))
         _spread(steps, self.max_steps)
         return Nodes(corner, self.spacing, self.max_steps, steps)
 
-    def fill(self, low: Sequence[float], high: Sequence[float]) -> Fill:
-        """For the cells that touch a box, their neighbours, and one more against rounding."""
-        corner, shares = self._gathered("fill", self._ranges(low, high, 2))
+    def fill_in(self, low: Sequence[float], high: Sequence[float]) -> Fill:
+        """Return the fill for the cells that touch a box, their neighbours, and one more against rounding."""
+        corner, shares = self._gather("fill", self._ranges(low, high, 2))
         return Fill(corner, self.spacing, shares)
 
 
-def _places(ranges: list[range]) -> list[tuple[int, int]]:
+def _tiles_holding(ranges: list[range]) -> list[TileKey]:
+    """Return the tiles that hold a box of nodes, which is given as a range along each axis."""
     xs, ys = (range(nodes[0] // TILE, nodes[-1] // TILE + 1) for nodes in ranges[:2])
     return list(product(xs, ys))
 
 
 @kernel
 def _classify(density: np.ndarray, lit: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
-    steps, fill = np.empty(density.shape, np.uint8), np.empty(density.shape, np.uint8)
-    above = np.zeros(TILE * TILE, np.uint8)
-    air_below = np.float32(-spacing / 2)
+    """Return a tile's `steps` and `fill`, from its densities.
+
+    `lit` marks the nodes whose air is open whatever is above it. It may be empty.
+    """
+    steps = np.empty(density.shape, np.uint8)
+    fill = np.empty(density.shape, np.uint8)
+    above = np.zeros(TILE * TILE, np.uint8)  # all open
+    air_density = np.float32(-spacing / 2)  # air has less than this
     for z in range(len(density) - 1, -1, -1):
-        values, layer = density[z].reshape(-1), steps[z].reshape(-1)
+        values = density[z].reshape(-1)
+        layer = steps[z].reshape(-1)
         for i in range(len(values)):
-            air = np.uint8(DARK) if above[i] else np.uint8(0)
-            layer[i] = air if values[i] < air_below else np.uint8(ROCK)
-        for i in range(TILE * TILE if len(lit) else 0):
-            if layer[i] == DARK and lit[z, i // TILE, i % TILE]:
-                layer[i] = 0
-        above, shares = layer, fill[z].reshape(-1)
+            if_air = np.uint8(DARK) if above[i] else np.uint8(OPEN)
+            layer[i] = if_air if values[i] < air_density else np.uint8(ROCK)
+        if len(lit):
+            for i in range(TILE * TILE):
+                if layer[i] == DARK and lit[z, i // TILE, i % TILE]:
+                    layer[i] = OPEN
+        above = layer
+        shares = fill[z].reshape(-1)
         for i in range(len(values)):
-            shares[i] = np.int32(clamp(values[i] * f32(ROCK / spacing) + f32(128), ZERO, f32(ROCK)))
+            shares[i] = np.int32(clamp(values[i] * f32(FULL / spacing) + f32(HALF_FULL), ZERO, f32(FULL)))
     return steps, fill
 
 
 @quick_kernel
 def _paste(tile: np.ndarray, shift: tuple[int, int, int], box: np.ndarray) -> None:
-    """Copy the part of a tile that lies in a box. `shift` is where the tile starts in the box."""
-    first_x, last_x = max(0, -shift[0]), min(TILE, box.shape[2] - shift[0])
-    first_y, last_y = max(0, -shift[1]), min(TILE, box.shape[1] - shift[1])
-    for k in range(len(box)):
-        z = k - shift[2]
-        inside, beyond = 0 <= z < len(tile), np.uint8(ROCK if z < 0 else 0)
-        for y in range(first_y, last_y):
-            for x in range(first_x, last_x):
-                value = tile[np.uint64(z), np.uint64(y), np.uint64(x)] if inside else beyond
-                box[k, np.uint64(y + shift[1]), np.uint64(x + shift[0])] = value
+    """Copy the part of a tile that lies in a box, with rock below it and open air above.
+
+    `shift` is where the tile starts in the box.
+    """
+    first_x, end_x = max(0, -shift[0]), min(TILE, box.shape[2] - shift[0])
+    first_y, end_y = max(0, -shift[1]), min(TILE, box.shape[1] - shift[1])
+    for box_z in range(len(box)):
+        z = box_z - shift[2]
+        is_inside = 0 <= z < len(tile)
+        beyond = np.uint8(ROCK if z < 0 else OPEN)
+        for y in range(first_y, end_y):
+            for x in range(first_x, end_x):
+                value = tile[np.uint64(z), np.uint64(y), np.uint64(x)] if is_inside else beyond
+                box[box_z, np.uint64(y + shift[1]), np.uint64(x + shift[0])] = value
 
 
 @kernel
 def _spread(steps: np.ndarray, max_steps: int) -> None:
-    """Breadth-first from the open nodes. The box's outermost nodes are left as they are."""
+    """Give each dark node its number of steps from an open one, if that is less than `max_steps`.
+
+    The search is breadth-first. The box's outermost nodes are left as they are.
+    """
     _, rows, columns = steps.shape
-    flat, layer = steps.reshape(-1), rows * columns
+    flat = steps.reshape(-1)
+    layer = rows * columns
     # Few nodes are shaded air, so they look for light, and not the other way round.
-    shaded, count = np.empty(steps.size, np.int32), 0
+    shaded = np.empty(steps.size, np.int32)
+    count = 0
     for z in range(1, len(steps) - 1):
         for y in range(1, rows - 1):
             for at in range(z * layer + y * columns + 1, z * layer + (y + 1) * columns - 1):
                 shaded[np.uint64(count)] = at
-                count += flat[np.uint64(at)] == DARK
+                count += flat[np.uint64(at)] == DARK  # otherwise the next overwrites it, without a branch
     for step in range(1, max_steps):
         still_dark = 0
         for at in shaded[:count]:
-            level = min(flat[at - 1], flat[at + 1], flat[at - columns], flat[at + columns])
-            if min(level, flat[at - layer], flat[at + layer]) == step - 1:
+            fewest_beside = min(flat[at - 1], flat[at + 1], flat[at - columns], flat[at + columns])
+            if min(fewest_beside, flat[at - layer], flat[at + layer]) == step - 1:
                 flat[at] = step
             else:
                 shaded[still_dark] = at

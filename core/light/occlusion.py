@@ -8,57 +8,76 @@ import numpy as np
 
 from ..basics.jit import helper, inline, kernel
 from ..basics.scalars import HALF, ONE, ZERO, Real, clamp, f32, i64, lerp
-from .nodes import Fill
-from .vertices import Vertices, in_nodes
+from .nodes import FULL, Fill
+from .vertices import Vertices, node_coordinate
 
-LEVEL = 0.52  # the fill up to which ground counts as open, allowing for the lattice's error
-STRENGTH = 2.6
-DARKEST = 0.35
+BOX_NODES = 27  # three along each axis
+OPEN_FILL = 0.52  # the share of rock up to which ground counts as open, allowing for the lattice's error
+STRENGTH = 2.6  # how fast more rock than that darkens it
+DARKEST = 0.35  # the least that a hollow keeps of its light
 
 
 @inline
-def _place(fill: Fill, vertices: Vertices, i: int, axis: int) -> tuple[int, Real]:
-    """The node before a vertex, and how far it is from that to the next."""
-    position = in_nodes(vertices, i, axis, fill.spacing)
+def _locate(fill: Fill, vertices: Vertices, i: int, axis: int) -> tuple[int, Real]:
+    """Return the node before vertex `i` along an axis, and how far the vertex is from that to the next."""
+    position = node_coordinate(vertices, i, axis, fill.spacing)
     cell = np.floor(position)
     return i64(cell) - fill.corner[axis], f32(position - cell)
 
 
 @helper
-def _with_neighbours(sums: np.ndarray, step: int) -> np.ndarray:
-    """Each added to those `step` before and after it. The ends are left undefined."""
+def _with_neighbours(sums: np.ndarray, stride: int) -> np.ndarray:
+    """Return each value plus those `stride` places before and after it. The ends are left undefined."""
     out = np.empty_like(sums)
-    before, here, after, inner = sums[: -2 * step], sums[step:-step], sums[2 * step :], out[step:-step]
+    before, here, after = sums[: -2 * stride], sums[stride:-stride], sums[2 * stride :]
+    inner = out[stride:-stride]
     for i in range(len(inner)):
         inner[i] = before[i] + here[i] + after[i]
     return out
 
 
 @inline
-def _between(values: np.ndarray, at: int, steps: tuple[int, int], shares: tuple[Real, Real, Real]) -> Real:
-    total, (u, v, w) = ZERO, shares
-    for corner in range(4):
-        first = np.uint64(at + (corner & 1) * steps[0] + (corner >> 1) * steps[1])
-        weight = (v if corner & 1 else ONE - v) * (w if corner >> 1 else ONE - w)
+def _interpolate(
+    values: np.ndarray, at: int, strides: tuple[int, int], fractions: tuple[Real, Real, Real]
+) -> Real:
+    """Return the trilinear blend of the cell that starts at `at` in a flat array.
+
+    `strides` are those along y and z.
+    """
+    u, v, w = fractions
+    total = ZERO
+    for edge in range(4):  # the cell's edges along x
+        dy, dz = edge & 1, edge >> 1
+        first = np.uint64(at + dy * strides[0] + dz * strides[1])
+        weight = (v if dy else ONE - v) * (w if dz else ONE - w)
         total += weight * lerp(f32(values[first]), f32(values[first + np.uint64(1)]), u)
     return total
 
 
 @kernel
 def occlusion(fill: Fill, vertices: Vertices, off_surface: bool) -> np.ndarray:
-    """With `off_surface`, a vertex is not darker for lying a little under the field's surface."""
-    result, shares = np.empty(len(vertices.positions), f32), fill.shares.reshape(-1)
-    row, layer, sums = fill.shares.shape[2], fill.shares[0].size, np.empty(len(shares), np.uint16)
+    """Return the occlusion of each vertex, from `DARKEST` in a deep hollow to 1 in the open.
+
+    With `off_surface`, a vertex is not darker for lying a little under the field's surface.
+    """
+    shares = fill.shares.reshape(-1)
+    row, layer = fill.shares.shape[2], fill.shares[0].size  # the strides along y and z
+    # Sum the box round every node, one axis at a time.
+    sums = np.empty(len(shares), np.uint16)
     for i in range(len(sums)):
         sums[i] = shares[i]
-    for step in (1, row, layer):
-        sums = _with_neighbours(sums, step)
+    for stride in (1, row, layer):
+        sums = _with_neighbours(sums, stride)
+
+    result = np.empty(len(vertices.positions), f32)
     for i in range(len(result)):
-        (x, u), (y, v) = _place(fill, vertices, i, 0), _place(fill, vertices, i, 1)
-        z, w = _place(fill, vertices, i, 2)
+        x, u = _locate(fill, vertices, i, 0)
+        y, v = _locate(fill, vertices, i, 1)
+        z, w = _locate(fill, vertices, i, 2)
         at = z * layer + y * row + x
-        full = _between(sums, at, (row, layer), (u, v, w)) * f32(1 / (27 * 255))
+        box_fill = _interpolate(sums, at, (row, layer), (u, v, w)) * f32(1 / (BOX_NODES * FULL))
         if off_surface:
-            full -= (_between(shares, at, (row, layer), (u, v, w)) * f32(1 / 255) - HALF) * HALF
-        result[i] = clamp(ONE - f32(STRENGTH) * (full - f32(LEVEL)), f32(DARKEST), ONE)
+            own_fill = _interpolate(shares, at, (row, layer), (u, v, w)) * f32(1 / FULL)
+            box_fill -= (own_fill - HALF) * HALF
+        result[i] = clamp(ONE - f32(STRENGTH) * (box_fill - f32(OPEN_FILL)), f32(DARKEST), ONE)
     return result

@@ -16,116 +16,152 @@ import numpy as np
 from ..basics.jit import helper, inline, kernel, quick_kernel
 from ..basics.scalars import ONE, ZERO, Real, f32, i64
 from ..field.changes import Box
-from ..mesh.cube import AIR
+from ..mesh.cube import JOINED_AIR
 from ..mesh.grid import corner_of
 from .nodes import ROCK, NodeLattice, Nodes
-from .vertices import Vertices, cell_of, in_nodes
+from .vertices import Vertices, cell_of, node_coordinate
 
-PROBE = 0.75  # node spacings
+PROBE = 0.75  # node spacings from a vertex to its probe
+TRUSTED_AIR = 0.5  # the weight that air nodes must have round a probe for their light to need no proof
 SEARCH = 4  # node spacings that a crevice is searched
 MAX_SEARCH_STEPS = 16  # voxels; this bounds the cost at small voxel sizes
 SURFACE_DEPTH = 0.9  # m: less than any roof that must stop light
-_SIDES = ((-1, 0, 0), (1, 0, 0), (0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1))
-DOUBTFUL, NO_NODES = 0, 1
+_NEIGHBOURS = ((-1, 0, 0), (1, 0, 0), (0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1))
 
+# Why the nodes leave a vertex's light unsure.
+FEW_NODES = 0  # it has light, but perhaps from beyond a wall
+NO_NODES = 1
 
-RockIn = Callable[[list[int], list[int]], np.ndarray]  # the rock in a box of voxels, and all the way up
+# The columns of a row for such a vertex. The search needs all, and `_read_nodes` gives the first two.
+VERTEX = 0
+REASON = 1
+AIR_CORNER = 2
+CELL = 3  # the first of three: x, y and z, in samples from the terrain's origin
+
+RockIn = Callable[[list[int], list[int]], np.ndarray]  # gives the rock in a box of voxels, and all the way up
 
 
 def light_margin(spacing: float, voxel: float) -> float:
-    """Metres round a vertex within which its light reads nodes."""
+    """Return the metres round a vertex within which its light reads nodes."""
     return SEARCH * spacing + voxel
 
 
 def sky_light(lattice: NodeLattice, rock_in: RockIn, vertices: Vertices, box: Box) -> np.ndarray:
-    """Light from 0 to 1 for vertices within a box."""
+    """Return the sky light, from 0 to 1, at vertices that all lie within `box`."""
     low, high = box
     margin = light_margin(lattice.spacing, vertices.voxel)
-    nodes = lattice.nodes(tuple(a - margin for a in low), tuple(b + margin for b in high))
-    light, unsure, centres, searched = _read_nodes(nodes, vertices)
+    nodes = lattice.nodes_in(tuple(a - margin for a in low), tuple(b + margin for b in high))
+    light, unsure, centres, needs_search = _read_nodes(nodes, vertices)
     if len(unsure):
         # Only edits can seal off the generated surface, or bring light far from any lit node.
-        _search_crevices(
-            nodes, rock_in, vertices, (unsure, searched | lattice.field.is_edited(centres)), light
-        )
+        needs_search = needs_search | lattice.field.is_edited(centres)
+        _search_crevices(nodes, rock_in, vertices, unsure, needs_search, light)
     return light
 
 
 def _search_crevices(
-    nodes: Nodes, rock_in: RockIn, vertices: Vertices, chosen: tuple, light: np.ndarray
+    nodes: Nodes,
+    rock_in: RockIn,
+    vertices: Vertices,
+    unsure: np.ndarray,
+    needs_search: np.ndarray,
+    light: np.ndarray,
 ) -> None:
+    """Correct `light` for those `unsure` vertices that need a search through the voxels."""
+    # In voxels. Half a spacing is left for the node that is nearest to the last voxel.
     reach = min(MAX_SEARCH_STEPS, math.floor((SEARCH - 0.5) * nodes.spacing / vertices.voxel))
-    cells, low, high = _cells_of(vertices, chosen[0], chosen[1], reach)
-    if len(cells):
-        _search_voxels(nodes, rock_in(list(low), list(high)), low, vertices.voxel, cells, reach, light)
+    searches, low, high = _list_searches(vertices, unsure, needs_search, reach)
+    if len(searches):
+        _search_voxels(nodes, rock_in(list(low), list(high)), low, vertices.voxel, searches, reach, light)
 
 
 @quick_kernel
-def _cells_of(vertices: Vertices, unsure: np.ndarray, searched: np.ndarray, reach: int) -> tuple:
-    """Rows as `_search_voxels` takes them, and the box that it needs."""
-    cells, count, ends = np.empty((len(unsure), 6), np.int64), 0, np.empty((2, 3), np.int64)
-    for n in range(len(unsure)):
-        i, cell = unsure[n, 0], cell_of(vertices, unsure[n, 0], (0, 0, 0))
-        for axis in range(3 * searched[n]):
-            cells[count, axis] = cell[axis]
-            ends[0, axis] = min(ends[0, axis], cell[axis] - reach) if count else cell[axis] - reach
-            ends[1, axis] = max(ends[1, axis], cell[axis] + reach + 2) if count else cell[axis] + reach + 2
-        cells[count, 3], cells[count, 4], cells[count, 5] = vertices.homes[i], i, unsure[n, 1]
-        count += searched[n]
-    return cells[:count], (ends[0, 0], ends[0, 1], ends[0, 2]), (ends[1, 0], ends[1, 1], ends[1, 2])
+def _list_searches(vertices: Vertices, unsure: np.ndarray, needs_search: np.ndarray, reach: int) -> tuple:
+    """Return a whole row for each vertex that needs a search, and the box of samples that those can reach."""
+    searches = np.empty((len(unsure), CELL + 3), np.int64)
+    box = np.empty((2, 3), np.int64)  # its low and high corner
+    count = 0
+    for row in range(len(unsure)):
+        if needs_search[row]:
+            i = unsure[row, VERTEX]
+            searches[count, VERTEX] = i
+            searches[count, REASON] = unsure[row, REASON]
+            searches[count, AIR_CORNER] = vertices.air_corners[i]
+            cell = cell_of(vertices, i, (0, 0, 0))
+            for axis in range(3):
+                searches[count, CELL + axis] = cell[axis]
+                low, high = cell[axis] - reach, cell[axis] + reach + 2
+                box[0, axis] = min(box[0, axis], low) if count else low
+                box[1, axis] = max(box[1, axis], high) if count else high
+            count += 1
+    return searches[:count], (box[0, 0], box[0, 1], box[0, 2]), (box[1, 0], box[1, 1], box[1, 2])
 
 
 @inline
 def _node_light(nodes: Nodes, steps: int) -> Real:
+    """Return the light, from 0 to 1, of a node that is this many steps from the open."""
     return f32(max(nodes.max_steps - i64(steps), 0)) / f32(nodes.max_steps)
 
 
 @inline
 def _probe(nodes: Nodes, vertices: Vertices, i: int, axis: int) -> tuple[int, Real]:
-    """A cell of the node box and a fraction."""
-    position = in_nodes(vertices, i, axis, nodes.spacing) + PROBE * vertices.normals[i, axis]
+    """Return the node before vertex `i`'s probe along an axis, and how far the probe is towards the next."""
+    position = node_coordinate(vertices, i, axis, nodes.spacing) + PROBE * vertices.normals[i, axis]
     cell = np.floor(position)
     return i64(cell) - nodes.corner[axis], f32(position - cell)
 
 
 @kernel
 def _read_nodes(nodes: Nodes, vertices: Vertices) -> tuple:
-    """The light; rows of each unsure vertex and its verdict; their cells' centres; and which to search."""
-    count = len(vertices.positions)
-    light, unsure, found = np.zeros(count, f32), np.empty((count, 2), np.int64), 0
+    """Return the light that each vertex gets from the nodes, and three arrays about the unsure vertices.
+
+    These are their `VERTEX` and `REASON`, their cells' centres in metres, and whether each needs a search
+    even where the ground is not edited.
+    """
     steps = nodes.steps.reshape(-1)
     _, rows, columns = nodes.steps.shape
-    light_of = np.zeros(256, f32)
+    light_of = np.zeros(256, f32)  # for every byte that a node can hold
     for step in range(nodes.max_steps):
         light_of[step] = _node_light(nodes, step)
+
+    count = len(vertices.positions)
+    light = np.zeros(count, f32)
+    unsure = np.empty((count, 2), np.int64)
+    unsure_count = 0
     for i in range(count):
-        (x, u), (y, v), (z, w) = (
-            _probe(nodes, vertices, i, 0),
-            _probe(nodes, vertices, i, 1),
-            _probe(nodes, vertices, i, 2),
-        )
-        total = air = ZERO
+        x, u = _probe(nodes, vertices, i, 0)
+        y, v = _probe(nodes, vertices, i, 1)
+        z, w = _probe(nodes, vertices, i, 2)
+        total = air_weight = ZERO
         for corner in range(8):
             dx, dy, dz = corner & 1, corner >> 1 & 1, corner >> 2
             at = np.uint64(((z + dz) * rows + y + dy) * columns + x + dx)
             weight = (u if dx else ONE - u) * (v if dy else ONE - v) * (w if dz else ONE - w)
-            air += weight if steps[at] != ROCK else ZERO
+            air_weight += weight if steps[at] != ROCK else ZERO
             total += weight * light_of[steps[at]]
         if total > 0:
-            light[i] = total / air
-        if air == 0 or (total > 0 and air < 0.5):
-            unsure[found, 0], unsure[found, 1], found = i, DOUBTFUL if air else NO_NODES, found + 1
-    centres, searched = np.empty((found, 3)), np.empty(found, np.bool_)
-    for n in range(found):
-        for axis, index in enumerate(cell_of(vertices, unsure[n, 0], (0, 0, 0))):
-            centres[n, axis] = (index + 0.5) * vertices.voxel
-        is_deep = vertices.depth[unsure[n, 0]] > SURFACE_DEPTH
-        searched[n] = is_deep if unsure[n, 1] == DOUBTFUL else _is_near_lit_node(nodes, centres[n])
-    return light, unsure[:found], centres, searched
+            light[i] = total / air_weight
+        if air_weight == 0 or (total > 0 and air_weight < TRUSTED_AIR):
+            unsure[unsure_count, VERTEX] = i
+            unsure[unsure_count, REASON] = FEW_NODES if air_weight else NO_NODES
+            unsure_count += 1
+
+    centres = np.empty((unsure_count, 3))
+    needs_search = np.empty(unsure_count, np.bool_)
+    for row in range(unsure_count):
+        vertex = unsure[row, VERTEX]
+        for axis, index in enumerate(cell_of(vertices, vertex, (0, 0, 0))):
+            centres[row, axis] = (index + 0.5) * vertices.voxel
+        if unsure[row, REASON] == FEW_NODES:
+            needs_search[row] = vertices.depth[vertex] > SURFACE_DEPTH
+        else:
+            needs_search[row] = _is_near_lit_node(nodes, centres[row])
+    return light, unsure[:unsure_count], centres, needs_search
 
 
 @inline
 def _is_near_lit_node(nodes: Nodes, point: np.ndarray) -> bool:
+    """Return whether any node has light within `SEARCH` spacings of a point, along each axis."""
     x = i64(np.floor(point[0] / nodes.spacing)) - nodes.corner[0]
     y = i64(np.floor(point[1] / nodes.spacing)) - nodes.corner[1]
     z = i64(np.floor(point[2] / nodes.spacing)) - nodes.corner[2]
@@ -143,17 +179,20 @@ def _is_near_lit_node(nodes: Nodes, point: np.ndarray) -> bool:
 def _nearest_nodes(
     nodes: Nodes, axis: int, first: int, count: int, voxel: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For voxels along an axis: the nearest node's index, and the squared distance to it in spacings."""
-    indices, squares = np.empty(count, np.int64), np.empty(count)
+    """Return, for `count` samples along an axis, the nearest node and its squared distance in spacings."""
+    indices = np.empty(count, np.int64)
+    squares = np.empty(count)
     for i in range(count):
         position = (first + i) * voxel / nodes.spacing
         nearest = np.floor(position + 0.5)
-        indices[i], squares[i] = i64(nearest) - nodes.corner[axis], (position - nearest) ** 2
+        indices[i] = i64(nearest) - nodes.corner[axis]
+        squares[i] = (position - nearest) ** 2
     return indices, squares
 
 
 @helper
 def _highest_rock(rock: np.ndarray) -> np.ndarray:
+    """Return the z of the highest rock at each [y, x] of a box, or -1 where it has none."""
     highest = np.full(rock[0].size, -1, np.int16)
     for z in range(len(rock)):
         layer = rock[z].reshape(-1).view(np.uint8)
@@ -166,60 +205,81 @@ def _highest_rock(rock: np.ndarray) -> np.ndarray:
 def _search_voxels(
     nodes: Nodes,
     rock: np.ndarray,
-    corner: tuple[int, int, int],
+    first: tuple[int, int, int],
     voxel: float,
-    cells: np.ndarray,
+    searches: np.ndarray,
     reach: int,
     light: np.ndarray,
 ) -> None:
-    """Breadth-first through air samples, as the mesh joins them.
+    """Search from each vertex in `searches` for the nearest light, and correct `light` by what it finds.
 
-    A row of `cells` is x, y, z, a home, the vertex and its verdict. A doubtful one only seeks proof.
+    The search is breadth-first, through air samples as the mesh joins them, for up to `reach` steps.
+    `rock` is a box that starts at the sample `first`. A vertex with `FEW_NODES` only seeks proof: it keeps
+    its light if it finds any.
     """
-    node_x, off_x = _nearest_nodes(nodes, 0, corner[0], rock.shape[2], voxel)
-    node_y, off_y = _nearest_nodes(nodes, 1, corner[1], rock.shape[1], voxel)
-    node_z, off_z = _nearest_nodes(nodes, 2, corner[2], rock.shape[0], voxel)
-    highest, steps, found = _highest_rock(rock), nodes.steps, np.zeros(len(cells), f32)
+    node_x, squared_x = _nearest_nodes(nodes, 0, first[0], rock.shape[2], voxel)
+    node_y, squared_y = _nearest_nodes(nodes, 1, first[1], rock.shape[1], voxel)
+    node_z, squared_z = _nearest_nodes(nodes, 2, first[2], rock.shape[0], voxel)
+    highest = _highest_rock(rock)
+    steps = nodes.steps
+    found = np.zeros(len(searches), f32)
     queue = np.empty(((2 * reach + 2) ** 3, 3), np.int64)
-    for i in range(len(cells)):
-        head = tail = case = 0
-        cell, home = (cells[i, 0] - corner[0], cells[i, 1] - corner[1], cells[i, 2] - corner[2]), cells[i, 3]
-        x, y, z = corner_of(cell, home)
+    for i in range(len(searches)):
+        cell = (
+            searches[i, CELL] - first[0],
+            searches[i, CELL + 1] - first[1],
+            searches[i, CELL + 2] - first[2],
+        )
+        air_corner = searches[i, AIR_CORNER]
+        x, y, z = corner_of(cell, air_corner)
         if z > highest[y, x]:  # the commonest case: its own air is open
             found[i] = ONE
             continue
-        for c in range(8):
-            x, y, z = corner_of(cell, c)
-            case |= rock[z, y, x] << c
-        for c in range(8):
-            if AIR[case, home] >> c & 1:
-                x, y, z = corner_of(cell, c)
+
+        # Start from the air in its cell that is joined to its own.
+        case = 0
+        for corner in range(8):
+            x, y, z = corner_of(cell, corner)
+            case |= rock[z, y, x] << corner
+        head = tail = 0
+        for corner in range(8):
+            if JOINED_AIR[case, air_corner] >> corner & 1:
+                x, y, z = corner_of(cell, corner)
                 tail = _visit(rock, queue, tail, x, y, z)
+
         for step in range(reach + 1):
-            fewest, end = nodes.max_steps, tail
+            end = tail  # the samples from `head` to here are `step` steps away
+            fewest_steps = nodes.max_steps  # from the open, of any of them
             for n in range(head, end):
                 x, y, z = queue[n, 0], queue[n, 1], queue[n, 2]
                 if z > highest[y, x]:
-                    fewest = 0
-                elif off_x[x] + off_y[y] + off_z[z] <= 0.25:  # an air node has no rock this near
-                    fewest = min(fewest, i64(steps[node_z[z], node_y[y], node_x[x]]))
-            if fewest < nodes.max_steps:
-                found[i] = _node_light(nodes, fewest) * f32(1 - (step / (reach + 1)) ** 2)
+                    fewest_steps = 0
+                elif squared_x[x] + squared_y[y] + squared_z[z] <= 0.25:
+                    # An air node has no rock within half a spacing, so its light is this sample's too.
+                    fewest_steps = min(fewest_steps, i64(steps[node_z[z], node_y[y], node_x[x]]))
+            if fewest_steps < nodes.max_steps:
+                fade = f32(1 - (step / (reach + 1)) ** 2)
+                found[i] = _node_light(nodes, fewest_steps) * fade
                 break
-            for n in range(head, end if step < reach else head):
-                for dx, dy, dz in _SIDES:
-                    tail = _visit(rock, queue, tail, queue[n, 0] + dx, queue[n, 1] + dy, queue[n, 2] + dz)
+            if step < reach:
+                for n in range(head, end):
+                    for dx, dy, dz in _NEIGHBOURS:
+                        tail = _visit(rock, queue, tail, queue[n, 0] + dx, queue[n, 1] + dy, queue[n, 2] + dz)
             head = end
+
+        # `_visit` has marked these samples as rock, and the next search needs them as air again.
         for n in range(tail):
             rock[queue[n, 2], queue[n, 1], queue[n, 0]] = False
-    for i in range(len(cells)):
-        if cells[i, 5] == NO_NODES or found[i] == 0:
-            light[cells[i, 4]] = found[i]
+
+    for i in range(len(searches)):
+        if searches[i, REASON] == NO_NODES or found[i] == 0:
+            light[searches[i, VERTEX]] = found[i]
 
 
 @inline
-def _visit(closed: np.ndarray, queue: np.ndarray, tail: int, x: int, y: int, z: int) -> int:
-    """Queue a sample unless it is closed, and close it. Returns the queue's new length."""
-    was_open = not closed[z, y, x]
-    closed[z, y, x], queue[tail, 0], queue[tail, 1], queue[tail, 2] = True, x, y, z
-    return tail + was_open
+def _visit(blocked: np.ndarray, queue: np.ndarray, tail: int, x: int, y: int, z: int) -> int:
+    """Queue a sample unless it is blocked, and block it. Return the queue's new length."""
+    was_free = not blocked[z, y, x]
+    blocked[z, y, x] = True
+    queue[tail, 0], queue[tail, 1], queue[tail, 2] = x, y, z
+    return tail + was_free  # otherwise the next overwrites it, which spares a branch

@@ -8,20 +8,26 @@ from ..basics.jit import inline, kernel, quick_kernel
 from ..basics.scalars import i64
 from ..mesh.grid import Index, corner_of
 
+# Both are in voxels along a vertex's normal.
+LOOK_AHEAD = 0.5  # its air corner is the one nearest to this point
+ESCAPE_STEP = 0.45  # it moves this far if its cell has no air
+
 
 class Vertices(NamedTuple):
+    """The vertices of one column, and where its grid of samples lies."""
+
     corner: Index  # the sample that positions start from
     voxel: float  # m
     offset: float  # voxels from the terrain's origin to sample 0, along each axis
     positions: np.ndarray  # in voxels from the corner
     normals: np.ndarray
-    homes: np.ndarray  # as in `Surface`
+    air_corners: np.ndarray  # as in `ChunkMesh`
     depth: np.ndarray  # m below the generated surface
 
 
 @inline
 def cell_of(vertices: Vertices, i: int, first: Index) -> Index:
-    """The cell that a vertex is in, counted from the sample `first`."""
+    """Return the cell that vertex `i` is in, counted from the sample `first`."""
     return (
         i64(np.floor(vertices.positions[i, 0])) + vertices.corner[0] - first[0],
         i64(np.floor(vertices.positions[i, 1])) + vertices.corner[1] - first[1],
@@ -30,15 +36,15 @@ def cell_of(vertices: Vertices, i: int, first: Index) -> Index:
 
 
 @inline
-def in_nodes(vertices: Vertices, i: int, axis: int, spacing: float) -> float:
-    """A vertex's position along an axis, in node spacings from the terrain's origin."""
-    return (vertices.corner[axis] + vertices.offset + np.float64(vertices.positions[i, axis])) * (
-        vertices.voxel / spacing
-    )
+def node_coordinate(vertices: Vertices, i: int, axis: int, spacing: float) -> float:
+    """Return the position of vertex `i` along an axis, in node spacings from the terrain's origin."""
+    in_voxels = vertices.corner[axis] + vertices.offset + np.float64(vertices.positions[i, axis])
+    return in_voxels * (vertices.voxel / spacing)
 
 
 @quick_kernel
 def height_range(positions: np.ndarray) -> tuple[float, float]:
+    """Return the lowest and the highest z of (n, 3) positions. There must be at least one."""
     low = high = positions[0, 2]
     for i in range(len(positions)):
         low, high = min(low, positions[i, 2]), max(high, positions[i, 2])
@@ -47,24 +53,31 @@ def height_range(positions: np.ndarray) -> tuple[float, float]:
 
 @quick_kernel
 def all_open(count: int) -> np.ndarray:
+    """Return a 1 for each vertex, which is both the sky light and the occlusion of open ground."""
     return np.ones(count, np.float32)
 
 
 @kernel
-def find_homes(vertices: Vertices, rock: np.ndarray, first: Index) -> None:
-    """For a finer mesh: the air corner that each vertex faces. One with none moves along its normal."""
-    for i in range(len(vertices.homes)):
+def assign_air_corners(vertices: Vertices, rock: np.ndarray, first: Index) -> None:
+    """Give each vertex of a finer mesh the air corner that it faces in `rock`, a box from the sample `first`.
+
+    A vertex whose cell has no air moves out along its normal, and tries once more.
+    """
+    for i in range(len(vertices.air_corners)):
         for _ in range(2):
-            cell, nearest = cell_of(vertices, i, first), np.inf
+            cell = cell_of(vertices, i, first)
+            nearest = np.inf
             for corner in range(8):
                 x, y, z = corner_of(cell, corner)
-                distance = 0.0
+                squared = 0.0
                 for axis in range(3):
                     within = vertices.positions[i, axis] - np.floor(vertices.positions[i, axis])
-                    distance += (within + 0.5 * vertices.normals[i, axis] - (corner >> axis & 1)) ** 2
-                if not rock[z, y, x] and distance < nearest:
-                    vertices.homes[i], nearest = corner, distance
+                    ahead = within + LOOK_AHEAD * vertices.normals[i, axis]
+                    squared += (ahead - (corner >> axis & 1)) ** 2
+                if not rock[z, y, x] and squared < nearest:
+                    vertices.air_corners[i] = corner
+                    nearest = squared
             if nearest < np.inf:
                 break
             for axis in range(3):
-                vertices.positions[i, axis] += 0.45 * vertices.normals[i, axis]
+                vertices.positions[i, axis] += ESCAPE_STEP * vertices.normals[i, axis]

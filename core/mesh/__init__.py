@@ -1,1 +1,1 @@
-"""Triangles from the field."""
+"""Turns samples of the field into triangles, and works on the meshes that result."""

@@ -1,4 +1,4 @@
-"""The table of what a mesh's vertices carry, besides their places, normals and light. Loads no numba.
+"""The table of what a mesh's vertices carry, besides their positions, normals and light. Loads no numba.
 
 Joining, welding, seam walls, pins, exports, Blender's meshes and the GPU all go by this table. So a new
 attribute needs only a line here, and its values from a generator's `GridSampler.vertex_attributes`.
@@ -14,11 +14,14 @@ BURIED = 100.0  # m: the depth of rock that was never at the surface, such as a 
 
 
 class Attribute(NamedTuple):
-    """Its values are float32: (n,) if it has one channel, and otherwise (n, channels)."""
+    """How one vertex attribute is stored.
+
+    Its values are float32: (n,) if it has one channel, and otherwise (n, channels).
+    """
 
     channels: int
     blender_names: tuple[str, ...]  # one for all channels, or one for each
-    gpu_type: type  # for several channels; a whole type holds 0 to 1, or -1 to 1 if it is signed
+    gpu_type: type  # for several channels; an integer type holds 0 to 1, or -1 to 1 if it is signed
     buried: float = 0.0  # its value on cut rock
 
 

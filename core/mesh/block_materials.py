@@ -1,4 +1,4 @@
-"""One material for each block: the one that the rules give most of."""
+"""Gives each block one material: the one of which the shading rules give the largest share."""
 
 import numpy as np
 
@@ -8,32 +8,43 @@ from ..shading.cover import ShadedPoint
 from ..shading.materials import MATERIALS, Climate
 
 ROCK = list(MATERIALS).index("rock")
-SOIL_DEPTH, ROCK_DEPTH = 2.0, 6.0  # m at which the rules give these
+SOIL_DEPTH = 2.0  # m at which the rules give soil
+ROCK_DEPTH = 6.0  # m at which the rules give rock
 TOP_DEPTH = 1.25  # m within which a block on level ground counts as the surface
 LEVEL_TOP = 0.1  # added to a normal's z: a block's top is level, so more grows on it than on its slope
+STEEP = 0.85  # only a normal whose z is less than this gets `LEVEL_TOP`
 
 
-def block_materials(ground: ShadedPoint, cover: np.ndarray, climate: Climate) -> np.ndarray:
-    """An index into `MATERIALS` for each block.
+def block_materials(ground: ShadedPoint, blocks_above: np.ndarray, climate: Climate) -> np.ndarray:
+    """Return an index into `MATERIALS` for each block.
 
     The normals are the generated ground's, so that digging one block leaves its neighbours as they are.
-    `cover` counts the blocks that lie on it, up to two.
+    `blocks_above` counts the blocks that lie on each, up to two.
     """
-    up, cover = ground.normal[:, 2:], cover[:, None]
-    is_top = (cover == 0) & (ground.depth < TOP_DEPTH / up)
-    is_built_on = (cover > 1) & (ground.depth < TOP_DEPTH)
-    depth = np.where(is_top, 0, np.where(is_built_on, ROCK_DEPTH, np.maximum(ground.depth, SOIL_DEPTH)))
-    materials, rows = np.full(len(depth), ROCK, np.uint8), np.flatnonzero(depth < ROCK_DEPTH)
+    up = ground.normal[:, 2:]
+    blocks_above = blocks_above[:, None]
+    is_top = (blocks_above == 0) & (ground.depth < TOP_DEPTH / up)
+    is_built_on = (blocks_above > 1) & (ground.depth < TOP_DEPTH)
+    buried_depth = np.where(is_built_on, ROCK_DEPTH, np.maximum(ground.depth, SOIL_DEPTH))
+    depth = np.where(is_top, 0, buried_depth)
+
+    materials = np.full(len(depth), ROCK, np.uint8)
+    rows = np.flatnonzero(depth < ROCK_DEPTH)  # deeper blocks are rock, and need no rules
     if len(rows):
-        normals = ground.normal + np.array([0, 0, LEVEL_TOP]) * (up < 0.85)
-        spot = ShadedPoint(ground.position[rows], normals[rows], depth[rows], ground.sky, ground.marks[rows])
-        m = Arrays(np.broadcast_to((0.0, 0.0, 1.0), spot.normal.shape))
-        patterns = rules.patterns_at(m, rules.bent(m, spot.position))
-        habitat = rules.habitat_of(m, spot.position, spot.marks, patterns, climate)
-        materials[rows] = np.hstack(rules.cover(m, spot, habitat, climate)).argmax(axis=1)
+        normals = ground.normal + np.where(up < STEEP, np.array([0, 0, LEVEL_TOP]), 0.0)
+        point = ShadedPoint(ground.position[rows], normals[rows], depth[rows], ground.sky, ground.marks[rows])
+        maths = Arrays(np.broadcast_to((0.0, 0.0, 1.0), point.normal.shape))
+        patterns = rules.patterns_at(maths, rules.bent(maths, point.position))
+        habitat = rules.habitat_of(maths, point.position, point.marks, patterns, climate)
+        shares = np.hstack(rules.cover(maths, point, habitat, climate))
+        materials[rows] = shares.argmax(axis=1)
     return materials
 
 
-def painted(materials: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Paint wins where it covers most of a block."""
-    return np.where(shares.sum(axis=1) > 0.5, shares.argmax(axis=1).astype(np.uint8), materials)
+def painted_materials(materials: np.ndarray, paint: np.ndarray) -> np.ndarray:
+    """Return the blocks' materials, replaced by the strongest paint where paint covers most of a block.
+
+    `paint` has a row for each block, with the share of each material.
+    """
+    is_covered = paint.sum(axis=1) > 0.5
+    return np.where(is_covered, paint.argmax(axis=1).astype(np.uint8), materials)

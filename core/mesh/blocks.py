@@ -1,4 +1,4 @@
-"""Blocks, and blocks with slopes.
+"""Meshes the ground as blocks, with or without slopes.
 
 Method: each sample is the centre of a block, and each edge from rock to air is a face. Faces share their
 corners, except where they face air that is not joined there, so light cannot pass a diagonal wall.
@@ -15,104 +15,135 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ..basics.jit import count_bits, helper, inline, kernel
 from ..basics.scalars import HALF, ZERO, f32, i64
 from . import slopes
-from .cube import AIR, SHEET
+from .cube import JOINED_AIR, SHEET
 from .grid import (
+    EDGE_AXIS,
     SAMPLES,
     ChunkMesh,
     Index,
     case_of,
-    cell_round,
+    cell_round_edge,
     corner_number,
     crossed_edges,
-    listed,
+    list_edges,
     moved,
     value_at,
 )
 
 OPEN_CORNER = 4  # blocks of air round a corner of level ground
-HALFWAY = 8  # added to the tag of a vertex that has moved
+HALFWAY = 8  # added to the tag of a vertex that a slope has moved by half a block
 
 
-class _Vertices(NamedTuple):
-    """Those of one cell form a chain. They are counted from 1, and row 0 of `earlier` counts them."""
+class _VertexTable(NamedTuple):
+    """The vertices so far, with a linked list of those in each cell.
 
-    latest: np.ndarray  # [z, y, x]
-    earlier: np.ndarray
-    tags: np.ndarray  # tell a cell's vertices apart
+    They are numbered from 1, so that 0 can end a list. `previous[0]` holds how many there are.
+    """
+
+    last_in_cell: np.ndarray  # [z, y, x]
+    previous: np.ndarray  # the vertex before each in its cell's list
+    tags: np.ndarray  # these tell a cell's vertices apart: the sheet, or `HALFWAY` plus the air corner
     positions: np.ndarray
-    homes: np.ndarray
+    air_corners: np.ndarray
 
 
 @inline
-def _vertex(made: _Vertices, cell: Index, tag: int, home: int) -> int:
+def _ensure_vertex(table: _VertexTable, cell: Index, tag: int, air_corner: int) -> int:
+    """Return the index, from 0, of the cell's vertex with this tag. Add that vertex if it is missing."""
     x, y, z = cell
-    vertex = made.latest[z, y, x]
-    while vertex and made.tags[vertex] != tag:
-        vertex = made.earlier[vertex]
+    vertex = table.last_in_cell[z, y, x]
+    while vertex and table.tags[vertex] != tag:
+        vertex = table.previous[vertex]
     if not vertex:
-        made.earlier[0] += 1
-        vertex = made.earlier[0]
-        made.earlier[vertex], made.latest[z, y, x] = made.latest[z, y, x], vertex
-        made.tags[vertex], made.homes[vertex] = tag, home
-        made.positions[vertex, 0], made.positions[vertex, 1] = f32(x) - HALF, f32(y) - HALF
-        made.positions[vertex, 2] = f32(z - 1) + (ZERO if tag >= HALFWAY else HALF)
+        table.previous[0] += 1
+        vertex = table.previous[0]
+        table.previous[vertex] = table.last_in_cell[z, y, x]
+        table.last_in_cell[z, y, x] = vertex
+        table.tags[vertex] = tag
+        table.air_corners[vertex] = air_corner
+        table.positions[vertex, 0] = f32(x) - HALF
+        table.positions[vertex, 1] = f32(y) - HALF
+        table.positions[vertex, 2] = f32(z - 1) + (ZERO if tag >= HALFWAY else HALF)
     return vertex - 1
 
 
 @inline
 def _add_triangle(triangles: np.ndarray, count: int, a: int, b: int, c: int) -> int:
+    """Write a triangle into row `count`, and return the new count."""
     triangles[count, 0], triangles[count, 1], triangles[count, 2] = a, b, c
+    # One with a repeated corner is not counted, so the next overwrites it.
     return count + (a != b and b != c and c != a)
 
 
 @helper
-def _faces(samples: np.ndarray, rock: np.ndarray, edges: np.ndarray, made: _Vertices, sloped: bool) -> tuple:
-    triangles, owners = np.empty((2 * len(edges), 3), np.int32), np.empty(2 * len(edges), np.int32)
-    quad, lifts, openness, count = np.empty(4, np.int64), np.zeros(4, np.int64), np.empty(4, np.int64), 0
+def _make_faces(
+    samples: np.ndarray, rock: np.ndarray, edges: np.ndarray, table: _VertexTable, sloped: bool
+) -> tuple:
+    """Return the triangles for the crossed `edges`, and each one's block. Their vertices go into `table`."""
+    triangles = np.empty((2 * len(edges), 3), np.int32)
+    owners = np.empty(2 * len(edges), np.int32)
+    count = 0
+    # For each corner of one face: its vertex, its rise in half blocks, and the blocks of air round it.
+    quad = np.empty(4, np.int64)
+    lifts = np.zeros(4, np.int64)
+    openness = np.empty(4, np.int64)
     for row in range(len(edges)):
-        start, axis = (i64(edges[row, 0]), i64(edges[row, 1]), i64(edges[row, 2])), i64(edges[row, 3])
+        start = i64(edges[row, 0]), i64(edges[row, 1]), i64(edges[row, 2])
+        axis = i64(edges[row, EDGE_AXIS])
         from_rock = value_at(samples, start) > ZERO
-        air, block = moved(start, axis, i64(from_rock)), moved(start, axis, 1 - from_rock)
+        # The air is one step along the edge if that starts in rock, and otherwise the block is.
+        air = moved(start, axis, i64(from_rock))
+        block = moved(start, axis, 1 - from_rock)
         for turn in range(4):
-            cell, edge = cell_round(start, axis, turn, from_rock)
+            cell, edge = cell_round_edge(start, axis, turn, from_rock)
             corner = corner_number(cell, air)
             lifts[turn] = slopes.lift(samples, cell) if sloped else 0
             if lifts[turn] > 0:  # it may meet a corner that comes down, so it joins that one's cell
-                cell, corner = moved(cell, 2, 1), corner & 3
+                cell = moved(cell, 2, 1)
+                corner = corner & 3  # the same x and y, at the bottom of that cell
             case = case_of(rock, cell)
-            home = trailing_zeros(i64(AIR[case, corner]))
-            quad[turn] = _vertex(made, cell, HALFWAY + home if lifts[turn] else SHEET[case, edge], home)
-            openness[turn] = min(count_bits(i64(AIR[case, corner])), OPEN_CORNER)
-        if axis == 2 and lifts[0] + lifts[2] != lifts[1] + lifts[3]:
-            first = slopes.folds_first(lifts[0], lifts[1], lifts[2], lifts[3])
+            air_corner = trailing_zeros(i64(JOINED_AIR[case, corner]))  # the first of the joined ones
+            tag = HALFWAY + air_corner if lifts[turn] else SHEET[case, edge]
+            quad[turn] = _ensure_vertex(table, cell, tag, air_corner)
+            openness[turn] = min(count_bits(i64(JOINED_AIR[case, corner])), OPEN_CORNER)
+
+        if axis == 2 and lifts[0] + lifts[2] != lifts[1] + lifts[3]:  # a top that is not flat
+            folds_first = slopes.folds_first(lifts[0], lifts[1], lifts[2], lifts[3])
         else:  # the brighter diagonal, so that a dark corner looks the same whichever it is
-            first = openness[0] + openness[2] >= openness[1] + openness[3]
-        a, b, c, d = (quad[0], quad[1], quad[2], quad[3]) if first else (quad[1], quad[2], quad[3], quad[0])
+            folds_first = openness[0] + openness[2] >= openness[1] + openness[3]
+        if folds_first:
+            a, b, c, d = quad[0], quad[1], quad[2], quad[3]
+        else:
+            a, b, c, d = quad[1], quad[2], quad[3], quad[0]
         owners[count] = owners[count + 1] = (block[2] * len(samples) + block[1]) * len(samples) + block[0]
-        count = _add_triangle(triangles, _add_triangle(triangles, count, a, b, c), a, c, d)
+        count = _add_triangle(triangles, count, a, b, c)
+        count = _add_triangle(triangles, count, a, c, d)
     return triangles[:count], owners[:count]
 
 
 @kernel
-def _blocks(samples: np.ndarray, rock: np.ndarray, sloped: bool) -> tuple:
-    edges = listed(crossed_edges(rock))
-    most = 4 * len(edges) + 1
-    made = _Vertices(
+def _mesh_blocks(samples: np.ndarray, rock: np.ndarray, sloped: bool) -> tuple:
+    """Return positions, air corners, triangles and each triangle's block. Some vertices may be unused."""
+    edges = list_edges(crossed_edges(rock))
+    capacity = 4 * len(edges) + 1
+    table = _VertexTable(
         np.zeros((SAMPLES, SAMPLES, SAMPLES), np.int32),
-        np.zeros(most, np.int32),
-        np.empty(most, np.int8),
-        np.empty((most, 3), f32),
-        np.empty(most, np.uint8),
+        np.zeros(capacity, np.int32),
+        np.empty(capacity, np.int8),
+        np.empty((capacity, 3), f32),
+        np.empty(capacity, np.uint8),
     )
-    triangles, owners = _faces(samples, rock, edges, made, sloped)
-    end = made.earlier[0] + 1
-    return made.positions[1:end], made.homes[1:end], triangles, owners
+    triangles, owners = _make_faces(samples, rock, edges, table, sloped)
+    end = table.previous[0] + 1
+    return table.positions[1:end], table.air_corners[1:end], triangles, owners
 
 
 def blocks(samples: np.ndarray, rock: np.ndarray, *, sloped: bool) -> tuple[ChunkMesh, np.ndarray]:
-    """One chunk's mesh, and each triangle's block as a flat index into `samples`."""
-    positions, homes, triangles, owners = _blocks(samples, rock, sloped)
-    used = np.zeros(len(homes), bool)  # a dropped wall may have been a corner's only face in this chunk
+    """Return one chunk's mesh, and each triangle's block as a flat index into `samples`."""
+    positions, air_corners, triangles, owners = _mesh_blocks(samples, rock, sloped)
+    # A dropped wall may have been a corner's only face in this chunk.
+    used = np.zeros(len(positions), bool)
     used[triangles] = True
-    triangles = (used.cumsum(dtype=np.int32) - 1)[triangles]
-    return ChunkMesh(positions[used], np.zeros((used.sum(), 3), f32), triangles, homes[used]), owners
+    new_index = used.cumsum(dtype=np.int32) - 1
+    normals = np.zeros((used.sum(), 3), f32)
+    return ChunkMesh(positions[used], normals, new_index[triangles], air_corners[used]), owners

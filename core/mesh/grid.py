@@ -2,6 +2,11 @@
 
 Padding: a chunk of 32 voxels is given samples -1..32, or a few more, indexed [z, y, x]. A sample of exactly
 zero is air. The signs along a row in x are the bits of one word, so empty space costs one test for each row.
+The meshers call these words `rock`, and visit their set bits with `trailing_zeros`, which finds the lowest,
+and `bits &= bits - 1`, which clears it.
+
+A cell is the cube between eight samples, and has the index of its lowest one. `cube.py` numbers its corners,
+its edges and its cases.
 
 Seams: neighbours make a shared vertex again from the same samples. Vertices snap to 1/4096 of a voxel,
 so that adding a cell's whole-number position rounds nothing, and the two agree exactly.
@@ -15,109 +20,134 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ..basics.jit import count_bits, helper, inline, kernel
 from ..basics.scalars import HALF, ZERO, Real, clamp, f32, i64
 
-CHUNK = 32
-SAMPLES = CHUNK + 2
-SNAP = 4096
+CHUNK = 32  # voxels along a side
+SAMPLES = CHUNK + 2  # along a side, with the padding
+SNAP = 4096  # steps in a voxel
 INSET = 4  # steps of the snap that a vertex keeps from a sample, so that no two meet on one that is zero
-OWNED = ((1 << CHUNK) - 1) << 1  # the bits of samples 0..31
+OWNED_BITS = ((1 << CHUNK) - 1) << 1  # those of samples 0..31 in a row's word
+EDGE_AXIS = 3  # the column of `list_edges` that follows x, y and z
+TINY_SLOPE = 1e-15  # added to a normal that may have no length, so that it can be normalised
 
 Index = tuple[int, int, int]  # x, y and z in the array of samples
 
 
 class ChunkMesh(NamedTuple):
+    """What a mesher makes of one chunk: n vertices and m triangles, without light."""
+
     positions: np.ndarray  # (n, 3) float32, in voxels from sample 0
     normals: np.ndarray  # (n, 3) float32, pointing into the air; zero where faces are flat
     triangles: np.ndarray  # (m, 3) int32, anticlockwise seen from the air
-    homes: np.ndarray  # (n,) uint8: a corner of the cell that a vertex is in, in the air that it faces
+    air_corners: np.ndarray  # (n,) uint8: a corner of each vertex's cell, in the air that the vertex faces
 
 
 @kernel
 def rock_rows(samples: np.ndarray) -> np.ndarray:
-    """A word for each [z, y], with a bit for each sample along x."""
+    """Return a word for each [z, y], with a bit set for each sample along x that is rock."""
     side = len(samples)
     rows = np.empty((side, side), np.int64)
     for z in range(side):
         for y in range(side):
-            row, bits = samples[z, y], np.uint32(0)
+            row = samples[z, y]
+            # The first 32 samples fit in 32 bits, and the two others are added after the loop.
+            bits = np.uint32(0)
             for x in range(CHUNK):
                 bits = np.uint32(bits | (np.uint32(1 << x) if row[x] > ZERO else np.uint32(0)))
-            rows[z, y] = i64(bits) | i64(row[CHUNK] > ZERO) << CHUNK | i64(row[CHUNK + 1] > ZERO) << CHUNK + 1
+            last_two = i64(row[CHUNK] > ZERO) << CHUNK | i64(row[CHUNK + 1] > ZERO) << (CHUNK + 1)
+            rows[z, y] = i64(bits) | last_two
     return rows
 
 
 @helper
 def crossed_edges(rock: np.ndarray) -> np.ndarray:
-    """For each axis and row, which of samples 0..31 start a crossed edge along that axis."""
+    """Return the chunk's edges between rock and air, as a word for each [axis, z, y].
+
+    It has a bit for each of samples 0..31 that starts such an edge along that axis.
+    """
     edges = np.zeros((3, SAMPLES, SAMPLES), np.int64)
     for z in range(1, CHUNK + 1):
         for y in range(1, CHUNK + 1):
             row = rock[z, y]
-            edges[0, z, y] = (row ^ row >> 1) & OWNED
-            edges[1, z, y] = (row ^ rock[z, y + 1]) & OWNED
-            edges[2, z, y] = (row ^ rock[z + 1, y]) & OWNED
+            edges[0, z, y] = (row ^ row >> 1) & OWNED_BITS
+            edges[1, z, y] = (row ^ rock[z, y + 1]) & OWNED_BITS
+            edges[2, z, y] = (row ^ rock[z + 1, y]) & OWNED_BITS
     return edges
 
 
 @helper
-def listed(edges: np.ndarray) -> np.ndarray:
-    """A row for each of the `crossed_edges`: the x, y and z index of its start, and its axis."""
+def list_edges(edges: np.ndarray) -> np.ndarray:
+    """Return a row for each of the `crossed_edges`: the x, y and z index of its start, and its axis."""
     count = 0
     for bits in edges.reshape(-1):
         count += count_bits(bits)
-    found, row = np.empty((count, 4), np.int8), np.uint64(0)
+    rows = np.empty((count, 4), np.int8)
+    row = np.uint64(0)
     for axis in range(3):
         for z in range(1, CHUNK + 1):
             for y in range(1, CHUNK + 1):
                 bits = edges[axis, z, y]
                 while bits:
-                    found[row, 0], found[row, 1], found[row, 2], found[row, 3] = (
-                        trailing_zeros(bits),
-                        y,
-                        z,
-                        axis,
-                    )
+                    rows[row, 0], rows[row, 1], rows[row, 2] = trailing_zeros(bits), y, z
+                    rows[row, EDGE_AXIS] = axis
                     bits &= bits - 1
                     row += np.uint64(1)
-    return found
+    return rows
 
 
 @inline
 def case_of(rock: np.ndarray, cell: Index) -> int:
+    """Return a cell's case, which has a bit for each of its corners that is rock."""
     x, y, z = cell[0], np.uint64(cell[1]), np.uint64(cell[2])
-    north, up = y + np.uint64(1), z + np.uint64(1)
+    north = y + np.uint64(1)
+    up = z + np.uint64(1)
+    # Each of the four rows gives two neighbouring bits.
     below = (rock[z, y] >> x & 3) | (rock[z, north] >> x & 3) << 2
     return below | (rock[up, y] >> x & 3) << 4 | (rock[up, north] >> x & 3) << 6
 
 
 @inline
 def moved(at: Index, axis: int, steps: int) -> Index:
+    """Return the index that lies some steps from `at` along an axis."""
+    # Multiplying by the comparisons picks the axis without a branch.
     return at[0] + steps * (axis == 0), at[1] + steps * (axis == 1), at[2] + steps * (axis == 2)
 
 
 @inline
 def corner_of(cell: Index, corner: int) -> Index:
+    """Return the index of the sample at one of a cell's eight corners."""
     return cell[0] + (corner & 1), cell[1] + (corner >> 1 & 1), cell[2] + (corner >> 2)
 
 
 @inline
 def corner_number(cell: Index, at: Index) -> int:
+    """Return which corner of a cell the sample `at` is. This undoes `corner_of`."""
     return at[0] - cell[0] + 2 * (at[1] - cell[1]) + 4 * (at[2] - cell[2])
 
 
 @inline
-def cell_round(start: Index, axis: int, turn: int, from_rock: bool) -> tuple[Index, int]:
-    """One of the four cells round an edge, anticlockwise seen from the air, and the edge's number in it."""
-    step = turn if from_rock else -turn & 3
+def cell_round_edge(start: Index, axis: int, turn: int, from_rock: bool) -> tuple[Index, int]:
+    """Return one of the four cells round a crossed edge, and the edge's number in that cell.
+
+    `turn` goes from 0 to 3, anticlockwise seen from the air. `from_rock` is whether `start` is rock.
+    """
+    step = turn if from_rock else -turn & 3  # the other way round: 0, 3, 2, 1
+    # Where the edge lies in the cell, along the next two axes.
     u, v = i64(step == 0 or step == 3), i64(step < 2)
-    return moved(moved(start, (axis + 1) % 3, -u), (axis + 2) % 3, -v), 4 * axis + u + 2 * v
+    cell = moved(moved(start, (axis + 1) % 3, -u), (axis + 2) % 3, -v)
+    return cell, 4 * axis + u + 2 * v
 
 
 @inline
 def value_at(samples: np.ndarray, at: Index) -> Real:
+    """Return the density of the sample at an x, y and z."""
+    # Unsigned indices spare numba its test for negative ones.
     return samples[np.uint64(at[2]), np.uint64(at[1]), np.uint64(at[0])]
 
 
 @inline
 def snapped(fraction: Real) -> Real:
-    """Kept strictly inside the cell, so that a vertex's position names its cell."""
-    return clamp(np.floor(fraction * f32(SNAP) + HALF), f32(INSET), f32(SNAP - INSET)) * f32(1 / SNAP)
+    """Return a fraction of a voxel, rounded to the nearest step of the snap.
+
+    It stays strictly inside the cell, so that a vertex's position names its cell.
+    """
+    steps = np.floor(fraction * f32(SNAP) + HALF)
+    return clamp(steps, f32(INSET), f32(SNAP - INSET)) * f32(1 / SNAP)

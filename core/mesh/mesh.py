@@ -15,15 +15,16 @@ class Light(NamedTuple):
     sky: np.ndarray  # (n,), 0 to 1
     occlusion: np.ndarray  # (n,), 1 in the open and less in corners
     torch: np.ndarray | None = None  # (n, 3) colours, unless no torch reaches the mesh
-    to_torch: np.ndarray | None = None  # (n, 3) where that comes from; shorter when from several sides
+    to_torch: np.ndarray | None = None  # (n, 3) towards the torches; shorter when lit from several sides
 
     @classmethod
     def of_open_air(cls, vertices: int) -> "Light":
+        """Return full sky light, with no occlusion and no torches, for this many vertices."""
         return cls(np.ones(vertices, np.float32), np.ones(vertices, np.float32))
 
     @property
     def colours(self) -> np.ndarray:
-        """(n, 4): all of it together, which never includes the sun."""
+        """Sky light, torches and occlusion together, as (n, 4) RGBA. The sun is never part of it."""
         colours = np.ones((len(self.sky), 4), np.float32)
         colours[:, 0] = colours[:, 1] = colours[:, 2] = self.sky * self.occlusion
         if self.torch is not None:
@@ -33,6 +34,8 @@ class Light(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
+    """Lit triangles of ground or water, with n vertices and m triangles."""
+
     origin: tuple[float, float, float]  # m, in the terrain's space
     positions: np.ndarray  # (n, 3) float32, m from the origin
     normals: np.ndarray  # (n, 3) float32; zero for blocks, whose faces are flat
@@ -41,9 +44,10 @@ class Mesh:
     attributes: dict[str, np.ndarray]  # some of `attributes.ATTRIBUTES`
     materials: np.ndarray | None = None  # (m,) uint8, for blocks, in place of paint
     block_size: float = 0.0  # m, for blocks
-    # How a rasteriser should move the last vertices, which are seam walls, to cover its own cracks.
+    # (k, 3) m: how a rasteriser should move the last k vertices, which are seam walls, to cover its cracks.
     overlap: np.ndarray | None = None
-    # These let a copy say what it was made from. New light keeps the shape's number.
+    # Two numbers by which a copy, such as a Blender object, knows which mesh it was made from.
+    # Every mesh has its own `serial`. One that only got new light keeps its `shape`.
     shape: int = field(default_factory=_serials.__next__)
     serial: int = field(default_factory=_serials.__next__, init=False)
 

@@ -1,4 +1,8 @@
-"""A mesh's nearest point and its inside, by a tree of boxes. Node n has the children 2n and 2n + 1."""
+"""Finds a mesh's nearest point and its inside, by a tree of bounding boxes.
+
+The tree is complete, and lies in one array: node 1 is the root, node n has the children 2n and 2n + 1,
+and the second half of the nodes are the leaves. Those share out the triangles evenly, in order.
+"""
 
 from typing import NamedTuple
 
@@ -7,81 +11,123 @@ import numpy as np
 from ..basics.jit import inline, kernel
 from ..basics.vectors import Vector, on_triangle, row_of
 
-LEAF = 4  # triangles
-OFF_EDGES = (1.1e-7, 2.7e-7, 3.9e-7)  # moves a ray, so that it meets no edge of a mesh on round coordinates
+LEAF_SIZE = 4  # triangles, at most
+ROOT = 1
+STACK_SIZE = 64  # nodes that can wait during a search
+RAY_NUDGE = (1.1e-7, 2.7e-7, 3.9e-7)  # moves a ray, so that it meets no edge of a mesh on round coordinates
+# The columns of `TriangleTree.boxes`.
+LOW_X, LOW_Y, LOW_Z = 0, 1, 2
+HIGH_X, HIGH_Y, HIGH_Z = 3, 4, 5
 
 
 class TriangleTree(NamedTuple):
+    """A mesh of n points and m triangles, with the tree of boxes round its triangles."""
+
     points: np.ndarray  # (n, 3) float64
     triangles: np.ndarray  # (m, 3) int32, leaf by leaf
-    numbers: np.ndarray  # (m,): the row that each had in the mesh
+    numbers: np.ndarray  # (m,): the row that each triangle had in the mesh
     boxes: np.ndarray  # (nodes, 6): low and high corners
 
     @classmethod
     def build(cls, points: np.ndarray, triangles: np.ndarray, *, is_sorted: bool = False) -> "TriangleTree":
-        """The triangles of an earlier tree are sorted, also after its points have moved together."""
+        """Return the tree of a mesh.
+
+        `is_sorted` skips the sorting. The triangles of an earlier tree are sorted, also after its points
+        have moved together.
+        """
         points = np.ascontiguousarray(points, np.float64)
         a, b, c = (points[corner] for corner in triangles.T)
-        lows, highs = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
-        leaves = 1 << (-(-len(triangles) // LEAF) - 1).bit_length()
+        lows = np.minimum(np.minimum(a, b), c)
+        highs = np.maximum(np.maximum(a, b), c)
+        fewest_leaves = -(-len(triangles) // LEAF_SIZE)  # rounded up
+        leaves = 1 << (fewest_leaves - 1).bit_length()  # rounded up to a power of two
         order = np.arange(len(triangles), dtype=np.int64)
-        boxes = np.empty((2 * leaves, 6))
         if not is_sorted:
-            _sort(lows + highs, order, leaves)
-        starts = np.arange(leaves, dtype=np.int64) * len(order) // leaves
-        boxes[leaves:, :3] = np.minimum.reduceat(lows[order], starts)
-        boxes[leaves:, 3:] = np.maximum.reduceat(highs[order], starts)
-        while leaves > 1:
-            pairs, leaves = boxes[leaves : 2 * leaves].reshape(-1, 2, 6), leaves // 2
-            boxes[leaves : 2 * leaves] = np.hstack([pairs[..., :3].min(axis=1), pairs[..., 3:].max(axis=1)])
+            _sort_into_leaves(lows + highs, order, leaves)  # twice the centres sort alike
+        boxes = _node_boxes(lows[order], highs[order], leaves)
         return cls(points, triangles[order].astype(np.int32), order, boxes)
 
     def nearest(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For (n, 3) places: a triangle and its corners' weights. Neighbours in a row are found fastest."""
+        """Return the mesh's nearest point to each of (n, 3) places, as a triangle and its corners' weights.
+
+        It is fastest when places that follow one another are close together.
+        """
         rows, weights, _ = _search(self, np.ascontiguousarray(places, np.float64), np.inf)
         return self.numbers[rows], weights
 
     def distances(self, places: np.ndarray, reach: float) -> np.ndarray:
-        """Cut off at `reach`."""
-        return _search(self, np.ascontiguousarray(places, np.float64), float(reach))[2]
+        """Return the distance from each of (n, 3) places to the mesh, cut off at `reach`."""
+        _, _, distances = _search(self, np.ascontiguousarray(places, np.float64), float(reach))
+        return distances
 
     def windings(self, places: np.ndarray) -> np.ndarray:
-        """How many times a closed mesh is round each place. Those in a row along x share a ray."""
-        return _windings(self, np.ascontiguousarray(places, np.float64))
+        """Return how many times a closed mesh winds round each of (n, 3) places, which is 0 outside it.
+
+        Places that follow one another along x share a ray.
+        """
+        return _count_windings(self, np.ascontiguousarray(places, np.float64))
+
+
+def _node_boxes(lows: np.ndarray, highs: np.ndarray, leaves: int) -> np.ndarray:
+    """Return the box of every node, from the low and high corners of the sorted triangles."""
+    boxes = np.empty((2 * leaves, 6))
+    starts = np.arange(leaves, dtype=np.int64) * len(lows) // leaves
+    boxes[leaves:, :3] = np.minimum.reduceat(lows, starts)
+    boxes[leaves:, 3:] = np.maximum.reduceat(highs, starts)
+    nodes = leaves  # in one level of the tree, which is also the number of the first of them
+    while nodes > 1:
+        pairs = boxes[nodes : 2 * nodes].reshape(-1, 2, 6)
+        nodes //= 2
+        boxes[nodes : 2 * nodes] = np.hstack([pairs[..., :3].min(axis=1), pairs[..., 3:].max(axis=1)])
+    return boxes
 
 
 @kernel
-def _sort(centres: np.ndarray, order: np.ndarray, leaves: int) -> None:
-    """Halves each node along its longest side, by quickselect."""
+def _sort_into_leaves(centres: np.ndarray, order: np.ndarray, leaves: int) -> None:
+    """Rearrange `order`, level by level, so that each node's triangles are halved along its longest side."""
     nodes = 1
     while nodes < leaves:
         for node in range(nodes):
-            first, last = node * len(order) // nodes, (node + 1) * len(order) // nodes - 1
-            middle, axis, longest = (2 * node + 1) * len(order) // (2 * nodes), 0, -1.0
+            first = node * len(order) // nodes
+            last = (node + 1) * len(order) // nodes - 1
+            middle = (2 * node + 1) * len(order) // (2 * nodes)
+
+            axis = 0
+            longest = -1.0
             for along in range(3):
                 low, high = np.inf, -np.inf
                 for at in range(first, last + 1):
                     low, high = min(low, centres[order[at], along]), max(high, centres[order[at], along])
                 if high - low > longest:
-                    axis, longest = along, high - low
+                    axis = along
+                    longest = high - low
+
+            # Quickselect: partition round a pivot, and go on with the part that holds the middle.
             while first < last:
-                pivot, i, j = centres[order[middle], axis], first, last
+                pivot = centres[order[middle], axis]
+                i, j = first, last
                 while i <= j:
                     while centres[order[i], axis] < pivot:
                         i += 1
                     while centres[order[j], axis] > pivot:
                         j -= 1
                     if i <= j:
-                        order[i], order[j], i, j = order[j], order[i], i + 1, j - 1
-                first, last = (i if j < middle else first), (j if middle < i else last)
+                        order[i], order[j] = order[j], order[i]
+                        i += 1
+                        j -= 1
+                if j < middle:
+                    first = i
+                if middle < i:
+                    last = j
         nodes *= 2
 
 
 @inline
-def _from_box(boxes: np.ndarray, node: int, place: Vector) -> float:
-    x = max(boxes[node, 0] - place[0], place[0] - boxes[node, 3], 0.0)
-    y = max(boxes[node, 1] - place[1], place[1] - boxes[node, 4], 0.0)
-    z = max(boxes[node, 2] - place[2], place[2] - boxes[node, 5], 0.0)
+def _squared_gap(boxes: np.ndarray, node: int, place: Vector) -> float:
+    """Return the squared distance from a place to a node's box, which is 0 inside it."""
+    x = max(boxes[node, LOW_X] - place[0], place[0] - boxes[node, HIGH_X], 0.0)
+    y = max(boxes[node, LOW_Y] - place[1], place[1] - boxes[node, HIGH_Y], 0.0)
+    z = max(boxes[node, LOW_Z] - place[2], place[2] - boxes[node, HIGH_Z], 0.0)
     return x * x + y * y + z * z
 
 
@@ -89,34 +135,48 @@ def _from_box(boxes: np.ndarray, node: int, place: Vector) -> float:
 def _search(
     tree: TriangleTree, places: np.ndarray, reach: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows, weights, distances = (
-        np.empty(len(places), np.int64),
-        np.empty((len(places), 3)),
-        np.empty(len(places)),
-    )
+    """Return each place's nearest row of `tree.triangles`, its corners' weights there, and the distance.
+
+    With no triangle within `reach`, the distance is `reach`, and the row and the weights are undefined.
+    """
+    rows = np.empty(len(places), np.int64)
+    weights = np.empty((len(places), 3))
+    distances = np.empty(len(places))
     points, triangles, _, boxes = tree
-    leaves, stack, best_leaf = len(boxes) // 2, np.empty(64, np.int64), len(boxes) // 2
+    leaves = len(boxes) // 2
+    stack = np.empty(STACK_SIZE, np.int64)
+    best_leaf = leaves
     for i in range(len(places)):
-        place, least, start = row_of(places, i), reach * reach, best_leaf
-        stack[0], stack[1], held = 1, start, 2  # the last answer is a good first bound
+        place = row_of(places, i)
+        least = reach * reach  # squared, like all distances in this loop
+        # The last answer is a good first bound, so its leaf is tried before the root, and skipped after that.
+        guess = best_leaf
+        stack[0] = ROOT
+        stack[1] = guess
+        waiting = 2
         tried = 0
-        while held:
-            held, tried = held - 1, tried + 1
-            node, is_first = stack[held], tried == 1
-            if _from_box(boxes, node, place) >= least or (node == start and not is_first):
+        while waiting:
+            waiting -= 1
+            tried += 1
+            node = stack[waiting]
+            if _squared_gap(boxes, node, place) >= least or (node == guess and tried > 1):
                 continue
             if node < leaves:
-                nearer = 2 * node + (
-                    _from_box(boxes, 2 * node + 1, place) < _from_box(boxes, 2 * node, place)
-                )
-                stack[held], stack[held + 1], held = nearer ^ 1, nearer, held + 2
+                right_gap = _squared_gap(boxes, 2 * node + 1, place)
+                left_gap = _squared_gap(boxes, 2 * node, place)
+                nearer = 2 * node + (right_gap < left_gap)  # picks a child without a branch
+                stack[waiting] = nearer ^ 1  # its sibling
+                stack[waiting + 1] = nearer
+                waiting += 2
                 continue
-            first = (node - leaves) * len(triangles)
-            for row in range(first // leaves, (first + len(triangles)) // leaves):
+            leaf = node - leaves
+            for row in range(leaf * len(triangles) // leaves, (leaf + 1) * len(triangles) // leaves):
                 a, b, c = triangles[row, 0], triangles[row, 1], triangles[row, 2]
-                distance, u, v = on_triangle(place, row_of(points, a), row_of(points, b), row_of(points, c))
-                if distance < least:
-                    least, best_leaf, rows[i] = distance, node, row
+                squared, u, v = on_triangle(place, row_of(points, a), row_of(points, b), row_of(points, c))
+                if squared < least:
+                    least = squared
+                    best_leaf = node
+                    rows[i] = row
                     weights[i, 0], weights[i, 1], weights[i, 2] = 1 - u - v, u, v
         distances[i] = np.sqrt(least) if least < reach * reach else reach
     return rows, weights, distances
@@ -124,64 +184,86 @@ def _search(
 
 @inline
 def is_within(tree: TriangleTree, place: Vector, reach: float, stack: np.ndarray) -> bool:
-    """Whether the mesh comes that near. `stack` is room for 64 nodes."""
+    """Return whether the mesh comes within `reach` of a place. `stack` is room for `STACK_SIZE` nodes."""
     points, triangles, _, boxes = tree
-    leaves, stack[0], held = len(boxes) // 2, 1, 1
-    while held:
-        held -= 1
-        node = stack[held]
-        if _from_box(boxes, node, place) > reach * reach:
+    leaves = len(boxes) // 2
+    stack[0] = ROOT
+    waiting = 1
+    while waiting:
+        waiting -= 1
+        node = stack[waiting]
+        if _squared_gap(boxes, node, place) > reach * reach:
             continue
         if node < leaves:
-            stack[held], stack[held + 1], held = 2 * node, 2 * node + 1, held + 2
+            stack[waiting], stack[waiting + 1] = 2 * node, 2 * node + 1
+            waiting += 2
             continue
-        first = (node - leaves) * len(triangles)
-        for row in range(first // leaves, (first + len(triangles)) // leaves):
+        leaf = node - leaves
+        for row in range(leaf * len(triangles) // leaves, (leaf + 1) * len(triangles) // leaves):
             a, b, c = triangles[row, 0], triangles[row, 1], triangles[row, 2]
-            if (
-                on_triangle(place, row_of(points, a), row_of(points, b), row_of(points, c))[0]
-                <= reach * reach
-            ):
+            squared, _u, _v = on_triangle(place, row_of(points, a), row_of(points, b), row_of(points, c))
+            if squared <= reach * reach:
                 return True
     return False
 
 
 @inline
-def _crossing(tree: TriangleTree, row: int, y: float, z: float) -> tuple[float, int]:
-    """Where a line along x passes through a triangle, and 1 or -1 by its facing; or 0 if it misses."""
+def _ray_crossing(tree: TriangleTree, row: int, y: float, z: float) -> tuple[float, int]:
+    """Return the x at which a line along x passes through a triangle, and the triangle's facing.
+
+    The facing is 1 towards +x, -1 towards -x, and 0 if the line misses.
+    """
     points, triangles = tree.points, tree.triangles
-    a, b, c = (
-        row_of(points, triangles[row, 0]),
-        row_of(points, triangles[row, 1]),
-        row_of(points, triangles[row, 2]),
-    )
-    ay, az, by, bz, cy, cz = a[1] - y, a[2] - z, b[1] - y, b[2] - z, c[1] - y, c[2] - z
-    u, v, w = by * cz - bz * cy, cy * az - cz * ay, ay * bz - az * by
-    return (u * a[0] + v * b[0] + w * c[0]) / (u + v + w), (min(u, v, w) > 0) - (max(u, v, w) < 0)
+    a = row_of(points, triangles[row, 0])
+    b = row_of(points, triangles[row, 1])
+    c = row_of(points, triangles[row, 2])
+    ay, az = a[1] - y, a[2] - z
+    by, bz = b[1] - y, b[2] - z
+    cy, cz = c[1] - y, c[2] - z
+    # The corners' weights, as signed areas. The line hits if all three have one sign.
+    u = by * cz - bz * cy
+    v = cy * az - cz * ay
+    w = ay * bz - az * by
+    x = (u * a[0] + v * b[0] + w * c[0]) / (u + v + w)
+    facing = (min(u, v, w) > 0) - (max(u, v, w) < 0)
+    return x, facing
 
 
 @kernel
-def _windings(tree: TriangleTree, places: np.ndarray) -> np.ndarray:
-    boxes, count, leaves = tree.boxes, len(tree.triangles), len(tree.boxes) // 2
-    windings, stack, first = np.zeros(len(places), np.int64), np.empty(64, np.int64), 0
+def _count_windings(tree: TriangleTree, places: np.ndarray) -> np.ndarray:
+    """Return, for each place, the summed facings of the triangles that a ray from it towards +x meets."""
+    boxes = tree.boxes
+    count = len(tree.triangles)
+    leaves = len(boxes) // 2
+    windings = np.zeros(len(places), np.int64)
+    stack = np.empty(STACK_SIZE, np.int64)
+    first = 0
     while first < len(places):
-        last = first + 1
-        while (
-            last < len(places) and places[last, 1] == places[first, 1] and places[last, 2] == places[first, 2]
-        ):
-            last += 1
-        y, z, stack[0], held = places[first, 1] + OFF_EDGES[1], places[first, 2] + OFF_EDGES[2], 1, 1
-        while held:
-            held -= 1
-            node = stack[held]
-            if not (boxes[node, 1] <= y <= boxes[node, 4] and boxes[node, 2] <= z <= boxes[node, 5]):
+        # The places from `first` up to `end` have the same y and z, and share a ray.
+        end = first + 1
+        while end < len(places) and places[end, 1] == places[first, 1] and places[end, 2] == places[first, 2]:
+            end += 1
+        y = places[first, 1] + RAY_NUDGE[1]
+        z = places[first, 2] + RAY_NUDGE[2]
+        stack[0] = ROOT
+        waiting = 1
+        while waiting:
+            waiting -= 1
+            node = stack[waiting]
+            if not boxes[node, LOW_Y] <= y <= boxes[node, HIGH_Y]:
+                continue
+            if not boxes[node, LOW_Z] <= z <= boxes[node, HIGH_Z]:
                 continue
             if node < leaves:
-                stack[held], stack[held + 1], held = 2 * node, 2 * node + 1, held + 2
+                stack[waiting], stack[waiting + 1] = 2 * node, 2 * node + 1
+                waiting += 2
                 continue
-            for row in range((node - leaves) * count // leaves, (node - leaves + 1) * count // leaves):
-                x, facing = _crossing(tree, row, y, z)
-                for i in range(first, last if facing else first):
-                    windings[i] += facing * (x > places[i, 0] + OFF_EDGES[0])
-        first = last
+            leaf = node - leaves
+            for row in range(leaf * count // leaves, (leaf + 1) * count // leaves):
+                x, facing = _ray_crossing(tree, row, y, z)
+                if facing:
+                    for i in range(first, end):
+                        # Only a triangle ahead of the place counts. Multiplying spares a branch.
+                        windings[i] += facing * (x > places[i, 0] + RAY_NUDGE[0])
+        first = end
     return windings

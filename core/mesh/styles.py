@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 
 class Style(NamedTuple):
+    """One way to mesh the ground."""
+
     description: str
-    extra_samples: int = 0  # that its mesher needs past a chunk's upper sides
+    extra_samples: int = 0  # how many more its mesher needs past a chunk's upper sides
     blocky: bool = False  # each sample is the centre of a block
-    sloped: bool = False
+    sloped: bool = False  # the blocks' corners may move up or down; see `slopes.py`
 
     @property
     def offset(self) -> float:
@@ -18,7 +20,7 @@ class Style(NamedTuple):
 # Files store a style by its place in this order.
 STYLES = {
     "SMOOTH": Style("Rounded ground with even triangles (surface nets)"),
-    "MARCHING_CUBES": Style("Smooth ground with its vertices on the voxel grid's lines", 1),
-    "BLOCKS": Style("Cubes of one material each", 2, blocky=True),
-    "SLOPES": Style("Blocks with half slabs and sloping tops", 2, blocky=True, sloped=True),
+    "MARCHING_CUBES": Style("Smooth ground with its vertices on the voxel grid's lines", extra_samples=1),
+    "BLOCKS": Style("Cubes of one material each", extra_samples=2, blocky=True),
+    "SLOPES": Style("Blocks with half slabs and sloping tops", extra_samples=2, blocky=True, sloped=True),
 }

@@ -1,4 +1,9 @@
-"""The walls that close the rock under a column's rim."""
+"""Makes the walls that close the rock under a column's rim.
+
+The rim's edges on one side of the column all lie in one upright plane. That is cut wherever an edge ends,
+and between two cuts the rock forms upright strips. Each strip gets two quads: an upper one that is shaded
+like the floor above it, and a lower one of buried rock.
+"""
 
 from typing import Any, NamedTuple
 
@@ -10,145 +15,239 @@ from .attributes import ATTRIBUTES
 from .block_materials import ROCK
 from .mesh import Light, Mesh
 
-SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
+# A column's sides. `side // 2` is the axis across one, and `side & 1` is 1 at that axis's high end.
+WEST, EAST = 0, 1
+SOUTH, NORTH = 2, 3
+SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))  # the step to the neighbour on each
+
+# The columns of an edge of the rim.
+START, END = 0, 1  # its two vertices, in their order along the plane
+TRIANGLE = 2
+SIDE = 3
+
 LIT_DEPTH = 2.0  # voxels under level ground to which a wall looks like it; on a slope, more
-OVERLAP = 0.02  # voxels
+MIN_NORMAL_Z = 0.2  # on ground that is steeper than this, that depth grows no further
+OVERLAP = 0.02  # voxels by which a rasteriser should grow each quad
+
+# A strip has eight vertices, so `vertex >> 3` is the strip. The low bits say which of the eight it is.
+_RIGHT_BIT = 1  # it is at the strip's second end along the plane
+_FOOT_BIT = 2  # it is at the foot of its quad
+_LOWER_QUAD_BIT = 4
 
 
 class _Strips(NamedTuple):
     """Upright strips of rock, each from a floor's edge down to a ceiling's, or to the bottom."""
 
-    floors: np.ndarray  # (n, 4): the edge's row, as `wall_in` takes it
-    places: np.ndarray  # (n, 2): its two ends along the plane
+    floors: np.ndarray  # (n, 4): the floor's edge, as a row like those that `with_walls` takes
+    places: np.ndarray  # (n, 2): where the strip's two ends are along the plane
     shares: np.ndarray  # (n, 2): how far along the floor's edge those are
-    tops: np.ndarray  # (n, 2)
-    lows: np.ndarray  # (n, 2)
+    tops: np.ndarray  # (n, 2): the height of its top at each end
+    bottoms: np.ndarray  # (n, 2): and that of its bottom
 
 
 @inline
 def _on_edge(positions: np.ndarray, edge: np.ndarray, place: Real) -> tuple[Real, Real]:
-    """How far along an edge a place is, and its height there."""
-    a, b, along = positions[edge[0]], positions[edge[1]], 1 - edge[3] // 2
+    """Return how far along an edge a place on its plane is, from 0 to 1, and the edge's height there."""
+    a, b = positions[edge[START]], positions[edge[END]]
+    along = 1 - edge[SIDE] // 2
     share = (place - a[along]) / (b[along] - a[along])
     return share, a[2] * (ONE - share) + b[2] * share
 
 
 @inline
 def _next_cut(starts: np.ndarray, ends: np.ndarray, place: Real) -> Real:
+    """Return the first place after this one at which any edge starts or ends, or infinity."""
     nearest = f32(np.inf)
     for i in range(len(starts)):
-        nearest = min(nearest, starts[i] if starts[i] > place else ends[i] if ends[i] > place else nearest)
+        if starts[i] > place:
+            nearest = min(nearest, starts[i])
+        elif ends[i] > place:
+            nearest = min(nearest, ends[i])
     return nearest
 
 
 @helper
 def _add_strips(positions: np.ndarray, edges: np.ndarray, bottom: float, out: _Strips, count: int) -> int:
-    """For one side. Between two ends of edges, they are floors and ceilings by turns from the top."""
-    starts, ends, along = np.empty(len(edges), f32), np.empty(len(edges), f32), 1 - edges[0, 3] // 2
+    """Add the strips under one side's edges to `out`, from row `count` on, and return the new count.
+
+    Strips for which `out` has no room are only counted.
+    """
+    along = 1 - edges[0, SIDE] // 2
+    starts = np.empty(len(edges), f32)
+    ends = np.empty(len(edges), f32)
     for i in range(len(edges)):
-        starts[i], ends[i] = positions[edges[i, 0], along], positions[edges[i, 1], along]
-    crossing, heights, right = np.empty(len(edges), np.int64), np.empty(len(edges), f32), f32(-np.inf)
+        starts[i], ends[i] = positions[edges[i, START], along], positions[edges[i, END], along]
+    spanning = np.empty(len(edges), np.int64)
+    heights = np.empty(len(edges), f32)
+    right = f32(-np.inf)
     while right < np.inf:
-        left, right, found = right, _next_cut(starts, ends, right), 0
+        left, right = right, _next_cut(starts, ends, right)
+
+        # List the edges that span from `left` to `right`, from the top down, by an insertion sort.
+        found = 0
         for i in range(len(edges)):
             if starts[i] <= left < ends[i]:
-                at, height = found, _on_edge(positions, edges[i], (left + right) * HALF)[1]
+                _, height = _on_edge(positions, edges[i], (left + right) * HALF)
+                at = found
                 while at and heights[at - 1] < height:
-                    crossing[at], heights[at], at = crossing[at - 1], heights[at - 1], at - 1
-                crossing[at], heights[at], found = i, height, found + 1
+                    spanning[at] = spanning[at - 1]
+                    heights[at] = heights[at - 1]
+                    at -= 1
+                spanning[at] = i
+                heights[at] = height
+                found += 1
+
+        # They are floors and ceilings by turns.
         for at in range(0, found, 2):
-            for end in range(2 * (count < len(out.floors))):
-                place = out.places[count, end] = right if end else left
-                out.shares[count, end], out.tops[count, end] = _on_edge(positions, edges[crossing[at]], place)
+            if count < len(out.floors):
+                floor = edges[spanning[at]]
                 has_ceiling = at + 1 < found
-                out.lows[count, end] = (
-                    _on_edge(positions, edges[crossing[at + 1]], place)[1] if has_ceiling else bottom
-                )
-                for part in range(4):
-                    out.floors[count, part] = edges[crossing[at], part]
+                for column in range(4):
+                    out.floors[count, column] = floor[column]
+                for end in range(2):
+                    place = right if end else left
+                    out.places[count, end] = place
+                    out.shares[count, end], out.tops[count, end] = _on_edge(positions, floor, place)
+                    if has_ceiling:
+                        _, ceiling_height = _on_edge(positions, edges[spanning[at + 1]], place)
+                        out.bottoms[count, end] = ceiling_height
+                    else:
+                        out.bottoms[count, end] = bottom
             count += 1
     return count
 
 
 @kernel
-def _strips(positions: np.ndarray, edges: np.ndarray, bottom: float) -> tuple:
-    room, count = 0, 3 * len(edges) + 1
+def _find_strips(positions: np.ndarray, edges: np.ndarray, bottom: float) -> tuple:
+    """Return the strips under the rim's edges on all sides, as the fields of `_Strips`."""
+    room = 0
+    count = 3 * len(edges) + 1  # a guess: if there are more, the loop runs again with room for them all
     while count > room:
-        room, count, first = count, 0, 0
-        floors, rows = np.empty((room, 4), np.int64), np.empty((4, room, 2), f32)
-        for last in range(1, len(edges) + 1):
-            if last == len(edges) or edges[last, 3] != edges[first, 3]:
-                out = _Strips(floors, rows[0], rows[1], rows[2], rows[3])
-                count, first = _add_strips(positions, edges[first:last], bottom, out, count), last
-    return floors[:count], rows[0, :count], rows[1, :count], rows[2, :count], rows[3, :count]
+        room = count
+        floors = np.empty((room, 4), np.int64)
+        fields = np.empty((4, room, 2), f32)  # the four others
+        count = 0
+        first = 0
+        for end in range(1, len(edges) + 1):
+            if end == len(edges) or edges[end, SIDE] != edges[first, SIDE]:
+                out = _Strips(floors, fields[0], fields[1], fields[2], fields[3])
+                count = _add_strips(positions, edges[first:end], bottom, out, count)
+                first = end
+    return floors[:count], fields[0, :count], fields[1, :count], fields[2, :count], fields[3, :count]
 
 
 @quick_kernel
-def _spread(values: np.ndarray, floors: np.ndarray, shares: np.ndarray, buried: float) -> np.ndarray:
-    """With each strip's eight vertices: its floor's values on the upper quad, and `buried` on the lower."""
+def _with_wall_rows(values: np.ndarray, floors: np.ndarray, shares: np.ndarray, buried: float) -> np.ndarray:
+    """Return the (n, channels) values of a mesh's vertices, followed by those of each strip's eight.
+
+    The upper quad has the values of the floor's edge, and the lower one has `buried`.
+    """
     result = np.empty((len(values) + 8 * len(floors), values.shape[1]), f32)
-    source, flat = values.reshape(-1), result.reshape(-1)
+    source, target = values.reshape(-1), result.reshape(-1)
     for i in range(len(source)):
-        flat[i] = source[i]
-    for row in range(8 * len(floors)):
-        a, b, share = floors[row >> 3, 0], floors[row >> 3, 1], shares[row >> 3, row & 1]
+        target[i] = source[i]
+    for vertex in range(8 * len(floors)):
+        strip = vertex >> 3
+        a, b = floors[strip, START], floors[strip, END]
+        share = shares[strip, vertex & _RIGHT_BIT]
+        is_buried = vertex & _LOWER_QUAD_BIT
         for i in range(values.shape[1]):
-            result[len(values) + row, i] = buried if row & 4 else lerp(values[a, i], values[b, i], share)
+            result[len(values) + vertex, i] = buried if is_buried else lerp(values[a, i], values[b, i], share)
     return result
 
 
 @quick_kernel
-def _quads(strips: _Strips, positions: np.ndarray, normals: np.ndarray, voxel: float, is_flat: bool) -> tuple:
-    """Places the last vertices. Returns their overlaps, the triangles, and each triangle's quad."""
-    count = 8 * len(strips.floors)
-    start, overlap = len(positions) - count, np.zeros((count, 3), f32)
-    for row in range(count):
-        strip, end, step, side = row >> 3, row & 1, row >> 1 & 3, strips.floors[row >> 3, 3]
-        top, low, axis, at = strips.tops[strip, end], strips.lows[strip, end], side // 2, start + row
-        middle = max(top - LIT_DEPTH * voxel / max(abs(normals[start + 8 * strip + end, 2]), 0.2), low)
-        positions[at, axis] = positions[strips.floors[strip, 0], axis]
-        positions[at, 1 - axis] = strips.places[strip, end]
-        positions[at, 2] = top if step == 0 else low if step == 3 else middle
-        if row & 4 and not is_flat:
-            normals[at, axis] = 2 * (side & 1) - 1
-        overlap[row, 1 - axis] = (2 * end - 1) * OVERLAP * voxel
-        overlap[row, 2] = (1 - (row & 2)) * OVERLAP * voxel
-    triangles, quads, made = np.empty((count // 2, 3), np.int32), np.empty(count // 2, np.int64), 0
-    for quad in range(count // 4):
-        first, is_turned = start + 4 * quad, strips.floors[quad >> 1, 3] in (0, 3)
-        for end in range(2):
-            a, b, c = (first, first + 3, first + 1) if end else (first, first + 2, first + 3)
-            triangles[made, 0], triangles[made, 1], triangles[made, 2] = (a, c, b) if is_turned else (a, b, c)
-            quads[made] = quad
-            made += positions[first + end, 2] > positions[first + end + 2, 2]
-    return overlap, triangles[:made], quads[:made]
+def _make_quads(
+    strips: _Strips, positions: np.ndarray, normals: np.ndarray, voxel: float, is_flat: bool
+) -> tuple:
+    """Place the strips' vertices, and return their overlaps, their triangles and each triangle's quad.
 
-
-def wall_in(mesh: Mesh, edges: np.ndarray, kept: np.ndarray, bottom: float, voxel: float) -> Mesh:
-    """With walls, and of its own triangles only those that are `kept`.
-
-    `edges` are rows of two vertices in their order along the plane, their triangle and the side, by side.
+    They are the last rows of `positions` and `normals`. With `is_flat`, as for blocks, normals stay zero.
     """
-    strips, light = _Strips(*_strips(mesh.positions, edges, float(bottom))), mesh.light
+    count = 8 * len(strips.floors)
+    start = len(positions) - count
+    overlap = np.zeros((count, 3), f32)
+    for vertex in range(count):
+        row = start + vertex
+        strip = vertex >> 3
+        end = vertex & _RIGHT_BIT
+        side = strips.floors[strip, SIDE]
+        across = side // 2
+        along = 1 - across
+        top, bottom = strips.tops[strip, end], strips.bottoms[strip, end]
+        floor_normal_z = normals[start + 8 * strip + end, 2]
+        middle = max(top - LIT_DEPTH * voxel / max(abs(floor_normal_z), MIN_NORMAL_Z), bottom)
+        positions[row, across] = positions[strips.floors[strip, START], across]
+        positions[row, along] = strips.places[strip, end]
+        tier = vertex >> 1 & 3  # from the top down. The quads meet at 1 and 2.
+        if tier == 0:
+            positions[row, 2] = top
+        elif tier == 3:
+            positions[row, 2] = bottom
+        else:
+            positions[row, 2] = middle
+        if vertex & _LOWER_QUAD_BIT and not is_flat:
+            normals[row, across] = 1 if side & 1 else -1  # out of the column
+        overlap[vertex, along] = (1 if end else -1) * OVERLAP * voxel
+        overlap[vertex, 2] = (-1 if vertex & _FOOT_BIT else 1) * OVERLAP * voxel
 
-    def spread(values: Any, buried: float = 0.0) -> Any:
+    triangles = np.empty((count // 2, 3), np.int32)
+    quads = np.empty(count // 2, np.int64)
+    triangle_count = 0
+    for quad in range(count // 4):
+        first = start + 4 * quad
+        side = strips.floors[quad >> 1, SIDE]
+        is_flipped = side == WEST or side == NORTH  # so that every wall faces out of the column
+        # Each triangle has one of the quad's upright edges, and is left out if that has no height.
+        for end in range(2):
+            if positions[first + end, 2] > positions[first + end + _FOOT_BIT, 2]:
+                a, b, c = (first, first + 3, first + 1) if end else (first, first + 2, first + 3)
+                triangles[triangle_count, 0] = a
+                triangles[triangle_count, 1] = c if is_flipped else b
+                triangles[triangle_count, 2] = b if is_flipped else c
+                quads[triangle_count] = quad
+                triangle_count += 1
+    return overlap, triangles[:triangle_count], quads[:triangle_count]
+
+
+def with_walls(mesh: Mesh, edges: np.ndarray, kept: np.ndarray, bottom: float, voxel: float) -> Mesh:
+    """Return a mesh with walls under its rim, down to the height `bottom`, and only its `kept` triangles.
+
+    `edges` has a row for each edge of the rim: `START`, `END`, `TRIANGLE` and `SIDE`, sorted by side.
+    """
+    strips = _Strips(*_find_strips(mesh.positions, edges, float(bottom)))
+
+    def extended(values: Any, buried: float = 0.0) -> Any:
+        """Return the values of the mesh's vertices followed by those of the walls', or None for None."""
         if values is None:
             return None
-        rows = _spread(values.reshape(len(values), -1), strips.floors, strips.shares, buried)
+        rows = _with_wall_rows(values.reshape(len(values), -1), strips.floors, strips.shares, buried)
         return rows.reshape(-1, *values.shape[1:])
 
-    positions, normals, materials = spread(mesh.positions), spread(mesh.normals), mesh.materials
-    overlap, triangles, quads = _quads(strips, positions, normals, float(voxel), bool(mesh.block_size))
-    if materials is not None:
-        of_floors = materials[strips.floors[quads // 2, 2]]
-        materials = np.concatenate([materials[kept], np.where(quads % 2, np.uint8(ROCK), of_floors)])
+    positions = extended(mesh.positions)
+    normals = extended(mesh.normals)
+    is_flat = bool(mesh.block_size)
+    overlap, wall_triangles, quads = _make_quads(strips, positions, normals, float(voxel), is_flat)
+    own_triangles = mesh.triangles if kept.all() else mesh.triangles.compress(kept, axis=0)
+    materials = None
+    if mesh.materials is not None:
+        # Strip s has the upper quad 2s, which is of its floor's material, and the lower quad 2s + 1.
+        floor_materials = mesh.materials[strips.floors[quads // 2, TRIANGLE]]
+        wall_materials = np.where(quads % 2, np.uint8(ROCK), floor_materials)
+        materials = np.concatenate([mesh.materials[kept], wall_materials])
+    light = Light(
+        extended(mesh.light.sky),
+        extended(mesh.light.occlusion, buried=1.0),
+        extended(mesh.light.torch),
+        extended(mesh.light.to_torch),
+    )
     return Mesh(
         mesh.origin,
         positions,
         normals,
-        np.concatenate([mesh.triangles if kept.all() else mesh.triangles.compress(kept, axis=0), triangles]),
-        Light(spread(light.sky), spread(light.occlusion, 1.0), spread(light.torch), spread(light.to_torch)),
-        {name: spread(values, ATTRIBUTES[name].buried) for name, values in mesh.attributes.items()},
+        np.concatenate([own_triangles, wall_triangles]),
+        light,
+        {name: extended(values, ATTRIBUTES[name].buried) for name, values in mesh.attributes.items()},
         materials,
         mesh.block_size,
         overlap,
