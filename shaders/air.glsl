@@ -1,10 +1,12 @@
+/* Returns a colour as it looks from the eye, through the haze and the fog. */
 vec3 through_air(vec3 colour)
 {
   float range = length(v_position.xy - frame.fog.xy) / frame.fog.z;
   return mix(frame.horizon.rgb, colour, air_look(range, v_sky).clearness);
 }
 
-/* The share of the sun's light that a surface mirrors towards the eye, against what it would scatter. */
+/* Returns how much sunlight a surface mirrors towards the eye, relative to what it would scatter.
+   The highlight has the shape of the GGX distribution. */
 float glint(vec3 facing, vec3 to_eye, float roughness)
 {
   float width = roughness * roughness * roughness * roughness;

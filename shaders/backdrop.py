@@ -10,37 +10,47 @@ from gpu_extras.batch import batch_for_shader
 
 from . import programs
 
-OVERLAP = 0.8  # it starts at this share of the Clip End, which is known only roughly from a float32 matrix
-WHOLE_VIEW = {"position": [(-1, -1), (3, -1), (-1, 3)]}
+# The backdrop starts at this share of the Clip End, which is known only roughly from a float32 matrix.
+OVERLAP = 0.8
+WHOLE_VIEW = {"position": [(-1, -1), (3, -1), (-1, 3)]}  # one triangle that covers all of clip space
 
 
 def projection_beyond(projection: np.ndarray, depth: float) -> np.ndarray:
-    """The same view from its far plane on, for `depth` world units."""
-    beyond, (scale, shift) = projection.copy(), projection[2, 2:]
-    if projection[3, 2]:  # perspective
+    """Return the projection of the same view that starts just before its far plane, and is `depth` deep.
+
+    `depth` is in world units.
+    """
+    beyond = projection.copy()
+    scale, shift = projection[2, 2:]  # these turn a depth in the view into clip z
+    is_perspective = projection[3, 2] != 0
+    if is_perspective:
+        # Rounding can make the divisor 0, if the far plane is very far.
         near = OVERLAP * shift / min(scale + 1, -1e-12)
         beyond[2, 2:] = -(2 * near + depth) / depth, -2 * near * (near + depth) / depth
     else:
-        near = (shift - 1) / scale - 1e-3 * depth
+        near = (shift - 1) / scale - 1e-3 * depth  # the far plane, less a little overlap
         beyond[2, 2:] = -2 / depth, -(2 * near + depth) / depth
     return beyond
 
 
 @lru_cache(maxsize=4)  # a quad view has as many sizes
 def _textures(size: tuple[int, int]) -> tuple[gpu.types.GPUTexture, gpu.types.GPUTexture]:
-    return gpu.types.GPUTexture(size, format="RGBA16F"), gpu.types.GPUTexture(
-        size, format="DEPTH_COMPONENT32F"
-    )
+    """Return the colour texture and the depth texture for a viewport of this size."""
+    colours = gpu.types.GPUTexture(size, format="RGBA16F")
+    depths = gpu.types.GPUTexture(size, format="DEPTH_COMPONENT32F")
+    return colours, depths
 
 
 @contextmanager
 def drawing() -> Iterator[None]:
-    colours, depths = _textures(tuple(gpu.state.viewport_get()[2:]))
+    """Send the block's drawing to the backdrop, and then lay that on the view's far plane."""
+    _, _, width, height = gpu.state.viewport_get()
+    colours, depths = _textures((width, height))
     with gpu.types.GPUFrameBuffer(color_slots=colours, depth_slot=depths).bind():
         gpu.state.depth_mask_set(True)
         gpu.state.active_framebuffer_get().clear(color=(0, 0, 0, 0), depth=1.0)
         yield
-    shader = programs.backdrop()
+    shader = programs.backdrop_shader()
     shader.bind()
     shader.uniform_sampler("picture", colours)
     gpu.state.depth_mask_set(False)

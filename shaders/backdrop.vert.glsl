@@ -1,3 +1,4 @@
+/* Covers the view at its far plane. */
 void main()
 {
   v_place = position * 0.5 + 0.5;

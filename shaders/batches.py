@@ -14,33 +14,39 @@ from ..core.mesh import attributes
 from ..core.mesh.mesh import Mesh
 from ..core.shading.materials import MATERIALS
 from ..scene.session import signals
-from .programs import flame, input_names
+from .programs import flame_shader, input_names
+
+# The corners of a square's two triangles.
+SQUARE = [(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)]
 
 
 class Drawable(NamedTuple):
+    """A mesh on the GPU, and its bounding box in the terrain's space."""
+
     batch: gpu.types.GPUBatch
-    centre: np.ndarray  # of its bounding box, in the terrain's space
+    centre: np.ndarray
     half_size: np.ndarray
 
 
-class Columns(NamedTuple):
-    """A stream's meshes, as of one revision."""
+class _StreamBoxes(NamedTuple):
+    """A stream's n meshes of ground and water at one revision, with what is needed to cull them."""
 
     revision: int
     meshes: list[Mesh]
-    boxes: np.ndarray  # (n, 2, 3): centres and half sizes
-    levels: np.ndarray
+    centres: np.ndarray  # (n, 3), of their bounding boxes
+    half_sizes: np.ndarray  # (n, 3)
+    levels: np.ndarray  # of detail; 0 for water
     is_water: np.ndarray
 
 
 # Held here, and not by the meshes, so that GPU objects are freed only while drawing.
-_drawables: dict[int, Drawable] = {}
+_drawables: dict[int, Drawable] = {}  # by the mesh's serial
 _flames: dict[frozenset[Torch], tuple[gpu.types.GPUBatch, np.ndarray]] = {}
-_columns: WeakKeyDictionary[Stream, Columns] = WeakKeyDictionary()
+_boxes: WeakKeyDictionary[Stream, _StreamBoxes] = WeakKeyDictionary()
 
 
 def _packed(values: np.ndarray, kind: type) -> np.ndarray:
-    """Return values as a type of number. A whole type's greatest value stands for 1."""
+    """Return values converted to a numpy type. In an integer type, the greatest value stands for 1."""
     return values if kind is np.float32 else (values * np.iinfo(kind).max).round().astype(kind)
 
 
@@ -59,10 +65,11 @@ def _attribute_inputs(name: str, values: np.ndarray | None, count: int) -> dict[
 
 
 def _vertex_inputs(mesh: Mesh) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Return the terrain shader's inputs by name, and the triangles that count them."""
+    """Return the terrain shader's vertex inputs by name, and the triangles that index them."""
     light = mesh.light
     count = len(mesh.positions)
-    torch, to_torch = np.zeros((count, 4), np.uint16), np.zeros((count, 4), np.int8)
+    torch = np.zeros((count, 4), np.uint16)  # its colour, and then the occlusion
+    to_torch = np.zeros((count, 4), np.int8)
     torch[:, 3] = _packed(light.occlusion, np.uint16)
     if light.torch is not None and light.to_torch is not None:
         torch[:, :3] = _packed(light.torch, np.uint16)
@@ -82,76 +89,103 @@ def _vertex_inputs(mesh: Mesh) -> tuple[dict[str, np.ndarray], np.ndarray]:
         inputs |= _attribute_inputs(name, mesh.attributes.get(name), count)
     if mesh.materials is None:
         return inputs, mesh.triangles
+    return _split_by_material(inputs, mesh.triangles, mesh.materials)
 
-    # Blocks have a material on each face, but a GPU knows only vertices. So those are split by material.
-    pairs = mesh.triangles * len(MATERIALS) + mesh.materials[:, None]
-    is_used = np.zeros(len(MATERIALS) * count, bool)
+
+def _split_by_material(
+    inputs: dict[str, np.ndarray], triangles: np.ndarray, face_materials: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Return vertex inputs and triangles in which a vertex has a painted copy for each material round it.
+
+    Blocks have a material on each face, but a GPU knows only vertices.
+    """
+    pairs = triangles * len(MATERIALS) + face_materials[:, None]  # a vertex and a material, as one number
+    is_used = np.zeros(len(MATERIALS) * len(inputs["position"]), bool)
     is_used[pairs] = True
     vertices, materials = np.divmod(np.flatnonzero(is_used), len(MATERIALS))
     inputs = {name: values[vertices] for name, values in inputs.items() if name not in input_names("paint")}
     for name, rows in _attribute_inputs("paint", np.eye(len(MATERIALS)), len(MATERIALS)).items():
         inputs[name] = rows[materials]
-    return inputs, (is_used.cumsum(dtype=np.int32) - 1)[pairs]
+    new_vertex_of_pair = is_used.cumsum(dtype=np.int32) - 1
+    return inputs, new_vertex_of_pair[pairs]
 
 
-def drawable(mesh: Mesh) -> Drawable:
+def _make_batch(mesh: Mesh) -> gpu.types.GPUBatch:
+    inputs, triangles = _vertex_inputs(mesh)
+    layout = gpu.types.GPUVertFormat()
+    for name, values in inputs.items():
+        kind = f"{values.dtype.kind.upper()}{8 * values.itemsize}"  # such as F32, U16 or I8
+        mode = "FLOAT" if kind == "F32" else "INT_TO_FLOAT_UNIT"
+        layout.attr_add(id=name, comp_type=kind, len=values[0].size, fetch_mode=mode)
+    vertices = gpu.types.GPUVertBuf(layout, len(inputs["position"]))
+    for name, values in inputs.items():
+        vertices.attr_fill(name, values)
+    indices = gpu.types.GPUIndexBuf(type="TRIS", seq=triangles)
+    return gpu.types.GPUBatch(type="TRIS", buf=vertices, elem=indices)
+
+
+def ensure_drawable(mesh: Mesh) -> Drawable:
+    """Return a mesh's copy on the GPU, and upload it if need be."""
     if mesh.serial not in _drawables:
-        inputs, triangles = _vertex_inputs(mesh)
-        layout = gpu.types.GPUVertFormat()
-        for name, values in inputs.items():
-            kind = f"{values.dtype.kind.upper()}{8 * values.itemsize}"
-            mode = "FLOAT" if kind == "F32" else "INT_TO_FLOAT_UNIT"
-            layout.attr_add(id=name, comp_type=kind, len=values[0].size, fetch_mode=mode)
-        vertices = gpu.types.GPUVertBuf(layout, len(inputs["position"]))
-        for name, values in inputs.items():
-            vertices.attr_fill(name, values)
-        batch = gpu.types.GPUBatch(
-            type="TRIS", buf=vertices, elem=gpu.types.GPUIndexBuf(type="TRIS", seq=triangles)
-        )
-        axes = mesh.positions.T.copy()
+        batch = _make_batch(mesh)
+        axes = mesh.positions.T.copy()  # contiguous rows are quicker to search
         low, high = axes.min(axis=1).astype(np.float64), axes.max(axis=1)
         _drawables[mesh.serial] = Drawable(batch, (low + high) / 2 + mesh.origin, (high - low) / 2)
     return _drawables[mesh.serial]
 
 
-def within(
+def _ensure_boxes(stream: Stream) -> _StreamBoxes:
+    """Return the bounding boxes of a stream's current meshes, and upload any mesh that is new."""
+    if stream not in _boxes or _boxes[stream].revision != stream.revision:
+        ground = {key: mesh for key, mesh in stream.meshes.items() if len(mesh.triangles)}
+        water = stream.water
+        meshes = [*ground.values(), *water]
+        drawables = [ensure_drawable(mesh) for mesh in meshes]
+        _boxes[stream] = _StreamBoxes(
+            stream.revision,
+            meshes,
+            centres=np.array([each.centre for each in drawables]).reshape(-1, 3),
+            half_sizes=np.array([each.half_size for each in drawables]).reshape(-1, 3),
+            levels=np.array([key.level for key in ground] + [0] * len(water)),
+            is_water=np.arange(len(meshes)) >= len(ground),
+        )
+    return _boxes[stream]
+
+
+def meshes_in_view(
     stream: Stream, to_clip: np.ndarray, eye: np.ndarray, from_level: int = 0, *, water: bool = False
 ) -> list[Mesh]:
-    """The ground or the water that may be in a view, whose matrix starts at the eye."""
-    if stream not in _columns or _columns[stream].revision != stream.revision:
-        shown = [(key.level, mesh) for key, mesh in stream.meshes.items() if len(mesh.triangles)]
-        is_water = np.arange(len(shown) + len(surfaces := stream.water)) >= len(shown)
-        meshes, levels = (
-            [mesh for _, mesh in shown] + surfaces,
-            [level for level, _ in shown] + [0] * len(surfaces),
-        )
-        boxes = np.array([drawable(mesh)[1:] for mesh in meshes]).reshape(-1, 2, 3)
-        _columns[stream] = Columns(stream.revision, meshes, boxes, np.array(levels), is_water)
-    _, meshes, boxes, all_levels, is_water = _columns[stream]
-    sides = np.concatenate([to_clip[3] + to_clip[:3], to_clip[3] - to_clip[:3]])
-    furthest_in = (boxes[:, 0] - eye) @ sides[:, :3].T + boxes[:, 1] @ abs(sides[:, :3]).T + sides[:, 3]
-    return list(
-        compress(meshes, (furthest_in >= 0).all(axis=1) & (all_levels >= from_level) & (is_water == water))
-    )
+    """Return the meshes of the ground, or else of the water, whose bounding boxes may be in a view.
+
+    `to_clip` takes positions that are relative to `eye`. Levels finer than `from_level` are left out.
+    """
+    boxes = _ensure_boxes(stream)
+    planes = np.concatenate([to_clip[3] + to_clip[:3], to_clip[3] - to_clip[:3]])  # the six, facing inwards
+    normals, offsets = planes[:, :3], planes[:, 3]
+    # For each box and plane: how far inside that plane the box reaches.
+    furthest_in = (boxes.centres - eye) @ normals.T + boxes.half_sizes @ abs(normals).T + offsets
+    is_in_view = (furthest_in >= 0).all(axis=1)
+    is_wanted = (boxes.levels >= from_level) & (boxes.is_water == water)
+    return list(compress(boxes.meshes, is_in_view & is_wanted))
 
 
-def flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.ndarray]:
-    """A square for each torch, and their origin."""
+def ensure_flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.ndarray]:
+    """Return a batch with a square for each torch, and the origin that its positions are relative to."""
     if torches not in _flames:
-        places, colours = (np.array([torch[part] for torch in torches]).repeat(6, axis=0) for part in (0, 1))
-        corners = np.tile([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)], (len(torches), 1))
-        arrays = {"position": places - places[0], "corner": corners, "colour": colours}
-        batch = batch_for_shader(
-            flame(), "TRIS", {name: values.astype(np.float32) for name, values in arrays.items()}
-        )
-        _flames[torches] = batch, places[0]
+        places = np.array([torch.position for torch in torches]).repeat(len(SQUARE), axis=0)
+        colours = np.array([torch.colour for torch in torches]).repeat(len(SQUARE), axis=0)
+        corners = np.tile(SQUARE, (len(torches), 1))
+        origin = places[0]
+        arrays = {"position": places - origin, "corner": corners, "colour": colours}
+        inputs = {name: values.astype(np.float32) for name, values in arrays.items()}
+        _flames[torches] = batch_for_shader(flame_shader(), "TRIS", inputs), origin
     return _flames[torches]
 
 
 def keep_only(streams: list[Stream]) -> None:
-    for serial in _drawables.keys() - {
-        mesh.serial for stream in streams for mesh in (*stream.meshes.values(), *stream.water)
-    }:
+    """Free the batches that none of these streams uses."""
+    serials = {mesh.serial for stream in streams for mesh in (*stream.meshes.values(), *stream.water)}
+    for serial in _drawables.keys() - serials:
         del _drawables[serial]
     for torches in _flames.keys() - {stream.torches for stream in streams}:
         del _flames[torches]

@@ -1,4 +1,8 @@
-"""The brush cursor: rings where the shape meets the ground and round its full effect, or one block."""
+"""The brush cursor.
+
+One ring shows where the brush meets the ground, and an inner one where it has its full effect. A brush for
+single blocks shows the outline of its block instead.
+"""
 
 from dataclasses import dataclass
 
@@ -13,6 +17,7 @@ from ..scene.blender import compiler
 from ..scene.session import terrains, watch
 from . import failures
 
+# By the kind of brush: red takes ground away, and blue adds it.
 COLOURS = {
     "dig": (1.0, 0.4, 0.35),
     "lower": (1.0, 0.4, 0.35),
@@ -20,14 +25,16 @@ COLOURS = {
     "raise": (0.45, 0.7, 1.0),
 }
 OTHER_COLOUR = (1.0, 0.9, 0.45)
-# One line along all of a cube's edges.
+# The points of one line along all of a unit cube's edges. The bits of each number are a corner's x, y and z.
 _CUBE = np.array([0, 1, 3, 2, 0, 4, 5, 1, 5, 7, 3, 7, 6, 2, 6, 4])[:, None] >> np.arange(3) & 1
 
 
 @dataclass
 class _State:
-    pinned: tuple[int, int] | None = None  # a window position, while the mouse sets the radius
-    stroke_pointer: object = None  # while a stroke is drawn, the ground that it aims at
+    """What running operators tell the cursor."""
+
+    pinned: tuple[int, int] | None = None  # where it stays in the window while the mouse sets the radius
+    stroke_pointer: object = None  # the `Pointer` of the stroke that is being drawn
     hidden: bool = False
 
 
@@ -35,16 +42,24 @@ state = _State()
 
 
 def ray_at(region: bpy.types.Region, pixel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """It starts at the near plane, where Blender's own helper starts halfway in an orthographic camera."""
+    """Return the origin and the direction, in the world, of the ray through a pixel of a region.
+
+    It starts at the near plane, whereas Blender's own helper starts halfway in an orthographic camera.
+    """
     x, y = 2 * np.array(pixel) / (region.width, region.height) - 1
-    ends = np.linalg.solve(np.array(region.data.window_matrix), np.array([(x, y, -1, 1), (x, y, 0.99, 1)]).T)
-    near, far = np.linalg.solve(np.array(region.data.view_matrix), ends / ends[3])[:3].T
+    in_clip = np.array([(x, y, -1, 1), (x, y, 0.99, 1)]).T  # on the near plane, and just before the far one
+    in_view = np.linalg.solve(np.array(region.data.window_matrix), in_clip)
+    near, far = np.linalg.solve(np.array(region.data.view_matrix), in_view / in_view[3])[:3].T
     return near, far - near
 
 
 def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> None:
-    """In window pixels. It asks the field, so it also lies on ground that has no mesh yet."""
-    terrain, region = terrains.active(context), context.region
+    """Draw the cursor for a brush. `mouse` is in the window's pixels.
+
+    It finds the ground from the field, so it also lies on ground that has no mesh yet.
+    """
+    terrain = terrains.active(context)
+    region = context.region
     if terrain is None or state.hidden or not compiler.state.ready or region.data is None:
         return
     from ..core.sculpt.outline import outline
@@ -61,41 +76,46 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
     if hit is None:
         return
     colour = COLOURS.get(brush.kind, OTHER_COLOUR)
-    if size := editing.fit_brush(terrain, brush).block:
-        _draw_line(
-            region, pointer.space.to_world(pointer.block_for(hit, brush) + (_CUBE - 0.5) * size), colour, 1.0
-        )
+    if block_size := editing.fit_brush(terrain, brush).block:
+        edges = pointer.block_for(hit, brush) + (_CUBE - 0.5) * block_size
+        _draw_line(region, pointer.space.to_world(edges), colour, 1.0)
         return
+
     normal = pointer.lie_of(hit, brush.radius)
-    core = brush.strength if brush.kind in SOLID else 1 - brush.falloff
-    lines = [(np.array([hit.position, hit.position + normal * brush.radius * brush.strength / 3]), 0.9)]
-    for share, alpha in ((1.0, 1.0), (core, 0.5))[: 2 if 0.05 < core < 0.98 else 1]:
-        loop = outline(
-            pointer.field,
-            BrushShape.from_brush(brush._replace(radius=brush.radius * share)),
-            hit.position,
-            normal,
-        )
-        lines.append((np.concatenate([loop, loop[:1]]), alpha))
+
+    def ring(share: float) -> np.ndarray:
+        """Return the closed line in which the brush meets the ground, at a share of its radius."""
+        shape = BrushShape.from_brush(brush._replace(radius=brush.radius * share))
+        loop = outline(pointer.field, shape, hit.position, normal)
+        return np.concatenate([loop, loop[:1]])
+
+    # Each line has its alpha. The first stands on the ground, and its length shows the strength.
+    tip = hit.position + normal * brush.radius * brush.strength / 3
+    lines = [(np.array([hit.position, tip]), 0.9), (ring(1.0), 1.0)]
+    full_effect = brush.strength if brush.kind in SOLID else 1 - brush.falloff  # as a share of the radius
+    if 0.05 < full_effect < 0.98:  # otherwise it would be a dot, or lie on the outer ring
+        lines.append((ring(full_effect), 0.5))
     for points, alpha in lines:
         _draw_line(region, pointer.space.to_world(points), colour, alpha)
 
 
 @failures.falling_back()
 def _draw_line(region: bpy.types.Region, points: np.ndarray, colour: tuple[float, ...], alpha: float) -> None:
+    """Draw a line through (n, 3) points of the world, without the segments that reach behind the eye."""
     clip = np.column_stack([points, np.ones(len(points))]) @ np.array(region.data.perspective_matrix).T
-    ends = np.stack([clip[:-1], clip[1:]], axis=1)
-    ends = ends[(ends[..., 3] > 1e-6).all(axis=1)].reshape(-1, 4)
+    segments = np.stack([clip[:-1], clip[1:]], axis=1)
+    is_ahead = (segments[..., 3] > 1e-6).all(axis=1)
+    ends = segments[is_ahead].reshape(-1, 4)
     pixels = (ends[:, :3] / ends[:, 3:] + 1) / 2 * (region.width, region.height, 0) + (region.x, region.y, 0)
-    shader = failures.builtin("POLYLINE_UNIFORM_COLOR")
+    shader = failures.builtin_shader("POLYLINE_UNIFORM_COLOR")
     batch = batch_for_shader(shader, "LINES", {"pos": pixels.tolist()})
     gpu.state.blend_set("ALPHA")
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
-    for width, shade in (
-        (3.5, (0.0, 0.0, 0.0, alpha / 2)),
-        (1.5, (*colour, alpha)),
-    ):  # visible on snow and in caves
+    # A dark border under the coloured line makes it visible both on snow and in caves.
+    border = 3.5, (0.0, 0.0, 0.0, alpha / 2)
+    line = 1.5, (*colour, alpha)
+    for width, rgba in (border, line):
         shader.uniform_float("lineWidth", width * bpy.context.preferences.system.ui_scale)
-        shader.uniform_float("color", shade)
+        shader.uniform_float("color", rgba)
         batch.draw(shader)
     gpu.state.blend_set("NONE")

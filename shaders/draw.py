@@ -8,37 +8,41 @@ from ..scene.session import live, signals, terrains, watch
 from . import failures
 
 _handlers: list[object] = []
-_seen: dict[int, tuple] = {}  # what each viewport showed last
+_last_shown: dict[int, tuple] = {}  # what each viewport showed last, by its region's address
 
 
 def _notice_view(context: bpy.types.Context) -> None:
-    """With several viewports, the detail follows the one that changed last."""
-    view, scene = WorldView.of_viewport(context.region_data), context.scene.session_uid
-    now = scene, view, live.is_path_traced(context.scene, context.space_data)
-    if _seen.get(context.region.as_pointer()) != now or scene not in live.state.views:
-        _seen[context.region.as_pointer()] = now
-        live.state.views[scene] = view
+    """Tell the streaming if a viewport's view has changed. Of several, it follows the last to change."""
+    view = WorldView.of_viewport(context.region_data)
+    scene_uid = context.scene.session_uid
+    address = context.region.as_pointer()
+    showing = scene_uid, view, live.is_path_traced(context.scene, context.space_data)
+    if _last_shown.get(address) != showing or scene_uid not in live.state.views:
+        _last_shown[address] = showing
+        live.state.views[scene_uid] = view
         live.wake()
 
 
 def _draw() -> None:
-    context, streams = bpy.context, live.streams
+    """Draw the terrains that Karst's own shaders show in the current viewport."""
+    context = bpy.context
+    streams = live.streams
     signals.streams_in_use.send(list(streams.values()))
-    if not (found := terrains.in_file()):
+    in_file = terrains.in_file()
+    if not in_file:
         return
     _notice_view(context)
     viewport = context.space_data
-    see_through = viewport.shading.type == "WIREFRAME" or (
-        viewport.shading.type == "SOLID" and viewport.shading.show_xray
-    )
+    shading = viewport.shading
+    is_see_through = shading.type == "WIREFRAME" or (shading.type == "SOLID" and shading.show_xray)
     shown = [
         terrain
-        for terrain in found
+        for terrain in in_file
         if terrain.session_uid in streams
         and not live.shows_node_material(terrain)
         and terrain.visible_get(viewport=viewport)
     ]
-    if not shown or see_through or live.is_path_traced(context.scene, viewport):
+    if not shown or is_see_through or live.is_path_traced(context.scene, viewport):
         return
     with failures.falling_back():
         _draw_terrains(context, shown)
@@ -46,6 +50,7 @@ def _draw() -> None:
 
 
 def _draw_terrains(context: bpy.types.Context, shown: list[bpy.types.Object]) -> None:
+    """Draw some terrains step by step, so that all ground is there before any water blends over it."""
     from . import guides
     from .terrain_pass import TerrainPass
 
@@ -85,5 +90,5 @@ def register() -> None:
 
 def unregister() -> None:
     bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
-    _seen.clear()
+    _last_shown.clear()
     signals.streams_in_use.send([])

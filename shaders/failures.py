@@ -7,15 +7,15 @@ import gpu
 
 from ..scene.session import live
 
-_causes: dict[str, str] = {}  # by the shader's name
+_causes: dict[str, str] = {}  # the message for each shader that has failed, by its name
 
 
 class ShaderError(Exception):
     """A shader does not compile on this machine."""
 
 
-def compiled(name: str, make: Callable[[], gpu.types.GPUShader]) -> gpu.types.GPUShader:
-    """Return the shader that `make` compiles. One that has failed is not tried again."""
+def compile_shader(name: str, make: Callable[[], gpu.types.GPUShader]) -> gpu.types.GPUShader:
+    """Return the shader that `make` compiles. Raise `ShaderError` if it fails, or has failed before."""
     if name not in _causes:
         try:
             return make()
@@ -25,8 +25,9 @@ def compiled(name: str, make: Callable[[], gpu.types.GPUShader]) -> gpu.types.GP
     raise ShaderError(_causes[name])
 
 
-def builtin(name: str) -> gpu.types.GPUShader:
-    return compiled(name, lambda: gpu.shader.from_builtin(name))
+def builtin_shader(name: str) -> gpu.types.GPUShader:
+    """Return one of Blender's own shaders, or raise `ShaderError`."""
+    return compile_shader(name, lambda: gpu.shader.from_builtin(name))
 
 
 @contextmanager

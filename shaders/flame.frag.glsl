@@ -1,3 +1,4 @@
+/* Draws a round glow in the torch's colour, with a white core. */
 void main()
 {
   float glow = max(1.0 - length(v_corner), 0.0);

@@ -1,4 +1,4 @@
-"""Compiles the GLSL, with the figures of `core/shading/constants.py` as its constants."""
+"""Compiles the GLSL, with the values of `core/shading/constants.py` defined as its constants."""
 
 import math
 from functools import cache, lru_cache
@@ -20,114 +20,133 @@ def input_names(attribute: str) -> list[str]:
     return [attribute, *(f"{attribute}_{number}" for number in range(1, count))]
 
 
-# Vertex inputs and their types. First those for the table of attributes, which only pass through.
-_PASSED = {
+# The vertex inputs for the mesh's table of attributes, and their types. The vertex shader only hands them on.
+_PASSED_THROUGH = {
     name: "FLOAT" if attribute.channels == 1 else "VEC4"
     for key, attribute in mesh_attributes.ATTRIBUTES.items()
     for name in input_names(key)
 }
-# `torch` has the occlusion as its fourth value.
-ATTRIBUTES = {
+# All vertex inputs of the ground, and their types.
+VERTEX_INPUTS = {
     "position": "VEC3",
     "normal": "VEC3",
     "sky": "FLOAT",
-    "torch": "VEC4",
+    "torch": "VEC4",  # its colour, and then the occlusion
     "to_torch": "VEC4",
-} | _PASSED
+} | _PASSED_THROUGH
 CLIMATE_ROWS = math.ceil(len(Climate._fields) / 4)  # of four values, in the uniform buffer
-MAX_PICTURES = 11  # of the user's: what is left of the 16 samplers that every GPU has
-SHADOWS = ("near_shadow", "middle_shadow", "far_shadow")
+MAX_PICTURES = 11  # of the user's: what Karst's own leave of the 16 samplers that every GPU has
+SHADOWS = ("near_shadow", "middle_shadow", "far_shadow")  # the samplers of the shadow maps
 
 
-def _source(*names: str) -> str:
+def _read_glsl(*names: str) -> str:
+    """Return the joined text of some of this folder's .glsl files."""
     return "\n".join(Path(__file__).with_name(f"{name}.glsl").read_text(encoding="utf-8") for name in names)
 
 
-def _constants() -> str:
+def _defines() -> str:
+    """Return a #define line for each constant that the GLSL shares with Python."""
     values = {name: value for name, value in vars(constants).items() if name.isupper()}
     values["BOX_BLEND"] = BOX_BLEND
     return "".join(f"#define {name} {rules.literal(value)}\n" for name, value in values.items())
 
 
-def _info(
-    attributes: dict[str, str], varyings: dict[str, str], *, has_frame: bool = True
+def _make_info(
+    inputs: dict[str, str], varyings: dict[str, str], *, has_frame: bool = True
 ) -> gpu.types.GPUShaderCreateInfo:
-    info, interface = gpu.types.GPUShaderCreateInfo(), gpu.types.GPUStageInterfaceInfo("karst_interface")
-    for slot, (name, kind) in enumerate(attributes.items()):
+    """Start a shader's description, from the names and types of its vertex inputs and its varyings.
+
+    A varying's name gets "v_" in front. With `has_frame`, the shader has the uniform buffer of frame.glsl.
+    """
+    info = gpu.types.GPUShaderCreateInfo()
+    interface = gpu.types.GPUStageInterfaceInfo("karst_interface")
+    for slot, (name, kind) in enumerate(inputs.items()):
         info.vertex_in(slot, kind, name)
     for name, kind in varyings.items():
         interface.smooth(kind, f"v_{name}")
     info.vertex_out(interface)
     if has_frame:
-        frame = _source("frame").replace("CLIMATE_ROWS", str(CLIMATE_ROWS))
+        frame = _read_glsl("frame").replace("CLIMATE_ROWS", str(CLIMATE_ROWS))
         info.typedef_source(frame.replace("MATERIAL_COUNT", str(len(MATERIALS))))
         info.uniform_buf(0, "Frame", "frame")
     return info
 
 
-def _compiled(
-    info: gpu.types.GPUShaderCreateInfo, name: str, code: str = "", vertex_code: str = ""
-) -> gpu.types.GPUShader:
-    info.fragment_out(0, "VEC4", "pixel_colour")  # "fragment" is a keyword in Metal
-    info.vertex_source(_constants() + vertex_code + _source(f"{name}.vert"))
-    info.fragment_source(_constants() + _source("common") + code + _source(f"{name}.frag"))
-    return failures.compiled(name, lambda: gpu.shader.create_from_info(info))
-
-
-def _lit_info(
-    attributes: dict[str, str], varyings: dict[str, str], pictures: tuple[str, ...]
+def _make_lit_info(
+    inputs: dict[str, str], varyings: dict[str, str], pictures: tuple[str, ...]
 ) -> gpu.types.GPUShaderCreateInfo:
-    info = _info(attributes, varyings)
+    """Start the description of a shader that also has an `offset`, the shadow maps and some pictures."""
+    info = _make_info(inputs, varyings)
     info.push_constant("VEC4", "offset")
     for slot, name in enumerate((*SHADOWS, *pictures)):
         info.sampler(slot, "DEPTH_2D" if name in SHADOWS else "FLOAT_2D", name)
     return info
 
 
+def _compile(
+    info: gpu.types.GPUShaderCreateInfo, name: str, fragment_code: str = "", vertex_code: str = ""
+) -> gpu.types.GPUShader:
+    """Compile `name`.vert.glsl and `name`.frag.glsl, each after the code that it calls."""
+    info.fragment_out(0, "VEC4", "pixel_colour")  # "fragment" is a keyword in Metal
+    info.vertex_source(_defines() + vertex_code + _read_glsl(f"{name}.vert"))
+    info.fragment_source(_defines() + _read_glsl("common") + fragment_code + _read_glsl(f"{name}.frag"))
+    return failures.compile_shader(name, lambda: gpu.shader.create_from_info(info))
+
+
 @lru_cache(maxsize=8)
-def terrain(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
-    """For the user's pictures. `offset` is the mesh's origin, and the size of its blocks or else 0."""
-    info = _lit_info(ATTRIBUTES, ATTRIBUTES | {"to_torch": "VEC3", "blocks": "VEC3"}, PICTURES + pictures)
+def terrain_shader(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
+    """Return the ground's shader that reads these pictures of the user's.
+
+    Its `offset` is the mesh's origin, followed by the size of its blocks, or by 0 for smooth ground.
+    """
+    varyings = VERTEX_INPUTS | {"to_torch": "VEC3", "blocks": "VEC3"}
+    info = _make_lit_info(VERTEX_INPUTS, varyings, PICTURES + pictures)
     info.push_constant("VEC2", "nudge")  # across the view, which reaches from -1 to 1
-    code = rules.air_function() + _source("surface", "sunlight", "air")
-    code += rules.ground_function(pictures) + rules.block_function()
-    assignments = " ".join(f"v_{name} = {name};" for name in _PASSED)
-    return _compiled(info, "terrain", code, f"{_source('depth')}void pass_attributes() {{ {assignments} }}\n")
+    fragment_code = rules.air_function() + _read_glsl("surface", "sunlight", "air")
+    fragment_code += rules.ground_function(pictures) + rules.block_function()
+    assignments = " ".join(f"v_{name} = {name};" for name in _PASSED_THROUGH)
+    vertex_code = _read_glsl("depth") + f"void pass_attributes() {{ {assignments} }}\n"
+    return _compile(info, "terrain", fragment_code, vertex_code)
 
 
 @cache
-def water() -> gpu.types.GPUShader:
-    attributes = {name: ATTRIBUTES[name] for name in ("position", "sky", "depth", "torch")}
-    code = rules.air_function() + _source("sunlight", "air") + rules.water_function() + rules.sky_function()
-    return _compiled(_lit_info(attributes, attributes, PICTURES[:1]), "water", code, _source("depth"))
+def water_shader() -> gpu.types.GPUShader:
+    """Return the water's shader. Its `offset` starts with the mesh's origin."""
+    inputs = {name: VERTEX_INPUTS[name] for name in ("position", "sky", "depth", "torch")}
+    fragment_code = rules.air_function() + _read_glsl("sunlight", "air")
+    fragment_code += rules.water_function() + rules.sky_function()
+    info = _make_lit_info(inputs, inputs, ("land",))
+    return _compile(info, "water", fragment_code, _read_glsl("depth"))
 
 
 @cache
-def shadow() -> gpu.types.GPUShader:
-    """`offset` is the mesh's origin, and which square is drawn."""
-    info = _info({"position": "VEC3"}, {"position": "VEC3"})
+def shadow_shader() -> gpu.types.GPUShader:
+    """Return the shader that draws a shadow map. Its `offset` is the mesh's origin, and the map's index."""
+    info = _make_info({"position": "VEC3"}, {"position": "VEC3"})
     info.push_constant("VEC4", "offset")
-    return _compiled(info, "shadow")
+    return _compile(info, "shadow")
 
 
 @cache
-def flame() -> gpu.types.GPUShader:
-    info = _info(
-        {"position": "VEC3", "corner": "VEC2", "colour": "VEC3"}, {"corner": "VEC2", "colour": "VEC3"}
-    )
+def flame_shader() -> gpu.types.GPUShader:
+    """Return the shader for the torches' flames. Its `offset` starts with the batch's origin."""
+    varyings = {"corner": "VEC2", "colour": "VEC3"}
+    info = _make_info({"position": "VEC3"} | varyings, varyings)
     info.push_constant("VEC4", "offset")
-    return _compiled(info, "flame")
+    return _compile(info, "flame")
 
 
 @cache
-def backdrop() -> gpu.types.GPUShader:
-    info = _info({"position": "VEC2"}, {"place": "VEC2"}, has_frame=False)
+def backdrop_shader() -> gpu.types.GPUShader:
+    """Return the shader that lays a picture on the view's far plane."""
+    info = _make_info({"position": "VEC2"}, {"place": "VEC2"}, has_frame=False)
     info.sampler(0, "FLOAT_2D", "picture")
-    return _compiled(info, "backdrop")
+    return _compile(info, "backdrop")
 
 
 @cache
-def sky() -> gpu.types.GPUShader:
-    info = _info({"position": "VEC2"}, {"position": "VEC3"})
-    info.sampler(0, "FLOAT_2D", PICTURES[0])
-    return _compiled(info, "sky", rules.sky_function())
+def sky_shader() -> gpu.types.GPUShader:
+    """Return the shader that draws the sky on the view's far plane."""
+    info = _make_info({"position": "VEC2"}, {"position": "VEC3"})
+    info.sampler(0, "FLOAT_2D", "land")
+    return _compile(info, "sky", rules.sky_function())

@@ -1,6 +1,6 @@
 """Turns the rules of `core/shading` into GLSL functions."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import Any
 
 from ..core.shading.air import air
@@ -14,18 +14,19 @@ from ..core.shading.water import water
 
 
 def literal(value: float | tuple) -> str:
-    return (
-        f"vec{len(value)}({', '.join(map(literal, value))})"
-        if isinstance(value, tuple)
-        else repr(float(value))
-    )
+    """Return a number as a GLSL float, or a tuple as a GLSL vector."""
+    if isinstance(value, tuple):
+        return f"vec{len(value)}({', '.join(map(literal, value))})"
+    return repr(float(value))
 
 
 class Term:
-    """A variable, with arithmetic that declares new ones."""
+    """A float or a vec3 of the GLSL that is being written. Arithmetic on it declares new variables."""
 
     def __init__(self, code: "Glsl", text: str, is_vector: bool) -> None:
-        self.code, self.text, self.is_vector = code, text, is_vector
+        self.code = code
+        self.text = text
+        self.is_vector = is_vector
 
     def __add__(self, other: Value) -> "Term":
         return self.code.declare("{} + {}", self, other)
@@ -49,24 +50,45 @@ def _is_vector(value: Value) -> bool:
     return isinstance(value, tuple) or getattr(value, "is_vector", False)
 
 
+def _type_name(is_vector: bool) -> str:
+    return "vec3" if is_vector else "float"
+
+
 class Glsl:
+    """The `Maths` back end that writes the body of a GLSL function, with one line for each operation."""
+
     def __init__(self, pictures: Collection[str] = ()) -> None:
-        self.pictures, self.lines = pictures, []  # type: Collection[str], list[str]
+        self.pictures = pictures
+        self.lines: list[str] = []
 
-    def declare(self, form: str, *operands: Value, is_vector: bool | None = None) -> Term:
-        is_vector = any(map(_is_vector, operands)) if is_vector is None else is_vector
+    def declare(self, template: str, *operands: Value, is_vector: bool | None = None) -> Term:
+        """Declare a variable for an expression that has a {} for each operand, and return it.
+
+        By default, it is a vector if any operand is one.
+        """
+        if is_vector is None:
+            is_vector = any(map(_is_vector, operands))
         texts = (each.text if isinstance(each, Term) else literal(each) for each in operands)
-        self.lines.append(f"{'vec3' if is_vector else 'float'} t{len(self.lines)} = {form.format(*texts)};")
-        return Term(self, f"t{len(self.lines) - 1}", is_vector)
+        name = f"t{len(self.lines)}"
+        self.lines.append(f"{_type_name(is_vector)} {name} = {template.format(*texts)};")
+        return Term(self, name, is_vector)
 
-    def given(self, *texts: str, is_vector: bool = False) -> Iterator[Term]:
-        return (Term(self, text, is_vector) for text in texts)
+    def floats(self, *texts: str) -> list[Term]:
+        """Return terms for floats that the GLSL already has, such as parameters and uniforms."""
+        return [Term(self, text, is_vector=False) for text in texts]
+
+    def vectors(self, *texts: str) -> list[Term]:
+        """Return terms for vectors that the GLSL already has."""
+        return [Term(self, text, is_vector=True) for text in texts]
 
     def apply(self, operation: str, *operands: Value) -> Term:
         if operation == "greater":
             return self.declare("float({} > {})", *operands)
-        form = f"{operation}({', '.join(['{}'] * len(operands))})"
-        return self.declare(form, *operands, is_vector=False if operation in {"dot", "random"} else None)
+        placeholders = ", ".join(["{}"] * len(operands))
+        template = f"{operation}({placeholders})"
+        if operation in {"dot", "random"}:  # these turn vectors into a number
+            return self.declare(template, *operands, is_vector=False)
+        return self.declare(template, *operands)
 
     def ramp(self, start: Value, end: Value, value: Value) -> Term:
         return self.apply("smoothstep", start, end, value)
@@ -78,7 +100,7 @@ class Glsl:
         return self.declare("vec3({}, {}, {})", x, y, z, is_vector=True)
 
     def parts(self, vector: Value) -> tuple[Term, Term, Term]:
-        x, y, z = self.given(*(f"{vector.text}.{axis}" for axis in "xyz"))
+        x, y, z = self.floats(*(f"{vector.text}.{axis}" for axis in "xyz"))
         return x, y, z
 
     def flat(self, picture: str, place: Value) -> Term:
@@ -91,69 +113,69 @@ class Glsl:
         return rule(self, *arguments)
 
     def function(self, name: str, parameters: str, result: Any) -> str:
-        """With a struct for its result, named like that record."""
-        kind, parts = type(result).__name__, result._asdict().items()
-        members = " ".join(f"{'vec3' if term.is_vector else 'float'} {field};" for field, term in parts)
-        body = [*self.lines, f"{kind} result;", *(f"result.{field} = {term.text};" for field, term in parts)]
-        return "\n".join(
-            [
-                f"struct {kind} {{ {members} }};",
-                f"{kind} {name}({parameters}) {{",
-                *body,
-                "return result; }\n",
-            ]
-        )
+        """Return the lines so far as a GLSL function that returns the record `result`.
+
+        Before the function comes a struct that has the record's name and fields.
+        """
+        struct = type(result).__name__
+        fields = result._asdict().items()
+        members = " ".join(f"{_type_name(term.is_vector)} {field};" for field, term in fields)
+        lines = [
+            f"struct {struct} {{ {members} }};",
+            f"{struct} {name}({parameters}) {{",
+            *self.lines,
+            f"{struct} result;",
+            *(f"result.{field} = {term.text};" for field, term in fields),
+            "return result; }\n",
+        ]
+        return "\n".join(lines)
 
 
 def ground_function(pictures: Collection[str]) -> str:
-    code, rows = Glsl(pictures), range(len(MATERIALS))
-    position, normal, marks = code.given("place", "facing", "marks", is_vector=True)
-    depth, openness = code.given("below", "openness")
-    look = ground(
-        code,
-        ShadedPoint(position, normal, depth, openness, marks),
-        Materials(*code.given(*(f"coats_{'ab'[row // 4]}[{row % 4}]" for row in rows))),
-        Climate(
-            *code.given(*(f"frame.climate[{row // 4}][{row % 4}]" for row in range(len(Climate._fields))))
-        ),
-        Materials(*code.given(*(f"frame.materials[{row}].rgb" for row in rows), is_vector=True)),
-        Materials(*code.given(*(f"frame.materials[{row}].w" for row in rows))),
-    )
-    spot = "vec3 place, vec3 facing, float below, float openness, vec3 marks"
-    return code.function("ground_look", f"Box box, {spot}, vec4 coats_a, vec4 coats_b", look)
+    """Return the GLSL of `ground_look`, which reads these pictures of the user's."""
+    code = Glsl(pictures)
+    position, normal, marks = code.vectors("place", "facing", "marks")
+    depth, openness = code.floats("below", "openness")
+    materials = range(len(MATERIALS))
+    # The paint and the climate are packed, with four values in each vec4.
+    paint = code.floats(*(f"coats_{'ab'[i // 4]}[{i % 4}]" for i in materials))
+    climate = code.floats(*(f"frame.climate[{i // 4}][{i % 4}]" for i in range(len(Climate._fields))))
+    colours = code.vectors(*(f"frame.materials[{i}].rgb" for i in materials))
+    sizes = code.floats(*(f"frame.materials[{i}].w" for i in materials))
+    spot = ShadedPoint(position, normal, depth, openness, marks)
+    look = ground(code, spot, Materials(*paint), Climate(*climate), Materials(*colours), Materials(*sizes))
+    spot_parameters = "vec3 place, vec3 facing, float below, float openness, vec3 marks"
+    return code.function("ground_look", f"Box box, {spot_parameters}, vec4 coats_a, vec4 coats_b", look)
 
 
 def air_function() -> str:
     """Return the GLSL of `air_look`."""
     code = Glsl()
-    return code.function(
-        "air_look", "float range, float openness", air(code, *code.given("range", "openness"))
-    )
+    look = air(code, *code.floats("range", "openness"))
+    return code.function("air_look", "float range, float openness", look)
 
 
 def block_function() -> str:
     """Return the GLSL of `block_look`."""
     code = Glsl()
-    look = block_tone(code, *code.given("place", "facing", is_vector=True), *code.given("pixel"))
+    look = block_tone(code, *code.vectors("place", "facing"), *code.floats("pixel"))
     return code.function("block_look", "vec3 place, vec3 facing, float pixel", look)
 
 
 def water_function() -> str:
+    """Return the GLSL of `water_look`."""
     code = Glsl()
-    position, to_eye, colour = code.given("place", "to_eye", "frame.water.rgb", is_vector=True)
-    depth, clarity, waves = code.given("below", "frame.water.w", "frame.weather.x")
+    position, to_eye, colour = code.vectors("place", "to_eye", "frame.water.rgb")
+    depth, clarity, waves = code.floats("below", "frame.water.w", "frame.weather.x")
     look = water(code, position, to_eye, depth, colour, clarity, waves)
     return code.function("water_look", "vec3 place, vec3 to_eye, float below", look)
 
 
 def sky_function() -> str:
+    """Return the GLSL of `sky_look`."""
     code = Glsl()
-    vectors = code.given(
-        "heading",
-        "frame.sun.xyz",
-        "frame.zenith.rgb",
-        "frame.horizon.rgb",
-        "frame.sun_light.rgb",
-        is_vector=True,
-    )
-    return code.function("sky_look", "vec3 heading", sky(code, *vectors, *code.given("frame.weather.y")))
+    heading, to_sun = code.vectors("heading", "frame.sun.xyz")
+    zenith, horizon, sunlight = code.vectors("frame.zenith.rgb", "frame.horizon.rgb", "frame.sun_light.rgb")
+    (clouds,) = code.floats("frame.weather.y")
+    look = sky(code, heading, to_sun, zenith, horizon, sunlight, clouds)
+    return code.function("sky_look", "vec3 heading", look)

@@ -1,3 +1,4 @@
+/* A shadow map needs only the depth. */
 void main()
 {
 }

@@ -1,3 +1,4 @@
+/* Projects the ground into the shadow map whose index is offset.w. */
 void main()
 {
   v_position = position + offset.xyz - frame.eye_fraction.xyz;

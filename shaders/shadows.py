@@ -1,6 +1,6 @@
-"""The sun's shadows: the terrain's depth as the sun sees it, in nested squares round the view.
+"""The sun's shadow maps: the terrain's depth as the sun sees it, in three nested squares round the view.
 
-A square is drawn again only when the sun turns, the view leaves its middle, or the ground in it changes.
+A map is drawn again only when the sun turns, the view leaves its middle, or the ground in it changes.
 """
 
 from weakref import WeakKeyDictionary
@@ -14,68 +14,90 @@ from ..core.shading.daylight import Vector
 from . import batches, programs
 
 SIZE = 2048  # texels a side
-NEAREST = 48  # voxels from the middle of the smallest square to its side
-SNAP = 8  # a square moves in steps of this share of that, which are whole texels, so shadows never crawl
+# How far each map reaches, from its middle to its side.
+NEAR_VOXELS = 48
+MIDDLE_VOXELS = 400  # or MIDDLE_SHARE, if that is more
+MIDDLE_SHARE = 1 / 16  # of the far view's radius
+FAR_SHARE = 0.9  # of the far view's radius
+DEPTH_SHARE = 2.5  # of the far view's radius: how far every map reaches towards the sun and away from it
+STEPS = 8  # a map moves in this many steps across its reach. They are whole texels, so shadows never crawl.
 
 
-class Square:
+class ShadowMap:
+    """One depth texture, and a record of what is drawn in it."""
+
     def __init__(self) -> None:
         self.depths = gpu.types.GPUTexture((SIZE, SIZE), format="DEPTH_COMPONENT32F")
-        self.seen_for: tuple = ()  # the sun, its place and the stream's revision
-        self.shapes: set[int] = set()  # that are drawn in it
+        self.view: tuple = ()  # the sun's direction, and the map's place and size
+        self.revision: int | None = None  # of the stream, when it was last checked
+        self.shapes: set[int] = set()  # the `shape` numbers of the meshes that it must follow
 
 
-_squares: WeakKeyDictionary[Stream, list[Square]] = WeakKeyDictionary()
+_maps: WeakKeyDictionary[Stream, list[ShadowMap]] = WeakKeyDictionary()
 
 
-def _axes(towards_sun: Vector) -> np.ndarray:
-    """Rows: two directions across the sun's light, and the one that it travels in."""
-    across = np.cross((0, 0, 1), towards_sun) + np.array([1e-9, 0, 0])
+def _sun_axes(towards_sun: Vector) -> np.ndarray:
+    """Return three rows: two directions across the sun's light, and the one that it travels in."""
+    across = np.cross((0, 0, 1), towards_sun) + np.array([1e-9, 0, 0])  # not 0, even for a sun overhead
     across /= np.linalg.norm(across)
     return np.array([across, np.cross(towards_sun, across), np.negative(towards_sun)])
 
 
 class Shadows:
-    """`matrices` take metres from the eye into each square's cube from -1 to 1; `texels` are in metres."""
+    """A stream's shadow maps, placed round the point `middle` for one redraw. Their textures outlast it."""
 
     def __init__(self, stream: Stream, towards_sun: Vector, eye: np.ndarray, middle: np.ndarray) -> None:
-        self._stream, self._eye, self._sun = stream, eye, towards_sun
-        self.squares = _squares.get(stream) or _squares.setdefault(stream, [Square() for _ in range(3)])
-        extent, axes = stream.extent, _axes(towards_sun)
-        half_sides = (
-            NEAREST * extent.voxel_size,
-            max(400 * extent.voxel_size, extent.far_radius / 16),
-            0.9 * extent.far_radius,
+        self._stream = stream
+        self._eye = eye
+        extent = stream.extent
+        reaches = (
+            NEAR_VOXELS * extent.voxel_size,
+            max(MIDDLE_VOXELS * extent.voxel_size, MIDDLE_SHARE * extent.far_radius),
+            FAR_SHARE * extent.far_radius,
         )
-        self.texels = [2 * half_side / SIZE for half_side in half_sides]
-        self.matrices, self._places = [], []
-        for half_side in half_sides:
-            step, halves = half_side / SNAP, np.array([half_side, half_side, 2.5 * extent.far_radius])
-            place, matrix = np.round(axes @ middle / step), np.eye(4)
-            matrix[:3, :3], matrix[:3, 3] = axes / halves[:, None], (axes @ eye - place * step) / halves
+        if stream not in _maps:
+            _maps[stream] = [ShadowMap() for _ in reaches]
+        self.maps = _maps[stream]
+        self.texel_sizes = [2 * reach / SIZE for reach in reaches]  # m
+        self.matrices = []  # from metres relative to the eye, into each map's cube from -1 to 1
+        self._views = []  # as in `ShadowMap.view`
+        axes = _sun_axes(towards_sun)
+        for reach in reaches:
+            step = reach / STEPS
+            place = np.round(axes @ middle / step)  # in steps along the sun's axes
+            half_sizes = np.array([reach, reach, DEPTH_SHARE * extent.far_radius])
+            matrix = np.eye(4)
+            matrix[:3, :3] = axes / half_sizes[:, None]
+            matrix[:3, 3] = (axes @ eye - place * step) / half_sizes
             self.matrices.append(matrix)
-            self._places.append((*place, *halves))
+            self._views.append((towards_sun, *place, *half_sizes))
 
     def update(self, frame: gpu.types.GPUUniformBuf) -> None:
+        """Draw the maps that have moved, or whose ground has changed."""
         stream = self._stream
-        for square, matrix, place in zip(self.squares, self.matrices, self._places, strict=True):
-            if square.seen_for == (self._sun, place, stream.revision):
+        for index, shadow_map in enumerate(self.maps):
+            matrix = self.matrices[index]
+            has_moved = shadow_map.view != self._views[index]
+            if not has_moved and shadow_map.revision == stream.revision:
                 continue
-            # The largest has every column, and is read only far off: it can do without the finest's changes.
-            is_largest = square is self.squares[-1]
-            shapes = {mesh.shape for mesh in batches.within(stream, matrix, self._eye, int(is_largest))}
-            was, square.seen_for = square.seen_for[:2], (self._sun, place, stream.revision)
-            if (was, square.shapes) != ((self._sun, place), shapes):
-                square.shapes = shapes
-                with gpu.types.GPUFrameBuffer(depth_slot=square.depths).bind():
-                    self._draw(self.squares.index(square), batches.within(stream, matrix, self._eye), frame)
+            # The largest map has every column, and is read only far off. So it ignores changes to level 0.
+            from_level = 1 if shadow_map is self.maps[-1] else 0
+            shapes = {mesh.shape for mesh in batches.meshes_in_view(stream, matrix, self._eye, from_level)}
+            shadow_map.view = self._views[index]
+            shadow_map.revision = stream.revision
+            if has_moved or shapes != shadow_map.shapes:
+                shadow_map.shapes = shapes
+                with gpu.types.GPUFrameBuffer(depth_slot=shadow_map.depths).bind():
+                    self._draw(index, batches.meshes_in_view(stream, matrix, self._eye), frame)
 
-    def _draw(self, index: int, columns: list[Mesh], frame: gpu.types.GPUUniformBuf) -> None:
+    def _draw(self, index: int, meshes: list[Mesh], frame: gpu.types.GPUUniformBuf) -> None:
+        """Clear the bound frame buffer, and draw meshes into it with the matrix of one map."""
         gpu.state.depth_mask_set(True)
         gpu.state.active_framebuffer_get().clear(depth=1.0)
-        shader, start = programs.shadow(), np.floor(self._eye)
+        shader = programs.shadow_shader()
         shader.bind()
         shader.uniform_block("frame", frame)
-        for mesh in columns:
-            shader.uniform_float("offset", (*(mesh.origin - start), index))
-            batches.drawable(mesh).batch.draw(shader)
+        whole_eye = np.floor(self._eye)
+        for mesh in meshes:
+            shader.uniform_float("offset", (*(mesh.origin - whole_eye), index))
+            batches.ensure_drawable(mesh).batch.draw(shader)

@@ -1,3 +1,4 @@
+/* Returns the brightness of the stars in a direction. About 3 in 100 cells of a grid have one. */
 float stars(vec3 heading)
 {
   vec3 place = heading * 170.0;
@@ -5,6 +6,7 @@ float stars(vec3 heading)
   return brightness * brightness * (1.0 - smoothstep(0.0, 0.3, length(fract(place) - 0.5)));
 }
 
+/* Draws the sky of the shading rules, with the sun's disc, and with stars at night. */
 void main()
 {
   vec3 heading = normalize(v_position);

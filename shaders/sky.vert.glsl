@@ -1,3 +1,5 @@
+/* Covers the view at its far plane. v_position is the direction of sight, which without perspective is
+   the same everywhere. */
 void main()
 {
   vec4 ahead = frame.from_clip * vec4(position, 0.0, 1.0);

@@ -1,5 +1,6 @@
-/* Reads the squares of shaders/shadows.py. */
+/* Reads the three shadow maps of shaders/shadows.py. `square` is the index of one, from the smallest. */
 
+/* Returns the depth that a shadow map holds at a texel. */
 float shadow_depth(int square, ivec2 texel)
 {
   if (square == 0) {
@@ -8,7 +9,7 @@ float shadow_depth(int square, ivec2 texel)
   return square == 1 ? texelFetch(middle_shadow, texel, 0).r : texelFetch(far_shadow, texel, 0).r;
 }
 
-/* The lit share of a patch two texels wide. `at` runs from -1 to 1. */
+/* Returns the lit share of a patch that is two texels wide. `at` runs from -1 to 1 along each axis. */
 float lit_share(int square, vec3 at)
 {
   vec2 place = (at.xy * 0.5 + 0.5) * float(textureSize(near_shadow, 0).x);
@@ -23,12 +24,13 @@ float lit_share(int square, vec3 at)
   return lit / 4.0;
 }
 
-/* 1 in the sun and 0 in shadow. Each square fades into the next at its edge. */
+/* Returns 1 in the sun and 0 in shadow. Each map fades into the next at its edge, and past the last one
+   all is lit. */
 float sunlight(vec3 facing)
 {
   float lit = 0.0, left = 1.0;
   for (int square = 0; square < 3 && left > 0.0 && frame.shadow_texels.w > 0.0; square++) {
-    /* Off the ground by more than the patch reaches, or it would shade itself. */
+    /* Lift the point by more than the patch reaches, or the ground would shade itself. */
     vec3 lifted = v_position + (2.0 * facing + frame.sun.xyz) * frame.shadow_texels[square];
     vec3 at = (frame.to_shadow[square] * vec4(lifted, 1.0)).xyz;
     float share = left * (1.0 - smoothstep(0.85, 0.99, max(abs(at.x), abs(at.y))));

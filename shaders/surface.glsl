@@ -1,13 +1,14 @@
-/* What the rules of core/shading need to read a picture. */
+/* Box projection, with which the rules of core/shading read a picture. */
 
-/* How a pixel of the ground lies to the three projections. */
+/* How one pixel of the ground is projected along the three axes. */
 struct Box {
-  vec3 right; /* the steps to the next pixels */
+  vec3 right; /* the steps along the ground to the next pixel on the right, and to the one above */
   vec3 above;
-  vec3 weights;
-  vec3 signs;
+  vec3 weights; /* of the projection along each axis; they add up to 1 */
+  vec3 signs;   /* -1 or 1: which way the ground faces along each axis */
 };
 
+/* Returns the projection for a pixel whose ground has the normal `facing`. */
 Box box_of(vec3 facing, vec3 right, vec3 above)
 {
   vec3 sizes = abs(facing) + 1e-9;
@@ -21,7 +22,8 @@ Box box_of(vec3 facing, vec3 right, vec3 above)
   return box;
 }
 
-/* As an Image Texture node's Box. Gradients are explicit, because pixels side by side may skip other sides. */
+/* Returns a picture's colour as the Box projection of an Image Texture node gives it. The gradients are
+   explicit, because neighbouring pixels may skip different sides. */
 vec3 boxed(sampler2D picture, Box box, vec3 place, float tiling)
 {
   vec3 at = place / tiling, right = box.right / tiling, above = box.above / tiling;

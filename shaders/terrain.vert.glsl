@@ -1,3 +1,4 @@
+/* Places the ground relative to the eye, and moves it across the view by `nudge`. */
 void main()
 {
   /* The offset is whole metres, so that two columns round a shared vertex alike. */

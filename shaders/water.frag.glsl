@@ -1,3 +1,5 @@
+/* Shades the water: its own colour, a mirror of the sky, and the sun's glint. v_torch.a fades it out where
+   it ends in a cave. */
 void main()
 {
   vec3 up = vec3(0.0, 0.0, 1.0), to_eye = -normalize(mix(frame.forward.xyz, v_position, frame.eye.w));

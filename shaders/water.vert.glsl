@@ -1,3 +1,4 @@
+/* Places the water relative to the eye. v_depth is the metres down to its bed. */
 void main()
 {
   v_position = position + offset.xyz - frame.eye_fraction.xyz;

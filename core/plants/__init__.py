@@ -1,1 +1,1 @@
-"""Plants and rocks: where they stand, and the simple ones that Karst ships."""
+"""Plants and rocks: where they stand, and the simple models that Karst ships."""

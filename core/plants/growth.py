@@ -1,4 +1,8 @@
-"""The plants round some eyes: kept current for the viewport, or gathered once for a render."""
+"""Finds the plants round some viewpoints. `Growth` does so for the viewport, and `Gathering` for a render.
+
+To limit the number of plants, a species may be seen only a share of its own distance. That is the `share`
+throughout this module.
+"""
 
 import time
 from collections.abc import Mapping
@@ -20,24 +24,22 @@ from ..shading.materials import Climate
 from .scatter import Plants, scatter
 from .species import TIERS, Species
 
-MOST_ACROSS = 400  # plants along a column's side, which bounds the memory of a job
-BATCH = 1500  # candidates for one job, roughly
-OUT_OF_VIEW = 6.0  # how much further off a render counts ground that no view sees
-STEP = 0.3  # of the shortest distance: how far the eye moves before the viewport's plants follow
-PAUSE, HURRIED_SHARE = 0.1, 0.12  # in a hurry: the least seconds between updates, and their share of the time
-LEAST_SLICE = 0.005  # s that must be left, in a hurry
+MAX_ACROSS = 400  # plants along a column's side, which bounds the memory of a job
+JOB_SIZE = 1500  # candidates for one job, roughly
+COLUMN_COST = 250  # the candidates that each column adds to a job's size, on top of its own
+OUT_OF_VIEW = 6.0  # a render counts ground that no view sees as this many times further off
+EYE_STEP = 0.3  # how far the eye moves before the viewport's plants follow, as a share of the least distance
+# These limit the viewport's updates while it is in a hurry.
+HURRIED_PAUSE = 0.1  # s between updates, at least
+HURRIED_SHARE = 0.12  # of the time, at most
+HURRIED_SLICE = 0.005  # s that must be left before the deadline
 
 _revisions = counter()
 
 
-class _Made(NamedTuple):
-    serial: int  # of the mesh
-    tier: int
-    plants: Plants
-    number: int
-
-
 class Flora(NamedTuple):
+    """The species that grow on a terrain, and the climate that places them."""
+
     climate: Climate
     species: tuple[Species, ...]
 
@@ -45,180 +47,275 @@ class Flora(NamedTuple):
 BARREN = Flora(Climate(), ())
 
 
+class ShownPlants(NamedTuple):
+    """The plants of one species that the viewport shows."""
+
+    plants: Plants
+    revision: int  # changes whenever the plants do
+
+
+class _ColumnPlants(NamedTuple):
+    """The plants of one species on one column, however far from the eye."""
+
+    mesh_serial: int
+    first_tier: int  # the densest that they include
+    plants: Plants
+    revision: int
+
+
+class _Job(NamedTuple):
+    """Some columns to scatter one species on, in one call."""
+
+    species: Species
+    first_tiers: dict[ColumnKey, int]
+
+
 class _Columns(NamedTuple):
+    """Some columns, with the measures that decide which tiers they need."""
+
     keys: list[ColumnKey]
     widths: np.ndarray
     distances: np.ndarray  # to the nearest eye
 
     @classmethod
     def from_keys(cls, pipeline: Pipeline, keys: list[ColumnKey], eyes: np.ndarray) -> "_Columns":
-        places = np.fromiter(chain.from_iterable(keys), np.int64, 3 * len(keys)).reshape(-1, 3)
-        widths = pipeline.width() * 2.0 ** places[:, :1]
-        level_distances = np.sqrt(squared_gaps(eyes[:, None, :2], places[:, 1:], widths).min(axis=0))
+        """Measure columns from (n, 3) eyes."""
+        rows = np.fromiter(chain.from_iterable(keys), np.int64, 3 * len(keys)).reshape(-1, 3)
+        levels = rows[:, 0]
+        places = rows[:, 1:]
+        widths = pipeline.width() * 2.0**levels
+        horizontal_distances = np.sqrt(squared_gaps(eyes[:, None, :2], places, widths[:, None]).min(axis=0))
         # A coarse column under an eye is far below it, or about to be split.
-        return cls(keys, widths[:, 0], np.maximum(level_distances, widths[:, 0] / 4 * (places[:, 0] > 0)))
+        least_distances = np.where(levels > 0, widths / 4, 0.0)
+        return cls(keys, widths, np.maximum(horizontal_distances, least_distances))
 
-    def tiers(self, species: Species, share: float) -> np.ndarray:
-        """The densest grid that each needs, if plants are seen a share as far. `TIERS` for none."""
-        too_far = self.distances[:, None] >= species.distance * share * 2.0 ** np.arange(TIERS)
-        too_many = self.widths[:, None] > species.spacing * MOST_ACROSS * 2.0 ** np.arange(TIERS)
+    def first_tiers(self, species: Species, share: float) -> np.ndarray:
+        """Return the densest tier that each column needs, or `TIERS` if it needs none."""
+        tier_scales = 2.0 ** np.arange(TIERS)
+        too_far = self.distances[:, None] >= species.distance * share * tier_scales
+        too_many = self.widths[:, None] > species.spacing * MAX_ACROSS * tier_scales
         return (too_far | too_many).sum(axis=1)
 
     def wanted(self, species: Species, share: float) -> dict[ColumnKey, int]:
-        tiers = self.tiers(species, share)
+        """Return the columns that need plants of a species, each with the densest tier that it needs."""
+        tiers = self.first_tiers(species, share)
         return {self.keys[i]: int(tiers[i]) for i in np.flatnonzero(tiers < TIERS).tolist()}
 
 
-def _jobs(pipeline: Pipeline, species: Species, tiers: Mapping[ColumnKey, int]) -> list[tuple[Species, dict]]:
-    jobs: list[tuple[Species, dict]] = []
-    size = float(BATCH)
-    for key, tier in tiers.items():
-        if size >= BATCH:
-            jobs.append((species, {}))
+def _make_jobs(pipeline: Pipeline, species: Species, first_tiers: Mapping[ColumnKey, int]) -> list[_Job]:
+    """Divide columns into jobs of about `JOB_SIZE` candidates."""
+    jobs: list[_Job] = []
+    size = 0.0
+    for key, tier in first_tiers.items():
+        if not jobs or size >= JOB_SIZE:
+            jobs.append(_Job(species, {}))
             size = 0.0
-        jobs[-1][1][key] = tier
-        size += (pipeline.width(key.level) / (species.spacing * 2**tier)) ** 2 + 250
+        jobs[-1].first_tiers[key] = tier
+        plants_across = pipeline.width(key.level) / (species.spacing * 2**tier)
+        size += plants_across**2 + COLUMN_COST
     return jobs
 
 
-def _grown(
-    pipeline: Pipeline, climate: Climate, meshes: Mapping[ColumnKey, Mesh], job: tuple
+def _run_job(
+    pipeline: Pipeline, climate: Climate, meshes: Mapping[ColumnKey, Mesh], job: _Job
 ) -> list[Plants]:
-    species, tiers = job
-    grounds = [(meshes[key], pipeline.voxel(key.level), tier) for key, tier in tiers.items()]
-    return scatter(pipeline.field, climate, species, grounds)
+    """Return the plants on each of a job's columns."""
+    grounds = [(meshes[key], pipeline.voxel(key.level), tier) for key, tier in job.first_tiers.items()]
+    return scatter(pipeline.field, climate, job.species, grounds)
 
 
-def _seen(plants: Plants, eyes: np.ndarray, distance: float) -> Plants:
-    nearest = np.full(len(plants.reach), np.inf)
+def _in_range(plants: Plants, eyes: np.ndarray, distance: float) -> Plants:
+    """Return the plants that have an eye within their own reach, which is a multiple of `distance`."""
+    nearest_squared = np.full(len(plants.reach), np.inf)
     for eye in eyes:
-        np.minimum(nearest, ((plants.positions - eye) ** 2).sum(axis=1), out=nearest)
-    return plants.take(nearest < (plants.reach * distance) ** 2)
+        np.minimum(nearest_squared, ((plants.positions - eye) ** 2).sum(axis=1), out=nearest_squared)
+    return plants.take(nearest_squared < (plants.reach * distance) ** 2)
+
+
+def _viewport_shares(flora: Flora, count: int) -> dict[Species, float]:
+    """Return the share of its distance that each species is seen, for about `count` plants in all."""
+    weights = {species: species.distance**0.5 for species in flora.species}  # those seen from afar get most
+    total = sum(weights.values())
+    return {each: each.distance_share_for(count * weight / total) for each, weight in weights.items()}
 
 
 class Growth:
-    """The plants of a stream, in slices of time."""
+    """Keeps the plants on a stream's meshes current, in short slices of time."""
 
     def __init__(self) -> None:
-        self.plants: dict[Species, tuple[Plants, int]] = {}  # with a number that changes along with them
-        self.waiting = False
-        self._made: dict[Species, dict[ColumnKey, _Made]] = {}
+        self.plants: dict[Species, ShownPlants] = {}
+        self.waiting = False  # whether `follow` has work left
+        self._by_column: dict[Species, dict[ColumnKey, _ColumnPlants]] = {}
+        # What `_by_column` was scattered with.
         self._pipeline: Pipeline | None = None
-        self._climate, self._eye = Climate(), np.full((1, 3), np.inf)
-        self._ready_for: tuple = ()
-        self._shown_from: dict[Species, tuple] = {}
-        self._next_time = self._spent = 0.0
+        self._climate = Climate()
+        self._eye = np.full((1, 3), np.inf)  # follows the view's eye in steps
+        self._current_for: tuple = ()  # all that the last finished update depended on
+        self._shown_from: dict[Species, tuple] = {}  # what each entry of `plants` was selected from
+        self._next_time = 0.0  # the earliest for an update in a hurry
+        self._time_spent = 0.0  # s, on the update that is under way
 
     def follow(
         self, stream: Stream, flora: Flora, count: int, deadline: float, *, is_hurried: bool = False
     ) -> bool:
-        """With about `count` plants at most. True if `plants` is current. A hurry adds pauses."""
-        pipeline, meshes, started = stream.pipeline, stream.meshes, time.perf_counter()
-        weights = {each: each.distance**0.5 for each in flora.species}  # what is seen from afar gets most
-        shares = {
-            each: each.share_for(count * weight / sum(weights.values())) for each, weight in weights.items()
-        }
-        eye = stream.view.eye
-        if not stream.view.perspective:
-            eye = *stream.focus.centre, pipeline.field.base_height(np.array([stream.focus.centre]))[0]
-        if np.linalg.norm(self._eye - eye) > STEP * min(
-            each.distance * share for each, share in shares.items()
-        ):
-            self._eye = np.array([eye])
-        if (state := (pipeline, stream.revision, flora, count, self._eye.tobytes())) == self._ready_for:
+        """Work on the plants until `deadline` (perf_counter), and return whether `plants` is current.
+
+        There will be about `count` plants at most. With `is_hurried`, it pauses between updates, which
+        leaves the time to other work.
+        """
+        pipeline = stream.pipeline
+        meshes = stream.meshes
+        started = time.perf_counter()
+        shares = _viewport_shares(flora, count)
+        self._follow_eye(stream, shares)
+        state = pipeline, stream.revision, flora, count, self._eye.tobytes()
+        if state == self._current_for:
             self.waiting = False
             return True
         self.waiting = True
-        if is_hurried and not self._next_time < started < deadline - LEAST_SLICE:
+        if is_hurried and not self._next_time < started < deadline - HURRIED_SLICE:
             return False
-        self._forget(pipeline, meshes, flora)
-        columns, jobs = _Columns.from_keys(pipeline, list(meshes), self._eye), []
+
+        self._forget_outdated(pipeline, meshes, flora)
+        columns = _Columns.from_keys(pipeline, list(meshes), self._eye)
         wanted = {species: columns.wanted(species, share) for species, share in shares.items()}
-        for species, tiers in wanted.items():
-            made = self._made[species]
-            jobs += _jobs(
-                pipeline,
-                species,
-                {key: tier for key, tier in tiers.items() if key not in made or made[key].tier > tier},
-            )
-        results = workers.run(lambda job: _grown(pipeline, flora.climate, meshes, job), jobs, deadline)
-        for (species, tiers), parts in zip(jobs, results, strict=False):
-            for (key, tier), plants in zip(tiers.items(), parts, strict=True):
-                self._made[species][key] = _Made(meshes[key].serial, tier, plants, next(_revisions))
-        self._spent += time.perf_counter() - started
-        if len(results) < len(jobs) or (jobs and is_hurried and time.perf_counter() > deadline - LEAST_SLICE):
+        jobs = self._jobs_for_missing(pipeline, wanted)
+        results = workers.run(lambda job: _run_job(pipeline, flora.climate, meshes, job), jobs, deadline)
+        for job, parts in zip(jobs, results, strict=False):
+            by_column = self._by_column[job.species]
+            for (key, tier), plants in zip(job.first_tiers.items(), parts, strict=True):
+                by_column[key] = _ColumnPlants(meshes[key].serial, tier, plants, next(_revisions))
+        self._time_spent += time.perf_counter() - started
+        if len(results) < len(jobs):
             return False
-        self.plants = {each: self._shown(each, sorted(wanted[each]), share) for each, share in shares.items()}
-        self._next_time = time.perf_counter() + max(PAUSE, self._spent / HURRIED_SHARE)
-        self._ready_for, self.waiting, self._spent = state, False, 0.0
+        if jobs and is_hurried and time.perf_counter() > deadline - HURRIED_SLICE:
+            return False  # the next call selects the plants
+
+        self.plants = {
+            species: self._select(species, sorted(wanted[species]), share)
+            for species, share in shares.items()
+        }
+        self._next_time = time.perf_counter() + max(HURRIED_PAUSE, self._time_spent / HURRIED_SHARE)
+        self._time_spent = 0.0
+        self._current_for = state
+        self.waiting = False
         return True
 
-    def _shown(self, species: Species, keys: list[ColumnKey], share: float) -> tuple[Plants, int]:
-        parts, before = [self._made[species][key] for key in keys], self.plants.get(species)
-        made_from = self._eye.tobytes(), share, [part.number for part in parts]
-        if before and made_from == self._shown_from.get(species):
-            return before
-        self._shown_from[species] = made_from
-        plants = _seen(Plants.joined([part.plants for part in parts]), self._eye, species.distance * share)
-        return before if before and are_equal(before[0], plants) else (plants, next(_revisions))
+    def _follow_eye(self, stream: Stream, shares: Mapping[Species, float]) -> None:
+        """Move the eye that plants are chosen for to the view's, if that has gone far enough from it."""
+        eye = stream.view.eye
+        if not stream.view.perspective:  # such a view has no eye, so it stands on the ground in its middle
+            centre = stream.focus.centre
+            eye = *centre, stream.pipeline.field.base_height(np.array([centre]))[0]
+        least_distance = min(species.distance * share for species, share in shares.items())
+        if np.linalg.norm(self._eye - eye) > EYE_STEP * least_distance:
+            self._eye = np.array([eye])
 
-    def _forget(self, pipeline: Pipeline, meshes: Mapping[ColumnKey, Mesh], flora: Flora) -> None:
-        older, stale = self._pipeline, set()
-        if older is None or (older.field.land.foundation, self._climate) != (
-            pipeline.field.land.foundation,
-            flora.climate,
-        ):
-            self._made = {}
-        elif older is not pipeline:  # the density brush changes no mesh
-            stale = set(pipeline.reshaped_by(changed_boxes(older.field, pipeline.field), meshes))
-        self._pipeline, self._climate = pipeline, flora.climate
-        self._shown_from = {each: held for each, held in self._shown_from.items() if each in flora.species}
-        self._made = {
-            species: {
-                key: held
-                for key, held in self._made.get(species, {}).items()
-                if key in meshes and meshes[key].serial == held.serial and key not in stale
+    def _jobs_for_missing(
+        self, pipeline: Pipeline, wanted: Mapping[Species, Mapping[ColumnKey, int]]
+    ) -> list[_Job]:
+        """Return jobs for the wanted columns that have no plants yet, or that lack a denser tier."""
+        jobs = []
+        for species, first_tiers in wanted.items():
+            by_column = self._by_column[species]
+            missing = {
+                key: tier
+                for key, tier in first_tiers.items()
+                if key not in by_column or by_column[key].first_tier > tier
             }
-            for species in flora.species
+            jobs += _make_jobs(pipeline, species, missing)
+        return jobs
+
+    def _select(self, species: Species, keys: list[ColumnKey], share: float) -> ShownPlants:
+        """Return the plants on some columns that are in range. Unchanged ones keep their revision."""
+        parts = [self._by_column[species][key] for key in keys]
+        before = self.plants.get(species)
+        sources = self._eye.tobytes(), share, [part.revision for part in parts]
+        if before and sources == self._shown_from.get(species):
+            return before
+        self._shown_from[species] = sources
+        all_plants = Plants.joined([part.plants for part in parts])
+        plants = _in_range(all_plants, self._eye, species.distance * share)
+        if before and are_equal(before.plants, plants):
+            return before
+        return ShownPlants(plants, next(_revisions))
+
+    def _forget_outdated(self, pipeline: Pipeline, meshes: Mapping[ColumnKey, Mesh], flora: Flora) -> None:
+        """Drop the plants of species and columns that are gone, and of ground that has changed."""
+        older = self._pipeline
+        edited = set()
+        if (
+            older is None
+            or older.field.land.foundation != pipeline.field.land.foundation
+            or self._climate != flora.climate
+        ):
+            self._by_column = {}
+        elif older is not pipeline:  # the serials do not tell all, since the density brush changes no mesh
+            edited = set(pipeline.reshaped_by(changed_boxes(older.field, pipeline.field), meshes))
+        self._pipeline = pipeline
+        self._climate = flora.climate
+        self._shown_from = {
+            species: sources for species, sources in self._shown_from.items() if species in flora.species
         }
 
+        def still_valid(by_column: Mapping[ColumnKey, _ColumnPlants]) -> dict[ColumnKey, _ColumnPlants]:
+            return {
+                key: column
+                for key, column in by_column.items()
+                if key in meshes and meshes[key].serial == column.mesh_serial and key not in edited
+            }
 
-def _share(columns: _Columns, species: Species, most: float) -> float:
-    """Of its distance, so that no more than `most` can stand on the columns."""
+        self._by_column = {each: still_valid(self._by_column.get(each, {})) for each in flora.species}
+
+
+def _render_share(columns: _Columns, species: Species, max_count: float) -> float:
+    """Return a share of a species' distance at which at most `max_count` plants can stand on the columns."""
     share = 1.0
-    while share > 1e-3:
-        tiers = columns.tiers(species, share)
-        if ((columns.widths / (species.spacing * 2.0**tiers))[tiers < TIERS] ** 2).sum() <= most:
+    while share > 1e-3:  # gives up there
+        tiers = columns.first_tiers(species, share)
+        plants_across = columns.widths / (species.spacing * 2.0**tiers)
+        if (plants_across[tiers < TIERS] ** 2).sum() <= max_count:
             break
         share *= 0.8
     return share
 
 
 class Gathering:
-    """For a render's columns, as they are made."""
+    """Collects the plants on a render's columns, batch by batch as their meshes are made.
+
+    `in_view` says of each key whether any view sees it. `shares` tells how far each species had to be cut
+    back to stay within `MAX_PLANTS`.
+    """
 
     def __init__(
         self, pipeline: Pipeline, flora: Flora, keys: list[ColumnKey], in_view: np.ndarray, eyes: np.ndarray
     ) -> None:
-        self._pipeline, self._flora, self._eyes = pipeline, flora, eyes
+        self._pipeline = pipeline
+        self._flora = flora
+        self._eyes = eyes
         columns = _Columns.from_keys(pipeline, keys, eyes)
         columns = columns._replace(distances=columns.distances * np.where(in_view, 1, OUT_OF_VIEW))
-        self.shares = {each: _share(columns, each, MAX_PLANTS / len(flora.species)) for each in flora.species}
-        self._wanted = {each: columns.wanted(each, share) for each, share in self.shares.items()}
-        self._parts: dict[Species, list[Plants]] = {each: [] for each in flora.species}
+        self.shares = {
+            species: _render_share(columns, species, MAX_PLANTS / len(flora.species))
+            for species in flora.species
+        }
+        self._wanted = {species: columns.wanted(species, share) for species, share in self.shares.items()}
+        self._parts: dict[Species, list[Plants]] = {species: [] for species in flora.species}
 
     def add(self, meshes: Mapping[ColumnKey, Mesh]) -> None:
+        """Scatter plants on a batch of columns, and keep those that are in range of an eye."""
         jobs = []
         for species, tiers in self._wanted.items():
-            jobs += _jobs(self._pipeline, species, {key: tiers[key] for key in meshes if key in tiers})
+            jobs += _make_jobs(self._pipeline, species, {key: tiers[key] for key in meshes if key in tiers})
 
-        def grow(job: tuple) -> Plants:
-            plants = Plants.joined(_grown(self._pipeline, self._flora.climate, meshes, job))
-            return _seen(plants, self._eyes, job[0].distance * self.shares[job[0]])
+        def grow(job: _Job) -> Plants:
+            plants = Plants.joined(_run_job(self._pipeline, self._flora.climate, meshes, job))
+            return _in_range(plants, self._eyes, job.species.distance * self.shares[job.species])
 
-        for (species, _), plants in zip(jobs, workers.run(grow, jobs), strict=True):
-            self._parts[species].append(plants)
+        for job, plants in zip(jobs, workers.run(grow, jobs), strict=True):
+            self._parts[job.species].append(plants)
 
     @property
     def plants(self) -> dict[Species, Plants]:
+        """All plants that have been collected so far."""
         return {species: Plants.joined(parts) for species, parts in self._parts.items()}

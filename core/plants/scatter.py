@@ -1,4 +1,8 @@
-"""Plants for meshes. A plant's x and y depend only on the seeds, and it stands on the mesh's triangles."""
+"""Scatters plants on meshes.
+
+The candidates are the points of jittered grids, so a plant's x and y depend only on the seeds. It stands
+where a mesh's triangle lies over that point, and the shading rules decide whether it grows there.
+"""
 
 import math
 from collections.abc import Sequence
@@ -18,157 +22,249 @@ from ..shading.cover import ShadedPoint
 from ..shading.materials import MATERIALS, Climate, Materials
 from .species import TIERS, Species
 
-SURVEYED_FROM = 100.0  # m of distance. Such a species is seen on several levels, and must agree on them all.
-WALL = 0.3  # of a normal's z: nothing stands on a steeper triangle
-SHORE = 0.3  # m above the water
+# A species whose distance is over this many metres is seen on several levels of detail, which must all agree.
+FAR_REACHING = 100.0
+MIN_NORMAL_Z = 0.3  # nothing stands on steeper ground, unless its species allows that slope
+SHORE = 0.3  # m above the water at which land plants begin
+# How far a grid's point may lie from the middle of its cell, in cells.
+JITTER_X, JITTER_Y = 0.4713, 0.4691
+SEED_STRIDE = 7919  # a prime that spaces the terrains' seeds out, to make room for species and tiers
+
+# The columns of the rows that `_find_grid_points` writes. First come the barycentric weights of a triangle's
+# second and third corner. Then come random numbers from 0 to 1: one for the reach, and `_Candidates.random`.
+WEIGHT_B, WEIGHT_C = 0, 1
+FIRST_RANDOM = 2
+RANDOM_COUNT = 5
 
 
 class Plants(NamedTuple):
+    """Some plants of one species. All but the positions are float32."""
+
     positions: np.ndarray  # (n, 3) float64, in the terrain's space
-    normals: np.ndarray  # (n, 3)
-    reach: np.ndarray  # (n,): how far it is seen, in its species' distances
+    normals: np.ndarray  # (n, 3), of the ground
+    reach: np.ndarray  # (n,): how far it is seen, as a multiple of its species' distance
     random: np.ndarray  # (n, 3) from 0 to 1, for its size, turn and model
     tints: np.ndarray  # (n, 3): what the grass's colour is multiplied by there
 
     @classmethod
     def joined(cls, parts: Sequence["Plants"]) -> "Plants":
-        return cls(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
+        """Return the plants of all parts in one record. There may be no parts."""
+        return cls(*map(np.concatenate, zip(_NO_PLANTS, *parts, strict=True)))
 
     def take(self, rows: np.ndarray | slice) -> "Plants":
+        """Return the plants that a mask, some indices or a slice selects."""
         return Plants(*(values[rows] for values in self))
 
 
-_NONE = Plants(np.empty((0, 3)), *(np.empty((0, *row), np.float32) for row in ((3,), (), (3,), (3,))))
+_NO_PLANTS = Plants(
+    positions=np.empty((0, 3)),
+    normals=np.empty((0, 3), np.float32),
+    reach=np.empty(0, np.float32),
+    random=np.empty((0, 3), np.float32),
+    tints=np.empty((0, 3), np.float32),
+)
 
 
-class _Found(NamedTuple):
+class _Candidates(NamedTuple):
+    """The points of a mesh at which a plant may grow."""
+
     spot: ShadedPoint
-    paint: np.ndarray
-    reach: np.ndarray
-    random: np.ndarray  # (n, 4): the last decides whether it grows
+    paint: np.ndarray  # (n, materials)
+    reach: np.ndarray  # as in `Plants`
+    random: np.ndarray  # (n, 4): three as in `Plants`, and one that decides whether it grows
 
 
 @kernel
-def _find(
+def _find_grid_points(
     positions: np.ndarray, triangles: np.ndarray, grid: tuple, owners: np.ndarray, rows: np.ndarray
 ) -> int:
-    """Returns how many there are, which may be more than fit."""
-    (origin_x, origin_y, cell), seed = grid
-    cells, count = np.empty((len(positions), 2), np.int32), 0
+    """Find a jittered grid's points on the triangles that face up, and return how many there are.
+
+    Each point's triangle goes into `owners`, and its weights and random numbers into `rows`. Points that do
+    not fit into those are only counted.
+    """
+    (origin_x, origin_y, cell_size), seed = grid
+    cells = np.empty((len(positions), 2), np.int32)
+    count = 0
     for i in range(len(positions)):
-        cells[i, 0] = np.floor((origin_x + positions[i, 0]) * (1 / cell))
-        cells[i, 1] = np.floor((origin_y + positions[i, 1]) * (1 / cell))
+        cells[i, 0] = np.floor((origin_x + positions[i, 0]) * (1 / cell_size))
+        cells[i, 1] = np.floor((origin_y + positions[i, 1]) * (1 / cell_size))
     for i in range(len(triangles)):
+        # Unsigned indices need no check for being negative.
         a, b, c = np.uint64(triangles[i, 0]), np.uint64(triangles[i, 1]), np.uint64(triangles[i, 2])
         ax, ay = np.float64(positions[a, 0]), np.float64(positions[a, 1])
-        bx, by, cx, cy = (
-            positions[b, 0] - ax,
-            positions[b, 1] - ay,
-            positions[c, 0] - ax,
-            positions[c, 1] - ay,
-        )
-        area = bx * cy - by * cx
-        if area <= 0:
+        # The other corners, and the grid's points below, are relative to the first corner.
+        bx, by = positions[b, 0] - ax, positions[b, 1] - ay
+        cx, cy = positions[c, 0] - ax, positions[c, 1] - ay
+        double_area = bx * cy - by * cx  # seen from above
+        if double_area <= 0:
             continue
-        xs, ys = (cells[a, 0], cells[b, 0], cells[c, 0]), (cells[a, 1], cells[b, 1], cells[c, 1])
+        xs = cells[a, 0], cells[b, 0], cells[c, 0]
+        ys = cells[a, 1], cells[b, 1], cells[c, 1]
         for y in range(min(ys), max(ys) + 1):
             for x in range(min(xs), max(xs) + 1):
                 hashed = lattice_hash(seed, x, y, 0)
-                dx = (x + 0.5 + 0.4713 * hash_component(hashed, 0)) * cell - origin_x - ax
-                dy = (y + 0.5 + 0.4691 * hash_component(hashed, 1)) * cell - origin_y - ay
+                dx = (x + 0.5 + JITTER_X * hash_component(hashed, 0)) * cell_size - origin_x - ax
+                dy = (y + 0.5 + JITTER_Y * hash_component(hashed, 1)) * cell_size - origin_y - ay
+                # The weights of b and c, times the double area.
                 u, v = dx * cy - dy * cx, dy * bx - dx * by
-                if (u >= 0) & (v >= 0) & (u + v < area):
+                if (u >= 0) & (v >= 0) & (u + v < double_area):  # `&` makes this one branch, not three
                     if count < len(owners):
-                        owners[count], rows[count, 0], rows[count, 1] = i, u / area, v / area
-                        for draw in range(5):
-                            rows[count, 2 + draw] = lattice_hash(seed, x, y, 1 + draw) / 2.0**32
+                        owners[count] = i
+                        rows[count, WEIGHT_B] = u / double_area
+                        rows[count, WEIGHT_C] = v / double_area
+                        for draw in range(RANDOM_COUNT):
+                            rows[count, FIRST_RANDOM + draw] = lattice_hash(seed, x, y, 1 + draw) / 2.0**32
                     count += 1
     return count
 
 
-def _over_triangles(mesh: Mesh, seed: int, cell: float, room: int = 4096) -> tuple[np.ndarray, np.ndarray]:
-    """A grid's points on floors: the triangle of each; and two corners' weights, then five random numbers."""
-    owners, rows, (x, y, _) = np.empty(room, np.int64), np.empty((room, 7)), mesh.origin
-    count = _find(mesh.positions, mesh.triangles, ((float(x), float(y), cell), seed), owners, rows)
-    return (owners[:count], rows[:count]) if count <= room else _over_triangles(mesh, seed, cell, count)
+def _grid_points_on(
+    mesh: Mesh, seed: int, cell_size: float, capacity: int = 4096
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the triangle and the row of each of a grid's points on a mesh, as `_find_grid_points` has them.
+
+    `capacity` is a guess at their number. If it is too low, the search runs again.
+    """
+    owners = np.empty(capacity, np.int64)
+    rows = np.empty((capacity, FIRST_RANDOM + RANDOM_COUNT))
+    x, y, _ = mesh.origin
+    grid = (float(x), float(y), cell_size), seed
+    count = _find_grid_points(mesh.positions, mesh.triangles, grid, owners, rows)
+    if count > capacity:
+        return _grid_points_on(mesh, seed, cell_size, count)
+    return owners[:count], rows[:count]
 
 
-def _candidates(mesh: Mesh, seed: int, species: Species, first_tier: int) -> _Found:
-    seeds = [(seed * 7919 + species.seed * TIERS + tier) % 2**31 for tier in range(TIERS)]
-    hits = [_over_triangles(mesh, seeds[tier], species.cell(tier)) for tier in range(first_tier, TIERS)]
-    tiers = np.repeat(np.arange(first_tier, TIERS), [len(owners) for owners, _ in hits])
-    owners, rows = map(np.concatenate, zip(*hits, strict=True))
-    corners, weights = mesh.triangles[owners], np.column_stack([1 - rows[:, 0] - rows[:, 1], rows[:, :2]])
+def _find_candidates(mesh: Mesh, terrain_seed: int, species: Species, first_tier: int) -> _Candidates:
+    """Return a species' candidates on a mesh, from `first_tier` and all sparser tiers."""
+    by_tier = []
+    for tier in range(first_tier, TIERS):
+        seed = (terrain_seed * SEED_STRIDE + species.seed * TIERS + tier) % 2**31
+        by_tier.append(_grid_points_on(mesh, seed, species.cell_size(tier)))
+    tiers = np.repeat(np.arange(first_tier, TIERS), [len(owners) for owners, _ in by_tier])
+    owners, rows = map(np.concatenate, zip(*by_tier, strict=True))
+    corners = mesh.triangles[owners]
+    weights = np.column_stack([1 - rows[:, WEIGHT_B] - rows[:, WEIGHT_C], rows[:, :FIRST_RANDOM]])
 
-    def between(values: np.ndarray | None, width: int) -> np.ndarray:
+    def interpolate(values: np.ndarray | None, channels: int) -> np.ndarray:
+        """Return the vertices' values at the candidates, as (n, channels). Missing values count as 0."""
         if values is None:
-            return np.zeros((len(owners), width))
-        return (weights[:, None] @ values.reshape(-1, width)[corners])[:, 0]
+            return np.zeros((len(owners), channels))
+        return (weights[:, None] @ values.reshape(-1, channels)[corners])[:, 0]
 
-    normals, paint = between(mesh.normals, 3), between(mesh.attributes.get("paint"), len(MATERIALS))
-    if mesh.materials is not None:
+    normals = interpolate(mesh.normals, 3)
+    paint = interpolate(mesh.attributes.get("paint"), len(MATERIALS))
+    if mesh.materials is not None:  # blocks have flat faces, each of one material
         a, b, c = mesh.positions[corners].transpose(1, 0, 2)
-        normals, paint = np.cross(b - a, c - a), np.eye(len(MATERIALS))[mesh.materials[owners]]
-    normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-9)
-    places = between(mesh.positions, 3) + mesh.origin
+        normals = np.cross(b - a, c - a)
+        paint = np.eye(len(MATERIALS))[mesh.materials[owners]]
     spot = ShadedPoint(
-        places,
-        normals,
-        between(mesh.depth, 1),
-        between(mesh.light.sky, 1),
-        between(mesh.attributes.get("marks"), 3),
+        position=interpolate(mesh.positions, 3) + mesh.origin,
+        normal=normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-9),
+        depth=interpolate(mesh.depth, 1),
+        sky=interpolate(mesh.light.sky, 1),
+        marks=interpolate(mesh.attributes.get("marks"), 3),
     )
-    return _Found(spot, paint, 2.0**tiers * (0.6 + 0.4 * rows[:, 2]), rows[:, 3:])
+    # The reach varies, so that a tier thins out and does not end at a line.
+    reach = 2.0**tiers * (0.6 + 0.4 * rows[:, FIRST_RANDOM])
+    return _Candidates(spot, paint, reach, random=rows[:, FIRST_RANDOM + 1 :])
 
 
-def _as_surveyed(field: Field, spot: ShadedPoint, voxels: np.ndarray) -> ShadedPoint:
-    """On the generated surface, with its own slope and marks, which every level of detail agrees on."""
+def _join_candidates(parts: Sequence[_Candidates]) -> _Candidates:
+    spots, *arrays = zip(*parts, strict=True)
+    spot = ShadedPoint(*map(np.concatenate, zip(*spots, strict=True)))
+    return _Candidates(spot, *map(np.concatenate, arrays))
+
+
+def _on_generated_surface(field: Field, spot: ShadedPoint, voxel_sizes: np.ndarray) -> ShadedPoint:
+    """Return points with the generator's own height, slope and marks, which all levels of detail agree on.
+
+    Points that do not lie on the generated surface, as in caves or on sculpted ground, stay as they are.
+    """
     x, y, z = spot.position.T.copy()
     surface = field.surface_at(x, y)
-    slack = np.where(
-        field.is_edited(spot.position), 0.05 + 0.1 * voxels, 0.3 + voxels + surface.crag * NOISE3_PEAK
+    # How far a mesh may stray from that surface, in metres. Where the user has edited it, little is allowed.
+    edited_tolerance = 0.05 + 0.1 * voxel_sizes
+    natural_tolerance = 0.3 + voxel_sizes + surface.crag * NOISE3_PEAK
+    tolerance = np.where(field.is_edited(spot.position), edited_tolerance, natural_tolerance)
+    is_on_surface = (abs(z - surface.height) < tolerance) & (spot.depth[:, 0] < 0.3 + voxel_sizes)
+
+    _, _, mesh_curvature = spot.marks.T
+    curvature = np.where(mesh_curvature > CREST, mesh_curvature, surface.curvature)  # keeps the outcrops
+    generated = ShadedPoint(
+        position=np.column_stack([x, y, surface.height]),
+        normal=normals_of(surface, np.arange(len(x))),
+        depth=0.0,
+        sky=spot.sky,
+        marks=np.column_stack([surface.flow, surface.sediment, curvature]),
     )
-    is_plain = ((abs(z - surface.height) < slack) & (spot.depth[:, 0] < 0.3 + voxels))[:, None]
-    curvature = np.where(spot.marks[:, 2] > CREST, spot.marks[:, 2], surface.curvature)  # keeps the outcrops
-    marks = np.column_stack([surface.flow, surface.sediment, curvature])
-    plain = ShadedPoint(
-        np.column_stack([x, y, surface.height]), normals_of(surface, np.arange(len(x))), 0.0, spot.sky, marks
-    )
-    return ShadedPoint(*(np.where(is_plain, new, old) for new, old in zip(plain, spot, strict=True)))
+    pairs = zip(generated, spot, strict=True)
+    return ShadedPoint(*(np.where(is_on_surface[:, None], new, old) for new, old in pairs))
+
+
+def _chance_to_grow(
+    species: Species, shares: Materials, wooded: np.ndarray, density: np.ndarray
+) -> np.ndarray:
+    """Return each candidate's (n, 1) chance, from its materials, the woods and the painted density.
+
+    A density under 1 thins the plants. From 1 to 2, it overrides their liking for woods or for clearings.
+    """
+    wrong_habitat = 1 - wooded if species.woods > 0 else wooded
+    dislike = wrong_habitat * abs(species.woods)
+    right_ground = sum(getattr(shares, name) for name in sorted(species.materials))
+    return right_ground * np.minimum(density, 1) * (1 - dislike * np.minimum(2 - density, 1))
+
+
+def _is_habitable(species: Species, climate: Climate, spot: ShadedPoint, on_mesh: ShadedPoint) -> np.ndarray:
+    """Return whether each candidate is level, light and dry enough.
+
+    `spot` is the ground that it is judged by, and `on_mesh` is where it would really stand.
+    """
+    least_normal_z = math.cos(species.max_slope)
+    sky = spot.sky[:, 0]
+    is_habitable = spot.normal[:, 2] >= least_normal_z
+    is_habitable &= on_mesh.normal[:, 2] > min(MIN_NORMAL_Z, least_normal_z)
+    is_habitable &= sky >= species.min_sky
+    if not species.underwater:  # a place without any sky light counts as dry
+        is_habitable &= (on_mesh.position[:, 2] > climate.water_level + SHORE) | (sky == 0)
+    return is_habitable
 
 
 def scatter(
     field: Field, climate: Climate, species: Species, grounds: Sequence[tuple[Mesh, float, int]]
 ) -> list[Plants]:
-    """For each of some meshes, given with its voxel size and the first tier that it needs."""
-    found = [_candidates(mesh, field.generator.seed, species, tier) for mesh, _, tier in grounds]
-    counts = [len(each.reach) for each in found]
+    """Return a species' plants on each of some meshes.
+
+    Each of `grounds` is a mesh, its voxel size, and the densest tier that it needs.
+    """
+    by_mesh = [_find_candidates(mesh, field.generator.seed, species, tier) for mesh, _, tier in grounds]
+    counts = [len(each.reach) for each in by_mesh]
     if not sum(counts):
-        return [_NONE] * len(grounds)
-    on_mesh = spot = ShadedPoint(*map(np.concatenate, zip(*(each.spot for each in found), strict=True)))
-    paint, reach, random = map(np.concatenate, zip(*(each[1:] for each in found), strict=True))
-    if species.distance > SURVEYED_FROM:
-        spot = _as_surveyed(field, spot, np.repeat([voxel for _, voxel, _ in grounds], counts))
+        return [_NO_PLANTS] * len(grounds)
+    on_mesh, paint, reach, random = _join_candidates(by_mesh)
+    spot = on_mesh
+    if species.distance > FAR_REACHING:
+        voxel_sizes = np.repeat([voxel_size for _, voxel_size, _ in grounds], counts)
+        spot = _on_generated_surface(field, on_mesh, voxel_sizes)
 
     m = Arrays(spot.normal)
     patterns = cover.patterns_at(m, cover.bent(m, spot.position))
     habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
     shares = cover.painted(m, cover.cover(m, spot, habitat, climate), Materials(*paint.T[..., None]))
-    density = field.plants_at(on_mesh.position)
-    shunned = (1 - habitat.wooded if species.woods > 0 else habitat.wooded) * abs(species.woods)
-    chance = sum(getattr(shares, name) for name in sorted(species.materials))
-    chance = chance * np.minimum(density, 1) * (1 - shunned * np.minimum(2 - density, 1))
+    chance = _chance_to_grow(species, shares, habitat.wooded, field.plants_at(on_mesh.position))
+    variation, luck = random[:, :3], random[:, 3]
+    grows = (luck < chance[:, 0]) & _is_habitable(species, climate, spot, on_mesh)
 
-    grows = (random[:, 3] < chance[:, 0]) & (spot.normal[:, 2] >= math.cos(species.max_slope))
-    grows &= (on_mesh.normal[:, 2] > min(WALL, math.cos(species.max_slope))) & (
-        spot.sky[:, 0] >= species.min_sky
-    )
-    if not species.underwater:
-        grows &= (on_mesh.position[:, 2] > climate.water_level + SHORE) | (spot.sky[:, 0] == 0)
     tints = ground.grass_tint(m, patterns, habitat, spot.marks)
-    small = (values[grows].astype(np.float32) for values in (on_mesh.normal, reach, random[:, :3], tints))
-    plants, ends = (
-        Plants(on_mesh.position[grows], *small),
-        np.append(0, grows.cumsum())[np.cumsum([0, *counts])].tolist(),
+    plants = Plants(
+        positions=on_mesh.position[grows],
+        normals=on_mesh.normal[grows].astype(np.float32),
+        reach=reach[grows].astype(np.float32),
+        random=variation[grows].astype(np.float32),
+        tints=tints[grows].astype(np.float32),
     )
-    return [plants.take(slice(start, end)) for start, end in pairwise(ends)]
+    # Where each mesh's candidates begin and end gives where its plants do.
+    plants_before = np.append(0, grows.cumsum())
+    bounds = plants_before[np.cumsum([0, *counts])].tolist()
+    return [plants.take(slice(start, end)) for start, end in pairwise(bounds)]

@@ -3,28 +3,35 @@
 import math
 from typing import NamedTuple
 
-# Plants stand on this many jittered grids. Each is twice as wide as the last, and is seen twice as far.
+# Plants stand on this many jittered grids, called tiers. Tier 0 is the densest. Each further one has cells
+# twice as wide as the last, and is seen twice as far.
 TIERS = 3
-SPACINGS, DISTANCES = (0.25, 500.0), (5.0, 10_000.0)  # m
+SPACINGS = (0.25, 500.0)  # m, the least and the greatest spacing of a species
+DISTANCES = (5.0, 10_000.0)  # m, the least and the greatest distance of a species
 
 
 class Species(NamedTuple):
+    """The settings that say where one kind of plant or rock stands, and how."""
+
     seed: int = 0
-    spacing: float = 8.0  # m, where it grows best
+    spacing: float = 8.0  # m between plants, where it grows best
     distance: float = 1000.0  # m from the eye at which it starts to thin
-    materials: frozenset[str] = frozenset({"grass", "soil"})
+    materials: frozenset[str] = frozenset({"grass", "soil"})  # that it grows on
     max_slope: float = math.radians(40)
-    min_sky: float = 0.6
+    min_sky: float = 0.6  # the least sky light that it needs
     woods: float = 0.0  # from -1, only in clearings, to 1, only in woods
     min_scale: float = 0.7
     max_scale: float = 1.3
     lean: float = 0.0  # from 0, upright, to 1, along the ground's normal
     underwater: bool = False
 
-    def cell(self, tier: int) -> float:
-        """Metres between the plants of a grid. All grids together have the species' spacing."""
-        return self.spacing * 2**tier / math.sqrt(1.0 if tier == TIERS - 1 else 0.75)
+    def cell_size(self, tier: int) -> float:
+        """Return the metres between the plants of one tier. All tiers together have the species' spacing."""
+        # A tier holds three quarters of the plants that the denser ones leave, and the last holds the rest.
+        share = 1.0 if tier == TIERS - 1 else 0.75
+        return self.spacing * 2**tier / math.sqrt(share)
 
-    def share_for(self, count: float) -> float:
-        """The share of its distance at which about `count` stand round an eye, on the best of ground."""
+    def distance_share_for(self, count: float) -> float:
+        """Return the share of its distance, at most 1, that shows about `count` plants on the best ground."""
+        # Each tier shows about 0.6 * pi * (distance / spacing) ** 2 plants round an eye.
         return min(self.spacing / self.distance * math.sqrt(count / (0.6 * math.pi * TIERS)), 1.0)

@@ -1,4 +1,4 @@
-"""How ground, water and sky look, written once. The GLSL, the node groups and the arrays are made from it.
+"""The shading rules: how ground, water and sky look.
 
-Only `arrays` loads numba.
+Each rule is written once, and becomes GLSL, Blender's nodes or numpy arithmetic. Only `arrays` loads numba.
 """

@@ -1,4 +1,7 @@
-"""Which materials lie where."""
+"""The shading rules that decide which materials cover the ground where.
+
+The bare numbers in the rules are artistic tuning.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,11 +9,16 @@ from typing import NamedTuple
 from .materials import Climate, Materials
 from .maths import Maths, Value, group
 
-FINE_TILING, COARSE_TILING, WIDE_TILING, VAST_TILING = 4.0, 27.0, 216.0, 1728.0  # m
+# The widths at which the "land" picture repeats, in metres.
+FINE_TILING = 4.0
+COARSE_TILING = 27.0
+WIDE_TILING = 216.0
+VAST_TILING = 1728.0
 PERIOD = 13824.0  # m. Every tiling and wave divides it, so the GLSL can work in positions modulo this.
 # Waves that bend the patterns, so that no two tiles look alike: how many fit the period, along each axis.
-BENDS = ((13, 17, 11), (101, 127, 89), (701, 853, 619))
-BEND = 0.24  # their slope
+# The rows are for the wide, the coarse and the fine tiling.
+BEND_WAVES = ((13, 17, 11), (101, 127, 89), (701, 853, 619))
+BEND_SLOPE = 0.24  # of those waves
 
 
 class ShadedPoint(NamedTuple):
@@ -18,19 +26,21 @@ class ShadedPoint(NamedTuple):
 
     position: Value
     normal: Value
-    depth: Value
-    sky: Value
+    depth: Value  # m below the generated surface
+    sky: Value  # sky light, from 0 to 1
     marks: Value  # flow, sediment and curvature
 
 
 class Places(NamedTuple):
+    """The bent positions at which the pictures are read, for each tiling."""
+
     wide_place: Value
     coarse_place: Value
     fine_place: Value
 
 
 class Patterns(NamedTuple):
-    """Each has rock, turf and drifts, round 0."""
+    """The "land" picture at each tiling. Each is a vector of rock, turf and drifts, centred on 0."""
 
     vast: Value
     wide: Value
@@ -39,97 +49,124 @@ class Patterns(NamedTuple):
 
 
 class Habitat(NamedTuple):
-    ragged: Value  # fine noise round 0
-    patchy: Value  # wide noise round 0
-    wooded: Value  # 0 to 1
+    """The noise that breaks up the borders between materials, and where the woods are."""
+
+    ragged: Value  # fine noise, centred on 0
+    patchy: Value  # wide noise, centred on 0
+    wooded: Value  # from 0 in the open to 1 in woods
 
 
 @group("Karst Bent Positions")
 def bent(m: Maths, position: Value) -> Places:
+    """Return a position displaced by sine waves. Each finer tiling adds shorter waves to the one before."""
     x, y, z = m.parts(position)
-    across, places = m.vector(y + z, x - z, x + y), []
-    for counts in BENDS:
-        waves = tuple(2 * math.pi * count / PERIOD for count in counts)
-        position = position + m.apply("sin", across * waves) * (
-            BEND / waves[0],
-            BEND / waves[1],
-            0.2 * BEND / waves[2],
-        )
+    across = m.vector(y + z, x - z, x + y)  # each axis is displaced by waves along the other two
+    places = []
+    for counts in BEND_WAVES:
+        frequencies = tuple(2 * math.pi * count / PERIOD for count in counts)
+        along_x, along_y, along_z = frequencies
+        amplitudes = BEND_SLOPE / along_x, BEND_SLOPE / along_y, 0.2 * BEND_SLOPE / along_z
+        position = position + m.apply("sin", across * frequencies) * amplitudes
         places.append(position)
     return Places(*places)
 
 
 @group("Karst Patterns")
 def patterns_at(m: Maths, places: Places) -> Patterns:
+    """Return the "land" picture at all four tilings."""
     return Patterns(
-        m.flat("land", places.wide_place / VAST_TILING + (0.31, 0.17, 0.0)) - 0.5,
-        m.boxed("land", places.wide_place, WIDE_TILING) - 0.5,
-        m.boxed("land", places.coarse_place, COARSE_TILING) - 0.5,
-        m.boxed("land", places.fine_place, FINE_TILING) - 0.5,
+        vast=m.flat("land", places.wide_place / VAST_TILING + (0.31, 0.17, 0.0)) - 0.5,
+        wide=m.boxed("land", places.wide_place, WIDE_TILING) - 0.5,
+        coarse=m.boxed("land", places.coarse_place, COARSE_TILING) - 0.5,
+        fine=m.boxed("land", places.fine_place, FINE_TILING) - 0.5,
     )
 
 
 @group("Karst Habitat")
 def habitat_of(m: Maths, position: Value, marks: Value, patterns: Patterns, climate: Climate) -> Habitat:
+    """Return a point's fine and wide noise, and how wooded it is."""
     flow, _, curvature = m.parts(marks)
     ragged = m.apply("dot", (patterns.fine + patterns.coarse) * 0.25 + patterns.wide * 0.5, (0.9, 0.35, 0.0))
-    patchy = m.apply("dot", patterns.vast, (0.0, 0.55, 0.6)) + m.apply(
-        "dot", patterns.wide, (0.0, 0.15, 0.35)
-    )
+    vast_patches = m.apply("dot", patterns.vast, (0.0, 0.55, 0.6))
+    wide_patches = m.apply("dot", patterns.wide, (0.0, 0.15, 0.35))
+    patchy = vast_patches + wide_patches
+
     # Woods keep to hollows, and end well below the snow.
-    too_high = m.ramp(-170.0, -30.0, m.parts(position)[2] - climate.snow_line)
+    _, _, height = m.parts(position)
+    too_high = m.ramp(-170.0, -30.0, height - climate.snow_line)
     shelter = (climate.woods - 0.5) * 0.75 - patchy - curvature * 0.1 + flow * 0.05 - too_high * 0.7
-    return Habitat(ragged, patchy, m.ramp(-0.04, 0.04, shelter) * m.ramp(0.0, 0.05, climate.woods))
+    wooded = m.ramp(-0.04, 0.04, shelter) * m.ramp(0.0, 0.05, climate.woods)
+    return Habitat(ragged, patchy, wooded)
 
 
 @group("Karst Cover")
 def cover(m: Maths, spot: ShadedPoint, habitat: Habitat, climate: Climate) -> Materials:
-    """Each material's share. They are laid over soil in turn, and add up to 1."""
-    (flow, sediment, curvature), (ragged, patchy, _) = m.parts(spot.marks), habitat
-    height, up = m.parts(spot.position)[2], m.parts(spot.normal)[2] - ragged * 0.7
-    shallow, buried = 1 - m.ramp(0.5, 2.0, spot.depth), m.ramp(3.0, 6.0, spot.depth)
-    above_water, above_snow = height - climate.water_level + ragged * 2, height - climate.snow_line
-    dry, level, gentle = m.ramp(0.0, 0.5, above_water), m.ramp(0.88, 0.96, up), m.ramp(0.55, 0.72, up)
-    cave_floor = level * buried * (1 - m.ramp(0.2, 0.7, spot.sky))
+    """Return each material's share of a point, before any paint. The shares add up to 1."""
+    ragged = habitat.ragged
+    patchy = habitat.patchy
+    flow, sediment, curvature = m.parts(spot.marks)
+    _, _, height = m.parts(spot.position)
+    _, _, normal_z = m.parts(spot.normal)
+    up = normal_z - ragged * 0.7
 
+    # What kind of place it is. `above_water` and `above_snow` are in metres, and the rest run from 0 to 1.
+    shallow = 1 - m.ramp(0.5, 2.0, spot.depth)
+    buried = m.ramp(3.0, 6.0, spot.depth)
+    above_water = height - climate.water_level + ragged * 2
+    above_snow = height - climate.snow_line
+    dry = m.ramp(0.0, 0.5, above_water)
+    level = m.ramp(0.88, 0.96, up)
+    gentle = m.ramp(0.55, 0.72, up)
+    cave_floor = level * buried * (1 - m.ramp(0.2, 0.7, spot.sky))
     bleak = m.ramp(-90.0, 30.0, above_snow)
+
+    # Grass grows on gentle, shallow ground. Clay gathers where water flows over level, bare ground.
     lush = climate.greenery * 1.3 - 0.55 + patchy + ragged * 1.5 + flow * 0.25 - bleak * 0.7
     grass = m.ramp(0.66, 0.8, up - curvature * 0.03) * m.ramp(0.0, 0.2, lush) * shallow
-    clay = m.ramp(0.3, 0.55, flow + ragged) * level * (1 - m.ramp(0.4, 0.8, climate.greenery))
+    mud_flat = m.ramp(0.3, 0.55, flow + ragged) * level * (1 - m.ramp(0.4, 0.8, climate.greenery))
+
+    # Sand lies on beaches and in drifts, and gravel on scree and in stream beds.
     beach = 1 - m.ramp(-0.5, 0.3, above_water - climate.beach_height * (1 + patchy * 2))
     drifted = m.ramp(0.0, 0.15, climate.sand * 1.4 - 0.62 - patchy - ragged) * m.ramp(0.0, 0.05, climate.sand)
     scree = m.ramp(0.45, 0.65, sediment + ragged * 1.6 + bleak * 0.25) * m.ramp(0.45, 0.6, up)
     stream_bed = m.ramp(0.62, 0.78, flow + ragged) * gentle * (1 - drifted)
+
+    # Rock shows on cliffs, on sharp crests and underground.
     outcrop = m.ramp(0.8, 1.0, curvature + ragged * m.ramp(0.5, 0.8, curvature) * 0.6)
-    steep = m.apply(
-        "max", 1 - m.ramp(0.52, 0.7, up - curvature * 0.05 + drifted * 0.14), outcrop * (1 - level)
-    )
+    cliff = 1 - m.ramp(0.52, 0.7, up - curvature * 0.05 + drifted * 0.14)
+    steep = m.apply("max", cliff, outcrop * (1 - level))
     rock = m.apply("max", steep * (1 - scree), buried)
+
+    # Moss grows on damp rock that gets some daylight, and in a mossy climate on any slope.
     damp = climate.moss * 1.1 - 0.78 + up * 0.6 + ragged * 1.6 + patchy * 0.6 - curvature * 0.1 - bleak
     overgrown = m.apply("max", rock, m.ramp(0.5, 0.65, climate.moss) * (1 - level))
     moss = m.ramp(0.0, 0.12, damp) * overgrown * m.ramp(0.15, 0.6, spot.sky) * dry * (1 - buried * 0.6)
-    snow = m.ramp(0.0, 15.0, above_snow - (ragged * 1.5 + patchy) * 90 - curvature * 40)
-    snow = snow * m.ramp(0.5, 0.66, up - curvature * 0.14) * shallow * dry
 
-    coats = {
-        "snow": snow,
-        "moss": moss,
-        "clay": m.apply("max", clay * dry * shallow, cave_floor * m.ramp(0.0, 0.08, ragged)),
-        "gravel": m.apply(
-            "max", m.apply("max", scree, stream_bed) * shallow, cave_floor * m.ramp(0.0, 0.1, 0 - ragged)
-        ),
-        "rock": rock,
-        "sand": m.apply("max", beach, drifted),
-        "grass": grass,
-    }
-    shares, left = {}, 1.0
-    for name, coat in coats.items():  # from the top down
-        shares[name] = coat * left
-        left = left - shares[name]
-    return Materials(soil=left, **shares)
+    # Snow comes lower in hollows, and slides off steep ground.
+    snowfall = m.ramp(0.0, 15.0, above_snow - (ragged * 1.5 + patchy) * 90 - curvature * 40)
+    snow = snowfall * m.ramp(0.5, 0.66, up - curvature * 0.14) * shallow * dry
+
+    # The fine noise divides cave floors between clay and gravel.
+    clay = m.apply("max", mud_flat * dry * shallow, cave_floor * m.ramp(0.0, 0.08, ragged))
+    open_air_gravel = m.apply("max", scree, stream_bed) * shallow
+    gravel = m.apply("max", open_air_gravel, cave_floor * m.ramp(0.0, 0.1, 0 - ragged))
+    sand = m.apply("max", beach, drifted)
+    return _stack_on_soil(snow=snow, moss=moss, clay=clay, gravel=gravel, rock=rock, sand=sand, grass=grass)
+
+
+def _stack_on_soil(**coverages: Value) -> Materials:
+    """Return the shares that show of some layers over soil, given how much each covers, from the top down."""
+    shares = {}
+    uncovered = 1.0
+    for name, coverage in coverages.items():
+        shares[name] = coverage * uncovered
+        uncovered = uncovered - shares[name]
+    return Materials(soil=uncovered, **shares)
 
 
 @group("Karst Paint")
 def painted(m: Maths, shares: Materials, paint: Materials) -> Materials:
-    left = 1 - sum(paint[1:], paint[0])
-    return Materials(*(share * left + coat for share, coat in zip(shares, paint, strict=True)))
+    """Return the materials' shares with the user's paint laid over them."""
+    first, *others = paint
+    unpainted = 1 - sum(others, first)  # starting from 0 would add a node
+    return Materials(*(share * unpainted + coat for share, coat in zip(shares, paint, strict=True)))

@@ -1,4 +1,4 @@
-"""The looks, and how the sun moves and colours them through the day. Colours are linear."""
+"""The colour palettes of the Look setting, and how the time of day changes them. Colours are linear."""
 
 import math
 from typing import NamedTuple
@@ -10,55 +10,69 @@ from .constants import Colour
 
 Vector = tuple[float, float, float]
 
-# The sun circles this axis, as at 45 degrees north with north along +Y.
+# The sun circles POLE, as at 45 degrees north with north along +Y. NOON and WEST span the celestial equator.
 POLE, NOON, WEST = np.array([(0, 1, 1), (0, -1, 1), (-math.sqrt(2), 0, 0)]) / math.sqrt(2)
-TROPIC = math.radians(23.4)
-# Ramps over the sine of the sun's height.
-SUN_RISES, SUN_REDDENS, DAY_BREAKS, DUSK_GLOWS = (-0.02, 0.04), (0.0, 0.4), (-0.25, 0.02), (0.0, 0.35)
+TROPIC = math.radians(23.4)  # the furthest that the sun gets from that equator
+# The ends of ramps over the sine of the sun's elevation.
+SUN_RISES = (-0.02, 0.04)  # from no sunlight to all of it
+SUN_REDDENS = (0.0, 0.4)  # from a red sun to the day's
+DAY_BREAKS = (-0.25, 0.02)  # from night to dusk
+DUSK_GLOWS = (0.0, 0.35)  # from dusk to day
 RED_SUN = (1.15, 0.48, 0.18)  # tints a sun on the horizon
-# What the day's colours are multiplied by.
+# What the day's colours are multiplied by. The light from the ground takes the tint of the sky's light.
 DUSK = {"zenith": (0.6, 0.55, 0.62), "horizon": (1.65, 0.7, 0.33), "sky_light": (1.3, 0.9, 0.8)}
 NIGHT = {"zenith": (0.012, 0.012, 0.017), "horizon": (0.014, 0.018, 0.03), "sky_light": (0.14, 0.16, 0.26)}
 
 
 class Palette(NamedTuple):
+    """The colours of the sky and of each kind of light. shaders/frame.glsl has them in the same order."""
+
     zenith: Colour
     horizon: Colour  # also the fog
     sun: Colour
-    sky_light: Colour
-    ground_light: Colour
-    cave_glow: Colour
-    lamp: Colour
+    sky_light: Colour  # ambient light from above
+    ground_light: Colour  # ambient light from below
+    cave_glow: Colour  # reaches everywhere, so that no cave is black
+    lamp: Colour  # of the viewport's lamp at the eye
 
 
-def _colour(values: np.ndarray) -> Colour:
-    red, green, blue = values.tolist()
-    return red, green, blue
+def _as_tuple(values: np.ndarray) -> tuple[float, float, float]:
+    first, second, third = values.tolist()
+    return first, second, third
 
 
-def _lilac() -> Palette:
-    """Its source adds display values. These linear ones show the same in cave, shade and sun."""
+def _from_hex(code: str, factor: float = 1.0) -> np.ndarray:
+    """Return the sRGB values of a hex colour, from 0 to 1, times a factor."""
+    return np.array(list(bytes.fromhex(code))) / 255 * factor
 
-    def shown(code: str, factor: float = 1.0) -> np.ndarray:
-        return np.array(list(bytes.fromhex(code))) / 255 * factor
 
-    def added(light: np.ndarray, to: np.ndarray) -> Colour:
-        return _colour(srgb_to_linear(to + light) - srgb_to_linear(to))
+def _linear_increase(light: np.ndarray, base: np.ndarray) -> Colour:
+    """Return the linear light that brightens the sRGB colour `base` by the sRGB values `light`."""
+    return _as_tuple(srgb_to_linear(base + light) - srgb_to_linear(base))
 
-    air, glow, sky = _colour(srgb_to_linear(shown("b8a4e0"))), shown("5b21b6", 0.3), shown("c4b5fd", 0.6)
-    level = math.sin(math.radians(40))  # how squarely its sun meets level ground
+
+def _lilac_palette() -> Palette:
+    """Return the palette of the Lilac look.
+
+    Its source adds lights up as sRGB values. These linear ones show the same in cave, shade and sun.
+    """
+    air = _as_tuple(srgb_to_linear(_from_hex("b8a4e0")))
+    glow = _from_hex("5b21b6", 0.3)
+    sky = _from_hex("c4b5fd", 0.6)
+    incidence = math.sin(math.radians(40))  # how squarely its sun meets level ground
+    sun_on_ground = _linear_increase(_from_hex("ffd8a8", 1.1) * incidence, glow + sky)
     return Palette(
         zenith=air,
         horizon=air,
-        sun=_colour(np.array(added(shown("ffd8a8", 1.1) * level, glow + sky)) / level),
-        sky_light=added(sky, glow),
-        ground_light=added(shown("3b1676", 0.6), glow),
-        cave_glow=_colour(srgb_to_linear(glow)),
-        lamp=added(shown("fdba74", 1.2), glow),
+        sun=_as_tuple(np.array(sun_on_ground) / incidence),
+        sky_light=_linear_increase(sky, glow),
+        ground_light=_linear_increase(_from_hex("3b1676", 0.6), glow),
+        cave_glow=_as_tuple(srgb_to_linear(glow)),
+        lamp=_linear_increase(_from_hex("fdba74", 1.2), glow),
     )
 
 
-# Files store a look by its place in this order.
+# Each look's palette in full day. Files store a look by its place in this order.
 LOOKS = {
     "DAYLIGHT": Palette(
         zenith=(0.12, 0.29, 0.68),
@@ -69,42 +83,56 @@ LOOKS = {
         cave_glow=(0.012, 0.014, 0.02),
         lamp=(0.75, 0.56, 0.36),
     ),
-    "LILAC": _lilac(),
+    "LILAC": _lilac_palette(),
 }
 
 
 def _ramp(ends: tuple[float, float], value: float) -> float:
-    return ease(min(max((value - ends[0]) / (ends[1] - ends[0]), 0.0), 1.0))
+    """Return a smoothstep that rises from 0 to 1 between two ends."""
+    start, end = ends
+    return ease(min(max((value - start) / (end - start), 0.0), 1.0))
 
 
-def risen(towards_sun: Vector) -> float:
-    """How much of the sun's light clears the horizon."""
+def sunlight_share(towards_sun: Vector) -> float:
+    """Return how much of the sun's light clears the horizon, from 0 to 1."""
     return _ramp(SUN_RISES, towards_sun[2])
 
 
 def darkness(towards_sun: Vector) -> float:
+    """Return how dark it is, from 0 by day to 1 at night."""
     return 1 - _ramp(DAY_BREAKS, towards_sun[2])
 
 
 def palette(look: str, towards_sun: Vector) -> Palette:
-    day, night, high = LOOKS[look], darkness(towards_sun), _ramp(DUSK_GLOWS, towards_sun[2])
+    """Return a look's palette, tinted for the sun's elevation."""
+    day = LOOKS[look]
+    night = darkness(towards_sun)
+    daytime = _ramp(DUSK_GLOWS, towards_sun[2])
     colours = {}
     for name in ("zenith", "horizon", "sky_light", "ground_light"):
-        dusk, dark = (np.array(tints.get(name, tints["sky_light"])) for tints in (DUSK, NIGHT))
-        colours[name] = _colour((dusk + (1 - dusk) * high) ** (1 - night) * dark**night * getattr(day, name))
+        dusk_tint = np.array(DUSK.get(name, DUSK["sky_light"]))
+        night_tint = np.array(NIGHT.get(name, NIGHT["sky_light"]))
+        day_tint = dusk_tint + (1 - dusk_tint) * daytime
+        tint = day_tint ** (1 - night) * night_tint**night  # a geometric blend
+        colours[name] = _as_tuple(tint * getattr(day, name))
     red = np.array(RED_SUN)
-    sun = (red + (1 - red) * _ramp(SUN_REDDENS, towards_sun[2])) * risen(towards_sun) * day.sun
-    return day._replace(sun=_colour(sun), **colours)
+    sun_tint = red + (1 - red) * _ramp(SUN_REDDENS, towards_sun[2])
+    sun = sun_tint * sunlight_share(towards_sun) * day.sun
+    return day._replace(sun=_as_tuple(sun), **colours)
 
 
 def hour_of(towards_sun: Vector) -> float:
+    """Return the time of day, from 0 to 24, at which the sun stands in this direction."""
     return 12 + math.atan2(WEST @ towards_sun, NOON @ towards_sun) * 12 / math.pi
 
 
 def at_hour(towards_sun: Vector, hour: float) -> Vector:
-    """The same sun at another hour. It keeps its season, as far as that leaves a day and a night."""
-    season = min(max(math.asin(min(max(POLE @ towards_sun, -1), 1)), -TROPIC), TROPIC)
-    turn = (hour - 12) * math.pi / 12
-    return _colour(
-        math.sin(season) * POLE + math.cos(season) * (math.cos(turn) * NOON + math.sin(turn) * WEST)
-    )
+    """Return the direction of the same sun at another hour.
+
+    It keeps its season, but stays within the tropics, so that there is still a day and a night.
+    """
+    declination = math.asin(min(max(POLE @ towards_sun, -1), 1))
+    declination = min(max(declination, -TROPIC), TROPIC)
+    hour_angle = (hour - 12) * math.pi / 12
+    on_equator = math.cos(hour_angle) * NOON + math.sin(hour_angle) * WEST
+    return _as_tuple(math.sin(declination) * POLE + math.cos(declination) * on_equator)

@@ -1,86 +1,108 @@
-"""The ground's colour, relief and roughness."""
+"""The shading rules for the ground's colour, relief and roughness. `ground` puts them all together.
+
+A tint is what a colour is multiplied by. A tilt is a vector that points uphill on the fine relief, and is as
+long as that is steep. The bare numbers in the rules are artistic tuning.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from . import cover
 from .cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, Habitat, Patterns, Places, ShadedPoint
-from .materials import MATERIALS, Climate, Materials
+from .materials import MAPS, MATERIALS, Climate, Materials
 from .maths import Maths, Value, group
 from .patterns import SIZE
 
 GRIT_TILING = 3.0  # m
-STRATA_HEIGHT = 170.0  # m after which the beds repeat
-STEP = 1.5 / SIZE  # of a tile: how far apart a picture is read for its slope
-PICTURE_RELIEF = 0.025  # of its size: from black to white in the user's height picture
+STAIN_TILING = 108  # m
+STRATA_HEIGHT = 170.0  # m after which the beds of rock repeat
+SLOPE_STEP = 1.5 / SIZE  # how far apart a picture is read for its slope, as a share of its width
+PICTURE_RELIEF = 0.025  # the rise from black to white in the user's height picture, as a share of its width
 
 
 class Beds(NamedTuple):
+    """What the strata do to the rock."""
+
     tint: Value
     tilt: Value
 
 
 class Tangents(NamedTuple):
-    """Along the ground."""
+    """Two perpendicular unit vectors along the ground."""
 
     across: Value
     along: Value
 
 
 class Tilt(NamedTuple):
+    """The result of a rule that gives only a tilt."""
+
     tilt: Value
 
 
 class GroundLook(NamedTuple):
+    """The ground's surface at a point, before it is lit."""
+
     color: Value
     normal: Value
     roughness: Value
 
 
 def _total(values: Iterable[Value]) -> Value:
+    """Return the sum of some values. Unlike `sum`, it adds no node for a 0 to start from."""
     first, *others = values
     return sum(others, first)
 
 
 @group("Karst Strata")
-def beds(m: Maths, position: Value, normal: Value, patterns: Patterns, strata: Value) -> Beds:
-    """Level beds that waver a little, and stains that run down across them."""
+def rock_beds(m: Maths, position: Value, normal: Value, patterns: Patterns, strata: Value) -> Beds:
+    """Return the tint and tilt of level beds that waver a little, with stains that run down across them."""
     x, y, z = m.parts(position)
-    level = (
-        z + m.apply("dot", patterns.vast, (0.0, 0.0, 16.0)) + m.parts(patterns.wide)[2] * 4
-    ) / STRATA_HEIGHT
+    height = z + m.apply("dot", patterns.vast, (0.0, 0.0, 16.0))
+    _, _, wide_drifts = m.parts(patterns.wide)
+    level = (height + wide_drifts * 4) / STRATA_HEIGHT
+
+    # The picture is stretched so far sideways that its patterns become bands.
     place = m.vector((x + y) * (3 / PERIOD), level, 0.0)
-    step = 0.0, STEP, 0.0
-    here, above = (m.flat("land", at) - 0.5 for at in (place, place + step))
+    step = 0.0, SLOPE_STEP, 0.0
+    place_above = place + step
+    here = m.flat("land", place) - 0.5
+    above = m.flat("land", place_above) - 0.5
     pale, thin, thick = m.parts(here)
     bands = m.mix((0.66, 0.52, 0.48), (1.3, 1.42, 1.5), m.ramp(-0.3, 0.42, thick + pale * 0.5 + thin * 0.45))
-    stains = m.parts(m.flat("land", m.vector(x + y * 2, z * 0.09, 0.0) / 108))[1]
-    upright = 1 - m.ramp(0.3, 0.65, m.apply("abs", m.parts(normal)[2]))
+
+    _, stains, _ = m.parts(m.flat("land", m.vector(x + y * 2, z * 0.09, 0.0) / STAIN_TILING))
+    _, _, normal_z = m.parts(normal)
+    upright = 1 - m.ramp(0.3, 0.65, m.apply("abs", normal_z))
     tint = m.mix((1.0, 1.0, 1.0), bands, strata) * (1 - m.ramp(0.48, 0.8, stains) * upright * 0.45)
-    return Beds(tint, m.vector(0.0, 0.0, m.apply("dot", above - here, (1.6, 2.0, 2.0)) * strata))
+    rise = m.apply("dot", above - here, (1.6, 2.0, 2.0)) * strata
+    return Beds(tint, m.vector(0.0, 0.0, rise))
 
 
-def _parched(m: Maths, patterns: Patterns, habitat: Habitat, marks: Value) -> Value:
+def _dryness(m: Maths, patterns: Patterns, habitat: Habitat, marks: Value) -> Value:
+    """Return how parched the grass is, from 0 to 1. It is drier on crests, and greener where water flows."""
     drifts = m.apply("dot", patterns.fine + patterns.coarse + patterns.wide, (0.0, 0.0, 0.3))
     return m.ramp(-0.2, 0.3, habitat.patchy + drifts + m.apply("dot", marks, (-0.15, 0.0, 0.12)))
 
 
 def grass_tint(m: Maths, patterns: Patterns, habitat: Habitat, marks: Value) -> Value:
-    meadow = m.mix((0.72, 0.88, 0.85), (1.6, 1.22, 1.25), _parched(m, patterns, habitat, marks))
+    """Return what the grass's colour is multiplied by: yellower where it is dry, and darker in woods."""
+    meadow = m.mix((0.72, 0.88, 0.85), (1.6, 1.22, 1.25), _dryness(m, patterns, habitat, marks))
     turf = m.apply("dot", patterns.fine + patterns.coarse + patterns.wide * 0.7, (0.0, 0.9, 0.0))
     return m.mix(meadow, (0.48, 0.5, 0.55), habitat.wooded) * m.apply("exp", turf)
 
 
 @group("Karst Tints")
-def tints(
+def material_tints(
     m: Maths, patterns: Patterns, grit: Value, habitat: Habitat, marks: Value, beds: Value
 ) -> Materials:
-    """What each material's colour is multiplied by."""
-    curvature = m.parts(marks)[2]
+    """Return what each material's colour is multiplied by. `beds` is the tint of the strata."""
+    _, _, curvature = m.parts(marks)
     rock, turf, drifts = m.parts(patterns.fine * 0.45 + patterns.coarse * 0.45 + patterns.wide * 0.4)
     pebbles, ripples, cracks = m.parts(grit)
 
     def tone(value: Value) -> Value:
+        """Turn a pattern that is centred on 0 into a factor that is centred on 1."""
         return m.apply("exp", value)
 
     rusty = m.mix((0.92, 0.97, 1.05), (1.1, 1.01, 0.88), m.ramp(-0.2, 0.2, drifts + habitat.patchy))
@@ -98,61 +120,76 @@ def tints(
 
 
 @group("Karst Axes")
-def axes_of(m: Maths, normal: Value) -> Tangents:
+def tangents_of(m: Maths, normal: Value) -> Tangents:
+    """Return two directions along the ground that has this normal."""
+    # Any direction will do here, as long as it is not the normal's own.
     across = m.apply("normalize", m.apply("cross", normal, (0.5, 0.62, -0.6)))
     return Tangents(across, m.apply("cross", normal, across))
 
 
-def _slope(
-    m: Maths, picture: str, at: Value, tiling: Value, here: Value, axes: Tangents, heights: Value
+def _picture_tilt(
+    m: Maths, picture: str, place: Value, tiling: Value, here: Value, axes: Tangents, heights: Value
 ) -> Value:
-    """Uphill, for a picture that is `here + 0.5`. Its channels have these heights, as shares of a tile."""
-    return _total(
-        axis * m.apply("dot", m.boxed(picture, at + axis * (tiling * STEP), tiling) - here - 0.5, heights)
-        for axis in axes
-    ) * (1 / STEP)
+    """Return the tilt of a picture's relief, by reading it again a small step along each axis.
+
+    `here` is the picture at `place`, less 0.5. `heights` are those of its channels, as shares of its width.
+    """
+    rises = []
+    for axis in axes:
+        beside = m.boxed(picture, place + axis * (tiling * SLOPE_STEP), tiling)
+        rises.append(axis * m.apply("dot", beside - here - 0.5, heights))
+    return _total(rises) * (1 / SLOPE_STEP)
+
+
+def _channel_heights(shares: Materials, picture: str) -> Value:
+    """Return how far each channel of one of Karst's pictures lifts a mix of materials."""
+    weighted = []
+    for share, material in zip(shares, MATERIALS.values(), strict=True):
+        heights = getattr(material, picture)
+        if any(heights):
+            weighted.append(share * heights)
+    return _total(weighted)
 
 
 @group("Karst Relief")
 def relief(
     m: Maths, places: Places, patterns: Patterns, grit: Value, axes: Tangents, shares: Materials
 ) -> Tilt:
-    land, fine = (
-        _total(
-            share * heights
-            for share, material in zip(shares, MATERIALS.values(), strict=True)
-            if any(heights := getattr(material, picture))
-        )
-        for picture in ("land", "grit")
-    )
+    """Return the tilt that Karst's own patterns give a mix of materials."""
+    land_heights = _channel_heights(shares, "land")
+    grit_heights = _channel_heights(shares, "grit")
     return Tilt(
-        _slope(m, "land", places.wide_place, WIDE_TILING, patterns.wide, axes, land * 0.8)
-        + _slope(m, "land", places.coarse_place, COARSE_TILING, patterns.coarse, axes, land)
-        + _slope(m, "land", places.fine_place, FINE_TILING, patterns.fine, axes, land * 0.7)
-        + _slope(m, "grit", places.fine_place, GRIT_TILING, grit, axes, fine)
+        _picture_tilt(m, "land", places.wide_place, WIDE_TILING, patterns.wide, axes, land_heights * 0.8)
+        + _picture_tilt(m, "land", places.coarse_place, COARSE_TILING, patterns.coarse, axes, land_heights)
+        + _picture_tilt(m, "land", places.fine_place, FINE_TILING, patterns.fine, axes, land_heights * 0.7)
+        + _picture_tilt(m, "grit", places.fine_place, GRIT_TILING, grit, axes, grit_heights)
     )
 
 
 @group("Karst Normal Map")
-def mapped(m: Maths, color: Value, normal: Value) -> Tilt:
-    """Uphill, for an OpenGL normal map on the side of the box that the ground faces most."""
-    (right, up, _), (x, y, z) = m.parts(1 - color * 2), m.parts(normal)
+def normal_map_tilt(m: Maths, color: Value, normal: Value) -> Tilt:
+    """Return the tilt for a colour of an OpenGL normal map, on the box's side that the ground faces most."""
+    right, up, _ = m.parts(1 - color * 2)
+    x, y, z = m.parts(normal)
     size_x, size_y, size_z = m.parts(m.apply("abs", normal))
 
     def sign(value: Value) -> Value:
         return m.ramp(-0.01, 0.01, value) * 2 - 1
 
-    sideways = m.mix(
-        m.vector(0 - right * sign(y), 0.0, up),
-        m.vector(0.0, right * sign(x), up),
-        m.ramp(-0.2, 0.2, size_x - size_y),
-    )
+    on_y_side = m.vector(0 - right * sign(y), 0.0, up)
+    on_x_side = m.vector(0.0, right * sign(x), up)
+    on_sides = m.mix(on_y_side, on_x_side, m.ramp(-0.2, 0.2, size_x - size_y))
     level = m.ramp(-0.2, 0.2, size_z - m.apply("max", size_x, size_y))
-    return Tilt(m.mix(sideways, m.vector(up, 0 - right * sign(z), 0.0), level) * 1.3)
+    on_top = m.vector(up, 0 - right * sign(z), 0.0)
+    return Tilt(m.mix(on_sides, on_top, level) * 1.3)
+
+
+def _weighted_sum(shares: Materials, values: Materials) -> Value:
+    return _total(share * value for share, value in zip(shares, values, strict=True))
 
 
 @group("Karst Blend")
-def blended(
+def blend_materials(
     m: Maths,
     shares: Materials,
     colors: Materials,
@@ -161,56 +198,79 @@ def blended(
     spot: ShadedPoint,
     water_level: Value,
 ) -> GroundLook:
-    color, rough = (
-        _total(share * value for share, value in zip(shares, values, strict=True))
-        for values in (colors, roughness)
-    )
-    wet = (1 - m.ramp(0.05, 0.55, m.parts(spot.position)[2] - water_level)) * m.ramp(0.0, 0.3, spot.sky)
-    along_ground = tilt - spot.normal * m.apply("dot", tilt, spot.normal)
+    """Return the look of a mix of materials. Ground at or under open water is darker and smoother."""
+    dry_color = _weighted_sum(shares, colors)
+    dry_roughness = _weighted_sum(shares, roughness)
+    _, _, height = m.parts(spot.position)
+    wet = (1 - m.ramp(0.05, 0.55, height - water_level)) * m.ramp(0.0, 0.3, spot.sky)
+    tilt_along_ground = tilt - spot.normal * m.apply("dot", tilt, spot.normal)
     return GroundLook(
-        color * (1 - wet * 0.35), m.apply("normalize", spot.normal - along_ground), rough * (1 - wet * 0.5)
+        color=dry_color * (1 - wet * 0.35),
+        normal=m.apply("normalize", spot.normal - tilt_along_ground),
+        roughness=dry_roughness * (1 - wet * 0.5),
     )
+
+
+def _read_user_maps(m: Maths, material: str, place: Value, size: Value) -> dict[str, Value]:
+    """Return the colours at a place of the user's pictures for a material, by their kind of map."""
+    return {
+        kind: m.boxed(f"{material}_{kind}", place, size)
+        for kind in MAPS
+        if f"{material}_{kind}" in m.pictures
+    }
 
 
 def ground(
     m: Maths, spot: ShadedPoint, paint: Materials, climate: Climate, colors: Materials, sizes: Materials
 ) -> GroundLook:
-    """`sizes` are the metres that the user's pictures cover. Those replace a material's own patterns."""
-    places, axes = cover.bent(m, spot.position), axes_of(m, spot.normal)
-    patterns, grit = cover.patterns_at(m, places), m.boxed("grit", places.fine_place, GRIT_TILING) - 0.5
+    """Return the ground's colour, normal and roughness at a point.
+
+    The user's pictures of a material replace its own patterns. `sizes` are the metres that they cover.
+    """
+    places = cover.bent(m, spot.position)
+    axes = tangents_of(m, spot.normal)
+    patterns = cover.patterns_at(m, places)
+    grit = m.boxed("grit", places.fine_place, GRIT_TILING) - 0.5
     habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
     shares = cover.painted(m, cover.cover(m, spot, habitat, climate), paint)
-    strata = beds(m, spot.position, spot.normal, patterns, climate.strata)
-    own = tints(m, patterns, grit, habitat, spot.marks, strata.tint)
-    shades, roughness, patterned, tilts = [], [], [], []
-    for (name, material), share, color, tint, size in zip(
-        MATERIALS.items(), shares, colors, own, sizes, strict=True
-    ):
-        seen = {
-            kind: m.boxed(f"{name}_{kind}", places.coarse_place, size)
-            for kind in ("color", "normal", "height", "roughness")
-            if f"{name}_{kind}" in m.pictures
-        }
-        if "color" in seen:  # wide patches hide its tiling from afar
-            shades.append(seen["color"] * m.apply("exp", habitat.patchy + habitat.ragged))
+    beds = rock_beds(m, spot.position, spot.normal, patterns, climate.strata)
+    tints = material_tints(m, patterns, grit, habitat, spot.marks, beds.tint)
+
+    tinted_colors = []
+    roughnesses = []
+    relief_shares = []  # how much of each material's built-in relief shows
+    tilts = []
+    for name, share, color, tint, size in zip(MATERIALS, shares, colors, tints, sizes, strict=True):
+        maps = _read_user_maps(m, name, places.coarse_place, size)
+        if "color" in maps:  # wide patches hide its tiling from afar
+            tinted_colors.append(maps["color"] * m.apply("exp", habitat.patchy + habitat.ragged))
         else:
-            shades.append(color * tint)
-        roughness.append(m.parts(seen["roughness"])[0] if "roughness" in seen else material.roughness)
-        patterned.append(share * 0.25 if seen.keys() & {"normal", "height"} else share)
-        if "normal" in seen:
-            tilts.append(mapped(m, seen["normal"], spot.normal).tilt * share)
-        elif "height" in seen:
+            tinted_colors.append(color * tint)
+
+        if "roughness" in maps:
+            roughness, _, _ = m.parts(maps["roughness"])
+        else:
+            roughness = MATERIALS[name].roughness
+        roughnesses.append(roughness)
+
+        has_user_relief = "normal" in maps or "height" in maps
+        relief_shares.append(share * 0.25 if has_user_relief else share)
+        if "normal" in maps:
+            tilts.append(normal_map_tilt(m, maps["normal"], spot.normal).tilt * share)
+        elif "height" in maps:
+            here = maps["height"] - 0.5
             heights = PICTURE_RELIEF, 0.0, 0.0
-            tilts.append(
-                _slope(m, f"{name}_height", places.coarse_place, size, seen["height"] - 0.5, axes, heights)
-                * share
-            )
-    tilts += [relief(m, places, patterns, grit, axes, Materials(*patterned)).tilt, strata.tilt * shares.rock]
-    return blended(
-        m, shares, Materials(*shades), Materials(*roughness), _total(tilts), spot, climate.water_level
+            tilt = _picture_tilt(m, f"{name}_height", places.coarse_place, size, here, axes, heights)
+            tilts.append(tilt * share)
+
+    tilts.append(relief(m, places, patterns, grit, axes, Materials(*relief_shares)).tilt)
+    tilts.append(beds.tilt * shares.rock)
+    tilt = _total(tilts)
+    return blend_materials(
+        m, shares, Materials(*tinted_colors), Materials(*roughnesses), tilt, spot, climate.water_level
     )
 
 
 def whole_tiling(size: float) -> float:
-    """The nearest that divides the period."""
+    """Return the nearest size to this, in metres, that fits the patterns' period a whole number of times."""
     return PERIOD / round(PERIOD / size)

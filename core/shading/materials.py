@@ -7,7 +7,7 @@ from .maths import Value
 
 
 class Materials(NamedTuple):
-    """Something for each material. Files store paint in this order."""
+    """One value for each material, such as its share or its colour. Files store paint in this order."""
 
     soil: Value
     grass: Value
@@ -20,7 +20,9 @@ class Materials(NamedTuple):
 
 
 class Material(NamedTuple):
-    colour: Colour  # by default, on average
+    """How one material looks when the user has given it no pictures."""
+
+    colour: Colour  # the default for its average colour
     roughness: float
     # How far each pattern of a picture lifts the ground, as a share of that picture's tiling.
     land: tuple[float, float, float]  # rock, turf and drifts
@@ -37,21 +39,21 @@ MATERIALS = {
     "moss": Material((0.045, 0.085, 0.018), 0.95, (0.012, 0.014, 0.0), (0.0, 0.0, 0.0)),
     "clay": Material((0.24, 0.15, 0.09), 0.75, (0.0, 0.001, 0.001), (0.0, 0.0, 0.008)),
 }
-MAPS = ("color", "normal", "height", "roughness")  # the user's own pictures of a material
-NO_WATER = -1e5  # m: the level that stands for none
+MAPS = ("color", "normal", "height", "roughness")  # the kinds of picture that the user can give a material
+NO_WATER = -1e5  # m: the water level of a terrain that has no water
 
 
 class Climate(NamedTuple):
-    """Heights are in metres, and the rest run from 0 to 1."""
+    """The settings that place the materials. Heights are in metres, and the rest run from 0 to 1."""
 
     snow_line: Value = 105.0
     water_level: Value = NO_WATER
-    beach_height: Value = 0.6
+    beach_height: Value = 0.6  # above the water
     greenery: Value = 1.0
     woods: Value = 0.0
     moss: Value = 0.2
     sand: Value = 0.0
-    strata: Value = 0.3
+    strata: Value = 0.3  # how strongly the rock is banded
 
 
 TEMPERATE = Climate()

@@ -1,48 +1,69 @@
-"""What a rule may compute with. Each target supplies these operations, and values that have + - * and /."""
+"""The operations that a shading rule may use.
+
+Each back end (GLSL, nodes or arrays) supplies them, along with values that support + - * and /. There is no
+unary minus, so rules write `0 - x`. With nodes, every operation adds one, even `parts`. So reordering a
+rule's operations changes its node group.
+"""
 
 from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
-Value: TypeAlias = Any  # a number, a vector or a colour: the target's own kind, or a float or a tuple
+Value: TypeAlias = Any  # a number, a vector or a colour: the back end's own type, a float or a tuple
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
-BOX_BLEND = 0.3  # of `Maths.boxed`, as an Image Texture node has it
+BOX_BLEND = 0.3  # how softly the sides of `Maths.boxed` meet, like an Image Texture node's Blend
 
 
 class Maths(Protocol):
-    pictures: Collection[str]  # the user's own that `boxed` can read, as "rock_color"
+    """A back end for the shading rules. Every rule takes one as its first argument, `m`."""
+
+    pictures: Collection[str]  # the names of the user's pictures that `boxed` can read, such as "rock_color"
 
     def apply(self, operation: str, *operands: Value) -> Value:
         """Return min, max, abs, floor, fract, sin, exp, sqrt, dot, cross or normalize, as in GLSL.
 
         "greater" is 1 where its first operand is the larger, and otherwise 0. "random" gives a number from
-        0 to 1 for a vector of whole numbers. Each target has its own such numbers.
+        0 to 1 for a vector of whole numbers. Each back end has its own such numbers.
         """
 
     def ramp(self, start: Value, end: Value, value: Value) -> Value:
-        """A smoothstep from 0 to 1, where `start` is the smaller."""
+        """Return a smoothstep that rises from 0 at `start` to 1 at `end`. `start` must be the smaller."""
 
-    def mix(self, low: Value, high: Value, share: Value) -> Value: ...
+    def mix(self, low: Value, high: Value, share: Value) -> Value:
+        """Return the linear blend that is `low` at a share of 0, and `high` at 1."""
 
-    def vector(self, x: Value, y: Value, z: Value) -> Value: ...
+    def vector(self, x: Value, y: Value, z: Value) -> Value:
+        """Return the vector of three numbers."""
 
-    def parts(self, vector: Value) -> tuple[Value, Value, Value]: ...
+    def parts(self, vector: Value) -> tuple[Value, Value, Value]:
+        """Return a vector's x, y and z."""
 
     def flat(self, picture: str, place: Value) -> Value:
-        """A repeating picture at a vector's x and y."""
+        """Return the colour of a repeating picture at a vector's x and y. The picture is 1 wide."""
 
     def boxed(self, picture: str, position: Value, tiling: Value) -> Value:
-        """The same, projected on the ground along the axes that it faces, and `tiling` metres wide."""
+        """Return the colour of a repeating picture that is `tiling` metres wide, with box projection.
+
+        That projects it on the ground along the axes that the ground faces.
+        """
 
     def group(self, name: str, rule: Callable[..., Any], arguments: tuple) -> Any:
-        """Run a rule that has a name."""
+        """Run a rule that is decorated with `group`, and return its result."""
 
 
 def group(name: str) -> Callable[[Rule], Rule]:
-    """Makes a rule a node group. Its sockets are named after its arguments and the fields of its result."""
+    """Decorate a rule, so that in Blender's nodes it becomes a group with this name.
+
+    The group's sockets are named after the rule's parameters and the fields of its records. The rule's
+    return annotation must be the record that it returns.
+    """
 
     def decorate(rule: Rule) -> Rule:
-        return cast(Rule, wraps(rule)(lambda m, *arguments: m.group(name, rule, arguments)))
+        @wraps(rule)
+        def run_as_group(m: Maths, *arguments: Any) -> Any:
+            return m.group(name, rule, arguments)
+
+        return cast(Rule, run_as_group)
 
     return decorate

@@ -7,59 +7,79 @@ import numpy as np
 
 from ..basics import kernel_cache
 
-SIZE = 512
+SIZE = 512  # texels a side
 PICTURES = ("land", "grit")
+SEED = 11
+CONTRAST = 0.16  # the standard deviation of each pattern
 
 
 def _clouds(random: np.random.RandomState, lowest: float, falloff: float, stretch: float = 1.0) -> np.ndarray:
-    """Noise with unit spread, from `lowest` waves across upwards. Made of whole waves, so it repeats."""
+    """Return (SIZE, SIZE) noise with a standard deviation of 1. It is made of whole waves, so it repeats.
+
+    Its frequencies start at about `lowest` waves across the picture, and weaken by the power `falloff`.
+    `stretch` makes its features that many times as wide as they are tall.
+    """
     waves = np.hypot(np.fft.fftfreq(SIZE, 1 / SIZE)[:, None] / stretch, np.fft.rfftfreq(SIZE, 1 / SIZE))
     spectrum = waves**2 / (waves**2 + lowest**2) ** (1 + falloff / 2)
-    values = np.fft.irfft2(np.fft.rfft2(random.standard_normal((SIZE, SIZE))) * spectrum)
+    white_noise = random.standard_normal((SIZE, SIZE))
+    values = np.fft.irfft2(np.fft.rfft2(white_noise) * spectrum)
     return values / values.std()
 
 
 def _stones(
     random: np.random.RandomState, across: int, down: int, warp: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Irregular cells: the distance from each one's edge, in cells, and a tilted face for each."""
+    """Return two pictures of a repeating Voronoi pattern with `across` by `down` cells, bent by `warp` cells.
+
+    The first is the distance from a cell's edge, in cells. The second is the height of a flat face that has
+    a random level and tilt in each cell.
+    """
     x, y = np.meshgrid(np.arange(SIZE) * across / SIZE, np.arange(SIZE) * down / SIZE)
-    x, y = x + warp * _clouds(random, 3, 1.9), y + warp * _clouds(random, 3, 1.9)
+    x = x + warp * _clouds(random, 3, 1.9)
+    y = y + warp * _clouds(random, 3, 1.9)
     centre_x, centre_y, level, tilt_x, tilt_y = random.random_sample((5, across * down))
     cell_x, cell_y = np.floor(x).astype(int), np.floor(y).astype(int)
-    nearest, second, face = np.full((3, SIZE, SIZE), 9.0)
+    nearest, second_nearest, face = np.full((3, SIZE, SIZE), 9.0)  # further than any neighbouring centre
     for step_x in (-1, 0, 1):
         for step_y in (-1, 0, 1):
             cell = (cell_y + step_y) % down * across + (cell_x + step_x) % across
-            dx, dy = cell_x + step_x + centre_x[cell] - x, cell_y + step_y + centre_y[cell] - y
+            dx = cell_x + step_x + centre_x[cell] - x
+            dy = cell_y + step_y + centre_y[cell] - y
             distance = np.sqrt(dx * dx + dy * dy)
             height = level[cell] - 0.5 + 2 * ((tilt_x[cell] - 0.5) * dx + (tilt_y[cell] - 0.5) * dy)
             face = np.where(distance < nearest, height, face)
-            nearest, second = np.minimum(nearest, distance), np.minimum(second, np.maximum(nearest, distance))
-    return second - nearest, face
+            second_nearest = np.minimum(second_nearest, np.maximum(nearest, distance))
+            nearest = np.minimum(nearest, distance)
+    return second_nearest - nearest, face
 
 
-def _land(random: np.random.RandomState) -> list[np.ndarray]:
+def _paint_land(random: np.random.RandomState) -> list[np.ndarray]:
+    """Return the patterns of rock, turf and drifts."""
     turf = 0.8 * _clouds(random, 5, 1.3) + 0.5 * _clouds(random, 40, 1.2)
     rock = 0.55 * _clouds(random, 4, 1.45) + 0.3 * _clouds(random, 3, 1.8, stretch=4)
-    for across, down, share in ((5, 7, 0.9), (12, 17, 0.5)):
+    for across, down, weight in ((5, 7, 0.9), (12, 17, 0.5)):
         edge, face = _stones(random, across, down, 0.1)
         crack = np.exp(-edge * 14)
-        rock += share * (1.5 * face * (1 - crack) - 0.8 * crack * (_clouds(random, 3, 2).clip(-0.3, 1) + 0.3))
-    return [rock, turf, _clouds(random, 3.5, 1.9)]
+        crack_depth = _clouds(random, 3, 2).clip(-0.3, 1) + 0.3
+        rock += weight * (1.5 * face * (1 - crack) - 0.8 * crack * crack_depth)
+    drifts = _clouds(random, 3.5, 1.9)
+    return [rock, turf, drifts]
 
 
-def _grit(random: np.random.RandomState) -> list[np.ndarray]:
+def _paint_grit(random: np.random.RandomState) -> list[np.ndarray]:
+    """Return the patterns of pebbles, ripples and cracks."""
     pebbles = np.zeros((SIZE, SIZE))
-    for across, share in ((44, 0.6), (19, 1.0)):
+    for across, weight in ((44, 0.6), (19, 1.0)):
         edge, face = _stones(random, across, across, 0.1)
-        pebbles = np.maximum(pebbles, share * (1 - np.exp(-edge * 6)) * (face + 1.0) * (face > share - 0.9))
-    waves = (
-        np.arange(SIZE)[:, None] * (15 / SIZE) + np.arange(SIZE) * (-7 / SIZE) + 0.4 * _clouds(random, 3, 2.6)
-    )
-    ripples = np.sin(2 * np.pi * waves + 0.5 * np.sin(2 * np.pi * waves)) * (
-        1 + 0.3 * _clouds(random, 4, 2.2)
-    )
+        heights = weight * (1 - np.exp(-edge * 6)) * (face + 1.0)
+        is_high_enough = face > weight - 0.9  # masks out the lower faces, and more of them among large stones
+        pebbles = np.maximum(pebbles, heights * is_high_enough)
+
+    straight_waves = np.arange(SIZE)[:, None] * (15 / SIZE) + np.arange(SIZE) * (-7 / SIZE)
+    phase = 2 * np.pi * (straight_waves + 0.4 * _clouds(random, 3, 2.6))
+    lopsided_waves = np.sin(phase + 0.5 * np.sin(phase))
+    ripples = lopsided_waves * (1 + 0.3 * _clouds(random, 4, 2.2))
+
     edge, face = _stones(random, 9, 9, 0.05)
     cracks = 0.15 * face - np.exp(-edge * 22) + 0.04 * _clouds(random, 20, 1.2)
     return [pebbles + 0.03 * _clouds(random, 60, 1), ripples + 0.1 * _clouds(random, 60, 1), cracks]
@@ -67,12 +87,17 @@ def _grit(random: np.random.RandomState) -> list[np.ndarray]:
 
 @cache
 def paint(picture: str) -> np.ndarray:
-    """(SIZE, SIZE, 3) values round 0.5, as bytes hold them. "land" has rock, turf and drifts, and "grit" has
-    pebbles, ripples and cracks."""
-    if (kept := kernel_cache.read(picture)) is None:  # painting takes as long as all else before first ground
-        layers = np.stack({"land": _land, "grit": _grit}[picture](np.random.RandomState(11)), axis=-1)
-        values = 0.5 + 0.16 * (layers - layers.mean(axis=(0, 1))) / layers.std(axis=(0, 1))
-        kept = np.round(values.clip(0, 1) * 255).astype(np.uint8).tobytes()
-        with suppress(OSError):
-            kernel_cache.write(picture, kept)
-    return np.frombuffer(kept, np.uint8).reshape(SIZE, SIZE, 3) / np.float32(255)
+    """Return one of `PICTURES`, as (SIZE, SIZE, 3) values that are centred on 0.5 and rounded to 8 bits.
+
+    "land" has rock, turf and drifts, and "grit" has pebbles, ripples and cracks. They are cached on disk,
+    because painting them takes as long as all else that comes before the first ground shows.
+    """
+    data = kernel_cache.read(picture)
+    if data is None:
+        painter = {"land": _paint_land, "grit": _paint_grit}[picture]
+        layers = np.stack(painter(np.random.RandomState(SEED)), axis=-1)
+        values = 0.5 + CONTRAST * (layers - layers.mean(axis=(0, 1))) / layers.std(axis=(0, 1))
+        data = np.round(values.clip(0, 1) * 255).astype(np.uint8).tobytes()
+        with suppress(OSError):  # a read-only cache only costs time
+            kernel_cache.write(picture, data)
+    return np.frombuffer(data, np.uint8).reshape(SIZE, SIZE, 3) / np.float32(255)

@@ -6,6 +6,8 @@ from .maths import Maths, Value, group
 
 
 class SkyLook(NamedTuple):
+    """The sky in one direction."""
+
     color: Value
 
 
@@ -13,19 +15,26 @@ class SkyLook(NamedTuple):
 def sky(
     m: Maths, heading: Value, to_sun: Value, zenith: Value, horizon: Value, sunlight: Value, clouds: Value
 ) -> SkyLook:
-    up = m.apply("max", m.parts(heading)[2], 0.0)
-    low = (1 - up) * (1 - up)
-    low = low * low
+    """Return the sky's colour along the unit vector `heading`. `clouds` runs from 0 to 1."""
+    _, _, heading_z = m.parts(heading)
+    up = m.apply("max", heading_z, 0.0)
+    squared = (1 - up) * (1 - up)
+    near_horizon = squared * squared
     glow = m.apply("exp", (m.apply("dot", heading, to_sun) - 1) * 24)
-    clear = m.mix(zenith, horizon, low) + sunlight * (glow * (1 - low) * 0.25)
+    clear_sky = m.mix(zenith, horizon, near_horizon) + sunlight * (glow * (1 - near_horizon) * 0.25)
 
-    def thickness(place: Value) -> Value:
+    def thickness_at(place: Value) -> Value:
+        """Return how thick the cloud is. There is none below 0."""
         billows = m.apply("dot", m.flat("land", place * 3.3), (0.0, 0.1, 0.2))
         return m.apply("dot", m.flat("land", place), (0.0, 0.16, 0.84)) + billows + clouds * 0.6 - 1.02
 
+    # The clouds are a layer overhead. One is lit where it thins towards the zenith and the sun.
     place = heading / (up + 0.16) * (0.1, 0.06, 0.0)
-    here, nearer = thickness(place), thickness(place * 0.975 + to_sun * 0.004)
-    lit = m.ramp(-0.16, 0.09, here * 0.55 - nearer)
-    cloud = m.mix(horizon * 0.75 + zenith * 0.1, horizon * 0.55 + sunlight * 0.47, lit)
-    cover = m.ramp(0.0, 0.17, here) * m.ramp(0.01, 0.2, up) * m.ramp(0.0, 0.05, clouds)
-    return SkyLook(m.mix(clear, cloud, cover * 0.95))
+    thickness = thickness_at(place)
+    sunward_thickness = thickness_at(place * 0.975 + to_sun * 0.004)
+    lit = m.ramp(-0.16, 0.09, thickness * 0.55 - sunward_thickness)
+    shaded_cloud = horizon * 0.75 + zenith * 0.1
+    sunlit_cloud = horizon * 0.55 + sunlight * 0.47
+    cloud = m.mix(shaded_cloud, sunlit_cloud, lit)
+    cover = m.ramp(0.0, 0.17, thickness) * m.ramp(0.01, 0.2, up) * m.ramp(0.0, 0.05, clouds)
+    return SkyLook(m.mix(clear_sky, cloud, cover * 0.95))

@@ -34,6 +34,7 @@ _VERSION_1_STRUCTURES = {
     "24077b6f6234befab12ff18b",  # Karst Water
     "e6358a5b71c228a9dab3320a",  # Karst Water Surface
 }
+# The function that returns the current group for each role.
 _MAKERS_BY_ROLE = {
     "air": material_groups.ensure_haze_group,
     "water": material_groups.ensure_water_group,
@@ -46,10 +47,11 @@ _MAKERS_BY_ROLE = {
 def update_groups() -> None:
     """Bring the open file's unedited groups up to date."""
     outdated = {group for group in bpy.data.node_groups if _is_older(group) and _is_unedited(group)}
-    for group in [group for group in outdated if group[ROLE] == instancing.SCATTER_ROLE]:
+    scatter_groups = [group for group in outdated if group[ROLE] == instancing.SCATTER_ROLE]
+    for group in scatter_groups:
         outdated.remove(group)
         if group.get(instancing.MODELS):
-            instancing.rebuild_group(group)  # each belongs to its own collection, and has no settings
+            instancing.rebuild_group(group)  # in place: each belongs to one collection, and has no settings
     if not outdated:
         return
     stock_materials = [
@@ -66,6 +68,7 @@ def update_groups() -> None:
 
 
 def _is_older(group: bpy.types.NodeTree) -> bool:
+    """Return whether a group is one that an earlier release of Karst made, and is not linked."""
     return ROLE in group and not group.library and group.get(VERSION, 1) < node_groups.GROUP_VERSION
 
 
@@ -73,9 +76,9 @@ def _is_unedited(group: bpy.types.NodeTree | None) -> bool:
     """Return whether a group, and each group in it, is exactly as Karst made it."""
     if group is None:
         return False
-    as_made = {group[STRUCTURE]} if STRUCTURE in group else _VERSION_1_STRUCTURES
+    original_stamps = {group[STRUCTURE]} if STRUCTURE in group else _VERSION_1_STRUCTURES
     inner = (node.node_tree for node in group.nodes if node.type == "GROUP")
-    return node_groups.structure_stamp(group) in as_made and all(map(_is_unedited, inner))
+    return node_groups.structure_stamp(group) in original_stamps and all(map(_is_unedited, inner))
 
 
 def _make_successors(outdated: set[bpy.types.NodeTree]) -> dict[bpy.types.NodeTree, bpy.types.NodeTree]:
@@ -88,7 +91,7 @@ def _make_successors(outdated: set[bpy.types.NodeTree]) -> dict[bpy.types.NodeTr
                 successors[group] = material_groups.ensure_surface_group(images)
         elif group[ROLE] in _MAKERS_BY_ROLE:
             successors[group] = _MAKERS_BY_ROLE[group[ROLE]]()
-    # The groups of single rules have just been made, as parts of those.
+    # Making those has also made the groups of the single rules inside them.
     for group in outdated - successors.keys():
         if group[ROLE] != material_groups.SURFACE_ROLE and (current := node_groups.find_group(group[ROLE])):
             successors[group] = current
@@ -110,7 +113,8 @@ def _swap_group(node: bpy.types.Node, group: bpy.types.NodeTree) -> None:
     sources = [(link.from_socket, socket.name) for socket in node.inputs for link in socket.links]
     targets = [(socket.name, link.to_socket) for socket in node.outputs for link in socket.links]
     # Blender would keep links by the sockets' identifiers, which only count them.
-    for link in [link for socket in (*node.inputs, *node.outputs) for link in socket.links]:
+    old_links = [link for socket in (*node.inputs, *node.outputs) for link in socket.links]
+    for link in old_links:
         tree.links.remove(link)
     node.node_tree = None
     node.node_tree = group
@@ -139,10 +143,12 @@ def _remove_replaced(
         old.use_fake_user = False
         if old.bl_idname == "GeometryNodeTree":
             old.user_remap(new)  # in modifiers
+    # Deleting a group can leave those inside it unused.
     while unused := [group for group in outdated if not group.users]:
         for group in unused:
             outdated.remove(group)
-            name, successor = group.name, successors.pop(group, None)
+            name = group.name
+            successor = successors.pop(group, None)
             bpy.data.node_groups.remove(group)
-            if successor and successor.name.rpartition(".")[0] == name:
+            if successor and successor.name.rpartition(".")[0] == name:  # as in "Karst Sky.001"
                 successor.name = name

@@ -9,49 +9,53 @@ from ..blender.nodes import NodeBuilder, Socket
 from ..blender.stamps import BUILT_FROM
 from ..session import terrains
 
-MODELS, LISTED = (
-    "karst_models",
-    "karst_listed",
-)  # properties of a group: its collection, and `listing` of that
-IS_REALIZED = "karst_realized"  # another: whether its models take their pass index from the terrain
-MODIFIER = "Karst Plants"
+# Properties of a group that scatters a collection.
+MODELS = "karst_models"  # the collection
+LISTED = "karst_listed"  # the `listing` of that collection when the nodes were made
+IS_REALIZED = "karst_realized"  # whether the models are realized, to take their pass index from the terrain
+
+MODIFIER = "Karst Plants"  # the name of the modifier that runs such a group
 SCATTER_ROLE = "instancing"
 
-Model: TypeAlias = list[bpy.types.Object] | bpy.types.Collection  # an object and its children, or a child
+# A model is either an object followed by its descendants, or a child collection.
+Model: TypeAlias = list[bpy.types.Object] | bpy.types.Collection
+
+
+def _is_terrain(obj: bpy.types.Object) -> bool:
+    return bool(obj.karst.format_version)
 
 
 def _models(collection: bpy.types.Collection) -> list[Model]:
+    """Return a collection's models, without terrains, what is built from them, and what renders hide."""
     families: dict[bpy.types.Object, list[bpy.types.Object]] = {}
-    members = {obj for obj in collection.objects if not obj.karst.format_version and BUILT_FROM not in obj}
+    members = {obj for obj in collection.objects if not _is_terrain(obj) and BUILT_FROM not in obj}
     for obj in sorted(members, key=lambda obj: obj.name):
         root = obj
         while root.parent in members:
             root = root.parent
-        if not (obj.hide_render or root.hide_render):
-            families.setdefault(root, [root]).extend([obj] if obj != root else [])
+        if obj.hide_render or root.hide_render:
+            continue
+        family = families.setdefault(root, [root])
+        if obj != root:
+            family.append(obj)
     children = [
         child
         for child in collection.children
-        if not (
-            child.hide_render
-            or BUILT_FROM in child
-            or any(obj.karst.format_version for obj in child.all_objects)
-        )
+        if not (child.hide_render or BUILT_FROM in child or any(map(_is_terrain, child.all_objects)))
     ]
     return [*families.values(), *children]
 
 
 def listing(collection: bpy.types.Collection) -> str:
-    return repr(
-        [
-            [obj.name for obj in model] if isinstance(model, list) else model.name
-            for model in _models(collection)
-        ]
-    )
+    """Return a text that names a collection's models, for noticing when they change."""
+    names = []
+    for model in _models(collection):
+        names.append([obj.name for obj in model] if isinstance(model, list) else model.name)
+    return repr(names)
 
 
-def _geometry(tree: NodeBuilder, model: Model) -> Socket:
-    """Return a model as it looks in the scene, but at the origin."""
+def _add_model(tree: NodeBuilder, model: Model) -> Socket:
+    """Add the nodes for a model as it looks in the scene, but at the origin, and return its geometry."""
     if not isinstance(model, list):
         return tree.add("GeometryNodeCollectionInfo", {"Collection": model}).output
     members = [tree.add("GeometryNodeObjectInfo", {"Object": obj, "As Instance": True}) for obj in model]
@@ -61,15 +65,20 @@ def _geometry(tree: NodeBuilder, model: Model) -> Socket:
         inputs = {name: member[name] for name in ("Geometry", "Rotation", "Scale")}
         inputs["Translation"] = member["Location"] - root["Location"]
         parts.append(tree.add("GeometryNodeTransform", inputs).output)
-    return _gathered(tree, "GeometryNodeJoinGeometry", parts)
+    return _add_multi_input(tree, "GeometryNodeJoinGeometry", parts)
 
 
-def _gathered(tree: NodeBuilder, kind: str, parts: list[Socket]) -> Socket:
+def _add_multi_input(tree: NodeBuilder, kind: str, parts: list[Socket]) -> Socket:
     """Add a node whose one input takes many geometries, and return its output."""
     node = tree.add(kind)
     for part in parts:
         tree.feed(node.node.inputs["Geometry"], part)
     return node.output
+
+
+def _scatters(terrain: bpy.types.Object, collection: bpy.types.Collection) -> bool:
+    """Return whether any of a terrain's kinds of plant has its models in this collection."""
+    return any(plant.collection == collection for plant in terrain.karst.plants)
 
 
 def ensure_group(collection: bpy.types.Collection) -> bpy.types.NodeTree:
@@ -78,10 +87,7 @@ def ensure_group(collection: bpy.types.Collection) -> bpy.types.NodeTree:
     group = next(groups, None)
     listed = listing(collection)
     # Blender gives an instanced object its own pass index, and instanced geometry that of its instancer.
-    is_realized = any(
-        terrain.pass_index and any(plant.collection == collection for plant in terrain.karst.plants)
-        for terrain in terrains.in_file()
-    )
+    is_realized = any(terrain.pass_index and _scatters(terrain, collection) for terrain in terrains.in_file())
     if group and group.get(LISTED) == listed and group.get(IS_REALIZED, False) == is_realized:
         return group
     if group is None:
@@ -105,7 +111,7 @@ def rebuild_group(group: bpy.types.NodeTree) -> None:
     """
     tree = NodeBuilder(group)
     points = tree.add("NodeGroupInput")["Geometry"]
-    parts = [_geometry(tree, model) for model in _models(group[MODELS])]
+    parts = [_add_model(tree, model) for model in _models(group[MODELS])]
     if group.get(IS_REALIZED):
         parts = [tree.add("GeometryNodeRealizeInstances", {"Geometry": part}).output for part in parts]
 
@@ -114,7 +120,7 @@ def rebuild_group(group: bpy.types.NodeTree) -> None:
 
     inputs = {
         "Points": points,
-        "Instance": _gathered(tree, "GeometryNodeGeometryToInstance", parts),
+        "Instance": _add_multi_input(tree, "GeometryNodeGeometryToInstance", parts),
         "Pick Instance": True,
         "Instance Index": attribute("model", "FLOAT"),
         "Rotation": attribute("rotation", "FLOAT_VECTOR"),

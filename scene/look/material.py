@@ -15,31 +15,36 @@ from .material_groups import SHADING_ROLE, SURFACE_ROLE
 from .rule_nodes import title
 from .sky import HORIZON, WORLD_LIGHT
 
-SURFACE = "Karst Surface"  # a node's name
-_ENGINES = {"Cycles": "CYCLES", "EEVEE": "EEVEE"}  # the shading group's outputs, and their targets
+SURFACE = "Karst Surface"  # the name of the node that marks a ground or water material as Karst's
+_ENGINES = {"Cycles": "CYCLES", "EEVEE": "EEVEE"}  # the shading group's outputs, and each one's engine
 
 
-def _own(
-    terrain: bpy.types.Object, setting: str, create: Callable[[str], bpy.types.Material]
+def _ensure_own_material(
+    terrain: bpy.types.Object, setting: str, make: Callable[[str], bpy.types.Material]
 ) -> bpy.types.Material:
+    """Return the material in one of a terrain's settings, and make it if there is none.
+
+    A duplicated terrain gets a copy of the original's, because the material holds the terrain's settings.
+    """
     settings = terrain.karst
-    if (material := getattr(settings, setting)) is None:
-        setattr(settings, setting, create(terrain.name))
-    elif (
-        _is_ours(material)
-        and not terrain.library
-        and any(
-            other.session_uid < terrain.session_uid and getattr(other.karst, setting) == material
-            for other in terrains.in_file()
-        )
-    ):  # a duplicate needs its own, as the material holds settings
+    material = getattr(settings, setting)
+    if material is None:
+        setattr(settings, setting, make(terrain.name))
+    elif _is_ours(material) and not terrain.library and _shares_with_older_terrain(terrain, setting):
         setattr(settings, setting, material.copy())
     return getattr(settings, setting)
 
 
+def _shares_with_older_terrain(terrain: bpy.types.Object, setting: str) -> bool:
+    """Return whether a terrain that was made before this one has the same material in a setting."""
+    material = getattr(terrain.karst, setting)
+    older = (other for other in terrains.in_file() if other.session_uid < terrain.session_uid)
+    return any(getattr(other.karst, setting) == material for other in older)
+
+
 def ensure_material(terrain: bpy.types.Object) -> bpy.types.Material:
-    """The ground's material, made if need be. It and the others are current."""
-    material = _own(terrain, "material", _create)
+    """Return the ground's material, and make it if need be. Refresh all of the terrain's materials."""
+    material = _ensure_own_material(terrain, "material", _make_ground_material)
     if terrain.karst.has_water:
         ensure_water_material(terrain)
     for name in PICTURES:
@@ -49,35 +54,40 @@ def ensure_material(terrain: bpy.types.Object) -> bpy.types.Material:
 
 
 def ensure_water_material(terrain: bpy.types.Object) -> bpy.types.Material:
-    return _own(terrain, "water_material", _create_water)
+    """Return the water's material, and make it if need be."""
+    return _ensure_own_material(terrain, "water_material", _make_water_material)
 
 
 def refresh(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> None:
-    """Any of Karst's groups in the materials of the ground, the water and the plants gets its inputs."""
-    settings, scene = terrain.karst, scene or next(iter(terrain.users_scene), None)
+    """Write the current settings into Karst's groups, in the materials of the ground, water and plants."""
+    scene = scene or next(iter(terrain.users_scene), None)
     if scene is None:
         return
-    if _is_ours(settings.material) and not settings.material.library:
-        node, images = settings.material.node_tree.nodes[SURFACE], settings.materials.images
-        if (
-            node.node_tree
-            and node.node_tree.get(ROLE) == SURFACE_ROLE
-            and not material_groups.is_surface_for(node.node_tree, images)
-        ):
-            node.node_tree = material_groups.ensure_surface_group(images)
-    values = _inputs(terrain, scene)
-    for socket in (
-        socket for material in _materials_led_by(terrain, scene) for socket in _free_inputs(material)
-    ):
-        # Writing an equal value would still restart a rendered viewport.
-        if socket.name in values and _differs(socket.default_value, values[socket.name]):
-            socket.default_value = values[socket.name]
+    _update_surface_group(terrain)
+    values = _input_values(terrain, scene)
+    for material in _materials_led_by(terrain, scene):
+        for socket in _free_inputs(material):
+            # Writing an equal value would still restart a rendered viewport.
+            if socket.name in values and _differs(socket.default_value, values[socket.name]):
+                socket.default_value = values[socket.name]
+
+
+def _update_surface_group(terrain: bpy.types.Object) -> None:
+    """Give the ground's material the surface group that reads the user's current images."""
+    material = terrain.karst.material
+    if not _is_ours(material) or material.library:
+        return
+    node = material.node_tree.nodes[SURFACE]
+    group = node.node_tree
+    images = terrain.karst.materials.images
+    if group and group.get(ROLE) == SURFACE_ROLE and not material_groups.is_surface_for(group, images):
+        node.node_tree = material_groups.ensure_surface_group(images)
 
 
 def _plant_materials(terrain: bpy.types.Object) -> set[bpy.types.Material | None]:
-    models = {
-        obj for plant in terrain.karst.plants if plant.collection for obj in plant.collection.all_objects
-    }
+    """Return the materials of all models that a terrain scatters."""
+    collections = [plant.collection for plant in terrain.karst.plants if plant.collection]
+    models = {obj for collection in collections for obj in collection.all_objects}
     return {slot.material for obj in models for slot in obj.material_slots}
 
 
@@ -88,6 +98,7 @@ def _materials_led_by(terrain: bpy.types.Object, scene: bpy.types.Scene) -> set[
     """
 
     def rank(each: bpy.types.Object) -> tuple:
+        """Return the key by which the lowest terrain writes: its View Distance, and then its name."""
         return each.karst.far_radius * each.karst.units_per_metre, each.name
 
     own = {terrain.karst.material, terrain.karst.water_material}
@@ -103,23 +114,32 @@ def _materials_led_by(terrain: bpy.types.Object, scene: bpy.types.Scene) -> set[
 
 
 def _free_inputs(material: bpy.types.Material | None) -> list[bpy.types.NodeSocket]:
-    """The unlinked ones of Karst's groups in it. A linked material keeps them until it is reloaded."""
+    """Return the inputs of Karst's groups in a material that have no link.
+
+    A material from a library keeps what is written to them until it is reloaded.
+    """
     if not material or not material.node_tree:
         return []
-    groups = (node for node in material.node_tree.nodes if node.type == "GROUP" and node.node_tree)
-    return [
-        socket for node in groups if ROLE in node.node_tree for socket in node.inputs if not socket.is_linked
-    ]
+    inputs = []
+    for node in material.node_tree.nodes:
+        if node.type == "GROUP" and node.node_tree and ROLE in node.node_tree:
+            inputs += [socket for socket in node.inputs if not socket.is_linked]
+    return inputs
 
 
-def _differs(held: float | bpy.types.bpy_prop_array, value: float | tuple) -> bool:
-    stored = np.array(value, np.float32).tolist()
-    return stored != (held if isinstance(held, float) else list(held))
+def _differs(current: float | bpy.types.bpy_prop_array, value: float | tuple) -> bool:
+    """Return whether writing a value would change a socket's current one, which is float32."""
+    rounded = np.array(value, np.float32).tolist()
+    return rounded != (current if isinstance(current, float) else list(current))
 
 
-def _inputs(terrain: bpy.types.Object, scene: bpy.types.Scene) -> dict[str, float | tuple]:
-    settings, light, camera = terrain.karst, even_light(scene.world), scene.camera and scene.camera.data
+def _input_values(terrain: bpy.types.Object, scene: bpy.types.Scene) -> dict[str, float | tuple]:
+    """Return the values for the inputs of Karst's groups, by the names of their sockets."""
+    settings = terrain.karst
+    light = even_light(scene.world)
     haze = _plain_colour(scene.world) or scene.world.get(HORIZON)
+    camera = scene.camera and scene.camera.data
+    is_orthographic = getattr(camera, "type", "") == "ORTHO"
     values = {
         **settings.climate._asdict(),
         **{f"{name} color": (*colour, 1.0) for name, colour in settings.materials.colours._asdict().items()},
@@ -129,16 +149,17 @@ def _inputs(terrain: bpy.types.Object, scene: bpy.types.Scene) -> dict[str, floa
         "clarity": settings.water_clarity,
         "waves": settings.waves,
         "view distance": settings.far_radius * settings.units_per_metre,
-        # How far back an orthographic camera stands means nothing.
-        "haze amount": float(getattr(camera, "type", "") != "ORTHO"),
+        # An orthographic camera gets no haze, since how far back it stands means nothing.
+        "haze amount": 0.0 if is_orthographic else 1.0,
         "haze": (*(haze or (0, 0, 0)), 1.0),
         "world light": (*(light or (0, 0, 0)), 1.0),
-        "world known": float(bool(light)),
+        "world known": 1.0 if light else 0.0,
     }
     return {title(name): value for name, value in values.items()}
 
 
 def _is_ours(material: bpy.types.Material | None) -> bool:
+    """Return whether a material has the surface node that Karst gives those of the ground and the water."""
     return bool(material and material.node_tree and SURFACE in material.node_tree.nodes)
 
 
@@ -156,6 +177,7 @@ def has_stock_links(material: bpy.types.Material) -> bool:
         return False
     if not all(node.inputs["Surface"].is_linked for node in tree.nodes if node.type == "OUTPUT_MATERIAL"):
         return False
+    # Each link is the kind of node and the socket that it comes from, and those that it goes to.
     wanted = {
         (SURFACE_ROLE, output.name, SHADING_ROLE, output.name) for output in tree.nodes[SURFACE].outputs
     }
@@ -183,18 +205,21 @@ def link_surface(material: bpy.types.Material) -> None:
 
 
 def clear_haze(material: bpy.types.Material) -> None:
+    """Switch off the haze in a material."""
     for socket in _free_inputs(material):
         if socket.name == "Haze Amount":
             socket.default_value = 0.0
 
 
 def even_light(world: bpy.types.World | None) -> Colour | None:
-    """The light of a world of one colour, or of Karst's own sky."""
-    return _plain_colour(world) or (world[WORLD_LIGHT][:] if world and WORLD_LIGHT in world else None)
+    """Return the light of a world of one colour, or of Karst's own sky. Return None for any other world."""
+    if colour := _plain_colour(world):
+        return colour
+    return world[WORLD_LIGHT][:] if world and WORLD_LIGHT in world else None
 
 
 def _plain_colour(world: bpy.types.World | None) -> Colour | None:
-    """The world's light, if it is the same in all directions."""
+    """Return a world's light if it is the same in all directions, and otherwise None."""
     if world is None:
         return (0.0, 0.0, 0.0)
     if world.node_tree is None or (bpy.app.version < (5, 0) and not world.use_nodes):
@@ -211,30 +236,31 @@ def _plain_colour(world: bpy.types.World | None) -> Colour | None:
 
 
 def new_material(name: str, solid_colour: Colour) -> tuple[bpy.types.Material, NodeBuilder]:
+    """Make a material with this colour in Solid shading, and return it with a builder for its nodes."""
     material = bpy.data.materials.new(name)
-    material.diffuse_color, material.roughness = (*solid_colour, 1.0), 1.0
+    material.diffuse_color = (*solid_colour, 1.0)
+    material.roughness = 1.0
     if hasattr(material, "cycles"):
-        material.cycles.emission_sampling = "NONE"  # haze is no lamp
+        material.cycles.emission_sampling = "NONE"  # the haze glows, but must not be sampled as a lamp
     return material, NodeBuilder.replacing(material)
 
 
-def _create(name: str) -> bpy.types.Material:
-    material, tree = new_material(name, (0.16, 0.19, 0.12))
+def _make_ground_material(terrain_name: str) -> bpy.types.Material:
+    material, tree = new_material(terrain_name, (0.16, 0.19, 0.12))
     tree.call(material_groups.ensure_surface_group({}), name=SURFACE)
     shading = tree.call(material_groups.ensure_shading_group())
     link_surface(material)
     for output, target in _ENGINES.items():
         # With any thickness, EEVEE would blur the world's light that "Karst Shading" measures.
-        inputs = {"Surface": shading[output], "Thickness": tree.math("MULTIPLY", 0.0, 0.0)}
-        tree.add("OutputMaterial", inputs, target=target)
+        zero = tree.math("MULTIPLY", 0.0, 0.0)
+        tree.add("OutputMaterial", {"Surface": shading[output], "Thickness": zero}, target=target)
     tree.arrange()
     return material
 
 
-def _create_water(name: str) -> bpy.types.Material:
-    material, tree = new_material(f"{name} Water", (0.03, 0.12, 0.18))
-    tree.add(
-        "OutputMaterial", {"Surface": tree.call(material_groups.ensure_water_group(), name=SURFACE).output}
-    )
+def _make_water_material(terrain_name: str) -> bpy.types.Material:
+    material, tree = new_material(f"{terrain_name} Water", (0.03, 0.12, 0.18))
+    surface = tree.call(material_groups.ensure_water_group(), name=SURFACE)
+    tree.add("OutputMaterial", {"Surface": surface.output})
     tree.arrange()
     return material

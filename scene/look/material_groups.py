@@ -17,18 +17,19 @@ from ..blender.node_groups import ROLE, is_current, shared_group
 from ..blender.nodes import NodeBuilder, Operand, Socket
 from .rule_nodes import Nodes, title
 
-SURFACE_ROLE, SHADING_ROLE = "surface", "shading"
+SURFACE_ROLE = "surface"
+SHADING_ROLE = "shading"
 PICTURES = "karst_pictures"  # a property of a surface group: the user's images that it reads
 # The inputs that every group with haze has, and their types.
 HAZE_INPUTS = {"View Distance": "Float", "Haze Amount": "Float", "Haze": "Color", "World Known": "Float"}
-WHITE, BLACK = (1, 1, 1), (0, 0, 0)
+WHITE = (1, 1, 1)
+BLACK = (0, 0, 0)
 
 
 def _terrain_position(tree: NodeBuilder, units_per_metre: Socket) -> Socket:
     """Return the shaded point in the terrain's space, in metres."""
-    return (
-        tree.add("TexCoord")["Object"] / units_per_metre + tree.attribute(meshes.ORIGIN, "OBJECT")["Vector"]
-    )
+    from_origin = tree.add("TexCoord")["Object"] / units_per_metre
+    return from_origin + tree.attribute(meshes.ORIGIN, "OBJECT")["Vector"]
 
 
 def _normal_to_object(tree: NodeBuilder, normal: Socket) -> Socket:
@@ -48,7 +49,7 @@ def _glossy(tree: NodeBuilder, colour: Operand, roughness: Socket, normal: Socke
 def _behind_haze(
     tree: NodeBuilder, shader: Socket, sky: Socket, inputs: dict[str, Socket], **sheen: Socket
 ) -> Socket:
-    """Return a shader as it looks through the haze, which has its settings from the group's own `inputs`."""
+    """Return a shader as it looks through the haze. `inputs` are those of the group that is being made."""
     haze = {name: inputs[name] for name in HAZE_INPUTS}
     return tree.call(ensure_haze_group(), {"Shader": shader, "Sky": sky} | haze | sheen).output
 
@@ -75,6 +76,7 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
 
     block_size = tree.attribute(meshes.BLOCK_SIZE, "OBJECT")["Fac"]
     is_blocks = tree.math("GREATER_THAN", block_size, 0.0)
+    # The normal attribute of blocks is zero, so they get their faces' own.
     flat_normal = _normal_to_object(tree, tree.add("NewGeometry")["True Normal"])
     normal = tree.math("NORMALIZE", tree.attribute(meshes.NORMAL)["Vector"] + flat_normal * is_blocks)
     spot = ShadedPoint(
@@ -84,17 +86,15 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
         tree.attribute("sky")["Fac"],
         tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"],
     )
-    look = ground(
-        Nodes(tree, images),
-        spot,
-        Materials(*(tree.attribute(name)["Fac"] for name in ATTRIBUTES["paint"].blender_names)),
-        Climate(*(inputs[title(name)] for name in Climate._fields)),
-        Materials(*(inputs[title(f"{name} color")] for name in MATERIALS)),
-        Materials(*(inputs[title(f"{name} size")] for name in MATERIALS)),
-    )
+    paint = Materials(*(tree.attribute(name)["Fac"] for name in ATTRIBUTES["paint"].blender_names))
+    climate = Climate(*(inputs[title(name)] for name in Climate._fields))
+    colours = Materials(*(inputs[title(f"{name} color")] for name in MATERIALS))
+    sizes = Materials(*(inputs[title(f"{name} size")] for name in MATERIALS))
+    look = ground(Nodes(tree, images), spot, paint, climate, colours, sizes)
 
-    # A render takes many samples in each pixel, so its edges need no width of a pixel.
-    tone = block_tone(Nodes(tree), tree.add("TexCoord")["Object"] / (units * block_size), normal, 0.0).tone
+    position_in_blocks = tree.add("TexCoord")["Object"] / (units * block_size)
+    # A render takes many samples in each pixel, so the blocks' edges need no blur of a pixel's width.
+    tone = block_tone(Nodes(tree), position_in_blocks, normal, 0.0).tone
     facing = normal + (look.normal - normal) * tree.mix(1.0, constants.BLOCK_RELIEF, is_blocks)
     group = tree.finish_group(
         {
@@ -122,10 +122,11 @@ def ensure_haze_group() -> bpy.types.NodeTree:
     is_known = inputs["World Known"]
 
     to_eye = tree.add("NewGeometry")["Incoming"]
-    level_share = tree.math("LENGTH", to_eye * (1, 1, 0))
+    horizontal_share = tree.math("LENGTH", to_eye * (1, 1, 0))
+    # An object of plants can lengthen the View Distance of the materials that it shares.
     own_distance = tree.attribute(meshes.VIEW_DISTANCE, "INSTANCER")["Fac"]
     view_distance = tree.math("MAXIMUM", inputs["View Distance"], own_distance)
-    distance = tree.add("CameraData")["View Distance"] * level_share / view_distance
+    distance = tree.add("CameraData")["View Distance"] * horizontal_share / view_distance
     clearness = air(Nodes(tree), distance, inputs["Sky"]).clearness
     path = tree.add("LightPath")
     # Glossy rays count too, since water must not mirror what the haze hides.
@@ -158,16 +159,17 @@ def ensure_water_group() -> bpy.types.NodeTree:
     sky = tree.attribute("sky")["Fac"]
     body = tree.add("BsdfDiffuse", {"Color": look.color * sky}).output
     # In a cave the mirror keeps a fifth of its light, for torches. Waves blur it.
-    mirror = _glossy(
-        tree, sky * 0.8 + 0.2, inputs["Waves"] * 0.16 + 0.04, _normal_to_world(tree, look.normal)
-    )
-    covered = 1 - (1 - look.opacity) * (1 - look.reflection)
-    solid = _behind_haze(tree, tree.mix_shaders(body, mirror, look.reflection / covered), sky, inputs)
+    brightness = sky * 0.8 + 0.2
+    roughness = inputs["Waves"] * 0.16 + 0.04
+    mirror = _glossy(tree, brightness, roughness, _normal_to_world(tree, look.normal))
+    coverage = 1 - (1 - look.opacity) * (1 - look.reflection)  # how much of the bed the two hide together
+    opaque = _behind_haze(tree, tree.mix_shaders(body, mirror, look.reflection / coverage), sky, inputs)
 
-    shown = tree.attribute("occlusion")["Fac"]  # water fades out where it ends in a cave
+    fade = tree.attribute("occlusion")["Fac"]  # water fades out where it ends in a cave
     # It casts no shadow, as the body's colour already stands for the light that the bed loses.
-    covered = covered * shown * (1 - tree.add("LightPath")["Is Shadow Ray"])
-    return tree.finish_group({"Shader": tree.mix_shaders(tree.add("BsdfTransparent").output, solid, covered)})
+    alpha = coverage * fade * (1 - tree.add("LightPath")["Is Shadow Ray"])
+    transparent = tree.add("BsdfTransparent").output
+    return tree.finish_group({"Shader": tree.mix_shaders(transparent, opaque, alpha)})
 
 
 def _as_colour(tree: NodeBuilder, shader: Socket) -> Socket:
@@ -186,11 +188,13 @@ def ensure_shading_group() -> bpy.types.NodeTree:
     tree, inputs = NodeBuilder.new_group(
         "Karst Shading", types | HAZE_INPUTS, {"Cycles": "Shader", "EEVEE": "Shader"}
     )
-    colour, normal, roughness = inputs["Color"], inputs["Normal"], inputs["Roughness"]
+    colour = inputs["Color"]
+    normal = inputs["Normal"]
+    roughness = inputs["Roughness"]
     sky = tree.attribute("sky")["Fac"]
 
-    # Rough, dense glass turned over gets the same light from the world, and none from a lamp without
-    # transmission. So it measures an uneven world, and lamps in caves still work.
+    # Rough, dense glass with a flipped normal gets the same light from the world as the ground does, but none
+    # from a lamp without transmission. So it measures an uneven world's light, and lamps in caves still work.
     glass = tree.add(
         "BsdfRefraction", {"Color": WHITE, "Roughness": 1.0, "IOR": 10.0, "Normal": normal * -1.0}
     )
@@ -207,5 +211,6 @@ def ensure_shading_group() -> bpy.types.NodeTree:
     for_eevee = _behind_haze(tree, emitted, sky, inputs, **sheen)
 
     diffuse = tree.add("BsdfDiffuse", {"Color": colour, "Normal": normal}).output
-    traced = tree.mix_shaders(diffuse, _glossy(tree, WHITE, roughness, normal), constants.SHEEN)
-    return tree.finish_group({"Cycles": _behind_haze(tree, traced, sky, inputs), "EEVEE": for_eevee})
+    with_sheen = tree.mix_shaders(diffuse, _glossy(tree, WHITE, roughness, normal), constants.SHEEN)
+    for_cycles = _behind_haze(tree, with_sheen, sky, inputs)
+    return tree.finish_group({"Cycles": for_cycles, "EEVEE": for_eevee})

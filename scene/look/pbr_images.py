@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ...core.basics.errors import KarstError
 from ...core.shading import texture_sets
 from ...core.shading.materials import MAPS
-from ...core.shading.texture_sets import ALPHA, GREEN, Named, Use
+from ...core.shading.texture_sets import ALPHA, GREEN, NameHints, Use
 from ..blender.paths import absolute
 
 CHANNEL_NAMES = ("red", "green", "blue", "alpha")
@@ -28,17 +29,18 @@ def load(material: bpy.types.PropertyGroup, paths: Iterable[str | PathLike]) -> 
         files = sorted(set(map(absolute, [paths] if isinstance(paths, str | PathLike) else paths)))
     except TypeError as error:
         raise KarstError(f"paths must be a list of file paths, not {paths!r}") from error
-    before = set(bpy.data.images)
+    images_before = set(bpy.data.images)
     try:
-        found = _Set([path for path in files if path.suffix.lower() in bpy.path.extensions_image])
+        found = _TextureSet([path for path in files if path.suffix.lower() in bpy.path.extensions_image])
         if not found.images:
             raise KarstError(
                 "No image's name says color, albedo, diffuse, normal, height, displacement or roughness"
             )
-        for kind in MAPS if "color" in found.images else found.images:
+        kinds_to_replace = MAPS if "color" in found.images else found.images
+        for kind in kinds_to_replace:
             setattr(material, f"{kind}_image", found.images.get(kind))
     finally:
-        bpy.data.batch_remove([image for image in set(bpy.data.images) - before if not image.users])
+        bpy.data.batch_remove([image for image in set(bpy.data.images) - images_before if not image.users])
     loaded = Loaded(kind for kind in MAPS if kind in found.images)
     loaded.notes = [f"{path.name}: {' and '.join(roles)}" for path, roles in found.roles.items()]
     if left_out := [path.name for path in files if path not in found.roles]:
@@ -46,44 +48,69 @@ def load(material: bpy.types.PropertyGroup, paths: Iterable[str | PathLike]) -> 
     return loaded
 
 
-class _Set:
+class _Candidate(NamedTuple):
+    """One map that a file could supply."""
+
+    path: Path
+    hints: NameHints
+    use: Use
+
+
+class _TextureSet:
     """The best image for each kind of map among some files."""
 
     def __init__(self, files: list[Path]) -> None:
-        self.images: dict[str, bpy.types.Image] = {}
-        self.roles: dict[Path, list[str]] = {}
-        names = dict(zip(files, texture_sets.read_names([path.stem for path in files]), strict=True))
-        names = {path: _by_its_pixels(path, named, names.values()) for path, named in names.items()}
-        if len(unnamed := [path for path, named in names.items() if named.uses is None]) == 1:
-            has_colour = any(Use("color") in (named.uses or ()) for named in names.values())
-            names[unnamed[0]] = Named(() if has_colour else (Use("color"),))
-        offers = [(path, named, use) for path, named in reversed(names.items()) for use in named.uses or ()]
+        self.images: dict[str, bpy.types.Image] = {}  # by kind of map
+        self.roles: dict[Path, list[str]] = {}  # what each file supplies, in words for the user
+        candidates = [
+            _Candidate(path, hints, use)
+            for path, hints in reversed(_identify(files).items())
+            for use in hints.uses or ()
+        ]
         for kind in MAPS:
-            for path, named, use in sorted((each for each in offers if each[2].kind == kind), key=_drawbacks):
-                if taken := _map_from(_image(path), named, use):
-                    self.images[kind], role = taken
+            of_this_kind = [each for each in candidates if each.use.kind == kind]
+            for path, hints, use in sorted(of_this_kind, key=_drawbacks):
+                if extracted := _extract_map(_load_image(path), hints, use):
+                    self.images[kind], role = extracted
                     self.roles.setdefault(path, []).append(role)
                     break
 
 
-def _drawbacks(offer: tuple[Path, Named, Use]) -> tuple[bool, ...]:
-    """A file that can be used as it is comes before one that must be converted."""
-    _, named, use = offer
-    return use.channel is not None, use.is_inverted, named.is_bump, bool(named.is_direct_x)
+def _identify(files: list[Path]) -> dict[Path, NameHints]:
+    """Return what each file holds, going by its name and where need be by its pixels."""
+    by_name = dict(zip(files, texture_sets.read_names([path.stem for path in files]), strict=True))
+    found = {path: _check_pixels(path, hints, by_name.values()) for path, hints in by_name.items()}
+    # A single file that is still unknown must be the colour, unless another one is.
+    unknown = [path for path, hints in found.items() if hints.uses is None]
+    if len(unknown) == 1:
+        has_colour = Use("color") in _all_uses(found.values())
+        found[unknown[0]] = NameHints(() if has_colour else (Use("color"),))
+    return found
 
 
-def _by_its_pixels(path: Path, named: Named, others: Iterable[Named]) -> Named:
-    """Settle what an image's name leaves in doubt."""
-    if named.if_grey is not None and texture_sets.is_plain_grey(_pixels(_image(path))):
-        return named._replace(uses=named.if_grey)
-    is_complete = {Use("color"), Use("normal")} <= {use for other in others for use in other.uses or ()}
-    is_doubtful = named.is_bump or (named.uses is None and not is_complete)
-    if is_doubtful and texture_sets.looks_like_normals(_pixels(_image(path))):
-        return named._replace(uses=(Use("normal"),))
-    return named
+def _all_uses(all_hints: Iterable[NameHints]) -> set[Use]:
+    return {use for hints in all_hints for use in hints.uses or ()}
 
 
-def _image(path: Path) -> bpy.types.Image:
+def _drawbacks(candidate: _Candidate) -> tuple[bool, ...]:
+    """Return a sort key that puts a file that can be used as it is before one that must be converted."""
+    _, hints, use = candidate
+    return use.channel is not None, use.is_inverted, hints.is_bump, bool(hints.is_direct_x)
+
+
+def _check_pixels(path: Path, hints: NameHints, all_hints: Iterable[NameHints]) -> NameHints:
+    """Return a file's hints, with what its name leaves in doubt settled by its pixels."""
+    if hints.if_grey is not None and texture_sets.is_plain_grey(_read_pixels(_load_image(path))):
+        return hints._replace(uses=hints.if_grey)
+    is_set_complete = {Use("color"), Use("normal")} <= _all_uses(all_hints)
+    may_be_normals = hints.is_bump or (hints.uses is None and not is_set_complete)
+    if may_be_normals and texture_sets.looks_like_normals(_read_pixels(_load_image(path))):
+        return hints._replace(uses=(Use("normal"),))
+    return hints
+
+
+def _load_image(path: Path) -> bpy.types.Image:
+    """Return the image of a file, and load it unless Blender has it already."""
     image = bpy.data.images.load(str(path), check_existing=True) if path.is_file() else None
     if image and not image.users:
         image.alpha_mode = "CHANNEL_PACKED"  # The ground is opaque, so alpha must not darken the colours.
@@ -92,51 +119,63 @@ def _image(path: Path) -> bpy.types.Image:
     return image
 
 
-def _pixels(image: bpy.types.Image) -> np.ndarray:
+def _read_pixels(image: bpy.types.Image) -> np.ndarray:
     """Return an image's values as its file has them, as (rows, columns, 4) from the bottom."""
     copy = image.copy()
     try:
-        copy.colorspace_settings.is_data, copy.alpha_mode = True, "CHANNEL_PACKED"
-        pixels = np.empty((copy.size[1], copy.size[0], copy.channels), np.float32)
+        copy.colorspace_settings.is_data = True
+        copy.alpha_mode = "CHANNEL_PACKED"
+        width, height = copy.size
+        pixels = np.empty((height, width, copy.channels), np.float32)
         copy.pixels.foreach_get(pixels.ravel())
     finally:
         bpy.data.images.remove(copy)
-    return (
-        pixels if pixels.shape[2] == 4 else np.dstack([pixels[..., 0]] * 3 + [np.ones_like(pixels[..., 0])])
-    )
+    if pixels.shape[2] == 4:
+        return pixels
+    grey = pixels[..., 0]
+    return np.dstack([grey, grey, grey, np.ones_like(grey)])
 
 
-def _map_from(image: bpy.types.Image, named: Named, use: Use) -> tuple[bpy.types.Image, str] | None:
-    """Return the image for a use, and words for it. None if it lacks the alpha that its name promises."""
+def _extract_map(image: bpy.types.Image, hints: NameHints, use: Use) -> tuple[bpy.types.Image, str] | None:
+    """Return the image for a use, converted if need be, and a description of it for the user.
+
+    Return None if the image lacks the alpha that its name promises.
+    """
     if use.kind == "normal":
-        return _as_open_gl(image, named)
+        return _as_open_gl(image, hints)
     if use.channel is None:
         return image, use.kind
-    pixels = _pixels(image)
+    pixels = _read_pixels(image)
     values = pixels[..., use.channel].copy()
     if use.channel == ALPHA and values.min() == 1:
         return None
     pixels[..., :3] = (1 - values if use.is_inverted else values)[..., None]
     channel = CHANNEL_NAMES[use.channel]
     origin = f"the gloss in its {channel}" if use.is_inverted else f"its {channel}"
-    is_precise = image.is_float and use.kind == "height"
-    return _packed(f"{image.name} ({use.kind})", pixels, is_precise), f"{use.kind}, from {origin}"
+    is_float = image.is_float and use.kind == "height"
+    extracted = _make_packed_image(f"{image.name} ({use.kind})", pixels, is_float=is_float)
+    return extracted, f"{use.kind}, from {origin}"
 
 
-def _as_open_gl(image: bpy.types.Image, named: Named) -> tuple[bpy.types.Image, str]:
-    if named.is_direct_x is False:
+def _as_open_gl(image: bpy.types.Image, hints: NameHints) -> tuple[bpy.types.Image, str]:
+    """Return a normal map in OpenGL's convention, converted if need be, and a description of it."""
+    if hints.is_direct_x is False:
         return image, "normal"
-    pixels = _pixels(image)
-    is_direct_x = named.is_direct_x or texture_sets.has_green_down(pixels)
-    if not (named.is_unreal if is_direct_x is None else is_direct_x):
+    pixels = _read_pixels(image)
+    is_direct_x = hints.is_direct_x or texture_sets.has_green_down(pixels)
+    if is_direct_x is None:  # neither its name nor its pixels tell, but Unreal uses DirectX's convention
+        is_direct_x = hints.is_unreal
+    if not is_direct_x:
         return image, "normal"
     pixels[..., GREEN] = 1 - pixels[..., GREEN]
-    return _packed(f"{image.name} (OpenGL)", pixels, False), "normal, converted from DirectX"
+    converted = _make_packed_image(f"{image.name} (OpenGL)", pixels, is_float=False)
+    return converted, "normal, converted from DirectX"
 
 
-def _packed(name: str, pixels: np.ndarray, is_float: bool) -> bpy.types.Image:
-    """Make an opaque image that is stored in the .blend."""
-    image = bpy.data.images.new(name, *pixels.shape[1::-1], float_buffer=is_float, is_data=True)
+def _make_packed_image(name: str, pixels: np.ndarray, *, is_float: bool) -> bpy.types.Image:
+    """Make an opaque image that is stored in the .blend. This overwrites the alpha of `pixels`."""
+    height, width, _ = pixels.shape
+    image = bpy.data.images.new(name, width, height, float_buffer=is_float, is_data=True)
     pixels[..., ALPHA] = 1
     image.pixels.foreach_set(pixels.ravel())
     image.pack()

@@ -1,5 +1,7 @@
 """Karst's own trees, grass and boulders, as ordinary collections that are in no scene. Loads no numba."""
 
+from typing import NamedTuple
+
 import bpy
 import numpy as np
 
@@ -11,23 +13,34 @@ from ..blender.nodes import NodeBuilder, Socket
 from . import material, material_groups
 from .rule_nodes import Nodes
 
-VARIANTS = 3
-FINE = "fine"  # an attribute of a model's vertices: whether renders have them, or else the viewport
-GRASS, ROCK = "karst_grass", "karst_rock"  # attributes of instances: those colours where they stand
-# Each material's colour in Solid shading, and how much light shines through it.
+VARIANTS = 3  # models in each collection
+FINE = "fine"  # an attribute of a model's vertices: True for the fine form, and False for the light one
+# Attributes of instances: the colours of the ground's grass and rock where they stand.
+GRASS = "karst_grass"
+ROCK = "karst_rock"
+MODEL_GAIN = 1.5  # the colours of blades and stone in `_MATERIALS` count as this many times the ground's
+
+
+class _Look(NamedTuple):
+    """How one of the models' materials looks."""
+
+    colour: tuple[float, float, float]  # in Solid shading, and the base of its colour in renders
+    translucency: float  # how much light shines through it
+
+
 _MATERIALS = {
-    "bark": ((0.07, 0.05, 0.035), 0.0),
-    "needles": ((0.055, 0.105, 0.042), 0.25),
-    "leaves": ((0.095, 0.17, 0.035), 0.35),
-    "blades": ((0.13, 0.22, 0.04), 0.4),
-    "petals": ((0.8, 0.62, 0.05), 0.3),
-    "stone": ((0.27, 0.24, 0.21), 0.0),
+    "bark": _Look((0.07, 0.05, 0.035), 0.0),
+    "needles": _Look((0.055, 0.105, 0.042), 0.25),
+    "leaves": _Look((0.095, 0.17, 0.035), 0.35),
+    "blades": _Look((0.13, 0.22, 0.04), 0.4),
+    "petals": _Look((0.8, 0.62, 0.05), 0.3),
+    "stone": _Look((0.27, 0.24, 0.21), 0.0),
 }
 
 
 @shared_group("detail")
 def ensure_detail_group() -> bpy.types.NodeTree:
-    """Return the modifier's group that keeps a model's fine parts in renders, and else its light ones."""
+    """Return the modifier's group that keeps a model's fine form in renders, and its light one elsewhere."""
     sockets = {"Geometry": "Geometry"}
     tree, inputs = NodeBuilder.new_group("Karst Detail", sockets, sockets, "Geometry")
     tree.tree.is_modifier = True
@@ -42,63 +55,84 @@ def ensure_detail_group() -> bpy.types.NodeTree:
     return tree.finish_group({"Geometry": kept.output})
 
 
+def _ground_colour(tree: NodeBuilder, attribute: str, look: _Look) -> Socket:
+    """Return the ground's colour from an instance's attribute, or one that suits `look` if it has none."""
+    ground = tree.attribute(attribute, "INSTANCER")
+    fallback = tuple(np.divide(look.colour, MODEL_GAIN))
+    return tree.mix(fallback, ground["Color"], ground["Alpha"])  # a missing attribute has an alpha of 0
+
+
+def _stone_colour(tree: NodeBuilder) -> Socket:
+    """Return the colour of the ground's rock, with a pattern that differs from one stone to the next."""
+    rock = _ground_colour(tree, ROCK, _MATERIALS["stone"])
+    m = Nodes(tree)
+    position = tree.add("TexCoord")["Object"] + tree.add("ObjectInfo")["Random"] * 7
+    patterns = m.boxed("land", position, 2.6) - 0.5
+    return rock * m.apply("exp", m.apply("dot", patterns, (1.8, 1.2, 0.0)))
+
+
 def _colour(tree: NodeBuilder, name: str) -> Socket:
     """Return the colour of one of `_MATERIALS`, which varies from one plant to the next."""
-    if name in {"blades", "stone"}:
-        given = tree.attribute(GRASS if name == "blades" else ROCK, "INSTANCER")
-        # An attribute that is missing has an alpha of 0.
-        ground = tree.mix(tuple(np.divide(_MATERIALS[name][0], 1.5)), given["Color"], given["Alpha"])
-        if name == "blades":
-            return ground * 1.5
-        m = Nodes(tree)
-        position = tree.add("TexCoord")["Object"] + tree.add("ObjectInfo")["Random"] * 7
-        return ground * m.apply("exp", m.apply("dot", m.boxed("land", position, 2.6) - 0.5, (1.8, 1.2, 0.0)))
-    chance = tree.add("ObjectInfo")["Random"]
-    colour = np.array(_MATERIALS[name][0])
-    if name == "petals":
-        return tree.mix(tuple(colour), (0.8, 0.8, 0.8), tree.math("GREATER_THAN", chance, 0.5))
-    return tree.mix(tuple(colour * (0.6, 0.7, 0.9)), tuple(colour * (1.75, 1.3, 1.0)), chance * chance)
+    if name == "blades":
+        return _ground_colour(tree, GRASS, _MATERIALS[name]) * MODEL_GAIN
+    if name == "stone":
+        return _stone_colour(tree)
+    random = tree.add("ObjectInfo")["Random"]
+    colour = np.array(_MATERIALS[name].colour)
+    if name == "petals":  # half of the patches are white
+        return tree.mix(tuple(colour), (0.8, 0.8, 0.8), tree.math("GREATER_THAN", random, 0.5))
+    dark = tuple(colour * (0.6, 0.7, 0.9))
+    bright = tuple(colour * (1.75, 1.3, 1.0))
+    return tree.mix(dark, bright, random * random)
 
 
 def _ensure_material(name: str) -> bpy.types.Material:
     """Return one of `_MATERIALS`, and make it if the file has none."""
-    if (made := find_by_role(bpy.data.materials, name)) is None:
-        solid, through = _MATERIALS[name]
-        made, tree = material.new_material(f"Karst {name.title()}", solid)
-        colour = _colour(tree, name) * tree.attribute("shade")["Fac"]
-        shader = tree.add("BsdfDiffuse", {"Color": colour}).output
-        if through:
-            translucent = tree.add("BsdfTranslucent", {"Color": colour * (1.7, 1.6, 0.9)}).output
-            shader = tree.mix_shaders(shader, translucent, through)
-        hazy = tree.call(material_groups.ensure_haze_group(), {"Shader": shader})
-        tree.add("OutputMaterial", {"Surface": hazy.output})
-        tree.arrange()
-        made[ROLE] = name
-    return made
+    if (existing := find_by_role(bpy.data.materials, name)) is not None:
+        return existing
+    look = _MATERIALS[name]
+    new, tree = material.new_material(f"Karst {name.title()}", look.colour)
+    colour = _colour(tree, name) * tree.attribute("shade")["Fac"]
+    shader = tree.add("BsdfDiffuse", {"Color": colour}).output
+    if look.translucency:
+        translucent = tree.add("BsdfTranslucent", {"Color": colour * (1.7, 1.6, 0.9)}).output
+        shader = tree.mix_shaders(shader, translucent, look.translucency)
+    hazy = tree.call(material_groups.ensure_haze_group(), {"Shader": shader})
+    tree.add("OutputMaterial", {"Surface": hazy.output})
+    tree.arrange()
+    new[ROLE] = name
+    return new
 
 
-def _object(name: str, model: Model) -> bpy.types.Object:
-    obj, parts = meshes.new_object(name), model.fine + model.light
-    data, names = obj.data, sorted({part.material for part in parts})
+def _make_object(name: str, model: Model) -> bpy.types.Object:
+    """Make an object whose mesh has both forms of a model, and whose modifier keeps one of them."""
+    obj = meshes.new_object(name)
+    mesh = obj.data
+    parts = model.fine + model.light
     positions, triangles = joined_triangles([(part.positions, part.triangles) for part in parts])
-    meshes.set_triangles(data, positions, triangles)
+    meshes.set_triangles(mesh, positions, triangles)
     shades = np.concatenate([np.broadcast_to(part.shade, len(part.positions)) for part in parts])
-    meshes.write(data, "shade", shades.astype(np.float32))
-    for each in names:
-        data.materials.append(_ensure_material(each))
-    worn = np.repeat([names.index(part.material) for part in parts], [len(part.triangles) for part in parts])
-    data.polygons.foreach_set("material_index", meshes.as_c_ints(worn))
-    if "stone" in names:
-        data.shade_flat()
+    meshes.write(mesh, "shade", shades.astype(np.float32))
+
+    material_names = sorted({part.material for part in parts})
+    for material_name in material_names:
+        mesh.materials.append(_ensure_material(material_name))
+    slots = [material_names.index(part.material) for part in parts]
+    triangle_slots = np.repeat(slots, [len(part.triangles) for part in parts])
+    mesh.polygons.foreach_set("material_index", meshes.as_c_ints(triangle_slots))
+    if "stone" in material_names:
+        mesh.shade_flat()
+
     is_fine = np.arange(len(positions)) < sum(len(part.positions) for part in model.fine)
-    data.attributes.new(FINE, "BOOLEAN", "POINT").data.foreach_set("value", is_fine)
+    mesh.attributes.new(FINE, "BOOLEAN", "POINT").data.foreach_set("value", is_fine)
     obj.modifiers.new("Karst Detail", "NODES").node_group = ensure_detail_group()
     return obj
 
 
-def _stamp(made: bpy.types.Collection) -> str:
-    parts: list[object] = [made.name, len(made.children)]
-    for obj in made.objects:
+def _stamp(collection: bpy.types.Collection) -> str:
+    """Return a stamp of a collection's name and its objects' vertices, transforms and materials."""
+    parts: list[object] = [collection.name, len(collection.children)]
+    for obj in collection.objects:
         points = np.empty(3 * len(getattr(obj.data, "vertices", ())), np.float32)
         if len(points):
             obj.data.attributes["position"].data.foreach_get("vector", points)
@@ -106,16 +140,20 @@ def _stamp(made: bpy.types.Collection) -> str:
     return stamps.digest(*parts)
 
 
-def is_stock(made: bpy.types.Collection) -> bool:
-    """One that was renamed, copied or edited is the user's."""
-    return AS_MADE in made and made[AS_MADE] == _stamp(made)
+def is_stock(collection: bpy.types.Collection) -> bool:
+    """Return whether a collection is as Karst made it. A renamed, copied or edited one is the user's."""
+    return AS_MADE in collection and collection[AS_MADE] == _stamp(collection)
 
 
 def ensure_collection(model: str) -> bpy.types.Collection:
-    made = next((each for each in bpy.data.collections if each.get(ROLE) == model and is_stock(each)), None)
-    if made is None:
-        made = bpy.data.collections.new(f"Karst {model.title()}")
-        for variant in range(VARIANTS):
-            made.objects.link(_object(made.name, MODELS[model](np.random.RandomState(variant))))
-        made[ROLE], made[AS_MADE] = model, _stamp(made)
-    return made
+    """Return the stock collection with the variants of one of `MODELS`, and make it if the file has none."""
+    for collection in bpy.data.collections:
+        if collection.get(ROLE) == model and is_stock(collection):
+            return collection
+    collection = bpy.data.collections.new(f"Karst {model.title()}")
+    for variant in range(VARIANTS):
+        shape = MODELS[model](np.random.RandomState(variant))
+        collection.objects.link(_make_object(collection.name, shape))
+    collection[ROLE] = model
+    collection[AS_MADE] = _stamp(collection)
+    return collection

@@ -12,6 +12,7 @@ from ...core.shading.maths import BOX_BLEND, Value
 from ..blender.node_groups import ROLE, find_by_role, find_group
 from ..blender.nodes import NodeBuilder, Socket, is_vector
 
+# The Math or Vector Math operation for each name that `Maths.apply` takes.
 _OPERATIONS = {
     "min": "MINIMUM",
     "max": "MAXIMUM",
@@ -29,21 +30,23 @@ _OPERATIONS = {
 
 
 def existing_pattern(name: str) -> bpy.types.Image | None:
+    """Return the file's image of one of Karst's own pictures, or None if it has none."""
     return find_by_role(bpy.data.images, name)
 
 
 def ensure_pattern(name: str) -> bpy.types.Image:
+    """Return the image of one of Karst's own pictures, and make and pack it if the file has none."""
     if (image := existing_pattern(name)) is None:
         image = bpy.data.images.new(f"Karst {name.title()}", patterns.SIZE, patterns.SIZE, is_data=True)
         image[ROLE] = name
-        image.pixels.foreach_set(
-            np.pad(patterns.paint(name), ((0, 0), (0, 0), (0, 1)), constant_values=1).ravel()
-        )
+        with_alpha = np.pad(patterns.paint(name), ((0, 0), (0, 0), (0, 1)), constant_values=1)
+        image.pixels.foreach_set(with_alpha.ravel())
         image.pack()
     return image
 
 
 def title(name: str) -> str:
+    """Return the socket name for a Python name, such as "Snow Line" for "snow_line"."""
     return name.replace("_", " ").title()
 
 
@@ -63,8 +66,11 @@ def _socket_types(sockets: dict[str, Value]) -> dict[str, str]:
 
 
 class Nodes:
+    """The `Maths` back end that adds nodes to a tree. `images` are the user's pictures, by name."""
+
     def __init__(self, tree: NodeBuilder, images: Mapping[str, bpy.types.Image] | None = None) -> None:
-        self._tree, self._images = tree, images or {}
+        self._tree = tree
+        self._images = images or {}
         self.pictures: Any = self._images.keys()
 
     def apply(self, operation: str, *operands: Value) -> Socket:
@@ -88,9 +94,8 @@ class Nodes:
         return node["X"], node["Y"], node["Z"]
 
     def flat(self, picture: str, place: Value) -> Socket:
-        return self._tree.add("TexImage", {"Vector": place}, image=ensure_pattern(picture), hide=True)[
-            "Color"
-        ]
+        node = self._tree.add("TexImage", {"Vector": place}, image=ensure_pattern(picture), hide=True)
+        return node["Color"]
 
     def boxed(self, picture: str, position: Value, tiling: Value) -> Socket:
         image = self._images.get(picture) or ensure_pattern(picture)
@@ -103,8 +108,9 @@ class Nodes:
     def group(self, name: str, rule: Callable[..., Any], arguments: tuple) -> Any:
         signature = inspect.signature(rule)
         _, *parameters = signature.parameters  # the first takes this object
-        named = dict(zip(parameters, arguments, strict=True))
-        node = self._tree.call(find_group(name) or _make_group(name, rule, named), _by_socket(named))
+        by_parameter = dict(zip(parameters, arguments, strict=True))
+        group = find_group(name) or _make_group(name, rule, by_parameter)
+        node = self._tree.call(group, _by_socket(by_parameter))
         result_type = signature.return_annotation
         return result_type(*(node[title(field)] for field in result_type._fields))
 
@@ -112,13 +118,14 @@ class Nodes:
 def _make_group(name: str, rule: Callable[..., Any], arguments: dict[str, Any]) -> bpy.types.NodeTree:
     """Make the group for a rule. Its sockets have the types of these arguments."""
     tree, inputs = NodeBuilder.new_group(name, _socket_types(_by_socket(arguments)), {})
-    inside = []
+    inner_arguments = []  # the same arguments, as the group's own inputs
     for parameter, value in arguments.items():
         if hasattr(value, "_fields"):
-            inside.append(type(value)(*(inputs[title(f"{parameter} {field}")] for field in value._fields)))
+            fields = [inputs[title(f"{parameter} {field}")] for field in value._fields]
+            inner_arguments.append(type(value)(*fields))
         else:
-            inside.append(inputs[title(parameter)])
-    results = _by_socket(rule(Nodes(tree), *inside)._asdict())
+            inner_arguments.append(inputs[title(parameter)])
+    results = _by_socket(rule(Nodes(tree), *inner_arguments)._asdict())
     for output, kind in _socket_types(results).items():
         tree.tree.interface.new_socket(output, in_out="OUTPUT", socket_type=f"NodeSocket{kind}")
     group = tree.finish_group(results)

@@ -10,54 +10,65 @@ from ...core.shading.daylight import Palette
 from ..blender import lamps, motion
 from ..blender.space import placement_of
 
-OURS = "karst_sun"  # a property of the lamp that Karst added, whose colour follows the time of day
+KARST_SUN = "karst_sun"  # a property of the lamp that Karst added, whose colour follows the time of day
 
 
-def _turn(terrain: bpy.types.Object) -> Matrix:
+def _rotation(terrain: bpy.types.Object) -> Matrix:
+    """Return the 3×3 rotation from the terrain's axes to the world's."""
     return placement_of(terrain).to_quaternion().to_matrix()
 
 
 def lamp_of(terrain: bpy.types.Object) -> bpy.types.Object | None:
-    """The strongest sun lamp that renders, even if its gizmo is hidden. Karst's own comes first."""
+    """Return the lamp that is a terrain's sun, or None: Karst's own, or else the strongest sun lamp.
+
+    Any that renders counts, even if it is hidden in the viewport.
+    """
     if not any(light.type == "SUN" for light in bpy.data.lights):
         return None
     suns = [lamp for lamp in lamps.shown_lamps(terrain, render=True) if lamp.data.type == "SUN"]
-    return max(suns, key=lambda sun: (OURS in sun.data, sun.data.energy, sun.name), default=None)
+    return max(suns, key=lambda sun: (KARST_SUN in sun.data, sun.data.energy, sun.name), default=None)
 
 
 def direction(terrain: bpy.types.Object) -> daylight.Vector:
-    """Towards the sun, in the terrain's space."""
+    """Return the unit vector towards the sun, in the terrain's space."""
     if lamp := lamp_of(terrain):
-        x, y, z = _turn(terrain).transposed() @ (placement_of(lamp).to_quaternion() @ Vector((0, 0, 1)))
+        lamp_z = placement_of(lamp).to_quaternion() @ Vector((0, 0, 1))  # a lamp shines along its -Z
+        x, y, z = _rotation(terrain).transposed() @ lamp_z
         return x, y, z
-    height, angle = terrain.karst.sun_elevation, terrain.karst.sun_angle
-    return math.cos(height) * math.cos(angle), math.cos(height) * math.sin(angle), math.sin(height)
+    elevation, angle = terrain.karst.sun_elevation, terrain.karst.sun_angle
+    return math.cos(elevation) * math.cos(angle), math.cos(elevation) * math.sin(angle), math.sin(elevation)
 
 
 def palette(terrain: bpy.types.Object) -> Palette:
-    """A lamp gives the sun its colour and strength, as it does in renders."""
-    towards, lamp = direction(terrain), lamp_of(terrain)
+    """Return the terrain's palette for its sun. A lamp gives that its colour and strength, as in renders."""
+    towards = direction(terrain)
+    lamp = lamp_of(terrain)
     colours = daylight.palette(terrain.karst.look, towards)
     if lamp is None:
         return colours
-    has_faded = OURS in lamp.data and not motion.can_move(lamp)
-    risen = 1.0 if has_faded else daylight.risen(towards)
-    red, green, blue = lamps.colour(lamp.data) * (lamps.power(lamp.data) / math.pi * risen)
+    # Karst's own lamp is dimmed at sunset by `sky.match_terrain`, unless it is animated.
+    is_already_dimmed = KARST_SUN in lamp.data and not motion.can_move(lamp)
+    share = 1.0 if is_already_dimmed else daylight.sunlight_share(towards)
+    red, green, blue = lamps.colour(lamp.data) * (lamps.power(lamp.data) / math.pi * share)
     return colours._replace(sun=(red, green, blue))
 
 
 def move(terrain: bpy.types.Object, towards: daylight.Vector) -> None:
-    settings, (x, y, z) = terrain.karst, towards
-    settings.sun_elevation, settings.sun_angle = math.atan2(z, math.hypot(x, y)), math.atan2(y, x)
+    """Put the sun in a direction of the terrain's space, both in the settings and by turning its lamp."""
+    x, y, z = towards
+    terrain.karst.sun_elevation = math.atan2(z, math.hypot(x, y))
+    terrain.karst.sun_angle = math.atan2(y, x)
     if (lamp := lamp_of(terrain)) and not lamp.library:
         aim(lamp, terrain, towards)
 
 
 def in_world(terrain: bpy.types.Object, towards: daylight.Vector) -> Vector:
-    return _turn(terrain) @ Vector(towards)
+    """Return a direction of the terrain's space along the world's axes."""
+    return _rotation(terrain) @ Vector(towards)
 
 
 def aim(lamp: bpy.types.Object, terrain: bpy.types.Object, towards: daylight.Vector) -> None:
+    """Turn a lamp so that it shines from a direction of the terrain's space."""
     location, _, scale = placement_of(lamp).decompose()
     rotation = in_world(terrain, towards).to_track_quat("Z", "Y")
     lamp.matrix_world = Matrix.LocRotScale(location, rotation, scale)

@@ -1,4 +1,7 @@
-"""Torches: point lights with a mark. Their power sets their reach, so the viewport and renders agree."""
+"""Torches: point lights that are marked to light the terrain in the viewport too.
+
+Their power sets their reach, so the viewport and renders agree.
+"""
 
 import math
 from collections.abc import Iterable
@@ -16,16 +19,18 @@ from ..session import carrying, live
 if TYPE_CHECKING:
     from ...core.light.torches import Torch
 
-COLOUR, REACH = (1.0, 0.6, 0.3), 12.0
-POWER = (
-    3.0  # W, times the square of the reach: the lamp is then as bright as the baked light at a third of it
-)
-FLAME = 0.08  # m, the lamp's radius
-OFF_WALL = 0.45  # m
-COLLECTION = "karst_torches"  # a collection property
+COLOUR = (1.0, 0.6, 0.3)  # of a new torch, by default
+REACH = 12.0  # m, of a new torch, by default
+# A torch's power in watts is this times the square of its reach. At a third of the reach, the lamp is then
+# as bright as the baked light.
+POWER = 3.0
+FLAME_RADIUS = 0.08  # m, the size of the lamp
+OFF_WALL = 0.45  # m from the ground that was clicked to a torch that is placed on it
+COLLECTION = "karst_torches"  # a property that marks the collection for new torches
 
 
 def _reach(light: bpy.types.Light) -> float:
+    """Return how far a light shines as a torch, in world units."""
     return math.sqrt(lamps.power(light) / POWER)
 
 
@@ -36,23 +41,31 @@ def _set_reach(light: bpy.types.Light, reach: float) -> None:
 def add_torch(
     terrain: bpy.types.Object, location: Iterable[float], colour: Iterable[float], reach: float
 ) -> bpy.types.Object:
-    """The location and the reach are in world units."""
+    """Add a torch that moves with a terrain, and return it. The location and the reach are in world units."""
     light = bpy.data.lights.new("Torch", "POINT")
-    light.karst_torch, light.color, light.karst_reach = True, tuple(colour), reach
-    light.transmission_factor = 0  # see `adjustments.py`
-    light.shadow_soft_size = FLAME * Space(terrain).scale
+    light.karst_torch = True
+    light.color = tuple(colour)
+    light.karst_reach = reach
+    light.transmission_factor = 0  # or EEVEE dims it in caves; see `ensure_shading_group`
+    light.shadow_soft_size = FLAME_RADIUS * Space(terrain).scale
     torch = bpy.data.objects.new("Torch", light)
     torch.location = tuple(location)
-    _collection(terrain).objects.link(torch)
+    _ensure_collection(terrain).objects.link(torch)
     carrying.carry(terrain, torch)
     live.notice_lamps()
     return torch
 
 
-def _collection(terrain: bpy.types.Object) -> bpy.types.Collection:
-    """Hundreds of torches are normal, so they stay out of the user's collections."""
-    scenes = terrain.users_scene
-    root = (bpy.context.scene if bpy.context.scene in scenes or not scenes else scenes[0]).collection
+def _ensure_collection(terrain: bpy.types.Object) -> bpy.types.Collection:
+    """Return the collection for torches in a terrain's scene, and make it if need be.
+
+    Hundreds of torches are normal, so they stay out of the user's collections.
+    """
+    scene = bpy.context.scene
+    terrain_scenes = terrain.users_scene
+    if terrain_scenes and scene not in terrain_scenes:
+        scene = terrain_scenes[0]
+    root = scene.collection
     for collection in root.children_recursive:
         if COLLECTION in collection and not collection.library:
             return collection
@@ -63,11 +76,15 @@ def _collection(terrain: bpy.types.Object) -> bpy.types.Collection:
 
 
 def is_torch(obj: bpy.types.Object) -> bool:
+    """Return whether an object is a point light that is marked as a torch."""
     return obj.type == "LIGHT" and obj.data.karst_torch and obj.data.type == "POINT"
 
 
 def read_torches(terrain: bpy.types.Object, *, render: bool, still: bool = False) -> frozenset["Torch"]:
-    """Those in the viewport, or in renders, in the terrain's space. `still` leaves out animated ones."""
+    """Return the torches that show in renders, or else in the viewport, in the terrain's space.
+
+    `still` leaves out the animated ones.
+    """
     from ...core.light.torches import Torch
 
     if not any(light.karst_torch for light in bpy.data.lights):
@@ -89,9 +106,11 @@ def read_torches(terrain: bpy.types.Object, *, render: bool, still: bool = False
 
 
 class KarstTorchTool(bpy.types.PropertyGroup):
+    """The settings of the Torch tool."""
+
     color: FloatVectorProperty(
         name="Color",
-        description="Color read_torches new torches",
+        description="Color of new torches",
         subtype="COLOR",
         min=0,
         max=1,
@@ -118,7 +137,7 @@ def register() -> None:
     )
     bpy.types.Light.karst_reach = FloatProperty(
         name="Reach",
-        description="How far the torch shines on the terrain. This is another view of its power",
+        description="How far the torch shines on the terrain. Changing this changes its power",
         subtype="DISTANCE",
         min=0,
         options=set(),
