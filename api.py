@@ -59,6 +59,8 @@ __all__ = [
 
 
 class Hit(NamedTuple):
+    """Where a ray meets the surface, in the world."""
+
     position: Vector
     normal: Vector  # pointing into the air
     distance: float
@@ -90,7 +92,7 @@ def import_heightmap(
 
 
 def get_terrain(name_or_object: str | bpy.types.Object | None = None) -> "Terrain":
-    """The terrain with this name or object; by default the active one, or else the scene's first."""
+    """Return the terrain with this name or object; by default the active one, or else the scene's first."""
     terrains.rescan()
     if name_or_object is None:
         if (obj := terrains.active(bpy.context)) is None:
@@ -103,7 +105,7 @@ def get_terrain(name_or_object: str | bpy.types.Object | None = None) -> "Terrai
 
 
 class Terrain:
-    """A handle that stays valid through undo and renaming, until another file is opened."""
+    """A handle on a terrain, which stays valid through undo and renaming until another file is opened."""
 
     def __init__(self, obj: bpy.types.Object) -> None:
         self._uid = obj.session_uid
@@ -116,31 +118,39 @@ class Terrain:
 
     @property
     def object(self) -> bpy.types.Object:
+        """The empty that holds the terrain."""
         return terrains.require(self._uid)
 
     @property
     def settings(self) -> bpy.types.PropertyGroup:
-        """What the panels show. Lengths here are in metres, whatever the scene's units."""
+        """The settings that the panels show. Lengths here are in metres, whatever the scene's units."""
         return self.object.karst
 
     def _snapshot(self) -> tuple[Field, Space]:
+        """Return the ground as the file holds it, and the space that relates it to the world."""
         obj = self.object
         return snapshot.read_field(obj), Space(obj)
 
     def _space(self) -> Space:
-        terrains.check_readable(obj := self.object)
+        """Return the terrain's space, or raise if the terrain cannot be read."""
+        obj = self.object
+        terrains.check_readable(obj)
         return Space(obj)
 
     def _solid(self, field: Field) -> Solid:
+        """Return what rays meet: the field itself, or its blocks in a blocky style."""
         return solid_for_style(field, self.settings.voxel_size, self.settings.style)
 
     def density(self, points: Any) -> np.ndarray:
-        """At (n, 3) points: positive in rock, and at most the distance to the surface, up to 4 m."""
+        """Return the density at (n, 3) points.
+
+        It is positive in rock, and its size is at most the distance to the surface, up to 4 m.
+        """
         field, space = self._snapshot()
         return field.density(arguments.local(space, points, "points")).astype(np.float64) * space.scale
 
     def height(self, points: Any) -> np.ndarray:
-        """The Z of the topmost ground at (n, 2) points."""
+        """Return the Z of the topmost ground at (n, 2) points."""
         field, space = self._snapshot()
         xy = arguments.points(points, "points", 2)
         local = arguments.local(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
@@ -148,15 +158,17 @@ class Terrain:
         return space.to_world(local)[:, 2]
 
     def raycast(self, origin: Any, direction: Any, distance: float | None = None) -> Hit | None:
-        """The first surface along a ray, within `distance`: by default 20 km."""
+        """Return the first surface along a ray, or None if there is none within `distance`.
+
+        By default it reaches 20 km.
+        """
         field, space = self._snapshot()
         start = arguments.local(space, arguments.point(origin, "origin"), "origin")[0]
         heading = arguments.direction(direction, "direction")
         longest = MAX_RAY_LENGTH * space.scale
         length = longest / 5 if distance is None else arguments.number(distance, "distance", 0, longest)
-        hit = rays.raycast(
-            self._solid(field), start, space.direction_to_terrain(heading), length / space.scale
-        )
+        solid = self._solid(field)
+        hit = rays.raycast(solid, start, space.direction_to_terrain(heading), length / space.scale)
         if hit is None:
             return None
         return Hit(
@@ -183,16 +195,17 @@ class Terrain:
         density: float = 0.0,
     ) -> None:
         """Sweep a brush, by default of 4 m, along the points. `docs/sculpting.md` says what each one does."""
-        space, kind = self._space(), arguments.choice(brush, "brush", KINDS)
+        space = self._space()
+        kind = arguments.choice(brush, "brush", KINDS)
         path = arguments.local(space, points, "points")
         if not len(path):
             raise KarstError("A stroke needs at least one point")
         radius = 4.0 * space.scale if radius is None else radius
         plane_point = path[0]
         if height is not None:
-            plane_point = arguments.local(
-                space, (*space.to_world(path[0])[:2], arguments.number(height, "height", -1e9, 1e9)), "height"
-            )[0]
+            x, y, _ = space.to_world(path[0])
+            z = arguments.number(height, "height", -1e9, 1e9)
+            plane_point = arguments.local(space, (x, y, z), "height")[0]
         settings = Brush(
             kind,
             arguments.length(space, radius, "radius", 0.01, MAX_BRUSH_RADIUS),
@@ -208,11 +221,12 @@ class Terrain:
         )
         settings = editing.fit_brush(self.object, settings)
         stroke = Stroke(editing.begin(self.object, settings), settings)
-        editing.commit(self.object, stroke.extend(path, arguments.shares(pressure, "pressure", len(path))))
+        pressures = arguments.shares(pressure, "pressure", len(path))
+        editing.commit(self.object, stroke.extend(path, pressures))
 
     @property
     def layers(self) -> list[Layer]:
-        """From the lowest. The sculpt is one of them, once there is any other."""
+        """The layers, from the lowest. The sculpt is one of them, once there is any other."""
         return [Layer(self.object, entry.number) for entry in self.settings.stack]
 
     def add_shape(
@@ -233,7 +247,8 @@ class Terrain:
             values["blend"] = arguments.length(space, blend, "blend", 0, MAX_BLEND)
         if material is not None:
             values["material"] = arguments.choice(material, "material", ("none", *MATERIALS))
-        return Layer(self.object, entries.add_objects(self.object, [obj], **values)[0])
+        (number,) = entries.add_objects(self.object, [obj], **values)
+        return Layer(self.object, number)
 
     def add_heightmap(
         self,
@@ -250,26 +265,27 @@ class Terrain:
 
         With `from_lowest`, its heights count from its lowest cell.
         """
-        place, mode = arguments.point(location, "location"), arguments.choice(mode, "mode", STAMP_MODES)
-        arguments.local(self._space(), place, "location")
+        place = arguments.point(location, "location")
+        mode = arguments.choice(mode, "mode", STAMP_MODES)
+        arguments.local(self._space(), place, "location")  # refuses a place that is too far away
         importing = Importing(path, size=size, height_range=height_range, **options)
         importing.run()
-        return Layer(
-            self.object, importing.as_stamp(self.object, place, from_lowest=from_lowest, stamp_mode=mode)
-        )
+        number = importing.as_stamp(self.object, place, from_lowest=from_lowest, stamp_mode=mode)
+        return Layer(self.object, number)
 
     def drape(self, curve: bpy.types.Object) -> None:
         """Move a curve's points up or down onto the ground, as that would be without it."""
         draping.drape(self.object, *arguments.objects([curve]))
 
     def apply_preset(self, preset: str) -> None:
-        """The seed, the sculpt, and your own images and plants stay."""
+        """Give the terrain a preset's landscape. The seed, the sculpt, and your images and plants stay."""
         terrains.check_editable(self.object)
         presets.apply(self.object, preset)
 
     def save_preset(self, name: str, *, overwrite: bool = False) -> None:
         """Keep the landscape's settings under a name, for all files."""
-        thumbnails.save(self.object, presets.save(self.object, name, overwrite=overwrite).with_suffix(".png"))
+        path = presets.save(self.object, name, overwrite=overwrite)
+        thumbnails.save(self.object, path.with_suffix(".png"))
 
     def erode(self, box: Any, **options: Any) -> None:
         """Add a layer in which water and rockfall work on a box's region. See `plan_erosion`."""
@@ -286,12 +302,14 @@ class Terrain:
         talus_angle: float = Weather().talus_angle,
         cell_size: float | None = None,
     ) -> Build:
-        """`erode` in slices, as `plan_build` is."""
+        """Return the job that does `erode` in slices. Drive it as that of `plan_build`."""
         space = self._space()
+        lowest_angle, highest_angle = TALUS_ANGLES
         weather = Weather(
             arguments.number(water, "water", 0, 1),
             arguments.number(rockfall, "rockfall", 0, 1),
-            arguments.number(talus_angle, "talus_angle", TALUS_ANGLES[0] - 1e-6, TALUS_ANGLES[1] + 1e-6),
+            # The margin admits the limits themselves, once a setting has rounded them to float32.
+            arguments.number(talus_angle, "talus_angle", lowest_angle - 1e-6, highest_angle + 1e-6),
         )
         if cell_size is not None:
             cell_size = arguments.length(space, cell_size, "cell_size", *EROSION_CELL_SIZES)
@@ -323,16 +341,16 @@ class Terrain:
         Returns a list of the kinds that were found. Its `notes` name each file's role.
         """
         terrains.check_editable(self.object)
-        return pbr_images.load(
-            getattr(self.settings.materials, arguments.choice(material, "material", MATERIALS)), paths
-        )
+        name = arguments.choice(material, "material", MATERIALS)
+        return pbr_images.load(getattr(self.settings.materials, name), paths)
 
     def add_torch(
         self, location: Any, color: Any = torches.COLOUR, reach: float | None = None
     ) -> bpy.types.Object:
         """Add a point light that is marked as a torch. By default it reaches 12 m."""
-        space, place = self._space(), arguments.point(location, "location")
-        arguments.local(space, place, "location")
+        space = self._space()
+        place = arguments.point(location, "location")
+        arguments.local(space, place, "location")  # refuses a place that is too far away
         reach = torches.REACH * space.scale if reach is None else reach
         return torches.add_torch(
             self.object,
@@ -347,21 +365,28 @@ class Terrain:
         """Seat objects on the ground beneath them. With `resting`, they follow it from now on."""
         objects = arguments.objects(objects)
         dropping.drop(self.object, objects, by_origin=by_origin)
-        for obj in objects if resting is not None else ():
-            obj.karst_resting = resting
+        if resting is not None:
+            for obj in objects:
+                obj.karst_resting = resting
 
     def remove_loose(self) -> int:
         """Remove the rock that sculpting has cut loose. Returns how many pieces there were."""
-        return len(loose.remove(self.object, loose.plan_search(self.object).run()))
+        pieces = loose.plan_search(self.object).run()
+        loose.remove(self.object, pieces)
+        return len(pieces)
 
     def detach_loose(self, *, rigid_body: bool = False) -> list[bpy.types.Object]:
-        """Turn the rock that sculpting has cut loose into ordinary objects."""
-        return loose.detach(self.object, loose.plan_search(self.object).run(), rigid_body=rigid_body)
+        """Turn the rock that sculpting has cut loose into ordinary objects, and return them."""
+        pieces = loose.plan_search(self.object).run()
+        return loose.detach(self.object, pieces, rigid_body=rigid_body)
 
     def build(
         self, *, box: Any = None, camera: bpy.types.Object | None = None, frames: Iterable[int] | None = None
     ) -> list[bpy.types.Object]:
-        """Ordinary mesh objects that cover a box `(low, high)`, or what a camera sees over some frames."""
+        """Add ordinary mesh objects of the ground, and return them.
+
+        They cover a box `(low, high)`, or what a camera sees over some frames.
+        """
         build = self.plan_build(box=box, camera=camera, frames=frames)
         build.work()
         return build.finish(self.object)
@@ -369,7 +394,10 @@ class Terrain:
     def plan_build(
         self, *, box: Any = None, camera: bpy.types.Object | None = None, frames: Iterable[int] | None = None
     ) -> Build:
-        """`build` in slices: call `work(seconds)` until True, then `finish(terrain.object)`."""
+        """Return the job that does `build` in slices.
+
+        Call its `work(seconds)` until that is True, and then `finish(terrain.object)`.
+        """
         _, space = self._snapshot()
         if (box is None) == (camera is None):
             raise KarstError("Give either a box or a camera")
@@ -379,12 +407,11 @@ class Terrain:
             return BoxBuild(self.object, *arguments.box(space, box))
         if not isinstance(camera, bpy.types.Object) or camera.type != "CAMERA":
             raise KarstError(f"camera must be a camera object, not {camera!r}")
-        return CameraBuild(
-            self.object, bpy.context.scene, camera, None if frames is None else arguments.frames(frames)
-        )
+        frame_numbers = None if frames is None else arguments.frames(frames)
+        return CameraBuild(self.object, bpy.context.scene, camera, frame_numbers)
 
     def pin(self, box: Any) -> bpy.types.Object:
-        """One lasting object for all ground above and below a box. It follows later changes."""
+        """Add one lasting object for all ground above and below a box. It follows later changes."""
         terrains.check_editable(self.object)
         return pins.add_pin(self.object, *arguments.box(self._space(), box))
 
@@ -395,7 +422,7 @@ class Terrain:
         return bake.finish(self.object)
 
     def plan_bake(self) -> Build:
-        """`bake` in slices, as `plan_build` is."""
+        """Return the job that does `bake` in slices. Drive it as that of `plan_build`."""
         return Bake(self.object, bpy.context.scene)
 
     def export(self, path: str | PathLike, box: Any = None, **options: Any) -> Exported:
@@ -405,9 +432,14 @@ class Terrain:
     def plan_export(
         self, path: str | PathLike, box: Any = None, *, part: Any = None, **options: Any
     ) -> Export:
-        """`export` in slices: go through its `steps` and read its `result`, or close the steps to cancel."""
+        """Return the job that does `export` in slices.
+
+        Go through its `steps` and read its `result`, or close the steps to cancel.
+        """
         box = region.require_corners(self.object) if box is None else box
-        arguments.box(self._space(), box)
+        arguments.box(self._space(), box)  # refuses a box that is empty or too far away
         low, high = arguments.points(box, "box")
-        asked = request.checked(path, (low, high), part, options)
-        return (HeightExport if FORMATS[asked.suffix].is_heightmap else MeshExport)(self.object, asked)
+        export_request = request.checked(path, (low, high), part, options)
+        if FORMATS[export_request.suffix].is_heightmap:
+            return HeightExport(self.object, export_request)
+        return MeshExport(self.object, export_request)

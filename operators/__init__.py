@@ -1,1 +1,1 @@
-"""Events and arguments in, one call, a report out."""
+"""Operators and the command line. Each turns events or arguments into a call, and reports the outcome."""

@@ -1,4 +1,4 @@
-"""Baking, with progress and Esc, and Esc for the making of a render's terrain."""
+"""Baking, with progress and Esc. Also lets Esc cancel a render that waits for its terrain."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from .sliced import Sliced
 
 
 class _Baking(NeedsTerrain, Sliced):
-    """Bakes every terrain that renders."""
+    """A base for operators that bake every terrain that renders."""
 
     report: Any
 
@@ -34,12 +34,16 @@ class _Baking(NeedsTerrain, Sliced):
         self._bakes = {terrain: Bake(terrain.object, context.scene) for terrain in handles}
         return Job(in_turn(list(self._bakes.values())))
 
-    def bake(self) -> str:
-        objects = [obj for terrain, bake in self._bakes.items() for obj in bake.finish(terrain.object)]
+    def store_bakes(self) -> str:
+        """Put the finished bakes into the file, report their warnings, and return their size in words."""
+        objects = []
+        for terrain, bake in self._bakes.items():
+            objects += bake.finish(terrain.object)
         for bake in self._bakes.values():
             if bake.warning:
                 self.report({"WARNING"}, bake.warning)
-        return f"{sum(len(obj.data.polygons) for obj in objects):,} triangles in {len(objects)} objects"
+        triangles = sum(len(obj.data.polygons) for obj in objects)
+        return f"{triangles:,} triangles in {len(objects)} objects"
 
 
 class KARST_OT_bake(_Baking, bpy.types.Operator):
@@ -50,7 +54,7 @@ class KARST_OT_bake(_Baking, bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     def finish(self, _context: bpy.types.Context) -> set[str]:
-        self.report({"INFO"}, f"Baked {self.bake()}")
+        self.report({"INFO"}, f"Baked {self.store_bakes()}")
         return {"FINISHED"}
 
 
@@ -67,13 +71,14 @@ class KARST_OT_save_baked(_Baking, bpy.types.Operator):
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        own = Path(bpy.data.filepath or "untitled.blend")
-        self.filepath, self._is_browsing = self.filepath or str(own.with_stem(f"{own.stem}_baked")), True
+        open_file = Path(bpy.data.filepath or "untitled.blend")
+        self.filepath = self.filepath or str(open_file.with_stem(f"{open_file.stem}_baked"))
+        self._is_browsing = True
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        if getattr(self, "_is_browsing", False):
+        if getattr(self, "_is_browsing", False):  # the file browser calls this, so there is a window
             return Sliced.invoke(self, context, None)
         return Sliced.execute(self, context)
 
@@ -87,7 +92,7 @@ class KARST_OT_save_baked(_Baking, bpy.types.Operator):
         from ..scene.render import bakes
 
         unbaked = [terrain.object for terrain in self._bakes if bake_lookup.find_bake(terrain.object) is None]
-        summary = self.bake()
+        summary = self.store_bakes()
         try:
             bakes.save_copy([terrain.object for terrain in self._bakes], self._path)
         except RuntimeError as error:
@@ -100,7 +105,7 @@ class KARST_OT_save_baked(_Baking, bpy.types.Operator):
 
 
 class KARST_OT_remove_bake(NeedsTerrain, bpy.types.Operator):
-    """Delete the baked objects. With Karst, renders need none"""
+    """Delete the baked objects. Renders do not need them while Karst is installed"""
 
     bl_idname = "karst.remove_bake"
     bl_label = "Remove Bake"
@@ -116,7 +121,7 @@ class KARST_OT_remove_bake(NeedsTerrain, bpy.types.Operator):
 
 
 class KARST_OT_watch_render(bpy.types.Operator):
-    """Lets Esc stop the making of a render's terrain, and holds other input back meanwhile"""
+    """Let Esc cancel a render that waits for its terrain, and hold other input back meanwhile"""
 
     bl_idname = "karst.watch_render"
     bl_label = "Make Terrain for the Render"

@@ -28,7 +28,8 @@ class KARST_OT_build(NeedsTerrain, Sliced, bpy.types.Operator):
     )
 
     def plan(self, context: bpy.types.Context) -> Job:
-        self._terrain, middle = active_terrain(), context.scene.cursor.location
+        self._terrain = active_terrain()
+        middle = context.scene.cursor.location
         half = self.size * self._terrain.settings.units_per_metre / 2
         return self._terrain.plan_build(box=(middle - half, middle + half))
 
@@ -36,18 +37,18 @@ class KARST_OT_build(NeedsTerrain, Sliced, bpy.types.Operator):
         objects = self.job.finish(self._terrain.object)
         if not objects:
             raise KarstError("There is no ground in the box")
-        hidden = self._terrain.settings.show_live and not bpy.app.background
-        for obj in objects if hidden else ():
-            obj.hide_set(True)  # they would cover later strokes
-        note = ", hidden in the viewport behind the live terrain" if hidden else ""
-        self.report(
-            {"INFO"}, f"Built {len(objects)} objects in '{objects[0].users_collection[0].name}'{note}"
-        )
+        note = ""
+        if self._terrain.settings.show_live and not bpy.app.background:
+            for obj in objects:
+                obj.hide_set(True)  # they would cover later strokes
+            note = ", hidden in the viewport behind the live terrain"
+        collection = objects[0].users_collection[0]
+        self.report({"INFO"}, f"Built {len(objects)} objects in '{collection.name}'{note}")
         return {"FINISHED"}
 
 
 class KARST_OT_pin(NeedsTerrain, bpy.types.Operator):
-    """Keep the ground round the 3D cursor as one mesh for Shrinkwrap and physics, which follows changes"""
+    """Keep the ground round the 3D cursor as one mesh that follows changes, for Shrinkwrap and physics"""
 
     bl_idname = "karst.pin"
     bl_label = "Pin Region"
@@ -64,7 +65,8 @@ class KARST_OT_pin(NeedsTerrain, bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain, middle = active_terrain(), context.scene.cursor.location
+        terrain = active_terrain()
+        middle = context.scene.cursor.location
         half = Vector((*self.size, 1)) * terrain.settings.units_per_metre / 2
         select_only(context, [terrain.pin((middle - half, middle + half))])
         return {"FINISHED"}
@@ -88,6 +90,7 @@ class KARST_OT_add_daylight(NeedsTerrain, bpy.types.Operator):
 
         viewport = context.space_data if context.area and context.area.type == "VIEW_3D" else None
         sky.add_sun_and_sky(terrain, context.scene)
-        if self.camera and not (viewport and viewport.region_3d.view_perspective == "CAMERA"):
+        is_camera_view = viewport and viewport.region_3d.view_perspective == "CAMERA"
+        if self.camera and not is_camera_view:
             staging.add_camera(terrain, context.scene, viewport)
         return {"FINISHED"}

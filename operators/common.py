@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 def reporting(method: Callable[..., set[str]]) -> Callable[..., set[str]]:
-    """Turns a refusal in `execute`, `invoke` or `modal` into a report. Blender counts their arguments."""
+    """Wrap an operator's `execute`, `invoke` or `modal`, so that a `KarstError` becomes a report.
+
+    After any error, it calls the operator's `cancel`, if there is one.
+    """
 
     def run(operator: bpy.types.Operator, context: bpy.types.Context, *event: bpy.types.Event) -> set[str]:
         try:
@@ -27,6 +30,7 @@ def reporting(method: Callable[..., set[str]]) -> Callable[..., set[str]]:
             operator.report({"ERROR"}, str(error))
             return {"CANCELLED"}
 
+    # Blender counts a callback's arguments, so `run` cannot be registered itself.
     def without_event(operator: bpy.types.Operator, context: bpy.types.Context) -> set[str]:
         return run(operator, context)
 
@@ -39,7 +43,7 @@ def reporting(method: Callable[..., set[str]]) -> Callable[..., set[str]]:
 
 
 def require_kernels() -> None:
-    """In a window, refuse rather than freeze while the kernels compile."""
+    """Raise in a window while the kernels are not ready, since waiting for them would freeze it."""
     if not bpy.app.background and not compiler.ready_now():
         raise KarstError(
             compiler.state.error
@@ -48,6 +52,7 @@ def require_kernels() -> None:
 
 
 def active_terrain() -> "Terrain":
+    """Return the handle of the active terrain, or else of the scene's first. It needs the kernels."""
     require_kernels()
     from .. import api
 
@@ -55,7 +60,10 @@ def active_terrain() -> "Terrain":
 
 
 def editable_terrain(context: bpy.types.Context) -> bpy.types.Object:
-    """For operators that only change settings, and so need no kernels."""
+    """Return the active terrain's object, or raise if it is linked.
+
+    It is for operators that only change settings, and so need no kernels.
+    """
     terrain = terrains.active(context)
     assert terrain
     terrains.check_editable(terrain)
@@ -63,11 +71,15 @@ def editable_terrain(context: bpy.types.Context) -> bpy.types.Object:
 
 
 def main_region(area: bpy.types.Area) -> bpy.types.Region:
-    """The view itself, also when called from the sidebar. In a quad view, the quarter that can orbit."""
+    """Return the region that shows an area's view. In a quad view, it is the quarter that can orbit.
+
+    Unlike `context.region`, it is also right when an operator is called from the sidebar.
+    """
     return [region for region in area.regions if region.type == "WINDOW"][-1]
 
 
 def select_only(context: bpy.types.Context, objects: list[bpy.types.Object]) -> None:
+    """Select these objects and no others, and make the first one active."""
     for obj in context.selected_objects:
         obj.select_set(False)
     for obj in objects:
@@ -76,6 +88,8 @@ def select_only(context: bpy.types.Context, objects: list[bpy.types.Object]) -> 
 
 
 class NeedsTerrain:
+    """A base for operators that are available only while the scene has a terrain."""
+
     @classmethod
     def poll(cls: Any, context: bpy.types.Context) -> bool:
         cls.poll_message_set("The scene has no Karst terrain")

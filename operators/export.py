@@ -19,6 +19,7 @@ from .sliced import Sliced
 SUFFIXES = [suffix for suffix in FORMATS if not suffix.startswith(".usd") or bpy.app.build_options.usd]
 # From 4.5, Blender warns of a path that starts with // unless its property says that it takes one.
 _PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+# The options in each panel of the file browser.
 SECTIONS = {
     "Print": ("width", "base", "exaggeration"),
     "Heightmap": ("size", "height_range", "splat"),
@@ -30,13 +31,16 @@ SECTIONS = {
 
 
 class _Exporting(NeedsTerrain, Sliced):
+    """A base for operators that export the active terrain, and report on it."""
+
     report: Any
 
-    def start(self, chosen: Any, *, overwrite: bool = False) -> Job:
+    def plan_export(self, settings: Any, *, overwrite: bool = False) -> Job:
+        """Return the export that some settings ask for: the operator's own, or the terrain's last."""
         self._terrain = terrain = active_terrain()
-        box = region.export_box(terrain.object, chosen)
-        options = export_settings.options_of(chosen)
-        return terrain.plan_export(chosen.filepath, box, overwrite=overwrite, **options)
+        box = region.export_box(terrain.object, settings)
+        options = export_settings.options_of(settings)
+        return terrain.plan_export(settings.filepath, box, overwrite=overwrite, **options)
 
     def finish(self, _context: bpy.types.Context) -> set[str]:
         result = self.job.result
@@ -46,14 +50,17 @@ class _Exporting(NeedsTerrain, Sliced):
         return {"FINISHED"}
 
 
-def _take_preset(chosen: Any, _context: bpy.types.Context) -> None:
-    """In the file browser. A script's own values are set with the preset, and stay."""
-    if chosen.is_browsing:
-        preset = PRESETS[chosen.preset]
+def _apply_preset(settings: Any, _context: bpy.types.Context) -> None:
+    """Set the options and the format to those of the preset that was chosen in the file browser.
+
+    A script sets its own values along with the preset, so those stay.
+    """
+    if settings.is_browsing:
+        preset = PRESETS[settings.preset]
         for name in DESCRIPTIONS:
-            setattr(chosen, name, preset.values.get(name, ExportOptions._field_defaults[name]))
-        if chosen.preset != "plain":
-            chosen.file_format = preset.suffixes[0]
+            setattr(settings, name, preset.values.get(name, ExportOptions._field_defaults[name]))
+        if settings.preset != "plain":
+            settings.file_format = preset.suffixes[0]
 
 
 class KARST_OT_export(_Exporting, bpy.types.Operator):
@@ -64,7 +71,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     __annotations__ = {
-        **export_settings.properties(_take_preset),
+        **export_settings.properties(_apply_preset),
         "filepath": StringProperty(
             name="File Path", description="Where to export to", subtype="FILE_PATH", options=_PATH_OPTIONS
         ),
@@ -90,48 +97,59 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
 
     @reporting
     def invoke(self: Any, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        terrain, kept = active_terrain().object, active_terrain().settings.export
-        export_settings.copy(kept, self)
-        usual = Path(bpy.data.filepath or "terrain").with_suffix(".glb")
-        self.filepath = str(paths.absolute(kept.filepath) if kept.filepath else usual)
+        terrain = active_terrain().object
+        last_export = terrain.karst.export
+        export_settings.copy(last_export, self)
+        default_path = Path(bpy.data.filepath or "terrain").with_suffix(".glb")
+        self.filepath = str(paths.absolute(last_export.filepath) if last_export.filepath else default_path)
         if not any(self.box_size):
             self.box_center, self.box_size = region.fit_to_ground(
                 terrain, looked_at(context), region.EXPORT_WIDTH
             )
-        self._suffix, self.is_browsing = None, True
+        self._last_format = None  # as of the last `check`
+        self.is_browsing = True
         self.check(context)
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def check(self: Any, _context: bpy.types.Context) -> bool:
-        """The suffix and the format follow whichever of them changed."""
+        """Make the path's suffix and the format agree, following whichever changed.
+
+        Return whether the path was changed.
+        """
         before = self.filepath
         path = Path(bpy.path.basename(before))  # to pathlib on Windows, //folder/name is a share
         allowed = PRESETS[self.preset].suffixes
         if self.file_format not in allowed:
             self.file_format = allowed[0]
         suffix = path.suffix.lower()
-        if suffix in SUFFIXES and suffix in allowed and self._suffix in {None, self.file_format}:
+        has_format_changed = self._last_format not in {None, self.file_format}
+        if suffix in SUFFIXES and suffix in allowed and not has_format_changed:
             self.file_format = suffix
         elif path.name:
-            self.filepath = before.removesuffix(path.suffix if suffix in FORMATS else "") + self.file_format
-        self._suffix = self.file_format
+            stem = before.removesuffix(path.suffix) if suffix in FORMATS else before
+            self.filepath = stem + self.file_format
+        self._last_format = self.file_format
         return self.filepath != before
 
     def draw(self: Any, context: bpy.types.Context) -> None:
-        layout, shown = self.layout, meaningful(self.file_format, self.preset)
-        layout.use_property_split, layout.use_property_decorate = True, False
+        layout = self.layout
+        layout.use_property_split = True
+        layout.use_property_decorate = False
         layout.prop(self, "preset")
         layout.prop(self, "file_format")
         terrain = terrains.active(context)
         if box := terrain and region.find_box(terrain):
             layout.label(text=f"Box: {box.name}", icon="MESH_CUBE")
-        elif body := _section(layout, "Box"):
+        elif body := _draw_section(layout, "Box"):
             body.column().prop(self, "box_center")
             body.column().prop(self, "box_size")
+        shown = set(meaningful(self.file_format, self.preset))
+        if self.preset == "print":  # a print is always solid
+            shown.discard("solid")
         for title, options in SECTIONS.items():
-            names = [name for name in options if name in shown and (name, self.preset) != ("solid", "print")]
-            if names and (body := _section(layout, title)):
+            names = [name for name in options if name in shown]
+            if names and (body := _draw_section(layout, title)):
                 for name in names:
                     body.column().prop(self, name)
 
@@ -149,18 +167,19 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         return Sliced.execute(self, context)
 
     def plan(self, _context: bpy.types.Context) -> Job:
-        return self.start(self, overwrite=self.overwrite)
+        return self.plan_export(self, overwrite=self.overwrite)
 
     def finish(self, context: bpy.types.Context) -> set[str]:
-        kept = self._terrain.settings.export
-        export_settings.copy(self, kept)
+        last_export = self._terrain.settings.export
+        export_settings.copy(self, last_export)
         if region.find_box(self._terrain.object):  # the typed box must not come back if that is deleted
-            kept.box_size = 0, 0, 0
-        kept.filepath = paths.as_preferred(self.job.request.path)
+            last_export.box_size = 0, 0, 0
+        last_export.filepath = paths.as_preferred(self.job.request.path)
         return super().finish(context)
 
 
-def _section(layout: bpy.types.UILayout, title: str) -> bpy.types.UILayout | None:
+def _draw_section(layout: bpy.types.UILayout, title: str) -> bpy.types.UILayout | None:
+    """Draw the header of a panel, and return the layout of its body, or None while it is closed."""
     header, body = layout.panel(f"karst_export_{title.lower()}")
     header.label(text=title)
     return body
@@ -178,4 +197,4 @@ class KARST_OT_export_again(_Exporting, bpy.types.Operator):
         return bool((terrain := terrains.active(context)) and terrain.karst.export.filepath)
 
     def plan(self, _context: bpy.types.Context) -> Job:
-        return self.start(active_terrain().settings.export)
+        return self.plan_export(active_terrain().settings.export)

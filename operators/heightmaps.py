@@ -23,9 +23,9 @@ from ..scene.session import terrains
 from .common import active_terrain, reporting, require_kernels, select_only
 from .objects import looked_at
 from .sliced import Sliced
-from .terrain import frame, viewport_pointer
+from .terrain import frame_terrain, viewport_pointer
 
-_ONCE = {"SKIP_SAVE"}  # the next file has its own
+_NOT_REMEMBERED = {"SKIP_SAVE"}  # for settings that suit only one file
 _ITEMS = {  # the label and the tooltip of each choice that is no plain unit
     "us_feet": ("US Survey Feet", "Feet of 1200/3937 m"),
     "grey": ("Grey", "From black to white. Of a color picture, the red is read"),
@@ -44,13 +44,13 @@ _ITEMS = {  # the label and the tooltip of each choice that is no plain unit
 _RAW_OPTIONS = ("pixels", "number_type", "byte_order")
 
 
-def _choice(option: str, name: str, description: str) -> Any:
+def _choice_property(option: str, name: str, description: str) -> Any:
     """Return the property for an option that Karst works out by default."""
-    items = [
-        (each, *_ITEMS.get(each, (each.title(), f"The numbers are in {each}"))) for each in CHOICES[option]
-    ]
-    automatic = "auto", "Automatic", "What the file says, or else what is likely"
-    return EnumProperty(name=name, description=description, items=[automatic, *items], options=_ONCE)
+    items = [("auto", "Automatic", "What the file says, or else what is likely")]
+    for choice in CHOICES[option]:
+        label, tooltip = _ITEMS.get(choice, (choice.title(), f"The numbers are in {choice}"))
+        items.append((choice, label, tooltip))
+    return EnumProperty(name=name, description=description, items=items, options=_NOT_REMEMBERED)
 
 
 class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
@@ -61,20 +61,20 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     filepath: StringProperty(
-        name="File Path", description="The heightmap", subtype="FILE_PATH", options=_ONCE
+        name="File Path", description="The heightmap", subtype="FILE_PATH", options=_NOT_REMEMBERED
     )
-    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", *_ONCE})
-    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", *_ONCE})
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", *_NOT_REMEMBERED})
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", *_NOT_REMEMBERED})
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
     as_stamp: BoolProperty(
         name="As Stamp",
         description="Add it to the active terrain, as a layer that can be moved",
-        options=_ONCE,
+        options=_NOT_REMEMBERED,
     )
     from_lowest: BoolProperty(
         name="From Lowest Point",
         description="Count the stamp's heights from its lowest point, and not from 0",
-        options=_ONCE,
+        options=_NOT_REMEMBERED,
     )
     size: FloatVectorProperty(
         name="Size (m)",
@@ -83,7 +83,7 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         min=0,
         max=MAP_SIZES[1],
         precision=0,
-        options=_ONCE,
+        options=_NOT_REMEMBERED,
     )
     height_range: FloatVectorProperty(
         name="Heights (m)",
@@ -92,7 +92,7 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         min=-MAX_HEIGHT,
         max=MAX_HEIGHT,
         precision=0,
-        options=_ONCE,
+        options=_NOT_REMEMBERED,
     )
     pixels: IntVectorProperty(
         name="Raw Pixels",
@@ -100,19 +100,25 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         size=2,
         min=0,
         max=MAX_MAP_SIDE,
-        options=_ONCE,
+        options=_NOT_REMEMBERED,
     )
-    number_type: _choice("number_type", "Raw Numbers", "The kind of number that a raw file holds")
-    byte_order: _choice("byte_order", "Raw Byte Order", "The order of the bytes in a raw file's numbers")
-    height_unit: _choice("height_unit", "Height Unit", "The unit of the file's heights")
-    cell_unit: _choice("cell_unit", "Cell Unit", "The unit of the file's coordinates")
-    encoding: _choice("encoding", "Encoding", "How a picture's colors hold its heights")
-    tile_order: _choice("tile_order", "Tile Order", "Where the first row of tiles named like _x0_y0 lies")
+    number_type: _choice_property("number_type", "Raw Numbers", "The kind of number that a raw file holds")
+    byte_order: _choice_property(
+        "byte_order", "Raw Byte Order", "The order of the bytes in a raw file's numbers"
+    )
+    height_unit: _choice_property("height_unit", "Height Unit", "The unit of the file's heights")
+    cell_unit: _choice_property("cell_unit", "Cell Unit", "The unit of the file's coordinates")
+    encoding: _choice_property("encoding", "Encoding", "How a picture's colors hold its heights")
+    tile_order: _choice_property(
+        "tile_order", "Tile Order", "Where the first row of tiles named like _x0_y0 lies"
+    )
     use_no_data: BoolProperty(
-        name="No Data", description="Fill in the cells that have a certain value", options=_ONCE
+        name="No Data", description="Fill in the cells that have a certain value", options=_NOT_REMEMBERED
     )
     no_data: FloatProperty(
-        name="No Data Value", description="The value of cells without data, as stored", options=_ONCE
+        name="No Data Value",
+        description="The value of cells without data, as stored",
+        options=_NOT_REMEMBERED,
     )
 
     @classmethod
@@ -122,7 +128,8 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
     @reporting
     def invoke(self: Any, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         require_kernels()
-        self._is_asking, self._viewport = True, viewport_pointer(context)
+        self._is_interactive = True
+        self._viewport = viewport_pointer(context)
         self._place = looked_at(context) if terrains.active(context) else None
         if self.filepath or self.files:  # they were dropped
             first, *others = self._paths
@@ -133,7 +140,8 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
-        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.use_property_split = True
+        layout.use_property_decorate = False
         if terrains.active(context):
             layout.prop(self, "as_stamp")
         if self.as_stamp:
@@ -157,6 +165,7 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
             value.prop(self, "no_data", text="")
 
     def _draw_pair(self, name: str, *labels: str) -> None:
+        """Draw the two numbers of a property, each with a label of its own."""
         column = self.layout.column(align=True)
         for index, label in enumerate(labels):
             column.prop(self, name, index=index, text=label)
@@ -168,16 +177,14 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
 
     @property
     def _is_raw(self) -> bool:
-        """Whether it is, or as an archive may hold, a file without a header."""
+        """Whether the first file has no header, or is an archive that may hold such a file."""
         name = self.files[0].name if self.files else self.filepath
         return name.lower().removesuffix(".gz").endswith((*RAW_KINDS, ".zip"))
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return (
-            Sliced.invoke(self, context, None)
-            if hasattr(self, "_is_asking")
-            else Sliced.execute(self, context)
-        )
+        if hasattr(self, "_is_interactive"):
+            return Sliced.invoke(self, context, None)
+        return Sliced.execute(self, context)
 
     def plan(self, _context: bpy.types.Context) -> Job:
         require_kernels()
@@ -186,25 +193,32 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
         self._terrain = active_terrain() if self.as_stamp else None
         options = {name: value for name in CHOICES if (value := getattr(self, name)) != "auto"}
         for name in ("size", "height_range", "pixels"):
-            options[name] = value[:] if any(value := getattr(self, name)) else None
+            pair = getattr(self, name)[:]
+            options[name] = pair if any(pair) else None
         options["no_data"] = self.no_data if self.use_no_data else None
-        options |= dict.fromkeys(() if self._is_raw else _RAW_OPTIONS)
+        if not self._is_raw:
+            options |= dict.fromkeys(_RAW_OPTIONS, None)
         return Importing(self._paths, **options)
 
     def finish(self, context: bpy.types.Context) -> set[str]:
         if self._terrain:
-            terrain, place = self._terrain.object, getattr(self, "_place", None)
-            place = looked_at(context) if place is None else place
+            terrain = self._terrain.object
+            place = getattr(self, "_place", None)
+            if place is None:
+                place = looked_at(context)
             self.job.as_stamp(terrain, place, from_lowest=self.from_lowest)
             select_only(context, [terrain.karst.stack[terrain.karst.active_layer].object])
         else:
-            select_only(context, [terrain := self.job.as_terrain(None, 0)])
-            frame(terrain.session_uid, getattr(self, "_viewport", 0) or viewport_pointer(context))
+            terrain = self.job.as_terrain(preset=None, seed=0)
+            select_only(context, [terrain])
+            frame_terrain(terrain.session_uid, getattr(self, "_viewport", 0) or viewport_pointer(context))
         self.report({"INFO"}, ". ".join(self.job.notes))
         return {"FINISHED"}
 
 
 class KARST_FH_heightmap(bpy.types.FileHandler):
+    """Imports the heightmaps that are dropped on a viewport."""
+
     bl_idname = "KARST_FH_heightmap"
     bl_label = "Karst Heightmap"
     bl_import_operator = "karst.import_heightmap"

@@ -12,13 +12,22 @@ from .objects import looked_at
 
 
 def candidates(context: bpy.types.Context) -> list[bpy.types.Object]:
-    """The selected objects that are not yet layers."""
+    """Return the selected objects that could be layers of the active terrain, and are not yet."""
     terrain = terrains.active(context)
     used = {entry.object for entry in terrain.karst.stack} if terrain else set()
-    fitting = (
+    suitable = (
         obj for obj in context.selected_objects if obj.type in {*MESH_TYPES, "CURVE"} or HEIGHTS in obj
     )
-    return [obj for obj in fitting if obj not in used and not obj.is_runtime_data]
+    return [obj for obj in suitable if obj not in used and not obj.is_runtime_data]
+
+
+def _curve_direction(context: bpy.types.Context, mode: str) -> np.ndarray:
+    """Return the level unit vector for a new curve. A tunnel leads away, and others run across the view."""
+    view = getattr(context.space_data, "region_3d", None)
+    right = np.array(view.view_matrix[0].xyz if view else (1.0, 0, 0))
+    across = right * (1, 1, 0) + (1e-6, 0, 0)  # so that a view on its side gives a direction too
+    direction = np.cross((0, 0, 1), across) if mode == "cut" else across
+    return direction / np.linalg.norm(direction)
 
 
 class KARST_OT_add_shape(NeedsTerrain, bpy.types.Operator):
@@ -43,10 +52,8 @@ class KARST_OT_add_shape(NeedsTerrain, bpy.types.Operator):
         if not (objects := candidates(context)):
             if context.mode != "OBJECT":
                 raise KarstError("Leave Edit Mode to start a new curve")
-            view = getattr(context.space_data, "region_3d", None)
-            right = np.array(view.view_matrix[0].xyz if view else (1.0, 0, 0)) * (1, 1, 0) + (1e-6, 0, 0)
-            way = np.cross((0, 0, 1), right) if self.mode == "cut" else right  # a tunnel leads away
-            objects = [draping.new_curve(terrain, self.mode, looked_at(context), way / np.linalg.norm(way))]
+            direction = _curve_direction(context, self.mode)
+            objects = [draping.add_curve(terrain, self.mode, looked_at(context), direction)]
             select_only(context, objects)
         numbers = entries.add_objects(terrain, objects, mode=self.mode)
         for number, obj in zip(numbers, objects, strict=True):
@@ -56,6 +63,8 @@ class KARST_OT_add_shape(NeedsTerrain, bpy.types.Operator):
 
 
 class _OnActiveLayer:
+    """A base for operators that need an active layer."""
+
     bl_options = {"UNDO"}
 
     @classmethod
@@ -78,7 +87,7 @@ class KARST_OT_remove_layer(_OnActiveLayer, bpy.types.Operator):
 
 
 class KARST_OT_move_layer(_OnActiveLayer, bpy.types.Operator):
-    """Move the layer up or down. A higher one has the last word"""
+    """Move the layer up or down. Where layers overlap, the higher one wins"""
 
     bl_idname = "karst.move_layer"
     bl_label = "Move Layer"

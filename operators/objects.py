@@ -1,4 +1,4 @@
-"""Between the terrain and other objects: loose rock, dropping to the ground, and the section box."""
+"""Operators that involve other objects: loose rock, dropping to the ground, and the section box."""
 
 import bpy
 import numpy as np
@@ -49,13 +49,11 @@ class KARST_OT_loose_pieces(NeedsTerrain, Sliced, bpy.types.Operator):
             return {"CANCELLED"}
         if self.action == "REMOVE":
             loose.remove(self._terrain.object, found)
+            self.report({"INFO"}, f"Removed {len(found)} loose piece(s)")
         else:
-            select_only(
-                context, loose.detach(self._terrain.object, found, rigid_body=self.action == "PHYSICS")
-            )
-        self.report(
-            {"INFO"}, f"{'Removed' if self.action == 'REMOVE' else 'Detached'} {len(found)} loose piece(s)"
-        )
+            rocks = loose.detach(self._terrain.object, found, rigid_body=self.action == "PHYSICS")
+            select_only(context, rocks)
+            self.report({"INFO"}, f"Detached {len(found)} loose piece(s)")
         return {"FINISHED"}
 
 
@@ -76,9 +74,9 @@ class KARST_OT_drop(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = active_terrain()
-        if not (
-            objects := [obj for obj in context.selected_editable_objects if not obj.karst.format_version]
-        ):
+        # Only a terrain has a format version.
+        objects = [obj for obj in context.selected_editable_objects if not obj.karst.format_version]
+        if not objects:
             self.report({"ERROR"}, "Select the objects to drop")
             return {"CANCELLED"}
         terrain.drop(objects, resting=self.rest or None, by_origin=self.by_origin)
@@ -86,12 +84,11 @@ class KARST_OT_drop(NeedsTerrain, bpy.types.Operator):
 
 
 def looked_at(context: bpy.types.Context) -> np.ndarray:
-    """The ground in the middle of the view, or else the 3D cursor."""
+    """Return the point of the ground in the middle of the view, or else the 3D cursor's place."""
     if context.area and context.area.type == "VIEW_3D":
         region = main_region(context.area)
-        if hit := active_terrain().raycast(
-            *cursor.ray_at(region, np.array([region.width, region.height]) / 2)
-        ):
+        middle = np.array([region.width, region.height]) / 2
+        if hit := active_terrain().raycast(*cursor.ray_at(region, middle)):
             return np.array(hit.position)
     return np.array(context.scene.cursor.location)
 

@@ -94,16 +94,17 @@ class KARST_OT_keep_clear(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = editable_terrain(context)
-        if not (objects := [obj for obj in context.selected_objects if not terrains.is_terrain(obj)]):
+        objects = [obj for obj in context.selected_objects if not terrains.is_terrain(obj)]
+        if not objects:
             raise KarstError("Select the objects to keep clear")
         if terrain.karst.keep_clear is None:
             terrain.karst.keep_clear = bpy.data.collections.new(f"{terrain.name} Keep Clear")
-        held = terrain.karst.keep_clear.objects
+        members = terrain.karst.keep_clear.objects
         for obj in objects:
-            if not self.remove and obj not in held.values():
-                held.link(obj)
-            elif self.remove and obj in held.values():
-                held.unlink(obj)
+            if not self.remove and obj not in members.values():
+                members.link(obj)
+            elif self.remove and obj in members.values():
+                members.unlink(obj)
                 if not obj.users_scene:  # the collection was its only home
                     context.scene.collection.objects.link(obj)
         live.wake()

@@ -8,11 +8,11 @@ from ..scene.blender import compiler
 from ..scene.settings import presets
 from . import preset_items
 from .common import NeedsTerrain, active_terrain, editable_terrain, reporting
-from .terrain import frame, viewport_pointer
+from .terrain import frame_terrain, viewport_pointer
 
 
 class KARST_OT_apply_preset(NeedsTerrain, bpy.types.Operator):
-    """Take this landscape. The seed, sculpted changes, and your own images and plants stay"""
+    """Switch to this landscape. The seed, sculpted changes, and your own images and plants stay"""
 
     bl_idname = "karst.apply_preset"
     bl_label = "Apply Preset"
@@ -28,7 +28,7 @@ class KARST_OT_apply_preset(NeedsTerrain, bpy.types.Operator):
         if missing := [plant.name for plant in terrain.karst.plants if not plant.collection]:
             self.report({"WARNING"}, f"This file has no collection for: {', '.join(missing)}")
         if self.move_view and compiler.state.ready and not bpy.app.background:
-            frame(terrain.session_uid, viewport_pointer(context))
+            frame_terrain(terrain.session_uid, viewport_pointer(context))
         return {"FINISHED"}
 
 

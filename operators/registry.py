@@ -64,7 +64,7 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         bake.KARST_OT_watch_render,
     )
 )
-_commands: list[object] = []
+_commands: list[object] = []  # the handle of the command `karst`, while it is registered
 
 
 @bpy.app.handlers.persistent

@@ -13,17 +13,19 @@ from .common import NeedsTerrain, active_terrain, reporting, select_only
 
 
 def viewport_pointer(context: bpy.types.Context) -> int:
-    """The viewport under the mouse, or else the largest."""
+    """Return the address of the viewport under the mouse, or else of the largest, or 0 if there is none.
+
+    Unlike the area itself, its address is safe to keep after the area has closed.
+    """
     viewports = [area for _, area in live.areas() if area.type == "VIEW_3D"]
-    area = (
-        context.area
-        if context.area in viewports
-        else max(viewports, key=lambda area: area.width * area.height, default=None)
-    )
-    return area.as_pointer() if area else 0
+    if context.area in viewports:
+        return context.area.as_pointer()
+    largest = max(viewports, key=lambda area: area.width * area.height, default=None)
+    return largest.as_pointer() if largest else 0
 
 
-def frame(uid: int, area_pointer: int) -> None:
+def frame_terrain(uid: int, area_pointer: int) -> None:
+    """Move a viewport to a good view of a terrain, if both still exist."""
     from ..scene.ground import staging
 
     for _, area in live.areas():
@@ -52,17 +54,19 @@ class KARST_OT_add_terrain(bpy.types.Operator):
         select_only(context, [terrain])
         if not bpy.app.background and not compiler.ready_now():
             if self.move_view:
-                live.state.when_ready.append(partial(frame, terrain.session_uid, viewport_pointer(context)))
-            self.report(
-                {"WARNING" if compiler.state.error else "INFO"},
-                compiler.state.error or "The terrain appears when Karst has compiled",
-            )
+                live.state.when_ready.append(
+                    partial(frame_terrain, terrain.session_uid, viewport_pointer(context))
+                )
+            if compiler.state.error:
+                self.report({"WARNING"}, compiler.state.error)
+            else:
+                self.report({"INFO"}, "The terrain appears when Karst has compiled")
             return {"FINISHED"}
         from ..scene.look import material
 
-        material.ensure_material(terrain)  # now, so that it is part of this undo step
+        material.ensure_material(terrain)  # at once, so that it is part of this undo step
         if self.move_view:
-            frame(terrain.session_uid, viewport_pointer(context))
+            frame_terrain(terrain.session_uid, viewport_pointer(context))
         return {"FINISHED"}
 
 
@@ -74,5 +78,5 @@ class KARST_OT_first_view(NeedsTerrain, bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        frame(active_terrain().object.session_uid, viewport_pointer(context))
+        frame_terrain(active_terrain().object.session_uid, viewport_pointer(context))
         return {"FINISHED"}

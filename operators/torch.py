@@ -25,7 +25,6 @@ class KARST_OT_place_torch(NeedsTerrain, bpy.types.Operator):
         if torch.visible_get():
             select_only(context, [torch])
         else:
-            self.report(
-                {"WARNING"}, f"The torch is hidden with its collection '{torch.users_collection[0].name}'"
-            )
+            collection = torch.users_collection[0]
+            self.report({"WARNING"}, f"The torch is hidden with its collection '{collection.name}'")
         return {"FINISHED"}

@@ -20,34 +20,43 @@ if TYPE_CHECKING:
     from ..scene.viewport.walk import Walk
 
 RADIANS_PER_PIXEL = 0.0025
-RADIUS_STEP = 1.15
-PAUSE_EVERY, PAUSE = 10.0, 0.02  # s; a waiting autosave tries again every 0.01 s
+RADIUS_STEP = 1.15  # the factor by which one key press changes the brush
+TRACKPAD_PIXELS = 20  # of scrolling, for one such step
+FRAME_INTERVAL = 1 / 120  # s
+PAUSE_EVERY = 10.0  # s
+PAUSE = 0.02  # s; a waiting autosave tries again every 0.01 s
 
 
 def _push_undo() -> None:
+    """Add an undo step for a change that the walk has just made."""
     bpy.ops.karst.walk_change("INVOKE_DEFAULT", True)
 
 
 class _Session:
+    """A walk and its viewport. It lasts through the restarts of the operator."""
+
     def __init__(self, context: bpy.types.Context, walk: "Walk") -> None:
-        self.walk, self.region = walk, context.region.as_pointer()
+        self.walk = walk
+        self._region_pointer = context.region.as_pointer()
         self.wants_exit = False
         self._handler = bpy.types.SpaceView3D.draw_handler_add(self._draw, (), "WINDOW", "POST_PIXEL")
         cursor.state.hidden = True
 
     def _draw(self) -> None:
-        if bpy.context.region.as_pointer() == self.region:
-            readout.draw(bpy.context.region, self.walk.readout(brush_settings.read_brush(bpy.context, "dig")))
+        if bpy.context.region.as_pointer() == self._region_pointer:
+            brush = brush_settings.read_brush(bpy.context, "dig")
+            readout.draw(bpy.context.region, self.walk.readout(brush))
 
-    def place(self) -> dict | None:
-        """The walk's window, area and region, if they still exist."""
+    def find_viewport(self) -> dict | None:
+        """Return the walk's window, area and region as a context override, or None if they have gone."""
         for window, area in live.areas():
             for region in area.regions:
-                if region.as_pointer() == self.region and area.type == "VIEW_3D":
+                if region.as_pointer() == self._region_pointer and area.type == "VIEW_3D":
                     return {"window": window, "area": area, "region": region}
         return None
 
     def close(self) -> None:
+        """Discard any stroke, and give the viewport, the cursor and the status bar back."""
         self.walk.end_stroke(keep=False)
         bpy.types.SpaceView3D.draw_handler_remove(self._handler, "WINDOW")
         cursor.state.hidden = False
@@ -57,32 +66,36 @@ class _Session:
                 window.workspace.status_text_set(None)
         live.redraw()
 
-    def key(self, context: bpy.types.Context, action: str, event: bpy.types.Event) -> None:
+    def handle_key(self, context: bpy.types.Context, action: str, event: bpy.types.Event) -> None:
+        """Act on the press or the release of an action's key."""
         walk = self.walk
         if event.value == "RELEASE":
-            walk.held.discard(action)
+            walk.pressed_actions.discard(action)
             if action in {"DIG", "BUILD"}:
                 self.finish_stroke()
         elif event.value == "PRESS" and (not event.is_repeat or action in {"LARGER", "SMALLER"}):
-            walk.held.add(action)
+            walk.pressed_actions.add(action)
             self._press(context, action, event)
 
     def finish_stroke(self) -> None:
+        """Store any stroke that is being drawn, as an undo step."""
         if self.walk.end_stroke(keep=True):
             _push_undo()
 
     def _press(self, context: bpy.types.Context, action: str, event: bpy.types.Event) -> None:
-        walk, place = self.walk, self.place()
-        assert place
-        viewport = place["area"].spaces.active
+        """Do what pressing an action's key does at once. Moving is left to `Walk.step`."""
+        walk = self.walk
+        override = self.find_viewport()
+        assert override
+        viewport = override["area"].spaces.active
         if action in {"DIG", "BUILD"} and not walk.is_sculpting:
             brush = brush_settings.read_brush(context, "dig")
             brush = brush._replace(material=brush_settings.settings_for(context, "build").material)
-            walk.begin_stroke(brush.inverted() if (action == "BUILD") != event.ctrl else brush)
+            is_building = (action == "BUILD") != event.ctrl  # Ctrl swaps the two
+            walk.begin_stroke(brush.inverted() if is_building else brush)
         elif action in {"LARGER", "SMALLER"}:
-            brush_settings.settings_for(context, "dig").radius *= (
-                RADIUS_STEP if action == "LARGER" else 1 / RADIUS_STEP
-            )
+            factor = RADIUS_STEP if action == "LARGER" else 1 / RADIUS_STEP
+            brush_settings.settings_for(context, "dig").radius *= factor
         elif action == "FLY":
             walk.walker.flying = not walk.walker.flying
         elif action == "WIREFRAME":
@@ -95,7 +108,7 @@ class _Session:
         elif action == "TORCH" and walk.place_torch(context.workspace.karst_torch):
             _push_undo()
         elif action == "CAMERA":
-            walk.leave_camera(context.scene, viewport)
+            walk.place_camera(context.scene, viewport)
             _push_undo()
         elif action == "EXIT":
             self.wants_exit = not (walk.is_sculpting and event.type == "ESC")  # Esc first cancels a stroke
@@ -108,6 +121,7 @@ session: _Session | None = None
 
 
 def end_session() -> None:
+    """End the walk, if there is one."""
     global session
     if session:
         session.close()
@@ -115,8 +129,9 @@ def end_session() -> None:
 
 
 def _resume() -> None:
-    if session and (place := session.place()) and terrains.in_file():
-        with bpy.context.temp_override(**place):
+    """Start the operator again after its pause, or end the walk if that is not possible."""
+    if session and (override := session.find_viewport()) and terrains.in_file():
+        with bpy.context.temp_override(**override):
             if bpy.ops.karst.walk.poll() and bpy.ops.karst.walk("INVOKE_DEFAULT") == {"RUNNING_MODAL"}:
                 return
     end_session()
@@ -145,8 +160,8 @@ class KARST_OT_walk(NeedsTerrain, bpy.types.Operator):
             with context.temp_override(region=region):
                 session = _Session(context, Walk(terrain, region.data))
         self._mouse: tuple[int, int] | None = None  # grabbing moves the pointer, so the first move is no turn
-        self._since = time.perf_counter()
-        self._timer = context.window_manager.event_timer_add(1 / 120, window=context.window)
+        self._started = time.perf_counter()
+        self._timer = context.window_manager.event_timer_add(FRAME_INTERVAL, window=context.window)
         context.window.cursor_modal_set("NONE")
         context.workspace.status_text_set(walk_keys.help_text(context))
         context.window_manager.modal_handler_add(self)
@@ -154,31 +169,31 @@ class KARST_OT_walk(NeedsTerrain, bpy.types.Operator):
 
     @reporting
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if session is None or session.wants_exit or not (place := session.place()):
+        if session is None or session.wants_exit or not (override := session.find_viewport()):
             self.cancel(context)
             return {"FINISHED"}
         walk = session.walk
         if event.type == "TIMER":
-            walk.step(place["region"].data)
-            place["area"].tag_redraw()
-            if time.perf_counter() - self._since > PAUSE_EVERY and not walk.is_sculpting:
+            walk.step(override["region"].data)
+            override["area"].tag_redraw()
+            if time.perf_counter() - self._started > PAUSE_EVERY and not walk.is_sculpting:
                 self._stop_timer(context)
                 bpy.app.timers.register(_resume, first_interval=PAUSE)
                 return {"FINISHED"}
         elif event.type == "MOUSEMOVE":
-            last, self._mouse = self._mouse, (event.mouse_x, event.mouse_y)
-            turn = RADIANS_PER_PIXEL * context.preferences.inputs.walk_navigation.mouse_speed
-            if last:
-                walk.walker.turn((event.mouse_x - last[0]) * turn, (event.mouse_y - last[1]) * turn)
+            if self._mouse:
+                last_x, last_y = self._mouse
+                turn = RADIANS_PER_PIXEL * context.preferences.inputs.walk_navigation.mouse_speed
+                walk.walker.turn((event.mouse_x - last_x) * turn, (event.mouse_y - last_y) * turn)
+            self._mouse = event.mouse_x, event.mouse_y
         elif event.type == "TRACKPADPAN":
-            brush_settings.settings_for(context, "dig").radius *= RADIUS_STEP ** (
-                (event.mouse_y - event.mouse_prev_y) / 20
-            )
+            steps = (event.mouse_y - event.mouse_prev_y) / TRACKPAD_PIXELS
+            brush_settings.settings_for(context, "dig").radius *= RADIUS_STEP**steps
         elif event.type == "WINDOW_DEACTIVATE":  # releases will never come
-            walk.held.clear()
+            walk.pressed_actions.clear()
             session.finish_stroke()
         elif action := walk_keys.action_of(context, event):
-            session.key(context, action, event)
+            session.handle_key(context, action, event)
         return {"RUNNING_MODAL"}
 
     def _stop_timer(self, context: bpy.types.Context) -> None:
@@ -218,10 +233,10 @@ class KARST_OT_walk_key(bpy.types.Operator):
 
     @classmethod
     def poll(cls, _context: bpy.types.Context) -> bool:
-        return bool(session and session.place())
+        return bool(session and session.find_viewport())
 
     @reporting
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         assert session
-        session.key(context, self.action, event)
+        session.handle_key(context, self.action, event)
         return {"FINISHED"}

@@ -29,6 +29,7 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 
 @persistent
 def _before_load(*_: Any) -> None:
+    """Forget all that belongs to the file that is about to close."""
     rendering.abandon()  # Blender waits for a render to stop, which may be waiting for its terrain
     live.forget_file()
     terrains.forget()
@@ -40,12 +41,14 @@ def _before_load(*_: Any) -> None:
 
 @persistent
 def _before_undo(*_: Any) -> None:
+    """Take out the data that no undo step holds."""
     rendering.clear_up()  # Blender has stopped any render by now
     undoing.detach()
 
 
 @persistent
 def _after_undo(*_: Any) -> None:
+    """Put that data back, and look at the whole file anew, since anything may have changed."""
     undoing.reattach()
     watch.notice_all()
     terrains.rescan()
@@ -56,20 +59,23 @@ def _after_undo(*_: Any) -> None:
 
 @persistent
 def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    """Note what the depsgraph has changed, and wake the viewport."""
     watch.notice_updates(depsgraph)
     if depsgraph.id_type_updated("COLLECTION"):
         terrains.rescan()
     elif not terrains.may_exist():
         return
     else:
-        changed = (update.id for update in depsgraph.updates)
-        if any(
-            block.id_type in {"LIGHT", "SCENE"} or getattr(block, "type", "") == "LIGHT" for block in changed
-        ):
+        if any(_may_affect_lighting(update.id) for update in depsgraph.updates):
             live.notice_lamps()
         live.wake()
     if threading.current_thread() is threading.main_thread():
         _follow_objects(depsgraph)
+
+
+def _may_affect_lighting(block: bpy.types.ID) -> bool:
+    """Return whether a datablock is a light, a light's object or a scene."""
+    return block.id_type in {"LIGHT", "SCENE"} or getattr(block, "type", "") == "LIGHT"
 
 
 def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
@@ -84,6 +90,7 @@ def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
 
 @persistent
 def _after_frame_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
+    """Note that animation may have moved layers and lamps."""
     if terrains.may_exist() and threading.current_thread() is threading.main_thread():
         if depsgraph and scene == bpy.context.scene:
             watch.notice_updates(depsgraph)
@@ -95,12 +102,13 @@ def _after_reading(*_: Any) -> None:
     """Upgrade a file before Blender makes its first undo step, which would otherwise undo that."""
     terrains.rescan()
     group_updates.update_groups()
-    upgrading.part_erosion_stores()
+    upgrading.separate_erosion_stores()
     upgrading.upgrade_all()
 
 
 @persistent
 def _after_load(*_: Any) -> None:
+    """Take note of the terrains, layers and frame ranges of a file that was just opened."""
     terrains.rescan()
     layer_objects.start()
     carrying.note(bpy.data.objects)
@@ -111,34 +119,46 @@ def _after_load(*_: Any) -> None:
             scene.session_uid: (scene.frame_start, scene.frame_end) for scene in bpy.data.scenes
         }
     if terrains.in_file():
-        borrowing.give_back()
+        borrowing.give_back()  # in case the file was saved during a render
 
 
 @persistent
 def _after_import(context: Any) -> None:
-    """Append and Link put all that a terrain brings into the scene, where its plants' models would show."""
-    blocks = [item.id for item in context.import_items if "INDIRECT_USAGE" in item.import_info]
-    stores = [
-        block for block in blocks if isinstance(block, bpy.types.Mesh) and block.name.startswith(".Karst")
-    ]
-    models = [block for block in blocks if isinstance(block, bpy.types.Collection) and ROLE in block]
-    if stores or models:
-        bpy.data.batch_remove([obj for obj in bpy.data.objects if obj.data in stores])
-        for parent in (*bpy.data.collections, bpy.context.scene.collection):
-            for model in set(parent.children).intersection(models) if not parent.library else ():
-                parent.children.unlink(model)
+    """Tidy up after Append or Link, and upgrade the terrains that they brought."""
+    brought_along = [item.id for item in context.import_items if "INDIRECT_USAGE" in item.import_info]
+    _remove_internals_from_scene(brought_along)
     terrains.rescan()
     group_updates.update_groups()
     upgrading.upgrade_all()
     upgrading.remember_lands()
 
 
+def _remove_internals_from_scene(blocks: list[bpy.types.ID]) -> None:
+    """Take the stores and the plants' models among imported datablocks out of the scene.
+
+    Append and Link put all that a terrain brings into the scene, where the models would show.
+    """
+    stores = [
+        block for block in blocks if isinstance(block, bpy.types.Mesh) and block.name.startswith(".Karst")
+    ]
+    models = [block for block in blocks if isinstance(block, bpy.types.Collection) and ROLE in block]
+    if not (stores or models):
+        return
+    bpy.data.batch_remove([obj for obj in bpy.data.objects if obj.data in stores])
+    for parent in (*bpy.data.collections, bpy.context.scene.collection):
+        if not parent.library:
+            for model in set(parent.children).intersection(models):
+                parent.children.unlink(model)
+
+
 @persistent
 def _before_save(*_: Any) -> None:
-    """Without a window no timer has kept these current."""
+    """Bring what depends on the terrains up to date, since without a window no timer has done so."""
     pool.rescue_strays()
     terrains.forget()
-    for terrain in () if bpy.app.is_job_running("RENDER") else terrains.in_file():
+    if bpy.app.is_job_running("RENDER"):
+        return
+    for terrain in terrains.in_file():
         sky.keep_current(terrain)
         material.refresh(terrain)
         following.refresh_if_ready(terrain)

@@ -6,11 +6,14 @@ from .sidebar import SettingsPanel, draw_lines, draw_region, settings_of
 
 
 class KARST_PT_export(SettingsPanel, bpy.types.Panel):
+    """The region box, the buttons that export it, and the report of the last export."""
+
     bl_label = "Export"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.layout, settings_of(context)
+        layout = self.layout
+        settings = settings_of(context)
         draw_region(layout, settings)
         layout.operator("karst.export", text="Export...", icon="EXPORT")
         if settings.export.filepath:
@@ -22,4 +25,5 @@ class KARST_PT_export(SettingsPanel, bpy.types.Panel):
 
 
 def menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    """Draw Karst's entry in File > Export."""
     menu.layout.operator("karst.export", text="Karst Terrain")

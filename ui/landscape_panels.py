@@ -1,4 +1,4 @@
-"""The panels that shape and dress the landscape: landforms, erosion, materials, water and plants."""
+"""The panels of the landscape: its landforms, erosion, materials, water and plants."""
 
 import bpy
 
@@ -24,26 +24,32 @@ LANDFORMS = (
 
 
 class KARST_PT_landscape(SettingsPanel, bpy.types.Panel):
+    """The settings of the landforms that are in use, and a list of all."""
+
     bl_label = "Landscape"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
         settings = settings_of(context)
-        for names in (names for names in LANDFORMS if getattr(settings, names[0])):
-            draw_properties(self.layout, settings, *names)
+        for switch, *others in LANDFORMS:
+            if getattr(settings, switch):
+                draw_properties(self.layout, settings, switch, *others)
         self.layout.prop(settings, "voxel_size")
         header, body = self.layout.panel("karst_landforms", default_closed=True)
         header.label(text="All Landforms")
         if body:
-            draw_properties(body, settings, *(names[0] for names in LANDFORMS))
+            draw_properties(body, settings, *(switch for switch, *_ in LANDFORMS))
 
 
 class KARST_PT_erosion(SettingsPanel, bpy.types.Panel):
+    """The region box, the weather, and the buttons that add and remove an erosion."""
+
     bl_label = "Erosion"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.layout, settings_of(context)
+        layout = self.layout
+        settings = settings_of(context)
         has_box = draw_region(layout, settings)
         draw_properties(layout, settings, "erosion_water", "erosion_rockfall", "talus_angle")
         row = layout.row()
@@ -54,14 +60,18 @@ class KARST_PT_erosion(SettingsPanel, bpy.types.Panel):
 
 
 class KARST_PT_materials(SettingsPanel, bpy.types.Panel):
+    """Where the materials lie, and the colour and images of one of them."""
+
     bl_label = "Materials"
     bl_options = {"DEFAULT_CLOSED"}
     groups = (("snow_line", "greenery", "woods", "moss", "sand", "strata"),)
 
     def draw(self, context: bpy.types.Context) -> None:
         super().draw(context)
-        box, materials = self.layout.box(), settings_of(context).materials
-        material, row = getattr(materials, materials.active), box.row(align=True)
+        materials = settings_of(context).materials
+        material = getattr(materials, materials.active)
+        box = self.layout.box()
+        row = box.row(align=True)
         row.prop(materials, "active", text="")
         row.prop(material, "color", text="")
         box.operator("karst.load_images", text="Load Images...", icon="FILE_IMAGE")
@@ -72,6 +82,8 @@ class KARST_PT_materials(SettingsPanel, bpy.types.Panel):
 
 
 class KARST_PT_water(SettingsPanel, bpy.types.Panel):
+    """The level and the look of the water."""
+
     bl_label = "Water"
     bl_options = {"DEFAULT_CLOSED"}
     groups = (("water_level", "beach_height"), ("water_color",), ("water_clarity", "waves"))
@@ -85,6 +97,8 @@ class KARST_PT_water(SettingsPanel, bpy.types.Panel):
 
 
 class KARST_UL_plants(bpy.types.UIList):
+    """A row for each kind of plant."""
+
     def draw_item(
         self,
         _context: bpy.types.Context,
@@ -95,13 +109,14 @@ class KARST_UL_plants(bpy.types.UIList):
         _active_owner: object,
         _active_name: str,
     ) -> None:
-        layout.prop(
-            plant, "name", text="", emboss=False, icon="OUTLINER_COLLECTION" if plant.collection else "ERROR"
-        )
+        icon = "OUTLINER_COLLECTION" if plant.collection else "ERROR"
+        layout.prop(plant, "name", text="", emboss=False, icon=icon)
         layout.prop(plant, "use", text="")
 
 
 class KARST_PT_plants(SettingsPanel, bpy.types.Panel):
+    """The kinds of plant, the settings of the active one, and what they keep clear of."""
+
     bl_label = "Plants and Rocks"
     bl_options = {"DEFAULT_CLOSED"}
 
@@ -109,26 +124,18 @@ class KARST_PT_plants(SettingsPanel, bpy.types.Panel):
         self.layout.prop(settings_of(context), "use_plants", text="")
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.layout, settings_of(context)
-        layout.active, row = settings.use_plants, layout.row()
+        layout = self.layout
+        settings = settings_of(context)
+        layout.active = settings.use_plants
+        row = layout.row()
         row.template_list("KARST_UL_plants", "", settings, "plants", settings, "active_plant", rows=3)
         column = row.column(align=True)
         column.operator_menu_enum("karst.add_plant", "model", text="", icon="ADD")
         column.operator("karst.remove_plant", text="", icon="REMOVE")
         if 0 <= settings.active_plant < len(settings.plants):
-            plant = settings.plants[settings.active_plant]
-            layout.prop(plant, "collection", text="")
-            draw_properties(layout, plant, "spacing", "distance", "min_scale", "max_scale")
-            grid = layout.grid_flow(row_major=True, columns=4, even_columns=True, align=True)
-            grid.prop(plant, "materials")
-            draw_properties(layout, plant, "woods", "max_slope", "min_sky", "lean", "seed")
-            layout.prop(plant, "underwater")
+            _draw_plant(layout, settings.plants[settings.active_plant])
         layout.separator()
-        row, brushing = layout.row(), tools.active_brush(context) == "plants"
-        row.enabled = context.mode == "OBJECT"
-        row.operator("wm.tool_set_by_id", text="Plants Brush", icon="BRUSH_DATA", depress=brushing).name = (
-            tools.PREFIX + "plants"
-        )
+        tools.draw_tool_button(context, layout, "plants", text="Plants Brush", icon="BRUSH_DATA")
         column = layout.column(align=True)
         row = column.row(align=True)
         row.operator("karst.keep_clear", icon="SELECT_SUBTRACT")
@@ -137,3 +144,12 @@ class KARST_PT_plants(SettingsPanel, bpy.types.Panel):
             column.prop(settings, "keep_clear", text="")
             column.prop(settings, "clear_margin")
         layout.prop(settings, "viewport_plants")
+
+
+def _draw_plant(layout: bpy.types.UILayout, plant: bpy.types.PropertyGroup) -> None:
+    layout.prop(plant, "collection", text="")
+    draw_properties(layout, plant, "spacing", "distance", "min_scale", "max_scale")
+    grid = layout.grid_flow(row_major=True, columns=4, even_columns=True, align=True)
+    grid.prop(plant, "materials")
+    draw_properties(layout, plant, "woods", "max_slope", "min_sky", "lean", "seed")
+    layout.prop(plant, "underwater")

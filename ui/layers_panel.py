@@ -11,12 +11,15 @@ from .sidebar import SettingsPanel, draw_lines, draw_properties, settings_of
 
 ICONS = {"sculpt": "SCULPTMODE_HLT", "map": "WORLD", "stamp": "IMAGE_DATA", "erosion": "MOD_FLUIDSIM"}
 MODE_ICONS = {"cut": "SELECT_SUBTRACT", "add": "SELECT_EXTEND", "road": "AUTO", "river": "MOD_OCEAN"}
+# The name of each mode in the menu.
+CURVE_LABELS = {"road": "Road", "river": "River", "cut": "Tunnel", "add": "Ridge"}
+MESH_LABELS = {"cut": "Cut", "add": "Add"}
 
 
 def _problem(entry: Any) -> str:
-    if entry.kind in {"shape", "stamp"} and not (
-        entry.object and (entry.object.users_collection or entry.object.library)
-    ):
+    """Return why a layer does nothing, or "" if nothing is known to be wrong."""
+    has_object = entry.object and (entry.object.users_collection or entry.object.library)
+    if entry.kind in {"shape", "stamp"} and not has_object:
         return "its object was deleted"
     if not compiler.state.ready:
         return ""
@@ -26,6 +29,8 @@ def _problem(entry: Any) -> str:
 
 
 class KARST_UL_layers(bpy.types.UIList):
+    """A row for each layer."""
+
     def draw_item(
         self,
         _context: bpy.types.Context,
@@ -47,29 +52,28 @@ class KARST_MT_add_layer(bpy.types.Menu):
     bl_description = "Let objects, a new curve or a heightmap shape the ground"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, objects = self.layout, candidates(context)
+        layout = self.layout
+        objects = candidates(context)
         are_curves = all(obj.type == "CURVE" for obj in objects)
         layout.label(text="Selected Objects" if objects else "New Curve")
-        names = (
-            {"road": "Road", "river": "River", "cut": "Tunnel", "add": "Ridge"}
-            if are_curves
-            else {"cut": "Cut", "add": "Add"}
-        )
-        for mode, name in names.items():
-            layout.operator("karst.add_shape", text=name, icon=MODE_ICONS[mode]).mode = mode
+        labels = CURVE_LABELS if are_curves else MESH_LABELS
+        for mode, label in labels.items():
+            layout.operator("karst.add_shape", text=label, icon=MODE_ICONS[mode]).mode = mode
         layout.separator()
         layout.operator_context = "INVOKE_DEFAULT"
-        layout.operator(
-            "karst.import_heightmap", text="Heightmap Stamp...", icon="IMAGE_DATA"
-        ).as_stamp = True
+        button = layout.operator("karst.import_heightmap", text="Heightmap Stamp...", icon="IMAGE_DATA")
+        button.as_stamp = True
 
 
 class KARST_PT_layers(SettingsPanel, bpy.types.Panel):
+    """The list of layers, and the settings of the active one."""
+
     bl_label = "Layers"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.layout, settings_of(context)
+        layout = self.layout
+        settings = settings_of(context)
         row = layout.row()
         row.template_list(
             "KARST_UL_layers",
@@ -106,14 +110,23 @@ def _draw_entry(context: bpy.types.Context, layout: bpy.types.UILayout, entry: A
     elif entry.kind == "shape":
         draw_properties(layout, entry, "mode", "material", "blend")
         if entry.object and entry.object.type == "CURVE":
-            draw_properties(
-                layout, entry, *("radius", "bank", "depth")[: {"cut": 1, "river": 3}.get(entry.mode, 2)]
-            )
-            layout.operator("karst.drape", icon="TRIA_DOWN_BAR")
-            for modifier in (each for each in entry.object.modifiers if not each.use_apply_on_spline):
-                draw_lines(context, layout, f"'{modifier.name}' counts only with Apply on Spline", alert=True)
+            _draw_curve_settings(context, layout, entry)
     draw_lines(context, layout, entry.notes)
 
 
+def _draw_curve_settings(context: bpy.types.Context, layout: bpy.types.UILayout, entry: Any) -> None:
+    names = ["radius"]
+    if entry.mode != "cut":
+        names.append("bank")
+    if entry.mode == "river":
+        names.append("depth")
+    draw_properties(layout, entry, *names)
+    layout.operator("karst.drape", icon="TRIA_DOWN_BAR")
+    for modifier in entry.object.modifiers:
+        if not modifier.use_apply_on_spline:
+            draw_lines(context, layout, f"'{modifier.name}' counts only with Apply on Spline", alert=True)
+
+
 def menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    """Draw Karst's entry in File > Import."""
     menu.layout.operator("karst.import_heightmap", text="Karst Heightmap")

@@ -14,6 +14,7 @@ from .sidebar import InSidebar, SettingsPanel, draw_lines
 def _draw_problem(
     context: bpy.types.Context, layout: bpy.types.UILayout, title: str, text: str, *, alert: bool = True
 ) -> None:
+    """Draw a box with a title and a text: in red, or without `alert`, as plain information."""
     column = layout.box().column(align=True)
     column.alert = alert
     column.label(text=title, icon="ERROR" if alert else "INFO")
@@ -21,15 +22,19 @@ def _draw_problem(
 
 
 def draw_compile_progress(layout: bpy.types.UILayout) -> None:
+    """Draw a progress bar while the kernels compile."""
     if compiler.state.progress is not None:
         layout.progress(factor=compiler.state.progress, text="Compiling Karst (only once)")
 
 
 class KARST_PT_terrain(InSidebar, bpy.types.Panel):
+    """The terrain's problems, its preset, seed and style, and the first things to do with it."""
+
     bl_label = "Terrain"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, terrain = self.layout, terrains.active(context)
+        layout = self.layout
+        terrain = terrains.active(context)
         draw_compile_progress(layout)
         if compiler.state.error:
             _draw_problem(context, layout, "numba cannot load", compiler.state.error)
@@ -44,8 +49,8 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
             _draw_problem(
                 context, layout, "The bake is out of date", "Bake again before rendering without Karst"
             )
-        elif compiler.state.ready and (lack := _lack_of_bake(terrain)):
-            _draw_problem(context, layout, "The bake lacks some motion", lack)
+        elif compiler.state.ready and (warning := _bake_warning(terrain)):
+            _draw_problem(context, layout, "The bake lacks some motion", warning)
         layout.prop(terrain, "name", text="")
         preset_picker.draw(layout, terrain)
         layout.prop(terrain.karst, "seed")
@@ -56,18 +61,20 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
 
 
 class KARST_PT_sculpt(SettingsPanel, bpy.types.Panel):
+    """The brushes, and the other ways of working on the ground."""
+
     bl_label = "Sculpt"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, terrain, active = self.layout, terrains.active(context), tools.active_brush(context)
+        terrain = terrains.active(context)
         assert terrain
-        grid = layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
+        active_brush = tools.active_brush(context)
+        grid = self.layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
         grid.enabled = context.mode == "OBJECT"
         for name in KINDS:
-            grid.operator("wm.tool_set_by_id", text=name.title(), depress=name == active).name = (
-                tools.PREFIX + name
-            )
-        header, layout = layout.panel("karst_sculpt_more", default_closed=True)
+            button = grid.operator("wm.tool_set_by_id", text=name.title(), depress=name == active_brush)
+            button.name = tools.PREFIX + name
+        header, layout = self.layout.panel("karst_sculpt_more", default_closed=True)
         header.label(text="More")
         if layout is None:
             return
@@ -85,11 +92,14 @@ class KARST_PT_sculpt(SettingsPanel, bpy.types.Panel):
 
 
 class KARST_PT_light(SettingsPanel, bpy.types.Panel):
+    """The sun, the clouds and the torches."""
+
     bl_label = "Light"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, terrain = self.layout, terrains.active(context)
+        layout = self.layout
+        terrain = terrains.active(context)
         assert terrain
         layout.row().prop(terrain.karst, "look", expand=True)
         column = layout.column(align=True)
@@ -100,11 +110,7 @@ class KARST_PT_light(SettingsPanel, bpy.types.Panel):
             column.prop(terrain.karst, "sun_elevation")
             column.prop(terrain.karst, "sun_angle")
         layout.prop(terrain.karst, "clouds")
-        row, placing = layout.row(), tools.active_brush(context) == "torch"
-        row.enabled = context.mode == "OBJECT"
-        row.operator("wm.tool_set_by_id", text="Place Torches", icon="LIGHT_POINT", depress=placing).name = (
-            tools.PREFIX + "torch"
-        )
+        tools.draw_tool_button(context, layout, "torch", text="Place Torches", icon="LIGHT_POINT")
         if context.object and torches.is_torch(context.object):
             row = layout.row(align=True)
             row.prop(context.object.data, "color", text="")
@@ -112,6 +118,8 @@ class KARST_PT_light(SettingsPanel, bpy.types.Panel):
 
 
 class KARST_PT_torch(bpy.types.Panel):
+    """Makes a point light a torch, in the Properties editor."""
+
     bl_label = "Karst Torch"
     bl_space_type = "PROPERTIES"
     bl_region_type = "WINDOW"
@@ -125,11 +133,14 @@ class KARST_PT_torch(bpy.types.Panel):
         self.layout.prop(context.light, "karst_torch", text="")
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.layout.use_property_split, self.layout.active = True, context.light.karst_torch
+        self.layout.use_property_split = True
+        self.layout.active = context.light.karst_torch
         self.layout.prop(context.light, "karst_reach")
 
 
 class KARST_PT_viewport(SettingsPanel, bpy.types.Panel):
+    """What the viewport shows of the terrain, and how much it holds."""
+
     bl_label = "Viewport"
     bl_options = {"DEFAULT_CLOSED"}
     groups = (
@@ -141,20 +152,22 @@ class KARST_PT_viewport(SettingsPanel, bpy.types.Panel):
         super().draw(context)
         terrain = terrains.active(context)
         if terrain and (stream := live.streams.get(terrain.session_uid)):
-            self.layout.label(
-                text=f"{len(stream.columns)} columns, {stream.waiting} waiting, {stream.memory >> 20} MB"
-            )
+            megabytes = stream.memory >> 20
+            self.layout.label(text=f"{len(stream.columns)} columns, {stream.waiting} waiting, {megabytes} MB")
             if stream.detail_share < 1:
                 self.layout.label(text="Detail is held back by the memory limit", icon="INFO")
 
 
 class KARST_PT_render(SettingsPanel, bpy.types.Panel):
+    """The detail of renders, the notes on the last one, and pins, builds and bakes."""
+
     bl_label = "Render"
     bl_options = {"DEFAULT_CLOSED"}
     groups = (("render_detail", "max_triangles", "relief"),)
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, terrain = self.layout, terrains.active(context)
+        layout = self.layout
+        terrain = terrains.active(context)
         assert terrain
         super().draw(context)
         if notes := live.render_notes.get(terrain.session_uid):
@@ -170,11 +183,11 @@ class KARST_PT_render(SettingsPanel, bpy.types.Panel):
 
 
 def _has_bake(terrain: bpy.types.Object) -> bool:
-
     return bake_lookup.find_bake(terrain) is not None
 
 
-def _lack_of_bake(terrain: bpy.types.Object) -> str:
+def _bake_warning(terrain: bpy.types.Object) -> str:
+    """Return the sentence on the motion that the terrain's bake cannot hold, or "" if there is none."""
     from ..scene.render import bakes
 
     bake = bake_lookup.find_bake(terrain)

@@ -9,6 +9,8 @@ from ..scene.session import live
 
 
 class KarstPreferences(bpy.types.AddonPreferences):
+    """Karst's section of Preferences > Add-ons."""
+
     bl_idname = PACKAGE
 
     quality: FloatProperty(

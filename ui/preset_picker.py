@@ -6,13 +6,16 @@ from ..core.presets import PRESETS
 from ..operators import preset_items
 
 
-def _get(terrain: bpy.types.Object) -> int:
-    return next((item[4] for item in preset_items.items() if item[0] == terrain.karst.preset), 0)
+def _get_preset_number(terrain: bpy.types.Object) -> int:
+    """Return the number of the menu item for the terrain's preset, or 0 if that has none."""
+    return next((number for name, *_, number in preset_items.items() if name == terrain.karst.preset), 0)
 
 
-def _set(_terrain: bpy.types.Object, number: int) -> None:
+def _apply_preset_number(_terrain: bpy.types.Object, chosen: int) -> None:
+    """Apply the preset of the menu item with this number."""
     try:
-        bpy.ops.karst.apply_preset(preset=next(item[0] for item in preset_items.items() if item[4] == number))
+        preset = next(name for name, *_, number in preset_items.items() if number == chosen)
+        bpy.ops.karst.apply_preset(preset=preset)
     except RuntimeError as error:  # a property has no reports
         cause = str(error).removeprefix("Error: ").strip()
         bpy.context.window_manager.popup_menu(
@@ -21,6 +24,7 @@ def _set(_terrain: bpy.types.Object, number: int) -> None:
 
 
 def draw(layout: bpy.types.UILayout, terrain: bpy.types.Object) -> None:
+    """Draw the picker, with the buttons that save a preset and delete one of the user's own."""
     column = layout.column(align=True)
     column.template_icon_view(terrain, "karst_preset", show_labels=True, scale=4.0, scale_popup=7.0)
     row = column.row(align=True)
@@ -35,8 +39,8 @@ def register() -> None:
         name="Preset",
         description="The kind of landscape. The seed, sculpted changes, and your own images and plants stay",
         items=preset_items.items,
-        get=_get,
-        set=_set,
+        get=_get_preset_number,
+        set=_apply_preset_number,
         options=set(),
     )
 

@@ -37,21 +37,21 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 )
 
 
-def _add_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+def _draw_add_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.separator()
     menu.layout.operator("karst.add_terrain", icon="RNDCURVE")
 
 
-def _snap_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+def _draw_snap_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator("karst.drop")
 
 
-def _navigation_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+def _draw_navigation_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator_context = "INVOKE_DEFAULT"
     menu.layout.operator("karst.walk", text="Walk and Fly on Terrain")
 
 
-def _status_bar(header: bpy.types.Header, _context: bpy.types.Context) -> None:
+def _draw_status_bar(header: bpy.types.Header, _context: bpy.types.Context) -> None:
     panels.draw_compile_progress(header.layout)
 
 
@@ -59,21 +59,21 @@ def register() -> None:
     _register_classes()
     preset_picker.register()
     tools.register()
-    bpy.types.VIEW3D_MT_snap.append(_snap_menu)
-    bpy.types.VIEW3D_MT_view_navigation.append(_navigation_menu)
-    bpy.types.VIEW3D_MT_add.append(_add_menu)
+    bpy.types.VIEW3D_MT_snap.append(_draw_snap_entry)
+    bpy.types.VIEW3D_MT_view_navigation.append(_draw_navigation_entry)
+    bpy.types.VIEW3D_MT_add.append(_draw_add_entry)
     bpy.types.TOPBAR_MT_file_import.append(layers_panel.menu_entry)
     bpy.types.TOPBAR_MT_file_export.append(export_panel.menu_entry)
-    bpy.types.STATUSBAR_HT_header.append(_status_bar)
+    bpy.types.STATUSBAR_HT_header.append(_draw_status_bar)
 
 
 def unregister() -> None:
-    bpy.types.STATUSBAR_HT_header.remove(_status_bar)
+    bpy.types.STATUSBAR_HT_header.remove(_draw_status_bar)
     bpy.types.TOPBAR_MT_file_import.remove(layers_panel.menu_entry)
     bpy.types.TOPBAR_MT_file_export.remove(export_panel.menu_entry)
-    bpy.types.VIEW3D_MT_add.remove(_add_menu)
-    bpy.types.VIEW3D_MT_view_navigation.remove(_navigation_menu)
-    bpy.types.VIEW3D_MT_snap.remove(_snap_menu)
+    bpy.types.VIEW3D_MT_add.remove(_draw_add_entry)
+    bpy.types.VIEW3D_MT_view_navigation.remove(_draw_navigation_entry)
+    bpy.types.VIEW3D_MT_snap.remove(_draw_snap_entry)
     tools.unregister()
     preset_picker.unregister()
     _unregister_classes()

@@ -8,6 +8,7 @@ from ..scene.settings import brush_settings
 from ..shaders import cursor
 from . import icons
 
+# The brushes that share a button in the toolbar.
 GROUPS = (
     ("dig", "build"),
     ("raise", "lower"),
@@ -16,23 +17,37 @@ GROUPS = (
     ("paint", "plants"),
     ("restore", "fill"),
 )
-PREFIX = "karst."
+PREFIX = "karst."  # of the tools' IDs
 
 _registered: list[type] = []
 
 
 def active_brush(context: bpy.types.Context) -> str | None:
+    """Return the name of the active tool, such as "dig" or "torch", or None if it is not one of Karst's."""
     tool = context.workspace.tools.from_space_view3d_mode(context.mode)
     return tool.idname.removeprefix(PREFIX) if tool and tool.idname.startswith(PREFIX) else None
 
 
+def draw_tool_button(
+    context: bpy.types.Context, layout: bpy.types.UILayout, name: str, *, text: str, icon: str
+) -> None:
+    """Draw a button that activates one of Karst's tools, and looks pressed while that is active."""
+    row = layout.row()
+    row.enabled = context.mode == "OBJECT"
+    button = row.operator("wm.tool_set_by_id", text=text, icon=icon, depress=active_brush(context) == name)
+    button.name = PREFIX + name
+
+
 def draw_brush(context: bpy.types.Context, layout: bpy.types.UILayout, name: str) -> None:
+    """Draw those of a brush's settings that apply to it."""
     settings = brush_settings.settings_for(context, name)
-    if blocks := brush_settings.offers_single_blocks(name):
+    offers_blocks = brush_settings.offers_single_blocks(name)
+    if offers_blocks:
         layout.prop(settings, "use_single_blocks", toggle=True)
-    if name == "paint" or (name == "build" and blocks and settings.use_single_blocks):
+    takes_blocks = offers_blocks and settings.use_single_blocks
+    if name == "paint" or (name == "build" and takes_blocks):
         layout.prop(settings, "material", text="")
-    if blocks and settings.use_single_blocks:
+    if takes_blocks:
         return
     if name == "plants":
         layout.prop(settings, "density")
@@ -53,7 +68,9 @@ def draw_brush(context: bpy.types.Context, layout: bpy.types.UILayout, name: str
 
 
 def _keymap(name: str) -> tuple:
-    click, key = {"type": "LEFTMOUSE", "value": "PRESS"}, {"type": "F", "value": "PRESS"}
+    """Return the `bl_keymap` of a brush's tool."""
+    click = {"type": "LEFTMOUSE", "value": "PRESS"}
+    key = {"type": "F", "value": "PRESS"}
     items = (
         ("karst.sculpt", click, ("mode", "NORMAL")),
         ("karst.sculpt", click | {"ctrl": True}, ("mode", "INVERT")),
@@ -66,14 +83,15 @@ def _keymap(name: str) -> tuple:
     )
 
 
-def _tool(name: str) -> type:
+def _make_tool(name: str) -> type:
+    """Return a new tool class for a brush."""
     members = {
         "bl_space_type": "VIEW_3D",
         "bl_context_mode": "OBJECT",
         "bl_idname": PREFIX + name,
         "bl_label": "Plant Density" if name == "plants" else f"{name.title()} Terrain",
         "bl_description": KINDS[name].description,
-        "bl_icon": icons.path_of(name),
+        "bl_icon": icons.ensure_icon(name),
         "bl_cursor": "PAINT_CROSS",
         "bl_keymap": _keymap(name),
         "draw_settings": lambda context, layout, _tool: draw_brush(context, layout, name),
@@ -103,19 +121,24 @@ def register() -> None:
     if bpy.app.background:
         return
     for first, *others in GROUPS:
-        _registered.append(_tool(first))
-        bpy.utils.register_tool(_registered[-1], separator=len(_registered) == 1, group=bool(others))
+        is_first_group = not _registered
+        _register_tool(_make_tool(first), separator=is_first_group, group=bool(others))
         for name in others:
-            _registered.append(_tool(name))
-            bpy.utils.register_tool(_registered[-1], after={PREFIX + first})
-    _TorchTool.bl_icon = icons.path_of("torch")
-    _registered.append(_TorchTool)
-    bpy.utils.register_tool(_TorchTool)
+            _register_tool(_make_tool(name), after={PREFIX + first})
+    _TorchTool.bl_icon = icons.ensure_icon("torch")
+    _register_tool(_TorchTool)
+
+
+def _register_tool(tool: type, **options: object) -> None:
+    _registered.append(tool)
+    bpy.utils.register_tool(tool, **options)
 
 
 def unregister() -> None:
+    if not _registered:
+        return
     # Blender would go on drawing the cursor of a tool that is active.
-    for window, area in live.areas() if _registered else ():
+    for window, area in live.areas():
         if area.type == "VIEW_3D":
             with bpy.context.temp_override(window=window, area=area):
                 if active_brush(bpy.context):

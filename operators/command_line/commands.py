@@ -1,4 +1,4 @@
-"""`blender --command karst ...`"""
+"""The commands of `blender --command karst`, and their arguments. A command's docstring is its help."""
 
 import argparse
 import sys
@@ -21,6 +21,8 @@ PICTURE_FORMATS = {
     ".tif": "TIFF",
     ".tiff": "TIFF",
 }
+MAX_COUNT = 16384  # of samples, or of pixels along a side
+SIGNAL_STATUS = 128  # By convention, a process that a signal stops exits with this plus the signal's number.
 
 
 def _flag(name: str) -> str:
@@ -33,18 +35,19 @@ def new(options: argparse.Namespace) -> None:
     from ...scene.ground import staging
     from ...scene.look import sky
 
-    path = _unused(options.file, overwrite=options.overwrite)
+    path = _output_blend(options.file, overwrite=options.overwrite)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    given = {name: value for name in MapOptions._fields if (value := getattr(options, name)) is not None}
+    map_options = export_command.given_options(options, MapOptions._fields)
     if options.heightmap:
         paths = [path.absolute() for path in options.heightmap]
-        made = api.import_heightmap(paths, preset=options.preset, seed=options.seed, **given)
-        print(made.layers[0].notes)
-    elif given:
-        raise KarstError(f"{' and '.join(_flag(name) for name in given)} can only go with --heightmap")
+        handle = api.import_heightmap(paths, preset=options.preset, seed=options.seed, **map_options)
+        print(handle.layers[0].notes)
+    elif map_options:
+        raise KarstError(f"{' and '.join(_flag(name) for name in map_options)} can only go with --heightmap")
     else:
-        made = api.add_terrain(options.preset or "alpine", options.seed)
-    terrain, scene = made.object, bpy.context.scene
+        handle = api.add_terrain(options.preset or "alpine", options.seed)
+    terrain = handle.object
+    scene = bpy.context.scene
     bpy.context.view_layer.objects.active = terrain
     staging.add_camera(terrain, scene)
     sky.add_sun_and_sky(terrain, scene)
@@ -52,20 +55,23 @@ def new(options: argparse.Namespace) -> None:
         for area in screen.areas:
             if area.type == "VIEW_3D":
                 staging.frame_viewport(terrain, area.spaces.active)
-    scene.render.engine, scene.cycles.samples = "CYCLES", 32
+    scene.render.engine = "CYCLES"
+    scene.cycles.samples = 32
     scene.cycles.use_denoising = False
     scene.render.resolution_x, scene.render.resolution_y = 1280, 720
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
     print(path)
 
 
-def _unused(path: Path, *, overwrite: bool) -> Path:
+def _output_blend(path: Path, *, overwrite: bool) -> Path:
+    """Return the absolute path of a .blend to write, or raise if it may not be written."""
     if writable_blend(path).exists() and not overwrite:
         raise KarstError(f"'{path}' exists. Pass --overwrite to replace it")
     return path.absolute()
 
 
-def _terrains_in(path: Path) -> list[bpy.types.Object]:
+def _open_file(path: Path) -> list[bpy.types.Object]:
+    """Open a .blend without running its scripts, and return all of its terrains."""
     from ...scene.session import terrains
 
     if not path.is_file():
@@ -74,13 +80,16 @@ def _terrains_in(path: Path) -> list[bpy.types.Object]:
     return terrains.in_file()
 
 
-def _open(path: Path) -> list[bpy.types.Object]:
-    """The terrains that render in its scene, outside any instance. A scene without a camera gets one."""
+def _open_for_render(path: Path) -> list[bpy.types.Object]:
+    """Open a .blend, and return the terrains that render in its scene, outside any instance.
+
+    If there are such terrains, a scene without a camera gets one.
+    """
     from ...scene.blender import visibility
     from ...scene.ground import staging
     from ...scene.stored import snapshot
 
-    _terrains_in(path)
+    _open_file(path)
     scene = bpy.context.scene
     if not any(map(visibility.terrains_in, visibility.scenes_in(scene))):
         raise KarstError(f"'{path}' has no Karst terrain in its scene")
@@ -98,7 +107,8 @@ def bake(options: argparse.Namespace) -> None:
     from ...scene.render import bakes
 
     output = options.output or options.file.with_name(f"{options.file.stem}_baked.blend")
-    output, found = _unused(output, overwrite=options.overwrite), _open(options.file)
+    output = _output_blend(output, overwrite=options.overwrite)
+    found = _open_for_render(options.file)
     if not found:
         raise KarstError("A terrain in a collection instance or a strip cannot be baked from this scene")
     for terrain in found:
@@ -112,7 +122,7 @@ def render(options: argparse.Namespace) -> None:
     output = writable(options.output or options.file.with_suffix(".png"))
     if output.suffix.lower() not in PICTURE_FORMATS:
         raise KarstError(f"'{output.name}' must end in one of {', '.join(PICTURE_FORMATS)}")
-    _open(options.file)
+    _open_for_render(options.file)
     scene = bpy.context.scene
     scene.frame_set(scene.frame_current if options.frame is None else options.frame)
     _override_render_settings(scene, options)
@@ -127,10 +137,11 @@ def render(options: argparse.Namespace) -> None:
 
 def export(options: argparse.Namespace) -> None:
     """Write a box of a .blend's terrain as meshes or a heightmap"""
-    found = [obj for obj in _terrains_in(options.file) if bpy.context.scene in obj.users_scene]
+    found = [obj for obj in _open_file(options.file) if bpy.context.scene in obj.users_scene]
     if not found:
         raise KarstError(f"'{options.file}' has no Karst terrain in its scene")
-    if len(chosen := [obj for obj in found if options.terrain in {None, obj.name}]) != 1:
+    chosen = [obj for obj in found if options.terrain in {None, obj.name}]
+    if len(chosen) != 1:
         raise KarstError(f"Pass --terrain with one of: {', '.join(obj.name for obj in found)}")
     export_command.run(options, chosen[0])
 
@@ -139,7 +150,8 @@ def info(options: argparse.Namespace) -> None:
     """Print what the terrains of a .blend hold"""
     from ...scene import summary
 
-    found, problems = _terrains_in(options.file), []
+    found = _open_file(options.file)
+    problems = []
     if not found:
         print(f"'{options.file}' has no Karst terrain")
     for terrain in found:
@@ -163,13 +175,13 @@ def _override_render_settings(scene: bpy.types.Scene, options: argparse.Namespac
         scene.render.resolution_percentage = 100
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 16384:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 16384")
+def _parse_count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= MAX_COUNT:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MAX_COUNT}")
     return int(text)
 
 
-def _frame(text: str) -> int:
+def _parse_frame(text: str) -> int:
     limits = bpy.types.Scene.bl_rna.properties["frame_current"]
     if not text.removeprefix("-").isdecimal() or not limits.hard_min <= int(text) <= limits.hard_max:
         raise argparse.ArgumentTypeError(
@@ -178,54 +190,53 @@ def _frame(text: str) -> int:
     return int(text)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="blender --command karst", description="Endless terrain with caves")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for run in (new, bake, render, export, info):
         command = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
         command.add_argument("file", type=Path, help="the .blend")
         command.set_defaults(run=run)
-    for_new, for_bake, for_render = (commands.choices[name] for name in ("new", "bake", "render"))
+    _add_new_arguments(commands.choices["new"])
+    _add_bake_arguments(commands.choices["bake"])
+    _add_render_arguments(commands.choices["render"])
     export_command.add_arguments(commands.choices["export"])
-    for_new.add_argument("--preset", help=f"{', '.join(PRESETS)}, or one of your own; by default alpine")
-    for_new.add_argument(
-        "--heightmap",
-        type=Path,
-        nargs="+",
-        metavar="FILE",
-        help="a heightmap to make it from, or a set's tiles",
-    )
-    for_new.add_argument(
-        "--size", type=float, nargs="+", metavar="METRES", help="its width, or its width and length"
-    )
-    for_new.add_argument(
-        "--height-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of its black and white"
-    )
-    for_new.add_argument(
-        "--pixels", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="of a raw file that is not square"
-    )
-    for_new.add_argument("--no-data", type=float, metavar="VALUE", help="the value of its cells without data")
-    for name, choices in MAP_CHOICES.items():
-        for_new.add_argument(_flag(name), choices=choices, help="in place of the file's, or of a guess")
-    for_new.add_argument("--seed", type=int, default=0, help="each number gives another landscape")
-    for_bake.add_argument("-o", "--output", type=Path, help="the copy; by default NAME_baked.blend beside it")
-    for command in (for_new, for_bake):
-        command.add_argument("--overwrite", action="store_true", help="replace the file if it exists")
-    for_render.add_argument(
-        "-o", "--output", type=Path, help="the picture; by default a PNG beside the .blend"
-    )
-    for_render.add_argument(
-        "--engine", type=str.lower, choices=("cycles", "eevee"), help="by default the file's"
-    )
-    for_render.add_argument("--samples", type=_count, help="by default the file's")
-    for_render.add_argument("--size", type=_count, nargs=2, metavar=("WIDTH", "HEIGHT"), help="in pixels")
-    for_render.add_argument("--frame", type=_frame, help="by default the file's current frame")
     return parser
 
 
+def _add_new_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--preset", help=f"{', '.join(PRESETS)}, or one of your own; by default alpine")
+    add("--heightmap", type=Path, nargs="+", metavar="FILE", help="a heightmap to start from, or its tiles")
+    add("--size", type=float, nargs="+", metavar="METRES", help="the map's width, or its width and length")
+    add("--height-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the metres of black and white")
+    add("--pixels", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="the size of a non-square raw file")
+    add("--no-data", type=float, metavar="VALUE", help="the value of the map's cells without data")
+    for name, choices in MAP_CHOICES.items():
+        add(_flag(name), choices=choices, help="overrides what the file says, or what Karst would guess")
+    add("--seed", type=int, default=0, help="each number gives another landscape")
+    add("--overwrite", action="store_true", help="replace the file if it exists")
+
+
+def _add_bake_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, help="the copy; by default NAME_baked.blend beside it")
+    add("--overwrite", action="store_true", help="replace the file if it exists")
+
+
+def _add_render_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, help="the picture; by default a PNG beside the .blend")
+    add("--engine", type=str.lower, choices=("cycles", "eevee"), help="by default the file's")
+    add("--samples", type=_parse_count, help="by default the file's")
+    add("--size", type=_parse_count, nargs=2, metavar=("WIDTH", "HEIGHT"), help="in pixels")
+    add("--frame", type=_parse_frame, help="by default the file's current frame")
+
+
 def main(arguments: list[str]) -> int:
+    """Run a command, and return the exit status for Blender."""
     try:
-        options = _parser().parse_args(arguments)
+        options = _make_parser().parse_args(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
@@ -233,7 +244,8 @@ def main(arguments: list[str]) -> int:
     except (KarstError, RuntimeError) as error:  # Blender's operators raise the second
         print(f"karst: {str(error).strip()}", file=sys.stderr)
         return 1
-    except Cancelled as signal:
+    except Cancelled as cancelled:
         print("karst: Cancelled", file=sys.stderr)
-        return 128 + signal.args[0]
+        signal_number = cancelled.args[0]
+        return SIGNAL_STATUS + signal_number
     return 0

@@ -1,4 +1,4 @@
-"""The two ends of every change to a terrain's sculpt."""
+"""Begins and commits a change to a terrain's sculpt."""
 
 import math
 from dataclasses import replace
@@ -19,15 +19,16 @@ from . import upgrading
 
 
 def fit_brush(terrain: bpy.types.Object, brush: Brush) -> Brush:
-    """Among blocks, a small brush takes them one by one."""
+    """Return the brush as it acts on this terrain. Among blocks, a small one takes them one by one."""
     settings = terrain.karst
     return brush.among_blocks(settings.voxel_size) if STYLES[settings.style].blocky else brush
 
 
 def begin(terrain: bpy.types.Object, brush: Brush) -> Field:
-    """The field to change, at the resolution that the settings and the brush ask for."""
+    """Return the field to change, with its sculpt as fine as the settings and the brush ask for."""
     terrains.check_editable(terrain)
-    field, resolution = snapshot.read_field(terrain), terrain.karst.sculpt_resolution
+    field = snapshot.read_field(terrain)
+    resolution = terrain.karst.sculpt_resolution
     if brush.block:  # each block's centre needs samples of its own
         if brush.block < 2 * FINEST_SCULPT:
             raise KarstError(f"Single blocks need a Voxel Size of at least {2 * FINEST_SCULPT:g} m")
@@ -39,7 +40,7 @@ def commit(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
     """Store the sculpt and update what rests on it or is pinned, so that one undo step holds all."""
     following.refresh(terrain)  # so that all that follows knows the ground before this change
     sculpt_store.save(terrain, sculpt)
-    upgrading.upgrade(terrain)  # one that was just made local
+    upgrading.upgrade(terrain)  # in case it was linked, and has just been made local
     erosions.store_current(terrain)
     following.refresh(terrain, is_edit=True)
     if sculpt.resolution < terrain.karst.sculpt_resolution:

@@ -13,10 +13,11 @@ from ..settings.layer_settings import HEIGHTS, WEATHER
 from ..stored import erosion_entries, erosions, layer_reading
 from . import layer_objects
 
-USUAL_MATERIALS = {"road": "gravel", "river": "gravel"}
+DEFAULT_MATERIALS = {"road": "gravel", "river": "gravel"}  # by a shape's mode
 
 
 def index_of(terrain: bpy.types.Object, number: int) -> int:
+    """Return the place in the list of the layer with this number, or raise if it has gone."""
     numbers = np.empty(len(terrain.karst.stack), np.int32)
     terrain.karst.stack.foreach_get("number", numbers)
     if number not in numbers:
@@ -34,14 +35,10 @@ def add(terrain: bpy.types.Object, kind: str, name: str, **values: Any) -> int:
         entry = settings.stack.add()
         properties.store_defaults(entry)
         settings.last_layer_number += 1
-        for setting, value in {
-            "kind": kind,
-            "name": name,
-            "number": settings.last_layer_number,
-            **values,
-        }.items():
+        values = {"kind": kind, "name": name, "number": settings.last_layer_number, **values}
+        for setting, value in values.items():
             setattr(entry, setting, value)
-        index = sum(other.tier <= entry.tier for other in settings.stack) - 1
+        index = sum(other.tier <= entry.tier for other in settings.stack) - 1  # the sum counts the entry too
         settings.stack.move(len(settings.stack) - 1, index)
         settings.active_layer = index
     return settings.last_layer_number
@@ -55,12 +52,14 @@ def add_erosion(terrain: bpy.types.Object, run_name: str, weather: Iterable[floa
 
 
 def add_objects(terrain: bpy.types.Object, objects: list[bpy.types.Object], **values: Any) -> list[int]:
-    """All of them, or none if one cannot be a layer."""
-    stack, active = terrain.karst.stack, terrain.karst.active_layer
-    was_empty, present = not stack, set().union(*(scene.objects for scene in terrain.users_scene))
+    """Add a layer for each object, and return their numbers. If one cannot be a layer, none is added."""
+    stack = terrain.karst.stack
+    active_before = terrain.karst.active_layer
+    was_empty = not stack
+    present = set().union(*(scene.objects for scene in terrain.users_scene))
     if missing := [obj.name for obj in objects if obj not in present]:
         raise KarstError(f"'{missing[0]}' is not in the terrain's scene")
-    values.setdefault("material", USUAL_MATERIALS.get(values.get("mode", ""), "none"))
+    values.setdefault("material", DEFAULT_MATERIALS.get(values.get("mode", ""), "none"))
     numbers = [
         add(terrain, "stamp" if HEIGHTS in obj else "shape", obj.name, object=obj, **values)
         for obj in objects
@@ -75,17 +74,17 @@ def add_objects(terrain: bpy.types.Object, objects: list[bpy.types.Object], **va
         for number in numbers:
             stack.remove(index_of(terrain, number))
         if was_empty:
-            stack.clear()
-        terrain.karst.active_layer = active
+            stack.clear()  # of the sculpt's entry, which came with the first layer
+        terrain.karst.active_layer = active_before
         layer_objects.update()
         raise
     layer_objects.update()
-    changed(terrain)
+    notify_changed(terrain)
     return numbers
 
 
 def remove(terrain: bpy.types.Object, index: int) -> None:
-    """Its object stays, and shows again as it did."""
+    """Remove a layer. Its object stays, and shows again as it did before it became a layer."""
     terrains.check_editable(terrain)
     settings = terrain.karst
     if settings.stack[index].kind == "sculpt":
@@ -95,12 +94,13 @@ def remove(terrain: bpy.types.Object, index: int) -> None:
     settings.active_layer = max(min(settings.active_layer, len(settings.stack) - 1), 0)
     layer_objects.update()
     if is_erosion:
-        with suppress(KarstError):  # the next tick or render names it
+        with suppress(KarstError):  # the next tick or render reports it
             erosions.drop_removed(terrain)
-    changed(terrain)
+    notify_changed(terrain)
 
 
 def move(terrain: bpy.types.Object, index: int, to: int) -> None:
+    """Move a layer to another place within its tier, and make it the active one."""
     terrains.check_editable(terrain)
     stack = terrain.karst.stack
     if not (isinstance(to, int) and 0 <= to < len(stack)):
@@ -111,9 +111,10 @@ def move(terrain: bpy.types.Object, index: int, to: int) -> None:
         raise KarstError("Erosions stay in the order in which they were made")
     stack.move(index, to)
     terrain.karst.active_layer = to
-    changed(terrain)
+    notify_changed(terrain)
 
 
-def changed(terrain: bpy.types.Object) -> None:
+def notify_changed(terrain: bpy.types.Object) -> None:
+    """Have a change to the list of layers take effect."""
     watch.notice_list()
     properties.changed(terrain.karst, bpy.context)

@@ -17,6 +17,8 @@ from . import entries, upgrading
 
 
 class Eroding(Build[Run]):
+    """The job of eroding a region. `finish` adds the result as a layer."""
+
     def __init__(
         self,
         terrain: bpy.types.Object,
@@ -25,10 +27,11 @@ class Eroding(Build[Run]):
         weather: Weather,
         cell: float | None,
     ) -> None:
-        """`low` and `high` are in the terrain's space."""
+        """Plan the erosion of the box from `low` to `high`, which are in the terrain's space."""
         terrains.check_editable(terrain)
         self._stamp = snapshot.ground_stamp(terrain)
-        super().__init__(terrain, first_run(Erosion(snapshot.read_field(terrain), low, high, weather, cell)))
+        erosion = Erosion(snapshot.read_field(terrain), low, high, weather, cell)
+        super().__init__(terrain, first_run(erosion))
 
     def _store(self, terrain: bpy.types.Object, run: Run) -> list[bpy.types.Object]:
         terrains.check_editable(terrain)
@@ -37,9 +40,9 @@ class Eroding(Build[Run]):
         following.refresh(terrain)  # so that all that follows knows the ground before this change
         below = erosions.current_erosions(terrain, layer_reading.read_layers(terrain).maps)
         sculpt = merging.overlaid(below.sculpt, run.after, run.patch)
-        upgrading.upgrade(terrain)  # one that was just made local
+        upgrading.upgrade(terrain)  # in case it was linked, and has just been made local
         erosions.store(terrain, Eroded(sculpt, (*below.layers, ErosionLayer(run, is_shown=True))))
         entries.add_erosion(terrain, run.name, run.weather)
-        entries.changed(terrain)
+        entries.notify_changed(terrain)
         following.refresh(terrain)
         return []

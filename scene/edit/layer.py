@@ -1,4 +1,4 @@
-"""A layer for scripts."""
+"""The handle through which scripts read and change a layer."""
 
 from typing import Any
 
@@ -9,13 +9,16 @@ from . import entries
 
 
 class Layer:
-    """It has the settings of its entry, and stays valid while the list changes, which an entry does not."""
+    """A handle on one layer, with the settings of its entry as attributes.
+
+    Unlike the entry itself, it stays valid while the list changes.
+    """
 
     _uid: int
     _number: int
 
     def __init__(self, terrain: bpy.types.Object, number: int) -> None:
-        vars(self).update(_uid=terrain.session_uid, _number=number)
+        vars(self).update(_uid=terrain.session_uid, _number=number)  # `__setattr__` would go to the entry
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Layer) and vars(self) == vars(other)
@@ -42,7 +45,9 @@ class Layer:
         setattr(entry, name, value)
 
     def move(self, index: int) -> None:
+        """Move the layer to another place in the list."""
         entries.move(self._terrain, self.index, index)
 
     def remove(self) -> None:
+        """Remove the layer. Its object stays."""
         entries.remove(self._terrain, self.index)

@@ -12,6 +12,7 @@ from ..stored import erosion_entries
 
 
 def upgrade_all() -> None:
+    """Upgrade every terrain in the file that needs it."""
     for terrain in terrains.in_file():
         upgrade(terrain)
 
@@ -20,17 +21,18 @@ def upgrade(terrain: bpy.types.Object) -> None:
     """Give the terrain's erosions layers, and let it carry its objects. A linked one is read as it is."""
     if terrain.karst.format_version != 1 or terrain.library or terrain.override_library:
         return
-    _list_erosions(terrain)
+    _add_erosion_layers(terrain)
     terrain.karst.format_version = 2
     # Under an animated terrain, objects that came along would lie elsewhere in other frames.
     if not motion.can_move(terrain):
-        for obj in _belongings(terrain):
+        for obj in _objects_to_carry(terrain):
             carrying.carry(terrain, obj)
     _adopt_box_builds(terrain)
 
 
 def _adopt_box_builds(terrain: bpy.types.Object) -> None:
-    if terrain.users < 2:  # each of them is a user
+    """Make the box builds that still lie where they were built the terrain's children."""
+    if terrain.users < 2:  # it has none, since each would count as a user
         return
     from ..ground import builds
 
@@ -39,22 +41,23 @@ def _adopt_box_builds(terrain: bpy.types.Object) -> None:
             builds.adopt(obj, terrain)
 
 
-def _list_erosions(terrain: bpy.types.Object) -> None:
+def _add_erosion_layers(terrain: bpy.types.Object) -> None:
+    """Give each stored erosion a layer if it has none. The active layer stays the active one."""
     settings = terrain.karst
     names = [name for name in settings.erosion_names if not erosion_entries.find(terrain, name)]
     if not names:
         return
     from . import entries
 
-    is_chosen = 0 <= settings.active_layer < len(settings.stack)
-    chosen = settings.stack[settings.active_layer].number if is_chosen else None
+    has_active = 0 <= settings.active_layer < len(settings.stack)
+    active_number = settings.stack[settings.active_layer].number if has_active else None
     for name in names:
         entries.add_erosion(terrain, name)
-    if chosen is not None:
-        settings.active_layer = entries.index_of(terrain, chosen)
+    if active_number is not None:
+        settings.active_layer = entries.index_of(terrain, active_number)
 
 
-def _belongings(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+def _objects_to_carry(terrain: bpy.types.Object) -> list[bpy.types.Object]:
     """Return its layers' objects and its boxes, and the torches of the scenes that have no other terrain."""
     settings = terrain.karst
     objects = [settings.region, settings.section, *(entry.object for entry in settings.stack)]
@@ -64,7 +67,7 @@ def _belongings(terrain: bpy.types.Object) -> list[bpy.types.Object]:
     return [obj for obj in objects if obj]
 
 
-def part_erosion_stores() -> None:
+def separate_erosion_stores() -> None:
     """Give duplicates of format 1 a store each, since each will note its own land there."""
     for terrain in terrains.in_file():
         is_linked = terrain.library or terrain.override_library
@@ -78,5 +81,5 @@ def remember_lands() -> None:
         if terrain.karst.erosion_names:
             from ..stored import erosions
 
-            with suppress(KarstError):  # the next tick or render names it
+            with suppress(KarstError):  # the next tick or render reports it
                 erosions.remember_first_land(terrain)

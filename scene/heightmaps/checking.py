@@ -1,4 +1,4 @@
-"""Checks what a script gives to an import."""
+"""Checks the paths and the options that a script gives to an import."""
 
 import os
 from collections.abc import Iterable
@@ -33,12 +33,12 @@ def map_paths(value: Any) -> list[Path]:
 
 
 def map_options(given: dict[str, Any], maps: list[Path]) -> ImportOptions:
-    """Return the options that are given by name. None stands for one that is not given."""
+    """Check the options that are given by name, and return them. None stands for one that is not given."""
     checked: dict[str, Any] = {}
     for name, value in given.items():
         arguments.choice(name, "option", ImportOptions._fields)
         if value is not None:
-            checked[name] = _checked(name, value)
+            checked[name] = _check_option(name, value)
     options = ImportOptions(**checked)
     has_header = maps[0].suffix.lower() not in {*raw.KINDS, *archives.SUFFIXES}
     if has_header and (options.pixels or options.number_type or options.byte_order):
@@ -48,23 +48,26 @@ def map_options(given: dict[str, Any], maps: list[Path]) -> ImportOptions:
     return options
 
 
-def _checked(name: str, value: Any) -> Any:
+def _check_option(name: str, value: Any) -> Any:
+    """Return an option's value as `ImportOptions` holds it, or raise if it is not allowed."""
     if name in CHOICES:
         return arguments.choice(value, name, CHOICES[name])
     if name == "no_data":
         return arguments.number(value, name, -LARGEST_FLOAT, LARGEST_FLOAT)
     if name == "size":
-        return (*_numbers(value, name, (0, MAP_SIZES[1]), {1, 2}), 0.0)[:2]
+        sides = _check_numbers(value, name, (0, MAP_SIZES[1]), {1, 2})
+        return sides[0], sides[1] if len(sides) == 2 else 0.0  # a length of 0 keeps the map's shape
     if name == "pixels":
-        return tuple(map(round, _numbers(value, name, (2, 1e9), {2})))
-    low, high = _numbers(value, name, (-MAX_HEIGHT, MAX_HEIGHT), {2})
+        return tuple(map(round, _check_numbers(value, name, (2, 1e9), {2})))
+    low, high = _check_numbers(value, name, (-MAX_HEIGHT, MAX_HEIGHT), {2})
     if low >= high:
         raise KarstError("height_range must be (low, high), with low below high")
     return low, high
 
 
-def _numbers(value: Any, name: str, ends: tuple[float, float], counts: set[int]) -> list[float]:
+def _check_numbers(value: Any, name: str, limits: tuple[float, float], counts: set[int]) -> list[float]:
+    """Return a value as a list of numbers within the limits. Its length must be one of `counts`."""
     values = list(value) if isinstance(value, Iterable) else [value]
     if len(values) not in counts:
         raise KarstError(f"{name} must be {' or '.join(map(str, counts))} numbers, not {value!r}")
-    return [arguments.number(each, name, *ends) for each in values]
+    return [arguments.number(each, name, *limits) for each in values]

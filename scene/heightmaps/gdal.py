@@ -9,7 +9,7 @@ from typing import Any
 from ...core.basics import workers
 from ...core.basics.errors import KarstError
 
-CACHE_BYTES = 64 << 20  # Each block is read only once.
+CACHE_BYTES = 64 << 20  # A small cache is enough, since each block is read only once.
 SETTINGS = {
     "GDAL_CACHEMAX": CACHE_BYTES,
     "GDAL_DISABLE_READDIR_ON_OPEN": True,  # It then asks for companions only in lower and in upper case.
@@ -51,8 +51,9 @@ def open_raster(path: Path, drivers: Sequence[str]) -> Any:
         try:
             dataset = rasterio.io.DatasetReader(path, driver=list(drivers))
         except rasterio.errors.RasterioIOError as error:
-            needs = ", or has no .hdr beside it" if "EHdr" in drivers else ""
-            raise KarstError(f"it is no {path.suffix[1:].upper()} file, or is cut short{needs}") from error
+            kind = path.suffix.removeprefix(".").upper()
+            other_cause = ", or has no .hdr beside it" if "EHdr" in drivers else ""
+            raise KarstError(f"it is no {kind} file, or is cut short{other_cause}") from error
         try:
             _check_companions(path, dataset)
         except KarstError:

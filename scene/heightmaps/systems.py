@@ -18,64 +18,81 @@ from . import gdal
 WEB_MERCATOR = "+proj=merc +R=6378137"
 PLANET_KEYS = {"R", "a", "b", "rf", "f", "ellps", "datum", "pm", "towgs84"}  # of a PROJ string
 LEFT_OUT_KEYS = {"nadgrids", "geoidgrids", "vunits", "vto_meter", "wktext"}  # Some of them name files.
-GEOTIFF_UNIT_KEY, GEOTIFF_UNITS = 3076, {9002: FOOT, 9003: US_FOOT, 9036: 1000.0}
-EQUATOR, FLATTENING = 6378137.0, 1 / 298.257223563  # of WGS 84
+GEOTIFF_UNIT_KEY = 3076  # ProjLinearUnitsGeoKey
+GEOTIFF_UNITS = {9002: FOOT, 9003: US_FOOT, 9036: 1000.0}  # m, by EPSG code
+EQUATOR_RADIUS = 6378137.0  # m, of WGS 84
+FLATTENING = 1 / 298.257223563  # of WGS 84
 
 
 def from_crs(crs: Any, path: Path | None = None) -> System:
-    """Return what rasterio's coordinate system says. Call it within a session."""
+    """Return the `System` that one of rasterio's coordinate systems describes.
+
+    Call it within `gdal.session`. With the file's path, it can read a unit that GDAL has dropped.
+    """
     description = crs.to_wkt()
     parameters = {key: value for key, value in crs.to_dict().items() if key not in LEFT_OUT_KEYS}
     projection = " ".join(
         f"+{key}" if value is True else f"+{key}={value}" for key, value in parameters.items()
     )
-    stated = crs.to_dict(projjson=True)
-    axes = [
-        axis
-        for part in stated.get("components", [stated])
-        for axis in part.get("source_crs", part).get("coordinate_system", {}).get("axis", [])
-    ]
+    axes = _axes_of(crs)
     height_unit = next((_height_unit(axis) for axis in axes if axis["direction"] in {"up", "down"}), None)
-    unit = crs.units_factor[1]
+    _, unit = crs.units_factor  # radians or metres
     if crs.is_geographic:
         return System(math.degrees(unit), True, projection, height_unit)
     if "proj" in parameters:
         return System(unit, False, projection, height_unit)
     # For a system that it does not know, GDAL drops the unit and keeps only the name.
-    named = from_name(description.split('"')[1])
+    name = description.split('"')[1]  # the first quoted words
+    named = from_name(name)
     unit = (path and _geotiff_unit(path)) or named.unit or unit
     return System(unit, height_unit=height_unit or named.height_unit)
 
 
+def _axes_of(crs: Any) -> list[dict[str, Any]]:
+    """Return the axes of a coordinate system, as PROJJSON. A compound one has those of all its parts."""
+    whole = crs.to_dict(projjson=True)
+    axes = []
+    for part in whole.get("components", [whole]):
+        axes += part.get("source_crs", part).get("coordinate_system", {}).get("axis", [])
+    return axes
+
+
 def _height_unit(axis: dict[str, Any]) -> float:
+    """Return the metres in a vertical axis's unit, which are below 0 if it measures depths."""
     metres = 1.0 if axis.get("unit", "metre") == "metre" else axis["unit"]["conversion_factor"]
     return -metres if axis["direction"] == "down" else metres
 
 
 def _geotiff_unit(path: Path) -> float | None:
-    """Return the unit in a GeoTIFF's own key for it."""
+    """Return the metres in the unit that a GeoTIFF's own key names, or None if it names no known one."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         order = {b"II": "<", b"MM": ">"}.get(data[:2])
-        if not order or (at := data.find(struct.pack(f"{order}3H", GEOTIFF_UNIT_KEY, 0, 1))) < 0:
+        if not order:
             return None
-        return GEOTIFF_UNITS.get(int.from_bytes(data[at + 6 : at + 8], "little" if order == "<" else "big"))
+        # A key is four 16-bit numbers: its ID, 0 for a value that is stored in place, a count, and the value.
+        start = data.find(struct.pack(f"{order}3H", GEOTIFF_UNIT_KEY, 0, 1))
+        if start < 0:
+            return None
+        code = int.from_bytes(data[start + 6 : start + 8], "little" if order == "<" else "big")
+        return GEOTIFF_UNITS.get(code)
 
 
 def from_name(name: str) -> System:
     """Return what the words tell of a system that GDAL cannot read, such as "A (ftUS) + B height"."""
-    level, *upright = re.split(r" \+ |VERT_?CR?S|ZUNITS", name.upper(), maxsplit=1)
-
-    def feet(words: str) -> float | None:
-        if re.search(r"FTUS|FOOT_US|US.SURVEY", words):
-            return US_FOOT
-        return FOOT if re.search(r"FOOT|FEET|\(FT", words) else None
-
-    height_unit = (feet(upright[0]) or 1.0) if upright else None
-    if re.search(r"(WEB|PSEUDO)[-_ ]MERCATOR", level):
+    horizontal, *vertical = re.split(r" \+ |VERT_?CR?S|ZUNITS", name.upper(), maxsplit=1)
+    height_unit = (_foot_named_in(vertical[0]) or 1.0) if vertical else None
+    if re.search(r"(WEB|PSEUDO)[-_ ]MERCATOR", horizontal):
         return System(1.0, False, WEB_MERCATOR, height_unit)
-    if "GEOG" in level and not re.search(r"PROJCR?S", level):
+    if "GEOG" in horizontal and not re.search(r"PROJCR?S", horizontal):
         return System(1.0, True, "", height_unit)
-    return System(feet(level), False, "", height_unit)
+    return System(_foot_named_in(horizontal), False, "", height_unit)
+
+
+def _foot_named_in(words: str) -> float | None:
+    """Return the metres in the kind of foot that upper-case words name, or None if they name none."""
+    if re.search(r"FTUS|FOOT_US|US.SURVEY", words):
+        return US_FOOT
+    return FOOT if re.search(r"FOOT|FEET|\(FT", words) else None
 
 
 def from_prj(text: str) -> System:
@@ -94,13 +111,14 @@ def from_prj(text: str) -> System:
             if not dataset.crs:
                 note = "Its .prj is incomplete, so only the names in it were used"
                 return from_name(text)._replace(notes=(note,))
-            system, seconds = from_crs(dataset.crs), dataset.res[0]  # GDAL scales arc seconds to degrees.
-    upright = re.search(r"(?i)ZUNITS\s+(FEET|METERS)", text)
-    height_unit = {"FEET": FOOT, "METERS": 1.0}[upright[1].upper()] if upright else system.height_unit
-    return system._replace(unit=(system.unit or 1) * seconds, height_unit=height_unit)
+            system = from_crs(dataset.crs)
+            scale, _ = dataset.res  # It is 1, unless GDAL has scaled arc seconds to degrees.
+    z_units = re.search(r"(?i)ZUNITS\s+(FEET|METERS)", text)
+    height_unit = {"FEET": FOOT, "METERS": 1.0}[z_units[1].upper()] if z_units else system.height_unit
+    return system._replace(unit=(system.unit or 1) * scale, height_unit=height_unit)
 
 
-def geographic(system: System) -> str:
+def _longlat_string(system: System) -> str:
     """Return the PROJ string of longitudes and latitudes on a system's own planet."""
     planet = (part for part in system.projection.split() if part[1:].partition("=")[0] in PLANET_KEYS)
     return " ".join(["+proj=longlat", *planet]) if system.projection else "+proj=longlat +datum=WGS84"
@@ -108,16 +126,19 @@ def geographic(system: System) -> str:
 
 def radius_of(system: System) -> float | None:
     """Return the radius of a planet that a system gives by its size, as for the Moon and Mars."""
-    sizes = (part[3:] for part in system.projection.split() if part.startswith(("+R=", "+a=")))
-    return next(map(float, sizes), None)
+    for part in system.projection.split():
+        if part.startswith(("+R=", "+a=")):
+            _, _, radius = part.partition("=")
+            return float(radius)
+    return None
 
 
 def proj_string(system: System) -> str:
     """Return a system's PROJ string, which is empty for plain lengths on a plane."""
-    return system.projection or (geographic(system) if system.is_degrees else "")
+    return system.projection or (_longlat_string(system) if system.is_degrees else "")
 
 
-def converted(points: np.ndarray, source: str, target: str) -> np.ndarray:
+def convert_points(points: np.ndarray, source: str, target: str) -> np.ndarray:
     """Return (2, n) points in another system. A point that lies outside either is not finite."""
     with gdal.session() as rasterio:
         try:
@@ -126,18 +147,26 @@ def converted(points: np.ndarray, source: str, target: str) -> np.ndarray:
             return np.full(points.shape, np.nan)
 
 
-def on_the_ground(points: np.ndarray, system: System) -> tuple[np.ndarray, float]:
+def ground_offsets(points: np.ndarray, system: System) -> tuple[np.ndarray, float]:
     """Return how many metres (2, n) nearby points lie east and north of the first, and its latitude."""
-    planet = geographic(system)
-    degrees = points if system.is_degrees else converted(points, system.projection, planet)
+    planet = _longlat_string(system)
+    degrees = points if system.is_degrees else convert_points(points, system.projection, planet)
     longitude, latitude = degrees[:, 0].tolist()
     if not (np.isfinite(degrees).all() and abs(latitude) <= 90):
         raise KarstError("its coordinates lie outside its coordinate system. Give its cell unit")
     if system.projection:
+        # An azimuthal equidistant projection round the first point gives true metres.
         local = planet.replace("longlat", f"aeqd +lon_0={longitude % 360} +lat_0={latitude}")
-        return converted(degrees, planet, local), latitude
-    # An SRTM tile needs no GDAL.
-    squared, angle = FLATTENING * (2 - FLATTENING), math.radians(latitude)
-    squeeze = 1 - squared * math.sin(angle) ** 2
-    radii = EQUATOR * np.array([[math.cos(angle) / math.sqrt(squeeze)], [(1 - squared) / squeeze**1.5]])
-    return np.radians(degrees - degrees[:, :1]) * radii, latitude
+        return convert_points(degrees, planet, local), latitude
+    # Plain degrees are measured on WGS 84 here, so that an SRTM tile needs no GDAL.
+    return np.radians(degrees - degrees[:, :1]) * _metres_per_radian(latitude), latitude
+
+
+def _metres_per_radian(latitude: float) -> np.ndarray:
+    """Return the (2, 1) metres in a radian of longitude and of latitude, on WGS 84."""
+    eccentricity_squared = FLATTENING * (2 - FLATTENING)
+    angle = math.radians(latitude)
+    squeeze = 1 - eccentricity_squared * math.sin(angle) ** 2
+    east = math.cos(angle) / math.sqrt(squeeze)
+    north = (1 - eccentricity_squared) / squeeze**1.5
+    return EQUATOR_RADIUS * np.array([[east], [north]])

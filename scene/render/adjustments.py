@@ -1,4 +1,4 @@
-"""The few of the user's settings that a render needs otherwise. A bake changes them for good."""
+"""The few of the user's settings that a render must change. A bake changes them for good."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,14 +15,16 @@ from . import shots
 
 DEFAULT_CLIP_ENDS = (100.0, 1000.0)  # Blender's. Any other is the user's choice.
 
-Adjustment = tuple[bpy.types.ID, str, object]
+Adjustment = tuple[bpy.types.ID, str, object]  # a datablock, one of its settings, and the value for that
 
 
 def needed(
     placed: Placement, scene: bpy.types.Scene, cameras: Iterable[bpy.types.Object]
 ) -> Iterator[Adjustment]:
-    terrain, to_terrain = placed.obj, shots.to_terrain(placed)
-    metre = abs(np.linalg.det(to_terrain)) ** (-1 / 3)  # in the world
+    """Yield the changes that let cameras see to the horizon, and that EEVEE needs of lamps underground."""
+    terrain = placed.obj
+    to_terrain = shots.matrix_to_terrain(placed)
+    metre = abs(np.linalg.det(to_terrain)) ** (-1 / 3)  # in world units
     for camera in cameras:
         if camera.type == "CAMERA" and camera.data.clip_end in DEFAULT_CLIP_ENDS:
             yield camera.data, "clip_end", HORIZON * terrain.karst.far_radius * metre
@@ -31,12 +33,13 @@ def needed(
         shown = visibility.ever_rendered(scene)
         lamps = [obj for obj in shown if obj.type == "LIGHT" and obj.data.type != "SUN"]
         places = np.array([obj.matrix_world.col[3] for obj in lamps]).reshape(-1, 4) @ to_terrain.T
-        roofed = places[:, 2] < rays.ground_height(snapshot.read_field(terrain), places[:, :2])
-        for lamp, is_roofed in zip(lamps, roofed, strict=True):
-            if is_roofed or motion.can_move(lamp):
+        underground = places[:, 2] < rays.ground_height(snapshot.read_field(terrain), places[:, :2])
+        for lamp, is_underground in zip(lamps, underground, strict=True):
+            if is_underground or motion.can_move(lamp):
                 yield lamp.data, "transmission_factor", 0.0
 
 
-def keep(adjustments: Iterator[Adjustment]) -> None:
+def apply(adjustments: Iterator[Adjustment]) -> None:
+    """Make these changes for good."""
     for block, name, value in adjustments:
         setattr(block, name, value)

@@ -1,4 +1,4 @@
-"""A bake: a camera's mesh, kept in the file."""
+"""Bakes: a camera's mesh, kept in the file as ordinary objects."""
 
 import sys
 from pathlib import Path
@@ -18,14 +18,20 @@ from ..stored import snapshot
 from . import adjustments, frames, shots
 from .camera_mesh import IS_SCENERY, CameraMesh, UserOverrides, role_of, settings_stamp
 
-# Properties of a bake's collection. The panel checks the last three.
-MATERIAL, WATER = "karst_material", "karst_water_material"
-SETTINGS, FRAMES, VIEWS = "karst_settings", "karst_frames", "karst_views"
+# Properties of a bake's collection.
+MATERIAL = "karst_material"  # the terrain's own when it was baked, to tell it from one that the user gave
+WATER = "karst_water_material"  # likewise
+SETTINGS = "karst_settings"  # its `settings_stamp`. The panel checks this and the next two.
+FRAMES = "karst_frames"  # a stamp of the frames that were looked at
+VIEWS = "karst_views"  # `shots.VIEW_SIZE` numbers for each view
 LACKS = "karst_lacks"  # a sentence on the motion that it cannot hold
+
 MAX_PROBES = 64  # frames on which such motion is looked for
 
 
 class CameraBuild(CameraMesh):
+    """The job of making a camera's mesh, which `finish` keeps as the terrain's bake."""
+
     def __init__(
         self,
         terrain: bpy.types.Object,
@@ -37,71 +43,79 @@ class CameraBuild(CameraMesh):
         super().__init__(Placement(terrain), scene, camera, frames)
 
     def _store(self, terrain: bpy.types.Object, result: None) -> list[bpy.types.Object]:
-        """It replaces the last bake: two would overlap all the way to the horizon."""
-        scene, bake = bpy.context.scene, find_bake(terrain)
-        looks = overrides_of(terrain)
+        """Replace the last bake, since two would overlap all the way to the horizon. Return the ground."""
+        bake = find_bake(terrain)
+        overrides = overrides_of(terrain)
         if bake is None:
-            bake = builds.new_collection(terrain, "Bake", builds.home_collection(terrain, scene))
-        bake[IS_BAKE], bake[MADE_FROM], bake[SETTINGS] = True, self.stamp, self._settings
+            bake = builds.new_collection(terrain, "Bake", builds.home_collection(terrain, bpy.context.scene))
+        bake[IS_BAKE] = True
+        bake[MADE_FROM] = self.stamp
+        bake[SETTINGS] = self._settings_stamp
         bake.pop(VIEWS, None)  # assigning over an array of another length can crash
         bake[VIEWS] = self._view_rows().ravel().tolist()
-        bake[FRAMES], bake[MATERIAL] = stamps.digest(self._frames), material.ensure_material(terrain)
+        bake[FRAMES] = stamps.digest(self._frames)
+        bake[MATERIAL] = material.ensure_material(terrain)
         bake[WATER] = terrain.karst.water_material
         bake.pop(LACKS, None)
-        for obj in filter(None, map(bpy.data.objects.get, self.outdated)):
+        for obj in self.outdated_builds():
             obj.hide_render = True
-        objects, scenery = self.fill(terrain, bake, objects_in(bake), looks)
-        for obj in objects + scenery:
+        ground, scenery = self.fill(terrain, bake, objects_in(bake), overrides)
+        for obj in ground + scenery:
             obj[IS_BAKE] = True
-        inheriting.pass_on(Placement(terrain), [*objects, *scenery, *pins.find_pins(terrain)])
-        return objects
+        inheriting.pass_on(Placement(terrain), [*ground, *scenery, *pins.find_pins(terrain)])
+        return ground
 
     def _view_rows(self) -> np.ndarray:
+        """Return the views as (n, `shots.VIEW_SIZE`) rows, which `shots.is_same_view` can compare."""
         return np.column_stack([self._views.eyes, self._views.pixels, self._views.planes.reshape(-1, 16)])
 
 
 class Bake(CameraBuild):
-    """With all else that a render without Karst needs."""
+    """The job of baking for the scene's cameras, with all else that a render without Karst needs."""
 
     def __init__(self, terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
         with frames.evaluated(scene, anew=frames.may_differ(scene)):
             super().__init__(terrain, scene)
-        self.warning = self._motion_not_held(terrain, scene)
+        self.warning = self._motion_warning(terrain, scene)
 
-    def _motion_not_held(self, terrain: bpy.types.Object, scene: bpy.types.Scene) -> str:
+    def _motion_warning(self, terrain: bpy.types.Object, scene: bpy.types.Scene) -> str:
         """Try other frames, and return a sentence on the first that needs another mesh, if there is one."""
         if not frames.may_differ(scene):
             return ""
-        now, subframe = scene.frame_current, scene.frame_subframe
-        ground, clearings, rows = snapshot.ground_stamp(terrain), plants.stamp(terrain), self._view_rows()
+        current_frame, subframe = scene.frame_current, scene.frame_subframe
+        ground_stamp = snapshot.ground_stamp(terrain)
+        plants_stamp = plants.stamp(terrain)
+        baked_views = self._view_rows()
         try:
             for frame in shots.spread(self._frames, MAX_PROBES):
                 scene.frame_set(frame)
                 view = shots.view_of(Placement(terrain), shots.camera_at(scene, frame), scene)
-                if snapshot.ground_stamp(terrain) != ground:
+                if snapshot.ground_stamp(terrain) != ground_stamp:
                     cause = "its layers move"
-                elif plants.stamp(terrain) != clearings:
+                elif plants.stamp(terrain) != plants_stamp:
                     cause = "what it keeps clear moves"
-                elif not shots.is_same_view(rows, view):
+                elif not shots.is_same_view(baked_views, view):
                     cause = "a script moves the camera"
                 else:
                     continue
                 return (
-                    f"The bake of '{terrain.name}' holds only frame {now}, because {cause}. "
+                    f"The bake of '{terrain.name}' holds only frame {current_frame}, because {cause}. "
                     f"Frames such as {frame} need Karst to render"
                 )
         finally:
-            scene.frame_set(now, subframe=subframe)
+            scene.frame_set(current_frame, subframe=subframe)
         return ""
 
     def _store(self, terrain: bpy.types.Object, result: None) -> list[bpy.types.Object]:
-        objects, scene = super()._store(terrain, result), bpy.context.scene
+        objects = super()._store(terrain, result)
+        scene = bpy.context.scene
         models = [obj for plant in terrain.karst.growing for obj in plant.collection.all_objects]
         _pack_textures([*objects_in(find_bake(terrain)), *pins.find_pins(terrain), *models])
-        adjustments.keep(adjustments.needed(Placement(terrain), scene, self.cameras()))
+        adjustments.apply(adjustments.needed(Placement(terrain), scene, self.cameras()))
         sky.keep_current(terrain, scene)
         material.refresh(terrain, scene)
-        if bake := find_bake(terrain):  # it would cover later strokes
+        if bake := find_bake(terrain):
+            # Beside the live terrain, it would cover later strokes.
             bake.hide_viewport = terrain.karst.show_live and not bpy.app.background
             if self.warning:
                 bake[LACKS] = self.warning
@@ -111,10 +125,9 @@ class Bake(CameraBuild):
 
 def save_copy(baked: list[bpy.types.Object], path: Path) -> None:
     """Save the file with these terrains' bakes showing in place of their live ground."""
-    flags = [(terrain.karst, "show_live") for terrain in baked] + [
-        (find_bake(terrain), "hide_viewport") for terrain in baked
-    ]
-    before = [getattr(*flag) for flag in flags]
+    flags = [(terrain.karst, "show_live") for terrain in baked]
+    flags += [(find_bake(terrain), "hide_viewport") for terrain in baked]
+    before = [getattr(owner, name) for owner, name in flags]
     try:
         for owner, name in flags:
             setattr(owner, name, False)
@@ -125,41 +138,45 @@ def save_copy(baked: list[bpy.types.Object], path: Path) -> None:
 
 
 def overrides_of(terrain: bpy.types.Object) -> dict[Any, UserOverrides]:
-    """Return what the user has given baked objects: by `role_of`, and what most of the ground has (None)."""
+    """Return what the user has given the objects of the terrain's bake, by their `role_of`.
+
+    The key None has what most of the ground was given.
+    """
     if (bake := find_bake(terrain)) is None:
         return {}
-    stock = {bake.get(MATERIAL), bake.get(WATER, terrain.karst.water_material)}
-    looks: dict[Any, UserOverrides] = {}
-    ground = []
+    stock_materials = {bake.get(MATERIAL), bake.get(WATER, terrain.karst.water_material)}
+    by_role: dict[Any, UserOverrides] = {}
+    of_ground = []
     for obj in objects_in(bake):
-        look = UserOverrides(
-            None if obj.active_material in stock else obj.active_material, inheriting.own_settings(obj)
-        )
-        looks[role_of(obj)] = look
+        own_material = None if obj.active_material in stock_materials else obj.active_material
+        overrides = UserOverrides(own_material, inheriting.own_settings(obj))
+        by_role[role_of(obj)] = overrides
         if IS_SCENERY not in obj:
-            ground.append(look)
-    if ground:
-        looks[None] = max(ground, key=ground.count)
-    return looks
+            of_ground.append(overrides)
+    if of_ground:
+        by_role[None] = max(of_ground, key=of_ground.count)
+    return by_role
 
 
 def seems_current(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bool:
-    """As far as shows without stepping through the frames. Renders check the rest."""
-    bake, camera, path = (
-        find_bake(terrain),
-        shots.camera_at(scene, scene.frame_current),
-        shots.frames_of(scene),
-    )
+    """Return whether the bake is up to date, as far as shows without stepping through the frames.
+
+    Renders check the rest.
+    """
+    bake = find_bake(terrain)
+    camera = shots.camera_at(scene, scene.frame_current)
+    sampled_frames = shots.frames_of(scene)
     if not (bake and camera) or bake.get(SETTINGS) != settings_stamp(Placement(terrain), scene):
         return False
-    views = np.reshape(bake[VIEWS], (-1, shots.VIEW_SIZE))
-    if len(views) > 1 and bake[FRAMES] != stamps.digest(path):
+    baked_views = np.reshape(bake[VIEWS], (-1, shots.VIEW_SIZE))
+    if len(baked_views) > 1 and bake[FRAMES] != stamps.digest(sampled_frames):
         return False
-    now = shots.view_of(Placement(terrain), camera, scene)
-    return scene.frame_current not in path or shots.is_same_view(views, now)
+    view = shots.view_of(Placement(terrain), camera, scene)
+    return scene.frame_current not in sampled_frames or shots.is_same_view(baked_views, view)
 
 
 def remove(terrain: bpy.types.Object) -> None:
+    """Delete the terrain's bake, if it has one. Its collection stays if the user has put anything in it."""
     if bake := find_bake(terrain):
         meshes.remove(objects_in(bake))
         if bake.objects or bake.children:  # the user's own
@@ -169,8 +186,10 @@ def remove(terrain: bpy.types.Object) -> None:
 
 
 def _pack_textures(objects: list[bpy.types.Object]) -> None:
-    for each in {slot.material for obj in objects for slot in obj.material_slots} - {None}:
-        for image in set(images_in(each.node_tree)):
+    """Pack the images that the objects' materials use into the file."""
+    used_materials = {slot.material for obj in objects for slot in obj.material_slots} - {None}
+    for used_material in used_materials:
+        for image in set(images_in(used_material.node_tree)):
             is_on_disk = image.source == "FILE" and Path(bpy.path.abspath(image.filepath)).is_file()
             if not image.packed_file and not image.library and (is_on_disk or image.is_dirty):
                 image.pack()

@@ -18,7 +18,7 @@ from ..stored import setting_stamps, snapshot
 from . import shots
 
 IS_SCENERY = "karst_scenery"  # an object property: water or plants, and not ground
-SERIAL = "karst_serial"  # another, in a render: which mesh it holds
+SERIAL = "karst_serial"  # an object property, in a render: the serial number of the mesh that it holds
 
 
 class UserOverrides(NamedTuple):
@@ -30,19 +30,20 @@ class UserOverrides(NamedTuple):
 
 def _ground_parts(placed: Placement, scene: bpy.types.Scene) -> tuple:
     """Return all that the ground and water are made from, apart from the views and what moves."""
-    terrain, settings = placed.obj, placed.obj.karst
-    sources = sorted(torches.read_torches(terrain, render=True, still=True))
-    still = [prop for prop in shots.props_of(placed, scene) if not (prop.can_move or placed.can_move)]
+    terrain = placed.obj
+    settings = terrain.karst
+    still_torches = sorted(torches.read_torches(terrain, render=True, still=True))
+    still_props = [prop for prop in shots.props_of(placed, scene) if not (prop.can_move or placed.can_move)]
     if settings.growing:
         climate = setting_stamps.climate_parts(settings.climate)
         climate_parts = [list(climate.format_1.values()), *climate.named]
-    else:  # only the water depends on it
+    else:  # without plants, only the water depends on the climate
         climate_parts = [[settings.water_level] if settings.use_water else []]
     return (
         snapshot.ground_stamp(terrain),
         (settings.far_radius, settings.render_detail, settings.max_triangles, settings.relief),
-        [(*torch.position, *torch.colour, torch.reach) for torch in sources],
-        np.unique(shots.boxes_of(placed, still).round(2), axis=0),
+        [(*torch.position, *torch.colour, torch.reach) for torch in still_torches],
+        np.unique(shots.boxes_of(placed, still_props).round(2), axis=0),
         sorted(pin[pins.REGION][:] for pin in pins.find_pins(terrain)),
         *climate_parts,
     )
@@ -54,7 +55,10 @@ def settings_stamp(placed: Placement, scene: bpy.types.Scene) -> str:
 
 
 class CameraMesh(Build[None]):
-    """For the scene's cameras over its path, or for one camera over some frames or as it is posed."""
+    """The job of making the ground, water and plants that cameras see of a terrain.
+
+    `stamp` tells what its objects are made from, and `mesh_stamp` what its `mesh` alone is.
+    """
 
     def __init__(
         self,
@@ -65,6 +69,10 @@ class CameraMesh(Build[None]):
         *,
         strip_cameras: Sequence[bpy.types.Object] = (),
     ) -> None:
+        """Plan the mesh for one camera, over some frames or as it is posed.
+
+        Without a camera, it is for the scene's cameras and the `strip_cameras`, over the scene's frames.
+        """
         terrain = placed.obj
         for layer in scene.view_layers:
             layer.update()
@@ -73,56 +81,65 @@ class CameraMesh(Build[None]):
             path = [(frame, camera) for frame in self._frames]
         else:
             self._frames = shots.frames_of(scene)
-            path = [
-                (frame, each)
-                for frame in self._frames
-                for each in (shots.camera_at(scene, frame), *strip_cameras)
-                if each
-            ]
+            path = []
+            for frame in self._frames:
+                cameras = (shots.camera_at(scene, frame), *strip_cameras)
+                path += [(frame, each) for each in cameras if each]
         if not path:
             raise KarstError("The scene has no camera")
         self._cameras = {each.session_uid for _, each in path}
         shot = shots.read_shot(placed, scene, path, as_posed=bool(camera) and not frames)
-        self._radius, self._views = shot.radius, shot.views
-        taken, self.outdated = _taken(terrain, visibility.rendered_beside(placed, scene))
-        held = sorted((*place, *((min(zs), max(zs)) if zs else (0, 0))) for place, zs in taken.items())
-        views, flora = shot.views, plants.flora_of(terrain)
-        framing = [views.eyes, views.pixels * 1e3, views.planes[..., :3], shot.props, held]
+        self._radius = shot.radius
+        self._views = views = shot.views
+        covered, self.outdated = _covered_chunks(terrain, visibility.rendered_beside(placed, scene))
+        flora = plants.flora_of(terrain)
+
+        # A stamp keeps three decimals, which are too few for the width of a pixel.
+        framing = [views.eyes, views.pixels * 1e3, views.planes[..., :3], shot.props, _as_rows(covered)]
         # A perspective view's sides pass through its eye. An orthographic one's can be anywhere.
-        framing += list(views.planes[views.pixels[:, 0] > 0, :, 3])
+        is_orthographic = views.pixels[:, 0] > 0
+        framing += list(views.planes[is_orthographic, :, 3])
         ground = _ground_parts(placed, scene)
-        self._settings = stamps.digest(*ground, plants.stamp(terrain))
-        self.stamp = stamps.digest(self._settings, *framing)
+        self._settings_stamp = stamps.digest(*ground, plants.stamp(terrain))
+        self.stamp = stamps.digest(self._settings_stamp, *framing)
         # The plants' models, colours and clearings come in only with the objects.
         self.mesh_stamp = stamps.digest(*ground, repr(flora.species), *framing)
+
         relief = FineRelief(terrain.karst.relief, shot.props)
         pipeline = builds.make_pipeline(terrain, relief, water=True, still=True)
-        self.mesh = RenderMesh(pipeline, shot, round(terrain.karst.max_triangles * 1e6), taken, flora)
+        max_triangles = round(terrain.karst.max_triangles * 1e6)  # the setting is in millions
+        self.mesh = RenderMesh(pipeline, shot, max_triangles, covered, flora)
         super().__init__(terrain, self.mesh.steps())
 
     def cameras(self) -> list[bpy.types.Object]:
+        """Return the cameras that the mesh is for."""
         return [obj for obj in bpy.data.objects if obj.session_uid in self._cameras]
+
+    def outdated_builds(self) -> list[bpy.types.Object]:
+        """Return the box builds that must not render, because they are out of date or overlap others."""
+        return [obj for key in self.outdated if (obj := bpy.data.objects.get(key))]
 
     def fill(
         self,
         terrain: bpy.types.Object,
         collection: bpy.types.Collection,
         earlier: list[bpy.types.Object],
-        looks: dict[Any, UserOverrides],
+        overrides: dict[Any, UserOverrides],
     ) -> tuple[list[bpy.types.Object], list[bpy.types.Object]]:
-        """Replace earlier objects, unless they hold the same mesh. Returns the new ground and scenery.
+        """Add the mesh's objects to a collection, and return the new ground and the new scenery.
 
-        `looks` are as `bakes.overrides_of` gives them.
+        They replace the `earlier` objects, apart from those of a render that already hold the right mesh.
+        `overrides` are as `bakes.overrides_of` gives them.
         """
         wanted = {str(mesh.serial): name for name, mesh in self.mesh.meshes.items()}
         kept = {obj[SERIAL]: obj for obj in earlier if obj.is_runtime_data and obj.get(SERIAL) in wanted}
         meshes.remove(list(set(earlier).difference(kept.values())))
         missing = {serial: name for serial, name in wanted.items() if serial not in kept}
-        ground = builds.add_objects(
-            terrain, collection, {name: self.mesh.meshes[name] for name in missing.values()}
-        )
-        for obj, serial in zip(ground, missing, strict=True) if collection.is_runtime_data else ():
-            obj[SERIAL] = serial
+        missing_meshes = {name: self.mesh.meshes[name] for name in missing.values()}
+        ground = builds.add_objects(terrain, collection, missing_meshes)
+        if collection.is_runtime_data:
+            for obj, serial in zip(ground, missing, strict=True):
+                obj[SERIAL] = serial
         scenery = plants.add_objects(terrain, collection, self.mesh.plants, self._views.eyes[0])
         if self.mesh.water:
             scenery += builds.add_objects(terrain, collection, {"Water": self.mesh.water})
@@ -131,7 +148,7 @@ class CameraMesh(Build[None]):
             obj[IS_SCENERY] = True
         for obj in ground + scenery:
             meshes.attach(obj, terrain)
-            _give_look(obj, terrain, looks)
+            _apply_overrides(obj, terrain, overrides)
         for obj in (*ground, *scenery, *kept.values()):
             obj[meshes.VIEW_DISTANCE] = self._radius * terrain.karst.units_per_metre
         return ground, scenery
@@ -144,28 +161,44 @@ def role_of(obj: bpy.types.Object) -> Any:
     return instancing.models_of(obj) or "water"
 
 
-def _give_look(obj: bpy.types.Object, terrain: bpy.types.Object, looks: dict[Any, UserOverrides]) -> None:
-    if look := looks.get(role_of(obj), None if IS_SCENERY in obj else looks.get(None)):
-        if look.material:
-            meshes.set_material(obj, look.material)
-        inheriting.override(obj, terrain, look.settings)
+def _apply_overrides(
+    obj: bpy.types.Object, terrain: bpy.types.Object, overrides: dict[Any, UserOverrides]
+) -> None:
+    """Give an object what the user gave the one that it replaces. New ground gets what most ground had."""
+    fallback = None if IS_SCENERY in obj else overrides.get(None)
+    if own := overrides.get(role_of(obj), fallback):
+        if own.material:
+            meshes.set_material(obj, own.material)
+        inheriting.override(obj, terrain, own.settings)
 
 
-def _taken(terrain: bpy.types.Object, rendered: set[bpy.types.Object]) -> tuple[dict, set[tuple]]:
-    """Return the chunks that pins and current box builds already render, and the other box builds' names."""
-    taken: dict = {
-        place: None
-        for pin in pins.find_pins(terrain)
-        if pin in rendered
-        for place in pins.columns_held(terrain, pin)
-    }
+def _covered_chunks(terrain: bpy.types.Object, rendered: set[bpy.types.Object]) -> tuple[dict, set[tuple]]:
+    """Return the chunks that pins and current box builds already render, and the other box builds.
+
+    The first result maps a column's (x, y) to the z of its covered chunks, or to None if a pin has them all.
+    The second has each build's name and library, as a key of `bpy.data.objects`.
+    """
+    covered: dict = {}
+    for pin in pins.find_pins(terrain):
+        if pin in rendered:
+            covered.update(dict.fromkeys(pins.columns_held(terrain, pin)))
     built = sorted(builds.in_place(terrain, rendered), key=lambda obj: obj.name)
-    current, outdated = builds.current_builds(terrain, built), set()
+    current = builds.current_builds(terrain, built)
+    outdated = set()
     for obj in built:
-        x, y, *ends = obj[CHUNKS]
-        held = taken.get((x, y), set())
-        if obj not in current or held is None or not held.isdisjoint(range(*ends)):
+        x, y, bottom, top = obj[CHUNKS]
+        covered_zs = covered.get((x, y), set())
+        if obj not in current or covered_zs is None or not covered_zs.isdisjoint(range(bottom, top)):
             outdated.add((obj.name, obj.library and obj.library.filepath))
         else:
-            taken[x, y] = held.union(range(*ends))
-    return taken, outdated
+            covered[x, y] = covered_zs.union(range(bottom, top))
+    return covered, outdated
+
+
+def _as_rows(covered: dict) -> list[tuple]:
+    """Return covered chunks as numbers for a stamp: each column's x and y, and its lowest and highest z."""
+    rows = []
+    for place, zs in covered.items():
+        lowest, highest = (min(zs), max(zs)) if zs else (0, 0)
+        rows.append((*place, lowest, highest))
+    return sorted(rows)

@@ -14,8 +14,8 @@ import bpy
 
 @dataclass
 class _State:
-    cause: str = ""
-    repairs: list[Callable[[], None]] = field(default_factory=list)
+    cause: str = ""  # why the render fails; empty while it does not
+    repairs: list[Callable[[], None]] = field(default_factory=list)  # each undoes one change
 
 
 state = _State()
@@ -31,36 +31,36 @@ class KarstRefusal(bpy.types.RenderEngine):
         self.report({"ERROR"}, state.cause)
 
 
-def _replace(owner: Any, name: str, value: object) -> None:
+def _set_until_repair(owner: Any, name: str, value: object) -> None:
     before = getattr(owner, name)
     state.repairs.append(lambda: setattr(owner, name, before))
     setattr(owner, name, value)
 
 
-def _tell(cause: str) -> None:
+def _report_cause(cause: str) -> None:
     state.cause = f"The render has no terrain: {cause}"
     print(f"Karst: {state.cause}", file=sys.stderr, flush=True)
 
 
 def refuse(scene: bpy.types.Scene, cause: str) -> None:
     """Fail a render that has not chosen its engine yet. Only the main thread may call this."""
-    _tell(cause)
+    _report_cause(cause)
     bpy.utils.register_class(KarstRefusal)
     state.repairs.append(lambda: bpy.utils.unregister_class(KarstRefusal))
-    _replace(scene.render, "engine", KarstRefusal.bl_idname)
-    _replace(scene.render, "use_sequencer", False)
-    _replace(scene.render, "use_compositing", False)
+    _set_until_repair(scene.render, "engine", KarstRefusal.bl_idname)
+    _set_until_repair(scene.render, "use_sequencer", False)
+    _set_until_repair(scene.render, "use_compositing", False)
     if scene.camera is None:  # as in a scene of strips, where Blender would complain of that instead
-        _replace(scene, "camera", bpy.data.objects[0])
+        _set_until_repair(scene, "camera", bpy.data.objects[0])
     # Blender empties a movie's file before its first frame.
-    _replace(scene.render, "filepath", str(Path(bpy.app.tempdir, "karst-refused")))
+    _set_until_repair(scene.render, "filepath", str(Path(bpy.app.tempdir, "karst-refused")))
 
 
 def interrupt(scene: bpy.types.Scene, cause: str) -> None:
     """Fail a render that is under way."""
-    _tell(cause)
+    _report_cause(cause)
     for owner in (scene, *scene.timeline_markers):
-        _replace(owner, "camera", None)
+        _set_until_repair(owner, "camera", None)
 
 
 def repair() -> None:

@@ -11,7 +11,10 @@ from . import shots
 
 
 def may_differ(scene: bpy.types.Scene) -> bool:
-    """Return whether more can change than one mesh holds. That follows keyed cameras, props and terrains."""
+    """Return whether the scene's frames may need different terrain.
+
+    Keyed cameras, props and terrains do not count, since one mesh allows for their whole paths.
+    """
     if motion.has_frame_handlers() or any(map(_may_change, visibility.terrains_in(scene))):
         return True
     # The haze follows the world's colour and the kind of camera.
@@ -23,13 +26,14 @@ def may_differ(scene: bpy.types.Scene) -> bool:
 
 
 def _may_change(placed: Placement) -> bool:
+    """Return whether a terrain may change between frames, as when its layers or clearings move on it."""
     terrain = placed.obj
     if placed.instancers and placed.can_move:
         return True
     objects = [entry.object for entry in terrain.karst.stack if entry.use and entry.object]
     if terrain.karst.keep_clear:
-        members = terrain.karst.keep_clear.all_objects
-        objects += [member for obj in members for member in (obj, *obj.children_recursive)]
+        for member in terrain.karst.keep_clear.all_objects:
+            objects += [member, *member.children_recursive]
     if motion.can_move(terrain) and any(terrain not in motion.with_parents(obj) for obj in objects):
         return True
     return any(motion.can_move(obj, carrier=terrain) or motion.can_deform(obj) for obj in objects)

@@ -14,43 +14,55 @@ from ..blender import motion, stamps, stand_in, visibility
 from ..blender.visibility import Placement
 from ..session import live
 
-MAX_VIEWS, MAX_POSES = 256, 64  # frames at which a camera, and a moving prop, is looked at
+MAX_VIEWS = 256  # frames at which a camera is looked at
+MAX_POSES = 64  # frames at which a moving prop is looked at
 VIEW_SIZE = 21  # the numbers of a row of `view_of` before its centres
 LARGEST_PROP = 100.0  # m. What is wider is scenery, such as water, and needs no ground kept for it.
-SIGHT, FURTHEST_SIGHT = (
-    3.0,
-    100_000.0,
-)  # a high camera sees at least this many times its height, up to these metres
+BOX_STEPS = 64  # in a metre: the props' boxes are rounded to these
+DEEPEST_INSTANCE = 3  # A prop's box counts the collection instances within it down to this depth.
+RADIUS_PER_HEIGHT = 3.0  # A high camera sees at least this many times its height.
+LARGEST_RADIUS = 100_000.0  # m: the limit of that
+LEAST_DESCENT = 0.05  # the sine of the angle from which an orthographic view counts as looking down
 SOLID_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD"}
 
 
 def whole_range(scene: bpy.types.Scene) -> range:
-    """The scene's frames, also when a farm has narrowed the range to its own share."""
+    """Return the scene's frames, also when a farm has narrowed the range to its own share."""
     first, last = live.state.saved_ranges.get(scene.session_uid, (scene.frame_start, scene.frame_end))
     return range(min(first, scene.frame_start), max(last, scene.frame_end) + 1)
 
 
 def frames_of(scene: bpy.types.Scene) -> list[int]:
-    """Where to look: some of the range, both sides of each cut, and the current frame if it is outside."""
+    """Return the frames at which to look at the scene's cameras.
+
+    They are some of its range, both sides of each cut, and the current frame if that is outside the range.
+    """
     frames = whole_range(scene)
-    cuts = {
-        marker.frame + step for marker in _cuts(scene) for step in (-1, 0) if marker.frame + step in frames
-    }
-    return sorted(
-        {*spread(frames, MAX_VIEWS), *cuts, *([] if scene.frame_current in frames else [scene.frame_current])}
-    )
+    chosen = set(spread(frames, MAX_VIEWS))
+    for marker in _cuts(scene):
+        chosen.update(frame for frame in (marker.frame - 1, marker.frame) if frame in frames)
+    if scene.frame_current not in frames:
+        chosen.add(scene.frame_current)
+    return sorted(chosen)
 
 
 def spread(frames: Sequence[int], most: int) -> list[int]:
-    return sorted({int(frames[round(at)]) for at in np.linspace(0, len(frames) - 1, min(len(frames), most))})
+    """Return up to `most` of the frames, spread evenly from the first to the last, and sorted."""
+    positions = np.linspace(0, len(frames) - 1, min(len(frames), most))
+    return sorted({int(frames[round(position)]) for position in positions})
 
 
 def _cuts(scene: bpy.types.Scene) -> list[bpy.types.TimelineMarker]:
+    """Return the markers that switch cameras, in the order of their frames."""
     markers = (marker for marker in scene.timeline_markers if marker.camera and not marker.camera.hide_render)
     return sorted(markers, key=lambda marker: marker.frame)
 
 
 def camera_at(scene: bpy.types.Scene, frame: int) -> bpy.types.Object | None:
+    """Return the camera that renders a frame: that of the latest cut, or else of the first one.
+
+    A scene without cuts has only its own camera, which may be None.
+    """
     if not (cuts := _cuts(scene)):
         return scene.camera
     return next((marker for marker in reversed(cuts) if marker.frame <= frame), cuts[0]).camera
@@ -65,57 +77,68 @@ def read_shot(
 ) -> Shot:
     """Return the shot along a path of frames and their cameras. `as_posed` takes all as it stands now."""
     props = props_of(terrain, scene)
-    lenses = list(dict.fromkeys(camera for _, camera in path))
+    cameras = list(dict.fromkeys(camera for _, camera in path))
     moving = [] if as_posed else [prop for prop in props if prop.can_move or terrain.can_move]
     swept: list[np.ndarray] = []
-    if as_posed or not (moving or terrain.can_move or any(map(motion.can_move, lenses))):
-        rows = [view_of(terrain, camera, scene) for camera in lenses]
+    if as_posed or not (moving or terrain.can_move or any(map(motion.can_move, cameras))):
+        rows = [view_of(terrain, camera, scene) for camera in cameras]
     else:
-        rows, swept = _along(path, terrain, scene, moving)
-    boxes = np.concatenate([boxes_of(terrain, list(set(props).difference(moving))), *swept])
-    boxes = np.unique(np.round(boxes[np.ptp(boxes, axis=1).max(axis=1) <= LARGEST_PROP] * 64), axis=0) / 64
+        rows, swept = _follow_path(path, terrain, scene, moving)
+
+    still = list(set(props).difference(moving))
+    boxes = np.concatenate([boxes_of(terrain, still), *swept])
+    boxes = boxes[np.ptp(boxes, axis=1).max(axis=1) <= LARGEST_PROP]
+    boxes = np.unique(np.round(boxes * BOX_STEPS), axis=0) / BOX_STEPS
+
     views = np.unique(np.round(rows, 7), axis=0)
-    if not np.isfinite(views).all() or abs(views[:, :3]).max() > MAX_DISTANCE:
+    eyes, pixels, planes, centres = np.split(views, [3, 5, VIEW_SIZE], axis=1)
+    if not np.isfinite(views).all() or abs(eyes).max() > MAX_DISTANCE:
         raise KarstError("The camera is too far from the terrain's origin, or has a scale of zero")
     settings = terrain.obj.karst
-    eyes, pixels, planes, centres = np.split(views, [3, 5, VIEW_SIZE], axis=1)
-    return Shot(
-        Views(eyes, pixels, planes.reshape(-1, 4, 4), np.unique(centres.reshape(-1, 2), axis=0)),
-        max(settings.far_radius, min(SIGHT * (eyes[:, 2] * (pixels[:, 1] > 0)).max(), FURTHEST_SIGHT)),
-        settings.render_detail,
-        boxes,
-    )
+    has_perspective = pixels[:, 1] > 0
+    highest_eye = np.where(has_perspective, eyes[:, 2], 0.0).max()
+    radius = max(settings.far_radius, min(RADIUS_PER_HEIGHT * highest_eye, LARGEST_RADIUS))
+    centres = np.unique(centres.reshape(-1, 2), axis=0)
+    return Shot(Views(eyes, pixels, planes.reshape(-1, 4, 4), centres), radius, settings.render_detail, boxes)
 
 
-def _along(
+def _follow_path(
     path: list[tuple[int, bpy.types.Object]],
     terrain: Placement,
     scene: bpy.types.Scene,
     moving: list[Placement],
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Return the views along a path, and the boxes that moving props sweep between its poses."""
-    rows, tracks = [], []
+    rows = []
+    poses = []  # the moving props' boxes, on each of the posed frames
     is_scripted = motion.has_frame_handlers()
-    posed = set(spread([frame for frame, _ in path], MAX_POSES))
-    objects = {obj for placed in (terrain, *moving) for obj in placed.chain} | {camera for _, camera in path}
+    posed_frames = set(spread([frame for frame, _ in path], MAX_POSES))
+    cameras = {camera for _, camera in path}
+    objects = {obj for placed in (terrain, *moving) for obj in placed.chain} | cameras
     with stand_in.scene_for(scene, objects) as stepped:
         for frame, camera in path:
             stepped.frame_set(frame)
             depsgraph = stepped.view_layers[0].depsgraph
             rows.append(view_of(terrain, camera, scene, depsgraph))
-            if frame in posed:
-                tracks.append(boxes_of(terrain, moving, depsgraph))
+            if frame in posed_frames:
+                poses.append(boxes_of(terrain, moving, depsgraph))
         # A script's handler may have put the camera elsewhere than its keyframes do.
         if is_scripted and (camera := camera_at(scene, scene.frame_current)) in objects:
             stepped.frame_set(scene.frame_current)
             actual = view_of(terrain, camera, scene)
-            if not is_same_view(actual, view_of(terrain, camera, scene, stepped.view_layers[0].depsgraph)):
+            keyed = view_of(terrain, camera, scene, stepped.view_layers[0].depsgraph)
+            if not is_same_view(actual, keyed):
                 rows.append(actual)
-    swept = [
-        np.stack([np.minimum(a[:, 0], b[:, 0]), np.maximum(a[:, 1], b[:, 1])], axis=1)
-        for a, b in zip(tracks, tracks[1:] or tracks, strict=False)
-    ]
+    next_poses = poses[1:] or poses  # a single pose is paired with itself
+    swept = [_enclosing_boxes(pose, next_pose) for pose, next_pose in zip(poses, next_poses, strict=False)]
     return rows, swept
+
+
+def _enclosing_boxes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the (n, 2, 3) boxes that each hold a box of `first` and the matching one of `second`."""
+    low = np.minimum(first[:, 0], second[:, 0])
+    high = np.maximum(first[:, 1], second[:, 1])
+    return np.stack([low, high], axis=1)
 
 
 def is_same_view(rows: np.ndarray, row: np.ndarray) -> bool:
@@ -124,9 +147,10 @@ def is_same_view(rows: np.ndarray, row: np.ndarray) -> bool:
     return bool(close.all(axis=-1).any())
 
 
-def to_terrain(terrain: Placement, depsgraph: bpy.types.Depsgraph | None = None) -> np.ndarray:
+def matrix_to_terrain(terrain: Placement, depsgraph: bpy.types.Depsgraph | None = None) -> np.ndarray:
     """Return the matrix from the world to a terrain's metres."""
-    placement = np.array(terrain.matrix(depsgraph)) * (*[terrain.obj.karst.units_per_metre] * 3, 1)
+    metre = terrain.obj.karst.units_per_metre
+    placement = np.array(terrain.matrix(depsgraph)) * (metre, metre, metre, 1)
     if not np.linalg.det(placement):
         raise KarstError(f"'{terrain.chain[0].name}' has a scale of zero")
     return np.linalg.inv(placement)
@@ -138,34 +162,59 @@ def view_of(
     scene: bpy.types.Scene,
     depsgraph: bpy.types.Depsgraph | None = None,
 ) -> np.ndarray:
-    """Return a row of `Views`, with five centres."""
+    """Return a camera's view in a terrain's space, as one row with the fields of `Views`.
+
+    It has 3 numbers for the eye, 2 for a pixel's width, 16 for the planes, and 10 for five centres.
+    """
     camera = camera.evaluated_get(depsgraph) if depsgraph else camera
-    matrix, lens = to_terrain(terrain, depsgraph) @ np.array(camera.matrix_world.normalized()), camera.data
-    width = max(scene.render.resolution_x * scene.render.resolution_percentage / 100, 1)
-    eye, centres = matrix[:3, 3], np.tile(matrix[:2, 3], (5, 1))
+    matrix = matrix_to_terrain(terrain, depsgraph) @ np.array(camera.matrix_world.normalized())
+    lens = camera.data
+    width = max(scene.render.resolution_x * scene.render.resolution_percentage / 100, 1)  # in pixels
+    eye = matrix[:3, 3]
+    centres = np.tile(eye[:2], (5, 1))
     if camera.type != "CAMERA" or lens.type == "PANO":  # Blender renders from a spot lamp too
-        return np.array([*eye, 0, _panorama_angle(lens) / width, *np.zeros(16), *centres.ravel()])
-    frame = np.array(lens.view_frame(scene=scene))
+        planes = np.zeros(16)  # which leave everything in view
+        return np.array([*eye, 0, _panorama_angle(lens) / width, *planes, *centres.ravel()])
+    # A ray goes through each corner of the picture. Corners 0 and 3 are at the ends of its top edge.
+    corners = np.array(lens.view_frame(scene=scene))
     if lens.type == "ORTHO":
-        starts, ways = eye + (frame * (1, 1, 0)) @ matrix[:3, :3].T, np.tile(-matrix[:3, 2], (4, 1))
+        starts = eye + (corners * (1, 1, 0)) @ matrix[:3, :3].T
+        directions = np.tile(-matrix[:3, 2], (4, 1))
         pixel = math.dist(starts[0], starts[3]) / width, 0.0
-        rays = np.vstack([starts, starts.mean(axis=0)])
-        down = max(-ways[0, 2] / np.linalg.norm(ways[0]), 0.05)
-        centres = rays[:, :2] + (rays[:, 2:].clip(0) / down) * ways[0, :2] / np.linalg.norm(ways[0]) * (
-            down > 0.05
-        )
+        centres = _orthographic_centres(starts, directions[0])
     else:
-        starts, ways = np.tile(eye, (4, 1)), frame @ matrix[:3, :3].T
-        pixel = 0.0, abs((frame[0, 0] - frame[3, 0]) / frame[0, 2]) / width
-    ends = starts + ways
-    normals = np.cross(ways, np.roll(ends, -1, axis=0) - starts)
-    normals *= np.sign(((ends.mean(axis=0) - starts) * normals).sum(axis=1, keepdims=True))
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-30)
-    planes = np.column_stack([normals, -(normals * starts).sum(axis=1)])
+        starts = np.tile(eye, (4, 1))
+        directions = corners @ matrix[:3, :3].T
+        pixel = 0.0, abs((corners[0, 0] - corners[3, 0]) / corners[0, 2]) / width
+    planes = _side_planes(starts, directions)
     return np.array([*eye, *pixel, *planes.ravel(), *centres.ravel()])
 
 
+def _orthographic_centres(corners: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """Return the (5, 2) places at which the rays from a view's (4, 3) corners and its middle reach height 0.
+
+    A view that hardly looks down gives the places at which those rays start.
+    """
+    starts = np.vstack([corners, corners.mean(axis=0)])
+    length = np.linalg.norm(direction)
+    descent = max(-direction[2] / length, LEAST_DESCENT)
+    distances = starts[:, 2:].clip(0) / descent
+    share = 1.0 if descent > LEAST_DESCENT else 0.0  # of the way down
+    return starts[:, :2] + distances * direction[:2] / length * share
+
+
+def _side_planes(starts: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Return the (4, 4) planes between a view's four corner rays, with unit normals that point inwards."""
+    ends = starts + directions
+    normals = np.cross(directions, np.roll(ends, -1, axis=0) - starts)
+    inwards = ends.mean(axis=0) - starts
+    normals *= np.sign((inwards * normals).sum(axis=1, keepdims=True))
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-30)
+    return np.column_stack([normals, -(normals * starts).sum(axis=1)])
+
+
 def _panorama_angle(lens: bpy.types.Camera) -> float:
+    """Return the angle, in radians, that a panorama spans across its width."""
     kind = getattr(lens, "panorama_type", "")
     if kind == "EQUIRECTANGULAR":
         return max(abs(lens.longitude_max - lens.longitude_min), 0.01)
@@ -185,21 +234,17 @@ def _is_prop(obj: bpy.types.Object) -> bool:
     return bool(is_solid and stamps.BUILT_FROM not in obj and not obj.is_runtime_data)
 
 
-def _corners(obj: bpy.types.Object, depth: int = 0) -> np.ndarray:
-    """Points that bound it in its own space, as (n, 4)."""
-    if not (collection := obj.instance_collection) or depth > 3:
+def _box_corners(obj: bpy.types.Object, depth: int = 0) -> np.ndarray:
+    """Return the (n, 4) corners of the box round an object or its instanced collection, in its own space."""
+    collection = obj.instance_collection
+    if not collection or depth > DEEPEST_INSTANCE:
         return np.column_stack([obj.bound_box, np.ones(8)])
-    members = [
-        member
+    parts = [
+        _box_corners(member, depth + 1) @ np.array(member.matrix_world).T
         for member in collection.all_objects
         if member.type in SOLID_TYPES or member.instance_collection
     ]
-    points = np.vstack(
-        [
-            (*collection.instance_offset, 1),
-            *(_corners(member, depth + 1) @ np.array(member.matrix_world).T for member in members),
-        ]
-    )
+    points = np.vstack([(*collection.instance_offset, 1), *parts])
     points[:, :3] -= collection.instance_offset
     return np.array(list(product(*zip(points.min(axis=0), points.max(axis=0), strict=True))))
 
@@ -208,9 +253,11 @@ def boxes_of(
     terrain: Placement, props: list[Placement], depsgraph: bpy.types.Depsgraph | None = None
 ) -> np.ndarray:
     """Return (n, 2, 3) boxes round props, in a terrain's space."""
-    inverse, boxes = to_terrain(terrain, depsgraph), []
+    to_terrain = matrix_to_terrain(terrain, depsgraph)
+    boxes = []
     for prop in props:
         obj = prop.obj.evaluated_get(depsgraph) if depsgraph else prop.obj
-        corners = _corners(obj) @ (inverse @ np.array(prop.matrix(depsgraph)))[:3].T
+        prop_to_terrain = to_terrain @ np.array(prop.matrix(depsgraph))
+        corners = _box_corners(obj) @ prop_to_terrain[:3].T
         boxes.append((corners.min(axis=0), corners.max(axis=0)))
     return np.array(boxes).reshape(-1, 2, 3)

@@ -13,30 +13,33 @@ from ..session.records import Slot
 
 
 class ViewportLighting(NamedTuple):
+    """What lights a terrain in the viewport."""
+
     torches: frozenset[Torch]
     towards_sun: Vector
     palette: Palette
 
 
-_known = Slot[tuple[tuple, ViewportLighting]]()  # each after what it was made for
+_latest = Slot[tuple[tuple, ViewportLighting]]()  # what it was read for, and the lighting
 
 
 def in_viewport(terrain: bpy.types.Object) -> ViewportLighting:
-    """As of the last `update`, which a draw handler must not call."""
-    return _known[terrain.session_uid][1]
+    """Return the terrain's lighting as of the last `update`, which a draw handler must not call."""
+    _, lighting = _latest[terrain.session_uid]
+    return lighting
 
 
 def update(terrain: bpy.types.Object) -> bool:
-    """True if it has changed."""
-    settings, uid = terrain.karst, terrain.session_uid
+    """Read the terrain's lighting again if it may be out of date, and return whether it has changed."""
+    settings = terrain.karst
     placement = Space(terrain).placement.tobytes()
-    made_for = live.state.lamp_changes, placement, settings.look, settings.sun_elevation, settings.sun_angle
-    was_for, before = _known.get(uid, (None, None))
-    if was_for == made_for:
+    inputs = live.state.lamp_changes, placement, settings.look, settings.sun_elevation, settings.sun_angle
+    earlier_inputs, earlier = _latest.get(terrain.session_uid, (None, None))
+    if earlier_inputs == inputs:
         return False
     sky.keep_current(terrain)
-    now = ViewportLighting(
+    lighting = ViewportLighting(
         torches.read_torches(terrain, render=False), sun.direction(terrain), sun.palette(terrain)
     )
-    _known[uid] = made_for, now
-    return now != before
+    _latest[terrain.session_uid] = inputs, lighting
+    return lighting != earlier

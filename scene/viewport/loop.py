@@ -14,13 +14,13 @@ POLL_INTERVAL = 0.2  # s, while a compile or a render is awaited
 def step() -> float | None:
     """Do one turn of the loop. Return the seconds until the next, or None if there is no more to do."""
     state = live.state
-    before = compiler.state.progress, compiler.state.error
-    needed = bool(terrains.in_file() or live.streams)
-    waiting = not (compiler.ready_now() if needed else compiler.compile_in_background())
-    _show_compiler(before)
-    if compiler.state.error or not (needed or waiting):
+    progress_before = compiler.state.progress, compiler.state.error
+    needs_kernels = bool(terrains.in_file() or live.streams)
+    is_waiting = not (compiler.ready_now() if needs_kernels else compiler.compile_in_background())
+    _redraw_progress(progress_before)
+    if compiler.state.error or not (needs_kernels or is_waiting):
         return None
-    if waiting:
+    if is_waiting:
         return POLL_INTERVAL
     if bpy.app.is_job_running("RENDER"):
         return POLL_INTERVAL
@@ -29,14 +29,16 @@ def step() -> float | None:
     while state.when_ready:
         state.when_ready.pop(0)()
     # When frames are slow anyway, longer ticks fill the view sooner and cost nothing that shows.
-    frame = time.perf_counter() - state.busy_since if state.busy_since else 0.0
-    more = streaming.tick(min(max(live.BUDGET, frame / 2), LONGEST_BUDGET))
-    state.busy_since = time.perf_counter() if more else None
-    return 0.0 if more else None
+    frame_time = time.perf_counter() - state.busy_since if state.busy_since else 0.0
+    budget = min(max(live.BUDGET, frame_time / 2), LONGEST_BUDGET)
+    has_work_left = streaming.tick(budget)
+    state.busy_since = time.perf_counter() if has_work_left else None
+    return 0.0 if has_work_left else None
 
 
-def _show_compiler(before: tuple) -> None:
-    if before != (compiler.state.progress, compiler.state.error):
+def _redraw_progress(progress_before: tuple) -> None:
+    """Redraw the viewports and the status bars if the compiler's progress or its error has changed."""
+    if progress_before != (compiler.state.progress, compiler.state.error):
         live.redraw()
         for window in bpy.context.window_manager.windows:
             with bpy.context.temp_override(window=window):

@@ -18,30 +18,37 @@ from ..look import torches
 from ..session import live, terrains
 from . import streaming
 
-Ray = tuple[
-    np.ndarray, np.ndarray
-]  # in the world; it reaches as far as its direction is long, and then to the horizon
+WIDEST_NORMAL = 2.0  # m: the ground's normal is measured at most this far to each side
+WALL_CLEARANCE = 0.02  # m: a ray that leaves a wall starts this far from it
+COVERING_SHARE = 0.5  # Where a layer gives the surface more of its material than this, it covers a stroke.
+
+# An origin and a direction in the world. It reaches as far as its direction is long, and then to the horizon.
+Ray = tuple[np.ndarray, np.ndarray]
 
 
 class Pointer:
-    """Aims at the ground as it is now, even after that has changed."""
+    """Aims at the ground as it was when the pointer was made, even after that has changed."""
 
     def __init__(self, terrain: bpy.types.Object) -> None:
-        self.space, self.field = Space(terrain), streaming.viewport_field(terrain)
+        self.space = Space(terrain)
+        self.field = streaming.viewport_field(terrain)
         self.solid = streaming.viewport_solid(terrain)
         self._reach = terrain.karst.far_radius
 
     def hit(self, ray: Ray) -> rays.Hit | None:
-        start, heading = self.space.to_terrain(ray[0]), self.space.direction_to_terrain(ray[1])
-        reach = min(self._reach + float(np.linalg.norm(ray[1])) / self.space.scale, MAX_RAY_LENGTH)
+        """Return where a ray meets the ground, in the terrain's space. It skips rock that it starts in."""
+        origin, direction = ray
+        start = self.space.to_terrain(origin)
+        heading = self.space.direction_to_terrain(direction)
+        reach = min(self._reach + float(np.linalg.norm(direction)) / self.space.scale, MAX_RAY_LENGTH)
         return rays.raycast(self.solid, start, heading, reach, skip_rock=True)
 
     def lie_of(self, hit: rays.Hit, radius: float) -> np.ndarray:
-        """The ground's normal over a brush's width, and not at one bump."""
-        return rays.normals(self.field, hit.position[None], min(radius / 2, 2.0))[0]
+        """Return the ground's normal over a brush's width, so that one bump does not tilt it."""
+        return rays.normals(self.field, hit.position[None], min(radius / 2, WIDEST_NORMAL))[0]
 
     def block_for(self, hit: rays.Hit, brush: Brush) -> np.ndarray:
-        """The centre of the block that a brush for single blocks would change."""
+        """Return the centre of the block that a brush for single blocks would change."""
         assert isinstance(self.solid, BlockGround)
         return self.solid.block_at(hit.position, hit.normal, solid=brush.kind != "build")
 
@@ -49,52 +56,62 @@ class Pointer:
 def place_torch(
     terrain: bpy.types.Object, ray: Ray, settings: bpy.types.PropertyGroup
 ) -> bpy.types.Object | None:
-    """A little way off the wall, or halfway across a gap too narrow for that."""
+    """Add a torch where a ray meets the ground, and return it, or None if the ray misses.
+
+    It stands a little way off the wall, or halfway across a gap too narrow for that.
+    """
     pointer = Pointer(terrain)
     if (hit := pointer.hit(ray)) is None:
         return None
-    across = rays.raycast(pointer.solid, hit.position + 0.02 * hit.normal, hit.normal, 2 * torches.OFF_WALL)
-    place = hit.position + hit.normal * (across.distance / 2 if across else torches.OFF_WALL)
+    start = hit.position + WALL_CLEARANCE * hit.normal
+    opposite_wall = rays.raycast(pointer.solid, start, hit.normal, 2 * torches.OFF_WALL)
+    place = hit.position + hit.normal * (opposite_wall.distance / 2 if opposite_wall else torches.OFF_WALL)
     return torches.add_torch(
         terrain, pointer.space.to_world(place), settings.color, settings.reach * pointer.space.scale
     )
 
 
 class PointedStroke:
+    """A stroke that is being drawn. Feed it with `follow`, and end it with `commit` or `discard`."""
+
     def __init__(self, terrain: bpy.types.Object, brush: Brush, *, along_slope: bool = False) -> None:
+        """Begin a stroke. With `along_slope`, its plane lies as the ground does at its start, not level."""
         brush = editing.fit_brush(terrain, brush)
         # Aiming at the ground as it was keeps a stroke from running towards the eye, or away from it.
-        self.pointer, self._before = Pointer(terrain), editing.begin(terrain, brush)
-        self._uid, self._brush, self._along_slope = terrain.session_uid, brush, along_slope
+        self.pointer = Pointer(terrain)
+        self._before = editing.begin(terrain, brush)
+        self._uid = terrain.session_uid
+        self._brush = brush
+        self._along_slope = along_slope
         self._stroke: Stroke | None = None
-        self._last: np.ndarray | None = None  # x, y, z and pressure
+        self._last: np.ndarray | None = None  # x, y, z and pressure; None while the brush is lifted
         self._ramp_start: np.ndarray | None = None
         self.refusal = ""  # why part of the stroke is missing
 
     @property
     def field(self) -> Field:
+        """The ground with the stroke so far."""
         return replace(self._before, sculpt=self._stroke.sculpt) if self._stroke else self._before
 
     def follow(self, hits: list[rays.Hit | None], pressures: list[float]) -> None:
         """Go on through these hits. A miss, or a leap to distant ground, lifts the brush."""
+        # Each run is a list of points that are joined up. The first goes on from the last call's.
         runs: list[list[np.ndarray]] = [[] if self._last is None else [self._last]]
         for hit, pressure in zip(hits, pressures, strict=True):
-            last, self._last = self._last, None if hit is None else np.array([*hit.position, pressure])
-            if hit is None or self._last is None:
+            if hit is None:
+                self._last = None
                 continue
             if self._stroke is None:
-                x, y, z = (
-                    self.pointer.lie_of(hit, self._brush.radius) if self._along_slope else (0.0, 0.0, 1.0)
-                )
-                self._stroke = Stroke(self._before, self._brush._replace(plane_normal=(x, y, z)))
-                self._ramp_start = hit.position
-            leap = 4 * self._brush.radius + min(hit.distance, 400) / 4
+                self._start_at(hit)
             if self._brush.block:
                 runs.append([np.array([*self.pointer.block_for(hit, self._brush), 1.0])])
                 self._last = None
                 continue
-            if last is None or np.linalg.norm(hit.position - last[:3]) > leap:
+            # Neighbouring rays land further apart on distant ground.
+            longest_step = 4 * self._brush.radius + min(hit.distance, 400) / 4
+            if self._last is None or np.linalg.norm(hit.position - self._last[:3]) > longest_step:
                 runs.append([])
+            self._last = np.array([*hit.position, pressure])
             runs[-1].append(self._last)
         try:
             self._sweep(runs)
@@ -104,30 +121,39 @@ class PointedStroke:
         if self._stroke:
             live.drafts[self._uid] = self._stroke.sculpt
 
+    def _start_at(self, hit: rays.Hit) -> None:
+        """Start the stroke at its first hit, which sets its plane and the start of a ramp."""
+        x, y, z = self.pointer.lie_of(hit, self._brush.radius) if self._along_slope else (0.0, 0.0, 1.0)
+        self._stroke = Stroke(self._before, self._brush._replace(plane_normal=(x, y, z)))
+        self._ramp_start = hit.position
+
     def _check_cover(self, points: list[np.ndarray]) -> None:
+        """Set `refusal`, unless it is set, if a layer over the sculpt covers any of these points."""
         places = np.reshape(points, (-1, 3))
         for near, rows in self._before.stack.reaching(places, 0.0):
-            if near.is_over_sculpt and near.shape.coat(places[rows], 0.0).max() > 0.5:
-                self.refusal = (
-                    self.refusal
-                    or "A layer covers part of this stroke. Move it under Sculpt in the Layers panel"
-                )
+            is_covering = near.is_over_sculpt and near.shape.coat(places[rows], 0.0).max() > COVERING_SHARE
+            if is_covering and not self.refusal:
+                self.refusal = "A layer covers part of this stroke. Move it under Sculpt in the Layers panel"
 
     def _sweep(self, runs: list[list[np.ndarray]]) -> None:
+        """Sweep the brush along each run of points."""
         if self._brush.kind == "ramp":
             self._redraw_ramp()
         elif self._stroke:
-            for run in map(np.array, filter(None, runs)):
-                self._stroke.extend(run[:, :3], run[:, 3], draft=True)
+            for run in filter(None, runs):
+                points = np.array(run)
+                places, pressures = points[:, :3], points[:, 3]
+                self._stroke.extend(places, pressures, draft=True)
 
     def _redraw_ramp(self) -> None:
+        """Draw the ramp anew, from the stroke's start to its last point, unless those are very close."""
         if self._last is not None and self._ramp_start is not None:
             self._stroke = Stroke(self._before, self._brush)
             if np.hypot(*(self._last[:2] - self._ramp_start[:2])) > self._brush.radius / 4:
                 self._stroke.extend(np.array([self._ramp_start, self._last[:3]]))
 
     def commit(self) -> bool:
-        """False if there is nothing to keep."""
+        """Store the stroke in the file. Return False if there was nothing to store."""
         self.discard()
         if self._stroke:
             self._stroke.finish()
@@ -137,5 +163,6 @@ class PointedStroke:
         return True
 
     def discard(self) -> None:
+        """Stop showing the stroke in the viewport."""
         live.drafts.pop(self._uid, None)
         live.wake()

@@ -21,15 +21,15 @@ from ..stored import erosions, snapshot
 from . import lighting, pool, viewport_plants
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
-# While the view has no fine ground yet, or stands still and lacks much ground or all plants.
+# A tick's budget while the view has no fine ground yet, or stands still and lacks much ground or all plants.
 LOADING_BUDGET = 0.06  # s
-MUCH = 100  # columns
+MANY_COLUMNS = 100  # A view that waits for more lacks much ground.
 
 _status: str | None = None  # what the status bar was last told
 
 
 def tick(budget: float = live.BUDGET) -> bool:
-    """Show every edit, and load for about `budget` seconds. True if work is left."""
+    """Show every edit, and load for about `budget` seconds. Return whether work is left."""
     if bpy.app.is_job_running("RENDER"):  # whose thread is reading the scene
         return True
     caches.free_deleted()
@@ -45,7 +45,8 @@ def tick(budget: float = live.BUDGET) -> bool:
             changed |= _update(terrain, view, budget / len(shown), len(shown))
         except KarstError as error:
             live.problems[terrain.session_uid] = str(error)
-    for uid in live.streams.keys() - ({terrain.session_uid for terrain in shown} - live.problems.keys()):
+    still_shown = {terrain.session_uid for terrain in shown} - live.problems.keys()
+    for uid in live.streams.keys() - still_shown:
         del live.streams[uid]
         live.growths.pop(uid, None)
     if live.problems:
@@ -57,7 +58,7 @@ def tick(budget: float = live.BUDGET) -> bool:
 
 
 def _show_erosion_progress(shown: Iterable[bpy.types.Object]) -> bool:
-    """Put the progress of reruns into the status bar. Returns whether it has changed."""
+    """Put the progress of erosions that are run again into the status bar. Return whether it changed."""
     global _status
     shares = [share for share in map(erosions.progress, shown) if share is not None]
     status = f"Eroding the changed land: {min(shares):.0%}" if shares else None
@@ -84,10 +85,12 @@ def viewport_field(terrain: bpy.types.Object, seconds: float = 0.0) -> Field:
 
 
 def viewport_solid(terrain: bpy.types.Object) -> Solid:
+    """Return what rays and the walker meet in the viewport: the ground, as blocks in a blocky style."""
     return solid_for_style(viewport_field(terrain), terrain.karst.voxel_size, terrain.karst.style)
 
 
 def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
+    """Return the terrains that any window shows live, each with the view to stream it round."""
     shown = {}
     for window in bpy.context.window_manager.windows:
         if view := live.state.views.get(window.scene.session_uid):
@@ -97,63 +100,84 @@ def _shown_terrains() -> dict[bpy.types.Object, WorldView]:
     return shown
 
 
-def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, shown: int) -> bool:
-    started, settings, uid = time.perf_counter(), terrain.karst, terrain.session_uid
+def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, terrain_count: int) -> bool:
+    """Do one terrain's share of a tick, and return whether the viewport must be redrawn."""
+    started = time.perf_counter()
+    uid = terrain.session_uid
     field = viewport_field(terrain, max(budget, LOADING_BUDGET) if budget else 0.0)
-    if is_eroding := erosions.progress(terrain) is not None:
+    is_eroding = erosions.progress(terrain) is not None
+    if is_eroding:
         started = time.perf_counter()  # the changed land must show meanwhile
-    relit, torches = lighting.update(terrain), lighting.in_viewport(terrain).torches
-    extent, view = _extent(terrain, shown), Space(terrain).view(world_view)
-    stream = live.streams.get(uid) or live.streams.setdefault(uid, Stream(field, extent, view, torches))
-    revision, has_moved = stream.revision, view != stream.view and not settings.freeze
-    stream.follow(field, extent, view if has_moved else stream.view, torches)
-    if (waiting := stream.waiting) and budget:
-        is_loading = (waiting > MUCH and not has_moved) or all(key.level > 0 for key in stream.columns)
-        stream.work(started + COMPUTE_SHARE * max(budget, LOADING_BUDGET * is_loading))
+    is_relit = lighting.update(terrain)
+    torches = lighting.in_viewport(terrain).torches
+    view_settings = _view_settings(terrain, terrain_count)
+    view = Space(terrain).view(world_view)
+
+    if uid not in live.streams:
+        live.streams[uid] = Stream(field, view_settings, view, torches)
+    stream = live.streams[uid]
+    revision = stream.revision
+    has_moved = view != stream.view and not terrain.karst.freeze
+    stream.follow(field, view_settings, view if has_moved else stream.view, torches)
+    waiting = stream.waiting
+    if waiting and budget:
+        lacks_much = waiting > MANY_COLUMNS and not has_moved
+        is_loading = lacks_much or all(key.level > 0 for key in stream.columns)
+        seconds = max(budget, LOADING_BUDGET) if is_loading else budget
+        stream.work(started + COMPUTE_SHARE * seconds)
+
     # While the ground is changing, all that can wait is left to a last, thorough tick.
     is_busy = bool(has_moved or waiting or is_eroding or not budget)
     if not is_busy and uid not in live.drafts:
         following.refresh(terrain)
-    # The viewport shader needs no objects. Those near the view are there for snapping.
-    is_traced = _is_cycles_showing()
-    wanted = {
-        key: mesh
-        for key, mesh in stream.meshes.items()
-        if not key.level or live.shows_node_material(terrain) or is_traced
-    }
-    for pin in pins.find_pins(terrain) if is_traced and extent.pinned else ():
-        for place in pins.columns_held(terrain, pin) if pin.visible_get() else ():
-            wanted.pop(ColumnKey(0, *place), None)
-    is_known = is_busy and uid in live.pooled
-    dressed = dict.fromkeys(
-        wanted.values(), (is_known and settings.material) or material.ensure_material(terrain)
-    )
-    if (live.shows_node_material(terrain) or is_traced) and stream.water:
-        dressed |= dict.fromkeys(stream.water, material.ensure_water_material(terrain))
-    changed = pool.show(terrain, dressed, is_busy=is_busy)
+    wanted = _meshes_for_pool(terrain, stream, view_settings, is_busy=is_busy)
+    changed = pool.show(terrain, wanted, is_busy=is_busy)
     if budget:
         is_bare = not is_busy and not (uid in live.growths and live.growths[uid].plants)
-        changed |= viewport_plants.show(
-            terrain, stream, started + max(budget, LOADING_BUDGET * is_bare), is_busy=is_busy
-        )
+        seconds = max(budget, LOADING_BUDGET) if is_bare else budget
+        changed |= viewport_plants.show(terrain, stream, started + seconds, is_busy=is_busy)
     if is_busy:
         live.state.busy.add(uid)
-    return changed or relit or stream.revision != revision
+    return changed or is_relit or stream.revision != revision
 
 
-def _extent(terrain: bpy.types.Object, shown: int) -> ViewSettings:
-    """With this machine's preferences, which no render sees."""
-    extent, add_on = (
-        ViewSettings.from_settings(terrain.karst),
-        bpy.context.preferences.addons.get(compiler.PACKAGE),
-    )
-    extent = extent._replace(
-        pinned=tuple(pins.rectangle(terrain, pin[pins.REGION]) for pin in pins.find_pins(terrain))
-    )
-    if not (preferences := add_on and add_on.preferences):
-        return extent
-    limit = preferences.memory_limit * 2**20 / shown
-    return extent._replace(detail_radius=extent.detail_radius * preferences.quality, memory_limit=limit)
+def _meshes_for_pool(
+    terrain: bpy.types.Object, stream: Stream, view_settings: ViewSettings, *, is_busy: bool
+) -> dict:
+    """Return the stream's meshes that need Blender objects, each with its material.
+
+    The viewport shader needs no objects. Those of level 0, near the view, are there for snapping.
+    """
+    is_path_traced = _is_cycles_showing()
+    is_drawn_by_blender = live.shows_node_material(terrain) or is_path_traced
+    columns = {key: mesh for key, mesh in stream.meshes.items() if not key.level or is_drawn_by_blender}
+    if is_path_traced and view_settings.pinned:  # Cycles shows a pin's own mesh
+        for pin in pins.find_pins(terrain):
+            if pin.visible_get():
+                for place in pins.columns_held(terrain, pin):
+                    columns.pop(ColumnKey(0, *place), None)
+    can_skip_check = is_busy and terrain.session_uid in live.pooled
+    ground_material = (can_skip_check and terrain.karst.material) or material.ensure_material(terrain)
+    wanted = dict.fromkeys(columns.values(), ground_material)
+    if is_drawn_by_blender and stream.water:
+        wanted |= dict.fromkeys(stream.water, material.ensure_water_material(terrain))
+    return wanted
+
+
+def _view_settings(terrain: bpy.types.Object, terrain_count: int) -> ViewSettings:
+    """Return how to stream a terrain, with its pins and the user's preferences, which no render sees.
+
+    The shown terrains share the memory limit equally.
+    """
+    settings = ViewSettings.from_settings(terrain.karst)
+    pinned = tuple(pins.rectangle(terrain, pin[pins.REGION]) for pin in pins.find_pins(terrain))
+    settings = settings._replace(pinned=pinned)
+    add_on = bpy.context.preferences.addons.get(compiler.PACKAGE)
+    preferences = add_on and add_on.preferences
+    if not preferences:
+        return settings
+    limit = preferences.memory_limit * 2**20 / terrain_count  # bytes
+    return settings._replace(detail_radius=settings.detail_radius * preferences.quality, memory_limit=limit)
 
 
 def _is_cycles_showing() -> bool:

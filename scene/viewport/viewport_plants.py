@@ -17,31 +17,34 @@ from . import pool
 
 SHOWN = "karst_shown"  # a property of a viewport object and its mesh: what they were filled from
 
-_clearings = Slot[tuple[str, Clearings]]()  # each after what it was made for
+_clearings = Slot[tuple[str, Clearings]]()  # a stamp of what they were found for, and the clearings
 
 
 def show(terrain: bpy.types.Object, stream: Stream, deadline: float, *, is_busy: bool) -> bool:
-    """Keep the viewport's plants current, in the terrain's pool. True if any object changed."""
-    settings, uid, collection = terrain.karst, terrain.session_uid, pool.ensure_pool(terrain)
+    """Keep the viewport's plants current, as one object for each kind. Return whether any changed."""
+    settings = terrain.karst
+    uid = terrain.session_uid
+    collection = pool.ensure_pool(terrain)
     kinds = settings.growing if settings.viewport_plants else []
-    objects = sorted(
-        (obj for obj in collection.objects if obj.get(pool.STAMP) == pool.PLANTS), key=lambda obj: obj.name
-    )
+    objects = [obj for obj in collection.objects if obj.get(pool.STAMP) == pool.PLANTS]
+    objects.sort(key=lambda obj: obj.name)
     if len(objects) > len(kinds):
         meshes.remove(objects[len(kinds) :])
     if not kinds:
         return bool(live.growths.pop(uid, None))
-    growth = live.growths.get(uid) or live.growths.setdefault(uid, Growth())
+    if uid not in live.growths:
+        live.growths[uid] = Growth()
+    growth = live.growths[uid]
     is_hurried = is_busy or uid in live.drafts  # then the ground is about to change again
-    if not growth.follow(
-        stream, plants.flora_of(terrain), settings.viewport_plants, deadline, is_hurried=is_hurried
-    ):
+    flora = plants.flora_of(terrain)
+    if not growth.follow(stream, flora, settings.viewport_plants, deadline, is_hurried=is_hurried):
         return False
     objects += pool.grow(collection, max(len(kinds) - len(objects), 0))
-    clearings, changed = _clearings_of(terrain), False
+    clearings = _clearings_of(terrain)
+    changed = False
     for obj, kind in zip(objects, kinds, strict=False):
         grown, revision = growth.plants[kind.species]
-        shown = stamps.digest(
+        stamp = stamps.digest(
             pool.RUN,
             revision,
             clearings.stamp,
@@ -50,15 +53,10 @@ def show(terrain: bpy.types.Object, stream: Stream, deadline: float, *, is_busy:
             kind.collection.session_uid,
             plants.stamp_of_kind(terrain, kind),
         )
-        if (obj.get(SHOWN), obj.data.get(SHOWN)) != (shown, shown):
-            plants.fill(
-                obj,
-                terrain,
-                kind,
-                grown.take(clearings.spare(grown.positions)),
-                np.array([*stream.focus.centre, 0]),
-            )
-            obj[SHOWN] = obj.data[SHOWN] = shown
+        if (obj.get(SHOWN), obj.data.get(SHOWN)) != (stamp, stamp):
+            standing = grown.take(clearings.spare(grown.positions))
+            plants.fill(obj, terrain, kind, standing, np.array([*stream.focus.centre, 0]))
+            obj[SHOWN] = obj.data[SHOWN] = stamp
             obj[pool.STAMP] = obj.data[pool.STAMP] = pool.PLANTS
             changed = True
     inheriting.pass_on(Placement(terrain), objects, hides=False)
@@ -69,16 +67,13 @@ def _clearings_of(terrain: bpy.types.Object) -> Clearings:
     """Return the terrain's clearings. They are kept until something moves, since finding them is slow."""
     if terrain.karst.keep_clear:
         bpy.context.evaluated_depsgraph_get()  # brings the matrices and bounds up to date
-    members = [member for obj in objects_of(terrain) for member in (obj, *obj.children_recursive)]
-    outlines = (
-        part
-        for obj in members
-        for part in (obj.name, obj.matrix_world, obj.bound_box, obj.empty_display_size, obj.mode)
-    )
-    made_for, uid = (
-        stamps.digest(Space(terrain).placement, terrain.karst.clear_margin, *outlines),
-        terrain.session_uid,
-    )
-    if uid not in _clearings or _clearings[uid][0] != made_for:
-        _clearings[uid] = made_for, Clearings(terrain)
-    return _clearings[uid][1]
+    outlines = []
+    for parent in objects_of(terrain):
+        for obj in (parent, *parent.children_recursive):
+            outlines += [obj.name, obj.matrix_world, obj.bound_box, obj.empty_display_size, obj.mode]
+    stamp = stamps.digest(Space(terrain).placement, terrain.karst.clear_margin, *outlines)
+    earlier_stamp, clearings = _clearings.get(terrain.session_uid, (None, None))
+    if clearings is None or earlier_stamp != stamp:
+        clearings = Clearings(terrain)
+        _clearings[terrain.session_uid] = stamp, clearings
+    return clearings
