@@ -1,4 +1,4 @@
-"""Where two fields differ, whose lands have the same foundation."""
+"""Finds where two fields differ, so that only those places are made again."""
 
 from collections.abc import Iterable
 
@@ -11,67 +11,92 @@ from ..layers.heightmap import STENCIL_REACH
 from .field import Field
 
 Box = tuple[tuple[float, ...], tuple[float, ...]]  # its low and high corner, in metres
-FEW_BRICKS = 64  # up to this many are looked into, for a tighter box
+FEW_BRICKS = 64  # Up to this many changed bricks are compared sample by sample, for tighter boxes.
+SECTION_MARGIN = 4 * TRUNCATION  # m round a section box that count as changed with it
 
 
 def changed_boxes(old: Field, new: Field) -> list[Box]:
-    before, after = old.sculpt, new.sculpt
-    if before.resolution != after.resolution:
-        boxes = [box for sculpt in (before, after) for box in _stacked(list(sculpt), sculpt.resolution)]
-    elif len(keys := after.differences(before)) > FEW_BRICKS:
-        boxes = _stacked(keys, after.resolution)
-    else:
-        boxes = [_box(key, after.resolution, _changed_cells(before[key], after[key])) for key in keys]
-    worn = set(old.erosions).symmetric_difference(new.erosions)
-    boxes += _as_boxes(np.add(erosion.box, [[-STENCIL_REACH], [STENCIL_REACH]]) for erosion in worn)
+    """Return boxes round all that differs between two fields, whose lands have the same `foundation`."""
+    boxes = _sculpt_changes(old, new)
+    for erosion in set(old.erosions) ^ set(new.erosions):
+        boxes.append(_as_box(np.add(erosion.box, [[-STENCIL_REACH], [STENCIL_REACH]])))
     if old.maps != new.maps:
-        kept = set(old.maps) & set(new.maps)
-        orders = ([layer for layer in each.maps if layer in kept] for each in (old, new))
-        moved = {layer for pair in zip(*orders, strict=True) if pair[0] is not pair[1] for layer in pair}
-        boxes += _as_boxes([layer.box for layer in {*old.maps, *new.maps} - kept | moved])
+        boxes += _map_changes(old, new)
     if old.stack is not new.stack:
-        boxes += _as_boxes(new.stack.changed_boxes(old.stack))
+        boxes += map(_as_box, new.stack.changed_boxes(old.stack))
     if old.section != new.section:
-        for section in filter(None, (old.section, new.section)):
-            low, high = section.bounds
-            boxes.append((tuple((low - 4 * TRUNCATION).tolist()), tuple((high + 4 * TRUNCATION).tolist())))
+        for section in (old.section, new.section):
+            if section:
+                low, high = section.bounds
+                boxes.append(_as_box((low - SECTION_MARGIN, high + SECTION_MARGIN)))
     return boxes
 
 
-def _as_boxes(corners: Iterable[np.ndarray]) -> list[Box]:
-    return [(tuple(low.tolist()), tuple(high.tolist())) for low, high in corners]
+def _sculpt_changes(old: Field, new: Field) -> list[Box]:
+    """Return boxes round the bricks that differ."""
+    before, after = old.sculpt, new.sculpt
+    if before.resolution != after.resolution:
+        return _stack_boxes(list(before), before.resolution) + _stack_boxes(list(after), after.resolution)
+    keys = after.differences(before)
+    if len(keys) > FEW_BRICKS:
+        return _stack_boxes(keys, after.resolution)
+    boxes = []
+    for key in keys:
+        low, high = _changed_samples(before[key], after[key])
+        boxes.append((_position(key, low, after.resolution), _position(key, high, after.resolution)))
+    return boxes
 
 
-def _box(key: BrickKey, resolution: float, cells: list[list[int]] | None = None) -> Box:
-    low, high = (
-        tuple((index * CELLS + cell) * resolution for index, cell in zip(key, end, strict=True))
-        for end in cells or ([0] * 3, [CELLS] * 3)
-    )
-    return low, high
+def _map_changes(old: Field, new: Field) -> list[Box]:
+    """Return the boxes of the heightmaps that came, went, or changed places with another."""
+    changed = set(old.maps) ^ set(new.maps)
+    common = set(old.maps) & set(new.maps)
+    old_order = [layer for layer in old.maps if layer in common]
+    new_order = [layer for layer in new.maps if layer in common]
+    for before, after in zip(old_order, new_order, strict=True):
+        if before is not after:
+            changed |= {before, after}
+    return [_as_box(layer.box) for layer in changed]
 
 
-def _stacked(keys: list[BrickKey], resolution: float) -> list[Box]:
-    """One box for each (x, y)."""
+def _as_box(corners: Iterable[np.ndarray]) -> Box:
+    low, high = corners
+    return tuple(low.tolist()), tuple(high.tolist())
+
+
+def _position(key: BrickKey, sample: Iterable[int], resolution: float) -> tuple[float, ...]:
+    """Return where a brick's sample (x, y, z) lies, in metres."""
+    return tuple((brick * CELLS + index) * resolution for brick, index in zip(key, sample, strict=True))
+
+
+def _stack_boxes(keys: list[BrickKey], resolution: float) -> list[Box]:
+    """Return one box round the bricks at each (x, y)."""
     rising = sorted(keys)
-    tops, bottoms = {key[:2]: key for key in rising}, {key[:2]: key for key in reversed(rising)}
-    return [(_box(bottoms[place], resolution)[0], _box(top, resolution)[1]) for place, top in tops.items()]
+    tops = {key[:2]: key for key in rising}
+    bottoms = {key[:2]: key for key in reversed(rising)}
+    return [
+        (_position(bottoms[place], (0, 0, 0), resolution), _position(top, (CELLS, CELLS, CELLS), resolution))
+        for place, top in tops.items()
+    ]
 
 
-def _changed_cells(old: Brick, new: Brick) -> list[list[int]]:
-    ends = np.array([[CELLS] * 3, [0] * 3])
+def _changed_samples(old: Brick, new: Brick) -> list[list[int]]:
+    """Return the low and the high sample (x, y, z) of the box round the cells that differ in two bricks."""
+    corners = np.array([[CELLS] * 3, [0] * 3])  # inside out, until a difference widens it
     for before, after in zip(old, new, strict=True):
         if before is not after:
-            _widen_to_differences(before, after, ends)
-    return ends.clip(0, CELLS).tolist()
+            _widen_to_differences(before, after, corners)
+    return corners.clip(0, CELLS).tolist()
 
 
 @kernel
-def _widen_to_differences(before: np.ndarray, after: np.ndarray, ends: np.ndarray) -> None:
-    """A changed sample changes the cells on both sides of it."""
-    a, b = int(before.size > 1), int(after.size > 1)  # a uniform channel has only index 0
+def _widen_to_differences(before: np.ndarray, after: np.ndarray, corners: np.ndarray) -> None:
+    """Widen a box to hold the cells on both sides of each sample that differs between two channels."""
+    a, b = int(before.size > 1), int(after.size > 1)  # factors of 0 or 1: a uniform channel has only index 0
     for z in range(SAMPLES):
         for y in range(SAMPLES):
             for x in range(SAMPLES):
                 if before[z * a, y * a, x * a] != after[z * b, y * b, x * b]:
                     for axis, at in enumerate((x, y, z)):
-                        ends[0, axis], ends[1, axis] = min(ends[0, axis], at - 1), max(ends[1, axis], at + 1)
+                        corners[0, axis] = min(corners[0, axis], at - 1)
+                        corners[1, axis] = max(corners[1, axis], at + 1)

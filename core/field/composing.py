@@ -8,7 +8,7 @@ from ..basics.limits import TRUNCATION
 from ..basics.noise import Axes
 from ..layers import brick_sampling
 from ..layers.bricks import Brick, BrickKey, Sculpt
-from ..layers.shape import Sight
+from ..layers.shape import Sampling
 from ..layers.shape_stack import NearbyShape
 from .section import Section
 
@@ -21,13 +21,16 @@ class PointSamples(NamedTuple):
     sculpt: Sculpt
 
     def apply_shape(self, near: NearbyShape, values: np.ndarray) -> None:
-        near.apply_to_points(self.points, values, self.surface_heights, Sight())
+        """Apply a shape to the samples' densities, in place."""
+        near.apply_to_points(self.points, values, self.surface_heights, Sampling())
 
     def apply_sculpt(self, values: np.ndarray, uncarved: np.ndarray) -> None:
+        """Apply the sculpt to the samples' densities, in place."""
         brick_sampling.apply_to_points(self.sculpt, self.points, values, uncarved)
 
     def distances_from(self, section: Section) -> np.ndarray:
-        return section.outside(*self.points.T)
+        """Return each sample's distance from the section box, which is negative inside it."""
+        return section.signed_distance(*self.points.T)
 
 
 class GridSamples(NamedTuple):
@@ -37,17 +40,20 @@ class GridSamples(NamedTuple):
     surface_heights: np.ndarray  # indexed [y, x]
     bricks: dict[BrickKey, Brick]  # those that reach the grid
     resolution: float  # m between the bricks' samples
-    sight: Sight
+    sampling: Sampling
 
     def apply_shape(self, near: NearbyShape, values: np.ndarray) -> None:
-        near.apply_to_grid(self.axes, values, self.surface_heights, self.sight)
+        """Apply a shape to the samples' densities, in place."""
+        near.apply_to_grid(self.axes, values, self.surface_heights, self.sampling)
 
     def apply_sculpt(self, values: np.ndarray, uncarved: np.ndarray) -> None:
+        """Apply the sculpt to the samples' densities, in place."""
         brick_sampling.apply_to_grid(self.bricks, self.resolution, self.axes, values, uncarved)
 
     def distances_from(self, section: Section) -> np.ndarray:
+        """Return each sample's distance from the section box, which is negative inside it."""
         xs, ys, zs = self.axes
-        return section.outside(xs, ys[:, None], zs[:, None, None])
+        return section.signed_distance(xs, ys[:, None], zs[:, None, None])
 
 
 def apply_edits(

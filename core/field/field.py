@@ -26,7 +26,10 @@ from .section import Section
 
 @dataclass(frozen=True)
 class Field:
-    """An immutable snapshot, so any number of threads may sample it. Lengths are in metres."""
+    """A terrain's whole ground, as a density that is positive in rock. Lengths are in metres.
+
+    It is an immutable snapshot, so any number of threads may sample it.
+    """
 
     landform: NamedTuple  # one generator's settings; see `core/landform.py`
     sculpt: Sculpt = field(default_factory=Sculpt)
@@ -37,10 +40,12 @@ class Field:
 
     @cached_property
     def generator(self) -> Generator:
+        """The generator that its settings select."""
         return generator_for(self.landform)
 
     @cached_property
     def land(self) -> Land:
+        """The open ground as heights, with the heightmaps and erosions but without shapes or sculpt."""
         return Land(self.generator, self.erosions, self.maps)
 
     def without(self, *, islands: bool = False, caves: bool = False) -> "Field":
@@ -49,33 +54,40 @@ class Field:
 
     @property
     def edited_boxes(self) -> np.ndarray:
-        """(n, 2, 3), round the sculpt and the shapes."""
+        """The boxes round the sculpt and the shapes, as an (n, 2, 3) array."""
         return np.concatenate([self.sculpt.boxes, self.stack.boxes])
 
     def is_edited(self, points: np.ndarray) -> np.ndarray:
-        """Whether the sculpt or a shape may have moved the ground at each (n, 3) point."""
+        """Return whether the sculpt or a shape may have moved the ground at each (n, 3) point."""
         edited = self.sculpt.holds(points)
         for _, rows in self.stack.reaching(points, TRUNCATION):
             edited[rows] = True
         return edited
 
-    def paint_at(self, points: np.ndarray, grain: float = 0.0) -> np.ndarray:
-        """(n, materials) shares at points of the surface. `grain` is as in `Sight`."""
-        under, over = np.zeros((2, len(points), len(MATERIALS)), np.float32)
-        for near, rows in self.stack.reaching(points, TRUNCATION + 2 * grain):
+    def paint_at(self, points: np.ndarray, least_half_width: float = 0.0) -> np.ndarray:
+        """Return the (n, materials) shares that shapes and strokes paint at (n, 3) points of the surface.
+
+        From afar, a road or a river counts as at least `least_half_width` wide on each side.
+        """
+        under_sculpt, over_sculpt = np.zeros((2, len(points), len(MATERIALS)), np.float32)
+        for near, rows in self.stack.reaching(points, TRUNCATION + 2 * least_half_width):
             if near.shape.material is not None:
-                coat, shares = near.shape.coat(points[rows], grain), over if near.is_over_sculpt else under
-                shares[rows] *= 1 - coat[:, None]
-                shares[rows, near.shape.material] += coat
-        for shares in (brick_sampling.paint_at(self.sculpt, points), over):
-            under = under * (1 - shares.sum(axis=1, keepdims=True)) + shares
-        return under
+                cover = near.shape.coat(points[rows], least_half_width)
+                shares = over_sculpt if near.is_over_sculpt else under_sculpt
+                shares[rows] *= 1 - cover[:, None]
+                shares[rows, near.shape.material] += cover
+        # Each coat hides as much of those beneath it as its own shares add up to.
+        paint = under_sculpt
+        for shares in (brick_sampling.paint_at(self.sculpt, points), over_sculpt):
+            paint = paint * (1 - shares.sum(axis=1, keepdims=True)) + shares
+        return paint
 
     def plants_at(self, points: np.ndarray) -> np.ndarray:
-        """(n, 1): their density, which is 1 by nature."""
+        """Return the density of plants at (n, 3) points, as an (n, 1) array. Unedited ground has 1."""
         density = 1 + brick_sampling.paint_at(self.sculpt, points, ("plants",))
         for near, rows in self.stack.reaching(points, 0.0):
-            density[rows[near.shape.clears(points[rows])]] = 0
+            is_cleared = near.shape.clears_plants(points[rows])
+            density[rows[is_cleared]] = 0
         return density
 
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
@@ -83,24 +95,27 @@ class Field:
         return self.land.relief(x, y)
 
     def base_height(self, xy: np.ndarray) -> np.ndarray:
-        """The 2D height at (n, 2) points: no overhangs, caves, islands, shapes or sculpting."""
+        """Return the land's height at (n, 2) points, without overhangs, caves, islands, shapes or sculpt."""
         return in_batches(lambda part: self.land.relief(*_axes(part)).height, xy)
 
     def top(self, xy: np.ndarray) -> np.ndarray:
-        """A height above all rock at (n, 2) points."""
+        """Return a height above all rock at each (n, 2) point."""
         bounds = self.generator.bounds
 
-        def generated(part: np.ndarray) -> np.ndarray:
+        def generated_top(part: np.ndarray) -> np.ndarray:
             relief = self.land.relief(*_axes(part))
             return relief.height + relief.cliff * bounds.crag_height
 
-        tops = np.maximum(in_batches(generated, xy), self.sculpt.top(xy))
+        tops = np.maximum(in_batches(generated_top, xy), self.sculpt.top(xy))
         for near, rows in self.stack.reaching(xy, 0.0):
             if near.shape.adds:
-                tops[rows] = np.maximum(tops[rows], near.high[2] + near.shape.blend) + near.shape.blend / 4
+                shape_top = near.high[2] + near.shape.blend
+                # A rounded join adds up to a quarter of its blend.
+                tops[rows] = np.maximum(tops[rows], shape_top) + near.shape.blend / 4
         return np.maximum(tops, bounds.island_ceiling) if bounds.island_size else tops
 
     def survey(self, x: np.ndarray, y: np.ndarray) -> Survey:
+        """Return all that the generator can work out for the points (x[i], y[i]) before z is known."""
         return self.land.survey_points(x, y)
 
     def surface_at(self, x: np.ndarray, y: np.ndarray) -> Surface:
@@ -108,28 +123,39 @@ class Field:
         return self.land.surface_at(x, y)
 
     def daylit(self, axes: Axes, spacing: float) -> np.ndarray | None:
-        """Samples of a grid, indexed [z, y, x], whose air counts as open whatever is above it.
+        """Return which samples of a grid, indexed [z, y, x], count as open air whatever is above them.
 
         Those are in the section box, which is there to show things, and at the undersides of islands.
+        The result is None if the grid meets no section box and the field has no islands.
         """
-        (xs, ys, zs), lit = axes, None
-        if self.generator.bounds.island_size:
-            top, under = self.generator.islands(*(values.ravel() for values in np.meshgrid(xs, ys)))
-            slack = under.cliff * (self.generator.bounds.crag_height / 2) + spacing
-            bottom = np.minimum(-under.height + slack, top.height - spacing)
-            lit = abs(zs[:, None] - bottom + slack + spacing) <= slack + spacing
-            lit = lit.reshape(len(zs), len(ys), len(xs))
-        if self.section and self.section.span(xs, ys, 0):
-            inside = self.section.outside(xs, ys[:, None], zs[:, None, None]) < 0
+        xs, ys, zs = axes
+        lit = self._under_islands(axes, spacing) if self.generator.bounds.island_size else None
+        if self.section and self.section.height_span(xs, ys, 0):
+            inside = self.section.signed_distance(xs, ys[:, None], zs[:, None, None]) < 0
             lit = inside if lit is None else lit | inside
         return lit
 
+    def _under_islands(self, axes: Axes, spacing: float) -> np.ndarray:
+        """Return which samples of a grid, indexed [z, y, x], lie in a band along the islands' undersides."""
+        xs, ys, zs = axes
+        top, underside = self.generator.islands(*(values.ravel() for values in np.meshgrid(xs, ys)))
+        # The underside's relief is upside down, and crags move the rock away from it.
+        slack = underside.cliff * (self.generator.bounds.crag_height / 2) + spacing
+        band_top = np.minimum(-underside.height + slack, top.height - spacing)
+        is_in_band = abs(zs[:, None] - band_top + slack + spacing) <= slack + spacing
+        return is_in_band.reshape(len(zs), len(ys), len(xs))
+
     def density(self, points: np.ndarray) -> np.ndarray:
-        """At (n, 3) points, cut off at `TRUNCATION`."""
-        return in_batches(lambda part: self.surveyed_density(part, self.survey(*_axes(part)[:2])), points)
+        """Return the density at (n, 3) points. It is positive in rock, and cut off at `TRUNCATION`."""
+
+        def sample(part: np.ndarray) -> np.ndarray:
+            x, y, _ = _axes(part)
+            return self.surveyed_density(part, self.survey(x, y))
+
+        return in_batches(sample, points)
 
     def surveyed_density(self, points: np.ndarray, survey: Survey) -> np.ndarray:
-        """The same, with the survey of their x and y, which is most of the work."""
+        """Return the density at (n, 3) points from the survey of their x and y, which is most of the work."""
         x, y, z = _axes(points)
         shapes = self.stack.over(x, y, TRUNCATION)
         values, uncarved = survey.sample_points((x, y, z), ground_limit(shapes, TRUNCATION))
@@ -139,4 +165,5 @@ class Field:
 
 
 def _axes(points: np.ndarray) -> tuple[Any, ...]:
+    """Return each coordinate of some points as a contiguous float64 array."""
     return tuple(np.array(points.T, np.float64, order="C"))

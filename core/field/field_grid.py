@@ -1,4 +1,4 @@
-"""The field over a level grid."""
+"""Samples the field over a horizontal grid."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..basics.workers import Lazy
 from ..generators.generator import Span, Survey
 from ..generators.relief import Relief
 from ..layers.bricks import UNTOUCHED
-from ..layers.shape import Sight
+from ..layers.shape import Sampling
 from .composing import GridSamples, apply_edits, ground_limit
 from .field import Field
 
@@ -17,7 +17,7 @@ LEAST_HALF_WIDTH = 0.7  # voxels, of a road or a river from afar
 
 
 class FieldGrid:
-    """The field over a level grid. All the 2D work is done once, for any number of heights."""
+    """The field over a horizontal grid. All the 2D work is done once, for any number of heights."""
 
     def __init__(
         self,
@@ -29,68 +29,84 @@ class FieldGrid:
         *,
         far_voxel: float = 0.0,
     ) -> None:
-        """Samples are cut off at `limit`: the smaller it is, the less has to be computed.
+        """Survey the grid, unless the given `survey` reaches far enough, and find the edits near it.
 
+        Samples are cut off at `limit`: the smaller it is, the less has to be computed.
         With a `far_voxel`, it leaves out what cannot be seen from afar, and keeps roads and rivers in sight.
         """
-        self._source, self._xs, self._ys, self._limit = source, xs, ys, float(limit)
-        self.sight = Sight(max(float(limit), TRUNCATION), LEAST_HALF_WIDTH * far_voxel)
+        self._source = source
+        self._xs, self._ys = xs, ys
+        self._limit = float(limit)
+        self.sight = Sampling(max(float(limit), TRUNCATION), LEAST_HALF_WIDTH * far_voxel)
         self.shapes = source.stack.over(xs, ys, self.sight.margin)
-        known = ground_limit(self.shapes, self.sight.limit)
-        if survey is None or survey.reach < known:
-            survey = source.land.survey_grid(xs, ys, far_voxel).within(known)
+        wide_limit = ground_limit(self.shapes, self.sight.limit)
+        if survey is None or survey.reach < wide_limit:
+            survey = source.land.survey_grid(xs, ys, far_voxel).within(wide_limit)
         self.survey = survey
         self._bricks = source.sculpt.over(xs, ys)
-        self._section_span = source.section and source.section.span(xs, ys, limit)
+        self._section_span = source.section.height_span(xs, ys, limit) if source.section else None
         # An offset can bring ground from further off within the limit.
         has_offsets = any(brick.offset is not UNTOUCHED.offset for brick in self._bricks.values())
-        self._ground = survey.grid_sampler(xs, ys, known if has_offsets or self.shapes else limit)
+        self._ground = survey.grid_sampler(xs, ys, wide_limit if has_offsets or self.shapes else limit)
 
     @Lazy
     def spans(self) -> list[Span]:
-        """Ranges of height outside which every sample is at the limit. They may overlap."""
+        """The ranges of height outside which every sample is at the limit. They may overlap."""
         size = self._source.sculpt.brick_size
-        sculpted = [(z * size, (z + 1) * size) for z in {key[2] for key in self._bricks}]
+        brick_layers = {z for _, _, z in self._bricks}
+        sculpted = [(z * size, (z + 1) * size) for z in brick_layers]
         shaped = [(near.low[2], near.high[2]) for near in self.shapes]
-        if upright := [span for span, near in zip(shaped, self.shapes, strict=True) if near.shape.is_upright]:
-            shaped.append(
-                (np.min([*upright, self._ground.spans[0]]), np.max([*upright, self._ground.spans[0]]))
-            )
-        return [*self._ground.spans, *sculpted, *shaped, *filter(None, [self._section_span])]
+        spans = [*self._ground.spans, *sculpted, *shaped]
+        # An upright shape also changes all that lies between it and the open surface.
+        upright = [span for span, near in zip(shaped, self.shapes, strict=True) if near.shape.is_upright]
+        if upright:
+            heights = [*upright, self._surface_span]
+            spans.append((np.min(heights), np.max(heights)))
+        if self._section_span:
+            spans.append(self._section_span)
+        return spans
+
+    @property
+    def _surface_span(self) -> Span:
+        """The range of height in which the generated open surface lies."""
+        return self._ground.spans[0]
 
     @property
     def extent(self) -> Span:
-        """There is only rock below this range, and only air above it."""
+        """The range of height with only rock below it, and only air above it."""
         return min(low for low, _ in self.spans), max(high for _, high in self.spans)
 
     @property
     def underground(self) -> float:
-        """Outside the spans, there is rock below this height and air above it."""
-        return self._ground.spans[0][0]
+        """A height that parts the samples outside the spans: those below it are rock, and the rest air."""
+        low, _ = self._surface_span
+        return low
 
     @Lazy
     def is_painted(self) -> bool:
-        coats = (near.shape.material is not None for near in self.shapes)
-        return any(coats) or any(brick.is_painted for brick in self._bricks.values())
+        """Whether a shape or a stroke may have put a material here."""
+        if any(near.shape.material is not None for near in self.shapes):
+            return True
+        return any(brick.is_painted for brick in self._bricks.values())
 
     @property
     def is_edited(self) -> bool:
+        """Whether a brick or a shape comes near the grid, at any height."""
         return bool(self._bricks or self.shapes)
 
     def sample(self, zs: np.ndarray) -> np.ndarray:
-        """Densities indexed [z, y, x], for rising `zs`."""
+        """Return the densities at the rising heights `zs`, indexed [z, y, x]."""
         if not (self.is_edited or self._section_span):
             return self._ground.carved(zs)
         sculpt = self._source.sculpt
-        heights = sculpt.reach(zs)
-        bricks = {key: brick for key, brick in self._bricks.items() if key[2] in heights}
-        values = uncarved = self._ground.carved(zs, remember=bool(bricks))
-        if any(brick.plug is not UNTOUCHED.plug for brick in bricks.values()):
-            uncarved = self._ground.uncarved(zs)
+        brick_layers = sculpt.reach(zs)
+        bricks = {key: brick for key, brick in self._bricks.items() if key[2] in brick_layers}
+        values = self._ground.carved(zs, remember=bool(bricks))
+        has_plugs = any(brick.plug is not UNTOUCHED.plug for brick in bricks.values())
+        uncarved = self._ground.uncarved(zs) if has_plugs else values
+        axes = self._xs, self._ys, zs
         surface_heights = self.survey.surface.height.reshape(values.shape[1:])
-        samples = GridSamples(
-            (self._xs, self._ys, zs), surface_heights, bricks, sculpt.resolution, self.sight
-        )
+        samples = GridSamples(axes, surface_heights, bricks, sculpt.resolution, self.sight)
         section = self._source.section if self._section_span else None
         apply_edits(samples, self.shapes, section, values, uncarved)
         _cut_off(values, self._limit)
@@ -111,12 +127,14 @@ class FieldGrid:
         eroded = Relief.level(len(rows))
         for erosion in self._source.erosions:
             erosion.add(points[rows, 0], points[rows, 1], eroded)
-        marks = attributes["marks"]
+        marks = attributes["marks"]  # its first two columns are flow and sediment
         marks[rows, :2] = np.maximum(marks[rows, :2], np.column_stack([eroded.flow, eroded.sediment]))
 
 
 @kernel
 def _cut_off(values: np.ndarray, limit: float) -> None:
-    flat, bound = values.reshape(-1), np.float32(limit)
+    """Clamp the values, in place, to plus or minus `limit`."""
+    flat = values.reshape(-1)
+    bound = np.float32(limit)
     for i in range(len(flat)):
         flat[i] = clamp(flat[i], -bound, bound)

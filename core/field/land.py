@@ -14,6 +14,8 @@ from ..layers.heightmap import NO_MAPS, MapLayer, Maps
 
 @dataclass(frozen=True)
 class Land:
+    """The open ground, which has one height at each (x, y)."""
+
     generator: Generator
     erosions: tuple[ErosionPatch, ...] = ()
     maps: Maps = NO_MAPS
@@ -25,7 +27,7 @@ class Land:
 
     @property
     def foundation(self) -> tuple:
-        """All that reaches everywhere. Two lands that share it differ only within boxes."""
+        """The parts of it that reach everywhere. Two lands that share these differ only within boxes."""
         return self.generator, self.whole_maps
 
     @cached_property
@@ -43,7 +45,10 @@ class Land:
         return relief
 
     def surface_at(self, x: np.ndarray, y: np.ndarray) -> Surface:
-        """Return the surface at some points, for half a survey's cost. Only height, slope and marks hold."""
+        """Return the surface at the points (x[i], y[i]), for half the cost of a survey.
+
+        Only its height, slope and marks are valid.
+        """
         stencils = Stencils.of_points(x, y, reach=1)
         return self.generator.surface(self.relief(stencils.x, stencils.y), stencils)
 
@@ -54,7 +59,8 @@ class Land:
     def survey_grid(self, xs: np.ndarray, ys: np.ndarray, far_voxel: float = 0.0) -> Survey:
         """Survey a grid, with x fastest. With a `far_voxel`, slopes are taken over one such voxel."""
         if far_voxel:
-            return self.generator.survey(self.relief, Stencils.of_grid(xs, ys, 1, far_voxel, 1), far_voxel)
+            stencils = Stencils.of_grid(xs, ys, 1, far_voxel, reach=1)
+            return self.generator.survey(self.relief, stencils, far_voxel)
         if per_stencil := _samples_per_stencil(xs, ys):
             return self.generator.survey(self.relief, Stencils.of_grid(xs, ys, per_stencil, STENCIL))
         return self.survey_points(*(values.ravel() for values in np.meshgrid(xs, ys)))

@@ -1,1 +1,1 @@
-"""Heights from files: reading them, mending them, storing them and laying them on the land."""
+"""Heights from files: reading them, mending them, and scaling them to metres."""

@@ -16,26 +16,31 @@ from ..basics.jobs import Steps, between
 from ..basics.limits import MAX_UNPACKED_BYTES
 
 SUFFIXES = (".zip", ".gz")
-PIECE = 1 << 22  # bytes
+PIECE = 1 << 22  # bytes that are copied in one step
+# What a damaged archive may raise.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+# Words in the names of files that hold heights, and of files that hold something else.
 _HEIGHTS = r"(?<![a-z])(dem|dsm|dtm|elev(ation)?|height(map)?s?)"
 _OTHER = (
     "read.?me|licen[cs]e|metadata|preview|thumb|hillshade|shaded|mask|normal|slope|flow|splat|colou?r|texture"
 )
 # A download also holds notes, previews and masks. Each test that some files pass rules out the rest.
 _PREFERENCES = (
-    rf"^(?!.*({_OTHER}|(?<![a-z])(ao|num|msk)\.))",
-    rf"{_HEIGHTS}\.\w+$",
-    rf"{_HEIGHTS}(?![a-z])",
-    r"(?<!\.txt)(?<!\.csv)$",
-    r"(?<!\.png)(?<!\.webp)$",
+    rf"^(?!.*({_OTHER}|(?<![a-z])(ao|num|msk)\.))",  # is not named as something else
+    rf"{_HEIGHTS}\.\w+$",  # ends in a word for heights
+    rf"{_HEIGHTS}(?![a-z])",  # has such a word anywhere
+    r"(?<!\.txt)(?<!\.csv)$",  # is not plain text
+    r"(?<!\.png)(?<!\.webp)$",  # is not a plain picture
 )
 NAMES_IN_A_NOTE = 5
 _TOO_LARGE = f"it is too large: the limit is {MAX_UNPACKED_BYTES / 1e9:g} GB when unpacked"
 
 
 def unpack(path: Path, folder: Path, suffixes: Collection[str], notes: list[str]) -> Steps[list[Path]]:
-    """Unpack an archive's heightmaps into a new folder, and return their paths. A choice is noted."""
+    """Unpack an archive's heightmaps into a new folder, and return their paths.
+
+    `suffixes` are those of heightmaps. If it has to choose among the files, it adds a line to `notes`.
+    """
     folder.mkdir(parents=True)
     try:
         if path.suffix.lower() == ".zip":
@@ -48,6 +53,7 @@ def unpack(path: Path, folder: Path, suffixes: Collection[str], notes: list[str]
 
 
 def _gunzip(path: Path, folder: Path, suffixes: Collection[str]) -> Steps[Path]:
+    """Unpack a gzip file's one heightmap, copy the files that describe it, and return its path."""
     target = folder / path.stem
     if target.suffix.lower() not in suffixes:
         raise KarstError("its name does not tell what it holds, as dem.asc.gz does")
@@ -63,19 +69,11 @@ def _gunzip(path: Path, folder: Path, suffixes: Collection[str]) -> Steps[Path]:
 
 
 def _unzip(path: Path, folder: Path, suffixes: Collection[str], notes: list[str]) -> Steps[list[Path]]:
+    """Unpack a zip file's heightmaps, with the files that describe them, and return the maps' paths."""
     with zipfile.ZipFile(path) as archive:
         members = {_safe_name(each.filename): each for each in archive.infolist() if not each.is_dir()}
-        maps = [name for name in members if name.suffix.lower() in suffixes and not name.name.startswith(".")]
-        candidates = len(maps)
-        for pattern in _PREFERENCES:
-            maps = [name for name in maps if re.search(pattern, name.name, re.IGNORECASE)] or maps
-        if not maps:
-            raise KarstError("it holds no heightmap that Karst reads")
-        if len(maps) < candidates:
-            chosen = ", ".join(name.name for name in maps[:NAMES_IN_A_NOTE]) + " …" * (
-                len(maps) > NAMES_IN_A_NOTE
-            )
-            notes.append(f"The heights in '{path.name}' were taken to be in {chosen}")
+        readable = [name for name in members if name.suffix.lower() in suffixes]
+        maps = _choose_maps(readable, path, notes)
         stems = {_stem(name) for name in maps}
         companions = [
             name for name in members if _stem(name) in stems and name.suffix.lower() not in suffixes
@@ -90,7 +88,24 @@ def _unzip(path: Path, folder: Path, suffixes: Collection[str], notes: list[str]
     return [folder / name for name in maps]
 
 
+def _choose_maps(names: list[PurePosixPath], archive: Path, notes: list[str]) -> list[PurePosixPath]:
+    """Return the names that most likely hold heights. If that rules out others, add a line to `notes`."""
+    candidates = [name for name in names if not name.name.startswith(".")]
+    if not candidates:
+        raise KarstError("it holds no heightmap that Karst reads")
+    maps = candidates
+    for pattern in _PREFERENCES:
+        maps = [name for name in maps if re.search(pattern, name.name, re.IGNORECASE)] or maps
+    if len(maps) < len(candidates):
+        chosen = ", ".join(name.name for name in maps[:NAMES_IN_A_NOTE])
+        if len(maps) > NAMES_IN_A_NOTE:
+            chosen += " …"
+        notes.append(f"The heights in '{archive.name}' were taken to be in {chosen}")
+    return maps
+
+
 def _stem(name: PurePosixPath) -> PurePosixPath:
+    """Return a path with its file's name in lower case, and cut off at the first dot."""
     return name.parent / name.name.partition(".")[0].lower()
 
 

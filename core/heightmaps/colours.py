@@ -8,12 +8,17 @@ from ..basics.errors import KarstError
 from .reading import Reading
 
 COLOURED = 0.1  # of the values' spread: how far a grey picture's channels may differ
-SAMPLE_ROWS = 256
-DIGITS = np.array([65536, 256, 1], np.float32)
+SAMPLE_ROWS = 256  # the most rows by which a picture's kind is judged
+DIGITS = np.array([65536, 256, 1], np.float32)  # the place values of red, green and blue
+LEAP = 0.75  # of red's place value: if neighbours whose red differs are this far apart, it is no packing
+ALPHA = 3  # the channel
 
 
 class Packing(NamedTuple):
-    """Red, green and blue are the digits of one number. A height is that times `scale`, plus `offset`."""
+    """A way to pack heights into colours.
+
+    Red, green and blue are the digits of one number. A height is that times `scale`, plus `offset`.
+    """
 
     label: str
     scale: float
@@ -34,14 +39,18 @@ def read(pixels: np.ndarray, white: float | None, encoding: str | None, *, are_s
     """
 
     def stored(part: np.ndarray) -> np.ndarray:
+        """Return some of the pixels as the numbers that the file holds."""
         return np.round(part * np.float32(white)) if are_shares else part.astype(np.float32)
 
-    has_alpha = pixels.shape[2] == 4 and pixels[..., 3].any()
-    sample = np.nan_to_num(stored(pixels[:: len(pixels) // SAMPLE_ROWS + 1]))
-    colours = (
-        sample[sample[..., 3] > 0, :3] if has_alpha else sample[..., :3].reshape(-1, min(3, sample.shape[2]))
-    )
-    can_be_packed = white == 255 and pixels.shape[2] >= 3
+    rows, _, channels = pixels.shape
+    has_alpha = channels == 4 and pixels[..., ALPHA].any()
+    sample = np.nan_to_num(stored(pixels[:: rows // SAMPLE_ROWS + 1]))
+    if has_alpha:
+        is_visible = sample[..., ALPHA] > 0
+        colours = sample[is_visible, :3]
+    else:
+        colours = sample[..., :3].reshape(-1, min(3, channels))
+    can_be_packed = white == 255 and channels >= 3
     chosen = encoding or (_packing_of(colours) if can_be_packed else None)
     if chosen in PACKINGS:
         if not can_be_packed:
@@ -59,12 +68,12 @@ def read(pixels: np.ndarray, white: float | None, encoding: str | None, *, are_s
             "If it is in Terrain-RGB or Terrarium, give its encoding"
         )
     if has_alpha:
-        reading.values[pixels[..., 3] == 0] = np.nan
+        reading.values[pixels[..., ALPHA] == 0] = np.nan
     return reading
 
 
 def _is_grey(colours: np.ndarray) -> bool:
-    """Some programs write heights in red alone."""
+    """Return whether (n, channels) colours are about grey, or only red, as some programs write heights."""
     colours = colours.astype(float)
     return not colours[:, 1:].any() or np.ptp(colours, axis=1).mean() <= COLOURED * colours.std()
 
@@ -76,9 +85,10 @@ def _packing_of(colours: np.ndarray) -> str | None:
     numbers = (colours @ DIGITS).astype(float)
     # Where red steps up in packed heights, green wraps round. In a photograph it does not.
     steps = abs(np.diff(numbers))[np.diff(colours[:, 0]) != 0]
-    if len(steps) and np.median(steps) > 0.75 * DIGITS[0]:
+    if len(steps) and np.median(steps) > LEAP * DIGITS[0]:
         return None
+    deepest, highest = EARTH
     for name, (_, scale, offset) in PACKINGS.items():
-        if EARTH[0] < numbers.min() * scale + offset and numbers.max() * scale + offset < EARTH[1]:
+        if deepest < numbers.min() * scale + offset and numbers.max() * scale + offset < highest:
             return name
     return None

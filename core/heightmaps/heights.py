@@ -6,21 +6,24 @@ from .options import LENGTH_UNITS, ImportOptions
 from .reading import FOOT, Reading, Source
 
 DEEPEST = -12_000.0  # m: no known ground is lower
-LARGEST = 1e9  # as stored
+LARGEST = 1e9  # A stored number that is further from 0 marks missing data.
 # Files often mark missing data with these, give or take one, without declaring it.
 MARKERS = (-999, -9999, -32768, -99999, 9999, 32767, 65535)
-APART = 500  # how far from all other stored numbers a marker lies
+MARKER_GAP = 500  # how far from all other stored numbers a marker lies
 MOST_MARKERS = 4  # in one file
 ROWS_AT_ONCE = 512
 
 
 def convert(reading: Reading, source: Source, options: ImportOptions) -> None:
-    """Blank a reading's voids. Unless it runs from black to white, also make its values metres."""
+    """Turn a reading's values into metres, in place, and set its cells without data to NaN.
+
+    Values that run from black to white stay as they are stored.
+    """
     is_elevation = source.transform is not None and not source.is_picture
     is_scaled = (reading.scale, reading.offset) != (1, 0)
     if is_elevation or is_scaled or reading.unit or options.height_unit:
         reading.white = None
-    unit = 1.0 if reading.white else _unit(reading, source, options)
+    unit = 1.0 if reading.white else _height_unit(reading, source, options)
     scale, offset = np.float32(reading.scale * unit), np.float32(reading.offset * unit)
     for start in range(0, len(reading.values), ROWS_AT_ONCE):
         rows = reading.values[start : start + ROWS_AT_ONCE]
@@ -33,18 +36,20 @@ def convert(reading: Reading, source: Source, options: ImportOptions) -> None:
     if scale != 1 or offset:
         reading.values *= scale
         reading.values += offset
-    reading.scale, reading.offset, reading.unit = 1.0, 0.0, None
+    reading.scale, reading.offset = 1.0, 0.0
+    reading.unit = None
 
 
-def _unit(reading: Reading, source: Source, options: ImportOptions) -> float:
+def _height_unit(reading: Reading, source: Source, options: ImportOptions) -> float:
     """Return the metres in one unit of height, below 0 for depths. A guess goes into the notes."""
     system = source.system
-    sign = -1 if (system.height_unit or 1) < 0 else 1
+    are_depths = system.height_unit is not None and system.height_unit < 0
+    sign = -1 if are_depths else 1
     if options.height_unit:
         return sign * LENGTH_UNITS[options.height_unit]
     if unit := reading.unit or system.height_unit:
         return sign * abs(unit)
-    if system.unit and not system.is_degrees and abs(system.unit - FOOT) < 1e-3:
+    if system.unit and not system.is_degrees and abs(system.unit - FOOT) < 1e-3:  # a US foot passes too
         reading.notes.append("Its heights have no unit, and were taken to be in feet, like its cells")
         return system.unit
     reading.notes.append("Its heights have no unit, and were taken to be in metres")
@@ -52,15 +57,20 @@ def _unit(reading: Reading, source: Source, options: ImportOptions) -> float:
 
 
 def _blank_a_marker(reading: Reading, scale: float, offset: float) -> bool:
-    """Blank the lowest or the highest value if it is no height, and return whether there was one."""
+    """Set the lowest or the highest value to NaN if it only marks missing data. Return whether one did."""
     values = reading.values
-    for end in map(float, (np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None))):
-        is_suspect = any(abs(end - marker) <= 1 for marker in MARKERS) or end * scale + offset < DEEPEST
-        if not is_suspect or (end > 0 and reading.white):
+    lowest = float(np.fmin.reduce(values, axis=None))
+    highest = float(np.fmax.reduce(values, axis=None))
+    for extreme in (lowest, highest):
+        is_usual_marker = any(abs(extreme - marker) <= 1 for marker in MARKERS)
+        is_too_deep = extreme * scale + offset < DEEPEST
+        is_shade_of_grey = extreme > 0 and reading.white
+        if is_shade_of_grey or not (is_usual_marker or is_too_deep):
             continue
         # Real ground that reaches this value has others close to it.
-        is_marker = (values >= end - 1) & (values <= end + 1)
-        if np.count_nonzero((values >= end - APART) & (values <= end + APART)) == is_marker.sum():
+        is_marker = (values >= extreme - 1) & (values <= extreme + 1)
+        close_count = np.count_nonzero((values >= extreme - MARKER_GAP) & (values <= extreme + MARKER_GAP))
+        if close_count == is_marker.sum():
             values[is_marker] = np.nan
             return True
     return False

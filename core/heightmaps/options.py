@@ -15,7 +15,7 @@ LENGTH_UNITS = {  # m
 }
 BYTE_ORDERS = {"little": "<", "big": ">"}
 NUMBER_TYPES = ("uint8", "uint16", "int16", "float16", "float32")
-CHOICES = {
+CHOICES = {  # the allowed values of each option that is a word
     "height_unit": tuple(LENGTH_UNITS),
     "cell_unit": (*LENGTH_UNITS, "degrees"),
     "encoding": ("grey", "terrain_rgb", "terrarium"),
@@ -26,7 +26,7 @@ CHOICES = {
 
 
 class ImportOptions(NamedTuple):
-    """None leaves a matter to the file. `docs/heightmaps.md` describes each."""
+    """The options of one import, as `docs/heightmaps.md` describes them. None leaves a matter to the file."""
 
     size: tuple[float, float] | None = None  # m; one side may be 0, to keep the shape
     height_range: tuple[float, float] | None = None  # m

@@ -10,7 +10,8 @@ from ..basics.errors import KarstError
 from ..basics.jobs import Steps
 from ..basics.limits import MAX_MAP_RISE, MAX_MAP_SIDE
 
-FOOT, US_FOOT = 0.3048, 1200 / 3937  # m
+FOOT = 0.3048  # m
+US_FOOT = 1200 / 3937  # m: the US survey foot
 FLOAT_WHITE = 1.0  # Floats are shares of this if the whole map lies within about 0 to 1, and else heights.
 
 
@@ -56,7 +57,7 @@ class Footprint(NamedTuple):
 
 
 def in_one_step(read: Callable[..., Reading], *arguments: Any) -> Steps[Reading]:
-    """Put off a read that cannot show progress until its cells are wanted."""
+    """Run a read that cannot show its progress as one step, which is put off until the cells are wanted."""
     yield 0.0
     return read(*arguments)
 
@@ -67,6 +68,7 @@ def north_up(west: float, north: float, cell: Sequence[float]) -> np.ndarray:
 
 
 def check_sides(columns: int, rows: int) -> None:
+    """Refuse a map with too many or too few cells along a side."""
     if max(columns, rows) > MAX_MAP_SIDE:
         raise KarstError(
             f"it is too large: {columns:,} × {rows:,} cells, and the limit is {MAX_MAP_SIDE:,} a side"

@@ -20,15 +20,17 @@ class SlopingWater(NamedTuple):
     depth: np.ndarray  # m, and negative under the banks
 
 
-def river_waters(stack: ShapeStack, xs: np.ndarray, ys: np.ndarray, grain: float) -> list[SlopingWater]:
-    """Return the water of each river layer that comes near a grid. `grain` is as in `Sight`."""
+def river_waters(
+    stack: ShapeStack, xs: np.ndarray, ys: np.ndarray, least_half_width: float
+) -> list[SlopingWater]:
+    """Return the water of each river layer that comes near a grid. `least_half_width` is as in `Sampling`."""
     voxel = xs[1] - xs[0]
     shapes = (near.shape for near in stack.over(xs, ys, 2 * voxel))
     rivers = [shape for shape in shapes if isinstance(shape, Earthwork) and shape.profile.kind == RIVER]
     if not rivers:
         return []
     places = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-    return [SlopingWater(*river.water(places, grain)) for river in rivers]
+    return [SlopingWater(*river.water(places, least_half_width)) for river in rivers]
 
 
 def water_mesh(
@@ -40,18 +42,20 @@ def water_mesh(
     levels, depths = np.array(waters).transpose(1, 0, 2)
     depth = depths.max(axis=0)
     level = levels[depths.argmax(axis=0), np.arange(len(depth))]
-    first = (np.arange(CHUNK)[:, None] * (CHUNK + 1) + np.arange(CHUNK)).reshape(-1, 1)
-    cells = first + np.array([0, 1, CHUNK + 2, 0, CHUNK + 2, CHUNK + 1])  # two triangles each
+    first_corners = (np.arange(CHUNK)[:, None] * (CHUNK + 1) + np.arange(CHUNK)).reshape(-1, 1)
+    cells = first_corners + np.array([0, 1, CHUNK + 2, 0, CHUNK + 2, CHUNK + 1])  # two triangles each
     is_wet = (depth[cells] > 0).any(axis=1) & (level[cells] > sea_level).any(axis=1)
     is_wet &= (depth[cells] > OUT_OF_REACH).all(axis=1)
     if not is_wet.any():
         return None
     used, triangles = np.unique(cells[is_wet].ravel(), return_inverse=True)
     y, x = np.divmod(used, CHUNK + 1)
+    positions = np.column_stack([x * voxel, y * voxel, level[used]]).astype(f32)
+    normals = np.tile(np.array([0, 0, 1], f32), (len(used), 1))
     return Mesh(
         (*corner, 0.0),
-        np.column_stack([x * voxel, y * voxel, level[used]]).astype(f32),
-        np.tile(np.eye(3, dtype=f32)[2], (len(used), 1)),
+        positions,
+        normals,
         triangles.astype(np.int32).reshape(-1, 3),
         Light.of_open_air(len(used)),
         {"depth": depth[used].astype(f32)},

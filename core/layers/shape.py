@@ -1,6 +1,6 @@
 """What all shapes share.
 
-A shape looks no further than `Sight.limit` past its blend, and there it must see the true ground for another
+A shape acts no further than `Sampling.limit` past its blend. There it needs the true ground for another
 blend's width. So whatever else is near, every chunk gets the same value for a sample.
 """
 
@@ -12,53 +12,72 @@ import numpy as np
 from ..basics.limits import TRUNCATION
 from ..generators.relief import ramp
 
-COAT = 0.6  # m from a shape's surface within which ground takes all of its material
+PAINT_DEPTH = 0.6  # m from a shape's surface within which ground takes all of its material
 
 
-class Sight(NamedTuple):
+class Sampling(NamedTuple):
+    """How far and how finely shapes are sampled."""
+
     limit: float = TRUNCATION  # m up to which distances count
     grain: float = 0.0  # m: the least half-width that a road or a river shows with, from afar
 
     @property
     def margin(self) -> float:
+        """The distance outside its boxes at which a shape can still change a sample, in metres."""
         return self.limit + self.grain
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """Immutable, and in the terrain's metres."""
+    """A solid that is added to the ground or cut out of it. It is immutable, and in the terrain's metres."""
 
     boxes: np.ndarray  # (n, 2, 3) round all that it changes, with its blend
     adds: bool  # whether it can make rock
-    blend: float
-    material: int | None
+    blend: float  # m over which its join with the ground is rounded
+    material: int | None  # an index into `MATERIALS`, or None to leave the natural one
 
-    is_upright = False  # it also changes what is above and below its boxes, as far as the ground
+    is_upright = False  # whether it also changes what is above and below its boxes, as far as the ground
 
-    def apply(self, points: np.ndarray, values: np.ndarray, heights: np.ndarray, sight: Sight) -> np.ndarray:
-        """New densities for (n, 3) points, over which the generated ground has these heights."""
-        reach, side = sight.limit + self.blend, 1 if self.adds else -1
-        rows = np.flatnonzero(side * values < reach + self.blend)
-        values[rows] = side * united(side * values[rows], self.inside(points[rows], reach), self.blend, reach)
+    def apply(
+        self, points: np.ndarray, values: np.ndarray, heights: np.ndarray, sampling: Sampling
+    ) -> np.ndarray:
+        """Return the densities at (n, 3) points once the shape is in place. It may overwrite `values`.
+
+        `heights` are those of the generated ground over the points.
+        """
+        reach = sampling.limit + self.blend
+        sign = 1 if self.adds else -1  # to cut rock is to add air
+        rows = np.flatnonzero(sign * values < reach + self.blend)
+        inside = self.inside(points[rows], reach)
+        values[rows] = sign * smooth_union(sign * values[rows], inside, self.blend, reach)
         return values
 
     def inside(self, points: np.ndarray, reach: float) -> np.ndarray:
-        """How far within it points are, cut off at `reach`."""
+        """Return how far inside the shape each (n, 3) point is: negative outside, and cut off at `reach`."""
         raise NotImplementedError
 
-    def coat(self, points: np.ndarray, grain: float) -> np.ndarray:
-        """How much of its material points of the surface get."""
-        near = COAT + grain / 2
-        far = near + min(0.5 + self.blend / 2, TRUNCATION - COAT + self.blend)
+    def coat(self, points: np.ndarray, least_half_width: float) -> np.ndarray:
+        """Return the share of the shape's material at (n, 3) points of the surface.
+
+        `least_half_width` is as in `Sampling`.
+        """
+        near = PAINT_DEPTH + least_half_width / 2
+        far = near + min(0.5 + self.blend / 2, TRUNCATION - PAINT_DEPTH + self.blend)
         return ramp(far, near, abs(self.inside(points, far)).astype(np.float32))
 
-    def clears(self, points: np.ndarray) -> np.ndarray:
-        """Where nothing may grow."""
+    def clears_plants(self, points: np.ndarray) -> np.ndarray:
+        """Return whether the shape keeps plants from growing at each (n, 3) point."""
         return np.zeros(len(points), bool)
 
 
-def united(values: np.ndarray, other: np.ndarray, blend: np.ndarray | float, reach: float) -> np.ndarray:
-    """The larger, with the crease filled in. Where the other is `reach` away, it counts for nothing."""
+def smooth_union(
+    values: np.ndarray, other: np.ndarray, blend: np.ndarray | float, reach: float
+) -> np.ndarray:
+    """Return the larger of two densities, with the crease filled in over the width `blend`.
+
+    Where the other solid is `reach` or more away, it counts for nothing.
+    """
     other = np.minimum(other, reach)
     overlap = np.maximum(blend - abs(values - other), 0)
-    return np.where(other > -reach, np.maximum(values, other) + overlap**2 / (4 * blend + 1e-9), values)
+    fillet = overlap**2 / (4 * blend + 1e-9)  # the tiny term allows a blend of 0
+    return np.where(other > -reach, np.maximum(values, other) + fillet, values)

@@ -11,22 +11,30 @@ from ..shading.ground import ground
 from ..shading.materials import MATERIALS, Climate, Materials
 
 SIZE = 192  # pixels
-TO_SUN = np.array([-0.55, 0.55, 0.63])
+TO_SUN = np.array([-0.55, 0.55, 0.63])  # from the picture's upper left
+AMBIENT_LIGHT = 0.25
+SUNLIGHT = 1.4  # on ground that faces the sun
+WATER_LIGHT = 2.5  # a factor on the water's colour
 
 
 def from_above(field: Field, climate: Climate, colours: Materials, water: Colour) -> np.ndarray:
-    """(SIZE, SIZE, 3) linear colours, bottom row first."""
-    axis = np.linspace(-1, 1, SIZE) * max(3 * field.generator.bounds.rise, 400.0)
+    """Return a picture of the land round the origin, as (SIZE, SIZE, 3) linear colours, bottom row first."""
+    half_width = max(3 * field.generator.bounds.rise, 400.0)  # m; higher land is shown from further off
+    axis = np.linspace(-1, 1, SIZE) * half_width
     x, y = (values.ravel() for values in np.meshgrid(axis, axis))
     surface = field.surface_at(x, y)
-    marks = np.column_stack([surface.flow, surface.sediment, surface.curvature])
-    spot = ShadedPoint(
-        np.column_stack([x, y, surface.height]), normals_of(surface, np.arange(len(x))), 0.0, 1.0, marks
+    points = ShadedPoint(
+        position=np.column_stack([x, y, surface.height]),
+        normal=normals_of(surface, np.arange(len(x))),
+        depth=0.0,
+        sky=1.0,
+        marks=np.column_stack([surface.flow, surface.sediment, surface.curvature]),
     )
-    unpainted, sizes = Materials(*[0.0] * len(MATERIALS)), Materials(*[1.0] * len(MATERIALS))
-    colour = ground(
-        Arrays(spot.normal), spot, unpainted, climate, Materials(*map(np.array, colours)), sizes
-    ).color
-    lit = colour * (0.25 + 1.4 * (spot.normal @ TO_SUN).clip(0))[:, None]
-    lit[surface.height < climate.water_level] = np.multiply(water, 2.5)
-    return lit.reshape(SIZE, SIZE, 3)
+    unpainted = Materials(*[0.0] * len(MATERIALS))
+    sizes = Materials(*[1.0] * len(MATERIALS))
+    palette = Materials(*map(np.array, colours))
+    colour = ground(Arrays(points.normal), points, unpainted, climate, palette, sizes).color
+    light = AMBIENT_LIGHT + SUNLIGHT * (points.normal @ TO_SUN).clip(0)
+    picture = colour * light[:, None]
+    picture[surface.height < climate.water_level] = np.multiply(water, WATER_LIGHT)
+    return picture.reshape(SIZE, SIZE, 3)

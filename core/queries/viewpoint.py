@@ -1,6 +1,5 @@
 """Chooses a first view: in the open, with a landmark near and a skyline behind."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -14,138 +13,205 @@ from ..shading.arrays import Arrays
 from ..shading.daylight import Vector
 from ..shading.materials import TEMPERATE, Climate
 
-HALF_FIELD = np.radians(35)  # level, as in a default viewport
+HALF_FIELD_OF_VIEW = np.radians(35)  # horizontal, as in a default viewport
 ASIDE = 0.4  # radians: the landmark is on the left, where the sidebar does not cover it
 TREE_TOPS = 24.0  # m
-_TURNS = (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1)  # of the eye round a landmark
-_SUN_STEPS, _SIGHT_STEPS = np.geomspace(10, 2000, 40), np.geomspace(20, 4000, 40)  # m
+LEAST_WOODS = 0.1  # the wooded share of a place from which the eye must clear the trees
+STEEPEST_VIEW = 0.35  # how far the eye may be above a landmark, as a share of its distance
+LEAST_CLEARANCE = 0.3  # m of air round the line from the eye to a landmark
+DRY_HEIGHT = 3  # m above the water that a landmark must lie
+_TURNS = (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1)  # radians by which the eye is tried round a landmark
+_WOODS_PROBES = np.array([(0, 0), (15, 0), (-15, 0), (0, 15), (0, -15)])  # m from the eye
+_SUN_STEPS = np.geomspace(10, 2000, 40)  # m along a ray to the sun
+_VIEW_STEPS = np.geomspace(20, 4000, 40)  # m along a ray to the skyline
 
 
 class Viewpoint(NamedTuple):
+    """A place to look from, and a point to look at."""
+
     eye: np.ndarray
     target: np.ndarray
     landmark: np.ndarray | None  # for a cave, a point in its mouth at head height
 
 
 class _Search(NamedTuple):
+    """Tries views of one field and scores them. The scores' weights are a matter of taste."""
+
     field: Field
     climate: Climate
     towards_sun: np.ndarray
 
     @property
     def sun_angle(self) -> float:
+        """The sun's compass angle, in radians from +X."""
         return float(np.arctan2(self.towards_sun[1], self.towards_sun[0]))
 
     def floor(self, xy: np.ndarray) -> np.ndarray:
+        """Return the height of the land at (n, 2) points, or of the water where that is higher."""
         return np.maximum(self.field.base_height(xy), self.climate.water_level)
 
-    def woods(self, xy: np.ndarray) -> np.ndarray:
-        """For (n, m, 2) points, the share of each row that is wooded."""
-        places = np.column_stack([flat := xy.reshape(-1, 2), self.floor(flat)])
-        m = Arrays(np.tile((0.0, 0.0, 1.0), (len(places), 1)))
-        patterns = cover.patterns_at(m, cover.bent(m, places))
-        wooded = cover.habitat_of(m, places, 0 * places, patterns, self.climate).wooded
+    def wooded_share(self, xy: np.ndarray) -> np.ndarray:
+        """Return the share of each row of (n, m, 2) points that is wooded."""
+        flat = xy.reshape(-1, 2)
+        places = np.column_stack([flat, self.floor(flat)])
+        maths = Arrays(np.tile((0.0, 0.0, 1.0), (len(places), 1)))  # as on level ground
+        patterns = cover.patterns_at(maths, cover.bent(maths, places))
+        no_marks = 0 * places
+        wooded = cover.habitat_of(maths, places, no_marks, patterns, self.climate).wooded
         return wooded.reshape(xy.shape[:2]).mean(axis=1)
 
-    def lifted(self, points: np.ndarray, height: float) -> np.ndarray:
-        """One or more, to at least a height above the ground, the sculpt and any trees."""
+    def raised(self, points: np.ndarray, height: float) -> np.ndarray:
+        """Return one point or several, raised to at least `height` over the ground and the sculpt.
+
+        Among trees they are also raised to the tree tops.
+        """
         xy = points.reshape(-1, 3)[:, :2]
         ground = np.maximum(self.floor(xy), self.field.sculpt.top(xy))
-        woods = self.woods(xy[:, None] + np.array([(0, 0), (15, 0), (-15, 0), (0, 15), (0, -15)]))
-        heights = np.maximum(points[..., 2], ground + np.maximum(height, TREE_TOPS * (woods > 0.1)))
+        is_wooded = self.wooded_share(xy[:, None] + _WOODS_PROBES) > LEAST_WOODS
+        clearance = np.maximum(height, np.where(is_wooded, TREE_TOPS, 0.0))
+        heights = np.maximum(points[..., 2], ground + clearance)
         return np.column_stack([xy, heights]).reshape(points.shape)
 
     def are_shaded(self, points: np.ndarray) -> np.ndarray:
+        """Return whether the land hides the sun from each (n, 3) point."""
         rays = (points[:, None] + _SUN_STEPS[:, None] * self.towards_sun).reshape(-1, 3)
         return (self.floor(rays[:, :2]) > rays[:, 2]).reshape(len(points), -1).any(axis=1)
 
-    def scenery(self, eyes: np.ndarray, angles: np.ndarray) -> np.ndarray:
-        """Scores: a varied skyline that fits the picture, with depth, a high peak, water and side light."""
-        fans = heading(angles[:, None] + np.linspace(-HALF_FIELD, HALF_FIELD, 15))[..., None, :2]
-        points = eyes[:, None, None, :2] + fans * _SIGHT_STEPS[:, None]
+    def scenery_scores(self, eyes: np.ndarray, angles: np.ndarray) -> np.ndarray:
+        """Return a score for the view from each eye along its compass angle.
+
+        The best has a varied skyline that fits the picture, with depth, a high peak, water and side light.
+        """
+        ray_angles = angles[:, None] + np.linspace(-HALF_FIELD_OF_VIEW, HALF_FIELD_OF_VIEW, 15)
+        directions = heading(ray_angles)[..., None, :2]
+        points = eyes[:, None, None, :2] + directions * _VIEW_STEPS[:, None]
         heights = self.floor(points.reshape(-1, 2)).reshape(points.shape[:3])  # by eye, ray and step
-        rise = np.degrees(np.arctan2(heights - eyes[:, 2, None, None], _SIGHT_STEPS))
-        skyline, at = rise.max(axis=2), rise.argmax(axis=2)
-        peak = np.take_along_axis(heights, at[..., None], 2).max(axis=(1, 2)) / max(self.field.land.rise, 1)
-        distances = _SIGHT_STEPS[at]
-        water = (heights == self.climate.water_level) & (rise >= np.maximum.accumulate(rise, axis=2))
+        elevations = np.degrees(np.arctan2(heights - eyes[:, 2, None, None], _VIEW_STEPS))
+        skyline = elevations.max(axis=2)  # degrees, by eye and ray
+        skyline_steps = elevations.argmax(axis=2)
+        skyline_distances = _VIEW_STEPS[skyline_steps]
+        skyline_heights = np.take_along_axis(heights, skyline_steps[..., None], 2)
+        is_visible = elevations >= np.maximum.accumulate(elevations, axis=2)
+        is_visible_water = (heights == self.climate.water_level) & is_visible
+
+        variety = np.minimum(skyline.std(axis=1), 5)
+        overflow = np.maximum(skyline - 16, 0).mean(axis=1)  # how far the skyline is too high to fit
+        depth = np.log(skyline_distances).max(axis=1) + np.log(skyline_distances).mean(axis=1)
+        far_share = np.minimum((skyline_distances > 900).mean(axis=1), 0.65)
+        peak = skyline_heights.max(axis=(1, 2)) / max(self.field.land.rise, 1)
+        loftiness = np.minimum(skyline, 9).mean(axis=1)
+        water_share = np.minimum(is_visible_water.mean(axis=(1, 2)), 0.2)
+        light_error = abs(np.cos(angles - self.sun_angle) + 0.3)  # 0 with the sun aside and a little behind
         return (
-            0.3 * np.minimum(skyline.std(axis=1), 5)
-            - 0.8 * np.maximum(skyline - 16, 0).mean(axis=1)
-            + 0.8 * (np.log(distances).max(axis=1) + np.log(distances).mean(axis=1))
-            + 16 * np.minimum((distances > 900).mean(axis=1), 0.65)
+            0.3 * variety
+            - 0.8 * overflow
+            + 0.8 * depth
+            + 16 * far_share
             + 6 * peak
-            + 0.4 * np.minimum(skyline, 9).mean(axis=1)
-            + 6 * np.minimum(water.mean(axis=(1, 2)), 0.2)
-            - 1.5 * abs(np.cos(angles - self.sun_angle) + 0.3)
+            + 0.4 * loftiness
+            + 6 * water_share
+            - 1.5 * light_error
         )
 
     def is_hemmed_in(self, eye: np.ndarray, angle: float, distance: float) -> bool:
-        fan = (
-            heading(angle + np.linspace(-HALF_FIELD, HALF_FIELD, 5))[:, None]
-            * np.linspace(0, distance, 6)[:, None]
-        )
+        """Return whether there is rock in the picture at eye level, within `distance`."""
+        directions = heading(angle + np.linspace(-HALF_FIELD_OF_VIEW, HALF_FIELD_OF_VIEW, 5))
+        fan = directions[:, None] * np.linspace(0, distance, 6)[:, None]
         return bool(self.field.density(eye + fan.reshape(-1, 3)).max() > 0)
 
-    def prospects(self, landmarks: list[Landmark]) -> list[tuple[Landmark, np.ndarray, float]]:
-        """Views of them, the best first: the landmark, the eye and the angle that it looks at."""
-        each = [landmark for landmark in landmarks for _ in _TURNS]
-        places, outwards, distances = (np.array(values) for values in zip(*each, strict=True))
+    def ranked_views(self, landmarks: list[Landmark]) -> list[tuple[Landmark, np.ndarray, float]]:
+        """Return views of the landmarks, the best first, as the landmark, the eye and its compass angle."""
+        subjects = [landmark for landmark in landmarks for _ in _TURNS]
+        places, outwards, distances = (np.array(values) for values in zip(*subjects, strict=True))
         turns = np.tile(_TURNS, len(landmarks))
-        eyes = self.lifted(places + distances[:, None] * heading(outwards + turns) + (0, 0, 14), 12)
-        scores = 2 * np.cos(outwards - self.sun_angle) - abs(turns) * 0.7 - np.hypot(*places.T[:2]) / 500
-        scores -= 4 * self.are_shaded(places + 12 * heading(outwards)) + 3 * self.are_shaded(eyes)
-        scores -= 8 * self.woods(np.linspace(eyes, places, 120, axis=1)[:, ::10, :2])
-        rows = np.flatnonzero(eyes[:, 2] - places[:, 2] <= 0.35 * distances)
+        eyes = self.raised(places + distances[:, None] * heading(outwards + turns) + (0, 0, 14), 12)
         angles = outwards + turns + np.pi - ASIDE
-        order = np.argsort(-scores[rows] - self.scenery(eyes[rows], angles[rows]), kind="stable")
-        return [(each[row], eyes[row], angles[row]) for row in rows[order]]
+
+        # A landmark should face the sun, be seen from its front, and lie near the origin.
+        facing_sun = np.cos(outwards - self.sun_angle)
+        from_origin = np.hypot(places[:, 0], places[:, 1])
+        scores = 2 * facing_sun - abs(turns) * 0.7 - from_origin / 500
+        # Shade on it or on the eye counts against it, and so do woods between the two.
+        is_front_shaded = self.are_shaded(places + 12 * heading(outwards))
+        scores -= np.where(is_front_shaded, 4, 0) + np.where(self.are_shaded(eyes), 3, 0)
+        lines_of_sight = np.linspace(eyes, places, 120, axis=1)
+        scores -= 8 * self.wooded_share(lines_of_sight[:, ::10, :2])
+
+        rows = np.flatnonzero(eyes[:, 2] - places[:, 2] <= STEEPEST_VIEW * distances)
+        order = np.argsort(-scores[rows] - self.scenery_scores(eyes[rows], angles[rows]), kind="stable")
+        return [(subjects[row], eyes[row], angles[row]) for row in rows[order]]
 
     def best_view_of(self, landmarks: list[Landmark]) -> Viewpoint | None:
-        """The dearest tests come last, and stop at the first view that passes."""
-        for (place, _, distance), eye, angle in self.prospects(landmarks):
-            is_in_sight = self.field.density(np.linspace(eye, place, 120)).max() <= -0.3
+        """Return the best clear view of one of the landmarks, or None if rock is in the way of all.
+
+        The tests for rock cost the most, so they come last, and stop at the first view that passes.
+        """
+        for (place, _, distance), eye, angle in self.ranked_views(landmarks):
+            is_in_sight = self.field.density(np.linspace(eye, place, 120)).max() <= -LEAST_CLEARANCE
             if is_in_sight and not self.is_hemmed_in(eye, angle, 0.5 * distance):
-                drop = np.array([0, 0, 0.1 * distance * (self.field.generator.bounds.island_size > 0)])
-                return Viewpoint(eye, eye + heading(angle) * distance - drop, place)
+                # Among floating islands, the view tilts down a little.
+                drop = 0.1 * distance if self.field.generator.bounds.island_size > 0 else 0.0
+                return Viewpoint(eye, eye + heading(angle) * distance - np.array([0, 0, drop]), place)
         return None
 
     def best_open_view(self) -> Viewpoint:
+        """Return the view with the best scenery, of ten directions from nine places round the origin."""
         places = np.array([(x, y, -np.inf) for x, y in product((0, -200, 200), repeat=2)])
-        eyes = self.lifted(places, 10 + min(self.field.generator.bounds.rise / 4, 40)).repeat(10, axis=0)
+        eye_height = 10 + min(self.field.generator.bounds.rise / 4, 40)
+        eyes = self.raised(places, eye_height).repeat(10, axis=0)
         angles = np.tile(np.arange(10) * (np.pi / 5), len(places))
-        best = self.scenery(eyes, angles).argmax()
+        best = self.scenery_scores(eyes, angles).argmax()
         return Viewpoint(eyes[best], eyes[best] + heading(angles[best]) * 100 - (0, 0, 5), None)
 
-    def summit_views(self, layer: MapLayer) -> Iterator[tuple[float, Viewpoint]]:
-        """From over the map's lower ground, towards its highest."""
-        half = np.array(layer.placing.half)
-        summit = layer.heights.summit * half @ layer.axes
-        top = np.append(summit, self.floor(summit[None]))
-        distance = float(np.clip(3 * layer.rise, 0.5 * min(half.min(), 2000), max(1.2 * half.max(), 20)))
-        for angle in np.arange(16) * (np.pi / 8):
-            eye = top + distance * heading(angle)
-            sight = np.linspace(eye, top, 24)[:-2]
-            ground = self.floor(sight[:, :2])
-            eye[2] = max(ground[:8].max() + 0.04 * distance, top[2] - 0.17 * distance)
-            eye, target = self.lifted(eye, 10), top - (0, 0, 0.07 * distance)
-            hidden = (ground - np.linspace(eye[2], top[2], 24)[:-2]).clip(0).max() / distance
-            outside = (abs(layer.axes @ eye[:2]) - half).clip(0).max() / distance
-            score = (top[2] - ground.mean()) / distance * 40 - 20 * hidden - 3 * outside
-            score -= 0.5 * abs(np.cos(angle - self.sun_angle) - 0.4)
-            yield score, Viewpoint(eye, eye + (target - eye) * min(300 / distance, 1), None)
+    def best_summit_view(self, layer: MapLayer) -> Viewpoint:
+        """Return the best of sixteen views of a heightmap's highest point, from over its lower ground."""
+        half_size = np.array(layer.placing.half_size)
+        summit_xy = layer.heights.summit * half_size @ layer.axes
+        summit = np.append(summit_xy, self.floor(summit_xy[None]))
+        nearest = 0.5 * min(half_size.min(), 2000)
+        furthest = max(1.2 * half_size.max(), 20)
+        distance = float(np.clip(3 * layer.rise, nearest, furthest))
+        views = (self._summit_view(layer, summit, distance, angle) for angle in np.arange(16) * (np.pi / 8))
+        _, best = max(views, key=lambda scored: scored[0])
+        return best
+
+    def _summit_view(
+        self, layer: MapLayer, summit: np.ndarray, distance: float, angle: float
+    ) -> tuple[float, Viewpoint]:
+        """Return the score and the view of a map's summit from `distance` away, at a compass angle."""
+        eye = summit + distance * heading(angle)
+        ground = self.floor(np.linspace(eye, summit, 24)[:-2, :2])  # on the way, short of the summit itself
+        # The eye clears the nearest third of the way, and is not far below the summit.
+        eye[2] = max(ground[:8].max() + 0.04 * distance, summit[2] - 0.17 * distance)
+        eye = self.raised(eye, 10)
+        line_of_sight = np.linspace(eye[2], summit[2], 24)[:-2]
+
+        prominence = (summit[2] - ground.mean()) / distance
+        hidden = (ground - line_of_sight).clip(0).max() / distance
+        off_map = (abs(layer.axes @ eye[:2]) - np.array(layer.placing.half_size)).clip(0).max() / distance
+        light_error = abs(np.cos(angle - self.sun_angle) - 0.4)  # 0 with the sun aside and a little behind
+        score = prominence * 40 - 20 * hidden - 3 * off_map - 0.5 * light_error
+
+        below_summit = summit - (0, 0, 0.07 * distance)
+        target = eye + (below_summit - eye) * min(300 / distance, 1)  # no more than about 300 m away
+        return score, Viewpoint(eye, target, None)
 
 
 def first_view(field: Field, towards_sun: Vector, climate: Climate = TEMPERATE) -> Viewpoint:
-    """Landmarks in the sun are preferred."""
+    """Return the view in which to show a new terrain.
+
+    It is of a heightmap's summit, of the origin on flat ground, of a landmark, or else of the best scenery.
+    Landmarks in the sun are preferred.
+    """
     search = _Search(field, climate, np.array(towards_sun))
     if field.land.whole_maps:
-        return max(search.summit_views(field.land.whole_maps[-1]), key=lambda scored: scored[0])[1]
+        return search.best_summit_view(field.land.whole_maps[-1])
     if not field.generator.bounds.rise and not field.generator.bounds.island_size:
-        origin = search.lifted(np.array([0, 0, -np.inf]), 0)
-        return Viewpoint(search.lifted(origin + np.array([0, -35, 8]), 8), origin + np.array([0, 0, 2]), None)
-    for found in field.generator.landmarks(field):
-        dry = [each for each in found if each.position[2] > climate.water_level + 3]
-        if view := dry and search.best_view_of(dry):
+        origin = search.raised(np.array([0, 0, -np.inf]), 0)
+        eye = search.raised(origin + np.array([0, -35, 8]), 8)
+        return Viewpoint(eye, origin + np.array([0, 0, 2]), None)
+    for landmarks in field.generator.landmarks(field):
+        dry = [each for each in landmarks if each.position[2] > climate.water_level + DRY_HEIGHT]
+        if dry and (view := search.best_view_of(dry)):
             return view
     return search.best_open_view()

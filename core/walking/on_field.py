@@ -9,24 +9,31 @@ import numpy as np
 
 from ..field.field import Field
 from ..queries import rays
-from .body import HEIGHT, RADIUS, STEP, UP, Body
+from .body import BURIED_REACH, HEIGHT, RADIUS, STEP, UP, Body
 
-STEEPEST = math.radians(50)
+STEEPEST = math.radians(50)  # the steepest slope that it can stand on
 LONGEST_MOVE = 0.25  # m between two collision checks
+MOST_PUSHES = 4  # out of the rock, after one move
+ALLOWED_OVERLAP = 0.01  # m by which a sphere may stay in the rock
+PROBE_STEP = 0.1  # m over which the slope at a sphere's centre is taken
+CEILING_NORMAL = -0.3  # Rock whose normal has a lower z than this ends a jump.
+FLOOR_SAMPLES = 13  # on the vertical line along which the floor is sought
 
-_SPHERES = np.outer([STEP + RADIUS, HEIGHT - RADIUS], UP)
-_STAR = np.concatenate([np.zeros((1, 3)), np.eye(3), -np.eye(3)])
+_SPHERES = np.outer([STEP + RADIUS, HEIGHT - RADIUS], UP)  # their centres, from the feet
+_STENCIL = np.concatenate([np.zeros((1, 3)), np.eye(3), -np.eye(3)])  # a point and its six neighbours
 
 
-def surface(body: Body, ground: Field) -> None:
-    """Whoever starts in rock, or is built over, comes up out of it."""
+def free_from_rock(body: Body, ground: Field) -> None:
+    """Lift a body that starts in rock, or is built over, up to the surface."""
     if ground.density(body.feet + _SPHERES).max() > 0:
-        depths = rays.clearance(ground, body.feet + _SPHERES, 1e4)
-        body.feet = body.feet + UP * (_SPHERES[:, 2] - depths)[depths <= 0].max(initial=0.0)
+        gaps = rays.clearance(ground, body.feet + _SPHERES, BURIED_REACH)
+        lifts = (_SPHERES[:, 2] - gaps)[gaps <= 0]  # from the feet to the surface over each buried sphere
+        body.feet = body.feet + UP * lifts.max(initial=0.0)
         body.velocity[2] = 0
 
 
 def move(body: Body, ground: Field, seconds: float) -> None:
+    """Move a body at its velocity for some time, as far as the ground lets it."""
     moves = math.ceil(np.linalg.norm(body.velocity) * seconds / LONGEST_MOVE) or 1
     for _ in range(moves):
         start = body.feet
@@ -37,18 +44,23 @@ def move(body: Body, ground: Field, seconds: float) -> None:
 
 
 def _probe(ground: Field, points: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-    """Distances from the rock, and directions away from it. Dividing by the slope undoes understatement."""
-    values = ground.density((points[:, None] + step * _STAR).reshape(-1, 3)).reshape(-1, 7).astype(np.float64)
-    away = (values[:, 4:] - values[:, 1:4]) / (2 * step) + 1e-9 * UP
+    """Return the distances of (n, 3) points from the rock, and unit directions away from it.
+
+    The density understates the distance, and dividing by its slope makes up for that.
+    """
+    probes = (points[:, None] + step * _STENCIL).reshape(-1, 3)
+    values = ground.density(probes).reshape(-1, len(_STENCIL)).astype(np.float64)
+    centre, ahead, behind = values[:, 0], values[:, 1:4], values[:, 4:]
+    away = (behind - ahead) / (2 * step) + 1e-9 * UP  # where the density is even, away is up
     slopes = np.linalg.norm(away, axis=1)
-    return -values[:, 0] / slopes.clip(0.5, 1), away / slopes[:, None]
+    return -centre / slopes.clip(0.5, 1), away / slopes[:, None]
 
 
-def _floor(body: Body, ground: Field) -> float | None:
-    """Its height, if it is within a step up, or when walking, a step down."""
-    heights = np.linspace(STEP, -STEP if body.grounded else 0.0, 13)
+def _floor_height(body: Body, ground: Field) -> float | None:
+    """Return the floor's height if it is within a step up or, for a body on the ground, a step down."""
+    heights = np.linspace(STEP, -STEP if body.grounded else 0.0, FLOOR_SAMPLES)
     values = ground.density(body.feet + np.outer(heights, UP))
-    first = int((values > 0).argmax())
+    first = int((values > 0).argmax())  # the highest sample in rock
     if values[first] <= 0 or first == 0:
         return None
     share = values[first - 1] / (values[first - 1] - values[first])
@@ -56,29 +68,33 @@ def _floor(body: Body, ground: Field) -> float | None:
 
 
 def _stand(body: Body, ground: Field, start: np.ndarray) -> None:
-    floor = _floor(body, ground)
+    """Put a body that has moved from `start` on the floor, or slide it off a floor that is too steep."""
+    floor = _floor_height(body, ground)
     if floor is None or (body.velocity[2] > 0 and floor < body.feet[2]):
         body.grounded = False
         return
     # Measured across the whole stance, so that the face of a step does not count as a cliff.
-    normal = _probe(ground, np.array([[*body.feet[:2], floor]]), STEP)[1][0]
+    _, (normal,) = _probe(ground, np.array([[*body.feet[:2], floor]]), STEP)
     if normal[2] >= math.cos(STEEPEST):
-        body.feet[2], body.grounded = floor, body.velocity[2] <= 0
+        body.feet[2] = floor
+        body.grounded = body.velocity[2] <= 0
         return
-    downhill = normal * (1, 1, 0) / np.hypot(*normal[:2]).clip(1e-9)
-    climbed = min((body.feet - start) @ downhill, 0.0)
-    sunk = floor - body.feet[2]
-    body.feet = body.feet + downhill * min(
-        max(sunk, 0) * max(normal[2], 0) / np.hypot(*normal[:2]).clip(1e-9), LONGEST_MOVE - climbed
-    )
+    tilt = np.hypot(*normal[:2]).clip(1e-9)  # the sine of the slope
+    downhill = normal * (1, 1, 0) / tilt
+    moved_uphill = -min((body.feet - start) @ downhill, 0.0)
+    sunk = max(floor - body.feet[2], 0)
+    slide = sunk * max(normal[2], 0) / tilt  # the way downhill that brings the feet out of the slope
+    body.feet = body.feet + downhill * min(slide, LONGEST_MOVE + moved_uphill)
     body.grounded = False
 
 
 def _collide(body: Body, ground: Field, start: np.ndarray) -> None:
-    for _ in range(4):
-        distances, normals = _probe(ground, body.feet + _SPHERES, 0.1)
+    """Push a body's spheres out of the rock. If they do not fit, it may go back to `start`."""
+    for _ in range(MOST_PUSHES):
+        distances, normals = _probe(ground, body.feet + _SPHERES, PROBE_STEP)
         nearest = distances.argmin()
-        if (overlap := RADIUS - distances[nearest]) < 0.01:
+        overlap = RADIUS - distances[nearest]
+        if overlap < ALLOWED_OVERLAP:
             return
         push = normals[nearest] * overlap
         if body.grounded:
@@ -86,8 +102,10 @@ def _collide(body: Body, ground: Field, start: np.ndarray) -> None:
         elif not body.flying and push[2] > 0:
             push[2] = 0  # a wall is no way up
         body.feet = body.feet + push
-        if normals[nearest, 2] < -0.3:
+        if normals[nearest, 2] < CEILING_NORMAL:
             body.velocity[2] = min(body.velocity[2], 0)
-    # A gap too small to pass. One can always move towards more room.
-    if _probe(ground, start + _SPHERES, 0.1)[0].min() > distances[nearest]:
-        body.feet, body.grounded = start, body.grounded or body.velocity[2] < 0
+    # The gap is too small to pass. The move is undone, unless it leads towards more room.
+    distances_at_start, _ = _probe(ground, start + _SPHERES, PROBE_STEP)
+    if distances_at_start.min() > distances[nearest]:
+        body.feet = start
+        body.grounded = body.grounded or body.velocity[2] < 0
