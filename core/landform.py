@@ -15,18 +15,20 @@ if TYPE_CHECKING:
 
 
 class Version(NamedTuple):
+    """One released generator: the type of its settings, and how to make it."""
+
     landform_type: Any  # a NamedTuple whose fields are named like a terrain's settings
-    make_generator: Callable[[Any], "Generator"]  # from such a record
+    make_generator: Callable[[Any], "Generator"]  # makes the generator from such a record
     warm_up: Any  # a record for which the generator calls all of its kernels
 
 
 def _make_generator_1(landform: v1.Landform) -> "Generator":
     from .generators.v1.generator import Generator1
 
-    return Generator1(landform.standing())
+    return Generator1(landform.with_stable_slopes())
 
 
-# By a terrain's `generator_version`.
+# Every released generator, by a terrain's `generator_version`.
 VERSIONS = {1: Version(v1.Landform, _make_generator_1, v1.WARM_UP)}
 
 # New terrains get these: each preset's landform, and the lowest and highest value of each setting.

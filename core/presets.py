@@ -1,4 +1,7 @@
-"""Presets: values for a terrain's settings, by their names. Users' own have the same form. Loads no numba."""
+"""The built-in presets, which hold values for a terrain's settings by name. Loads no numba.
+
+The presets that users save have the same form.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -6,15 +9,18 @@ from typing import Any, NamedTuple
 from .landform import LANDFORMS, VERSIONS, version_of
 from .shading.materials import MATERIALS, Climate
 
-Values = dict[str, Any]  # as JSON holds them: settings, and "colors" by material, and a list of "plants"
+# A preset's values as JSON holds them: the settings, "colors" by material, and a list of "plants".
+Values = dict[str, Any]
 
 
 class Preset(NamedTuple):
+    """A built-in preset: the sentence that describes it to the user, and its values."""
+
     description: str
     values: Values
 
 
-# What each model's entry in the list of plants starts with. The rest is as in `Species`.
+# The first settings of a plant, by its built-in model. All others have the defaults of `Species`.
 PLANTS: dict[str, Values] = {
     "pine": {
         "spacing": 6.0,
@@ -54,13 +60,20 @@ PLANTS: dict[str, Values] = {
 
 
 def stock_plant(model: str, **values: Any) -> Values:
+    """Return the entry for a plant with a built-in model. `values` override its usual settings."""
     return {"name": model.title(), "model": model, **PLANTS[model], **values}
 
 
-def _preset(name: str, description: str, colors: Values, plants: list[Values], **settings: Any) -> Preset:
+def _make_preset(
+    name: str, description: str, colors: Values, plants: list[Values], **settings: Any
+) -> Preset:
+    """Return a preset with the landform called `name`. `colors` and `settings` override the defaults.
+
+    It holds no seed, and it has water only if `settings` gives a `water_level`.
+    """
     landform = {"generator_version": version_of(LANDFORMS[name])} | LANDFORMS[name]._asdict()
     del landform["seed"]
-    usual = {
+    defaults = {
         "use_water": "water_level" in settings,
         "water_level": -2.0,
         "water_color": (0.012, 0.05, 0.06),
@@ -73,14 +86,15 @@ def _preset(name: str, description: str, colors: Values, plants: list[Values], *
         "colors": {name: material.colour for name, material in MATERIALS.items()} | colors,
         "plants": plants,
     }
-    return Preset(description, landform | Climate()._asdict() | usual | settings)
+    return Preset(description, landform | Climate()._asdict() | defaults | settings)
 
 
-_MEADOW = [stock_plant("grass"), stock_plant("flowers"), stock_plant("boulder")]
-_SCRUB = ["soil", "sand", "gravel", "grass", "clay"]
+_GRASS_AND_FLOWERS = [stock_plant("grass"), stock_plant("flowers")]
+_MEADOW = [*_GRASS_AND_FLOWERS, stock_plant("boulder")]
+_SCRUB_MATERIALS = ["soil", "sand", "gravel", "grass", "clay"]
 
 PRESETS = {
-    "alpine": _preset(
+    "alpine": _make_preset(
         "alpine",
         "Ridges and scree over wooded valleys, with lakes and caves",
         {},
@@ -90,16 +104,21 @@ PRESETS = {
         water_level=-3.0,
         far_radius=10000.0,
     ),
-    "hills": _preset(
+    "hills": _make_preset(
         "hills",
         "Rolling meadows, groves and lakes",
         {"grass": (0.11, 0.165, 0.03)},
-        [stock_plant("broadleaf"), stock_plant("bush"), *_MEADOW[:2], stock_plant("boulder", spacing=40.0)],
+        [
+            stock_plant("broadleaf"),
+            stock_plant("bush"),
+            *_GRASS_AND_FLOWERS,
+            stock_plant("boulder", spacing=40.0),
+        ],
         woods=0.38,
         water_level=-42.0,
         clouds=0.48,
     ),
-    "canyon": _preset(
+    "canyon": _make_preset(
         "canyon",
         "Mesas and arches of banded sandstone, along a river",
         {
@@ -111,7 +130,9 @@ PRESETS = {
             "grass": (0.16, 0.16, 0.05),
         },
         [
-            stock_plant("bush", spacing=9.0, distance=900.0, materials=_SCRUB, woods=0.0, min_scale=0.4),
+            stock_plant(
+                "bush", spacing=9.0, distance=900.0, materials=_SCRUB_MATERIALS, woods=0.0, min_scale=0.4
+            ),
             stock_plant("grass", spacing=1.3),
             stock_plant("boulder", spacing=7.0, distance=450.0, materials=["gravel", "rock"], max_scale=3.0),
         ],
@@ -123,7 +144,7 @@ PRESETS = {
         water_color=(0.03, 0.07, 0.045),
         clouds=0.3,
     ),
-    "karst": _preset(
+    "karst": _make_preset(
         "karst",
         "Wooded limestone towers, sinkholes and great caverns",
         {"rock": (0.33, 0.31, 0.27), "grass": (0.1, 0.17, 0.03)},
@@ -149,7 +170,7 @@ PRESETS = {
         waves=0.08,
         far_radius=5000.0,
     ),
-    "dunes": _preset(
+    "dunes": _make_preset(
         "dunes",
         "A sea of sand, with sharp winding crests",
         {
@@ -167,14 +188,14 @@ PRESETS = {
         relief=0.0,
         clouds=0.15,
     ),
-    "coast": _preset(
+    "coast": _make_preset(
         "coast",
         "Cliffs, stacks, sea caves and beaches",
         {"rock": (0.25, 0.22, 0.185), "sand": (0.55, 0.46, 0.31), "gravel": (0.27, 0.24, 0.2)},
         [
             stock_plant("pine", max_scale=0.9),
             stock_plant("bush", woods=0.7),
-            *_MEADOW[:2],
+            *_GRASS_AND_FLOWERS,
             stock_plant("boulder", spacing=4.0, materials=["gravel"]),
         ],
         woods=0.25,
@@ -186,7 +207,7 @@ PRESETS = {
         water_clarity=5.0,
         waves=0.75,
     ),
-    "floating": _preset(
+    "floating": _make_preset(
         "floating",
         "Islands in the air, over a land of lakes",
         {"rock": (0.24, 0.205, 0.17)},
@@ -199,7 +220,7 @@ PRESETS = {
         clouds=0.5,
         far_radius=5000.0,
     ),
-    "flat": _preset(
+    "flat": _make_preset(
         "flat",
         "Level ground at a height of zero, without caves, water or plants",
         {},
@@ -214,9 +235,8 @@ PRESETS = {
 
 def flat_values(generator_version: int) -> Values:
     """Return the flat preset for any generator. It has every key that a preset for that one can have."""
-    shared = {
-        name: value for name, value in PRESETS["flat"].values.items() if name not in LANDFORMS["flat"]._fields
-    }
+    landform_names = LANDFORMS["flat"]._fields
+    shared = {name: value for name, value in PRESETS["flat"].values.items() if name not in landform_names}
     landform = VERSIONS[generator_version].landform_type()._asdict()
     del landform["seed"]
     return landform | shared | {"generator_version": generator_version}

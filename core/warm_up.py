@@ -1,4 +1,7 @@
-"""Calls every kernel once, which compiles it or loads it from the cache."""
+"""Calls every kernel once, which compiles it or loads it from the cache.
+
+The results are thrown away, so each input is just a small one that reaches the kernels.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -43,98 +46,106 @@ from .sculpt.stroke import Stroke
 from .shading import patterns
 from .shading.materials import Climate
 
-_GENERATED = [Field(version.warm_up) for version in VERSIONS.values()]
-_FLAT, _HOME = Field(LANDFORMS["flat"]), ColumnKey(0, 0, 0)
-_PIT = np.array(
-    [[9.0, 9, 0], [9, 9, -6]]
-)  # too narrow for light nodes: it takes every path through the light
+_GENERATED_FIELDS = [Field(version.warm_up) for version in VERSIONS.values()]
+_FLAT = Field(LANDFORMS["flat"])
+_HOME_COLUMN = ColumnKey(0, 0, 0)
+# A stroke's path, straight down. Its pit is too narrow for light nodes, so it needs all the light's kernels.
+_PIT = np.array([[9.0, 9, 0], [9, 9, -6]])
+_PIT_BOTTOM = _PIT[1:]
 
 
-def _stroked(kind: str = "dig") -> Field:
+def _sculpted_field(kind: str = "dig") -> Field:
+    """Return flat ground after one stroke of a brush along `_PIT`."""
     return replace(_FLAT, sculpt=Stroke(_FLAT, Brush(kind, 1.0)).extend(_PIT))
 
 
-def _grid() -> None:
+def _warm_grid() -> None:
     axis = np.arange(0.0, 200.0, 2.0)
-    for field in _GENERATED:
+    for field in _GENERATED_FIELDS:
         FieldGrid(field, axis, axis, 2.0).sample(axis - 100)
 
 
-def _sculpt() -> None:
-    field = _stroked()
+def _warm_sculpt() -> None:
+    field = _sculpted_field()
     field.density(_PIT)
     changed_boxes(_FLAT, field)
 
 
-def _style(name: str) -> None:
-    field, torch = _stroked(), Torch((9.0, 9.0, 1.0), (1.0, 1.0, 1.0), 4.0)
+def _warm_style(name: str) -> None:
+    field = _sculpted_field()
+    torch = Torch((9.0, 9.0, 1.0), (1.0, 1.0, 1.0), 4.0)
     field = replace(field, sculpt=Stroke(field, Brush("paint", 1.0)).extend(_PIT))
-    Pipeline(field, 1.0, name, torches=[torch]).column(_HOME)
+    Pipeline(field, 1.0, name, torches=[torch]).column(_HOME_COLUMN)
 
 
-def _seams() -> None:
-    fine, key = Pipeline(_stroked(), 1.0), ColumnKey(-1, 0, 0)
-    fine.closed(fine.column(key), Seams.around(key, ()))
+def _warm_seams() -> None:
+    pipeline = Pipeline(_sculpted_field(), 1.0)
+    key = ColumnKey(-1, 0, 0)  # a level of a render, with fine relief
+    pipeline.closed(pipeline.column(key), Seams.around(key, ()))
 
 
-def _scenery() -> None:
-    roofed = replace(_FLAT, sculpt=Stroke(_FLAT, Brush("dig", 7.0)).extend(_PIT[1:]))  # water floods it
-    column = Pipeline(roofed, 1.0, water_level=-7.0).column(_HOME)
+def _warm_water_and_plants() -> None:
+    # A hollow with an overhanging rim, under which the water must flood sideways.
+    roofed = replace(_FLAT, sculpt=Stroke(_FLAT, Brush("dig", 7.0)).extend(_PIT_BOTTOM))
+    column = Pipeline(roofed, 1.0, water_level=-7.0).column(_HOME_COLUMN)
     scatter(roofed, Climate(), Species(), [(column.mesh, 1.0, 0)])
 
 
-def _layers() -> None:
+def _warm_layers() -> None:
     line = np.array([[0.0, 0, 0, 1], [9, 0, 0, 1]])
-    hull = Hull.from_triangles(np.eye(4)[:, :3], np.array([(0, 1, 2), (1, 0, 3), (2, 1, 3), (0, 2, 3)]))
+    tetrahedron = np.array([(0, 1, 2), (1, 0, 3), (2, 1, 3), (0, 2, 3)])
+    hull = Hull.from_triangles(np.eye(4)[:, :3], tetrahedron)
     curves = (curve_shape([line], kind, blend=1, material=None, bank=1, depth=0) for kind in (TUNNEL, ROAD))
     shapes = MeshShape.from_hull(hull, np.eye(4), adds=True, blend=1, material=None), *curves
     layer = MapLayer.whole(Heights(np.zeros((2, 2), np.float32)), (9.0, 9.0), 0.0, 0.0)
     Field(_FLAT.landform, maps=Maps([layer]), stack=ShapeStack(shapes)).density(line[:, :3])
 
 
-def _meshed_noise(mesher: Callable[..., ChunkMesh]) -> ChunkMesh:
+def _mesh_noise(mesher: Callable[..., ChunkMesh]) -> ChunkMesh:
+    """Return a mesher's result for one chunk of random densities."""
     noise = np.random.default_rng(0).normal(-2, 1, (SAMPLES,) * 3).astype(np.float32)
     return mesher(noise, rock_rows(noise))
 
 
-def _export() -> None:
-    positions, normals, triangles, _ = _meshed_noise(surface_nets)
+def _warm_export() -> None:
+    positions, normals, triangles, _ = _mesh_noise(surface_nets)
     numbered_edges(triangles, len(positions))
     light = Light.of_open_air(len(positions))
     mesh = Mesh((0.0, 0.0, 0.0), positions, normals, triangles, light, {"depth": light.sky, "marks": normals})
-    shell = (
-        Lattice(FileSpace(np.eye(3), np.zeros(3)), 0.01, 1.0).shell_of([mesh]).faces(np.arange(8)).welded()
-    )
+    lattice = Lattice(FileSpace(np.eye(3), np.zeros(3)), 0.01, 1.0)
+    shell = lattice.shell_of([mesh]).faces(np.arange(8)).welded()
     points = shell.points / 100
     next(Simplifier(shell, np.zeros(len(points)), np.zeros((len(points), 1))).steps(1.0))
     unwrapped(points, shell.triangles, unit(shell.areas())).owners(range(1))
     TriangleTree.build(points, shell.triangles).nearest(points)
 
 
-# The last need no field, so a process that starts there does not repeat one that starts at the first.
-_EXERCISES: tuple[Callable[[], object], ...] = (
-    lambda: [field.base_height(np.zeros((1, 2))) for field in _GENERATED],
-    lambda: [field.density(np.zeros((1, 3))) for field in _GENERATED],
-    _grid,
-    _sculpt,
-    *(partial(_style, name) for name in STYLES),
-    _seams,
-    _scenery,
-    lambda: BlockGround(_stroked(), 1.0, sloped=True).spans(_PIT),
-    lambda: list(find_pieces(_stroked())),
-    *(partial(_stroked, kind) for kind in ("raise", "smooth", "roughen")),
-    lambda: list(Erosion(_stroked(), np.zeros(2), np.full(2, 32.0), Weather()).steps()),
+# Two processes may go through these from opposite ends. The last ones need no field's kernels, so the
+# process that starts there does not repeat the other's work.
+_WARM_UPS: tuple[Callable[[], object], ...] = (
+    lambda: [field.base_height(np.zeros((1, 2))) for field in _GENERATED_FIELDS],
+    lambda: [field.density(np.zeros((1, 3))) for field in _GENERATED_FIELDS],
+    _warm_grid,
+    _warm_sculpt,
+    *(partial(_warm_style, name) for name in STYLES),
+    _warm_seams,
+    _warm_water_and_plants,
+    lambda: BlockGround(_sculpted_field(), 1.0, sloped=True).spans(_PIT),
+    lambda: list(find_pieces(_sculpted_field())),
+    *(partial(_sculpted_field, kind) for kind in ("raise", "smooth", "roughen")),
+    lambda: list(Erosion(_sculpted_field(), np.zeros(2), np.full(2, 32.0), Weather()).steps()),
     lambda: list(map(patterns.paint, patterns.PICTURES)),
-    _layers,
-    _export,
-    partial(_meshed_noise, marching_cubes),
-    partial(_meshed_noise, surface_nets),
+    _warm_layers,
+    _warm_export,
+    partial(_mesh_noise, marching_cubes),
+    partial(_mesh_noise, surface_nets),
 )
 
 
 def steps(*, backwards: bool = False) -> Steps[None]:
-    """Yields the share that is done."""
-    for done, exercise in enumerate(reversed(_EXERCISES) if backwards else _EXERCISES, 1):
-        exercise()
-        yield done / len(_EXERCISES)
+    """Call every kernel, yielding the share that is done, and then mark the cache as complete."""
+    in_order = reversed(_WARM_UPS) if backwards else _WARM_UPS
+    for done, warm_up in enumerate(in_order, 1):
+        warm_up()
+        yield done / len(_WARM_UPS)
     kernel_cache.mark_complete(jit.target())

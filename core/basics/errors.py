@@ -1,4 +1,4 @@
-"""The one exception that users see."""
+"""Karst's exceptions. `KarstError` is the only one that users see."""
 
 
 class KarstError(Exception):
@@ -6,4 +6,4 @@ class KarstError(Exception):
 
 
 class Cancelled(Exception):  # noqa: N818
-    """A signal stopped the command line. Its number is the argument."""
+    """Raised when a signal stops the command line. The argument is the signal's number."""

@@ -1,4 +1,4 @@
-"""All compilation policy.
+"""The decorators that compile functions with numba, and all of their options.
 
 There is no `fastmath`: with it, a loop's vector body and its scalar tail round differently,
 so one sample would get two values in two chunks and a seam would open.
@@ -25,12 +25,15 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 @cache
 def target() -> str:
-    """Stands for this numba and this processor."""
+    """Return a short name for this version of numba and this processor, which machine code depends on."""
     return kernel_cache.digest(numba.__version__, registry.cpu_target.target_context.codegen().magic_tuple())
 
 
 class _Cache(caching.NullCache):
-    """numba's own fails on a damaged file, mixes up the entries of two processes, and may write anywhere."""
+    """Stores one kernel's machine code in `kernel_cache`, with an entry for each signature.
+
+    numba's own cache fails on a damaged file, mixes up the entries of two processes, and may write anywhere.
+    """
 
     def __init__(self, function: Callable) -> None:
         self._function = function.__module__, function.__qualname__
@@ -50,38 +53,41 @@ class _Cache(caching.NullCache):
             kernel_cache.write(self._name(signature), serialize.dumps(result._reduce()))
 
 
-def _compiled(function: Callable, **options: bool) -> Any:
+def _make_dispatcher(function: Callable, **options: bool) -> Any:
+    """Return numba's wrapper for a function, which compiles it on its first call."""
     # After an upgrade in place, the process still holds the old machine code under the plain name.
     function.__qualname__ += f"_{kernel_cache.fingerprint()}"
     return numba.njit(**_OPTIONS | options)(function)
 
 
-def _cached(dispatcher: Any) -> Any:
+def _attach_cache(dispatcher: Any) -> Any:
+    """Replace a dispatcher's cache with ours, and return the dispatcher."""
     dispatcher._cache = _Cache(dispatcher.py_func)
     return dispatcher
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    return cast(Function, _cached(_compiled(function)))
+    return cast(Function, _attach_cache(_make_dispatcher(function)))
 
 
 def quick_kernel(function: Function) -> Function:
-    """A kernel that keeps the GIL, since it is over sooner than another thread could wake."""
-    return cast(Function, _cached(_compiled(function, nogil=False)))
+    """Compile a kernel that keeps the GIL, since it is over sooner than another thread could wake."""
+    return cast(Function, _attach_cache(_make_dispatcher(function, nogil=False)))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, _compiled(function, no_cpython_wrapper=True))
+    return cast(Function, _make_dispatcher(function, no_cpython_wrapper=True))
 
 
 def inline(function: Function) -> Function:
-    """A helper that melts into its caller's loop. It counts no references, so it can make no array."""
-    return cast(Function, _compiled(function, no_cpython_wrapper=True, forceinline=True, _nrt=False))
+    """Compile a helper that is inlined into its caller. It counts no references, so it can make no array."""
+    return cast(Function, _make_dispatcher(function, no_cpython_wrapper=True, forceinline=True, _nrt=False))
 
 
 @extending.intrinsic
 def count_bits(_context: Any, bits: Any) -> Any:
-    """The processor's own instruction, for kernels."""
-    return bits(bits), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+    """Return the number of set bits in an integer, by the processor's own instruction. For kernels only."""
+    signature = bits(bits)  # `bits` is a numba type here, and the result has the same one
+    return signature, lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])

@@ -35,7 +35,7 @@ class Job(Iterator[float], Generic[Result]):
     def __next__(self) -> float:
         if self._has_ended:
             raise StopIteration
-        self._has_ended = True  # which stays if the step raises
+        self._has_ended = True  # set first, so that a step that raises ends the job
         try:
             self.progress = next(self._steps)
         except StopIteration as stop:
@@ -57,7 +57,7 @@ class Job(Iterator[float], Generic[Result]):
 
     @property
     def result(self) -> Result:
-        """What the steps returned."""
+        """The value that the steps returned. Reading it before they are done raises a `KarstError`."""
         if not self.is_done:
             raise KarstError("The work is not done. Call work() until it returns True")
         return self._result
@@ -86,11 +86,12 @@ def in_turn(parts: Sequence[Iterable[float]]) -> Steps[list[Any]]:
     """Do pieces of work of about equal length one after another, and return what each returns."""
     results = []
     for number, steps in enumerate(parts):
-        results.append((yield from between(number / len(parts), (number + 1) / len(parts), steps)))
+        result = yield from between(number / len(parts), (number + 1) / len(parts), steps)
+        results.append(result)
     return results
 
 
 def waiting(share: float, steps: Iterable[None]) -> Steps[None]:
-    """Do work that cannot tell how far it is, and yield the same share throughout."""
+    """Do work that cannot report its progress, and yield the same share after each of its steps."""
     for _ in steps:
         yield share

@@ -18,9 +18,13 @@ from .scalars import ONE, Real, clamp, ease, f32, i64, lerp
 u32 = np.uint32
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]  # x, y and z: of a grid's lines, or of single points
 
-# What `noise3_*` returns: the value, or its derivative along an axis, per unit of the coordinate.
+# The `part` that `noise3_*` returns: the value, or its derivative along an axis, per unit of the coordinate.
 VALUE, ALONG_X, ALONG_Y, ALONG_Z = -1, 0, 1, 2
-NOISE3_PEAK = 0.7  # about one value in 100,000 is larger, and `capped` cuts it
+NOISE3_PEAK = 0.7  # about one value in 100,000 is larger, and `clamp_to_peak` cuts it off
+
+# The rows of the arrays that pass between the stages on a grid.
+_LINE_VALUE, _LINE_SLOPE_Y, _LINE_SLOPE_Z = 0, 1, 2
+_PLANE_VALUE, _PLANE_SLOPE_Z = 0, 1
 
 
 class Weights(NamedTuple):
@@ -33,7 +37,8 @@ class Weights(NamedTuple):
 
 
 @helper
-def scaled(values: np.ndarray, factor: float) -> np.ndarray:
+def scaled_array(values: np.ndarray, factor: float) -> np.ndarray:
+    """Return a new float64 array of the values times `factor`."""
     out = np.empty(len(values))
     for i in range(len(values)):
         out[i] = values[i] * factor
@@ -41,12 +46,16 @@ def scaled(values: np.ndarray, factor: float) -> np.ndarray:
 
 
 @inline
-def capped(noise: Real) -> Real:
+def clamp_to_peak(noise: Real) -> Real:
+    """Return a value of 3D noise cut off at `NOISE3_PEAK`, so that bounds on the noise always hold."""
     return clamp(noise, f32(-NOISE3_PEAK), f32(NOISE3_PEAK))
 
 
 @inline
 def lattice_hash(seed: Any, x: Any, y: Any, z: Any) -> Any:
+    """Return 32 pseudo-random bits for a seed and a point with integer coordinates."""
+    # Large odd multipliers carry each bit upwards, and the shifts bring the high bits back down.
+    # numba widens the result of each operation, so `u32` cuts it back to 32 bits.
     mixed = u32(u32(x) * u32(0x9E3779B1) + u32(y) * u32(0x7FEB352D) + u32(z) * u32(0x68E31DA5))
     mixed = u32(mixed ^ u32(u32(seed) * u32(0xB5297A4D)))
     mixed = u32(u32(mixed ^ u32(mixed >> u32(15))) * u32(0x2C1B3C6D))
@@ -55,24 +64,28 @@ def lattice_hash(seed: Any, x: Any, y: Any, z: Any) -> Any:
 
 @inline
 def hash_component(hashed: Any, index: int) -> Real:
-    """One of three independent numbers in -1..1."""
+    """Return one of the three independent numbers in -1..1 that a hash holds. `index` is 0, 1 or 2."""
+    # Each index takes ten bits of its own, counted from the top of the hash.
     bits = np.int32(u32(hashed >> u32(22 - 10 * index)) & u32(1023))
     return f32(bits) * f32(2 / 1023) - ONE
 
 
 @inline
-def split(coordinate: Any) -> tuple[Any, Real]:
+def split_coordinate(coordinate: Any) -> tuple[Any, Real]:
+    """Return a coordinate's lattice cell as an int32, and its place in that cell as a float32 from 0 to 1."""
     cell = np.floor(coordinate)
     return np.int32(cell), f32(coordinate - cell)
 
 
 @inline
 def _ease_slope(t: Real) -> Real:
+    """Return the derivative of `ease`."""
     return f32(6) * t * (ONE - t)
 
 
 @inline
 def _corner2(seed: Any, x: Any, y: Any, dx: Real, dy: Real) -> tuple[Real, Real, Real]:
+    """Return a lattice corner's contribution at the offset (dx, dy) from it, and its gradient's x and y."""
     hashed = lattice_hash(seed, x, y, 0)
     gx, gy = hash_component(hashed, 0), hash_component(hashed, 1)
     return gx * dx + gy * dy, gx, gy
@@ -80,8 +93,9 @@ def _corner2(seed: Any, x: Any, y: Any, dx: Real, dy: Real) -> tuple[Real, Real,
 
 @inline
 def noise2(seed: Any, x: Any, y: Any) -> tuple[Real, Real, Real]:
-    """2D noise and its two derivatives."""
-    (ix, fx), (iy, fy) = split(x), split(y)
+    """Return 2D noise at a point, and its derivatives along x and y."""
+    ix, fx = split_coordinate(x)
+    iy, fy = split_coordinate(y)
     a, ax, ay = _corner2(seed, ix, iy, fx, fy)
     b, bx, by = _corner2(seed, ix + 1, iy, fx - ONE, fy)
     c, cx, cy = _corner2(seed, ix, iy + 1, fx, fy - ONE)
@@ -90,13 +104,15 @@ def noise2(seed: Any, x: Any, y: Any) -> tuple[Real, Real, Real]:
     near, far = lerp(a, b, u), lerp(c, d, u)
     along_x = lerp(lerp(ax, bx, u), lerp(cx, dx, u), v) + _ease_slope(fx) * lerp(b - a, d - c, v)
     along_y = lerp(lerp(ay, by, u), lerp(cy, dy, u), v) + _ease_slope(fy) * (far - near)
-    gain = f32(1.5)
+    gain = f32(1.5)  # brings the values to about -1..1
     return gain * lerp(near, far, v), gain * along_x, gain * along_y
 
 
 @inline
 def _weights(t: Real, derivative: bool) -> Weights:
-    u, du = ease(t), _ease_slope(t)
+    """Return the weights at the fraction `t` of a cell: for the noise, or else for its derivative."""
+    u = ease(t)
+    du = _ease_slope(t)
     if derivative:
         return Weights(-du, (ONE - u) - du * t, du, u + du * (t - ONE))
     return Weights(ONE - u, (ONE - u) * t, u, u * (t - ONE))
@@ -104,6 +120,7 @@ def _weights(t: Real, derivative: bool) -> Weights:
 
 @inline
 def _blend(w: Weights, low: Real, low_slope: Real, high: Real, high_slope: Real) -> Real:
+    """Interpolate along one axis, from the values and the slopes at a cell's two ends."""
     return (w.low_value * low + w.low_slope * low_slope) + (w.high_value * high + w.high_slope * high_slope)
 
 
@@ -115,7 +132,7 @@ def _carry(w: Weights, low: Real, high: Real) -> Real:
 
 @inline
 def _along_x(w: Weights, low_hash: Any, high_hash: Any) -> tuple[Real, Real, Real]:
-    """The value, y slope and z slope at a point of a lattice edge."""
+    """Return the value, y slope and z slope at a point of a lattice edge that runs along x."""
     return (
         w.low_slope * hash_component(low_hash, 0) + w.high_slope * hash_component(high_hash, 0),
         _carry(w, hash_component(low_hash, 1), hash_component(high_hash, 1)),
@@ -125,19 +142,21 @@ def _along_x(w: Weights, low_hash: Any, high_hash: Any) -> tuple[Real, Real, Rea
 
 @inline
 def _along_xy(seed: Any, cell: tuple[Any, Any, Any], wx: Weights, wy: Weights) -> tuple[Real, Real]:
-    """The value and z slope at a point of a level lattice face."""
+    """Return the value and z slope at a point of a level lattice face."""
     x, y, z = cell
-    near = _along_x(wx, lattice_hash(seed, x, y, z), lattice_hash(seed, x + 1, y, z))
-    far = _along_x(wx, lattice_hash(seed, x, y + 1, z), lattice_hash(seed, x + 1, y + 1, z))
-    return _blend(wy, near[0], near[1], far[0], far[1]), _carry(wy, near[2], far[2])
+    near, near_dy, near_dz = _along_x(wx, lattice_hash(seed, x, y, z), lattice_hash(seed, x + 1, y, z))
+    far, far_dy, far_dz = _along_x(wx, lattice_hash(seed, x, y + 1, z), lattice_hash(seed, x + 1, y + 1, z))
+    return _blend(wy, near, near_dy, far, far_dy), _carry(wy, near_dz, far_dz)
 
 
 @kernel
 def noise3_points(seed: int, x: np.ndarray, y: np.ndarray, z: np.ndarray, part: int) -> np.ndarray:
-    """3D noise at the points (x[i], y[i], z[i])."""
+    """Return 3D noise, or the derivative that `part` names, at the points (x[i], y[i], z[i])."""
     out = np.empty(len(x), f32)
     for i in range(len(x)):
-        (ix, fx), (iy, fy), (iz, fz) = split(x[i]), split(y[i]), split(z[i])
+        ix, fx = split_coordinate(x[i])
+        iy, fy = split_coordinate(y[i])
+        iz, fz = split_coordinate(z[i])
         wx, wy = _weights(fx, part == ALONG_X), _weights(fy, part == ALONG_Y)
         low, low_slope = _along_xy(seed, (ix, iy, iz), wx, wy)
         high, high_slope = _along_xy(seed, (ix, iy, np.int32(iz + 1)), wx, wy)
@@ -147,54 +166,64 @@ def noise3_points(seed: int, x: np.ndarray, y: np.ndarray, z: np.ndarray, part: 
 
 @helper
 def _fill_line(seed: int, xs: np.ndarray, cell: tuple[int, int], part: int, line: np.ndarray) -> None:
+    """Fill `line`, indexed [row, x], with `_along_x` on the lattice line whose y and z are `cell`."""
     y, z = cell
     for i in range(len(xs)):
-        x, fx = split(xs[i])
-        line[0, i], line[1, i], line[2, i] = _along_x(
+        x, fx = split_coordinate(xs[i])
+        line[_LINE_VALUE, i], line[_LINE_SLOPE_Y, i], line[_LINE_SLOPE_Z, i] = _along_x(
             _weights(fx, part == ALONG_X), lattice_hash(seed, x, y, z), lattice_hash(seed, x + 1, y, z)
         )
 
 
 @helper
 def _fill_plane(seed: int, xs: np.ndarray, ys: np.ndarray, z: int, part: int, plane: np.ndarray) -> None:
+    """Fill `plane`, indexed [row, y, x], with the values and z slopes on the lattice's plane at `z`."""
     near, far = np.empty((3, len(xs)), f32), np.empty((3, len(xs)), f32)
-    filled = 0
+    near_y = 0  # the lattice line that `near` holds. `far` holds the next one.
     for j in range(len(ys)):
-        cell, fy = split(ys[j])
+        cell, fy = split_coordinate(ys[j])
         y = i64(cell)
-        if j == 0 or y != filled:
-            if j > 0 and y == filled + 1:
+        if j == 0 or y != near_y:
+            if j > 0 and y == near_y + 1:
                 near, far = far, near
             else:
                 _fill_line(seed, xs, (y, z), part, near)
             _fill_line(seed, xs, (y + 1, z), part, far)
-            filled = y
+            near_y = y
         w = _weights(fy, part == ALONG_Y)
         for i in range(len(xs)):
-            plane[0, j, i] = _blend(w, near[0, i], near[1, i], far[0, i], far[1, i])
+            low, low_slope = near[_LINE_VALUE, i], near[_LINE_SLOPE_Y, i]
+            high, high_slope = far[_LINE_VALUE, i], far[_LINE_SLOPE_Y, i]
+            plane[_PLANE_VALUE, j, i] = _blend(w, low, low_slope, high, high_slope)
         for i in range(len(xs)):
-            plane[1, j, i] = _carry(w, near[2, i], far[2, i])
+            plane[_PLANE_SLOPE_Z, j, i] = _carry(w, near[_LINE_SLOPE_Z, i], far[_LINE_SLOPE_Z, i])
 
 
 class Sheets(NamedTuple):
-    """A grid's noise before its last stage, along z, which is then made one height at a time."""
+    """A grid's noise, interpolated along x and y. `fill_row` does the last stage, one height at a time."""
 
     planes: np.ndarray  # (n, 2, len(ys) * len(xs)): values and z slopes on the lattice's level faces
-    below: np.ndarray  # for each z, the plane under it. The next one is over it.
-    fractions: np.ndarray
+    below: np.ndarray  # for each z, the index of the plane under it. The next plane is over it.
+    fractions: np.ndarray  # for each z, how far it is from the plane under it to the next, from 0 to 1
 
 
 @helper
-def sheets_of(seed: int, axes: Axes, part: int) -> Sheets:
-    """Those of `VALUE` also serve `ALONG_Z`."""
+def make_sheets(seed: int, axes: Axes, part: int) -> Sheets:
+    """Return the sheets of a grid's noise. Those made for `VALUE` also serve `ALONG_Z`."""
     xs, ys, zs = axes
-    levels, count = np.empty(2 * len(zs), np.int64), 0
-    below, fractions = np.empty(len(zs), np.int64), np.empty(len(zs), f32)
+    levels = np.empty(2 * len(zs), np.int64)  # each plane's z on the lattice
+    count = 0
+    below = np.empty(len(zs), np.int64)
+    fractions = np.empty(len(zs), f32)
     for k in range(len(zs)):
-        cell, fractions[k] = split(zs[k])
+        cell, fractions[k] = split_coordinate(zs[k])
+        # The last two planes are those of the previous z's cell. A new cell may share the upper one.
         if not count or cell != levels[count - 2]:
-            count += not count or cell != levels[count - 1]
-            levels[count - 1], levels[count], count = cell, cell + 1, count + 1
+            if not count or cell != levels[count - 1]:
+                levels[count] = cell
+                count += 1
+            levels[count] = cell + 1
+            count += 1
         below[k] = count - 2
     planes = np.empty((count, 2, len(ys), len(xs)), f32)
     for n in range(count):
@@ -204,17 +233,20 @@ def sheets_of(seed: int, axes: Axes, part: int) -> Sheets:
 
 @inline
 def fill_row(sheets: Sheets, k: int, along_z: bool, row: np.ndarray) -> None:
-    """The noise at the grid's height number `k`."""
+    """Fill `row` with the noise at the grid's height number `k`, or with its derivative along z."""
     w = _weights(sheets.fractions[k], along_z)
     low, high = sheets.planes[sheets.below[k]], sheets.planes[sheets.below[k] + 1]
     for i in range(len(row)):
-        row[i] = _blend(w, low[0, i], low[1, i], high[0, i], high[1, i])
+        row[i] = _blend(
+            w, low[_PLANE_VALUE, i], low[_PLANE_SLOPE_Z, i], high[_PLANE_VALUE, i], high[_PLANE_SLOPE_Z, i]
+        )
 
 
 @kernel
 def noise3_grid(seed: int, xs: np.ndarray, ys: np.ndarray, zs: np.ndarray, part: int) -> np.ndarray:
-    """3D noise on a grid, as one row of len(ys) * len(xs) values for each z."""
-    sheets, out = sheets_of(seed, (xs, ys, zs), part), np.empty((len(zs), len(ys) * len(xs)), f32)
+    """Return 3D noise or a derivative on a grid, as one row of len(ys) * len(xs) values for each z."""
+    sheets = make_sheets(seed, (xs, ys, zs), part)
+    out = np.empty((len(zs), len(ys) * len(xs)), f32)
     for k in range(len(zs)):
         fill_row(sheets, k, part == ALONG_Z, out[k])
     return out

@@ -10,26 +10,33 @@ from .jit import inline
 Real: TypeAlias = Any  # a float32 inside a kernel
 f32 = np.float32
 i64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
-ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
+ZERO = f32(0)
+HALF = f32(0.5)
+ONE = f32(1)
+TWO = f32(2)
 
 
 @inline
 def lower(a: Real, b: Real) -> Real:
+    """Return the smaller of two numbers."""
     return a if a < b else b
 
 
 @inline
 def higher(a: Real, b: Real) -> Real:
+    """Return the larger of two numbers."""
     return a if a > b else b
 
 
 @inline
 def clamp(value: Real, low: Real, high: Real) -> Real:
+    """Return the value, limited to the range from `low` to `high`."""
     return lower(higher(value, low), high)
 
 
 @inline
 def lerp(a: Real, b: Real, t: Real) -> Real:
+    """Interpolate linearly, from `a` where `t` is 0 to `b` where it is 1."""
     return a + (b - a) * t
 
 
@@ -47,7 +54,7 @@ def smoothstep(start: float, end: float, value: Real) -> Real:
 
 @inline
 def distance_bound(value: Real, gradient: Real, curvature: Real) -> Real:
-    """How far, at least, a function's nearest zero is, given its slope here and a bound on its curvature.
+    """Return the least distance to a function's nearest zero, from its value, slope and curvature bound.
 
     Solves |value| = gradient * d + curvature * d^2 / 2, and keeps the value's sign.
     Close to the zero this is the true distance.

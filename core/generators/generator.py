@@ -45,7 +45,7 @@ def heading(angles: np.ndarray | float) -> np.ndarray:
 class GridSampler(ABC):
     """Samples the generated ground over one level grid, at any heights."""
 
-    # Outside these heights, every sample is at the sampler's limit. The first is that of the open surface.
+    # Outside these ranges of height, every sample is at the sampler's limit. The first is the open surface's.
     spans: list[Span]
 
     @abstractmethod
@@ -71,7 +71,7 @@ class Survey(ABC):
     """All that a generator can work out from x and y alone. That is most of the cost of a 3D sample."""
 
     surface: Surface
-    islands: tuple[Surface, ...]  # their tops and their undersides, or nothing
+    islands: tuple[Surface, ...]  # the floating islands' tops and their undersides, or nothing
     reach: float = field(default=np.inf, kw_only=True)  # m from a sample within which it knows all caves
 
     @abstractmethod
@@ -94,20 +94,27 @@ class Survey(ABC):
     def surface_span(self) -> Span:
         """The heights between which the open surface lies, on islands too."""
         crags = self.surface.crag * np.float32(NOISE3_PEAK)
-        tops = [self.surface.height + crags, *(top.height for top in self.islands[:1])]
+        tops = [self.surface.height + crags]
+        if self.islands:
+            island_top, _ = self.islands
+            tops.append(island_top.height)
         return float((self.surface.height - crags).min()), float(np.max(tops))
 
 
 class FinishedGround(Protocol):
     """The ground with the user's layers on it, in which landmarks are sought. A `Field` is one."""
 
-    def relief(self, x: np.ndarray, y: np.ndarray) -> Relief: ...
+    def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
+        """Return the relief at the points (x[i], y[i])."""
 
-    def base_height(self, xy: np.ndarray) -> np.ndarray: ...
+    def base_height(self, xy: np.ndarray) -> np.ndarray:
+        """Return the heights at (n, 2) points, without overhangs, caves, islands, shapes or sculpt."""
 
-    def survey(self, x: np.ndarray, y: np.ndarray) -> Survey: ...
+    def survey(self, x: np.ndarray, y: np.ndarray) -> Survey:
+        """Survey the points (x[i], y[i])."""
 
-    def density(self, points: np.ndarray) -> np.ndarray: ...
+    def density(self, points: np.ndarray) -> np.ndarray:
+        """Return the densities at (n, 3) points, which are positive in rock."""
 
 
 class Generator(ABC):
@@ -121,7 +128,7 @@ class Generator(ABC):
     @property
     @abstractmethod
     def bounds(self) -> Bounds:
-        """How far its ground can reach."""
+        """How far this generator's ground can reach."""
 
     @abstractmethod
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
@@ -133,7 +140,7 @@ class Generator(ABC):
 
     @abstractmethod
     def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> Survey:
-        """Survey the stencils' centres. `relief_at` gives its own relief, with the user's layers on that.
+        """Survey the stencils' centres. `relief_at` gives the relief with the user's layers on it.
 
         With a `far_voxel`, in metres, it may leave out what voxels of that size cannot show.
         """
@@ -151,7 +158,7 @@ class Generator(ABC):
         return np.zeros(len(x), bool)
 
     def water_levels(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray | None:
-        """Return the level of its own rivers and lakes over a grid, indexed [y, x], or None without any.
+        """Return the level of generated rivers and lakes over a grid, indexed [y, x], or None without any.
 
         A level must go on under the banks for a voxel or more. Beyond that it is NaN.
         """

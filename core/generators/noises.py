@@ -1,39 +1,53 @@
-"""The 2D noises that landforms are made from: fractal noise, and a grid of cells with random values."""
+"""The 2D noises that landforms are made from: fractal noise, and a grid of cells with random values.
+
+Every use of noise has a `purpose`: a number that is hashed with the seed, so that no two uses look alike.
+Fractal noise takes one purpose for each octave, counting up from the one that it is given.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..basics.jit import helper, inline, kernel
-from ..basics.noise import hash_component, lattice_hash, noise2, split
+from ..basics.noise import hash_component, lattice_hash, noise2, split_coordinate
 from ..basics.scalars import HALF, f32
 
+OCTAVE_WIDTH = 0.43  # each octave of fractal noise is this many times as wide as the last
+RANDOM_ROWS = 6  # random numbers in each cell
+_PURPOSES_PER_WARP_AXIS = 4  # room for the octaves of the shift along x, before those along y
 
-class Waves(NamedTuple):
+
+class SlopedNoise(NamedTuple):
+    """Noise and its slopes, with one float32 for each point."""
+
     value: np.ndarray
     slope_x: np.ndarray  # per m
     slope_y: np.ndarray
 
 
-class Sites(NamedTuple):
-    """For each point, the square cell that it is in."""
+class Cells(NamedTuple):
+    """For each point, the square cell that it is in. The cells' grid is turned against x and y."""
 
-    u: np.ndarray  # m from the cell's middle, along the grid's own axes
+    u: np.ndarray  # m from the cell's centre, along the grid's own axes
     v: np.ndarray
-    middle_x: np.ndarray
-    middle_y: np.ndarray
-    random: np.ndarray  # six rows from 0 to 1, alike all over the cell
+    centre_x: np.ndarray
+    centre_y: np.ndarray
+    random: np.ndarray  # `RANDOM_ROWS` rows of numbers from 0 to 1, which are the same all over a cell
 
 
 @inline
 def noise_seed(seed: int, purpose: int) -> Any:
-    """A seed of its own for each use of noise, so that neighbouring seeds share nothing."""
-    return lattice_hash(seed, purpose, 0x51, 0x17)
+    """Return a seed of its own for one use of noise, so that neighbouring seeds share nothing."""
+    return lattice_hash(seed, purpose, 0x51, 0x17)  # the last two only fill the hash's other coordinates
 
 
 @inline
 def octave_rotation(octave: int, size: float) -> tuple[float, float]:
-    """Cosine and sine over size. Each octave is turned against the last, which hides the lattice."""
+    """Return the cosine and the sine of an octave's rotation, each divided by `size`.
+
+    With these as c and s, the point (x, y) lies at (c * x + s * y, c * y - s * x) on the octave's lattice.
+    Each octave is turned by about 37 degrees against the last, which hides the lattice.
+    """
     cosine, sine = 1.0, 0.0
     for _ in range(octave + 1):
         cosine, sine = 0.8 * cosine - 0.6 * sine, 0.6 * cosine + 0.8 * sine
@@ -41,9 +55,9 @@ def octave_rotation(octave: int, size: float) -> tuple[float, float]:
 
 
 @helper
-def octave_at(seed: Any, turn: tuple[float, float], x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Rows: the value, and its slopes per metre."""
-    c, s = turn
+def octave_at(seed: Any, rotation: tuple[float, float], x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return one octave of noise as three rows: its value, and its slopes per metre along x and y."""
+    c, s = rotation
     out = np.empty((3, len(x)), f32)
     value, slope_x, slope_y = out[0], out[1], out[2]
     for i in range(len(x)):
@@ -54,55 +68,69 @@ def octave_at(seed: Any, turn: tuple[float, float], x: np.ndarray, y: np.ndarray
 
 
 @kernel
-def _waves(
+def _fractal_noise(
     seed: int, purpose: int, size: float, octaves: int, gain: float, x: np.ndarray, y: np.ndarray
 ) -> np.ndarray:
-    total, share = np.zeros(3 * len(x), f32), f32(1)
+    """Return the sum of several octaves, in the three rows of `octave_at`."""
+    total = np.zeros(3 * len(x), f32)
+    amplitude = f32(1)
     for octave in range(octaves):
         noise = octave_at(noise_seed(seed, purpose + octave), octave_rotation(octave, size), x, y).reshape(-1)
         for i in range(len(total)):
-            total[i] += share * noise[i]
-        size, share = size * 0.43, share * f32(gain)
+            total[i] += amplitude * noise[i]
+        size = size * OCTAVE_WIDTH
+        amplitude = amplitude * f32(gain)
     return total.reshape(3, len(x))
 
 
 @kernel
-def _sites(seed: int, purpose: int, size: float, x: np.ndarray, y: np.ndarray) -> tuple:
-    rows, middles = np.empty((8, len(x)), f32), np.empty((2, len(x)))
-    (c, s), own = octave_rotation(purpose % 5, size), noise_seed(seed, purpose)
+def _find_cells(seed: int, purpose: int, size: float, x: np.ndarray, y: np.ndarray) -> tuple:
+    """Return the parts of `Cells` in two arrays: u, v and the random rows, and then the centres' x and y."""
+    rows = np.empty((2 + RANDOM_ROWS, len(x)), f32)
+    centres = np.empty((2, len(x)))
+    c, s = octave_rotation(purpose % 5, size)  # the purpose picks one of five rotations
+    cell_seed = noise_seed(seed, purpose)
     for i in range(len(x)):
-        (cell_u, u), (cell_v, v) = split(c * x[i] + s * y[i]), split(c * y[i] - s * x[i])
+        cell_u, u = split_coordinate(c * x[i] + s * y[i])
+        cell_v, v = split_coordinate(c * y[i] - s * x[i])
         rows[0, i], rows[1, i] = (u - HALF) * f32(size), (v - HALF) * f32(size)
-        middles[0, i] = (c * (cell_u + 0.5) - s * (cell_v + 0.5)) * size * size
-        middles[1, i] = (s * (cell_u + 0.5) + c * (cell_v + 0.5)) * size * size
-        for row in range(6):
-            rows[2 + row, i] = HALF + HALF * hash_component(
-                lattice_hash(own, cell_u, cell_v, row // 3), row % 3
-            )
-    return rows, middles
+        centres[0, i] = (c * (cell_u + 0.5) - s * (cell_v + 0.5)) * size * size
+        centres[1, i] = (s * (cell_u + 0.5) + c * (cell_v + 0.5)) * size * size
+        for row in range(RANDOM_ROWS):
+            hashed = lattice_hash(cell_seed, cell_u, cell_v, row // 3)  # each hash holds three numbers
+            rows[2 + row, i] = HALF + HALF * hash_component(hashed, row % 3)
+    return rows, centres
 
 
 class Points(NamedTuple):
-    """Where a landform is wanted, and its seed. Each `purpose` gives other noise, and takes one an octave."""
+    """The points (x[i], y[i]) at which a landform is wanted, and the terrain's seed."""
 
     seed: int
     x: np.ndarray
     y: np.ndarray
 
-    def waves(self, purpose: int, size: float, octaves: int = 1, gain: float = 0.43) -> Waves:
-        """Noise of about -1 to 1, and 0 at the origin. Each octave is 0.43 times as wide as the last."""
-        return Waves(*_waves(self.seed, purpose, float(size), octaves, gain, self.x, self.y))
+    def sloped_noise(self, purpose: int, size: float, octaves: int = 1, gain: float = 0.43) -> SlopedNoise:
+        """Return fractal noise and its slopes. It runs from about -1 to 1, and is 0 at the origin.
+
+        The first octave is `size` metres wide. Each further one is `gain` times as high as the last.
+        """
+        return SlopedNoise(*_fractal_noise(self.seed, purpose, float(size), octaves, gain, self.x, self.y))
 
     def noise(self, purpose: int, size: float, octaves: int = 1, gain: float = 0.43) -> np.ndarray:
-        return self.waves(purpose, size, octaves, gain).value
+        """Return only the values of `sloped_noise`."""
+        return self.sloped_noise(purpose, size, octaves, gain).value
 
-    def sites(self, purpose: int, size: float) -> Sites:
-        rows, middles = _sites(self.seed, purpose, float(size), self.x, self.y)
-        return Sites(rows[0], rows[1], middles[0], middles[1], rows[2:])
+    def cells(self, purpose: int, size: float) -> Cells:
+        """Return each point's cell, in a grid of squares that are `size` metres wide."""
+        rows, (centre_x, centre_y) = _find_cells(self.seed, purpose, float(size), self.x, self.y)
+        return Cells(u=rows[0], v=rows[1], centre_x=centre_x, centre_y=centre_y, random=rows[2:])
 
-    def at_middles(self, sites: Sites) -> "Points":
-        return Points(self.seed, sites.middle_x, sites.middle_y)
+    def at_centres(self, cells: Cells) -> "Points":
+        """Return the points moved to the centres of their cells."""
+        return Points(self.seed, cells.centre_x, cells.centre_y)
 
     def warped(self, purpose: int, size: float, reach: float, octaves: int = 1) -> "Points":
-        x, y = (reach * self.noise(purpose + 4 * axis, size, octaves) for axis in (0, 1))
-        return Points(self.seed, self.x + x, self.y + y)
+        """Return the points moved by noise, by up to about `reach` metres. This takes eight purposes."""
+        shift_x = reach * self.noise(purpose, size, octaves)
+        shift_y = reach * self.noise(purpose + _PURPOSES_PER_WARP_AXIS, size, octaves)
+        return Points(self.seed, self.x + shift_x, self.y + shift_y)

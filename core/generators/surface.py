@@ -8,22 +8,25 @@ from ..basics.jit import quick_kernel
 from ..basics.scalars import f32
 
 STENCIL = 2.0  # m to the four neighbours that give the height's slope and bend
-# In stencils: the point, those four, and four further off that see a cliff coming.
+# The offsets at which the relief is probed, in units of `STENCIL`: the point itself, its four neighbours,
+# and four diagonal ones further off, which see a cliff coming.
 PROBES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, -2), (2, -2), (-2, 2), (2, 2)], np.int64)
+WEST, EAST, SOUTH, NORTH = 1, 2, 3, 4  # the neighbours' indices in `PROBES`
+FIRST_FAR_PROBE = 5
 CREST = 0.75  # the most curvature that open ground has. More marks the bare rock round a cave's mouth.
 
 
 class Surface(NamedTuple):
-    """What is known of each (x, y) before z is."""
+    """The open-air surface over some points: all that is known of each (x, y) before z is."""
 
-    height: np.ndarray
+    height: np.ndarray  # m
     slope_x: np.ndarray
     slope_y: np.ndarray
     spread: np.ndarray  # how much steeper it may be close by
     crag: np.ndarray  # m by which the 3D noise moves the ground
-    # These bound how fast the slope changes, per metre: downwards, as rock sees it, and upwards, as air does.
-    bulge: np.ndarray
-    hollow: np.ndarray
+    # These two bound how fast the slope changes, per metre.
+    bulge: np.ndarray  # downwards, which matters for points in rock
+    hollow: np.ndarray  # upwards, which matters for points in the air
     # As in `Relief`.
     bulk: np.ndarray
     flank: np.ndarray
@@ -33,48 +36,58 @@ class Surface(NamedTuple):
 
 
 class Stencils(NamedTuple):
-    """Where a relief was probed for some points."""
+    """The places at which a relief is probed, to measure its slope and bend round some points."""
 
-    x: np.ndarray
+    x: np.ndarray  # of every probe
     y: np.ndarray
-    centres: np.ndarray  # each point's own entry
-    steps: np.ndarray  # from that to each of `PROBES`
-    size: float  # m
+    centres: np.ndarray  # each point's own index in `x` and `y`
+    steps: np.ndarray  # what to add to that index to reach each of `PROBES`
+    size: float  # m from a point to its four neighbours
 
     @classmethod
     def of_points(cls, x: np.ndarray, y: np.ndarray, reach: int = 2) -> "Stencils":
-        """A `reach` of 1 leaves out the far four probes."""
+        """Return stencils round the points (x[i], y[i]). A `reach` of 1 leaves out the four far probes."""
         probes = PROBES[: 1 + 4 * reach]
-        x, y = ((axis[:, None] + probes[:, index] * STENCIL).ravel() for index, axis in enumerate((x, y)))
-        firsts = np.arange(0, len(x), len(probes), dtype=np.int64)
-        return cls(x, y, firsts, np.arange(len(probes), dtype=np.int64), STENCIL)
+        probe_x = (x[:, None] + probes[:, 0] * STENCIL).ravel()
+        probe_y = (y[:, None] + probes[:, 1] * STENCIL).ravel()
+        centres = np.arange(0, len(probe_x), len(probes), dtype=np.int64)
+        return cls(probe_x, probe_y, centres, np.arange(len(probes), dtype=np.int64), STENCIL)
 
     @classmethod
     def of_grid(
         cls, xs: np.ndarray, ys: np.ndarray, per_stencil: int, size: float, reach: int = 2
     ) -> "Stencils":
-        """Its stencils fall on its own samples, which shares them."""
+        """Return stencils round a grid's samples. The probes fall on the grid too, so neighbours share them.
+
+        `per_stencil` of the grid's steps make one stencil of `size` metres. `reach` is as in `of_points`.
+        """
         margin = reach * per_stencil
-        x, y, centres = _grid((float(xs[0]), float(ys[0])), (len(ys), len(xs)), margin, size / per_stencil)
-        steps = PROBES.dot((per_stencil, per_stencil * (len(xs) + 2 * margin)))
+        first = float(xs[0]), float(ys[0])
+        x, y, centres = _padded_grid(first, (len(ys), len(xs)), margin, size / per_stencil)
+        row_length = len(xs) + 2 * margin
+        steps = PROBES.dot((per_stencil, per_stencil * row_length))
         return cls(x, y, centres, steps[: 1 + 4 * reach], size)
 
 
 @quick_kernel
-def _grid(first: tuple[float, float], shape: tuple[int, int], margin: int, spacing: float) -> tuple:
-    rows, columns = shape[0] + 2 * margin, shape[1] + 2 * margin
-    probes, centres = np.empty((2, rows * columns)), np.empty(shape[0] * shape[1], np.int64)
+def _padded_grid(first: tuple[float, float], shape: tuple[int, int], margin: int, spacing: float) -> tuple:
+    """Return the x and y of a grid with `margin` more samples on each side, and the inner ones' indices."""
+    first_x, first_y = first
+    inner_rows, inner_columns = shape
+    rows, columns = inner_rows + 2 * margin, inner_columns + 2 * margin
+    probes = np.empty((2, rows * columns))
+    centres = np.empty(inner_rows * inner_columns, np.int64)
     for j in range(rows):
         for i in range(columns):
-            probes[0, j * columns + i] = first[0] + (i - margin) * spacing
-            probes[1, j * columns + i] = first[1] + (j - margin) * spacing
-    for j in range(shape[0]):
-        for i in range(shape[1]):
-            centres[j * shape[1] + i] = (j + margin) * columns + i + margin
+            probes[0, j * columns + i] = first_x + (i - margin) * spacing
+            probes[1, j * columns + i] = first_y + (j - margin) * spacing
+    for j in range(inner_rows):
+        for i in range(inner_columns):
+            centres[j * inner_columns + i] = (j + margin) * columns + i + margin
     return probes[0], probes[1], centres
 
 
 def normals_of(surface: Surface, rows: np.ndarray) -> np.ndarray:
-    """(n, 3), without crags."""
+    """Return the surface's unit normals at the points numbered `rows`, as (n, 3). They leave out crags."""
     normals = np.column_stack([-surface.slope_x[rows], -surface.slope_y[rows], np.ones(len(rows), f32)])
     return normals / np.linalg.norm(normals, axis=1, keepdims=True)

@@ -1,4 +1,8 @@
-"""A plateau of level beds, cut into canyons, mesas and buttes, and the fins that arches go through."""
+"""A plateau of level beds, cut into canyons, mesas and buttes, and the fins that arches go through.
+
+A canyon's profile is a function of `way`: how far up its wall a point is, from 0 at the edge of the floor
+to 1 on the plateau.
+"""
 
 from typing import NamedTuple
 
@@ -6,46 +10,69 @@ import numpy as np
 
 from ..noises import Points
 from ..relief import Relief, length, mid_ramp, ramp, soft_max
-from .gullies import Cut, gullies
+from .gullies import GullyShape, make_gullies
 from .settings import Landform
 
-# From the floor up. Where each cliff stands, in shares of the way in; its share of the depth; and its run.
+COURSE_NOISE = 70  # the river follows its zero line
+BAY_NOISE = 74
+COARSE_JOINT_NOISE = 80
+FINE_JOINT_NOISE = 82
+RIVER_EDGE_NOISE = 84
+FIN_CELL_NOISE = 86
+FIN_BEND_NOISE = 87
+FIN_LUMP_NOISE = 89
+
+# From the floor up. For each cliff: the `way` of its middle, its share of the depth, and its width in `way`.
 CLIFFS = ((0.2, 0.07, 0.04), (0.45, 0.3, 0.06), (0.56, 0.06, 0.035), (0.86, 0.2, 0.05))
-# The slopes of fallen rock under the high ones: where each starts and ends, and its share of the depth.
+# The slopes of fallen rock under the high cliffs: where each starts and ends, and its share of the depth.
 TALUS = ((0.02, 0.46, 0.24), (0.6, 0.87, 0.13))
-# In values of the noise whose zero line the river follows: a floor's half, a wall, and where the origin is.
-FLOOR, WALL, BANK = 0.1, 0.36, 0.06
+# These three are in values of the course's noise.
+FLOOR_HALF_WIDTH = 0.1
+WALL_WIDTH = 0.36
+ORIGIN_OFFSET = 0.06  # from the river to the origin, which so lies on its bank
 RIVER_DEPTH = 4.0  # m under the floor
 ARCH_SPACING = 7.5  # arch heights
 
 
-def _way_in(land: Landform, at: Points) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-    """0 at the edge of a canyon's floor and 1 on the plateau, and a guide to its slope."""
-    noise = at.waves(70, land.canyon_spacing, 3, 0.42)
-    value = noise.value + BANK
-    side = value / length(value, 0.03) * (1 / WALL)
-    return (abs(value) - FLOOR) * (1 / WALL), (noise.slope_x * side, noise.slope_y * side)
+def _way_up_wall(settings: Landform, points: Points) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+    """Return each point's `way`, and a smoothed slope of it along x and y to guide the gullies."""
+    noise = points.sloped_noise(COURSE_NOISE, settings.canyon_spacing, octaves=3, gain=0.42)
+    value = noise.value + ORIGIN_OFFSET
+    side = value / length(value, 0.03) * (1 / WALL_WIDTH)  # has the value's sign, with a soft step
+    way = (abs(value) - FLOOR_HALF_WIDTH) * (1 / WALL_WIDTH)
+    return way, (noise.slope_x * side, noise.slope_y * side)
 
 
-def add(land: Landform, at: Points, relief: Relief) -> np.ndarray:
-    """Returns the share of other hills that may stand at each point."""
-    depth, size = land.canyon_depth, land.canyon_spacing
-    way, slope = _way_in(land, at)
-    from_river = way + FLOOR / WALL + 0.02 * at.noise(84, 0.03 * size, 2)
-    bays = gullies(at, 74, Cut(0.17 * size, 0.16, 0.46, 4, 1.6 / size, 0.5), slope, (way * 2 - 1).clip(-1, 1))
+def add(settings: Landform, points: Points, relief: Relief) -> np.ndarray:
+    """Add the plateau and its canyons. Return the share of the hills' height to keep at each point."""
+    depth = settings.canyon_depth
+    size = settings.canyon_spacing
+    way, slope = _way_up_wall(settings, points)
+    river_edge = points.noise(RIVER_EDGE_NOISE, 0.03 * size, octaves=2)
+    from_river = way + FLOOR_HALF_WIDTH / WALL_WIDTH + 0.02 * river_edge
+
+    # Gullies in `way` push the walls in and out, which makes bays and buttes.
+    shape = GullyShape(size=0.17 * size, depth=0.16, gain=0.46, octaves=4, slope=1.6 / size, rounding=0.5)
+    bays = make_gullies(points, BAY_NOISE, shape, slope, crest=(way * 2 - 1).clip(-1, 1))
     way += bays.rise * ramp(-0.22, 0.25, way)
-    joints = at.noise(80, 0.03 * size, 2, 0.35), at.noise(82, 0.022 * size, 2, 0.5)
-    share = 0.03 * ramp(0.9, 2.0, way)
-    for number, (place, rise, run) in enumerate(CLIFFS):
+
+    # Joints in the rock make each cliff's edge ragged. The cliffs take the two patterns in turn.
+    joints = (
+        points.noise(COARSE_JOINT_NOISE, 0.03 * size, octaves=2, gain=0.35),
+        points.noise(FINE_JOINT_NOISE, 0.022 * size, octaves=2, gain=0.5),
+    )
+    height_share = 0.03 * ramp(0.9, 2.0, way)
+    for number, (middle, rise, run) in enumerate(CLIFFS):
         ragged = way + (abs(joints[number % 2]) - 0.25) * 0.07
-        share += rise * ramp(place - run / 2, place + run / 2, ragged)
-        relief.cliff[:] += 3.5 * rise * mid_ramp(ramp(place - run * 0.7, place + run * 0.7, ragged))
-        relief.unseen_bend[:] += 8 * depth / size * ramp(0.1, 0.04, abs(ragged - place))
+        height_share += rise * ramp(middle - run / 2, middle + run / 2, ragged)
+        relief.cliff[:] += 3.5 * rise * mid_ramp(ramp(middle - run * 0.7, middle + run * 0.7, ragged))
+        relief.unseen_bend[:] += 8 * depth / size * ramp(0.1, 0.04, abs(ragged - middle))
     for start, end, rise in TALUS:
         up = ((way - start) * (1 / (end - start))).clip(0, 1)
-        share += rise * up * up
+        height_share += rise * up * up
         relief.sediment[:] += ramp(0.15, 0.5, up) * ramp(1.0, 0.92, up)
-    relief.height[:] += depth * share - RIVER_DEPTH * ramp(0.11, 0.0, from_river)
+
+    relief.height[:] += depth * height_share - RIVER_DEPTH * ramp(0.11, 0.0, from_river)
     relief.bulk[:] += depth * 0.9 * ramp(0.2, 1.7, way)
     relief.cliff[:] += 0.25 * ramp(0.05, 0.25, way) * ramp(1.1, 0.9, way)
     relief.flank[:] += ramp(0.0, 0.3, way)
@@ -56,47 +83,56 @@ def add(land: Landform, at: Points, relief: Relief) -> np.ndarray:
 
 
 class Fins(NamedTuple):
-    wall: np.ndarray  # m
-    mound: np.ndarray  # m, that the wall stands on
-    near: np.ndarray  # 0 to 1
-    aside: np.ndarray  # m from the middle of the window through it, measured level
-    window: np.ndarray  # m: that window's radius
+    """Thin walls of rock, each with a window through it. Every field has one value for each point."""
+
+    wall: np.ndarray  # m: the wall's height
+    mound: np.ndarray  # m: the height of the mound that the wall stands on
+    nearness: np.ndarray  # from 0 away from all fins to 1 at one
+    aside: np.ndarray  # m from the middle of the window, measured level
+    window_radius: np.ndarray  # m
 
 
-def fins(land: Landform, at: Points) -> Fins:
-    """Walls of rock that stand on low ground. `caves` cuts their windows."""
-    size = ARCH_SPACING * land.arch_height
-    sites = at.sites(86, size)
-    turn_u, turn_v, scale, chance, lean, _ = sites.random
-    per_length = 1 / length(turn_u - 0.5, turn_v + 0.01)
-    along = (sites.u * (turn_u - 0.5) + sites.v * (turn_v + 0.01)) * per_length
-    across = (sites.v * (turn_u - 0.5) - sites.u * (turn_v + 0.01)) * per_length
-    stands = chance < 0.5
-    if land.canyon_depth:
-        stands &= abs(_way_in(land, at.at_middles(sites))[0] + 0.05) < 0.14
-    height = land.arch_height * (0.7 + 0.3 * scale)
-    along, across = along / height, across / height + 0.12 * at.noise(87, 1.5 * land.arch_height, 2)
-    lumps = at.noise(89, 0.8 * land.arch_height, 2)
-    end = abs(along - (lean - 0.5)) + 0.25 * lumps
-    wall = ramp(0.36, 0.1, abs(across) - 0.04 * end) * (
-        0.55 * ramp(1.35, 1.0, end) + 0.4 * ramp(1.9, 1.6, end)
-    )
+def make_fins(settings: Landform, points: Points) -> Fins:
+    """Return the fins at some points. They stand on low ground, and `caves` cuts their windows."""
+    cells = points.cells(FIN_CELL_NOISE, ARCH_SPACING * settings.arch_height)
+    turn_u, turn_v, scale, chance, lean, _ = cells.random
+    has_fin = chance < 0.5
+    if settings.canyon_depth:  # fins then stand only near the edge of a canyon's floor
+        way, _ = _way_up_wall(settings, points.at_centres(cells))
+        has_fin &= abs(way + 0.05) < 0.14
+    height = settings.arch_height * (0.7 + 0.3 * scale)
+
+    # The fin's own coordinates, in its heights.
+    direction_u, direction_v = turn_u - 0.5, turn_v + 0.01
+    per_length = 1 / length(direction_u, direction_v)
+    along = (cells.u * direction_u + cells.v * direction_v) * per_length / height
+    across = (cells.v * direction_u - cells.u * direction_v) * per_length / height
+    across = across + 0.12 * points.noise(FIN_BEND_NOISE, 1.5 * settings.arch_height, octaves=2)
+
+    lumps = points.noise(FIN_LUMP_NOISE, 0.8 * settings.arch_height, octaves=2)
+    from_middle = abs(along - (lean - 0.5)) + 0.25 * lumps
+    cross_section = ramp(0.36, 0.1, abs(across) - 0.04 * from_middle)
+    skyline = 0.55 * ramp(1.35, 1.0, from_middle) + 0.4 * ramp(1.9, 1.6, from_middle)  # two steps at each end
+    wall = cross_section * skyline
+    wall *= height * has_fin * (1.05 + 0.14 * lumps - 0.07 * along * along)
     mound = ramp(2.6, 0.3, length(along * 0.8, across * 1.4))
-    wall *= height * stands * (1.05 + 0.14 * lumps - 0.07 * along * along)
-    beyond = soft_max(abs(across) - 0.6, 0.0, 0.2)
-    aside = np.minimum(length(along * 0.8, beyond), 1.5) * height
+
+    # The window is a short tunnel across the fin.
+    past_tunnel_end = soft_max(abs(across) - 0.6, 0.0, 0.2)
+    aside = np.minimum(length(along * 0.8, past_tunnel_end), 1.5) * height
     return Fins(
-        wall,
-        0.16 * height * mound * stands,
-        mound * stands,
-        np.where(stands, aside, 1.5 * height),
-        0.52 * height,
+        wall=wall,
+        mound=0.16 * height * mound * has_fin,
+        nearness=mound * has_fin,
+        aside=np.where(has_fin, aside, 1.5 * height),
+        window_radius=0.52 * height,
     )
 
 
-def add_fins(land: Landform, at: Points, relief: Relief) -> None:
-    walls = fins(land, at)
-    relief.height[:] += walls.wall + walls.mound
-    relief.cliff[:] += 0.15 * walls.near
-    relief.sediment[:] += walls.near
-    relief.unseen_bend[:] += walls.near
+def add_fins(settings: Landform, points: Points, relief: Relief) -> None:
+    """Add the fins and their mounds to a relief, without the windows."""
+    fins = make_fins(settings, points)
+    relief.height[:] += fins.wall + fins.mound
+    relief.cliff[:] += 0.15 * fins.nearness
+    relief.sediment[:] += fins.nearness
+    relief.unseen_bend[:] += fins.nearness

@@ -15,14 +15,16 @@ from . import canyons, caves, crags, islands, landforms, landmarks
 from .settings import Landform
 from .survey import CaveSurvey
 
-LARGEST_WITH_CAVES = 11.0  # m: voxels past this show neither mouths nor crags
+LARGEST_VOXEL_WITH_CAVES = 11.0  # m: larger voxels show neither mouths nor crags
 MOUTH_DEPTH = 14.0  # m under the surface at which a mouth begins to close, from afar
-LEAST_MOUTH = 0.8  # voxels of radius, so that none slips between the samples
+LEAST_MOUTH_RADIUS = 0.8  # voxels, so that no mouth slips between the samples
 
 
 @dataclass(frozen=True)
 class Generator1(Generator):
-    settings: Landform  # as `Landform.standing` leaves them
+    """The first generator: summed landforms, with crags, storeys of caves, arches and floating islands."""
+
+    settings: Landform  # as `Landform.with_stable_slopes` leaves them
 
     @property
     def seed(self) -> int:
@@ -43,7 +45,7 @@ class Generator1(Generator):
         return landforms.summed_relief(self.settings, x, y)
 
     def surface(self, relief: Relief, stencils: Stencils) -> Surface:
-        return crags.surveyed(relief, stencils, self.settings.overhang)
+        return crags.measure_surface(relief, stencils, self.settings.overhang)
 
     def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> CaveSurvey:
         if far_voxel:
@@ -53,28 +55,32 @@ class Generator1(Generator):
     def _survey(
         self, relief_at: ReliefAt, stencils: Stencils, settings: Landform, *, mouths_only: bool
     ) -> CaveSurvey:
+        """Survey the surface, islands and caves by `settings`, which may differ from the generator's own."""
         x, y = stencils.x, stencils.y
-        ground = crags.surveyed(relief_at(x, y), stencils, settings.overhang)
-        sides = tuple(crags.surveyed(relief, stencils, settings.overhang) for relief in self.islands(x, y))
+        ground = crags.measure_surface(relief_at(x, y), stencils, settings.overhang)
+        island_sides = tuple(
+            crags.measure_surface(relief, stencils, settings.overhang) for relief in self.islands(x, y)
+        )
         storeys = caves.survey_caves(settings, ground, stencils, mouths_only)
         if settings.arch_height:
-            fins = canyons.fins(settings, Points(self.seed, x[stencils.centres], y[stencils.centres]))
-            storeys = storeys.with_window(fins.aside, ground.height - fins.wall + 1, fins.window)
-        return CaveSurvey(ground, sides, storeys, self.settings)
+            fins = canyons.make_fins(settings, Points(self.seed, x[stencils.centres], y[stencils.centres]))
+            window_floor = ground.height - fins.wall + 1  # a metre over the fin's foot
+            storeys = storeys.with_window(fins.aside, window_floor, fins.window_radius)
+        return CaveSurvey(ground, island_sides, storeys, self.settings)
 
     def _survey_from_afar(self, relief_at: ReliefAt, stencils: Stencils, voxel: float) -> CaveSurvey:
-        """Survey the ground as a coarse grid sees it: even between samples, and of its caves only the mouths.
+        """Survey the ground as a coarse grid sees it: smooth between samples, and with only cave mouths.
 
         Its density is no bound on the distance, as bends too small for the grid would only add noise.
         """
         settings = self.settings._replace(cave_depth=MOUTH_DEPTH, dripstone=0.0)
-        if voxel > LARGEST_WITH_CAVES:
+        if voxel > LARGEST_VOXEL_WITH_CAVES:
             settings = settings._replace(overhang=0.0, cave_radius=0.0)
         survey = self._survey(relief_at, stencils, settings, mouths_only=True)
         for side in (survey.surface, *survey.islands):
             side.spread[:] = side.bulge[:] = side.hollow[:] = 0
         if settings.cave_radius or settings.arch_height:
-            np.maximum(survey.caves.radius, LEAST_MOUTH * voxel, out=survey.caves.radius)
+            np.maximum(survey.caves.radius, LEAST_MOUTH_RADIUS * voxel, out=survey.caves.radius)
         return survey
 
     def settings_without(self, *, islands: bool = False, caves: bool = False) -> Landform:
@@ -88,12 +94,12 @@ class Generator1(Generator):
     def islands(self, x: np.ndarray, y: np.ndarray) -> tuple[Relief, ...]:
         if not self.settings.island_size:
             return ()
-        return islands.reliefs(self.settings, Points(self.seed, x, y))
+        return islands.make_reliefs(self.settings, Points(self.seed, x, y))
 
     def is_bridge(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         if not self.settings.arch_height:
             return super().is_bridge(x, y)
-        return canyons.fins(self.settings, Points(self.seed, x, y)).wall > 0
+        return canyons.make_fins(self.settings, Points(self.seed, x, y)).wall > 0
 
     def landmarks(self, ground: FinishedGround) -> Iterator[list[Landmark]]:
         return landmarks.near_the_origin(self.settings, ground)

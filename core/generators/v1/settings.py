@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 
 class Landform(NamedTuple):
-    """Lengths are in metres. The defaults are level ground, and any of the landforms may be mixed."""
+    """The settings that shape generator 1's ground. Lengths are in metres.
+
+    The defaults are level ground, and any of the landforms may be mixed.
+    """
 
     seed: int = 0
     mountain_height: float = 0.0
@@ -21,15 +24,18 @@ class Landform(NamedTuple):
     cliff_height: float = 0.0
     island_size: float = 0.0
     island_altitude: float = 230.0
-    overhang: float = 0.0
+    overhang: float = 0.0  # about how far crags push steep ground in and out
     cave_radius: float = 0.0
     cave_spacing: float = 75.0
     cave_depth: float = 70.0
     chamber_radius: float = 10.0
-    dripstone: float = 3.5
+    dripstone: float = 3.5  # the length of the longest stalactites, apart from pillars
 
-    def standing(self) -> "Landform":
-        """Whatever is too steep to stand is widened."""
+    def with_stable_slopes(self) -> "Landform":
+        """Return these settings with all that is too steep to stand made wider.
+
+        Chambers also become at least as wide as tunnels.
+        """
         return self._replace(
             mountain_size=max(self.mountain_size, 1.8 * self.mountain_height),
             hill_size=max(self.hill_size, 5 * self.hill_height),
@@ -41,10 +47,11 @@ class Landform(NamedTuple):
     @property
     def rise(self) -> float:
         """About how far the ground rises from its lowest to its highest."""
-        steep = self.canyon_depth + self.tower_height + self.cliff_height + self.sinkhole_depth
-        return self.mountain_height + 2 * (self.hill_height + self.dune_height) + steep + self.arch_height
+        cliffs = self.canyon_depth + self.tower_height + self.cliff_height + self.sinkhole_depth
+        return self.mountain_height + 2 * (self.hill_height + self.dune_height) + cliffs + self.arch_height
 
 
+# The landform of each preset, by the preset's name.
 LANDFORMS = {
     "alpine": Landform(mountain_height=700.0, hill_height=12.0, overhang=4.5, cave_radius=4.5),
     "hills": Landform(hill_height=125.0, hill_size=1000.0),
@@ -75,6 +82,7 @@ LANDFORMS = {
     "flat": Landform(),
 }
 
+# The lowest and the highest value of each setting.
 RANGES = {
     "seed": (0, 2**31 - 1),
     "mountain_height": (0.0, 1500.0),

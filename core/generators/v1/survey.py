@@ -15,7 +15,7 @@ from . import caves, crags
 from .caves import Storeys
 from .settings import Landform
 
-LARGEST_REMEMBERED = 50_000  # samples
+LARGEST_REMEMBERED = 50_000  # samples in one result that `carved` keeps for a repeat of the call
 ALL_HEIGHTS = (-np.inf, np.inf)
 
 
@@ -48,13 +48,13 @@ class CaveSurvey(Survey):
         rows = rows.astype(np.int64, copy=False)  # another type would compile the kernel again
         ground, *islands = (Surface(*_take_rows(tuple(side), rows)) for side in (self.surface, *self.islands))
         storey_count, point_count = self.caves.aside.shape
-        entries = np.arange(storey_count)[:, None] * point_count + rows
+        entries = np.arange(storey_count)[:, None] * point_count + rows  # indices into the flattened storeys
         parts = _take_rows(tuple(values.reshape(-1) for values in self.caves), entries.reshape(-1))
         storeys = Storeys(*parts.reshape(len(parts), *entries.shape))
         return type(self)(ground, tuple(islands), storeys, self.settings, reach=self.reach)
 
     def within(self, limit: float) -> Self:
-        storeys = Storeys(*caves.level_storeys(self.settings, self.caves, float(limit)))
+        storeys = Storeys(*caves.regroup_by_height(self.settings, self.caves, float(limit)))
         return replace(self, caves=storeys, reach=limit)
 
     def sample_points(self, points: Axes, limit: float) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +75,7 @@ class CaveSurvey(Survey):
 
 
 class _CaveSampler(GridSampler):
-    """Computes only the heights near the surface, a cave or an island."""
+    """Samples a `CaveSurvey`'s grid. It computes only the heights near the surface, a cave or an island."""
 
     def __init__(self, survey: CaveSurvey, xs: np.ndarray, ys: np.ndarray, limit: float) -> None:
         self._survey = survey
@@ -97,14 +97,14 @@ class _CaveSampler(GridSampler):
                 self._island_span = low, high
                 self.spans.append(self._island_span)
 
+    # Samplers of one survey and limit are equal, so they share the entries of `_remembered_samples`.
     def __hash__(self) -> int:
         return hash((self._survey, self._limit))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _CaveSampler) and (self._survey, self._limit) == (
-            other._survey,
-            other._limit,
-        )
+        if not isinstance(other, _CaveSampler):
+            return False
+        return (self._survey, self._limit) == (other._survey, other._limit)
 
     def carved(self, zs: np.ndarray, *, remember: bool = False) -> np.ndarray:
         if remember and len(zs) * len(self._ys) * len(self._xs) <= LARGEST_REMEMBERED:
@@ -129,6 +129,7 @@ class _CaveSampler(GridSampler):
         )
 
     def _add_islands(self, zs: np.ndarray, values: np.ndarray) -> None:
+        """Join the floating islands to the densities in `values`, which are those of the heights `zs`."""
         if self._island_span is None:
             return
         first, last = zs.searchsorted(self._island_span)
@@ -137,19 +138,22 @@ class _CaveSampler(GridSampler):
             np.maximum(values[first:last], islands, out=values[first:last])
 
     def _island_side(self, side: Surface, zs: np.ndarray) -> np.ndarray:
+        """Return the densities under an island's top alone, or under its underside turned upside down."""
         return crags.surface_on_grid(self._seed, side, (self._xs, self._ys, zs), self._limit, ALL_HEIGHTS)
 
     def vertex_attributes(
         self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
     ) -> dict[str, np.ndarray]:
         width = len(self._xs)
-        depth, marks = crags.at_vertices(self._seed, self._survey.surface, width, corner, voxel, vertices)
-        if self._island_span:
+        depth, marks = crags.depths_and_marks(
+            self._seed, self._survey.surface, width, corner, voxel, vertices
+        )
+        if self._island_span:  # inside an island, the depth is from the nearer of its top and its underside
             top, underside = self._survey.islands
-            below_top, _ = crags.at_vertices(self._seed, top, width, corner, voxel, vertices)
+            below_top, _ = crags.depths_and_marks(self._seed, top, width, corner, voxel, vertices)
             x, y, z = corner
             turned_over = vertices * np.array([1, 1, -1], np.float32)
-            above_underside, _ = crags.at_vertices(
+            above_underside, _ = crags.depths_and_marks(
                 self._seed, underside, width, (x, y, -z), voxel, turned_over
             )
             np.maximum(depth, np.minimum(below_top, above_underside), out=depth)
@@ -158,5 +162,5 @@ class _CaveSampler(GridSampler):
 
 @lru_cache(maxsize=256)
 def _remembered_samples(sampler: _CaveSampler, zs: bytes) -> np.ndarray:
-    """Return densities with caves. A growing stroke asks for the same ones again and again."""
+    """Return cached densities with caves. A growing stroke asks for the same ones again and again."""
     return sampler.carved(np.frombuffer(zs).copy())
