@@ -16,8 +16,11 @@ import wheels
 from workspace import CACHE, SetupError, exclusive, fingerprint, warn
 
 OLDEST_VERSION = (4, 3)
-STABLE_SUITE, NEWEST_SUITE = SUITES = ("trixie", "sid")
-SCREEN_WIDTH, SCREEN_HEIGHT = 1280, 720
+STABLE_SUITE = "trixie"
+NEWEST_SUITE = "sid"
+SUITES = (STABLE_SUITE, NEWEST_SUITE)  # the Debian releases whose Blenders can be used
+SCREEN_WIDTH, SCREEN_HEIGHT = 1280, 720  # of the virtual screen
+SIGNAL_STATUS = 128  # a shell reports a process that a signal ended as this plus the signal's number
 
 DEBIAN_PACKAGES = (
     # Debian's blender pulls in neither numpy nor the modules that its extension manager imports.
@@ -37,9 +40,11 @@ bpy.ops.wm.save_userpref()
 
 @dataclass(frozen=True)
 class Blender:
-    name: str
+    """A Blender program, on the host or in a Debian root, and the ways to start it."""
+
+    name: str  # Also the name of its profile's folder.
     executable: str
-    launcher: tuple[str, ...]  # Empty unless it lives in a Debian root.
+    launcher: tuple[str, ...]  # The start of its command. Empty unless it lives in a Debian root.
     version: tuple[int, int, int]
     python_version: str
 
@@ -48,6 +53,7 @@ class Blender:
 
     @property
     def target(self) -> wheels.Target:
+        """The target of the zip that suits this Blender."""
         return wheels.target_for(wheels.host_platform(), self.version, self.python_version)
 
     def install(self, archive: Path, profile: Path) -> None:
@@ -61,7 +67,10 @@ class Blender:
     def invocation(
         self, arguments: Sequence[str | Path], profile: Path, *, window: bool = False
     ) -> Iterator[tuple[list[str], dict[str, str]]]:
-        """The command and its environment. With `window`, it runs on a virtual screen of its own."""
+        """Provide the command and the environment that start Blender, for use within the block.
+
+        With `window`, it runs on a virtual screen of its own.
+        """
         environment = {**os.environ, "BLENDER_USER_RESOURCES": str(profile)}
         profile.mkdir(parents=True, exist_ok=True)  # Blender uses the user's own profile if this is missing.
         if not window:
@@ -88,21 +97,21 @@ class Blender:
         variables: Mapping[str, str] | None = None,
         folder: Path | None = None,
     ) -> int:
-        """Runs on this terminal, and returns the exit status as a shell would report it."""
+        """Run Blender on this terminal, and return its exit status as a shell would report it."""
         with self.invocation(arguments, profile, window=window) as (command, environment):
             status = subprocess.call(command, env={**environment, **(variables or {})}, cwd=folder)
-        return status if status >= 0 else 128 - status
+        return status if status >= 0 else SIGNAL_STATUS - status
 
     def run_quietly(self, *arguments: str | Path, profile: Path) -> None:
-        """Runs a step of a set-up, whose output matters only if it fails."""
+        """Run Blender for a step of a set-up. Its output is kept for the error that a failure raises."""
         with self.invocation(arguments, profile) as (command, environment):
             subprocess.check_output(command, env=environment, stderr=subprocess.STDOUT, text=True)
 
 
 def newest(suite: str | None = None) -> Blender:
-    """The chosen or the installed Blender, or else the newest of Debian's that works."""
-    if chosen := _chosen(suite):
-        return chosen
+    """Return the chosen or the installed Blender, or else the newest of Debian's that works."""
+    if preferred := _preferred(suite):
+        return preferred
     try:
         return _from_debian(NEWEST_SUITE)
     except SetupError as error:
@@ -111,9 +120,9 @@ def newest(suite: str | None = None) -> Blender:
 
 
 def under_test(suite: str | None = None) -> tuple[list[Blender], list[str]]:
-    """The Blenders to run the tests on, and a warning for each that had to be left out."""
-    if chosen := _chosen(suite):
-        return [chosen], []
+    """Return the Blenders to run the tests on, and a warning for each that had to be left out."""
+    if preferred := _preferred(suite):
+        return [preferred], []
     stable = _from_debian(STABLE_SUITE)
     try:
         return [stable, _from_debian(NEWEST_SUITE)], []
@@ -121,8 +130,8 @@ def under_test(suite: str | None = None) -> tuple[list[Blender], list[str]]:
         return [stable], [f"The newest Blender is NOT TESTED, only {stable}. {error}"]
 
 
-def _chosen(suite: str | None) -> Blender | None:
-    """The Blender to use, or None where the choice falls to Debian's packages."""
+def _preferred(suite: str | None) -> Blender | None:
+    """Return the Blender of `suite`, of $BLENDER or on the PATH, or None to fall back on Debian's."""
     if suite:
         return _from_debian(suite)
     if name := os.environ.get("BLENDER"):
@@ -145,6 +154,7 @@ def _from_host(executable: str) -> Blender:
 
 
 def _from_debian(suite: str) -> Blender:
+    """Return the Blender of a Debian release, whose root is built on first use."""
     if not debian.is_host():
         raise SetupError("--suite works only on Debian. Elsewhere, name a Blender in $BLENDER.")
     root = debian.provision(suite, DEBIAN_PACKAGES)
@@ -152,6 +162,7 @@ def _from_debian(suite: str) -> Blender:
 
 
 def _inspect(name: str, executable: str, launcher: tuple[str, ...], file: Path) -> Blender:
+    """Return the `Blender` for the program in `file`. Raise a `SetupError` if Karst cannot run in it."""
     # Asking takes as long as the start it precedes, so the answer is kept until the file changes.
     record = CACHE / "versions" / fingerprint(file, file.stat().st_mtime_ns)
     with exclusive(record):
@@ -162,13 +173,13 @@ def _inspect(name: str, executable: str, launcher: tuple[str, ...], file: Path) 
     blender = Blender(name, executable, launcher, (major, minor, patch), f"{python_major}.{python_minor}")
     if blender.version < OLDEST_VERSION:
         raise SetupError(f"{file} is {blender}, and Karst needs 4.3 or newer.")
-    wheels.target_for(
-        wheels.host_platform(), blender.version, blender.python_version
-    )  # raises if there is none
+    # This raises if no zip suits the Blender.
+    wheels.target_for(wheels.host_platform(), blender.version, blender.python_version)
     return blender
 
 
 def _ask_versions(command: list[str], file: Path) -> str:
+    """Start a Blender, and return its version and its Python's as one JSON list of five numbers."""
     arguments = ["--background", "--factory-startup", "--python-expr", PRINT_VERSIONS]
     with tempfile.TemporaryDirectory() as profile:
         environment = {**os.environ, "BLENDER_USER_RESOURCES": profile}

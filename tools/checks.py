@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import blenders
 import debian
@@ -30,16 +30,26 @@ OLDEST_NUMBA_TESTS = ("tests/core/test_kernel_cache.py", "tests/core/test_releas
 PYTEST_FOUND_NO_TESTS = 5
 
 
+class StepResult(NamedTuple):
+    """One line of the summary."""
+
+    title: str
+    passed: bool
+    seconds: float
+
+
 @dataclass
 class TestRun:
-    suite: str | None
+    """One run of `dev.py test`, which collects the results of its steps for a summary."""
+
+    suite: str | None  # The Debian release whose Blender to use, if one is chosen.
     pytest_arguments: Sequence[str]
-    official_builds: Sequence[OfficialBuild]  # Too slow for a run of all parts.
-    results: list[tuple[str, bool, float]] = field(default_factory=list)  # Title, success, seconds.
+    official_builds: Sequence[OfficialBuild]  # Only the part "official" uses these, since they are slow.
+    results: list[StepResult] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def run(self, part: str | None) -> bool:
-        """Runs every step of one part or of all, even after a failure, and says whether all passed."""
+        """Run every step of one part or of all, even after a failure, and return whether all passed."""
         if part is None:
             self._run_all()
         elif part == "lint":
@@ -60,25 +70,25 @@ class TestRun:
             print(f"{'ok' if passed else 'FAILED':8}{title:28}{seconds:5.0f} s", flush=True)
         for warning in self.warnings:
             warn(warning)
-        return all(passed for _, passed, _ in self.results)
+        return all(result.passed for result in self.results)
 
     def _run_all(self) -> None:
-        """In two lanes of about the same length."""
-        with self._aside("core tests", self._test_core):
+        """Run all parts but the official builds, in two parallel lanes of about the same length."""
+        with self._in_background("core tests", self._test_core):
             self._lint()
             has_blenders = self._step("Blender set-up", self._set_up)
         if has_blenders:
-            with self._aside("window tests", partial(self._test_system, tests=WINDOW_TESTS)):
+            with self._in_background("window tests", partial(self._test_system, tests=WINDOW_TESTS)):
                 self._test_in_each_blender()
                 self._step("other system tests", partial(self._test_system, skipped=WINDOW_TESTS))
 
     @contextmanager
-    def _aside(self, title: str, tests: Callable[[IO[str]], bool]) -> Iterator[None]:
-        """Runs tests during the block, and shows their output after it."""
+    def _in_background(self, title: str, tests: Callable[[IO[str]], bool]) -> Iterator[None]:
+        """Run tests during the block. After it, wait for them and show their output."""
         with ThreadPoolExecutor() as background, tempfile.TemporaryFile("w+") as log:
             running = background.submit(tests, log)
             yield
-            self._step(f"{title} (the rest)", partial(_outcome, running, log))
+            self._step(f"{title} (the rest)", partial(_wait_and_show_log, running, log))
 
     def _lint(self) -> None:
         self._step("ruff check", partial(_ruff, "check"))
@@ -90,6 +100,7 @@ class TestRun:
             self._step(f"tests in {blender}", partial(self._test_in_blender, blender))
 
     def _step(self, title: str, action: Callable[[], bool]) -> bool:
+        """Announce, run and time one step, record its result, and return whether it passed."""
         announce(title)
         start = time.monotonic()
         try:
@@ -97,10 +108,11 @@ class TestRun:
         except (SetupError, subprocess.CalledProcessError) as error:
             print(explain(error), file=sys.stderr)
             passed = False
-        self.results.append((title, passed, time.monotonic() - start))
+        self.results.append(StepResult(title, passed, time.monotonic() - start))
         return passed
 
     def _warn(self, message: str) -> None:
+        """Print a warning at once, and keep it for the summary."""
         warn(message)
         self.warnings.append(message)
 
@@ -112,26 +124,25 @@ class TestRun:
         return found
 
     def _set_up(self) -> bool:
-        """Installs the source and compiles it, so that tests that run side by side find all in place."""
+        """Install the source and compile it, so that tests that run side by side find all in place."""
         _checks_python()
         compiling = "import bl_ext.user_default.karst.core.warm_up as warm_up; list(warm_up.steps())"
         installed = [(blender, profiles.prepare(blender)) for blender in self._blenders]
+        arguments = "-b", "--python-exit-code", "1", "--python-expr", compiling
         with ThreadPoolExecutor() as pool:
-            runs = [
-                pool.submit(
-                    blender.run, "-b", "--python-exit-code", "1", "--python-expr", compiling, profile=profile
-                )
-                for blender, profile in installed
-            ]
+            runs = [pool.submit(blender.run, *arguments, profile=profile) for blender, profile in installed]
         return bool(runs) and not any(run.result() for run in runs)
 
     def _test_core(self, log: IO[str] | None = None) -> bool:
+        """Run tests/core on the oldest supported Python and numpy, or else on this Python with a warning."""
         if python := _oldest_python():
             packages = environments.package_folder("pytest", "numba", "oldest", python_version=OLDEST_PYTHON)
             variables = {"PYTHONPATH": str(packages), "KARST_NARROW_INTEGERS": "1"}
             # -S hides whatever else is installed for that Python.
             has_passed = self._pytest([*python, "-S"], "tests/core", variables, log)
-            return (bool(self.pytest_arguments) or self._test_oldest_numba(python, log)) and has_passed
+            if self.pytest_arguments:  # a run of chosen tests leaves out the oldest numba
+                return has_passed
+            return self._test_oldest_numba(python, log) and has_passed
         self._warn(
             f"The core is NOT TESTED on Python {OLDEST_PYTHON} with numpy 1.24, but on this Python, "
             f"{sys.version.split()[0]}. Put python{OLDEST_PYTHON} on the PATH."
@@ -139,7 +150,7 @@ class TestRun:
         return self._pytest([str(environments.virtual_python("pytest", "numba"))], "tests/core", {}, log)
 
     def _test_oldest_numba(self, python: list[str], log: IO[str] | None) -> bool:
-        """Tries the use of numba's internals, and the released ground, with the numba of Intel Macs."""
+        """Test the use of numba's internals, and the released ground, with the numba of Intel Macs."""
         requirements = "pytest", "numba-macos-x64", "oldest"
         packages = environments.package_folder(*requirements, python_version=OLDEST_PYTHON)
         variables = {"PYTHONPATH": str(packages)}
@@ -177,6 +188,7 @@ class TestRun:
     def _test_system(
         self, log: IO[str] | None = None, tests: str = "tests/system", skipped: str = ""
     ) -> bool:
+        """Run the system tests at the path `tests`, apart from any at the path `skipped`."""
         ignoring = [f"--ignore={skipped}"] if skipped else []
         return self._pytest([str(_checks_python())], tests, {"KARST_SUITE": self.suite or ""}, log, *ignoring)
 
@@ -188,10 +200,10 @@ class TestRun:
         log: IO[str] | None,
         *options: str,
     ) -> bool:
+        """Run pytest with the command `python`, and return whether it passed. Output goes to any `log`."""
         command = [*python, "-m", "pytest", *options, *self._pytest_options(folders)]
-        return self._has_passed(
-            subprocess.call(command, cwd=CLONE, env=os.environ | variables, stdout=log, stderr=log)
-        )
+        status = subprocess.call(command, cwd=CLONE, env=os.environ | variables, stdout=log, stderr=log)
+        return self._has_passed(status)
 
     def _pytest_options(self, folders: str) -> list[str]:
         # As testpaths, the folders give way to any files that the user names.
@@ -202,7 +214,8 @@ class TestRun:
         return status == 0 or (status == PYTEST_FOUND_NO_TESTS and bool(self.pytest_arguments))
 
 
-def _outcome(tests: Future[bool], log: IO[str]) -> bool:
+def _wait_and_show_log(tests: Future[bool], log: IO[str]) -> bool:
+    """Wait for tests that run in the background, print their log, and return whether they passed."""
     passed = tests.result()
     log.seek(0)
     print(log.read(), flush=True)
@@ -210,6 +223,7 @@ def _outcome(tests: Future[bool], log: IO[str]) -> bool:
 
 
 def _checks_python() -> Path:
+    """Return the Python that has pytest, ruff and mypy. Its environment is set up on first use."""
     return environments.virtual_python("pytest", "checks")
 
 
@@ -221,19 +235,14 @@ def _mypy() -> bool:
     # mypy names a package after its folder, so it reads the clone through the link called karst.
     sources = [file for file in extension.source_files() if file.suffix == ".py"]
     options = [f"--config-file={CLONE / 'pyproject.toml'}", f"--cache-dir={CLONE_CACHE / 'mypy'}"]
-    command = [
-        str(_checks_python()),
-        "-m",
-        "mypy",
-        *options,
-        *(f"karst/{path}" for path in [*sources, "tools"]),
-    ]
+    paths = [f"karst/{path}" for path in [*sources, "tools"]]
+    command = [str(_checks_python()), "-m", "mypy", *options, *paths]
     script_folders = os.pathsep.join(["karst/tools", "karst/tools/bench"])
     return subprocess.call(command, cwd=import_root(), env=os.environ | {"MYPYPATH": script_folders}) == 0
 
 
 def _oldest_python() -> list[str] | None:
-    """The command for the oldest Python that a supported Blender has, if it can be had."""
+    """Return the command for the oldest Python that a supported Blender has, or None if it cannot be had."""
     if sys.version.startswith(f"{OLDEST_PYTHON}."):
         return [sys.executable]
     # A version manager's shim can be on the PATH and still refuse to start.

@@ -11,32 +11,33 @@ from pathlib import Path
 from workspace import CACHE, SetupError, announce, exclusive, fingerprint
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-RETRY_AFTER_SECONDS = 24 * 3600
+RETRY_AFTER_SECONDS = 24 * 3600  # after a root failed to build
 
 
 def is_host() -> bool:
+    """Return whether this machine runs Debian, or a system derived from it."""
     return Path("/etc/debian_version").exists()
 
 
 def install(*packages: str) -> None:
-    """Installs or upgrades packages on the host."""
+    """Install or upgrade packages on the host."""
     if not is_host():
         raise SetupError(f"Install your system's equivalent of these Debian packages: {', '.join(packages)}.")
     announce(f"Installing {', '.join(packages)}")
     apt_get = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    with exclusive(CACHE / "apt"):  # which fails rather than waits
+    with exclusive(CACHE / "apt"):  # apt fails on its own lock, rather than waiting
         run_as_root(*apt_get, "update")
         run_as_root(*apt_get, "install", "--yes", "--no-install-recommends", *packages)
 
 
 def require(program: str, *packages: str) -> None:
-    """Installs the packages unless the program is on the PATH."""
+    """Install the packages, unless the program is on the PATH."""
     if not shutil.which(program):
         install(*packages)
 
 
 def provision(suite: str, packages: Sequence[str]) -> Path:
-    """The root of a Debian release with the packages in it, built on first use."""
+    """Return the root folder of a Debian release with the packages installed. It is built on first use."""
     root = CACHE / "debian" / suite
     with exclusive(root):
         if not root.is_dir():
@@ -48,7 +49,7 @@ def provision(suite: str, packages: Sequence[str]) -> Path:
 
 
 def unpack(suite: str, architecture: str, packages: Sequence[str]) -> Path:
-    """A folder with the files of packages for any processor, fetched on first use."""
+    """Return a folder with the unpacked files of packages for any processor. It is fetched on first use."""
     root = CACHE / "debian" / f"{suite}-{architecture}-{fingerprint(packages)}"
     with exclusive(root):
         if not root.is_dir():
@@ -58,7 +59,7 @@ def unpack(suite: str, architecture: str, packages: Sequence[str]) -> Path:
 
 
 def launcher(root: Path) -> tuple[str, ...]:
-    """The start of a command that sees the host's files, but the root's programs and libraries."""
+    """Return the start of a command that sees the host's files, but the root's programs and libraries."""
     return (
         *("bwrap", "--die-with-parent", "--dev-bind", "/", "/"),
         *("--ro-bind", str(root / "usr"), "/usr"),
@@ -69,6 +70,7 @@ def launcher(root: Path) -> tuple[str, ...]:
 
 
 def _build_root(root: Path, suite: str, packages: Sequence[str], *options: str) -> None:
+    """Build a root with mmdebstrap, which gets `options`. The folder appears only once it is whole."""
     # Sid can stay uninstallable for days, and every command would spend a minute on finding that out.
     failure = root.with_suffix(".failed")
     if failure.exists() and time.time() - failure.stat().st_mtime < RETRY_AFTER_SECONDS:
@@ -89,13 +91,17 @@ def _build_root(root: Path, suite: str, packages: Sequence[str], *options: str) 
 
 
 def _host_apt_policy() -> list[str]:
-    """mmdebstrap ignores the host's apt settings, but proxies and mirror snapshots depend on these."""
+    """Return options that pass the host's apt settings for proxies and mirror snapshots on to mmdebstrap.
+
+    By itself, mmdebstrap ignores the host's settings.
+    """
     keys = ["Acquire::Check-Date", "Acquire::Check-Valid-Until", "Acquire::http::Proxy"]
     settings = subprocess.check_output(["apt-config", "dump", *keys], text=True)
     return [f"--aptopt={setting}" for setting in settings.splitlines()]
 
 
 def run_as_root(*command: str) -> None:
+    """Run a command as root, through sudo if necessary, with its output on stderr."""
     if os.geteuid() != 0:
         if not shutil.which("sudo"):
             raise SetupError(f"This needs root rights, and there is no sudo: {' '.join(command)}")

@@ -16,6 +16,8 @@ import profiles
 import wheels
 from workspace import DIST, TOOLS, SetupError, announce, explain, import_root
 
+INTERRUPTED_STATUS = 130  # what a shell reports after Ctrl+C
+
 
 def run(options: argparse.Namespace) -> int:
     """Open Blender on a terrain, or without a display render one and print the picture's path."""
@@ -26,7 +28,8 @@ def run(options: argparse.Namespace) -> int:
 
     announce("There is no display, so rendering a picture")
     DIST.mkdir(exist_ok=True)
-    scene, picture = DIST / "karst.blend", DIST / "karst.png"
+    scene = DIST / "karst.blend"
+    picture = DIST / "karst.png"
     for arguments in (
         ["new", str(scene), "--overwrite"],
         ["render", str(scene), "--output", str(picture), "--samples", "12"],
@@ -40,7 +43,8 @@ def run(options: argparse.Namespace) -> int:
 def test(options: argparse.Namespace) -> int:
     """Run lint, types and all tests, or one part. Arguments after -- go to pytest."""
     builds = official_builds.builds(options.system, options.release)
-    return 0 if checks.TestRun(options.suite, options.passed_on, builds).run(options.part) else 1
+    has_passed = checks.TestRun(options.suite, options.passed_on, builds).run(options.part)
+    return 0 if has_passed else 1
 
 
 def build(options: argparse.Namespace) -> int:
@@ -49,7 +53,8 @@ def build(options: argparse.Namespace) -> int:
     if not options.all:
         print(extension.build(blender, blender.target, DIST))
         return 0
-    shutil.rmtree(repository := DIST / "repository", ignore_errors=True)
+    repository = DIST / "repository"
+    shutil.rmtree(repository, ignore_errors=True)
     for target in wheels.TARGETS:
         announce(f"Building for {target.name}")
         print(extension.build(blender, target, repository), flush=True)
@@ -67,7 +72,7 @@ def bench(options: argparse.Namespace) -> int:
     for script in ("first_use", "viewing", "in_blender", "exporting"):
         path = TOOLS / "bench" / f"{script}.py"
         statuses.append(blender.run("-b", "--python-exit-code", "1", "-P", path, profile=profile))
-    return max(statuses, key=abs)
+    return max(statuses, key=abs)  # a signal gives a negative status
 
 
 def blender(options: argparse.Namespace) -> int:
@@ -88,7 +93,8 @@ def lock(options: argparse.Namespace) -> int:
     return 0
 
 
-def parse(arguments: list[str]) -> argparse.Namespace:
+def make_parser() -> argparse.ArgumentParser:
+    """Return the command line's parser. Each command's name and help come from its function."""
     # Without a default of its own, --suite can stand before or after the command's name.
     common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     common.add_argument("--suite", choices=blenders.SUITES, help="use the Blender of this Debian release")
@@ -96,7 +102,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     parsers = {}
     for command in (run, test, build, bench, blender, official, lock):
-        name, summary = command.__name__, command.__doc__
+        name = command.__name__
+        summary = command.__doc__
         parsers[name] = subparsers.add_parser(name, help=summary, description=summary, parents=[common])
         parsers[name].set_defaults(command=command)
     parsers["test"].add_argument("part", nargs="?", choices=checks.PARTS)
@@ -110,7 +117,12 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parsers["official"].add_argument(
         "--release", choices=official_builds.RELEASES, default=official_builds.LTS, help="by default the LTS"
     )
+    return parser
 
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    """Return the options, with all that follows -- in `passed_on`. Exit if they do not go together."""
+    parser = make_parser()
     split = arguments.index("--") if "--" in arguments else len(arguments)
     defaults = argparse.Namespace(suite=None, passed_on=arguments[split + 1 :])
     options = parser.parse_args(arguments[:split], defaults)
@@ -124,6 +136,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def main() -> int:
+    """Run the command that the arguments name, and return the exit status."""
     options = parse(sys.argv[1:])
     try:
         return options.command(options)
@@ -131,7 +144,7 @@ def main() -> int:
         print(explain(error), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED_STATUS
 
 
 if __name__ == "__main__":

@@ -14,7 +14,10 @@ REQUIREMENTS = TOOLS / "requirements"
 
 
 def virtual_python(*requirements: str) -> Path:
-    """The interpreter of a virtual environment of the host's Python, with the named requirement files."""
+    """Return the interpreter of a virtual environment that has the named requirement files installed.
+
+    The environment is one of the host's Python.
+    """
     interpreter = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 
     def create(folder: Path) -> None:
@@ -24,50 +27,45 @@ def virtual_python(*requirements: str) -> Path:
         if requirements:
             _run_pip(folder / interpreter, "install", *requirement_options(requirements))
 
-    return _cached(requirements, (sys.base_prefix, sys.version), create) / interpreter
+    return _ensure_environment(requirements, (sys.base_prefix, sys.version), create) / interpreter
 
 
 def package_folder(*requirements: str, python_version: str) -> Path:
-    """A folder with just the named requirement files' packages, for another Python's import path."""
+    """Return a folder with just the named requirement files' packages, for another Python's import path."""
 
     def create(folder: Path) -> None:
         options = [*wheel_options(python_version), *requirement_options(requirements)]
         pip("install", "--no-deps", "--target", folder, *options)
 
-    return _cached(requirements, python_version, create)
+    return _ensure_environment(requirements, python_version, create)
 
 
 def node_modules(requirements: str) -> Path:
-    """A folder for NODE_PATH, with the npm packages of the named requirement file."""
+    """Return a folder for NODE_PATH, with the npm packages of the named requirement file."""
 
     def create(folder: Path) -> None:
         debian.require("npm", "nodejs", "npm")
         lines = (REQUIREMENTS / f"{requirements}.txt").read_text().splitlines()
         packages = [line for line in lines if not line.startswith("#")]
         folder.mkdir()
-        command = [
-            "npm",
-            "install",
-            "--silent",
-            "--ignore-scripts",
-            "--no-audit",
-            f"--prefix={folder}",
-            *packages,
-        ]
-        subprocess.run(command, stdout=sys.stderr, check=True)
+        options = ["--silent", "--ignore-scripts", "--no-audit", f"--prefix={folder}"]
+        subprocess.run(["npm", "install", *options, *packages], stdout=sys.stderr, check=True)
 
-    return _cached([requirements], "node", create) / "node_modules"
+    return _ensure_environment([requirements], "node", create) / "node_modules"
 
 
 def pip(*arguments: str | Path) -> None:
+    """Run pip from an empty virtual environment, with its output on stderr."""
     _run_pip(virtual_python(), *arguments)
 
 
 def wheel_options(python_version: str) -> list[str]:
+    """Return the options that make pip choose wheels for another version of Python."""
     return ["--only-binary=:all:", f"--python-version={python_version}"]
 
 
 def requirement_options(requirements: Sequence[str]) -> list[str]:
+    """Return the options that make pip read the named files in tools/requirements."""
     return [f"--requirement={REQUIREMENTS / name}.txt" for name in requirements]
 
 
@@ -76,10 +74,11 @@ def _run_pip(python: Path, *arguments: str | Path) -> None:
     subprocess.run(command, stdout=sys.stderr, check=True)
 
 
-def _cached(requirements: Sequence[str], python: object, create: Callable[[Path], None]) -> Path:
+def _ensure_environment(requirements: Sequence[str], runtime: object, create: Callable[[Path], None]) -> Path:
+    """Return the cached folder for these requirements and this runtime. `create` fills it on first use."""
     label = "-".join(requirements) or "pip"
     pins = [(REQUIREMENTS / f"{name}.txt").read_text() for name in requirements]
-    folder = CACHE / "environments" / f"{label}-{fingerprint(python, pins)}"
+    folder = CACHE / "environments" / f"{label}-{fingerprint(runtime, pins)}"
     # A virtual environment cannot be moved into place, so a marker tells a whole one from an interrupted one.
     marker = folder / ".complete"
     with exclusive(folder):

@@ -1,4 +1,4 @@
-"""Says which files ship, and packs them with their wheels into an installable zip."""
+"""Lists the files that ship, and packs them with their wheels into an installable zip."""
 
 import json
 import re
@@ -35,7 +35,7 @@ COPYRIGHTS = {  # of the code in each wheel
 
 
 def source_files() -> list[Path]:
-    """The files that ship as they are, relative to the clone."""
+    """Return the paths of the files that ship as they are, relative to the clone."""
     paths = [CLONE / "LICENSE", *CLONE.glob("*.py")]
     for folder in CLONE.iterdir():
         if folder.is_dir() and folder.name not in UNSHIPPED_FOLDERS and not _is_clutter(folder.name):
@@ -45,27 +45,29 @@ def source_files() -> list[Path]:
 
 
 def manifest_text(target: wheels.Target) -> str:
-    """Return the manifest of one zip."""
-    bundle, (_, first, end) = wheels.locked(target), target.blenders
+    """Return one zip's manifest: the clone's, with the target's platform, versions, wheels and credits."""
+    bundle = wheels.locked(target)
     packages = sorted(wheel.filename.partition("-")[0] for wheel in bundle)
-    keys = {
+    keys: dict[str, str | list[str]] = {
         "platforms": [target.platform_name],
-        "blender_version_min": f"{first[0]}.{first[1]}.0",
-        **({"blender_version_max": f"{end[0]}.{end[1]}.0"} if end else {}),
-        "wheels": sorted(f"./wheels/{wheel.filename}" for wheel in bundle),
-        "copyright": [OWN_COPYRIGHT, *(line for package in packages for line in COPYRIGHTS[package])],
+        "blender_version_min": _version_text(target.blenders.first),
     }
+    if target.blenders.end:
+        keys["blender_version_max"] = _version_text(target.blenders.end)
+    keys["wheels"] = sorted(f"./wheels/{wheel.filename}" for wheel in bundle)
+    keys["copyright"] = [OWN_COPYRIGHT, *(line for package in packages for line in COPYRIGHTS[package])]
     added = "".join(f"{key} = {json.dumps(value, indent=2)}\n" for key, value in keys.items())
-    # In front, because keys that follow a table's heading would belong to that table.
-    return added + "\n" + re.sub(r"(?m)^blender_version_min = .*\n", "", (CLONE / MANIFEST).read_text())
+    common = re.sub(r"(?m)^blender_version_min = .*\n", "", (CLONE / MANIFEST).read_text())
+    # The added keys go in front, because keys that follow a table's heading would belong to that table.
+    return added + "\n" + common
 
 
 def build(blender: Blender, target: wheels.Target, destination: Path) -> Path:
-    """Writes a validated zip into the folder `destination`, and returns its path."""
+    """Write a validated zip into the folder `destination`, and return its path."""
     version = tomllib.loads((CLONE / MANIFEST).read_text())["version"]
     with tempfile.TemporaryDirectory(prefix="karst-build-") as scratch:
         stage, output, profile = (Path(scratch, name) for name in ("stage", "output", "profile"))
-        _stage(stage, target)
+        _copy_to_stage(stage, target)
         output.mkdir()
         # With --split-platforms, Blender leaves out each wheel whose tag it does not take for this platform.
         options = ["--split-platforms", f"--source-dir={stage}", f"--output-dir={output}"]
@@ -82,7 +84,7 @@ def build(blender: Blender, target: wheels.Target, destination: Path) -> Path:
 
 
 def write_repository(blender: Blender, folder: Path) -> Path:
-    """Makes a folder of zips a static extension repository, and returns the path of its index."""
+    """Make a folder of zips a static extension repository, and return the path of its index."""
     with tempfile.TemporaryDirectory(prefix="karst-build-") as profile:
         options = [f"--repo-dir={folder}", "--html"]
         blender.run_quietly("--command", "extension", "server-generate", *options, profile=Path(profile))
@@ -94,11 +96,16 @@ def write_repository(blender: Blender, folder: Path) -> Path:
     return index
 
 
-def _stage(stage: Path, target: wheels.Target) -> None:
+def _version_text(version: wheels.Version) -> str:
+    major, minor = version
+    return f"{major}.{minor}.0"
+
+
+def _copy_to_stage(stage: Path, target: wheels.Target) -> None:
+    """Fill the folder `stage` with all that goes into a target's zip."""
     copies = {stage / file: CLONE / file for file in source_files()}
-    copies |= {
-        stage / "wheels" / wheel.filename: wheels.fetch(wheel, target) for wheel in wheels.locked(target)
-    }
+    for wheel in wheels.locked(target):
+        copies[stage / "wheels" / wheel.filename] = wheels.fetch(wheel, target)
     for copy, original in copies.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(original, copy)
@@ -106,6 +113,7 @@ def _stage(stage: Path, target: wheels.Target) -> None:
 
 
 def _check_wheels(archive: Path, bundle: Sequence[wheels.Wheel]) -> None:
+    """Raise a `SetupError` if Blender left any of the wheels out of the zip."""
     with zipfile.ZipFile(archive) as contents:
         packed = {Path(name).name for name in contents.namelist()}
     if refused := [wheel.filename for wheel in bundle if wheel.filename not in packed]:

@@ -14,27 +14,30 @@ import bpy
 import numpy as np
 
 ROOT = Path(__file__).parents[1]
-GALLERY, THUMBNAILS = ROOT / "docs" / "images" / "gallery", ROOT / "ui" / "thumbnails"
-WIDTH, HEIGHT, THUMBNAIL = 960, 540, 180
+GALLERY = ROOT / "docs" / "images" / "gallery"
+THUMBNAILS = ROOT / "ui" / "thumbnails"
+WIDTH, HEIGHT = 960, 540  # pixels
+THUMBNAIL_SIZE = 180  # pixels along a side, which must divide `HEIGHT`
 sys.path.insert(0, str(ROOT / "tests" / "window"))
 ui = import_module("driver")
 
 
 class Shot(NamedTuple):
-    """Only the camera, the hour and the torches differ from the preset's defaults, with seed 0."""
+    """One picture: a preset's defaults with seed 0, and only a camera, an hour and torches of its own."""
 
     preset: str
     eye: tuple[float, float, float]
     heading: float  # degrees from +X
-    pitch: float
-    lens: float
+    pitch: float  # degrees above level
+    lens: float  # mm
     hour: float
     samples: int = 24
-    with_viewport: bool = False
-    torches: tuple = ()
+    with_viewport: bool = False  # whether to take a screenshot of the same view too
+    torches: tuple = ()  # each one's place, colour and reach
 
 
-WARM, COLD = (1.0, 0.6, 0.3), (0.35, 0.65, 1.0)
+WARM = (1.0, 0.6, 0.3)
+COLD = (0.35, 0.65, 1.0)
 TORCHES = ((-570, -679, -84), WARM, 30), ((-606, -663, -84), COLD, 40), ((-557, -709, -86), WARM, 16)
 SHOTS = {
     "alpine": Shot("alpine", (70, 190, 6), 203, 6, 35, 9.0, with_viewport=True),
@@ -49,16 +52,19 @@ SHOTS = {
 }
 
 
-def staged(shot: Shot) -> Any:
+def set_up_scene(shot: Shot) -> Any:
+    """Replace all in the scene with a shot's terrain, daylight, camera and torches. Return the terrain."""
     scene = bpy.context.scene
     bpy.data.batch_remove([*bpy.data.objects, *bpy.data.worlds])
     with ui.in_viewport():
         bpy.ops.karst.add_terrain(preset=shot.preset)
         terrain = import_module("bl_ext.user_default.karst.api").get_terrain()
-        terrain.settings.time_of_day, terrain.settings.show_live = shot.hour, False
+        terrain.settings.time_of_day = shot.hour
+        terrain.settings.show_live = False
         bpy.ops.karst.add_daylight()
     camera = scene.camera
-    camera.location, camera.data.lens = shot.eye, shot.lens
+    camera.location = shot.eye
+    camera.data.lens = shot.lens
     camera.rotation_euler = math.radians(90 + shot.pitch), 0, math.radians(shot.heading - 90)
     for place, colour, reach in shot.torches:
         terrain.add_torch(place, colour, reach)
@@ -67,29 +73,42 @@ def staged(shot: Shot) -> Any:
 
 
 def render(name: str, shot: Shot) -> None:
+    """Render the scene into the gallery. A shot that is named after its preset also gives the thumbnail."""
     scene = bpy.context.scene
-    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", shot.samples, False
-    scene.render.resolution_x, scene.render.resolution_y, scene.cycles.max_bounces = WIDTH, HEIGHT, 4
-    scene.render.image_settings.file_format, scene.render.image_settings.quality = "JPEG", 84
+    scene.render.engine = "CYCLES"
+    scene.cycles.samples = shot.samples
+    scene.cycles.use_denoising = False
+    scene.render.resolution_x, scene.render.resolution_y = WIDTH, HEIGHT
+    scene.cycles.max_bounces = 4
+    scene.render.image_settings.file_format = "JPEG"
+    scene.render.image_settings.quality = 84
     scene.render.filepath = str(GALLERY / f"{name}.jpg")
     bpy.ops.render.render(write_still=True)
     if name == shot.preset:
-        image = bpy.data.images.load(scene.render.filepath)
-        square = np.reshape(image.pixels[:], (HEIGHT, WIDTH, 4))[:, (WIDTH - HEIGHT) // 2 :][:, :HEIGHT, :3]
-        times = HEIGHT // THUMBNAIL
-        ui.save(
-            square.reshape(THUMBNAIL, times, THUMBNAIL, times, 3).mean(axis=(1, 3)),
-            THUMBNAILS / f"{name}.jpg",
-        )
+        save_thumbnail(name, scene.render.filepath)
+
+
+def save_thumbnail(name: str, render_path: str) -> None:
+    """Shrink the middle square of a render, and save it as a preset's thumbnail."""
+    image = bpy.data.images.load(render_path)
+    pixels = np.reshape(image.pixels[:], (HEIGHT, WIDTH, 4))
+    left = (WIDTH - HEIGHT) // 2
+    square = pixels[:, left : left + HEIGHT, :3]
+    block = HEIGHT // THUMBNAIL_SIZE
+    shrunk = square.reshape(THUMBNAIL_SIZE, block, THUMBNAIL_SIZE, block, 3).mean(axis=(1, 3))
+    ui.save(shrunk, THUMBNAILS / f"{name}.jpg")
 
 
 def screenshot(name: str, terrain: Any) -> Iterator[None]:
-    camera, viewport = bpy.context.scene.camera, ui.viewport()
+    """Save the viewport's picture of what the camera sees."""
+    camera = bpy.context.scene.camera
+    viewport = ui.viewport()
     viewport.overlay.show_overlays = viewport.show_gizmo = False
     viewport.show_region_toolbar = viewport.show_region_header = False
     yield from ui.frames()
     viewport.lens = 2 * camera.data.lens * WIDTH / ui.region().width
-    ui.look(camera.location, np.array(camera.location) - np.array(camera.matrix_basis)[:3, 2] * 10)
+    backwards = np.array(camera.matrix_basis)[:3, 2]
+    ui.look(camera.location, np.array(camera.location) - backwards * 10)
     terrain.settings.show_live = True
     yield from ui.settled()
     picture = ui.picture()
@@ -97,16 +116,18 @@ def screenshot(name: str, terrain: Any) -> Iterator[None]:
     ui.save(picture[y : y + HEIGHT, x : x + WIDTH], GALLERY / f"{name}_viewport.jpg")
 
 
-def take(names: list[str]) -> Iterator[None]:
+def take_shots(names: list[str]) -> Iterator[None]:
+    """Make the named pictures, once the kernels are compiled."""
     yield from ui.until(ui.compiler.ready_now, seconds=240)
     bpy.context.preferences.system.anisotropic_filter = "FILTER_4"
     for folder in (GALLERY, THUMBNAILS):
         folder.mkdir(exist_ok=True)
     for name in names:
-        terrain = staged(SHOTS[name])
+        terrain = set_up_scene(SHOTS[name])
         render(name, SHOTS[name])
         if SHOTS[name].with_viewport:
             yield from screenshot(name, terrain)
 
 
-ui.run(take(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else list(SHOTS)))
+chosen_names = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else list(SHOTS)
+ui.run(take_shots(chosen_names))

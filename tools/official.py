@@ -24,21 +24,30 @@ HOME = CACHE / "official"
 
 
 class Release(NamedTuple):
+    """The versions of the packages that make up one release of Blender."""
+
     bpy: str
     python: str
     numpy: str
 
 
-LTS, NEWEST = "4.5", "5.2"
-RELEASES = {LTS: Release("4.5.18", "3.11", "1.26.4"), NEWEST: Release("5.2.3", "3.13", "2.3.4")}
+LTS = "4.5"
+NEWEST = "5.2"
+RELEASES = {
+    LTS: Release(bpy="4.5.18", python="3.11", numpy="1.26.4"),
+    NEWEST: Release(bpy="5.2.3", python="3.13", numpy="2.3.4"),
+}
 
 # box64 passes calls into these libraries on to their Arm builds. Wine needs libc-bin's UTF-8 locale.
-ARM_PACKAGES = (
-    *("box64", "dash", "libc-bin", "util-linux", "liblzma5", "zlib1g", "libfontconfig1", "libgl1"),
+COMMON_PACKAGES = (
+    *("dash", "libc-bin", "util-linux", "liblzma5", "zlib1g", "libfontconfig1", "libgl1"),
     *("libsm6", "libxext6", "libxfixes3", "libxi6", "libxkbcommon0", "libxrender1", "libxxf86vm1"),
 )
-X86_PACKAGES = ("wine", "wine64", "libstdc++6", *ARM_PACKAGES[1:])
+ARM_PACKAGES = ("box64", *COMMON_PACKAGES)
+X86_PACKAGES = ("wine", "wine64", "libstdc++6", *COMMON_PACKAGES)
+# On Arm, these folders of the x86 packages are mounted over the Arm ones.
 X86_FOLDERS = ("usr/lib/x86_64-linux-gnu", "usr/lib/wine", "usr/share/wine")
+# The environment of every run.
 VARIABLES = {
     # By default box64 trades x86's rounding, NaNs and order of writes for speed.
     "BOX64_DYNAREC_FASTROUND": "0",
@@ -56,12 +65,14 @@ VARIABLES = {
 }
 # Under Wine, a process that has loaded bpy always ends with 137. Its Windows parent still sees the status.
 # Of a crash's status only the last byte would arrive, and its 5 would pass for pytest's "no tests found".
-RELAY = "import subprocess, sys; sys.exit(min(subprocess.call([sys.executable, *sys.argv[1:]]), 255))"
+STATUS_RELAY = "import subprocess, sys; sys.exit(min(subprocess.call([sys.executable, *sys.argv[1:]]), 255))"
 
 
 @dataclass(frozen=True)
 class OfficialBuild:
-    system: str
+    """One official build: a release for a system. It is fetched when it is first run."""
+
+    system: str  # one of `SYSTEMS`
     release: Release
 
     def __str__(self) -> str:
@@ -69,19 +80,23 @@ class OfficialBuild:
 
     @property
     def name(self) -> str:
+        """The name of its folder and of its profile's."""
         return f"official-{self.system}-{self.release.bpy}"
 
     @property
     def target(self) -> wheels.Target:
+        """The target of the zip that suits this build."""
         version = tuple(map(int, self.release.bpy.split(".")))
         return wheels.target_for(f"{self.system}-x64", version, self.python_version)
 
     @property
     def python_version(self) -> str:
+        """Its Python's major and minor version, such as "3.11"."""
         return self.release.python
 
     @property
     def _prefix(self) -> Path:
+        """The folder in which its Python is installed."""
         return HOME / self.name
 
     @property
@@ -107,10 +122,10 @@ class OfficialBuild:
             "import bpy, sys; "
             "bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo='user_default')"
         )
-        command, environment = self._invocation(profile, "-c", installing, self._seen_as(archive))
+        command, environment = self._invocation(profile, "-c", installing, self._native_path(archive))
         subprocess.check_output(command, env=environment, stderr=subprocess.STDOUT, text=True)
 
-    def _seen_as(self, path: Path) -> str:
+    def _native_path(self, path: Path) -> str:
         """Return the build's own name for an absolute path. Wine shows the host's files as drive Z."""
         return f"Z:{path}" if self.system == "windows" else str(path)
 
@@ -118,10 +133,10 @@ class OfficialBuild:
         """Return the command and the environment that start the build's Python."""
         self._fetch()
         profile.mkdir(parents=True, exist_ok=True)
-        environment = os.environ | VARIABLES | {"BLENDER_USER_RESOURCES": self._seen_as(profile)}
+        environment = os.environ | VARIABLES | {"BLENDER_USER_RESOURCES": self._native_path(profile)}
         python: list[str | Path]
         if self.system == "windows":
-            python = ["/usr/lib/wine/wine64", self._prefix / "python.exe", "-c", RELAY]
+            python = ["/usr/lib/wine/wine64", self._prefix / "python.exe", "-c", STATUS_RELAY]
         else:
             python = [self._prefix / f"bin/python{self.python_version}"]
             # box64 does not look for a wheel's own libraries where its modules say that they are.
@@ -133,7 +148,7 @@ class OfficialBuild:
         return [*_launcher(), *map(str, [*python, *arguments])], environment
 
     def _fetch(self) -> None:
-        """Get the build's Python from conda-forge, and bpy with its numpy from PyPI."""
+        """Get the build's Python from conda-forge, and bpy with its numpy from PyPI, unless that is done."""
         marker = self._prefix / ".complete"
         with exclusive(self._prefix):
             if marker.exists():
@@ -198,7 +213,7 @@ def _launcher() -> list[str]:
 
 
 def _configure_wine(root: Path) -> None:
-    """Do what the packages' own scripts would, since they are only unpacked."""
+    """Do what the install scripts of Wine's packages would, since those packages are only unpacked."""
     zlib = HOME / "wine/drive_c/windows/system32/zlib1.dll"
     with exclusive(HOME / "wine"):
         if not zlib.exists():

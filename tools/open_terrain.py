@@ -4,6 +4,7 @@ import bpy
 
 
 def add_terrain() -> None:
+    """Run the operator that adds a terrain, in the window's 3D viewport."""
     window = bpy.context.window_manager.windows[0]
     area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
     region = next(region for region in area.regions if region.type == "WINDOW")

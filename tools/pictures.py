@@ -15,21 +15,26 @@ ui = import_module("driver")
 
 
 def save(pixels: np.ndarray, name: str) -> None:
+    """Save pixels as a JPEG among the manual's images."""
     (ROOT / "docs" / "images").mkdir(exist_ok=True)
     ui.save(pixels, ROOT / "docs" / "images" / f"{name}.jpg")
 
 
-def middle(width: int, height: int) -> np.ndarray:
+def capture_middle(width: int, height: int) -> np.ndarray:
+    """Return the pixels in the middle of the viewport."""
     picture = ui.picture()
     y, x = np.array(picture.shape[:2]) // 2
     return picture[y - height // 2 : y + height // 2, x - width // 2 : x + width // 2]
 
 
-def save_four(shots: list[np.ndarray], name: str) -> None:
-    save(np.vstack([np.hstack(shots[2:]), np.hstack(shots[:2])]), name)
+def save_grid(shots: list[np.ndarray], columns: int, name: str) -> None:
+    """Save shots of one size as one picture, in reading order."""
+    rows = [np.hstack(shots[start : start + columns]) for start in range(0, len(shots), columns)]
+    save(np.vstack(rows[::-1]), name)  # Blender's pixels start at the bottom
 
 
-def add(preset: str, seed: int) -> Any:
+def add_terrain(preset: str, seed: int) -> Any:
+    """Replace all objects with a new terrain, and return it."""
     bpy.data.batch_remove(list(bpy.data.objects))
     with ui.in_viewport():
         bpy.ops.karst.add_terrain(preset=preset, seed=seed)
@@ -37,17 +42,15 @@ def add(preset: str, seed: int) -> Any:
 
 
 def show_brushes() -> Iterator[None]:
-    """Each brush on a plot of its own, in the order of the manual's table."""
-    terrain, shots = add("flat", 0), []
-    terrain.settings.detail_radius, terrain.settings.sculpt_resolution, terrain.settings.voxel_size = (
-        3,
-        0.5,
-        0.5,
-    )
-    across, lumps = (
-        [(-7, 3, 0), (0, -2, 0), (7, 2, 0)],
-        [("build", [(-4, 1, 0), (2, 2, 1)], 4), ("dig", [(6, -3, 0)], 3)],
-    )
+    """Show each brush on a plot of its own, in the order of the manual's table."""
+    terrain = add_terrain("flat", 0)
+    shots = []
+    terrain.settings.detail_radius = 3
+    terrain.settings.sculpt_resolution = 0.5
+    terrain.settings.voxel_size = 0.5
+    across = [(-7, 3, 0), (0, -2, 0), (7, 2, 0)]
+    lumps = [("build", [(-4, 1, 0), (2, 2, 1)], 4), ("dig", [(6, -3, 0)], 3)]
+    # Each plot's strokes, as a brush, a path and a radius.
     plots: list[list[tuple]] = [
         [("dig", across, 3)],
         [("build", [(-7, 0, 0), (-5, 0, 5), (0, 0, 7), (5, 0, 5), (7, 0, 0)], 2)],
@@ -65,52 +68,61 @@ def show_brushes() -> Iterator[None]:
             terrain.stroke(brush, centre + path, radius, material="snow")
         ui.look(centre + np.array([4, -44, 24]), centre + np.array([0, 0, 1.5]))
         yield from ui.settled()
-        shots.append(middle(420, 230))
-    save(np.vstack([np.hstack(shots[row : row + 3]) for row in (6, 3, 0)]), "brushes")
+        shots.append(capture_middle(420, 230))
+    save_grid(shots, 3, "brushes")
 
 
-def cave_of(terrain: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The first view's entrance, and the way out of it."""
+def find_entrance(terrain: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the position of the cave entrance in the first view, and the direction out of it."""
     karst = "bl_ext.user_default.karst"
     field = import_module(f"{karst}.scene.stored.snapshot").read_field(terrain.object)
     heading = import_module(f"{karst}.core.generators.generator").heading
     eye = np.array(ui.viewport().region_3d.view_matrix.inverted().translation)
-    mouth = min(next(field.generator.landmarks(field)), key=lambda each: np.linalg.norm(each.position - eye))
+    landmarks = next(field.generator.landmarks(field))
+    mouth = min(landmarks, key=lambda each: np.linalg.norm(each.position - eye))
     return mouth.position, heading(mouth.outward)
 
 
 def show_daylight() -> Iterator[None]:
-    terrain, shots = add("alpine", 0), []
-    settings, (mouth, outward) = terrain.settings, cave_of(terrain)
-    for settings.time_of_day, settings.look in (
-        (16, "DAYLIGHT"),
-        (7.1, "DAYLIGHT"),
-        (22, "DAYLIGHT"),
-        (10.5, "LILAC"),
-    ):
-        lit = [
-            terrain.add_torch(mouth + outward * way, reach=16) for way in (-4, 5) if settings.time_of_day > 20
-        ]
+    """Show one view in the afternoon, in the early morning, at night with torches, and in the lilac look."""
+    terrain = add_terrain("alpine", 0)
+    shots = []
+    mouth, outward = find_entrance(terrain)
+    for hour, look in ((16, "DAYLIGHT"), (7.1, "DAYLIGHT"), (22, "DAYLIGHT"), (10.5, "LILAC")):
+        terrain.settings.time_of_day = hour
+        terrain.settings.look = look
+        torches = []
+        if hour > 20:
+            torches = [terrain.add_torch(mouth + outward * metres, reach=16) for metres in (-4, 5)]
         yield from ui.settled()
-        shots.append(middle(820, 460))
-        bpy.data.batch_remove(lit)
-    save_four(shots, "daylight")
+        shots.append(capture_middle(820, 460))
+        bpy.data.batch_remove(torches)
+    save_grid(shots, 2, "daylight")
 
 
 def show_styles() -> Iterator[None]:
-    terrain, shots = add("alpine", 0), []
-    settings, (mouth, outward) = terrain.settings, cave_of(terrain)
-    settings.time_of_day, settings.detail_radius, settings.use_plants = 8, 4, False
-    settings.sun_angle, settings.sun_elevation = np.arctan2(outward[1], outward[0]) + 0.7, 0.6
+    """Show a cave's entrance in each of the four styles."""
+    terrain = add_terrain("alpine", 0)
+    shots = []
+    mouth, outward = find_entrance(terrain)
+    settings = terrain.settings
+    settings.time_of_day = 8
+    settings.detail_radius = 4
+    settings.use_plants = False
+    settings.sun_angle = np.arctan2(outward[1], outward[0]) + 0.7
+    settings.sun_elevation = 0.6
     ui.look(mouth + outward * 32 + (0, 0, 5), mouth)
-    for settings.style in ("SMOOTH", "MARCHING_CUBES", "BLOCKS", "SLOPES"):
+    for style in ("SMOOTH", "MARCHING_CUBES", "BLOCKS", "SLOPES"):
+        settings.style = style
         yield from ui.settled()
-        shots.append(middle(700, 400))
-    save_four(shots, "styles")
+        shots.append(capture_middle(700, 400))
+    save_grid(shots, 2, "styles")
 
 
 def show_torches() -> Iterator[None]:
-    terrain, shots = add("karst", 0), []
+    """Show a cavern lit by torches, in the smooth style and as blocks."""
+    terrain = add_terrain("karst", 0)
+    shots = []
     terrain.settings.show_lamp = terrain.settings.use_plants = False
     terrain.settings.detail_radius = 3
     for place, colour in (
@@ -120,14 +132,17 @@ def show_torches() -> Iterator[None]:
     ):
         terrain.add_torch(place, colour, 34)
     ui.look((-543, -703, -87), (-568, -687, -84))
-    for terrain.settings.style in ("SMOOTH", "BLOCKS"):
+    for style in ("SMOOTH", "BLOCKS"):
+        terrain.settings.style = style
         yield from ui.settled()
-        shots.append(middle(700, 440))
+        shots.append(capture_middle(700, 440))
     save(np.hstack(shots), "torches")
 
 
 def show_erosion() -> Iterator[None]:
-    terrain, shots = add("flat", 0), []
+    """Show a sculpted hill before and after two erosions."""
+    terrain = add_terrain("flat", 0)
+    shots = []
     terrain.settings.hill_height = 8
     for path, radius in (([(-40, 0, 0), (60, 20, 0)], 120), ([(-50, 0, 50), (-20, 10, 50)], 80)):
         terrain.stroke("raise", path, radius)
@@ -136,17 +151,19 @@ def show_erosion() -> Iterator[None]:
         for _ in range(erosions):
             terrain.erode(((-240, -220, 0), (240, 220, 1)), water=0.8)
         yield from ui.settled()
-        shots.append(middle(700, 440))
+        shots.append(capture_middle(700, 440))
     save(np.hstack(shots), "erosion")
 
 
 def show_viewport() -> Iterator[None]:
-    add("alpine", 0)
+    """Show the whole window, with Karst's sidebar open and the Dig tool's cursor on the ground."""
+    add_terrain("alpine", 0)
     ui.viewport().overlay.show_text = True
     ui.viewport().show_region_ui = True
     ui.use_tool("dig")
     yield from ui.frames(3)
-    next(region for region in ui.area().regions if region.type == "UI").active_panel_category = "Karst"
+    sidebar = next(region for region in ui.area().regions if region.type == "UI")
+    sidebar.active_panel_category = "Karst"
     yield from ui.settled()
     ui.send("MOUSEMOVE", "NOTHING", (620, 200))
     yield from ui.frames(3)
@@ -158,20 +175,24 @@ def show_viewport() -> Iterator[None]:
 
 
 def show_section() -> Iterator[None]:
-    terrain = add("alpine", 0)
-    ui.viewport().overlay.show_extras, terrain.settings.use_plants = True, False
+    """Show a section box that cuts the ground open."""
+    terrain = add_terrain("alpine", 0)
+    ui.viewport().overlay.show_extras = True
+    terrain.settings.use_plants = False
     x, y = 0, 0
     ground = terrain.height([(x, y)])[0]
     ui.look((x + 35, y - 95, ground + 42), (x, y, ground - 30))
     yield from ui.frames()
     with ui.in_viewport():
         bpy.ops.karst.add_section()
-    terrain.settings.section.location, terrain.settings.section.scale = (x, y - 20, ground), (62, 50, 62)
+    terrain.settings.section.location = x, y - 20, ground
+    terrain.settings.section.scale = 62, 50, 62
     yield from ui.settled()
-    save(ui.picture()[:-60], "section")
+    save(ui.picture()[:-60], "section")  # without the top 60 rows
 
 
-def take(names: list[str]) -> Iterator[None]:
+def take_pictures(names: list[str]) -> Iterator[None]:
+    """Take the named pictures, once the kernels are compiled."""
     yield from ui.until(ui.compiler.ready_now, seconds=240)
     bpy.context.preferences.system.anisotropic_filter = "FILTER_4"
     for name in names:
@@ -181,15 +202,13 @@ def take(names: list[str]) -> Iterator[None]:
 
 
 PICTURES = {
-    show.__name__.removeprefix("show_"): show
-    for show in (
-        show_brushes,
-        show_daylight,
-        show_styles,
-        show_torches,
-        show_erosion,
-        show_section,
-        show_viewport,
-    )
+    "brushes": show_brushes,
+    "daylight": show_daylight,
+    "styles": show_styles,
+    "torches": show_torches,
+    "erosion": show_erosion,
+    "section": show_section,
+    "viewport": show_viewport,
 }
-ui.run(take(sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else list(PICTURES)))
+chosen_names = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else list(PICTURES)
+ui.run(take_pictures(chosen_names))

@@ -17,12 +17,11 @@ INSTALL_FOLDER = Path("extensions/user_default/karst")
 
 
 def prepare(blender: Blender | OfficialBuild, profile: Path | None = None) -> Path:
-    """Brings a profile up to date and returns it: by default the clone's own for this Blender."""
+    """Bring a profile up to date, and return its folder. The default is the clone's own for this Blender."""
     profile = profile or CLONE_CACHE / "profiles" / blender.name
-    target, aids = (
-        blender.target,
-        environments.package_folder("test-aids", python_version=blender.python_version),
-    )
+    target = blender.target
+    aids = environments.package_folder("test-aids", python_version=blender.python_version)
+    # Only a change in these needs a new installation. Changed source is just copied.
     wanted = fingerprint(str(blender), wheels.locked(target), extension.manifest_text(target), aids)
     stamp = profile / "installed"
     with exclusive(profile):
@@ -39,6 +38,7 @@ def prepare(blender: Blender | OfficialBuild, profile: Path | None = None) -> Pa
 
 
 def _install(blender: Blender | OfficialBuild, archive: Path, profile: Path) -> None:
+    """Install the zip in a profile, in place of its extensions and preferences."""
     # The add-on's own data, such as compiled kernels, lies in extensions/.user and survives this.
     for folder in ("config", "extensions/user_default", "extensions/.cache", "extensions/.local"):
         shutil.rmtree(profile / folder, ignore_errors=True)
@@ -46,6 +46,7 @@ def _install(blender: Blender | OfficialBuild, archive: Path, profile: Path) -> 
 
 
 def _sync_sources(installed: Path) -> None:
+    """Make the installed copy of the source match the clone, touching only the files that differ."""
     files = extension.source_files()
     _remove_deleted(installed, files)
     for file in files:
@@ -64,6 +65,7 @@ def _is_same(original: Path, copy: Path) -> bool:
 
 
 def _remove_deleted(installed: Path, files: list[Path]) -> None:
+    """Delete all from the installed copy that is not among `files`, except what installing put there."""
     folders = {folder for file in files for folder in file.parents}
     wanted = {*files, *folders, Path(extension.MANIFEST), Path("wheels")}
     for folder in folders:

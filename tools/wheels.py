@@ -19,8 +19,9 @@ STORE = CACHE / "wheels"
 class Platform(NamedTuple):
     """Which wheels run on one of Blender's platforms."""
 
-    pip_platforms: tuple[str, ...]
-    numba: str = "numba"  # the names of files in tools/requirements
+    pip_platforms: tuple[str, ...]  # the platform tags for pip
+    # These two name files in tools/requirements.
+    numba: str = "numba"
     rasterio: str = "rasterio"
 
 
@@ -28,12 +29,12 @@ PLATFORMS = {
     "linux-arm64": Platform(("manylinux_2_28_aarch64", "manylinux2014_aarch64")),
     "linux-x64": Platform(("manylinux_2_28_x86_64", "manylinux2014_x86_64")),
     "macos-arm64": Platform(("macosx_12_0_arm64",), rasterio="rasterio-macos"),
-    "macos-x64": Platform(("macosx_11_0_x86_64",), "numba-macos-x64", "rasterio-macos"),
+    "macos-x64": Platform(("macosx_11_0_x86_64",), numba="numba-macos-x64", rasterio="rasterio-macos"),
     "windows-arm64": Platform(("win_arm64",)),
     "windows-x64": Platform(("win_amd64",)),
 }
-Version = tuple[int, int]
-FIRST_WITH_ATTRS: Version = (5, 0)
+Version = tuple[int, int]  # Blender's major and minor version
+FIRST_WITH_ATTRS: Version = (5, 0)  # the first Blender that bundles the package attrs
 
 
 class Blenders(NamedTuple):
@@ -41,7 +42,7 @@ class Blenders(NamedTuple):
 
     label: str
     first: Version
-    end: Version | None  # the first that it leaves out
+    end: Version | None  # the first version that it leaves out, if there is one
 
 
 UP_TO_4_5 = Blenders("4.3-to-4.5", (4, 3), FIRST_WITH_ATTRS)
@@ -51,7 +52,7 @@ FROM_5_1 = Blenders("5.1-and-newer", (5, 1), None)
 
 
 class Target(NamedTuple):
-    """What one zip is for."""
+    """The platform, the versions of Blender and the Python that one zip is for."""
 
     platform_name: str
     blenders: Blenders
@@ -59,33 +60,39 @@ class Target(NamedTuple):
 
     @property
     def name(self) -> str:
+        """Its name in the lock file, and in its zip's file name."""
         return f"{self.platform_name}-blender-{self.blenders.label}-python-{self.python_version}"
 
     @property
     def requirements(self) -> list[str]:
-        """The names of its files in tools/requirements. A copy of attrs must not shadow Blender's own."""
-        _, numba, rasterio = PLATFORMS[self.platform_name]
-        return [numba, rasterio, "rasterio-needs", *["attrs"] * (self.blenders.first < FIRST_WITH_ATTRS)]
+        """The names of its files in tools/requirements."""
+        pins = PLATFORMS[self.platform_name]
+        names = [pins.numba, pins.rasterio, "rasterio-needs"]
+        if self.blenders.first < FIRST_WITH_ATTRS:  # in later ones, a copy would shadow Blender's own
+            names.append("attrs")
+        return names
 
 
 # Official builds have Python 3.11 up to Blender 5.0, and 3.13 from 5.1. Linux distributions use their own.
-_OFFICIAL = ((UP_TO_4_5, "3.11"), (ONLY_5_0, "3.11"), (FROM_5_1, "3.13"))
-_LINUX = (*_OFFICIAL[:2], *product((UP_TO_4_5, FROM_5_0), ("3.13", "3.14")))
-TARGETS = [
-    Target(platform_name, *build)
-    for platform_name, builds in {
-        "linux-arm64": _LINUX,
-        "linux-x64": _LINUX,
-        "macos-arm64": _OFFICIAL,
-        "macos-x64": _OFFICIAL[:1],  # Blender 5 does not run on Intel Macs.
-        "windows-arm64": _OFFICIAL[2:],  # numba has no wheels for Python 3.11 there.
-        "windows-x64": _OFFICIAL,
-    }.items()
-    for build in builds
-]
+_OFFICIAL_4 = (UP_TO_4_5, "3.11")
+_OFFICIAL_5_0 = (ONLY_5_0, "3.11")
+_OFFICIAL_5_1 = (FROM_5_1, "3.13")
+_OFFICIAL = [_OFFICIAL_4, _OFFICIAL_5_0, _OFFICIAL_5_1]
+_LINUX = [_OFFICIAL_4, _OFFICIAL_5_0, *product((UP_TO_4_5, FROM_5_0), ("3.13", "3.14"))]
+_BUILDS = {
+    "linux-arm64": _LINUX,
+    "linux-x64": _LINUX,
+    "macos-arm64": _OFFICIAL,
+    "macos-x64": [_OFFICIAL_4],  # Blender 5 does not run on Intel Macs.
+    "windows-arm64": [_OFFICIAL_5_1],  # numba has no wheels for Python 3.11 there.
+    "windows-x64": _OFFICIAL,
+}
+TARGETS = [Target(platform_name, *build) for platform_name, builds in _BUILDS.items() for build in builds]
 
 
 class Wheel(NamedTuple):
+    """One wheel's file name and hash."""
+
     filename: str
     sha256: str
 
@@ -93,7 +100,7 @@ class Wheel(NamedTuple):
 def target_for(platform_name: str, version: tuple[int, ...], python_version: str) -> Target:
     """Return the target whose zip suits a Blender."""
     for target in TARGETS:
-        _, first, end = target.blenders
+        first, end = target.blenders.first, target.blenders.end
         is_in_range = first <= version[:2] and (end is None or version[:2] < end)
         if is_in_range and (target.platform_name, target.python_version) == (platform_name, python_version):
             return target
@@ -101,9 +108,10 @@ def target_for(platform_name: str, version: tuple[int, ...], python_version: str
 
 
 def host_platform() -> str:
-    """Blender's name for this machine's platform."""
-    system, machine = platform.system().lower(), platform.machine().lower()
+    """Return Blender's name for this machine's platform."""
+    system = platform.system().lower()
     system = {"darwin": "macos"}.get(system, system)
+    machine = platform.machine().lower()
     machine = {"aarch64": "arm64", "amd64": "x64", "x86_64": "x64"}.get(machine, machine)
     name = f"{system}-{machine}"
     if name not in PLATFORMS:
@@ -112,11 +120,13 @@ def host_platform() -> str:
 
 
 def locked(target: Target) -> list[Wheel]:
-    return [Wheel(*entry) for entry in json.loads(LOCK_FILE.read_text())[target.name].items()]
+    """Return the wheels that the lock file pins for a target."""
+    hashes = json.loads(LOCK_FILE.read_text())[target.name]
+    return [Wheel(filename, sha256) for filename, sha256 in hashes.items()]
 
 
 def fetch(wheel: Wheel, target: Target) -> Path:
-    """The wheel's file, downloaded on first use and checked against its hash."""
+    """Return the path of a wheel's file, which is downloaded on first use and checked against its hash."""
     path = STORE / wheel.filename
     with exclusive(STORE):
         if not (path.exists() and _sha256(path) == wheel.sha256):
@@ -129,6 +139,7 @@ def fetch(wheel: Wheel, target: Target) -> Path:
 
 
 def write_lock_file() -> None:
+    """Download every target's wheels as tools/requirements pins them, and write their hashes."""
     entries: dict[str, dict[str, str]] = {}
     with exclusive(STORE):
         for target in TARGETS:
@@ -140,6 +151,7 @@ def write_lock_file() -> None:
 
 
 def _download(requirements: Sequence[str], python_version: str, pip_platforms: Sequence[str]) -> list[Wheel]:
+    """Download wheels into `STORE`, and return their names and hashes. `requirements` go to pip as given."""
     STORE.mkdir(exist_ok=True)
     options = [*environments.wheel_options(python_version), *(f"--platform={tag}" for tag in pip_platforms)]
     with tempfile.TemporaryDirectory(dir=STORE) as scratch:
