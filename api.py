@@ -27,7 +27,7 @@ from .core.queries.block_ground import Solid, solid_for_style
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
 from .core.shading.materials import MATERIALS
-from .scene.blender import arguments
+from .scene.blender import arguments, space
 from .scene.blender.space import Space
 from .scene.edit import draping, editing, entries, loose
 from .scene.edit.eroding import Eroding
@@ -99,7 +99,7 @@ def get_terrain(name_or_object: str | bpy.types.Object | None = None) -> "Terrai
             raise KarstError("The scene has no Karst terrain")
     else:
         obj = bpy.data.objects.get(name_or_object) if isinstance(name_or_object, str) else name_or_object
-    if not terrains.is_terrain(obj):
+    if not space.is_terrain(obj):
         raise KarstError(f"{name_or_object!r} is not a Karst terrain")
     return Terrain(obj)
 
@@ -147,13 +147,15 @@ class Terrain:
         It is positive in rock, and its size is at most the distance to the surface, up to 4 m.
         """
         field, space = self._snapshot()
-        return field.density(arguments.local(space, points, "points")).astype(np.float64) * space.scale
+        return (
+            field.density(arguments.terrain_points(space, points, "points")).astype(np.float64) * space.scale
+        )
 
     def height(self, points: Any) -> np.ndarray:
         """Return the Z of the topmost ground at (n, 2) points."""
         field, space = self._snapshot()
         xy = arguments.points(points, "points", 2)
-        local = arguments.local(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
+        local = arguments.terrain_points(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
         local[:, 2] = rays.ground_height(self._solid(field), local[:, :2])
         return space.to_world(local)[:, 2]
 
@@ -163,7 +165,7 @@ class Terrain:
         By default it reaches 20 km.
         """
         field, space = self._snapshot()
-        start = arguments.local(space, arguments.point(origin, "origin"), "origin")[0]
+        start = arguments.terrain_points(space, arguments.point(origin, "origin"), "origin")[0]
         heading = arguments.direction(direction, "direction")
         longest = MAX_RAY_LENGTH * space.scale
         length = longest / 5 if distance is None else arguments.number(distance, "distance", 0, longest)
@@ -197,7 +199,7 @@ class Terrain:
         """Sweep a brush, by default of 4 m, along the points. `docs/sculpting.md` says what each one does."""
         space = self._space()
         kind = arguments.choice(brush, "brush", KINDS)
-        path = arguments.local(space, points, "points")
+        path = arguments.terrain_points(space, points, "points")
         if not len(path):
             raise KarstError("A stroke needs at least one point")
         radius = 4.0 * space.scale if radius is None else radius
@@ -205,7 +207,7 @@ class Terrain:
         if height is not None:
             x, y, _ = space.to_world(path[0])
             z = arguments.number(height, "height", -1e9, 1e9)
-            plane_point = arguments.local(space, (x, y, z), "height")[0]
+            plane_point = arguments.terrain_points(space, (x, y, z), "height")[0]
         settings = Brush(
             kind,
             arguments.length(space, radius, "radius", 0.01, MAX_BRUSH_RADIUS),
@@ -267,7 +269,7 @@ class Terrain:
         """
         place = arguments.point(location, "location")
         mode = arguments.choice(mode, "mode", STAMP_MODES)
-        arguments.local(self._space(), place, "location")  # refuses a place that is too far away
+        arguments.terrain_points(self._space(), place, "location")  # refuses a place that is too far away
         importing = Importing(path, size=size, height_range=height_range, **options)
         importing.run()
         number = importing.as_stamp(self.object, place, from_lowest=from_lowest, stamp_mode=mode)
@@ -345,13 +347,13 @@ class Terrain:
         return pbr_images.load(getattr(self.settings.materials, name), paths)
 
     def add_torch(
-        self, location: Any, color: Any = torches.COLOUR, reach: float | None = None
+        self, location: Any, color: Any = torches.DEFAULT_COLOUR, reach: float | None = None
     ) -> bpy.types.Object:
         """Add a point light that is marked as a torch. By default it reaches 12 m."""
         space = self._space()
         place = arguments.point(location, "location")
-        arguments.local(space, place, "location")  # refuses a place that is too far away
-        reach = torches.REACH * space.scale if reach is None else reach
+        arguments.terrain_points(space, place, "location")  # refuses a place that is too far away
+        reach = torches.DEFAULT_REACH * space.scale if reach is None else reach
         return torches.add_torch(
             self.object,
             place,
@@ -439,7 +441,7 @@ class Terrain:
         box = region.require_corners(self.object) if box is None else box
         arguments.box(self._space(), box)  # refuses a box that is empty or too far away
         low, high = arguments.points(box, "box")
-        export_request = request.checked(path, (low, high), part, options)
+        export_request = request.make_request(path, (low, high), part, options)
         if FORMATS[export_request.suffix].is_heightmap:
             return HeightExport(self.object, export_request)
         return MeshExport(self.object, export_request)

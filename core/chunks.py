@@ -27,7 +27,7 @@ from .shading.materials import Climate
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
 FAR_VOXEL = 1.5  # m: past this, levels above 0 are far
 HEIGHT_TOLERANCE = 0.01  # voxels by which a change may miss a chunk, and still count
-COLUMN_OVERHANG = 0.17  # widths: about how far outside a column its samples can notice a change
+COLUMN_OVERHANG = 6 / CHUNK  # widths: at most how far outside a column its samples can notice a change
 _SMOOTH_MESHERS = {STYLES["SMOOTH"]: surface_nets, STYLES["MARCHING_CUBES"]: marching_cubes}
 
 
@@ -203,7 +203,9 @@ class Chunks:
 
         attributes = grid.vertex_attributes(corner, voxel, surface.positions)
         if grid.is_painted and not self.style.blocky:
-            paint = self._field.paint_at((surface.positions + np.array(corner)) * voxel, grid.sight.grain)
+            paint = self._field.paint_at(
+                (surface.positions + np.array(corner)) * voxel, grid.sampling.least_half_width
+            )
             if paint.any():
                 attributes["paint"] = paint
         return Chunk(surface, attributes, materials, rock)
@@ -229,7 +231,7 @@ class Chunks:
         blocks_above = np.where(has_two_above, 2, np.where(has_one_above, 1, 0))
         materials = block_materials(points, blocks_above, self._climate)
         if grid.is_painted:
-            paint = self._field.paint_at(centres, max(grid.sight.grain, voxel / 2))
+            paint = self._field.paint_at(centres, max(grid.sampling.least_half_width, voxel / 2))
             materials = painted_materials(materials, paint)
         return materials[block_of_triangle]
 

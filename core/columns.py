@@ -78,7 +78,7 @@ class Pipeline:
         """Return the z of every chunk of a column that the surface may pass through, rising."""
         return self._chunks.heights(key)
 
-    def covering(self, low: Sequence[float], high: Sequence[float], level: int = 0) -> list[range]:
+    def chunk_ranges(self, low: Sequence[float], high: Sequence[float], level: int = 0) -> list[range]:
         """Return, along each axis, the chunks whose faces together cover a box that is given in metres."""
         voxel = self.voxel(level)
         width = self.width(level)
@@ -94,9 +94,9 @@ class Pipeline:
 
     def _preparation_jobs(self, keys: Collection[ColumnKey], heights: Container[int] | None) -> list[partial]:
         """Return jobs that mesh the chunks of these columns, and sample what their light will need."""
-        return [partial(self._surface_chunks, key, heights) for key in keys] + self.surroundings(keys)
+        return [partial(self._surface_chunks, key, heights) for key in keys] + self.light_jobs(keys)
 
-    def surroundings(self, keys: Collection[ColumnKey]) -> list[partial]:
+    def light_jobs(self, keys: Collection[ColumnKey]) -> list[partial]:
         """Return jobs that sample what the light of these columns will need."""
         return self._lighting.tile_jobs(keys)
 
@@ -148,7 +148,7 @@ class Pipeline:
         """Return the water of a column of level 0 or coarser, or None if it has none."""
         return self._water.mesh(key)
 
-    def closed(self, column: Column, seams: Seams) -> Mesh:
+    def mesh_with_walls(self, column: Column, seams: Seams) -> Mesh:
         """Return a column's mesh with walls where it meets other levels."""
         if not any(seams.corners) or not column.chunks:  # a side's corners always count with it
             return column.mesh
@@ -195,7 +195,7 @@ class Pipeline:
         """Return the columns among `keys` whose shape an edit within `boxes` can change."""
         return list(self._chunks.columns_near(boxes, keys))
 
-    def relit_since(
+    def needing_new_light(
         self, older: "Pipeline", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
         """Return the columns among `keys` whose light or water may differ from an older pipeline's.

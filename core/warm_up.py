@@ -15,7 +15,7 @@ from .chunks import ColumnKey
 from .columns import Pipeline
 from .erosion.region import Erosion
 from .erosion.simulation import Weather
-from .export.atlas import unwrapped
+from .export.atlas import make_atlas
 from .export.grid import FileSpace
 from .export.ground import Lattice
 from .export.shell import unit
@@ -81,7 +81,7 @@ def _warm_style(name: str) -> None:
 def _warm_seams() -> None:
     pipeline = Pipeline(_sculpted_field(), 1.0)
     key = ColumnKey(-1, 0, 0)  # a level of a render, with fine relief
-    pipeline.closed(pipeline.column(key), Seams.around(key, ()))
+    pipeline.mesh_with_walls(pipeline.column(key), Seams.around(key, ()))
 
 
 def _warm_water_and_plants() -> None:
@@ -116,7 +116,7 @@ def _warm_export() -> None:
     shell = lattice.shell_of([mesh]).faces(np.arange(8)).welded()
     points = shell.points / 100
     next(Simplifier(shell, np.zeros(len(points)), np.zeros((len(points), 1))).steps(1.0))
-    unwrapped(points, shell.triangles, unit(shell.areas())).owners(range(1))
+    make_atlas(points, shell.triangles, unit(shell.areas())).owners(range(1))
     TriangleTree.build(points, shell.triangles).nearest(points)
 
 

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..core.basics.jobs import Job
-from ..core.export.options import DESCRIPTIONS, FORMATS, PRESETS, ExportOptions, meaningful
+from ..core.export.options import DESCRIPTIONS, FORMATS, PRESETS, ExportOptions, applicable_options
 from ..scene.blender import paths
 from ..scene.ground import region
 from ..scene.session import terrains
@@ -144,7 +144,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         elif body := _draw_section(layout, "Box"):
             body.column().prop(self, "box_center")
             body.column().prop(self, "box_size")
-        shown = set(meaningful(self.file_format, self.preset))
+        shown = set(applicable_options(self.file_format, self.preset))
         if self.preset == "print":  # a print is always solid
             shown.discard("solid")
         for title, options in SECTIONS.items():
@@ -174,7 +174,7 @@ class KARST_OT_export(_Exporting, bpy.types.Operator):
         export_settings.copy(self, last_export)
         if region.find_box(self._terrain.object):  # the typed box must not come back if that is deleted
             last_export.box_size = 0, 0, 0
-        last_export.filepath = paths.as_preferred(self.job.request.path)
+        last_export.filepath = paths.path_to_store(self.job.request.path)
         return super().finish(context)
 
 

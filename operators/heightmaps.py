@@ -16,7 +16,7 @@ from bpy.props import (
 from ..core.basics.jobs import Job
 from ..core.basics.limits import MAP_SIZES, MAX_HEIGHT, MAX_MAP_SIDE
 from ..core.heightmaps.options import CHOICES
-from ..core.heightmaps.raw import KINDS as RAW_KINDS
+from ..core.heightmaps.raw import TYPES_BY_SUFFIX as RAW_KINDS
 from ..scene.blender import paths
 from ..scene.heightmaps import SUFFIXES
 from ..scene.session import terrains
@@ -177,9 +177,9 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
 
     @property
     def _is_raw(self) -> bool:
-        """Whether the first file has no header, or is an archive that may hold such a file."""
-        name = self.files[0].name if self.files else self.filepath
-        return name.lower().removesuffix(".gz").endswith((*RAW_KINDS, ".zip"))
+        """Whether any chosen file has no header, or is an archive that may hold such a file."""
+        names = [file.name for file in self.files] or [self.filepath]
+        return any(name.lower().removesuffix(".gz").endswith((*RAW_KINDS, ".zip")) for name in names)
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         if hasattr(self, "_is_interactive"):

@@ -5,6 +5,7 @@ import numpy as np
 from bpy.props import BoolProperty, EnumProperty
 
 from ..core.basics.jobs import Job
+from ..scene.blender.space import is_terrain
 from ..shaders import cursor
 from .common import NeedsTerrain, active_terrain, main_region, reporting, select_only
 from .sliced import Sliced
@@ -52,7 +53,8 @@ class KARST_OT_loose_pieces(NeedsTerrain, Sliced, bpy.types.Operator):
             self.report({"INFO"}, f"Removed {len(found)} loose piece(s)")
         else:
             rocks = loose.detach(self._terrain.object, found, rigid_body=self.action == "PHYSICS")
-            select_only(context, rocks)
+            if rocks:  # specks are removed, and become no objects
+                select_only(context, rocks)
             self.report({"INFO"}, f"Detached {len(found)} loose piece(s)")
         return {"FINISHED"}
 
@@ -75,7 +77,7 @@ class KARST_OT_drop(NeedsTerrain, bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = active_terrain()
         # Only a terrain has a format version.
-        objects = [obj for obj in context.selected_editable_objects if not obj.karst.format_version]
+        objects = [obj for obj in context.selected_editable_objects if not is_terrain(obj)]
         if not objects:
             self.report({"ERROR"}, "Select the objects to drop")
             return {"CANCELLED"}

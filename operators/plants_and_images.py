@@ -5,8 +5,8 @@ from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProp
 
 from ..core.basics.errors import KarstError
 from ..core.presets import PLANTS, stock_plant
-from ..scene.blender import paths
-from ..scene.session import live, terrains
+from ..scene.blender import paths, space
+from ..scene.session import live
 from ..scene.settings import presets
 from .common import NeedsTerrain, active_terrain, editable_terrain, reporting
 
@@ -94,7 +94,7 @@ class KARST_OT_keep_clear(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         terrain = editable_terrain(context)
-        objects = [obj for obj in context.selected_objects if not terrains.is_terrain(obj)]
+        objects = [obj for obj in context.selected_objects if not space.is_terrain(obj)]
         if not objects:
             raise KarstError("Select the objects to keep clear")
         if terrain.karst.keep_clear is None:

@@ -62,8 +62,7 @@ class _Session:
         cursor.state.hidden = False
         for window in bpy.context.window_manager.windows:
             window.cursor_modal_restore()
-            with bpy.context.temp_override(window=window):
-                window.workspace.status_text_set(None)
+        live.show_status(None)
         live.redraw()
 
     def handle_key(self, context: bpy.types.Context, action: str, event: bpy.types.Event) -> None:

@@ -54,7 +54,7 @@ def _after_undo(*_: Any) -> None:
     terrains.rescan()
     caches.free_deleted()
     layer_objects.update(after_undo=True)
-    carrying.note(bpy.data.objects)
+    carrying.remember_parents(bpy.data.objects)
 
 
 @persistent
@@ -85,7 +85,7 @@ def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
     layer_objects.update()
     changed = [update.id.original for update in depsgraph.updates if update.id.id_type == "OBJECT"]
     layer_objects.release_copies(changed)
-    carrying.note(changed)
+    carrying.remember_parents(changed)
 
 
 @persistent
@@ -111,7 +111,7 @@ def _after_load(*_: Any) -> None:
     """Take note of the terrains, layers and frame ranges of a file that was just opened."""
     terrains.rescan()
     layer_objects.start()
-    carrying.note(bpy.data.objects)
+    carrying.remember_parents(bpy.data.objects)
     upgrading.remember_lands()
     following.note_ground()
     if bpy.app.background:

@@ -81,7 +81,7 @@ def draw(context: bpy.types.Context, brush: Brush, mouse: tuple[int, int]) -> No
         _draw_line(region, pointer.space.to_world(edges), colour, 1.0)
         return
 
-    normal = pointer.lie_of(hit, brush.radius)
+    normal = pointer.ground_normal(hit, brush.radius)
 
     def ring(share: float) -> np.ndarray:
         """Return the closed line in which the brush meets the ground, at a share of its radius."""

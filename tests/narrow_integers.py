@@ -16,7 +16,7 @@ CHOOSERS = {
     *("ones", "zeros", "randint", "repeat", "tile", "append", "where", "add", "subtract", "multiply"),
     *("cumprod", "cumsum", "prod", "sum"),
 }
-COMPILERS = {"kernel", "brief", "helper", "inline"}
+COMPILERS = {"kernel", "quick_kernel", "helper", "inline"}
 WRAPPER = "_with_narrow_default"
 
 

@@ -3,7 +3,7 @@
 import bpy
 
 from ..core.sculpt.brush import KINDS
-from ..scene.blender import compiler
+from ..scene.blender import compiler, space
 from ..scene.ground import bake_lookup
 from ..scene.look import sun, torches
 from ..scene.session import live, terrains, watch
@@ -87,7 +87,7 @@ class KARST_PT_sculpt(SettingsPanel, bpy.types.Panel):
             layout.operator("karst.add_section", icon="MESH_CUBE")
         layout.operator_menu_enum("karst.loose_pieces", "action", icon="MOD_EXPLODE")
         layout.operator("karst.drop", icon="TRIA_DOWN_BAR")
-        if context.object and not terrains.is_terrain(context.object):
+        if context.object and not space.is_terrain(context.object):
             layout.prop(context.object, "karst_resting")
 
 

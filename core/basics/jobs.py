@@ -8,7 +8,8 @@ script or a timer.
 import math
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from contextlib import closing
+from typing import Generic, Self, TypeAlias, TypeVar
 
 from .errors import KarstError
 
@@ -71,18 +72,18 @@ class Job(Iterator[float], Generic[Result]):
         return self.result
 
 
-def between(start: float, end: float, steps: Iterable[float]) -> Steps[Any]:
+def between(start: float, end: float, steps: Steps[Result] | Job[Result]) -> Steps[Result]:
     """Do a part of some work, with its progress scaled to run from `start` to `end`. Return its result."""
-    remaining = iter(steps)
-    while True:
-        try:
-            share = next(remaining)
-        except StopIteration as stop:
-            return stop.value
-        yield start + (end - start) * share
+    with closing(steps):  # so that cancelling the whole cancels the part
+        while True:
+            try:
+                share = next(steps)
+            except StopIteration as stop:
+                return stop.value
+            yield start + (end - start) * share
 
 
-def in_turn(parts: Sequence[Iterable[float]]) -> Steps[list[Any]]:
+def in_turn(parts: Sequence[Steps[Result] | Job[Result]]) -> Steps[list[Result]]:
     """Do pieces of work of about equal length one after another, and return what each returns."""
     results = []
     for number, steps in enumerate(parts):
@@ -91,7 +92,7 @@ def in_turn(parts: Sequence[Iterable[float]]) -> Steps[list[Any]]:
     return results
 
 
-def waiting(share: float, steps: Iterable[None]) -> Steps[None]:
+def with_fixed_progress(share: float, steps: Iterable[None]) -> Steps[None]:
     """Do work that cannot report its progress, and yield the same share after each of its steps."""
     for _ in steps:
         yield share

@@ -49,7 +49,7 @@ def _nearest_on_segment(point: Vector, end: Vector) -> tuple[float, float]:
 
 
 @inline
-def on_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> tuple[float, float, float]:
+def nearest_on_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> tuple[float, float, float]:
     """Return the squared distance to a triangle, and the weights of `b` and `c` at its nearest point."""
     offset = minus(point, a)
     ab, ac = minus(b, a), minus(c, a)

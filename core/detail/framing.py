@@ -7,11 +7,11 @@ import numpy as np
 
 from ..chunks import ColumnKey
 from ..field.field import Field
+from ..mesh.grid import CHUNK
 from . import levels
 from .levels import Quadtree, Rectangle
 
 FINEST_VOXEL = 0.125  # m
-COLUMN_VOXELS = 32  # along a column's side
 # Whatever the pixels ask for, a voxel is at most its distance over these, down to the terrain's own size.
 IN_VIEW, OUT_OF_VIEW = 64.0, 24.0
 INTEREST = 4.0  # how much finer the ground is where it is sculpted or bears a prop
@@ -133,7 +133,7 @@ class Framing:
         """Return whether any view needs smaller voxels than this level has, for each column."""
         views = self._shot.views
         width = self._width * 2.0**level
-        voxel = width / COLUMN_VOXELS
+        voxel = width / CHUNK
         middles, halves = self._boxes(corners, width)
         # The arrays from here on are indexed [view, column].
         distances = np.linalg.norm((abs(middles - views.eyes[:, None]) - halves).clip(0), axis=2)

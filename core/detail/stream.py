@@ -159,7 +159,7 @@ class Stream:
         """Make the missing columns of some swaps, until the deadline, and hold them ready."""
         missing = [key for key in workers.interleaved(groups) if key not in self._ready]
         # A column that had to sample all its surroundings too would overrun a short slice.
-        if jobs := self.pipeline.surroundings(missing[: 4 * workers.THREADS]):
+        if jobs := self.pipeline.light_jobs(missing[: 4 * workers.THREADS]):
             workers.run(call, jobs, deadline)
             if time.perf_counter() >= deadline:
                 return
@@ -202,7 +202,7 @@ class Stream:
                 self._mesh_sources.pop(key, None)
                 if self.meshes.pop(key, None) is not None:
                     self.revision += 1
-        meshes = workers.run(lambda source: self.pipeline.closed(*source), list(due.values()))
+        meshes = workers.run(lambda source: self.pipeline.mesh_with_walls(*source), list(due.values()))
         for (key, source), mesh in zip(due.items(), meshes, strict=True):
             old = self._mesh_sources.get(key)
             if old is None or old.column.mesh.shape != source.column.mesh.shape or old.seams != source.seams:
@@ -224,13 +224,15 @@ class Stream:
         touched = self.pipeline.reshaped_by(boxes, self.columns)
         self._ready.clear()
         if len(touched) > REMADE_AT_ONCE and _differ_only_in_layers(field, old.field):
-            self._unlit |= self.pipeline.relit_since(old, boxes, self.columns)
+            self._unlit |= self.pipeline.needing_new_light(old, boxes, self.columns)
             self._coarsen(touched)
             return touched
         self.pipeline.prepare(touched)
         remade = [key for key in touched if not self.pipeline.keeps_shape(self.columns[key])]
         self.columns.update(zip(remade, workers.run(self.pipeline.column, remade), strict=True))
-        self._unlit = (self._unlit | self.pipeline.relit_since(old, boxes, self.columns)).difference(remade)
+        self._unlit = (self._unlit | self.pipeline.needing_new_light(old, boxes, self.columns)).difference(
+            remade
+        )
         self._close(remade)
         return touched
 

@@ -35,7 +35,7 @@ class ErosionLayer(NamedTuple):
         return self.run.after if self.is_shown else self.run.before
 
 
-class Eroded(NamedTuple):
+class ErodedSculpt(NamedTuple):
     """A sculpt, and the erosions that it goes with, from the oldest."""
 
     sculpt: Sculpt
@@ -67,8 +67,8 @@ class Reruns:
         self._lands: dict[int, tuple[tuple, np.ndarray]] = {}
 
     def updated(
-        self, bare: Field, stored: Eroded, wanted: Sequence[Weather | None], known: Iterable[Run] = ()
-    ) -> Steps[Eroded]:
+        self, bare: Field, stored: ErodedSculpt, wanted: Sequence[Weather | None], known: Iterable[Run] = ()
+    ) -> Steps[ErodedSculpt]:
         """Return the erosions as they are on the land of `bare`. Yields the share that is done.
 
         `wanted` has each layer's weather, or None to hide it. A `known` run is used where it fits.
@@ -99,7 +99,7 @@ class Reruns:
             layers.append(current)
         sculpt = yield from between(0.95, 1, merging.rebased(stored.sculpt, old, new))
         del self._recent[: -len(layers) - REMEMBERED_RUNS]
-        return Eroded(sculpt, tuple(layers))
+        return ErodedSculpt(sculpt, tuple(layers))
 
     def _ensure_run(
         self, ground: Field, weather: Weather, stored: Run, known: list[Run], index: int

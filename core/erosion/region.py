@@ -14,7 +14,7 @@ from ..field.field import Field
 from ..generators.relief import ramp
 from ..layers.erosion_patch import RISE_STEPS, ErosionPatch
 from . import sculpted
-from .simulation import Grid, Weather, weathered
+from .simulation import Grid, Weather, erode_grid
 
 
 class Stage(NamedTuple):
@@ -160,7 +160,7 @@ class Erosion:
             start = _downsampled(heights + rise, scale)
             grid = Grid.from_heights(self._cell * scale, start, _downsampled(exposure, scale))
             grid.loose[:] = _downsampled(loose, scale)
-            for _ in weathered(grid, self.weather, steps):
+            for _ in erode_grid(grid, self.weather, steps):
                 done += 1 / scale**2
                 yield 0.1 + 0.8 * done / total
             rise += _upsampled(grid.height - start, scale)

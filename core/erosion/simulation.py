@@ -60,7 +60,7 @@ class Grid(NamedTuple):
 
 
 @kernel
-def receivers_of(height: np.ndarray, step: int, rows: tuple[int, int], receivers: np.ndarray) -> None:
+def choose_receivers(height: np.ndarray, step: int, rows: tuple[int, int], receivers: np.ndarray) -> None:
     """Fill a range of rows of `receivers` with the flat index of the cell that each cell drains to.
 
     A pit drains to itself. Any other cell draws a lower neighbour, weighted by the fourth power of its slope.
@@ -177,7 +177,7 @@ def slide(grid: Grid, step: int, weather: Weather) -> None:
                     loose[low] = loose[low] + moved
 
 
-def weathered(grid: Grid, weather: Weather, steps: int) -> Iterator[None]:
+def erode_grid(grid: Grid, weather: Weather, steps: int) -> Iterator[None]:
     """Erode the grid in place for some steps, and yield after each."""
     receivers = np.arange(grid.height.size, dtype=np.int32).reshape(grid.height.shape)
     # Each thread takes a band of rows. The outermost cells stay their own receivers.
@@ -185,7 +185,7 @@ def weathered(grid: Grid, weather: Weather, steps: int) -> Iterator[None]:
     bands = list(pairwise(edges))
     for step in range(steps):
         workers.run(
-            lambda rows, step=step: receivers_of(grid.height, step, rows, receivers),  # type: ignore[misc]
+            lambda rows, step=step: choose_receivers(grid.height, step, rows, receivers),  # type: ignore[misc]
             bands,
         )
         run_off(grid, receivers, float(weather.water))

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..basics.jit import inline, kernel
 from ..basics.scalars import i64
-from ..basics.vectors import dot, on_triangle, row_of
+from ..basics.vectors import dot, nearest_on_triangle, row_of
 from ..mesh.topology import twins_of
 from .shell import unit
 
@@ -60,7 +60,7 @@ class _Ground(NamedTuple):
     neighbours: np.ndarray  # (3m,): the triangle across each edge, or -1
 
 
-def unwrapped(points: np.ndarray, triangles: np.ndarray, normals: np.ndarray) -> Atlas:
+def make_atlas(points: np.ndarray, triangles: np.ndarray, normals: np.ndarray) -> Atlas:
     """Return a mesh's atlas. `points` are in texels, and `normals` are the triangles' (m, 3) smooth ones."""
     corners = points[triangles]
     crosses = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
@@ -281,7 +281,7 @@ def _rasterise(texels: np.ndarray, first_row: int, owners: np.ndarray) -> None:
             middle_y = y + first_row + 0.5
             for x in range(max(i64(left - GUTTER), 0), min(i64(right + GUTTER) + 1, width)):
                 if distances[y, x] > 0 and _inset(texels, triangle, x + 0.5, middle_y) > -GUTTER:
-                    distance, _, _ = on_triangle((x + 0.5, middle_y, 0.0), a, b, c)
+                    distance, _, _ = nearest_on_triangle((x + 0.5, middle_y, 0.0), a, b, c)
                     if distance < distances[y, x]:
                         distances[y, x] = distance
                         owners[y, x] = triangle

@@ -98,7 +98,7 @@ def columns_of(
     # In metres. Ground just outside the tile may snap onto its sides.
     margin = 2 * MIN_GAP * lattice.voxel + 2 * lattice.gap * lattice.step / lattice.file_space.scale
     low, high = lattice.file_space.bounds_in_terrain(tile.low, tile.high)
-    xs, ys, zs = pipeline.covering((low - margin).tolist(), (high + margin).tolist(), level)
+    xs, ys, zs = pipeline.chunk_ranges((low - margin).tolist(), (high + margin).tolist(), level)
     keys = [ColumnKey(level, x, y) for x, y in product(xs, ys)]
     # In strips, so that the pipeline still has the neighbours whose light a batch shares.
     keys.sort(key=lambda key: (key.x // STRIP_WIDTH, key.y))

@@ -42,10 +42,10 @@ class MaterialSettings(NamedTuple):
     def shares_at(self, points: ShadedPoint, paint: np.ndarray | None, footprint: float) -> np.ndarray:
         """Return the (n, materials) shares at some points, which add up to 1. See `look_at` for the rest."""
         m = Arrays(points.normal, footprint)
-        patterns = cover.patterns_at(m, cover.bent(m, points.position))
+        patterns = cover.patterns_at(m, cover.bend_position(m, points.position))
         habitat = cover.habitat_of(m, points.position, points.marks, patterns, self.climate)
         unpainted = cover.cover(m, points, habitat, self.climate)
-        return np.hstack(cover.painted(m, unpainted, _paint_by_material(paint)))
+        return np.hstack(cover.shares_with_paint(m, unpainted, _paint_by_material(paint)))
 
 
 def _paint_by_material(paint: np.ndarray | None) -> Materials:

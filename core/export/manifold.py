@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..mesh.topology import distinct, edge_keys, edges_of, parts_of, twins_of
+from ..mesh.topology import connected_components, edge_keys, edges_of, twins_of, unique_rows
 from .shell import WALL, Shell, unit
 
 OBLIQUE = (0.53, 0.67, 0.52)  # a direction that an edge is unlikely to be parallel to
@@ -100,7 +100,7 @@ def _with_points_apart(shell: Shell, gap: int) -> Shell:
     """Return the shell with no two points in one place. Each such point moves towards its own neighbours."""
     points = shell.points.copy()
     low, high = points.min(axis=0), points.max(axis=0)
-    _, places = distinct(points)
+    _, places = unique_rows(points)
     moves = np.bincount(places)[places] > 1
 
     starts, ends = edges_of(shell.triangles)
@@ -117,7 +117,7 @@ def _with_points_apart(shell: Shell, gap: int) -> Shell:
     random = np.random.RandomState(0)
     while True:
         points.clip(low, high, out=points)
-        firsts, _ = distinct(points)
+        firsts, _ = unique_rows(points)
         repeats = np.delete(np.arange(len(points)), firsts)
         if not len(repeats):
             return replace(shell, points=points)
@@ -126,7 +126,7 @@ def _with_points_apart(shell: Shell, gap: int) -> Shell:
 
 def joined_to_base(shell: Shell) -> tuple[Shell, bool]:
     """Return only what is joined to the lowest wall, and whether that leaves out rock besides voids."""
-    part_of_point = parts_of(len(shell.points), *edges_of(shell.triangles))
+    part_of_point = connected_components(len(shell.points), *edges_of(shell.triangles))
     wall_points = shell.triangles[shell.kinds == WALL].ravel()
     lowest = wall_points[shell.points[wall_points, 2].argmin()]
     part_of_face = part_of_point[shell.triangles[:, 0]]

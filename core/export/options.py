@@ -176,7 +176,7 @@ PRESETS = {
 }
 
 
-def meaningful(suffix: str, preset: str) -> frozenset[str]:
+def applicable_options(suffix: str, preset: str) -> frozenset[str]:
     """Return the names of the options that apply to a format with a preset."""
     options = FORMATS[suffix].options
     if preset == "print":

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..mesh.topology import distinct
+from ..mesh.topology import unique_rows
 
 WALL = 255  # the kind of a face that closes a solid
 
@@ -57,14 +57,14 @@ class Shell:
         Points stay separate if their (n, k) float32 rows of `apart` differ.
         """
         keys = self.points if apart is None else np.hstack([self.points, apart.view(np.int32)])
-        firsts, new_numbers = distinct(keys)
+        firsts, new_numbers = unique_rows(keys)
         triangles = new_numbers[self.triangles]
         return self.renumbered(firsts, triangles).faces(_have_three_corners(triangles)).compact()
 
     def welded_at(self, chosen: np.ndarray) -> "Shell":
         """Return the shell welded only among the `chosen` points. It is quicker, but leaves unused ones."""
         rows = np.flatnonzero(chosen)
-        firsts, groups = distinct(self.points[rows])
+        firsts, groups = unique_rows(self.points[rows])
         new_numbers = np.arange(len(self.points), dtype=np.int64)
         new_numbers[rows] = rows[firsts][groups]
         triangles = new_numbers[self.triangles]

@@ -17,7 +17,7 @@ import numpy as np
 
 from ..basics.jit import inline, kernel
 from ..basics.scalars import i64
-from ..basics.vectors import Vector, cross, dot, minus, on_triangle, row_of, scaled
+from ..basics.vectors import Vector, cross, dot, minus, nearest_on_triangle, row_of, scaled
 from ..mesh.nearest import TriangleTree, is_within
 from ..mesh.topology import edges_of, twins_of
 from .shell import Shell
@@ -267,7 +267,9 @@ def _new_owner(
     for _ in range(count):
         b, c = fan[row, SECOND], fan[row, THIRD]
         if target != b and target != c:
-            distance, s, t = on_triangle(place, row_of(points, target), row_of(points, b), row_of(points, c))
+            distance, s, t = nearest_on_triangle(
+                place, row_of(points, target), row_of(points, b), row_of(points, c)
+            )
             if distance <= least:
                 least = distance
                 best = row

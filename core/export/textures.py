@@ -10,13 +10,13 @@ from ..basics.errors import KarstError
 from ..basics.jobs import Steps
 from ..basics.limits import MAX_TEXTURE_SIZE
 from ..basics.transfer import linear_to_srgb
-from ..mesh.attributes import BURIED
+from ..mesh.attributes import ATTRIBUTES
 from ..mesh.block_materials import ROCK
 from ..mesh.nearest import TriangleTree
 from ..shading.cover import ShadedPoint
 from ..shading.ground import GroundLook
 from ..shading.materials import MATERIALS
-from .atlas import CELL, Atlas, unwrapped
+from .atlas import CELL, Atlas, make_atlas
 from .ground import Lattice
 from .looks import MaterialSettings
 from .shell import WALL, Shell, unit
@@ -90,7 +90,8 @@ class FullMesh:
         values = {name: np.zeros((len(places), old.shape[1])) for name, old in shell.values.items()}
         values["sky"][:] = 1
         values["occlusion"][:] = 1
-        values["depth"][:] = BURIED
+        for name in values.keys() & ATTRIBUTES.keys():
+            values[name][:] = ATTRIBUTES[name].buried
         values["normal"] = file_space.normals_to_terrain(wall_normals)
         kinds = np.full(len(places), ROCK)
         if not is_wall.all():
@@ -141,7 +142,7 @@ class TextureBaker:
         points = shell.points - shell.points.min(axis=0)
         normals = unit(self._normals.sum(axis=1))
         for _ in range(UNWRAP_TRIES):  # gutters do not shrink, so very many charts may never fit
-            atlas = unwrapped(points * (self.density / steps_per_metre), shell.triangles, normals)
+            atlas = make_atlas(points * (self.density / steps_per_metre), shell.triangles, normals)
             if max(atlas.size) <= MAX_TEXTURE_SIZE:
                 return atlas
             self.density *= SHRINK_MARGIN * MAX_TEXTURE_SIZE / max(atlas.size)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..basics import workers
 from ..basics.errors import KarstError
-from ..basics.jobs import Steps, between, waiting
+from ..basics.jobs import Steps, between, with_fixed_progress
 from ..basics.limits import MAX_HULLS
 from ..columns import Column, Pipeline
 from ..mesh.mesh import Mesh
@@ -112,7 +112,7 @@ class TileMaker:
         full = FullMesh(ground, recipe.lattice, recipe.materials)
         yield meshed
         shells: list[Shell] = []
-        yield from waiting(meshed, self._make_shells(ground, shells))
+        yield from with_fixed_progress(meshed, self._make_shells(ground, shells))
         # Each level has a quarter of the last one's texels, and so of its work.
         work = 0.75 * 0.25 ** np.arange(options.lods)
         progress = meshed + (1 - meshed) * np.cumsum([0, *work])
@@ -144,7 +144,7 @@ class TileMaker:
             self._meshes = meshes
         self._contents.plants = {species: Plants.joined(parts) for species, parts in plants.items()}
         if waters:
-            yield from waiting(0.8, self._make_water(waters))
+            yield from with_fixed_progress(0.8, self._make_water(waters))
         ground = lattice.cut_to_tile(lattice.shell_of(meshes), tile, for_solid=options.solid)
         yield 0.9
         # Blocks have two vertices where air that is not joined meets, each with its own light.

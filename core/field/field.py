@@ -72,7 +72,7 @@ class Field:
         under_sculpt, over_sculpt = np.zeros((2, len(points), len(MATERIALS)), np.float32)
         for near, rows in self.stack.reaching(points, TRUNCATION + 2 * least_half_width):
             if near.shape.material is not None:
-                cover = near.shape.coat(points[rows], least_half_width)
+                cover = near.shape.paint_share(points[rows], least_half_width)
                 shares = over_sculpt if near.is_over_sculpt else under_sculpt
                 shares[rows] *= 1 - cover[:, None]
                 shares[rows, near.shape.material] += cover

@@ -37,9 +37,9 @@ class FieldGrid:
         self._source = source
         self._xs, self._ys = xs, ys
         self._limit = float(limit)
-        self.sight = Sampling(max(float(limit), TRUNCATION), LEAST_HALF_WIDTH * far_voxel)
-        self.shapes = source.stack.over(xs, ys, self.sight.margin)
-        wide_limit = ground_limit(self.shapes, self.sight.limit)
+        self.sampling = Sampling(max(float(limit), TRUNCATION), LEAST_HALF_WIDTH * far_voxel)
+        self.shapes = source.stack.over(xs, ys, self.sampling.margin)
+        wide_limit = ground_limit(self.shapes, self.sampling.limit)
         if survey is None or survey.reach < wide_limit:
             survey = source.land.survey_grid(xs, ys, far_voxel).within(wide_limit)
         self.survey = survey
@@ -106,7 +106,7 @@ class FieldGrid:
         uncarved = self._ground.uncarved(zs) if has_plugs else values
         axes = self._xs, self._ys, zs
         surface_heights = self.survey.surface.height.reshape(values.shape[1:])
-        samples = GridSamples(axes, surface_heights, bricks, sculpt.resolution, self.sight)
+        samples = GridSamples(axes, surface_heights, bricks, sculpt.resolution, self.sampling)
         section = self._source.section if self._section_span else None
         apply_edits(samples, self.shapes, section, values, uncarved)
         _cut_off(values, self._limit)

@@ -47,7 +47,7 @@ def _low_edge(header: dict[str, float], axis: str, cell: float) -> float:
 
 def _read_header(path: Path) -> tuple[dict[str, float], int]:
     """Return the header's numbers by name, and the character at which the rows begin."""
-    head = text.beginning(path)
+    head = text.read_beginning(path)
     header = {}
     at = 0
     while entry := _ENTRY.match(head, at):

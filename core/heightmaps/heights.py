@@ -14,7 +14,7 @@ MOST_MARKERS = 4  # in one file
 ROWS_AT_ONCE = 512
 
 
-def convert(reading: Reading, source: Source, options: ImportOptions) -> None:
+def convert_to_metres(reading: Reading, source: Source, options: ImportOptions) -> None:
     """Turn a reading's values into metres, in place, and set its cells without data to NaN.
 
     Values that run from black to white stay as they are stored.

@@ -13,7 +13,7 @@ from ..basics.errors import KarstError
 from ..basics.jobs import Steps
 from . import text
 from .headers import CUT_SHORT
-from .reading import Reading, Source, System, check_sides, in_one_step, north_up
+from .reading import CoordinateSystem, Reading, Source, check_sides, in_one_step, north_up
 
 HGT_VOID = -32768  # marks a cell without data
 _HGT_NAME = re.compile(r"(?i)([NS])(\d\d)_?([EW])(\d{3})")  # its south-west corner, as in N44W072
@@ -39,7 +39,7 @@ def open_hgt(path: Path) -> Source:
     west = int(longitude) if east_or_west in "Ee" else -int(longitude)
     cell = 1 / (side - 1)  # degrees: the middles of the outer cells lie on whole ones
     transform = north_up(west - cell / 2, south + 1 + cell / 2, (cell, cell))
-    return Source((side, side), steps, transform, System(1.0, is_degrees=True))
+    return Source((side, side), steps, transform, CoordinateSystem(1.0, is_degrees=True))
 
 
 def _read_hgt_cells(path: Path, side: int) -> Reading:

@@ -12,7 +12,7 @@ from .options import BYTE_ORDERS, ImportOptions
 from .reading import FLOAT_WHITE, Reading, Source, check_sides, in_one_step
 
 # The number types that are tried for each suffix.
-KINDS = {".r16": ("u2", "i2"), ".r32": ("f4",), ".raw": ("u2", "i2", "f4", "u1")}
+TYPES_BY_SUFFIX = {".r16": ("u2", "i2"), ".r32": ("f4",), ".raw": ("u2", "i2", "f4", "u1")}
 SAMPLE = 200_000  # values from the middle of a file, by which its layouts are compared
 CLEARLY = 1.5  # how much smoother one layout must be than another
 SIGNED_HANDICAP = 1.2  # Signed numbers are rare, and read the same as unsigned ones until they pass zero.
@@ -161,7 +161,7 @@ def _read_cells(path: Path, dtype: np.dtype, shape: tuple[int, int], is_guessed:
 
 def _possible_dtypes(path: Path, options: ImportOptions) -> list[np.dtype]:
     """Return each number type and byte order that the file's suffix and the options allow."""
-    names = [options.number_type] if options.number_type else KINDS[path.suffix.lower()]
+    names = [options.number_type] if options.number_type else TYPES_BY_SUFFIX[path.suffix.lower()]
     orders = [BYTE_ORDERS[options.byte_order]] if options.byte_order else BYTE_ORDERS.values()
     codes = [np.dtype(name).str[1:] for name in names]  # such as "u2", without a byte order
     dtypes = [np.dtype(order + code) for code in codes for order in orders]

@@ -28,7 +28,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
 
 
-class System(NamedTuple):
+class CoordinateSystem(NamedTuple):
     """What a file says of its coordinates."""
 
     unit: float | None = None  # metres or degrees in one of its units; None if it does not say
@@ -44,7 +44,7 @@ class Source(NamedTuple):
     shape: tuple[int, int]  # rows and columns
     steps: Steps[Reading]  # reads its cells
     transform: np.ndarray | None = None  # (3, 3), from the (column, row, 1) of cells' corners to coordinates
-    system: System = System()
+    system: CoordinateSystem = CoordinateSystem()
     is_picture: bool = False  # It may run from black to white even if it has a place on a map.
 
 

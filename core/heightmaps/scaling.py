@@ -75,7 +75,7 @@ def _white(reading: Reading, *, may_be_metres: bool) -> float | None:
     return reading.white
 
 
-def scaled(
+def scale_to_metres(
     reading: Reading,
     footprint: Footprint | None,
     size: Sides | None,

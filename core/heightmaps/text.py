@@ -25,7 +25,7 @@ def open_text(path: Path) -> TextIO:
     return path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
-def beginning(path: Path) -> str:
+def read_beginning(path: Path) -> str:
     """Return enough of a file's text to hold any header."""
     with open_text(path) as file:
         return file.read(PIECE)

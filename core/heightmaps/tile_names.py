@@ -32,7 +32,7 @@ class Tiling(NamedTuple):
     web_corner: tuple[int, int, int] | None  # the zoom, x and y of a web map's first tile
 
 
-def tiling(paths: Sequence[Path]) -> Tiling | None:
+def find_tiling(paths: Sequence[Path]) -> Tiling | None:
     """Return where the files lie in their set, or None if their names do not tell."""
     zoom = None
     places = [place for path in paths if (place := _place_in_name(path))]

@@ -9,7 +9,7 @@ from ..basics.errors import KarstError
 from ..basics.jobs import Steps
 from ..basics.limits import MAX_MAP_SIDE
 from . import text
-from .reading import Reading, Source, System, check_sides, in_one_step, north_up
+from .reading import CoordinateSystem, Reading, Source, check_sides, in_one_step, north_up
 from .units import unit_in
 
 SPARSEST = 50  # the most cells that a grid may have for each point
@@ -24,7 +24,7 @@ _FIRST_POINT = re.compile(r'^[ \t"]*[-+.\d][-+.,;"\deE \t]*\d"?[,; \t]*$', re.MU
 
 def open_points(path: Path) -> Steps[Source]:
     """Return the source for a list of points. This reads the whole file, as nothing else tells its size."""
-    head = text.beginning(path)
+    head = text.read_beginning(path)
     first_point = _FIRST_POINT.search(head)
     if not first_point or (columns := len(text.numbers(first_point.group(), 0))) < 3:
         raise KarstError("it is no ESRI ASCII grid, and no list of points with x, y and z")
@@ -83,7 +83,7 @@ def _columns_named(pattern: str, names: list[str]) -> list[int]:
     return [column for column, name in enumerate(names) if re.fullmatch(pattern, name)]
 
 
-def _read_header(header: str, columns: int) -> tuple[list[int], System]:
+def _read_header(header: str, columns: int) -> tuple[list[int], CoordinateSystem]:
     """Return the columns of x, y and z, and their units. Without names for them, they are the first three."""
     for line in header.lower().splitlines():
         titles = _split_header_line(line)
@@ -101,8 +101,8 @@ def _read_header(header: str, columns: int) -> tuple[list[int], System]:
         height_unit = unit_in(titles[z])
         if names[z] == "depth":
             height_unit = -(height_unit or 1.0)
-        return [x, y, z], System(unit, is_degrees, height_unit=height_unit)
-    return [0, 1, 2], System()
+        return [x, y, z], CoordinateSystem(unit, is_degrees, height_unit=height_unit)
+    return [0, 1, 2], CoordinateSystem()
 
 
 def _grid_lines(coordinates: np.ndarray) -> tuple[np.ndarray, float, float]:

@@ -80,9 +80,9 @@ class Brick(NamedTuple):
 
 
 # The channels that shape the ground, with the values that they have when untouched.
-SHAPING = {"offset": 0, "floor": -TRUNCATION, "ceiling": TRUNCATION, "plug": -TRUNCATION}
+SHAPING_DEFAULTS = {"offset": 0, "floor": -TRUNCATION, "ceiling": TRUNCATION, "plug": -TRUNCATION}
 # The other channels: paint and plants, which lie on the ground and move with it.
-COATS = tuple(name for name in Brick._fields if name not in SHAPING)
+COAT_CHANNELS = tuple(name for name in Brick._fields if name not in SHAPING_DEFAULTS)
 
 
 def uniform(value: float) -> np.ndarray:
@@ -90,7 +90,7 @@ def uniform(value: float) -> np.ndarray:
     return np.full((1, 1, 1), value, f32)
 
 
-UNTOUCHED = Brick(**{name: uniform(SHAPING.get(name, 0)) for name in Brick._fields})
+UNTOUCHED = Brick(**{name: uniform(SHAPING_DEFAULTS.get(name, 0)) for name in Brick._fields})
 
 
 def _as_stored(values: np.ndarray) -> np.ndarray:

@@ -163,7 +163,7 @@ class Earthwork(Shape):
     def banks(self, points: np.ndarray, sampling: Sampling) -> Banks:
         """Measure (n, 3) points against the earthwork. A point whose z is NaN is judged from above."""
         runs = _runs_near(self.track, points, sampling.margin)
-        profile = self.profile._replace(least_half_width=float(sampling.grain))
+        profile = self.profile._replace(least_half_width=float(sampling.least_half_width))
         points = np.ascontiguousarray(points, float)
         return Banks(*_measure_banks(self.track, runs, points, profile, float(sampling.margin)).T)
 
@@ -183,8 +183,8 @@ class Earthwork(Shape):
         values = -smooth_union(-values, cut, blend, reach)  # to cut rock is to add air
         return smooth_union(values, banks.deck, 0.0, reach)
 
-    def coat(self, points: np.ndarray, least_half_width: float) -> np.ndarray:
-        banks = self.banks(points, Sampling(grain=least_half_width))
+    def paint_share(self, points: np.ndarray, least_half_width: float) -> np.ndarray:
+        banks = self.banks(points, Sampling(least_half_width=least_half_width))
         if self.profile.kind == RIDGE:
             # The material fades out between these distances from the ridge's surface.
             near = 0.6 + least_half_width / 2

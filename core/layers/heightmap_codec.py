@@ -19,7 +19,7 @@ _LARGEST_VALUE = 1e20  # A header with a larger lowest value or step is damaged.
 _HEADER = struct.Struct("<IIdd")  # columns, rows, the lowest value and the step
 
 
-def header_of(values: np.ndarray) -> bytes:
+def encode_header(values: np.ndarray) -> bytes:
     """Return the header for a map's values. Its step is a power of two."""
     rows, columns = values.shape
     low, high = float(values.min()), float(values.max())
@@ -28,7 +28,7 @@ def header_of(values: np.ndarray) -> bytes:
     return _HEADER.pack(columns, rows, low, step)
 
 
-def strips_of(values: np.ndarray, header: bytes) -> Iterator[list[bytes]]:
+def encode_strips(values: np.ndarray, header: bytes) -> Iterator[list[bytes]]:
     """Return an iterator over a map's compressed strips, in batches with one strip for each thread."""
     _, rows, low, step = _HEADER.unpack(header)
 
@@ -46,7 +46,7 @@ def strips_of(values: np.ndarray, header: bytes) -> Iterator[list[bytes]]:
     )
 
 
-def decoded(header: bytes, strip: Callable[[int], bytes]) -> Heights:
+def decode(header: bytes, strip: Callable[[int], bytes]) -> Heights:
     """Return the heights that a header and its strips hold. Raise `KarstError` if they are damaged.
 
     `strip` gives a strip's bytes by its number.

@@ -55,7 +55,7 @@ def _near_pairs(stamps: Sequence[MapLayer]) -> np.ndarray:
     return (((lows - reach)[:, None] <= highs) & ((highs + reach)[:, None] >= lows)).all(axis=2)
 
 
-def groups(layers: Sequence[MapLayer]) -> list[Group]:
+def find_groups(layers: Sequence[MapLayer]) -> list[Group]:
     """Return the sets of stamps that hang together by their edges, each in the order of the layers."""
     stamps = [layer for layer in layers if layer.can_join]
     if len(stamps) < 2:

@@ -8,7 +8,7 @@ import numpy as np
 from ..basics.errors import KarstError
 from ..basics.limits import MAX_SHAPE_TRIANGLES
 from ..mesh.nearest import TriangleTree
-from ..mesh.topology import distinct, edge_keys, edges_of, parts_of, twins_of
+from ..mesh.topology import connected_components, edge_keys, edges_of, twins_of, unique_rows
 from .shape import Shape
 
 WELD = 1e-5  # of its size: vertices this close are one
@@ -47,7 +47,7 @@ def _size(points: np.ndarray) -> float:
 def _welded(points: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the mesh with its close vertices merged, and without the triangles that collapse."""
     spacing = WELD * _size(points) + 1e-30  # never 0
-    firsts, new_numbers = distinct(np.round(points / spacing).astype(np.int64))
+    firsts, new_numbers = unique_rows(np.round(points / spacing).astype(np.int64))
     triangles = new_numbers[triangles]
     has_three_corners = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
     return points[firsts], triangles[has_three_corners]
@@ -55,7 +55,7 @@ def _welded(points: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.n
 
 def _volumes(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Return the volume of each connected part, whichever way it faces."""
-    parts = parts_of(len(points), *edges_of(triangles))[triangles[:, 0]]
+    parts = connected_components(len(points), *edges_of(triangles))[triangles[:, 0]]
     # Each is six times the signed volume of the tetrahedron between a triangle and the middle.
     determinants = np.linalg.det((points - points.mean(axis=0))[triangles])
     return abs(np.bincount(parts, determinants)) / 6
@@ -76,7 +76,9 @@ def _facing_alike(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     neighbours = twin_edges // 3 + np.where(disagree, count, 0)
     turned_faces = faces + count
     turned_neighbours = (neighbours + count) % (2 * count)
-    sheets = parts_of(2 * count, np.append(faces, turned_faces), np.append(neighbours, turned_neighbours))
+    sheets = connected_components(
+        2 * count, np.append(faces, turned_faces), np.append(neighbours, turned_neighbours)
+    )
     own_sheets, turned_sheets = sheets[:count], sheets[count:]
     tie_breakers = np.arange(2 * count) / (2 * count)
     votes = np.bincount(own_sheets, minlength=2 * count) + tie_breakers
@@ -90,7 +92,7 @@ def _with_holes_covered(points: np.ndarray, triangles: np.ndarray) -> tuple[np.n
     if not len(rim):
         return points, triangles
     rim_starts = rim[:, 0]
-    _, holes = np.unique(parts_of(len(points), *rim.T)[rim_starts], return_inverse=True)
+    _, holes = np.unique(connected_components(len(points), *rim.T)[rim_starts], return_inverse=True)
     sums = np.column_stack([np.bincount(holes, axis) for axis in points[rim_starts].T])
     middles = sums / np.bincount(holes)[:, None]
     fans = np.column_stack([rim, len(points) + holes])

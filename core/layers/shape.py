@@ -19,12 +19,12 @@ class Sampling(NamedTuple):
     """How far and how finely shapes are sampled."""
 
     limit: float = TRUNCATION  # m up to which distances count
-    grain: float = 0.0  # m: the least half-width that a road or a river shows with, from afar
+    least_half_width: float = 0.0  # m: the least half-width that a road or a river shows with, from afar
 
     @property
     def margin(self) -> float:
         """The distance outside its boxes at which a shape can still change a sample, in metres."""
-        return self.limit + self.grain
+        return self.limit + self.least_half_width
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Shape:
         """Return how far inside the shape each (n, 3) point is: negative outside, and cut off at `reach`."""
         raise NotImplementedError
 
-    def coat(self, points: np.ndarray, least_half_width: float) -> np.ndarray:
+    def paint_share(self, points: np.ndarray, least_half_width: float) -> np.ndarray:
         """Return the share of the shape's material at (n, 3) points of the surface.
 
         `least_half_width` is as in `Sampling`.

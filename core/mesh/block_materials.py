@@ -34,7 +34,7 @@ def block_materials(ground: ShadedPoint, blocks_above: np.ndarray, climate: Clim
         normals = ground.normal + np.where(up < STEEP, np.array([0, 0, LEVEL_TOP]), 0.0)
         point = ShadedPoint(ground.position[rows], normals[rows], depth[rows], ground.sky, ground.marks[rows])
         maths = Arrays(np.broadcast_to((0.0, 0.0, 1.0), point.normal.shape))
-        patterns = rules.patterns_at(maths, rules.bent(maths, point.position))
+        patterns = rules.patterns_at(maths, rules.bend_position(maths, point.position))
         habitat = rules.habitat_of(maths, point.position, point.marks, patterns, climate)
         shares = np.hstack(rules.cover(maths, point, habitat, climate))
         materials[rows] = shares.argmax(axis=1)

@@ -97,7 +97,7 @@ def _make_faces(
         for turn in range(4):
             cell, edge = cell_round_edge(start, axis, turn, from_rock)
             corner = corner_number(cell, air)
-            lifts[turn] = slopes.lift(samples, cell) if sloped else 0
+            lifts[turn] = slopes.corner_lift(samples, cell) if sloped else 0
             if lifts[turn] > 0:  # it may meet a corner that comes down, so it joins that one's cell
                 cell = moved(cell, 2, 1)
                 corner = corner & 3  # the same x and y, at the bottom of that cell

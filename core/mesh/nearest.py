@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics.jit import inline, kernel
-from ..basics.vectors import Vector, on_triangle, row_of
+from ..basics.vectors import Vector, nearest_on_triangle, row_of
 
 LEAF_SIZE = 4  # triangles, at most
 ROOT = 1
@@ -172,7 +172,9 @@ def _search(
             leaf = node - leaves
             for row in range(leaf * len(triangles) // leaves, (leaf + 1) * len(triangles) // leaves):
                 a, b, c = triangles[row, 0], triangles[row, 1], triangles[row, 2]
-                squared, u, v = on_triangle(place, row_of(points, a), row_of(points, b), row_of(points, c))
+                squared, u, v = nearest_on_triangle(
+                    place, row_of(points, a), row_of(points, b), row_of(points, c)
+                )
                 if squared < least:
                     least = squared
                     best_leaf = node
@@ -201,7 +203,9 @@ def is_within(tree: TriangleTree, place: Vector, reach: float, stack: np.ndarray
         leaf = node - leaves
         for row in range(leaf * len(triangles) // leaves, (leaf + 1) * len(triangles) // leaves):
             a, b, c = triangles[row, 0], triangles[row, 1], triangles[row, 2]
-            squared, _u, _v = on_triangle(place, row_of(points, a), row_of(points, b), row_of(points, c))
+            squared, _u, _v = nearest_on_triangle(
+                place, row_of(points, a), row_of(points, b), row_of(points, c)
+            )
             if squared <= reach * reach:
                 return True
     return False

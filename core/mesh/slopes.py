@@ -20,7 +20,7 @@ def sample_limit(voxel: float) -> float:
 
 
 @helper
-def lift(samples: np.ndarray, cell: Index) -> int:
+def corner_lift(samples: np.ndarray, cell: Index) -> int:
     """Return by how many half blocks the corner amid a cell's eight blocks rises: -1, 0 or 1."""
     below = above = ZERO  # the summed densities of the lower four blocks, and of the upper four
     rock_below = rock_above = 0  # how many of those are rock

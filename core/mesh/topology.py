@@ -5,7 +5,7 @@ import numpy as np
 from ..basics.jit import kernel
 
 
-def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def unique_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the index at which each different row first occurs, and which of those each row equals."""
     order = np.lexsort(rows.T)
     is_new = np.ones(len(rows), bool)
@@ -40,7 +40,7 @@ def twins_of(triangles: np.ndarray) -> np.ndarray:
     return twins
 
 
-def parts_of(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def connected_components(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Return the connected component of each of `count` items, as the lowest item in that component.
 
     Item `starts[i]` is linked to item `ends[i]`.

@@ -249,9 +249,11 @@ def scatter(
         spot = _on_generated_surface(field, on_mesh, voxel_sizes)
 
     m = Arrays(spot.normal)
-    patterns = cover.patterns_at(m, cover.bent(m, spot.position))
+    patterns = cover.patterns_at(m, cover.bend_position(m, spot.position))
     habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
-    shares = cover.painted(m, cover.cover(m, spot, habitat, climate), Materials(*paint.T[..., None]))
+    shares = cover.shares_with_paint(
+        m, cover.cover(m, spot, habitat, climate), Materials(*paint.T[..., None])
+    )
     chance = _chance_to_grow(species, shares, habitat.wooded, field.plants_at(on_mesh.position))
     variation, luck = random[:, :3], random[:, 3]
     grows = (luck < chance[:, 0]) & _is_habitable(species, climate, spot, on_mesh)

@@ -187,10 +187,10 @@ def solid_for_style(field: Field, voxel_size: float, style: str) -> Solid:
 def _lift_at(samples: np.ndarray, layer: int, u: float, v: float) -> float:
     """Return by how many half blocks a slope lifts the point (u, v) of the middle block's top."""
     # The corners, anticlockwise from the south-west.
-    a = slopes.lift(samples, (0, 0, layer))
-    b = slopes.lift(samples, (1, 0, layer))
-    c = slopes.lift(samples, (1, 1, layer))
-    d = slopes.lift(samples, (0, 1, layer))
+    a = slopes.corner_lift(samples, (0, 0, layer))
+    b = slopes.corner_lift(samples, (1, 0, layer))
+    c = slopes.corner_lift(samples, (1, 1, layer))
+    d = slopes.corner_lift(samples, (0, 1, layer))
     if not slopes.folds_first(a, b, c, d):  # mirror it, so that the fold runs from a to c
         a, b, c, d, u = b, a, d, c, 1 - u
     return a + (b - a) * u + (c - b) * v if u > v else a + (d - a) * v + (c - d) * u

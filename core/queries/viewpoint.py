@@ -55,7 +55,7 @@ class _Search(NamedTuple):
         flat = xy.reshape(-1, 2)
         places = np.column_stack([flat, self.floor(flat)])
         maths = Arrays(np.tile((0.0, 0.0, 1.0), (len(places), 1)))  # as on level ground
-        patterns = cover.patterns_at(maths, cover.bent(maths, places))
+        patterns = cover.patterns_at(maths, cover.bend_position(maths, places))
         no_marks = 0 * places
         wooded = cover.habitat_of(maths, places, no_marks, patterns, self.climate).wooded
         return wooded.reshape(xy.shape[:2]).mean(axis=1)

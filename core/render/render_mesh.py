@@ -203,7 +203,7 @@ class RenderMesh:
     def _closed(self, column: Column, seams: Seams) -> ClosedColumn:
         """Return a column closed at its seams, with the part of it that nothing else renders."""
         key = column.key
-        whole = self._pipeline.closed(column, seams)
+        whole = self._pipeline.mesh_with_walls(column, seams)
         if not self._is_partly_elsewhere(key):
             return ClosedColumn(seams, whole, remainder=whole)
         heights_elsewhere = self._elsewhere[key.x, key.y]

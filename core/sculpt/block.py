@@ -16,7 +16,7 @@ from ..basics.scalars import f32
 from ..basics.workers import Lazy
 from ..field.field import Field
 from ..field.field_grid import FieldGrid
-from ..layers.bricks import CELLS, COATS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
+from ..layers.bricks import CELLS, COAT_CHANNELS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
 from . import filters, hidden
 from .brush import COATING, SOLID, SURFACE, UPRIGHT, Brush
 from .hidden import Hidden
@@ -151,7 +151,7 @@ class Block:
             # Where the brick starts in the block, as z, y and x. It may stick out on any side.
             starts = [index * CELLS - first for index, first in zip(key[::-1], origin, strict=True)]
             in_block = tuple(slice(max(start, 0), max(start + SAMPLES, 0)) for start in starts)
-            for name in COATS:
+            for name in COAT_CHANNELS:
                 if (channel := getattr(brick, name)) is not getattr(UNTOUCHED, name):
                     overlap = coats.setdefault(name, np.zeros_like(self.reached))[in_block]
                     in_brick = tuple(

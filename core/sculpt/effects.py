@@ -10,7 +10,7 @@ import numpy as np
 
 from ..basics.limits import TRUNCATION
 from ..basics.scalars import f32
-from ..layers.bricks import COATS, SHAPING, UNTOUCHED, Brick
+from ..layers.bricks import COAT_CHANNELS, SHAPING_DEFAULTS, UNTOUCHED, Brick
 from ..shading.materials import MATERIALS
 from . import filters
 from .block import NEED_GROUND, Block, lift_distance, rim_rounding
@@ -206,9 +206,10 @@ def _restore(block: Block) -> Change:
         if brick is UNTOUCHED:
             return brick
         brick = reshape(brick, at)
-        faded = {name: getattr(brick, name) * (1 - weights[at]) for name in COATS if brick.has(name)}
+        faded = {name: getattr(brick, name) * (1 - weights[at]) for name in COAT_CHANNELS if brick.has(name)}
         erased = {
-            name: np.where(is_blank[at], getattr(UNTOUCHED, name), getattr(brick, name)) for name in SHAPING
+            name: np.where(is_blank[at], getattr(UNTOUCHED, name), getattr(brick, name))
+            for name in SHAPING_DEFAULTS
         }
         return brick.with_channels(**faded, **erased)
 

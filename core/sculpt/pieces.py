@@ -230,7 +230,7 @@ def sculpt_without(field: Field, pieces: list[Piece]) -> Sculpt:
     return field.sculpt
 
 
-def mesh_of(field: Field, piece: Piece) -> tuple[Mesh, float]:
+def make_piece_mesh(field: Field, piece: Piece) -> tuple[Mesh, float]:
     """Return a piece's closed mesh, with its origin at the centre of mass, and its volume in cubic metres."""
     resolution = field.sculpt.resolution
     low, high = piece.box(1, CHUNK)

@@ -57,7 +57,7 @@ class Habitat(NamedTuple):
 
 
 @group("Karst Bent Positions")
-def bent(m: Maths, position: Value) -> Places:
+def bend_position(m: Maths, position: Value) -> Places:
     """Return a position displaced by sine waves. Each finer tiling adds shorter waves to the one before."""
     x, y, z = m.parts(position)
     across = m.vector(y + z, x - z, x + y)  # each axis is displaced by waves along the other two
@@ -165,7 +165,7 @@ def _stack_on_soil(**coverages: Value) -> Materials:
 
 
 @group("Karst Paint")
-def painted(m: Maths, shares: Materials, paint: Materials) -> Materials:
+def shares_with_paint(m: Maths, shares: Materials, paint: Materials) -> Materials:
     """Return the materials' shares with the user's paint laid over them."""
     first, *others = paint
     unpainted = 1 - sum(others, first)  # starting from 0 would add a node

@@ -227,12 +227,12 @@ def ground(
 
     The user's pictures of a material replace its own patterns. `sizes` are the metres that they cover.
     """
-    places = cover.bent(m, spot.position)
+    places = cover.bend_position(m, spot.position)
     axes = tangents_of(m, spot.normal)
     patterns = cover.patterns_at(m, places)
     grit = m.boxed("grit", places.fine_place, GRIT_TILING) - 0.5
     habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
-    shares = cover.painted(m, cover.cover(m, spot, habitat, climate), paint)
+    shares = cover.shares_with_paint(m, cover.cover(m, spot, habitat, climate), paint)
     beds = rock_beds(m, spot.position, spot.normal, patterns, climate.strata)
     tints = material_tints(m, patterns, grit, habitat, spot.marks, beds.tint)
 

@@ -73,7 +73,7 @@ def objects(value: Any) -> list[bpy.types.Object]:
     return found
 
 
-def local(space: Space, value: Any, name: str) -> np.ndarray:
+def terrain_points(space: Space, value: Any, name: str) -> np.ndarray:
     """Convert points of the world to (n, 3) points in a terrain's space, and refuse any too far away."""
     with np.errstate(over="ignore", invalid="ignore"):
         found = space.to_terrain(points(value, name))
@@ -87,7 +87,7 @@ def box(space: Space, value: Any) -> tuple[np.ndarray, np.ndarray]:
     ends = points(value, "box")
     if len(ends) != 2 or (ends[0] >= ends[1]).any():
         raise KarstError("The box is empty: box must be (low, high), with low below high along every axis")
-    corners = local(space, list(product(*ends.T)), "box")
+    corners = terrain_points(space, list(product(*ends.T)), "box")
     return corners.min(axis=0), corners.max(axis=0)
 
 

@@ -6,6 +6,7 @@ The old value is noted on its own datablock, so a file saved in mid-render is pu
 import bpy
 
 PREFIX = "karst_borrowed_"  # with a setting's name, the property that holds its old value
+MUTED = f"{PREFIX}driver"  # a property of an object whose driver was muted along with the setting
 # The setting that may be borrowed on each kind of datablock in `bpy.data`.
 _SETTINGS = {"objects": "hide_render", "cameras": "clip_end", "lights": "transmission_factor"}
 
@@ -16,8 +17,10 @@ def borrow(block: bpy.types.ID, name: str, value: object) -> None:
         if PREFIX + name not in block:
             block[PREFIX + name] = getattr(block, name)
         setattr(block, name, value)
-        if driver := _inherited_driver(block, name):
+        driver = _inherited_driver(block, name)
+        if driver and not driver.mute:
             driver.mute = True
+            block[MUTED] = True
 
 
 def give_back() -> None:
@@ -25,7 +28,8 @@ def give_back() -> None:
     for kind, name in _SETTINGS.items():
         for block in [block for block in getattr(bpy.data, kind) if PREFIX + name in block]:
             setattr(block, name, block.pop(PREFIX + name))
-            if driver := _inherited_driver(block, name):
+            driver = _inherited_driver(block, name)
+            if block.pop(MUTED, False) and driver:
                 driver.mute = False
 
 

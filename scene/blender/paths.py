@@ -47,7 +47,7 @@ def writable_blend(path: Path) -> Path:
     return writable(path)
 
 
-def as_preferred(path: Path) -> str:
+def path_to_store(path: Path) -> str:
     """Return a path for storing in the .blend: relative, if the file is saved and the Preferences say so."""
     if bpy.data.filepath and bpy.context.preferences.filepaths.use_relative_paths:
         with suppress(ValueError):  # on another drive

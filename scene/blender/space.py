@@ -29,6 +29,22 @@ class WorldView(NamedTuple):
         return cls(eye[:], forward[:], orbit_distance, view.is_perspective)
 
 
+def is_terrain(obj: object) -> bool:
+    """Return whether something is a terrain's object."""
+    return isinstance(obj, bpy.types.Object) and obj.type == "EMPTY" and bool(obj.karst.format_version)
+
+
+def is_terrains_child(obj: bpy.types.Object) -> bool:
+    """Return whether an object has a terrain as its parent, in the plain way."""
+    return is_terrain(obj.parent) and obj.parent_type == "OBJECT"
+
+
+def transformed(points: np.ndarray, matrix: Matrix | np.ndarray) -> np.ndarray:
+    """Return (n, 3) points after a 4 × 4 matrix."""
+    rows = np.array(matrix)
+    return points @ rows[:3, :3].T + rows[:3, 3]
+
+
 def placement_of(obj: bpy.types.Object) -> Matrix:
     """Return an object's matrix in the world.
 
@@ -41,8 +57,7 @@ def placement_of(obj: bpy.types.Object) -> Matrix:
 
 def follows_only_a_terrain(obj: bpy.types.Object) -> bool:
     """Return whether an object is a terrain's child, with nothing else to move it."""
-    is_child = obj.parent and obj.parent.karst.format_version and obj.parent_type == "OBJECT"
-    return bool(is_child and not obj.constraints and not obj.rigid_body)
+    return is_terrains_child(obj) and not obj.constraints and not obj.rigid_body
 
 
 def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:

@@ -7,6 +7,7 @@ import bpy
 from mathutils import Matrix
 
 from . import motion
+from .space import is_terrain
 
 MAX_NESTING = 8  # collection instances within one another, which is also Blender's own limit
 
@@ -56,7 +57,7 @@ def _may_render(obj: bpy.types.Object) -> bool:
 
 
 def _is_terrain_that_may_render(obj: bpy.types.Object) -> bool:
-    return bool(obj.type == "EMPTY" and obj.karst.format_version and _may_render(obj))
+    return is_terrain(obj) and _may_render(obj)
 
 
 def _members(scene: bpy.types.Scene) -> set[bpy.types.Object]:
@@ -102,7 +103,7 @@ def _terrains_among(objects: set[bpy.types.Object], instancers: tuple) -> Iterat
     """Yield the terrains among some objects, and within the collections that those instance."""
     members: dict[bpy.types.Collection, set] = {}  # a forest may instance one collection many times
     for obj in objects:
-        if obj.type == "EMPTY" and obj.karst.format_version:
+        if is_terrain(obj):
             yield Placement(obj, instancers)
         elif obj.instance_type == "COLLECTION" and len(instancers) < MAX_NESTING:
             if (collection := obj.instance_collection) not in members:

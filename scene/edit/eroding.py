@@ -5,7 +5,7 @@ import numpy as np
 
 from ...core.basics.errors import KarstError
 from ...core.erosion import merging
-from ...core.erosion.layers import Eroded, ErosionLayer, first_run
+from ...core.erosion.layers import ErodedSculpt, ErosionLayer, first_run
 from ...core.erosion.region import Erosion
 from ...core.erosion.run import Run
 from ...core.erosion.simulation import Weather
@@ -41,7 +41,7 @@ class Eroding(Build[Run]):
         below = erosions.current_erosions(terrain, layer_reading.read_layers(terrain).maps)
         sculpt = merging.overlaid(below.sculpt, run.after, run.patch)
         upgrading.upgrade(terrain)  # in case it was linked, and has just been made local
-        erosions.store(terrain, Eroded(sculpt, (*below.layers, ErosionLayer(run, is_shown=True))))
+        erosions.store(terrain, ErodedSculpt(sculpt, (*below.layers, ErosionLayer(run, is_shown=True))))
         entries.add_erosion(terrain, run.name, run.weather)
         entries.notify_changed(terrain)
         following.refresh(terrain)

@@ -48,7 +48,7 @@ def detach(
     With `rigid_body`, they become rigid bodies, and get colliders to land on.
     """
     field = snapshot.read_field(terrain)
-    shapes = [pieces.mesh_of(field, piece) for piece in found if len(piece.samples) > SPECK_SAMPLES]
+    shapes = [pieces.make_piece_mesh(field, piece) for piece in found if len(piece.samples) > SPECK_SAMPLES]
     remove(terrain, found)
     rocks = [_add_object(terrain, "Rock", mesh) for mesh, _ in shapes]
     if rigid_body and rocks:
@@ -102,5 +102,5 @@ def _landing_ground(terrain: bpy.types.Object, rocks: list[Mesh]) -> list[Mesh]:
         reach = math.sqrt((rock.positions**2).sum(axis=1).max()) + LANDING_MARGIN
         for place in _way_downhill(pipeline.field, np.array(rock.origin[:2])):
             low, high = (place - reach).tolist(), (place + reach).tolist()
-            keys.update(product(*pipeline.covering(low, high)))
+            keys.update(product(*pipeline.chunk_ranges(low, high)))
     return [pipeline.column(ColumnKey(0, *place)).mesh for place in sorted(keys)]

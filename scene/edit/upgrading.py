@@ -5,7 +5,7 @@ from contextlib import suppress
 import bpy
 
 from ...core.basics.errors import KarstError
-from ..blender import motion
+from ..blender import motion, space
 from ..look import torches
 from ..session import carrying, terrains
 from ..stored import erosion_entries
@@ -19,7 +19,7 @@ def upgrade_all() -> None:
 
 def upgrade(terrain: bpy.types.Object) -> None:
     """Give the terrain's erosions layers, and let it carry its objects. A linked one is read as it is."""
-    if terrain.karst.format_version != 1 or terrain.library or terrain.override_library:
+    if terrain.karst.format_version != 1 or terrains.is_linked(terrain):
         return
     _add_erosion_layers(terrain)
     terrain.karst.format_version = 2
@@ -36,9 +36,9 @@ def _adopt_box_builds(terrain: bpy.types.Object) -> None:
         return
     from ..ground import builds
 
-    for obj in builds.in_place(terrain, bpy.data.objects):
+    for obj in builds.unmoved_builds(terrain, bpy.data.objects):
         if not (obj.parent or obj.library):
-            builds.adopt(obj, terrain)
+            builds.parent_to_terrain(obj, terrain)
 
 
 def _add_erosion_layers(terrain: bpy.types.Object) -> None:
@@ -62,7 +62,7 @@ def _objects_to_carry(terrain: bpy.types.Object) -> list[bpy.types.Object]:
     settings = terrain.karst
     objects = [settings.region, settings.section, *(entry.object for entry in settings.stack)]
     for scene in terrain.users_scene:
-        if sum(map(terrains.is_terrain, scene.objects)) == 1:
+        if sum(map(space.is_terrain, scene.objects)) == 1:
             objects += filter(torches.is_torch, scene.objects)
     return [obj for obj in objects if obj]
 
@@ -70,9 +70,12 @@ def _objects_to_carry(terrain: bpy.types.Object) -> list[bpy.types.Object]:
 def separate_erosion_stores() -> None:
     """Give duplicates of format 1 a store each, since each will note its own land there."""
     for terrain in terrains.in_file():
-        is_linked = terrain.library or terrain.override_library
-        if terrain.karst.format_version == 1 and terrain.karst.erosion_names and not is_linked:
-            terrains.own_store(terrain, "erosion_store", ".Karst Erosion")
+        if (
+            terrain.karst.format_version == 1
+            and terrain.karst.erosion_names
+            and not terrains.is_linked(terrain)
+        ):
+            terrains.ensure_own_store(terrain, "erosion_store", ".Karst Erosion")
 
 
 def remember_lands() -> None:

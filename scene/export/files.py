@@ -117,7 +117,7 @@ class TileRecord:
 
     def is_finished(self, stamp: str) -> bool:
         """Return whether the tile was made with that stamp, and its files still have their sizes."""
-        sizes = [path.stat().st_size if path.is_file() else 0 for path in self.files]
+        sizes = [path.stat().st_size if path.is_file() else None for path in self.files]
         return self._stamp == stamp and sizes == list(self._sizes.values())
 
     def commit(self, stage: Stage, stamp: str) -> list[Path]:

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.basics.errors import KarstError
-from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, ExportOptions, meaningful
+from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, ExportOptions, applicable_options
 from ..blender import arguments, paths
 
 
@@ -29,7 +29,7 @@ class Request(NamedTuple):
         return self.path.suffix.lower()
 
 
-def checked(path: Any, box: tuple[np.ndarray, np.ndarray], part: Any, given: dict[str, Any]) -> Request:
+def make_request(path: Any, box: tuple[np.ndarray, np.ndarray], part: Any, given: dict[str, Any]) -> Request:
     """Return the request for a caller's arguments, or raise an error that says what is wrong with them.
 
     Options that are not `given`, or are None, take the preset's value.
@@ -62,7 +62,7 @@ def _checked_options(given: dict[str, Any], suffix: str, preset: str) -> ExportO
     One that does not apply to the format is refused, unless it is off or has the preset's value.
     """
     options = ExportOptions(preset, **PRESETS[preset].values)
-    allowed = meaningful(suffix, preset)
+    allowed = applicable_options(suffix, preset)
     for name, unchecked in given.items():
         value = _checked_value(arguments.choice(name, "export option", DESCRIPTIONS), unchecked)
         if name not in allowed and np.any(value) and value != getattr(options, name):

@@ -49,7 +49,9 @@ def add_torches(objects: TileObjects, in_file: Iterable["Torch"], *, for_engine:
         light.color = torch.colour
         light.use_custom_distance = True
         light.cutoff_distance = torch.reach
-        light.energy = ENGINE_ENERGY * torch.reach if for_engine else torches.POWER * torch.reach**2
+        light.energy = (
+            ENGINE_ENERGY * torch.reach if for_engine else torches.POWER_PER_REACH_SQUARED * torch.reach**2
+        )
         objects.add(name, light).location = torch.position
 
 

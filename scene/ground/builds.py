@@ -79,7 +79,7 @@ class BoxBuild(Build[dict[ColumnKey, Mesh]]):
     def __init__(self, terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> None:
         """Plan the build. The box's corners `low` and `high` are in the terrain's space."""
         pipeline = make_pipeline(terrain)
-        xs, ys, self._heights = pipeline.covering(low.tolist(), high.tolist())
+        xs, ys, self._heights = pipeline.chunk_ranges(low.tolist(), high.tolist())
         if len(xs) * len(ys) > MAX_BUILD_COLUMNS:
             raise KarstError(
                 f"The build is too large: it needs over {MAX_BUILD_COLUMNS} columns of chunks. "
@@ -106,7 +106,7 @@ class BoxBuild(Build[dict[ColumnKey, Mesh]]):
             obj[MADE_FROM] = self._stamp
             obj[CONTENTS] = _digest(mesh)
             obj[CHUNKS] = key.x, key.y, self._heights.start, self._heights.stop
-            adopt(obj, terrain)
+            parent_to_terrain(obj, terrain)
         inheriting.pass_on(Placement(terrain), objects, hides=False)
         return objects
 
@@ -147,14 +147,14 @@ def add_objects(
     return list(objects)
 
 
-def adopt(obj: bpy.types.Object, terrain: bpy.types.Object) -> None:
+def parent_to_terrain(obj: bpy.types.Object, terrain: bpy.types.Object) -> None:
     """Make a box build the terrain's child. As with Ctrl+P, its own location stays that in the world."""
     parent_inverse = placement_of(terrain).inverted_safe()
     obj.parent = terrain
     obj.matrix_parent_inverse = parent_inverse
 
 
-def in_place(terrain: bpy.types.Object, objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
+def unmoved_builds(terrain: bpy.types.Object, objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
     """Return those objects that are the terrain's box builds and still lie where they were built.
 
     A build that has been moved counts as a prop of the user's.

@@ -59,7 +59,7 @@ class Clearings:
         self._margin = terrain.karst.clear_margin
         self.stamp = stamps.digest(self._margin, *(points for points, _ in self._shapes))
 
-    def spare(self, positions: np.ndarray) -> np.ndarray:
+    def allows(self, positions: np.ndarray) -> np.ndarray:
         """Return whether a plant may stand at each of (n, 3) points in the terrain's space."""
         allowed = np.ones(len(positions), bool)
         margin = self._margin

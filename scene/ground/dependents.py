@@ -15,4 +15,4 @@ def update(terrain: bpy.types.Object) -> None:
     baked = bake_lookup.objects_in(bake_lookup.find_bake(terrain))
     inheriting.pass_on(Placement(terrain), [*pinned, *baked])
     # Box builds are ordinary objects, which can be rendered without their terrain.
-    inheriting.pass_on(Placement(terrain), builds.in_place(terrain, terrain.children), hides=False)
+    inheriting.pass_on(Placement(terrain), builds.unmoved_builds(terrain, terrain.children), hides=False)

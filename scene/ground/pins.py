@@ -52,7 +52,7 @@ def find_pins(terrain: bpy.types.Object) -> list[bpy.types.Object]:
     return [pin for pin in _originals(terrain) if _fits(rectangle(terrain, pin[REGION]))]
 
 
-def too_large(terrain: bpy.types.Object) -> list[bpy.types.Object]:
+def oversized_pins(terrain: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the pins that need too many columns at the present voxel size."""
     return [pin for pin in _originals(terrain) if pin not in find_pins(terrain)]
 
@@ -69,7 +69,7 @@ def _fits(columns: Rectangle) -> bool:
     return (x1 - x0) * (y1 - y0) <= MAX_PIN_COLUMNS
 
 
-def columns_held(terrain: bpy.types.Object, pin: bpy.types.Object) -> set[tuple[int, int]]:
+def claimed_columns(terrain: bpy.types.Object, pin: bpy.types.Object) -> set[tuple[int, int]]:
     """Return the x and y of the columns in a pin's mesh.
 
     They are those of its rectangle, less any that an earlier pin holds, as after a change of voxel size.
@@ -94,7 +94,7 @@ def add_pin(terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> bpy
             "Choose a smaller one or a larger voxel size"
         )
     for other in find_pins(terrain):
-        if any(x0 <= x < x1 and y0 <= y < y1 for x, y in columns_held(terrain, other)):
+        if any(x0 <= x < x1 and y0 <= y < y1 for x, y in claimed_columns(terrain, other)):
             raise KarstError("The region shares columns of chunks with one that is already pinned")
     pin = meshes.new_object(f"{terrain.name} Pinned")
     pin[REGION] = region
@@ -115,7 +115,7 @@ def _stamp(terrain: bpy.types.Object, pin: bpy.types.Object) -> str:
     width = CHUNK * terrain.karst.voxel_size
     is_near = _touching(bounds(lights), np.reshape(pin[REGION], (1, 2, 2)), width)
     lit_by = [(*torch.position, *torch.colour, torch.reach) for torch in compress(lights, is_near)]
-    return stamps.digest(snapshot.ground_stamp(terrain), sorted(columns_held(terrain, pin)), lit_by)
+    return stamps.digest(snapshot.ground_stamp(terrain), sorted(claimed_columns(terrain, pin)), lit_by)
 
 
 class PinInputs(NamedTuple):
@@ -155,14 +155,16 @@ def _read_inputs(terrain: bpy.types.Object, pin: bpy.types.Object) -> PinInputs:
     """Return what a pin would be made from at present."""
     field = snapshot.read_field(terrain)
     settings = terrain.karst
-    columns = rectangle(terrain, pin[REGION]), columns_held(terrain, pin)
+    columns = rectangle(terrain, pin[REGION]), claimed_columns(terrain, pin)
     layout = (
         field.land.foundation,
         ViewSettings.from_settings(settings).meshing,
         settings.units_per_metre,
         columns,
     )
-    return PinInputs(_stamp(terrain, pin), layout, field, torches.read_torches(terrain, render=True))
+    return PinInputs(
+        _stamp(terrain, pin), layout, field, torches.read_torches(terrain, render=True, still=True)
+    )
 
 
 def _is_made_from(pin: bpy.types.Object, inputs: PinInputs) -> bool:
@@ -178,7 +180,7 @@ def _remake(
 ) -> None:
     """Bring a pin's mesh up to date: only the columns that have changed where possible, and otherwise all."""
     extent = rectangle(terrain, pin[REGION])
-    columns = sorted(columns_held(terrain, pin))
+    columns = sorted(claimed_columns(terrain, pin))
     if earlier and _can_patch(pin, earlier, inputs):
         if changed := _changed_columns(columns, earlier, inputs, terrain.karst.voxel_size):
             pin_mesh.patch(pin, terrain, extent, _mesh_columns(terrain, changed))
@@ -196,7 +198,9 @@ def _can_patch(pin: bpy.types.Object, earlier: PinInputs, inputs: PinInputs) -> 
 
 def _mesh_columns(terrain: bpy.types.Object, columns: list[Place]) -> ColumnMeshes:
     """Return a new mesh for each of these columns, by its place."""
-    batches = builds.column_meshes(builds.make_pipeline(terrain), [ColumnKey(0, *place) for place in columns])
+    batches = builds.column_meshes(
+        builds.make_pipeline(terrain, still=True), [ColumnKey(0, *place) for place in columns]
+    )
     return dict(zip(columns, chain.from_iterable(batches), strict=True))
 
 

@@ -124,7 +124,7 @@ def add_objects(
         if (plants := grown.get(kind.species)) and len(plants.reach):
             obj = meshes.new_object(f"{terrain.name} {kind.name}")
             objects.append(obj)
-            fill(obj, terrain, kind, plants.take(clearings.spare(plants.positions)), near)
+            fill(obj, terrain, kind, plants.take(clearings.allows(plants.positions)), near)
             obj[BUILT_FROM] = terrain
             collection.objects.link(obj)
     return objects

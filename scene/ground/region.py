@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.basics.errors import KarstError
-from ..blender.space import Space, placement_of
+from ..blender.space import Space, placement_of, transformed
 from ..session import carrying, terrains
 
 WIDTH = 512.0  # m, of a new box
@@ -34,7 +34,7 @@ def corners_of(empty: bpy.types.Object) -> np.ndarray:
     """Return the (8, 3) corners of a box-shaped empty, in the world."""
     matrix = np.array(placement_of(empty))
     corners = np.array(list(product((-1, 1), repeat=3))) * empty.empty_display_size
-    return corners @ matrix[:3, :3].T + matrix[:3, 3]
+    return transformed(corners, matrix)
 
 
 def ends_of(box: bpy.types.Object) -> np.ndarray:

@@ -17,7 +17,7 @@ from ...core.field.field import Field
 from ...core.queries import rays
 from ...core.queries.block_ground import Solid, solid_for_style
 from ..blender import motion, stamps
-from ..blender.space import Space, placement_of
+from ..blender.space import Space, is_terrain, placement_of
 from ..session import live, terrains
 from ..stored import snapshot
 from . import seating
@@ -186,7 +186,7 @@ def _pose(obj: bpy.types.Object) -> str:
         return stamps.digest(obj.location)
     matrices = []
     for each in motion.with_parents(obj):
-        if not each.karst.format_version:  # a terrain takes its ground along when it moves
+        if not is_terrain(each):  # a terrain takes its ground along when it moves
             matrices += [each.matrix_basis, each.matrix_parent_inverse]
     return stamps.digest(*matrices)
 

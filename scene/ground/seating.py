@@ -10,7 +10,7 @@ from ...core.mesh.join import joined_triangles
 from ...core.queries import rays
 from ...core.queries.block_ground import Solid
 from ..blender import meshes
-from ..blender.space import placement_of
+from ..blender.space import placement_of, transformed
 
 GRID = 9  # rays along each side of the grid that finds an object's underside
 _REACH = 3 * MAX_STROKE_HEIGHT  # m within which the ground is sought, above or below a point
@@ -39,7 +39,7 @@ def _in_world(mesh: bpy.types.Mesh, placement: Matrix) -> tuple[np.ndarray, np.n
     """Return a mesh's points, moved into the world by `placement`, and its triangles."""
     points, triangles = meshes.read_triangles(mesh)
     matrix = np.array(placement)
-    return points @ matrix[:3, :3].T + matrix[:3, 3], triangles
+    return transformed(points, matrix), triangles
 
 
 def underside(obj: bpy.types.Object, parts: list[tuple]) -> np.ndarray:

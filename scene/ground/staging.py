@@ -27,7 +27,7 @@ def horizon_clip(terrain: bpy.types.Object) -> float:
     return HORIZON * terrain.karst.far_radius * Space(terrain).scale
 
 
-def reach_horizon(terrain: bpy.types.Object, camera: bpy.types.Camera) -> None:
+def extend_clip_to_horizon(terrain: bpy.types.Object, camera: bpy.types.Camera) -> None:
     """Raise a camera's Clip End, if need be, so that it sees the terrain's horizon."""
     camera.clip_end = max(camera.clip_end, horizon_clip(terrain))
 
@@ -61,7 +61,7 @@ def add_camera(
         camera.data.lens = LENS
     camera.rotation_euler = rotation.to_euler()
     camera.data.clip_start = CLIP_START * Space(terrain).scale
-    reach_horizon(terrain, camera.data)
+    extend_clip_to_horizon(terrain, camera.data)
     scene.collection.objects.link(camera)
     scene.camera = camera
     return camera

@@ -40,7 +40,7 @@ def map_options(given: dict[str, Any], maps: list[Path]) -> ImportOptions:
         if value is not None:
             checked[name] = _check_option(name, value)
     options = ImportOptions(**checked)
-    has_header = maps[0].suffix.lower() not in {*raw.KINDS, *archives.SUFFIXES}
+    has_header = maps[0].suffix.lower() not in {*raw.TYPES_BY_SUFFIX, *archives.SUFFIXES}
     if has_header and (options.pixels or options.number_type or options.byte_order):
         raise KarstError(
             f"pixels, number_type and byte_order are only for raw files, and '{maps[0].name}' has a header"

@@ -79,7 +79,7 @@ class MapReader:
                 source = ascii_grid.open_grid(path) if is_grid else (yield from xyz.open_points(path))
             elif suffix in GDAL_DRIVERS:
                 source = rasters.open_raster(path, GDAL_DRIVERS[suffix], options.encoding)
-            elif suffix in raw.KINDS:
+            elif suffix in raw.TYPES_BY_SUFFIX:
                 source = raw.open_raw(path, options)
             elif suffix == ".png":
                 source = pictures.open_png(path, options.encoding)
@@ -97,13 +97,13 @@ class MapReader:
         with self._naming_errors(path):
             reading = yield from source.steps
         reading.unit = reading.unit or self._unit
-        heights.convert(reading, source, self.options)
+        heights.convert_to_metres(reading, source, self.options)
         self._notes += [*source.system.notes, *reading.notes]
         return reading
 
     def _join_by_names(self, paths: list[Path], sources: list[Source]) -> Steps[Map]:
         """Read files that have no coordinates, and join them by the numbers in their names."""
-        tiles = tile_names.tiling(paths)
+        tiles = tile_names.find_tiling(paths)
         if not tiles and len(paths) > 1:
             raise KarstError(
                 f"'{paths[0].name}' and '{paths[1].name}' have no coordinates, "

@@ -42,15 +42,18 @@ class Importing(Job[None]):
         try:
             reader = MapReader(self._paths, self._options)
             reading, footprint = yield from between(0, 0.5, reader.read())
-            steps = scaling.scaled(reading, footprint, reader.options.size, reader.options.height_range)
+            steps = scaling.scale_to_metres(
+                reading, footprint, reader.options.size, reader.options.height_range
+            )
             self._map = yield from between(0.5, 0.7, steps)
         except (KarstError, OSError) as error:
             count = len(self._paths)
             subject = f"'{self._paths[0].name}'" if count == 1 else f"The map of {count} files"
-            raise KarstError(f"{subject} cannot be imported: {getattr(error, 'strerror', error)}") from error
-        self._header = heightmap_codec.header_of(self._map.values)
+            cause = getattr(error, "strerror", None) or error
+            raise KarstError(f"{subject} cannot be imported: {cause}") from error
+        self._header = heightmap_codec.encode_header(self._map.values)
         self._strips: list[bytes] = []
-        for strips in heightmap_codec.strips_of(self._map.values, self._header):
+        for strips in heightmap_codec.encode_strips(self._map.values, self._header):
             self._strips += strips
             yield min(0.7 + 0.3 * len(self._strips) * heightmap_codec.STRIP / len(self._map.values), 1)
 
@@ -81,7 +84,7 @@ class Importing(Job[None]):
             self._adapt_settings(terrain.karst, has_preset=bool(preset))
         values = {"width": width, "length": length, "low": low, "high": high, "notes": "\n".join(self.notes)}
         name = self._paths[0].name if len(self._paths) == 1 else self._name
-        heights = heightmap_store.new(self._header, self._strips)
+        heights = heightmap_store.make_store(self._header, self._strips)
         entries.add(terrain, "map", name, store=heights, rotation=self._map.rotation, **values)
         material.ensure_material(terrain)
         entries.notify_changed(terrain)
@@ -121,9 +124,9 @@ class Importing(Job[None]):
         relief = (self._map.high - self._map.low) or 1
         size = np.array([*self._map.size, relief])
         floor = 0 if from_lowest else self._map.low / relief
-        stamp = stamp_box.new(self._name, size * space.units_per_metre, floor)
+        stamp = stamp_box.make_box(self._name, size * space.units_per_metre, floor)
         stamp.rotation_euler.z = self._map.rotation
-        stamp[HEIGHTS] = heightmap_store.new(self._header, self._strips)
+        stamp[HEIGHTS] = heightmap_store.make_store(self._header, self._strips)
         stamp.parent = terrain
         stamp.location = space.to_terrain(location) * space.units_per_metre
         stamp.lock_rotation = True, True, False

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.basics.errors import KarstError
 from ...core.basics.jobs import Steps
 from ...core.heightmaps.options import LENGTH_UNITS
-from ...core.heightmaps.reading import Footprint, Reading, Source, System, check_sides, north_up
+from ...core.heightmaps.reading import CoordinateSystem, Footprint, Reading, Source, check_sides, north_up
 from . import gdal, systems
 
 LARGEST_DEGREES = 0.02  # A cell up to this size, at a longitude and a latitude, may be in degrees.
@@ -40,15 +40,19 @@ def with_units(source: Source, cell_unit: str | None) -> Source:
         raise KarstError("its cells have no size")
     system = source.system
     if cell_unit == "degrees":
-        system = system._replace(unit=1.0) if system.is_degrees else System(1.0, True, "", system.height_unit)
+        system = (
+            system._replace(unit=1.0)
+            if system.is_degrees
+            else CoordinateSystem(1.0, True, "", system.height_unit)
+        )
     elif cell_unit:
-        system = System(LENGTH_UNITS[cell_unit], height_unit=system.height_unit)
+        system = CoordinateSystem(LENGTH_UNITS[cell_unit], height_unit=system.height_unit)
     elif not system.unit:
         x, y, _ = transform @ middle_of(source.shape)
         has_tiny_cells = abs(transform[:2, :2]).max() <= LARGEST_DEGREES
         is_degrees = bool(has_tiny_cells and abs(x) <= 360 and abs(y) < 90)
         note = f"Its cells have no unit, and were taken to be in {'degrees' if is_degrees else 'metres'}"
-        system = System(1.0, is_degrees, "", system.height_unit, (*system.notes, note))
+        system = CoordinateSystem(1.0, is_degrees, "", system.height_unit, (*system.notes, note))
     if system.is_degrees:
         transform = np.diag(np.array([system.unit, system.unit, 1])) @ transform
         system = system._replace(unit=1.0)
@@ -66,7 +70,7 @@ def shifted_transform(transform: np.ndarray, column: float, row: float) -> np.nd
     return transform @ [[1, 0, column], [0, 1, row], [0, 0, 1]]
 
 
-def lay_on_ground(reading: Reading, transform: np.ndarray, system: System) -> Steps[Footprint]:
+def lay_on_ground(reading: Reading, transform: np.ndarray, system: CoordinateSystem) -> Steps[Footprint]:
     """Turn a reading's values so that their first row is the northern one, and return how they lie."""
     steps, latitude = _ground_steps(reading, transform, system)
     values = reading.values
@@ -91,7 +95,9 @@ def lay_on_ground(reading: Reading, transform: np.ndarray, system: System) -> St
     return Footprint((width, length), latitude, rotation)
 
 
-def _ground_steps(reading: Reading, transform: np.ndarray, system: System) -> tuple[np.ndarray, float | None]:
+def _ground_steps(
+    reading: Reading, transform: np.ndarray, system: CoordinateSystem
+) -> tuple[np.ndarray, float | None]:
     """Return the metres east and north to the next column and to the next row, and the latitude.
 
     They are measured at the map's middle. The two steps are the columns of the (2, 2) result.

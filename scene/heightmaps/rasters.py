@@ -13,7 +13,7 @@ from ...core.basics.errors import KarstError
 from ...core.basics.jobs import Steps
 from ...core.heightmaps import colours, raw, text, units
 from ...core.heightmaps.headers import CUT_SHORT
-from ...core.heightmaps.reading import FLOAT_WHITE, Reading, Source, System, check_sides
+from ...core.heightmaps.reading import FLOAT_WHITE, CoordinateSystem, Reading, Source, check_sides
 from . import gdal, systems
 
 CELLS_AT_ONCE = 1 << 21
@@ -39,7 +39,7 @@ def open_raster(path: Path, drivers: tuple[str, ...], encoding: str | None) -> S
         if transform is None and len(control_points) > 2:
             crs = control_crs
             transform = _as_matrix(rasterio.transform.from_gcps(control_points))
-        system = systems.from_crs(crs, path) if crs else System()
+        system = systems.from_crs(crs, path) if crs else CoordinateSystem()
         is_picture = dataset.driver in PICTURE_DRIVERS
         return Source(dataset.shape, _read_cells(path, drivers, encoding), transform, system, is_picture)
 
@@ -51,7 +51,9 @@ def _as_matrix(affine: Any) -> np.ndarray:
 
 def _hdr_entries(dataset: Any) -> dict[str, str]:
     """Return the entries of the .hdr beside a file of plain numbers, by their names in lower case."""
-    lines = "\n".join(text.beginning(Path(file)) for file in dataset.files if file.lower().endswith(".hdr"))
+    lines = "\n".join(
+        text.read_beginning(Path(file)) for file in dataset.files if file.lower().endswith(".hdr")
+    )
     return dict(re.findall(r"(?m)^\s*(header offset|\w+)[ \t=]+(\S+)", lines.lower()))
 
 

@@ -45,14 +45,14 @@ def with_coordinates(source: Source, path: Path) -> Source:
     if source.transform is None and world_file:
         source = source._replace(transform=_world_transform(world_file))
     if source.transform is not None and not source.system.unit and (prj := _find_beside(path, ".prj")):
-        source = source._replace(system=systems.from_prj(text.beginning(prj)))
+        source = source._replace(system=systems.from_prj(text.read_beginning(prj)))
     return source
 
 
 def _world_transform(path: Path) -> np.ndarray:
     """Return the (3, 3) transform that a world file holds."""
     try:
-        figures = np.array(text.beginning(path).replace(",", ".").split(), float).reshape(3, 2)
+        figures = np.array(text.read_beginning(path).replace(",", ".").split(), float).reshape(3, 2)
     except ValueError as error:
         raise KarstError(f"'{path.name}' beside it does not hold the six numbers of a world file") from error
     # A world file places the middle of the first cell.

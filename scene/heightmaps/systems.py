@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 
 from ...core.basics.errors import KarstError
-from ...core.heightmaps.reading import FOOT, US_FOOT, System
+from ...core.heightmaps.reading import FOOT, US_FOOT, CoordinateSystem
 from . import gdal
 
 WEB_MERCATOR = "+proj=merc +R=6378137"
@@ -24,8 +24,8 @@ EQUATOR_RADIUS = 6378137.0  # m, of WGS 84
 FLATTENING = 1 / 298.257223563  # of WGS 84
 
 
-def from_crs(crs: Any, path: Path | None = None) -> System:
-    """Return the `System` that one of rasterio's coordinate systems describes.
+def from_crs(crs: Any, path: Path | None = None) -> CoordinateSystem:
+    """Return the `CoordinateSystem` that one of rasterio's coordinate systems describes.
 
     Call it within `gdal.session`. With the file's path, it can read a unit that GDAL has dropped.
     """
@@ -38,14 +38,14 @@ def from_crs(crs: Any, path: Path | None = None) -> System:
     height_unit = next((_height_unit(axis) for axis in axes if axis["direction"] in {"up", "down"}), None)
     _, unit = crs.units_factor  # radians or metres
     if crs.is_geographic:
-        return System(math.degrees(unit), True, projection, height_unit)
+        return CoordinateSystem(math.degrees(unit), True, projection, height_unit)
     if "proj" in parameters:
-        return System(unit, False, projection, height_unit)
+        return CoordinateSystem(unit, False, projection, height_unit)
     # For a system that it does not know, GDAL drops the unit and keeps only the name.
     name = description.split('"')[1]  # the first quoted words
     named = from_name(name)
     unit = (path and _geotiff_unit(path)) or named.unit or unit
-    return System(unit, height_unit=height_unit or named.height_unit)
+    return CoordinateSystem(unit, height_unit=height_unit or named.height_unit)
 
 
 def _axes_of(crs: Any) -> list[dict[str, Any]]:
@@ -77,15 +77,15 @@ def _geotiff_unit(path: Path) -> float | None:
         return GEOTIFF_UNITS.get(code)
 
 
-def from_name(name: str) -> System:
+def from_name(name: str) -> CoordinateSystem:
     """Return what the words tell of a system that GDAL cannot read, such as "A (ftUS) + B height"."""
     horizontal, *vertical = re.split(r" \+ |VERT_?CR?S|ZUNITS", name.upper(), maxsplit=1)
     height_unit = (_foot_named_in(vertical[0]) or 1.0) if vertical else None
     if re.search(r"(WEB|PSEUDO)[-_ ]MERCATOR", horizontal):
-        return System(1.0, False, WEB_MERCATOR, height_unit)
+        return CoordinateSystem(1.0, False, WEB_MERCATOR, height_unit)
     if "GEOG" in horizontal and not re.search(r"PROJCR?S", horizontal):
-        return System(1.0, True, "", height_unit)
-    return System(_foot_named_in(horizontal), False, "", height_unit)
+        return CoordinateSystem(1.0, True, "", height_unit)
+    return CoordinateSystem(_foot_named_in(horizontal), False, "", height_unit)
 
 
 def _foot_named_in(words: str) -> float | None:
@@ -95,7 +95,7 @@ def _foot_named_in(words: str) -> float | None:
     return FOOT if re.search(r"FOOT|FEET|\(FT", words) else None
 
 
-def from_prj(text: str) -> System:
+def from_prj(text: str) -> CoordinateSystem:
     """Return the system in a .prj file: well-known text of any kind, or the lines of Arc/Info."""
     with gdal.session() as rasterio:
         try:
@@ -118,13 +118,13 @@ def from_prj(text: str) -> System:
     return system._replace(unit=(system.unit or 1) * scale, height_unit=height_unit)
 
 
-def _longlat_string(system: System) -> str:
+def _longlat_string(system: CoordinateSystem) -> str:
     """Return the PROJ string of longitudes and latitudes on a system's own planet."""
     planet = (part for part in system.projection.split() if part[1:].partition("=")[0] in PLANET_KEYS)
     return " ".join(["+proj=longlat", *planet]) if system.projection else "+proj=longlat +datum=WGS84"
 
 
-def radius_of(system: System) -> float | None:
+def radius_of(system: CoordinateSystem) -> float | None:
     """Return the radius of a planet that a system gives by its size, as for the Moon and Mars."""
     for part in system.projection.split():
         if part.startswith(("+R=", "+a=")):
@@ -133,7 +133,7 @@ def radius_of(system: System) -> float | None:
     return None
 
 
-def proj_string(system: System) -> str:
+def proj_string(system: CoordinateSystem) -> str:
     """Return a system's PROJ string, which is empty for plain lengths on a plane."""
     return system.projection or (_longlat_string(system) if system.is_degrees else "")
 
@@ -147,7 +147,7 @@ def convert_points(points: np.ndarray, source: str, target: str) -> np.ndarray:
             return np.full(points.shape, np.nan)
 
 
-def ground_offsets(points: np.ndarray, system: System) -> tuple[np.ndarray, float]:
+def ground_offsets(points: np.ndarray, system: CoordinateSystem) -> tuple[np.ndarray, float]:
     """Return how many metres (2, n) nearby points lie east and north of the first, and its latitude."""
     planet = _longlat_string(system)
     degrees = points if system.is_degrees else convert_points(points, system.projection, planet)

@@ -85,7 +85,7 @@ def own_settings(obj: bpy.types.Object) -> dict[str, Any]:
     return {name: getattr(obj, name) for name in sorted(names) if getattr(obj, name) != inherited[name]}
 
 
-def override(obj: bpy.types.Object, terrain: bpy.types.Object, settings: dict[str, Any]) -> None:
+def apply_overrides(obj: bpy.types.Object, terrain: bpy.types.Object, settings: dict[str, Any]) -> None:
     """Give a new object the terrain's settings, and then the user's own."""
     pass_on(Placement(terrain), [obj])
     for name, value in settings.items():

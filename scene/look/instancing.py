@@ -6,6 +6,7 @@ import bpy
 
 from ..blender.node_groups import ROLE
 from ..blender.nodes import NodeBuilder, Socket
+from ..blender.space import is_terrain
 from ..blender.stamps import BUILT_FROM
 from ..session import terrains
 
@@ -21,14 +22,10 @@ SCATTER_ROLE = "instancing"
 Model: TypeAlias = list[bpy.types.Object] | bpy.types.Collection
 
 
-def _is_terrain(obj: bpy.types.Object) -> bool:
-    return bool(obj.karst.format_version)
-
-
 def _models(collection: bpy.types.Collection) -> list[Model]:
     """Return a collection's models, without terrains, what is built from them, and what renders hide."""
     families: dict[bpy.types.Object, list[bpy.types.Object]] = {}
-    members = {obj for obj in collection.objects if not _is_terrain(obj) and BUILT_FROM not in obj}
+    members = {obj for obj in collection.objects if not is_terrain(obj) and BUILT_FROM not in obj}
     for obj in sorted(members, key=lambda obj: obj.name):
         root = obj
         while root.parent in members:
@@ -41,7 +38,7 @@ def _models(collection: bpy.types.Collection) -> list[Model]:
     children = [
         child
         for child in collection.children
-        if not (child.hide_render or BUILT_FROM in child or any(map(_is_terrain, child.all_objects)))
+        if not (child.hide_render or BUILT_FROM in child or any(map(is_terrain, child.all_objects)))
     ]
     return [*families.values(), *children]
 

@@ -19,23 +19,23 @@ from ..session import carrying, live
 if TYPE_CHECKING:
     from ...core.light.torches import Torch
 
-COLOUR = (1.0, 0.6, 0.3)  # of a new torch, by default
-REACH = 12.0  # m, of a new torch, by default
+DEFAULT_COLOUR = (1.0, 0.6, 0.3)  # of a new torch, by default
+DEFAULT_REACH = 12.0  # m, of a new torch, by default
 # A torch's power in watts is this times the square of its reach. At a third of the reach, the lamp is then
 # as bright as the baked light.
-POWER = 3.0
+POWER_PER_REACH_SQUARED = 3.0
 FLAME_RADIUS = 0.08  # m, the size of the lamp
-OFF_WALL = 0.45  # m from the ground that was clicked to a torch that is placed on it
+WALL_GAP = 0.45  # m from the ground that was clicked to a torch that is placed on it
 COLLECTION = "karst_torches"  # a property that marks the collection for new torches
 
 
 def _reach(light: bpy.types.Light) -> float:
     """Return how far a light shines as a torch, in world units."""
-    return math.sqrt(lamps.power(light) / POWER)
+    return math.sqrt(lamps.power(light) / POWER_PER_REACH_SQUARED)
 
 
 def _set_reach(light: bpy.types.Light, reach: float) -> None:
-    light.energy = POWER * reach**2 / lamps.gain(light)
+    light.energy = POWER_PER_REACH_SQUARED * reach**2 / lamps.gain(light)
 
 
 def add_torch(
@@ -114,7 +114,7 @@ class KarstTorchTool(bpy.types.PropertyGroup):
         subtype="COLOR",
         min=0,
         max=1,
-        default=COLOUR,
+        default=DEFAULT_COLOUR,
     )
     reach: FloatProperty(
         name="Reach",
@@ -122,7 +122,7 @@ class KarstTorchTool(bpy.types.PropertyGroup):
         min=1,
         max=MAX_TORCH_REACH,
         soft_max=32,
-        default=REACH,
+        default=DEFAULT_REACH,
     )
 
 

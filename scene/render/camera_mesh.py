@@ -169,7 +169,7 @@ def _apply_overrides(
     if own := overrides.get(role_of(obj), fallback):
         if own.material:
             meshes.set_material(obj, own.material)
-        inheriting.override(obj, terrain, own.settings)
+        inheriting.apply_overrides(obj, terrain, own.settings)
 
 
 def _covered_chunks(terrain: bpy.types.Object, rendered: set[bpy.types.Object]) -> tuple[dict, set[tuple]]:
@@ -181,8 +181,8 @@ def _covered_chunks(terrain: bpy.types.Object, rendered: set[bpy.types.Object]) 
     covered: dict = {}
     for pin in pins.find_pins(terrain):
         if pin in rendered:
-            covered.update(dict.fromkeys(pins.columns_held(terrain, pin)))
-    built = sorted(builds.in_place(terrain, rendered), key=lambda obj: obj.name)
+            covered.update(dict.fromkeys(pins.claimed_columns(terrain, pin)))
+    built = sorted(builds.unmoved_builds(terrain, rendered), key=lambda obj: obj.name)
     current = builds.current_builds(terrain, built)
     outdated = set()
     for obj in built:

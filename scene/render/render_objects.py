@@ -251,7 +251,7 @@ def _exclude(collection: bpy.types.Collection, layer: bpy.types.LayerCollection)
 
 def _note_problems(terrain: bpy.types.Object) -> None:
     """Tell the user of the pins and layers that have no effect."""
-    for pin in pins.too_large(terrain):
+    for pin in pins.oversized_pins(terrain):
         _add_note(terrain, f"'{pin.name}' is empty, because it is too large for this voxel size")
     for number, problem in layer_reading.problems(terrain).items():
         name = terrain.karst.stack[entries.index_of(terrain, number)].name

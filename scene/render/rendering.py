@@ -159,14 +159,7 @@ def _release_request() -> None:
     if request := state.request:
         state.request = None
         request.done.set()
-        _set_status(None)
-
-
-def _set_status(text: str | None) -> None:
-    """Show a text in every window's status bar, or with None, clear it."""
-    for window in bpy.context.window_manager.windows:
-        with bpy.context.temp_override(window=window):
-            window.workspace.status_text_set(text)
+        live.show_status(None)
 
 
 def _serve(request: Request) -> None:
@@ -179,7 +172,7 @@ def _serve(request: Request) -> None:
                 request.last_seen = time.monotonic()
                 _offer_cancel(request)
                 stage = f"Making terrain for the render: {progress:.0%}"
-                _set_status(f"{stage if compiler.state.ready else 'Karst is compiling'}. Esc cancels")
+                live.show_status(f"{stage if compiler.state.ready else 'Karst is compiling'}. Esc cancels")
                 return
     except Exception:  # noqa: BLE001 (the render must not wait for ever, and the timer must go on)
         traceback.print_exc()

@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..blender import motion
-from ..blender.space import placement_of
+from ..blender.space import is_terrains_child, placement_of
 from ..blender.stamps import BUILT_FROM
 from . import terrains
 
@@ -27,18 +27,14 @@ def carry(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
     obj.parent = terrain
     obj.matrix_parent_inverse = placement_of(terrain).inverted_safe()
     obj[CARRIED] = True
-    note([obj])
+    remember_parents([obj])
 
 
 def put_down(obj: bpy.types.Object) -> None:
     """Undo `carry`, without moving the object."""
-    if CARRIED in obj and _is_terrains_child(obj):
+    if CARRIED in obj and is_terrains_child(obj):
         _unparent(obj, placement_of(obj.parent))
     obj.pop(CARRIED, None)
-
-
-def _is_terrains_child(obj: bpy.types.Object) -> bool:
-    return bool(obj.parent and obj.parent.karst.format_version and obj.parent_type == "OBJECT")
 
 
 def _unparent(obj: bpy.types.Object, parent_placement: Matrix) -> None:
@@ -52,14 +48,14 @@ def _unparent(obj: bpy.types.Object, parent_placement: Matrix) -> None:
     obj.pop(CARRIED, None)
 
 
-def note(objects: Iterable[bpy.types.Object]) -> None:
+def remember_parents(objects: Iterable[bpy.types.Object]) -> None:
     """Remember where the terrains are, and which of these objects are their children."""
     for terrain in terrains.in_file():
         _placements[terrain.session_uid] = placement_of(terrain).copy()
     for obj in objects:
         if obj.is_runtime_data or obj.library:
             continue
-        if not _is_terrains_child(obj):
+        if not is_terrains_child(obj):
             _parents.pop(obj.session_uid, None)
             obj.pop(CARRIED, None)  # the user has given it another parent, or none
             continue

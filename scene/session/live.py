@@ -93,6 +93,13 @@ def is_path_traced(scene: bpy.types.Scene, viewport: bpy.types.SpaceView3D) -> b
     return viewport.shading.type == "RENDERED" and not scene.render.engine.startswith("BLENDER_")
 
 
+def show_status(text: str | None) -> None:
+    """Put a text into every window's status bar, or with None take it out again."""
+    for window in bpy.context.window_manager.windows:
+        with bpy.context.temp_override(window=window):
+            window.workspace.status_text_set(text)
+
+
 def redraw() -> None:
     """Have every 3D viewport redrawn."""
     for _, area in areas():

@@ -10,6 +10,7 @@ import bpy
 from ...core.basics.errors import KarstError
 from ...core.landform import VERSIONS
 from ...core.shading.materials import MATERIALS
+from ..blender.space import is_terrain
 from . import live, properties
 
 FORMAT_VERSION = 2  # of what this release stores in a .blend. See `docs/format.md`.
@@ -26,7 +27,7 @@ def in_file() -> list[bpy.types.Object]:
         uids = [obj and obj.session_uid for obj in found]  # None for one that was renamed or removed
         if uids == list(_names):
             return found
-    found = [obj for obj in bpy.data.objects if obj.type == "EMPTY" and obj.karst.format_version]
+    found = [obj for obj in bpy.data.objects if is_terrain(obj)]
     _names = {obj.session_uid: (obj.name, obj.library and obj.library.filepath) for obj in found}
     return found
 
@@ -76,12 +77,7 @@ def require(uid: int) -> bpy.types.Object:
 def resting_objects(terrain: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the objects in the terrain's scenes that are marked to rest on the ground."""
     marked = (obj for scene in terrain.users_scene for obj in scene.objects if obj.karst_resting)
-    return [obj for obj in dict.fromkeys(marked) if not obj.library and not obj.karst.format_version]
-
-
-def is_terrain(obj: object) -> bool:
-    """Return whether a value of any type is a terrain's object."""
-    return isinstance(obj, bpy.types.Object) and obj.type == "EMPTY" and bool(obj.karst.format_version)
+    return [obj for obj in dict.fromkeys(marked) if not obj.library and not is_terrain(obj)]
 
 
 def active(context: bpy.types.Context) -> bpy.types.Object | None:
@@ -91,14 +87,20 @@ def active(context: bpy.types.Context) -> bpy.types.Object | None:
     return next((obj for obj in in_file() if context.scene in obj.users_scene), None)
 
 
-def check_readable(terrain: bpy.types.Object) -> None:
-    """Raise if a terrain is from a newer Karst, or if its transform or its settings cannot be used."""
+def check_version(terrain: bpy.types.Object) -> None:
+    """Raise if a terrain needs a newer format or generator than this release has."""
     settings = terrain.karst
     if settings.format_version > FORMAT_VERSION or settings.generator_version not in VERSIONS:
         raise KarstError(
             f"'{terrain.name}' was saved by a newer Karst (format {settings.format_version}, "
             f"generator {settings.generator_version}). Update Karst to open it"
         )
+
+
+def check_readable(terrain: bpy.types.Object) -> None:
+    """Raise if a terrain is from a newer Karst, or if its transform or its settings cannot be used."""
+    settings = terrain.karst
+    check_version(terrain)
     if not math.isfinite(sum(map(sum, terrain.matrix_basis))):
         raise KarstError(f"The location, rotation or scale of '{terrain.name}' is not a number")
     materials = [getattr(settings.materials, name) for name in MATERIALS]
@@ -108,7 +110,7 @@ def check_readable(terrain: bpy.types.Object) -> None:
         raise KarstError(f"'{terrain.name}' has a scale of zero")
 
 
-def own_store(terrain: bpy.types.Object, setting: str, name: str) -> bpy.types.Mesh:
+def ensure_own_store(terrain: bpy.types.Object, setting: str, name: str) -> bpy.types.Mesh:
     """Return the store that a terrain's `setting` points to, ready to be changed.
 
     A store is a mesh whose properties hold some of the terrain's edits. A missing one is made, with this
@@ -121,7 +123,12 @@ def own_store(terrain: bpy.types.Object, setting: str, name: str) -> bpy.types.M
     return store
 
 
+def is_linked(terrain: bpy.types.Object) -> bool:
+    """Return whether a terrain belongs to another file, even through a library override."""
+    return bool(terrain.library or terrain.override_library)
+
+
 def check_editable(terrain: bpy.types.Object) -> None:
     """Raise if a terrain is linked from another file, even as an override."""
-    if terrain.library or terrain.override_library:
+    if is_linked(terrain):
         raise KarstError(f"'{terrain.name}' is linked from another file. Make it local to change it")

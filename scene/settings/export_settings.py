@@ -13,7 +13,7 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, ExportOptions, meaningful
+from ...core.export.options import DESCRIPTIONS, FORMATS, PRESETS, ExportOptions, applicable_options
 from ..blender import paths
 
 # The kind of property for an option that is one value, or a pair of values, of each type.
@@ -80,7 +80,7 @@ def options_of(settings: Any) -> dict[str, Any]:
     suffix = paths.absolute(settings.filepath).suffix.lower()
     options = {"preset": settings.preset}
     if suffix in FORMATS:
-        for name in meaningful(suffix, settings.preset):
+        for name in applicable_options(suffix, settings.preset):
             value = getattr(settings, name)
             # A float property holds 0.1 as 0.10000000149, and tiles would not count as the same export.
             options[name] = float(f"{value:.7g}") if isinstance(value, float) else value

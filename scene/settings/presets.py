@@ -18,7 +18,7 @@ from ...core.shading.materials import MATERIALS
 from ..blender.compiler import PACKAGE
 from ..blender.node_groups import ROLE
 from ..look import plant_models
-from ..session import properties
+from ..session import properties, terrains
 from .plant_settings import KarstPlant
 
 _NESTED_KEYS = {"colors", "plants"}  # the keys of a preset that are not plain settings
@@ -151,6 +151,7 @@ def apply(terrain: bpy.types.Object, name: str) -> None:
 
     The user's own images stay, and so do plants with the user's own collections, unless the preset has them.
     """
+    terrains.check_version(terrain)
     settings = terrain.karst
     values = values_of(name)
     settings.preset = name
@@ -185,6 +186,7 @@ def _plant_values(plant: KarstPlant) -> Values:
 
 def save(terrain: bpy.types.Object, name: object, *, overwrite: bool = False) -> Path:
     """Save a terrain's settings as one of the user's presets, and return the path of its file."""
+    terrains.check_version(terrain)
     if not isinstance(name, str) or not name.strip() or len(name.encode()) > LONGEST_NAME:
         raise KarstError(f"A preset needs a name of 1 to {LONGEST_NAME} bytes")
     name = name.strip()

@@ -19,7 +19,7 @@ from ...core.mesh.styles import STYLES
 from ...core.shading import daylight
 from ...core.shading.materials import NO_WATER, Climate
 from ..look import sky, sun
-from ..session import live
+from ..session import live, terrains
 from ..session.properties import changed, colour, length, share, toggle
 from .export_settings import KarstExport
 from .layer_settings import KarstStackEntry, weather_setting
@@ -334,6 +334,7 @@ class KarstSettings(bpy.types.PropertyGroup):
     @property
     def landform(self) -> NamedTuple:
         """The settings that this terrain's own generator reads."""
+        terrains.check_version(self.id_data)
         return read_landform(self.generator_version, self)
 
     @property

@@ -48,7 +48,7 @@ def write(terrain: bpy.types.Object, layers: tuple[ErosionLayer, ...]) -> None:
     hidden = [layer.run.name for layer in layers if not layer.is_shown]
     if names == terrain.karst.erosion_names and hidden == hidden_names(terrain):
         return
-    store = terrains.own_store(terrain, "erosion_store", ".Karst Erosion")
+    store = terrains.ensure_own_store(terrain, "erosion_store", ".Karst Erosion")
     _set_runs(store, [layer.run for layer in layers])
     store["order"] = " ".join(names)
     store["hidden"] = " ".join(hidden)

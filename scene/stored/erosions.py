@@ -13,7 +13,7 @@ import bpy
 
 from ...core.basics.errors import KarstError
 from ...core.basics.jobs import Job, Steps, between
-from ...core.erosion.layers import Eroded, ErosionLayer, Reruns
+from ...core.erosion.layers import ErodedSculpt, ErosionLayer, Reruns
 from ...core.erosion.run import Run, land_under
 from ...core.erosion.simulation import Weather
 from ...core.field.field import Field
@@ -28,7 +28,7 @@ _REMOVAL_WAIT = 0.5  # s for which removing an erosion may hold up the window wi
 class _Inputs(NamedTuple):
     """All that a terrain's erosions follow from."""
 
-    stored: Eroded
+    stored: ErodedSculpt
     wanted: tuple[Weather | None, ...]  # for each stored layer: its settings, or None if it is not to show
     landform: NamedTuple
     maps: Maps
@@ -41,8 +41,8 @@ class _State:
     runs: dict[str, Run] = field(default_factory=dict)  # those in the store, by name
     reruns: Reruns = field(default_factory=Reruns)
     inputs: _Inputs | None = None  # what the latest job started from
-    eroded: Eroded | None = None  # for those inputs, or for earlier ones while there are steps left
-    job: Job[Eroded] | None = None  # while the erosions are being brought up to date
+    eroded: ErodedSculpt | None = None  # for those inputs, or for earlier ones while there are steps left
+    job: Job[ErodedSculpt] | None = None  # while the erosions are being brought up to date
 
 
 _states = Slot[_State]()
@@ -51,14 +51,14 @@ _states = Slot[_State]()
 _first_lands: dict[tuple[int, str], Field] = {}
 
 
-def current_erosions(terrain: bpy.types.Object, maps: Maps, seconds: float = math.inf) -> Eroded:
+def current_erosions(terrain: bpy.types.Object, maps: Maps, seconds: float = math.inf) -> ErodedSculpt:
     """Return the terrain's sculpt and erosions, after working on them for up to about `seconds`.
 
     If that is not enough, they are as they were before the land changed, and `progress` is not None.
     """
     if not terrain.karst.erosion_names:
         _states.pop(terrain.session_uid, None)
-        return Eroded(sculpt_store.load(terrain))
+        return ErodedSculpt(sculpt_store.load(terrain))
     state = _states.setdefault(terrain.session_uid, _State())
     stored = _read_stored(terrain, state)
     if watch.is_drawing:
@@ -78,7 +78,7 @@ def progress(terrain: bpy.types.Object) -> float | None:
     return state.job.progress if state and state.job else None
 
 
-def _read_stored(terrain: bpy.types.Object, state: _State) -> Eroded:
+def _read_stored(terrain: bpy.types.Object, state: _State) -> ErodedSculpt:
     """Return the sculpt and erosions as the file holds them. Decoded runs are cached in `state.runs`."""
     names = terrain.karst.erosion_names
     state.runs = {
@@ -87,7 +87,7 @@ def _read_stored(terrain: bpy.types.Object, state: _State) -> Eroded:
     }
     hidden = erosion_store.hidden_names(terrain)
     layers = tuple(ErosionLayer(state.runs[name], name not in hidden) for name in names)
-    return Eroded(sculpt_store.load(terrain), layers)
+    return ErodedSculpt(sculpt_store.load(terrain), layers)
 
 
 def _wanted_weather(terrain: bpy.types.Object, run: Run) -> Weather | None:
@@ -108,7 +108,7 @@ def _start_job(terrain: bpy.types.Object, state: _State, inputs: _Inputs) -> Non
     state.job = Job(_update_steps(terrain.session_uid, state, inputs, bare))
 
 
-def _update_steps(uid: int, state: _State, inputs: _Inputs, bare: Field) -> Steps[Eroded]:
+def _update_steps(uid: int, state: _State, inputs: _Inputs, bare: Field) -> Steps[ErodedSculpt]:
     """Work out the erosions that the inputs ask for. `bare` is the ground without erosions or sculpt."""
     stored = yield from between(0, 0, _with_lands(uid, state, inputs.stored))  # counts as no progress
     state.inputs = inputs._replace(stored=stored)
@@ -142,7 +142,7 @@ def remember_first_land(terrain: bpy.types.Object) -> None:
         _first_lands.setdefault((terrain.session_uid, name), bare)
 
 
-def _note_first_lands(terrain: bpy.types.Object, stored: Eroded, bare: Field) -> None:
+def _note_first_lands(terrain: bpy.types.Object, stored: ErodedSculpt, bare: Field) -> None:
     """Note the land under any erosion of format 1 that has none noted yet, as in a terrain added later.
 
     A duplicate gets the first land of its original, and any other terrain gets `bare`.
@@ -153,7 +153,7 @@ def _note_first_lands(terrain: bpy.types.Object, stored: Eroded, bare: Field) ->
             _first_lands.setdefault((terrain.session_uid, run.name), original)
 
 
-def _with_lands(uid: int, state: _State, stored: Eroded) -> Steps[Eroded]:
+def _with_lands(uid: int, state: _State, stored: ErodedSculpt) -> Steps[ErodedSculpt]:
     """Return the stored erosions, with the land that those of format 1 lack."""
     layers: list[ErosionLayer] = []
     for run, is_shown in stored.layers:
@@ -165,10 +165,10 @@ def _with_lands(uid: int, state: _State, stored: Eroded) -> Steps[Eroded]:
         else:
             layers.append(ErosionLayer(run, is_shown))
     state.runs.update((layer.run.name, layer.run) for layer in layers)
-    return Eroded(stored.sculpt, tuple(layers))
+    return ErodedSculpt(stored.sculpt, tuple(layers))
 
 
-def store(terrain: bpy.types.Object, eroded: Eroded) -> None:
+def store(terrain: bpy.types.Object, eroded: ErodedSculpt) -> None:
     """Write a sculpt and its erosions to the file, in place of the stored ones."""
     sculpt_store.save(terrain, eroded.sculpt)
     _store_layers(terrain, eroded.layers)

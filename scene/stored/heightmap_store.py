@@ -13,7 +13,7 @@ _by_revision: WeakValueDictionary[str, Heights] = WeakValueDictionary()  # decod
 _latest: list[Heights] = []  # keeps the last decoded map alive while its layer is off or undone
 
 
-def new(header: bytes, strips: list[bytes]) -> bpy.types.Mesh:
+def make_store(header: bytes, strips: list[bytes]) -> bpy.types.Mesh:
     """Make the store for an encoded heightmap."""
     store = bpy.data.meshes.new(".Karst Heightmap")
     store["revision"] = uuid.uuid4().hex
@@ -29,7 +29,7 @@ def load(store: object, owner: str) -> tuple[str, Heights]:
             raise KarstError("its data is missing")
         revision = str(store.get("revision"))
         if (heights := _by_revision.get(revision)) is None:
-            heights = _by_revision[revision] = heightmap_codec.decoded(
+            heights = _by_revision[revision] = heightmap_codec.decode(
                 store.get("header"), lambda number: store["strips"].get(str(number))
             )
             _latest[:] = [heights]

@@ -11,6 +11,7 @@ from ...core.basics.errors import KarstError
 from ...core.basics.limits import MAX_SHAPE_TRIANGLES
 from ...core.mesh.join import joined_triangles
 from ..blender import meshes, motion, stamps, stand_in
+from ..blender.space import transformed
 from . import curves
 
 _COUNT_EVERY = 64  # instances between checks of the total number of triangles
@@ -33,7 +34,7 @@ def _triangles(mesh: bpy.types.Mesh | None, matrix: Matrix | None = None) -> tup
         raise KarstError(f"it has over {MAX_SHAPE_TRIANGLES:,} triangles")
     points, triangles = meshes.read_triangles(mesh)
     if matrix:
-        points = points @ np.array(matrix)[:3, :3].T + np.array(matrix.translation)
+        points = transformed(points, matrix)
     return points, triangles
 
 

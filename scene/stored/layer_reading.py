@@ -151,7 +151,7 @@ class _Reader:
         """Return these heightmaps in their order, with the stamps that share edges joined to one another."""
         self.joined = {
             group: self.joined.get(group) or heightmap_joining.join(group)
-            for group in heightmap_joining.groups(layers)
+            for group in heightmap_joining.find_groups(layers)
         }
         replacements: dict[MapLayer, MapLayer] = {}
         for group, joined in self.joined.items():
@@ -282,7 +282,7 @@ def _placed_lines(lines: list[np.ndarray], matrix: np.ndarray, radius_factor: fl
     scale = radius_factor * radius_scale(matrix)
     placed = []
     for line in lines:
-        points = line[:, :3] @ matrix[:3, :3].T + matrix[:3, 3]
+        points = space.transformed(line[:, :3], matrix)
         radii = line[:, 3] * scale
         placed.append(np.column_stack([points, radii]))
     if not all(np.isfinite(line).all() for line in placed):

@@ -46,7 +46,7 @@ def save(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
         return None if sculpt[key] is UNTOUCHED else brick_codec.encode(sculpt[key])
 
     encoded = workers.run(encode, changed)
-    store = terrains.own_store(terrain, "sculpt_store", ".Karst Sculpt")
+    store = terrains.ensure_own_store(terrain, "sculpt_store", ".Karst Sculpt")
     # The bricks are grouped in pages, because Blender finds a property by going through all the others.
     if "pages" not in store:
         store["pages"] = {}

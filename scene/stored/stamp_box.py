@@ -14,7 +14,7 @@ _FIT = np.linalg.pinv(CORNERS.T)  # gives the matrix that best maps them to eigh
 EDGES = [(corner, corner | bit) for corner, bit in product(range(8), (1, 2, 4)) if not corner & bit]
 
 
-def new(name: str, size: np.ndarray, floor: float) -> bpy.types.Object:
+def make_box(name: str, size: np.ndarray, floor: float) -> bpy.types.Object:
     """Make a box whose floor lies above its origin by `floor` times its height."""
     box = bpy.data.objects.new(name, bpy.data.meshes.new(name))
     vertices = (CORNERS[:, :3] + (0, 0, floor)) * size * (0.5, 0.5, 1)  # the unit box is 2 wide

@@ -43,7 +43,7 @@ class Pointer:
         reach = min(self._reach + float(np.linalg.norm(direction)) / self.space.scale, MAX_RAY_LENGTH)
         return rays.raycast(self.solid, start, heading, reach, skip_rock=True)
 
-    def lie_of(self, hit: rays.Hit, radius: float) -> np.ndarray:
+    def ground_normal(self, hit: rays.Hit, radius: float) -> np.ndarray:
         """Return the ground's normal over a brush's width, so that one bump does not tilt it."""
         return rays.normals(self.field, hit.position[None], min(radius / 2, WIDEST_NORMAL))[0]
 
@@ -64,8 +64,8 @@ def place_torch(
     if (hit := pointer.hit(ray)) is None:
         return None
     start = hit.position + WALL_CLEARANCE * hit.normal
-    opposite_wall = rays.raycast(pointer.solid, start, hit.normal, 2 * torches.OFF_WALL)
-    place = hit.position + hit.normal * (opposite_wall.distance / 2 if opposite_wall else torches.OFF_WALL)
+    opposite_wall = rays.raycast(pointer.solid, start, hit.normal, 2 * torches.WALL_GAP)
+    place = hit.position + hit.normal * (opposite_wall.distance / 2 if opposite_wall else torches.WALL_GAP)
     return torches.add_torch(
         terrain, pointer.space.to_world(place), settings.color, settings.reach * pointer.space.scale
     )
@@ -123,7 +123,9 @@ class PointedStroke:
 
     def _start_at(self, hit: rays.Hit) -> None:
         """Start the stroke at its first hit, which sets its plane and the start of a ramp."""
-        x, y, z = self.pointer.lie_of(hit, self._brush.radius) if self._along_slope else (0.0, 0.0, 1.0)
+        x, y, z = (
+            self.pointer.ground_normal(hit, self._brush.radius) if self._along_slope else (0.0, 0.0, 1.0)
+        )
         self._stroke = Stroke(self._before, self._brush._replace(plane_normal=(x, y, z)))
         self._ramp_start = hit.position
 
@@ -131,7 +133,9 @@ class PointedStroke:
         """Set `refusal`, unless it is set, if a layer over the sculpt covers any of these points."""
         places = np.reshape(points, (-1, 3))
         for near, rows in self._before.stack.reaching(places, 0.0):
-            is_covering = near.is_over_sculpt and near.shape.coat(places[rows], 0.0).max() > COVERING_SHARE
+            is_covering = (
+                near.is_over_sculpt and near.shape.paint_share(places[rows], 0.0).max() > COVERING_SHARE
+            )
             if is_covering and not self.refusal:
                 self.refusal = "A layer covers part of this stroke. Move it under Sculpt in the Layers panel"
 

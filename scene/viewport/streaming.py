@@ -65,9 +65,7 @@ def _show_erosion_progress(shown: Iterable[bpy.types.Object]) -> bool:
     if status == _status:
         return False
     _status = status
-    for window in bpy.context.window_manager.windows:
-        with bpy.context.temp_override(window=window):
-            window.workspace.status_text_set(status)
+    live.show_status(status)
     return True
 
 
@@ -154,7 +152,7 @@ def _meshes_for_pool(
     if is_path_traced and view_settings.pinned:  # Cycles shows a pin's own mesh
         for pin in pins.find_pins(terrain):
             if pin.visible_get():
-                for place in pins.columns_held(terrain, pin):
+                for place in pins.claimed_columns(terrain, pin):
                     columns.pop(ColumnKey(0, *place), None)
     can_skip_check = is_busy and terrain.session_uid in live.pooled
     ground_material = (can_skip_check and terrain.karst.material) or material.ensure_material(terrain)

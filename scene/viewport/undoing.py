@@ -28,7 +28,7 @@ def detach() -> None:
     for collection in pool.all_pools():
         _detach_pool(collection)
     for terrain in terrains.in_file():
-        if terrain.library or terrain.override_library:
+        if terrains.is_linked(terrain):
             continue
         for setting in _MATERIALS:
             if material := getattr(terrain.karst, setting):

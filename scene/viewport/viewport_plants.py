@@ -54,7 +54,7 @@ def show(terrain: bpy.types.Object, stream: Stream, deadline: float, *, is_busy:
             plants.stamp_of_kind(terrain, kind),
         )
         if (obj.get(SHOWN), obj.data.get(SHOWN)) != (stamp, stamp):
-            standing = grown.take(clearings.spare(grown.positions))
+            standing = grown.take(clearings.allows(grown.positions))
             plants.fill(obj, terrain, kind, standing, np.array([*stream.focus.centre, 0]))
             obj[SHOWN] = obj.data[SHOWN] = stamp
             obj[pool.STAMP] = obj.data[pool.STAMP] = pool.PLANTS

@@ -141,7 +141,7 @@ class Walk:
             camera.data.lens = viewport.lens / 2  # a viewport's film is twice as wide
         scene.camera.matrix_world = Matrix.LocRotScale(*self._pose(), scene.camera.matrix_world.to_scale())
         if scene.camera.type == "CAMERA":
-            staging.reach_horizon(self.terrain, scene.camera.data)
+            staging.extend_clip_to_horizon(self.terrain, scene.camera.data)
 
     def readout(self, brush: Brush) -> list[str]:
         """Return the lines of text that the viewport shows during the walk."""

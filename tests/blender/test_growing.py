@@ -61,6 +61,15 @@ def test_a_saved_preset_keeps_its_generator(toy):
         presets.remove("Toy")
 
 
+def test_presets_leave_a_terrain_of_an_unknown_generator_alone():
+    terrain = api.add_terrain("flat")
+    terrain.settings.generator_version = 100
+    for change in (terrain.apply_preset, terrain.save_preset):
+        with pytest.raises(api.KarstError, match="saved by a newer Karst"):
+            change("hills")
+    assert (terrain.settings.generator_version, terrain.settings.hill_height) == (100, 0)
+
+
 def test_a_new_attribute_reaches_builds_and_pins(toy):
     (built,) = toy.build(box=((1, 1, -20), (9, 9, 20)))
     for obj in (built, toy.pin(((1, 1, 0), (9, 9, 1)))):

@@ -357,3 +357,11 @@ def test_raw_ground_round_the_middle_or_round_zero_keeps_its_sign(tmp_path):
     check(terrain, rises / 10, (4000, 4000))
     rises.astype("<i2").tofile(tmp_path / "signed.r16")
     check(api.import_heightmap(tmp_path / "signed.r16", 4000), rises, (4000, 4000))
+
+
+def test_the_operator_keeps_raw_options_when_a_sidecar_is_listed_first(tmp_path):
+    np.add.outer(np.arange(20), np.arange(30)).astype("<u2").tofile(tmp_path / "a.raw")
+    (tmp_path / "a.prj").write_text("")
+    files = [{"name": "a.prj"}, {"name": "a.raw"}]
+    with pytest.raises(RuntimeError, match=r"31.*20"):
+        bpy.ops.karst.import_heightmap(directory=str(tmp_path), files=files, pixels=(31, 20))

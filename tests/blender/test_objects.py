@@ -30,6 +30,15 @@ def test_loose_rock_is_removed():
     assert terrain.remove_loose() == 0
 
 
+def test_a_loose_speck_is_removed_and_becomes_no_object():
+    terrain = scenes.small()
+    terrain.stroke("build", [(0, 0, 9)], 0.6)
+    assert terrain.density([(0, 0, 9)])[0] > 0
+    assert bpy.ops.karst.loose_pieces(action="OBJECTS") == {"FINISHED"}
+    assert terrain.density([(0, 0, 9)])[0] < 0
+    assert list(bpy.data.objects) == [terrain.object]
+
+
 def test_loose_rock_becomes_a_rigid_body_that_lands():
     terrain = with_a_cut_pillar()
     (rock,) = terrain.detach_loose(rigid_body=True)

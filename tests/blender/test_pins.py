@@ -184,3 +184,13 @@ def test_nothing_is_remembered_of_a_deleted_terrain():
         bpy.ops.object.delete()
     bpy.context.view_layer.update()
     assert (pins._sources, live.grounds) == ({}, {})
+
+
+def test_a_pin_holds_no_light_of_a_torch_that_moves():
+    terrain = scenes.small()
+    torch = terrain.add_torch((5, 5, 2))
+    pin = terrain.pin(((1, 1, 0), (9, 9, 1)))
+    assert "torch" in pin.data.attributes
+    torch.keyframe_insert("location")
+    terrain.stroke("dig", [(5, 5, 0)], 2)
+    assert not any(max(each.color[:3]) for each in getattr(pin.data.attributes.get("torch"), "data", ()))

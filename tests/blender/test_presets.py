@@ -25,7 +25,10 @@ def values_of(terrain):
         (plant.name, plant.species, plant.collection and plant.collection.name) for plant in settings.plants
     ]
     return (
-        [np.array(getattr(settings, name)).tolist() for name in presets.SETTINGS],
+        [
+            np.array(getattr(settings, name)).tolist()
+            for name in sorted(PRESETS["flat"].values.keys() - {"colors", "plants"})
+        ],
         settings.materials.colours,
         plants,
     )

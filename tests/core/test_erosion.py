@@ -50,7 +50,7 @@ def random_grid(seed, side=40):
 def test_water_and_rockfall_conserve_material_in_every_step(seed):
     grid = random_grid(seed)
     before = grid.height.copy()
-    for _ in simulation.weathered(grid, Weather(1.0, 1.0), 30):
+    for _ in simulation.erode_grid(grid, Weather(1.0, 1.0), 30):
         assert grid.height.sum() + grid.load.sum() == pytest.approx(before.sum(), abs=1e-6)
         assert grid.load.min() >= -1e-12
     assert abs(grid.height - before).sum() > 500
@@ -60,7 +60,7 @@ def test_water_and_rockfall_conserve_material_in_every_step(seed):
 def test_run_off_matches_the_reference(seed):
     grid, expected = random_grid(seed), random_grid(seed)
     receivers = np.arange(grid.height.size, dtype=np.int32).reshape(grid.height.shape)
-    simulation.receivers_of(grid.height, seed, (1, len(receivers) - 1), receivers)
+    simulation.choose_receivers(grid.height, seed, (1, len(receivers) - 1), receivers)
     own = receivers == np.arange(receivers.size).reshape(receivers.shape)
     assert (grid.height.ravel()[receivers] < grid.height)[~own].all()
     lowest_around = np.min(

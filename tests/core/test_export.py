@@ -10,7 +10,7 @@ import fields
 import references
 from karst.core.basics.jobs import Job
 from karst.core.columns import Pipeline
-from karst.core.export.atlas import unwrapped
+from karst.core.export.atlas import make_atlas
 from karst.core.export.grid import FileSpace, Tile, step_for, tiles_of
 from karst.core.export.ground import Lattice
 from karst.core.export.heights import HeightmapMaker
@@ -27,7 +27,7 @@ from karst.core.shading.materials import MATERIALS, TEMPERATE, Materials
 
 UPRIGHT = FileSpace(np.eye(3), np.zeros(3))
 TURNED = FileSpace(np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]]), np.array([0.3, -1.1, 0.2]))
-DRESSING = MaterialSettings(
+MATERIAL_SETTINGS = MaterialSettings(
     TEMPERATE,
     Materials(*(material.colour for material in MATERIALS.values())),
     Materials(*[3.0] * 8),
@@ -40,9 +40,9 @@ def made(field, low, high, style="SMOOTH", voxel=1.0, frame=UPRIGHT, torches=(),
     options = ExportOptions(**{"textures": False} | options)
     lattice, materials = (
         Lattice(frame, step_for(voxel, 1000), voxel),
-        DRESSING._replace(block_size=voxel * STYLES[style].blocky),
+        MATERIAL_SETTINGS._replace(block_size=voxel * STYLES[style].blocky),
     )
-    job = TileRecipe(
+    recipe = TileRecipe(
         options,
         Pipeline(field, voxel, style, torches=torches),
         0,
@@ -54,7 +54,7 @@ def made(field, low, high, style="SMOOTH", voxel=1.0, frame=UPRIGHT, torches=(),
         False,
         None,
     )
-    maker = Job(TileMaker(job, Tile("", np.array(low, float), np.array(high, float))).steps())
+    maker = Job(TileMaker(recipe, Tile("", np.array(low, float), np.array(high, float))).steps())
     progress = list(maker.steps)
     assert progress == sorted(progress)
     return maker.result, lattice.step
@@ -160,7 +160,7 @@ def test_uvs_cover_every_face_once_at_about_the_density(kind):
     points, triangles = spiral() if kind == "spiral" else ground(*cave(), **options)[0]
     a, b, c = points[triangles].transpose(1, 0, 2)
     areas = np.cross(b - a, c - a)
-    atlas = unwrapped(points * 8, triangles, unit(areas))
+    atlas = make_atlas(points * 8, triangles, unit(areas))
     (ux, uy), (vx, vy) = ((atlas.texels[:, corner] - atlas.texels[:, 0]).T for corner in (1, 2))
     stretch = (ux * vy - uy * vx) / (64 * np.linalg.norm(areas, axis=1))
     assert 0.69 < stretch.min() <= stretch.max() < 1.001
@@ -208,7 +208,11 @@ def test_a_heightmap_has_the_topmost_ground_under_the_box_top_and_its_materials(
     )
     maps = [
         HeightmapMaker(
-            field, UPRIGHT, Tile("", np.array([0, 0, -9.0]), np.array([30, 25, top])), (31, 26), DRESSING
+            field,
+            UPRIGHT,
+            Tile("", np.array([0, 0, -9.0]), np.array([30, 25, top])),
+            (31, 26),
+            MATERIAL_SETTINGS,
         )
         for top in (20.0, 6.0)
     ]

@@ -101,12 +101,12 @@ def test_erosions():
 
 
 def test_stored_heightmaps():
-    header = map_codec.header_of(HEIGHTS)
-    ((strip,),) = map_codec.strips_of(HEIGHTS, header)
+    header = map_codec.encode_header(HEIGHTS)
+    ((strip,),) = map_codec.encode_strips(HEIGHTS, header)
 
     def attempt(random):
         parts = (damaged(header, random), strip) if random.integers(2) else (header, repacked(strip, random))
-        return [map_codec.decoded(parts[0], lambda _: parts[1]).values]
+        return [map_codec.decode(parts[0], lambda _: parts[1]).values]
 
     fuzz(attempt)
 
@@ -118,8 +118,8 @@ def test_streams_that_unpack_to_gigabytes():
     for decode in (
         lambda: brick_codec.decode(bomb),
         lambda: ErosionPatch.decoded(struct.pack("<dddII", 0, 0, 1, 9, 9) + bomb),
-        lambda: map_codec.decoded(map_codec.header_of(HEIGHTS), lambda _: bomb),
-        lambda: map_codec.decoded(struct.pack("<IIdd", 16385, 16385, 0, 1), lambda _: b"short"),
+        lambda: map_codec.decode(map_codec.encode_header(HEIGHTS), lambda _: bomb),
+        lambda: map_codec.decode(struct.pack("<IIdd", 16385, 16385, 0, 1), lambda _: b"short"),
     ):
         with pytest.raises(KarstError):
             decode()
@@ -175,8 +175,8 @@ def test_heightmap_files(name, write, read, tmp_path):
         is_mirrored = name.endswith("zip") and random.integers(2)
         path.write_bytes(damaged(whole[::-1], random)[::-1] if is_mirrored else damaged(whole, random))
         source = read(path)
-        heights.convert(reading := result_of(source.steps), source, ImportOptions())
-        return result_of(scaling.scaled(reading, None, None, None))[:4]
+        heights.convert_to_metres(reading := result_of(source.steps), source, ImportOptions())
+        return result_of(scaling.scale_to_metres(reading, None, None, None))[:4]
 
     fuzz(attempt)
 

@@ -68,7 +68,7 @@ def test_an_attribute_that_is_declared_once_survives_walls_joins_welds_and_expor
     whole = welded(joined([column.mesh for column in columns]))
     np.testing.assert_allclose(whole.attributes["wetness"], whole.positions[:, 1], atol=1e-4)
 
-    walled = pipeline.closed(columns[0], Seams.around(HOME, ()))
+    walled = pipeline.mesh_with_walls(columns[0], Seams.around(HOME, ()))
     is_buried = walled.attributes["depth"] > 0
     assert set(walled.attributes["wetness"][is_buried]) == {-1}
     np.testing.assert_allclose(

@@ -46,3 +46,11 @@ def test_jobs_can_be_parts_of_another():
     whole = Job(in_turn([Job(counting([])), counting([])]))
     assert list(whole.steps) == [0.125, 0.25, 0.625, 0.75]
     assert whole.result == ["result", "result"]
+
+
+def test_cancelling_the_whole_cancels_a_part_that_something_else_holds():
+    part = Job(counting(log := []))
+    whole = Job(in_turn([part]))
+    whole.work(0)
+    whole.close()
+    assert log == ["cleaned up"]

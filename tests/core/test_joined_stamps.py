@@ -22,7 +22,7 @@ def ground(layers, points, turn):
     x, y = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) @ np.transpose(points)
     joined = {
         old: new
-        for group in heightmap_joining.groups(layers)
+        for group in heightmap_joining.find_groups(layers)
         for old, new in zip(group, heightmap_joining.join(group), strict=True)
     }
     relief = Relief.level(len(x))
@@ -69,7 +69,7 @@ def test_edges_that_differ_or_meet_only_in_part_leave_no_step():
 
 def test_stamps_that_overlap_differ_in_mode_or_are_of_format_1_stay_apart():
     first = stamp((0, 0), (50, 50), 0, ADDED, 0.3)
-    assert heightmap_joining.groups([first, stamp((100, 0), (50, 50), 0, ADDED, 0.3)])
+    assert heightmap_joining.find_groups([first, stamp((100, 0), (50, 50), 0, ADDED, 0.3)])
     for other in (
         stamp((80, 0), (50, 50), 0, ADDED, 0.3),
         stamp((100, 100), (50, 50), 0, ADDED, 0.3),
@@ -77,7 +77,7 @@ def test_stamps_that_overlap_differ_in_mode_or_are_of_format_1_stay_apart():
         stamp((100, 0), (50, 50), 0, REPLACING, 0.3),
         stamp((100, 0), (50, 50), 0, ADDED, 0.3, floor=None),
     ):
-        assert not heightmap_joining.groups([first, other])
+        assert not heightmap_joining.find_groups([first, other])
 
 
 def test_a_stamp_on_top_of_joined_ones_still_adds_to_them():

@@ -53,7 +53,7 @@ def test_tunnels_cut_nothing_loose():
 
 def test_a_piece_becomes_a_closed_mesh_round_its_centre_of_mass():
     field = stroked(FLAT, "build", [(31.2, -0.4, 30.5)], 8)
-    mesh, volume = pieces.mesh_of(field, *loose_in(field))
+    mesh, volume = pieces.make_piece_mesh(field, *loose_in(field))
     assert not len(open_edges([mesh]))
     assert len(np.unique(mesh.positions, axis=0)) == len(mesh.positions)
     assert volume == pytest.approx(4 / 3 * np.pi * 8**3, rel=0.03)

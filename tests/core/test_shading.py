@@ -17,7 +17,7 @@ def shares_at(climate=Climate(), height=0.0, up=1.0, depth=0.0, sky=1.0, marks=(
     )
     m = Arrays(normals)
     habitat = cover.habitat_of(
-        m, spot.position, spot.marks, cover.patterns_at(m, cover.bent(m, spot.position)), climate
+        m, spot.position, spot.marks, cover.patterns_at(m, cover.bend_position(m, spot.position)), climate
     )
     shares = np.hstack(cover.cover(m, spot, habitat, climate))
     assert shares.min() >= -1e-9

@@ -198,10 +198,10 @@ def test_stored_heights_are_exact_for_whole_numbers_and_refused_when_damaged():
         (random.integers(-400, 65000, (300, 7)), 0),
         (random.normal(1700, 9, (3, 600)), 3e-4),
     ):
-        header = heightmap_codec.header_of(values := values.astype("f4"))
-        strips = [strip for part in heightmap_codec.strips_of(values, header) for strip in part]
+        header = heightmap_codec.encode_header(values := values.astype("f4"))
+        strips = [strip for part in heightmap_codec.encode_strips(values, header) for strip in part]
         np.testing.assert_allclose(
-            heightmap_codec.decoded(header, strips.__getitem__).values, values, atol=error, rtol=0
+            heightmap_codec.decode(header, strips.__getitem__).values, values, atol=error, rtol=0
         )
     for damaged, strip in (
         (header[:-1], strips[0]),
@@ -210,4 +210,4 @@ def test_stored_heights_are_exact_for_whole_numbers_and_refused_when_damaged():
         (b"\xff" * 24, strips[0]),
     ):
         with pytest.raises(KarstError):
-            heightmap_codec.decoded(damaged, lambda _, strip=strip: strip)
+            heightmap_codec.decode(damaged, lambda _, strip=strip: strip)

@@ -15,7 +15,7 @@ from karst.core.detail import levels, plan
 from karst.core.detail.plan import ViewSettings
 from karst.core.detail.stream import Stream
 from karst.core.field.changes import changed_boxes
-from karst.core.generators.v1.landmarks import entrances
+from karst.core.generators.v1.landmarks import cave_entrances
 
 EXTENT = ViewSettings(1.0, 3, 1000.0)
 
@@ -121,7 +121,7 @@ def test_a_tower_and_an_arch_show_from_two_kilometres():
 
 def test_far_columns_keep_cave_mouths_and_leave_out_the_rest():
     field = alpine()
-    mouths = list(islice(entrances(field, 1000), 10))
+    mouths = list(islice(cave_entrances(field, 1000), 10))
     pipeline = Pipeline(field, 1.0)
     for level in (1, 3):
         shown, width = 0, pipeline.width(level)

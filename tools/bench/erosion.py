@@ -30,7 +30,7 @@ def bench_erosion() -> None:
 
     ours, theirs, whole = timing.best_of(
         3,
-        lambda: list(simulation.weathered(grid, Weather(), STEPS)),
+        lambda: list(simulation.erode_grid(grid, Weather(), STEPS)),
         landlab,
         lambda: list(Erosion(field, LOW, LOW + SIDE, Weather()).steps()),
     )

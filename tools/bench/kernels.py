@@ -81,7 +81,7 @@ def bench_threads() -> None:
 
     def box(threads: int) -> None:
         workers.THREADS, pipeline = threads, Pipeline(field, 1.0)
-        xs, ys, heights = pipeline.covering(*places.BOX)
+        xs, ys, heights = pipeline.chunk_ranges(*places.BOX)
         list(pipeline.batches([ColumnKey(0, x, y) for x in xs for y in ys], heights, len(xs) * len(ys)))
 
     usual = workers.THREADS

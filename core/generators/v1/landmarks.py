@@ -38,7 +38,7 @@ def _spaced_out(points: np.ndarray, gap: float) -> Iterator[np.ndarray]:
         points = points[np.linalg.norm(points - points[0], axis=1) > gap]
 
 
-def entrances(field: FinishedGround, reach: float) -> Iterator[Landmark]:
+def cave_entrances(field: FinishedGround, reach: float) -> Iterator[Landmark]:
     """Yield the cave entrances within `reach` metres along x and y that lead deep into the ground."""
     x, y = _search_grid(reach, 200)
     flank = in_batches(lambda xy: field.relief(*xy.T.copy()).flank, np.column_stack([x, y]))
@@ -112,4 +112,4 @@ def near_the_origin(settings: Landform, field: FinishedGround) -> Iterator[list[
         yield list(islice(_arches(settings, field), MOST_LANDMARKS))
     if settings.cave_radius and settings.mountain_height:
         for reach in (0.42, 0.7, 1.1):  # ever wider searches, in mountain sizes
-            yield list(islice(entrances(field, reach * settings.mountain_size), MOST_LANDMARKS))
+            yield list(islice(cave_entrances(field, reach * settings.mountain_size), MOST_LANDMARKS))
