@@ -128,7 +128,9 @@ def _after_import(context: Any) -> None:
     brought_along = [item.id for item in context.import_items if "INDIRECT_USAGE" in item.import_info]
     _remove_internals_from_scene(brought_along)
     terrains.rescan()
-    group_updates.update_groups()
+    # Blender still hands those that were asked for to its caller, so they must not be deleted.
+    asked_for = {item.id for item in context.import_items if "INDIRECT_USAGE" not in item.import_info}
+    group_updates.update_groups(spared=asked_for)
     upgrading.upgrade_all()
     upgrading.remember_lands()
 

@@ -80,6 +80,8 @@ def meshes_round(field, point, voxel=1.0, style="SMOOTH", torches=()):
 def joined(meshes, attribute="positions"):
     if attribute == "positions":
         return np.concatenate([mesh.positions.astype(float) + mesh.origin for mesh in meshes])
+    if attribute in meshes[0].attributes:
+        return np.concatenate([mesh.attributes[attribute] for mesh in meshes])
     if attribute == "torch":
         return np.concatenate(
             [np.zeros_like(m.positions) if m.light.torch is None else m.light.torch for m in meshes]

@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..core.landform import VERSIONS
 from ..core.shading.materials import MAPS
 from ..scene.stored import erosion_entries
 from . import tools
@@ -23,6 +24,12 @@ LANDFORMS = (
 )
 
 
+def _landforms_of(generator_version: int) -> list[list[str]]:
+    """Return `LANDFORMS` with only the settings that one generator reads."""
+    known = VERSIONS[generator_version].landform_type._fields if generator_version in VERSIONS else ()
+    return [[name for name in names if name in known] for names in LANDFORMS if names[0] in known]
+
+
 class KARST_PT_landscape(SettingsPanel, bpy.types.Panel):
     """The settings of the landforms that are in use, and a list of all."""
 
@@ -31,14 +38,15 @@ class KARST_PT_landscape(SettingsPanel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         settings = settings_of(context)
-        for switch, *others in LANDFORMS:
+        landforms = _landforms_of(settings.generator_version)
+        for switch, *others in landforms:
             if getattr(settings, switch):
                 draw_properties(self.layout, settings, switch, *others)
         self.layout.prop(settings, "voxel_size")
         header, body = self.layout.panel("karst_landforms", default_closed=True)
         header.label(text="All Landforms")
         if body:
-            draw_properties(body, settings, *(switch for switch, *_ in LANDFORMS))
+            draw_properties(body, settings, *(switch for switch, *_ in landforms))
 
 
 class KARST_PT_erosion(SettingsPanel, bpy.types.Panel):

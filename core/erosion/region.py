@@ -56,14 +56,14 @@ def _downsampled(values: np.ndarray, scale: int) -> np.ndarray:
     return values.reshape(len(values) // scale, scale, -1, scale).mean(axis=(1, 3))
 
 
-def _feathered(marks: np.ndarray, reach: int) -> np.ndarray:
-    """Return 1 on the marks, and round them their mean over a square of cells within `reach`, taken twice."""
-    values = marks.astype(float)
+def _feathered(mask: np.ndarray, reach: int) -> np.ndarray:
+    """Return 1 on a mask, and round it its mean over a square of cells within `reach`, taken twice."""
+    values = mask.astype(float)
     width = 2 * reach + 1
     for _ in range(4):  # each round averages along one axis, and transposes
         sums = np.pad(values, ((reach + 1, reach), (0, 0))).cumsum(axis=0)
         values = (sums[width:] - sums[:-width]).T / width
-    return np.maximum(values, marks)
+    return np.maximum(values, mask)
 
 
 def _balanced(rise: np.ndarray, exposure: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from ..layers.erosion_patch import ErosionPatch
 from .simulation import Weather
 
 SAME_HEIGHT = 0.005  # m. Moving a terrain shifts its stamps by less, through rounding.
-SURVEY_STEP = 2  # cells between the heights that are compared
+COMPARED_EVERY = 2  # cells between the heights that are compared; files store them so
 ROWS_AT_ONCE = 64
 NO_LAND = np.empty(0, np.float32)  # matches no land, so that the erosion must run again
 
@@ -76,11 +76,14 @@ class Run:
 
 
 def land_under(ground: Field, patch: ErosionPatch) -> Steps[np.ndarray]:
-    """Return heights across a patch's region, which tell whether its land has changed. Yields progress."""
+    """Return the land's height at every second cell of a patch, as a flat array with x fastest.
+
+    It tells whether the land has changed. Sculpt and shapes do not count, and `ground` must lack this patch.
+    """
     rows, columns = patch.rise.shape
     left, bottom = patch.corner
-    xs = left + np.arange(0, columns, SURVEY_STEP) * patch.cell
-    ys = bottom + np.arange(0, rows, SURVEY_STEP) * patch.cell
+    xs = left + np.arange(0, columns, COMPARED_EVERY) * patch.cell
+    ys = bottom + np.arange(0, rows, COMPARED_EVERY) * patch.cell
     strips = []
     for row in range(0, len(ys), ROWS_AT_ONCE):
         xy = np.stack(np.meshgrid(xs, ys[row : row + ROWS_AT_ONCE]), axis=-1)

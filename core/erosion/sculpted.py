@@ -40,7 +40,8 @@ def _island_floors(field: Field, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
 def _topmost_ground(field: Field, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the height of the topmost ground and whether it is a bridge, both indexed [y, x].
 
-    Generated caves, islands and shapes are left out.
+    It leaves out the shapes, the generated caves, and the islands with their sculpt. A bridge is a roof
+    that is thinner than `THIN_ROOF` plus the height of the air beneath it.
     """
     island_floors = _island_floors(field, xs, ys)
     step = field.sculpt.resolution
@@ -62,9 +63,9 @@ def _topmost_ground(field: Field, xs: np.ndarray, ys: np.ndarray) -> tuple[np.nd
     return heights, is_bridge
 
 
-def _last_true(marks: np.ndarray) -> np.ndarray:
+def _last_true(mask: np.ndarray) -> np.ndarray:
     """Return the highest marked layer in each column of a [z, y, x] array, or the top one if none is."""
-    return len(marks) - 1 - marks[::-1].argmax(axis=0)
+    return len(mask) - 1 - mask[::-1].argmax(axis=0)
 
 
 def _at_layers(values: np.ndarray, layers: np.ndarray) -> np.ndarray:

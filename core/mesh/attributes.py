@@ -1,7 +1,8 @@
 """The table of what a mesh's vertices carry, besides their positions, normals and light. Loads no numba.
 
-Joining, welding, seam walls, pins, exports, Blender's meshes and the GPU all go by this table. So a new
-attribute needs only a line here, and its values from a generator's `GridSampler.vertex_attributes`.
+Joining, welding, seam walls, pins, Blender's meshes and the GPU all go by this table. So a new attribute
+needs a line here, and its values from a generator's `GridSampler.vertex_attributes`. Begin its Blender names
+with "karst_", since a user's own attribute of the same name on a saved pin would be replaced.
 """
 
 from typing import NamedTuple

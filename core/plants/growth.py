@@ -126,7 +126,7 @@ def _run_job(
 
 def _in_range(plants: Plants, eyes: np.ndarray, distance: float) -> Plants:
     """Return the plants that have an eye within their own reach, which is a multiple of `distance`."""
-    nearest_squared = np.full(len(plants.reach), np.inf)
+    nearest_squared = np.full(len(plants.positions), np.inf)
     for eye in eyes:
         np.minimum(nearest_squared, ((plants.positions - eye) ** 2).sum(axis=1), out=nearest_squared)
     return plants.take(nearest_squared < (plants.reach * distance) ** 2)

@@ -36,12 +36,12 @@ class BlockGround:
         centres = (np.floor(xy / self.size) + 0.5) * self.size
         return self.field.top(centres) + STRAY * self.size
 
-    def _samples_round(self, blocks: np.ndarray, aside: int, layers: int) -> np.ndarray:
+    def _samples_round(self, blocks: np.ndarray, level_reach: int, vertical_reach: int) -> np.ndarray:
         """Return the densities at the centres of the blocks round each block, indexed [block, z, y, x].
 
-        They reach `aside` blocks to each side, and `layers` blocks up and down.
+        The reaches are in blocks. The values are cut off as the mesher's are, so both find the same slopes.
         """
-        steps = [range(-reach, reach + 1) for reach in (layers, aside, aside)]
+        steps = [range(-reach, reach + 1) for reach in (vertical_reach, level_reach, level_reach)]
         offsets = np.array(list(product(*steps)))[:, ::-1]  # as x, y and z
         centres = blocks[:, None] + offsets + 0.5
         limit = np.float32(slopes.sample_limit(self.size))

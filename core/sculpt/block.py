@@ -18,7 +18,7 @@ from ..field.field import Field
 from ..field.field_grid import FieldGrid
 from ..layers.bricks import CELLS, COAT_CHANNELS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
 from . import filters, hidden
-from .brush import COATING, SOLID, SURFACE, UPRIGHT, Brush
+from .brush import COATING, NEED_GROUND, SOLID, SURFACE, UPRIGHT, Brush
 from .hidden import Hidden
 from .outlook import Station
 from .shapes import OUTSIDE
@@ -28,8 +28,6 @@ WIDEST_BLUR = 8  # samples
 WIDEST_ROUNDING = 3.0  # m
 NARROWEST_BUMP = 2.7  # samples
 WIDEST_BUMP = 8.0  # m
-
-NEED_GROUND = {"raise", "lower", "smooth", "roughen"}  # these do nothing high in the air
 
 
 @dataclass(eq=False)

@@ -38,6 +38,8 @@ UPRIGHT = {"raise", "lower"}
 LEVELLING = {"flatten", "ramp"}
 # These work on the ground that the stroke is drawn on, and leave alone what is hidden behind it.
 SURFACE = {"smooth", "roughen", *LEVELLING}
+# These do nothing high in the air.
+NEED_GROUND = {"raise", "lower", "smooth", "roughen"}
 # These leave the shape as it is.
 COATING = {"paint", "plants"}
 # On blocky ground, these work on one block at a time when their radius is less than a block.

@@ -13,8 +13,8 @@ from ..basics.scalars import f32
 from ..layers.bricks import COAT_CHANNELS, SHAPING_DEFAULTS, UNTOUCHED, Brick
 from ..shading.materials import MATERIALS
 from . import filters
-from .block import NEED_GROUND, Block, lift_distance, rim_rounding
-from .brush import LEVELLING
+from .block import Block, lift_distance, rim_rounding
+from .brush import LEVELLING, NEED_GROUND
 from .hidden import Hidden
 from .targets import TARGETS
 

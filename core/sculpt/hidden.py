@@ -74,8 +74,8 @@ def find(
     border = margin(resolution)
     inner = (slice(border, -border),) * 3
     before = np.ascontiguousarray(values[inner])
-    wall = _wall_samples(resolution)
-    filled, exposure = _filled_and_exposure(values, own_air, wall, border, resolution)
+    wall_samples = _wall_samples(resolution)
+    filled, exposure = _filled_and_exposure(values, own_air, wall_samples, border, resolution)
     has_hidden_air = filled.size > 0
     if cave_columns is None or brush.kind not in LEVELLING:
         hidden = Hidden(filled, exposure, roof=None, near_roof=None) if has_hidden_air else None
@@ -85,7 +85,7 @@ def find(
         exposure = np.ones_like(before)
 
     if brush.kind == "flatten" and brush.plane_normal[2] < STEEP:
-        beyond_cave = filters.squared_distances(own_air, wall) > wall**2
+        beyond_cave = filters.squared_distances(own_air, wall_samples) > wall_samples**2
     else:
         beyond_cave = zs[:, None, None] > np.max([cave.roof_heights(axes) for cave in caves], axis=0)
     roof = beyond_cave & cave_columns & ~own_air
@@ -131,9 +131,12 @@ def _under_sky(values: np.ndarray, headroom: int) -> np.ndarray:
 
 @kernel
 def _filled_and_exposure(
-    values: np.ndarray, own_air: np.ndarray, wall: int, border: int, resolution: float
+    values: np.ndarray, own_air: np.ndarray, wall_samples: int, border: int, resolution: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return those arrays of `Hidden` for the samples inside a border. Both are empty if no air is hidden."""
+    """Return `Hidden.filled` and `Hidden.exposure`, without the `border` samples on each side.
+
+    `own_air` marks the air that the stroke works in. Both results are empty if there is no other air.
+    """
     hidden_air = np.empty(values.shape, np.bool_)
     densities = values.reshape(-1)
     is_own, is_hidden = own_air.reshape(-1), hidden_air.reshape(-1)
@@ -141,8 +144,8 @@ def _filled_and_exposure(
         is_hidden[i] = (densities[i] <= ZERO) & ~is_own[i]
     if not hidden_air.any():
         return np.empty((0, 0, 0), f32), np.empty((0, 0, 0), f32)
-    squares_to_own = filters.squared_distances(own_air, wall)
-    squares_to_hidden = filters.squared_distances(hidden_air, wall)
+    squares_to_own = filters.squared_distances(own_air, wall_samples)
+    squares_to_hidden = filters.squared_distances(hidden_air, wall_samples)
     depth, length, width = values.shape
     shape = depth - 2 * border, length - 2 * border, width - 2 * border
     filled = np.empty(shape, f32)
@@ -152,16 +155,16 @@ def _filled_and_exposure(
             for i in range(shape[2]):
                 z, y, x = np.uint64(k + border), np.uint64(j + border), np.uint64(i + border)
                 filled[k, j, i] = values[z, y, x]
-                if squares_to_hidden[z, y, x] > wall**2:
+                if squares_to_hidden[z, y, x] > wall_samples**2:
                     continue
                 to_own = np.sqrt(f32(squares_to_own[z, y, x]))
                 to_hidden = np.sqrt(f32(squares_to_hidden[z, y, x]))
                 exposure[k, j, i] = clamp((to_hidden - to_own) / f32(FADE), ZERO, ONE)
                 if to_hidden > to_own:
                     continue
-                as_rock = lower(to_own, f32(wall)) * f32(resolution)
+                as_rock = lower(to_own, f32(wall_samples)) * f32(resolution)
                 # Under a floor, the air above tells just where between two samples the surface lies.
-                for rise in range(1, wall + 1):
+                for rise in range(1, wall_samples + 1):
                     if squares_to_own[k + border + rise, y, x] == 0:
                         as_rock = lower(as_rock, values[k + border + rise, y, x] + f32(rise * resolution))
                         break

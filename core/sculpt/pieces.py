@@ -120,7 +120,7 @@ class _Search:
         self._tiles: dict[Place, LabelledTile] = {}
 
     def steps(self) -> Steps[list[Piece]]:
-        """Follow every part of each sculpted tile, and return the loose pieces."""
+        """Follow each part of a sculpted tile that is not anchored there, and return the loose pieces."""
         sculpt = self._field.sculpt
         seen: set[Part] = set()
         pieces = []
@@ -130,13 +130,13 @@ class _Search:
                 if (place, label) in seen:
                     continue
                 samples = self._follow((place, label), seen)
-                if samples is not None and self._is_sculpted(samples * sculpt.resolution):
+                if samples is not None and self._was_cut_loose(samples * sculpt.resolution):
                     pieces.append(Piece(samples))
-            self._tiles.clear()
+            self._tiles.clear()  # or a large sculpt would hold all of its labels at once
             yield (done + 1) / len(places)
         return pieces
 
-    def _is_sculpted(self, points: np.ndarray) -> bool:
+    def _was_cut_loose(self, points: np.ndarray) -> bool:
         """Return whether any of the points lies in a brick, and none near a shape that adds rock.
 
         What a shape adds is meant to be there, even in the air.

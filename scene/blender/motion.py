@@ -54,9 +54,9 @@ def has_frame_handlers() -> bool:
     return any(not module.startswith(f"{compiler.PACKAGE}.") for module in modules)
 
 
-def animated_paths(obj: bpy.types.Object) -> set[str]:
-    """Return the data paths of an object that have keyframes or drivers."""
-    if not (animation := obj.animation_data):
+def animated_paths(block: bpy.types.ID) -> set[str]:
+    """Return the data paths of a datablock that have keyframes or drivers."""
+    if not (animation := block.animation_data):
         return set()
     actions = [animation.action]
     for track in animation.nla_tracks:

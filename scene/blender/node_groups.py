@@ -22,6 +22,7 @@ _ARITHMETIC_NODES = {"MATH", "VECT_MATH", "MAP_RANGE", "MIX", "COMBXYZ"}
 # The settings that decide what the nodes in Karst's groups compute.
 _NODE_SETTINGS = (
     *("operation", "use_clamp", "data_type", "blend_type", "clamp_result", "interpolation_type"),
+    *("clamp", "clamp_factor", "factor_mode", "label"),
     *("attribute_name", "attribute_type", "vector_type", "convert_from", "convert_to", "distribution"),
     *("projection", "projection_blend", "interpolation", "extension", "noise_dimensions", "domain", "mode"),
 )
@@ -94,12 +95,12 @@ def _arithmetic_stamp(group: bpy.types.NodeTree) -> str:
 
 
 def structure_stamp(group: bpy.types.NodeTree) -> str:
-    """Return a stamp of every node, setting, value and link of a group, but not of its layout.
+    """Return a stamp of every socket, node, setting, value and link of a group, but not of its layout.
 
     A newer Blender may convert a node, and so change the stamp. At worst the group then counts as edited.
     """
     numbers = {node: number for number, node in enumerate(group.nodes)}
-    parts: list[object] = []
+    parts: list[object] = [item.name for item in group.interface.items_tree]
     for node in group.nodes:
         blocks = filter(None, (getattr(node, "image", None), getattr(node, "node_tree", None)))
         block_names = [block.get(ROLE, block.name) for block in blocks]

@@ -50,14 +50,14 @@ def placement_of(obj: bpy.types.Object) -> Matrix:
 
     `matrix_world` lags until the next depsgraph update, so it is used only where it must be.
     """
-    if follows_only_a_terrain(obj):
+    if is_terrain(obj.parent) and follows_only_its_parent(obj):
         return placement_of(obj.parent) @ obj.matrix_parent_inverse @ obj.matrix_basis
     return obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis
 
 
-def follows_only_a_terrain(obj: bpy.types.Object) -> bool:
-    """Return whether an object is a terrain's child, with nothing else to move it."""
-    return is_terrains_child(obj) and not obj.constraints and not obj.rigid_body
+def follows_only_its_parent(obj: bpy.types.Object) -> bool:
+    """Return whether a child has nothing but its parent's own transform to move it."""
+    return obj.parent_type == "OBJECT" and not obj.constraints and not obj.rigid_body
 
 
 def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:
@@ -65,7 +65,7 @@ def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:
 
     For the terrain's children, the result stays exactly the same when the terrain moves.
     """
-    if obj.parent == terrain and follows_only_a_terrain(obj):
+    if obj.parent == terrain and follows_only_its_parent(obj):
         origin = np.array(obj.matrix_parent_inverse, np.float64) @ np.array(obj.matrix_basis.col[3])
         return origin[:3] / terrain.karst.units_per_metre
     return Space(terrain).to_terrain(np.array(placement_of(obj).translation))

@@ -86,8 +86,9 @@ def _add_instancers(
 ) -> list[bpy.types.Object]:
     """Add and return objects that instance the plants. They and any new node groups are temporary."""
     earlier_groups = set(bpy.data.node_groups)
-    first_plant = next((each.positions[0] for each in grown.values() if len(each.reach)), np.zeros(3))
-    instancers = plants.add_objects(terrain, objects.collection, grown, first_plant)
+    # Any point near the plants keeps their coordinates small.
+    origin = next((each.positions[0] for each in grown.values() if len(each.positions)), np.zeros(3))
+    instancers = plants.add_objects(terrain, objects.collection, grown, origin)
     new_groups = set(bpy.data.node_groups) - earlier_groups
     objects.scratch.datablocks += [*instancers, *(obj.data for obj in instancers), *new_groups]
     return instancers

@@ -207,12 +207,12 @@ def _mesh_columns(terrain: bpy.types.Object, columns: list[Place]) -> ColumnMesh
 def _changed_columns(
     columns: list[Place], earlier: PinInputs, inputs: PinInputs, voxel: float
 ) -> list[Place]:
-    """Return the columns whose shape or light can differ between two inputs of the same layout."""
+    """Return the columns whose shape or light can differ between two inputs whose `layout` is equal."""
     width = CHUNK * voxel
     reshaped = np.array(changed_boxes(earlier.field, inputs.field)).reshape(-1, 2, 3)
-    lit = bounds(list(inputs.torches), _TORCH_MARGIN * voxel)
+    torch_boxes = bounds(list(inputs.torches), _TORCH_MARGIN * voxel)
     # A change anywhere within a torch's reach can change all that it lights.
-    lit_near_changes = lit[_touching(lit, reshaped, 0.0)]
+    lit_near_changes = torch_boxes[_touching(torch_boxes, reshaped, 0.0)]
     lit_by_changed_torches = bounds(list(earlier.torches ^ inputs.torches), _TORCH_MARGIN * voxel)
     relit = np.concatenate([lit_near_changes, lit_by_changed_torches])
     corners = np.array(columns) * width

@@ -94,8 +94,8 @@ def fill(
     data = obj.data
     origin = tuple(np.round(near).tolist())
     data.clear_geometry()
-    data.vertices.add(len(plants.reach))
-    if len(plants.reach):
+    data.vertices.add(len(plants.positions))
+    if len(plants.positions):
         for name, values in _point_attributes(terrain, kind, plants, origin).items():
             meshes.write(data, name, values.astype(np.float32))
     data.update()
@@ -121,7 +121,7 @@ def add_objects(
     objects = []
     clearings = Clearings(terrain)
     for kind in terrain.karst.growing:
-        if (plants := grown.get(kind.species)) and len(plants.reach):
+        if (plants := grown.get(kind.species)) and len(plants.positions):
             obj = meshes.new_object(f"{terrain.name} {kind.name}")
             objects.append(obj)
             fill(obj, terrain, kind, plants.take(clearings.allows(plants.positions)), near)

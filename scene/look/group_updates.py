@@ -4,9 +4,11 @@ Links and values carry over by the names of their sockets. An edited group stays
 in the materials that use it. Loads no numba.
 """
 
+from collections.abc import Container
+
 import bpy
 
-from ..blender import node_groups
+from ..blender import motion, node_groups
 from ..blender.node_groups import ROLE, STRUCTURE, VERSION
 from ..blender.stamps import PLAIN_SOCKETS
 from . import instancing, material, material_groups, plant_models, sky
@@ -14,25 +16,25 @@ from . import instancing, material, material_groups, plant_models, sky
 # Groups of version 1 do not hold their own `structure_stamp`. These are the stamps that they were made with.
 # A surface with the user's images, or a group of plants, has a stamp of its own, and so is left as it is.
 _VERSION_1_STRUCTURES = {
-    "6725fd121b788b92b79fcbe1",  # Karst Axes
-    "40ac990e5f437590218dbfa2",  # Karst Bent Positions
-    "76a9c411b2363f1b743a988c",  # Karst Blend
-    "491be1f9a12e9e4f68c8c603",  # Karst Block Tone
-    "b1d9d79c6acaf4a9635f57c4",  # Karst Cover
-    "38ca053d17831aabe834435e",  # Karst Detail
-    "41c788349c72a1ed0c272917",  # Karst Habitat
-    "2b9f555e320d6709d51662a6",  # Karst Haze
-    "4c268f0f73882f4860fa35ad",  # Karst Normal Map
-    "b35f383caa3c7cfd1407e686",  # Karst Paint
-    "ad07f171c6f40cd62282300d",  # Karst Patterns
-    "e0af2355721b6d5ed8046bc6",  # Karst Relief
-    "852a66485ed061c2ee966ecc",  # Karst Shading
-    "cc170f81b8be02e417d9a5a2",  # Karst Sky
-    "c88b548719558c15d28ec491",  # Karst Strata
-    "f8fbcd404fc9c0e019df9b49",  # Karst Surface
-    "50847fe342e67b33f8e4eec5",  # Karst Tints
-    "24077b6f6234befab12ff18b",  # Karst Water
-    "e6358a5b71c228a9dab3320a",  # Karst Water Surface
+    "502832dcceddc5cb99bc96fc",  # Karst Axes
+    "8703b4c7e1dc349536b9ba2e",  # Karst Bent Positions
+    "24f795522075042a33b31bfd",  # Karst Blend
+    "a0eede93602244c4837399a4",  # Karst Block Tone
+    "4168889a6ff0eac88c55d8bd",  # Karst Cover
+    "b680a39ee96aa136c64263e0",  # Karst Detail
+    "9077437f1db111a6d415ebf7",  # Karst Habitat
+    "579974946fea488d7224d912",  # Karst Haze
+    "b6cac1e48bd1aa1234514bb0",  # Karst Normal Map
+    "e734e9af22f1440fcd6161d1",  # Karst Paint
+    "68b5e67c5829ccc7b3d3d2ef",  # Karst Patterns
+    "68ef5d8985f1a48c348678b3",  # Karst Relief
+    "654650a1b08e5613c29e071a",  # Karst Shading
+    "ff10505942d3c04bb40adcf2",  # Karst Sky
+    "27952674c8c7ea6132340052",  # Karst Strata
+    "13e52859ed3271bb1796cdca",  # Karst Surface
+    "9cb45090d6410848ce109d43",  # Karst Tints
+    "17524cbebe79713d32bbc1de",  # Karst Water
+    "2f21f908559a29b1ecf0bd84",  # Karst Water Surface
 }
 # The function that returns the current group for each role.
 _MAKERS_BY_ROLE = {
@@ -44,9 +46,10 @@ _MAKERS_BY_ROLE = {
 }
 
 
-def update_groups() -> None:
-    """Bring the open file's unedited groups up to date."""
-    outdated = {group for group in bpy.data.node_groups if _is_older(group) and _is_unedited(group)}
+def update_groups(spared: Container[bpy.types.ID] = ()) -> None:
+    """Bring the unedited groups that the open file uses up to date, apart from those that are `spared`."""
+    used = (group for group in bpy.data.node_groups if group.users and group not in spared)
+    outdated = {group for group in used if _is_older(group) and _is_unedited(group)}
     scatter_groups = [group for group in outdated if group[ROLE] == instancing.SCATTER_ROLE]
     for group in scatter_groups:
         outdated.remove(group)
@@ -60,21 +63,24 @@ def update_groups() -> None:
     successors = _make_successors(outdated)
     for tree in _local_trees():
         for node in tree.nodes:
-            if tree not in outdated and getattr(node, "node_tree", None) in successors:
-                _swap_group(node, successors[node.node_tree])
+            successor = successors.get(getattr(node, "node_tree", None))
+            if successor and tree not in outdated and _can_swap(node, successor):
+                _swap_group(node, successor)
     for each in stock_materials:
         material.link_surface(each)
     _remove_replaced(outdated, successors)
 
 
 def _is_older(group: bpy.types.NodeTree) -> bool:
-    """Return whether a group is one that an earlier release of Karst made, and is not linked."""
-    return ROLE in group and not group.library and group.get(VERSION, 1) < node_groups.GROUP_VERSION
+    """Return whether a group is one that an earlier release of Karst made."""
+    return ROLE in group and group.get(VERSION, 1) < node_groups.GROUP_VERSION
 
 
 def _is_unedited(group: bpy.types.NodeTree | None) -> bool:
-    """Return whether a group, and each group in it, is exactly as Karst made it."""
-    if group is None:
+    """Return whether a group, and each group in it, is the file's own and exactly as Karst made it."""
+    if group is None or group.library or group.override_library:
+        return False
+    if group.animation_data or group.asset_data or group.use_fake_user:  # the user has taken it over
         return False
     original_stamps = {group[STRUCTURE]} if STRUCTURE in group else _VERSION_1_STRUCTURES
     inner = (node.node_tree for node in group.nodes if node.type == "GROUP")
@@ -95,14 +101,29 @@ def _make_successors(outdated: set[bpy.types.NodeTree]) -> dict[bpy.types.NodeTr
     for group in outdated - successors.keys():
         if group[ROLE] != material_groups.SURFACE_ROLE and (current := node_groups.find_group(group[ROLE])):
             successors[group] = current
-    return successors
+    # A linked or edited one would change the look, or tie the file to a library.
+    return {old: new for old, new in successors.items() if _is_unedited(new)}
 
 
 def _local_trees() -> list[bpy.types.NodeTree]:
     """Return every node tree of the open file itself that can hold a shader group or a geometry group."""
     owners = (*bpy.data.materials, *bpy.data.worlds, *bpy.data.lights)
-    trees = [*(owner.node_tree for owner in owners if not owner.library), *bpy.data.node_groups]
-    return [tree for tree in trees if tree and not tree.library]
+    trees = [
+        *(owner.node_tree for owner in owners if not (owner.library or owner.override_library)),
+        *bpy.data.node_groups,
+    ]
+    return [tree for tree in trees if tree and not (tree.library or tree.override_library)]
+
+
+def _can_swap(node: bpy.types.Node, group: bpy.types.NodeTree) -> bool:
+    """Return whether a node would lose no link and no animation by taking another group."""
+    own_path = node.path_from_id()
+    if any(path.startswith(own_path) for path in motion.animated_paths(node.id_data)):
+        return False  # keyframes and drivers find their sockets by number
+    offered = {(item.in_out, item.name) for item in group.interface.items_tree if item.item_type == "SOCKET"}
+    needed = {("INPUT", socket.name) for socket in node.inputs if socket.links}
+    needed |= {("OUTPUT", socket.name) for socket in node.outputs if socket.links}
+    return needed <= offered
 
 
 def _swap_group(node: bpy.types.Node, group: bpy.types.NodeTree) -> None:
@@ -110,8 +131,12 @@ def _swap_group(node: bpy.types.Node, group: bpy.types.NodeTree) -> None:
     tree = node.id_data
     plain = (socket for socket in node.inputs if socket.type in PLAIN_SOCKETS)
     values = {(socket.name, socket.type): _copied(socket.default_value) for socket in plain}
-    sources = [(link.from_socket, socket.name) for socket in node.inputs for link in socket.links]
-    targets = [(socket.name, link.to_socket) for socket in node.outputs for link in socket.links]
+    sources = [
+        (link.from_socket, socket.name, link.is_muted) for socket in node.inputs for link in socket.links
+    ]
+    targets = [
+        (socket.name, link.to_socket, link.is_muted) for socket in node.outputs for link in socket.links
+    ]
     # Blender would keep links by the sockets' identifiers, which only count them.
     old_links = [link for socket in (*node.inputs, *node.outputs) for link in socket.links]
     for link in old_links:
@@ -121,12 +146,10 @@ def _swap_group(node: bpy.types.Node, group: bpy.types.NodeTree) -> None:
     for socket in node.inputs:
         if (socket.name, socket.type) in values:
             socket.default_value = values[socket.name, socket.type]
-    for source, name in sources:
-        if name in node.inputs:
-            tree.links.new(source, node.inputs[name])
-    for name, target in targets:
-        if name in node.outputs:
-            tree.links.new(node.outputs[name], target)
+    for source, name, is_muted in sources:
+        tree.links.new(source, node.inputs[name]).is_muted = is_muted
+    for name, target, is_muted in targets:
+        tree.links.new(node.outputs[name], target).is_muted = is_muted
 
 
 def _copied(value: object) -> object:
@@ -134,15 +157,22 @@ def _copied(value: object) -> object:
     return value[:] if hasattr(value, "__getitem__") else value
 
 
+def _swap_in_modifiers(old: bpy.types.NodeTree, new: bpy.types.NodeTree) -> None:
+    """Give the file's own objects the new group. Karst's modifiers have no settings to carry over."""
+    for obj in bpy.data.objects:
+        if not (obj.library or obj.override_library):
+            for modifier in obj.modifiers:
+                if modifier.type == "NODES" and modifier.node_group == old:
+                    modifier.node_group = new
+
+
 def _remove_replaced(
     outdated: set[bpy.types.NodeTree], successors: dict[bpy.types.NodeTree, bpy.types.NodeTree]
 ) -> None:
     """Delete the outdated groups that nothing needs any more, and hand their names on."""
     for old, new in successors.items():
-        new.use_fake_user |= old.use_fake_user
-        old.use_fake_user = False
         if old.bl_idname == "GeometryNodeTree":
-            old.user_remap(new)  # in modifiers
+            _swap_in_modifiers(old, new)
     # Deleting a group can leave those inside it unused.
     while unused := [group for group in outdated if not group.users]:
         for group in unused:

@@ -52,8 +52,11 @@ def listing(collection: bpy.types.Collection) -> str:
 
 
 def _add_model(tree: NodeBuilder, model: Model) -> Socket:
-    """Add the nodes for a model as it looks in the scene, but at the origin, and return its geometry."""
-    if not isinstance(model, list):
+    """Add the nodes for a model as it looks in the scene, but at the origin, and return its geometry.
+
+    An object's own origin goes there, and a collection's Instance Offset.
+    """
+    if isinstance(model, bpy.types.Collection):
         return tree.add("GeometryNodeCollectionInfo", {"Collection": model}).output
     members = [tree.add("GeometryNodeObjectInfo", {"Object": obj, "As Instance": True}) for obj in model]
     root = members[0]

@@ -104,7 +104,7 @@ class _Reader:
             elif kind == "map" and entry.use:
                 results[entry.number] = self._read_whole_map(entry)
             elif entry.use and (obj in shown or obj in hidden):
-                if obj.parent == terrain and space.follows_only_a_terrain(obj):
+                if obj.parent == terrain and space.follows_only_its_parent(obj):
                     # Not by way of the world, whose rounding would change it whenever the terrain moves.
                     matrix = to_metres @ np.array(obj.matrix_parent_inverse) @ np.array(obj.matrix_basis)
                 else:
@@ -211,13 +211,16 @@ class _Reader:
     def _geometry(self, entry: Any, depsgraph: bpy.types.Depsgraph | None) -> Geometry:
         """Return the geometry of a shape's object, from the cache if that is still valid."""
         obj = entry.object
-        if obj.type not in {*MESH_TYPES, "CURVE"}:
+        object_type = obj.type
+        if object_type != "CURVE" and object_type not in MESH_TYPES:
             raise KarstError("it is no mesh and no curve")
         if stamps.BUILT_FROM in obj or obj.is_runtime_data:
             raise KarstError("it is made from a terrain. Use a copy of its mesh")
-        metres = max(*map(abs, obj.scale), _ZERO_SCALE) / entry.id_data.karst.units_per_metre
+        metres = 0.0  # in one of its own units; only a curve needs that, to be divided finely enough
+        if object_type == "CURVE":
+            metres = max(*map(abs, obj.scale), _ZERO_SCALE) / entry.id_data.karst.units_per_metre
         hidden_stamp = "" if depsgraph else layer_geometry.inputs_stamp(obj)
-        source = _Source(hidden_stamp, metres if obj.type == "CURVE" else 0)
+        source = _Source(hidden_stamp, metres)
         may_change_unseen = not depsgraph and motion.can_deform(obj)
         cached = self.geometries.get(obj.session_uid)
         if cached and cached.source == source and not may_change_unseen:
@@ -261,6 +264,8 @@ def _hidden_objects(
     terrain: bpy.types.Object, objects: set[bpy.types.Object], shown: set[bpy.types.Object]
 ) -> set[bpy.types.Object]:
     """Return those of the layers' objects that are not shown, but have not been deleted either."""
+    if objects <= shown:
+        return set()
     present = shown.union(*(scene.objects for scene in terrain.users_scene))
     if not terrain.users_scene:  # it is in a collection instance
         present.update(obj for obj in objects if obj.users_collection)

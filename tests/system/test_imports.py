@@ -120,11 +120,12 @@ def test_each_folder_imports_only_those_before_it(sources):
 
 
 def test_only_the_table_of_versions_knows_a_generator(sources):
+    """Apart from later generators, which may build on it."""
     users = {
         file
         for file, source in sources.items()
         for other in imported_files(file, source, sources)
-        if other.parent.parent == Path("core/generators") and file.parent != other.parent
+        if other.parent.parent == Path("core/generators") and file.parent.parent != other.parent.parent
     }
     assert users == {Path("core/landform.py")}
 
