@@ -7,6 +7,7 @@ import pytest
 
 import scenes
 from karst import api
+from karst.scene.edit import loose
 from karst.scene.ground import following
 from karst.scene.look import sky
 
@@ -30,7 +31,8 @@ def test_loose_rock_is_removed():
     assert terrain.remove_loose() == 0
 
 
-def test_a_loose_speck_is_removed_and_becomes_no_object():
+def test_a_loose_speck_is_removed_and_becomes_no_object(monkeypatch):
+    monkeypatch.setattr(loose, "SPECK_SAMPLES", 8)  # the smallest brush leaves four samples
     terrain = scenes.small()
     terrain.stroke("build", [(0, 0, 9)], 0.6)
     assert terrain.density([(0, 0, 9)])[0] > 0
