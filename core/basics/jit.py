@@ -14,6 +14,7 @@ import numba
 from numba import extending
 from numba.core import caching, compiler, registry, serialize
 from numba.core.runtime import rtsys
+from numba.cpython.unsafe import numbers
 
 from . import kernel_cache
 
@@ -91,3 +92,7 @@ def count_bits(_context: Any, bits: Any) -> Any:
     """Return the number of set bits in an integer, by the processor's own instruction. For kernels only."""
     signature = bits(bits)  # `bits` is a numba type here, and the result has the same one
     return signature, lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+# In a kernel: how many of a whole number's lowest bits are 0.
+trailing_zeros = numbers.trailing_zeros

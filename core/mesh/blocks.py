@@ -10,9 +10,8 @@ Padding and seams are those of `grid.py`. A chunk owns the edges that start at s
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..basics.jit import count_bits, helper, inline, kernel
+from ..basics.jit import count_bits, helper, inline, kernel, trailing_zeros
 from ..basics.scalars import HALF, ZERO, f32, i64
 from . import slopes
 from .cube import JOINED_AIR, SHEET

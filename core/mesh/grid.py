@@ -15,9 +15,8 @@ so that adding a cell's whole-number position rounds nothing, and the two agree 
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..basics.jit import count_bits, helper, inline, kernel
+from ..basics.jit import count_bits, helper, inline, kernel, trailing_zeros
 from ..basics.scalars import HALF, ZERO, Real, clamp, f32, i64
 
 CHUNK = 32  # voxels along a side

@@ -7,9 +7,8 @@ Padding and seams are those of `grid.py`. A chunk owns cells 0..31, and the norm
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..basics.jit import helper, inline, kernel
+from ..basics.jit import helper, inline, kernel, trailing_zeros
 from ..basics.scalars import ONE, ZERO, Real, f32, i64, lerp
 from .cube import CORNER_COUNT, EDGE_START, TRIANGLES
 from .grid import (

@@ -9,9 +9,8 @@ so it has cells -1..31.
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..basics.jit import count_bits, helper, inline, kernel
+from ..basics.jit import count_bits, helper, inline, kernel, trailing_zeros
 from ..basics.scalars import ONE, ZERO, Real, f32, lerp
 from .cube import TANGLED
 from .grid import CHUNK, SAMPLES, TINY_SLOPE, ChunkMesh, case_of, crossed_edges, snapped

@@ -166,7 +166,7 @@ def test_only_the_top_calls_operators_of_its_own_by_name():
         ("scene/a.py", "from karst.core import b"),
         ("shaders/a.py", "from ..api import Terrain"),
         ("api.py", "from .shaders.draw import b"),
-        ("operators/command_line/commands.py", "from ..ui import b"),
+        ("operators/a.py", "from ..ui import b"),
         ("cli.py", ""),
     ],
 )
@@ -179,7 +179,7 @@ def test_the_checker_reports_a_broken_rule(file, source):
     [
         ("core/mesh/a.py", "import math, numpy\nfrom ..jit import kernel\nfrom . import ui"),
         ("api.py", "import bpy\nfrom . import scene\nfrom .core.errors import KarstError"),
-        ("operators/command_line/commands.py", "from .. import api\nfrom ..shaders import draw"),
+        ("operators/a.py", "from .. import api\nfrom ..shaders import draw"),
     ],
 )
 def test_the_checker_accepts_allowed_imports(file, source):
