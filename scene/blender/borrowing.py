@@ -27,7 +27,8 @@ def give_back() -> None:
     """Restore every borrowed setting in the file."""
     for kind, name in _SETTINGS.items():
         for block in [block for block in getattr(bpy.data, kind) if PREFIX + name in block]:
-            setattr(block, name, block.pop(PREFIX + name))
+            setattr(block, name, block[PREFIX + name])
+            del block[PREFIX + name]  # only now, so that a failure above loses nothing
             driver = _inherited_driver(block, name)
             if block.pop(MUTED, False) and driver:
                 driver.mute = False

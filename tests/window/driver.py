@@ -6,6 +6,7 @@ import struct
 import sys
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
@@ -29,7 +30,8 @@ def run(scenario, folder=None):
         except BaseException:  # noqa: BLE001
             traceback.print_exc()
             if folder:
-                save(screen(), folder / "failure.png")
+                with suppress(Exception):  # or Blender would stay open until the timeout
+                    save(screen(), folder / "failure.png")
             status = 1
         compiler.stop()
         sys.stdout.flush()

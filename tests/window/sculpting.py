@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import addon_utils
 import bpy
 import numpy as np
 
@@ -114,7 +115,8 @@ def brushes_and_keys(_folder):
 
     # Disabling the add-on with a brush in hand leaves nothing behind to fail.
     with ui.in_viewport():
-        bpy.ops.preferences.addon_disable(module="bl_ext.user_default.karst")
+        # The operator would also delete the wheels, which other tests are using from the same profile.
+        addon_utils.disable("bl_ext.user_default.karst")
     yield from ui.drag(along(0, 4), "MIDDLEMOUSE")
     assert ui.window().workspace.tools.from_space_view3d_mode("OBJECT").idname == "builtin.select_box"
 
