@@ -1,5 +1,6 @@
 """Builds the ground in a box as ordinary objects that are saved with the file, one for each column."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, product
 
@@ -7,6 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...core.basics import workers
 from ...core.basics.errors import KarstError
 from ...core.basics.jobs import Job, Result, Steps
 from ...core.basics.limits import MAX_BUILD_COLUMNS
@@ -16,7 +18,7 @@ from ...core.detail.plan import ViewSettings
 from ...core.field.fine_relief import FineRelief
 from ...core.mesh.attributes import ATTRIBUTES
 from ...core.mesh.mesh import Mesh
-from ..blender import meshes, stamps
+from ..blender import meshes
 from ..blender.space import Space, placement_of
 from ..blender.stamps import BUILT_FROM, MADE_FROM
 from ..blender.visibility import Placement
@@ -102,9 +104,10 @@ class BoxBuild(Build[dict[ColumnKey, Mesh]]):
             return []
         collection = new_collection(terrain, "Build", home_collection(terrain, bpy.context.scene))
         objects = add_objects(terrain, collection, {f"{key.x} {key.y}": mesh for key, mesh in result.items()})
-        for obj, (key, mesh) in zip(objects, result.items(), strict=True):
+        digests = workers.run(_digest, list(result.values()))
+        for obj, key, contents in zip(objects, result, digests, strict=True):
             obj[MADE_FROM] = self._stamp
-            obj[CONTENTS] = _digest(mesh)
+            obj[CONTENTS] = contents
             obj[CHUNKS] = key.x, key.y, self._heights.start, self._heights.stop
             parent_to_terrain(obj, terrain)
         inheriting.pass_on(Placement(terrain), objects, hides=False)
@@ -210,4 +213,9 @@ def _digest(mesh: Mesh) -> str:
     """Return a stamp of everything in a mesh that renders show, which leaves out its torch light."""
     attributes = map(mesh.attributes.get, ATTRIBUTES)
     parts = mesh.positions, mesh.triangles, mesh.light.sky, *attributes, mesh.materials
-    return stamps.digest(mesh.origin, *(part for part in parts if part is not None))
+    # The core gives the same bits everywhere, so this skips the slow rounding of `stamps.digest`.
+    digest = hashlib.sha256(repr(mesh.origin).encode())
+    for part in parts:
+        if part is not None:
+            digest.update(np.ascontiguousarray(part).data)
+    return digest.hexdigest()
