@@ -10,7 +10,7 @@ import numpy as np
 
 from ..basics.jit import inline, kernel
 from ..basics.limits import MAX_HEIGHT
-from ..basics.scalars import i64, smoothstep
+from ..basics.scalars import ease, i64, smoothstep
 from ..generators.relief import Relief
 from ..heightmaps.reading import check_rise
 
@@ -265,7 +265,7 @@ def _apply(
         slope = abs(placing.gain) * np.sqrt(slope_x * slope_x + slope_y * slope_y)
 
         # The conditions below count as 0 or 1. A stamp that is added keeps all of the ground beneath it.
-        share = shares[i] if is_joined else 1 - past * past * (3 - 2 * past)
+        share = shares[i] if is_joined else 1 - ease(past)
         kept = 1 - share * (placing.mode != ADDED)
         height = share * (placing.gain * value + placing.offset)
         out.height[i] = out.height[i] * kept + height

@@ -188,6 +188,7 @@ def _convert_to_weights(
     """Replace distances by a soft brush's weights: the pressure, times a smoothstep in from the rim."""
     for i in range(len(along)):
         t = clamp((radius - distances[i]) * per_fade, ZERO, ONE)
+        # Not `ease`, which rounds differently, and would change the bits of a script's strokes.
         distances[i] = lerp(pressures[0], pressures[1], along[i]) * t * t * (f32(3) - t - t)
 
 
