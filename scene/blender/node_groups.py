@@ -65,6 +65,10 @@ def mark_as_made(group: bpy.types.NodeTree) -> None:
     """Note on a finished group its version, and what it is like before any edit."""
     group[VERSION] = GROUP_VERSION
     group[AS_MADE] = _arithmetic_stamp(group)
+
+
+def store_structure(group: bpy.types.NodeTree) -> None:
+    """Note the stamp of a finished group whose nodes depend on the file, so that edits can be told later."""
     group[STRUCTURE] = structure_stamp(group)
 
 

@@ -12,30 +12,8 @@ from ..blender import motion, node_groups
 from ..blender.node_groups import ROLE, STRUCTURE, VERSION
 from ..blender.stamps import PLAIN_SOCKETS
 from . import instancing, material, material_groups, plant_models, sky
+from .group_stamps import ORIGINAL_STAMPS
 
-# Groups of version 1 do not hold their own `structure_stamp`. These are the stamps that they were made with.
-# A surface with the user's images, or a group of plants, has a stamp of its own, and so is left as it is.
-_VERSION_1_STRUCTURES = {
-    "502832dcceddc5cb99bc96fc",  # Karst Axes
-    "8703b4c7e1dc349536b9ba2e",  # Karst Bent Positions
-    "24f795522075042a33b31bfd",  # Karst Blend
-    "a0eede93602244c4837399a4",  # Karst Block Tone
-    "4168889a6ff0eac88c55d8bd",  # Karst Cover
-    "b680a39ee96aa136c64263e0",  # Karst Detail
-    "9077437f1db111a6d415ebf7",  # Karst Habitat
-    "579974946fea488d7224d912",  # Karst Haze
-    "b6cac1e48bd1aa1234514bb0",  # Karst Normal Map
-    "e734e9af22f1440fcd6161d1",  # Karst Paint
-    "68b5e67c5829ccc7b3d3d2ef",  # Karst Patterns
-    "68ef5d8985f1a48c348678b3",  # Karst Relief
-    "654650a1b08e5613c29e071a",  # Karst Shading
-    "ff10505942d3c04bb40adcf2",  # Karst Sky
-    "27952674c8c7ea6132340052",  # Karst Strata
-    "13e52859ed3271bb1796cdca",  # Karst Surface
-    "9cb45090d6410848ce109d43",  # Karst Tints
-    "17524cbebe79713d32bbc1de",  # Karst Water
-    "2f21f908559a29b1ecf0bd84",  # Karst Water Surface
-}
 # The function that returns the current group for each role.
 _MAKERS_BY_ROLE = {
     "air": material_groups.ensure_haze_group,
@@ -82,7 +60,7 @@ def _is_unedited(group: bpy.types.NodeTree | None) -> bool:
         return False
     if group.animation_data or group.asset_data or group.use_fake_user:  # the user has taken it over
         return False
-    original_stamps = {group[STRUCTURE]} if STRUCTURE in group else _VERSION_1_STRUCTURES
+    original_stamps = {group[STRUCTURE]} if STRUCTURE in group else ORIGINAL_STAMPS
     inner = (node.node_tree for node in group.nodes if node.type == "GROUP")
     return node_groups.structure_stamp(group) in original_stamps and all(map(_is_unedited, inner))
 

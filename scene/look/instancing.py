@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import bpy
 
-from ..blender.node_groups import ROLE
+from ..blender.node_groups import ROLE, store_structure
 from ..blender.nodes import NodeBuilder, Socket
 from ..blender.space import is_terrain
 from ..blender.stamps import BUILT_FROM
@@ -127,6 +127,7 @@ def rebuild_group(group: bpy.types.NodeTree) -> None:
         "Scale": attribute("scale", "FLOAT"),
     }
     tree.finish_group({"Geometry": tree.add("GeometryNodeInstanceOnPoints", inputs).output})
+    store_structure(group)
 
 
 def models_of(obj: bpy.types.Object) -> bpy.types.Collection | None:

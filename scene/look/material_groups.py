@@ -13,7 +13,7 @@ from ...core.shading.ground import ground
 from ...core.shading.materials import MATERIALS, Climate, Materials
 from ...core.shading.water import water
 from ..blender import meshes
-from ..blender.node_groups import ROLE, is_current, shared_group
+from ..blender.node_groups import ROLE, is_current, shared_group, store_structure
 from ..blender.nodes import NodeBuilder, Operand, Socket
 from .rule_nodes import Nodes, title
 
@@ -105,6 +105,8 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
     )
     group[ROLE] = SURFACE_ROLE
     group[PICTURES] = dict(images)
+    if images:
+        store_structure(group)
     return group
 
 

@@ -10,10 +10,10 @@ import scenes
 from karst import api
 from karst.scene.blender import node_groups, stamps
 from karst.scene.blender.node_groups import ROLE, VERSION
-from karst.scene.look import group_updates, material, material_groups, sky
+from karst.scene.look import group_stamps, group_updates, material, material_groups, sky
 
 SAMPLES = Path(__file__).with_name("samples")
-# When this fails, raise `GROUP_VERSION`, and add the new stamp here.
+# When this fails, raise `GROUP_VERSION`, and add the new stamps here and in `group_stamps.py`.
 GROUPS_BY_VERSION = {2: "b7afc69377646f055cfca99f"}
 
 
@@ -44,6 +44,8 @@ def test_a_change_to_any_group_comes_with_a_new_version():
     sky.add_sun_and_sky(terrain.object, bpy.context.scene)
     terrain.settings.materials.rock.normal_image = bpy.data.images.new("Mine", 2, 2)
     made = sorted(map(node_groups.structure_stamp, bpy.data.node_groups))
+    fixed = [group for group in bpy.data.node_groups if node_groups.STRUCTURE not in group]
+    assert set(map(node_groups.structure_stamp, fixed)) <= group_stamps.ORIGINAL_STAMPS
     assert stamps.digest(*made) == GROUPS_BY_VERSION[node_groups.GROUP_VERSION]
 
 
@@ -126,7 +128,7 @@ def test_links_and_values_follow_their_names_when_sockets_move():
     new.interface.new_socket("Novelty", socket_type="NodeSocketFloat")
     for item in list(new.interface.items_tree):
         new.interface.move(item, 0)
-    node_groups.mark_as_made(new)
+    node_groups.store_structure(new)
     group_updates.update_groups()
     assert new in [getattr(node, "node_tree", None) for node in ground.node_tree.nodes]
     assert [group[ROLE] for group in bpy.data.node_groups].count("shading") == 1

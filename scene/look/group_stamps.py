@@ -1,0 +1,38 @@
+"""The `structure_stamp` of each of Karst's fixed node groups, as it is before any edit.
+
+Taking these stamps while the groups are made would delay a new terrain. Groups that differ from file to file
+hold their own stamp instead. Those of version 1 do not, and so always count as edited.
+"""
+
+# By the `GROUP_VERSION` that brought them in. Each new version adds a set. Never change an earlier one.
+STAMPS_BY_VERSION = {
+    1: {
+        "502832dcceddc5cb99bc96fc",  # Karst Axes
+        "8703b4c7e1dc349536b9ba2e",  # Karst Bent Positions
+        "24f795522075042a33b31bfd",  # Karst Blend
+        "a0eede93602244c4837399a4",  # Karst Block Tone
+        "4168889a6ff0eac88c55d8bd",  # Karst Cover
+        "b680a39ee96aa136c64263e0",  # Karst Detail
+        "9077437f1db111a6d415ebf7",  # Karst Habitat
+        "579974946fea488d7224d912",  # Karst Haze
+        "b6cac1e48bd1aa1234514bb0",  # Karst Normal Map
+        "e734e9af22f1440fcd6161d1",  # Karst Paint
+        "68b5e67c5829ccc7b3d3d2ef",  # Karst Patterns
+        "68ef5d8985f1a48c348678b3",  # Karst Relief
+        "654650a1b08e5613c29e071a",  # Karst Shading
+        "ff10505942d3c04bb40adcf2",  # Karst Sky
+        "27952674c8c7ea6132340052",  # Karst Strata
+        "13e52859ed3271bb1796cdca",  # Karst Surface
+        "9cb45090d6410848ce109d43",  # Karst Tints
+        "17524cbebe79713d32bbc1de",  # Karst Water
+        "2f21f908559a29b1ecf0bd84",  # Karst Water Surface
+    },
+    2: {
+        "e76bcd97526f64b89a273c1a",  # Karst Block Tone
+        "248a7353b0402ef5ab5e2676",  # Karst Haze
+        "c6cbd97b5e0dfed85172ba17",  # Karst Shading
+        "2ca5d3d4c2487e33ab8ae6ef",  # Karst Surface
+        "538cbe7229e695c5f7b732c0",  # Karst Water Surface
+    },
+}
+ORIGINAL_STAMPS = set().union(*STAMPS_BY_VERSION.values())
