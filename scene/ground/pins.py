@@ -54,7 +54,7 @@ def find_pins(terrain: bpy.types.Object) -> list[bpy.types.Object]:
 
 def oversized_pins(terrain: bpy.types.Object) -> list[bpy.types.Object]:
     """Return the pins that need too many columns at the present voxel size."""
-    return [pin for pin in _originals(terrain) if pin not in find_pins(terrain)]
+    return [pin for pin in _originals(terrain) if not _fits(rectangle(terrain, pin[REGION]))]
 
 
 def rectangle(terrain: bpy.types.Object, region: Iterable[float]) -> Rectangle:
@@ -109,13 +109,15 @@ def add_pin(terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> bpy
     return pin
 
 
-def _stamp(terrain: bpy.types.Object, pin: bpy.types.Object) -> str:
+def _stamp(
+    terrain: bpy.types.Object, pin: bpy.types.Object, columns: set[Place], still_torches: frozenset[Torch]
+) -> str:
     """Return a stamp of the ground, of a pin's columns, and of the still torches that may light them."""
-    lights = sorted(torches.read_torches(terrain, render=True, still=True))
+    lights = sorted(still_torches)
     width = CHUNK * terrain.karst.voxel_size
     is_near = _touching(bounds(lights), np.reshape(pin[REGION], (1, 2, 2)), width)
     lit_by = [(*torch.position, *torch.colour, torch.reach) for torch in compress(lights, is_near)]
-    return stamps.digest(snapshot.ground_stamp(terrain), sorted(claimed_columns(terrain, pin)), lit_by)
+    return stamps.digest(snapshot.ground_stamp(terrain), sorted(columns), lit_by)
 
 
 class PinInputs(NamedTuple):
@@ -155,16 +157,16 @@ def _read_inputs(terrain: bpy.types.Object, pin: bpy.types.Object) -> PinInputs:
     """Return what a pin would be made from at present."""
     field = snapshot.read_field(terrain)
     settings = terrain.karst
-    columns = rectangle(terrain, pin[REGION]), claimed_columns(terrain, pin)
+    columns = claimed_columns(terrain, pin)
+    still_torches = torches.read_torches(terrain, render=True, still=True)
     layout = (
         field.land.foundation,
         ViewSettings.from_settings(settings).meshing,
         settings.units_per_metre,
+        rectangle(terrain, pin[REGION]),
         columns,
     )
-    return PinInputs(
-        _stamp(terrain, pin), layout, field, torches.read_torches(terrain, render=True, still=True)
-    )
+    return PinInputs(_stamp(terrain, pin, columns, still_torches), layout, field, still_torches)
 
 
 def _is_made_from(pin: bpy.types.Object, inputs: PinInputs) -> bool:
