@@ -11,21 +11,20 @@ from .field.changes import Box
 from .field.field import Field
 from .field.field_grid import FieldGrid
 from .field.fine_relief import FineRelief
-from .generators.generator import Survey
-from .generators.surface import normals_of
-from .mesh.block_materials import block_materials, painted_materials
+from .generators.generator import Span, Survey
+from .mesh.block_materials import block_materials, list_blocks, painted_materials
 from .mesh.blocks import blocks
 from .mesh.grid import CHUNK, SAMPLES, ChunkMesh, rock_rows
 from .mesh.marching_cubes import marching_cubes
 from .mesh.slopes import sample_limit
-from .mesh.stacking import Stacked
+from .mesh.stacking import Stacked, part_above
 from .mesh.styles import STYLES, Style
 from .mesh.surface_nets import surface_nets
-from .shading.cover import ShadedPoint
 from .shading.materials import Climate
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
 FAR_VOXEL = 1.5  # m: past this, levels above 0 are far
+PROBE_STEP = 4  # voxels between the probes that look for empty chunks
 HEIGHT_TOLERANCE = 0.01  # voxels by which a change may miss a chunk, and still count
 COLUMN_OVERHANG = 6 / CHUNK  # widths: at most how far outside a column its samples can notice a change
 _SMOOTH_MESHERS = {STYLES["SMOOTH"]: surface_nets, STYLES["MARCHING_CUBES"]: marching_cubes}
@@ -60,6 +59,7 @@ class Chunk(NamedTuple):
     attributes: dict[str, np.ndarray]  # as in `Mesh`
     materials: np.ndarray | None  # of each triangle of blocks
     rock: np.ndarray  # the signs of its samples, as `rock_rows` gives them
+    floor: int | None  # it has only what reaches over this z, in voxels from its corner. None for all.
 
     def looks_like(self, other: "Chunk") -> bool:
         """Return whether two chunks have the same mesh, paint and materials."""
@@ -103,6 +103,7 @@ class Chunks:
         # Where a chunk's samples lie along each axis, in voxels from its corner.
         self._offsets = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
         self._chunks: dict[ColumnKey, dict[int, Chunk]] = {}  # by column, and then by z
+        self._rock: dict[ColumnKey, dict[int, np.ndarray]] = {}  # likewise, and also of unmeshed chunks
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
         self._grids: dict[ColumnKey, FieldGrid] = {}
         self._layouts: dict[ColumnKey, Layout] = {}
@@ -140,6 +141,16 @@ class Chunks:
             self._surveys[key] = grid.survey
         return grid
 
+    def is_edited(self, key: ColumnKey) -> bool:
+        """Return whether the sculpt, a shape or the section box comes near a column, without surveying it."""
+        field = self._field
+        if not (field.sculpt.pages or field.stack.shapes or field.section):
+            return False
+        xs, ys = self.axes(key)
+        margin = max(MESH_LIMIT * self.voxel(key.level), TRUNCATION)
+        is_cut = field.section and field.section.height_span(xs, ys, margin)
+        return bool(is_cut or field.sculpt.over(xs, ys) or field.stack.over(xs, ys, margin))
+
     def layout(self, key: ColumnKey) -> Layout:
         """Return which of a column's chunks need a mesh. It is worked out on first use."""
         if (layout := self._layouts.get(key)) is None:
@@ -148,22 +159,52 @@ class Chunks:
             # A chunk's samples reach past it, so each span is widened by a voxel or two.
             below = self.style.offset - 2
             heights: set[int] = set()
-            for low, high in grid.spans:
+            for low, high in grid.crossed_spans if key.level >= 0 else self._fine_spans(key):
                 lowest = int((low / voxel + below) // CHUNK)
                 highest = int((high / voxel + 1) // CHUNK)
                 heights.update(range(lowest, highest + 1))
             layout = self._layouts[key] = Layout(sorted(heights), grid.underground / voxel)
         return layout
 
+    def _fine_spans(self, key: ColumnKey) -> list[Span]:
+        """Return the ranges of height that the surface may cross, in a column below level 0.
+
+        Such a column has many low chunks, and on a cliff most are empty. A few probes find those, because a
+        density is never more than the distance to the surface.
+        """
+        grid = self.field_grid(key)
+        spacing = PROBE_STEP * self.voxel(key.level)
+        clearance = spacing * math.sqrt(3) / 2 + (2 * self._relief.height if self._relief else 0.0)
+        if grid.is_edited or clearance >= TRUNCATION:  # sculpted ground may overstate its distance
+            return grid.spans
+        xs, ys = self.axes(key)
+        chosen = np.append(np.arange(0, len(xs) - 1, PROBE_STEP), len(xs) - 1)
+        survey = grid.survey.take((chosen[:, None] * len(xs) + chosen).ravel())
+        low, high = grid.extent
+        zs = np.arange(math.floor(low / spacing), math.ceil(high / spacing) + 1) * spacing
+        densities = FieldGrid(self._field, xs[chosen], ys[chosen], TRUNCATION, survey).sample(zs)
+        near = zs[abs(densities).min(axis=(1, 2)) <= clearance]
+        return [(z - spacing / 2, z + spacing / 2) for z in near.tolist()]
+
     def heights(self, key: ColumnKey) -> list[int]:
         """Return the z of every chunk of a column that the surface may pass through, rising."""
         return self.layout(key).heights
 
-    def chunk(self, key: ColumnKey, z: int) -> Chunk:
-        """Return one of a column's chunks. It is sampled and meshed on first use."""
+    def chunk(self, key: ColumnKey, z: int, floor: int | None = None) -> Chunk:
+        """Return one of a column's chunks, or its part over a `floor` in voxels. It is made on first use."""
+        own_floor = None if floor is None or floor < z * CHUNK - 1 else floor - z * CHUNK
         by_height = self._chunks.setdefault(key, {})
+        chunk = by_height.get(z)
+        if chunk is None or chunk.floor != own_floor:
+            chunk = by_height[z] = self._make(key, z, own_floor)
+            self._rock.setdefault(key, {})[z] = chunk.rock
+        return chunk
+
+    def rock(self, key: ColumnKey, z: int) -> np.ndarray:
+        """Return the `rock_rows` of a chunk. It is sampled on first use, but not meshed."""
+        by_height = self._rock.setdefault(key, {})
         if z not in by_height:
-            by_height[z] = self._make(key, z)
+            by_height[z] = rock_rows(self._sample(key, z))
         return by_height[z]
 
     def share_arrays(self, chunks: dict[ChunkKey, Chunk], stacked: Stacked) -> dict[ChunkKey, Chunk]:
@@ -177,29 +218,39 @@ class Chunks:
             end = start + len(chunk.surface.positions)
             surface = chunk.surface._replace(normals=stacked.normals[start:end])
             attributes = {name: stacked.attributes[name][start:end] for name in chunk.attributes}
-            shared[key] = Chunk(surface, attributes, chunk.materials, chunk.rock)
+            shared[key] = Chunk(surface, attributes, chunk.materials, chunk.rock, chunk.floor)
             self._chunks[ColumnKey(key.level, key.x, key.y)][key.z] = shared[key]
             start = end
         return shared
 
-    def _make(self, key: ColumnKey, z: int) -> Chunk:
-        """Sample and mesh one chunk."""
+    def _sample(self, key: ColumnKey, z: int) -> np.ndarray:
+        """Return one chunk's densities."""
         grid = self.field_grid(key)
         voxel = float(self.voxel(key.level))
-        offset = self.style.offset
-        corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset  # sample 0, in voxels
         zs = (z * CHUNK + self._offsets) * voxel
         samples = grid.sample(zs)
         if self._relief and key.level < 0:
             self._relief.add(samples, (*self.axes(key), zs), grid.survey.surface, (voxel, self._voxel_size))
+        return samples
 
+    def _make(self, key: ColumnKey, z: int, floor: int | None) -> Chunk:
+        """Sample and mesh one chunk. `floor` is as in `Chunk`."""
+        grid = self.field_grid(key)
+        voxel = float(self.voxel(key.level))
+        offset = self.style.offset
+        corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset  # sample 0, in voxels
+        samples = self._sample(key, z)
         rock = rock_rows(samples)
-        materials = None
+        owners = materials = None
         if self.style.blocky:
             surface, owners = blocks(samples, rock, sloped=self.style.sloped)
-            materials = self._triangle_materials(grid, corner, voxel, samples, owners)
         else:
             surface = _SMOOTH_MESHERS[self.style](samples, rock)
+        if floor is not None:
+            surface, kept = part_above(surface, float(floor - offset))
+            owners = None if owners is None else owners[kept]
+        if owners is not None:
+            materials = self._triangle_materials(grid, corner, voxel, samples, owners)
 
         attributes = grid.vertex_attributes(corner, voxel, surface.positions)
         if grid.is_painted and not self.style.blocky:
@@ -208,7 +259,7 @@ class Chunks:
             )
             if paint.any():
                 attributes["paint"] = paint
-        return Chunk(surface, attributes, materials, rock)
+        return Chunk(surface, attributes, materials, rock, floor)
 
     def _triangle_materials(
         self, grid: FieldGrid, corner: tuple, voxel: float, samples: np.ndarray, owners: np.ndarray
@@ -216,21 +267,14 @@ class Chunks:
         """Return the material of each triangle of blocks. `owners` are their blocks' flat sample indices."""
         if not len(owners):
             return np.empty(0, np.uint8)
-        flat_indices, block_of_triangle = np.unique(owners, return_inverse=True)
-        z, y, x = np.unravel_index(flat_indices, samples.shape)
-        places = np.column_stack([x, y, z]).astype(np.float32) - 1  # in voxels from sample 0
-        centres = (places + np.array(corner)) * voxel
-        normals = normals_of(grid.survey.surface, y * samples.shape[2] + x)
+        places, blocks_above, block_of_triangle = list_blocks(owners, samples)
         attributes = grid.vertex_attributes(corner, voxel, places)
-        depth = attributes["depth"]
-        depth -= max(voxel - 1, 0)  # a large block is as shallow as a top of one metre would be
-        full_sky = 1.0
-        points = ShadedPoint(centres, normals, depth[:, None], full_sky, attributes["marks"])
-        has_one_above = samples[z + 1, y, x] > 0
-        has_two_above = has_one_above & (samples[z + 2, y, x] > 0)
-        blocks_above = np.where(has_two_above, 2, np.where(has_one_above, 1, 0))
-        materials = block_materials(points, blocks_above, self._climate)
+        surface = grid.survey.surface
+        slopes = (each.reshape(samples.shape[1:]) for each in (surface.slope_x, surface.slope_y))
+        ground = *slopes, attributes["depth"], attributes["marks"]
+        materials = block_materials((places, blocks_above), ground, corner, voxel, self._climate)
         if grid.is_painted:
+            centres = (places + np.array(corner)) * voxel
             paint = self._field.paint_at(centres, max(grid.sampling.least_half_width, voxel / 2))
             materials = painted_materials(materials, paint)
         return materials[block_of_triangle]
@@ -240,12 +284,13 @@ class Chunks:
         self._levels = older._levels
         self._surveys = older._surveys
         self._chunks = older._chunks.copy()
+        self._rock = older._rock.copy()
         self._grids = older._grids.copy()
         self._layouts = older._layouts.copy()
         if self._field.land != older._field.land:
             stale = self.columns_near(boxes, self._surveys)
             self._surveys = {key: survey for key, survey in self._surveys.items() if key not in stale}
-        known = self._chunks | self._layouts | self._grids
+        known = self._rock | self._layouts | self._grids
         for key, indices in self.columns_near(boxes, known).items():
             self._forget_changed(key, [boxes[i] for i in indices])
 
@@ -261,12 +306,10 @@ class Chunks:
             lowest = low[2] / voxel - self._offsets[-1] - margin
             highest = high[2] / voxel + 1 + margin
             spans.append((lowest - HEIGHT_TOLERANCE, highest + HEIGHT_TOLERANCE))
-        # A new dictionary, since the older field shares the one that is there.
-        self._chunks[key] = {
-            z: chunk
-            for z, chunk in self._chunks.get(key, {}).items()
-            if not any(lowest <= z * CHUNK <= highest for lowest, highest in spans)
-        }
+        stale = [z for z in self._rock.get(key, ()) if any(low <= z * CHUNK <= high for low, high in spans)]
+        # New dictionaries, since the older field shares those that are there.
+        self._chunks[key] = {z: chunk for z, chunk in self._chunks.get(key, {}).items() if z not in stale}
+        self._rock[key] = {z: rock for z, rock in self._rock.get(key, {}).items() if z not in stale}
 
     def columns_near(
         self, boxes: Sequence[Box], keys: Collection[ColumnKey], margin: float = 1e-3
@@ -320,6 +363,7 @@ class Chunks:
         near = {(level, x, y) for level, x, y in needed if not self.is_far(level)}
         for cache, kept in (
             (self._chunks, needed),
+            (self._rock, needed),
             (self._layouts, needed),
             (self._surveys, near),
             (self._grids, near),

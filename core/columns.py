@@ -10,21 +10,24 @@ import numpy as np
 
 from .basics import workers
 from .chunks import Chunk, ChunkKey, Chunks, ColumnKey, are_equal
-from .field.changes import Box
+from .far import LandTile, Shading, make_land, with_map
+from .field.changes import Box, do_overlap
 from .field.field import Field
 from .field.fine_relief import FineRelief
+from .hiding import Hiding, Sight
 from .light.lighting import Lighting
 from .light.torches import Torch
-from .light.vertices import Vertices
+from .light.vertices import Vertices, height_range
 from .mesh.grid import CHUNK
 from .mesh.mesh import Light, Mesh
-from .mesh.seams import Seams, snap_rim, with_seam_walls
+from .mesh.seams import ALL_SIDES, Seams, snap_rim, with_seam_walls
 from .mesh.stacking import Stacked, stack_chunks
 from .mesh.styles import STYLES
 from .shading.materials import TEMPERATE, Climate
 from .water import Water
 
 UNDER_CAVES = 80.0  # m past the cave depth that the end of a tunnel can reach
+COLUMNS_PER_THREAD = 4  # in a batch, at least
 WALL_MARGIN = 4  # voxels by which a seam's wall goes deeper than any air is expected
 
 
@@ -36,6 +39,21 @@ class Column:
     chunks: dict[ChunkKey, Chunk]  # only those that the surface passes through
     mesh: Mesh  # all of them, lit
     water: Mesh | None
+    # Only `Pipeline.visible_column` gives the rest.
+    floor: int | None = None  # voxels: the caves under this z are hidden
+    plug: Box | None = None  # the rock that stands in for those
+    land: LandTile | None = None  # of far, smooth ground
+
+    @property
+    def is_heightfield(self) -> bool:
+        """Whether it is far ground that was meshed from its heights, with walls on all sides."""
+        return bool(self.land and not self.chunks)
+
+    def lacks(self, sight: Sight) -> bool:
+        """Return whether it hides caves that a sight reveals, or is not shaded as that asks for."""
+        if self.land:
+            return self.land.shading != sight.shading
+        return any(self.plug and do_overlap(self.plug, box) for box in sight.revealed)
 
 
 class Pipeline:
@@ -58,6 +76,7 @@ class Pipeline:
         self._chunks = Chunks(field, voxel_size, self.style, climate, relief)
         self._water = Water(field, self._chunks, water_level)
         self._lighting = Lighting(field, self._chunks, self.torches)
+        self._hiding = Hiding(field, self._chunks, self._lighting)
         # All that its columns are made from, apart from the torches and what changes only within boxes.
         relief_height = relief.height if relief else None
         self.recipe = field.land.foundation, voxel_size, style, climate, water_level, relief_height
@@ -88,21 +107,60 @@ class Pipeline:
             for a, b in zip(low, high, strict=True)
         ]
 
-    def prepare(self, keys: Collection[ColumnKey]) -> None:
-        """Sample what many columns need first, so that no two threads sample the same."""
-        workers.run(call, self._preparation_jobs(keys, None))
+    def revealed_to(self, eyes: np.ndarray) -> tuple[Box, ...]:
+        """Return the boxes in which (n, 3) eyes may see caves that have no daylight, for a `Sight`."""
+        return self._hiding.revealed_to(eyes)
 
-    def _preparation_jobs(self, keys: Collection[ColumnKey], heights: Container[int] | None) -> list[partial]:
-        """Return jobs that mesh the chunks of these columns, and sample what their light will need."""
-        return [partial(self._surface_chunks, key, heights) for key in keys] + self.light_jobs(keys)
-
-    def light_jobs(self, keys: Collection[ColumnKey]) -> list[partial]:
-        """Return jobs that sample what the light of these columns will need."""
-        return self._lighting.tile_jobs(keys)
+    def light_jobs(self, keys: Collection[ColumnKey], *, hides_caves: bool) -> list[partial]:
+        """Return jobs that sample what these columns will share, so that no two threads sample the same."""
+        return self._lighting.tile_jobs(keys, hides_caves=hides_caves and self._hiding.has_caves)
 
     def column(self, key: ColumnKey, heights: Container[int] | None = None) -> Column:
         """Return a column, meshed and lit: all its chunks, or only those whose z is in `heights`."""
-        chunks = self._surface_chunks(key, heights)
+        chunks, mesh = self._lit(key, self._surface_chunks(key, heights))
+        return Column(key, chunks, mesh, self.water(key) if key.level >= 0 else None)
+
+    def visible_column(self, key: ColumnKey, sight: Sight, older: Column | None = None) -> Column:
+        """Return as much of a column as can be seen: without hidden caves, and from afar without voxels.
+
+        `older` is the same column of any field. What it shows of the caves still shows.
+        """
+        return self.with_new_water(self._visible_ground(key, sight, older))
+
+    def _visible_ground(self, key: ColumnKey, sight: Sight, older: Column | None) -> Column:
+        """Return a `visible_column` without its water."""
+        # Blocks stay blocks at any distance, apart from drafts.
+        if self.is_far(key.level) and (not self.style.blocky or sight.shading == Shading.DRAFT):
+            return self._far_column(key, sight, older.land if older else None)
+        floor = self._floor(key, sight, older)
+        chunks, mesh = self._lit(key, self._surface_chunks(key, None, floor))
+        return Column(key, chunks, mesh, None, floor, self._hiding.plug(key, floor))
+
+    def _floor(self, key: ColumnKey, sight: Sight, older: Column | None) -> int | None:
+        """Return a column's floor, which is never above that of an `older` one."""
+        if older and older.floor is None and not older.land:
+            return None
+        floor = self._hiding.floor(key, sight)
+        return min(floor, older.floor) if older and older.floor is not None and floor is not None else floor
+
+    def _far_column(self, key: ColumnKey, sight: Sight, tile: LandTile | None) -> Column:
+        """Return a column of far, smooth ground without its water. An older `tile` may save work."""
+        voxel = float(self.voxel(key.level))
+        is_edited = self._chunks.is_edited(key)
+        can_reuse = tile and tile.land == self.field.land and tile.shading == sight.shading
+        if not (tile and can_reuse and is_edited):
+            tile, mesh = make_land(self.field, key, voxel, sight.shading)
+            if (tile.is_plain or sight.shading == Shading.DRAFT) and not is_edited:
+                lowest, _ = height_range(mesh.positions)
+                closed = with_seam_walls(mesh, ALL_SIDES, voxel, self._wall_bottom(lowest, voxel))
+                return Column(key, {}, closed, None, land=tile)
+        chunks, mesh = self._lit(key, self._surface_chunks(key, None))
+        return Column(
+            key, chunks, with_map(mesh, tile, self.field, voxel, is_edited=is_edited), None, land=tile
+        )
+
+    def _lit(self, key: ColumnKey, chunks: dict[ChunkKey, Chunk]) -> tuple[dict[ChunkKey, Chunk], Mesh]:
+        """Return a column's chunks as one lit mesh, after the same chunks with that mesh's arrays."""
         stacked = _stack(chunks)
         voxel = self.voxel(key.level)
         width = self.width(key.level)
@@ -125,24 +183,23 @@ class Pipeline:
             materials=materials,
             block_size=voxel if self.style.blocky else 0.0,
         )
-        shared_chunks = self._chunks.share_arrays(chunks, stacked)
-        water = self.water(key) if key.level >= 0 else None
-        return Column(key, shared_chunks, mesh, water)
+        return self._chunks.share_arrays(chunks, stacked), mesh
 
     def batches(
         self, keys: Sequence[ColumnKey], heights: Container[int] | None, size: int
     ) -> Iterator[list[Column]]:
-        """Yield any number of columns in order, `size` at a time, and hold only one batch's samples."""
+        """Yield any number of whole columns in order, and hold only one batch's samples.
+
+        A batch has `size` columns, or more where there are many threads.
+        """
+        size = max(size, COLUMNS_PER_THREAD * workers.THREADS)
         for start in range(0, len(keys), size):
             batch = keys[start : start + size]
             self.forget_all_but(batch)
-            # Each thread gets a run of columns, so that two seldom work side by side.
-            per_thread = -(-len(batch) // workers.THREADS)  # rounded up
-            runs = [batch[at : at + per_thread] for at in range(0, len(batch), per_thread)]
-            column_jobs = [partial(self.column, key, heights) for key in workers.interleaved(runs)]
-            results = workers.run(call, self._preparation_jobs(batch, heights) + column_jobs)
-            by_key = {column.key: column for column in results[-len(batch) :]}
-            yield [by_key[key] for key in batch]
+            # Each round needs the last one's work, of its neighbours too.
+            workers.run(partial(self._surface_chunks, heights=heights), batch)
+            workers.run(call, self.light_jobs(batch, hides_caves=False))
+            yield workers.run(partial(self.column, heights=heights), batch)
 
     def water(self, key: ColumnKey) -> Mesh | None:
         """Return the water of a column of level 0 or coarser, or None if it has none."""
@@ -156,34 +213,58 @@ class Pipeline:
         mesh = column.mesh
         if self.style == STYLES["SMOOTH"]:
             mesh = replace(mesh, positions=_snapped_positions(column, seams, voxel))
-        return with_seam_walls(mesh, seams, voxel, self._wall_bottom(column.key))
+        lowest = min(key.z for key in column.chunks) * CHUNK * voxel
+        return with_seam_walls(mesh, seams, voxel, self._wall_bottom(lowest, voxel))
 
-    def _wall_bottom(self, key: ColumnKey) -> float:
-        """Return the height down to which a column's walls reach.
+    def _wall_bottom(self, lowest: float, voxel: float) -> float:
+        """Return the height down to which the walls reach of a column whose mesh lies over `lowest`.
 
         That is below any air of the neighbour's, which may have caves that this level has not.
         """
-        voxel = self.voxel(key.level)
-        lowest = self.heights(key)[0] * CHUNK * voxel
         cave_depth = self.field.generator.bounds.cave_depth
         caves = cave_depth + UNDER_CAVES if cave_depth else 0
         return lowest - caves - self.field.land.rise / 2 - WALL_MARGIN * voxel
 
-    def keeps_shape(self, older: Column) -> bool:
-        """Return whether a column of an older field differs from this field's in light and water at most."""
-        chunks = self._surface_chunks(older.key, None)
-        if chunks.keys() != older.chunks.keys():
-            return False
-        return all(chunk.looks_like(older.chunks[key]) for key, chunk in chunks.items())
+    def reshaped(self, older: Column, sight: Sight) -> Column:
+        """Return a visible column of an older field as it is in this one, but with the water that it had.
 
-    def relit(self, older: Column) -> Column:
-        """Return a column that keeps its shape with new light and water, or `older` itself if those stay."""
-        light = self._light(older.key, _stack(older.chunks))
-        mesh = older.mesh if are_equal(light, older.mesh.light) else replace(older.mesh, light=light)
-        water = self._water.mesh(older.key, older.water)
-        if mesh is older.mesh and water is older.water:
+        If only its light may differ, return `older` itself, for `renewed` to see to that later.
+        """
+        if not older.land:
+            chunks = self._surface_chunks(older.key, None, older.floor)
+            if chunks.keys() == older.chunks.keys() and all(
+                map(Chunk.looks_like, chunks.values(), older.chunks.values())
+            ):
+                return older
+        return replace(self._visible_ground(older.key, sight, older), water=older.water)
+
+    def renewed(self, older: Column, sight: Sight) -> Column:
+        """Return a visible column whose ground is unchanged, with new light and all that the sight needs.
+
+        If nothing differs, return `older` itself.
+        """
+        if older.lacks(sight) or self._floor(older.key, sight, older) != older.floor:
+            return self.visible_column(older.key, sight, older)
+        if older.is_heightfield:
             return older
-        return replace(older, mesh=mesh, water=water)
+        light = self._light(older.key, _stack(older.chunks))
+        return (
+            older
+            if are_equal(light, older.mesh.light)
+            else replace(older, mesh=replace(older.mesh, light=light))
+        )
+
+    def with_new_water(self, older: Column) -> Column:
+        """Return a visible column with this field's water, or `older` itself if that stays."""
+        if older.key.level < 0 or not len(older.mesh.positions):
+            return older
+        if older.land and older.is_heightfield:
+            bed = older.land.at_voxels
+            water = self._water.mesh(older.key, older.water, float(bed.min()), bed)
+        else:
+            lowest, _ = height_range(older.mesh.positions)
+            water = self._water.mesh(older.key, older.water, lowest)
+        return older if water is older.water else replace(older, water=water)
 
     def inherit(self, older: "Pipeline", boxes: Sequence[Box]) -> None:
         """Take over the work of a pipeline whose field differs only within `boxes`."""
@@ -198,13 +279,17 @@ class Pipeline:
     def needing_new_light(
         self, older: "Pipeline", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
-        """Return the columns among `keys` whose light or water may differ from an older pipeline's.
+        """Return the columns among `keys` whose light may differ from an older pipeline's.
 
         The two fields differ only within `boxes`.
         """
-        changed_water = self._water.changed_columns(older._water, boxes, keys)
-        changed_light = self._lighting.changed_columns(older._lighting, boxes, keys)
-        return changed_light | changed_water
+        return self._lighting.changed_columns(older._lighting, boxes, keys)
+
+    def needing_new_water(
+        self, older: "Pipeline", boxes: Sequence[Box], keys: Collection[ColumnKey]
+    ) -> set[ColumnKey]:
+        """Return the columns among `keys` whose water may differ, as `needing_new_light` does for light."""
+        return self._water.changed_columns(older._water, boxes, keys)
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Free what none of these columns needs."""
@@ -212,12 +297,15 @@ class Pipeline:
         self._lighting.forget_all_but(keys)
         self._water.forget_all_but(keys)
 
-    def _surface_chunks(self, key: ColumnKey, heights: Container[int] | None) -> dict[ChunkKey, Chunk]:
-        """Return those of a column's chunks that have any surface, and whose z is in `heights` if given."""
+    def _surface_chunks(
+        self, key: ColumnKey, heights: Container[int] | None, floor: int | None = None
+    ) -> dict[ChunkKey, Chunk]:
+        """Return a column's chunks that have any surface. `heights` and `floor` may limit them."""
         chunks = {}
         for z in self._chunks.heights(key):
-            if heights is None or z in heights:
-                chunk = self._chunks.chunk(key, z)
+            is_hidden = floor is not None and (z + 1) * CHUNK < floor
+            if (heights is None or z in heights) and not is_hidden:
+                chunk = self._chunks.chunk(key, z, floor)
                 if len(chunk.surface.positions):
                     chunks[ChunkKey(*key, z)] = chunk
         return chunks

@@ -53,10 +53,21 @@ class Water:
         self._field = replace(field.without(islands=True), section=None)
         self._slices: dict[ColumnKey, Slice | None] = {}
 
-    def mesh(self, key: ColumnKey, older: Mesh | None = None) -> Mesh | None:
-        """Return a column's water with its rivers, or None. If it equals `older`, return that very mesh."""
+    def mesh(
+        self,
+        key: ColumnKey,
+        older: Mesh | None = None,
+        lowest: float = -math.inf,
+        bed: np.ndarray | None = None,
+    ) -> Mesh | None:
+        """Return a column's water with its rivers, or None. If it equals `older`, return that very mesh.
+
+        Level water under the height `lowest` is left out. A column without voxels gives the heights of its
+        `bed`, at the corners of its cells.
+        """
         rivers = self._river_mesh(key)
-        parts = [part for part in (self._level_mesh(key), rivers) if part]
+        is_wet = self._water_level is not None and self._water_level > lowest
+        parts = [part for part in (self._level_mesh(key, bed) if is_wet else None, rivers) if part]
         if not parts:
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]
@@ -81,9 +92,11 @@ class Water:
         bed = self._field.relief(x.ravel(), y.ravel()).height
         return SlopingWater(np.nan_to_num(levels), np.nan_to_num(levels - bed, nan=OUT_OF_REACH))
 
-    def _level_mesh(self, key: ColumnKey) -> Mesh | None:
+    def _level_mesh(self, key: ColumnKey, bed: np.ndarray | None) -> Mesh | None:
         """Return the flat surface at the water's level, or None if no cell of the column is wet."""
-        if self._water_level is None or (own := self._slice(key)) is None:
+        assert self._water_level is not None
+        own = self._slice(key) if bed is None else _slice_over(bed, self._water_level - LOWERED)
+        if own is None:
             return None
         steps = self._steps_from_open(key, own)
         is_wet = (steps < DRY) & (own.depth > 0)
@@ -207,6 +220,12 @@ class Water:
         shifts = list(product(range(-radius, radius + 1), repeat=2))
         kept.update(ColumnKey(level, x + dx, y + dy) for level, x, y in wet for dx, dy in shifts)
         self._slices = {key: own for key, own in self._slices.items() if key in kept}
+
+
+def _slice_over(bed: np.ndarray, height: float) -> Slice:
+    """Return the slice at a height over open ground, whose heights are given."""
+    depth = np.minimum(f32(height) - bed, f32(SOUNDINGS[0]))
+    return Slice(depth, depth > 0)
 
 
 def _is_same_water(a: Mesh, b: Mesh) -> bool:

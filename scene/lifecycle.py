@@ -8,7 +8,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..core.basics import kernel_cache, workers
-from .blender import borrowing, compiler
+from .blender import borrowing, compiler, threads
 from .blender.node_groups import ROLE
 from .edit import layer_objects, upgrading
 from .ground import following
@@ -188,6 +188,7 @@ _HANDLERS = {
 
 def register() -> None:
     kernel_cache.root = Path(bpy.utils.extension_path_user(compiler.PACKAGE, path="kernels"))
+    threads.follow_command_line()
     live.main_loop = loop.step
     signals.woken.connect(rendering.listen)
     signals.setting_changed.connect(following.refresh_if_ready)

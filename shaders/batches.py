@@ -11,7 +11,7 @@ from gpu_extras.batch import batch_for_shader
 from ..core.detail.stream import Stream
 from ..core.light.torches import Torch
 from ..core.mesh import attributes
-from ..core.mesh.mesh import Mesh
+from ..core.mesh.mesh import Mesh, ReliefMap
 from ..core.shading.materials import MATERIALS
 from ..scene.session import signals
 from .programs import flame_shader, input_names
@@ -26,6 +26,7 @@ class Drawable(NamedTuple):
     batch: gpu.types.GPUBatch
     centre: np.ndarray
     half_size: np.ndarray
+    relief: gpu.types.GPUTexture | None  # its map
 
 
 class _StreamBoxes(NamedTuple):
@@ -124,13 +125,23 @@ def _make_batch(mesh: Mesh) -> gpu.types.GPUBatch:
     return gpu.types.GPUBatch(type="TRIS", buf=vertices, elem=indices)
 
 
+def _make_texture(relief_map: ReliefMap) -> gpu.types.GPUTexture:
+    """Return a map as relief.glsl reads it."""
+    pictures, height, width, _ = relief_map.texels.shape
+    values = np.ones((pictures, height, width, 4), np.float32)  # Blender takes only floats
+    values[..., :3] = (relief_map.texels + np.float32(128)) / np.float32(255)
+    data = gpu.types.Buffer("FLOAT", values.size, values.ravel())
+    return gpu.types.GPUTexture((width, pictures * height), format="RGBA8", data=data)
+
+
 def ensure_drawable(mesh: Mesh) -> Drawable:
     """Return a mesh's copy on the GPU, and upload it if need be."""
     if mesh.serial not in _drawables:
         batch = _make_batch(mesh)
+        relief = _make_texture(mesh.relief_map) if mesh.relief_map else None
         axes = mesh.positions.T.copy()  # contiguous rows are quicker to search
         low, high = axes.min(axis=1).astype(np.float64), axes.max(axis=1)
-        _drawables[mesh.serial] = Drawable(batch, (low + high) / 2 + mesh.origin, (high - low) / 2)
+        _drawables[mesh.serial] = Drawable(batch, (low + high) / 2 + mesh.origin, (high - low) / 2, relief)
     return _drawables[mesh.serial]
 
 
@@ -139,15 +150,16 @@ def _ensure_boxes(stream: Stream) -> _StreamBoxes:
     if stream not in _boxes or _boxes[stream].revision != stream.revision:
         ground = {key: mesh for key, mesh in stream.meshes.items() if len(mesh.triangles)}
         water = stream.water
-        meshes = [*ground.values(), *water]
+        plugs = [stream.plugs] if stream.plugs else []
+        meshes = [*ground.values(), *plugs, *water]
         drawables = [ensure_drawable(mesh) for mesh in meshes]
         _boxes[stream] = _StreamBoxes(
             stream.revision,
             meshes,
             centres=np.array([each.centre for each in drawables]).reshape(-1, 3),
             half_sizes=np.array([each.half_size for each in drawables]).reshape(-1, 3),
-            levels=np.array([key.level for key in ground] + [0] * len(water)),
-            is_water=np.arange(len(meshes)) >= len(ground),
+            levels=np.array([key.level for key in ground] + [0] * (len(plugs) + len(water))),
+            is_water=np.arange(len(meshes)) >= len(ground) + len(plugs),
         )
     return _boxes[stream]
 
@@ -184,7 +196,12 @@ def ensure_flames(torches: frozenset[Torch]) -> tuple[gpu.types.GPUBatch, np.nda
 
 def keep_only(streams: list[Stream]) -> None:
     """Free the batches that none of these streams uses."""
-    serials = {mesh.serial for stream in streams for mesh in (*stream.meshes.values(), *stream.water)}
+    serials = {
+        mesh.serial
+        for stream in streams
+        for mesh in (*stream.meshes.values(), *stream.water, stream.plugs)
+        if mesh
+    }
     for serial in _drawables.keys() - serials:
         del _drawables[serial]
     for torches in _flames.keys() - {stream.torches for stream in streams}:

@@ -35,7 +35,7 @@ VERTEX_INPUTS = {
     "to_torch": "VEC4",
 } | _PASSED_THROUGH
 CLIMATE_ROWS = math.ceil(len(Climate._fields) / 4)  # of four values, in the uniform buffer
-MAX_PICTURES = 11  # of the user's: what Karst's own leave of the 16 samplers that every GPU has
+MAX_PICTURES = 10  # of the user's: what Karst's own leave of the 16 samplers that every GPU has
 SHADOWS = ("near_shadow", "middle_shadow", "far_shadow")  # the samplers of the shadow maps
 
 
@@ -99,10 +99,11 @@ def terrain_shader(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
 
     Its `offset` is the mesh's origin, followed by the size of its blocks, or by 0 for smooth ground.
     """
-    varyings = VERTEX_INPUTS | {"to_torch": "VEC3", "blocks": "VEC3"}
-    info = _make_lit_info(VERTEX_INPUTS, varyings, PICTURES + pictures)
+    varyings = VERTEX_INPUTS | {"to_torch": "VEC3", "blocks": "VEC3", "texel": "VEC2"}
+    info = _make_lit_info(VERTEX_INPUTS, varyings, (*PICTURES, "relief", *pictures))
+    info.push_constant("FLOAT", "texels_per_metre")  # of the mesh's relief map
     info.push_constant("VEC2", "nudge")  # across the view, which reaches from -1 to 1
-    fragment_code = rules.air_function() + _read_glsl("surface", "sunlight", "air")
+    fragment_code = rules.air_function() + _read_glsl("relief", "surface", "sunlight", "air")
     fragment_code += rules.ground_function(pictures) + rules.block_function()
     assignments = " ".join(f"v_{name} = {name};" for name in _PASSED_THROUGH)
     vertex_code = _read_glsl("depth") + f"void pass_attributes() {{ {assignments} }}\n"

@@ -24,9 +24,14 @@ void main()
   vec3 right = dFdx(v_position), above = dFdy(v_position), flat_normal = normalize(cross(right, above));
   vec3 sight = mix(frame.forward.xyz, v_position, frame.eye.w);
   vec3 plain = offset.w > 0.0 ? faceforward(flat_normal, sight, flat_normal) : normalize(v_normal);
+  vec3 facing = plain, marks = v_marks.xyz;
+  if (v_mapped > 0.0) {
+    facing = normalize(mix(plain, read_relief(v_texel, 0), v_mapped));
+    marks = mix(marks, read_relief(v_texel, 1), v_mapped);
+  }
 
   GroundLook look = ground_look(
-      box_of(plain, right, above), v_position + frame.eye.xyz, plain, v_depth, v_sky, v_marks.xyz, v_paint, v_paint_1);
+      box_of(facing, right, above), v_position + frame.eye.xyz, facing, v_depth, v_sky, marks, v_paint, v_paint_1);
   if (offset.w > 0.0) {
     look.normal = normalize(mix(plain, look.normal, BLOCK_RELIEF));
     look.color *= block_look(v_blocks, plain, max(length(right), length(above)) / offset.w).tone;

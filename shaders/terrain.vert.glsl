@@ -14,5 +14,6 @@ void main()
   v_torch = torch;
   v_to_torch = to_torch.xyz;
   v_blocks = position / max(offset.w, 1e-4);
+  v_texel = position.xy * texels_per_metre + 0.5;
   gl_Position = projected_in_front(v_position);
 }

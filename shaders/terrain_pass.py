@@ -163,6 +163,8 @@ class TerrainPass:
         gpu.state.face_culling_set("BACK")
         shader = programs.terrain_shader(tuple(self._user_images))
         self._bind(shader, frame, self._images)
+        # Meshes without a map never read it, but every sampler must have some texture.
+        shader.uniform_sampler("relief", gpu.texture.from_image(self._images["land"]))
         meshes = batches.meshes_in_view(self._stream, to_clip, self._eye)
         near = [mesh for mesh in meshes if mesh.serial in in_blender]
         far = [mesh for mesh in meshes if mesh.serial not in in_blender]
@@ -177,7 +179,11 @@ class TerrainPass:
         whole_eye = np.floor(self._eye)
         for mesh in meshes:
             shader.uniform_float("offset", (*(mesh.origin - whole_eye), mesh.block_size))
-            batches.ensure_drawable(mesh).batch.draw(shader)
+            drawable = batches.ensure_drawable(mesh)
+            if mesh.relief_map:
+                shader.uniform_sampler("relief", drawable.relief)
+                shader.uniform_float("texels_per_metre", 1 / mesh.relief_map.spacing)
+            drawable.batch.draw(shader)
 
     def _draw_water(self, to_clip: np.ndarray, frame: gpu.types.GPUUniformBuf) -> None:
         meshes = batches.meshes_in_view(self._stream, to_clip, self._eye, water=True)

@@ -105,3 +105,17 @@ def open_edges(meshes):
     points, faces = welded(meshes)
     edges = Counter(zip(faces.ravel().tolist(), np.roll(faces, -1, axis=1).ravel().tolist(), strict=True))
     return np.array([(points[a] + points[b]) / 2 for (a, b), count in edges.items() if edges[b, a] != count])
+
+
+def made_afresh(stream):
+    """The stream's columns from a pipeline without a past. They show at least the caves that its own do."""
+    settings = stream.extent
+    pipeline = Pipeline(stream.pipeline.field, *settings.meshing, stream.torches, None, settings.water_level)
+    return {
+        key: pipeline.visible_column(
+            key,
+            stream.sight._replace(shading=column.land.shading) if column.land else stream.sight,
+            None if column.land else column,
+        )
+        for key, column in stream.columns.items()
+    }

@@ -7,10 +7,10 @@ import numpy as np
 
 from karst.core.basics import noise
 from karst.core.erosion import simulation as model
-from karst.core.shading.arrays import Arrays
 from karst.core.shading.cover import ShadedPoint
 from karst.core.shading.ground import ground
 from karst.core.shading.materials import MATERIALS, TEMPERATE, Materials
+from shading_reference import Arrays
 
 CORNERS = np.array(list(product((0, 1), repeat=3)))
 

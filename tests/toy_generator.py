@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from karst.core import landform
-from karst.core.generators.generator import Bounds, Generator, GridSampler, Landmark, Survey
+from karst.core.generators.generator import Bounds, FarLand, Generator, GridSampler, Landmark, Survey
 from karst.core.generators.relief import Relief
 from karst.core.generators.surface import Surface
 from karst.core.mesh.attributes import ATTRIBUTES, Attribute
@@ -84,6 +84,10 @@ class Toy(Generator):
 
     def survey(self, relief_at, stencils, far_voxel=0.0):
         return PlainSurvey(self.surface(relief_at(stencils.x, stencils.y), stencils), ())
+
+    def far_land(self, relief_at, xs, ys, far_voxel):
+        heights = relief_at(*(each.ravel() for each in np.meshgrid(xs, ys))).height.reshape(len(ys), len(xs))
+        return FarLand(heights, np.zeros((3, *heights.shape), np.float32), is_plain=True)
 
     def settings_without(self, *, islands=False, caves=False):
         return self.settings

@@ -242,6 +242,20 @@ def fill_row(sheets: Sheets, k: int, along_z: bool, row: np.ndarray) -> None:
         )
 
 
+@inline
+def value_between(sheets: Sheets, below: int, point: int, fraction: Real) -> Real:
+    """Return the noise over a grid's point, a fraction of the way from the plane `below` to the next."""
+    planes = sheets.planes
+    low, high, i = np.uint64(below), np.uint64(below + 1), np.uint64(point)
+    return _blend(
+        _weights(fraction, False),
+        planes[low, _PLANE_VALUE, i],
+        planes[low, _PLANE_SLOPE_Z, i],
+        planes[high, _PLANE_VALUE, i],
+        planes[high, _PLANE_SLOPE_Z, i],
+    )
+
+
 @kernel
 def noise3_grid(seed: int, xs: np.ndarray, ys: np.ndarray, zs: np.ndarray, part: int) -> np.ndarray:
     """Return 3D noise or a derivative on a grid, as one row of len(ys) * len(xs) values for each z."""

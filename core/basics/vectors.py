@@ -68,3 +68,25 @@ def nearest_on_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> tuple
     if to_bc < min(to_ab, to_ac):
         return to_bc, 1 - along_bc, along_bc
     return (to_ab, along_ab, 0.0) if to_ab < to_ac else (to_ac, 0.0, along_ac)
+
+
+@inline
+def part_of_row(table: np.ndarray, row: int, first: int) -> Vector:
+    """Return three numbers of a table's row, from the column `first` on."""
+    return table[row, first], table[row, first + 1], table[row, first + 2]
+
+
+@inline
+def set_row(table: np.ndarray, row: int, first: int, vector: Vector) -> None:
+    """Write a vector into a table's row, from the column `first` on."""
+    table[row, first], table[row, first + 1], table[row, first + 2] = vector
+
+
+@inline
+def unit(a: Vector) -> Vector:
+    """Return a vector scaled to a length of 1. One without length points up."""
+    length = np.sqrt(dot(a, a))
+    if length == 0:
+        return 0.0, 0.0, 1.0
+    per_length = 1 / length
+    return a[0] * per_length, a[1] * per_length, a[2] * per_length

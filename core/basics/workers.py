@@ -1,12 +1,12 @@
 """Runs jobs on all cores. The caller always waits, because Blender allows Python threads only then."""
 
+import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from itertools import zip_longest
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -14,25 +14,28 @@ import numpy as np
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_CAN_PIN = hasattr(os, "sched_setaffinity")  # Linux
-_CORES = sorted(os.sched_getaffinity(0) if _CAN_PIN else range(os.cpu_count() or 1))
-THREADS = min(len(_CORES), 32)
+# Those that this process may use. Only Linux can tell of a limit.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = CORES  # how many jobs run at once; see `use_threads`
 BATCH = 2048  # points in one job of `in_batches`; their working arrays then stay in the processor's cache
 
 _worker = threading.local()
 
 
-def _start_worker(numbers: Iterator[int]) -> None:
-    """Mark the current thread as a worker, and pin it to cores of its own. `numbers` counts the workers."""
+def _start_worker() -> None:
     _worker.inside = True
-    if _CAN_PIN:
-        # Left alone, Linux keeps threads on one core if they often wake each other, as ours do over the GIL.
-        os.sched_setaffinity(0, _CORES[next(numbers) :: THREADS])
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, "karst", _start_worker, (iter(range(THREADS)),))
+    return ThreadPoolExecutor(THREADS, "karst", _start_worker)
+
+
+def use_threads(count: int) -> None:
+    """Run jobs on this many threads from now on."""
+    global THREADS
+    shut_down()
+    THREADS = count
 
 
 def shut_down() -> None:
@@ -44,20 +47,22 @@ def shut_down() -> None:
 def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np.inf) -> list[Result]:
     """Call `work` on the jobs in parallel, and return the results in order.
 
-    A thread takes no further job once `time.perf_counter()` passes `deadline`. The results are then those of
+    No thread starts a job once `time.perf_counter()` passes `deadline`. The results are then those of
     only the first jobs, but of at least one.
     """
     results: dict[int, Result] = {}
     queue = iter(range(len(jobs)))
+    is_started = threading.Event()
 
     def drain() -> None:
-        for index in queue:
+        while not (is_started.is_set() and time.perf_counter() >= deadline):
+            if (index := next(queue, None)) is None:
+                return
+            is_started.set()
             results[index] = work(jobs[index])
-            if time.perf_counter() >= deadline:
-                break
 
     is_in_worker = hasattr(_worker, "inside")  # a worker that waited for the pool could deadlock it
-    if len(jobs) < 2 or is_in_worker:
+    if min(len(jobs), THREADS) < 2 or is_in_worker:
         drain()
     else:
         futures = [_pool().submit(drain) for _ in range(min(THREADS, len(jobs)))]
@@ -65,6 +70,38 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
         for future in futures:
             future.result()  # raises what its job raised
     return [results[index] for index in range(len(results))]
+
+
+class Pace:
+    """Runs jobs of one kind in slices of time, and learns how many of them fit into a slice.
+
+    A deadline alone is not enough. Every thread would start a job before it, and where the threads
+    outnumber the free cores, or wait for the GIL, those jobs would all end long after it.
+    """
+
+    def __init__(self) -> None:
+        self._seconds_per_job = math.inf  # on all threads together
+
+    def run(self, work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float) -> list[Result]:
+        """Do as many jobs as should end by `deadline`, but at least one. Return their results."""
+        if deadline == math.inf:
+            return run(work, jobs)
+        results: list[Result] = []
+        while len(results) < len(jobs):
+            started = time.perf_counter()
+            fitting = int(max(deadline - started, 0) / self._seconds_per_job)
+            if results and not fitting:
+                break
+            # One more than fits finds out whether another core is free.
+            new = run(work, jobs[len(results) : len(results) + fitting + 1], deadline)
+            results += new
+            seconds = max(time.perf_counter() - started, 1e-6) / len(new)
+            # A few quick jobs say little about the next ones, so the estimate falls only by steps.
+            is_first = self._seconds_per_job == math.inf
+            self._seconds_per_job = (
+                seconds if is_first else max(seconds, (seconds + self._seconds_per_job) / 2)
+            )
+        return results
 
 
 class Lazy(Generic[Result]):
@@ -75,18 +112,6 @@ class Lazy(Generic[Result]):
 
     def __get__(self, instance: object, _owner: type) -> Result:
         return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
-
-
-def interleaved(groups: Sequence[Sequence[Job]]) -> list[Job]:
-    """Return the groups' jobs in an order that gives each thread a group of its own at a time.
-
-    Threads that worked side by side in one group would sample the same neighbours twice.
-    """
-    ordered: list[Job] = []
-    for start in range(0, len(groups), THREADS):
-        for one_of_each in zip_longest(*groups[start : start + THREADS]):
-            ordered += [job for job in one_of_each if job is not None]
-    return ordered
 
 
 def in_batches(work: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..chunks import ColumnKey
+from ..far import Shading
 from ..field.field import Field
 from ..layers.bricks import Sculpt
 from ..layers.shape_stack import ShapeStack
@@ -25,6 +26,8 @@ LEAST_DETAIL_SHARE = 0.2  # of the detail radius: the memory limit stops shrinki
 SCULPT_REACH = 4.0  # how much further out sculpted ground keeps a level, from level 1 up
 SLACK = 0.25  # of a column: it merges this much further out than it splits, so that no level flickers
 LOOKING_DOWN = -0.05  # a view whose forward direction has less z than this looks down
+BEHIND = 4.0  # a column behind the eye waits as if it were this many times as far off
+IN_FRONT = 0.6  # the cosine of the angle to the side within which a column is in front of the eye
 SIGHT_SAMPLES = 1024  # along the line of sight, to find the ground
 
 
@@ -38,6 +41,7 @@ class ViewSettings(NamedTuple):
     climate: Climate = TEMPERATE
     pinned: tuple[Rectangle, ...] = ()  # these stay at level 0
     memory_limit: float = math.inf  # bytes
+    shading: Shading = Shading.BY_MAP  # of far ground
 
     @classmethod
     def from_settings(cls, settings: Any) -> "ViewSettings":
@@ -114,6 +118,18 @@ class Focus(NamedTuple):
         """Return a column's distance from the nearest centre of detail, in its own widths."""
         middle = (key.x + 0.5) * width, (key.y + 0.5) * width, 0.0
         return min(math.dist(each.position, middle) for each in self.detail_centres) / width
+
+
+def urgency(key: ColumnKey, width: float, focus: Focus, view: View) -> float:
+    """Return a column's remoteness, raised if it is behind the eye. The lowest are made first."""
+    remoteness = focus.remoteness(key, width)
+    if remoteness < 1 or not view.perspective:
+        return remoteness
+    x, y = (key.x + 0.5) * width - view.eye[0], (key.y + 0.5) * width - view.eye[1]
+    forward_x, forward_y, forward_z = view.forward
+    ahead = x * forward_x + y * forward_y + width / 2  # half a width allows for the column's corners
+    least_cosine = IN_FRONT - abs(forward_z)  # looking down, all sides are in view
+    return remoteness if ahead > least_cosine * math.hypot(x, y) else BEHIND * remoteness
 
 
 def _ground_in_sight(field: Field, view: View, reach: float) -> np.ndarray | None:

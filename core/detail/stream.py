@@ -11,18 +11,23 @@ from dataclasses import replace
 from operator import call
 from typing import NamedTuple
 
+import numpy as np
+
 from ..basics import workers
 from ..chunks import ColumnKey
 from ..columns import Column, Pipeline
-from ..field.changes import changed_boxes
+from ..far import Shading
+from ..field.changes import Box, changed_boxes
 from ..field.field import Field
+from ..hiding import Sight
 from ..light.torches import Torch
 from ..mesh.mesh import Mesh
-from ..mesh.seams import Seams
+from ..mesh.plugs import plug_mesh
+from ..mesh.seams import ALL_SIDES, Seams
 from . import levels, plan
 from .plan import ViewSettings
 
-SPLITS_AT_ONCE = 12
+SPLITS_PER_THREAD = 6  # that are worked on at once
 REMADE_AT_ONCE = 40  # columns. A layer that reshapes more shows in coarser ones first.
 # These three are fitted to how Blender's memory grows in flight. Only level 0 has objects.
 BYTES_PER_VERTEX = 420
@@ -30,6 +35,7 @@ FAR_BYTES_PER_VERTEX = 190
 BYTES_PER_COLUMN = 150_000
 DETAIL_STEP = 0.85  # the factor by which the detail radius shrinks at a time, while over the memory limit
 SECONDS_TO_SHOW = 0.0007  # that closing a new column and its neighbours, and showing them, will take
+AT_THE_EYE = 1.0  # widths: a column whose middle is this near lies round the eye
 TIDY_AFTER = 64  # columns that have left
 
 
@@ -57,6 +63,7 @@ class Stream:
         self.view = view
         self.torches = torches
         self.revision = 0  # changes along with `meshes`
+        self._paces: dict[str, workers.Pace] = defaultdict(workers.Pace)  # by the kind of job
         self._restart(field)
 
     def _restart(self, field: Field) -> None:
@@ -67,11 +74,18 @@ class Stream:
         self.detail_share = 1.0  # the share of the detail radius that the memory limit leaves
         self._mesh_sources: dict[ColumnKey, MeshSource] = {}
         self._ready: dict[ColumnKey, Column] = {}  # made, and waiting for the rest of their swap
-        self._unlit: set[ColumnKey] = set()  # those whose light or water is outdated
+        self._outdated: set[ColumnKey] = set()  # those that need new light, or lack something for the sight
+        self._dry: set[ColumnKey] = set()  # those that need new water
+        self._voxel_columns: set[ColumnKey] = set()  # those that show, without the heightfields
+        self._plugged: list[Box] = []  # what `_plugs` was made from
+        self._plugs: Mesh | None = None
+        self._urgencies: dict[ColumnKey, float] = {}  # for the present view
+        self.sight = Sight(shading=self.extent.shading)
         self._tree = levels.Quadtree([], set(), set())
         self._removed_count = 0  # of the columns that have left since the last tidying
         self.focus = plan.find_focus(field, self.view, self.extent)
         self._plan()
+        self._look_into_caves()
 
     def _make_pipeline(self, field: Field) -> Pipeline:
         return Pipeline(field, *self.extent.meshing, self.torches, water_level=self.extent.water_level)
@@ -82,9 +96,19 @@ class Stream:
         return [column.water for column in self.columns.values() if column.water]
 
     @property
+    def plugs(self) -> Mesh | None:
+        """The rock that stands in for the hidden caves, as one mesh."""
+        boxes = [column.plug for column in self.columns.values() if column.plug]
+        if boxes != self._plugged:
+            block_size = self.extent.voxel_size if self.pipeline.style.blocky else 0.0
+            self._plugged = boxes
+            self._plugs = plug_mesh(boxes, block_size) if boxes else None
+        return self._plugs
+
+    @property
     def waiting(self) -> int:
-        """How many columns are still to be made or relit."""
-        return len(self._tree.leaves.difference(self.columns)) + len(self._unlit)
+        """How many columns are still to be made or renewed."""
+        return len(self._tree.leaves.difference(self.columns)) + len(self._outdated | self._dry)
 
     @property
     def memory(self) -> int:
@@ -106,14 +130,18 @@ class Stream:
         self.extent = extent
         self.view = view
         self.torches = torches
+        if has_moved:
+            self._urgencies.clear()
         if _basis(field, extent) != _basis(old_field, old_extent):
             self._restart(field)
             return
         must_replan = extent != old_extent
         if must_replan:
             self.detail_share = 1.0
+        is_changed_at_eye = False
         if has_changed:
             reshaped = self._reshape(field)
+            is_changed_at_eye = any(self._urgency(key) < AT_THE_EYE for key in reshaped)
             if any(key.level > 1 for key in reshaped):  # new sculpt may need more detail
                 must_replan = True
         if has_moved or must_replan:
@@ -122,13 +150,15 @@ class Stream:
                 must_replan = True
         if must_replan:
             self._plan()
+        if must_replan or is_changed_at_eye or (has_moved and self._is_in_a_plug()):
+            self._look_into_caves()
 
     def work(self, deadline: float) -> None:
-        """Relight, merge and split columns, starting none after `deadline` (perf_counter).
+        """Renew, merge and split columns, starting none after `deadline` (perf_counter).
 
         However late it is, a call does at least one piece of the work that is due.
         """
-        changed = self._relight(deadline)
+        changed = self._renew(deadline)
         has_worked = bool(changed) or self._tidy()
         while (not has_worked or time.perf_counter() < deadline) and (swaps := self._next_swaps()):
             has_worked = True
@@ -147,55 +177,114 @@ class Stream:
         if changed or not has_worked:
             self._keep_within_memory()
 
-    def _relight(self, deadline: float) -> list[ColumnKey]:
-        """Give new light to the columns that need it, until the deadline, and return those that got it."""
-        relit = workers.run(lambda key: self.pipeline.relit(self.columns[key]), list(self._unlit), deadline)
-        keys = [column.key for column in relit]
-        self._unlit.difference_update(keys)
-        self.columns.update(zip(keys, relit, strict=True))
-        return keys
+    def _is_in_a_plug(self) -> bool:
+        """Return whether the eye is under the floor of the finest column that it is in."""
+        x, y, z = self.view.eye
+        width = self.pipeline.width()
+        column = self.columns.get(ColumnKey(0, int(x // width), int(y // width)))
+        return bool(column and column.floor is not None and z <= column.floor * self.extent.voxel_size)
+
+    def _look_into_caves(self) -> None:
+        """Bring the sight up to date with the eye, and note the columns that lack something for it."""
+        eyes = np.array([self.view.eye] if self.view.perspective else []).reshape(-1, 3)
+        self.sight = Sight(self.pipeline.revealed_to(eyes), shading=self.extent.shading)
+        lacking = [
+            key for key in self._tree.leaves.intersection(self.columns) if self.columns[key].lacks(self.sight)
+        ]
+        self._outdated.update(lacking)
+        # From inside a plug, one would look through the ground. So those round the eye go at once.
+        at_eye = [key for key in lacking if self.columns[key].plug and self._urgency(key) < AT_THE_EYE]
+        self._close(self._replace(workers.run(self._renewed, at_eye), self._outdated))
+
+    def _renewed(self, key: ColumnKey) -> Column:
+        return self.pipeline.renewed(self.columns[key], self.sight)
+
+    def _with_new_water(self, key: ColumnKey) -> Column:
+        return self.pipeline.with_new_water(self.columns[key])
+
+    def _renew(self, deadline: float) -> list[ColumnKey]:
+        """Renew outdated columns and water until the deadline, and return the columns that got that."""
+        if self._outdated:
+            due = sorted(self._outdated, key=self._urgency)
+            changed = self._replace(self._paces["renew"].run(self._renewed, due, deadline), self._outdated)
+            if time.perf_counter() >= deadline:
+                return changed
+        else:
+            changed = []
+        watered = self._paces["water"].run(self._with_new_water, list(self._dry), deadline)
+        return changed + self._replace(watered, self._dry)
+
+    def _replace(self, columns: list[Column], due: set[ColumnKey]) -> list[ColumnKey]:
+        """Show columns in place of those with the same keys, take them out of `due`, and return the keys."""
+        for column in columns:
+            self.columns[column.key] = column
+            due.discard(column.key)
+            if column.is_heightfield:
+                self._voxel_columns.discard(column.key)
+            else:
+                self._voxel_columns.add(column.key)
+        return [column.key for column in columns]
+
+    def _make(self, key: ColumnKey) -> Column:
+        """Return a new column. One that is about to be split is only a draft."""
+        is_leaf = key in self._tree.leaves
+        return self.pipeline.visible_column(
+            key, self.sight if is_leaf else self.sight._replace(shading=Shading.DRAFT)
+        )
 
     def _make_columns(self, groups: list[list[ColumnKey]], deadline: float) -> None:
         """Make the missing columns of some swaps, until the deadline, and hold them ready."""
-        missing = [key for key in workers.interleaved(groups) if key not in self._ready]
+        missing = [key for group in groups for key in group if key not in self._ready]
+        # Far columns take far less time than near ones, so each kind keeps its own pace.
+        is_far = self.pipeline.is_far(missing[0].level)
+        missing = [key for key in missing if self.pipeline.is_far(key.level) == is_far][: 4 * workers.THREADS]
         # A column that had to sample all its surroundings too would overrun a short slice.
-        if jobs := self.pipeline.light_jobs(missing[: 4 * workers.THREADS]):
-            workers.run(call, jobs, deadline)
+        if jobs := self.pipeline.light_jobs(missing, hides_caves=True):
+            self._paces["nodes"].run(call, jobs, deadline)
             if time.perf_counter() >= deadline:
                 return
-        for column in workers.run(self.pipeline.column, missing, deadline):
+        for column in self._paces["far" if is_far else "near"].run(self._make, missing, deadline):
             self._ready[column.key] = column
 
+    def _urgency(self, key: ColumnKey) -> float:
+        """Return a column's place in the queue: first come those that look largest, in front of the eye."""
+        if key not in self._urgencies:
+            self._urgencies[key] = plan.urgency(key, self.pipeline.width(key.level), self.focus, self.view)
+        return self._urgencies[key]
+
     def _next_swaps(self) -> list[Swap]:
-        """Return the splits and merges to work on next. The columns that look largest are split first.
+        """Return the splits and merges to work on next, the most urgent first.
 
         When memory is short or many merges are due, it returns only those.
         """
+        at_once = SPLITS_PER_THREAD * workers.THREADS
         merges = [Swap(old, [key]) for key, old in self._merges.items()]
-        if merges and (self.detail_share < 1 or len(merges) > SPLITS_AT_ONCE):
+        if merges and (self.detail_share < 1 or len(merges) > at_once):
             return merges
-        too_coarse = sorted(
-            filter(self.columns.__contains__, self._tree.branches),
-            key=lambda key: self.focus.remoteness(key, self.pipeline.width(key.level)),
-        )
-        splits = [Swap([key], levels.children(key)) for key in too_coarse[:SPLITS_AT_ONCE]]
-        return splits + merges
+        too_coarse = sorted(filter(self.columns.__contains__, self._tree.branches), key=self._urgency)
+        return [Swap([key], levels.children(key)) for key in too_coarse[:at_once]] + merges
 
     def _swap(self, old: list[ColumnKey], new: list[Column]) -> list[ColumnKey]:
         """Show the new columns in place of the old, and return the keys of both for `_close`."""
         for key in old:
             del self.columns[key]
-        self.columns.update((column.key, column) for column in new)
-        self._unlit.difference_update(old)
+        for keys in (self._outdated, self._dry, self._voxel_columns):
+            keys.difference_update(old)
         self._removed_count += len(old)
-        return [*old, *(column.key for column in new)]
+        keys_of_new = self._replace(new, self._outdated)
+        # The view may have moved since they were made.
+        self._outdated.update(
+            each.key for each in new if each.key in self._tree.leaves and each.lacks(self.sight)
+        )
+        return [*old, *keys_of_new]
 
     def _close(self, changed: Iterable[ColumnKey]) -> None:
         """Bring `meshes` up to date for columns that came, changed or went, and for their neighbours."""
         due: dict[ColumnKey, MeshSource] = {}
         for key in _with_neighbours(changed):
             if key in self.columns:
-                source = MeshSource(self.columns[key], Seams.around(key, self.columns))
+                seams = Seams.around(key, self._voxel_columns) if key in self._voxel_columns else ALL_SIDES
+                source = MeshSource(self.columns[key], seams)
                 if source != self._mesh_sources.get(key):
                     due[key] = source
             else:
@@ -223,15 +312,15 @@ class Stream:
         self.pipeline.inherit(old, boxes)
         touched = self.pipeline.reshaped_by(boxes, self.columns)
         self._ready.clear()
+        self._outdated |= self.pipeline.needing_new_light(old, boxes, self.columns)
+        self._dry |= self.pipeline.needing_new_water(old, boxes, self.columns).union(touched)
         if len(touched) > REMADE_AT_ONCE and _differ_only_in_layers(field, old.field):
-            self._unlit |= self.pipeline.needing_new_light(old, boxes, self.columns)
             self._coarsen(touched)
             return touched
-        self.pipeline.prepare(touched)
-        remade = [key for key in touched if not self.pipeline.keeps_shape(self.columns[key])]
-        self.columns.update(zip(remade, workers.run(self.pipeline.column, remade), strict=True))
-        self._unlit = (self._unlit | self.pipeline.needing_new_light(old, boxes, self.columns)).difference(
-            remade
+        workers.run(call, self.pipeline.light_jobs(touched, hides_caves=True))
+        columns = workers.run(lambda key: self.pipeline.reshaped(self.columns[key], self.sight), touched)
+        remade = self._replace(
+            [each for each in columns if each is not self.columns[each.key]], self._outdated
         )
         self._close(remade)
         return touched
@@ -246,7 +335,7 @@ class Stream:
             if len(coarse) <= REMADE_AT_ONCE:
                 break
         leaving = [key for key in self.columns if key.at_least(level) in coarse]
-        self._close(self._swap(leaving, workers.run(self.pipeline.column, sorted(coarse))))
+        self._close(self._swap(leaving, workers.run(self._make, sorted(coarse))))
         self._plan()
 
     def _plan(self) -> None:
@@ -271,7 +360,7 @@ class Stream:
         self._ready = {
             key: column for key, column in self._ready.items() if key in tree.leaves or key in tree.branches
         }
-        arriving = workers.run(self.pipeline.column, sorted(set(tree.roots).difference(before.roots)))
+        arriving = workers.run(self._make, sorted(set(tree.roots).difference(before.roots)))
         self._close(self._swap(leaving, arriving))
 
     def _tidy(self) -> bool:

@@ -11,8 +11,8 @@ from ..queries import rays
 from ..queries.block_ground import Solid
 from ..shading.cover import ShadedPoint
 from ..shading.materials import MATERIALS
+from ..shading.points import Looks, shares_at, table_of
 from .grid import FileSpace, Tile
-from .looks import MaterialSettings
 
 BATCH = 4096  # pixels that one thread takes at a time
 SURFACE_TOLERANCE = 0.2  # m. Further from the generated surface, that surface's normal is not used.
@@ -29,7 +29,7 @@ class HeightmapMaker:
         file_space: FileSpace,
         tile: Tile,
         size: tuple[int, int],
-        materials: MaterialSettings | None,
+        materials: Looks | None,
     ) -> None:
         """Prepare a picture of `size` pixels, as width and height. Without `materials` it gets no shares."""
         self._ground = ground
@@ -66,7 +66,7 @@ class HeightmapMaker:
             return
         spacing = (self._xs[1] - self._xs[0]) / self._file_space.scale
         shaded = self._shaded_points(points, self._materials.block_size)
-        shares = self._materials.shares_at(shaded, self._field.paint_at(points), spacing)
+        shares = shares_at(table_of(shaded, self._field.paint_at(points)), self._materials.climate, spacing)
         # Rounding the running totals, and not the shares, keeps their sum at 255.
         totals = np.round(shares.clip(0).cumsum(axis=1).clip(0, 1) * 255)
         self._shares[y, x] = np.diff(totals, prepend=0)

@@ -16,12 +16,12 @@ from ..plants.scatter import Plants, scatter
 from ..plants.species import Species
 from ..shading.cover import ShadedPoint
 from ..shading.materials import MATERIALS
+from ..shading.points import Looks, shares_at, table_of
 from .atlas import Atlas
 from .caps import Triangulate
 from .cutting import planes_of
 from .grid import Tile
 from .ground import Lattice, columns_of
-from .looks import MaterialSettings
 from .options import ExportOptions
 from .shell import Shell, unit
 from .simplify import FIXED, Simplifier
@@ -51,7 +51,7 @@ class TileRecipe(NamedTuple):
     pipeline: Pipeline
     level: int  # of the pipeline's columns
     lattice: Lattice
-    materials: MaterialSettings
+    materials: Looks
     species: tuple[Species, ...]
     triangulate: Triangulate
     has_light: bool  # the vertices carry the baked light
@@ -200,11 +200,11 @@ class TileMaker:
 
         def weights_and_colours(rows: np.ndarray) -> np.ndarray:
             points = ShadedPoint(*(part[rows] for part in all_points))
-            their_paint = None if paint is None else paint[rows]
+            table = table_of(points, None if paint is None else paint[rows])
             colours = np.empty((len(rows), 0))
             if recipe.has_colours:
-                colours = recipe.materials.look_at(points, their_paint, lattice.voxel).color
-            weights = recipe.materials.shares_at(points, their_paint, lattice.voxel)
+                colours = recipe.materials.colours_at(table, lattice.voxel)
+            weights = shares_at(table, recipe.materials.climate, lattice.voxel)
             return np.hstack([weights, colours], dtype=np.float32)
 
         both = workers.in_batches(weights_and_colours, np.arange(len(normals)))

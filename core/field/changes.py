@@ -1,6 +1,7 @@
 """Finds where two fields differ, so that only those places are made again."""
 
 from collections.abc import Iterable
+from operator import lt
 
 import numpy as np
 
@@ -13,6 +14,12 @@ from .field import Field
 Box = tuple[tuple[float, ...], tuple[float, ...]]  # its low and high corner, in metres
 FEW_BRICKS = 64  # Up to this many changed bricks are compared sample by sample, for tighter boxes.
 SECTION_MARGIN = 4 * TRUNCATION  # m round a section box that count as changed with it
+
+
+def do_overlap(a: Box, b: Box) -> bool:
+    """Return whether two boxes share any space."""
+    (a_low, a_high), (b_low, b_high) = a, b
+    return all(map(lt, a_low, b_high)) and all(map(lt, b_low, a_high))
 
 
 def changed_boxes(old: Field, new: Field) -> list[Box]:

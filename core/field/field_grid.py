@@ -52,11 +52,16 @@ class FieldGrid:
     @Lazy
     def spans(self) -> list[Span]:
         """The ranges of height outside which every sample is at the limit. They may overlap."""
+        return [*self._ground.spans, *self._edited_spans]
+
+    @Lazy
+    def _edited_spans(self) -> list[Span]:
+        """The ranges of height that the sculpt, the shapes and the section box can change."""
         size = self._source.sculpt.brick_size
         brick_layers = {z for _, _, z in self._bricks}
         sculpted = [(z * size, (z + 1) * size) for z in brick_layers]
         shaped = [(near.low[2], near.high[2]) for near in self.shapes]
-        spans = [*self._ground.spans, *sculpted, *shaped]
+        spans = [*sculpted, *shaped]
         # An upright shape also changes all that lies between it and the open surface.
         upright = [span for span, near in zip(shaped, self.shapes, strict=True) if near.shape.is_upright]
         if upright:
@@ -68,7 +73,7 @@ class FieldGrid:
 
     @property
     def _surface_span(self) -> Span:
-        """The range of height in which the generated open surface lies."""
+        """The range of height in which samples may be within the limit of the generated open surface."""
         return self._ground.spans[0]
 
     @property
@@ -77,9 +82,25 @@ class FieldGrid:
         return min(low for low, _ in self.spans), max(high for _, high in self.spans)
 
     @property
+    def lowest_open(self) -> float:
+        """A height under the generated open surface and all edits. Only generated caves lie below it."""
+        return min(low for low, _ in (self._crossed_span, *self._edited_spans))
+
+    @Lazy
+    def _crossed_span(self) -> Span:
+        """The range of height in which the generated open surface lies, without any margin."""
+        low, high = self.survey.surface_span
+        return low, min(high, self._surface_span[1])  # islands have a span of their own
+
+    @property
+    def crossed_spans(self) -> list[Span]:
+        """The ranges of height outside which the samples have one sign. They may overlap."""
+        return self.spans if self.is_edited else [self._crossed_span, *self.spans[1:]]
+
+    @property
     def underground(self) -> float:
         """A height that parts the samples outside the spans: those below it are rock, and the rest air."""
-        low, _ = self._surface_span
+        low, _ = self.crossed_spans[0]
         return low
 
     @Lazy

@@ -37,6 +37,14 @@ class Landmark(NamedTuple):
     distance: float  # m to see it from
 
 
+class FarLand(NamedTuple):
+    """The open ground over a grid, as it is seen from afar. Its arrays are float32."""
+
+    heights: np.ndarray  # [y, x], with any crags
+    marks: np.ndarray  # [mark, y, x]: flow, sediment and curvature
+    is_plain: bool  # there is no more to see: no overhang, no cave's mouth and no island
+
+
 def heading(angles: np.ndarray | float) -> np.ndarray:
     """Return level unit vectors for compass angles, which are in radians from +X."""
     return np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
@@ -148,6 +156,13 @@ class Generator(ABC):
     @abstractmethod
     def settings_without(self, *, islands: bool = False, caves: bool = False) -> NamedTuple:
         """Return settings that give the same open ground, without its floating islands or its caves."""
+
+    @abstractmethod
+    def far_land(self, relief_at: ReliefAt, xs: np.ndarray, ys: np.ndarray, far_voxel: float) -> FarLand:
+        """Return the land over a grid, where a survey with this `far_voxel` has its surface.
+
+        The grid covers a column and one more step all round. One or two of its steps make a voxel.
+        """
 
     def islands(self, x: np.ndarray, y: np.ndarray) -> tuple[Relief, ...]:
         """Return the floating islands' tops and their undersides turned upside down, or nothing."""

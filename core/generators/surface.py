@@ -68,6 +68,10 @@ class Stencils(NamedTuple):
         steps = PROBES.dot((per_stencil, per_stencil * row_length))
         return cls(x, y, centres, steps[: 1 + 4 * reach], size)
 
+    def thinned(self, side: int, step: int) -> "Stencils":
+        """Return the stencils of every `step`th sample of a square grid that has `side` samples a side."""
+        return self._replace(centres=self.centres.reshape(side, side)[::step, ::step].ravel())
+
 
 @quick_kernel
 def _padded_grid(first: tuple[float, float], shape: tuple[int, int], margin: int, spacing: float) -> tuple:

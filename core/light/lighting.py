@@ -29,7 +29,7 @@ class Lighting:
     def __init__(self, field: Field, chunks: Chunks, sources: Iterable[Torch]) -> None:
         self._field = field
         self._chunks = chunks
-        self._torch_light = TorchLight(sources, chunks)
+        self.torch_light = TorchLight(sources, chunks)
         self._lattices: dict[float, NodeLattice] = {}  # by their spacing
 
     def light_vertices(self, key: ColumnKey, vertices: Vertices) -> Light:
@@ -43,23 +43,23 @@ class Lighting:
             vertices = self._at_level_zero(key, vertices)
         bottom, top = height_range(vertices.positions)
         voxel = vertices.voxel
-        box = self._bounds(key, (bottom + style.offset) * voxel, (top + style.offset) * voxel)
+        box = self.bounds(key, (bottom + style.offset) * voxel, (top + style.offset) * voxel)
 
         sky = openness = all_open(len(vertices.depth))
         if style.blocky:
             sky, openness = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
         elif not chunks.is_far(level):
             rock_in = partial(rock_box, chunks, level, to_sky=True)
-            sky = sky_light(self._lattice(level), rock_in, vertices, box)
+            sky = sky_light(self.lattice(level), rock_in, vertices, box)
         elif has_ceiling(chunks, key):  # far samples lie as nodes would, so they need none
             sky, _ = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
 
         if self._has_nodes(level):
-            openness = occlusion(self._lattice(level).fill_in(*box), vertices, style.sloped)
+            openness = occlusion(self.lattice(level).fill_in(*box), vertices, style.sloped)
         elif style.sloped:
             openness = all_open(len(sky))
 
-        torch, to_torch = self._torch_light.light_vertices(level, vertices, box)
+        torch, to_torch = self.torch_light.light_vertices(level, vertices, box)
         return Light(sky, openness, torch, to_torch)
 
     def _has_nodes(self, level: int) -> bool:
@@ -93,9 +93,8 @@ class Lighting:
 
     def _block_sky(self, key: ColumnKey, vertices: Vertices, bottom: int, top: int) -> tuple:
         """Return sky light and occlusion block by block, for vertices in the cells from `bottom` to `top`."""
-        margin = block_sky.MARGIN
-        first = vertices.corner[0] - margin, vertices.corner[1] - margin, bottom - margin
-        rock = rock_words(self._chunks, key.level, first, top + margin + 2)
+        steps = block_sky.max_steps(vertices.voxel)
+        rock, first = rock_words(self._chunks, key, range(bottom, top + 1), block_sky.MARGIN, steps)
         lit = np.zeros_like(rock)
         if self._field.section or self._field.generator.bounds.island_size:
             sizes = block_sky.WIDTH, block_sky.WIDTH, len(rock)
@@ -106,16 +105,19 @@ class Lighting:
             if (daylit := self._field.daylit((xs, ys, zs), vertices.voxel)) is not None:
                 # The 64 flags of each row become one word, as in `rock`.
                 lit[:] = np.packbits(daylit, axis=2, bitorder="little").view("<i8")[..., 0]
-        return block_sky.block_sky(rock, lit, first, block_sky.max_steps(vertices.voxel), vertices)
+        return block_sky.block_sky(rock, lit, first, steps, vertices)
 
-    def tile_jobs(self, keys: Iterable[ColumnKey]) -> list[partial]:
-        """Return a job to sample each missing tile of nodes that these columns will need."""
-        needed = self._needed_tiles(keys)
+    def tile_jobs(self, keys: Iterable[ColumnKey], *, hides_caves: bool) -> list[partial]:
+        """Return a job to sample each missing tile of nodes that these columns will need.
+
+        The light of blocks needs none, but hiding their caves does.
+        """
+        needed = self._needed_tiles(key for key in keys if hides_caves or self._has_nodes(key.level))
         return [partial(lattice.tile, tile) for lattice, tile in needed if tile not in lattice.tiles]
 
     def inherit(self, older: "Lighting", boxes: Sequence[Box]) -> None:
         """Take over the work for a field that differs only within `boxes`."""
-        self._torch_light.inherit(older._torch_light, boxes)
+        self.torch_light.inherit(older.torch_light, boxes)
         self._lattices = {
             spacing: lattice.for_changed_field(self._field, boxes, self._survey_of(spacing))
             for spacing, lattice in older._lattices.items()
@@ -131,10 +133,10 @@ class Lighting:
         sky_reach = light_margin(spacing, voxel) + max(REACH, spacing) + 2 * coarsest
         changed = set(self._chunks.columns_near(boxes, keys, sky_reach))
 
-        added_or_removed = set(self._torch_light.torches).symmetric_difference(older._torch_light.torches)
-        if added_or_removed or self._torch_light.torches:
+        added_or_removed = set(self.torch_light.torches).symmetric_difference(older.torch_light.torches)
+        if added_or_removed or self.torch_light.torches:
             for level in {key.level for key in keys}:
-                if changed_torches := [*added_or_removed, *self._torch_light.changed_by(boxes, level)]:
+                if changed_torches := [*added_or_removed, *self.torch_light.changed_by(boxes, level)]:
                     lit_boxes = torches.bounds(changed_torches).tolist()
                     at_level = {key for key in keys if key.level == level}
                     changed.update(self._chunks.columns_near(lit_boxes, at_level))
@@ -142,13 +144,13 @@ class Lighting:
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Free the floods and the tiles of nodes that none of these columns needs."""
-        if self._torch_light.torches:
-            self._torch_light.forget_all_but([self._bounds(key, -math.inf, math.inf) for key in keys])
+        if self.torch_light.torches:
+            self.torch_light.forget_all_but([self.bounds(key, -math.inf, math.inf) for key in keys])
         needed = self._needed_tiles(keys)
         for lattice in self._lattices.values():
             lattice.forget_all_but({tile for owner, tile in needed if owner is lattice})
 
-    def _lattice(self, level: int) -> NodeLattice:
+    def lattice(self, level: int) -> NodeLattice:
         """Return the lattice of nodes that lights a level. It is made on first use."""
         spacing = node_spacing(self._chunks.voxel(max(level, 0)))
         if (lattice := self._lattices.get(spacing)) is None:
@@ -169,14 +171,14 @@ class Lighting:
     def _needed_tiles(self, keys: Iterable[ColumnKey]) -> set[tuple[NodeLattice, TileKey]]:
         """Return the tiles of nodes that the light of these columns reads, each with its lattice."""
         tiles: set[tuple[NodeLattice, TileKey]] = set()
-        for key in {key.at_least(0) for key in keys if self._has_nodes(key.level)}:
-            lattice = self._lattice(key.level)
+        for key in {key.at_least(0) for key in keys if not self._chunks.is_far(key.level)}:
+            lattice = self.lattice(key.level)
             margin = light_margin(lattice.spacing, self._chunks.voxel(key.level))
-            low, high = self._bounds(key, 0, 0, margin)
+            low, high = self.bounds(key, 0, 0, margin)
             tiles.update((lattice, tile) for tile in lattice.tiles_for(low, high))
         return tiles
 
-    def _bounds(self, key: ColumnKey, bottom: float, top: float, margin: float = 0) -> Box:
+    def bounds(self, key: ColumnKey, bottom: float, top: float, margin: float = 0) -> Box:
         """Return a box in metres round a column's vertices, from `bottom` to `top`, widened by `margin`."""
         voxel = self._chunks.voxel(max(key.level, 0))
         width = self._chunks.width(key.level)

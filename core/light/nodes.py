@@ -146,9 +146,12 @@ class NodeLattice:
             _paste(getattr(tile, part), shift, box)
         return (xs[0], ys[0], zs[0]), box
 
-    def nodes_in(self, low: Sequence[float], high: Sequence[float]) -> Nodes:
-        """Return nodes whose steps are right for every cell that touches a box, which is given in metres."""
-        corner, steps = self._gather("steps", self._ranges(low, high, self.max_steps - 1))
+    def nodes_in(self, low: Sequence[float], high: Sequence[float], *, is_exact: bool = True) -> Nodes:
+        """Return nodes whose steps are right for every cell that touches a box, which is given in metres.
+
+        Without `is_exact`, no light comes in from outside the box.
+        """
+        corner, steps = self._gather("steps", self._ranges(low, high, self.max_steps - 1 if is_exact else 0))
         _spread(steps, self.max_steps)
         return Nodes(corner, self.spacing, self.max_steps, steps)
 
@@ -238,3 +241,30 @@ def _spread(steps: np.ndarray, max_steps: int) -> None:
         if still_dark == count:
             break
         count = still_dark
+
+
+@kernel
+def lowest_shade(nodes: Nodes) -> float:
+    """Return the height of the lowest node that has light but is not open, in metres, or else infinity."""
+    for z in range(len(nodes.steps)):
+        layer = nodes.steps[z].reshape(-1)
+        is_found = False
+        for i in range(len(layer)):
+            is_found |= (layer[i] != OPEN) & (layer[i] < DARK)
+        if is_found:
+            return (nodes.corner[2] + z) * nodes.spacing
+    return np.inf
+
+
+@quick_kernel
+def lowest_open(nodes: Nodes, border: int) -> float:
+    """Return the height of the lowest open node, or infinity. `border` nodes on each side do not count."""
+    _, rows, columns = nodes.steps.shape
+    for z in range(len(nodes.steps)):
+        for y in range(border, rows - border):
+            is_found = False
+            for x in range(border, columns - border):
+                is_found |= nodes.steps[z, y, np.uint64(x)] == OPEN
+            if is_found:
+                return (nodes.corner[2] + z) * nodes.spacing
+    return np.inf

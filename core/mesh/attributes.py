@@ -32,6 +32,8 @@ ATTRIBUTES = {
     "depth": Attribute(1, ("depth",), np.float32, BURIED),
     # Flow, sediment and curvature.
     "marks": Attribute(3, ("erosion",), np.int8),
+    # From 0 to 1: how far `Mesh.relief_map` replaces the normal and the marks.
+    "mapped": Attribute(1, ("karst_mapped",), np.float32),
     # The painted share of each material. Blocks have `Mesh.materials` instead.
     "paint": Attribute(len(MATERIALS), tuple(f"paint_{name}" for name in MATERIALS), np.uint8),
 }

@@ -28,6 +28,7 @@ from .grid import (
     moved,
     value_at,
 )
+from .stacking import part_above
 
 OPEN_CORNER = 4  # blocks of air round a corner of level ground
 HALFWAY = 8  # added to the tag of a vertex that a slope has moved by half a block
@@ -134,15 +135,13 @@ def _mesh_blocks(samples: np.ndarray, rock: np.ndarray, sloped: bool) -> tuple:
     )
     triangles, owners = _make_faces(samples, rock, edges, table, sloped)
     end = table.previous[0] + 1
-    return table.positions[1:end], table.air_corners[1:end], triangles, owners
+    # Copies, since views would hold on to all the room that was left over.
+    return table.positions[1:end].copy(), table.air_corners[1:end].copy(), triangles, owners
 
 
 def blocks(samples: np.ndarray, rock: np.ndarray, *, sloped: bool) -> tuple[ChunkMesh, np.ndarray]:
     """Return one chunk's mesh, and each triangle's block as a flat index into `samples`."""
     positions, air_corners, triangles, owners = _mesh_blocks(samples, rock, sloped)
     # A dropped wall may have been a corner's only face in this chunk.
-    used = np.zeros(len(positions), bool)
-    used[triangles] = True
-    new_index = used.cumsum(dtype=np.int32) - 1
-    normals = np.zeros((used.sum(), 3), f32)
-    return ChunkMesh(positions[used], normals, new_index[triangles], air_corners[used]), owners
+    surface = ChunkMesh(positions, np.zeros_like(positions), triangles, air_corners)
+    return part_above(surface, -np.inf)[0] if sloped else surface, owners

@@ -32,6 +32,13 @@ class Light(NamedTuple):
         return colours
 
 
+class ReliefMap(NamedTuple):
+    """A picture of far land from above, which shades it in more detail than its mesh has."""
+
+    texels: np.ndarray  # int8, indexed [picture, y, x, channel]: the normals, and then the marks. 127 is 1.
+    spacing: float  # m between texels. The first lies half of that before the mesh's origin.
+
+
 @dataclass(frozen=True, eq=False)
 class Mesh:
     """Lit triangles of ground or water, with n vertices and m triangles."""
@@ -46,6 +53,7 @@ class Mesh:
     block_size: float = 0.0  # m, for blocks
     # (k, 3) m: how a rasteriser should move the last k vertices, which are seam walls, to cover its cracks.
     overlap: np.ndarray | None = None
+    relief_map: ReliefMap | None = None  # it shades the vertices by their attribute "mapped"
     # Two numbers by which a copy, such as a Blender object, knows which mesh it was made from.
     # Every mesh has its own `serial`. One that only got new light keeps its `shape`.
     shape: int = field(default_factory=_serials.__next__)

@@ -43,6 +43,9 @@ class Seams(NamedTuple):
         return cls(sides, tuple(corners))
 
 
+ALL_SIDES = Seams(sides=(True,) * 4, corners=(True,) * 4)
+
+
 @quick_kernel
 def snap_rim(
     positions: np.ndarray,

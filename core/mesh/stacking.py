@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import inline, quick_kernel
+from ..basics.jit import inline, kernel, quick_kernel
 from ..basics.scalars import f32
 from .grid import CHUNK, ChunkMesh
 
@@ -73,3 +73,41 @@ def _put_surface(part: tuple, rise: int, whole: tuple, first_vertex: int, first_
     renumbered = all_triangles[first_face:]
     for i in range(triangles.size):
         renumbered.flat[i] = triangles.flat[i] + first_vertex
+
+
+@kernel
+def _triangles_above(positions: np.ndarray, triangles: np.ndarray, floor: float) -> tuple:
+    """Return the triangles with a corner over the height `floor`, as part of a smaller mesh.
+
+    The results are their rows, the rows of their vertices, and their corners as indices into those vertices.
+    """
+    is_used = np.zeros(len(positions), np.bool_)
+    kept = np.empty(len(triangles), np.int64)
+    count = 0
+    for i in range(len(triangles)):
+        a, b, c = np.uint64(triangles[i, 0]), np.uint64(triangles[i, 1]), np.uint64(triangles[i, 2])
+        if max(positions[a, 2], positions[b, 2], positions[c, 2]) > floor:
+            is_used[a] = is_used[b] = is_used[c] = True
+            kept[count] = i
+            count += 1
+    vertices = np.empty(len(positions), np.int64)
+    new_index = np.empty(len(positions), np.int32)
+    vertex_count = 0
+    for i in range(len(positions)):
+        vertices[vertex_count] = i
+        new_index[i] = vertex_count
+        vertex_count += is_used[i]  # otherwise the next overwrites it
+    corners = np.empty((count, 3), np.int32)
+    for i in range(count):
+        for corner in range(3):
+            corners[i, corner] = new_index[np.uint64(triangles[kept[i], corner])]
+    return kept[:count], vertices[:vertex_count], corners
+
+
+def part_above(surface: ChunkMesh, floor: float) -> tuple[ChunkMesh, np.ndarray]:
+    """Return the triangles of a mesh with a corner over the height `floor`, and the rows that they had."""
+    rows, vertices, triangles = _triangles_above(surface.positions, surface.triangles, floor)
+    if len(vertices) == len(surface.positions) and len(rows) == len(surface.triangles):
+        return surface, rows
+    positions, normals = surface.positions.take(vertices, axis=0), surface.normals.take(vertices, axis=0)
+    return ChunkMesh(positions, normals, triangles, surface.air_corners.take(vertices)), rows

@@ -142,17 +142,20 @@ def _with_wall_rows(values: np.ndarray, floors: np.ndarray, shares: np.ndarray, 
 
     The upper quad has the values of the floor's edge, and the lower one has `buried`.
     """
-    result = np.empty((len(values) + 8 * len(floors), values.shape[1]), f32)
+    channels = values.shape[1]
+    result = np.empty((len(values) + 8 * len(floors), channels), f32)
     source, target = values.reshape(-1), result.reshape(-1)
     for i in range(len(source)):
         target[i] = source[i]
-    for vertex in range(8 * len(floors)):
-        strip = vertex >> 3
-        a, b = floors[strip, START], floors[strip, END]
-        share = shares[strip, vertex & _RIGHT_BIT]
-        is_buried = vertex & _LOWER_QUAD_BIT
-        for i in range(values.shape[1]):
-            result[len(values) + vertex, i] = buried if is_buried else lerp(values[a, i], values[b, i], share)
+    walls = target[len(source) :]
+    walls.fill(buried)
+    for strip in range(len(floors)):
+        a, b = floors[strip, START] * channels, floors[strip, END] * channels
+        for end in range(2):
+            for i in range(channels):
+                at = (8 * strip + end) * channels + i
+                value = lerp(source[np.uint64(a + i)], source[np.uint64(b + i)], shares[strip, end])
+                walls[np.uint64(at)] = walls[np.uint64(at + _FOOT_BIT * channels)] = value
     return result
 
 
@@ -251,4 +254,5 @@ def with_walls(mesh: Mesh, edges: np.ndarray, kept: np.ndarray, bottom: float, v
         materials,
         mesh.block_size,
         overlap,
+        mesh.relief_map,
     )

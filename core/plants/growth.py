@@ -25,7 +25,7 @@ from .scatter import Plants, scatter
 from .species import TIERS, Species
 
 MAX_ACROSS = 400  # plants along a column's side, which bounds the memory of a job
-JOB_SIZE = 1500  # candidates for one job, roughly
+JOB_SIZE = 3000  # candidates for one job, roughly
 COLUMN_COST = 250  # the candidates that each column adds to a job's size, on top of its own
 OUT_OF_VIEW = 6.0  # a render counts ground that no view sees as this many times further off
 EYE_STEP = 0.3  # how far the eye moves before the viewport's plants follow, as a share of the least distance
@@ -152,6 +152,7 @@ class Growth:
         self._eye = np.full((1, 3), np.inf)  # follows the view's eye in steps
         self._current_for: tuple = ()  # all that the last finished update depended on
         self._shown_from: dict[Species, tuple] = {}  # what each entry of `plants` was selected from
+        self._pace = workers.Pace()
         self._next_time = 0.0  # the earliest for an update in a hurry
         self._time_spent = 0.0  # s, on the update that is under way
 
@@ -180,7 +181,7 @@ class Growth:
         columns = _Columns.from_keys(pipeline, list(meshes), self._eye)
         wanted = {species: columns.wanted(species, share) for species, share in shares.items()}
         jobs = self._jobs_for_missing(pipeline, wanted)
-        results = workers.run(lambda job: _run_job(pipeline, flora.climate, meshes, job), jobs, deadline)
+        results = self._pace.run(lambda job: _run_job(pipeline, flora.climate, meshes, job), jobs, deadline)
         for job, parts in zip(jobs, results, strict=False):
             by_column = self._by_column[job.species]
             for (key, tier), plants in zip(job.first_tiers.items(), parts, strict=True):

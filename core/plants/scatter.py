@@ -16,10 +16,8 @@ from ..basics.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.field import Field
 from ..generators.surface import CREST, normals_of
 from ..mesh.mesh import Mesh
-from ..shading import cover, ground
-from ..shading.arrays import Arrays
-from ..shading.cover import ShadedPoint
-from ..shading.materials import MATERIALS, Climate, Materials
+from ..shading.materials import MATERIALS, Climate
+from ..shading.points import DEPTH, MARKS, NORMAL, POSITION, SKY, Site, Values, sites_at, table_on_triangles
 from .species import TIERS, Species
 
 # A species whose distance is over this many metres is seen on several levels of detail, which must all agree.
@@ -31,10 +29,12 @@ JITTER_X, JITTER_Y = 0.4713, 0.4691
 SEED_STRIDE = 7919  # a prime that spaces the terrains' seeds out, to make room for species and tiers
 
 # The columns of the rows that `_find_grid_points` writes. First come the barycentric weights of a triangle's
-# second and third corner. Then come random numbers from 0 to 1: one for the reach, and `_Candidates.random`.
-WEIGHT_B, WEIGHT_C = 0, 1
-FIRST_RANDOM = 2
-RANDOM_COUNT = 5
+# corners. Then come the reach, and `_Candidates.random`.
+REACH, FIRST_RANDOM = 3, 4
+RANDOM_COUNT = 4
+
+_NO_PAINT = np.empty((0, 0), np.float32)
+_ONLY_MATERIAL = np.eye(len(MATERIALS))  # the paint of a block of each material
 
 
 class Plants(NamedTuple):
@@ -68,8 +68,7 @@ _NO_PLANTS = Plants(
 class _Candidates(NamedTuple):
     """The points of a mesh at which a plant may grow."""
 
-    spot: ShadedPoint
-    paint: np.ndarray  # (n, materials)
+    table: np.ndarray  # as the shading rules read it
     reach: np.ndarray  # as in `Plants`
     random: np.ndarray  # (n, 4): three as in `Plants`, and one that decides whether it grows
 
@@ -83,7 +82,7 @@ def _find_grid_points(
     Each point's triangle goes into `owners`, and its weights and random numbers into `rows`. Points that do
     not fit into those are only counted.
     """
-    (origin_x, origin_y, cell_size), seed = grid
+    (origin_x, origin_y), (seed, cell_size, reach) = grid
     cells = np.empty((len(positions), 2), np.int32)
     count = 0
     for i in range(len(positions)):
@@ -111,28 +110,31 @@ def _find_grid_points(
                 if (u >= 0) & (v >= 0) & (u + v < double_area):  # `&` makes this one branch, not three
                     if count < len(owners):
                         owners[count] = i
-                        rows[count, WEIGHT_B] = u / double_area
-                        rows[count, WEIGHT_C] = v / double_area
+                        rows[count, 1], rows[count, 2] = u / double_area, v / double_area
+                        rows[count, 0] = 1 - rows[count, 1] - rows[count, 2]
+                        # The reach varies, so that a tier thins out and does not end at a line.
+                        rows[count, REACH] = reach * (0.6 + 0.4 * lattice_hash(seed, x, y, 1) / 2.0**32)
                         for draw in range(RANDOM_COUNT):
-                            rows[count, FIRST_RANDOM + draw] = lattice_hash(seed, x, y, 1 + draw) / 2.0**32
+                            rows[count, FIRST_RANDOM + draw] = lattice_hash(seed, x, y, 2 + draw) / 2.0**32
                     count += 1
     return count
 
 
 def _grid_points_on(
-    mesh: Mesh, seed: int, cell_size: float, capacity: int = 4096
+    mesh: Mesh, tier: tuple[int, float, float], capacity: int = 4096
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the triangle and the row of each of a grid's points on a mesh, as `_find_grid_points` has them.
 
-    `capacity` is a guess at their number. If it is too low, the search runs again.
+    `tier` is the grid's seed, the size of its cells, and the greatest reach of its plants. `capacity` is a
+    guess at their number. If it is too low, the search runs again.
     """
     owners = np.empty(capacity, np.int64)
     rows = np.empty((capacity, FIRST_RANDOM + RANDOM_COUNT))
     x, y, _ = mesh.origin
-    grid = (float(x), float(y), cell_size), seed
+    grid = (float(x), float(y)), tier
     count = _find_grid_points(mesh.positions, mesh.triangles, grid, owners, rows)
     if count > capacity:
-        return _grid_points_on(mesh, seed, cell_size, count)
+        return _grid_points_on(mesh, tier, count)
     return owners[:count], rows[:count]
 
 
@@ -141,93 +143,79 @@ def _find_candidates(mesh: Mesh, terrain_seed: int, species: Species, first_tier
     by_tier = []
     for tier in range(first_tier, TIERS):
         seed = (terrain_seed * SEED_STRIDE + species.seed * TIERS + tier) % 2**31
-        by_tier.append(_grid_points_on(mesh, seed, species.cell_size(tier)))
-    tiers = np.repeat(np.arange(first_tier, TIERS), [len(owners) for owners, _ in by_tier])
+        by_tier.append(_grid_points_on(mesh, (seed, species.cell_size(tier), 2.0**tier)))
     owners, rows = map(np.concatenate, zip(*by_tier, strict=True))
     corners = mesh.triangles[owners]
-    weights = np.column_stack([1 - rows[:, WEIGHT_B] - rows[:, WEIGHT_C], rows[:, :FIRST_RANDOM]])
-
-    def interpolate(values: np.ndarray | None, channels: int) -> np.ndarray:
-        """Return the vertices' values at the candidates, as (n, channels). Missing values count as 0."""
-        if values is None:
-            return np.zeros((len(owners), channels))
-        return (weights[:, None] @ values.reshape(-1, channels)[corners])[:, 0]
-
-    normals = interpolate(mesh.normals, 3)
-    paint = interpolate(mesh.attributes.get("paint"), len(MATERIALS))
+    count = len(mesh.positions)
+    marks = mesh.attributes["marks"] if "marks" in mesh.attributes else np.zeros((count, 3), np.float32)
+    paint = mesh.attributes.get("paint", _NO_PAINT)
+    values = Values(mesh.positions, mesh.normals, marks, mesh.depth[:, None], mesh.light.sky[:, None], paint)
+    table = table_on_triangles(values, corners, rows[:, :REACH])
+    table[:, POSITION] += mesh.origin
     if mesh.materials is not None:  # blocks have flat faces, each of one material
         a, b, c = mesh.positions[corners].transpose(1, 0, 2)
         normals = np.cross(b - a, c - a)
-        paint = np.eye(len(MATERIALS))[mesh.materials[owners]]
-    spot = ShadedPoint(
-        position=interpolate(mesh.positions, 3) + mesh.origin,
-        normal=normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-9),
-        depth=interpolate(mesh.depth, 1),
-        sky=interpolate(mesh.light.sky, 1),
-        marks=interpolate(mesh.attributes.get("marks"), 3),
-    )
-    # The reach varies, so that a tier thins out and does not end at a line.
-    reach = 2.0**tiers * (0.6 + 0.4 * rows[:, FIRST_RANDOM])
-    return _Candidates(spot, paint, reach, random=rows[:, FIRST_RANDOM + 1 :])
+        table[:, NORMAL] = normals / np.linalg.norm(normals, axis=1, keepdims=True)
+        table = np.hstack([table, _ONLY_MATERIAL[mesh.materials[owners]]])
+    return _Candidates(table, reach=rows[:, REACH], random=rows[:, FIRST_RANDOM:])
 
 
 def _join_candidates(parts: Sequence[_Candidates]) -> _Candidates:
-    spots, *arrays = zip(*parts, strict=True)
-    spot = ShadedPoint(*map(np.concatenate, zip(*spots, strict=True)))
-    return _Candidates(spot, *map(np.concatenate, arrays))
+    """Return the candidates of several meshes. If any has paint, all have columns for it."""
+    tables, reaches, randoms = zip(*parts, strict=True)
+    table = np.zeros((sum(map(len, tables)), max(each.shape[1] for each in tables)))
+    start = 0
+    for each in tables:
+        table[start : start + len(each), : each.shape[1]] = each
+        start += len(each)
+    return _Candidates(table, np.concatenate(reaches), np.concatenate(randoms))
 
 
-def _on_generated_surface(field: Field, spot: ShadedPoint, voxel_sizes: np.ndarray) -> ShadedPoint:
-    """Return points with the generator's own height, slope and marks, which all levels of detail agree on.
+def _on_generated_surface(field: Field, table: np.ndarray, voxel_sizes: np.ndarray) -> np.ndarray:
+    """Return a table with the generator's own height, slope and marks, which all levels of detail agree on.
 
     Points that do not lie on the generated surface, as in caves or on sculpted ground, stay as they are.
     """
-    x, y, z = spot.position.T.copy()
+    x, y, z = table[:, POSITION].T.copy()
     surface = field.surface_at(x, y)
     # How far a mesh may stray from that surface, in metres. Where the user has edited it, little is allowed.
     edited_tolerance = 0.05 + 0.1 * voxel_sizes
     natural_tolerance = 0.3 + voxel_sizes + surface.crag * NOISE3_PEAK
-    tolerance = np.where(field.is_edited(spot.position), edited_tolerance, natural_tolerance)
-    is_on_surface = (abs(z - surface.height) < tolerance) & (spot.depth[:, 0] < 0.3 + voxel_sizes)
+    tolerance = np.where(field.is_edited(table[:, POSITION]), edited_tolerance, natural_tolerance)
+    is_on_surface = (abs(z - surface.height) < tolerance) & (table[:, DEPTH] < 0.3 + voxel_sizes)
 
-    _, _, mesh_curvature = spot.marks.T
+    _, _, mesh_curvature = table[:, MARKS].T
     curvature = np.where(mesh_curvature > CREST, mesh_curvature, surface.curvature)  # keeps the outcrops
-    generated = ShadedPoint(
-        position=np.column_stack([x, y, surface.height]),
-        normal=normals_of(surface, np.arange(len(x))),
-        depth=0.0,
-        sky=spot.sky,
-        marks=np.column_stack([surface.flow, surface.sediment, curvature]),
-    )
-    pairs = zip(generated, spot, strict=True)
-    return ShadedPoint(*(np.where(is_on_surface[:, None], new, old) for new, old in pairs))
+    generated = table.copy()
+    generated[:, POSITION] = np.column_stack([x, y, surface.height])
+    generated[:, NORMAL] = normals_of(surface, np.arange(len(x)))
+    generated[:, MARKS] = np.column_stack([surface.flow, surface.sediment, curvature])
+    generated[:, DEPTH] = 0
+    return np.where(is_on_surface[:, None], generated, table)
 
 
-def _chance_to_grow(
-    species: Species, shares: Materials, wooded: np.ndarray, density: np.ndarray
-) -> np.ndarray:
-    """Return each candidate's (n, 1) chance, from its materials, the woods and the painted density.
+def _chance_to_grow(species: Species, site: Site, density: np.ndarray) -> np.ndarray:
+    """Return each candidate's chance, from its materials, the woods and the painted density.
 
     A density under 1 thins the plants. From 1 to 2, it overrides their liking for woods or for clearings.
     """
-    wrong_habitat = 1 - wooded if species.woods > 0 else wooded
+    wrong_habitat = 1 - site.wooded if species.woods > 0 else site.wooded
     dislike = wrong_habitat * abs(species.woods)
-    right_ground = sum(getattr(shares, name) for name in sorted(species.materials))
-    return right_ground * np.minimum(density, 1) * (1 - dislike * np.minimum(2 - density, 1))
+    return site.right_ground * np.minimum(density, 1) * (1 - dislike * np.minimum(2 - density, 1))
 
 
-def _is_habitable(species: Species, climate: Climate, spot: ShadedPoint, on_mesh: ShadedPoint) -> np.ndarray:
+def _is_habitable(species: Species, climate: Climate, judged: np.ndarray, on_mesh: np.ndarray) -> np.ndarray:
     """Return whether each candidate is level, light and dry enough.
 
-    `spot` is the ground that it is judged by, and `on_mesh` is where it would really stand.
+    `judged` is the table of the ground that it is judged by, and `on_mesh` of where it would really stand.
     """
     least_normal_z = math.cos(species.max_slope)
-    sky = spot.sky[:, 0]
-    is_habitable = spot.normal[:, 2] >= least_normal_z
-    is_habitable &= on_mesh.normal[:, 2] > min(MIN_NORMAL_Z, least_normal_z)
+    sky = judged[:, SKY]
+    is_habitable = judged[:, NORMAL][:, 2] >= least_normal_z
+    is_habitable &= on_mesh[:, NORMAL][:, 2] > min(MIN_NORMAL_Z, least_normal_z)
     is_habitable &= sky >= species.min_sky
     if not species.underwater:  # a place without any sky light counts as dry
-        is_habitable &= (on_mesh.position[:, 2] > climate.water_level + SHORE) | (sky == 0)
+        is_habitable &= (on_mesh[:, POSITION][:, 2] > climate.water_level + SHORE) | (sky == 0)
     return is_habitable
 
 
@@ -242,29 +230,22 @@ def scatter(
     counts = [len(each.reach) for each in by_mesh]
     if not sum(counts):
         return [_NO_PLANTS] * len(grounds)
-    on_mesh, paint, reach, random = _join_candidates(by_mesh)
-    spot = on_mesh
+    on_mesh, reach, random = _join_candidates(by_mesh)
+    judged = on_mesh
     if species.distance > FAR_REACHING:
         voxel_sizes = np.repeat([voxel_size for _, voxel_size, _ in grounds], counts)
-        spot = _on_generated_surface(field, on_mesh, voxel_sizes)
+        judged = _on_generated_surface(field, on_mesh, voxel_sizes)
 
-    m = Arrays(spot.normal)
-    patterns = cover.patterns_at(m, cover.bend_position(m, spot.position))
-    habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
-    shares = cover.shares_with_paint(
-        m, cover.cover(m, spot, habitat, climate), Materials(*paint.T[..., None])
-    )
-    chance = _chance_to_grow(species, shares, habitat.wooded, field.plants_at(on_mesh.position))
+    site = sites_at(judged, climate, species.materials)
+    chance = _chance_to_grow(species, site, field.plants_at(on_mesh[:, POSITION])[:, 0])
     variation, luck = random[:, :3], random[:, 3]
-    grows = (luck < chance[:, 0]) & _is_habitable(species, climate, spot, on_mesh)
-
-    tints = ground.grass_tint(m, patterns, habitat, spot.marks)
+    grows = (luck < chance) & _is_habitable(species, climate, judged, on_mesh)
     plants = Plants(
-        positions=on_mesh.position[grows],
-        normals=on_mesh.normal[grows].astype(np.float32),
+        positions=on_mesh[grows, POSITION],
+        normals=on_mesh[grows, NORMAL].astype(np.float32),
         reach=reach[grows].astype(np.float32),
         random=variation[grows].astype(np.float32),
-        tints=tints[grows].astype(np.float32),
+        tints=site.grass_tint[grows].astype(np.float32),
     )
     # Where each mesh's candidates begin and end gives where its plants do.
     plants_before = np.append(0, grows.cumsum())

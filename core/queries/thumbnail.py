@@ -4,11 +4,10 @@ import numpy as np
 
 from ..field.field import Field
 from ..generators.surface import normals_of
-from ..shading.arrays import Arrays
 from ..shading.constants import Colour
 from ..shading.cover import ShadedPoint
-from ..shading.ground import ground
 from ..shading.materials import MATERIALS, Climate, Materials
+from ..shading.points import Looks, table_of
 
 SIZE = 192  # pixels
 TO_SUN = np.array([-0.55, 0.55, 0.63])  # from the picture's upper left
@@ -30,10 +29,8 @@ def from_above(field: Field, climate: Climate, colours: Materials, water: Colour
         sky=1.0,
         marks=np.column_stack([surface.flow, surface.sediment, surface.curvature]),
     )
-    unpainted = Materials(*[0.0] * len(MATERIALS))
-    sizes = Materials(*[1.0] * len(MATERIALS))
-    palette = Materials(*map(np.array, colours))
-    colour = ground(Arrays(points.normal), points, unpainted, climate, palette, sizes).color
+    looks = Looks(climate, colours, sizes=Materials(*[1.0] * len(MATERIALS)), pictures={}, block_size=0.0)
+    colour = looks.colours_at(table_of(points), 0.0)
     light = AMBIENT_LIGHT + SUNLIGHT * (points.normal @ TO_SUN).clip(0)
     picture = colour * light[:, None]
     picture[surface.height < climate.water_level] = np.multiply(water, WATER_LIGHT)

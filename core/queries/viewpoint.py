@@ -8,10 +8,10 @@ import numpy as np
 from ..field.field import Field
 from ..generators.generator import Landmark, heading
 from ..layers.heightmap import MapLayer
-from ..shading import cover
-from ..shading.arrays import Arrays
+from ..shading.cover import ShadedPoint
 from ..shading.daylight import Vector
 from ..shading.materials import TEMPERATE, Climate
+from ..shading.points import sites_at, table_of
 
 HALF_FIELD_OF_VIEW = np.radians(35)  # horizontal, as in a default viewport
 ASIDE = 0.4  # radians: the landmark is on the left, where the sidebar does not cover it
@@ -54,10 +54,8 @@ class _Search(NamedTuple):
         """Return the share of each row of (n, m, 2) points that is wooded."""
         flat = xy.reshape(-1, 2)
         places = np.column_stack([flat, self.floor(flat)])
-        maths = Arrays(np.tile((0.0, 0.0, 1.0), (len(places), 1)))  # as on level ground
-        patterns = cover.patterns_at(maths, cover.bend_position(maths, places))
-        no_marks = 0 * places
-        wooded = cover.habitat_of(maths, places, no_marks, patterns, self.climate).wooded
+        on_level_ground = ShadedPoint(places, normal=(0.0, 0.0, 1.0), depth=0.0, sky=1.0, marks=0.0)
+        wooded = sites_at(table_of(on_level_ground), self.climate).wooded
         return wooded.reshape(xy.shape[:2]).mean(axis=1)
 
     def raised(self, points: np.ndarray, height: float) -> np.ndarray:

@@ -8,13 +8,13 @@ import numpy as np
 from .. import water
 from ..chunks import ColumnKey
 from ..columns import Pipeline
-from ..field.changes import changed_boxes
+from ..field.changes import Box, changed_boxes
 from ..light import torches
 from ..mesh.mesh import Mesh
 from ..mesh.seams import Seams
 
-# Light reads the ground within the larger of these round a column.
-LIGHT_METRES = 32.0
+# A column's light, and the daylight that sets its floor, read the ground within the larger of these.
+LIGHT_METRES = 64.0
 LIGHT_VOXELS = 24
 
 Value = TypeVar("Value")
@@ -26,6 +26,7 @@ class ClosedColumn(NamedTuple):
     seams: Seams
     whole: Mesh
     remainder: Mesh  # the part that no pin or box build renders
+    plug: Box | None = None  # as in `Column`
 
 
 @dataclass

@@ -3,29 +3,35 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
+from operator import call
 
 import numpy as np
 
 from ..basics import workers
 from ..basics.jobs import Steps
 from ..chunks import ColumnKey
-from ..columns import Column, Pipeline
+from ..columns import COLUMNS_PER_THREAD, Column, Pipeline
 from ..detail.framing import Framing, Shot, finest_level
+from ..hiding import EVERYWHERE, Sight
 from ..mesh.grid import CHUNK
 from ..mesh.join import joined
 from ..mesh.mesh import Light, Mesh
-from ..mesh.seams import Seams
+from ..mesh.plugs import plug_mesh
+from ..mesh.seams import ALL_SIDES, Seams
 from ..plants.growth import BARREN, Flora, Gathering
 from ..plants.scatter import Plants
 from ..plants.species import Species
 from ..shading.constants import HORIZON
 from .kept_columns import ClosedColumn, KeptColumns
 
-BATCH = 32  # columns between two reports of progress
+BATCH = 64  # columns between two reports of progress, at least
+PAST_DAYLIGHT = 32.0  # m that caves go on past their daylight, for the light that bounces and for lamps
+EYE_SPACING = 8.0  # m: of eyes that are closer together, one looks for caves
 GROUP_LEVELS = 2  # 4 x 4 columns make one mesh, since each object slows Blender down
 FLAT_TRIANGLES = 2 * CHUNK**2  # in a column of level ground, which is the least
 USUAL_TRIANGLES = 1.3 * FLAT_TRIANGLES  # in a column without caves
-CAVE_TRIANGLES = 6 * CHUNK**2  # that caves add to a column
+CAVE_TRIANGLES = 6 * CHUNK**2  # that caves add to a column where they show
 HORIZON_TRIANGLES = 2
 COARSENING_STEP = 1.15  # the least factor by which the coarseness grows at a time
 MAX_COARSENESS = 256.0  # from here on, the mesh is made whatever the budget
@@ -69,7 +75,8 @@ class RenderMesh:
         self._kept = KeptColumns()
         if not (older and older._kept):
             return
-        if older._pipeline.recipe == self._pipeline.recipe and older._elsewhere == self._elsewhere:
+        is_alike = older._pipeline.recipe == self._pipeline.recipe and older._elsewhere == self._elsewhere
+        if is_alike and older._sight == self._sight:
             self._kept = older._kept.still_valid(older._pipeline, self._pipeline)
 
     def forget_columns(self) -> None:
@@ -89,6 +96,15 @@ class RenderMesh:
                 self.coarseness *= COARSENING_STEP * math.sqrt(excess)
                 leaves = self._plan_columns()
 
+    @cached_property
+    def _sight(self) -> Sight:
+        """How much of the caves the shot may see."""
+        views = self._shot.views
+        if not views.pixels[:, 1].all():  # an orthographic view may cut the ground open anywhere
+            return Sight((EVERYWHERE,))
+        _, rows = np.unique(np.round(views.eyes / EYE_SPACING), axis=0, return_index=True)
+        return Sight(self._pipeline.revealed_to(views.eyes[rows]), PAST_DAYLIGHT)
+
     def _plan_columns(self) -> set[ColumnKey]:
         """Raise `coarseness` until the columns are likely to fit the budget, and return them."""
         while True:
@@ -106,7 +122,8 @@ class RenderMesh:
     def _estimated_triangles(self, key: ColumnKey) -> float:
         if self._is_partly_elsewhere(key):
             return 0
-        if self._pipeline.field.generator.bounds.cave_depth and not self._pipeline.is_far(key.level):
+        has_caves = self._pipeline.field.generator.bounds.cave_depth and not self._pipeline.is_far(key.level)
+        if has_caves and EVERYWHERE in self._sight.revealed:
             return USUAL_TRIANGLES + CAVE_TRIANGLES
         return USUAL_TRIANGLES
 
@@ -122,10 +139,13 @@ class RenderMesh:
         gathering = Gathering(self._pipeline, self._flora, keys, in_view, self._shot.views.eyes)
         groups: dict[ColumnKey, list[Mesh]] = defaultdict(list)
         triangles = 0
-        for start in range(0, len(keys), BATCH):
-            batch = keys[start : start + BATCH]
+        plugs = []
+        size = max(BATCH, COLUMNS_PER_THREAD * workers.THREADS)
+        for start in range(0, len(keys), size):
+            batch = keys[start : start + size]
             columns = self._make_batch(batch, leaves, earlier, kept.water)
             gathering.add({key: column.whole for key, column in columns.items()})
+            plugs += [column.plug for column in columns.values() if column.plug]
             if self._kept:
                 kept.columns.update(columns)
             for key, column in columns.items():
@@ -138,6 +158,9 @@ class RenderMesh:
         self._pipeline.forget_all_but(())
         self._add_groups(groups, earlier, kept)
         self.meshes["Horizon"] = self._make_horizon()
+        if plugs:
+            block_size = self._pipeline.voxel(0) if self._pipeline.style.blocky else 0.0
+            self.meshes["Buried Rock"] = plug_mesh(plugs, block_size)
         surfaces = [mesh for _, mesh in sorted(kept.water.items()) if mesh]
         self.water = joined(surfaces) if surfaces else None
         self.plants = gathering.plants
@@ -171,7 +194,10 @@ class RenderMesh:
         for key in keys:
             if (old := earlier.columns.get(key)) and old.seams == seams[key]:
                 closed[key] = old
-        for columns in self._pipeline.batches([key for key in keys if key not in closed], None, BATCH):
+        if due := [key for key in keys if key not in closed]:
+            self._pipeline.forget_all_but(due)
+            workers.run(call, self._pipeline.light_jobs(due, hides_caves=True))
+            columns = workers.run(self._column, due)
             new = workers.run(lambda column: self._closed(column, seams[column.key]), columns)
             closed.update((column.key, each) for column, each in zip(columns, new, strict=True))
             water.update((column.key, column.water) for column in columns if column.key.level >= 0)
@@ -181,6 +207,12 @@ class RenderMesh:
         missing = sorted(needed.difference(water))
         water.update(zip(missing, workers.run(self._pipeline.water, missing), strict=True))
         return {key: closed[key] for key in keys}
+
+    def _column(self, key: ColumnKey) -> Column:
+        """Return what can be seen of a column, or all of it if a pin or a box build renders a part."""
+        if self._is_partly_elsewhere(key):
+            return self._pipeline.column(key)
+        return self._pipeline.visible_column(key, self._sight)
 
     def _make_horizon(self) -> Mesh:
         """Return a wide square under all else. Seen as pure haze, it hides the underside of the sky."""
@@ -203,9 +235,10 @@ class RenderMesh:
     def _closed(self, column: Column, seams: Seams) -> ClosedColumn:
         """Return a column closed at its seams, with the part of it that nothing else renders."""
         key = column.key
-        whole = self._pipeline.mesh_with_walls(column, seams)
+        # Far voxels may have a heightfield beside them, on any side.
+        whole = self._pipeline.mesh_with_walls(column, ALL_SIDES if column.land else seams)
         if not self._is_partly_elsewhere(key):
-            return ClosedColumn(seams, whole, remainder=whole)
+            return ClosedColumn(seams, whole, remainder=whole, plug=column.plug)
         heights_elsewhere = self._elsewhere[key.x, key.y]
         heights = set(self._pipeline.heights(key)).difference(heights_elsewhere) if heights_elsewhere else ()
         return ClosedColumn(seams, whole, remainder=self._pipeline.column(key, heights).mesh)

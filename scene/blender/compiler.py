@@ -16,7 +16,7 @@ from pathlib import Path
 
 import bpy
 
-from ...core.basics import kernel_cache
+from ...core.basics import kernel_cache, workers
 
 PACKAGE = __name__.rpartition(".scene.")[0]  # the add-on's own name, which depends on where it is installed
 ORDERS = ("forwards", "backwards")  # two children work towards each other, and each finds the other's kernels
@@ -127,7 +127,7 @@ def _start_children() -> None:
     state.progress = state.children_done = 0.0
     state.last_advance = time.monotonic()
     try:
-        for order in ORDERS[: os.cpu_count()]:
+        for order in ORDERS[: workers.THREADS]:
             state.children.append(_Child(order))
     except OSError as error:
         _give_up_children(f"It could not start: {error}")

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...core.basics.errors import KarstError
 from ...core.basics.transfer import srgb_to_linear
-from ...core.export.looks import MaterialSettings
 from ...core.mesh.styles import STYLES
-from ...core.shading.arrays import Picture
+from ...core.shading.pictures import Picture
+from ...core.shading.points import Looks
 from . import completeness
 from .scratch import scratch_data
 
@@ -78,7 +78,7 @@ def _read_picture(image: bpy.types.Image, texels: float) -> Picture:
     return Picture(values)
 
 
-def read_material_settings(terrain: bpy.types.Object, voxel: float, density: float = 0.0) -> MaterialSettings:
+def read_material_settings(terrain: bpy.types.Object, voxel: float, density: float = 0.0) -> Looks:
     """Return a snapshot of a terrain's Materials panel, for voxels of that size.
 
     It has the user's images, fine enough for `density` texels to the metre, or none if that is 0.
@@ -91,4 +91,4 @@ def read_material_settings(terrain: bpy.types.Object, voxel: float, density: flo
             material_name, _, _ = name.partition("_")
             pictures[name] = _read_picture(image, density * getattr(materials.sizes, material_name))
     block_size = voxel if STYLES[settings.style].blocky else 0.0
-    return MaterialSettings(settings.climate, materials.colours, materials.sizes, pictures, block_size)
+    return Looks(settings.climate, materials.colours, materials.sizes, pictures, block_size)

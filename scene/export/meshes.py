@@ -264,7 +264,7 @@ class MeshExport(Export):
             ),
         ]
         for name, picture in materials.pictures.items():
-            parts += [name, picture.levels[0]]
+            parts += [name, picture.level(0)]
         if recipe.species:
             parts += [plants.stamp(terrain), models.stamp(terrain)]
         return stamps.digest(*parts)

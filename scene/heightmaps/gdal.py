@@ -13,7 +13,6 @@ CACHE_BYTES = 64 << 20  # A small cache is enough, since each block is read only
 SETTINGS = {
     "GDAL_CACHEMAX": CACHE_BYTES,
     "GDAL_DISABLE_READDIR_ON_OPEN": True,  # It then asks for companions only in lower and in upper case.
-    "GDAL_NUM_THREADS": workers.THREADS,
     "GDAL_GEOREF_SOURCES": "PAM,INTERNAL",  # `sidecars` reads world files, for every format alike.
     "GTIFF_REPORT_COMPD_CS": True,  # Else it leaves out the unit of the heights.
     "GTIFF_HONOUR_NEGATIVE_SCALEY": True,
@@ -35,7 +34,7 @@ def session() -> Iterator[Any]:
             f"it needs GDAL, which does not load on this system ({error}). PNG, EXR and RAW files do not"
         ) from error
     try:
-        with rasterio.Env(**SETTINGS), warnings.catch_warnings():
+        with rasterio.Env(GDAL_NUM_THREADS=workers.THREADS, **SETTINGS), warnings.catch_warnings():
             warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
             # Other programs set PROJ_LIB to a database of another version, in which no system is found.
             if database := rasterio.env.PROJDataFinder().search_wheel():

@@ -10,6 +10,7 @@ from ...core.basics.errors import KarstError
 from ...core.chunks import ColumnKey
 from ...core.detail.plan import ViewSettings
 from ...core.detail.stream import Stream
+from ...core.far import Shading
 from ...core.field.field import Field
 from ...core.queries.block_ground import Solid, solid_for_style
 from ..blender import compiler
@@ -21,7 +22,7 @@ from ..stored import erosions, snapshot
 from . import lighting, pool, viewport_plants
 
 COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
-# A tick's budget while the view has no fine ground yet, or stands still and lacks much ground or all plants.
+# A tick's budget while the view has no fine ground yet, or stands still and lacks much ground or any plants.
 LOADING_BUDGET = 0.06  # s
 MANY_COLUMNS = 100  # A view that waits for more lacks much ground.
 
@@ -131,8 +132,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, ter
     wanted = _meshes_for_pool(terrain, stream, view_settings, is_busy=is_busy)
     changed = pool.show(terrain, wanted, is_busy=is_busy)
     if budget:
-        is_bare = not is_busy and not (uid in live.growths and live.growths[uid].plants)
-        seconds = max(budget, LOADING_BUDGET) if is_bare else budget
+        seconds = budget if is_busy or uid in live.drafts else max(budget, LOADING_BUDGET)
         changed |= viewport_plants.show(terrain, stream, started + seconds, is_busy=is_busy)
     if is_busy:
         live.state.busy.add(uid)
@@ -146,10 +146,9 @@ def _meshes_for_pool(
 
     The viewport shader needs no objects. Those of level 0, near the view, are there for snapping.
     """
-    is_path_traced = _is_cycles_showing()
-    is_drawn_by_blender = live.shows_node_material(terrain) or is_path_traced
+    is_drawn_by_blender = view_settings.shading == Shading.BY_VERTICES
     columns = {key: mesh for key, mesh in stream.meshes.items() if not key.level or is_drawn_by_blender}
-    if is_path_traced and view_settings.pinned:  # Cycles shows a pin's own mesh
+    if view_settings.pinned and _is_cycles_showing():  # Cycles shows a pin's own mesh
         for pin in pins.find_pins(terrain):
             if pin.visible_get():
                 for place in pins.claimed_columns(terrain, pin):
@@ -157,6 +156,8 @@ def _meshes_for_pool(
     can_skip_check = is_busy and terrain.session_uid in live.pooled
     ground_material = (can_skip_check and terrain.karst.material) or material.ensure_material(terrain)
     wanted = dict.fromkeys(columns.values(), ground_material)
+    if is_drawn_by_blender and stream.plugs:
+        wanted[stream.plugs] = ground_material
     if is_drawn_by_blender and stream.water:
         wanted |= dict.fromkeys(stream.water, material.ensure_water_material(terrain))
     return wanted
@@ -169,7 +170,10 @@ def _view_settings(terrain: bpy.types.Object, terrain_count: int) -> ViewSetting
     """
     settings = ViewSettings.from_settings(terrain.karst)
     pinned = tuple(pins.rectangle(terrain, pin[pins.REGION]) for pin in pins.find_pins(terrain))
-    settings = settings._replace(pinned=pinned)
+    is_drawn_by_blender = live.shows_node_material(terrain) or _is_cycles_showing()
+    settings = settings._replace(
+        pinned=pinned, shading=Shading.BY_VERTICES if is_drawn_by_blender else Shading.BY_MAP
+    )
     add_on = bpy.context.preferences.addons.get(compiler.PACKAGE)
     preferences = add_on and add_on.preferences
     if not preferences:

@@ -51,7 +51,7 @@ def test_the_live_terrain_is_solid_standing_and_in_flight(style):
             if not stream.waiting:
                 break
         assert bool(stream.waiting) == bool(distance)
-        points, faces = welded(list(stream.meshes.values()))
+        points, faces = welded([*stream.meshes.values(), *filter(None, [stream.plugs])])
         tree = BVHTree.FromPolygons((points - mouth).tolist(), faces.tolist())
         # Coarse ground may close a cave, so eyes start where the mesh has air.
         eyes = [

@@ -14,7 +14,6 @@ from karst.core.export.atlas import make_atlas
 from karst.core.export.grid import FileSpace, Tile, step_for, tiles_of
 from karst.core.export.ground import Lattice
 from karst.core.export.heights import HeightmapMaker
-from karst.core.export.looks import MaterialSettings
 from karst.core.export.options import ExportOptions
 from karst.core.export.shell import unit
 from karst.core.export.tiles import LIGHT_SLACK, TileMaker, TileRecipe
@@ -24,23 +23,18 @@ from karst.core.mesh.styles import STYLES
 from karst.core.mesh.topology import edges_of, twins_of
 from karst.core.queries import rays
 from karst.core.shading.materials import MATERIALS, TEMPERATE, Materials
+from karst.core.shading.points import Looks
 
 UPRIGHT = FileSpace(np.eye(3), np.zeros(3))
 TURNED = FileSpace(np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]]), np.array([0.3, -1.1, 0.2]))
-MATERIAL_SETTINGS = MaterialSettings(
-    TEMPERATE,
-    Materials(*(material.colour for material in MATERIALS.values())),
-    Materials(*[3.0] * 8),
-    {},
-    0.0,
-)
+COLOURS = Materials(*(material.colour for material in MATERIALS.values()))
 
 
 def made(field, low, high, style="SMOOTH", voxel=1.0, frame=UPRIGHT, torches=(), **options):
     options = ExportOptions(**{"textures": False} | options)
     lattice, materials = (
         Lattice(frame, step_for(voxel, 1000), voxel),
-        MATERIAL_SETTINGS._replace(block_size=voxel * STYLES[style].blocky),
+        Looks(TEMPERATE, COLOURS, Materials(*[3.0] * 8), {}, voxel * STYLES[style].blocky),
     )
     recipe = TileRecipe(
         options,
@@ -212,7 +206,7 @@ def test_a_heightmap_has_the_topmost_ground_under_the_box_top_and_its_materials(
             UPRIGHT,
             Tile("", np.array([0, 0, -9.0]), np.array([30, 25, top])),
             (31, 26),
-            MATERIAL_SETTINGS,
+            Looks(TEMPERATE, COLOURS, Materials(*[3.0] * 8), {}, 0.0),
         )
         for top in (20.0, 6.0)
     ]

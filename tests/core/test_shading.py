@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 
 import references
-from karst.core.shading import cover, water
-from karst.core.shading.arrays import Arrays
+from karst.core.shading import cover, points, water
+from karst.core.shading.blocks import block_tone
+from karst.core.shading.compiling import Compiler
+from karst.core.shading.constants import BLOCK_RELIEF
 from karst.core.shading.cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, ShadedPoint
-from karst.core.shading.materials import MATERIALS, Climate
+from karst.core.shading.ground import grass_tint, ground
+from karst.core.shading.materials import MATERIALS, Climate, Materials
+from karst.core.shading.pictures import Picture
+from shading_reference import Arrays
 
 XY = np.random.default_rng(0).uniform(-3000, 3000, (3000, 2))
 
@@ -90,3 +95,57 @@ def test_water_is_clear_at_the_shore_and_its_own_colour_in_the_deep():
     assert opacities[-1] > 0.99
     np.testing.assert_allclose(seen(18).color, np.tile(colour, (len(XY), 1)))
     assert seen(0.2, waves=0.8).color.mean() > 2 * seen(0.2).color.mean()
+
+
+def random_points(seed, count=700):
+    """With every kind of ground, far out too, and in a count that leaves the last block short."""
+    random = np.random.default_rng(seed)
+    normals = random.normal(0, 1, (count, 3)) + np.array([0, 0, 1])
+    normals[:9] = np.vstack([np.eye(3), -np.eye(3), np.eye(3)])
+    return ShadedPoint(
+        random.uniform((-1e6, -1e3, -50), (1e6, 1e3, 250), (count, 3)),
+        normals / np.linalg.norm(normals, axis=1, keepdims=True),
+        random.exponential(2, (count, 1)),
+        random.uniform(0, 1.5, (count, 1)).clip(0, 1),
+        random.uniform((0, 0, -1), 1, (count, 3)),
+    ), random.dirichlet(np.ones(len(MATERIALS) + 4), count)[:, : len(MATERIALS)]
+
+
+@pytest.mark.parametrize("block_size", [0.0, 1.5])
+@pytest.mark.parametrize("footprint", [0.0, 0.3])
+@pytest.mark.parametrize("seed", range(2))
+def test_the_compiled_rules_give_what_numpy_does(seed, footprint, block_size):
+    (spot, paint), random = random_points(seed), np.random.default_rng(seed)
+    climate = Climate(120.0, 10.0, *random.random(6).tolist())
+    colours = Materials(*map(tuple, random.random((8, 3)).tolist()))
+    sizes = Materials(*random.uniform(1, 5, 8).tolist())
+    names = ("rock_color", "rock_normal", "grass_height", "sand_roughness") * seed
+    pictures = {name: Picture(random.random((8 << i, 8 << i, 3))) for i, name in enumerate(names)}
+    m = Arrays(spot.normal, footprint, pictures)
+    coats = Materials(*paint.T[..., None] * seed)
+    colour, normal, roughness = ground(m, spot, coats, climate, Materials(*map(np.array, colours)), sizes)
+    if block_size:
+        colour *= block_tone(m, spot.position / block_size, spot.normal, footprint / block_size).tone
+        normal = m.apply("normalize", m.mix(spot.normal, normal, BLOCK_RELIEF))
+    table = points.table_of(spot, paint if seed else None)
+    rows = points.Looks(climate, colours, sizes, pictures, block_size).rows_at(table, footprint)
+    np.testing.assert_allclose(rows, np.hstack([colour, normal, roughness]), atol=1e-5)
+
+    patterns = cover.patterns_at(m, cover.bend_position(m, spot.position))
+    habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
+    shares = cover.shares_with_paint(m, cover.cover(m, spot, habitat, climate), coats)
+    np.testing.assert_allclose(points.shares_at(table, climate, footprint), np.hstack(shares), atol=1e-5)
+    if not footprint:
+        site = points.sites_at(table, climate, frozenset({"grass", "moss"}))
+        expected = shares.grass + shares.moss, habitat.wooded, grass_tint(m, patterns, habitat, spot.marks)
+        np.testing.assert_allclose(np.column_stack(site), np.hstack(expected), atol=1e-5)
+
+
+def test_a_program_drops_repeated_and_unused_work():
+    m = Compiler()
+    x = m.input(0)
+    m.apply("exp", x)
+    program = m.program(m.apply("sin", x) * m.apply("sin", x) + 0 * x + m.apply("max", 1.0, 2.0))
+    assert len(program.instructions) == 5  # the input, the sine, the product, the sum and the output
+    angles = np.linspace(-1e4, 1e4, 1001)[:, None]
+    np.testing.assert_allclose(program.run(angles), np.sin(angles) ** 2 + 2, atol=1e-9)

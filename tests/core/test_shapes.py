@@ -148,7 +148,14 @@ def test_a_sealed_cut_is_dark_until_a_tunnel_opens_it():
 def settled(stream):
     while stream.waiting:
         stream.work(np.inf)
-    return {key: column.mesh for key, column in stream.columns.items()}
+    return {key: without_walls(column.mesh) for key, column in stream.columns.items()}
+
+
+def without_walls(mesh):
+    """Their depth follows the highest heightmap, and nothing that shows depends on it."""
+    rows = slice(len(mesh.positions) - (0 if mesh.overlap is None else len(mesh.overlap)))
+    light = mesh.light._replace(sky=mesh.light.sky[rows], occlusion=mesh.light.occlusion[rows])
+    return replace(mesh, positions=mesh.positions[rows], light=light)
 
 
 def stamp(x, half):

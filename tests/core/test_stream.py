@@ -1,14 +1,11 @@
 import math
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
 import pytest
 
 import references
-from fields import FLAT, alpine, entrance, joined, meshes_round, stroked, welded
-from karst.core.basics import workers
+from fields import FLAT, alpine, entrance, joined, made_afresh, meshes_round, stroked, welded
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.detail import levels, plan
@@ -16,6 +13,7 @@ from karst.core.detail.plan import ViewSettings
 from karst.core.detail.stream import Stream
 from karst.core.field.changes import changed_boxes
 from karst.core.generators.v1.landmarks import cave_entrances
+from karst.core.shading.materials import Climate
 
 EXTENT = ViewSettings(1.0, 3, 1000.0)
 
@@ -173,14 +171,16 @@ def test_edits_and_their_undo_give_exactly_a_fresh_build(voxel):
         )
     for field in [*history[1:], history[1]]:
         stream.follow(field, extent, stream.view)
-        pipeline = Pipeline(field, voxel)
-        fresh = {key: pipeline.column(key).mesh for key in stream.columns}
-        for key, column in stream.columns.items():  # at once, so that no crack shows
-            np.testing.assert_array_equal(column.mesh.positions, fresh[key].positions)
+        for key, whole in made_afresh(stream).items():  # at once, so that no crack shows
+            shown = stream.columns[key]
+            above = -np.inf if shown.floor is None else shown.floor * stream.pipeline.voxel(key.level)
+            np.testing.assert_array_equal(
+                *(each.mesh.positions[each.mesh.positions[:, 2] > above] for each in (shown, whole))
+            )
         stream.work(math.inf)
-        for key, column in stream.columns.items():
-            mesh = fresh.get(key) or pipeline.column(key).mesh  # the sculpt may have split a column
-            np.testing.assert_array_equal(column.mesh.light.colours, mesh.light.colours)
+        for key, fresh in made_afresh(stream).items():
+            np.testing.assert_array_equal(stream.columns[key].mesh.positions, fresh.mesh.positions)
+            np.testing.assert_array_equal(stream.columns[key].mesh.light.colours, fresh.mesh.light.colours)
 
 
 def test_a_column_that_is_not_shown_takes_up_every_edit():
@@ -202,21 +202,25 @@ def test_an_edit_leaves_distant_columns_alone():
     assert 0 < sum(stream.columns[key] is not column for key, column in before.items()) <= 9
 
 
-def test_a_failing_job_is_raised_to_the_caller():
-    with pytest.raises(ZeroDivisionError):
-        workers.run(lambda number: 1 / number, [1, 2, 0, 3])
+def test_what_is_in_front_of_the_eye_comes_first():
+    for forward in ((0.0, 1.0, 0.0), (-1.0, 0.0, 0.0)):
+        stream = Stream(FLAT, ViewSettings(1.0, 8, 1000.0), plan.View((0.0, 0.0, 2.0), forward))
+        while sum(not key.level for key in stream.columns) < 48:
+            stream.work(0)
+        ahead = [np.add(key[1:], 0.5) @ forward[:2] > 0 for key in stream.columns if not key.level]
+        assert np.mean(ahead) > 0.75
 
 
-def test_two_threads_compute_a_lazy_value_at_once_and_each_instance_only_once():
-    both_inside = threading.Barrier(2, timeout=10)
-
-    class Block:
-        @workers.Lazy
-        def samples(self):
-            return [both_inside.wait()]
-
-    blocks = Block(), Block()
-    with ThreadPoolExecutor(2) as pool:
-        first = list(pool.map(lambda block: block.samples, blocks))
-    assert sorted(first) == [[0], [1]]
-    assert all(block.samples is values for block, values in zip(blocks, first, strict=True))
+def test_a_new_water_level_changes_only_the_water():
+    field, extent = alpine(), ViewSettings(1.0, 2, 1500.0, climate=Climate(water_level=-20.0))
+    stream = filled(field, standing_at(0.0, 0.0, 30.0), extent)
+    before = dict(stream.meshes)
+    stream.follow(field, extent._replace(climate=Climate(water_level=60.0)), stream.view)
+    stream.work(math.inf)
+    assert stream.meshes == before
+    assert sum(bool(column.water and column.is_heightfield) for column in stream.columns.values()) > 10
+    for key, fresh in made_afresh(stream).items():
+        water = stream.columns[key].water
+        assert bool(water) == bool(fresh.water)
+        if water:
+            np.testing.assert_array_equal(water.depth, fresh.water.depth)

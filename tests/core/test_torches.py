@@ -5,9 +5,18 @@ import numpy as np
 import pytest
 
 import references
-from fields import FLAT, alpine, entrance, joined, meshes_round, random_field, stroked, with_blocks
+from fields import (
+    FLAT,
+    alpine,
+    entrance,
+    joined,
+    made_afresh,
+    meshes_round,
+    random_field,
+    stroked,
+    with_blocks,
+)
 from karst.core import chunks
-from karst.core.columns import Pipeline
 from karst.core.detail import plan
 from karst.core.detail.plan import ViewSettings
 from karst.core.detail.stream import Stream
@@ -119,11 +128,12 @@ def test_edits_and_torch_changes_give_exactly_a_fresh_build(style):
         now = frozenset(torches[step // 2 :][:4])
         stream.follow(field, extent, view, now)
         stream.work(math.inf)
-        fresh = Pipeline(field, 1.0, style, torches=now)
-        for key, column in stream.columns.items():
-            mesh = fresh.column(key).mesh
+        for key, fresh in made_afresh(stream).items():
             assert chunks.are_equal(
-                *((m.positions, m.triangles, m.materials, *m.light) for m in (column.mesh, mesh))
+                *(
+                    (m.positions, m.triangles, m.materials, *m.light)
+                    for m in (stream.columns[key].mesh, fresh.mesh)
+                )
             )
         assert any(column.mesh.light.torch is not None for column in stream.columns.values())
 

@@ -26,8 +26,8 @@ MAY_IMPORT = {
 ORDERS = {
     "core": [
         *("basics", "shading", "generators", "landform", "mesh", "heightmaps", "layers", "field"),
-        *("queries", "sculpt", "erosion", "walking", "chunks", "light", "water", "columns", "detail"),
-        *("plants", "render", "export", "presets", "warm_up"),
+        *("queries", "sculpt", "erosion", "walking", "chunks", "light", "water", "far", "hiding"),
+        *("columns", "detail", "plants", "render", "export", "presets", "warm_up"),
     ],
     "scene": [
         *("blender", "session", "look", "settings", "stored", "ground", "edit", "heightmaps"),

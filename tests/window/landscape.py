@@ -8,11 +8,10 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import driver as ui
-from bl_ext.user_default.karst.core.shading.arrays import Arrays
 from bl_ext.user_default.karst.core.shading.constants import SHEEN
 from bl_ext.user_default.karst.core.shading.cover import ShadedPoint
-from bl_ext.user_default.karst.core.shading.ground import ground
-from bl_ext.user_default.karst.core.shading.materials import MATERIALS, Materials
+from bl_ext.user_default.karst.core.shading.materials import MATERIALS
+from bl_ext.user_default.karst.core.shading.points import Looks, table_of
 from bl_ext.user_default.karst.scene.look import sun
 from bl_ext.user_default.karst.ui import landscape_panels
 
@@ -40,20 +39,11 @@ def assert_the_viewport_follows_the_rules(terrain):
             random.uniform((-1.5, -9, 0), (1.5, 9, 0), (400, 3)) + np.array([index * 6 - 21, 0, 0]),
             np.tile((0.0, 0, 1), (400, 1)),
         )
-        paint, colours = (
-            Materials(*np.eye(len(MATERIALS))[index]),
-            Materials(*map(np.array, settings.materials.colours)),
-        )
-        look = ground(
-            Arrays(up),
-            ShadedPoint(points, up, 0.0, 1.0, 0 * up),
-            paint,
-            settings.climate,
-            colours,
-            settings.materials.sizes,
-        )
-        expected = look.color * (
-            (look.normal @ sun.direction(terrain.object)).clip(0)[:, None] * palette.sun + palette.sky_light
+        looks = Looks(settings.climate, settings.materials.colours, settings.materials.sizes, {}, 0.0)
+        table = table_of(ShadedPoint(points, up, 0.0, 1.0, 0.0), np.eye(len(MATERIALS))[index])
+        colour, normal, _ = np.hsplit(looks.rows_at(table, 0.0), [3, 6])
+        expected = colour * (
+            (normal @ sun.direction(terrain.object)).clip(0)[:, None] * palette.sun + palette.sky_light
         )
         expected += SHEEN * (0.4 * np.array(palette.sun) + palette.sky_light)
         seen = seen_at(points)

@@ -66,6 +66,7 @@ UNDERSTATEMENT = 0.64  # scales the distance down, for the slopes that rough wal
 HOME_RADIUS = 600.0  # m round the origin, where caves open most readily
 GATE_SIZE = 170.0  # m: the width of the patches in which caves may open
 OUTCROP = 12.0  # m of bare rock round a mouth
+USUAL_NOISE = 0.3  # the 3D noise seldom passes this
 HEADROOM = 10.0  # m above the surface within which a storey can still shape the ground
 
 
@@ -299,6 +300,22 @@ def cave_bands(caves: Storeys, limit: float) -> np.ndarray:
                 high = higher(high, axis + half_height)
         bands[slot, 0], bands[slot, 1] = low, high
     return bands
+
+
+@kernel
+def has_mouth(caves: Storeys, surface: Surface, voxel: float) -> bool:
+    """Return whether a cave may break through the surface within a voxel of any point."""
+    roughness = f32(WALL_SWING * USUAL_NOISE)
+    for slot in range(len(caves.aside)):
+        for i in range(len(surface.height)):
+            aside, floor, radius = caves.aside[slot, i], caves.floor[slot, i], caves.radius[slot, i]
+            if aside < radius + roughness:
+                roof = floor + f32(AXIS_HEIGHT) * radius + np.sqrt((radius + roughness) ** 2 - aside * aside)
+                slope = abs(surface.slope_x[i]) + abs(surface.slope_y[i])
+                spread = slope * f32(voxel / 2) + surface.crag[i] * f32(USUAL_NOISE)
+                if floor - spread < surface.height[i] < roof + spread:
+                    return True
+    return False
 
 
 @inline

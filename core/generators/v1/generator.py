@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...basics.noise import NOISE3_PEAK
-from ..generator import Bounds, FinishedGround, Generator, Landmark, ReliefAt
+from ..generator import Bounds, FarLand, FinishedGround, Generator, Landmark, ReliefAt
 from ..noises import Points
 from ..relief import Relief
 from ..surface import Stencils, Surface
@@ -73,15 +73,32 @@ class Generator1(Generator):
 
         Its density is no bound on the distance, as bends too small for the grid would only add noise.
         """
-        settings = self.settings._replace(cave_depth=MOUTH_DEPTH, dripstone=0.0)
-        if voxel > LARGEST_VOXEL_WITH_CAVES:
-            settings = settings._replace(overhang=0.0, cave_radius=0.0)
+        settings = self._settings_from_afar(voxel)
         survey = self._survey(relief_at, stencils, settings, mouths_only=True)
         for side in (survey.surface, *survey.islands):
             side.spread[:] = side.bulge[:] = side.hollow[:] = 0
         if settings.cave_radius or settings.arch_height:
             np.maximum(survey.caves.radius, LEAST_MOUTH_RADIUS * voxel, out=survey.caves.radius)
         return survey
+
+    def _settings_from_afar(self, voxel: float) -> Landform:
+        settings = self.settings._replace(cave_depth=MOUTH_DEPTH, dripstone=0.0)
+        if voxel > LARGEST_VOXEL_WITH_CAVES:
+            return settings._replace(overhang=0.0, cave_radius=0.0)
+        return settings
+
+    def far_land(self, relief_at: ReliefAt, xs: np.ndarray, ys: np.ndarray, far_voxel: float) -> FarLand:
+        settings = self._settings_from_afar(far_voxel)
+        spacing = float(xs[1] - xs[0])
+        stencils = Stencils.of_grid(xs[1:-1], ys[1:-1], 1, spacing, reach=1)  # whose probes are the grid
+        relief = relief_at(stencils.x, stencils.y)
+        heights, marks, has_overhang = crags.top_of(self.seed, relief, (xs, ys), settings.overhang, far_voxel)
+        may_have_more = (settings.cave_radius and relief.flank.any()) or settings.cliff_height
+        if has_overhang or not (may_have_more or settings.arch_height or settings.island_size):
+            return FarLand(heights, marks, is_plain=not has_overhang)
+        at_voxels = stencils.thinned(len(xs) - 2, round(far_voxel / spacing))
+        survey = self._survey_from_afar(lambda _x, _y: relief, at_voxels, far_voxel)
+        return FarLand(heights, marks, survey.is_plain(far_voxel))
 
     def settings_without(self, *, islands: bool = False, caves: bool = False) -> Landform:
         settings = self.settings

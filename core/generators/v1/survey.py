@@ -70,6 +70,14 @@ class CaveSurvey(Survey):
         )
         return np.maximum(carved, islands), np.maximum(uncarved, islands)
 
+    def is_plain(self, voxel: float) -> bool:
+        """Return whether no island lies over its points, and no cave opens within a voxel of them."""
+        if self.islands:
+            low, high = crags.island_band(*self.islands, voxel)
+            if low <= high:
+                return False
+        return not caves.has_mouth(self.caves, self.surface, voxel)
+
     def grid_sampler(self, xs: np.ndarray, ys: np.ndarray, limit: float) -> GridSampler:
         return _CaveSampler(self, xs, ys, limit)
 

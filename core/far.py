@@ -1,0 +1,126 @@
+"""Far ground without voxels: a column's land as heights, its mesh, and the map of its fine relief."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import numpy as np
+
+from .basics.jit import kernel
+from .basics.scalars import HALF, ONE, ZERO, clamp, f32, smoothstep
+from .chunks import ColumnKey
+from .field.field import Field
+from .field.land import Land
+from .generators.surface import CREST
+from .mesh.grid import CHUNK
+from .mesh.heightfield import Tolerance, mesh_heights
+from .mesh.mesh import Light, Mesh, ReliefMap
+
+MAP_CELLS = 2 * CHUNK  # along a column with a map, which so shows twice the detail of its voxels
+# In voxels, which are 5 to 10 pixels wide in the viewport. Errors are seldom over a third of the tolerance.
+WITH_MAP = Tolerance(most=0.9, least=0.1, sideways=3.0)
+WITHOUT_MAP = Tolerance(most=0.3, least=0.03, sideways=1.5)
+# In voxels, from a vertex to the land. A map shades those within the first in full, and none past the second.
+MAPPED_WITHIN, MAPPED_UP_TO = 0.5, 1.0
+
+
+class Shading(Enum):
+    """How far ground gets its normals and marks."""
+
+    BY_MAP = auto()  # from a map of its relief
+    BY_VERTICES = auto()  # from a mesh that is dense enough for them, where a material can read no map
+    DRAFT = auto()  # roughly, for a column that is about to be split
+
+
+@dataclass(frozen=True, eq=False)
+class LandTile:
+    """What a far column keeps of its land: the ground without any shapes and sculpt."""
+
+    land: Land  # that it was made from
+    heights: np.ndarray  # [y, x], with one more cell all round
+    spacing: float  # m
+    shading: Shading
+    relief_map: ReliefMap | None
+    is_plain: bool  # the heights are all that can be seen of the generated ground
+
+    @property
+    def at_voxels(self) -> np.ndarray:
+        """The heights at the corners of the column's voxels."""
+        step = (len(self.heights) - 3) // CHUNK
+        return self.heights[1:-1:step, 1:-1:step]
+
+
+def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> tuple[LandTile, Mesh]:
+    """Return the land of a far column, and a mesh of it without walls."""
+    has_map = shading == Shading.BY_MAP
+    cells = MAP_CELLS if has_map else CHUNK
+    spacing = voxel * CHUNK / cells
+    offsets = np.arange(-1.0, cells + 2)
+    xs, ys = (key.x * cells + offsets) * spacing, (key.y * cells + offsets) * spacing
+    heights, marks, is_plain = field.generator.far_land(field.land.relief, xs, ys, voxel)
+    relief_map = ReliefMap(_paint_map(heights, marks, spacing), spacing) if has_map else None
+    tolerance = Tolerance(
+        *(share * voxel for share in (WITHOUT_MAP if shading == Shading.BY_VERTICES else WITH_MAP))
+    )
+    positions, normals, vertex_marks, triangles = mesh_heights(
+        heights, marks, spacing, tolerance, shading == Shading.BY_VERTICES
+    )
+    light = Light.of_open_air(len(positions))
+    attributes = {"depth": np.zeros(len(positions), f32), "marks": vertex_marks}
+    if has_map:
+        attributes["mapped"] = light.sky
+    origin = key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0
+    mesh = Mesh(origin, positions, normals, triangles, light, attributes, relief_map=relief_map)
+    return LandTile(field.land, heights, spacing, shading, relief_map, is_plain), mesh
+
+
+def with_map(mesh: Mesh, tile: LandTile, field: Field, voxel: float, *, is_edited: bool) -> Mesh:
+    """Return a mesh of voxels in which the land's map, if any, shades what lies on that land."""
+    if not tile.relief_map or not len(mesh.positions):
+        return mesh
+    vertices = mesh.positions, mesh.normals, mesh.attributes["marks"]
+    mapped = _shares_on_land(vertices, tile.heights, tile.spacing, voxel)
+    if is_edited:
+        mapped[field.is_edited(mesh.positions + np.array(mesh.origin))] = 0
+    return replace(mesh, attributes=mesh.attributes | {"mapped": mapped}, relief_map=tile.relief_map)
+
+
+@kernel
+def _paint_map(heights: np.ndarray, marks: np.ndarray, spacing: float) -> np.ndarray:
+    """Return `ReliefMap.texels`, with a texel for each cell between some heights and marks."""
+    side = len(heights) - 1
+    texels = np.empty((2, side, side, 3), np.int8)
+    per_step = f32(0.5 / spacing)
+    for y in range(side):
+        for x in range(side):
+            a, b, c, d = heights[y, x], heights[y, x + 1], heights[y + 1, x], heights[y + 1, x + 1]
+            fall_x, fall_y = (a - b + (c - d)) * per_step, (a - c + (b - d)) * per_step
+            up = f32(127) / np.sqrt(fall_x * fall_x + fall_y * fall_y + ONE)
+            for axis, part in enumerate((fall_x * up, fall_y * up, up)):
+                texels[0, y, x, axis] = np.floor(part + HALF)
+            for mark in range(3):
+                total = (
+                    marks[mark, y, x]
+                    + marks[mark, y, x + 1]
+                    + marks[mark, y + 1, x]
+                    + marks[mark, y + 1, x + 1]
+                )
+                texels[1, y, x, mark] = np.floor(total * f32(127 / 4) + HALF)
+    return texels
+
+
+@kernel
+def _shares_on_land(vertices: tuple, heights: np.ndarray, spacing: float, voxel: float) -> np.ndarray:
+    """Return how far each vertex is part of the open land, from 0 to 1, and not of a cave or an island."""
+    positions, normals, marks = vertices
+    shares = np.empty(len(positions), f32)
+    last = f32(len(heights) - 2)
+    for i in range(len(positions)):
+        x = int(clamp(positions[i, 0] / f32(spacing) + f32(1.5), ONE, last))
+        y = int(clamp(positions[i, 1] / f32(spacing) + f32(1.5), ONE, last))
+        rise_x, rise_y = heights[y, x + 1] - heights[y, x - 1], heights[y + 1, x] - heights[y - 1, x]
+        steepness = np.sqrt(ONE + (rise_x * rise_x + rise_y * rise_y) * f32(0.25 / spacing**2))
+        gap = abs(positions[i, 2] - heights[y, x]) / (steepness * f32(voxel))  # along the land's normal
+        is_outcrop = marks[i, 2] > f32(CREST)  # the bare rock round a cave's mouth, which the map lacks
+        nearness = ONE - smoothstep(MAPPED_WITHIN, MAPPED_UP_TO, gap)
+        shares[i] = ZERO if is_outcrop else nearness * smoothstep(0.1, 0.3, normals[i, 2])
+    return shares
