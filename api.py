@@ -156,7 +156,7 @@ class Terrain:
         field, space = self._snapshot()
         xy = arguments.points(points, "points", 2)
         local = arguments.terrain_points(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
-        local[:, 2] = rays.ground_height(self._solid(field), local[:, :2])
+        local[:, 2] = rays.topmost_height(self._solid(field), local[:, :2])
         return space.to_world(local)[:, 2]
 
     def raycast(self, origin: Any, direction: Any, distance: float | None = None) -> Hit | None:

@@ -17,13 +17,14 @@ from .mesh.blocks import blocks
 from .mesh.grid import CHUNK, SAMPLES, ChunkMesh, rock_rows
 from .mesh.marching_cubes import marching_cubes
 from .mesh.slopes import sample_limit
-from .mesh.stacking import Stacked, part_above
+from .mesh.stacking import Stacked, lift, part_above
 from .mesh.styles import STYLES, Style
 from .mesh.surface_nets import surface_nets
 from .shading.materials import Climate
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
 FAR_VOXEL = 1.5  # m: past this, levels above 0 are far
+UNMESHED_KEPT = 128  # chunks of samples, at 0.16 MB each
 PROBE_STEP = 4  # voxels between the probes that look for empty chunks
 HEIGHT_TOLERANCE = 0.01  # voxels by which a change may miss a chunk, and still count
 COLUMN_OVERHANG = 6 / CHUNK  # widths: at most how far outside a column its samples can notice a change
@@ -55,18 +56,20 @@ class ChunkKey(NamedTuple):
 class Chunk(NamedTuple):
     """One meshed chunk, without light."""
 
-    surface: ChunkMesh
+    surface: ChunkMesh  # its positions count from height 0, and its triangles' corners from `first_vertex`
     attributes: dict[str, np.ndarray]  # as in `Mesh`
     materials: np.ndarray | None  # of each triangle of blocks
     rock: np.ndarray  # the signs of its samples, as `rock_rows` gives them
     floor: int | None  # it has only what reaches over this z, in voxels from its corner. None for all.
+    first_vertex: int = 0  # where it starts in the arrays that it shares with its column
 
     def looks_like(self, other: "Chunk") -> bool:
         """Return whether two chunks have the same mesh, paint and materials."""
         return self is other or are_equal(self._visible_arrays(), other._visible_arrays())
 
     def _visible_arrays(self) -> tuple[np.ndarray | None, ...]:
-        return (*self.surface, self.attributes.get("paint"), self.materials)
+        surface = self.surface._replace(triangles=self.surface.triangles - self.first_vertex)
+        return (*surface, self.attributes.get("paint"), self.materials)
 
 
 class Layout(NamedTuple):
@@ -104,6 +107,8 @@ class Chunks:
         self._offsets = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
         self._chunks: dict[ColumnKey, dict[int, Chunk]] = {}  # by column, and then by z
         self._rock: dict[ColumnKey, dict[int, np.ndarray]] = {}  # likewise, and also of unmeshed chunks
+        # The latest samples that only the light has asked for, since most of those chunks are meshed soon.
+        self._unmeshed: dict[tuple[ColumnKey, int], np.ndarray] = {}
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
         self._grids: dict[ColumnKey, FieldGrid] = {}
         self._layouts: dict[ColumnKey, Layout] = {}
@@ -204,23 +209,34 @@ class Chunks:
         """Return the `rock_rows` of a chunk. It is sampled on first use, but not meshed."""
         by_height = self._rock.setdefault(key, {})
         if z not in by_height:
-            by_height[z] = rock_rows(self._sample(key, z))
+            samples = self._sample(key, z)
+            by_height[z] = rock_rows(samples)
+            self._unmeshed[key, z] = samples
+            for oldest in list(self._unmeshed)[:-UNMESHED_KEPT]:
+                self._unmeshed.pop(oldest, None)
         return by_height[z]
 
     def share_arrays(self, chunks: dict[ChunkKey, Chunk], stacked: Stacked) -> dict[ChunkKey, Chunk]:
         """Replace a column's chunks by ones that view its `stacked` arrays, and return those.
 
-        Their normals and attributes then need not be held twice.
+        Then no array is held twice.
         """
         shared = {}
-        start = 0
+        start = first_face = 0
         for key, chunk in chunks.items():
             end = start + len(chunk.surface.positions)
-            surface = chunk.surface._replace(normals=stacked.normals[start:end])
+            faces = slice(first_face, first_face + len(chunk.surface.triangles))
+            own = slice(start, end)
+            surface = ChunkMesh(
+                stacked.positions[own],
+                stacked.normals[own],
+                stacked.triangles[faces],
+                stacked.air_corners[own],
+            )
             attributes = {name: stacked.attributes[name][start:end] for name in chunk.attributes}
-            shared[key] = Chunk(surface, attributes, chunk.materials, chunk.rock, chunk.floor)
+            shared[key] = Chunk(surface, attributes, chunk.materials, chunk.rock, chunk.floor, start)
             self._chunks[ColumnKey(key.level, key.x, key.y)][key.z] = shared[key]
-            start = end
+            start, first_face = end, faces.stop
         return shared
 
     def _sample(self, key: ColumnKey, z: int) -> np.ndarray:
@@ -239,7 +255,9 @@ class Chunks:
         voxel = float(self.voxel(key.level))
         offset = self.style.offset
         corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset  # sample 0, in voxels
-        samples = self._sample(key, z)
+        samples = self._unmeshed.pop((key, z), None)
+        if samples is None:
+            samples = self._sample(key, z)
         rock = rock_rows(samples)
         owners = materials = None
         if self.style.blocky:
@@ -259,6 +277,7 @@ class Chunks:
             )
             if paint.any():
                 attributes["paint"] = paint
+        lift(surface.positions, z * CHUNK)
         return Chunk(surface, attributes, materials, rock, floor)
 
     def _triangle_materials(

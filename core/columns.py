@@ -117,7 +117,7 @@ class Pipeline:
 
     def column(self, key: ColumnKey, heights: Container[int] | None = None) -> Column:
         """Return a column, meshed and lit: all its chunks, or only those whose z is in `heights`."""
-        chunks, mesh = self._lit(key, self._surface_chunks(key, heights))
+        chunks, mesh = self._lit(key, self._surface_chunks(key, heights), is_rough=False)
         return Column(key, chunks, mesh, self.water(key) if key.level >= 0 else None)
 
     def visible_column(self, key: ColumnKey, sight: Sight, older: Column | None = None) -> Column:
@@ -133,7 +133,7 @@ class Pipeline:
         if self.is_far(key.level) and (not self.style.blocky or sight.shading == Shading.DRAFT):
             return self._far_column(key, sight, older.land if older else None)
         floor = self._floor(key, sight, older)
-        chunks, mesh = self._lit(key, self._surface_chunks(key, None, floor))
+        chunks, mesh = self._lit(key, self._surface_chunks(key, None, floor), is_rough=True)
         return Column(key, chunks, mesh, None, floor, self._hiding.plug(key, floor))
 
     def _floor(self, key: ColumnKey, sight: Sight, older: Column | None) -> int | None:
@@ -154,12 +154,14 @@ class Pipeline:
                 lowest, _ = height_range(mesh.positions)
                 closed = with_seam_walls(mesh, ALL_SIDES, voxel, self._wall_bottom(lowest, voxel))
                 return Column(key, {}, closed, None, land=tile)
-        chunks, mesh = self._lit(key, self._surface_chunks(key, None))
+        chunks, mesh = self._lit(key, self._surface_chunks(key, None), is_rough=True)
         return Column(
             key, chunks, with_map(mesh, tile, self.field, voxel, is_edited=is_edited), None, land=tile
         )
 
-    def _lit(self, key: ColumnKey, chunks: dict[ChunkKey, Chunk]) -> tuple[dict[ChunkKey, Chunk], Mesh]:
+    def _lit(
+        self, key: ColumnKey, chunks: dict[ChunkKey, Chunk], *, is_rough: bool
+    ) -> tuple[dict[ChunkKey, Chunk], Mesh]:
         """Return a column's chunks as one lit mesh, after the same chunks with that mesh's arrays."""
         stacked = _stack(chunks)
         voxel = self.voxel(key.level)
@@ -178,7 +180,7 @@ class Pipeline:
             positions=positions,
             normals=stacked.normals,
             triangles=stacked.triangles,
-            light=self._light(key, stacked),
+            light=self._light(key, stacked, is_rough=is_rough),
             attributes=stacked.attributes,
             materials=materials,
             block_size=voxel if self.style.blocky else 0.0,
@@ -247,7 +249,7 @@ class Pipeline:
             return self.visible_column(older.key, sight, older)
         if older.is_heightfield:
             return older
-        light = self._light(older.key, _stack(older.chunks))
+        light = self._light(older.key, _stack(older.chunks), is_rough=True)
         return (
             older
             if are_equal(light, older.mesh.light)
@@ -310,8 +312,8 @@ class Pipeline:
                     chunks[ChunkKey(*key, z)] = chunk
         return chunks
 
-    def _light(self, key: ColumnKey, stacked: Stacked) -> Light:
-        """Return the light at the vertices of a column's stacked chunks."""
+    def _light(self, key: ColumnKey, stacked: Stacked, *, is_rough: bool) -> Light:
+        """Return the light at the vertices of a column's stacked chunks. `is_rough` is as in `Lighting`."""
         vertices = Vertices(
             corner=(key.x * CHUNK, key.y * CHUNK, 0),
             voxel=float(self.voxel(key.level)),
@@ -321,11 +323,11 @@ class Pipeline:
             air_corners=stacked.air_corners,
             depth=stacked.attributes["depth"],
         )
-        return self._lighting.light_vertices(key, vertices)
+        return self._lighting.light_vertices(key, vertices, is_rough=is_rough)
 
 
 def _stack(chunks: dict[ChunkKey, Chunk]) -> Stacked:
-    return stack_chunks({key.z: (chunk.surface, chunk.attributes) for key, chunk in chunks.items()})
+    return stack_chunks([(chunk.surface, chunk.attributes, chunk.first_vertex) for chunk in chunks.values()])
 
 
 def _snapped_positions(column: Column, seams: Seams, voxel: float) -> np.ndarray:

@@ -15,14 +15,16 @@ from .chunks import ColumnKey
 from .columns import Pipeline
 from .erosion.region import Erosion
 from .erosion.simulation import Weather
-from .export.atlas import make_atlas
 from .export.grid import FileSpace
 from .export.ground import Lattice
-from .export.shell import unit
 from .export.simplify import Simplifier
+from .export.textures import FullMesh, TextureBaker, corner_normals
+from .far import Shading
 from .field.changes import changed_boxes
 from .field.field import Field
 from .field.field_grid import FieldGrid
+from .field.fine_relief import FineRelief
+from .hiding import Sight
 from .landform import LANDFORMS, VERSIONS
 from .layers.curve_shapes import ROAD, TUNNEL, curve_shape
 from .layers.heightmap import Heights, MapLayer, Maps
@@ -39,12 +41,14 @@ from .mesh.surface_nets import surface_nets
 from .mesh.topology import numbered_edges
 from .plants.scatter import scatter
 from .plants.species import Species
+from .queries import rays
 from .queries.block_ground import BlockGround
 from .sculpt.brush import Brush
 from .sculpt.pieces import find_pieces
 from .sculpt.stroke import Stroke
 from .shading import patterns
-from .shading.materials import Climate
+from .shading.materials import MATERIALS, Climate, Materials
+from .shading.points import Looks
 
 _GENERATED_FIELDS = [Field(version.warm_up) for version in VERSIONS.values()]
 _FLAT = Field(LANDFORMS["flat"])
@@ -78,8 +82,18 @@ def _warm_style(name: str) -> None:
     Pipeline(field, 1.0, name, torches=[torch]).column(_HOME_COLUMN)
 
 
+def _warm_visible() -> None:
+    for field in _GENERATED_FIELDS:
+        pipeline = Pipeline(field, 1.0)
+        pipeline.revealed_to(np.array([[0.0, 0.0, 3.0]]))
+        for level in (0, 1):
+            pipeline.visible_column(ColumnKey(level, 0, 0), Sight(shading=Shading.BY_MAP))
+        rays.topmost_height(field.without(islands=True), np.zeros((1, 2)))
+    Pipeline(_sculpted_field(), 1.0).visible_column(ColumnKey(1, 0, 0), Sight(shading=Shading.BY_MAP))
+
+
 def _warm_seams() -> None:
-    pipeline = Pipeline(_sculpted_field(), 1.0)
+    pipeline = Pipeline(_sculpted_field(), 1.0, relief=FineRelief(0.1, np.empty((0, 2, 3))))
     key = ColumnKey(-1, 0, 0)  # a level of a render, with fine relief
     pipeline.mesh_with_walls(pipeline.column(key), Seams.around(key, ()))
 
@@ -116,7 +130,11 @@ def _warm_export() -> None:
     shell = lattice.shell_of([mesh]).faces(np.arange(8)).welded()
     points = shell.points / 100
     next(Simplifier(shell, np.zeros(len(points)), np.zeros((len(points), 1))).steps(1.0))
-    make_atlas(points, shell.triangles, unit(shell.areas())).owners(range(1))
+    looks = Looks(
+        Climate(), Materials(*[(0.5, 0.5, 0.5)] * len(MATERIALS)), Materials(*[1.0] * len(MATERIALS)), {}, 0.0
+    )
+    normals = corner_normals(shell, lattice, is_coarse=False)
+    list(TextureBaker(shell, normals, FullMesh(shell, lattice, looks), 1.0).steps())
     TriangleTree.build(points, shell.triangles).nearest(points)
 
 
@@ -129,6 +147,7 @@ _WARM_UPS: tuple[Callable[[], object], ...] = (
     _warm_sculpt,
     *(partial(_warm_style, name) for name in STYLES),
     _warm_seams,
+    _warm_visible,
     _warm_water_and_plants,
     lambda: BlockGround(_sculpted_field(), 1.0, sloped=True).spans(_PIT),
     lambda: list(find_pieces(_sculpted_field())),

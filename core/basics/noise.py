@@ -164,6 +164,40 @@ def noise3_points(seed: int, x: np.ndarray, y: np.ndarray, z: np.ndarray, part: 
     return out
 
 
+class Upright(NamedTuple):
+    """An upright line through 3D noise. It keeps the work for the cell in which it was last read."""
+
+    seed: int
+    cell: tuple[Any, Any, Any]
+    wx: Weights
+    wy: Weights
+    ends: tuple[Real, Real, Real, Real]  # the value and the z slope at the cell's bottom, and at its top
+
+
+@inline
+def upright_at(seed: int, x: float, y: float) -> Upright:
+    """Return the upright line through (x, y)."""
+    ix, fx = split_coordinate(x)
+    iy, fy = split_coordinate(y)
+    nowhere = np.int32(2**31 - 1)
+    return Upright(seed, (ix, iy, nowhere), _weights(fx, False), _weights(fy, False), (ONE, ONE, ONE, ONE))
+
+
+@inline
+def noise_on_upright(line: Upright, z: float) -> tuple[Real, Upright]:
+    """Return the value of `noise3_points` at a height on a line, and the line for the next call."""
+    iz, fz = split_coordinate(z)
+    seed, (ix, iy, last_z), wx, wy, (low, low_slope, high, high_slope) = line
+    if iz != last_z:
+        is_next_down = iz + 1 == last_z
+        high, high_slope = (
+            (low, low_slope) if is_next_down else _along_xy(seed, (ix, iy, np.int32(iz + 1)), wx, wy)
+        )
+        low, low_slope = _along_xy(seed, (ix, iy, iz), wx, wy)
+    value = _blend(_weights(fz, False), low, low_slope, high, high_slope)
+    return value, Upright(seed, (ix, iy, iz), wx, wy, (low, low_slope, high, high_slope))
+
+
 @helper
 def _fill_line(seed: int, xs: np.ndarray, cell: tuple[int, int], part: int, line: np.ndarray) -> None:
     """Fill `line`, indexed [row, x], with `_along_x` on the lattice line whose y and z are `cell`."""
@@ -240,20 +274,6 @@ def fill_row(sheets: Sheets, k: int, along_z: bool, row: np.ndarray) -> None:
         row[i] = _blend(
             w, low[_PLANE_VALUE, i], low[_PLANE_SLOPE_Z, i], high[_PLANE_VALUE, i], high[_PLANE_SLOPE_Z, i]
         )
-
-
-@inline
-def value_between(sheets: Sheets, below: int, point: int, fraction: Real) -> Real:
-    """Return the noise over a grid's point, a fraction of the way from the plane `below` to the next."""
-    planes = sheets.planes
-    low, high, i = np.uint64(below), np.uint64(below + 1), np.uint64(point)
-    return _blend(
-        _weights(fraction, False),
-        planes[low, _PLANE_VALUE, i],
-        planes[low, _PLANE_SLOPE_Z, i],
-        planes[high, _PLANE_VALUE, i],
-        planes[high, _PLANE_SLOPE_Z, i],
-    )
 
 
 @kernel

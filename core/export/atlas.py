@@ -270,8 +270,10 @@ def _rasterise(texels: np.ndarray, first_row: int, owners: np.ndarray) -> None:
     height, width = owners.shape
     distances = np.full(owners.shape, GUTTER**2, np.float32)  # squared
     for triangle in range(len(texels)):
-        left, right = _span(texels, triangle, 0)
         low, high = _span(texels, triangle, 1)
+        if high + GUTTER < first_row or low - GUTTER > first_row + height:
+            continue
+        left, right = _span(texels, triangle, 0)
         a = texels[triangle, 0, 0], texels[triangle, 0, 1], 0.0
         b = texels[triangle, 1, 0], texels[triangle, 1, 1], 0.0
         c = texels[triangle, 2, 0], texels[triangle, 2, 1], 0.0

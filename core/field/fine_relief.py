@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics import noise
-from ..basics.scalars import f32
+from ..basics.jit import helper, kernel
+from ..basics.scalars import ONE, clamp, f32, higher, i64
 from ..generators.surface import Surface
 
 WIDTHS = (1.9, 0.93, 0.45)  # m; the widest has the full height, and the others less in proportion
@@ -31,16 +32,14 @@ class FineRelief(NamedTuple):
         the second cannot are added.
         """
         grid_voxel, terrain_voxel = voxels
-        bumps = np.zeros_like(values)
-        for octave, width in enumerate(WIDTHS):
-            if grid_voxel <= width / VOXELS_A_BUMP < terrain_voxel:
-                u, v, w = (axis / width + OCTAVE_SHIFT * octave for axis in axes)
-                wave = noise.noise3_grid(FIRST_SEED + octave, u, v, w, noise.VALUE).reshape(values.shape)
-                bumps += wave * f32(self.height * width / WIDTHS[0] / noise.NOISE3_PEAK)
-        _, _, zs = axes
-        slope = np.hypot(ground.slope_x, ground.slope_y).reshape(values.shape[1:])
-        depth = ground.height.reshape(slope.shape) - zs.astype(f32)[:, None, None]
-        bumps *= np.maximum(slope, depth * f32(SHARE_PER_DEPTH)).clip(GENTLE_SHARE, 1)
+        octaves = [
+            each for each, width in enumerate(WIDTHS) if grid_voxel <= width / VOXELS_A_BUMP < terrain_voxel
+        ]
+        if not octaves:
+            return
+        bumps = _make_bumps(np.array(octaves, np.int64), float(self.height), axes, ground).reshape(
+            values.shape
+        )
         for low, high in self._props_near(axes):
             x, y, z = map(_share_beside_prop, axes, low, high)
             bumps *= np.maximum(np.maximum(x, y[:, None]), z[:, None, None])
@@ -51,6 +50,39 @@ class FineRelief(NamedTuple):
         corners = np.array([axis[[0, -1]] for axis in axes]).T
         low, high = corners + np.array([[-1], [1]]) * (PROP_MARGIN + PROP_FADE)
         return self.props[((self.props[:, 0] < high) & (self.props[:, 1] > low)).all(axis=1)]
+
+
+@kernel
+def _make_bumps(octaves: np.ndarray, height: float, axes: noise.Axes, ground: Surface) -> np.ndarray:
+    """Return some octaves of bumps on a grid, with a row for each z."""
+    xs, ys, zs = axes
+    bumps = np.zeros((len(zs), len(ys) * len(xs)), f32)
+    wave = np.empty(len(ys) * len(xs), f32)
+    for octave in octaves:
+        width, shift = WIDTHS[octave], OCTAVE_SHIFT * octave
+        space = _in_cells(xs, width, shift), _in_cells(ys, width, shift), _in_cells(zs, width, shift)
+        sheets = noise.make_sheets(i64(FIRST_SEED + octave), space, i64(noise.VALUE))
+        amplitude = f32(height * width / WIDTHS[0] / noise.NOISE3_PEAK)
+        for k in range(len(zs)):
+            noise.fill_row(sheets, k, False, wave)
+            for i in range(len(wave)):
+                bumps[k, i] += wave[i] * amplitude
+    slopes = wave
+    for i in range(len(slopes)):
+        slopes[i] = np.sqrt(ground.slope_x[i] * ground.slope_x[i] + ground.slope_y[i] * ground.slope_y[i])
+    for k in range(len(zs)):
+        for i in range(len(slopes)):
+            by_depth = (ground.height[i] - f32(zs[k])) * f32(SHARE_PER_DEPTH)
+            bumps[k, i] *= clamp(higher(slopes[i], by_depth), f32(GENTLE_SHARE), ONE)
+    return bumps
+
+
+@helper
+def _in_cells(axis: np.ndarray, width: float, shift: float) -> np.ndarray:
+    cells = np.empty(len(axis))
+    for i in range(len(axis)):
+        cells[i] = axis[i] / width + shift
+    return cells
 
 
 def _share_beside_prop(axis: np.ndarray, low: float, high: float) -> np.ndarray:

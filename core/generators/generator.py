@@ -164,6 +164,15 @@ class Generator(ABC):
         The grid covers a column and one more step all round. One or two of its steps make a voxel.
         """
 
+    def open_heights(
+        self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float
+    ) -> np.ndarray:
+        """Return the heights of the topmost rock at the points (x[i], y[i]), where that is quick to tell.
+
+        The others are NaN, and rays find those. Rock that is thinner than `least_step` may be missed.
+        """
+        return np.full(len(x), np.nan, np.float32)
+
     def islands(self, x: np.ndarray, y: np.ndarray) -> tuple[Relief, ...]:
         """Return the floating islands' tops and their undersides turned upside down, or nothing."""
         return ()

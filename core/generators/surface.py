@@ -13,6 +13,7 @@ STENCIL = 2.0  # m to the four neighbours that give the height's slope and bend
 PROBES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, -2), (2, -2), (-2, 2), (2, 2)], np.int64)
 WEST, EAST, SOUTH, NORTH = 1, 2, 3, 4  # the neighbours' indices in `PROBES`
 FIRST_FAR_PROBE = 5
+_NO_STEPS = np.zeros(FIRST_FAR_PROBE, np.int64)
 CREST = 0.75  # the most curvature that open ground has. More marks the bare rock round a cave's mouth.
 
 
@@ -52,6 +53,11 @@ class Stencils(NamedTuple):
         probe_y = (y[:, None] + probes[:, 1] * STENCIL).ravel()
         centres = np.arange(0, len(probe_x), len(probes), dtype=np.int64)
         return cls(probe_x, probe_y, centres, np.arange(len(probes), dtype=np.int64), STENCIL)
+
+    @classmethod
+    def without_probes(cls, x: np.ndarray, y: np.ndarray) -> "Stencils":
+        """Return stencils that see only the points themselves, to which all ground seems level."""
+        return cls(x, y, np.arange(len(x), dtype=np.int64), _NO_STEPS, STENCIL)
 
     @classmethod
     def of_grid(

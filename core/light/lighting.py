@@ -32,8 +32,12 @@ class Lighting:
         self.torch_light = TorchLight(sources, chunks)
         self._lattices: dict[float, NodeLattice] = {}  # by their spacing
 
-    def light_vertices(self, key: ColumnKey, vertices: Vertices) -> Light:
-        """Return the light at the vertices of one column."""
+    def light_vertices(self, key: ColumnKey, vertices: Vertices, *, is_rough: bool) -> Light:
+        """Return the light at the vertices of one column.
+
+        With `is_rough`, no daylight comes into a far column's shade from its neighbours. That cannot be seen
+        from afar, and spares sampling them.
+        """
         if not len(vertices.depth):
             return Light.of_open_air(0)
         chunks = self._chunks
@@ -46,13 +50,15 @@ class Lighting:
         box = self.bounds(key, (bottom + style.offset) * voxel, (top + style.offset) * voxel)
 
         sky = openness = all_open(len(vertices.depth))
+        cells = range(math.floor(bottom), math.floor(top) + 1)
+        is_alone = is_rough and chunks.is_far(level)
         if style.blocky:
-            sky, openness = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
+            sky, openness = self._block_sky(key, vertices, cells, is_alone=is_alone)
         elif not chunks.is_far(level):
             rock_in = partial(rock_box, chunks, level, to_sky=True)
             sky = sky_light(self.lattice(level), rock_in, vertices, box)
         elif has_ceiling(chunks, key):  # far samples lie as nodes would, so they need none
-            sky, _ = self._block_sky(key, vertices, math.floor(bottom), math.floor(top))
+            sky, _ = self._block_sky(key, vertices, cells, is_alone=is_alone)
 
         if self._has_nodes(level):
             openness = occlusion(self.lattice(level).fill_in(*box), vertices, style.sloped)
@@ -91,10 +97,10 @@ class Lighting:
         assign_air_corners(coarse, rock_box(self._chunks, 0, low, high), tuple(low))
         return coarse
 
-    def _block_sky(self, key: ColumnKey, vertices: Vertices, bottom: int, top: int) -> tuple:
-        """Return sky light and occlusion block by block, for vertices in the cells from `bottom` to `top`."""
+    def _block_sky(self, key: ColumnKey, vertices: Vertices, cells: range, *, is_alone: bool) -> tuple:
+        """Return sky light and occlusion block by block, for vertices in the cells at some heights."""
         steps = block_sky.max_steps(vertices.voxel)
-        rock, first = rock_words(self._chunks, key, range(bottom, top + 1), block_sky.MARGIN, steps)
+        rock, first = rock_words(self._chunks, key, cells, block_sky.MARGIN, 0 if is_alone else steps)
         lit = np.zeros_like(rock)
         if self._field.section or self._field.generator.bounds.island_size:
             sizes = block_sky.WIDTH, block_sky.WIDTH, len(rock)

@@ -56,6 +56,11 @@ def rock_words(
     words = np.zeros((_sky_height(chunks, key.level, corner, end) - first[2], WORD_BITS), np.int64)
     for rows, (x, y, z) in _chunk_rows(chunks, key.level, corner, (*end[:2], first[2] + len(words))):
         _paste_as_words(rows, (x + margin, y + margin, z + margin), 1, words)
+    if not reach:
+        # All round counts as rock, or it would be open air that lights the column's caves.
+        words[:, margin - 1 : margin - 1 + SAMPLES] |= ~(((1 << SAMPLES) - 1) << margin - 1)
+        words[:, : margin - 1] = words[:, margin - 1 + SAMPLES :] = -1
+        return words, first
     shade_low, shade_high = _shaded_air(words, margin, len(cells) + 1)
     if shade_low[0] >= shade_high[0]:
         return words, first

@@ -59,11 +59,13 @@ def snap_rim(
     """Slide one chunk's surface-net vertices along the surface onto the planes that their cells' faces cross.
 
     Every column that has a vertex sees the same cell and the same seam, so they still agree on it.
-    Those that move are written to `out`, in metres. `first_z` is where the chunk starts, in voxels.
+    Those that move are written to `out`, in metres. Heights count from 0, and the chunk starts at `first_z`.
     """
     for i in range(len(positions)):
         # The vertex's cell. The column's borders are the east and north faces of cells 0 and `CHUNK`.
-        x, y, z = i64(positions[i, 0] + ONE), i64(positions[i, 1] + ONE), i64(positions[i, 2] + ONE)
+        x, y = i64(positions[i, 0] + ONE), i64(positions[i, 1] + ONE)
+        level = i64(np.floor(positions[i, 2])) + 1
+        z = min(level - first_z, CHUNK)  # very high up, rounding can put a vertex on its cell's top
         at_x_border = x == 0 or x == CHUNK
         at_y_border = y == 0 or y == CHUNK
         if not (at_x_border or at_y_border):
@@ -81,8 +83,7 @@ def snap_rim(
             pins_x = at_x_border and 0 < case & _EAST_FACE < _EAST_FACE
             pins_y = at_y_border and 0 < case & _NORTH_FACE < _NORTH_FACE
             if pins_x or pins_y:
-                _slide(positions[i], normals[i], (x, y, z), (pins_x, pins_y, False), out[i])
-                out[i, 2] += f32(first_z)
+                _slide(positions[i], normals[i], (x, y, z + first_z), (pins_x, pins_y, False), out[i])
                 for axis in range(3):
                     out[i, axis] *= f32(voxel)
 

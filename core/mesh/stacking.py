@@ -1,13 +1,13 @@
 """The chunks of a column, one after another in the same arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..basics.jit import inline, kernel, quick_kernel
 from ..basics.scalars import f32
-from .grid import CHUNK, ChunkMesh
+from .grid import ChunkMesh
 
 Attributes = dict[str, np.ndarray]
 
@@ -22,10 +22,13 @@ class Stacked(NamedTuple):
     attributes: Attributes
 
 
-def stack_chunks(by_height: Mapping[int, tuple[ChunkMesh, Attributes]]) -> Stacked:
-    """Join chunks, given by their z. Kernels do the copying, since with numpy threads would wait."""
-    vertex_count = sum(len(surface.positions) for surface, _ in by_height.values())
-    face_count = sum(len(surface.triangles) for surface, _ in by_height.values())
+def stack_chunks(parts: Sequence[tuple[ChunkMesh, Attributes, int]]) -> Stacked:
+    """Join chunks, each given with the number that its triangles have for its first vertex.
+
+    Kernels do the copying, since with numpy threads would wait.
+    """
+    vertex_count = sum(len(surface.positions) for surface, _, _ in parts)
+    face_count = sum(len(surface.triangles) for surface, _, _ in parts)
     whole = ChunkMesh(
         np.empty((vertex_count, 3), f32),
         np.empty((vertex_count, 3), f32),
@@ -35,8 +38,8 @@ def stack_chunks(by_height: Mapping[int, tuple[ChunkMesh, Attributes]]) -> Stack
     # Light reads the depth, even of a column without chunks.
     attributes = {"depth": np.zeros(vertex_count, f32)}
     first_vertex = first_face = 0
-    for z, (surface, own_attributes) in by_height.items():
-        _put_surface(tuple(surface), z * CHUNK, tuple(whole), first_vertex, first_face)
+    for surface, own_attributes, own_first in parts:
+        _put_surface(tuple(surface), own_first, tuple(whole), first_vertex, first_face)
         for name, values in own_attributes.items():
             if name not in attributes:
                 attributes[name] = np.zeros((vertex_count, *values.shape[1:]), f32)
@@ -44,6 +47,13 @@ def stack_chunks(by_height: Mapping[int, tuple[ChunkMesh, Attributes]]) -> Stack
         first_vertex += len(surface.positions)
         first_face += len(surface.triangles)
     return Stacked(*whole, attributes)
+
+
+@quick_kernel
+def lift(positions: np.ndarray, rise: int) -> None:
+    """Raise positions by some voxels, in place."""
+    for i in range(len(positions)):
+        positions[i, 2] += f32(rise)
 
 
 @inline
@@ -60,19 +70,16 @@ def _put_rows(source: np.ndarray, target: np.ndarray, first_row: int) -> None:
 
 
 @quick_kernel
-def _put_surface(part: tuple, rise: int, whole: tuple, first_vertex: int, first_face: int) -> None:
-    """Copy the arrays of one `ChunkMesh` into those of a larger one, and lift it by `rise` voxels."""
+def _put_surface(part: tuple, own_first: int, whole: tuple, first_vertex: int, first_face: int) -> None:
+    """Copy the arrays of one `ChunkMesh` into a larger one. Its corners count from `own_first`."""
     positions, normals, triangles, air_corners = part
     all_positions, all_normals, all_triangles, all_air_corners = whole
-    lifted = all_positions[first_vertex:]
-    _copy(positions, lifted)
-    for i in range(len(positions)):
-        lifted[i, 2] += f32(rise)
+    _copy(positions, all_positions[first_vertex:])
     _copy(normals, all_normals[first_vertex:])
     _copy(air_corners, all_air_corners[first_vertex:])
     renumbered = all_triangles[first_face:]
     for i in range(triangles.size):
-        renumbered.flat[i] = triangles.flat[i] + first_vertex
+        renumbered.flat[i] = triangles.flat[i] + (first_vertex - own_first)
 
 
 @kernel

@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.limits import MAX_HEIGHT
+from ..basics import workers
+from ..basics.limits import MAX_HEIGHT, TRUNCATION
 from ..basics.workers import BATCH, in_batches
 from ..field.field import Field
 from .block_ground import BlockGround, Solid
 
 MIN_STEP = 0.1  # m; a ray can pass through anything thinner
-PIECE = 6.0  # m. One long ray is traced as many short ones, side by side.
+LONG_STEP = 6.4  # m between the first samples of one long ray, which are taken side by side
+_SUBDIVISION = np.linspace(0, 1, 9)  # twice over, this takes `LONG_STEP` down to `MIN_STEP`
+STRETCHES_AT_ONCE = 32  # that are subdivided
 NORMAL_STEP = 0.05  # m
-FIRST_PIECES = 24  # in a long ray's first batch. Each later batch has four times as many.
-MOST_PIECES = 2048
+FIRST_STEPS = 64  # in a long ray's first batch. Each later batch has four times as many.
 REFINEMENTS = 3  # steps of false position that place a hit
 
 
@@ -38,9 +40,9 @@ def normals(field: Field, points: np.ndarray, step: float = NORMAL_STEP) -> np.n
 def _make_sampler(field: Solid, origins: np.ndarray, direction: np.ndarray) -> Callable[..., np.ndarray]:
     """Return a function of `rows` and `distances` that gives the density on those rays, at those distances.
 
-    Vertical rays keep their x and y, so they need only one survey.
+    The rays are upright, so they need only one survey.
     """
-    if isinstance(field, BlockGround) or direction[:2].any() or not 0 < len(origins) <= BATCH:
+    if isinstance(field, BlockGround) or not 0 < len(origins) <= BATCH:
         return lambda rows, distances: field.density(origins[rows] + distances[:, None] * direction)
     x, y = origins.T[:2].copy()
     survey = field.survey(x, y)
@@ -50,12 +52,11 @@ def _make_sampler(field: Solid, origins: np.ndarray, direction: np.ndarray) -> C
 
 
 def _trace(
-    field: Solid, origins: np.ndarray, direction: np.ndarray, length: float, side: float, *, first_only: bool
+    field: Solid, origins: np.ndarray, direction: np.ndarray, length: float, side: float
 ) -> np.ndarray:
-    """Return how far each ray goes before the density times `side` turns positive, or infinity past `length`.
+    """Return how far each upright ray goes before the density times `side` turns positive.
 
-    Each step is as long as the density, which never overstates the distance.
-    With `first_only`, all rays after the first one that hits are given up.
+    Past `length` that is infinite. Each step is as long as the density, which never overstates the distance.
     """
     count = len(origins)
     density = _make_sampler(field, origins, direction)
@@ -70,8 +71,6 @@ def _trace(
         has_hit[active[arrived]] = True
         value_after[active[arrived]] = value[arrived]
         goes_on = ~arrived & (after[active] < length)
-        if first_only and arrived.any():
-            goes_on &= active < active[arrived][0]
         active = active[goes_on]
         value = value[goes_on]
         before[active] = after[active]
@@ -80,8 +79,6 @@ def _trace(
 
     distances = np.full(count, np.inf)
     rays = np.flatnonzero(has_hit)
-    if first_only:
-        rays = rays[:1]
     if len(rays):
         distances[rays] = _find_zeros(
             lambda at: side * density(rays, at),
@@ -110,6 +107,28 @@ def _find_zeros(
     return guess
 
 
+def _first_crossing(density: Callable[[np.ndarray], np.ndarray], at: np.ndarray) -> tuple | None:
+    """Return the ends of the first short step in which a density turns positive, and its values there.
+
+    `at` is an (n, k) array of rising distances, with a row for each stretch to search. A step is clear if the
+    densities at its ends leave no room for rock between them. The others are searched in smaller steps.
+    """
+    values = density(at.ravel()).reshape(at.shape)
+    starts, ends = at[:, :-1].ravel(), at[:, 1:].ravel()
+    before, after = values[:, :-1].ravel(), values[:, 1:].ravel()
+    hits = np.flatnonzero(after > 0)
+    step = ends[0] - starts[0]
+    if step < 1.5 * MIN_STEP:
+        return tuple(each[hits[:1]] for each in (starts, ends, before, after)) if len(hits) else None
+    is_doubtful = (before + after > -step) | (after > 0)
+    doubtful = np.flatnonzero(is_doubtful[: hits[0] + 1] if len(hits) else is_doubtful)
+    for first in range(0, len(doubtful), STRETCHES_AT_ONCE):
+        rows = doubtful[first : first + STRETCHES_AT_ONCE]
+        if found := _first_crossing(density, starts[rows, None] + (ends - starts)[rows, None] * _SUBDIVISION):
+            return found
+    return None
+
+
 def _first_hit(
     field: Solid, origin: np.ndarray, direction: np.ndarray, length: float, side: float
 ) -> tuple[float, np.ndarray] | None:
@@ -119,18 +138,21 @@ def _first_hit(
     """
     if isinstance(field, BlockGround):
         return field.first_hit(origin, direction, length, side)
-    start = 0.0
-    pieces = FIRST_PIECES
-    while start < length:
-        pieces_left = int((length - start) / PIECE) + 1
-        starts = start + np.arange(min(pieces, pieces_left)) * PIECE
-        origins = origin + starts[:, None] * direction
-        distance = float((starts + _trace(field, origins, direction, PIECE, side, first_only=True)).min())
-        if distance <= length:
-            position = origin + distance * direction
-            return distance, normals(field, position[None])[0]
-        start = starts[-1] + PIECE
-        pieces = min(4 * pieces, MOST_PIECES)
+
+    def density(distances: np.ndarray) -> np.ndarray:
+        return side * field.density(origin + distances[:, None] * direction).astype(np.float64)
+
+    done = 0  # steps
+    steps = FIRST_STEPS
+    while done * LONG_STEP < length:
+        steps = min(steps, int(length / LONG_STEP) + 1 - done)
+        if found := _first_crossing(density, np.arange(done, done + steps + 1)[None] * LONG_STEP):
+            distance = float(_find_zeros(density, *found)[0])
+            if distance > length:
+                return None
+            return distance, normals(field, (origin + distance * direction)[None])[0]
+        done += steps
+        steps = min(4 * steps, BATCH * workers.THREADS - 1)
     return None
 
 
@@ -163,9 +185,29 @@ def ground_height(field: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.n
 
     def trace_down(part: np.ndarray) -> np.ndarray:
         top = np.minimum(field.top(part) + MIN_STEP, ceiling)
-        return top - _trace(field, np.column_stack([part, top]), down, 2 * MAX_HEIGHT, 1.0, first_only=False)
+        return top - _trace(field, np.column_stack([part, top]), down, 2 * MAX_HEIGHT, 1.0)
 
     return in_batches(trace_down, xy)
+
+
+def topmost_height(solid: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.ndarray:
+    """Return `ground_height`, to within a millimetre. Only where it takes a ray is one traced."""
+    if isinstance(solid, BlockGround) or solid.section:
+        return ground_height(solid, xy, ceiling)
+
+    def find(part: np.ndarray) -> np.ndarray:
+        x, y = np.array(part.T, np.float64, order="C")
+        heights = solid.generator.open_heights(solid.land.relief, x, y, MIN_STEP).astype(np.float64)
+        needs_ray = ~(heights < ceiling)  # also where it is NaN
+        if solid.sculpt.pages:
+            needs_ray |= np.isfinite(solid.sculpt.top(part))
+        for _, rows in solid.stack.reaching(part, TRUNCATION):
+            needs_ray[rows] = True
+        if needs_ray.any():
+            heights[needs_ray] = ground_height(solid, part[needs_ray], ceiling)
+        return heights
+
+    return in_batches(find, xy)
 
 
 def clearance(field: Solid, points: np.ndarray, reach: float) -> np.ndarray:
@@ -177,5 +219,5 @@ def clearance(field: Solid, points: np.ndarray, reach: float) -> np.ndarray:
     gaps = np.empty(len(points))
     for side, rows in ((1.0, ~is_buried), (-1.0, is_buried)):
         direction = np.array([0.0, 0.0, -side])
-        gaps[rows] = side * _trace(field, points[rows], direction, reach, side, first_only=False)
+        gaps[rows] = side * _trace(field, points[rows], direction, reach, side)
     return gaps

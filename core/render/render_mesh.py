@@ -27,6 +27,7 @@ from .kept_columns import ClosedColumn, KeptColumns
 
 BATCH = 64  # columns between two reports of progress, at least
 PAST_DAYLIGHT = 32.0  # m that caves go on past their daylight, for the light that bounces and for lamps
+REMEMBERED = 256  # columns whose samples are kept, since later ones beside them need those too
 EYE_SPACING = 8.0  # m: of eyes that are closer together, one looks for caves
 GROUP_LEVELS = 2  # 4 x 4 columns make one mesh, since each object slows Blender down
 FLAT_TRIANGLES = 2 * CHUNK**2  # in a column of level ground, which is the least
@@ -58,6 +59,7 @@ class RenderMesh:
         self._flora = flora
         self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(elsewhere))
         self._finest = 0 if pipeline.style.blocky else finest_level(pipeline.voxel(0))
+        self._recent: list[ColumnKey] = []  # the columns that were made last
         self.coarseness = 1.0  # how much larger than asked for the budget has made the voxels
         self.meshes: dict[str, Mesh] = {}  # by name
         self.water: Mesh | None = None
@@ -195,7 +197,8 @@ class RenderMesh:
             if (old := earlier.columns.get(key)) and old.seams == seams[key]:
                 closed[key] = old
         if due := [key for key in keys if key not in closed]:
-            self._pipeline.forget_all_but(due)
+            self._pipeline.forget_all_but([*self._recent, *due])
+            self._recent = [*self._recent, *due][-REMEMBERED:]
             workers.run(call, self._pipeline.light_jobs(due, hides_caves=True))
             columns = workers.run(self._column, due)
             new = workers.run(lambda column: self._closed(column, seams[column.key]), columns)

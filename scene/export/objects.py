@@ -123,6 +123,8 @@ class TileObjects:
         recipe = self._recipe
         if recipe.materials.block_size or self._suffix == ".ply":  # PLY would part vertices by their normals
             data.shade_flat()
+        elif bpy.app.version >= (4, 5):  # which takes normals as a plain attribute, a hundred times sooner
+            meshes.write(data, meshes.NORMAL, level.normals.reshape(-1, 3).astype(np.float32), "CORNER")
         else:
             data.normals_split_custom_set(level.normals.reshape(-1, 3).astype(np.float32))
         if level.uvs is not None:

@@ -62,7 +62,7 @@ def _ensure_collection(terrain: bpy.types.Object) -> bpy.types.Collection:
     Hundreds of torches are normal, so they stay out of the user's collections.
     """
     scene = bpy.context.scene
-    terrain_scenes = terrain.users_scene
+    terrain_scenes = terrain.users_scene if len(bpy.data.scenes) > 1 else ()  # it goes through all objects
     if terrain_scenes and scene not in terrain_scenes:
         scene = terrain_scenes[0]
     root = scene.collection

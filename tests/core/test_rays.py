@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fields import FLAT, alpine, entrance, stroked
+from fields import FLAT, alpine, entrance, landform, stroked
+from karst.core.landform import LANDFORMS
 from karst.core.queries import rays
 
 DOWN = np.array([0.0, 0, -1])
@@ -47,3 +48,32 @@ def test_height_follows_edits():
     np.testing.assert_allclose(
         rays.ground_height(field, np.array([(0.0, 0), (50, 0), (25, 0)])), [205, -95, 0], atol=0.01
     )
+
+
+@pytest.mark.parametrize("name", LANDFORMS)
+def test_quick_heights_are_those_that_rays_find(name):
+    field, random = landform(name, 12), np.random.default_rng(0)
+    xy = np.vstack([random.uniform(-1500, 1500, (3000, 2)), random.uniform(-20, 20, (200, 2)), [(9e5, -7e5)]])
+    z = field.base_height(np.zeros((1, 2)))[0]
+    field = stroked(stroked(field, "dig", [(0, 0, z)], 6), "build", [(9, 9, z + 30)], 3)
+    for ceiling in (np.inf, z + 10):
+        quick, traced = (find(field, xy, ceiling) for find in (rays.topmost_height, rays.ground_height))
+        # Either may step through a ledge that is thinner than the least step.
+        assert (abs(quick - traced) > 1e-3).sum() <= 2
+    if name != "floating":
+        assert np.isfinite(field.generator.open_heights(field.land.relief, *xy.T.copy(), 0.1)).mean() > 0.95
+
+
+@pytest.mark.parametrize("name", ["alpine", "canyon", "karst"])
+def test_a_ray_ends_at_the_first_rock_of_a_march_in_small_steps(name):
+    field, random = landform(name, 12), np.random.default_rng(1)
+    distances = np.arange(0, 500, 0.11)
+    for xy in random.uniform(-900, 900, (8, 2)):
+        origin = np.append(xy, rays.topmost_height(field, xy[None]) + random.uniform(1, 20))
+        direction = random.normal(0, 1, 3) * (1, 1, 0.1) - (0, 0, 0.1)
+        direction /= np.linalg.norm(direction)
+        is_rock = field.density(origin + distances[:, None] * direction) > 0
+        hit = rays.raycast(field, origin, direction, distances[-1])
+        assert bool(hit) == is_rock.any()
+        if hit:
+            assert 0 <= distances[is_rock.argmax()] - hit.distance <= 0.111

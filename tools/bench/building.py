@@ -8,8 +8,12 @@ import places
 import timing
 
 
-def bench_box() -> None:
-    terrain, vertices = api.add_terrain("alpine", seed=7), {}
+def bench_box(*, has_caves: bool) -> None:
+    bpy.ops.wm.read_homefile(use_empty=True)
+    terrain, vertices = api.add_terrain("alpine", seed=places.SEED), {}
+    if not has_caves:
+        terrain.settings.cave_radius = 0
+    add_peer = baseline.with_caves if has_caves else baseline.without_caves
 
     def clear() -> None:
         bpy.data.batch_remove(
@@ -24,9 +28,12 @@ def bench_box() -> None:
     ours, theirs = timing.best_of(
         4,
         lambda: count("ours", terrain.build(box=places.BOX)),
-        lambda: count("theirs", [baseline.add(*places.BOX)]),
+        lambda: count("theirs", [add_peer(*places.BOX)]),
         before=clear,
     )
-    work = f"256 × 256 × 128 m: {vertices['ours']:,} lit vertices, peer {vertices['theirs']:,}"
-    timing.row(work, ours, f"Geometry Nodes {bpy.app.version_string}", theirs, 30)
-    clear()
+    box = "256 × 256 × 128 m" if has_caves else "The same without caves"
+    work = f"{box}: {vertices['ours']:,} lit vertices, peer {vertices['theirs']:,}"
+    if has_caves:
+        timing.row(work, ours, f"Geometry Nodes {bpy.app.version_string}", theirs, 30)
+    else:
+        timing.row(work, ours, "Its SDF-grid nodes", theirs, 4)

@@ -11,19 +11,19 @@ from bl_ext.user_default.karst.core.detail.stream import Stream
 from bl_ext.user_default.karst.scene.ground import staging
 from bl_ext.user_default.karst.scene.stored import snapshot
 
+import places
 import timing
-from places import EYE
 
 NEAR, FAR = 4500.0, 18000.0
 
 
 def bench_distance() -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
-    terrain = api.add_terrain("alpine", seed=7)
+    terrain = api.add_terrain("alpine", seed=places.SEED)
     field = snapshot.read_field(terrain.object)
 
     def view(far_radius: float) -> Stream:
-        stream = Stream(field, plan.ViewSettings(1.0, 8, far_radius), plan.View(EYE, (0.0, 1.0, 0.0)))
+        stream = Stream(field, plan.ViewSettings(1.0, 8, far_radius), plan.View(places.EYE, (0.0, 1.0, 0.0)))
         while stream.waiting:
             stream.work(math.inf)
         return stream
@@ -42,4 +42,4 @@ def bench_distance() -> None:
     start = time.perf_counter()
     triangles = sum(len(obj.data.polygons) for obj in terrain.bake())
     seconds = time.perf_counter() - start
-    print(f"The render mesh of the first view at 1920 × 1080: {triangles:,} triangles in {seconds:.1f} s")
+    timing.figure(f"The render mesh at 1080p: {triangles:,} triangles", seconds, 2)

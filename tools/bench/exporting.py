@@ -11,13 +11,14 @@ import numpy as np
 from bl_ext.user_default.karst import api
 
 sys.path.insert(0, str(Path(__file__).parent))
+import places
 import timing
 
 TILE = 64.0  # m
 
 
 def exported(
-    name: str, middle: tuple[float, float], extent: tuple[float, float], **options: Any
+    name: str, middle: tuple[float, ...], extent: tuple[float, float], **options: Any
 ) -> tuple[float, int]:
     """The seconds that it takes, and the process's peak memory so far."""
     half, start = np.array([*extent, 4000]) / 2, time.perf_counter()
@@ -27,7 +28,7 @@ def exported(
 
 
 # Hills are much the same everywhere, so ten times the area is ten times the ground.
-terrain, mountainside = api.add_terrain("hills", seed=7), (-704.0, -320.0)
+terrain, mountainside = api.add_terrain("hills", seed=places.SEED), places.MOUTH[:2]
 exported("warm.glb", mountainside, (32, 32), preset="godot")
 game = {"preset": "godot", "tile_size": TILE, "texel_density": 4}
 (small, low), (large, high) = (
@@ -44,14 +45,10 @@ print(
         timing.at_most(high / low, 1.5),
     )
 )
-terrain = api.add_terrain("alpine", seed=7)
-for work, name, options in (
-    ("256 m square as one GLB with textures", "a.glb", {}),
-    ("The same as a print", "a.stl", {"preset": "print"}),
-    ("The same as a heightmap of 1025², with splat maps", "a.png", {"size": 1025}),
+terrain = api.add_terrain("alpine", seed=places.SEED)
+for work, name, options, most in (
+    ("256 m square as one GLB with textures", "a.glb", {}, 5),
+    ("The same as a print", "a.stl", {"preset": "print"}, 4.5),
+    ("The same as a heightmap of 1025², with splat maps", "a.png", {"size": 1025}, 2),
 ):
-    print(
-        timing.ROW.format(
-            work, timing.duration(exported(name, mountainside, (256, 256), **options)[0]), *[""] * 4
-        )
-    )
+    timing.figure(work, exported(name, mountainside, (256, 256), **options)[0], most)

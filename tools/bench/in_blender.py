@@ -8,10 +8,14 @@ import building
 import distance
 import layers
 import lighting
+import queries
 import sculpting
 
-building.bench_box()
+building.bench_box(has_caves=True)
+building.bench_box(has_caves=False)
 lighting.bench_views()
 sculpting.bench_sculpting()
 layers.bench_layers()
 distance.bench_distance()
+queries.bench_queries()
+queries.bench_torches()

@@ -8,6 +8,7 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 import erosion
+import gil
 import places
 import timing
 from karst.core.basics import noise, workers
@@ -37,7 +38,7 @@ def bench_noise() -> None:
 
 
 def bench_meshing() -> None:
-    field, steps = Field(LANDFORMS["alpine"]._replace(seed=7)), np.arange(-1.0, SAMPLES - 1)
+    field, steps = Field(LANDFORMS["alpine"]._replace(seed=places.SEED)), np.arange(-1.0, SAMPLES - 1)
     pipeline = Pipeline(field, 1.0)
     keys = [
         key
@@ -77,17 +78,18 @@ def bench_meshing() -> None:
 
 
 def bench_threads() -> None:
-    field = Field(LANDFORMS["alpine"]._replace(seed=7))
+    field = Field(LANDFORMS["alpine"]._replace(seed=places.SEED))
 
     def box(threads: int) -> None:
-        workers.THREADS, pipeline = threads, Pipeline(field, 1.0)
+        workers.use_threads(threads)
+        pipeline = Pipeline(field, 1.0)
         xs, ys, heights = pipeline.chunk_ranges(*places.BOX)
         list(pipeline.batches([ColumnKey(0, x, y) for x in xs for y in ys], heights, len(xs) * len(ys)))
 
-    usual = workers.THREADS
     two, one = timing.best_of(12, lambda: box(2), lambda: box(1))
-    workers.THREADS = usual
     timing.row("The box in the core, on two threads", two, "The same on one", one, 1.8)
+    timing.figure("Share of its time that holds the GIL", 100 * gil.share_held(lambda: box(1)), 5, "%")
+    workers.use_threads(workers.CORES)
 
 
 if __name__ == "__main__":

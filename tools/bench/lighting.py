@@ -8,8 +8,8 @@ from bl_ext.user_default.karst.scene.blender.space import WorldView
 from bl_ext.user_default.karst.scene.session import live
 from bl_ext.user_default.karst.scene.viewport import streaming
 
+import places
 import timing
-from places import EYE
 
 TORCHES = 500
 
@@ -17,7 +17,7 @@ TORCHES = 500
 def _add_torches(terrain: api.Terrain) -> list[bpy.types.Object]:
     """All near a floor or a wall within the view, in caves and in the open."""
     random = np.random.default_rng(0)
-    points = random.uniform((-170, -170, -110), (170, 170, 150), (200_000, 3)) + np.array(EYE)
+    points = random.uniform((-170, -170, -110), (170, 170, 150), (200_000, 3)) + np.array(places.EYE)
     places = points[abs(terrain.density(points) + 0.6) < 0.3][:TORCHES]
     assert len(places) == TORCHES
     return [terrain.add_torch(place, random.uniform(0.2, 1, 3)) for place in places]
@@ -25,9 +25,9 @@ def _add_torches(terrain: api.Terrain) -> list[bpy.types.Object]:
 
 def bench_views() -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
-    terrain = api.add_terrain("alpine", seed=7)
+    terrain = api.add_terrain("alpine", seed=places.SEED)
     torches = _add_torches(terrain)
-    live.state.views[bpy.context.scene.session_uid] = WorldView(EYE, (0, 1, 0), 0, True)
+    live.state.views[bpy.context.scene.session_uid] = WorldView(places.EYE, (0, 1, 0), 0, True)
 
     def clear() -> None:
         terrain.settings.show_live = False
@@ -50,4 +50,4 @@ def bench_views() -> None:
     )
     timing.row(f"The default view with {TORCHES} torches", lit, "The same with none", plain, 1 / 1.5)
     for style, seconds in zip(others, styled, strict=True):
-        timing.row(f"The default view as {style}", seconds, "The same as SMOOTH", plain)
+        timing.row(f"The default view as {style}", seconds, "The same as SMOOTH", plain, 1 / 1.3)

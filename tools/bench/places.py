@@ -1,4 +1,8 @@
-"""Where the benchmarks work, in `alpine` with seed 7. The valley at the origin would be less work."""
+"""Where the benchmarks work in `alpine`. No code was tuned on this seed, and a rule chose the places."""
 
-BOX = (-832, -448, 32), (-576, -192, 160)  # a mountainside, with cliffs and caves
-EYE = (-600.0, -230.0, 70.0)  # where the valley meets those cliffs
+SEED = 2027
+MOUTH = (-200, -534, 57)  # the cave's entrance that its first view shows, on a mountainside
+EYE = (-126.7, -577.5, 83.6)  # of that view
+BOX = tuple(
+    tuple(at + sign * half for at, half in zip(MOUTH, (128, 128, 64), strict=True)) for sign in (-1, 1)
+)

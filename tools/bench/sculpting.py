@@ -15,11 +15,11 @@ from bl_ext.user_default.karst.scene.session import live
 from bl_ext.user_default.karst.scene.viewport import streaming
 from bl_ext.user_default.karst.scene.viewport.pointing import PointedStroke
 
+import places
 import timing
-from places import EYE
 
-FRAME, INTERACTIVE = 1 / 60, 1 / 5
-CENTRE = np.array(EYE[:2])
+FRAME = 1 / 60
+CENTRE = np.array(places.EYE[:2])
 
 
 def _settle() -> None:
@@ -30,7 +30,7 @@ def _settle() -> None:
 
 def _terrain() -> api.Terrain:
     bpy.ops.wm.read_homefile(use_empty=True)
-    terrain = api.add_terrain("alpine", seed=7)
+    terrain = api.add_terrain("alpine", seed=places.SEED)
     x, y, z = _on_ground(terrain, CENTRE[None])[0]
     live.state.views[bpy.context.scene.session_uid] = WorldView((x, y, z + 2), (0, 1, 0), 0, True)
     _settle()
@@ -72,7 +72,7 @@ def _drag(terrain: api.Terrain, kind: str, radius: float) -> float:
 def _remesh() -> float:
     """Blender's voxel remesh, at 1 m, of a solid 128 m block of the ground that is dabbed."""
     bpy.ops.wm.read_homefile(use_empty=True)
-    terrain = api.add_terrain("alpine", seed=7)
+    terrain = api.add_terrain("alpine", seed=places.SEED)
     middle = _on_ground(terrain, CENTRE[None])[0].round()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "block.stl")
@@ -93,7 +93,7 @@ def _bench_file(terrain: api.Terrain, point: np.ndarray) -> None:
     terrain.stroke("build", [point], 4.0)
     timing.figure("After those strokes: an undo step", timing.once(bpy.ops.ed.undo_push))
     _settle()
-    timing.figure("Undo, to updated meshes", timing.once(bpy.ops.ed.undo, lambda: streaming.tick(0)))
+    timing.figure("Undo, to updated meshes", timing.once(bpy.ops.ed.undo, lambda: streaming.tick(0)), 0.05)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "strokes.blend")
         seconds = timing.once(lambda: bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False))
@@ -115,18 +115,13 @@ def bench_sculpting() -> None:
             1,
         )
     for kind in ("dig", "raise", "smooth"):
-        timing.row(
-            f"A step of a {kind} stroke of 64 m radius",
-            _drag(terrain, kind, 64.0),
-            "Five updates a second",
-            INTERACTIVE,
-            1,
-        )
+        timing.figure(f"A step of a {kind} stroke of 64 m radius", _drag(terrain, kind, 64.0), 0.06)
 
     terrain = _terrain()
     points = _on_ground(terrain, CENTRE + random.uniform(-100, 100, (60, 2)))
     first = statistics.median(_dab(terrain, point) for point in points)
-    timing.row("A 4 m dab, stored and to updated meshes", first, "Voxel remesh of 128 m", _remesh(), 50)
+    timing.row("A 4 m dab, stored and to updated meshes", first, "Voxel remesh of 128 m", _remesh())
+    timing.figure("That dab", first, 0.006)
     terrain = _terrain()
     for point in _on_ground(terrain, CENTRE + random.uniform(-600, 600, (10_000, 2))):
         terrain.stroke(("dig", "build")[random.integers(2)], [point], random.uniform(2, 5))

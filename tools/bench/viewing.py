@@ -12,8 +12,8 @@ from bl_ext.user_default.karst.scene.session import live
 from bl_ext.user_default.karst.scene.viewport import loop
 
 sys.path.insert(0, str(Path(__file__).parent))
+import places
 import timing
-from places import EYE
 
 SPEED, FRAME, FRAMES = 60.0, 1 / 60, 1500  # m/s; s
 
@@ -40,37 +40,54 @@ def bench_adding(which: str) -> None:
     viewport = next(area for _, area in live.areas() if area.type == "VIEW_3D").spaces.active
     start = time.perf_counter()
     assert compiler.ready_now()
-    bpy.ops.karst.add_terrain(preset="alpine", seed=7)
+    bpy.ops.karst.add_terrain(preset="alpine", seed=places.SEED)
     view = viewport.region_3d
     look_from((view.view_location + view.view_rotation.to_matrix().col[2] * view.view_distance)[:])
     tick()
     assert all(stream.meshes for stream in live.streams.values())
-    timing.figure(f"Add Terrain to first ground, {which}", time.perf_counter() - start, 0.3)
+    timing.figure(f"Add Terrain to first ground, {which}", time.perf_counter() - start, 0.15)
     while tick():
         pass
-    timing.figure(f"Add Terrain to the full view, {which}", time.perf_counter() - start, 2)
+    timing.figure(f"Add Terrain to the full view, {which}", time.perf_counter() - start, 1.5)
+
+
+def bench_settling() -> None:
+    from bl_ext.user_default.karst import api
+
+    for setting, change in (("snow_line", -60), ("water_level", 10)):
+        settings = api.get_terrain().settings
+        start = time.perf_counter()
+        setattr(settings, setting, getattr(settings, setting) + change)
+        while tick():
+            pass
+        timing.figure(
+            f"Settling after a change of {setting.replace('_', ' ')}", time.perf_counter() - start, 0.3
+        )
 
 
 def bench_flight() -> None:
     from bl_ext.user_default.karst import api
 
-    ys = EYE[1] + np.arange(FRAMES) * SPEED * FRAME
-    ground = api.get_terrain().height(np.column_stack([0 * ys + EYE[0], ys]))
+    ys = places.EYE[1] + np.arange(FRAMES) * SPEED * FRAME
+    ground = api.get_terrain().height(np.column_stack([0 * ys + places.EYE[0], ys]))
     heights = np.convolve(np.pad(ground, 50, "edge"), np.ones(101) / 101, "valid") + 30
-    look_from((EYE[0], ys[0], heights[0]))
+    look_from((places.EYE[0], ys[0], heights[0]))
     while tick():
         pass
     times, behind = [], []
     for y, z in zip(ys.tolist(), heights.tolist(), strict=True):
-        look_from((EYE[0], y, z))
+        look_from((places.EYE[0], y, z))
         times.append(timing.once(tick))
         behind += [stream.waiting for stream in live.streams.values()]
     timing.figure(f"A tick at 60 m/s: the median, with {np.median(behind):.0f} columns due", np.median(times))
-    timing.figure("A tick at 60 m/s: the 99th percentile", np.percentile(times, 99), 0.012)
+    timing.figure("A tick at 60 m/s: the 99th percentile", np.percentile(times, 99), 0.010)
 
 
 empty = megabytes()
 bench_adding("first in a run")
-timing.figure("Memory for that view, over an empty Blender", megabytes() - empty, 500, "MB")
+timing.figure("Memory for that view, over an empty Blender", megabytes() - empty, 400, "MB")
+triangles = sum(len(mesh.triangles) for stream in live.streams.values() for mesh in stream.meshes.values())
+timing.figure("Its triangles", triangles / 1000, 1500, "thousand")
 bench_adding("again")
+bench_settling()
 bench_flight()

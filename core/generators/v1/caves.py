@@ -173,10 +173,13 @@ def _mark_mouths(caves: Storeys, slot: int, may_open: np.ndarray, surface: Surfa
 
 
 @kernel
-def survey_caves(settings: Landform, surface: Surface, stencils: Stencils, mouths_only: bool) -> Storeys:
+def survey_caves(
+    settings: Landform, surface: Surface, stencils: Stencils, mouths_only: bool, deepest: float
+) -> Storeys:
     """Return the storeys under the stencils' centres, and mark their mouths on `surface`.
 
-    With `mouths_only`, tunnels end where they cannot open.
+    With `mouths_only`, tunnels end where they cannot open. Storeys that cannot come within a few metres
+    of the depth `deepest` under the bulk are left out.
     """
     n = len(stencils.centres)
     storey_height = f32(_storey_height(settings))
@@ -184,6 +187,7 @@ def survey_caves(settings: Landform, surface: Surface, stencils: Stencils, mouth
     # Only storeys within these metres above and below the bulk can shape the ground.
     above = FLOOR_SWING + HEADROOM + CRAG_GAIN * settings.overhang
     below = settings.cave_depth + FLOOR_SWING + (settings.chamber_radius + 11) * steepest
+    below = min(below, deepest + FLOOR_SWING + (1 + AXIS_HEIGHT) * settings.chamber_radius + HEADROOM)
     count = int((above + below) / storey_height) + 1 if settings.cave_radius > 0 else 0
     x, y = np.empty(n), np.empty(n)
     for i, centre in enumerate(stencils.centres):

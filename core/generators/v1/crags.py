@@ -10,14 +10,11 @@ from ...basics.noise import (
     NOISE3_PEAK,
     VALUE,
     Axes,
-    Sheets,
     clamp_to_peak,
     fill_row,
     make_sheets,
     noise3_points,
     scaled_array,
-    split_coordinate,
-    value_between,
 )
 from ...basics.scalars import (
     ONE,
@@ -44,11 +41,6 @@ CRAG_BEND = 8 / CRAG_HEIGHT**2  # the allowance for its curvature, per square me
 CRAG_GAIN = 3.5  # multiplies the overhang setting, since the noise seldom passes 0.3
 CAUTION = 2.0  # multiplies the bend that far probes find: a cliff along an axis is nearer than they are
 
-# For the search of the topmost ground from afar.
-LEAST_FAR_CRAG = 0.02  # voxels: lower crags are left out
-SEARCH_STEP = 3.0  # m
-REFINEMENTS = 3  # steps of false position
-
 # On a grid, the rows of the noise at one height.
 _VALUE_ROW, _ALONG_X_ROW, _ALONG_Y_ROW, _ALONG_Z_ROW = 0, 1, 2, 3
 # The columns of a vertex's marks.
@@ -56,7 +48,7 @@ _FLOW, _SEDIMENT, _CURVATURE = 0, 1, 2
 
 
 @inline
-def _marks_of(relief: Relief, i: int) -> tuple[Real, Real, Real]:
+def marks_of(relief: Relief, i: int) -> tuple[Real, Real, Real]:
     """Return the flow, sediment and curvature of a relief's point, within their ranges."""
     flow, sediment = clamp(relief.flow[i], ZERO, ONE), clamp(relief.sediment[i], ZERO, ONE)
     return flow, sediment, clamp(relief.curvature[i], -ONE, f32(CREST))
@@ -109,7 +101,7 @@ def _fill_surface(relief: Relief, stencils: Stencils, overhang: float, out: Surf
         )
         out.bulge[i] = bend_either_way + higher(f32(1.5) * bend, -lowest * bend_per_offset)
         out.hollow[i] = bend_either_way + higher(f32(1.5) * bend, highest * bend_per_offset)
-        out.flow[i], out.sediment[i], out.curvature[i] = _marks_of(relief, at)
+        out.flow[i], out.sediment[i], out.curvature[i] = marks_of(relief, at)
 
 
 def measure_surface(relief: Relief, stencils: Stencils, overhang: float) -> Surface:
@@ -295,74 +287,3 @@ def depths_and_marks(
         marks[i, _SEDIMENT] = nearness * _bilinear(surface.sediment, at, width, fx, fy)
         marks[i, _CURVATURE] = nearness * _bilinear(surface.curvature, at, width, fx, fy)
     return depth, marks
-
-
-@inline
-def _depth_under_crags(sheets: Sheets, first_level: int, i: int, ground: tuple[Real, Real], z: Real) -> Real:
-    """Return how far the height `z` is below the ground over point `i`, whose height and crag are given."""
-    height, crag = ground
-    cell, fraction = split_coordinate(z * f32(1 / CRAG_HEIGHT))
-    return height - z + crag * clamp_to_peak(value_between(sheets, cell - first_level, i, fraction))
-
-
-@helper
-def _add_crags(seed: int, axes: tuple, crags: np.ndarray, voxel: float, heights: np.ndarray) -> bool:
-    """Move a grid's flat `heights` to the topmost ground. Return whether a voxel of air fits under any."""
-    xs, ys = axes
-    low, high = np.inf, -np.inf
-    for i in range(len(heights)):
-        if crags[i] > LEAST_FAR_CRAG * voxel:
-            low, high = min(low, heights[i] - crags[i]), max(high, heights[i] + crags[i])
-    if low > high:
-        return False
-    first_level = i64(np.floor(low / CRAG_HEIGHT)) - 1  # one to spare, against rounding
-    levels = np.empty(i64(np.floor(high / CRAG_HEIGHT)) - first_level + 2)
-    for k in range(len(levels)):
-        levels[k] = first_level + k
-    space = scaled_array(xs, 1 / CRAG_WIDTH), scaled_array(ys, 1 / CRAG_WIDTH), levels
-    sheets = make_sheets(i64(noise_seed(seed, CRAG_NOISE)), space, i64(VALUE))
-
-    has_overhang = False
-    for i in range(len(heights)):
-        if crags[i] <= LEAST_FAR_CRAG * voxel:
-            continue
-        ground = heights[i], crags[i]
-        reach = crags[i] * f32(NOISE3_PEAK) + f32(0.01)
-        steps = int(2 * reach / SEARCH_STEP) + 1
-        step = (reach + reach) / f32(steps)
-        # Go down to the first rock.
-        air = rock = heights[i] + reach
-        in_air = in_rock = -reach
-        while in_rock <= 0:
-            air, in_air = rock, in_rock
-            rock -= step
-            in_rock = _depth_under_crags(sheets, first_level, i, ground, rock)
-            steps -= 1
-        # Then look on down for air under it. Gentle crags cannot have any.
-        gap = ZERO
-        for below in range(steps if crags[i] * f32(CRAG_STEEPEST) > ONE else 0):
-            if _depth_under_crags(sheets, first_level, i, ground, rock - f32(below + 1) * step) < 0:
-                gap += step
-        has_overhang |= gap > max(voxel, SEARCH_STEP)
-        for _ in range(REFINEMENTS):
-            guess = lerp(air, rock, in_air / (in_air - in_rock))
-            depth = _depth_under_crags(sheets, first_level, i, ground, guess)
-            air, in_air = (air, in_air) if depth > 0 else (guess, depth)
-            rock, in_rock = (guess, depth) if depth > 0 else (rock, in_rock)
-        heights[i] = lerp(air, rock, in_air / (in_air - in_rock))
-    return has_overhang
-
-
-@kernel
-def top_of(seed: int, relief: Relief, axes: tuple, overhang: float, voxel: float) -> tuple:
-    """Return the `FarLand` heights and marks of a grid's relief, and whether voxels show an overhang."""
-    xs, ys = axes
-    count = len(relief.height)
-    heights, crags = np.empty(count, f32), np.empty(count, f32)
-    marks = np.empty((3, count), f32)
-    for i in range(count):
-        heights[i] = relief.height[i]
-        crags[i] = f32(CRAG_GAIN * overhang) * relief.cliff[i]
-        marks[_FLOW, i], marks[_SEDIMENT, i], marks[_CURVATURE, i] = _marks_of(relief, i)
-    has_overhang = _add_crags(seed, axes, crags, voxel, heights)
-    return heights.reshape(len(ys), len(xs)), marks.reshape(3, len(ys), len(xs)), has_overhang

@@ -11,12 +11,13 @@ from ..generator import Bounds, FarLand, FinishedGround, Generator, Landmark, Re
 from ..noises import Points
 from ..relief import Relief
 from ..surface import Stencils, Surface
-from . import canyons, caves, crags, islands, landforms, landmarks
+from . import canyons, caves, crags, islands, landforms, landmarks, tops
 from .settings import Landform
 from .survey import CaveSurvey
 
 LARGEST_VOXEL_WITH_CAVES = 11.0  # m: larger voxels show neither mouths nor crags
 MOUTH_DEPTH = 14.0  # m under the surface at which a mouth begins to close, from afar
+FAR_SEARCH_STEP = 3.0  # m, the least step of the search for the topmost ground from afar
 LEAST_MOUTH_RADIUS = 0.8  # voxels, so that no mouth slips between the samples
 
 
@@ -53,28 +54,39 @@ class Generator1(Generator):
         return self._survey(relief_at, stencils, self.settings, mouths_only=False)
 
     def _survey(
-        self, relief_at: ReliefAt, stencils: Stencils, settings: Landform, *, mouths_only: bool
+        self,
+        relief_at: ReliefAt,
+        stencils: Stencils,
+        settings: Landform,
+        *,
+        mouths_only: bool,
+        deepest: float = np.inf,
     ) -> CaveSurvey:
-        """Survey the surface, islands and caves by `settings`, which may differ from the generator's own."""
+        """Survey the surface, islands and caves by `settings`, which may differ from the generator's own.
+
+        `mouths_only` and `deepest` are as in `survey_caves`.
+        """
         x, y = stencils.x, stencils.y
         ground = crags.measure_surface(relief_at(x, y), stencils, settings.overhang)
         island_sides = tuple(
             crags.measure_surface(relief, stencils, settings.overhang) for relief in self.islands(x, y)
         )
-        storeys = caves.survey_caves(settings, ground, stencils, mouths_only)
+        storeys = caves.survey_caves(settings, ground, stencils, mouths_only, float(deepest))
         if settings.arch_height:
             fins = canyons.make_fins(settings, Points(self.seed, x[stencils.centres], y[stencils.centres]))
             window_floor = ground.height - fins.wall + 1  # a metre over the fin's foot
             storeys = storeys.with_window(fins.aside, window_floor, fins.window_radius)
         return CaveSurvey(ground, island_sides, storeys, self.settings)
 
-    def _survey_from_afar(self, relief_at: ReliefAt, stencils: Stencils, voxel: float) -> CaveSurvey:
+    def _survey_from_afar(
+        self, relief_at: ReliefAt, stencils: Stencils, voxel: float, deepest: float = np.inf
+    ) -> CaveSurvey:
         """Survey the ground as a coarse grid sees it: smooth between samples, and with only cave mouths.
 
         Its density is no bound on the distance, as bends too small for the grid would only add noise.
         """
         settings = self._settings_from_afar(voxel)
-        survey = self._survey(relief_at, stencils, settings, mouths_only=True)
+        survey = self._survey(relief_at, stencils, settings, mouths_only=True, deepest=deepest)
         for side in (survey.surface, *survey.islands):
             side.spread[:] = side.bulge[:] = side.hollow[:] = 0
         if settings.cave_radius or settings.arch_height:
@@ -92,13 +104,38 @@ class Generator1(Generator):
         spacing = float(xs[1] - xs[0])
         stencils = Stencils.of_grid(xs[1:-1], ys[1:-1], 1, spacing, reach=1)  # whose probes are the grid
         relief = relief_at(stencils.x, stencils.y)
-        heights, marks, has_overhang = crags.top_of(self.seed, relief, (xs, ys), settings.overhang, far_voxel)
+        points = stencils.x, stencils.y
+        heights, marks, air = tops.topmost(self.seed, relief, points, settings.overhang, FAR_SEARCH_STEP)
+        heights, marks = heights.reshape(len(ys), len(xs)), marks.reshape(3, len(ys), len(xs))
+        has_overhang = air > max(far_voxel, FAR_SEARCH_STEP)
         may_have_more = (settings.cave_radius and relief.flank.any()) or settings.cliff_height
         if has_overhang or not (may_have_more or settings.arch_height or settings.island_size):
             return FarLand(heights, marks, is_plain=not has_overhang)
         at_voxels = stencils.thinned(len(xs) - 2, round(far_voxel / spacing))
-        survey = self._survey_from_afar(lambda _x, _y: relief, at_voxels, far_voxel)
+        deepest = (relief.bulk - heights.ravel()).max(initial=0) + far_voxel
+        survey = self._survey_from_afar(lambda _x, _y: relief, at_voxels, far_voxel, deepest)
         return FarLand(heights, marks, survey.is_plain(far_voxel))
+
+    def open_heights(
+        self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float
+    ) -> np.ndarray:
+        if self.settings.island_size:
+            return super().open_heights(relief_at, x, y, least_step)
+        relief = relief_at(x, y)
+        heights, _, _ = tops.topmost(self.seed, relief, (x, y), self.settings.overhang, least_step)
+        if self.settings.cave_radius or self.settings.arch_height:
+            # Caves need no slopes. They have not moved the ground if they leave its density at 0.
+            survey = self._survey(
+                lambda _x, _y: relief,
+                Stencils.without_probes(x, y),
+                self.settings._replace(dripstone=0.0),
+                mouths_only=False,
+                deepest=(relief.bulk - heights).max(initial=0),
+            )
+            densities = np.zeros(len(x), np.float32)
+            caves.carve_points(self.seed, survey.caves, (x, y, heights.astype(np.float64)), 1.0, densities)
+            heights[densities != 0] = np.nan
+        return heights
 
     def settings_without(self, *, islands: bool = False, caves: bool = False) -> Landform:
         settings = self.settings
