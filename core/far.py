@@ -16,9 +16,6 @@ from .mesh.heightfield import Tolerance, mesh_heights
 from .mesh.mesh import Light, Mesh, ReliefMap
 
 MAP_CELLS = 2 * CHUNK  # along a column with a map, which so shows twice the detail of its voxels
-# In voxels, which are 5 to 10 pixels wide in the viewport. Errors are seldom over a third of the tolerance.
-WITH_MAP = Tolerance(most=0.9, least=0.1, sideways=3.0)
-WITHOUT_MAP = Tolerance(most=0.3, least=0.03, sideways=1.5)
 # In voxels, from a vertex to the land. A map shades those within the first in full, and none past the second.
 MAPPED_WITHIN, MAPPED_UP_TO = 0.5, 1.0
 
@@ -28,7 +25,17 @@ class Shading(Enum):
 
     BY_MAP = auto()  # from a map of its relief
     BY_VERTICES = auto()  # from a mesh that is dense enough for them, where a material can read no map
+    BY_GRID = auto()  # from a vertex at every voxel, which a material that displaces the ground needs
     DRAFT = auto()  # roughly, for a column that is about to be split
+
+
+# In voxels, which are 5 to 10 pixels wide in the viewport. Errors are seldom over a third of the tolerance.
+TOLERANCES = {
+    Shading.BY_MAP: Tolerance(most=0.9, least=0.1, sideways=3.0),
+    Shading.BY_VERTICES: Tolerance(most=0.3, least=0.03, sideways=1.5),
+    Shading.BY_GRID: Tolerance(most=0.0, least=0.0, sideways=0.0),
+    Shading.DRAFT: Tolerance(most=0.9, least=0.1, sideways=3.0),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +65,7 @@ def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> t
     xs, ys = (key.x * cells + offsets) * spacing, (key.y * cells + offsets) * spacing
     heights, marks, is_plain = field.generator.far_land(field.land.relief, xs, ys, voxel)
     relief_map = ReliefMap(_paint_map(heights, marks, spacing), spacing) if has_map else None
-    tolerance = Tolerance(
-        *(share * voxel for share in (WITHOUT_MAP if shading == Shading.BY_VERTICES else WITH_MAP))
-    )
+    tolerance = Tolerance(*(share * voxel for share in TOLERANCES[shading]))
     positions, normals, vertex_marks, triangles = mesh_heights(
         heights, marks, spacing, tolerance, shading == Shading.BY_VERTICES
     )

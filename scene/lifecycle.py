@@ -1,6 +1,7 @@
 """Registers the settings, and the handlers that notice undo, loading and changes to the scene."""
 
 import threading
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from .blender import borrowing, compiler, threads
 from .blender.node_groups import ROLE
 from .edit import layer_objects, upgrading
 from .ground import following
-from .look import group_updates, material, sky, torches
+from .look import sky, torches
 from .render import rendering
 from .session import caches, carrying, live, signals, terrains, watch
 from .settings.export_settings import KarstExport
@@ -97,11 +98,19 @@ def _after_frame_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph |
         live.notice_lamps()
 
 
+def _update_groups(spared: Container[bpy.types.ID] = ()) -> None:
+    """Renew Karst's node groups. A file without any need not wait for the materials' modules to load."""
+    if any(ROLE in group for group in bpy.data.node_groups):
+        from .look import group_updates
+
+        group_updates.update_groups(spared)
+
+
 @persistent
 def _after_reading(*_: Any) -> None:
     """Upgrade a file before Blender makes its first undo step, which would otherwise undo that."""
     terrains.rescan()
-    group_updates.update_groups()
+    _update_groups()
     upgrading.separate_erosion_stores()
     upgrading.upgrade_all()
 
@@ -130,7 +139,7 @@ def _after_import(context: Any) -> None:
     terrains.rescan()
     # Blender still hands those that were asked for to its caller, so they must not be deleted.
     asked_for = {item.id for item in context.import_items if "INDIRECT_USAGE" not in item.import_info}
-    group_updates.update_groups(spared=asked_for)
+    _update_groups(spared=asked_for)
     upgrading.upgrade_all()
     upgrading.remember_lands()
 
@@ -161,6 +170,8 @@ def _before_save(*_: Any) -> None:
     if bpy.app.is_job_running("RENDER"):
         return
     for terrain in terrains.in_file():
+        from .look import material
+
         sky.keep_current(terrain)
         material.refresh(terrain)
         following.refresh_if_ready(terrain)

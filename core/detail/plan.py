@@ -8,7 +8,9 @@ import numpy as np
 
 from ..chunks import ColumnKey
 from ..far import Shading
+from ..field.changes import Box
 from ..field.field import Field
+from ..hiding import EVERYWHERE
 from ..layers.bricks import Sculpt
 from ..layers.shape_stack import ShapeStack
 from ..mesh.grid import CHUNK
@@ -69,6 +71,13 @@ class ViewSettings(NamedTuple):
     def width(self) -> float:
         """The width of a column at level 0, in metres."""
         return CHUNK * self.voxel_size
+
+    @property
+    def pinned_boxes(self) -> list[Box]:
+        """The space over and under each pinned rectangle. A pin has all its caves, so they show."""
+        (_, _, bottom), (_, _, top) = EVERYWHERE
+        corners = (np.reshape(self.pinned, (-1, 2, 2)) * self.width).tolist()
+        return [((*low, bottom), (*high, top)) for low, high in corners]
 
     @property
     def top_level(self) -> int:

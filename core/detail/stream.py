@@ -29,10 +29,9 @@ from .plan import ViewSettings
 
 SPLITS_PER_THREAD = 6  # that are worked on at once
 REMADE_AT_ONCE = 40  # columns. A layer that reshapes more shows in coarser ones first.
-# These three are fitted to how Blender's memory grows in flight. Only level 0 has objects.
-BYTES_PER_VERTEX = 420
-FAR_BYTES_PER_VERTEX = 190
-BYTES_PER_COLUMN = 150_000
+# These are fitted to how Blender's memory grows in flight. Only level 0 has objects.
+BYTES_PER_VERTEX, BYTES_PER_COLUMN = 320, 300_000
+FAR_BYTES_PER_VERTEX, FAR_BYTES_PER_COLUMN = 140, 50_000
 DETAIL_STEP = 0.85  # the factor by which the detail radius shrinks at a time, while over the memory limit
 SECONDS_TO_SHOW = 0.0007  # that closing a new column and its neighbours, and showing them, will take
 AT_THE_EYE = 1.0  # widths: a column whose middle is this near lies round the eye
@@ -114,7 +113,9 @@ class Stream:
     def memory(self) -> int:
         """Roughly how many bytes the columns that show take."""
         return sum(
-            BYTES_PER_COLUMN + len(mesh.positions) * (FAR_BYTES_PER_VERTEX if key.level else BYTES_PER_VERTEX)
+            FAR_BYTES_PER_COLUMN + len(mesh.positions) * FAR_BYTES_PER_VERTEX
+            if key.level
+            else BYTES_PER_COLUMN + len(mesh.positions) * BYTES_PER_VERTEX
             for key, mesh in self.meshes.items()
         )
 
@@ -187,7 +188,9 @@ class Stream:
     def _look_into_caves(self) -> None:
         """Bring the sight up to date with the eye, and note the columns that lack something for it."""
         eyes = np.array([self.view.eye] if self.view.perspective else []).reshape(-1, 3)
-        self.sight = Sight(self.pipeline.revealed_to(eyes), shading=self.extent.shading)
+        self.sight = Sight(
+            (*self.pipeline.revealed_to(eyes), *self.extent.pinned_boxes), shading=self.extent.shading
+        )
         lacking = [
             key for key in self._tree.leaves.intersection(self.columns) if self.columns[key].lacks(self.sight)
         ]

@@ -20,7 +20,9 @@ class Shell:
 
     def faces(self, rows: np.ndarray) -> "Shell":
         """Return the shell with only those faces, given by number or as a mask. All points stay."""
-        return replace(self, triangles=self.triangles[rows], kinds=self.kinds[rows])
+        if rows.dtype == bool:
+            rows = np.flatnonzero(rows)
+        return replace(self, triangles=self.triangles.take(rows, axis=0), kinds=self.kinds[rows])
 
     def with_faces(self, triangles: np.ndarray, kinds: np.ndarray) -> "Shell":
         """Return the shell with more faces, after its own."""
@@ -41,13 +43,15 @@ class Shell:
 
     def renumbered(self, rows: np.ndarray, triangles: np.ndarray) -> "Shell":
         """Return the shell with only the points in `rows`, and with `triangles` that index into those."""
-        values = {name: old[rows] for name, old in self.values.items()}
-        return Shell(self.points[rows], triangles, self.kinds, values)
+        values = {name: old.take(rows, axis=0) for name, old in self.values.items()}
+        return Shell(self.points.take(rows, axis=0), triangles, self.kinds, values)
 
     def compact(self) -> "Shell":
         """Return the shell without the points that no face uses."""
         is_used = np.zeros(len(self.points), bool)
         is_used[self.triangles] = True
+        if is_used.all():
+            return self
         new_numbers = is_used.cumsum(dtype=np.int64) - 1
         return self.renumbered(np.flatnonzero(is_used), new_numbers[self.triangles])
 
@@ -72,7 +76,7 @@ class Shell:
 
     def areas(self) -> np.ndarray:
         """Return (m, 3) vectors along the faces' normals, whose lengths are their areas in square steps."""
-        a, b, c = (self.points[corner] for corner in self.triangles.T)
+        a, b, c = (self.points.take(corner, axis=0) for corner in self.triangles.T)
         return np.cross((b - a).astype(float), (c - a).astype(float)) / 2
 
 

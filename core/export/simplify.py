@@ -9,16 +9,18 @@ the full mesh, or they could span a hollow.
 Corner 3t + k is corner k of triangle t. A point's fan is a table of the triangles round it, one to a row.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..basics import workers
 from ..basics.jit import inline, kernel
 from ..basics.scalars import i64
 from ..basics.vectors import Vector, cross, dot, minus, nearest_on_triangle, row_of, scaled
-from ..mesh.nearest import TriangleTree, is_within
+from ..mesh.nearest import STACK_SIZE, TriangleTree, is_within
 from ..mesh.topology import edges_of, twins_of
 from .shell import Shell
 
@@ -29,12 +31,15 @@ SAMPLE_SHARE = 0.6  # of the error, which samples may use up: the rest is for wh
 OFF_FAR_EDGE = 0.999999  # two corners' weights that add up to less are clear of the edge between them
 FIXED = 64  # the bit of `sides` after those of the six planes: the point must stay
 PLANE_BITS = FIXED - 1
-BATCH = 100_000  # points between two looks at the clock
+# Points in a block. The borders of each size lie elsewhere, so what waited at one gets its turn in the next.
+BLOCK_SIZES = (4_000, 23_000, 130_000)
+BLOCKS_PER_THREAD = 4  # between two looks at the clock
 
 # A point's states.
 WAITING = 0  # it is to be tried in this round
 SETTLED = 1  # it has been tried
 CHANGED = 2  # a collapse has changed its fan, so it rests until the next round
+DEFERRED = 3  # its fan reaches into another block
 
 # A fan's columns.
 CORNER = 0  # the triangle's corner at the fan's own point
@@ -76,8 +81,8 @@ class Simplifier:
         # The points' samples come first, and then the edges'.
         sample_corners = np.append(corner_of_point, edges)
         samples = np.column_stack([starts[sample_corners], np.append(starts[corner_of_point], ends[edges])])
-        first_corner, next_corner = _linked_lists(starts, len(sides))
-        first_sample, next_sample = _linked_lists(sample_corners // 3, len(shell.triangles))
+        first_corner, next_corner = _linked_lists(starts.astype(np.int64), len(sides))
+        first_sample, next_sample = _linked_lists(sample_corners.astype(np.int64) // 3, len(shell.triangles))
         self._mesh = _Mesh(
             points=(shell.points - shell.points.min(axis=0)).astype(float),
             values=np.ascontiguousarray(values, np.float32),
@@ -98,15 +103,34 @@ class Simplifier:
 
         The surface may move by `error`, in the lattice's steps, and the values may change by `slack`.
         """
-        states = self._mesh.states
         for share in (SAMPLE_SHARE / 2, SAMPLE_SHARE):  # the cheapest collapses first
-            states[:] = WAITING
-            while (states == WAITING).any():
-                for start in range(0, len(states), BATCH):
-                    stop = min(start + BATCH, len(states))
-                    _collapse_points(self._mesh, self._full, start, stop, error * share, slack)
-                    yield
-                states[states == CHANGED] = WAITING
+            self._mesh.states[:] = WAITING
+            for size in (*BLOCK_SIZES, math.inf):
+                yield from self._work_in_blocks(size, error * share, slack)
+
+    def _work_in_blocks(self, size: float, error: float, slack: float) -> Iterator[None]:
+        """Collapse the waiting points, in upright blocks that each held about `size` points at first.
+
+        A collapse changes only triangles that lie wholly in one block, so the blocks can be worked on at
+        once, and the result does not depend on their order.
+        """
+        mesh = self._mesh
+        extent = mesh.points[:, :2].max(axis=0) + 1
+        width = math.sqrt(extent.prod() * size / len(mesh.points))
+        x, y = (mesh.points[:, :2] / width).astype(np.int32).T
+        blocks = x * (y.max() + 1) + y
+        waiting = np.flatnonzero(mesh.states == WAITING)
+        waiting = waiting[np.argsort(blocks[waiting], kind="stable")]
+        jobs = np.split(waiting, np.flatnonzero(np.diff(blocks[waiting])) + 1)
+
+        def collapse(points: np.ndarray) -> None:
+            _collapse_points(mesh, self._full, blocks, points.astype(np.int32), error, slack)
+
+        at_once = BLOCKS_PER_THREAD * workers.THREADS
+        for start in range(0, len(jobs), at_once):
+            workers.run(collapse, jobs[start : start + at_once])
+            yield
+        mesh.states[mesh.states == DEFERRED] = WAITING
 
     @property
     def shell(self) -> Shell:
@@ -115,15 +139,14 @@ class Simplifier:
         return replace(self._shell, triangles=triangles).faces(triangles[:, 0] >= 0).compact()
 
 
+@kernel
 def _linked_lists(owners: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the first item of each of `count` owners, and the next after each item, or -1 for none."""
-    order = np.argsort(owners, kind="stable")
-    has_next = np.diff(owners[order]) == 0
-    following = np.full(len(owners), -1, np.int32)
-    following[order[:-1][has_next]] = order[1:][has_next]
-    heads = order[np.append(True, ~has_next)]
     first = np.full(count, -1, np.int32)
-    first[owners[heads]] = heads
+    following = np.empty(len(owners), np.int32)
+    for item in range(len(owners) - 1, -1, -1):
+        following[item] = first[owners[item]]
+        first[owners[item]] = item
     return first, following
 
 
@@ -372,7 +395,6 @@ def _collapse(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int,
         b, c = fan[row, SECOND], fan[row, THIRD]
         heads[row] = mesh.first_sample[triangle]
         mesh.first_sample[triangle] = -1
-        mesh.states[b] = mesh.states[c] = CHANGED
         if target == b or target == c:  # noqa: SIM109
             mesh.triangles[triangle, 0] = -1
         else:
@@ -390,53 +412,78 @@ def _collapse(mesh: _Mesh, point: int, target: int, fan: np.ndarray, count: int,
             sample = following
 
 
+@inline
+def _try_to_collapse(
+    mesh: _Mesh, full: TriangleTree, blocks: np.ndarray, point: int, limits: tuple[float, float], room: tuple
+) -> int:
+    """Collapse a point into the nearest neighbour that allows it. Return its fan's rows, or 0 if it stays."""
+    error, slack = limits
+    fan, target_fan, distances, heads, spokes, stack = room
+    mesh.states[point] = SETTLED
+    sides = mesh.sides[point]
+    if sides & FIXED:
+        return 0
+    count = _gather_fan(mesh, point, fan)
+    if not (2 <= count <= len(fan) and _sort_fan(fan, count)):
+        return 0
+    for number in range(count + 1):
+        if blocks[_neighbour(fan, count, number)] != blocks[point]:
+            mesh.states[point] = DEFERRED
+            return 0
+    # A point on the mesh's rim may go only if it is on a side of the box, and only along the rim.
+    is_open = fan[0, SECOND] != fan[count - 1, THIRD]
+    if is_open and not sides:
+        return 0
+    for number in range(count + 1):
+        target = _neighbour(fan, count, number)
+        edge = minus(row_of(mesh.points, target), row_of(mesh.points, point))
+        is_candidate = number in (0, count) if is_open else number < count
+        is_on_same_planes = (mesh.sides[target] & sides) == sides
+        distances[number] = dot(edge, edge) if is_candidate and is_on_same_planes else np.inf
+    for _ in range(count):
+        nearest = i64(0)
+        for number in range(count + 1):
+            if distances[number] < distances[nearest]:
+                nearest = number
+        if distances[nearest] == np.inf:
+            break
+        distances[nearest] = np.inf
+        target = _neighbour(fan, count, nearest)
+        if (
+            _keeps_shapes(mesh, point, target, fan, count)
+            and _new_owner(mesh, (point, point), target, fan, count, i64(0), error, slack) >= 0
+            and _stays_manifold(mesh, target, fan, count, target_fan)
+        ):
+            _find_spokes(mesh, point, target, fan, count, spokes)
+            has_owners = _find_new_owners(mesh, target, fan, count, spokes, error, slack)
+            if has_owners and _spans_no_hollow(full, target, fan[:count], error, stack):
+                _collapse(mesh, point, target, fan, count, heads)
+                return count
+    return 0
+
+
 @kernel
 def _collapse_points(
-    mesh: _Mesh, full: TriangleTree, start: int, stop: int, error: float, slack: float
+    mesh: _Mesh, full: TriangleTree, blocks: np.ndarray, points: np.ndarray, error: float, slack: float
 ) -> None:
-    """Collapse each waiting point from `start` to `stop` into the nearest neighbour that allows it."""
+    """Collapse some waiting points of one block, and in further rounds those round them that this changes."""
     fan = np.empty((2 * MAX_NEIGHBOURS, 3), np.int64)
     target_fan = np.empty((4 * MAX_NEIGHBOURS, 3), np.int64)
     distances = np.empty(len(fan) + 1)  # squared, to each neighbour; infinite once it is ruled out
     heads = np.empty(len(fan), np.int64)
     spokes = np.empty((2 * len(fan) + 2, 3))
-    stack = np.empty(64, np.int64)  # as `is_within` needs it
-    for point in range(start, stop):
-        if mesh.states[point] != WAITING:
-            continue
-        mesh.states[point] = SETTLED
-        sides = mesh.sides[point]
-        if sides & FIXED:
-            continue
-        count = _gather_fan(mesh, point, fan)
-        if not (2 <= count <= len(fan) and _sort_fan(fan, count)):
-            continue
-        # A point on the mesh's rim may go only if it is on a side of the box, and only along the rim.
-        is_open = fan[0, SECOND] != fan[count - 1, THIRD]
-        if is_open and not sides:
-            continue
-        for number in range(count + 1):
-            target = _neighbour(fan, count, number)
-            edge = minus(row_of(mesh.points, target), row_of(mesh.points, point))
-            is_candidate = number in (0, count) if is_open else number < count
-            is_on_same_planes = (mesh.sides[target] & sides) == sides
-            distances[number] = dot(edge, edge) if is_candidate and is_on_same_planes else np.inf
-        for _ in range(count):
-            nearest = i64(0)
-            for number in range(count + 1):
-                if distances[number] < distances[nearest]:
-                    nearest = number
-            if distances[nearest] == np.inf:
-                break
-            distances[nearest] = np.inf
-            target = _neighbour(fan, count, nearest)
-            if (
-                _keeps_shapes(mesh, point, target, fan, count)
-                and _new_owner(mesh, (point, point), target, fan, count, i64(0), error, slack) >= 0
-                and _stays_manifold(mesh, target, fan, count, target_fan)
-            ):
-                _find_spokes(mesh, point, target, fan, count, spokes)
-                has_owners = _find_new_owners(mesh, target, fan, count, spokes, error, slack)
-                if has_owners and _spans_no_hollow(full, target, fan[:count], error, stack):
-                    _collapse(mesh, point, target, fan, count, heads)
-                    break
+    room = fan, target_fan, distances, heads, spokes, np.empty(STACK_SIZE, np.int64)
+    while len(points):
+        changed = np.empty((len(fan) + 1) * len(points), np.int32)
+        count = 0
+        for point in points:
+            if mesh.states[point] == WAITING:
+                rows = _try_to_collapse(mesh, full, blocks, i64(point), (error, slack), room)
+                for number in range(rows + 1 if rows else 0):
+                    neighbour = _neighbour(fan, rows, number)
+                    changed[count] = neighbour
+                    count += mesh.states[neighbour] != CHANGED
+                    mesh.states[neighbour] = CHANGED
+        points = changed[:count]
+        for point in points:
+            mesh.states[point] = WAITING

@@ -18,6 +18,7 @@ from ..basics.scalars import HALF, ONE, ZERO, Real, clamp, f32
 
 NORMAL_TOLERANCE = 0.08  # by which a part of the normal may be off, unless a map carries the shading
 MARK_TOLERANCE = 0.2  # and a mark
+_TINY = 1e-20  # m, added to each error, so that a tolerance of 0 keeps every point
 _STACK_SIZE = 64  # triangles that can wait. Each halving adds one.
 
 Point = tuple[int, int]  # x and y, in cells
@@ -76,7 +77,7 @@ def _own_error(grid: _Grid, x: int, y: int, dx: int, dy: int) -> Real:
     here = np.uint64(y), np.uint64(x)
     before, after = (np.uint64(y - dy), np.uint64(x - dx)), (np.uint64(y + dy), np.uint64(x + dx))
     on_line = (grid.heights[before] + grid.heights[after]) * HALF
-    error = abs(grid.heights[here] - on_line) * grid.per_tolerance[here]
+    error = (abs(grid.heights[here] - on_line) + f32(_TINY)) * grid.per_tolerance[here]
     if grid.keeps_shading:
         for channel in range(6):
             on_line = (grid.shading[before][channel] + grid.shading[after][channel]) * HALF

@@ -36,7 +36,7 @@ class TriangleTree(NamedTuple):
         have moved together.
         """
         points = np.ascontiguousarray(points, np.float64)
-        a, b, c = (points[corner] for corner in triangles.T)
+        a, b, c = (points.take(corner, axis=0) for corner in triangles.T)
         lows = np.minimum(np.minimum(a, b), c)
         highs = np.maximum(np.maximum(a, b), c)
         fewest_leaves = -(-len(triangles) // LEAF_SIZE)  # rounded up
@@ -44,8 +44,8 @@ class TriangleTree(NamedTuple):
         order = np.arange(len(triangles), dtype=np.int64)
         if not is_sorted:
             _sort_into_leaves(lows + highs, order, leaves)  # twice the centres sort alike
-        boxes = _node_boxes(lows[order], highs[order], leaves)
-        return cls(points, triangles[order].astype(np.int32), order, boxes)
+        boxes = _node_boxes(lows.take(order, axis=0), highs.take(order, axis=0), leaves)
+        return cls(points, triangles.take(order, axis=0).astype(np.int32), order, boxes)
 
     def nearest(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the mesh's nearest point to each of (n, 3) places, as a triangle and its corners' weights.
@@ -84,7 +84,10 @@ def _node_boxes(lows: np.ndarray, highs: np.ndarray, leaves: int) -> np.ndarray:
 
 @kernel
 def _sort_into_leaves(centres: np.ndarray, order: np.ndarray, leaves: int) -> None:
-    """Rearrange `order`, level by level, so that each node's triangles are halved along its longest side."""
+    """Rearrange `order`, level by level, so that each node's triangles are halved along its longest side.
+
+    `centres` is rearranged with it, which keeps the memory that is read together.
+    """
     nodes = 1
     while nodes < leaves:
         for node in range(nodes):
@@ -97,22 +100,24 @@ def _sort_into_leaves(centres: np.ndarray, order: np.ndarray, leaves: int) -> No
             for along in range(3):
                 low, high = np.inf, -np.inf
                 for at in range(first, last + 1):
-                    low, high = min(low, centres[order[at], along]), max(high, centres[order[at], along])
+                    low, high = min(low, centres[at, along]), max(high, centres[at, along])
                 if high - low > longest:
                     axis = along
                     longest = high - low
 
             # Quickselect: partition round a pivot, and go on with the part that holds the middle.
             while first < last:
-                pivot = centres[order[middle], axis]
+                pivot = centres[middle, axis]
                 i, j = first, last
                 while i <= j:
-                    while centres[order[i], axis] < pivot:
+                    while centres[i, axis] < pivot:
                         i += 1
-                    while centres[order[j], axis] > pivot:
+                    while centres[j, axis] > pivot:
                         j -= 1
                     if i <= j:
                         order[i], order[j] = order[j], order[i]
+                        for along in range(3):
+                            centres[i, along], centres[j, along] = centres[j, along], centres[i, along]
                         i += 1
                         j -= 1
                 if j < middle:

@@ -3,16 +3,43 @@
 import numpy as np
 
 from ..basics.jit import kernel
+from ..basics.noise import lattice_hash
+from ..basics.scalars import i64
 
 
 def unique_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the index at which each different row first occurs, and which of those each row equals."""
-    order = np.lexsort(rows.T)
-    is_new = np.ones(len(rows), bool)
-    is_new[1:] = np.diff(rows[order], axis=0).any(axis=1)
+    """Return the index at which each different row first occurs, and which of those each equals."""
+    return _unique_rows(np.ascontiguousarray(rows, np.int64))
+
+
+@kernel
+def _unique_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = 2  # of a hash table that is at most half full
+    while size < 2 * len(rows):
+        size *= 2
+    table = np.full(size, -1, np.int32)
+    firsts = np.empty(len(rows), np.int64)
     ids = np.empty(len(rows), np.int64)
-    ids[order] = is_new.cumsum() - 1
-    return order[is_new], ids
+    count = 0
+    for i in range(len(rows)):
+        hashed = 0
+        for value in rows[i]:
+            hashed = i64(lattice_hash(hashed, value, value >> 32, 0))
+        slot = (hashed ^ hashed >> 16) & (size - 1)
+        while table[slot] >= 0:
+            is_equal = True
+            for column in range(rows.shape[1]):
+                is_equal &= rows[table[slot], column] == rows[i, column]
+            if is_equal:
+                break
+            slot = (slot + 1) & (size - 1)
+        if table[slot] < 0:
+            table[slot] = firsts[count] = i
+            ids[i] = count
+            count += 1
+        else:
+            ids[i] = ids[table[slot]]
+    return firsts[:count], ids
 
 
 def edges_of(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,17 +54,22 @@ def edge_keys(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 def twins_of(triangles: np.ndarray) -> np.ndarray:
     """Return, for each edge, the other one between the same points, or -1 unless there are just two."""
-    keys = edge_keys(*edges_of(triangles))
-    order = np.argsort(keys)
-    # Whether each sorted key equals the one before it, with a False at each end.
-    repeats = np.concatenate([[False], np.diff(keys[order]) == 0, [False]])
-    # A key starts a pair if the next one repeats it, while neither it nor the one after that is a repeat.
-    pairs = np.flatnonzero(repeats[1:-1] & ~repeats[:-2] & ~repeats[2:])
-    first, second = order[pairs], order[pairs + 1]
-    twins = np.full(len(keys), -1, np.int64)
-    twins[first] = second
-    twins[second] = first
-    return twins
+    ends, leaving = numbered_edges(triangles.astype(np.int32), int(triangles.max(initial=-1)) + 1)
+    return _pair_up(leaving.reshape(-1), len(ends))
+
+
+@kernel
+def _pair_up(groups: np.ndarray, group_count: int) -> np.ndarray:
+    """Return, for each item, the other one in its group, or -1 unless that group has just two."""
+    sizes = np.zeros(group_count, np.int32)
+    sums = np.zeros(group_count, np.int64)
+    for i, group in enumerate(groups):
+        sizes[group] += 1
+        sums[group] += i
+    others = np.empty(len(groups), np.int64)
+    for i, group in enumerate(groups):
+        others[i] = sums[group] - i if sizes[group] == 2 else -1
+    return others
 
 
 def connected_components(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from ..basics.jobs import Steps
 from ..chunks import ColumnKey
 from ..columns import COLUMNS_PER_THREAD, Column, Pipeline
 from ..detail.framing import Framing, Shot, finest_level
+from ..far import Shading
 from ..hiding import EVERYWHERE, Sight
 from ..mesh.grid import CHUNK
 from ..mesh.join import joined
@@ -51,12 +52,14 @@ class RenderMesh:
         max_triangles: int,
         elsewhere: RenderedElsewhere,
         flora: Flora = BARREN,
+        shading: Shading = Shading.BY_VERTICES,
     ) -> None:
         self._pipeline = pipeline
         self._shot = shot
         self._budget = max_triangles - HORIZON_TRIANGLES
         self._elsewhere = elsewhere
         self._flora = flora
+        self._shading = shading
         self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(elsewhere))
         self._finest = 0 if pipeline.style.blocky else finest_level(pipeline.voxel(0))
         self._recent: list[ColumnKey] = []  # the columns that were made last
@@ -103,9 +106,9 @@ class RenderMesh:
         """How much of the caves the shot may see."""
         views = self._shot.views
         if not views.pixels[:, 1].all():  # an orthographic view may cut the ground open anywhere
-            return Sight((EVERYWHERE,))
+            return Sight((EVERYWHERE,), shading=self._shading)
         _, rows = np.unique(np.round(views.eyes / EYE_SPACING), axis=0, return_index=True)
-        return Sight(self._pipeline.revealed_to(views.eyes[rows]), PAST_DAYLIGHT)
+        return Sight(self._pipeline.revealed_to(views.eyes[rows]), PAST_DAYLIGHT, self._shading)
 
     def _plan_columns(self) -> set[ColumnKey]:
         """Raise `coarseness` until the columns are likely to fit the budget, and return them."""

@@ -264,3 +264,9 @@ def _make_water_material(terrain_name: str) -> bpy.types.Material:
     tree.add("OutputMaterial", {"Surface": surface.output})
     tree.arrange()
     return material
+
+
+def displaces(material: bpy.types.Material | None) -> bool:
+    """Return whether a material has anything linked to a Displacement output, and so needs an even mesh."""
+    nodes = material.node_tree.nodes if material and material.node_tree else ()
+    return any(node.inputs["Displacement"].is_linked for node in nodes if node.type == "OUTPUT_MATERIAL")

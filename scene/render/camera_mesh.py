@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...core.basics.errors import KarstError
+from ...core.far import Shading
 from ...core.field.fine_relief import FineRelief
 from ...core.render.render_mesh import RenderMesh
 from ..blender import meshes, stamps, visibility
@@ -46,6 +47,7 @@ def _ground_parts(placed: Placement, scene: bpy.types.Scene) -> tuple:
         np.unique(shots.boxes_of(placed, still_props).round(2), axis=0),
         sorted(pin[pins.REGION][:] for pin in pins.find_pins(terrain)),
         *climate_parts,
+        *(["displaced"] if material.displaces(settings.material) else []),
     )
 
 
@@ -108,7 +110,8 @@ class CameraMesh(Build[None]):
         relief = FineRelief(terrain.karst.relief, shot.props)
         pipeline = builds.make_pipeline(terrain, relief, water=True, still=True)
         max_triangles = round(terrain.karst.max_triangles * 1e6)  # the setting is in millions
-        self.mesh = RenderMesh(pipeline, shot, max_triangles, covered, flora)
+        shading = Shading.BY_GRID if material.displaces(terrain.karst.material) else Shading.BY_VERTICES
+        self.mesh = RenderMesh(pipeline, shot, max_triangles, covered, flora, shading)
         super().__init__(terrain, self.mesh.steps())
 
     def cameras(self) -> list[bpy.types.Object]:

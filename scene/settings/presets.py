@@ -17,7 +17,6 @@ from ...core.presets import PRESETS, Values, flat_values
 from ...core.shading.materials import MATERIALS
 from ..blender.compiler import PACKAGE
 from ..blender.node_groups import ROLE
-from ..look import plant_models
 from ..session import properties, terrains
 from .plant_settings import KarstPlant
 
@@ -113,6 +112,12 @@ def _plain_settings(values: Values) -> list[str]:
     return [name for name in values if name not in _NESTED_KEYS]
 
 
+def _is_stock(collection: bpy.types.Collection) -> bool:
+    from ..look import plant_models
+
+    return plant_models.is_stock(collection)
+
+
 def add_plant(terrain: bpy.types.Object, values: Values) -> KarstPlant:
     """Add an entry with these settings to a terrain's plants, make it active, and return it.
 
@@ -129,6 +134,8 @@ def add_plant(terrain: bpy.types.Object, values: Values) -> KarstPlant:
     for name, value in values.items():
         setattr(plant, name, set(value) if name == "materials" else value)
     if model in MODELS:
+        from ..look import plant_models  # with all the materials, which would slow Blender's start
+
         plant.collection = plant_models.ensure_collection(model)
     else:
         plant.collection = bpy.data.collections.get(collection_name)
@@ -141,7 +148,7 @@ def remove_plant(terrain: bpy.types.Object, index: int) -> None:
     """Remove an entry from a terrain's plants. A collection of the user's own stays in the file."""
     collection = terrain.karst.plants[index].collection
     terrain.karst.plants.remove(index)
-    if collection and not plant_models.is_stock(collection) and not collection.library:
+    if collection and not _is_stock(collection) and not collection.library:
         users = bpy.data.user_map(subset=[collection], value_types={"SCENE", "COLLECTION"})[collection]
         collection.use_fake_user |= not users  # or saving would drop the user's models
 
@@ -162,7 +169,7 @@ def apply(terrain: bpy.types.Object, name: str) -> None:
             getattr(settings.materials, material).color = colour
         preset_collections = {plant.get("collection") for plant in values["plants"]}
         for index, plant in reversed(list(enumerate(settings.plants))):
-            is_users = plant.collection and not plant_models.is_stock(plant.collection)
+            is_users = plant.collection and not _is_stock(plant.collection)
             if not is_users or plant.collection.name in preset_collections:
                 remove_plant(terrain, index)
         for plant in values["plants"]:
@@ -179,7 +186,7 @@ def _plant_values(plant: KarstPlant) -> Values:
         **plant.species._asdict(),
         "materials": sorted(plant.materials),
     }
-    if plant.collection and plant_models.is_stock(plant.collection):
+    if plant.collection and _is_stock(plant.collection):
         return values | {"model": plant.collection[ROLE]}
     return values | {"collection": plant.collection.name if plant.collection else plant.sought}
 

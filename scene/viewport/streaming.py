@@ -146,7 +146,7 @@ def _meshes_for_pool(
 
     The viewport shader needs no objects. Those of level 0, near the view, are there for snapping.
     """
-    is_drawn_by_blender = view_settings.shading == Shading.BY_VERTICES
+    is_drawn_by_blender = view_settings.shading != Shading.BY_MAP
     columns = {key: mesh for key, mesh in stream.meshes.items() if not key.level or is_drawn_by_blender}
     if view_settings.pinned and _is_cycles_showing():  # Cycles shows a pin's own mesh
         for pin in pins.find_pins(terrain):
@@ -170,10 +170,10 @@ def _view_settings(terrain: bpy.types.Object, terrain_count: int) -> ViewSetting
     """
     settings = ViewSettings.from_settings(terrain.karst)
     pinned = tuple(pins.rectangle(terrain, pin[pins.REGION]) for pin in pins.find_pins(terrain))
-    is_drawn_by_blender = live.shows_node_material(terrain) or _is_cycles_showing()
-    settings = settings._replace(
-        pinned=pinned, shading=Shading.BY_VERTICES if is_drawn_by_blender else Shading.BY_MAP
-    )
+    shading = Shading.BY_MAP
+    if live.shows_node_material(terrain) or _is_cycles_showing():
+        shading = Shading.BY_GRID if material.displaces(terrain.karst.material) else Shading.BY_VERTICES
+    settings = settings._replace(pinned=pinned, shading=shading)
     add_on = bpy.context.preferences.addons.get(compiler.PACKAGE)
     preferences = add_on and add_on.preferences
     if not preferences:

@@ -78,7 +78,7 @@ def test_random_strokes_undo_redo_save_and_reopen_match_a_model(seed, tmp_path):
         if step % 3 == 0:
             sculpt_store.forget()  # so that the file's own bytes are read
         np.testing.assert_array_equal(api.get_terrain("Terrain").density(POINTS), history[at].density(POINTS))
-        shown = scenes.world_positions(scenes.stream_round((0, 0, 5)))
+        shown = scenes.world_positions(scenes.stream_round((0, 0, -40)))  # from where all caves show
         expected = fields.joined(fields.meshes_round(history[at], (0, 0)))
         inner = [
             np.unique(points[abs(points[:, :2]).max(axis=1) < 30], axis=0) for points in (shown, expected)

@@ -86,7 +86,13 @@ def test_distant_ground_fades_into_any_sky(engine, tmp_path):
 def test_the_mesh_is_sized_in_pixels_with_real_relief_and_coarser_out_of_view():
     terrain, scene = scenes.small(), bpy.context.scene
     scene.render.resolution_x, scene.render.resolution_y, terrain.settings.relief = 320, 180, 0.15
-    terrain.build(camera=scenes.camera((0, 0, 1.7), (0, 20, 0)))
+    camera = scenes.camera((0, 0, 1.7), (0, 20, 0))
+    terrain.build(camera=camera)
+    assert spacing_at((30, 301)) > 100  # level ground needs no more, until its material displaces it
+    tree = terrain.settings.material.node_tree
+    displacement = tree.nodes.new("ShaderNodeDisplacement").outputs[0]
+    tree.links.new(displacement, tree.get_output_node("CYCLES").inputs["Displacement"])
+    terrain.build(camera=camera)
     pixel = 36 / 50 / 320
     assert spacing_at((0.3, 5)) == pytest.approx(0.125, rel=0.3)
     for distance in (43, 301, 1501):

@@ -125,7 +125,7 @@ def test_the_machine_s_preferences_scale_the_viewport_and_no_render():
         api.add_terrain("flat"),
         bpy.context.preferences.addons[compiler.PACKAGE].preferences,
     )
-    terrain.settings.detail_radius, terrain.settings.far_radius = 6, 1000
+    terrain.settings.detail_radius, terrain.settings.far_radius = 10, 1000
     scenes.camera((0, 0, 50), (0, 90, 0))
     full, stamp = len(scenes.stream_round((0, 0, 5))), terrain.plan_bake().stamp
     for name, value in (("quality", 0.5), ("memory_limit", 128)):

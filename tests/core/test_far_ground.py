@@ -44,7 +44,7 @@ def heights_of(positions, triangles, side):
     return found
 
 
-@pytest.mark.parametrize("most", [1e-6, 0.05, 0.5, 1e6])
+@pytest.mark.parametrize("most", [0.0, 0.05, 0.5, 1e6])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_mesh_covers_its_square_once_without_cracks_and_within_the_tolerance(seed, most):
     heights = rough(seed, 35, 35)
@@ -60,7 +60,7 @@ def test_the_mesh_covers_its_square_once_without_cracks_and_within_the_tolerance
         assert any(positions[start, axis] == positions[end, axis] in (0, 32) for axis in (0, 1))
     steepest = np.sqrt(1 + np.hypot(*np.gradient(heights)).max() ** 2)  # the tolerance is along the normal
     assert abs(heights_of(positions, triangles, 33) - heights[1:-1, 1:-1]).max() <= most * steepest + 1e-5
-    assert len(triangles) == {1e-6: 2048, 1e6: 2}.get(most, len(triangles))
+    assert len(triangles) == {0: 2048, 1e6: 2}.get(most, len(triangles))
 
 
 @pytest.mark.parametrize("seed", range(3))

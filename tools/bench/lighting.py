@@ -18,9 +18,9 @@ def _add_torches(terrain: api.Terrain) -> list[bpy.types.Object]:
     """All near a floor or a wall within the view, in caves and in the open."""
     random = np.random.default_rng(0)
     points = random.uniform((-170, -170, -110), (170, 170, 150), (200_000, 3)) + np.array(places.EYE)
-    places = points[abs(terrain.density(points) + 0.6) < 0.3][:TORCHES]
-    assert len(places) == TORCHES
-    return [terrain.add_torch(place, random.uniform(0.2, 1, 3)) for place in places]
+    near_rock = points[abs(terrain.density(points) + 0.6) < 0.3][:TORCHES]
+    assert len(near_rock) == TORCHES
+    return [terrain.add_torch(place, random.uniform(0.2, 1, 3)) for place in near_rock]
 
 
 def bench_views() -> None:
