@@ -15,7 +15,6 @@ from .mesh.grid import CHUNK
 from .mesh.heightfield import Tolerance, mesh_heights
 from .mesh.mesh import Light, Mesh, ReliefMap
 
-MAP_CELLS = 2 * CHUNK  # along a column with a map, which so shows twice the detail of its voxels
 # In voxels, from a vertex to the land. A map shades those within the first in full, and none past the second.
 MAPPED_WITHIN, MAPPED_UP_TO = 0.5, 1.0
 
@@ -23,18 +22,24 @@ MAPPED_WITHIN, MAPPED_UP_TO = 0.5, 1.0
 class Shading(Enum):
     """How far ground gets its normals and marks."""
 
-    BY_MAP = auto()  # from a map of its relief
-    BY_VERTICES = auto()  # from a mesh that is dense enough for them, where a material can read no map
+    BY_MAP = auto()  # from a map of its relief, which Karst's own shader can read
+    BY_VERTICES = auto()  # from a mesh that is dense enough for them
+    BY_FINE_VERTICES = auto()  # likewise, but as sharp as by a map
     BY_GRID = auto()  # from a vertex at every voxel, which a material that displaces the ground needs
     DRAFT = auto()  # roughly, for a column that is about to be split
 
 
-# In voxels, which are 5 to 10 pixels wide in the viewport. Errors are seldom over a third of the tolerance.
-TOLERANCES = {
-    Shading.BY_MAP: Tolerance(most=0.9, least=0.1, sideways=3.0),
-    Shading.BY_VERTICES: Tolerance(most=0.3, least=0.03, sideways=1.5),
-    Shading.BY_GRID: Tolerance(most=0.0, least=0.0, sideways=0.0),
-    Shading.DRAFT: Tolerance(most=0.9, least=0.1, sideways=3.0),
+# For each: the cells along a column, and the tolerance of its mesh. That is in voxels, which are 5 to 10
+# pixels wide. Errors are seldom over a third of it.
+_DETAIL = {
+    Shading.BY_MAP: (2 * CHUNK, Tolerance(most=0.9, least=0.1, sideways=3.0)),
+    Shading.BY_VERTICES: (CHUNK, Tolerance(most=0.6, least=0.06, sideways=2.0, normal=0.2, mark=0.5)),
+    Shading.BY_FINE_VERTICES: (
+        2 * CHUNK,
+        Tolerance(most=0.6, least=0.06, sideways=2.0, normal=0.3, mark=0.7),
+    ),
+    Shading.BY_GRID: (CHUNK, Tolerance(most=0.0, least=0.0, sideways=0.0)),
+    Shading.DRAFT: (CHUNK, Tolerance(most=0.9, least=0.1, sideways=3.0)),
 }
 
 
@@ -59,16 +64,16 @@ class LandTile:
 def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> tuple[LandTile, Mesh]:
     """Return the land of a far column, and a mesh of it without walls."""
     has_map = shading == Shading.BY_MAP
-    cells = MAP_CELLS if has_map else CHUNK
+    cells, in_voxels = _DETAIL[shading]
     spacing = voxel * CHUNK / cells
     offsets = np.arange(-1.0, cells + 2)
     xs, ys = (key.x * cells + offsets) * spacing, (key.y * cells + offsets) * spacing
     heights, marks, is_plain = field.generator.far_land(field.land.relief, xs, ys, voxel)
     relief_map = ReliefMap(_paint_map(heights, marks, spacing), spacing) if has_map else None
-    tolerance = Tolerance(*(share * voxel for share in TOLERANCES[shading]))
-    positions, normals, vertex_marks, triangles = mesh_heights(
-        heights, marks, spacing, tolerance, shading == Shading.BY_VERTICES
+    tolerance = in_voxels._replace(
+        most=in_voxels.most * voxel, least=in_voxels.least * voxel, sideways=in_voxels.sideways * voxel
     )
+    positions, normals, vertex_marks, triangles = mesh_heights(heights, marks, spacing, tolerance)
     light = Light.of_open_air(len(positions))
     attributes = {"depth": np.zeros(len(positions), f32), "marks": vertex_marks}
     if has_map:

@@ -16,7 +16,6 @@ from bpy.props import (
 from ..core.basics.jobs import Job
 from ..core.basics.limits import MAP_SIZES, MAX_HEIGHT, MAX_MAP_SIDE
 from ..core.heightmaps.options import CHOICES
-from ..core.heightmaps.raw import TYPES_BY_SUFFIX as RAW_KINDS
 from ..scene.blender import paths
 from ..scene.heightmaps import SUFFIXES
 from ..scene.session import terrains
@@ -179,6 +178,8 @@ class KARST_OT_import_heightmap(Sliced, bpy.types.Operator):
     def _is_raw(self) -> bool:
         """Whether any chosen file has no header, or is an archive that may hold such a file."""
         names = [file.name for file in self.files] or [self.filepath]
+        from ..core.heightmaps.raw import TYPES_BY_SUFFIX as RAW_KINDS
+
         return any(name.lower().removesuffix(".gz").endswith((*RAW_KINDS, ".zip")) for name in names)
 
     def execute(self, context: bpy.types.Context) -> set[str]:

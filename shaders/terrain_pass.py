@@ -11,7 +11,7 @@ from gpu_extras.batch import batch_for_shader
 from ..core.detail.stream import Stream
 from ..core.mesh.mesh import Mesh
 from ..core.shading import daylight
-from ..core.shading.cover import PERIOD
+from ..core.shading.materials import PERIOD
 from ..core.shading.patterns import PICTURES
 from ..scene.blender.space import Space
 from ..scene.look import rule_nodes

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 # Those that this process may use. Only Linux can tell of a limit.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 THREADS = CORES  # how many jobs run at once; see `use_threads`
+OVERRUN = 0.001  # s past its deadline by which a `Pace` plans to be done
 BATCH = 2048  # points in one job of `in_batches`; their working arrays then stay in the processor's cache
 
 _worker = threading.local()
@@ -89,11 +90,11 @@ class Pace:
         results: list[Result] = []
         while len(results) < len(jobs):
             started = time.perf_counter()
-            fitting = int(max(deadline - started, 0) / self._seconds_per_job)
-            if results and not fitting:
+            if results and started >= deadline:
                 break
-            # One more than fits finds out whether another core is free.
-            new = run(work, jobs[len(results) : len(results) + fitting + 1], deadline)
+            # Rounding up finds out whether another core is free.
+            fitting = max(math.ceil((deadline + OVERRUN - started) / self._seconds_per_job), 1)
+            new = run(work, jobs[len(results) : len(results) + fitting], deadline)
             results += new
             seconds = max(time.perf_counter() - started, 1e-6) / len(new)
             # A few quick jobs say little about the next ones, so the estimate falls only by steps.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .options import LENGTH_UNITS, ImportOptions
-from .reading import FOOT, Reading, Source
+from .options import FOOT, LENGTH_UNITS, ImportOptions
+from .reading import Reading, Source
 
 DEEPEST = -12_000.0  # m: no known ground is lower
 LARGEST = 1e9  # A stored number that is further from 0 marks missing data.

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from .reading import FOOT, US_FOOT
+FOOT = 0.3048  # m
+US_FOOT = 1200 / 3937  # m: the US survey foot
 
 LENGTH_UNITS = {  # m
     "metres": 1.0,

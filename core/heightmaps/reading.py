@@ -10,8 +10,6 @@ from ..basics.errors import KarstError
 from ..basics.jobs import Steps
 from ..basics.limits import MAX_MAP_RISE, MAX_MAP_SIDE
 
-FOOT = 0.3048  # m
-US_FOOT = 1200 / 3937  # m: the US survey foot
 FLOAT_WHITE = 1.0  # Floats are shares of this if the whole map lies within about 0 to 1, and else heights.
 
 

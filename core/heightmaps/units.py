@@ -2,7 +2,7 @@
 
 import re
 
-from .reading import FOOT, US_FOOT
+from .options import FOOT, US_FOOT
 
 # The first pattern that the text holds counts.
 _PATTERNS = {

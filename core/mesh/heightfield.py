@@ -9,6 +9,7 @@ Seams: the outline on each side is chosen from that side's own heights, so two s
 An error is a share of what is allowed, so the middle of a side is needed if its error is over 1.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,6 @@ import numpy as np
 from ..basics.jit import helper, inline, kernel
 from ..basics.scalars import HALF, ONE, ZERO, Real, clamp, f32
 
-NORMAL_TOLERANCE = 0.08  # by which a part of the normal may be off, unless a map carries the shading
-MARK_TOLERANCE = 0.2  # and a mark
 _TINY = 1e-20  # m, added to each error, so that a tolerance of 0 keeps every point
 _STACK_SIZE = 64  # triangles that can wait. Each halving adds one.
 
@@ -25,11 +24,13 @@ Point = tuple[int, int]  # x and y, in cells
 
 
 class Tolerance(NamedTuple):
-    """How far a mesh may be from its heights, in metres."""
+    """How far a mesh may be from its heights. The first three are in metres."""
 
     most: float  # up or down
     least: float  # which is allowed even on level ground
     sideways: float  # that a contour line may move, which keeps shores and snow lines in place
+    normal: float = math.inf  # by which a part of a normal may be off, unless a map carries those
+    mark: float = math.inf  # and a mark
 
 
 class _Grid(NamedTuple):
@@ -38,20 +39,18 @@ class _Grid(NamedTuple):
     heights: np.ndarray
     per_tolerance: np.ndarray  # 1 over the metres by which each height may be off
     shading: np.ndarray  # [y, x, channel]: the normal, and then the marks
-    keeps_shading: bool  # whether errors of that count too
+    shading_weights: tuple[Real, Real]  # 1 over the tolerance of the normal, and of the marks
 
 
 @helper
-def _measure(
-    heights: np.ndarray, marks: np.ndarray, spacing: float, tolerance: Tolerance, keeps_shading: bool
-) -> _Grid:
+def _measure(heights: np.ndarray, marks: np.ndarray, spacing: float, tolerance: Tolerance) -> _Grid:
     """Return the grid within the margin of some heights and marks."""
     side = len(heights) - 2
     grid = _Grid(
         np.empty((side, side), f32),
         np.empty((side, side), f32),
         np.empty((side, side, 6), f32),
-        keeps_shading,
+        (f32(1 / tolerance.normal), f32(1 / tolerance.mark)),
     )
     per_step = f32(0.5 / spacing)
     for y in range(side):
@@ -78,10 +77,11 @@ def _own_error(grid: _Grid, x: int, y: int, dx: int, dy: int) -> Real:
     before, after = (np.uint64(y - dy), np.uint64(x - dx)), (np.uint64(y + dy), np.uint64(x + dx))
     on_line = (grid.heights[before] + grid.heights[after]) * HALF
     error = (abs(grid.heights[here] - on_line) + f32(_TINY)) * grid.per_tolerance[here]
-    if grid.keeps_shading:
+    per_normal, per_mark = grid.shading_weights
+    if per_normal:
         for channel in range(6):
             on_line = (grid.shading[before][channel] + grid.shading[after][channel]) * HALF
-            weight = f32(1 / NORMAL_TOLERANCE) if channel < 3 else f32(1 / MARK_TOLERANCE)
+            weight = per_normal if channel < 3 else per_mark
             error = max(error, abs(grid.shading[here][channel] - on_line) * weight)
     return error
 
@@ -172,15 +172,14 @@ def _halve(errors: np.ndarray) -> np.ndarray:
 
 @kernel
 def mesh_heights(
-    heights: np.ndarray, marks: np.ndarray, spacing: float, tolerance: Tolerance, keeps_shading: bool
+    heights: np.ndarray, marks: np.ndarray, spacing: float, tolerance: Tolerance
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return the positions, normals, marks and triangles of a square, in metres from its corner.
 
     `heights` are indexed [y, x], and `marks` [mark, y, x]. They are those of the corners of a power of two
-    of cells, each `spacing` metres wide, and of one more cell all round. With `keeps_shading`, there are also
-    enough vertices to carry the normals and the marks.
+    of cells, each `spacing` metres wide, and of one more cell all round.
     """
-    grid = _measure(heights, marks, spacing, tolerance, keeps_shading)
+    grid = _measure(heights, marks, spacing, tolerance)
     corners = _halve(_find_errors(grid))
     side = len(grid.heights)
     vertex_of = np.full(side * side, -1, np.int32)

@@ -8,6 +8,7 @@ import numpy as np
 from .. import water
 from ..chunks import ColumnKey
 from ..columns import Pipeline
+from ..far import Shading
 from ..field.changes import Box, changed_boxes
 from ..light import torches
 from ..mesh.mesh import Mesh
@@ -24,6 +25,7 @@ class ClosedColumn(NamedTuple):
     """A column's mesh, closed at its seams."""
 
     seams: Seams
+    shading: Shading
     whole: Mesh
     remainder: Mesh  # the part that no pin or box build renders
     plug: Box | None = None  # as in `Column`

@@ -52,14 +52,15 @@ class RenderMesh:
         max_triangles: int,
         elsewhere: RenderedElsewhere,
         flora: Flora = BARREN,
-        shading: Shading = Shading.BY_VERTICES,
+        *,
+        is_displaced: bool = False,
     ) -> None:
         self._pipeline = pipeline
         self._shot = shot
         self._budget = max_triangles - HORIZON_TRIANGLES
         self._elsewhere = elsewhere
         self._flora = flora
-        self._shading = shading
+        self._is_displaced = is_displaced  # by its material, which then needs an even mesh
         self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(elsewhere))
         self._finest = 0 if pipeline.style.blocky else finest_level(pipeline.voxel(0))
         self._recent: list[ColumnKey] = []  # the columns that were made last
@@ -106,9 +107,9 @@ class RenderMesh:
         """How much of the caves the shot may see."""
         views = self._shot.views
         if not views.pixels[:, 1].all():  # an orthographic view may cut the ground open anywhere
-            return Sight((EVERYWHERE,), shading=self._shading)
+            return Sight((EVERYWHERE,))
         _, rows = np.unique(np.round(views.eyes / EYE_SPACING), axis=0, return_index=True)
-        return Sight(self._pipeline.revealed_to(views.eyes[rows]), PAST_DAYLIGHT, self._shading)
+        return Sight(self._pipeline.revealed_to(views.eyes[rows]), PAST_DAYLIGHT)
 
     def _plan_columns(self) -> set[ColumnKey]:
         """Raise `coarseness` until the columns are likely to fit the budget, and return them."""
@@ -141,6 +142,7 @@ class RenderMesh:
         earlier = self._kept or KeptColumns()
         kept = KeptColumns()
         in_view = self._framing.sees(keys)
+        shadings = dict(zip(keys, map(self._shading, keys, in_view), strict=True))
         gathering = Gathering(self._pipeline, self._flora, keys, in_view, self._shot.views.eyes)
         groups: dict[ColumnKey, list[Mesh]] = defaultdict(list)
         triangles = 0
@@ -148,7 +150,7 @@ class RenderMesh:
         size = max(BATCH, COLUMNS_PER_THREAD * workers.THREADS)
         for start in range(0, len(keys), size):
             batch = keys[start : start + size]
-            columns = self._make_batch(batch, leaves, earlier, kept.water)
+            columns = self._make_batch({key: shadings[key] for key in batch}, leaves, earlier, kept.water)
             gathering.add({key: column.whole for key, column in columns.items()})
             plugs += [column.plug for column in columns.values() if column.plug]
             if self._kept:
@@ -188,7 +190,7 @@ class RenderMesh:
 
     def _make_batch(
         self,
-        keys: list[ColumnKey],
+        keys: dict[ColumnKey, Shading],
         leaves: set[ColumnKey],
         earlier: KeptColumns,
         water: dict[ColumnKey, Mesh | None],
@@ -197,14 +199,16 @@ class RenderMesh:
         seams = {key: Seams.around(key, leaves) for key in keys}
         closed = {}
         for key in keys:
-            if (old := earlier.columns.get(key)) and old.seams == seams[key]:
+            if (old := earlier.columns.get(key)) and (old.seams, old.shading) == (seams[key], keys[key]):
                 closed[key] = old
         if due := [key for key in keys if key not in closed]:
             self._pipeline.forget_all_but([*self._recent, *due])
             self._recent = [*self._recent, *due][-REMEMBERED:]
             workers.run(call, self._pipeline.light_jobs(due, hides_caves=True))
-            columns = workers.run(self._column, due)
-            new = workers.run(lambda column: self._closed(column, seams[column.key]), columns)
+            columns = workers.run(lambda key: self._column(key, keys[key]), due)
+            new = workers.run(
+                lambda column: self._closed(column, seams[column.key], keys[column.key]), columns
+            )
             closed.update((column.key, each) for column, each in zip(columns, new, strict=True))
             water.update((column.key, column.water) for column in columns if column.key.level >= 0)
         # That leaves the water of the kept columns, and of those below level 0, which share that level's.
@@ -214,11 +218,21 @@ class RenderMesh:
         water.update(zip(missing, workers.run(self._pipeline.water, missing), strict=True))
         return {key: closed[key] for key in keys}
 
-    def _column(self, key: ColumnKey) -> Column:
+    def _shading(self, key: ColumnKey, is_in_view: bool) -> Shading:
+        """Return how a column is to be shaded, if it is far."""
+        if self._is_displaced:
+            return Shading.BY_GRID
+        return (
+            Shading.BY_FINE_VERTICES
+            if is_in_view and self._pipeline.is_far(key.level)
+            else Shading.BY_VERTICES
+        )
+
+    def _column(self, key: ColumnKey, shading: Shading) -> Column:
         """Return what can be seen of a column, or all of it if a pin or a box build renders a part."""
         if self._is_partly_elsewhere(key):
             return self._pipeline.column(key)
-        return self._pipeline.visible_column(key, self._sight)
+        return self._pipeline.visible_column(key, self._sight._replace(shading=shading))
 
     def _make_horizon(self) -> Mesh:
         """Return a wide square under all else. Seen as pure haze, it hides the underside of the sky."""
@@ -238,16 +252,16 @@ class RenderMesh:
             {"depth": np.zeros(4, np.float32)},
         )
 
-    def _closed(self, column: Column, seams: Seams) -> ClosedColumn:
+    def _closed(self, column: Column, seams: Seams, shading: Shading) -> ClosedColumn:
         """Return a column closed at its seams, with the part of it that nothing else renders."""
         key = column.key
         # Far voxels may have a heightfield beside them, on any side.
         whole = self._pipeline.mesh_with_walls(column, ALL_SIDES if column.land else seams)
         if not self._is_partly_elsewhere(key):
-            return ClosedColumn(seams, whole, remainder=whole, plug=column.plug)
+            return ClosedColumn(seams, shading, whole, remainder=whole, plug=column.plug)
         heights_elsewhere = self._elsewhere[key.x, key.y]
         heights = set(self._pipeline.heights(key)).difference(heights_elsewhere) if heights_elsewhere else ()
-        return ClosedColumn(seams, whole, remainder=self._pipeline.column(key, heights).mesh)
+        return ClosedColumn(seams, shading, whole, remainder=self._pipeline.column(key, heights).mesh)
 
 
 def _meshing_order(key: ColumnKey) -> tuple[int, int, int, ColumnKey]:

@@ -6,7 +6,7 @@ The bare numbers in the rules are artistic tuning.
 import math
 from typing import NamedTuple
 
-from .materials import Climate, Materials
+from .materials import PERIOD, Climate, Materials
 from .maths import Maths, Value, group
 
 # The widths at which the "land" picture repeats, in metres.
@@ -14,7 +14,6 @@ FINE_TILING = 4.0
 COARSE_TILING = 27.0
 WIDE_TILING = 216.0
 VAST_TILING = 1728.0
-PERIOD = 13824.0  # m. Every tiling and wave divides it, so the GLSL can work in positions modulo this.
 # Waves that bend the patterns, so that no two tiles look alike: how many fit the period, along each axis.
 # The rows are for the wide, the coarse and the fine tiling.
 BEND_WAVES = ((13, 17, 11), (101, 127, 89), (701, 853, 619))

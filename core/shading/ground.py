@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from . import cover
-from .cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, Habitat, Patterns, Places, ShadedPoint
-from .materials import MAPS, MATERIALS, Climate, Materials
+from .cover import COARSE_TILING, FINE_TILING, WIDE_TILING, Habitat, Patterns, Places, ShadedPoint
+from .materials import MAPS, MATERIALS, PERIOD, Climate, Materials
 from .maths import Maths, Value, group
 from .patterns import SIZE
 
@@ -269,8 +269,3 @@ def ground(
     return blend_materials(
         m, shares, Materials(*tinted_colors), Materials(*roughnesses), tilt, spot, climate.water_level
     )
-
-
-def whole_tiling(size: float) -> float:
-    """Return the nearest size to this, in metres, that fits the patterns' period a whole number of times."""
-    return PERIOD / round(PERIOD / size)

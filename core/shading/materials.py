@@ -40,6 +40,7 @@ MATERIALS = {
     "clay": Material((0.24, 0.15, 0.09), 0.75, (0.0, 0.001, 0.001), (0.0, 0.0, 0.008)),
 }
 MAPS = ("color", "normal", "height", "roughness")  # the kinds of picture that the user can give a material
+PERIOD = 13824.0  # m. Every tiling and wave divides it, so the GLSL can work in positions modulo this.
 NO_WATER = -1e5  # m: the water level of a terrain that has no water
 
 
@@ -57,3 +58,8 @@ class Climate(NamedTuple):
 
 
 TEMPERATE = Climate()
+
+
+def whole_tiling(size: float) -> float:
+    """Return the nearest size to this, in metres, that fits the patterns' period a whole number of times."""
+    return PERIOD / round(PERIOD / size)

@@ -1,6 +1,9 @@
 """Writes the core's meshes into Blender objects."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import bpy
 import numpy as np
@@ -8,8 +11,10 @@ from mathutils import Matrix
 
 from ...core.basics import workers
 from ...core.mesh.attributes import ATTRIBUTES, Attribute
-from ...core.mesh.mesh import Mesh
 from .space import Space
+
+if TYPE_CHECKING:
+    from ...core.mesh.mesh import Mesh
 
 # Blender shades with this attribute from 4.5. Before that only the material reads it:
 # setting custom normals the old way takes ten times as long as all the rest.

@@ -12,7 +12,8 @@ import bpy
 import numpy as np
 
 from ...core.basics.errors import KarstError
-from ...core.heightmaps.reading import FOOT, US_FOOT, CoordinateSystem
+from ...core.heightmaps.options import FOOT, US_FOOT
+from ...core.heightmaps.reading import CoordinateSystem
 from . import gdal
 
 WEB_MERCATOR = "+proj=merc +R=6378137"

@@ -7,7 +7,6 @@ import bpy
 import numpy as np
 
 from ...core.basics.errors import KarstError
-from ...core.far import Shading
 from ...core.field.fine_relief import FineRelief
 from ...core.render.render_mesh import RenderMesh
 from ..blender import meshes, stamps, visibility
@@ -110,8 +109,8 @@ class CameraMesh(Build[None]):
         relief = FineRelief(terrain.karst.relief, shot.props)
         pipeline = builds.make_pipeline(terrain, relief, water=True, still=True)
         max_triangles = round(terrain.karst.max_triangles * 1e6)  # the setting is in millions
-        shading = Shading.BY_GRID if material.displaces(terrain.karst.material) else Shading.BY_VERTICES
-        self.mesh = RenderMesh(pipeline, shot, max_triangles, covered, flora, shading)
+        is_displaced = material.displaces(terrain.karst.material)
+        self.mesh = RenderMesh(pipeline, shot, max_triangles, covered, flora, is_displaced=is_displaced)
         super().__init__(terrain, self.mesh.steps())
 
     def cameras(self) -> list[bpy.types.Object]:

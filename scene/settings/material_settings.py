@@ -3,8 +3,7 @@
 import bpy
 from bpy.props import EnumProperty, PointerProperty
 
-from ...core.shading.ground import whole_tiling
-from ...core.shading.materials import MAPS, MATERIALS, Materials
+from ...core.shading.materials import MAPS, MATERIALS, Materials, whole_tiling
 from ..session.properties import changed, colour, length
 
 MATERIAL_ITEMS = [(name, name.title(), f"The {name} material") for name in MATERIALS]

@@ -4,17 +4,22 @@ Adding an object costs far more than refilling one, so they are reused. Each car
 so whatever undo or the user did to them, an update puts it right.
 """
 
+from __future__ import annotations
+
 import uuid
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import bpy
 
-from ...core.mesh.mesh import Mesh
 from ..blender import meshes
 from ..blender.space import Space
 from ..blender.visibility import Placement
 from ..look import inheriting
 from ..session import live
+
+if TYPE_CHECKING:
+    from ...core.mesh.mesh import Mesh
 
 # Properties of a pool, which is a collection.
 OWNER = "karst_owner"  # its terrain's `session_uid`
@@ -94,6 +99,16 @@ def grow(pool: bpy.types.Collection, count: int) -> list[bpy.types.Object]:
     return added
 
 
+def _stamp_of(mesh: Mesh) -> str:
+    return f"{RUN}{mesh.shape}"
+
+
+def lacks(terrain: bpy.types.Object, mesh: Mesh) -> bool:
+    """Return whether it is known that no object of a terrain's pool holds a mesh."""
+    contents = live.pooled.get(terrain.session_uid)
+    return contents is not None and _stamp_of(mesh) not in contents
+
+
 def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material], *, is_busy: bool) -> bool:
     """Make the pool hold exactly these meshes, with their materials. Return whether anything changed.
 
@@ -101,7 +116,7 @@ def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material], *, i
     """
     space = Space(terrain)
     pool = ensure_pool(terrain)
-    missing = {f"{RUN}{mesh.shape}": mesh for mesh in wanted if len(mesh.triangles)}  # by stamp
+    missing = {_stamp_of(mesh): mesh for mesh in wanted if len(mesh.triangles)}  # by stamp
     placement = space.placement.tobytes()
     placings = {material: str(hash((placement, material.session_uid))) for material in set(wanted.values())}
     contents = {stamp: (mesh.serial, placings[wanted[mesh]]) for stamp, mesh in missing.items()}

@@ -1,5 +1,6 @@
 """One tick: brings each shown terrain's stream and objects up to date with the file and the view."""
 
+import math
 import time
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,6 +13,7 @@ from ...core.detail.plan import ViewSettings
 from ...core.detail.stream import Stream
 from ...core.far import Shading
 from ...core.field.field import Field
+from ...core.mesh.mesh import Mesh
 from ...core.queries.block_ground import Solid, solid_for_style
 from ..blender import compiler
 from ..blender.space import Space, WorldView
@@ -21,9 +23,10 @@ from ..session import caches, live, terrains
 from ..stored import erosions, snapshot
 from . import lighting, pool, viewport_plants
 
-COMPUTE_SHARE = 0.65  # of a tick's budget; the rest fills the objects
+COMPUTE_SHARE = 0.75  # of a tick's budget; the rest fills the objects
 # A tick's budget while the view has no fine ground yet, or stands still and lacks much ground or any plants.
 LOADING_BUDGET = 0.06  # s
+BUDGET_PER_OBJECT = 0.008  # s. While the view moves, a tick fills one object for each of these.
 MANY_COLUMNS = 100  # A view that waits for more lacks much ground.
 
 _status: str | None = None  # what the status bar was last told
@@ -119,9 +122,9 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, ter
     has_moved = view != stream.view and not terrain.karst.freeze
     stream.follow(field, view_settings, view if has_moved else stream.view, torches)
     waiting = stream.waiting
+    lacks_much = waiting > MANY_COLUMNS and not has_moved
+    is_loading = lacks_much or all(key.level > 0 for key in stream.columns)
     if waiting and budget:
-        lacks_much = waiting > MANY_COLUMNS and not has_moved
-        is_loading = lacks_much or all(key.level > 0 for key in stream.columns)
         seconds = max(budget, LOADING_BUDGET) if is_loading else budget
         stream.work(started + COMPUTE_SHARE * seconds)
 
@@ -130,6 +133,9 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, ter
     if not is_busy and uid not in live.drafts:
         following.refresh(terrain)
     wanted = _meshes_for_pool(terrain, stream, view_settings, is_busy=is_busy)
+    if is_busy and budget and not is_loading and view_settings.shading == Shading.BY_MAP:
+        for mesh in _meshes_that_can_wait(terrain, stream, budget):
+            del wanted[mesh]
     changed = pool.show(terrain, wanted, is_busy=is_busy)
     if budget:
         seconds = budget if is_busy or uid in live.drafts else max(budget, LOADING_BUDGET)
@@ -163,6 +169,18 @@ def _meshes_for_pool(
     return wanted
 
 
+def _meshes_that_can_wait(terrain: bpy.types.Object, stream: Stream, budget: float) -> list[Mesh]:
+    """Return the near meshes whose objects are left for later ticks, since Karst's shader shows them anyway.
+
+    Those round the eye get theirs first. Those with walls get none, as they are about to change again.
+    """
+    missing = [key for key, mesh in stream.meshes.items() if not key.level and pool.lacks(terrain, mesh)]
+    without_walls = [key for key in missing if stream.meshes[key] is stream.columns[key].mesh]
+    without_walls.sort(key=lambda key: stream.focus.remoteness(key, stream.extent.width))
+    due = without_walls[: math.ceil(budget / BUDGET_PER_OBJECT)]
+    return [stream.meshes[key] for key in missing if key not in due]
+
+
 def _view_settings(terrain: bpy.types.Object, terrain_count: int) -> ViewSettings:
     """Return how to stream a terrain, with its pins and the user's preferences, which no render sees.
 
@@ -172,7 +190,7 @@ def _view_settings(terrain: bpy.types.Object, terrain_count: int) -> ViewSetting
     pinned = tuple(pins.rectangle(terrain, pin[pins.REGION]) for pin in pins.find_pins(terrain))
     shading = Shading.BY_MAP
     if live.shows_node_material(terrain) or _is_cycles_showing():
-        shading = Shading.BY_GRID if material.displaces(terrain.karst.material) else Shading.BY_VERTICES
+        shading = Shading.BY_GRID if material.displaces(terrain.karst.material) else Shading.BY_FINE_VERTICES
     settings = settings._replace(pinned=pinned, shading=shading)
     add_on = bpy.context.preferences.addons.get(compiler.PACKAGE)
     preferences = add_on and add_on.preferences

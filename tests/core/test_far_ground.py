@@ -29,7 +29,7 @@ def rough(seed, rows, columns):
 
 def meshed(heights, most):
     marks = np.zeros((3, *heights.shape), np.float32)
-    positions, _, _, triangles = mesh_heights(heights.copy(), marks, 1.0, Tolerance(most, most, 1.0), False)
+    positions, _, _, triangles = mesh_heights(heights.copy(), marks, 1.0, Tolerance(most, most, 1.0))
     return positions, triangles
 
 

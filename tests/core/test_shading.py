@@ -6,9 +6,9 @@ from karst.core.shading import cover, points, water
 from karst.core.shading.blocks import block_tone
 from karst.core.shading.compiling import Compiler
 from karst.core.shading.constants import BLOCK_RELIEF
-from karst.core.shading.cover import COARSE_TILING, FINE_TILING, PERIOD, WIDE_TILING, ShadedPoint
+from karst.core.shading.cover import COARSE_TILING, FINE_TILING, WIDE_TILING, ShadedPoint
 from karst.core.shading.ground import grass_tint, ground
-from karst.core.shading.materials import MATERIALS, Climate, Materials
+from karst.core.shading.materials import MATERIALS, PERIOD, Climate, Materials
 from karst.core.shading.pictures import Picture
 from shading_reference import Arrays
 
