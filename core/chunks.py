@@ -378,6 +378,7 @@ class Chunks:
         """Free all columns but these and their neighbours, which stay because light looks into them."""
         lit = {*keys, *(key.at_least(0) for key in keys)}  # finer levels are lit from level 0
         needed = {(level, x + dx, y + dy) for level, x, y in lit for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
+        self._unmeshed = {place: samples for place, samples in self._unmeshed.items() if place[0] in needed}
         # Far columns are seldom edited, so what they were made from goes.
         near = {(level, x, y) for level, x, y in needed if not self.is_far(level)}
         for cache, kept in (

@@ -9,18 +9,17 @@ from operator import call
 import numpy as np
 
 from .basics import workers
-from .chunks import Chunk, ChunkKey, Chunks, ColumnKey, are_equal
-from .far import LandTile, Shading, make_land, with_map
-from .field.changes import Box, do_overlap
+from .chunks import Chunk, ChunkKey, Chunks, ColumnKey
+from .far import LandTile
+from .field.changes import Box
 from .field.field import Field
 from .field.fine_relief import FineRelief
-from .hiding import Hiding, Sight
 from .light.lighting import Lighting
 from .light.torches import Torch
-from .light.vertices import Vertices, height_range
+from .light.vertices import Vertices
 from .mesh.grid import CHUNK
 from .mesh.mesh import Light, Mesh
-from .mesh.seams import ALL_SIDES, Seams, snap_rim, with_seam_walls
+from .mesh.seams import Seams, snap_rim, with_seam_walls
 from .mesh.stacking import Stacked, stack_chunks
 from .mesh.styles import STYLES
 from .shading.materials import TEMPERATE, Climate
@@ -39,7 +38,7 @@ class Column:
     chunks: dict[ChunkKey, Chunk]  # only those that the surface passes through
     mesh: Mesh  # all of them, lit
     water: Mesh | None
-    # Only `Pipeline.visible_column` gives the rest.
+    # Only `VisiblePipeline` gives the rest.
     floor: int | None = None  # voxels: the caves under this z are hidden
     plug: Box | None = None  # the rock that stands in for those
     land: LandTile | None = None  # of far, smooth ground
@@ -48,12 +47,6 @@ class Column:
     def is_heightfield(self) -> bool:
         """Whether it is far ground that was meshed from its heights, with walls on all sides."""
         return bool(self.land and not self.chunks)
-
-    def lacks(self, sight: Sight) -> bool:
-        """Return whether it hides caves that a sight reveals, or is not shaded as that asks for."""
-        if self.land:
-            return self.land.shading != sight.shading
-        return any(self.plug and do_overlap(self.plug, box) for box in sight.revealed)
 
 
 class Pipeline:
@@ -76,7 +69,6 @@ class Pipeline:
         self._chunks = Chunks(field, voxel_size, self.style, climate, relief)
         self._water = Water(field, self._chunks, water_level)
         self._lighting = Lighting(field, self._chunks, self.torches)
-        self._hiding = Hiding(field, self._chunks, self._lighting)
         # All that its columns are made from, apart from the torches and what changes only within boxes.
         relief_height = relief.height if relief else None
         self.recipe = field.land.foundation, voxel_size, style, climate, water_level, relief_height
@@ -107,63 +99,16 @@ class Pipeline:
             for a, b in zip(low, high, strict=True)
         ]
 
-    def revealed_to(self, eyes: np.ndarray) -> tuple[Box, ...]:
-        """Return the boxes in which (n, 3) eyes may see caves that have no daylight, for a `Sight`."""
-        return self._hiding.revealed_to(eyes)
-
-    def light_jobs(self, keys: Collection[ColumnKey], *, hides_caves: bool) -> list[partial]:
-        """Return jobs that sample what these columns will share, so that no two threads sample the same."""
-        return self._lighting.tile_jobs(keys, hides_caves=hides_caves and self._hiding.has_caves)
-
     def column(self, key: ColumnKey, heights: Container[int] | None = None) -> Column:
         """Return a column, meshed and lit: all its chunks, or only those whose z is in `heights`."""
         chunks, mesh = self._lit(key, self._surface_chunks(key, heights), is_rough=False)
         return Column(key, chunks, mesh, self.water(key) if key.level >= 0 else None)
 
-    def visible_column(self, key: ColumnKey, sight: Sight, older: Column | None = None) -> Column:
-        """Return as much of a column as can be seen: without hidden caves, and from afar without voxels.
-
-        `older` is the same column of any field. What it shows of the caves still shows.
-        """
-        return self.with_new_water(self._visible_ground(key, sight, older))
-
-    def _visible_ground(self, key: ColumnKey, sight: Sight, older: Column | None) -> Column:
-        """Return a `visible_column` without its water."""
-        # Blocks stay blocks at any distance, apart from drafts.
-        if self.is_far(key.level) and (not self.style.blocky or sight.shading == Shading.DRAFT):
-            return self._far_column(key, sight, older.land if older else None)
-        floor = self._floor(key, sight, older)
-        chunks, mesh = self._lit(key, self._surface_chunks(key, None, floor), is_rough=True)
-        return Column(key, chunks, mesh, None, floor, self._hiding.plug(key, floor))
-
-    def _floor(self, key: ColumnKey, sight: Sight, older: Column | None) -> int | None:
-        """Return a column's floor, which is never above that of an `older` one."""
-        if older and older.floor is None and not older.land:
-            return None
-        floor = self._hiding.floor(key, sight)
-        return min(floor, older.floor) if older and older.floor is not None and floor is not None else floor
-
-    def _far_column(self, key: ColumnKey, sight: Sight, tile: LandTile | None) -> Column:
-        """Return a column of far, smooth ground without its water. An older `tile` may save work."""
-        voxel = float(self.voxel(key.level))
-        is_edited = self._chunks.is_edited(key)
-        can_reuse = tile and tile.land == self.field.land and tile.shading == sight.shading
-        if not (tile and can_reuse and is_edited):
-            tile, mesh = make_land(self.field, key, voxel, sight.shading)
-            if (tile.is_plain or sight.shading == Shading.DRAFT) and not is_edited:
-                lowest, _ = height_range(mesh.positions)
-                closed = with_seam_walls(mesh, ALL_SIDES, voxel, self._wall_bottom(lowest, voxel))
-                return Column(key, {}, closed, None, land=tile)
-        chunks, mesh = self._lit(key, self._surface_chunks(key, None), is_rough=True)
-        return Column(
-            key, chunks, with_map(mesh, tile, self.field, voxel, is_edited=is_edited), None, land=tile
-        )
-
     def _lit(
         self, key: ColumnKey, chunks: dict[ChunkKey, Chunk], *, is_rough: bool
     ) -> tuple[dict[ChunkKey, Chunk], Mesh]:
         """Return a column's chunks as one lit mesh, after the same chunks with that mesh's arrays."""
-        stacked = _stack(chunks)
+        stacked = stacked_chunks(chunks)
         voxel = self.voxel(key.level)
         width = self.width(key.level)
         positions = stacked.positions
@@ -200,7 +145,7 @@ class Pipeline:
             self.forget_all_but(batch)
             # Each round needs the last one's work, of its neighbours too.
             workers.run(partial(self._surface_chunks, heights=heights), batch)
-            workers.run(call, self.light_jobs(batch, hides_caves=False))
+            workers.run(call, self._lighting.tile_jobs(batch, hides_caves=False))
             yield workers.run(partial(self.column, heights=heights), batch)
 
     def water(self, key: ColumnKey) -> Mesh | None:
@@ -226,47 +171,6 @@ class Pipeline:
         cave_depth = self.field.generator.bounds.cave_depth
         caves = cave_depth + UNDER_CAVES if cave_depth else 0
         return lowest - caves - self.field.land.rise / 2 - WALL_MARGIN * voxel
-
-    def reshaped(self, older: Column, sight: Sight) -> Column:
-        """Return a visible column of an older field as it is in this one, but with the water that it had.
-
-        If only its light may differ, return `older` itself, for `renewed` to see to that later.
-        """
-        if not older.land:
-            chunks = self._surface_chunks(older.key, None, older.floor)
-            if chunks.keys() == older.chunks.keys() and all(
-                map(Chunk.looks_like, chunks.values(), older.chunks.values())
-            ):
-                return older
-        return replace(self._visible_ground(older.key, sight, older), water=older.water)
-
-    def renewed(self, older: Column, sight: Sight) -> Column:
-        """Return a visible column whose ground is unchanged, with new light and all that the sight needs.
-
-        If nothing differs, return `older` itself.
-        """
-        if older.lacks(sight) or self._floor(older.key, sight, older) != older.floor:
-            return self.visible_column(older.key, sight, older)
-        if older.is_heightfield:
-            return older
-        light = self._light(older.key, _stack(older.chunks), is_rough=True)
-        return (
-            older
-            if are_equal(light, older.mesh.light)
-            else replace(older, mesh=replace(older.mesh, light=light))
-        )
-
-    def with_new_water(self, older: Column) -> Column:
-        """Return a visible column with this field's water, or `older` itself if that stays."""
-        if older.key.level < 0 or not len(older.mesh.positions):
-            return older
-        if older.land and older.is_heightfield:
-            bed = older.land.at_voxels
-            water = self._water.mesh(older.key, older.water, float(bed.min()), bed)
-        else:
-            lowest, _ = height_range(older.mesh.positions)
-            water = self._water.mesh(older.key, older.water, lowest)
-        return older if water is older.water else replace(older, water=water)
 
     def inherit(self, older: "Pipeline", boxes: Sequence[Box]) -> None:
         """Take over the work of a pipeline whose field differs only within `boxes`."""
@@ -326,7 +230,8 @@ class Pipeline:
         return self._lighting.light_vertices(key, vertices, is_rough=is_rough)
 
 
-def _stack(chunks: dict[ChunkKey, Chunk]) -> Stacked:
+def stacked_chunks(chunks: dict[ChunkKey, Chunk]) -> Stacked:
+    """Return a column's chunks in one set of arrays."""
     return stack_chunks([(chunk.surface, chunk.attributes, chunk.first_vertex) for chunk in chunks.values()])
 
 

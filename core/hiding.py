@@ -73,9 +73,8 @@ class Hiding:
             return None
         grid = self._chunks.field_grid(key)
         (west, south, _), (east, north, _) = bounds = self._lighting.bounds(key, -math.inf, math.inf)
-        heights = [
-            grid.lowest_open - SEARCH * self._lighting.lattice(key.level).spacing
-        ]  # under crevices too
+        crevices = SEARCH * self._lighting.lattice(key.level).spacing  # m that light reaches without a node
+        heights = [grid.lowest_open - crevices]
         heights += [
             low[2]
             for low, high in sight.revealed
@@ -119,4 +118,5 @@ class Hiding:
         west, south = ((place * CHUNK - 1 + self._chunks.style.offset) * voxel for place in (key.x, key.y))
         width = (CHUNK + 1) * voxel
         lowest_air, _ = self._chunks.field_grid(key).extent
-        return (west, south, lowest_air - voxel), (west + width, south + width, floor * voxel)
+        bottom = min(lowest_air, floor * voxel) - voxel
+        return (west, south, bottom), (west + width, south + width, floor * voxel)

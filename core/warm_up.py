@@ -49,6 +49,7 @@ from .sculpt.stroke import Stroke
 from .shading import patterns
 from .shading.materials import MATERIALS, Climate, Materials
 from .shading.points import Looks
+from .visible import VisiblePipeline
 
 _GENERATED_FIELDS = [Field(version.warm_up) for version in VERSIONS.values()]
 _FLAT = Field(LANDFORMS["flat"])
@@ -84,12 +85,12 @@ def _warm_style(name: str) -> None:
 
 def _warm_visible() -> None:
     for field in _GENERATED_FIELDS:
-        pipeline = Pipeline(field, 1.0)
+        pipeline = VisiblePipeline(field, 1.0)
         pipeline.revealed_to(np.array([[0.0, 0.0, 3.0]]))
         for level in (0, 1):
             pipeline.visible_column(ColumnKey(level, 0, 0), Sight(shading=Shading.BY_MAP))
         rays.topmost_height(field.without(islands=True), np.zeros((1, 2)))
-    Pipeline(_sculpted_field(), 1.0).visible_column(ColumnKey(1, 0, 0), Sight(shading=Shading.BY_MAP))
+    VisiblePipeline(_sculpted_field(), 1.0).visible_column(ColumnKey(1, 0, 0), Sight(shading=Shading.BY_MAP))
 
 
 def _warm_seams() -> None:

@@ -17,6 +17,7 @@ from karst.core.mesh.mesh import Light
 from karst.core.queries.viewpoint import first_view
 from karst.core.sculpt.brush import KINDS, Brush
 from karst.core.sculpt.stroke import Stroke
+from karst.core.visible import VisiblePipeline
 
 FLAT = Field(LANDFORMS["flat"])
 
@@ -110,7 +111,9 @@ def open_edges(meshes):
 def made_afresh(stream):
     """The stream's columns from a pipeline without a past. They show at least the caves that its own do."""
     settings = stream.extent
-    pipeline = Pipeline(stream.pipeline.field, *settings.meshing, stream.torches, None, settings.water_level)
+    pipeline = VisiblePipeline(
+        stream.pipeline.field, *settings.meshing, stream.torches, None, settings.water_level
+    )
     return {
         key: pipeline.visible_column(
             key,

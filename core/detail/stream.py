@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from operator import call
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from ..basics import workers
 from ..chunks import ColumnKey
-from ..columns import Column, Pipeline
+from ..columns import Column
 from ..far import Shading
 from ..field.changes import Box, changed_boxes
 from ..field.field import Field
@@ -24,6 +25,7 @@ from ..light.torches import Torch
 from ..mesh.mesh import Mesh
 from ..mesh.plugs import plug_mesh
 from ..mesh.seams import ALL_SIDES, Seams
+from ..visible import VisiblePipeline, lacks
 from . import levels, plan
 from .plan import ViewSettings
 
@@ -86,8 +88,8 @@ class Stream:
         self._plan()
         self._look_into_caves()
 
-    def _make_pipeline(self, field: Field) -> Pipeline:
-        return Pipeline(field, *self.extent.meshing, self.torches, water_level=self.extent.water_level)
+    def _make_pipeline(self, field: Field) -> VisiblePipeline:
+        return VisiblePipeline(field, *self.extent.meshing, self.torches, water_level=self.extent.water_level)
 
     @property
     def water(self) -> list[Mesh]:
@@ -192,7 +194,9 @@ class Stream:
             (*self.pipeline.revealed_to(eyes), *self.extent.pinned_boxes), shading=self.extent.shading
         )
         lacking = [
-            key for key in self._tree.leaves.intersection(self.columns) if self.columns[key].lacks(self.sight)
+            key
+            for key in self._tree.leaves.intersection(self.columns)
+            if lacks(self.columns[key], self.sight)
         ]
         self._outdated.update(lacking)
         # From inside a plug, one would look through the ground. So those round the eye go at once.
@@ -242,7 +246,7 @@ class Stream:
         is_far = self.pipeline.is_far(missing[0].level)
         missing = [key for key in missing if self.pipeline.is_far(key.level) == is_far][: 4 * workers.THREADS]
         # A column that had to sample all its surroundings too would overrun a short slice.
-        if jobs := self.pipeline.light_jobs(missing, hides_caves=True):
+        if jobs := self.pipeline.light_jobs(missing):
             self._paces["nodes"].run(call, jobs, deadline)
             if time.perf_counter() >= deadline:
                 return
@@ -277,7 +281,7 @@ class Stream:
         keys_of_new = self._replace(new, self._outdated)
         # The view may have moved since they were made.
         self._outdated.update(
-            each.key for each in new if each.key in self._tree.leaves and each.lacks(self.sight)
+            each.key for each in new if each.key in self._tree.leaves and lacks(each, self.sight)
         )
         return [*old, *keys_of_new]
 
@@ -320,10 +324,13 @@ class Stream:
         if len(touched) > REMADE_AT_ONCE and _differ_only_in_layers(field, old.field):
             self._coarsen(touched)
             return touched
-        workers.run(call, self.pipeline.light_jobs(touched, hides_caves=True))
-        columns = workers.run(lambda key: self.pipeline.reshaped(self.columns[key], self.sight), touched)
+        checks = [partial(self.pipeline.keeps_shape, self.columns[key]) for key in touched]
+        results = workers.run(call, checks + self.pipeline.light_jobs(touched))
+        due = [
+            self.columns[key] for key, keeps_shape in zip(touched, results, strict=False) if not keeps_shape
+        ]
         remade = self._replace(
-            [each for each in columns if each is not self.columns[each.key]], self._outdated
+            workers.run(partial(self.pipeline.reshaped, sight=self.sight), due), self._outdated
         )
         self._close(remade)
         return touched

@@ -8,6 +8,7 @@ The bricks above one another form a stack, and a square of stacks forms a page.
 """
 
 import math
+import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,6 +30,9 @@ _MAX_STEPS = 32767  # the largest int16, which is what the file holds
 
 BrickKey = tuple[int, int, int]  # x, y and z, in bricks
 Place = tuple[int, int]  # the x and y of a stack or of a page
+
+
+_paint_of = operator.attrgetter(*MATERIALS)
 
 
 class Brick(NamedTuple):
@@ -72,7 +76,7 @@ class Brick(NamedTuple):
     @property
     def is_painted(self) -> bool:
         """Whether any material is painted in it."""
-        return any(map(self.has, MATERIALS))
+        return any(map(operator.is_not, _paint_of(self), _paint_of(UNTOUCHED)))
 
     def has(self, channel: str) -> bool:
         """Return whether the channel of this name differs from an untouched one."""

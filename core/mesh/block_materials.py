@@ -52,7 +52,7 @@ def _shallow_blocks(blocks: tuple, ground: tuple, corner: tuple, voxel: float) -
         length = np.sqrt(slope_x[y, x] ** 2 + slope_y[y, x] ** 2 + np.float32(1))
         up = np.float32(1) / length
         # A large block is as shallow as a top of one metre would be.
-        depth = np.float64(depths[i] - np.float32(max(voxel - 1, 0)))
+        depth = float(depths[i] - np.float32(max(voxel - 1, 0)))
         if blocks_above[i] == 0 and depth < TOP_DEPTH / up:
             depth = 0.0
         elif blocks_above[i] > 1 and depth < TOP_DEPTH:  # it was built on

@@ -28,7 +28,7 @@ def plug_mesh(boxes: Sequence, block_size: float = 0.0) -> Mesh:
     lows, highs = np.array(boxes).transpose(1, 0, 2)[:, :, None, None]
     x, y, _ = lows[0].ravel().round().tolist()
     corners, normals = _cube()
-    positions = (np.where(corners, highs, lows) - (x, y, 0)).reshape(-1, 3).astype(np.float32)
+    positions = (lows + corners * (highs - lows) - np.array([x, y, 0])).reshape(-1, 3).astype(np.float32)
     count = len(positions)
     triangles = (np.arange(0, count, 4)[:, None] + (0, 1, 2, 0, 2, 3)).reshape(-1, 3).astype(np.int32)
     return Mesh(

@@ -11,7 +11,7 @@ import numpy as np
 from ..basics import workers
 from ..basics.jobs import Steps
 from ..chunks import ColumnKey
-from ..columns import COLUMNS_PER_THREAD, Column, Pipeline
+from ..columns import COLUMNS_PER_THREAD, Column
 from ..detail.framing import Framing, Shot, finest_level
 from ..far import Shading
 from ..hiding import EVERYWHERE, Sight
@@ -24,6 +24,7 @@ from ..plants.growth import BARREN, Flora, Gathering
 from ..plants.scatter import Plants
 from ..plants.species import Species
 from ..shading.constants import HORIZON
+from ..visible import VisiblePipeline
 from .kept_columns import ClosedColumn, KeptColumns
 
 BATCH = 64  # columns between two reports of progress, at least
@@ -47,7 +48,7 @@ class RenderMesh:
 
     def __init__(
         self,
-        pipeline: Pipeline,
+        pipeline: VisiblePipeline,
         shot: Shot,
         max_triangles: int,
         elsewhere: RenderedElsewhere,
@@ -204,7 +205,7 @@ class RenderMesh:
         if due := [key for key in keys if key not in closed]:
             self._pipeline.forget_all_but([*self._recent, *due])
             self._recent = [*self._recent, *due][-REMEMBERED:]
-            workers.run(call, self._pipeline.light_jobs(due, hides_caves=True))
+            workers.run(call, self._pipeline.light_jobs(due))
             columns = workers.run(lambda key: self._column(key, keys[key]), due)
             new = workers.run(
                 lambda column: self._closed(column, seams[column.key], keys[column.key]), columns

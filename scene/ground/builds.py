@@ -18,6 +18,7 @@ from ...core.detail.plan import ViewSettings
 from ...core.field.fine_relief import FineRelief
 from ...core.mesh.attributes import ATTRIBUTES
 from ...core.mesh.mesh import Mesh
+from ...core.visible import VisiblePipeline
 from ..blender import meshes
 from ..blender.space import Space, placement_of
 from ..blender.stamps import BUILT_FROM, MADE_FROM
@@ -34,7 +35,7 @@ BATCH = 96  # columns whose samples are held at once
 
 def make_pipeline(
     terrain: bpy.types.Object, relief: FineRelief | None = None, *, water: bool = False, still: bool = False
-) -> Pipeline:
+) -> VisiblePipeline:
     """Make a pipeline that meshes the terrain as the file holds it, lit by the torches that render.
 
     With `water` it also makes the water's surface. `still` leaves out the torches that are animated.
@@ -42,7 +43,7 @@ def make_pipeline(
     settings = ViewSettings.from_settings(terrain.karst)
     lights = torches.read_torches(terrain, render=True, still=still)
     water_level = settings.water_level if water else None
-    return Pipeline(snapshot.read_field(terrain), *settings.meshing, lights, relief, water_level)
+    return VisiblePipeline(snapshot.read_field(terrain), *settings.meshing, lights, relief, water_level)
 
 
 def column_meshes(

@@ -85,3 +85,30 @@ def test_a_render_mesh_is_solid(style, lens, height):
         return hit and "Horizon" not in obj.name and normal
 
     assert_solid(cast, eye + np.array([(0, 0, 0), (5, 3, 40), (-30, 0, 300)]), field.base_height)
+
+
+@pytest.mark.parametrize("style", ["SMOOTH", "BLOCKS"])
+def test_a_render_hides_caves_without_holes_and_has_them_all_for_a_camera_inside(style):
+    terrain, field = scenes.small("alpine", 7), alpine()
+    terrain.settings.style, terrain.settings.far_radius = style, 1000
+    mouth = entrance(field)
+    points = mouth + np.random.default_rng(0).uniform((-90, -90, -90), (90, 90, 0), (40_000, 3))
+    in_caves = points[(field.density(points) < -1) & (field.base_height(points[:, :2]) > points[:, 2] + 20)]
+
+    def shares_from(eye):
+        """Of the places in caves: those whose floor is meshed, and those from which a ray leaves the mesh."""
+        terrain.build(camera=scenes.camera(eye, mouth))
+        depsgraph, has_floor, has_hole = bpy.context.evaluated_depsgraph_get(), [], []
+        for at in in_caves[np.linalg.norm(in_caves[:, :2] - eye[:2], axis=1) < 40][:60]:
+            _, _, normal, _, obj, _ = bpy.context.scene.ray_cast(depsgraph, at, (0, 0, -1))
+            has_floor.append(normal.z > 0 and "Buried" not in obj.name and "Horizon" not in obj.name)
+            for way in np.random.default_rng(1).normal(size=(40 * has_floor[-1], 3)):
+                hit, _, normal, _, obj, _ = bpy.context.scene.ray_cast(depsgraph, at, way)
+                has_hole.append(hit and (normal.dot(Vector(way)) > 1e-6 or "Horizon" in obj.name))
+        assert len(has_floor) > 10
+        return np.mean(has_floor), sum(has_hole)
+
+    lowest = in_caves[in_caves[:, 2].argmin()]
+    floored, holes = shares_from(np.append(lowest[:2], field.base_height(lowest[None, :2]) + 60))
+    assert (floored < 0.9, holes) == (True, 0)
+    assert shares_from(lowest) == (1, 0)

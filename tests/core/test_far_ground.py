@@ -9,13 +9,13 @@ import pytest
 from fields import FLAT, alpine, joined, landform, stroked
 from karst.core import far
 from karst.core.chunks import ColumnKey
-from karst.core.columns import Pipeline
 from karst.core.far import Shading
 from karst.core.generators.surface import CREST
 from karst.core.generators.v1.landmarks import cave_entrances
 from karst.core.hiding import Sight
 from karst.core.mesh.heightfield import Tolerance, mesh_heights
 from karst.core.queries import rays
+from karst.core.visible import VisiblePipeline
 
 MAPPED = Sight(shading=Shading.BY_MAP)
 
@@ -87,7 +87,7 @@ def test_far_heights_lie_on_the_ground_with_its_crags(name, place):
 
 def test_a_map_has_the_normals_and_the_marks_of_the_land():
     field = alpine(overhang=0.0)
-    mesh = Pipeline(field, 1.0).visible_column(ColumnKey(2, -9, 7), MAPPED).mesh
+    mesh = VisiblePipeline(field, 1.0).visible_column(ColumnKey(2, -9, 7), MAPPED).mesh
     (normals, marks), spacing = mesh.relief_map.texels.reshape(2, -1, 3) / 127, mesh.relief_map.spacing
     x, y = (np.indices((66, 66))[::-1].reshape(2, -1) - 0.5) * spacing + np.array(mesh.origin)[:2, None]
     surface = field.surface_at(x, y)
@@ -100,8 +100,8 @@ def test_a_map_has_the_normals_and_the_marks_of_the_land():
 
 
 def test_flat_ground_takes_a_few_triangles_and_mountains_fewer_than_voxels():
-    assert len(Pipeline(FLAT, 1.0).visible_column(ColumnKey(3, 1, 1), MAPPED).mesh.triangles) < 20
-    pipeline, keys = Pipeline(alpine(), 1.0), [ColumnKey(4, x, 5) for x in range(6)]
+    assert len(VisiblePipeline(FLAT, 1.0).visible_column(ColumnKey(3, 1, 1), MAPPED).mesh.triangles) < 20
+    pipeline, keys = VisiblePipeline(alpine(), 1.0), [ColumnKey(4, x, 5) for x in range(6)]
     adaptive = sum(len(pipeline.visible_column(key, MAPPED).mesh.triangles) for key in keys)
     assert adaptive < 0.5 * sum(len(pipeline.column(key).mesh.triangles) for key in keys)
 
@@ -109,7 +109,7 @@ def test_flat_ground_takes_a_few_triangles_and_mountains_fewer_than_voxels():
 @pytest.mark.parametrize("level", [1, 3])
 def test_mouths_keep_their_voxels_and_only_the_open_land_is_mapped(level):
     field = alpine()
-    pipeline = Pipeline(field, 1.0)
+    pipeline = VisiblePipeline(field, 1.0)
     for position, *_ in islice(cave_entrances(field, 1000), 10):
         key = ColumnKey(level, *(position[:2] // pipeline.width(level)).astype(int).tolist())
         column = pipeline.visible_column(key, MAPPED)
@@ -122,11 +122,11 @@ def test_mouths_keep_their_voxels_and_only_the_open_land_is_mapped(level):
 
 def test_edits_islands_and_arches_keep_their_voxels():
     field = stroked(FLAT, "build", [(300, 300, 0), (300, 300, 40)], 9)
-    mesh = Pipeline(field, 1.0).visible_column(ColumnKey(2, 2, 2), MAPPED).mesh
+    mesh = VisiblePipeline(field, 1.0).visible_column(ColumnKey(2, 2, 2), MAPPED).mesh
     assert mesh.positions[:, 2].max() > 40
     assert not mesh.attributes["mapped"][np.linalg.norm(joined([mesh])[:, :2] - 300, axis=1) < 10].any()
     for name in ("floating", "canyon"):
-        pipeline, ceilings = Pipeline(landform(name), 1.0), 0
+        pipeline, ceilings = VisiblePipeline(landform(name), 1.0), 0
         for key in (ColumnKey(2, x, y) for x, y in product(range(-4, 4), repeat=2)):
             if (pipeline.column(key).mesh.normals[:, 2] < -0.7).sum() > 5:
                 assert not pipeline.visible_column(key, MAPPED).is_heightfield

@@ -9,7 +9,6 @@ import pytest
 
 from fields import FLAT, alpine, entrance, landform, stroked
 from karst.core.chunks import ColumnKey
-from karst.core.columns import Pipeline
 from karst.core.detail.plan import View, ViewSettings
 from karst.core.detail.stream import Stream
 from karst.core.field.section import Section
@@ -18,6 +17,7 @@ from karst.core.hiding import EVERYWHERE, Sight
 from karst.core.light.torches import Torch
 from karst.core.mesh.plugs import plug_mesh
 from karst.core.mesh.styles import STYLES
+from karst.core.visible import VisiblePipeline
 
 
 def keys_round(pipeline, point, level=0, radius=1):
@@ -59,7 +59,7 @@ def assert_only_darkness_is_hidden(pipeline, keys):
 @pytest.mark.parametrize(("name", "voxel"), [("alpine", 1.0), ("karst", 2.0), ("coast", 0.7)])
 def test_all_that_is_hidden_is_dark_and_lies_in_the_plug(name, voxel, style):
     field = landform(name)
-    pipeline = Pipeline(field, voxel, style)
+    pipeline = VisiblePipeline(field, voxel, style)
     assert (
         assert_only_darkness_is_hidden(pipeline, keys_round(pipeline, next(cave_entrances(field, 3000))[0]))
         < 0.95
@@ -68,7 +68,7 @@ def test_all_that_is_hidden_is_dark_and_lies_in_the_plug(name, voxel, style):
 
 @pytest.mark.parametrize("level", [0, -1])
 def test_level_ground_loses_most_of_its_triangles(level):
-    pipeline = Pipeline(alpine(), 1.0)
+    pipeline = VisiblePipeline(alpine(), 1.0)
     assert assert_only_darkness_is_hidden(pipeline, keys_round(pipeline, (0, 0), level)) < 0.5
 
 
@@ -87,13 +87,13 @@ def test_a_cave_shows_once_light_reaches_it(cause):
         torches = [Torch((x, y, z), (1.0, 1.0, 1.0), 20.0)]
     else:
         field = replace(field, section=Section((x, y, z), ((1, 0, 0), (0, 1, 0), (0, 0, 1)), (9.0, 9.0, 9.0)))
-    pipeline = Pipeline(field, 1.0, torches=torches)
+    pipeline = VisiblePipeline(field, 1.0, torches=torches)
     assert_only_darkness_is_hidden(pipeline, keys_round(pipeline, cave))
 
 
 def test_an_eye_sees_all_caves_from_within_one_some_at_a_mouth_and_none_in_the_open():
     field = alpine()
-    pipeline, mouth = Pipeline(field, 1.0), entrance(field)
+    pipeline, mouth = VisiblePipeline(field, 1.0), entrance(field)
     assert pipeline.revealed_to(deep_cave(field)[None]) == (EVERYWHERE,)
     assert len(pipeline.revealed_to(mouth[None])) == 1
     assert pipeline.revealed_to(np.array([(0.0, 0.0, 3.0), mouth + (0, 0, 500)])) == ()  # noqa: RUF005
@@ -117,7 +117,7 @@ def test_an_eye_is_never_inside_a_plug_and_caves_stay_once_they_show():
 
 
 def test_ground_without_caves_has_no_plugs():
-    assert Pipeline(FLAT, 1.0).visible_column(ColumnKey(0, 0, 0), Sight()).plug is None
+    assert VisiblePipeline(FLAT, 1.0).visible_column(ColumnKey(0, 0, 0), Sight()).plug is None
 
 
 def test_plugs_face_outwards_and_hold_their_boxes_volume():

@@ -8,9 +8,9 @@ import pytest
 
 from fields import FLAT
 from karst.core.basics import workers
-from karst.core.columns import Pipeline
 from karst.core.detail.plan import View, ViewSettings
 from karst.core.detail.stream import Stream
+from karst.core.visible import VisiblePipeline
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_past_the_deadline_hardly_any_job_starts():
 def test_a_tick_keeps_its_budget_on_32_threads(monkeypatch, cores):
     """On a clock that only columns advance, as they would on a machine with this many free cores."""
     cost, budget, clock, lock = 0.003, 0.008, [0.0], threading.Lock()
-    make, run, started = Pipeline.visible_column, workers.run, []
+    make, run, started = VisiblePipeline.visible_column, workers.run, []
 
     def counted(*arguments):
         with lock:
@@ -55,7 +55,7 @@ def test_a_tick_keeps_its_budget_on_32_threads(monkeypatch, cores):
         started.clear()
         return results
 
-    monkeypatch.setattr(Pipeline, "visible_column", counted)
+    monkeypatch.setattr(VisiblePipeline, "visible_column", counted)
     monkeypatch.setattr(workers, "run", timed)
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     stream = Stream(FLAT, ViewSettings(1.0, 8, 1500.0), View((0.0, 0.0, 2.0), (0.0, 1.0, 0.0)))

@@ -114,3 +114,8 @@ def test_a_farm_s_render_without_its_terrain_exits_with_1_and_leaves_no_frame(bl
         assert result.returncode == 1, result.stdout
         assert "The render has no terrain: 'Terrain' was saved by a newer Karst" in result.stdout
         assert list(tmp_path.iterdir()) == [scene]
+
+
+def test_blenders_own_thread_option_is_honoured(newest):
+    script = "from bl_ext.user_default.karst.core.basics import workers; print('THREADS', workers.THREADS)"
+    assert "THREADS 5" in newest.run("-b", "-t", "5", "--python-expr", script, "--", "-t", "7").stdout

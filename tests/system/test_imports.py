@@ -27,7 +27,7 @@ ORDERS = {
     "core": [
         *("basics", "shading", "generators", "landform", "mesh", "heightmaps", "layers", "field"),
         *("queries", "sculpt", "erosion", "walking", "chunks", "light", "water", "far", "hiding"),
-        *("columns", "detail", "plants", "render", "export", "presets", "warm_up"),
+        *("columns", "visible", "detail", "plants", "render", "export", "presets", "warm_up"),
     ],
     "scene": [
         *("blender", "session", "look", "settings", "stored", "ground", "edit", "heightmaps"),

@@ -62,6 +62,7 @@ def test_scenario(blender, scenario, tmp_path):
         "viewing.shading_occlusion_snapping_and_idleness",
         "viewing.sharp_edges_hide_blenders_copy",
         "lighting.shadows_torches_and_blocks",
+        "landscape.far_ground_is_shaded_by_its_maps",
         "sculpting.brushes_and_keys",
         "sculpting.walk_and_fly",
         pytest.param("sculpting.every_kind_of_view", marks=THOROUGH),

@@ -23,6 +23,53 @@ def seen_at(points):
     return np.where(shown > 0.04045, ((shown + 0.055) / 1.055) ** 2.4, shown / 12.92)
 
 
+def far_ground_is_shaded_by_its_maps(_folder):
+    """From above, brightness follows slopes that are finer than the mesh, and is not a texel off."""
+    from bl_ext.user_default.karst import api
+
+    yield from ui.until(ui.compiler.ready_now, seconds=240)
+    bpy.data.batch_remove(list(bpy.data.objects))
+    terrain = api.add_terrain("alpine", 7)
+    settings = terrain.settings
+    settings.plants.clear()
+    settings.show_shadows = settings.use_water = False
+    settings.overhang = settings.cave_radius = 0
+    settings.snow_line, settings.detail_radius, settings.far_radius = 9000, 2, 6000
+    for name in MATERIALS:
+        getattr(settings.materials, name).color = (0.2, 0.2, 0.2)
+    ui.viewport().clip_end, ui.viewport().overlay.show_overlays = 20_000, False
+    eye = np.array([-1500.0, -900.0, 1800.0])
+    ui.look(eye, eye - (0, -0.01, 3))
+    yield from ui.settled()
+
+    (stream,) = ui.live.streams.values()
+    field, columns = stream.pipeline.field, stream.columns
+    xy = eye[:2] + np.random.default_rng(0).uniform((-500, -250), (500, 250), (3000, 2))
+    shown = [[key for key in columns if (key.x, key.y) == tuple(at // 2 ** (5 + key.level))] for at in xy]
+    texels = np.array([2.0 ** (key.level - 1) for (key,) in shown])[:, None]
+    xy, texels = xy[texels[:, 0] >= 4], texels[texels[:, 0] >= 4]
+    assert len(xy) > 1000
+    brightness = seen_at(np.column_stack([xy, field.base_height(xy)]))[:, 1]
+
+    def sunlight(shift, width=1.0):
+        at = xy + texels * shift
+        steps = np.eye(2)[:, None] * texels * width / 2
+        falls = [
+            (field.base_height(at - step) - field.base_height(at + step)) / texels[:, 0] / width
+            for step in steps
+        ]
+        normals = np.column_stack([*falls, np.ones(len(at))])
+        return (normals @ sun.direction(terrain.object)).clip(0) / np.linalg.norm(normals, axis=1)
+
+    shifts = (0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)
+    assert np.argmax([np.corrcoef(sunlight(shift), brightness)[0, 1] for shift in shifts]) == 0
+    fine, coarse = sunlight((0, 0)), sunlight((0, 0), 4.0)
+    (by_fine, by_coarse, _), *_ = np.linalg.lstsq(
+        np.column_stack([fine, coarse, fine**0]), brightness, rcond=None
+    )
+    assert by_fine > by_coarse / 2
+
+
 def assert_the_viewport_follows_the_rules(terrain):
     settings = terrain.settings
     for index, name in enumerate(MATERIALS):

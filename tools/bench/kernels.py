@@ -83,7 +83,8 @@ def bench_threads() -> None:
     def box(threads: int) -> None:
         workers.use_threads(threads)
         pipeline = Pipeline(field, 1.0)
-        xs, ys, heights = pipeline.chunk_ranges(*places.BOX)
+        low, high = places.BOX
+        xs, ys, heights = pipeline.chunk_ranges(low, high)
         list(pipeline.batches([ColumnKey(0, x, y) for x in xs for y in ys], heights, len(xs) * len(ys)))
 
     two, one = timing.best_of(12, lambda: box(2), lambda: box(1))

@@ -73,7 +73,8 @@ class CaveSurvey(Survey):
     def is_plain(self, voxel: float) -> bool:
         """Return whether no island lies over its points, and no cave opens within a voxel of them."""
         if self.islands:
-            low, high = crags.island_band(*self.islands, voxel)
+            top, underside = self.islands
+            low, high = crags.island_band(top, underside, voxel)
             if low <= high:
                 return False
         return not caves.has_mouth(self.caves, self.surface, voxel)

@@ -1,0 +1,116 @@
+"""Makes only as much of a column as can be seen, for the viewport and for renders."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .basics.workers import Lazy
+from .chunks import ColumnKey, are_equal
+from .columns import Column, Pipeline, stacked_chunks
+from .far import LandTile, Shading, make_land, with_map
+from .field.changes import Box, do_overlap
+from .hiding import Hiding, Sight
+from .light.vertices import height_range
+from .mesh.seams import ALL_SIDES, with_seam_walls
+
+
+def lacks(column: Column, sight: Sight) -> bool:
+    """Return whether a column hides caves that a sight reveals, or is not shaded as that asks for."""
+    if column.land:
+        return column.land.shading != sight.shading
+    return any(column.plug and do_overlap(column.plug, box) for box in sight.revealed)
+
+
+class VisiblePipeline(Pipeline):
+    """A pipeline that can also leave out hidden caves, and mesh far ground without voxels."""
+
+    @Lazy
+    def _hiding(self) -> Hiding:
+        return Hiding(self.field, self._chunks, self._lighting)
+
+    def revealed_to(self, eyes: np.ndarray) -> tuple[Box, ...]:
+        """Return the boxes in which (n, 3) eyes may see caves that have no daylight, for a `Sight`."""
+        return self._hiding.revealed_to(eyes)
+
+    def light_jobs(self, keys: Collection[ColumnKey]) -> list[partial]:
+        """Return jobs that sample what these columns will share, so that no two threads sample the same."""
+        return self._lighting.tile_jobs(keys, hides_caves=self._hiding.has_caves)
+
+    def visible_column(self, key: ColumnKey, sight: Sight, older: Column | None = None) -> Column:
+        """Return as much of a column as can be seen: without hidden caves, and from afar without voxels.
+
+        `older` is the same column of any field. What it shows of the caves still shows.
+        """
+        return self.with_new_water(self._visible_ground(key, sight, older))
+
+    def _visible_ground(self, key: ColumnKey, sight: Sight, older: Column | None) -> Column:
+        """Return a `visible_column` without its water."""
+        # Blocks stay blocks at any distance, apart from drafts.
+        if self.is_far(key.level) and (not self.style.blocky or sight.shading == Shading.DRAFT):
+            return self._far_column(key, sight, older.land if older else None)
+        floor = self._floor(key, sight, older)
+        chunks, mesh = self._lit(key, self._surface_chunks(key, None, floor), is_rough=True)
+        return Column(key, chunks, mesh, None, floor, self._hiding.plug(key, floor))
+
+    def _floor(self, key: ColumnKey, sight: Sight, older: Column | None) -> int | None:
+        """Return a column's floor, which is never above that of an `older` one."""
+        if older and older.floor is None and not older.land:
+            return None
+        floor = self._hiding.floor(key, sight)
+        return min(floor, older.floor) if older and older.floor is not None and floor is not None else floor
+
+    def _far_column(self, key: ColumnKey, sight: Sight, tile: LandTile | None) -> Column:
+        """Return a column of far, smooth ground without its water. An older `tile` may save work."""
+        voxel = float(self.voxel(key.level))
+        is_edited = self._chunks.is_edited(key)
+        can_reuse = tile and tile.land == self.field.land and tile.shading == sight.shading
+        if not (tile and can_reuse and is_edited):
+            tile, mesh = make_land(self.field, key, voxel, sight.shading)
+            if (tile.is_plain or sight.shading == Shading.DRAFT) and not is_edited:
+                lowest, _ = height_range(mesh.positions)
+                closed = with_seam_walls(mesh, ALL_SIDES, voxel, self._wall_bottom(lowest, voxel))
+                return Column(key, {}, closed, None, land=tile)
+        chunks, mesh = self._lit(key, self._surface_chunks(key, None), is_rough=True)
+        mesh = with_map(mesh, tile, self.field, voxel, is_edited=is_edited)
+        return Column(key, chunks, mesh, None, land=tile)
+
+    def keeps_shape(self, older: Column) -> bool:
+        """Return whether a visible column of an older field needs at most `renewed` and new water."""
+        if older.land:
+            return False
+        chunks = self._surface_chunks(older.key, None, older.floor)
+        if chunks.keys() != older.chunks.keys():
+            return False
+        return all(chunk.looks_like(older.chunks[key]) for key, chunk in chunks.items())
+
+    def reshaped(self, older: Column, sight: Sight) -> Column:
+        """Return a visible column of an older field as it is in this one, but with the water that it had."""
+        return replace(self._visible_ground(older.key, sight, older), water=older.water)
+
+    def renewed(self, older: Column, sight: Sight) -> Column:
+        """Return a visible column whose ground is unchanged, with new light and all that the sight needs.
+
+        If nothing differs, return `older` itself.
+        """
+        if lacks(older, sight) or self._floor(older.key, sight, older) != older.floor:
+            return self.visible_column(older.key, sight, older)
+        if older.is_heightfield:
+            return older
+        light = self._light(older.key, stacked_chunks(older.chunks), is_rough=True)
+        if are_equal(light, older.mesh.light):
+            return older
+        return replace(older, mesh=replace(older.mesh, light=light))
+
+    def with_new_water(self, older: Column) -> Column:
+        """Return a visible column with this field's water, or `older` itself if that stays."""
+        if older.key.level < 0 or not len(older.mesh.positions):
+            return older
+        if older.land and older.is_heightfield:
+            bed = older.land.at_voxels
+            water = self._water.mesh(older.key, older.water, float(bed.min()), bed)
+        else:
+            lowest, _ = height_range(older.mesh.positions)
+            water = self._water.mesh(older.key, older.water, lowest)
+        return older if water is older.water else replace(older, water=water)
