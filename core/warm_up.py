@@ -84,12 +84,12 @@ def _warm_style(name: str) -> None:
 
 
 def _warm_visible() -> None:
-    for field in _GENERATED_FIELDS:
+    for field in (*_GENERATED_FIELDS, *(each.without(islands=True) for each in _GENERATED_FIELDS)):
         pipeline = VisiblePipeline(field, 1.0)
         pipeline.revealed_to(np.array([[0.0, 0.0, 3.0]]))
         for level in (0, 1):
             pipeline.visible_column(ColumnKey(level, 0, 0), Sight(shading=Shading.BY_MAP))
-        rays.topmost_height(field.without(islands=True), np.zeros((1, 2)))
+        rays.topmost_height(field, np.zeros((1, 2)))
     VisiblePipeline(_sculpted_field(), 1.0).visible_column(ColumnKey(1, 0, 0), Sight(shading=Shading.BY_MAP))
 
 

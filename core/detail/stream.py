@@ -80,6 +80,7 @@ class Stream:
         self._voxel_columns: set[ColumnKey] = set()  # those that show, without the heightfields
         self._plugged: list[Box] = []  # what `_plugs` was made from
         self._plugs: Mesh | None = None
+        self._is_sight_due = False  # an edit may have roofed the eye over, or opened a cave beside it
         self._urgencies: dict[ColumnKey, float] = {}  # for the present view
         self.sight = Sight(shading=self.extent.shading)
         self._tree = levels.Quadtree([], set(), set())
@@ -109,7 +110,11 @@ class Stream:
     @property
     def waiting(self) -> int:
         """How many columns are still to be made or renewed."""
-        return len(self._tree.leaves.difference(self.columns)) + len(self._outdated | self._dry)
+        return (
+            len(self._tree.leaves.difference(self.columns))
+            + len(self._outdated | self._dry)
+            + self._is_sight_due
+        )
 
     @property
     def memory(self) -> int:
@@ -141,10 +146,9 @@ class Stream:
         must_replan = extent != old_extent
         if must_replan:
             self.detail_share = 1.0
-        is_changed_at_eye = False
         if has_changed:
             reshaped = self._reshape(field)
-            is_changed_at_eye = any(self._urgency(key) < AT_THE_EYE for key in reshaped)
+            self._is_sight_due |= any(self._urgency(key) < AT_THE_EYE for key in reshaped)
             if any(key.level > 1 for key in reshaped):  # new sculpt may need more detail
                 must_replan = True
         if has_moved or must_replan:
@@ -153,7 +157,7 @@ class Stream:
                 must_replan = True
         if must_replan:
             self._plan()
-        if must_replan or is_changed_at_eye or (has_moved and self._is_in_a_plug()):
+        if must_replan or (has_moved and self._is_in_a_plug()):
             self._look_into_caves()
 
     def work(self, deadline: float) -> None:
@@ -161,6 +165,8 @@ class Stream:
 
         However late it is, a call does at least one piece of the work that is due.
         """
+        if self._is_sight_due:
+            self._look_into_caves()
         changed = self._renew(deadline)
         has_worked = bool(changed) or self._tidy()
         while (not has_worked or time.perf_counter() < deadline) and (swaps := self._next_swaps()):
@@ -189,6 +195,7 @@ class Stream:
 
     def _look_into_caves(self) -> None:
         """Bring the sight up to date with the eye, and note the columns that lack something for it."""
+        self._is_sight_due = False
         eyes = np.array([self.view.eye] if self.view.perspective else []).reshape(-1, 3)
         self.sight = Sight(
             (*self.pipeline.revealed_to(eyes), *self.extent.pinned_boxes), shading=self.extent.shading

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import kernel, quick_kernel
+from ..basics.jit import inline, kernel, quick_kernel
 from ..basics.limits import TRUNCATION
 from ..basics.scalars import ZERO, clamp, f32
 from ..field.changes import Box
@@ -22,6 +22,7 @@ from ..generators.generator import Survey
 
 REACH = 16.0  # m that light travels into the shade
 TILE = 16  # nodes a side
+PASTED_AT_ONCE = 9  # tiles: those that the light of one column usually reads
 SAMPLE_LIMIT = 0.51  # spacings: just past the half that tells air from rock
 
 # A node holds its number of steps from the open, or one of these.
@@ -140,10 +141,16 @@ class NodeLattice:
         """Return the first node of a box, and a [z, y, x] copy of the tiles' field `part` in that box."""
         xs, ys, zs = ranges
         box = np.empty((len(zs), len(ys), len(xs)), np.uint8)
-        for x, y in _tiles_holding(ranges):
-            tile = self.tile((x, y))
-            shift = x * TILE - xs[0], y * TILE - ys[0], tile.bottom - zs[0]
-            _paste(getattr(tile, part), shift, box)
+        keys = _tiles_holding(ranges)
+        keys += keys[:1] * (-len(keys) % PASTED_AT_ONCE)  # another number of them would be compiled anew
+        tiles = list(map(self.tile, keys))
+        arrays = [getattr(tile, part) for tile in tiles]
+        corners = np.array(
+            [(x * TILE, y * TILE, tile.bottom) for (x, y), tile in zip(keys, tiles, strict=True)], np.int64
+        )
+        for start in range(0, len(keys), PASTED_AT_ONCE):
+            rows = slice(start, start + PASTED_AT_ONCE)
+            _paste_all(tuple(arrays[rows]), corners[rows], (xs[0], ys[0], zs[0]), box)
         return (xs[0], ys[0], zs[0]), box
 
     def nodes_in(self, low: Sequence[float], high: Sequence[float], *, is_exact: bool = True) -> Nodes:
@@ -194,7 +201,14 @@ def _classify(density: np.ndarray, lit: np.ndarray, spacing: float) -> tuple[np.
     return steps, fill
 
 
-@quick_kernel
+@kernel
+def _paste_all(tiles: tuple, corners: np.ndarray, first: tuple[int, int, int], box: np.ndarray) -> None:
+    """Copy tiles, whose first nodes are `corners`, into a box that starts at the node `first`."""
+    for i, tile in enumerate(tiles):
+        _paste(tile, (corners[i, 0] - first[0], corners[i, 1] - first[1], corners[i, 2] - first[2]), box)
+
+
+@inline
 def _paste(tile: np.ndarray, shift: tuple[int, int, int], box: np.ndarray) -> None:
     """Copy the part of a tile that lies in a box, with rock below it and open air above.
 

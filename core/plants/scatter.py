@@ -237,7 +237,7 @@ def scatter(
         judged = _on_generated_surface(field, on_mesh, voxel_sizes)
 
     site = sites_at(judged, climate, species.materials)
-    chance = _chance_to_grow(species, site, field.plants_at(on_mesh[:, POSITION])[:, 0])
+    chance = _chance_to_grow(species, site, field.plants_at(on_mesh[:, POSITION].copy())[:, 0])
     variation, luck = random[:, :3], random[:, 3]
     grows = (luck < chance) & _is_habitable(species, climate, judged, on_mesh)
     plants = Plants(

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import fields
-from karst.core.columns import Pipeline
 from karst.core.detail.framing import Shot, Views
 from karst.core.field.fine_relief import FineRelief
 from karst.core.light.torches import Torch
 from karst.core.render.render_mesh import RenderMesh
+from karst.core.visible import VisiblePipeline
 
 TORCH = Torch((40.0, 0.0, 3.0), (1.0, 0.5, 0.2), 30.0)
 
@@ -19,7 +19,7 @@ def made(field, style, props, older=None, *, keeps=True):
     eyes = np.array([[0.0, 0, 4]])
     views = Views(eyes, np.array([[0, 0.02]]), np.zeros((1, 4, 4)), eyes[:, :2])
     relief = FineRelief(0.15, np.array(props, float))
-    pipeline = Pipeline(field, 2.0, style, torches=[TORCH], relief=relief, water_level=-3.0)
+    pipeline = VisiblePipeline(field, 2.0, style, torches=[TORCH], relief=relief, water_level=-3.0)
     mesh = RenderMesh(pipeline, Shot(views, 400.0, 8.0, relief.props), 6_000_000, {})
     if keeps:
         mesh.keep_columns(older)
