@@ -1,4 +1,4 @@
-"""Runs jobs on all cores. The caller always waits, because Blender allows Python threads only then."""
+"""Runs jobs on all cores. A call waits for all its jobs, as Blender allows Python threads only then."""
 
 import math
 import os
@@ -66,8 +66,14 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
     if min(len(jobs), THREADS) < 2 or is_in_worker:
         drain()
     else:
-        futures = [_pool().submit(drain) for _ in range(min(THREADS, len(jobs)))]
-        wait(futures)
+        # The caller works too. If it slept, Linux would often wake two workers on its one core.
+        futures = [_pool().submit(drain) for _ in range(min(THREADS, len(jobs)) - 1)]
+        _start_worker()
+        try:
+            drain()
+        finally:
+            del _worker.inside
+            wait(futures)
         for future in futures:
             future.result()  # raises what its job raised
     return [results[index] for index in range(len(results))]

@@ -33,6 +33,15 @@ def test_all_threads_work_at_once():
 
 
 @pytest.mark.usefixtures("many_threads")
+def test_the_caller_works_too_and_still_gets_help_after_a_failure():
+    with pytest.raises(ZeroDivisionError):
+        workers.run(lambda number: 1 / number, [0] * 64)
+    all_inside = threading.Barrier(32, timeout=20)
+    threads = workers.run(lambda _: (all_inside.wait(), threading.current_thread())[1], range(32))
+    assert threading.current_thread() in threads
+
+
+@pytest.mark.usefixtures("many_threads")
 def test_past_the_deadline_hardly_any_job_starts():
     assert 1 <= len(workers.run(lambda _: time.sleep(0.01), range(100), deadline=0)) <= 2
 
