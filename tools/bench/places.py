@@ -1,4 +1,4 @@
-"""Where the benchmarks work in `alpine`. No code was tuned on this seed, and a rule chose the places."""
+"""Where the benchmarks work in `alpine`. A rule chose the places."""
 
 SEED = 2027
 MOUTH = (-200, -534, 57)  # the cave's entrance that its first view shows, on a mountainside
