@@ -41,6 +41,7 @@ class Shot(NamedTuple):
     radius: float  # m round the centres
     voxel_pixels: float  # the most that a voxel in view may measure
     props: np.ndarray  # (m, 2, 3) boxes
+    sees_into_rock: bool = False  # whether it may see any cave, wherever its eyes are
 
 
 def finest_level(voxel_size: float) -> int:

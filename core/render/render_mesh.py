@@ -107,7 +107,8 @@ class RenderMesh:
     def _sight(self) -> Sight:
         """How much of the caves the shot may see."""
         views = self._shot.views
-        if not views.pixels[:, 1].all():  # an orthographic view may cut the ground open anywhere
+        is_orthographic = not views.pixels[:, 1].all()  # and so may cut the ground open anywhere
+        if is_orthographic or self._shot.sees_into_rock:
             return Sight((EVERYWHERE,))
         _, rows = np.unique(np.round(views.eyes / EYE_SPACING), axis=0, return_index=True)
         return Sight(self._pipeline.revealed_to(views.eyes[rows]), PAST_DAYLIGHT)

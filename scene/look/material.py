@@ -17,6 +17,8 @@ from .sky import HORIZON, WORLD_LIGHT
 
 SURFACE = "Karst Surface"  # the name of the node that marks a ground or water material as Karst's
 _ENGINES = {"Cycles": "CYCLES", "EEVEE": "EEVEE"}  # the shading group's outputs, and each one's engine
+_CLEAR_SHADERS = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION"}
+_OPAQUE_PRINCIPLED = {"Alpha": 1.0, "Transmission Weight": 0.0}
 
 
 def _ensure_own_material(
@@ -270,3 +272,19 @@ def displaces(material: bpy.types.Material | None) -> bool:
     """Return whether a material has anything linked to a Displacement output, and so needs an even mesh."""
     nodes = material.node_tree.nodes if material and material.node_tree else ()
     return any(node.inputs["Displacement"].is_linked for node in nodes if node.type == "OUTPUT_MATERIAL")
+
+
+def is_see_through(owner: bpy.types.Material | bpy.types.NodeTree | None) -> bool:
+    """Return whether the user has given a material or a node group a shader that one can see through."""
+    tree = getattr(owner, "node_tree", owner)
+    for node in tree.nodes if tree else ():
+        if node.type in _CLEAR_SHADERS:
+            return True
+        if node.type == "BSDF_PRINCIPLED":
+            for name, opaque in _OPAQUE_PRINCIPLED.items():
+                if node.inputs[name].is_linked or node.inputs[name].default_value != opaque:
+                    return True
+        group = node.node_tree if node.type == "GROUP" else None
+        if group and ROLE not in group and is_see_through(group):
+            return True
+    return False

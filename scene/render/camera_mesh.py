@@ -47,6 +47,7 @@ def _ground_parts(placed: Placement, scene: bpy.types.Scene) -> tuple:
         sorted(pin[pins.REGION][:] for pin in pins.find_pins(terrain)),
         *climate_parts,
         *(["displaced"] if material.displaces(settings.material) else []),
+        *(["see-through"] if material.is_see_through(settings.material) else []),
     )
 
 
@@ -100,6 +101,8 @@ class CameraMesh(Build[None]):
         # A perspective view's sides pass through its eye. An orthographic one's can be anywhere.
         is_orthographic = views.pixels[:, 0] > 0
         framing += list(views.planes[is_orthographic, :, 3])
+        if shot.sees_into_rock:
+            framing.append(np.ones(1))
         ground = _ground_parts(placed, scene)
         self._settings_stamp = stamps.digest(*ground, plants.stamp(terrain))
         self.stamp = stamps.digest(self._settings_stamp, *framing)

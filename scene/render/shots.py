@@ -12,6 +12,7 @@ from ...core.basics.limits import MAX_DISTANCE
 from ...core.detail.framing import Shot, Views
 from ..blender import motion, stamps, stand_in, visibility
 from ..blender.visibility import Placement
+from ..look import material
 from ..session import live
 
 MAX_VIEWS = 256  # frames at which a camera is looked at
@@ -23,6 +24,7 @@ DEEPEST_INSTANCE = 3  # A prop's box counts the collection instances within it d
 RADIUS_PER_HEIGHT = 3.0  # A high camera sees at least this many times its height.
 LARGEST_RADIUS = 100_000.0  # m: the limit of that
 LEAST_DESCENT = 0.05  # the sine of the angle from which an orthographic view counts as looking down
+LONG_CLIP_START = 2.0  # m: a camera that clips more than this may cut the ground open
 SOLID_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD"}
 
 
@@ -99,7 +101,24 @@ def read_shot(
     highest_eye = np.where(has_perspective, eyes[:, 2], 0.0).max()
     radius = max(settings.far_radius, min(RADIUS_PER_HEIGHT * highest_eye, LARGEST_RADIUS))
     centres = np.unique(centres.reshape(-1, 2), axis=0)
-    return Shot(Views(eyes, pixels, planes.reshape(-1, 4, 4), centres), radius, settings.render_detail, boxes)
+    is_clipped = any(_clips_much(terrain, camera) for camera in cameras)
+    return Shot(
+        Views(eyes, pixels, planes.reshape(-1, 4, 4), centres),
+        radius,
+        settings.render_detail,
+        boxes,
+        sees_into_rock=is_clipped or material.is_see_through(settings.material),
+    )
+
+
+def _clips_much(terrain: Placement, camera: bpy.types.Object) -> bool:
+    """Return whether a camera's Clip Start may, on any frame, be long enough to cut the ground open."""
+    if camera.type != "CAMERA":
+        return False
+    if "clip_start" in motion.animated_paths(camera.data):
+        return True
+    metres_per_unit = np.linalg.norm(matrix_to_terrain(terrain)[:3, :3], 2)
+    return bool(camera.data.clip_start * metres_per_unit > LONG_CLIP_START)
 
 
 def _follow_path(

@@ -112,3 +112,39 @@ def test_a_render_hides_caves_without_holes_and_has_them_all_for_a_camera_inside
     floored, holes = shares_from(np.append(lowest[:2], field.base_height(lowest[None, :2]) + 60))
     assert (floored < 0.9, holes) == (True, 0)
     assert shares_from(lowest) == (1, 0)
+
+
+def long_clip_start(_tree, lens):
+    lens.clip_start = 80
+
+
+def keyed_clip_start(_tree, lens):
+    lens.keyframe_insert("clip_start")
+
+
+def half_clear(tree, _lens):
+    tree.nodes.new("ShaderNodeBsdfPrincipled").inputs["Alpha"].default_value = 0.5
+
+
+def glass_in_a_group(tree, _lens):
+    group = bpy.data.node_groups.new("Ice", "ShaderNodeTree")
+    group.nodes.new("ShaderNodeBsdfGlass")
+    tree.nodes.new("ShaderNodeGroup").node_tree = group
+
+
+@pytest.mark.parametrize("change", [long_clip_start, keyed_clip_start, half_clear, glass_in_a_group])
+def test_a_render_that_sees_into_the_rock_has_all_caves(change):
+    terrain, mouth = scenes.small("alpine", 7), entrance(alpine())
+    terrain.settings.far_radius = 300
+    camera = scenes.camera(np.add(mouth, (0, 0, 150)), np.add(mouth, (0, 1, 0)))
+
+    def hides_caves():
+        return any("Buried" in obj.name for obj in terrain.build(camera=camera))
+
+    assert hides_caves()
+    before, tree = terrain.plan_bake().stamp, terrain.settings.material.node_tree
+    tree.nodes.new("ShaderNodeBsdfPrincipled")  # which is opaque
+    assert terrain.plan_bake().stamp == before
+    change(tree, camera.data)
+    assert terrain.plan_bake().stamp != before
+    assert not hides_caves()
