@@ -24,6 +24,7 @@ FLOOR_STEP = 4  # voxels. Floors lie in such steps, so that few edits move one.
 TORCH_MARGIN = 16.0  # m past a torch's reach within which its cave shows
 UNDERGROUND = 6.0  # m: an eye with no open air within this may see any cave
 AT_A_MOUTH = 20.0  # m: an eye within this of daylight in a cave may look into that
+LONG_CLIP_START = 2.0  # m: a view that clips more than this may cut the ground open
 MOUTH_VIEW = np.array([[-64.0, -64, -32], [64, 64, 32]])  # m: the box round it in which caves then show
 EVERYWHERE: Box = (-2 * MAX_DISTANCE,) * 3, (2 * MAX_DISTANCE,) * 3
 

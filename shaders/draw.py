@@ -16,7 +16,9 @@ def _notice_view(context: bpy.types.Context) -> None:
     view = WorldView.of_viewport(context.region_data)
     scene_uid = context.scene.session_uid
     address = context.region.as_pointer()
-    showing = scene_uid, view, live.is_path_traced(context.scene, context.space_data)
+    viewport = context.space_data
+    mode = live.is_path_traced(context.scene, viewport), live.is_see_through(viewport), viewport.clip_start
+    showing = scene_uid, view, mode
     if _last_shown.get(address) != showing or scene_uid not in live.state.views:
         _last_shown[address] = showing
         live.state.views[scene_uid] = view
@@ -33,8 +35,6 @@ def _draw() -> None:
         return
     _notice_view(context)
     viewport = context.space_data
-    shading = viewport.shading
-    is_see_through = shading.type == "WIREFRAME" or (shading.type == "SOLID" and shading.show_xray)
     shown = [
         terrain
         for terrain in in_file
@@ -42,7 +42,7 @@ def _draw() -> None:
         and not live.shows_node_material(terrain)
         and terrain.visible_get(viewport=viewport)
     ]
-    if not shown or is_see_through or live.is_path_traced(context.scene, viewport):
+    if not shown or live.is_see_through(viewport) or live.is_path_traced(context.scene, viewport):
         return
     with failures.falling_back():
         _draw_terrains(context, shown)

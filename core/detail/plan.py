@@ -44,6 +44,7 @@ class ViewSettings(NamedTuple):
     pinned: tuple[Rectangle, ...] = ()  # these stay at level 0
     memory_limit: float = math.inf  # bytes
     shading: Shading = Shading.BY_MAP  # of far ground
+    sees_into_rock: bool = False  # whether any cave may be seen, wherever the eye is
 
     @classmethod
     def from_settings(cls, settings: Any) -> "ViewSettings":
@@ -73,8 +74,10 @@ class ViewSettings(NamedTuple):
         return CHUNK * self.voxel_size
 
     @property
-    def pinned_boxes(self) -> list[Box]:
-        """The space over and under each pinned rectangle. A pin has all its caves, so they show."""
+    def revealed_boxes(self) -> list[Box]:
+        """Where caves show, wherever the eye is. A pin has all its caves, so they show over and under it."""
+        if self.sees_into_rock:
+            return [EVERYWHERE]
         (_, _, bottom), (_, _, top) = EVERYWHERE
         corners = (np.reshape(self.pinned, (-1, 2, 2)) * self.width).tolist()
         return [((*low, bottom), (*high, top)) for low, high in corners]

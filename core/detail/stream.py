@@ -198,7 +198,7 @@ class Stream:
         self._is_sight_due = False
         eyes = np.array([self.view.eye] if self.view.perspective else []).reshape(-1, 3)
         self.sight = Sight(
-            (*self.pipeline.revealed_to(eyes), *self.extent.pinned_boxes), shading=self.extent.shading
+            (*self.pipeline.revealed_to(eyes), *self.extent.revealed_boxes), shading=self.extent.shading
         )
         lacking = [
             key

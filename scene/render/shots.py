@@ -10,6 +10,7 @@ import numpy as np
 from ...core.basics.errors import KarstError
 from ...core.basics.limits import MAX_DISTANCE
 from ...core.detail.framing import Shot, Views
+from ...core.hiding import LONG_CLIP_START
 from ..blender import motion, stamps, stand_in, visibility
 from ..blender.visibility import Placement
 from ..look import material
@@ -24,7 +25,6 @@ DEEPEST_INSTANCE = 3  # A prop's box counts the collection instances within it d
 RADIUS_PER_HEIGHT = 3.0  # A high camera sees at least this many times its height.
 LARGEST_RADIUS = 100_000.0  # m: the limit of that
 LEAST_DESCENT = 0.05  # the sine of the angle from which an orthographic view counts as looking down
-LONG_CLIP_START = 2.0  # m: a camera that clips more than this may cut the ground open
 SOLID_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD"}
 
 

@@ -93,6 +93,12 @@ def is_path_traced(scene: bpy.types.Scene, viewport: bpy.types.SpaceView3D) -> b
     return viewport.shading.type == "RENDERED" and not scene.render.engine.startswith("BLENDER_")
 
 
+def is_see_through(viewport: bpy.types.SpaceView3D) -> bool:
+    """Return whether a viewport shows wires or X-Ray."""
+    shading = viewport.shading
+    return shading.type == "WIREFRAME" or (shading.type == "SOLID" and shading.show_xray)
+
+
 def show_status(text: str | None) -> None:
     """Put a text into every window's status bar, or with None take it out again."""
     for window in bpy.context.window_manager.windows:

@@ -13,6 +13,7 @@ from ...core.detail.plan import ViewSettings
 from ...core.detail.stream import Stream
 from ...core.far import Shading
 from ...core.field.field import Field
+from ...core.hiding import LONG_CLIP_START
 from ...core.mesh.mesh import Mesh
 from ...core.queries.block_ground import Solid, solid_for_style
 from ..blender import compiler
@@ -191,7 +192,9 @@ def _view_settings(terrain: bpy.types.Object, terrain_count: int) -> ViewSetting
     shading = Shading.BY_MAP
     if live.shows_node_material(terrain) or _is_cycles_showing():
         shading = Shading.BY_GRID if material.displaces(terrain.karst.material) else Shading.BY_FINE_VERTICES
-    settings = settings._replace(pinned=pinned, shading=shading)
+    is_clear = shading != Shading.BY_MAP and material.is_see_through(terrain.karst.material)
+    sees_into_rock = is_clear or _has_view_into_rock(terrain)
+    settings = settings._replace(pinned=pinned, shading=shading, sees_into_rock=sees_into_rock)
     add_on = bpy.context.preferences.addons.get(compiler.PACKAGE)
     preferences = add_on and add_on.preferences
     if not preferences:
@@ -205,3 +208,10 @@ def _is_cycles_showing() -> bool:
         area.type == "VIEW_3D" and live.is_path_traced(window.scene, area.spaces.active)
         for window, area in live.areas()
     )
+
+
+def _has_view_into_rock(terrain: bpy.types.Object) -> bool:
+    """Return whether any viewport shows wires or X-Ray, or clips enough to cut a terrain open."""
+    viewports = [area.spaces.active for _, area in live.areas() if area.type == "VIEW_3D"]
+    long_clip_start = LONG_CLIP_START * Space(terrain).scale
+    return any(live.is_see_through(each) or each.clip_start > long_clip_start for each in viewports)

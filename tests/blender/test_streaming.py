@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import scenes
+from fields import alpine, entrance
 from karst import api
 from karst.scene.blender import compiler
 from karst.scene.session import live, terrains
@@ -19,6 +20,29 @@ def test_flying_refills_a_pool_of_objects():
     assert len(bpy.data.objects) == count
     assert scenes.mesh_height(1000, 0) == pytest.approx(0, abs=1e-3)
     assert scenes.mesh_height(0, 0) is None
+
+
+@pytest.mark.parametrize("way", ["wireframe", "x-ray", "clipping", "clear material"])
+def test_a_view_into_the_rock_gets_all_caves(way):
+    terrain = scenes.small("alpine", 7)
+    terrain.settings.use_node_material = way == "clear material"
+    viewport = next(area for _, area in live.areas() if area.type == "VIEW_3D").spaces.active
+
+    def hides_caves():
+        scenes.stream_round(tuple(np.add(entrance(alpine()), (0, 0, 90))))
+        columns = live.streams[terrain.object.session_uid].columns.values()
+        return any(column.plug for column in columns if column.key.level == 0)
+
+    assert hides_caves()
+    if way == "wireframe":
+        viewport.shading.type = "WIREFRAME"
+    elif way == "x-ray":
+        viewport.shading.show_xray = True
+    elif way == "clipping":
+        viewport.clip_start = 50
+    else:
+        terrain.settings.material.node_tree.nodes.new("ShaderNodeBsdfTransparent")
+    assert not hides_caves()
 
 
 def test_undo_and_redo_are_safe_from_what_ticks_have_added():
