@@ -29,7 +29,7 @@ def named_tiles(folder, name, *, shared, south_first=False):
 
 
 @pytest.mark.parametrize("name", ["Isle_x{x}_y{y}.png", "Isle 2_y0{y}_x0{x}.png", "Isle-X1{x}Y{y}_20x20.png"])
-@pytest.mark.parametrize(("shared", "south_first"), product((False, True), repeat=2))
+@pytest.mark.parametrize(("shared", "south_first"), list(product((False, True), repeat=2)))
 def test_tiles_by_their_names(name, shared, south_first, tmp_path):
     paths = named_tiles(tmp_path, name, shared=shared, south_first=south_first)
     terrain = api.import_heightmap(paths[::-1], (600, 400), (0, 200))
