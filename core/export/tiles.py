@@ -20,11 +20,12 @@ from ..shading.points import Looks, shares_at, table_of
 from .atlas import Atlas
 from .caps import Triangulate
 from .cutting import planes_of
+from .fans import FIXED
 from .grid import Tile
 from .ground import Lattice, columns_of
 from .options import ExportOptions
 from .shell import Shell, unit
-from .simplify import FIXED, Simplifier
+from .simplify import Simplifier
 from .solids import SolidMaker
 from .textures import FullMesh, TextureBaker, Textures, corner_normals
 
