@@ -13,7 +13,7 @@ import numpy as np
 from .basics.limits import MAX_DISTANCE
 from .chunks import Chunks, ColumnKey
 from .far import Shading
-from .field.changes import Box
+from .field.changes import Box, do_overlap
 from .field.field import Field
 from .light.lighting import Lighting
 from .light.nodes import Nodes, lowest_open, lowest_shade
@@ -73,14 +73,10 @@ class Hiding:
         if not self.has_caves or self._chunks.is_far(key.level):
             return None
         grid = self._chunks.field_grid(key)
-        (west, south, _), (east, north, _) = bounds = self._lighting.bounds(key, -math.inf, math.inf)
+        bounds = self._lighting.bounds(key, -math.inf, math.inf)
         crevices = SEARCH * self._lighting.lattice(key.level).spacing  # m that light reaches without a node
         heights = [grid.lowest_open - crevices]
-        heights += [
-            low[2]
-            for low, high in sight.revealed
-            if low[0] < east and high[0] > west and low[1] < north and high[1] > south
-        ]
+        heights += [low[2] for low, high in sight.revealed if do_overlap((low, high), bounds)]
         torches = self._lighting.torch_light.touching([bounds], TORCH_MARGIN)
         heights += [torch.position[2] - torch.reach for torch in torches]
         level, x, y = key.at_least(0)  # finer levels are lit from level 0

@@ -218,13 +218,10 @@ class Stream:
 
     def _renew(self, deadline: float) -> list[ColumnKey]:
         """Renew outdated columns and water until the deadline, and return the columns that got that."""
-        if self._outdated:
-            due = sorted(self._outdated, key=self._urgency)
-            changed = self._replace(self._paces["renew"].run(self._renewed, due, deadline), self._outdated)
-            if time.perf_counter() >= deadline:
-                return changed
-        else:
-            changed = []
+        due = sorted(self._outdated, key=self._urgency)
+        changed = self._replace(self._paces["renew"].run(self._renewed, due, deadline), self._outdated)
+        if changed and time.perf_counter() >= deadline:
+            return changed
         watered = self._paces["water"].run(self._with_new_water, list(self._dry), deadline)
         return changed + self._replace(watered, self._dry)
 
