@@ -1,4 +1,4 @@
-"""The unlit chunks of one field, each sampled and meshed once."""
+"""The unlit ground of one field, a column of chunks at a time: its signs, and then its mesh."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -7,28 +7,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .basics.limits import TRUNCATION
+from .basics.signs import marked_layers, needed_samples, pack, rock_rows, unpack
 from .field.changes import Box
 from .field.field import Field
 from .field.field_grid import FieldGrid
 from .field.fine_relief import FineRelief
 from .generators.generator import Span, Survey
 from .mesh.block_materials import block_materials, list_blocks, painted_materials
-from .mesh.blocks import blocks
-from .mesh.grid import CHUNK, SAMPLES, ChunkMesh, rock_rows
-from .mesh.marching_cubes import marching_cubes
+from .mesh.grid import CHUNK, SAMPLES, ChunkMesh
+from .mesh.parts import WHOLE, Part
 from .mesh.slopes import sample_limit
-from .mesh.stacking import Stacked, lift, part_above
-from .mesh.styles import STYLES, Style
-from .mesh.surface_nets import surface_nets
+from .mesh.stacking import mesh_column
+from .mesh.styles import Style
 from .shading.materials import Climate
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
 FAR_VOXEL = 1.5  # m: past this, levels above 0 are far
-UNMESHED_KEPT = 128  # chunks of samples, at 0.16 MB each
 PROBE_STEP = 4  # voxels between the probes that look for empty chunks
 HEIGHT_TOLERANCE = 0.01  # voxels by which a change may miss a chunk, and still count
 COLUMN_OVERHANG = 6 / CHUNK  # widths: at most how far outside a column its samples can notice a change
-_SMOOTH_MESHERS = {STYLES["SMOOTH"]: surface_nets, STYLES["MARCHING_CUBES"]: marching_cubes}
 
 
 class ColumnKey(NamedTuple):
@@ -44,39 +41,47 @@ class ColumnKey(NamedTuple):
         return ColumnKey(self.level + up, self.x >> up, self.y >> up)
 
 
-class ChunkKey(NamedTuple):
-    """Which chunk is meant: its column's key, and its z in chunks."""
-
-    level: int
-    x: int
-    y: int
-    z: int
+def with_neighbours(keys: Iterable[ColumnKey]) -> set[ColumnKey]:
+    """Return the columns, and the eight round each on its own level."""
+    return {
+        ColumnKey(level, x + dx, y + dy) for level, x, y in keys for dx in (-1, 0, 1) for dy in (-1, 0, 1)
+    }
 
 
-class Chunk(NamedTuple):
-    """One meshed chunk, without light."""
+class Signs(NamedTuple):
+    """Which of a column's samples are rock. There is only rock below these, and only air above."""
 
-    surface: ChunkMesh  # its positions count from height 0, and its triangles' corners from `first_vertex`
+    heights: list[int]  # the z of every chunk that the surface may pass through, rising
+    rock: np.ndarray  # the `rock_rows` from the first of those chunks to the last, with their padding
+
+    @property
+    def bottom(self) -> int:
+        """The z of the first chunk's sample 0, which is the second layer of `rock`."""
+        return self.heights[0] * CHUNK
+
+
+class Unlit(NamedTuple):
+    """The mesh of a column, or of a part of one, without light."""
+
+    surface: ChunkMesh  # its positions are in voxels, and count from height 0
     attributes: dict[str, np.ndarray]  # as in `Mesh`
     materials: np.ndarray | None  # of each triangle of blocks
-    rock: np.ndarray  # the signs of its samples, as `rock_rows` gives them
-    floor: int | None  # it has only what reaches over this z, in voxels from its corner. None for all.
-    first_vertex: int = 0  # where it starts in the arrays that it shares with its column
+    signs: Signs
 
-    def looks_like(self, other: "Chunk") -> bool:
-        """Return whether two chunks have the same mesh, paint and materials."""
-        return self is other or are_equal(self._visible_arrays(), other._visible_arrays())
+    def looks_like(self, other: "Unlit") -> bool:
+        """Return whether two have the same mesh, paint and materials."""
+        return are_equal(self._visible_arrays(), other._visible_arrays())
 
     def _visible_arrays(self) -> tuple[np.ndarray | None, ...]:
-        surface = self.surface._replace(triangles=self.surface.triangles - self.first_vertex)
-        return (*surface, self.attributes.get("paint"), self.materials)
+        return (*self.surface, self.attributes.get("paint"), self.materials)
 
 
-class Layout(NamedTuple):
-    """Which of a column's chunks need a mesh, and what the others hold."""
+class _DenseChunk(NamedTuple):
+    """What is kept of a chunk that had to be sampled whole, such as an edited one."""
 
-    heights: list[int]  # the z of every chunk of a column that the surface may pass through, rising
-    underground: float  # voxels: any other chunk is rock below this, and air above
+    rock: np.ndarray  # its `rock_rows`
+    needed: np.ndarray  # words that mark the samples which a mesher reads
+    values: np.ndarray  # the densities of those
 
 
 def are_equal(mine: Iterable, theirs: Iterable) -> bool:
@@ -90,9 +95,9 @@ def _change_margin(voxel: Any) -> Any:
 
 
 class Chunks:
-    """Makes the chunks of one field, and keeps them with the work that a column's chunks share.
+    """Meshes the columns of one field, and keeps the surveys and the signs that those are made from.
 
-    Two threads may make the same chunk, which only wastes the work.
+    Two threads may sample the same column, which only wastes the work.
     """
 
     def __init__(
@@ -105,13 +110,10 @@ class Chunks:
         self._relief = relief if relief and relief.height else None
         # Where a chunk's samples lie along each axis, in voxels from its corner.
         self._offsets = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
-        self._chunks: dict[ColumnKey, dict[int, Chunk]] = {}  # by column, and then by z
-        self._rock: dict[ColumnKey, dict[int, np.ndarray]] = {}  # likewise, and also of unmeshed chunks
-        # The latest samples that only the light has asked for, since most of those chunks are meshed soon.
-        self._unmeshed: dict[tuple[ColumnKey, int], np.ndarray] = {}
+        self._signs: dict[ColumnKey, Signs] = {}
+        self._dense: dict[ColumnKey, dict[int, _DenseChunk]] = {}  # by column, and then by z
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
         self._grids: dict[ColumnKey, FieldGrid] = {}
-        self._layouts: dict[ColumnKey, Layout] = {}
         self._levels: set[int] = set()  # of all columns so far
 
     def voxel(self, level: int) -> float:
@@ -156,20 +158,21 @@ class Chunks:
         is_cut = field.section and field.section.height_span(xs, ys, margin)
         return bool(is_cut or field.sculpt.over(xs, ys) or field.stack.over(xs, ys, margin))
 
-    def layout(self, key: ColumnKey) -> Layout:
-        """Return which of a column's chunks need a mesh. It is worked out on first use."""
-        if (layout := self._layouts.get(key)) is None:
-            grid = self.field_grid(key)
-            voxel = self.voxel(key.level)
-            # A chunk's samples reach past it, so each span is widened by a voxel or two.
-            below = self.style.offset - 2
-            heights: set[int] = set()
-            for low, high in grid.crossed_spans if key.level >= 0 else self._fine_spans(key):
-                lowest = int((low / voxel + below) // CHUNK)
-                highest = int((high / voxel + 1) // CHUNK)
-                heights.update(range(lowest, highest + 1))
-            layout = self._layouts[key] = Layout(sorted(heights), grid.underground / voxel)
-        return layout
+    def survey(self, key: ColumnKey) -> Survey | None:
+        """Return a column's survey, if it has been made."""
+        return self._surveys.get(key)
+
+    def _heights(self, key: ColumnKey) -> list[int]:
+        """Return the z of every chunk of a column that the surface may pass through, rising."""
+        voxel = self.voxel(key.level)
+        # A chunk's samples reach past it, so each span is widened by a voxel or two.
+        below = self.style.offset - 2
+        heights: set[int] = set()
+        for low, high in self.field_grid(key).crossed_spans if key.level >= 0 else self._fine_spans(key):
+            lowest = int((low / voxel + below) // CHUNK)
+            highest = int((high / voxel + 1) // CHUNK)
+            heights.update(range(lowest, highest + 1))
+        return sorted(heights) or [0]
 
     def _fine_spans(self, key: ColumnKey) -> list[Span]:
         """Return the ranges of height that the surface may cross, in a column below level 0.
@@ -191,105 +194,114 @@ class Chunks:
         near = zs[abs(densities).min(axis=(1, 2)) <= clearance]
         return [(z - spacing / 2, z + spacing / 2) for z in near.tolist()]
 
-    def heights(self, key: ColumnKey) -> list[int]:
-        """Return the z of every chunk of a column that the surface may pass through, rising."""
-        return self.layout(key).heights
+    def _zs(self, key: ColumnKey, first: int, last: int) -> np.ndarray:
+        """Return the heights of the samples of the chunks from z = `first` to `last`, in metres."""
+        start = first * CHUNK + self._offsets[0]
+        return np.arange(
+            start, start + (last - first) * CHUNK + len(self._offsets), dtype=float
+        ) * self.voxel(key.level)
 
-    def chunk(self, key: ColumnKey, z: int, floor: int | None = None) -> Chunk:
-        """Return one of a column's chunks, or its part over a `floor` in voxels. It is made on first use."""
-        own_floor = None if floor is None or floor < z * CHUNK - 1 else floor - z * CHUNK
-        by_height = self._chunks.setdefault(key, {})
-        chunk = by_height.get(z)
-        if chunk is None or chunk.floor != own_floor:
-            chunk = by_height[z] = self._make(key, z, own_floor)
-            self._rock.setdefault(key, {})[z] = chunk.rock
-        return chunk
+    def signs(self, key: ColumnKey) -> Signs:
+        """Return which of a column's samples are rock. They are sampled on first use.
 
-    def rock(self, key: ColumnKey, z: int) -> np.ndarray:
-        """Return the `rock_rows` of a chunk. It is sampled on first use, but not meshed."""
-        by_height = self._rock.setdefault(key, {})
-        if z not in by_height:
-            samples = self._sample(key, z)
-            by_height[z] = rock_rows(samples)
-            self._unmeshed[key, z] = samples
-            for oldest in list(self._unmeshed)[:-UNMESHED_KEPT]:
-                self._unmeshed.pop(oldest, None)
-        return by_height[z]
-
-    def share_arrays(self, chunks: dict[ChunkKey, Chunk], stacked: Stacked) -> dict[ChunkKey, Chunk]:
-        """Replace a column's chunks by ones that view its `stacked` arrays, and return those.
-
-        Then no array is held twice.
+        Below level 0, only those of the listed chunks are right.
         """
-        shared = {}
-        start = first_face = 0
-        for key, chunk in chunks.items():
-            end = start + len(chunk.surface.positions)
-            faces = slice(first_face, first_face + len(chunk.surface.triangles))
-            own = slice(start, end)
-            surface = ChunkMesh(
-                stacked.positions[own],
-                stacked.normals[own],
-                stacked.triangles[faces],
-                stacked.air_corners[own],
-            )
-            attributes = {name: stacked.attributes[name][start:end] for name in chunk.attributes}
-            shared[key] = Chunk(surface, attributes, chunk.materials, chunk.rock, chunk.floor, start)
-            self._chunks[ColumnKey(key.level, key.x, key.y)][key.z] = shared[key]
-            start, first_face = end, faces.stop
-        return shared
+        if (signs := self._signs.get(key)) is None:
+            heights = self._heights(key)
+            zs = self._zs(key, heights[0], heights[-1])
+            dense = self._dense_chunks(key, heights)
+            has_gaps = key.level >= 0 and len(heights) <= heights[-1] - heights[0]
+            if len(dense) < len(heights) or has_gaps:
+                rock = self.field_grid(key).signs(zs)
+            else:
+                rock = np.zeros((len(zs), len(self._offsets)), np.int64)
+            for z, chunk in dense.items():
+                rock[self._layers(z - heights[0])] = chunk.rock
+            self._dense[key] = dense
+            signs = self._signs[key] = Signs(heights, rock)
+        return signs
 
-    def _sample(self, key: ColumnKey, z: int) -> np.ndarray:
-        """Return one chunk's densities."""
+    def has_signs(self, key: ColumnKey) -> bool:
+        """Return whether a column's signs have been sampled."""
+        return key in self._signs
+
+    def _layers(self, number: int) -> slice:
+        """Return where a chunk lies in its column's tall grid, in which the lowest has the number 0."""
+        return slice(number * CHUNK, number * CHUNK + len(self._offsets))
+
+    def _dense_chunks(self, key: ColumnKey, heights: list[int]) -> dict[int, _DenseChunk]:
+        """Return those of a column's chunks that must be sampled whole, by their z."""
         grid = self.field_grid(key)
-        voxel = float(self.voxel(key.level))
-        zs = (z * CHUNK + self._offsets) * voxel
-        samples = grid.sample(zs)
-        if self._relief and key.level < 0:
-            self._relief.add(samples, (*self.axes(key), zs), grid.survey.surface, (voxel, self._voxel_size))
+        relief = self._relief if key.level < 0 else None
+        if not (relief or grid.is_dense(-math.inf, math.inf)):
+            return {}
+        known = self._dense.get(key, {})
+        dense = {}
+        for z in heights:
+            zs = self._zs(key, z, z)
+            if z in known:
+                dense[z] = known[z]
+            elif relief or grid.is_dense(zs[0], zs[-1]):
+                samples = grid.sample(zs)
+                if relief:
+                    voxels = float(self.voxel(key.level)), self._voxel_size
+                    relief.add(samples, (*self.axes(key), zs), grid.survey.surface, voxels)
+                rock = rock_rows(samples)
+                needed = needed_samples(rock, np.full_like(rock, -1), self.style.reads_neighbours)
+                dense[z] = _DenseChunk(rock, needed, pack(samples, needed))
+        return dense
+
+    def _samples(self, key: ColumnKey, signs: Signs, owned: np.ndarray) -> np.ndarray:
+        """Return a column's tall grid. It has only the densities that meshing the `owned` samples reads."""
+        heights, rock = signs
+        samples = np.empty((*rock.shape, rock.shape[1]), np.float32)
+        if self.style.blocky and not self.style.sloped:
+            return samples
+        dense = self._dense[key]
+        if len(dense) < len(heights):
+            needed = needed_samples(rock, owned, self.style.reads_neighbours)
+            layers = slice(*marked_layers(needed))
+            zs = self._zs(key, heights[0], heights[-1])
+            self.field_grid(key).fill_in(zs[layers], needed[layers], samples[layers])
+        for z, chunk in dense.items():
+            unpack(chunk.values, chunk.needed, samples[self._layers(z - heights[0])])
         return samples
 
-    def _make(self, key: ColumnKey, z: int, floor: int | None) -> Chunk:
-        """Sample and mesh one chunk. `floor` is as in `Chunk`."""
+    def mesh(self, key: ColumnKey, part: Part = WHOLE) -> Unlit:
+        """Return the unlit mesh of a column, as far as it lies in a part of the ground."""
         grid = self.field_grid(key)
+        signs = self.signs(key)
         voxel = float(self.voxel(key.level))
-        offset = self.style.offset
-        corner = key.x * CHUNK + offset, key.y * CHUNK + offset, z * CHUNK + offset  # sample 0, in voxels
-        samples = self._unmeshed.pop((key, z), None)
-        if samples is None:
-            samples = self._sample(key, z)
-        rock = rock_rows(samples)
-        owners = materials = None
-        if self.style.blocky:
-            surface, owners = blocks(samples, rock, sloped=self.style.sloped)
-        else:
-            surface = _SMOOTH_MESHERS[self.style](samples, rock)
-        if floor is not None:
-            surface, kept = part_above(surface, float(floor - offset))
-            owners = None if owners is None else owners[kept]
-        if owners is not None:
-            materials = self._triangle_materials(grid, corner, voxel, samples, owners)
+        owned = part.words((key.x * CHUNK, key.y * CHUNK, signs.bottom), signs.rock.shape)
+        surface, owners = mesh_column(
+            self._samples(key, signs, owned), signs.rock, owned, signs.heights, self.style
+        )
 
+        offset = self.style.offset
+        corner = key.x * CHUNK + offset, key.y * CHUNK + offset, offset  # sample 0 at height 0, in voxels
         attributes = grid.vertex_attributes(corner, voxel, surface.positions)
-        if grid.is_painted and not self.style.blocky:
-            paint = self._field.paint_at(
-                (surface.positions + np.array(corner)) * voxel, grid.sampling.least_half_width
+        if self.style.blocky:
+            first = corner[0], corner[1], signs.bottom + offset
+            return Unlit(
+                surface, attributes, self._triangle_materials(grid, first, voxel, signs.rock, owners), signs
             )
+        if grid.is_painted:
+            points = (surface.positions + np.array(corner)) * voxel
+            paint = self._field.paint_at(points, grid.sampling.least_half_width)
             if paint.any():
                 attributes["paint"] = paint
-        lift(surface.positions, z * CHUNK)
-        return Chunk(surface, attributes, materials, rock, floor)
+        return Unlit(surface, attributes, None, signs)
 
     def _triangle_materials(
-        self, grid: FieldGrid, corner: tuple, voxel: float, samples: np.ndarray, owners: np.ndarray
+        self, grid: FieldGrid, corner: tuple, voxel: float, rock: np.ndarray, owners: np.ndarray
     ) -> np.ndarray:
         """Return the material of each triangle of blocks. `owners` are their blocks' flat sample indices."""
         if not len(owners):
             return np.empty(0, np.uint8)
-        places, blocks_above, block_of_triangle = list_blocks(owners, samples)
+        places, blocks_above, block_of_triangle = list_blocks(owners, rock)
         attributes = grid.vertex_attributes(corner, voxel, places)
         surface = grid.survey.surface
-        slopes = (each.reshape(samples.shape[1:]) for each in (surface.slope_x, surface.slope_y))
+        slopes = (each.reshape(rock.shape[1], -1) for each in (surface.slope_x, surface.slope_y))
         ground = *slopes, attributes["depth"], attributes["marks"]
         materials = block_materials((places, blocks_above), ground, corner, voxel, self._climate)
         if grid.is_painted:
@@ -302,21 +314,20 @@ class Chunks:
         """Take over the work for a field that differs only within `boxes`."""
         self._levels = older._levels
         self._surveys = older._surveys
-        self._chunks = older._chunks.copy()
-        self._rock = older._rock.copy()
+        self._signs = older._signs.copy()
+        self._dense = older._dense.copy()
         self._grids = older._grids.copy()
-        self._layouts = older._layouts.copy()
         if self._field.land != older._field.land:
             stale = self.columns_near(boxes, self._surveys)
             self._surveys = {key: survey for key, survey in self._surveys.items() if key not in stale}
-        known = self._rock | self._layouts | self._grids
+        known = self._dense | self._grids
         for key, indices in self.columns_near(boxes, known).items():
             self._forget_changed(key, [boxes[i] for i in indices])
 
     def _forget_changed(self, key: ColumnKey, boxes: Sequence[Box]) -> None:
-        """Drop a column's grid and layout, and those of its chunks that lie at the height of any box."""
+        """Drop a column's grid and signs, and those of its dense chunks that lie at the height of any box."""
         self._grids.pop(key, None)
-        self._layouts.pop(key, None)
+        self._signs.pop(key, None)
         voxel = self.voxel(key.level)
         margin = _change_margin(voxel) / voxel
         # A chunk notices a box if its corner's z, in voxels, is within that box's span.
@@ -325,10 +336,12 @@ class Chunks:
             lowest = low[2] / voxel - self._offsets[-1] - margin
             highest = high[2] / voxel + 1 + margin
             spans.append((lowest - HEIGHT_TOLERANCE, highest + HEIGHT_TOLERANCE))
-        stale = [z for z in self._rock.get(key, ()) if any(low <= z * CHUNK <= high for low, high in spans)]
-        # New dictionaries, since the older field shares those that are there.
-        self._chunks[key] = {z: chunk for z, chunk in self._chunks.get(key, {}).items() if z not in stale}
-        self._rock[key] = {z: rock for z, rock in self._rock.get(key, {}).items() if z not in stale}
+        # A new dictionary, since the older field shares the one that is there.
+        self._dense[key] = {
+            z: chunk
+            for z, chunk in self._dense.get(key, {}).items()
+            if not any(low <= z * CHUNK <= high for low, high in spans)
+        }
 
     def columns_near(
         self, boxes: Sequence[Box], keys: Collection[ColumnKey], margin: float = 1e-3
@@ -377,14 +390,12 @@ class Chunks:
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Free all columns but these and their neighbours, which stay because light looks into them."""
         lit = {*keys, *(key.at_least(0) for key in keys)}  # finer levels are lit from level 0
-        needed = {(level, x + dx, y + dy) for level, x, y in lit for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
-        self._unmeshed = {place: samples for place, samples in self._unmeshed.items() if place[0] in needed}
+        needed = with_neighbours(lit)
         # Far columns are seldom edited, so what they were made from goes.
         near = {(level, x, y) for level, x, y in needed if not self.is_far(level)}
         for cache, kept in (
-            (self._chunks, needed),
-            (self._rock, needed),
-            (self._layouts, needed),
+            (self._signs, needed),
+            (self._dense, needed),
             (self._surveys, near),
             (self._grids, near),
         ):

@@ -1,7 +1,6 @@
 """The pipeline: field, samples, mesh, light. It runs on a column of chunks, which share their 2D work."""
 
-import math
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
@@ -9,18 +8,18 @@ from operator import call
 import numpy as np
 
 from .basics import workers
-from .chunks import Chunk, ChunkKey, Chunks, ColumnKey
+from .chunks import Chunks, ColumnKey, Unlit
 from .far import LandTile
 from .field.changes import Box
 from .field.field import Field
 from .field.fine_relief import FineRelief
 from .light.lighting import Lighting
 from .light.torches import Torch
-from .light.vertices import Vertices
+from .light.vertices import Vertices, height_range
 from .mesh.grid import CHUNK
 from .mesh.mesh import Light, Mesh
+from .mesh.parts import WHOLE, Part
 from .mesh.seams import Seams, snap_rim, with_seam_walls
-from .mesh.stacking import Stacked, stack_chunks
 from .mesh.styles import STYLES
 from .shading.materials import TEMPERATE, Climate
 from .water import Water
@@ -35,8 +34,8 @@ class Column:
     """The finished ground and water of one column of chunks."""
 
     key: ColumnKey
-    chunks: dict[ChunkKey, Chunk]  # only those that the surface passes through
-    mesh: Mesh  # all of them, lit
+    unlit: Unlit | None  # which shares its arrays with `mesh`. None if that is closed on all sides already.
+    mesh: Mesh
     water: Mesh | None
     # Only `VisiblePipeline` gives the rest.
     floor: int | None = None  # voxels: the caves under this z are hidden
@@ -46,7 +45,7 @@ class Column:
     @property
     def is_heightfield(self) -> bool:
         """Whether it is far ground that was meshed from its heights, with walls on all sides."""
-        return bool(self.land and not self.chunks)
+        return bool(self.land and not self.unlit)
 
 
 class Pipeline:
@@ -85,57 +84,38 @@ class Pipeline:
         """Return whether the level leaves out what cannot be seen from afar."""
         return self._chunks.is_far(level)
 
-    def heights(self, key: ColumnKey) -> list[int]:
-        """Return the z of every chunk of a column that the surface may pass through, rising."""
-        return self._chunks.heights(key)
+    def column(self, key: ColumnKey, part: Part = WHOLE) -> Column:
+        """Return a column, meshed and lit: all of it, or what lies in a part of the ground."""
+        unlit = self._chunks.mesh(key, part)
+        mesh = self._lit(key, unlit, is_rough=False)
+        return Column(key, unlit, mesh, self.water(key) if key.level >= 0 else None)
 
-    def chunk_ranges(self, low: Sequence[float], high: Sequence[float], level: int = 0) -> list[range]:
-        """Return, along each axis, the chunks whose faces together cover a box that is given in metres."""
-        voxel = self.voxel(level)
-        width = self.width(level)
-        # A chunk's faces may end within the voxel before its upper edge.
-        return [
-            range(math.floor(a / width), math.ceil((b + voxel) / width))
-            for a, b in zip(low, high, strict=True)
-        ]
+    def block_size(self, level: int = 0) -> float:
+        """Return the size of a block at this level in metres, or 0 in a smooth style."""
+        return self.voxel(level) if self.style.blocky else 0.0
 
-    def column(self, key: ColumnKey, heights: Container[int] | None = None) -> Column:
-        """Return a column, meshed and lit: all its chunks, or only those whose z is in `heights`."""
-        chunks, mesh = self._lit(key, self._surface_chunks(key, heights), is_rough=False)
-        return Column(key, chunks, mesh, self.water(key) if key.level >= 0 else None)
-
-    def _lit(
-        self, key: ColumnKey, chunks: dict[ChunkKey, Chunk], *, is_rough: bool
-    ) -> tuple[dict[ChunkKey, Chunk], Mesh]:
-        """Return a column's chunks as one lit mesh, after the same chunks with that mesh's arrays."""
-        stacked = stacked_chunks(chunks)
+    def _lit(self, key: ColumnKey, unlit: Unlit, *, is_rough: bool) -> Mesh:
+        """Return a column's mesh in metres, with its light."""
         voxel = self.voxel(key.level)
         width = self.width(key.level)
-        positions = stacked.positions
+        positions = unlit.surface.positions
         if self.style.offset:
             positions = positions + np.float32(self.style.offset)
         if voxel != 1:
             positions = positions * np.float32(voxel)
-        materials = None
-        if self.style.blocky:
-            parts = [chunk.materials for chunk in chunks.values() if chunk.materials is not None]
-            materials = np.concatenate([np.empty(0, np.uint8), *parts])  # there may be no chunks
-        mesh = Mesh(
+        return Mesh(
             origin=(key.x * width, key.y * width, 0.0),
             positions=positions,
-            normals=stacked.normals,
-            triangles=stacked.triangles,
-            light=self._light(key, stacked, is_rough=is_rough),
-            attributes=stacked.attributes,
-            materials=materials,
-            block_size=voxel if self.style.blocky else 0.0,
+            normals=unlit.surface.normals,
+            triangles=unlit.surface.triangles,
+            light=self._light(key, unlit, is_rough=is_rough),
+            attributes=unlit.attributes,
+            materials=unlit.materials,
+            block_size=self.block_size(key.level),
         )
-        return self._chunks.share_arrays(chunks, stacked), mesh
 
-    def batches(
-        self, keys: Sequence[ColumnKey], heights: Container[int] | None, size: int
-    ) -> Iterator[list[Column]]:
-        """Yield any number of whole columns in order, and hold only one batch's samples.
+    def batches(self, keys: Sequence[ColumnKey], part: Part, size: int) -> Iterator[list[Column]]:
+        """Yield any number of columns in order, with all their caves, and hold only one batch's samples.
 
         A batch has `size` columns, or more where there are many threads.
         """
@@ -143,10 +123,9 @@ class Pipeline:
         for start in range(0, len(keys), size):
             batch = keys[start : start + size]
             self.forget_all_but(batch)
-            # Each round needs the last one's work, of its neighbours too.
-            workers.run(partial(self._surface_chunks, heights=heights), batch)
-            workers.run(call, self._lighting.tile_jobs(batch, hides_caves=False))
-            yield workers.run(partial(self.column, heights=heights), batch)
+            # The second round needs the first one's work, of its neighbours too.
+            workers.run(call, self._lighting.jobs(batch, part.box))
+            yield workers.run(partial(self.column, part=part), batch)
 
     def water(self, key: ColumnKey) -> Mesh | None:
         """Return the water of a column of level 0 or coarser, or None if it has none."""
@@ -154,13 +133,20 @@ class Pipeline:
 
     def mesh_with_walls(self, column: Column, seams: Seams) -> Mesh:
         """Return a column's mesh with walls where it meets other levels."""
-        if not any(seams.corners) or not column.chunks:  # a side's corners always count with it
+        if (
+            not any(seams.corners) or not column.unlit or not len(column.mesh.positions)
+        ):  # a side's corners always count with it
             return column.mesh
         voxel = self.voxel(column.key.level)
         mesh = column.mesh
         if self.style == STYLES["SMOOTH"]:
-            mesh = replace(mesh, positions=_snapped_positions(column, seams, voxel))
-        lowest = min(key.z for key in column.chunks) * CHUNK * voxel
+            surface, _, _, signs = column.unlit
+            snapped = mesh.positions.copy()
+            snap_rim(
+                surface.positions, surface.normals, signs.rock, seams, signs.bottom, float(voxel), snapped
+            )
+            mesh = replace(mesh, positions=snapped)
+        lowest, _ = height_range(mesh.positions)
         return with_seam_walls(mesh, seams, voxel, self._wall_bottom(lowest, voxel))
 
     def _wall_bottom(self, lowest: float, voxel: float) -> float:
@@ -203,45 +189,15 @@ class Pipeline:
         self._lighting.forget_all_but(keys)
         self._water.forget_all_but(keys)
 
-    def _surface_chunks(
-        self, key: ColumnKey, heights: Container[int] | None, floor: int | None = None
-    ) -> dict[ChunkKey, Chunk]:
-        """Return a column's chunks that have any surface. `heights` and `floor` may limit them."""
-        chunks = {}
-        for z in self._chunks.heights(key):
-            is_hidden = floor is not None and (z + 1) * CHUNK < floor
-            if (heights is None or z in heights) and not is_hidden:
-                chunk = self._chunks.chunk(key, z, floor)
-                if len(chunk.surface.positions):
-                    chunks[ChunkKey(*key, z)] = chunk
-        return chunks
-
-    def _light(self, key: ColumnKey, stacked: Stacked, *, is_rough: bool) -> Light:
-        """Return the light at the vertices of a column's stacked chunks. `is_rough` is as in `Lighting`."""
+    def _light(self, key: ColumnKey, unlit: Unlit, *, is_rough: bool) -> Light:
+        """Return the light at the vertices of a column's mesh. `is_rough` is as in `Lighting`."""
         vertices = Vertices(
             corner=(key.x * CHUNK, key.y * CHUNK, 0),
             voxel=float(self.voxel(key.level)),
             offset=self.style.offset,
-            positions=stacked.positions,
-            normals=stacked.normals,
-            air_corners=stacked.air_corners,
-            depth=stacked.attributes["depth"],
+            positions=unlit.surface.positions,
+            normals=unlit.surface.normals,
+            air_corners=unlit.surface.air_corners,
+            depth=unlit.attributes["depth"],
         )
         return self._lighting.light_vertices(key, vertices, is_rough=is_rough)
-
-
-def stacked_chunks(chunks: dict[ChunkKey, Chunk]) -> Stacked:
-    """Return a column's chunks in one set of arrays."""
-    return stack_chunks([(chunk.surface, chunk.attributes, chunk.first_vertex) for chunk in chunks.values()])
-
-
-def _snapped_positions(column: Column, seams: Seams, voxel: float) -> np.ndarray:
-    """Return the positions of a column of surface nets, with its rim moved onto the seams' planes."""
-    positions = column.mesh.positions.copy()
-    start = 0
-    for key, chunk in column.chunks.items():
-        surface = chunk.surface
-        out = positions[start:]
-        snap_rim(surface.positions, surface.normals, chunk.rock, seams, key.z * CHUNK, float(voxel), out)
-        start += len(surface.positions)
-    return positions

@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 
 from .basics.workers import Lazy
-from .chunks import ColumnKey, are_equal
-from .columns import Column, Pipeline, stacked_chunks
+from .chunks import ColumnKey, Unlit, are_equal
+from .columns import Column, Pipeline
 from .far import LandTile, Shading, make_land, with_map
 from .field.changes import Box, do_overlap
 from .hiding import Hiding, Sight
 from .light.vertices import height_range
+from .mesh.parts import WHOLE, Part
 from .mesh.seams import ALL_SIDES, with_seam_walls
 
 
@@ -36,7 +37,7 @@ class VisiblePipeline(Pipeline):
 
     def light_jobs(self, keys: Collection[ColumnKey]) -> list[partial]:
         """Return jobs that sample what these columns will share, so that no two threads sample the same."""
-        return self._lighting.tile_jobs(keys, hides_caves=self._hiding.has_caves)
+        return self._lighting.jobs(keys, hides_caves=self._hiding.has_caves)
 
     def visible_column(self, key: ColumnKey, sight: Sight, older: Column | None = None) -> Column:
         """Return as much of a column as can be seen: without hidden caves, and from afar without voxels.
@@ -51,8 +52,17 @@ class VisiblePipeline(Pipeline):
         if self.is_far(key.level) and (not self.style.blocky or sight.shading == Shading.DRAFT):
             return self._far_column(key, sight, older.land if older else None)
         floor = self._floor(key, sight, older)
-        chunks, mesh = self._lit(key, self._surface_chunks(key, None, floor), is_rough=True)
-        return Column(key, chunks, mesh, None, floor, self._hiding.plug(key, floor))
+        return self._near_column(key, self._mesh_over(key, floor), floor)
+
+    def _mesh_over(self, key: ColumnKey, floor: int | None) -> Unlit:
+        """Return the faces of a column that may reach over its floor."""
+        if floor is None:
+            return self._chunks.mesh(key, WHOLE)
+        return self._chunks.mesh(key, Part.between(floor - self.style.sloped))  # a slope rises past its block
+
+    def _near_column(self, key: ColumnKey, unlit: Unlit, floor: int | None) -> Column:
+        mesh = self._lit(key, unlit, is_rough=True)
+        return Column(key, unlit, mesh, None, floor, self._hiding.plug(key, floor))
 
     def _floor(self, key: ColumnKey, sight: Sight, older: Column | None) -> int | None:
         """Return a column's floor, which is never above that of an `older` one."""
@@ -71,23 +81,26 @@ class VisiblePipeline(Pipeline):
             if (tile.is_plain or sight.shading == Shading.DRAFT) and not is_edited:
                 lowest, _ = height_range(mesh.positions)
                 closed = with_seam_walls(mesh, ALL_SIDES, voxel, self._wall_bottom(lowest, voxel))
-                return Column(key, {}, closed, None, land=tile)
-        chunks, mesh = self._lit(key, self._surface_chunks(key, None), is_rough=True)
-        mesh = with_map(mesh, tile, self.field, voxel, is_edited=is_edited)
-        return Column(key, chunks, mesh, None, land=tile)
-
-    def keeps_shape(self, older: Column) -> bool:
-        """Return whether a visible column of an older field needs at most `renewed` and new water."""
-        if older.land:
-            return False
-        chunks = self._surface_chunks(older.key, None, older.floor)
-        if chunks.keys() != older.chunks.keys():
-            return False
-        return all(chunk.looks_like(older.chunks[key]) for key, chunk in chunks.items())
+                return Column(key, None, closed, None, land=tile)
+        unlit = self._chunks.mesh(key)
+        mesh = with_map(self._lit(key, unlit, is_rough=True), tile, self.field, voxel, is_edited=is_edited)
+        return Column(key, unlit, mesh, None, land=tile)
 
     def reshaped(self, older: Column, sight: Sight) -> Column:
-        """Return a visible column of an older field as it is in this one, but with the water that it had."""
-        return replace(self._visible_ground(older.key, sight, older), water=older.water)
+        """Return a visible column of an older field as it is in this one, but with the water that it had.
+
+        If it needs at most `renewed`, return `older` itself.
+        """
+        key = older.key
+        if older.land or not older.unlit:
+            return replace(self._visible_ground(key, sight, older), water=older.water)
+        unlit = self._mesh_over(key, older.floor)
+        if unlit.looks_like(older.unlit):
+            return older
+        floor = self._floor(key, sight, older)
+        if floor != older.floor:
+            unlit = self._mesh_over(key, floor)
+        return replace(self._near_column(key, unlit, floor), water=older.water)
 
     def renewed(self, older: Column, sight: Sight) -> Column:
         """Return a visible column whose ground is unchanged, with new light and all that the sight needs.
@@ -96,9 +109,9 @@ class VisiblePipeline(Pipeline):
         """
         if lacks(older, sight) or self._floor(older.key, sight, older) != older.floor:
             return self.visible_column(older.key, sight, older)
-        if older.is_heightfield:
+        if not older.unlit:
             return older
-        light = self._light(older.key, stacked_chunks(older.chunks), is_rough=True)
+        light = self._light(older.key, older.unlit, is_rough=True)
         if are_equal(light, older.mesh.light):
             return older
         return replace(older, mesh=replace(older.mesh, light=light))

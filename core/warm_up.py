@@ -31,13 +31,12 @@ from .layers.heightmap import Heights, MapLayer, Maps
 from .layers.mesh_shapes import Hull, MeshShape
 from .layers.shape_stack import ShapeStack
 from .light.torches import Torch
-from .mesh.grid import SAMPLES, ChunkMesh, rock_rows
-from .mesh.marching_cubes import marching_cubes
+from .mesh.grid import SAMPLES, ChunkMesh
 from .mesh.mesh import Light, Mesh
 from .mesh.nearest import TriangleTree
 from .mesh.seams import Seams
+from .mesh.stacking import mesh_chunk
 from .mesh.styles import STYLES
-from .mesh.surface_nets import surface_nets
 from .mesh.topology import numbered_edges
 from .plants.scatter import scatter
 from .plants.species import Species
@@ -116,14 +115,14 @@ def _warm_layers() -> None:
     Field(_FLAT.landform, maps=Maps([layer]), stack=ShapeStack(shapes)).density(line[:, :3])
 
 
-def _mesh_noise(mesher: Callable[..., ChunkMesh]) -> ChunkMesh:
-    """Return a mesher's result for one chunk of random densities."""
+def _mesh_noise() -> ChunkMesh:
+    """Return the mesh of one chunk of random densities."""
     noise = np.random.default_rng(0).normal(-2, 1, (SAMPLES,) * 3).astype(np.float32)
-    return mesher(noise, rock_rows(noise))
+    return mesh_chunk(noise, STYLES["SMOOTH"])
 
 
 def _warm_export() -> None:
-    positions, normals, triangles, _ = _mesh_noise(surface_nets)
+    positions, normals, triangles, _ = _mesh_noise()
     numbered_edges(triangles, len(positions))
     light = Light.of_open_air(len(positions))
     mesh = Mesh((0.0, 0.0, 0.0), positions, normals, triangles, light, {"depth": light.sky, "marks": normals})
@@ -157,8 +156,7 @@ _WARM_UPS: tuple[Callable[[], object], ...] = (
     lambda: list(map(patterns.paint, patterns.PICTURES)),
     _warm_layers,
     _warm_export,
-    partial(_mesh_noise, marching_cubes),
-    partial(_mesh_noise, surface_nets),
+    _mesh_noise,
 )
 
 

@@ -14,6 +14,7 @@ from karst.core.landform import LANDFORMS
 from karst.core.layers.brick_sampling import refined
 from karst.core.layers.bricks import CELLS, SAMPLES, UNTOUCHED, Sculpt
 from karst.core.mesh.mesh import Light
+from karst.core.mesh.parts import chunk_ranges, samples_covering
 from karst.core.queries.viewpoint import first_view
 from karst.core.sculpt.brush import KINDS, Brush
 from karst.core.sculpt.stroke import Stroke
@@ -69,6 +70,11 @@ def with_blocks(field, kind, blocks, size=1.0, **options):
     for block in blocks:
         stroke.extend((np.array([block]) + 0.5) * size)
     return replace(field, sculpt=stroke.sculpt)
+
+
+def columns_over(pipeline, low, high, level=0):
+    """The x and the y of the columns that cover a rectangle."""
+    return chunk_ranges(samples_covering((*low, 0), (*high, 0), pipeline.voxel(level)))[:2]
 
 
 def meshes_round(field, point, voxel=1.0, style="SMOOTH", torches=()):

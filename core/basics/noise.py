@@ -198,7 +198,7 @@ def noise_on_upright(line: Upright, z: float) -> tuple[Real, Upright]:
     return value, Upright(seed, (ix, iy, iz), wx, wy, (low, low_slope, high, high_slope))
 
 
-@helper
+@inline
 def _fill_line(seed: int, xs: np.ndarray, cell: tuple[int, int], part: int, line: np.ndarray) -> None:
     """Fill `line`, indexed [row, x], with `_along_x` on the lattice line whose y and z are `cell`."""
     y, z = cell
@@ -209,21 +209,22 @@ def _fill_line(seed: int, xs: np.ndarray, cell: tuple[int, int], part: int, line
         )
 
 
-@helper
-def _fill_plane(seed: int, xs: np.ndarray, ys: np.ndarray, z: int, part: int, plane: np.ndarray) -> None:
-    """Fill `plane`, indexed [row, y, x], with the values and z slopes on the lattice's plane at `z`."""
-    near, far = np.empty((3, len(xs)), f32), np.empty((3, len(xs)), f32)
-    near_y = 0  # the lattice line that `near` holds. `far` holds the next one.
+@inline
+def _fill_plane(seed: int, axes: tuple, z: int, part: int, lines: np.ndarray, plane: np.ndarray) -> None:
+    """Fill `plane`, indexed [row, y, x], with the values and z slopes on the lattice's plane at `z`.
+
+    `lines` is room for two of `_fill_line`'s results.
+    """
+    xs, ys = axes
+    near_y = 0  # the lattice line before the last y
     for j in range(len(ys)):
         cell, fy = split_coordinate(ys[j])
         y = i64(cell)
         if j == 0 or y != near_y:
-            if j > 0 and y == near_y + 1:
-                near, far = far, near
-            else:
-                _fill_line(seed, xs, (y, z), part, near)
-            _fill_line(seed, xs, (y + 1, z), part, far)
+            for line in range(y + (j > 0 and y == near_y + 1), y + 2):  # the next cell shares a line
+                _fill_line(seed, xs, (line, z), part, lines[line & 1])
             near_y = y
+        near, far = lines[y & 1], lines[~y & 1]
         w = _weights(fy, part == ALONG_Y)
         for i in range(len(xs)):
             low, low_slope = near[_LINE_VALUE, i], near[_LINE_SLOPE_Y, i]
@@ -260,20 +261,42 @@ def make_sheets(seed: int, axes: Axes, part: int) -> Sheets:
             count += 1
         below[k] = count - 2
     planes = np.empty((count, 2, len(ys), len(xs)), f32)
+    lines = np.empty((2, 3, len(xs)), f32)
     for n in range(count):
-        _fill_plane(seed, xs, ys, levels[n], part, planes[n])
+        _fill_plane(seed, (xs, ys), levels[n], part, lines, planes[n])
     return Sheets(planes.reshape(count, 2, len(ys) * len(xs)), below, fractions)
+
+
+class NoiseLayer(NamedTuple):
+    """Where one height of a grid lies in its `Sheets`."""
+
+    weights: Weights
+    below: Any  # the planes under it and over it. They are unsigned, which spares numba's index checks.
+    above: Any
+
+
+@inline
+def noise_layer(sheets: Sheets, k: int, along_z: bool) -> NoiseLayer:
+    """Return the layer for the noise at the grid's height number `k`, or for its derivative along z."""
+    below = sheets.below[k]
+    return NoiseLayer(_weights(sheets.fractions[k], along_z), np.uint64(below), np.uint64(below + 1))
+
+
+@inline
+def noise_at(sheets: Sheets, layer: NoiseLayer, i: int) -> Real:
+    """Return a layer's noise at the grid's point number `i`."""
+    planes = sheets.planes
+    low, low_slope = planes[layer.below, _PLANE_VALUE, i], planes[layer.below, _PLANE_SLOPE_Z, i]
+    high, high_slope = planes[layer.above, _PLANE_VALUE, i], planes[layer.above, _PLANE_SLOPE_Z, i]
+    return _blend(layer.weights, low, low_slope, high, high_slope)
 
 
 @inline
 def fill_row(sheets: Sheets, k: int, along_z: bool, row: np.ndarray) -> None:
-    """Fill `row` with the noise at the grid's height number `k`, or with its derivative along z."""
-    w = _weights(sheets.fractions[k], along_z)
-    low, high = sheets.planes[sheets.below[k]], sheets.planes[sheets.below[k] + 1]
+    """Fill `row` with the noise of a `noise_layer`."""
+    layer = noise_layer(sheets, k, along_z)
     for i in range(len(row)):
-        row[i] = _blend(
-            w, low[_PLANE_VALUE, i], low[_PLANE_SLOPE_Z, i], high[_PLANE_VALUE, i], high[_PLANE_SLOPE_Z, i]
-        )
+        row[i] = noise_at(sheets, layer, i)
 
 
 @kernel

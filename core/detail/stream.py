@@ -8,14 +8,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from operator import call
 from typing import NamedTuple
 
 import numpy as np
 
 from ..basics import workers
-from ..chunks import ColumnKey
+from ..chunks import ColumnKey, with_neighbours
 from ..columns import Column
 from ..far import Shading
 from ..field.changes import Box, changed_boxes
@@ -102,9 +101,8 @@ class Stream:
         """The rock that stands in for the hidden caves, as one mesh."""
         boxes = [column.plug for column in self.columns.values() if column.plug]
         if boxes != self._plugged:
-            block_size = self.extent.voxel_size if self.pipeline.style.blocky else 0.0
             self._plugged = boxes
-            self._plugs = plug_mesh(boxes, block_size) if boxes else None
+            self._plugs = plug_mesh(boxes, self.pipeline.block_size()) if boxes else None
         return self._plugs
 
     @property
@@ -292,7 +290,7 @@ class Stream:
     def _close(self, changed: Iterable[ColumnKey]) -> None:
         """Bring `meshes` up to date for columns that came, changed or went, and for their neighbours."""
         due: dict[ColumnKey, MeshSource] = {}
-        for key in _with_neighbours(changed):
+        for key in with_neighbours(changed):
             if key in self.columns:
                 seams = Seams.around(key, self._voxel_columns) if key in self._voxel_columns else ALL_SIDES
                 source = MeshSource(self.columns[key], seams)
@@ -328,14 +326,9 @@ class Stream:
         if len(touched) > REMADE_AT_ONCE and _differ_only_in_layers(field, old.field):
             self._coarsen(touched)
             return touched
-        checks = [partial(self.pipeline.keeps_shape, self.columns[key]) for key in touched]
-        results = workers.run(call, checks + self.pipeline.light_jobs(touched))
-        due = [
-            self.columns[key] for key, keeps_shape in zip(touched, results, strict=False) if not keeps_shape
-        ]
-        remade = self._replace(
-            workers.run(partial(self.pipeline.reshaped, sight=self.sight), due), self._outdated
-        )
+        workers.run(call, self.pipeline.light_jobs(touched))
+        columns = workers.run(lambda key: self.pipeline.reshaped(self.columns[key], self.sight), touched)
+        remade = self._replace([new for new in columns if new is not self.columns[new.key]], self._outdated)
         self._close(remade)
         return touched
 
@@ -404,10 +397,3 @@ def _basis(field: Field, extent: ViewSettings) -> tuple:
 def _differ_only_in_layers(field: Field, other: Field) -> bool:
     """Return whether two fields have the same sculpt and section, which leaves their layers to differ."""
     return field.sculpt is other.sculpt and field.section == other.section
-
-
-def _with_neighbours(keys: Iterable[ColumnKey]) -> set[ColumnKey]:
-    """Return the columns, and the eight round each on its own level."""
-    return {
-        ColumnKey(level, x + dx, y + dy) for level, x, y in keys for dx in (-1, 0, 1) for dy in (-1, 0, 1)
-    }

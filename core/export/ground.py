@@ -12,14 +12,15 @@ from ..mesh.attributes import ATTRIBUTES
 from ..mesh.grid import SNAP
 from ..mesh.join import concatenated, joined_attributes, joined_triangles
 from ..mesh.mesh import Mesh
+from ..mesh.parts import ENDLESS, Part, chunk_ranges, samples_covering
 from .cutting import TOP, cut, planes_of
 from .grid import FileSpace, Tile
 from .shell import Shell
 
 BATCH = 32  # columns between two looks at the clock
+MARGIN = 1  # voxels round a tile that are meshed too
 STRIP_WIDTH = 8  # columns
 MIN_GAP = 1 / 512  # voxels: the least distance at which two points count as apart
-NO_CEILING = 2**31  # a chunk's z that is above all ground
 
 
 @dataclass(frozen=True)
@@ -95,12 +96,19 @@ def columns_of(
     pipeline: Pipeline, level: int, lattice: Lattice, tile: Tile, *, for_solid: bool
 ) -> tuple[int, Iterator[list[Column]]]:
     """Return how many columns cover a tile, and an iterator that makes them in batches."""
-    # In metres. Ground just outside the tile may snap onto its sides.
-    margin = 2 * MIN_GAP * lattice.voxel + 2 * lattice.gap * lattice.step / lattice.file_space.scale
+    # In metres. Ground just outside the tile may snap onto its sides, and its edges need their other faces.
+    margin = (
+        MARGIN * lattice.voxel
+        + 2 * MIN_GAP * lattice.voxel
+        + 2 * lattice.gap * lattice.step / lattice.file_space.scale
+    )
     low, high = lattice.file_space.bounds_in_terrain(tile.low, tile.high)
-    xs, ys, zs = pipeline.chunk_ranges((low - margin).tolist(), (high + margin).tolist(), level)
+    first, (east, north, top) = samples_covering(
+        (low - margin).tolist(), (high + margin).tolist(), pipeline.voxel(level)
+    )
+    box = first, (east, north, ENDLESS if for_solid else top)
+    xs, ys, _ = chunk_ranges(box)
     keys = [ColumnKey(level, x, y) for x, y in product(xs, ys)]
     # In strips, so that the pipeline still has the neighbours whose light a batch shares.
     keys.sort(key=lambda key: (key.x // STRIP_WIDTH, key.y))
-    heights = range(zs.start - 1, NO_CEILING if for_solid else zs.stop)
-    return len(keys), pipeline.batches(keys, heights, BATCH)
+    return len(keys), pipeline.batches(keys, Part(box), BATCH)

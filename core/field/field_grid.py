@@ -84,24 +84,27 @@ class FieldGrid:
     @property
     def lowest_open(self) -> float:
         """A height under the generated open surface and all edits. Only generated caves lie below it."""
-        return min(low for low, _ in (self._crossed_span, *self._edited_spans))
-
-    @Lazy
-    def _crossed_span(self) -> Span:
-        """The range of height in which the generated open surface lies, without any margin."""
-        low, high = self.survey.surface_span
-        return low, min(high, self._surface_span[1])  # islands have a span of their own
+        return min(low for low, _ in (self._ground.crossed_span, *self._edited_spans))
 
     @property
     def crossed_spans(self) -> list[Span]:
         """The ranges of height outside which the samples have one sign. They may overlap."""
-        return self.spans if self.is_edited else [self._crossed_span, *self.spans[1:]]
+        return self.spans if self.is_edited else [self._ground.crossed_span, *self.spans[1:]]
 
-    @property
-    def underground(self) -> float:
-        """A height that parts the samples outside the spans: those below it are rock, and the rest air."""
-        low, _ = self.crossed_spans[0]
-        return low
+    def is_dense(self, low: float, high: float) -> bool:
+        """Return whether a range of height needs `sample`, as `signs` and `fill_in` know no edits."""
+        if any(near.shape.is_upright for near in self.shapes):
+            return True
+        spans = (*self._edited_spans, *self._ground.dense_spans)
+        return any(start <= high and low <= end for start, end in spans)
+
+    def signs(self, zs: np.ndarray) -> np.ndarray:
+        """Return the `rock_rows` at rising heights. They are right unless a height `is_dense`."""
+        return self._ground.signs(zs)
+
+    def fill_in(self, zs: np.ndarray, needed: np.ndarray, samples: np.ndarray) -> None:
+        """Write the densities of the `needed` samples. They are right unless a height `is_dense`."""
+        self._ground.fill_in(zs, needed, self._limit, samples)
 
     @Lazy
     def is_painted(self) -> bool:

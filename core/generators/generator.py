@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from ..basics.noise import NOISE3_PEAK, Axes
+from ..basics.signs import rock_rows
 from .relief import Relief
 from .surface import Stencils, Surface
 
@@ -55,6 +56,20 @@ class GridSampler(ABC):
 
     # Outside these ranges of height, every sample is at the sampler's limit. The first is the open surface's.
     spans: list[Span]
+    dense_spans: tuple[Span, ...] = ()  # `signs` and `fill_in` may be wrong in these, so `carved` is used
+
+    @property
+    def crossed_span(self) -> Span:
+        """A range of height in which the open surface lies, without any islands. The tighter, the quicker."""
+        return self.spans[0]
+
+    def signs(self, zs: np.ndarray) -> np.ndarray:
+        """Return the `rock_rows` of `carved`, for rising heights, perhaps in a quicker way."""
+        return rock_rows(self.carved(zs))
+
+    def fill_in(self, zs: np.ndarray, needed: np.ndarray, limit: float, samples: np.ndarray) -> None:
+        """Write `carved`, cut off at `limit`, to at least those `samples` that the words `needed` mark."""
+        self.carved(zs).clip(-limit, limit, out=samples)
 
     @abstractmethod
     def carved(self, zs: np.ndarray, *, remember: bool = False) -> np.ndarray:

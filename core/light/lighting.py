@@ -1,26 +1,25 @@
 """Lights the columns of one field: sky, occlusion and torches, each by the method that suits the style."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
-from ..chunks import FAR_VOXEL, Chunks, ColumnKey
+from ..chunks import FAR_VOXEL, Chunks, ColumnKey, with_neighbours
 from ..field.changes import Box
 from ..field.field import Field
+from ..generators.generator import Survey
 from ..mesh.grid import CHUNK, SAMPLES
 from ..mesh.mesh import Light
+from ..mesh.parts import ALL_SAMPLES, SampleBox
 from . import block_sky, torches
 from .nodes import REACH, NodeLattice, SurveyOf, TileKey, node_spacing
 from .occlusion import occlusion
 from .rock import has_ceiling, rock_box, rock_words
 from .sky import light_margin, sky_light
 from .torches import Torch, TorchLight
-from .vertices import Vertices, all_open, assign_air_corners, height_range
-
-# The flat indices of samples 0, 2 ... 30 along x and y, in a column's level grid.
-_EVEN_SAMPLES = np.arange(SAMPLES**2).reshape(SAMPLES, SAMPLES)[1:-1:2, 1:-1:2].ravel()
+from .vertices import Vertices, all_open, assign_air_corners, height_range, vertex_bounds
 
 
 class Lighting:
@@ -46,8 +45,7 @@ class Lighting:
         if key.level < 0:
             vertices = self._at_level_zero(key, vertices)
         bottom, top = height_range(vertices.positions)
-        voxel = vertices.voxel
-        box = self.bounds(key, (bottom + style.offset) * voxel, (top + style.offset) * voxel)
+        box = vertex_bounds(vertices)
 
         sky = openness = all_open(len(vertices.depth))
         cells = range(math.floor(bottom), math.floor(top) + 1)
@@ -55,9 +53,9 @@ class Lighting:
         if style.blocky:
             sky, openness = self._block_sky(key, vertices, cells, is_alone=is_alone)
         elif not chunks.is_far(level):
-            rock_in = partial(rock_box, chunks, level, to_sky=True)
+            rock_in = partial(rock_box, chunks, level, with_roof=True)
             sky = sky_light(self.lattice(level), rock_in, vertices, box)
-        elif has_ceiling(chunks, key):  # far samples lie as nodes would, so they need none
+        elif has_ceiling(chunks.signs(key).rock):  # far samples lie as nodes would, so they need none
             sky, _ = self._block_sky(key, vertices, cells, is_alone=is_alone)
 
         if self._has_nodes(level):
@@ -113,13 +111,37 @@ class Lighting:
                 lit[:] = np.packbits(daylit, axis=2, bitorder="little").view("<i8")[..., 0]
         return block_sky.block_sky(rock, lit, first, steps, vertices)
 
-    def tile_jobs(self, keys: Iterable[ColumnKey], *, hides_caves: bool) -> list[partial]:
-        """Return a job to sample each missing tile of nodes that these columns will need.
+    def jobs(
+        self, keys: Collection[ColumnKey], box: SampleBox | None = None, *, hides_caves: bool = False
+    ) -> list[partial]:
+        """Return jobs that sample what these columns will share: their signs, and the tiles of nodes.
 
-        The light of blocks needs none, but hiding their caves does.
+        With a `box`, only their samples in that will be lit, and the columns round them are not sampled.
+        The light of blocks needs no nodes, but hiding their caves does.
         """
-        needed = self._needed_tiles(key for key in keys if hides_caves or self._has_nodes(key.level))
-        return [partial(lattice.tile, tile) for lattice, tile in needed if tile not in lattice.tiles]
+        chunks = self._chunks
+        near = {key.at_least(0) for key in keys if not chunks.is_far(key.level)}
+        if not box:
+            near = with_neighbours(near)  # light looks into those, and they are likely to come next
+        jobs: dict[tuple, list[Callable]] = {
+            key: [partial(chunks.signs, key)] for key in near if not chunks.has_signs(key)
+        }
+        with_nodes = [key for key in keys if hides_caves or self._has_nodes(key.level)]
+        for lattice, tile in self._needed_tiles(with_nodes, box or ALL_SAMPLES):
+            if tile not in lattice.tiles:
+                # A tile that can share a column's survey comes after it, in the same job.
+                owner = ColumnKey(0, *tile) if self._shares_surveys(lattice.spacing) else (lattice, tile)
+                jobs.setdefault(owner, []).append(partial(lattice.tile, tile))
+        return [partial(_call_all, steps) for steps in jobs.values()]
+
+    def _bounds_within(self, key: ColumnKey, box: SampleBox, margin: float) -> Box:
+        """Return a rectangle in metres round the vertices of a column's samples in `box`, with a margin."""
+        voxel = self._chunks.voxel(key.level)
+        (west, south, _), (east, north, _) = box
+        x, y = key.x * CHUNK, key.y * CHUNK
+        low = (max(x, west) - 1) * voxel - margin, (max(y, south) - 1) * voxel - margin, 0
+        high = (min(x + CHUNK, east) + 1) * voxel + margin, (min(y + CHUNK, north) + 1) * voxel + margin, 0
+        return low, high
 
     def inherit(self, older: "Lighting", boxes: Sequence[Box]) -> None:
         """Take over the work for a field that differs only within `boxes`."""
@@ -164,23 +186,34 @@ class Lighting:
             lattice = self._lattices.setdefault(spacing, new)  # another thread may have been quicker
         return lattice
 
+    def _shares_surveys(self, spacing: float) -> bool:
+        """Return whether a tile is every other sample of a column, as it is at the usual voxel size."""
+        return not self._chunks.style.blocky and spacing == 2 * self._chunks.voxel(0)
+
     def _survey_of(self, spacing: float) -> SurveyOf | None:
-        """Return a function that takes a tile's survey from its column's, or None if their grids differ.
-
-        At the usual voxel size, a tile is every other sample of a column.
-        """
+        """Return a function that takes a tile's survey from its column's, or None if their grids differ."""
         chunks = self._chunks
-        if chunks.style.blocky or spacing != 2 * chunks.voxel(0):
+        if not self._shares_surveys(spacing):
             return None
-        return lambda tile: chunks.field_grid(ColumnKey(0, *tile)).survey.take(_EVEN_SAMPLES)
 
-    def _needed_tiles(self, keys: Iterable[ColumnKey]) -> set[tuple[NodeLattice, TileKey]]:
+        side = SAMPLES + chunks.style.extra_samples
+        even_samples = np.arange(side**2).reshape(side, side)[1:CHUNK:2, 1:CHUNK:2].ravel()  # 0, 2 ... 30
+
+        def survey_of(tile: TileKey) -> Survey | None:
+            survey = chunks.survey(ColumnKey(0, *tile))
+            return survey.take(even_samples) if survey else None
+
+        return survey_of
+
+    def _needed_tiles(
+        self, keys: Iterable[ColumnKey], box: SampleBox = ALL_SAMPLES
+    ) -> set[tuple[NodeLattice, TileKey]]:
         """Return the tiles of nodes that the light of these columns reads, each with its lattice."""
         tiles: set[tuple[NodeLattice, TileKey]] = set()
         for key in {key.at_least(0) for key in keys if not self._chunks.is_far(key.level)}:
             lattice = self.lattice(key.level)
             margin = light_margin(lattice.spacing, self._chunks.voxel(key.level))
-            low, high = self.bounds(key, 0, 0, margin)
+            low, high = self._bounds_within(key, box, margin)
             tiles.update((lattice, tile) for tile in lattice.tiles_for(low, high))
         return tiles
 
@@ -194,3 +227,8 @@ class Lighting:
         low = (key.x * width - voxel - margin, key.y * width - voxel - margin, bottom)
         high = ((key.x + 1) * width + margin, (key.y + 1) * width + margin, top)
         return low, high
+
+
+def _call_all(steps: list[Callable]) -> None:
+    for step in steps:
+        step()

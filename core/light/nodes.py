@@ -6,7 +6,7 @@ Nodes are sampled once, in tiles that neighbouring columns share.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress, product
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ FULL = ROCK
 _NONE_LIT = np.zeros((0, 0, 0), bool)
 
 TileKey = tuple[int, int]  # a tile's x and y, counted in tiles
-SurveyOf = Callable[[TileKey], Survey]  # gives a tile's survey, from work that is done anyway
+SurveyOf = Callable[[TileKey], Survey | None]  # gives a tile's survey, if other work has made one
 
 
 def node_spacing(voxel: float) -> float:
@@ -79,7 +79,7 @@ class NodeLattice:
         self.max_steps = max(1, round(REACH / spacing))
         self.tiles: dict[TileKey, NodeTile] = {}
         self._survey_of = survey_of
-        self._surveys: dict[TileKey, Survey] = {}  # only used without `survey_of`
+        self._surveys: dict[TileKey, Survey] = {}  # those that `survey_of` did not give
 
     def for_changed_field(
         self, field: Field, boxes: Sequence[Box], survey_of: SurveyOf | None
@@ -115,9 +115,9 @@ class NodeLattice:
 
     def _sample_tile(self, key: TileKey) -> NodeTile:
         xs, ys = (np.arange(index * TILE, (index + 1) * TILE) * self.spacing for index in key)
-        survey = self._survey_of(key) if self._survey_of else self._surveys.get(key)
-        grid = FieldGrid(self.field, xs, ys, SAMPLE_LIMIT * self.spacing, survey)
-        if not self._survey_of:
+        shared = self._survey_of(key) if self._survey_of else None
+        grid = FieldGrid(self.field, xs, ys, SAMPLE_LIMIT * self.spacing, shared or self._surveys.get(key))
+        if not shared:
             self._surveys[key] = grid.survey
         low, high = grid.extent
         bottom = math.floor(low / self.spacing)
@@ -142,15 +142,13 @@ class NodeLattice:
         xs, ys, zs = ranges
         box = np.empty((len(zs), len(ys), len(xs)), np.uint8)
         keys = _tiles_holding(ranges)
-        keys += keys[:1] * (-len(keys) % PASTED_AT_ONCE)  # another number of them would be compiled anew
         tiles = list(map(self.tile, keys))
-        arrays = [getattr(tile, part) for tile in tiles]
-        corners = np.array(
-            [(x * TILE, y * TILE, tile.bottom) for (x, y), tile in zip(keys, tiles, strict=True)], np.int64
-        )
-        for start in range(0, len(keys), PASTED_AT_ONCE):
-            rows = slice(start, start + PASTED_AT_ONCE)
-            _paste_all(tuple(arrays[rows]), corners[rows], (xs[0], ys[0], zs[0]), box)
+        shifts = [
+            (x * TILE - xs[0], y * TILE - ys[0], tile.bottom - zs[0])
+            for (x, y), tile in zip(keys, tiles, strict=True)
+        ]
+        for arrays, corners in in_groups([getattr(tile, part) for tile in tiles], shifts):
+            _paste_all(arrays, corners, box)
         return (xs[0], ys[0], zs[0]), box
 
     def nodes_in(self, low: Sequence[float], high: Sequence[float], *, is_exact: bool = True) -> Nodes:
@@ -166,6 +164,19 @@ class NodeLattice:
         """Return the fill for the cells that touch a box, their neighbours, and one more against rounding."""
         corner, shares = self._gather("fill", self._ranges(low, high, 2))
         return Fill(corner, self.spacing, shares)
+
+
+def in_groups(
+    arrays: list[np.ndarray], rows: list[tuple[int, int, int]]
+) -> Iterator[tuple[tuple, np.ndarray]]:
+    """Yield groups of arrays for a kernel, each with the `rows` that belong to them.
+
+    A short group repeats an array, since a tuple of another length would be compiled anew.
+    """
+    for start in range(0, len(arrays), PASTED_AT_ONCE):
+        group = arrays[start : start + PASTED_AT_ONCE]
+        group += group[:1] * (PASTED_AT_ONCE - len(group))
+        yield tuple(group), np.array(rows[start : start + PASTED_AT_ONCE], np.int64)
 
 
 def _tiles_holding(ranges: list[range]) -> list[TileKey]:
@@ -202,10 +213,10 @@ def _classify(density: np.ndarray, lit: np.ndarray, spacing: float) -> tuple[np.
 
 
 @kernel
-def _paste_all(tiles: tuple, corners: np.ndarray, first: tuple[int, int, int], box: np.ndarray) -> None:
-    """Copy tiles, whose first nodes are `corners`, into a box that starts at the node `first`."""
-    for i, tile in enumerate(tiles):
-        _paste(tile, (corners[i, 0] - first[0], corners[i, 1] - first[1], corners[i, 2] - first[2]), box)
+def _paste_all(tiles: tuple, shifts: np.ndarray, box: np.ndarray) -> None:
+    """Copy tiles into a box, in which they start at their `shifts`."""
+    for i in range(len(shifts)):
+        _paste(tiles[i], (shifts[i, 0], shifts[i, 1], shifts[i, 2]), box)
 
 
 @inline

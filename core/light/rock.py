@@ -1,4 +1,4 @@
-"""Which samples are rock, gathered from many chunks for the light to flood.
+"""Which samples are rock, gathered from many columns for the light to flood.
 
 A box is given in samples of one level: it starts at `low`, and ends before `high`.
 """
@@ -8,21 +8,17 @@ from itertools import product
 
 import numpy as np
 
-from ..basics.jit import quick_kernel
+from ..basics.jit import inline, kernel, quick_kernel
 from ..chunks import Chunks, ColumnKey
 from ..mesh.grid import CHUNK, SAMPLES, Index
+from .nodes import in_groups
 
 WORD_BITS = 64
-_ALL_ROCK = np.full((SAMPLES, SAMPLES), -1, np.int64)  # as `rock_rows` would give it, with every bit set
-
-
-def has_ceiling(chunks: Chunks, key: ColumnKey) -> bool:
-    """Return whether any of a column's samples is air under rock."""
-    return any(_has_air_under_rock(chunks.rock(key, z)) for z in chunks.heights(key))
 
 
 @quick_kernel
-def _has_air_under_rock(rock: np.ndarray) -> bool:
+def has_ceiling(rock: np.ndarray) -> bool:
+    """Return whether any sample is air under rock."""
     found = 0
     for z in range(1, len(rock)):
         for y in range(rock.shape[1]):
@@ -31,13 +27,15 @@ def _has_air_under_rock(rock: np.ndarray) -> bool:
 
 
 def rock_box(
-    chunks: Chunks, level: int, low: Sequence[int], high: Sequence[int], *, to_sky: bool = False
+    chunks: Chunks, level: int, low: Sequence[int], high: Sequence[int], *, with_roof: bool = False
 ) -> np.ndarray:
-    """Return which samples in a box are rock, indexed [z, y, x]. `to_sky` extends it up past all rock."""
-    top = _sky_height(chunks, level, low, high) if to_sky else high[2]
-    rock = np.zeros((top - low[2], high[1] - low[1], high[0] - low[0]), bool)
-    for rows, shift in _chunk_rows(chunks, level, low, (high[0], high[1], top)):
-        _paste_as_flags(rows, shift, rock)
+    """Return which samples in a box are rock, indexed [z, y, x].
+
+    `with_roof` adds a layer on top, which is rock wherever there is any over the box.
+    """
+    rock = np.zeros((high[2] - low[2] + with_roof, high[1] - low[1], high[0] - low[0]), bool)
+    for columns, shifts in _column_rows(chunks, _columns(level, low, high), low):
+        _paste_as_flags(columns, shifts, with_roof, rock)
     return rock
 
 
@@ -54,8 +52,8 @@ def rock_words(
     corner = key.x * CHUNK, key.y * CHUNK, cells.start
     end = corner[0] + CHUNK, corner[1] + CHUNK, cells.stop + 2
     words = np.zeros((_sky_height(chunks, key.level, corner, end) - first[2], WORD_BITS), np.int64)
-    for rows, (x, y, z) in _chunk_rows(chunks, key.level, corner, (*end[:2], first[2] + len(words))):
-        _paste_as_words(rows, (x + margin, y + margin, z + margin), 1, words)
+    signs = chunks.signs(key)
+    _paste_as_words(signs.rock, (margin, margin, signs.bottom - first[2]), 1, words)
     if not reach:
         # All round counts as rock, or it would be open air that lights the column's caves.
         words[:, margin - 1 : margin - 1 + SAMPLES] |= ~(((1 << SAMPLES) - 1) << margin - 1)
@@ -69,9 +67,10 @@ def rock_words(
     high = [min(at + place + reach, at + WORD_BITS) for at, place in zip(first[:2], shade_high, strict=False)]
     top = _sky_height(chunks, key.level, low, (*high, first[2] + len(words) + margin))
     words = np.concatenate([words, np.zeros((top - first[2] - len(words), WORD_BITS), np.int64)])
-    for rows, shift in _chunk_rows(chunks, key.level, low, (*high, top)):
-        x, y, z = (along + start - at for along, start, at in zip(shift, low, first, strict=True))
-        _paste_as_words(rows, (x, y, z), 0, words)
+    for other in _columns(key.level, low, high):
+        signs = chunks.signs(other)
+        shift = other.x * CHUNK - first[0], other.y * CHUNK - first[1], signs.bottom - first[2]
+        _paste_as_words(signs.rock, shift, 0, words)
     return words, first
 
 
@@ -103,21 +102,20 @@ def _shaded_air(words: np.ndarray, margin: int, layers: int) -> tuple[Index, Ind
 
 def _sky_height(chunks: Chunks, level: int, low: Sequence[int], high: Sequence[int]) -> int:
     """Return the z of the first sample above both a box and all rock over it."""
-    tops = ((chunks.heights(key)[-1] + 1) * CHUNK for key in _columns(level, low, high))
+    tops = ((chunks.signs(key).heights[-1] + 1) * CHUNK for key in _columns(level, low, high))
     return max(high[2], *tops)
 
 
-def _chunk_rows(
-    chunks: Chunks, level: int, low: Sequence[int], high: Sequence[int]
-) -> Iterator[tuple[np.ndarray, Index]]:
-    """Yield the `rock_rows` of each chunk that may have rock in a box, and where in the box it starts."""
-    for key in _columns(level, low, high):
-        heights, underground = chunks.layout(key)
-        highest = min(heights[-1], (high[2] - 1) // CHUNK)
-        for z in range(low[2] // CHUNK, highest + 1):
-            if z in heights or z * CHUNK < underground:
-                rows = chunks.rock(key, z) if z in heights else _ALL_ROCK
-                yield rows, (key.x * CHUNK - low[0], key.y * CHUNK - low[1], z * CHUNK - low[2])
+def _column_rows(
+    chunks: Chunks, keys: list[ColumnKey], low: Sequence[int]
+) -> Iterator[tuple[tuple, np.ndarray]]:
+    """Yield groups of columns' signs, and where each one's first sample 0 lies in a box from `low`."""
+    all_signs = list(map(chunks.signs, keys))
+    shifts = [
+        (key.x * CHUNK - low[0], key.y * CHUNK - low[1], signs.bottom - low[2])
+        for key, signs in zip(keys, all_signs, strict=True)
+    ]
+    return in_groups([signs.rock for signs in all_signs], shifts)
 
 
 def _columns(level: int, low: Sequence[int], high: Sequence[int]) -> list[ColumnKey]:
@@ -126,28 +124,42 @@ def _columns(level: int, low: Sequence[int], high: Sequence[int]) -> list[Column
     return [ColumnKey(level, x, y) for x, y in product(xs, ys)]
 
 
-@quick_kernel
-def _paste_as_flags(rows: np.ndarray, shift: Index, box: np.ndarray) -> None:
-    """Copy a chunk's own samples into a box of bools, as far as they fit. The chunk starts at `shift`."""
-    first_x, end_x = max(0, -shift[0]), min(CHUNK, box.shape[2] - shift[0])
-    for z in range(max(0, -shift[2]), min(CHUNK, box.shape[0] - shift[2])):
-        for y in range(max(0, -shift[1]), min(CHUNK, box.shape[1] - shift[1])):
-            bits = rows[z + 1, y + 1]  # each added 1 skips the padding
-            line = box[z + shift[2], y + shift[1]]
-            if bits != 0:
-                for x in range(first_x, end_x):
-                    line[np.uint64(x + shift[0])] = (bits >> (x + 1)) & 1 == 1
+@inline
+def _row(rock: np.ndarray, z: int, y: int) -> int:
+    """Return a row of a column's signs, at any height. Both indices count from its first sample 0."""
+    if z < 0:
+        return -1
+    return rock[z + 1, y + 1] if z + 1 < len(rock) else 0  # each added 1 skips the padding
+
+
+@kernel
+def _paste_as_flags(columns: tuple, shifts: np.ndarray, with_roof: bool, box: np.ndarray) -> None:
+    """Copy columns' own samples into a box of bools, as far as they fit. They start at their `shifts`."""
+    for number in range(len(shifts)):
+        rock = columns[number]
+        shift_x, shift_y, shift_z = shifts[number, 0], shifts[number, 1], shifts[number, 2]
+        first_x, end_x = max(0, -shift_x), min(CHUNK, box.shape[2] - shift_x)
+        for z in range(len(box)):
+            for y in range(max(0, -shift_y), min(CHUNK, box.shape[1] - shift_y)):
+                bits = _row(rock, z - shift_z, y)
+                if with_roof and z == len(box) - 1:
+                    for above in range(z - shift_z, len(rock)):
+                        bits |= _row(rock, above, y)
+                line = box[z, y + shift_y]
+                if bits != 0:
+                    for x in range(first_x, end_x):
+                        line[np.uint64(x + shift_x)] = (bits >> (x + 1)) & 1 == 1
 
 
 @quick_kernel
-def _paste_as_words(rows: np.ndarray, shift: Index, padding: int, words: np.ndarray) -> None:
-    """Copy a chunk's samples into a box of words, as far as they fit. The chunk starts at `shift`.
+def _paste_as_words(rock: np.ndarray, shift: Index, padding: int, words: np.ndarray) -> None:
+    """Copy a column's samples into a box of words, as far as they fit. The column starts at `shift`.
 
     With a `padding` of 1, those that it shares with the columns beside it come too.
     """
     wanted = (1 << CHUNK + 2 * padding) - 1
     first_x = shift[0] - padding
-    for z in range(max(0, -shift[2]), min(CHUNK, len(words) - shift[2])):
+    for z in range(len(words)):
         for y in range(max(-padding, -shift[1]), min(CHUNK + padding, words.shape[1] - shift[1])):
-            bits = (rows[z + 1, y + 1] >> 1 - padding) & wanted
-            words[z + shift[2], y + shift[1]] |= bits << first_x if first_x > 0 else bits >> -first_x
+            bits = (_row(rock, z - shift[2], y) >> 1 - padding) & wanted
+            words[z, y + shift[1]] |= bits << first_x if first_x > 0 else bits >> -first_x

@@ -38,7 +38,9 @@ REASON = 1
 AIR_CORNER = 2
 CELL = 3  # the first of three: x, y and z, in samples from the terrain's origin
 
-RockIn = Callable[[list[int], list[int]], np.ndarray]  # gives the rock in a box of voxels, and all the way up
+RockIn = Callable[
+    [list[int], list[int]], np.ndarray
+]  # gives the rock in a box of voxels, with a roof for all over it
 
 
 def light_margin(spacing: float, voxel: float) -> float:

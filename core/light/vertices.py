@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics.jit import inline, kernel, quick_kernel
-from ..basics.scalars import i64
+from ..basics.scalars import higher, i64, lower
 from ..mesh.grid import Index, corner_of
 
 # Both are in voxels along a vertex's normal.
@@ -49,6 +49,25 @@ def height_range(positions: np.ndarray) -> tuple[float, float]:
     for i in range(len(positions)):
         low, high = min(low, positions[i, 2]), max(high, positions[i, 2])
     return low, high
+
+
+@quick_kernel
+def vertex_bounds(vertices: Vertices) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Return the low and the high corner of the box round one or more vertices, in metres."""
+    positions = vertices.positions
+    west, south, bottom = east, north, top = positions[0, 0], positions[0, 1], positions[0, 2]
+    for i in range(len(positions)):
+        west, east = lower(west, positions[i, 0]), higher(east, positions[i, 0])
+        south, north = lower(south, positions[i, 1]), higher(north, positions[i, 1])
+        bottom, top = lower(bottom, positions[i, 2]), higher(top, positions[i, 2])
+    x, y, z = (
+        vertices.corner[0] + vertices.offset,
+        vertices.corner[1] + vertices.offset,
+        vertices.corner[2] + vertices.offset,
+    )
+    voxel = vertices.voxel
+    low = (x + west) * voxel, (y + south) * voxel, (z + bottom) * voxel
+    return low, ((x + east) * voxel, (y + north) * voxel, (z + top) * voxel)
 
 
 @quick_kernel

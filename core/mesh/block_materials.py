@@ -5,6 +5,7 @@ import numpy as np
 from ..basics.jit import kernel
 from ..shading.materials import MATERIALS, Climate
 from ..shading.points import DEPTH, FIRST_MARK, FIRST_NORMAL, PAINT, SKY, shares_at
+from .grid import is_rock
 
 ROCK = list(MATERIALS).index("rock")
 SOIL_DEPTH = 2.0  # m at which the rules give soil
@@ -15,24 +16,24 @@ STEEP = 0.85  # only a normal whose z is less than this gets `LEVEL_TOP`
 
 
 @kernel
-def list_blocks(owners: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the blocks that own some triangles. `owners` are flat indices into `samples`.
+def list_blocks(owners: np.ndarray, rock: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the blocks that own some triangles. `owners` are flat indices into the grid of `rock`.
 
     The results are each block's place in voxels from sample 0, how many blocks lie on it, up to two, and
     each triangle's block.
     """
-    _, rows, columns = samples.shape
-    numbers = np.zeros(samples.size, np.int32)  # from 1, so that 0 means none yet
+    side = rock.shape[1]
+    numbers = np.zeros(rock.size * side, np.int32)  # from 1, so that 0 means none yet
     places = np.empty((len(owners), 3), np.float32)
     blocks_above = np.empty(len(owners), np.uint8)
     block_of_triangle = np.empty(len(owners), np.int32)
     count = 0
     for i, owner in enumerate(owners):
         if not numbers[owner]:
-            x, y, z = owner % columns, owner // columns % rows, owner // (columns * rows)
+            x, y, z = owner % side, owner // side % side, owner // (side * side)
             places[count, 0], places[count, 1], places[count, 2] = x - 1, y - 1, z - 1
-            has_one_above = samples[z + 1, y, x] > 0
-            blocks_above[count] = has_one_above + (has_one_above and samples[z + 2, y, x] > 0)
+            has_one_above = is_rock(rock, (x, y, z + 1))
+            blocks_above[count] = has_one_above + (has_one_above and is_rock(rock, (x, y, z + 2)))
             count += 1
             numbers[owner] = count
         block_of_triangle[i] = numbers[owner] - 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import count_bits, helper, inline, kernel, trailing_zeros
+from ..basics.jit import count_bits, helper, inline, trailing_zeros
 from ..basics.scalars import HALF, ZERO, f32, i64
 from . import slopes
 from .cube import JOINED_AIR, SHEET
@@ -24,11 +24,10 @@ from .grid import (
     cell_round_edge,
     corner_number,
     crossed_edges,
+    is_rock,
     list_edges,
     moved,
-    value_at,
 )
-from .stacking import part_above
 
 OPEN_CORNER = 4  # blocks of air round a corner of level ground
 HALFWAY = 8  # added to the tag of a vertex that a slope has moved by half a block
@@ -90,7 +89,7 @@ def _make_faces(
     for row in range(len(edges)):
         start = i64(edges[row, 0]), i64(edges[row, 1]), i64(edges[row, 2])
         axis = i64(edges[row, EDGE_AXIS])
-        from_rock = value_at(samples, start) > ZERO
+        from_rock = is_rock(rock, start)
         # The air is one step along the edge if that starts in rock, and otherwise the block is.
         air = moved(start, axis, i64(from_rock))
         block = moved(start, axis, 1 - from_rock)
@@ -121,10 +120,15 @@ def _make_faces(
     return triangles[:count], owners[:count]
 
 
-@kernel
-def _mesh_blocks(samples: np.ndarray, rock: np.ndarray, sloped: bool) -> tuple:
-    """Return positions, air corners, triangles and each triangle's block. Some vertices may be unused."""
-    edges = list_edges(crossed_edges(rock))
+@helper
+def blocks(
+    samples: np.ndarray, rock: np.ndarray, owned: np.ndarray, sloped: bool
+) -> tuple[ChunkMesh, np.ndarray]:
+    """Return one chunk's mesh, and each triangle's block as a flat index into `samples`.
+
+    Only slopes read the samples' values. They may leave some vertices unused.
+    """
+    edges = list_edges(crossed_edges(rock, owned))
     capacity = 4 * len(edges) + 1
     table = _VertexTable(
         np.zeros((SAMPLES, SAMPLES, SAMPLES), np.int32),
@@ -135,13 +139,5 @@ def _mesh_blocks(samples: np.ndarray, rock: np.ndarray, sloped: bool) -> tuple:
     )
     triangles, owners = _make_faces(samples, rock, edges, table, sloped)
     end = table.previous[0] + 1
-    # Copies, since views would hold on to all the room that was left over.
-    return table.positions[1:end].copy(), table.air_corners[1:end].copy(), triangles, owners
-
-
-def blocks(samples: np.ndarray, rock: np.ndarray, *, sloped: bool) -> tuple[ChunkMesh, np.ndarray]:
-    """Return one chunk's mesh, and each triangle's block as a flat index into `samples`."""
-    positions, air_corners, triangles, owners = _mesh_blocks(samples, rock, sloped)
-    # A dropped wall may have been a corner's only face in this chunk.
-    surface = ChunkMesh(positions, np.zeros_like(positions), triangles, air_corners)
-    return part_above(surface, -np.inf)[0] if sloped else surface, owners
+    normals = np.zeros((end - 1, 3), f32)
+    return ChunkMesh(table.positions[1:end], normals, triangles, table.air_corners[1:end]), owners

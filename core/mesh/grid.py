@@ -1,12 +1,8 @@
-"""What all meshers share: a chunk's grid of samples, their signs, and the record that comes out.
+"""What all meshers share: a chunk's grid of samples and the record that comes out.
 
-Padding: a chunk of 32 voxels is given samples -1..32, or a few more, indexed [z, y, x]. A sample of exactly
-zero is air. The signs along a row in x are the bits of one word, so empty space costs one test for each row.
-The meshers call these words `rock`, and visit their set bits with `trailing_zeros`, which finds the lowest,
-and `bits &= bits - 1`, which clears it.
-
-A cell is the cube between eight samples, and has the index of its lowest one. `cube.py` numbers its corners,
-its edges and its cases.
+Padding: a chunk of 32 voxels is given samples -1..32, or a few more, indexed [z, y, x]. Their signs are the
+words `rock`, as in `basics/signs.py`. The words `owned` mark the samples whose edges and cells are to be
+meshed, which are at most samples 0..31. `cube.py` numbers a cell's corners, its edges and its cases.
 
 Seams: neighbours make a shared vertex again from the same samples. Vertices snap to 1/4096 of a voxel,
 so that adding a cell's whole-number position rounds nothing, and the two agree exactly.
@@ -16,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import count_bits, helper, inline, kernel, trailing_zeros
-from ..basics.scalars import HALF, ZERO, Real, clamp, f32, i64
+from ..basics.jit import count_bits, helper, inline, trailing_zeros
+from ..basics.scalars import HALF, Real, clamp, f32, i64
 
 CHUNK = 32  # voxels along a side
 SAMPLES = CHUNK + 2  # along a side, with the padding
 SNAP = 4096  # steps in a voxel
 INSET = 4  # steps of the snap that a vertex keeps from a sample, so that no two meet on one that is zero
-OWNED_BITS = ((1 << CHUNK) - 1) << 1  # those of samples 0..31 in a row's word
 EDGE_AXIS = 3  # the column of `list_edges` that follows x, y and z
 TINY_SLOPE = 1e-15  # added to a normal that may have no length, so that it can be normalised
 
@@ -31,7 +26,7 @@ Index = tuple[int, int, int]  # x, y and z in the array of samples
 
 
 class ChunkMesh(NamedTuple):
-    """What a mesher makes of one chunk: n vertices and m triangles, without light."""
+    """What a mesher makes of one chunk, or of a column of them: n vertices and m triangles, without light."""
 
     positions: np.ndarray  # (n, 3) float32, in voxels from sample 0
     normals: np.ndarray  # (n, 3) float32, pointing into the air; zero where faces are flat
@@ -39,36 +34,19 @@ class ChunkMesh(NamedTuple):
     air_corners: np.ndarray  # (n,) uint8: a corner of each vertex's cell, in the air that the vertex faces
 
 
-@kernel
-def rock_rows(samples: np.ndarray) -> np.ndarray:
-    """Return a word for each [z, y], with a bit set for each sample along x that is rock."""
-    side = len(samples)
-    rows = np.empty((side, side), np.int64)
-    for z in range(side):
-        for y in range(side):
-            row = samples[z, y]
-            # The first 32 samples fit in 32 bits, and the two others are added after the loop.
-            bits = np.uint32(0)
-            for x in range(CHUNK):
-                bits = np.uint32(bits | (np.uint32(1 << x) if row[x] > ZERO else np.uint32(0)))
-            last_two = i64(row[CHUNK] > ZERO) << CHUNK | i64(row[CHUNK + 1] > ZERO) << (CHUNK + 1)
-            rows[z, y] = i64(bits) | last_two
-    return rows
-
-
 @helper
-def crossed_edges(rock: np.ndarray) -> np.ndarray:
+def crossed_edges(rock: np.ndarray, owned: np.ndarray) -> np.ndarray:
     """Return the chunk's edges between rock and air, as a word for each [axis, z, y].
 
-    It has a bit for each of samples 0..31 that starts such an edge along that axis.
+    It has a bit for each `owned` sample that starts such an edge along that axis.
     """
     edges = np.zeros((3, SAMPLES, SAMPLES), np.int64)
     for z in range(1, CHUNK + 1):
         for y in range(1, CHUNK + 1):
             row = rock[z, y]
-            edges[0, z, y] = (row ^ row >> 1) & OWNED_BITS
-            edges[1, z, y] = (row ^ rock[z, y + 1]) & OWNED_BITS
-            edges[2, z, y] = (row ^ rock[z + 1, y]) & OWNED_BITS
+            edges[0, z, y] = (row ^ row >> 1) & owned[z, y]
+            edges[1, z, y] = (row ^ rock[z, y + 1]) & owned[z, y]
+            edges[2, z, y] = (row ^ rock[z + 1, y]) & owned[z, y]
     return edges
 
 
@@ -140,6 +118,12 @@ def value_at(samples: np.ndarray, at: Index) -> Real:
     """Return the density of the sample at an x, y and z."""
     # Unsigned indices spare numba its test for negative ones.
     return samples[np.uint64(at[2]), np.uint64(at[1]), np.uint64(at[0])]
+
+
+@inline
+def is_rock(rock: np.ndarray, at: Index) -> bool:
+    """Return whether the sample at an x, y and z is rock."""
+    return rock[np.uint64(at[2]), np.uint64(at[1])] >> at[0] & 1 == 1
 
 
 @inline

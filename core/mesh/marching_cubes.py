@@ -8,13 +8,13 @@ Padding and seams are those of `grid.py`. A chunk owns cells 0..31, and the norm
 
 import numpy as np
 
-from ..basics.jit import helper, inline, kernel, trailing_zeros
+from ..basics.jit import helper, inline, trailing_zeros
 from ..basics.scalars import ONE, ZERO, Real, f32, i64, lerp
+from ..basics.signs import crossed_cells
 from .cube import CORNER_COUNT, EDGE_START, TRIANGLES
 from .grid import (
     CHUNK,
     EDGE_AXIS,
-    OWNED_BITS,
     SAMPLES,
     TINY_SLOPE,
     ChunkMesh,
@@ -27,22 +27,13 @@ from .grid import (
 )
 
 
-@inline
-def _crossed_cells(rock: np.ndarray, y: int, z: int) -> int:
-    """Return a bit for each of the chunk's cells in a row that has both rock and air at its corners."""
-    any_rock = rock[z, y] | rock[z, y + 1] | rock[z + 1, y] | rock[z + 1, y + 1]
-    all_rock = rock[z, y] & rock[z, y + 1] & rock[z + 1, y] & rock[z + 1, y + 1]
-    # The shifts bring in the four corners at the next x.
-    return (any_rock | any_rock >> 1) & ~(all_rock & all_rock >> 1) & OWNED_BITS
-
-
 @helper
-def _make_triangles(rock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _make_triangles(rock: np.ndarray, owned: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the triangles, and the edge that each vertex lies on, as a row like those of `list_edges`."""
     count = 0
     for z in range(1, CHUNK + 1):
         for y in range(1, CHUNK + 1):
-            bits = _crossed_cells(rock, y, z)
+            bits = crossed_cells(rock, y, z) & owned[z, y]
             while bits:
                 count += CORNER_COUNT[case_of(rock, (trailing_zeros(bits), y, z))]
                 bits &= bits - 1
@@ -54,7 +45,7 @@ def _make_triangles(rock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     corner_count = vertex_count = 0
     for z in range(1, CHUNK + 1):
         for y in range(1, CHUNK + 1):
-            bits = _crossed_cells(rock, y, z)
+            bits = crossed_cells(rock, y, z) & owned[z, y]
             while bits:
                 cell = trailing_zeros(bits), y, z
                 bits &= bits - 1
@@ -79,10 +70,10 @@ def _fall(samples: np.ndarray, at: Index, axis: int) -> Real:
     return value_at(samples, moved(at, axis, -1)) - value_at(samples, moved(at, axis, 1))
 
 
-@kernel
-def marching_cubes(samples: np.ndarray, rock: np.ndarray) -> ChunkMesh:
-    """Mesh one chunk from its 35 x 35 x 35 float32 samples and their `rock_rows`."""
-    triangles, edges = _make_triangles(rock)
+@helper
+def marching_cubes(samples: np.ndarray, rock: np.ndarray, owned: np.ndarray) -> ChunkMesh:
+    """Mesh one chunk from its 35 x 35 x 35 samples."""
+    triangles, edges = _make_triangles(rock, owned)
     positions = np.empty((len(edges), 3), f32)
     normals = np.empty((len(edges), 3), f32)
     air_corners = np.empty(len(edges), np.uint8)

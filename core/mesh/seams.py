@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import inline, kernel, quick_kernel
+from ..basics.jit import inline, kernel
 from ..basics.scalars import ONE, Real, clamp, f32, i64
 from .grid import CHUNK, INSET, SNAP, case_of
 from .mesh import Mesh
@@ -46,7 +46,7 @@ class Seams(NamedTuple):
 ALL_SIDES = Seams(sides=(True,) * 4, corners=(True,) * 4)
 
 
-@quick_kernel
+@kernel
 def snap_rim(
     positions: np.ndarray,
     normals: np.ndarray,
@@ -56,16 +56,16 @@ def snap_rim(
     voxel: float,
     out: np.ndarray,
 ) -> None:
-    """Slide one chunk's surface-net vertices along the surface onto the planes that their cells' faces cross.
+    """Slide a column's surface-net vertices along the surface onto the planes that their cells' faces cross.
 
     Every column that has a vertex sees the same cell and the same seam, so they still agree on it.
-    Those that move are written to `out`, in metres. Heights count from 0, and the chunk starts at `first_z`.
+    Those that move are written to `out`, in metres. Heights count from 0, and `rock` starts at `first_z`.
     """
     for i in range(len(positions)):
         # The vertex's cell. The column's borders are the east and north faces of cells 0 and `CHUNK`.
         x, y = i64(positions[i, 0] + ONE), i64(positions[i, 1] + ONE)
         level = i64(np.floor(positions[i, 2])) + 1
-        z = min(level - first_z, CHUNK)  # very high up, rounding can put a vertex on its cell's top
+        z = min(level - first_z, len(rock) - 2)  # very high up, rounding can put a vertex on its cell's top
         at_x_border = x == 0 or x == CHUNK
         at_y_border = y == 0 or y == CHUNK
         if not (at_x_border or at_y_border):

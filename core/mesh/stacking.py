@@ -1,59 +1,41 @@
-"""The chunks of a column, one after another in the same arrays."""
+"""Meshes all chunks of a column in one call, one after another in the same arrays.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+A column's samples are one tall grid. Each chunk is a slice of it, and shares its padding with the next.
+"""
 
 import numpy as np
 
-from ..basics.jit import inline, kernel, quick_kernel
+from ..basics.jit import helper, inline, kernel
 from ..basics.scalars import f32
-from .grid import ChunkMesh
+from ..basics.signs import rock_rows
+from .blocks import blocks
+from .grid import CHUNK, ChunkMesh
+from .marching_cubes import marching_cubes
+from .styles import STYLES, Style
+from .surface_nets import surface_nets
 
-Attributes = dict[str, np.ndarray]
-
-
-class Stacked(NamedTuple):
-    """The meshes and attributes of a column's chunks, joined."""
-
-    positions: np.ndarray  # as in `ChunkMesh`, but from height 0
-    normals: np.ndarray
-    triangles: np.ndarray
-    air_corners: np.ndarray
-    attributes: Attributes
+_SMOOTH, _MARCHING_CUBES, _BLOCKS, _SLOPES = range(4)  # the styles' places in `STYLES`
+_STYLE_NUMBERS = {style: number for number, style in enumerate(STYLES.values())}
 
 
-def stack_chunks(parts: Sequence[tuple[ChunkMesh, Attributes, int]]) -> Stacked:
-    """Join chunks, each given with the number that its triangles have for its first vertex.
+def mesh_column(
+    samples: np.ndarray, rock: np.ndarray, owned: np.ndarray, heights: list[int], style: Style
+) -> tuple[ChunkMesh, np.ndarray]:
+    """Return the mesh of some chunks, with its positions from height 0, and each triangle's block, if any.
 
-    Kernels do the copying, since with numpy threads would wait.
+    `heights` are the chunks' z, rising. The grid starts with the first of them. A block is a flat index
+    into that grid.
     """
-    vertex_count = sum(len(surface.positions) for surface, _, _ in parts)
-    face_count = sum(len(surface.triangles) for surface, _, _ in parts)
-    whole = ChunkMesh(
-        np.empty((vertex_count, 3), f32),
-        np.empty((vertex_count, 3), f32),
-        np.empty((face_count, 3), np.int32),
-        np.empty(vertex_count, np.uint8),
-    )
-    # Light reads the depth, even of a column without chunks.
-    attributes = {"depth": np.zeros(vertex_count, f32)}
-    first_vertex = first_face = 0
-    for surface, own_attributes, own_first in parts:
-        _put_surface(tuple(surface), own_first, tuple(whole), first_vertex, first_face)
-        for name, values in own_attributes.items():
-            if name not in attributes:
-                attributes[name] = np.zeros((vertex_count, *values.shape[1:]), f32)
-            _put_rows(values, attributes[name], first_vertex)
-        first_vertex += len(surface.positions)
-        first_face += len(surface.triangles)
-    return Stacked(*whole, attributes)
+    *parts, owners = _mesh_column(samples, rock, owned, np.array(heights, np.int64), _STYLE_NUMBERS[style])
+    surface = ChunkMesh(*parts)
+    return without_unused_vertices(surface) if style.sloped else surface, owners
 
 
-@quick_kernel
-def lift(positions: np.ndarray, rise: int) -> None:
-    """Raise positions by some voxels, in place."""
-    for i in range(len(positions)):
-        positions[i, 2] += f32(rise)
+def mesh_chunk(samples: np.ndarray, style: Style) -> ChunkMesh:
+    """Return the mesh of one chunk, from all of its samples."""
+    owned = np.full(samples.shape[:2], ((1 << CHUNK) - 1) << 1, np.int64)
+    surface, _ = mesh_column(samples, rock_rows(samples), owned, [0], style)
+    return surface
 
 
 @inline
@@ -63,58 +45,77 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
         target.flat[i] = source.flat[i]
 
 
-@quick_kernel
-def _put_rows(source: np.ndarray, target: np.ndarray, first_row: int) -> None:
-    """Copy all rows of `source` into `target`, from one of its rows on."""
-    _copy(source, target[first_row:])
-
-
-@quick_kernel
-def _put_surface(part: tuple, own_first: int, whole: tuple, first_vertex: int, first_face: int) -> None:
-    """Copy the arrays of one `ChunkMesh` into a larger one. Its corners count from `own_first`."""
-    positions, normals, triangles, air_corners = part
-    all_positions, all_normals, all_triangles, all_air_corners = whole
-    _copy(positions, all_positions[first_vertex:])
-    _copy(normals, all_normals[first_vertex:])
-    _copy(air_corners, all_air_corners[first_vertex:])
-    renumbered = all_triangles[first_face:]
-    for i in range(triangles.size):
-        renumbered.flat[i] = triangles.flat[i] + (first_vertex - own_first)
+@helper
+def _mesh_chunk(
+    samples: np.ndarray, rock: np.ndarray, owned: np.ndarray, style: int
+) -> tuple[ChunkMesh, np.ndarray]:
+    if style >= _BLOCKS:
+        return blocks(samples, rock, owned, style == _SLOPES)
+    surface = surface_nets(samples, rock, owned) if style == _SMOOTH else marching_cubes(samples, rock, owned)
+    return surface, np.empty(0, np.int32)
 
 
 @kernel
-def _triangles_above(positions: np.ndarray, triangles: np.ndarray, floor: float) -> tuple:
-    """Return the triangles with a corner over the height `floor`, as part of a smaller mesh.
+def _mesh_column(
+    samples: np.ndarray, rock: np.ndarray, owned: np.ndarray, heights: np.ndarray, style: int
+) -> tuple:
+    """Return the fields of `mesh_column`'s mesh, and then its blocks."""
+    side = samples.shape[1]
+    parts = []
+    vertex_count = face_count = 0
+    for z in heights:
+        first = (z - heights[0]) * CHUNK
+        end = first + side
+        parts.append(_mesh_chunk(samples[first:end], rock[first:end], owned[first:end], style))
+        vertex_count += len(parts[-1][0].positions)
+        face_count += len(parts[-1][0].triangles)
 
-    The results are their rows, the rows of their vertices, and their corners as indices into those vertices.
-    """
-    is_used = np.zeros(len(positions), np.bool_)
-    kept = np.empty(len(triangles), np.int64)
+    positions, normals = np.empty((vertex_count, 3), f32), np.empty((vertex_count, 3), f32)
+    air_corners = np.empty(vertex_count, np.uint8)
+    triangles = np.empty((face_count, 3), np.int32)
+    owners = np.empty(face_count if style >= _BLOCKS else 0, np.int32)
+    vertex = face = 0
+    for number, z in enumerate(heights):
+        surface, own_owners = parts[number]
+        _copy(surface.positions, positions[vertex:])
+        _copy(surface.normals, normals[vertex:])
+        _copy(surface.air_corners, air_corners[vertex:])
+        for i in range(len(surface.positions)):
+            positions[vertex + i, 2] += f32(z * CHUNK)
+        renumbered = triangles[face:]
+        for i in range(surface.triangles.size):
+            renumbered.flat[i] = surface.triangles.flat[i] + vertex
+        for i in range(len(own_owners)):
+            owners[face + i] = own_owners[i] + (z - heights[0]) * CHUNK * side * side
+        vertex += len(surface.positions)
+        face += len(surface.triangles)
+    return positions, normals, triangles, air_corners, owners
+
+
+@kernel
+def used_vertices(triangles: np.ndarray, vertex_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows of the vertices that any triangle has, and the triangles as indices into those."""
+    corners = triangles.reshape(-1)
+    is_used = np.zeros(vertex_count, np.bool_)
+    for corner in corners:
+        is_used[np.uint64(corner)] = True
+    rows = np.empty(vertex_count, np.int64)
+    new_index = np.empty(vertex_count, np.int32)
     count = 0
-    for i in range(len(triangles)):
-        a, b, c = np.uint64(triangles[i, 0]), np.uint64(triangles[i, 1]), np.uint64(triangles[i, 2])
-        if max(positions[a, 2], positions[b, 2], positions[c, 2]) > floor:
-            is_used[a] = is_used[b] = is_used[c] = True
-            kept[count] = i
-            count += 1
-    vertices = np.empty(len(positions), np.int64)
-    new_index = np.empty(len(positions), np.int32)
-    vertex_count = 0
-    for i in range(len(positions)):
-        vertices[vertex_count] = i
-        new_index[i] = vertex_count
-        vertex_count += is_used[i]  # otherwise the next overwrites it
-    corners = np.empty((count, 3), np.int32)
-    for i in range(count):
-        for corner in range(3):
-            corners[i, corner] = new_index[np.uint64(triangles[kept[i], corner])]
-    return kept[:count], vertices[:vertex_count], corners
+    for i in range(vertex_count):
+        rows[count] = i
+        new_index[i] = count
+        count += is_used[i]  # otherwise the next overwrites it
+    renumbered = np.empty(len(corners), np.int32)
+    for i, corner in enumerate(corners):
+        renumbered[i] = new_index[np.uint64(corner)]
+    return rows[:count], renumbered.reshape(-1, 3)
 
 
-def part_above(surface: ChunkMesh, floor: float) -> tuple[ChunkMesh, np.ndarray]:
-    """Return the triangles of a mesh with a corner over the height `floor`, and the rows that they had."""
-    rows, vertices, triangles = _triangles_above(surface.positions, surface.triangles, floor)
-    if len(vertices) == len(surface.positions) and len(rows) == len(surface.triangles):
-        return surface, rows
-    positions, normals = surface.positions.take(vertices, axis=0), surface.normals.take(vertices, axis=0)
-    return ChunkMesh(positions, normals, triangles, surface.air_corners.take(vertices)), rows
+def without_unused_vertices(surface: ChunkMesh) -> ChunkMesh:
+    """Return a mesh without the vertices that no triangle has, as a slope's dropped wall leaves."""
+    rows, triangles = used_vertices(surface.triangles, len(surface.positions))
+    if len(rows) == len(surface.positions):
+        return surface
+    positions, normals = surface.positions.take(rows, axis=0), surface.normals.take(rows, axis=0)
+    return ChunkMesh(positions, normals, triangles, surface.air_corners.take(rows))

@@ -12,6 +12,11 @@ class Style(NamedTuple):
     sloped: bool = False  # the blocks' corners may move up or down; see `slopes.py`
 
     @property
+    def reads_neighbours(self) -> bool:
+        """Whether its mesher reads the samples next to a crossed cell's corners too, for its normals."""
+        return self.extra_samples > 0 and not self.blocky
+
+    @property
     def offset(self) -> float:
         """Where sample 0 lies, in voxels along each axis."""
         return 0.5 if self.blocky else 0.0

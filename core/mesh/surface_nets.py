@@ -10,18 +10,11 @@ so it has cells -1..31.
 
 import numpy as np
 
-from ..basics.jit import count_bits, helper, inline, kernel, trailing_zeros
+from ..basics.jit import count_bits, helper, inline, trailing_zeros
 from ..basics.scalars import ONE, ZERO, Real, f32, lerp
 from .cube import TANGLED
-from .grid import CHUNK, SAMPLES, TINY_SLOPE, ChunkMesh, case_of, crossed_edges, snapped
+from .grid import CHUNK, SAMPLES, TINY_SLOPE, ChunkMesh, case_of, crossed_edges, list_edges, snapped
 from .tangles import untangled
-
-
-def surface_nets(samples: np.ndarray, rock: np.ndarray) -> ChunkMesh:
-    """Mesh one chunk from its 34 x 34 x 34 float32 samples and their `rock_rows`."""
-    parts, tangled, any_tangled = _naive_surface_nets(samples, rock)
-    surface = ChunkMesh(*parts)
-    return untangled(surface, tangled, samples, rock) if any_tangled else surface
 
 
 @inline
@@ -182,13 +175,10 @@ def _join_cells(
     return quads.reshape(2 * count, 3)
 
 
-@kernel
-def _naive_surface_nets(samples: np.ndarray, rock: np.ndarray) -> tuple[tuple, np.ndarray, bool]:
-    """Return a mesh with one vertex a cell, which of those cells are tangled, and whether any is.
-
-    The mesh is a `ChunkMesh` as a plain tuple, which is quicker to return.
-    """
-    edges = crossed_edges(rock)
+@helper
+def surface_nets(samples: np.ndarray, rock: np.ndarray, owned: np.ndarray) -> ChunkMesh:
+    """Mesh one chunk from its 34 x 34 x 34 samples."""
+    edges = crossed_edges(rock, owned)
     vertex_of = np.empty(SAMPLES**3, np.uint16)
     corners, positions, cases = _gather_cells(samples, rock, edges, vertex_of)
     air_corners = cases  # each case is overwritten once it is read, which saves an array
@@ -201,4 +191,5 @@ def _naive_surface_nets(samples: np.ndarray, rock: np.ndarray) -> tuple[tuple, n
     normals = np.empty_like(positions)
     _place_vertices(corners, positions.reshape(-1), normals.reshape(-1))  # flat, or it would not vectorise
     triangles = _join_cells(rock, edges, vertex_of, positions)
-    return (positions, normals, triangles, air_corners), tangled, any_tangled
+    nets = ChunkMesh(positions, normals, triangles, air_corners)
+    return untangled(nets, tangled, samples, rock, list_edges(edges)) if any_tangled else nets

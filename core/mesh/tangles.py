@@ -11,7 +11,7 @@ All these vertices have different positions, by which they are welded.
 
 import numpy as np
 
-from ..basics.jit import helper, inline, kernel
+from ..basics.jit import helper, inline
 from ..basics.noise import lattice_hash
 from ..basics.scalars import HALF, ONE, ZERO, Real, clamp, f32, i64
 from .cube import EDGE_START, SHEET
@@ -25,8 +25,6 @@ from .grid import (
     cell_round_edge,
     corner_number,
     corner_of,
-    crossed_edges,
-    list_edges,
     moved,
     snapped,
     value_at,
@@ -180,13 +178,14 @@ def _ensure_vertex(vertex: np.ndarray, vertices: np.ndarray, count: int, table: 
     return count
 
 
-@kernel
-def untangled(nets: ChunkMesh, tangled: np.ndarray, samples: np.ndarray, rock: np.ndarray) -> ChunkMesh:
+@helper
+def untangled(
+    nets: ChunkMesh, tangled: np.ndarray, samples: np.ndarray, rock: np.ndarray, edges: np.ndarray
+) -> ChunkMesh:
     """Return a mesh in which every quad that touches a tangled cell is replaced by a fan.
 
-    `nets` has a quad for each row of `list_edges`, and a vertex for each cell. `tangled` has a flag for each.
+    `nets` has a quad for each of the listed `edges`, and a vertex for each cell, as `tangled` has a flag.
     """
-    edges = list_edges(crossed_edges(rock))
     quads = nets.triangles.reshape(-1, 6)
     most_fans = 0
     for is_tangled in tangled:

@@ -18,6 +18,7 @@ from ..hiding import EVERYWHERE, Sight
 from ..mesh.grid import CHUNK
 from ..mesh.join import joined
 from ..mesh.mesh import Light, Mesh
+from ..mesh.parts import Part, SampleBox
 from ..mesh.plugs import plug_mesh
 from ..mesh.seams import ALL_SIDES, Seams
 from ..plants.growth import BARREN, Flora, Gathering
@@ -39,8 +40,8 @@ HORIZON_TRIANGLES = 2
 COARSENING_STEP = 1.15  # the least factor by which the coarseness grows at a time
 MAX_COARSENESS = 256.0  # from here on, the mesh is made whatever the budget
 
-# For the x and y of columns at level 0: the z of the chunks that pins and box builds render, or None for all.
-RenderedElsewhere = Mapping[tuple[int, int], set[int] | None]
+# For the x and y of columns at level 0: the boxes of samples that pins and box builds render.
+RenderedElsewhere = Mapping[tuple[int, int], tuple[SampleBox, ...]]
 
 
 class RenderMesh:
@@ -168,8 +169,7 @@ class RenderMesh:
         self._add_groups(groups, earlier, kept)
         self.meshes["Horizon"] = self._make_horizon()
         if plugs:
-            block_size = self._pipeline.voxel(0) if self._pipeline.style.blocky else 0.0
-            self.meshes["Buried Rock"] = plug_mesh(plugs, block_size)
+            self.meshes["Buried Rock"] = plug_mesh(plugs, self._pipeline.block_size())
         surfaces = [mesh for _, mesh in sorted(kept.water.items()) if mesh]
         self.water = joined(surfaces) if surfaces else None
         self.plants = gathering.plants
@@ -261,9 +261,8 @@ class RenderMesh:
         whole = self._pipeline.mesh_with_walls(column, ALL_SIDES if column.land else seams)
         if not self._is_partly_elsewhere(key):
             return ClosedColumn(seams, shading, whole, remainder=whole, plug=column.plug)
-        heights_elsewhere = self._elsewhere[key.x, key.y]
-        heights = set(self._pipeline.heights(key)).difference(heights_elsewhere) if heights_elsewhere else ()
-        return ClosedColumn(seams, shading, whole, remainder=self._pipeline.column(key, heights).mesh)
+        remainder = self._pipeline.column(key, Part(holes=self._elsewhere[key.x, key.y])).mesh
+        return ClosedColumn(seams, shading, whole, remainder)
 
 
 def _meshing_order(key: ColumnKey) -> tuple[int, int, int, ColumnKey]:

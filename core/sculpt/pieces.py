@@ -19,11 +19,12 @@ from ..basics.limits import MAX_PIECE_SAMPLES, TRUNCATION
 from ..field.field import Field
 from ..field.field_grid import FieldGrid
 from ..layers.bricks import CELLS, SAMPLES, Place, Sculpt
-from ..mesh.grid import CHUNK, rock_rows
+from ..mesh.grid import CHUNK
 from ..mesh.grid import SAMPLES as CHUNK_SAMPLES
 from ..mesh.join import joined_triangles
 from ..mesh.mesh import Light, Mesh
-from ..mesh.surface_nets import surface_nets
+from ..mesh.stacking import mesh_chunk
+from ..mesh.styles import STYLES
 from . import filters
 from .effects import change_by_bounds
 
@@ -263,7 +264,7 @@ def _welded_surface(
     normals = []
     for offset in _cube_offsets(low, high, CHUNK):
         samples = values[tuple(slice(start, start + CHUNK_SAMPLES) for start in offset[::-1])].copy()
-        surface = surface_nets(samples, rock_rows(samples))
+        surface = mesh_chunk(samples, STYLES["SMOOTH"])
         parts.append((surface.positions + np.array(offset, float), surface.triangles))
         normals.append(surface.normals)
     positions, triangles = joined_triangles(parts)

@@ -11,6 +11,7 @@ from ...core.basics.jobs import Job
 from ...core.chunks import ColumnKey
 from ...core.field.field import Field
 from ...core.mesh.mesh import Mesh
+from ...core.mesh.parts import chunk_ranges, samples_covering
 from ...core.sculpt import pieces
 from ..blender import meshes
 from ..blender.space import Space
@@ -102,5 +103,7 @@ def _landing_ground(terrain: bpy.types.Object, rocks: list[Mesh]) -> list[Mesh]:
         reach = math.sqrt((rock.positions**2).sum(axis=1).max()) + LANDING_MARGIN
         for place in _way_downhill(pipeline.field, np.array(rock.origin[:2])):
             low, high = (place - reach).tolist(), (place + reach).tolist()
-            keys.update(product(*pipeline.chunk_ranges(low, high)))
+            keys.update(
+                product(*chunk_ranges(samples_covering((*low, 0), (*high, 0), pipeline.voxel(0)))[:2])
+            )
     return [pipeline.column(ColumnKey(0, *place)).mesh for place in sorted(keys)]

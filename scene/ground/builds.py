@@ -17,7 +17,9 @@ from ...core.columns import Pipeline
 from ...core.detail.plan import ViewSettings
 from ...core.field.fine_relief import FineRelief
 from ...core.mesh.attributes import ATTRIBUTES
+from ...core.mesh.grid import CHUNK
 from ...core.mesh.mesh import Mesh
+from ...core.mesh.parts import WHOLE, Part, SampleBox, chunk_ranges, samples_covering
 from ...core.visible import VisiblePipeline
 from ..blender import meshes
 from ..blender.space import Space, placement_of
@@ -28,6 +30,7 @@ from ..stored import snapshot
 
 # Properties of a box build's object.
 CHUNKS = "karst_chunks"  # its column's x and y, the z of its first chunk, and the z past its last
+SAMPLES = "karst_samples"  # the `SampleBox` of its whole build. Without it, it has whole chunks.
 CONTENTS = "karst_contents"  # a stamp of its mesh as it was built
 
 BATCH = 96  # columns whose samples are held at once
@@ -46,11 +49,9 @@ def make_pipeline(
     return VisiblePipeline(snapshot.read_field(terrain), *settings.meshing, lights, relief, water_level)
 
 
-def column_meshes(
-    pipeline: Pipeline, keys: list[ColumnKey], heights: range | None = None
-) -> Iterator[list[Mesh]]:
-    """Return the meshes of these columns, a batch at a time. `heights` limits their chunks along z."""
-    return ([column.mesh for column in batch] for batch in pipeline.batches(keys, heights, BATCH))
+def column_meshes(pipeline: Pipeline, keys: list[ColumnKey], part: Part = WHOLE) -> Iterator[list[Mesh]]:
+    """Return the meshes of these columns, a batch at a time, as far as they lie in a part of the ground."""
+    return ([column.mesh for column in batch] for batch in pipeline.batches(keys, part, BATCH))
 
 
 class Build(Job[Result]):
@@ -82,7 +83,8 @@ class BoxBuild(Build[dict[ColumnKey, Mesh]]):
     def __init__(self, terrain: bpy.types.Object, low: np.ndarray, high: np.ndarray) -> None:
         """Plan the build. The box's corners `low` and `high` are in the terrain's space."""
         pipeline = make_pipeline(terrain)
-        xs, ys, self._heights = pipeline.chunk_ranges(low.tolist(), high.tolist())
+        self._box = samples_covering(low.tolist(), high.tolist(), pipeline.voxel(0))
+        xs, ys, self._heights = chunk_ranges(self._box)
         if len(xs) * len(ys) > MAX_BUILD_COLUMNS:
             raise KarstError(
                 f"The build is too large: it needs over {MAX_BUILD_COLUMNS} columns of chunks. "
@@ -95,7 +97,7 @@ class BoxBuild(Build[dict[ColumnKey, Mesh]]):
     def _mesh_columns(self, pipeline: Pipeline, keys: list[ColumnKey]) -> Steps[dict[ColumnKey, Mesh]]:
         """Mesh the columns, and return those that have any ground."""
         done: list[Mesh] = []
-        for batch in column_meshes(pipeline, keys, self._heights):
+        for batch in column_meshes(pipeline, keys, Part(self._box)):
             done += batch
             yield len(done) / len(keys)
         return {key: mesh for key, mesh in zip(keys, done, strict=True) if len(mesh.triangles)}
@@ -110,6 +112,7 @@ class BoxBuild(Build[dict[ColumnKey, Mesh]]):
             obj[MADE_FROM] = self._stamp
             obj[CONTENTS] = contents
             obj[CHUNKS] = key.x, key.y, self._heights.start, self._heights.stop
+            obj[SAMPLES] = np.ravel(self._box).astype(float).tolist()  # whole numbers would have 32 bits
             parent_to_terrain(obj, terrain)
         inheriting.pass_on(Placement(terrain), objects, hides=False)
         return objects
@@ -188,10 +191,10 @@ def current_builds(terrain: bpy.types.Object, built: list[bpy.types.Object]) -> 
     """
     stamp = snapshot.ground_stamp(terrain)
     doubtful = [obj for obj in built if obj.get(MADE_FROM) != stamp and CONTENTS in obj]
-    for heights in set(map(_heights_of, doubtful)):
-        objects = [obj for obj in doubtful if _heights_of(obj) == heights]
+    for box in set(map(box_of, doubtful)):
+        objects = [obj for obj in doubtful if box_of(obj) == box]
         keys = list(dict.fromkeys(map(_column_of, objects)))
-        remade = chain.from_iterable(column_meshes(make_pipeline(terrain), keys, heights))
+        remade = chain.from_iterable(column_meshes(make_pipeline(terrain), keys, Part(box)))
         digests = dict(zip(keys, map(_digest, remade), strict=True))
         for obj in objects:
             if obj[CONTENTS] == digests[_column_of(obj)]:
@@ -204,10 +207,13 @@ def _column_of(build: bpy.types.Object) -> ColumnKey:
     return ColumnKey(0, x, y)
 
 
-def _heights_of(build: bpy.types.Object) -> range:
-    """Return the range of a box build's chunks along z."""
+def box_of(build: bpy.types.Object) -> SampleBox:
+    """Return a box of samples. The build has the faces of those that lie in its column."""
+    if SAMPLES in build:
+        west, south, bottom, east, north, top = map(int, build[SAMPLES])
+        return (west, south, bottom), (east, north, top)
     _, _, start, stop = build[CHUNKS]
-    return range(start, stop)
+    return Part.between(start * CHUNK, stop * CHUNK).box
 
 
 def _digest(mesh: Mesh) -> str:

@@ -7,8 +7,11 @@ import bpy
 import numpy as np
 
 from ...core.basics.errors import KarstError
+from ...core.field.changes import do_overlap
 from ...core.field.fine_relief import FineRelief
-from ...core.render.render_mesh import RenderMesh
+from ...core.mesh.grid import CHUNK
+from ...core.mesh.parts import ALL_SAMPLES, SampleBox, chunk_ranges
+from ...core.render.render_mesh import RenderedElsewhere, RenderMesh
 from ..blender import meshes, stamps, visibility
 from ..blender.visibility import Placement
 from ..ground import builds, pins, plants
@@ -93,7 +96,7 @@ class CameraMesh(Build[None]):
         shot = shots.read_shot(placed, scene, path, as_posed=bool(camera) and not frames)
         self._radius = shot.radius
         self._views = views = shot.views
-        covered, self.outdated = _covered_chunks(terrain, visibility.rendered_beside(placed, scene))
+        covered, self.outdated = _rendered_elsewhere(terrain, visibility.rendered_beside(placed, scene))
         flora = plants.flora_of(terrain)
 
         # A stamp keeps three decimals, which are too few for the width of a pixel.
@@ -177,33 +180,39 @@ def _apply_overrides(
         inheriting.apply_overrides(obj, terrain, own.settings)
 
 
-def _covered_chunks(terrain: bpy.types.Object, rendered: set[bpy.types.Object]) -> tuple[dict, set[tuple]]:
-    """Return the chunks that pins and current box builds already render, and the other box builds.
+def _rendered_elsewhere(
+    terrain: bpy.types.Object, rendered: set[bpy.types.Object]
+) -> tuple[RenderedElsewhere, set[tuple]]:
+    """Return the ground that pins and current box builds already render, and the other box builds.
 
-    The first result maps a column's (x, y) to the z of its covered chunks, or to None if a pin has them all.
-    The second has each build's name and library, as a key of `bpy.data.objects`.
+    The second result has each build's name and library, as a key of `bpy.data.objects`.
     """
-    covered: dict = {}
+    covered: dict[tuple[int, int], tuple[SampleBox, ...]] = {}
     for pin in pins.find_pins(terrain):
         if pin in rendered:
-            covered.update(dict.fromkeys(pins.claimed_columns(terrain, pin)))
+            covered.update(dict.fromkeys(pins.claimed_columns(terrain, pin), (ALL_SAMPLES,)))
     built = sorted(builds.unmoved_builds(terrain, rendered), key=lambda obj: obj.name)
     current = builds.current_builds(terrain, built)
     outdated = set()
     for obj in built:
-        x, y, bottom, top = obj[CHUNKS]
-        covered_zs = covered.get((x, y), set())
-        if obj not in current or covered_zs is None or not covered_zs.isdisjoint(range(bottom, top)):
+        x, y, _, _ = obj[CHUNKS]
+        box = builds.box_of(obj)
+        others = covered.get((x, y), ())
+        if obj not in current or any(do_overlap(box, other) for other in others):
             outdated.add((obj.name, obj.library and obj.library.filepath))
         else:
-            covered[x, y] = covered_zs.union(range(bottom, top))
+            covered[x, y] = (*others, box)
     return covered, outdated
 
 
-def _as_rows(covered: dict) -> list[tuple]:
-    """Return covered chunks as numbers for a stamp: each column's x and y, and its lowest and highest z."""
+def _as_rows(covered: RenderedElsewhere) -> list[tuple]:
+    """Return the ground that is rendered elsewhere as rows of four numbers, for a stamp.
+
+    A column has its x and y, and its lowest and highest chunk. A box that cuts chunks adds two rows.
+    """
     rows = []
-    for place, zs in covered.items():
-        lowest, highest = (min(zs), max(zs)) if zs else (0, 0)
-        rows.append((*place, lowest, highest))
-    return sorted(rows)
+    for place, boxes in covered.items():
+        zs = [z for box in boxes if box != ALL_SAMPLES for z in chunk_ranges(box)[2]] or [0]
+        rows.append((*place, min(zs), max(zs)))
+    cutting = {box for boxes in covered.values() for box in boxes if np.any(np.mod(box, CHUNK))}
+    return sorted(rows) + [(*corner, 0) for box in sorted(cutting) for corner in box]

@@ -14,7 +14,8 @@ from ...core.plants.species import Species
 from ...core.shading.materials import Climate
 
 # Raise one whenever the same settings begin to give other results. Saved results then count as outdated.
-CODE_VERSIONS = {"meshes": 1, "plants": 1}
+# A style counts only for the meshes in that style.
+CODE_VERSIONS = {"meshes": 1, "plants": 1, "SMOOTH": 1, "MARCHING_CUBES": 2, "BLOCKS": 1, "SLOPES": 1}
 
 # These lists must never change.
 _FORMAT_1_LANDFORM = (

@@ -47,4 +47,5 @@ def ground_stamp(terrain: bpy.types.Object) -> str:
         *landform.named,
         *climate.named,
         *setting_stamps.code_version("meshes"),
+        *setting_stamps.code_version(settings.style),
     )

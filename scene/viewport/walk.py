@@ -146,14 +146,14 @@ class Walk:
     def readout(self, brush: Brush) -> list[str]:
         """Return the lines of text that the viewport shows during the walk."""
         stream = live.streams.get(self._uid)
-        loaded = sum(len(column.chunks) for column in stream.columns.values()) if stream else 0
+        loaded = len(stream.columns) if stream else 0
         takes_single_blocks = editing.fit_brush(self.terrain, brush).block
         return [
             "Flying" if self.walker.flying else "Walking",
             "Position: {:.1f}, {:.1f}, {:.1f} m".format(*self.walker.feet),
             "Brush: one block" if takes_single_blocks else f"Brush: {brush.radius:.1f} m",
             f"Style: {self.terrain.karst.style.replace('_', ' ').title()}",
-            f"Chunks: {loaded} loaded, {stream.waiting if stream else 0} columns waiting",
+            f"Columns: {loaded} loaded, {stream.waiting if stream else 0} waiting",
             f"{self.frames_per_second:.0f} fps",
             self._stroke.refusal if self._stroke else "",
         ]

@@ -6,14 +6,13 @@ from fields import FLAT, alpine, entrance, joined, landform, meshes_round, open_
 from karst.core.chunks import Chunks, ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.fine_relief import FineRelief
-from karst.core.mesh.grid import rock_rows
+from karst.core.mesh.stacking import mesh_chunk
 from karst.core.mesh.styles import STYLES
-from karst.core.mesh.surface_nets import surface_nets as mesh_with_signs
 from karst.core.shading.materials import TEMPERATE
 
 
 def surface_nets(samples):
-    return mesh_with_signs(samples, rock_rows(samples))
+    return mesh_chunk(samples, STYLES["SMOOTH"])
 
 
 def blobs(seed):
@@ -92,7 +91,7 @@ def test_each_level_doubles_the_voxel_size(level):
     column = Pipeline(alpine(), 0.5).column(ColumnKey(level, 2, -3))
     expected = Pipeline(alpine(), 0.5 * 2**level).column(ColumnKey(0, 2, -3))
     np.testing.assert_array_equal(column.mesh.positions, expected.mesh.positions)
-    assert {key[:3] for key in column.chunks} == {(level, 2, -3)}
+    assert column.mesh.origin == expected.mesh.origin
 
 
 @pytest.mark.parametrize("style", ["SMOOTH", "MARCHING_CUBES", "SLOPES"])
@@ -100,11 +99,16 @@ def test_each_level_doubles_the_voxel_size(level):
 def test_no_chunk_that_is_skipped_has_any_surface(name, style):
     field = landform(name)
     x, y, _ = entrance(alpine()) if name == "alpine" else (150, -330, 0)
-    chunks, skipped = Chunks(field, 1.0, STYLES[style], TEMPERATE, FineRelief(0.3, np.empty((0, 2, 3)))), 0
+    relief = FineRelief(0.3, np.empty((0, 2, 3)))
+    chunks, skipped = Chunks(field, 1.0, STYLES[style], TEMPERATE, relief), 0
     for level in (-2, -1, 0, 1) if style == "SMOOTH" else (0,):
         key = ColumnKey(level, int(x // chunks.width(level)), int(y // chunks.width(level)))
         low, high = (int(end // chunks.width(level)) for end in chunks.field_grid(key).extent)
-        for z in set(range(low - 1, high + 2)).difference(chunks.heights(key)):
-            assert not len(chunks.chunk(key, z).surface.triangles)
+        for z in set(range(low - 1, high + 2)).difference(chunks.signs(key).heights):
+            grid, zs = chunks.field_grid(key), chunks._zs(key, z, z)
+            samples = grid.sample(zs)
+            if level < 0:
+                relief.add(samples, (*chunks.axes(key), zs), grid.survey.surface, (chunks.voxel(level), 1.0))
+            assert not len(mesh_chunk(samples, STYLES[style]).triangles)
             skipped += 1
     assert skipped

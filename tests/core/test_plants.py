@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from fields import FLAT, alpine, entrance, landform, stroked
+from fields import FLAT, alpine, columns_over, entrance, landform, stroked
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.detail import plan
@@ -22,7 +22,7 @@ ANYWHERE = Species(spacing=1.5, materials=frozenset(MATERIALS), max_slope=math.r
 
 def grown(field, species, middle=(0, 0), half=32, level=0, climate=TEMPERATE, style="SMOOTH"):
     pipeline = Pipeline(field, 1.0, style, climate)
-    xs, ys = pipeline.chunk_ranges(np.subtract(middle[:2], half), np.add(middle[:2], half), level)
+    xs, ys = columns_over(pipeline, np.subtract(middle[:2], half), np.add(middle[:2], half), level)
     grounds = [
         (pipeline.column(ColumnKey(level, x, y)).mesh, pipeline.voxel(level), 0) for x in xs for y in ys
     ]

@@ -10,8 +10,7 @@ import references
 from fields import FLAT, alpine, entrance, joined, meshes_round, open_edges, random_field, stroked, welded
 from karst.core.light.torches import Torch
 from karst.core.mesh import cube
-from karst.core.mesh.grid import rock_rows
-from karst.core.mesh.marching_cubes import marching_cubes
+from karst.core.mesh.stacking import mesh_chunk
 from karst.core.mesh.styles import STYLES
 
 TORCHES = [
@@ -131,7 +130,7 @@ def test_marching_cubes_mesh_a_ball():
     centre = np.array([15.2, 16.7, 14.1])
     offsets = np.moveaxis(np.indices((35, 35, 35))[::-1], 0, -1) - 1 - centre
     samples = (10 - np.linalg.norm(offsets, axis=-1)).astype(np.float32)
-    surface = marching_cubes(samples, rock_rows(samples))
+    surface = mesh_chunk(samples, STYLES["MARCHING_CUBES"])
     radial = surface.positions - centre
     assert ((surface.positions % 1 == 0).sum(axis=1) == 2).all()
     np.testing.assert_allclose(np.linalg.norm(radial, axis=1), 10, atol=0.02)

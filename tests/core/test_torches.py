@@ -144,7 +144,7 @@ def test_a_torch_relights_only_what_it_reaches_and_meshes_nothing(style, monkeyp
     stream = Stream(FLAT, extent, view)
     stream.work(math.inf)
     before = dict(stream.columns)
-    monkeypatch.setattr(chunks.Chunks, "_make", None)
+    monkeypatch.setattr(chunks.Chunks, "mesh", None)
     stream.follow(FLAT, extent, view, frozenset([Torch((30.0, 16.0, 1.0), WHITE, 10.0)]))
     assert stream.waiting == 2
     stream.work(math.inf)

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from fields import FLAT, joined, landform, stroked
+from fields import FLAT, columns_over, joined, landform, stroked
 from karst.core import water
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
@@ -22,7 +22,7 @@ JOINED = stroked(SEALED, "dig", [(5, 0, LEVEL), (24, 0, LEVEL)], 3)
 
 def surfaces(field, level=LEVEL, voxel=1.0, style="SMOOTH", xs=(-20, 130), ys=(-20, 20)):
     pipeline = Pipeline(field, voxel, style, water_level=level)
-    across, along = pipeline.chunk_ranges((xs[0], ys[0]), (xs[1], ys[1]))
+    across, along = columns_over(pipeline, (xs[0], ys[0]), (xs[1], ys[1]))
     return [mesh for x in across for y in along if (mesh := pipeline.water(ColumnKey(0, x, y)))]
 
 

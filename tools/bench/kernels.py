@@ -17,8 +17,10 @@ from karst.core.columns import Pipeline
 from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid
 from karst.core.landform import LANDFORMS
-from karst.core.mesh.grid import CHUNK, SAMPLES, rock_rows
-from karst.core.mesh.surface_nets import surface_nets
+from karst.core.mesh.grid import CHUNK, SAMPLES
+from karst.core.mesh.parts import Part, chunk_ranges, samples_covering
+from karst.core.mesh.stacking import mesh_chunk
+from karst.core.mesh.styles import STYLES
 
 
 def bench_noise() -> None:
@@ -41,14 +43,14 @@ def bench_meshing() -> None:
     field, steps = Field(LANDFORMS["alpine"]._replace(seed=places.SEED)), np.arange(-1.0, SAMPLES - 1)
     pipeline = Pipeline(field, 1.0)
     keys = [
-        key
+        (x, y, z)
         for x in range(-6, 6, 3)
         for y in range(-6, 6, 3)
-        for key in pipeline.column(ColumnKey(0, x, y)).chunks
+        for z in np.unique(pipeline.column(ColumnKey(0, x, y)).mesh.positions[:, 2] // CHUNK)
     ]
     blocks = [
         FieldGrid(field, x * CHUNK + steps, y * CHUNK + steps, 2).sample(z * CHUNK + steps)
-        for _, x, y, z in keys
+        for x, y, z in keys
     ]
     vtkSMPTools.SetBackend("Sequential")
     peers = []
@@ -68,10 +70,10 @@ def bench_meshing() -> None:
             peer.Update()
 
     ours, theirs = timing.best_of(
-        50, lambda: [surface_nets(block, rock_rows(block)) for block in blocks], flying_edges
+        50, lambda: [mesh_chunk(block, STYLES["SMOOTH"]) for block in blocks], flying_edges
     )
     count = len(blocks)
-    our_vertices = sum(len(surface_nets(block, rock_rows(block)).positions) for block in blocks) // count
+    our_vertices = sum(len(mesh_chunk(block, STYLES["SMOOTH"]).positions) for block in blocks) // count
     their_vertices = sum(peer.GetOutput().GetNumberOfPoints() for peer in peers) // count
     work = f"Mesh a chunk with normals: {our_vertices:,} vertices, peer {their_vertices:,}"
     timing.row(work, ours / count, "VTK Flying Edges", theirs / count, 1.5)
@@ -83,9 +85,9 @@ def bench_threads() -> None:
     def box(threads: int) -> None:
         workers.use_threads(threads)
         pipeline = Pipeline(field, 1.0)
-        low, high = places.BOX
-        xs, ys, heights = pipeline.chunk_ranges(low, high)
-        list(pipeline.batches([ColumnKey(0, x, y) for x in xs for y in ys], heights, len(xs) * len(ys)))
+        samples = samples_covering(*places.BOX, 1.0)
+        xs, ys, _ = chunk_ranges(samples)
+        list(pipeline.batches([ColumnKey(0, x, y) for x in xs for y in ys], Part(samples), len(xs) * len(ys)))
 
     two, one = timing.best_of(12, lambda: box(2), lambda: box(1))
     timing.row("The box in the core, on two threads", two, "The same on one", one, 1.8)

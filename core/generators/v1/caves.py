@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...basics.jit import helper, inline, kernel, quick_kernel
+from ...basics.jit import helper, inline, kernel
 from ...basics.noise import (
     NOISE3_PEAK,
     VALUE,
@@ -240,7 +240,7 @@ def survey_caves(
 
 
 @inline
-def _slack(limit: float) -> Real:
+def slack(limit: float) -> Real:
     """Return how far from a tunnel's smooth wall its distance may still be within `limit`."""
     return f32((limit + ROUNDING_REACH) / UNDERSTATEMENT + WALL_SWING * NOISE3_PEAK + 0.01)
 
@@ -253,7 +253,7 @@ def regroup_by_height(settings: Landform, caves: Storeys, limit: float) -> np.nd
     height, so sampling can skip the rest.
     """
     slots, n = caves.aside.shape
-    slack = _slack(limit)
+    spare = slack(limit)
     storeys_per_metre = f32(1 / _storey_height(settings))
     new_rows = np.empty((slots, n), np.int32)  # the row that each entry moves to, or -1 to drop it
     numbers = np.empty(slots * n + 1, np.int32)  # for each new row, its storey's number
@@ -262,7 +262,7 @@ def regroup_by_height(settings: Landform, caves: Storeys, limit: float) -> np.nd
     for i in range(n):
         for slot in range(slots):
             new_rows[slot, i] = -1
-            if caves.aside[slot, i] < caves.radius[slot, i] + slack:
+            if caves.aside[slot, i] < caves.radius[slot, i] + spare:
                 number = np.int32(np.floor(caves.floor[slot, i] * storeys_per_metre + HALF))
                 # Try the previous point's row first. Otherwise find a free row of this number, or add one.
                 row = max(new_rows[slot, i - 1], 0) if i else 0
@@ -285,23 +285,33 @@ def regroup_by_height(settings: Landform, caves: Storeys, limit: float) -> np.nd
     return out
 
 
-@quick_kernel
+@inline
+def band_at(caves: Storeys, slot: int, i: int, spare: Real) -> tuple[Real, Real]:
+    """Return the heights over point `i` between which one storey's smooth wall is within `spare` metres.
+
+    If it is nowhere, low is above high.
+    """
+    aside, floor, radius = caves.aside[slot, i], caves.floor[slot, i], caves.radius[slot, i]
+    if aside >= radius + spare:
+        return f32(np.inf), f32(-np.inf)
+    axis = floor + f32(AXIS_HEIGHT) * radius
+    half_height = np.sqrt((radius + spare) * (radius + spare) - aside * aside)
+    return higher(floor - spare, axis - half_height), axis + half_height
+
+
+@helper
 def cave_bands(caves: Storeys, limit: float) -> np.ndarray:
     """Return, for each row, the low and high heights between which a cave is within `limit`.
 
     For a row without such a cave, low is above high.
     """
     bands = np.empty((len(caves.aside), 2))
-    slack = _slack(limit)
+    spare = slack(limit)
     for slot in range(len(bands)):
         low, high = f32(np.inf), f32(-np.inf)
         for i in range(caves.aside.shape[1]):
-            aside, floor, radius = caves.aside[slot, i], caves.floor[slot, i], caves.radius[slot, i]
-            if aside < radius + slack:
-                axis = floor + f32(AXIS_HEIGHT) * radius
-                half_height = np.sqrt((radius + slack) ** 2 - aside * aside)
-                low = lower(low, higher(floor - slack, axis - half_height))
-                high = higher(high, axis + half_height)
+            below, above = band_at(caves, slot, i, spare)
+            low, high = lower(low, below), higher(high, above)
         bands[slot, 0], bands[slot, 1] = low, high
     return bands
 
@@ -323,27 +333,27 @@ def has_mouth(caves: Storeys, surface: Surface, voxel: float) -> bool:
 
 
 @inline
-def _rounded_min(a: Real, b: Real) -> Real:
+def rounded_min(a: Real, b: Real) -> Real:
     """Return the smaller value, with the crease rounded where the two are within `ROUNDING`."""
     overlap = higher(f32(ROUNDING) - abs(a - b), ZERO)
     return lower(a, b) - overlap * overlap * f32(0.25 / ROUNDING)
 
 
 @inline
-def _distance(caves: Storeys, slot: int, i: int, z: Real, noise: Real) -> Real:
+def distance(caves: Storeys, slot: int, i: int, z: Real, noise: Real) -> Real:
     """Return the distance from one storey's cave, at the height `z` over point `i`. It is negative inside."""
     aside, floor, radius = caves.aside[slot, i], caves.floor[slot, i], caves.radius[slot, i]
     roughness = clamp_to_peak(noise)
     over_axis = z - floor - f32(AXIS_HEIGHT) * radius
     inside_wall = radius - np.sqrt(aside * aside + over_axis * over_axis) - f32(WALL_SWING) * roughness
     over_floor = z - floor - f32(0.15 * WALL_SWING) * roughness
-    inside = _rounded_min(inside_wall, over_floor)
+    inside = rounded_min(inside_wall, over_floor)
     off_stone = dripstones.distance(caves.hanging[slot, i], caves.standing[slot, i], z)
     return f32(-UNDERSTATEMENT) * lower(inside, off_stone)
 
 
 @helper
-def _wall_space(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Axes:
+def wall_space(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Axes:
     """Convert metres to the coordinates of the walls' noise."""
     return scaled_array(x, 1 / WALL_WIDTH), scaled_array(y, 1 / WALL_WIDTH), scaled_array(z, 1 / WALL_HEIGHT)
 
@@ -359,7 +369,7 @@ def carve_grid(
     xs, ys, zs = axes
     bound = f32(limit)
     count = out[0].size
-    sheets = make_sheets(i64(noise_seed(seed, WALL_NOISE)), _wall_space(xs, ys, zs), i64(VALUE))
+    sheets = make_sheets(i64(noise_seed(seed, WALL_NOISE)), wall_space(xs, ys, zs), i64(VALUE))
     nearest = np.empty(count, f32)
     wall_noise = np.empty(count, f32)
     for k in range(len(zs)):
@@ -374,9 +384,9 @@ def carve_grid(
                     fill_row(sheets, k, False, wall_noise)
                 has_noise = True
                 for i in range(count):
-                    nearest[i] = lower(nearest[i], _distance(caves, slot, i, z, wall_noise[i]))
+                    nearest[i] = lower(nearest[i], distance(caves, slot, i, z, wall_noise[i]))
         for i in range(count):
-            row[i] = clamp(_rounded_min(row[i], nearest[i]), -bound, bound)
+            row[i] = clamp(rounded_min(row[i], nearest[i]), -bound, bound)
 
 
 @kernel
@@ -384,11 +394,11 @@ def carve_points(seed: int, caves: Storeys, points: Axes, limit: float, out: np.
     """Cut the caves out of the densities in `out`, as `carve_grid` does, but at single points."""
     x, y, z = points
     bound = f32(limit)
-    u, v, w = _wall_space(x, y, z)
+    u, v, w = wall_space(x, y, z)
     wall_noise = noise3_points(i64(noise_seed(seed, WALL_NOISE)), u, v, w, i64(VALUE))
     nearest = np.full(len(z), FAR, f32)
     for slot in range(len(caves.aside)):
         for i in range(len(z)):
-            nearest[i] = lower(nearest[i], _distance(caves, slot, i, f32(z[i]), wall_noise[i]))
+            nearest[i] = lower(nearest[i], distance(caves, slot, i, f32(z[i]), wall_noise[i]))
     for i in range(len(z)):
-        out[i] = clamp(_rounded_min(out[i], nearest[i]), -bound, bound)
+        out[i] = clamp(rounded_min(out[i], nearest[i]), -bound, bound)

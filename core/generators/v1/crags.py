@@ -112,7 +112,7 @@ def measure_surface(relief: Relief, stencils: Stencils, overhang: float) -> Surf
 
 
 @inline
-def _band(surface: Surface, i: int, limit: float) -> tuple[float, float]:
+def band_at(surface: Surface, i: int, limit: float) -> tuple[float, float]:
     """Return the heights over point `i` below and above which the surface is further away than `limit`."""
     steepest = np.sqrt(1 + surface.slope_x[i] ** 2 + surface.slope_y[i] ** 2)
     steepest += surface.spread[i] + surface.crag[i] * CRAG_STEEPEST
@@ -123,12 +123,12 @@ def _band(surface: Surface, i: int, limit: float) -> tuple[float, float]:
     )
 
 
-@quick_kernel
+@inline
 def surface_band(surface: Surface, limit: float) -> tuple[float, float]:
     """Return the heights below and above which the surface is everywhere further away than `limit`."""
     low, high = np.inf, -np.inf
     for i in range(len(surface.height)):
-        below, above = _band(surface, i, limit)
+        below, above = band_at(surface, i, limit)
         low, high = min(low, below), max(high, above)
     return low, high
 
@@ -141,8 +141,8 @@ def island_band(top: Surface, underside: Surface, limit: float) -> tuple[float, 
     """
     low, high = np.inf, -np.inf
     for i in range(len(top.height)):
-        _, flipped_below = _band(underside, i, limit)
-        _, above = _band(top, i, limit)
+        _, flipped_below = band_at(underside, i, limit)
+        _, above = band_at(top, i, limit)
         below = -flipped_below
         if below < above:
             low, high = min(low, below), max(high, above)
@@ -150,14 +150,20 @@ def island_band(top: Surface, underside: Surface, limit: float) -> tuple[float, 
 
 
 @inline
-def _distance(surface: Surface, i: int, z: Real, noise: tuple[Real, Real, Real, Real]) -> Real:
+def depth_at(surface: Surface, i: int, z: Real, noise: Real) -> Real:
+    """Return how far the height `z` over point `i` is under the surface. `noise` is the crag noise there."""
+    return surface.height[i] - z + surface.crag[i] * clamp_to_peak(noise)
+
+
+@inline
+def distance(surface: Surface, i: int, z: Real, noise: tuple[Real, Real, Real, Real]) -> Real:
     """Return the least distance to the surface from the height `z` over point `i`. It is positive in rock.
 
     `noise` is the crag noise there, and its derivatives along x, y and z.
     """
     value, dx, dy, dz = noise
     crag = surface.crag[i]
-    depth = surface.height[i] - z + crag * clamp_to_peak(value)
+    depth = depth_at(surface, i, z, value)
     gx = surface.slope_x[i] + crag * dx * f32(1 / CRAG_WIDTH)
     gy = surface.slope_y[i] + crag * dy * f32(1 / CRAG_WIDTH)
     gz = crag * dz * f32(1 / CRAG_HEIGHT) - ONE
@@ -167,7 +173,7 @@ def _distance(surface: Surface, i: int, z: Real, noise: tuple[Real, Real, Real, 
 
 
 @helper
-def _crag_space(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Axes:
+def crag_space(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Axes:
     """Convert metres to the coordinates of the crags' noise."""
     return scaled_array(x, 1 / CRAG_WIDTH), scaled_array(y, 1 / CRAG_WIDTH), scaled_array(z, 1 / CRAG_HEIGHT)
 
@@ -185,7 +191,7 @@ def _fill_distances(surface: Surface, z: Real, noise: np.ndarray, bound: Real, r
     """Fill `row` with the distances from the height `z` over every point, cut off at `bound`."""
     for i in range(len(row)):
         here = noise[_VALUE_ROW, i], noise[_ALONG_X_ROW, i], noise[_ALONG_Y_ROW, i], noise[_ALONG_Z_ROW, i]
-        row[i] = clamp(_distance(surface, i, z, here), -bound, bound)
+        row[i] = clamp(distance(surface, i, z, here), -bound, bound)
 
 
 @kernel
@@ -209,7 +215,7 @@ def surface_on_grid(seed: int, surface: Surface, axes: Axes, limit: float, band:
             out[k].fill(bound if zs[k] < low else -bound)
     if first < last and _has_crags(surface):
         crag_seed = i64(noise_seed(seed, CRAG_NOISE))
-        space = _crag_space(xs, ys, zs[first:last])
+        space = crag_space(xs, ys, zs[first:last])
         values = make_sheets(crag_seed, space, i64(VALUE))
         along_x = make_sheets(crag_seed, space, i64(ALONG_X))
         along_y = make_sheets(crag_seed, space, i64(ALONG_Y))
@@ -229,11 +235,11 @@ def surface_at_points(seed: int, surface: Surface, points: Axes, limit: float) -
     x, y, z = points
     bound = f32(limit)
     crag_seed = i64(noise_seed(seed, CRAG_NOISE))
-    u, v, w = _crag_space(x, y, z)
+    u, v, w = crag_space(x, y, z)
     value, dx, dy, dz = [noise3_points(crag_seed, u, v, w, part) for part in range(VALUE, ALONG_Z + 1)]
     out = np.empty(len(z), f32)
     for i in range(len(z)):
-        out[i] = clamp(_distance(surface, i, f32(z[i]), (value[i], dx[i], dy[i], dz[i])), -bound, bound)
+        out[i] = clamp(distance(surface, i, f32(z[i]), (value[i], dx[i], dy[i], dz[i])), -bound, bound)
     return out
 
 
@@ -268,7 +274,7 @@ def depths_and_marks(
         y[i] = (corner_y + np.float64(vertices[i, 1])) * voxel
         z[i] = (corner_z + np.float64(vertices[i, 2])) * voxel
     if _has_crags(surface):
-        u, v, w = _crag_space(x, y, z)
+        u, v, w = crag_space(x, y, z)
         noise = noise3_points(i64(noise_seed(seed, CRAG_NOISE)), u, v, w, i64(VALUE))
     else:
         noise = np.zeros(n, f32)

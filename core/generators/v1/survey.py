@@ -7,11 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from ...basics.jit import quick_kernel
-from ...basics.noise import Axes
-from ..generator import GridSampler, Survey
+from ...basics.jit import kernel, quick_kernel
+from ...basics.noise import NOISE3_PEAK, Axes
+from ...basics.scalars import f32
+from ..generator import GridSampler, Span, Survey
 from ..surface import Surface
-from . import caves, crags
+from . import caves, crags, sparse
 from .caves import Storeys
 from .settings import Landform
 
@@ -27,6 +28,20 @@ def _take_rows(parts: tuple, rows: np.ndarray) -> np.ndarray:
         for i, row in enumerate(rows):
             out[part, i] = values[row]
     return out
+
+
+@kernel
+def _find_bands(surface: Surface, storeys: Storeys, limit: float) -> tuple:
+    """Return the heights between which the open surface lies, its `surface_band`, and the `cave_bands`."""
+    low, high = np.inf, -np.inf
+    for i in range(len(surface.height)):
+        reach = surface.crag[i] * f32(NOISE3_PEAK)
+        low, high = min(low, surface.height[i] - reach), max(high, surface.height[i] + reach)
+    cave_bands = caves.cave_bands(storeys, limit)
+    has_caves = False
+    for slot in range(len(cave_bands)):
+        has_caves |= cave_bands[slot, 0] <= cave_bands[slot, 1]
+    return (low, high), crags.surface_band(surface, limit + caves.ROUNDING_REACH * has_caves), cave_bands
 
 
 def _island_density(
@@ -91,12 +106,13 @@ class _CaveSampler(GridSampler):
         self._seed = survey.settings.seed
         self._xs, self._ys = xs, ys
         self._limit = float(limit)
-        self._cave_bands = caves.cave_bands(survey.caves, self._limit)
+        self._open_span, self._surface_span, self._cave_bands = _find_bands(
+            survey.surface, survey.caves, self._limit
+        )
         cave_spans = [(low, high) for low, high in self._cave_bands.tolist() if low <= high]
         self._has_caves = bool(cave_spans)
         # Rounding the rims of caves needs the surface's distance a little past the limit.
         self._surface_limit = self._limit + (caves.ROUNDING_REACH if cave_spans else 0.0)
-        self._surface_span = crags.surface_band(survey.surface, self._surface_limit)
         self._island_span = None
         self.spans = [self._surface_span, *cave_spans]
         if survey.islands:
@@ -105,6 +121,22 @@ class _CaveSampler(GridSampler):
             if low <= high:
                 self._island_span = low, high
                 self.spans.append(self._island_span)
+                self.dense_spans = (self._island_span,)
+
+    @property
+    def crossed_span(self) -> Span:
+        return self._open_span
+
+    @property
+    def _ground(self) -> sparse.Ground:
+        survey = self._survey
+        return sparse.Ground(self._seed, survey.surface, survey.caves, self._open_span, self._cave_bands)
+
+    def signs(self, zs: np.ndarray) -> np.ndarray:
+        return sparse.signs(self._ground, (self._xs, self._ys, zs), self._surface_span)
+
+    def fill_in(self, zs: np.ndarray, needed: np.ndarray, limit: float, samples: np.ndarray) -> None:
+        sparse.fill_in(self._ground, (self._xs, self._ys, zs), self._surface_span, needed, limit, samples)
 
     # Samplers of one survey and limit are equal, so they share the entries of `_remembered_samples`.
     def __hash__(self) -> int:
