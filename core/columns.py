@@ -34,18 +34,14 @@ class Column:
     """The finished ground and water of one column of chunks."""
 
     key: ColumnKey
-    unlit: Unlit | None  # which shares its arrays with `mesh`. None if that is closed on all sides already.
+    unlit: Unlit | None  # which shares its arrays with `mesh`. None for far ground that has all its walls.
     mesh: Mesh
     water: Mesh | None
     # Only `VisiblePipeline` gives the rest.
     floor: int | None = None  # voxels: the caves under this z are hidden
     plug: Box | None = None  # the rock that stands in for those
     land: LandTile | None = None  # of far, smooth ground
-
-    @property
-    def is_heightfield(self) -> bool:
-        """Whether it is far ground that was meshed from its heights, with walls on all sides."""
-        return bool(self.land and not self.unlit)
+    is_heightfield: bool = False  # it was meshed from that land's heights, without voxels
 
 
 class Pipeline:
@@ -133,19 +129,25 @@ class Pipeline:
 
     def mesh_with_walls(self, column: Column, seams: Seams) -> Mesh:
         """Return a column's mesh with walls where it meets other levels."""
-        if (
-            not any(seams.corners) or not column.unlit or not len(column.mesh.positions)
-        ):  # a side's corners always count with it
+        if not any(seams.corners) or not column.unlit:  # a side's corners always count with it
             return column.mesh
-        voxel = self.voxel(column.key.level)
-        mesh = column.mesh
-        if self.style == STYLES["SMOOTH"]:
-            surface, _, _, signs = column.unlit
-            snapped = mesh.positions.copy()
-            snap_rim(
-                surface.positions, surface.normals, signs.rock, seams, signs.bottom, float(voxel), snapped
-            )
-            mesh = replace(mesh, positions=snapped)
+        return self._walled(column.key, self._snapped(column.key, column.unlit, column.mesh, seams), seams)
+
+    def _snapped(self, key: ColumnKey, unlit: Unlit, mesh: Mesh, seams: Seams) -> Mesh:
+        """Return a column's mesh with its rim on the planes of its seams."""
+        if self.style != STYLES["SMOOTH"]:
+            return mesh
+        surface, _, _, signs = unlit
+        positions = mesh.positions.copy()
+        voxel = float(self.voxel(key.level))
+        snap_rim(surface.positions, surface.normals, signs.rock, seams, signs.bottom, voxel, positions)
+        return replace(mesh, positions=positions)
+
+    def _walled(self, key: ColumnKey, mesh: Mesh, seams: Seams) -> Mesh:
+        """Return a mesh whose rim lies on its seams, with walls under that."""
+        if not len(mesh.positions):
+            return mesh
+        voxel = self.voxel(key.level)
         lowest, _ = height_range(mesh.positions)
         return with_seam_walls(mesh, seams, voxel, self._wall_bottom(lowest, voxel))
 

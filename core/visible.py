@@ -14,7 +14,8 @@ from .field.changes import Box, do_overlap
 from .hiding import Hiding, Sight
 from .light.vertices import height_range
 from .mesh.parts import WHOLE, Part
-from .mesh.seams import ALL_SIDES, with_seam_walls
+from .mesh.seams import ALL_SIDES
+from .thinning import thinned
 
 
 def lacks(column: Column, sight: Sight) -> bool:
@@ -79,12 +80,14 @@ class VisiblePipeline(Pipeline):
         if not (tile and can_reuse and is_edited):
             tile, mesh = make_land(self.field, key, voxel, sight.shading)
             if (tile.is_plain or sight.shading == Shading.DRAFT) and not is_edited:
-                lowest, _ = height_range(mesh.positions)
-                closed = with_seam_walls(mesh, ALL_SIDES, voxel, self._wall_bottom(lowest, voxel))
-                return Column(key, None, closed, None, land=tile)
+                return Column(
+                    key, None, self._walled(key, mesh, ALL_SIDES), None, land=tile, is_heightfield=True
+                )
         unlit = self._chunks.mesh(key)
         mesh = with_map(self._lit(key, unlit, is_rough=True), tile, self.field, voxel, is_edited=is_edited)
-        return Column(key, unlit, mesh, None, land=tile)
+        # It may have a heightfield beside it, on any side.
+        mesh = thinned(self._snapped(key, unlit, mesh, ALL_SIDES), voxel)
+        return Column(key, None, self._walled(key, mesh, ALL_SIDES), None, land=tile)
 
     def reshaped(self, older: Column, sight: Sight) -> Column:
         """Return a visible column of an older field as it is in this one, but with the water that it had.
@@ -92,7 +95,7 @@ class VisiblePipeline(Pipeline):
         If it needs at most `renewed`, return `older` itself.
         """
         key = older.key
-        if older.land or not older.unlit:
+        if not older.unlit:
             return replace(self._visible_ground(key, sight, older), water=older.water)
         unlit = self._mesh_over(key, older.floor)
         if unlit.looks_like(older.unlit):
@@ -109,8 +112,11 @@ class VisiblePipeline(Pipeline):
         """
         if lacks(older, sight) or self._floor(older.key, sight, older) != older.floor:
             return self.visible_column(older.key, sight, older)
-        if not older.unlit:
+        if older.is_heightfield:
             return older
+        if not older.unlit:
+            new = self._visible_ground(older.key, sight, older)
+            return older if are_equal(new.mesh.light, older.mesh.light) else replace(new, water=older.water)
         light = self._light(older.key, older.unlit, is_rough=True)
         if are_equal(light, older.mesh.light):
             return older
@@ -124,6 +130,7 @@ class VisiblePipeline(Pipeline):
             bed = older.land.at_voxels
             water = self._water.mesh(older.key, older.water, float(bed.min()), bed)
         else:
-            lowest, _ = height_range(older.mesh.positions)
+            walls = 0 if older.mesh.overlap is None else len(older.mesh.overlap)  # the last vertices
+            lowest, _ = height_range(older.mesh.positions[: len(older.mesh.positions) - walls])
             water = self._water.mesh(older.key, older.water, lowest)
         return older if water is older.water else replace(older, water=water)

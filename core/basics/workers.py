@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -89,6 +90,13 @@ class Pace:
     def __init__(self) -> None:
         self._seconds_per_job = math.inf  # on all threads together
 
+    def fitting(self, deadline: float) -> int:
+        """Return how many jobs should end by `deadline`, but at least 1."""
+        if deadline == math.inf:
+            return sys.maxsize
+        # Rounding up finds out whether another core is free.
+        return max(math.ceil((deadline + OVERRUN - time.perf_counter()) / self._seconds_per_job), 1)
+
     def run(self, work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float) -> list[Result]:
         """Do as many jobs as should end by `deadline`, but at least one. Return their results."""
         if deadline == math.inf:
@@ -98,9 +106,7 @@ class Pace:
             started = time.perf_counter()
             if results and started >= deadline:
                 break
-            # Rounding up finds out whether another core is free.
-            fitting = max(math.ceil((deadline + OVERRUN - started) / self._seconds_per_job), 1)
-            new = run(work, jobs[len(results) : len(results) + fitting], deadline)
+            new = run(work, jobs[len(results) : len(results) + self.fitting(deadline)], deadline)
             results += new
             seconds = max(time.perf_counter() - started, 1e-6) / len(new)
             # A few quick jobs say little about the next ones, so the estimate falls only by steps.

@@ -28,7 +28,7 @@ from ..visible import VisiblePipeline, lacks
 from . import levels, plan
 from .plan import ViewSettings
 
-SPLITS_PER_THREAD = 6  # that are worked on at once
+SPLITS_PER_THREAD = 8  # that are worked on at once
 REMADE_AT_ONCE = 40  # columns. A layer that reshapes more shows in coarser ones first.
 # These are fitted to how Blender's memory grows in flight. Only level 0 has objects.
 BYTES_PER_VERTEX, BYTES_PER_COLUMN = 320, 300_000
@@ -76,7 +76,7 @@ class Stream:
         self._ready: dict[ColumnKey, Column] = {}  # made, and waiting for the rest of their swap
         self._outdated: set[ColumnKey] = set()  # those that need new light, or lack something for the sight
         self._dry: set[ColumnKey] = set()  # those that need new water
-        self._voxel_columns: set[ColumnKey] = set()  # those that show, without the heightfields
+        self._open_columns: set[ColumnKey] = set()  # those that show, and get walls only on their seams
         self._plugged: list[Box] = []  # what `_plugs` was made from
         self._plugs: Mesh | None = None
         self._is_sight_due = False  # an edit may have roofed the eye over, or opened a cave beside it
@@ -228,10 +228,10 @@ class Stream:
         for column in columns:
             self.columns[column.key] = column
             due.discard(column.key)
-            if column.is_heightfield:
-                self._voxel_columns.discard(column.key)
+            if column.unlit:
+                self._open_columns.add(column.key)
             else:
-                self._voxel_columns.add(column.key)
+                self._open_columns.discard(column.key)
         return [column.key for column in columns]
 
     def _make(self, key: ColumnKey) -> Column:
@@ -246,13 +246,15 @@ class Stream:
         missing = [key for group in groups for key in group if key not in self._ready]
         # Far columns take far less time than near ones, so each kind keeps its own pace.
         is_far = self.pipeline.is_far(missing[0].level)
-        missing = [key for key in missing if self.pipeline.is_far(key.level) == is_far][: 4 * workers.THREADS]
+        pace = self._paces["far" if is_far else "near"]
+        count = max(pace.fitting(deadline), 4)  # a split needs four
+        missing = [key for key in missing if self.pipeline.is_far(key.level) == is_far][:count]
         # A column that had to sample all its surroundings too would overrun a short slice.
         if jobs := self.pipeline.light_jobs(missing):
             self._paces["nodes"].run(call, jobs, deadline)
             if time.perf_counter() >= deadline:
                 return
-        for column in self._paces["far" if is_far else "near"].run(self._make, missing, deadline):
+        for column in pace.run(self._make, missing, deadline):
             self._ready[column.key] = column
 
     def _urgency(self, key: ColumnKey) -> float:
@@ -277,7 +279,7 @@ class Stream:
         """Show the new columns in place of the old, and return the keys of both for `_close`."""
         for key in old:
             del self.columns[key]
-        for keys in (self._outdated, self._dry, self._voxel_columns):
+        for keys in (self._outdated, self._dry, self._open_columns):
             keys.difference_update(old)
         self._removed_count += len(old)
         keys_of_new = self._replace(new, self._outdated)
@@ -290,9 +292,10 @@ class Stream:
     def _close(self, changed: Iterable[ColumnKey]) -> None:
         """Bring `meshes` up to date for columns that came, changed or went, and for their neighbours."""
         due: dict[ColumnKey, MeshSource] = {}
-        for key in with_neighbours(changed):
+        changed = set(changed)
+        for key in changed | (with_neighbours(changed) & self._open_columns):
             if key in self.columns:
-                seams = Seams.around(key, self._voxel_columns) if key in self._voxel_columns else ALL_SIDES
+                seams = Seams.around(key, self._open_columns) if key in self._open_columns else ALL_SIDES
                 source = MeshSource(self.columns[key], seams)
                 if source != self._mesh_sources.get(key):
                     due[key] = source
@@ -300,8 +303,11 @@ class Stream:
                 self._mesh_sources.pop(key, None)
                 if self.meshes.pop(key, None) is not None:
                     self.revision += 1
-        meshes = workers.run(lambda source: self.pipeline.mesh_with_walls(*source), list(due.values()))
-        for (key, source), mesh in zip(due.items(), meshes, strict=True):
+        walled = [key for key, (column, seams) in due.items() if column.unlit and any(seams.corners)]
+        meshes = workers.run(lambda key: self.pipeline.mesh_with_walls(*due[key]), walled)
+        with_walls = dict(zip(walled, meshes, strict=True))
+        for key, source in due.items():
+            mesh = with_walls.get(key, source.column.mesh)
             old = self._mesh_sources.get(key)
             if old is None or old.column.mesh.shape != source.column.mesh.shape or old.seams != source.seams:
                 self.meshes[key] = mesh

@@ -1,7 +1,6 @@
 """Joins several meshes into one, and welds the vertices that they repeat."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -94,11 +93,4 @@ def welded(mesh: Mesh) -> Mesh:
     # Each row of six float32 is compared as 24 bytes. Adding 0 turns negative zeros into plain ones.
     keys = (rows + 0).view("V24").ravel()
     _, kept, new_index = np.unique(keys, return_index=True, return_inverse=True)
-    return replace(
-        mesh,
-        positions=mesh.positions[kept],
-        normals=mesh.normals[kept],
-        triangles=new_index.astype(np.int32)[mesh.triangles],
-        light=Light(*(part if part is None else part[kept] for part in mesh.light)),  # type: ignore[arg-type]
-        attributes={name: values[kept] for name, values in mesh.attributes.items()},
-    )
+    return mesh.with_vertices(kept, new_index.astype(np.int32)[mesh.triangles])

@@ -1,6 +1,6 @@
 """The record that leaves the core, for Blender objects and GPU batches alike."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
@@ -63,3 +63,14 @@ class Mesh:
     def depth(self) -> np.ndarray:
         """The attribute "depth", which every mesh has."""
         return self.attributes["depth"]
+
+    def with_vertices(self, rows: np.ndarray, triangles: np.ndarray) -> "Mesh":
+        """Return a mesh of only these vertices. `triangles` are indices into `rows`."""
+        return replace(
+            self,
+            positions=self.positions.take(rows, axis=0),
+            normals=self.normals.take(rows, axis=0),
+            triangles=triangles,
+            light=Light(*(part if part is None else part.take(rows, axis=0) for part in self.light)),  # type: ignore[arg-type]
+            attributes={name: values.take(rows, axis=0) for name, values in self.attributes.items()},
+        )

@@ -5,11 +5,12 @@ and between two cuts the rock forms upright strips. Each strip gets two quads: a
 like the floor above it, and a lower one of buried rock.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import helper, inline, kernel, quick_kernel
+from ..basics.jit import helper, inline, kernel
 from ..basics.scalars import HALF, ONE, Real, f32, lerp
 from .attributes import ATTRIBUTES
 from .block_materials import ROCK
@@ -33,6 +34,11 @@ OVERLAP = 0.02  # voxels by which a rasteriser should grow each quad
 _RIGHT_BIT = 1  # it is at the strip's second end along the plane
 _FOOT_BIT = 2  # it is at the foot of its quad
 _LOWER_QUAD_BIT = 4
+
+_BURIED = {"occlusion": 1.0} | {
+    name: each.buried for name, each in ATTRIBUTES.items()
+}  # the rest are 0 there
+_MOST_ARRAYS = 2 + len(Light._fields) + len(ATTRIBUTES)  # that vertices carry
 
 
 class _Strips(NamedTuple):
@@ -136,30 +142,50 @@ def _find_strips(positions: np.ndarray, edges: np.ndarray, bottom: float) -> tup
     return floors[:count], fields[0, :count], fields[1, :count], fields[2, :count], fields[3, :count]
 
 
-@quick_kernel
-def _with_wall_rows(values: np.ndarray, floors: np.ndarray, shares: np.ndarray, buried: float) -> np.ndarray:
-    """Return the (n, channels) values of a mesh's vertices, followed by those of each strip's eight.
+@kernel
+def _with_wall_rows(arrays: tuple, buried: np.ndarray, floors: np.ndarray, shares: np.ndarray) -> list:
+    """Return flat arrays of a mesh's vertex values, each followed by those of each strip's eight vertices.
 
-    The upper quad has the values of the floor's edge, and the lower one has `buried`.
+    The upper quad has the values of the floor's edge. `buried` has a row for each array that counts: its
+    number of channels, and the value of the lower quad.
     """
-    channels = values.shape[1]
-    result = np.empty((len(values) + 8 * len(floors), channels), f32)
-    source, target = values.reshape(-1), result.reshape(-1)
-    for i in range(len(source)):
-        target[i] = source[i]
-    walls = target[len(source) :]
-    walls.fill(buried)
-    for strip in range(len(floors)):
-        a, b = floors[strip, START] * channels, floors[strip, END] * channels
-        for end in range(2):
-            for i in range(channels):
-                at = (8 * strip + end) * channels + i
-                value = lerp(source[np.uint64(a + i)], source[np.uint64(b + i)], shares[strip, end])
-                walls[np.uint64(at)] = walls[np.uint64(at + _FOOT_BIT * channels)] = value
-    return result
+    results = []
+    for number in range(len(buried)):
+        source = arrays[number]
+        channels = int(buried[number, 0])
+        target = np.empty(len(source) + 8 * len(floors) * channels, f32)
+        for i in range(len(source)):
+            target[i] = source[i]
+        walls = target[len(source) :]
+        walls.fill(buried[number, 1])
+        for strip in range(len(floors)):
+            a, b = floors[strip, START] * channels, floors[strip, END] * channels
+            for end in range(2):
+                for i in range(channels):
+                    at = (8 * strip + end) * channels + i
+                    value = lerp(source[np.uint64(a + i)], source[np.uint64(b + i)], shares[strip, end])
+                    walls[np.uint64(at)] = walls[np.uint64(at + _FOOT_BIT * channels)] = value
+        results.append(target)
+    return results
 
 
-@quick_kernel
+def _extended(mesh: Mesh, strips: _Strips) -> dict[str, np.ndarray]:
+    """Return all that a mesh's vertices carry, by name, with rows for the strips' vertices."""
+    named = {"positions": mesh.positions, "normals": mesh.normals, **mesh.light._asdict(), **mesh.attributes}
+    named = {name: values for name, values in named.items() if values is not None}
+    buried = np.array(
+        [(math.prod(values.shape[1:]), _BURIED.get(name, 0.0)) for name, values in named.items()]
+    )
+    arrays = [values.reshape(-1) for values in named.values()]
+    arrays += arrays[:1] * (_MOST_ARRAYS - len(arrays))  # a tuple of another length would be compiled anew
+    results = _with_wall_rows(tuple(arrays), buried, strips.floors, strips.shares)
+    return {
+        name: rows.reshape(-1, *values.shape[1:])
+        for (name, values), rows in zip(named.items(), results, strict=True)
+    }
+
+
+@kernel
 def _make_quads(
     strips: _Strips, positions: np.ndarray, normals: np.ndarray, voxel: float, is_flat: bool
 ) -> tuple:
@@ -220,15 +246,8 @@ def with_walls(mesh: Mesh, edges: np.ndarray, kept: np.ndarray, bottom: float, v
     """
     strips = _Strips(*_find_strips(mesh.positions, edges, float(bottom)))
 
-    def extended(values: Any, buried: float = 0.0) -> Any:
-        """Return the values of the mesh's vertices followed by those of the walls', or None for None."""
-        if values is None:
-            return None
-        rows = _with_wall_rows(values.reshape(len(values), -1), strips.floors, strips.shares, buried)
-        return rows.reshape(-1, *values.shape[1:])
-
-    positions = extended(mesh.positions)
-    normals = extended(mesh.normals)
+    values = _extended(mesh, strips)
+    positions, normals = values["positions"], values["normals"]
     is_flat = bool(mesh.block_size)
     overlap, wall_triangles, quads = _make_quads(strips, positions, normals, float(voxel), is_flat)
     own_triangles = mesh.triangles if kept.all() else mesh.triangles.compress(kept, axis=0)
@@ -238,19 +257,13 @@ def with_walls(mesh: Mesh, edges: np.ndarray, kept: np.ndarray, bottom: float, v
         floor_materials = mesh.materials[strips.floors[quads // 2, TRIANGLE]]
         wall_materials = np.where(quads % 2, np.uint8(ROCK), floor_materials)
         materials = np.concatenate([mesh.materials[kept], wall_materials])
-    light = Light(
-        extended(mesh.light.sky),
-        extended(mesh.light.occlusion, buried=1.0),
-        extended(mesh.light.torch),
-        extended(mesh.light.to_torch),
-    )
     return Mesh(
         mesh.origin,
         positions,
         normals,
         np.concatenate([own_triangles, wall_triangles]),
-        light,
-        {name: extended(values, ATTRIBUTES[name].buried) for name, values in mesh.attributes.items()},
+        Light(values["sky"], values["occlusion"], values.get("torch"), values.get("to_torch")),
+        {name: values[name] for name in mesh.attributes},
         materials,
         mesh.block_size,
         overlap,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import kernel
+from ..basics.jit import inline, kernel
 from ..basics.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.field import Field
 from ..generators.surface import CREST, normals_of
@@ -73,6 +73,14 @@ class _Candidates(NamedTuple):
     random: np.ndarray  # (n, 4): three as in `Plants`, and one that decides whether it grows
 
 
+@inline
+def _grid_point(seed: int, x: int, y: int, cell_size: float) -> tuple[float, float]:
+    """Return where a jittered grid's point lies in the cell (x, y), in the terrain's space."""
+    hashed = lattice_hash(seed, x, y, 0)
+    shift_x, shift_y = JITTER_X * hash_component(hashed, 0), JITTER_Y * hash_component(hashed, 1)
+    return (x + 0.5 + shift_x) * cell_size, (y + 0.5 + shift_y) * cell_size
+
+
 @kernel
 def _find_grid_points(
     positions: np.ndarray, triangles: np.ndarray, grid: tuple, owners: np.ndarray, rows: np.ndarray
@@ -83,14 +91,22 @@ def _find_grid_points(
     not fit into those are only counted.
     """
     (origin_x, origin_y), (seed, cell_size, reach) = grid
-    cells = np.empty((len(positions), 2), np.int32)
-    count = 0
+    # Along each axis: twice a vertex's cell, plus 1 if it is past that cell's point.
+    halves_x, halves_y = np.empty(len(positions), np.int32), np.empty(len(positions), np.int32)
+    flat = positions.reshape(-1)
     for i in range(len(positions)):
-        cells[i, 0] = np.floor((origin_x + positions[i, 0]) * (1 / cell_size))
-        cells[i, 1] = np.floor((origin_y + positions[i, 1]) * (1 / cell_size))
+        here_x, here_y = origin_x + flat[3 * i], origin_y + flat[3 * i + 1]
+        x, y = np.int32(np.floor(here_x * (1 / cell_size))), np.int32(np.floor(here_y * (1 / cell_size)))
+        point_x, point_y = _grid_point(seed, x, y, cell_size)
+        halves_x[i], halves_y[i] = 2 * x + (here_x > point_x), 2 * y + (here_y > point_y)
+    count = 0
     for i in range(len(triangles)):
         # Unsigned indices need no check for being negative.
         a, b, c = np.uint64(triangles[i, 0]), np.uint64(triangles[i, 1]), np.uint64(triangles[i, 2])
+        apart_x = (halves_x[a] ^ halves_x[b]) | (halves_x[a] ^ halves_x[c])
+        apart_y = (halves_y[a] ^ halves_y[b]) | (halves_y[a] ^ halves_y[c])
+        if apart_x + apart_y < 2:  # like most, it lies in one cell, and to one side of that cell's point
+            continue
         ax, ay = np.float64(positions[a, 0]), np.float64(positions[a, 1])
         # The other corners, and the grid's points below, are relative to the first corner.
         bx, by = positions[b, 0] - ax, positions[b, 1] - ay
@@ -98,13 +114,12 @@ def _find_grid_points(
         double_area = bx * cy - by * cx  # seen from above
         if double_area <= 0:
             continue
-        xs = cells[a, 0], cells[b, 0], cells[c, 0]
-        ys = cells[a, 1], cells[b, 1], cells[c, 1]
+        xs = halves_x[a] >> 1, halves_x[b] >> 1, halves_x[c] >> 1
+        ys = halves_y[a] >> 1, halves_y[b] >> 1, halves_y[c] >> 1
         for y in range(min(ys), max(ys) + 1):
             for x in range(min(xs), max(xs) + 1):
-                hashed = lattice_hash(seed, x, y, 0)
-                dx = (x + 0.5 + JITTER_X * hash_component(hashed, 0)) * cell_size - origin_x - ax
-                dy = (y + 0.5 + JITTER_Y * hash_component(hashed, 1)) * cell_size - origin_y - ay
+                point_x, point_y = _grid_point(seed, x, y, cell_size)
+                dx, dy = point_x - origin_x - ax, point_y - origin_y - ay
                 # The weights of b and c, times the double area.
                 u, v = dx * cy - dy * cx, dy * bx - dx * by
                 if (u >= 0) & (v >= 0) & (u + v < double_area):  # `&` makes this one branch, not three

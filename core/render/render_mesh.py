@@ -20,7 +20,7 @@ from ..mesh.join import joined
 from ..mesh.mesh import Light, Mesh
 from ..mesh.parts import Part, SampleBox
 from ..mesh.plugs import plug_mesh
-from ..mesh.seams import ALL_SIDES, Seams
+from ..mesh.seams import Seams
 from ..plants.growth import BARREN, Flora, Gathering
 from ..plants.scatter import Plants
 from ..plants.species import Species
@@ -257,8 +257,7 @@ class RenderMesh:
     def _closed(self, column: Column, seams: Seams, shading: Shading) -> ClosedColumn:
         """Return a column closed at its seams, with the part of it that nothing else renders."""
         key = column.key
-        # Far voxels may have a heightfield beside them, on any side.
-        whole = self._pipeline.mesh_with_walls(column, ALL_SIDES if column.land else seams)
+        whole = self._pipeline.mesh_with_walls(column, seams)
         if not self._is_partly_elsewhere(key):
             return ClosedColumn(seams, shading, whole, remainder=whole, plug=column.plug)
         remainder = self._pipeline.column(key, Part(holes=self._elsewhere[key.x, key.y])).mesh

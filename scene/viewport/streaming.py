@@ -21,6 +21,7 @@ from ..blender.space import Space, WorldView
 from ..ground import following, pins, section
 from ..look import material
 from ..session import caches, live, terrains
+from ..session.records import Slot
 from ..stored import erosions, snapshot
 from . import lighting, pool, viewport_plants
 
@@ -30,6 +31,7 @@ LOADING_BUDGET = 0.06  # s
 BUDGET_PER_OBJECT = 0.008  # s. While the view moves, a tick fills one object for each of these.
 MANY_COLUMNS = 100  # A view that waits for more lacks much ground.
 
+_is_filling = Slot[bool]()  # whether a still view has lacked much, and is not yet full
 _status: str | None = None  # what the status bar was last told
 
 
@@ -123,7 +125,8 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, ter
     has_moved = view != stream.view and not terrain.karst.freeze
     stream.follow(field, view_settings, view if has_moved else stream.view, torches)
     waiting = stream.waiting
-    lacks_much = waiting > MANY_COLUMNS and not has_moved
+    lacks_much = not has_moved and waiting > (0 if _is_filling.get(uid) else MANY_COLUMNS)
+    _is_filling[uid] = lacks_much
     is_loading = lacks_much or all(key.level > 0 for key in stream.columns)
     if waiting and budget:
         seconds = max(budget, LOADING_BUDGET) if is_loading else budget
@@ -134,8 +137,9 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, ter
     if not is_busy and uid not in live.drafts:
         following.refresh(terrain)
     wanted = _meshes_for_pool(terrain, stream, view_settings, is_busy=is_busy)
-    if is_busy and budget and not is_loading and view_settings.shading == Shading.BY_MAP:
-        for mesh in _meshes_that_can_wait(terrain, stream, budget):
+    if is_busy and budget and view_settings.shading == Shading.BY_MAP:
+        most = None if is_loading else math.ceil(budget / BUDGET_PER_OBJECT)
+        for mesh in _meshes_that_can_wait(terrain, stream, most):
             del wanted[mesh]
     changed = pool.show(terrain, wanted, is_busy=is_busy)
     if budget:
@@ -170,15 +174,15 @@ def _meshes_for_pool(
     return wanted
 
 
-def _meshes_that_can_wait(terrain: bpy.types.Object, stream: Stream, budget: float) -> list[Mesh]:
+def _meshes_that_can_wait(terrain: bpy.types.Object, stream: Stream, most: int | None) -> list[Mesh]:
     """Return the near meshes whose objects are left for later ticks, since Karst's shader shows them anyway.
 
-    Those round the eye get theirs first. Those with walls get none, as they are about to change again.
+    Up to `most` get theirs now, from the eye outwards. Those with walls get none, as they will change again.
     """
     missing = [key for key, mesh in stream.meshes.items() if not key.level and pool.lacks(terrain, mesh)]
     without_walls = [key for key in missing if stream.meshes[key] is stream.columns[key].mesh]
     without_walls.sort(key=lambda key: stream.focus.remoteness(key, stream.extent.width))
-    due = without_walls[: math.ceil(budget / BUDGET_PER_OBJECT)]
+    due = set(without_walls[:most])
     return [stream.meshes[key] for key in missing if key not in due]
 
 

@@ -26,7 +26,7 @@ MAY_IMPORT = {
 ORDERS = {
     "core": [
         *("basics", "shading", "generators", "landform", "mesh", "heightmaps", "layers", "field"),
-        *("queries", "sculpt", "erosion", "walking", "chunks", "light", "water", "far", "hiding"),
+        *("queries", "sculpt", "erosion", "walking", "chunks", "light", "water", "far", "thinning", "hiding"),
         *("columns", "visible", "detail", "plants", "render", "export", "presets", "warm_up"),
     ],
     "scene": [
