@@ -113,6 +113,7 @@ class Chunks:
         self._signs: dict[ColumnKey, Signs] = {}
         self._dense: dict[ColumnKey, dict[int, _DenseChunk]] = {}  # by column, and then by z
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
+        self._generated: dict[ColumnKey, Signs] = {}  # and these, which leave out all edits
         self._grids: dict[ColumnKey, FieldGrid] = {}
         self._levels: set[int] = set()  # of all columns so far
 
@@ -212,7 +213,8 @@ class Chunks:
             dense = self._dense_chunks(key, heights)
             has_gaps = key.level >= 0 and len(heights) <= heights[-1] - heights[0]
             if len(dense) < len(heights) or has_gaps:
-                rock = self.field_grid(key).signs(zs)
+                rock = self._generated_signs(key, heights)
+                rock = rock.copy() if dense else rock
             else:
                 rock = np.zeros((len(zs), len(self._offsets)), np.int64)
             for z, chunk in dense.items():
@@ -220,6 +222,15 @@ class Chunks:
             self._dense[key] = dense
             signs = self._signs[key] = Signs(heights, rock)
         return signs
+
+    def _generated_signs(self, key: ColumnKey, heights: list[int]) -> np.ndarray:
+        """Return the `rock_rows` of some chunks without any edits. They are kept for the next edit."""
+        known = self._generated.get(key)
+        if not (known and known.heights[0] <= heights[0] and heights[-1] <= known.heights[-1]):
+            rock = self.field_grid(key).signs(self._zs(key, heights[0], heights[-1]))
+            known = self._generated[key] = Signs(heights, rock)
+        first, last = (self._layers(z - known.heights[0]) for z in (heights[0], heights[-1]))
+        return known.rock[first.start : last.stop]
 
     def has_signs(self, key: ColumnKey) -> bool:
         """Return whether a column's signs have been sampled."""
@@ -314,11 +325,13 @@ class Chunks:
         """Take over the work for a field that differs only within `boxes`."""
         self._levels = older._levels
         self._surveys = older._surveys
+        self._generated = older._generated
         self._signs = older._signs.copy()
         self._dense = older._dense.copy()
         self._grids = older._grids.copy()
         if self._field.land != older._field.land:
-            stale = self.columns_near(boxes, self._surveys)
+            stale = self.columns_near(boxes, self._surveys | self._generated)
+            self._generated = {key: signs for key, signs in self._generated.items() if key not in stale}
             self._surveys = {key: survey for key, survey in self._surveys.items() if key not in stale}
         known = self._dense | self._grids
         for key, indices in self.columns_near(boxes, known).items():
@@ -395,6 +408,7 @@ class Chunks:
         near = {(level, x, y) for level, x, y in needed if not self.is_far(level)}
         for cache, kept in (
             (self._signs, needed),
+            (self._generated, needed),
             (self._dense, needed),
             (self._surveys, near),
             (self._grids, near),

@@ -5,12 +5,13 @@ so one sample would get two values in two chunks and a seam would open.
 """
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba import extending
 from numba.core import caching, compiler, registry, serialize
 from numba.core.runtime import rtsys
@@ -85,6 +86,17 @@ def helper(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper that is inlined into its caller. It counts no references, so it can make no array."""
     return cast(Function, _make_dispatcher(function, no_cpython_wrapper=True, forceinline=True, _nrt=False))
+
+
+def in_groups(arrays: list[np.ndarray], rows: list, size: int) -> Iterator[tuple[tuple, np.ndarray]]:
+    """Yield tuples of `size` arrays for a kernel, each with the rows of whole numbers that belong to them.
+
+    Each row has the same number of arrays. The last tuple is filled up, or it would be compiled anew.
+    """
+    for start in range(0, len(arrays), size):
+        group = arrays[start : start + size]
+        own_rows = rows[start * len(rows) // len(arrays) : (start + size) * len(rows) // len(arrays)]
+        yield (*group, *group[:1] * (size - len(group))), np.array(own_rows, np.int64)
 
 
 @extending.intrinsic

@@ -89,7 +89,7 @@ class FieldGrid:
     @property
     def crossed_spans(self) -> list[Span]:
         """The ranges of height outside which the samples have one sign. They may overlap."""
-        return self.spans if self.is_edited else [self._ground.crossed_span, *self.spans[1:]]
+        return [self._ground.crossed_span, *self.spans[1:]]
 
     def is_dense(self, low: float, high: float) -> bool:
         """Return whether a range of height needs `sample`, as `signs` and `fill_in` know no edits."""

@@ -1,11 +1,12 @@
 """Interpolates the sculpt's bricks, to apply them to the ground and to read their paint."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from ..basics.errors import KarstError
-from ..basics.jit import helper, inline, kernel
+from ..basics.jit import helper, in_groups, inline, kernel
 from ..basics.limits import MAX_REFINED_BRICKS, TRUNCATION
 from ..basics.noise import Axes
 from ..basics.scalars import ZERO, Real, clamp, f32, higher, i64, lerp, lower
@@ -13,6 +14,7 @@ from ..shading.materials import MATERIALS
 from .bricks import CELLS, SAMPLES, UNTOUCHED, Brick, BrickKey, Sculpt
 
 Location = tuple[int, Real]  # along one axis: a cell of a brick, and the fraction of the way through it
+BRICKS_AT_ONCE = 8  # in one call of a kernel
 _UNBOUNDED = 1e6  # a factor that moves a bound past any density
 
 
@@ -20,8 +22,9 @@ def apply_to_grid(
     bricks: dict[BrickKey, Brick], resolution: float, axes: Axes, values: np.ndarray, uncarved: np.ndarray
 ) -> None:
     """Turn ground densities, indexed [z, y, x], into sculpted ones, in place. `uncarved` has no caves."""
-    for key, brick in bricks.items():
-        _apply_to_grid(_shaping_channels(brick), key, resolution, axes, values, uncarved)
+    channels = [channel for brick in bricks.values() for channel in _shaping_channels(brick)]
+    for group, keys in in_groups(channels, list(bricks), 4 * BRICKS_AT_ONCE):
+        _apply_to_grid(group, keys, resolution, axes, values, uncarved)
 
 
 def apply_to_points(sculpt: Sculpt, points: np.ndarray, values: np.ndarray, uncarved: np.ndarray) -> None:
@@ -127,67 +130,105 @@ def _sculpted_density(
     return clamp(ground if offset == ZERO else moved, _untruncated(floor), _untruncated(ceiling))
 
 
+class _GridAxis(NamedTuple):
+    """Where the positions along one axis of a grid lie in the bricks."""
+
+    bricks: np.ndarray
+    cells: np.ndarray  # within the brick
+    fractions: np.ndarray
+    is_dense: bool  # they are the bricks' own samples, one after another
+
+
 @helper
-def _locate_axis(axis: np.ndarray, resolution: float, brick: int) -> tuple[int, np.ndarray, np.ndarray]:
-    """Return the index at which a rising axis enters a brick, and the cells and fractions inside it."""
+def _locate_axis(axis: np.ndarray, resolution: float) -> _GridAxis:
+    bricks, cells = np.empty(len(axis), np.int64), np.empty(len(axis), np.int64)
+    fractions = np.empty(len(axis), f32)
+    is_dense = True
+    for i, position in enumerate(axis):
+        bricks[i] = i64(np.floor(position / resolution)) // CELLS
+        cells[i], fractions[i] = _locate(position / resolution)
+        is_dense &= fractions[i] == 0 and position == axis[0] + i * resolution
+    return _GridAxis(bricks, cells, fractions, is_dense)
+
+
+@inline
+def _stretch_in(axis: _GridAxis, brick: int) -> tuple[int, int]:
+    """Return the index at which a rising axis enters a brick, and the one at which it has left it."""
     first = end = 0
-    for position in axis:
-        owner = i64(np.floor(position / resolution)) // CELLS
+    for owner in axis.bricks:
         # Adding a condition counts the positions for which it holds.
         first += owner < brick
         end += owner <= brick
-    cells = np.empty(end - first, np.int64)
-    fractions = np.empty(end - first, f32)
-    for i in range(end - first):
-        cells[i], fractions[i] = _locate(axis[first + i] / resolution)
-    return first, cells, fractions
+    return first, end
 
 
-@helper
-def _resample(channel: np.ndarray, along_x: tuple, along_y: tuple, along_z: tuple) -> np.ndarray:
-    """Return a channel's values, indexed [z, y, x], on the grid of three results of `_locate_axis`."""
-    _, xs, us = along_x
-    _, ys, vs = along_y
-    _, zs, ws = along_z
-    out = np.empty((len(zs), len(ys), len(xs)), f32)
+@inline
+def _read_row(
+    channel: np.ndarray, along_x: _GridAxis, first: int, y: Location, z: Location, out: np.ndarray
+) -> None:
+    """Fill `out` with a channel's values along a row of a grid, from the index `first` on."""
     if channel.size == 1:
-        out.fill(channel[0, 0, 0])
-        return out
-    is_on_samples = us.sum() + vs.sum() + ws.sum() == 0
-    for k in range(len(zs)):
-        for j in range(len(ys)):
-            if is_on_samples:
-                for i in range(len(xs)):
-                    out[k, j, i] = channel[zs[k], ys[j], xs[i]]
-            else:
-                for i in range(len(xs)):
-                    out[k, j, i] = _interpolate(channel, (xs[i], us[i]), (ys[j], vs[j]), (zs[k], ws[k]))
-    return out
+        for i in range(len(out)):
+            out[i] = channel[0, 0, 0]
+    elif along_x.is_dense and y[1] == 0 and z[1] == 0:
+        row = channel[z[0], y[0], along_x.cells[first] :]
+        for i in range(len(out)):
+            out[i] = row[i]
+    else:
+        for i in range(len(out)):
+            out[i] = _interpolate(channel, (along_x.cells[first + i], along_x.fractions[first + i]), y, z)
 
 
 @kernel
 def _apply_to_grid(
-    channels: tuple, key: BrickKey, resolution: float, axes: Axes, values: np.ndarray, uncarved: np.ndarray
+    channels: tuple, keys: np.ndarray, resolution: float, axes: Axes, values: np.ndarray, uncarved: np.ndarray
 ) -> None:
-    """Apply one brick's shaping channels to the part of a grid that lies in that brick."""
-    along_x = _locate_axis(axes[0], resolution, key[0])
-    along_y = _locate_axis(axes[1], resolution, key[1])
-    along_z = _locate_axis(axes[2], resolution, key[2])
-    first_x, first_y, first_z = along_x[0], along_y[0], along_z[0]
-    offsets, floors, ceilings, plugs = channels
-    offset = _resample(offsets, along_x, along_y, along_z)
-    floor = _resample(floors, along_x, along_y, along_z)
-    ceiling = _resample(ceilings, along_x, along_y, along_z)
-    plug = _resample(plugs, along_x, along_y, along_z)
-    for k in range(offset.shape[0]):
-        for j in range(offset.shape[1]):
-            for i in range(offset.shape[2]):
-                # An unsigned index spares numba the test for one that counts from the end.
-                in_grid = (np.uint64(first_z + k), np.uint64(first_y + j), np.uint64(first_x + i))
-                here = (k, j, i)
-                values[in_grid] = _sculpted_density(
-                    offset[here], floor[here], ceiling[here], plug[here], values[in_grid], uncarved[in_grid]
-                )
+    """Apply some bricks to the parts of a grid that lie in them. Each has four of the `channels`."""
+    along_x = _locate_axis(axes[0], resolution)
+    along_y = _locate_axis(axes[1], resolution)
+    along_z = _locate_axis(axes[2], resolution)
+    room = np.empty((6, len(axes[0]) * len(axes[1])), f32)
+    for number in range(len(keys)):
+        stretches = (
+            _stretch_in(along_x, keys[number, 0]),
+            _stretch_in(along_y, keys[number, 1]),
+            _stretch_in(along_z, keys[number, 2]),
+        )
+        at = 4 * number
+        own = channels[at], channels[at + 1], channels[at + 2], channels[at + 3]
+        _apply_brick(own, stretches, (along_x, along_y, along_z), room, values, uncarved)
+
+
+@inline
+def _apply_brick(
+    channels: tuple, stretches: tuple, axes: tuple, room: np.ndarray, values: np.ndarray, uncarved: np.ndarray
+) -> None:
+    """Apply one brick to its `stretches` of a grid, a layer at a time.
+
+    The four channels and the two densities of that layer are put side by side in `room`, to be vectorised.
+    """
+    along_x, along_y, along_z = axes
+    (first_x, end_x), (first_y, end_y), (first_z, end_z) = stretches
+    width = end_x - first_x
+    count = width * (end_y - first_y)
+    for k in range(first_z, end_z if count else first_z):
+        z = along_z.cells[k], along_z.fractions[k]
+        for j in range(first_y, end_y):
+            start = (j - first_y) * width
+            for number in range(4):
+                y = along_y.cells[j], along_y.fractions[j]
+                _read_row(channels[number], along_x, first_x, y, z, room[number, start : start + width])
+            for i in range(width):
+                here = np.uint64(k), np.uint64(j), np.uint64(first_x + i)
+                room[4, np.uint64(start + i)], room[5, np.uint64(start + i)] = values[here], uncarved[here]
+        ground = room[4]
+        for i in range(count):
+            ground[i] = _sculpted_density(
+                room[0, i], room[1, i], room[2, i], room[3, i], ground[i], room[5, i]
+            )
+        for j in range(first_y, end_y):
+            for i in range(width):
+                values[k, j, np.uint64(first_x + i)] = ground[np.uint64((j - first_y) * width + i)]
 
 
 @inline

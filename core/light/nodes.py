@@ -6,13 +6,13 @@ Nodes are sampled once, in tiles that neighbouring columns share.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, compress, product
 from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import inline, kernel, quick_kernel
+from ..basics.jit import in_groups, inline, kernel, quick_kernel
 from ..basics.limits import TRUNCATION
 from ..basics.scalars import ZERO, clamp, f32
 from ..field.changes import Box
@@ -147,7 +147,7 @@ class NodeLattice:
             (x * TILE - xs[0], y * TILE - ys[0], tile.bottom - zs[0])
             for (x, y), tile in zip(keys, tiles, strict=True)
         ]
-        for arrays, corners in in_groups([getattr(tile, part) for tile in tiles], shifts):
+        for arrays, corners in in_groups([getattr(tile, part) for tile in tiles], shifts, PASTED_AT_ONCE):
             _paste_all(arrays, corners, box)
         return (xs[0], ys[0], zs[0]), box
 
@@ -164,19 +164,6 @@ class NodeLattice:
         """Return the fill for the cells that touch a box, their neighbours, and one more against rounding."""
         corner, shares = self._gather("fill", self._ranges(low, high, 2))
         return Fill(corner, self.spacing, shares)
-
-
-def in_groups(
-    arrays: list[np.ndarray], rows: list[tuple[int, int, int]]
-) -> Iterator[tuple[tuple, np.ndarray]]:
-    """Yield groups of arrays for a kernel, each with the `rows` that belong to them.
-
-    A short group repeats an array, since a tuple of another length would be compiled anew.
-    """
-    for start in range(0, len(arrays), PASTED_AT_ONCE):
-        group = arrays[start : start + PASTED_AT_ONCE]
-        group += group[:1] * (PASTED_AT_ONCE - len(group))
-        yield tuple(group), np.array(rows[start : start + PASTED_AT_ONCE], np.int64)
 
 
 def _tiles_holding(ranges: list[range]) -> list[TileKey]:

@@ -8,10 +8,10 @@ from itertools import product
 
 import numpy as np
 
-from ..basics.jit import inline, kernel, quick_kernel
+from ..basics.jit import in_groups, inline, kernel, quick_kernel
 from ..chunks import Chunks, ColumnKey
 from ..mesh.grid import CHUNK, SAMPLES, Index
-from .nodes import in_groups
+from .nodes import PASTED_AT_ONCE
 
 WORD_BITS = 64
 
@@ -115,7 +115,7 @@ def _column_rows(
         (key.x * CHUNK - low[0], key.y * CHUNK - low[1], signs.bottom - low[2])
         for key, signs in zip(keys, all_signs, strict=True)
     ]
-    return in_groups([signs.rock for signs in all_signs], shifts)
+    return in_groups([signs.rock for signs in all_signs], shifts, PASTED_AT_ONCE)
 
 
 def _columns(level: int, low: Sequence[int], high: Sequence[int]) -> list[ColumnKey]:

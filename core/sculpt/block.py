@@ -54,15 +54,20 @@ class Block:
         self._margin = margin(self.brush, self.resolution)
         self._outer_margin = hidden.margin(self.resolution) if self.brush.kind in SURFACE else 0
         self.xs, self.ys = (self._axis(first, first + self.stacks_per_side) for first in self.first_stack)
-        self._needed_heights = self._trimmed_heights()
+        self._needed_heights = self._trimmed(self.heights)
         self.zs = self._axis(self._needed_heights.start, self._needed_heights.stop)
         unreached = OUTSIDE if self.brush.kind in SOLID else 0
         self.reached = np.full((len(self.zs), len(self.ys), len(self.xs)), unreached, f32)
 
-    def _trimmed_heights(self) -> range:
-        """Return `heights` without the air that the brush cannot change, nor the underground if `shallow`."""
+    def covers(self, heights: range) -> bool:
+        """Return whether it has all that is needed of the bricks at these heights."""
+        needed = self._trimmed(heights)
+        return not needed or (needed.start in self._needed_heights and needed[-1] in self._needed_heights)
+
+    def _trimmed(self, heights: range) -> range:
+        """Return heights without the air that the brush cannot change, nor the underground if `shallow`."""
         size = self.field.sculpt.brick_size
-        bottom, top = self.heights.start, self.heights.stop
+        bottom, top = heights.start, heights.stop
         _, vertical_reach = reach(self.brush, self.resolution)
         if self.shallow:
             lowest_surface, _ = self._grid.survey.surface_span

@@ -14,6 +14,7 @@ from .brush import SHAPES, SOLID, UPRIGHT, Brush
 SPHERE, BOX, CYLINDER = range(3)  # in the order of `SHAPES`
 OUTSIDE = -1e3  # m: the depth of a sample that no segment has come near
 SHORTEST_FADE = 1e-3  # m: even a soft brush without falloff needs one, to divide by
+ROUNDING = 0.1  # m that a bound is widened by, against rounding
 SEARCH_ROUNDS = 14  # steps along a segment towards its nearest point
 STRIDE_RATIO = 0.6  # of each such step to the one before
 
@@ -143,6 +144,11 @@ def sweep(shape: BrushShape, segments: np.ndarray, axes: Axes, reached: np.ndarr
         start, end = segment[0], segment[1]
         dx, dy = end[0] - start[0], end[1] - start[1]
         dz = f32(0 if shape.upright else end[2] - start[2])
+        # How far the segment passes from the grid, seen from above, at least.
+        gap_x = max(min(start[0], end[0]) - xs[-1], xs[0] - max(start[0], end[0]), 0.0)
+        gap_y = max(min(start[1], end[1]) - ys[-1], ys[0] - max(start[1], end[1]), 0.0)
+        spare = height * height - gap_x * gap_x - gap_y * gap_y
+        half_height = np.sqrt(max(spare, 0.0)) + ROUNDING if shape.kind == SPHERE else height
         step = f32(cosine * dx + sine * dy), f32(cosine * dy - sine * dx), dz
         for j in range(len(ys)):
             for i in range(len(xs)):
@@ -151,7 +157,7 @@ def sweep(shape: BrushShape, segments: np.ndarray, axes: Axes, reached: np.ndarr
                 points[1, j * len(xs) + i] = cosine * y - sine * x
         pressures = f32(start[3]), f32(end[3])
         for k in range(len(zs)):
-            if not min(start[2], end[2]) - height <= zs[k] <= max(start[2], end[2]) + height:
+            if not min(start[2], end[2]) - half_height <= zs[k] <= max(start[2], end[2]) + half_height:
                 continue
             # A wall is measured from its own nearest height.
             start_z = min(max(zs[k], start[2]), end[2]) if shape.upright else start[2]

@@ -143,8 +143,11 @@ class Stroke:
         """Sweep a block's new segments, and return the bricks that they affect. `keep` saves the block."""
         block = self._blocks.pop(place, None)
         heights = self._heights[place]
-        if block is None or block.heights != heights or block.shallow != shallow:
+        if block is None or block.shallow != shallow or not block.covers(heights):
             x, y = place
+            if shallow:  # with room for what the stroke is likely to reach next, since a new block is slow
+                spare = math.ceil(self.brush.radius / self.sculpt.brick_size)
+                heights = range(heights.start - spare, heights.stop + spare)
             stacks = self._stacks_per_side
             first_stack = x * stacks, y * stacks
             block = Block(self.before, self.brush, first_stack, stacks, heights, self._ramp_ends, shallow)
