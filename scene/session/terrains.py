@@ -117,10 +117,15 @@ def ensure_own_store(terrain: bpy.types.Object, setting: str, name: str) -> bpy.
     `name`. One that is linked, or shared with a duplicate of the terrain, is copied first.
     """
     store = getattr(terrain.karst, setting)
-    if store is None or store.users > 1 or store.library:
+    if store is None or is_shared(store):
         store = store.copy() if store else bpy.data.meshes.new(name)
         setattr(terrain.karst, setting, store)
     return store
+
+
+def is_shared(store: bpy.types.Mesh) -> bool:
+    """Return whether changing a store would change other data too, or what a later Append reuses."""
+    return bool(store.users > 1 or store.library or store.library_weak_reference)
 
 
 def is_linked(terrain: bpy.types.Object) -> bool:

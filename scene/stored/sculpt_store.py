@@ -1,10 +1,13 @@
 """A terrain's sculpt in the .blend. `docs/format.md` is the specification.
 
-The bricks sit on an empty mesh, because Blender copies the terrain's object at every change of a setting.
+The bricks sit on empty meshes, because Blender copies the terrain's object at every change of a setting.
+Each page of them has its own mesh, since undo reads all of a datablock again if any of it has changed.
 """
 
 import uuid
 from collections import OrderedDict
+from itertools import accumulate, pairwise
+from typing import Any
 
 import bpy
 
@@ -42,27 +45,56 @@ def save(terrain: bpy.types.Object, sculpt: Sculpt) -> None:
     if not (changed := sculpt.differences(load(terrain))):
         return
 
-    def encode(key: BrickKey) -> bytes | None:
-        return None if sculpt[key] is UNTOUCHED else brick_codec.encode(sculpt[key])
+    def encode(key: BrickKey) -> bytes:
+        return b"" if sculpt[key] is UNTOUCHED else brick_codec.encode(sculpt[key])
 
     encoded = workers.run(encode, changed)
     store = terrains.ensure_own_store(terrain, "sculpt_store", ".Karst Sculpt")
-    # The bricks are grouped in pages, because Blender finds a property by going through all the others.
     if "pages" not in store:
         store["pages"] = {}
     pages = store["pages"]
+    # Those of format 1 become meshes too, or undo would still read them with the store.
+    due = {name: _read_page(page) for name, page in pages.items() if not isinstance(page, bpy.types.Mesh)}
     for key, data in zip(changed, encoded, strict=True):
-        page = _name(page_of(key))
-        name = _name(key)
-        if page not in pages:
-            pages[page] = {}
-        if name in pages[page]:
-            del pages[page][name]  # assigning over bytes would cut them at the first zero
-        if data:
-            pages[page][name] = data
+        name = _name(page_of(key))
+        if name not in due:
+            due[name] = _read_page(pages[name]) if name in pages else {}
+        due[name][_name(key)] = data
+    for name, bricks in due.items():
+        _write_page(_ensure_own_page(pages, name), bricks)
     store["resolution"] = sculpt.resolution
     store["revision"] = uuid.uuid4().hex
     _remember(store["revision"], sculpt)
+
+
+def _ensure_own_page(pages: Any, name: str) -> bpy.types.Mesh:
+    """Return the mesh of a page, to be written anew. One that is missing or shared is replaced."""
+    page = pages.get(name)
+    if not isinstance(page, bpy.types.Mesh) or terrains.is_shared(page):
+        pages.pop(name, None)
+        pages[name] = page = bpy.data.meshes.new(".Karst Sculpt Page")
+    return page
+
+
+def _write_page(page: bpy.types.Mesh, bricks: dict[str, bytes]) -> None:
+    """Store bricks by their names, apart from empty ones. They share one property, since each slows undo."""
+    bricks = {name: data for name, data in bricks.items() if data}
+    page["names"] = " ".join(bricks)
+    page["ends"] = [0, *accumulate(map(len, bricks.values()))]
+    page.pop("data", None)  # assigning over bytes would cut them at the first zero
+    page["data"] = b"".join(bricks.values())
+
+
+def _read_page(page: Any) -> dict[str, bytes]:
+    """Return a page's encoded bricks by their names. In format 1, a page is a group of just those."""
+    try:
+        if not isinstance(page, bpy.types.Mesh):
+            return dict(page.items())
+        data = page["data"]
+        parts = [data[start:end] for start, end in pairwise(page["ends"])]
+        return dict(zip(page["names"].split(), parts, strict=True))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise KarstError("one of its pages is missing or incomplete") from error
 
 
 def _name(key: tuple[int, ...]) -> str:
@@ -93,9 +125,9 @@ def _decode(store: bpy.types.Mesh) -> Sculpt:
     pages = store.get("pages")
     if resolution not in (1.0, 0.5, 0.25):
         raise KarstError("its resolution is missing or unknown")
-    if not hasattr(pages, "values") or not all(hasattr(page, "items") for page in pages.values()):
+    if not hasattr(pages, "values"):
         raise KarstError("its pages are missing")
-    items = [item for page in pages.values() for item in page.items()]
+    items = [item for page in pages.values() for item in _read_page(page).items()]
     return Sculpt(float(resolution)).updated(dict(workers.run(_decode_brick, items)))
 
 

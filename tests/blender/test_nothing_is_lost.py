@@ -179,24 +179,26 @@ def test_terrains_in_several_scenes_keep_apart(tmp_path):
     assert [round(scenes.mesh_height(20, 0, start)) for start in (9, -9)] == [0, -54]
 
 
-@pytest.mark.parametrize("damage", ["bytes", "type", "name", "resolution", "pages"])
+@pytest.mark.parametrize("damage", ["bytes", "type", "name", "names", "page", "resolution", "pages"])
 def test_damaged_data_is_named_and_left_untouched(damage, tmp_path):
     store = dug().settings.sculpt_store
     page = store["pages"]["0,0"]
     if damage in {"resolution", "pages"}:
         store[damage] = -3
+    elif damage == "page":
+        bpy.data.meshes.remove(page)
+    elif damage in {"name", "names"}:
+        page["names"] = page["names"].replace("0,0,0", "x" if damage == "name" else "")
     else:
-        data = page.pop("0,0,0")
-        page["x" if damage == "name" else "0,0,0"] = {"bytes": data[:-9], "type": 7, "name": data}[damage]
+        data = page.pop("data")
+        page["data"] = data[:-9] if damage == "bytes" else 7
     scenes.reopen(tmp_path / "damaged.blend")
 
     def stored():
-        return repr(
-            {
-                key: getattr(value, "to_dict", lambda value=value: value)()
-                for key, value in bpy.data.meshes[".Karst Sculpt"].items()
-            }
-        )
+        store = bpy.data.meshes[".Karst Sculpt"]
+        pages = [mesh for mesh in bpy.data.meshes if mesh.name.startswith(".Karst Sculpt Page")]
+        contents = [(page["names"], list(page["ends"]), page["data"]) for page in pages]
+        return store["revision"], store["resolution"], contents
 
     before = stored()
     for call in (
@@ -210,6 +212,27 @@ def test_damaged_data_is_named_and_left_untouched(damage, tmp_path):
     assert "damaged" in next(iter(live.problems.values()))
     scenes.reopen(tmp_path / "damaged.blend")
     assert stored() == before
+
+
+@pytest.mark.parametrize("sharer", ["duplicate", "appended", "linked"])
+def test_a_stroke_changes_only_its_own_terrains_pages(sharer, tmp_path):
+    first = dug()
+    first.stroke("dig", [(300, 0, 0)])
+    if sharer == "duplicate":
+        other = first.object.copy()
+    else:
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "source.blend"), copy=True)
+        with bpy.data.libraries.load(str(tmp_path / "source.blend"), link=sharer == "linked") as (_, wanted):
+            wanted.objects = ["Terrain"]
+        other = wanted.objects[0].make_local()
+    bpy.context.collection.objects.link(other)
+    other.name = "Other"
+    api.get_terrain("Other").stroke("dig", [(30, 0, 0)])
+    first.stroke("dig", [(330, 0, 0)])
+    scenes.reopen(tmp_path / "both.blend")
+    places = [(300, 0), (30, 0), (330, 0)]
+    assert api.get_terrain("Other").height(places).round().tolist() == [-4, -4, 0]
+    assert api.get_terrain("Terrain").height(places).round().tolist() == [-4, 0, -4]
 
 
 def test_a_stroke_that_runs_past_a_limit_keeps_what_was_drawn():
