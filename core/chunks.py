@@ -53,6 +53,9 @@ class Signs(NamedTuple):
 
     heights: list[int]  # the z of every chunk that the surface may pass through, rising
     rock: np.ndarray  # the `rock_rows` from the first of those chunks to the last, with their padding
+    # As the column's `FieldGrid` has them, so that this need not be kept.
+    extent: Span
+    lowest_open: float
 
     @property
     def bottom(self) -> int:
@@ -113,7 +116,7 @@ class Chunks:
         self._signs: dict[ColumnKey, Signs] = {}
         self._dense: dict[ColumnKey, dict[int, _DenseChunk]] = {}  # by column, and then by z
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
-        self._generated: dict[ColumnKey, Signs] = {}  # and these, which leave out all edits
+        self._generated: dict[ColumnKey, tuple[range, np.ndarray]] = {}  # and these signs of some chunks
         self._grids: dict[ColumnKey, FieldGrid] = {}
         self._levels: set[int] = set()  # of all columns so far
 
@@ -208,6 +211,7 @@ class Chunks:
         Below level 0, only those of the listed chunks are right.
         """
         if (signs := self._signs.get(key)) is None:
+            grid = self.field_grid(key)
             heights = self._heights(key)
             zs = self._zs(key, heights[0], heights[-1])
             dense = self._dense_chunks(key, heights)
@@ -220,17 +224,18 @@ class Chunks:
             for z, chunk in dense.items():
                 rock[self._layers(z - heights[0])] = chunk.rock
             self._dense[key] = dense
-            signs = self._signs[key] = Signs(heights, rock)
+            signs = self._signs[key] = Signs(heights, rock, grid.extent, grid.lowest_open)
         return signs
 
     def _generated_signs(self, key: ColumnKey, heights: list[int]) -> np.ndarray:
         """Return the `rock_rows` of some chunks without any edits. They are kept for the next edit."""
-        known = self._generated.get(key)
-        if not (known and known.heights[0] <= heights[0] and heights[-1] <= known.heights[-1]):
+        known, rock = self._generated.get(key, (range(0), None))
+        if rock is None or heights[0] not in known or heights[-1] not in known:
+            known = range(heights[0], heights[-1] + 1)
             rock = self.field_grid(key).signs(self._zs(key, heights[0], heights[-1]))
-            known = self._generated[key] = Signs(heights, rock)
-        first, last = (self._layers(z - known.heights[0]) for z in (heights[0], heights[-1]))
-        return known.rock[first.start : last.stop]
+            self._generated[key] = known, rock
+        first, last = (self._layers(z - known.start) for z in (heights[0], heights[-1]))
+        return rock[first.start : last.stop]
 
     def has_signs(self, key: ColumnKey) -> bool:
         """Return whether a column's signs have been sampled."""
@@ -264,7 +269,7 @@ class Chunks:
 
     def _samples(self, key: ColumnKey, signs: Signs, owned: np.ndarray) -> np.ndarray:
         """Return a column's tall grid. It has only the densities that meshing the `owned` samples reads."""
-        heights, rock = signs
+        heights, rock, _, _ = signs
         samples = np.empty((*rock.shape, rock.shape[1]), np.float32)
         if self.style.blocky and not self.style.sloped:
             return samples
@@ -399,6 +404,12 @@ class Chunks:
                 return list(keys)
             found += [ColumnKey(level, x, y) for x in xs for y in ys if (level, x, y) in keys]
         return found
+
+    def forget_survey(self, key: ColumnKey) -> None:
+        """Free a meshed column's survey, which is larger than its mesh. An edited column keeps it."""
+        if not self._dense.get(key):
+            self._surveys.pop(key, None)
+            self._grids.pop(key, None)
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Free all columns but these and their neighbours, which stay because light looks into them."""

@@ -43,6 +43,20 @@ class Column:
     land: LandTile | None = None  # of far, smooth ground
     is_heightfield: bool = False  # it was meshed from that land's heights, without voxels
 
+    def sharing(self, walled: Mesh) -> "Column":
+        """Return the same column, but with views of its mesh with walls, so that less is held twice."""
+        assert self.unlit
+        own = slice(len(self.mesh.positions))  # the walls' vertices come last
+        normals = walled.normals[own]
+        attributes = {name: values[own] for name, values in walled.attributes.items()}
+        light = Light(*(part if part is None else part[own] for part in walled.light))  # type: ignore[arg-type]
+        unlit = self.unlit._replace(
+            surface=self.unlit.surface._replace(normals=normals), attributes=attributes
+        )
+        return replace(
+            self, unlit=unlit, mesh=replace(self.mesh, normals=normals, light=light, attributes=attributes)
+        )
+
 
 class Pipeline:
     """Makes the columns of one field. Only blocks need the climate, as their material is in the mesh."""

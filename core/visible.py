@@ -40,6 +40,10 @@ class VisiblePipeline(Pipeline):
         """Return jobs that sample what these columns will share, so that no two threads sample the same."""
         return self._lighting.jobs(keys, hides_caves=self._hiding.has_caves)
 
+    def forget_survey(self, key: ColumnKey) -> None:
+        """Free what only an edit of a finished column would need again."""
+        self._chunks.forget_survey(key)
+
     def visible_column(self, key: ColumnKey, sight: Sight, older: Column | None = None) -> Column:
         """Return as much of a column as can be seen: without hidden caves, and from afar without voxels.
 

@@ -133,14 +133,14 @@ class Water:
     def _sample_slice(self, key: ColumnKey) -> Slice | None:
         assert self._water_level is not None
         height = self._water_level - LOWERED
-        column_grid = self._chunks.field_grid(key)
-        lowest_air, _ = column_grid.extent
+        has_signs = self._chunks.has_signs(key)  # which spares surveying it again
+        lowest_air, _ = (self._chunks.signs(key) if has_signs else self._chunks.field_grid(key)).extent
         if height < lowest_air:
             return None
 
         voxel = self._chunks.voxel(key.level)
         xs, ys = self._chunks.axes(key)
-        survey = replace(column_grid.survey, islands=())
+        survey = replace(self._chunks.field_grid(key).survey, islands=())
         far_voxel = voxel if self._chunks.is_far(key.level) else 0.0
         grid = FieldGrid(self._field, xs, ys, max(TRUNCATION, 2 * voxel), survey, far_voxel=far_voxel)
         if grid.sample(np.array([height]))[0, _CORNERS, _CORNERS].min() >= 0:

@@ -36,6 +36,7 @@ FAR_BYTES_PER_VERTEX, FAR_BYTES_PER_COLUMN = 140, 50_000
 DETAIL_STEP = 0.85  # the factor by which the detail radius shrinks at a time, while over the memory limit
 SECONDS_TO_SHOW = 0.0007  # that closing a new column and its neighbours, and showing them, will take
 AT_THE_EYE = 1.0  # widths: a column whose middle is this near lies round the eye
+WITHIN_REACH = 3.0  # widths: a column whose middle is this near is kept ready for edits
 TIDY_AFTER = 64  # columns that have left
 
 
@@ -237,9 +238,11 @@ class Stream:
     def _make(self, key: ColumnKey) -> Column:
         """Return a new column. One that is about to be split is only a draft."""
         is_leaf = key in self._tree.leaves
-        return self.pipeline.visible_column(
-            key, self.sight if is_leaf else self.sight._replace(shading=Shading.DRAFT)
-        )
+        sight = self.sight if is_leaf else self.sight._replace(shading=Shading.DRAFT)
+        column = self.pipeline.visible_column(key, sight)
+        if key.level or self.focus.remoteness(key, self.pipeline.width()) > WITHIN_REACH:
+            self.pipeline.forget_survey(key)
+        return column
 
     def _make_columns(self, groups: list[list[ColumnKey]], deadline: float) -> None:
         """Make the missing columns of some swaps, until the deadline, and hold them ready."""
@@ -313,7 +316,9 @@ class Stream:
                 self.meshes[key] = mesh
             elif old.column.mesh is not source.column.mesh:  # only its light is new
                 self.meshes[key] = replace(mesh, shape=self.meshes[key].shape)
-            self._mesh_sources[key] = source
+            if key in with_walls:
+                self.columns[key] = source.column.sharing(self.meshes[key])
+            self._mesh_sources[key] = MeshSource(self.columns[key], source.seams)
             self.revision += 1
 
     def _reshape(self, field: Field) -> list[ColumnKey]:
