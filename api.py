@@ -139,7 +139,8 @@ class Terrain:
 
     def _solid(self, field: Field) -> Solid:
         """Return what rays meet: the field itself, or its blocks in a blocky style."""
-        return solid_for_style(field, self.settings.voxel_size, self.settings.style)
+        settings = self.settings
+        return solid_for_style(field, settings.voxel_size, settings.style)
 
     def density(self, points: Any) -> np.ndarray:
         """Return the density at (n, 3) points.
@@ -155,7 +156,9 @@ class Terrain:
         """Return the Z of the topmost ground at (n, 2) points."""
         field, space = self._snapshot()
         xy = arguments.points(points, "points", 2)
-        local = arguments.terrain_points(space, np.column_stack([xy, np.zeros(len(xy))]), "points")
+        on_level = np.zeros((len(xy), 3))
+        on_level[:, :2] = xy
+        local = arguments.terrain_points(space, on_level, "points")
         local[:, 2] = rays.topmost_height(self._solid(field), local[:, :2])
         return space.to_world(local)[:, 2]
 

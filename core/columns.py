@@ -102,7 +102,7 @@ class Pipeline:
 
     def block_size(self, level: int = 0) -> float:
         """Return the size of a block at this level in metres, or 0 in a smooth style."""
-        return self.voxel(level) if self.style.blocky else 0.0
+        return self.style.block_size(self.voxel(level))
 
     def _lit(self, key: ColumnKey, unlit: Unlit, *, is_rough: bool) -> Mesh:
         """Return a column's mesh in metres, with its light."""

@@ -12,14 +12,18 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from .jobs import Steps
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Those that this process may use. Only Linux can tell of a limit.
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 THREADS = CORES  # how many jobs run at once; see `use_threads`
+JOBS_PER_STEP = 6  # for each thread, in `in_steps`
 OVERRUN = 0.001  # s past its deadline by which a `Pace` plans to be done
 BATCH = 2048  # points in one job of `in_batches`; their working arrays then stay in the processor's cache
+LEAST_BATCH = 512  # points: fewer are not worth a thread
 
 _worker = threading.local()
 
@@ -80,6 +84,14 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
     return [results[index] for index in range(len(results))]
 
 
+def in_steps(work: Callable[[Job], object], jobs: Sequence[Job]) -> Steps[None]:
+    """Call `work` on the jobs in parallel, and yield the share that is done after a few for each thread."""
+    at_once = JOBS_PER_STEP * THREADS
+    for done in range(0, len(jobs), at_once):
+        run(work, jobs[done : done + at_once])
+        yield done / len(jobs)
+
+
 class Pace:
     """Runs jobs of one kind in slices of time, and learns how many of them fit into a slice.
 
@@ -129,7 +141,8 @@ class Lazy(Generic[Result]):
 
 def in_batches(work: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
     """Apply a function of an array of points to parallel batches of them, and join the results."""
-    if len(points) <= BATCH:
+    if len(points) <= LEAST_BATCH:
         return work(points)
-    batches = [points[start : start + BATCH] for start in range(0, len(points), BATCH)]
+    size = min(max(math.ceil(len(points) / THREADS), LEAST_BATCH), BATCH)
+    batches = [points[start : start + size] for start in range(0, len(points), size)]
     return np.concatenate(run(work, batches))

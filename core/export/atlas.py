@@ -36,6 +36,7 @@ class Atlas(NamedTuple):
     texels: np.ndarray  # (m, 3, 2): where each corner is in the picture
     ups: np.ndarray  # (m, 3): the direction in which the picture's y rises
     size: tuple[int, int]  # width and height
+    rows: np.ndarray  # (m, 2) int32: the first and the last row that each triangle's gutter may reach
 
     @property
     def uvs(self) -> np.ndarray:
@@ -46,7 +47,7 @@ class Atlas(NamedTuple):
         """Return the triangle nearest to each texel in those rows of the picture, or -1 past the gutters."""
         width, _ = self.size
         owners = np.full((len(rows), width), -1, np.int32)
-        _rasterise(self.texels, rows.start, owners)
+        _rasterise(self.texels, self.rows, rows.start, owners)
         return owners
 
 
@@ -88,7 +89,14 @@ def make_atlas(points: np.ndarray, triangles: np.ndarray, normals: np.ndarray) -
     _grow_charts(ground, order, np.zeros((window, window), np.int32), seeds, texels)
     _, charts = np.unique(seeds, return_inverse=True)
     size = _pack_charts(texels, charts)
-    return Atlas(texels, ups[seeds], size)
+    lows, highs = _rectangles(texels)
+    return Atlas(texels, ups[seeds], size, np.column_stack([lows[:, 1], highs[:, 1]]).astype(np.int32))
+
+
+def _rectangles(texels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (m, 2) low and high corners of the rectangles round the triangles and their gutters."""
+    a, b, c = texels.transpose(1, 0, 2)  # a reduction along so short an axis is far slower
+    return np.minimum(np.minimum(a, b), c) - GUTTER, np.maximum(np.maximum(a, b), c) + GUTTER
 
 
 @inline
@@ -168,8 +176,7 @@ def _grow_charts(
 
 def _pack_charts(texels: np.ndarray, charts: np.ndarray) -> tuple[int, int]:
     """Move the charts apart by whole texels, and return the picture's size. `charts` has each triangle's."""
-    lows = texels.min(axis=1) - GUTTER
-    highs = texels.max(axis=1) + GUTTER
+    lows, highs = _rectangles(texels)
     by_chart = np.argsort(charts, kind="stable")
     firsts = np.flatnonzero(np.diff(charts[by_chart], prepend=-1))
     origins = np.floor(np.minimum.reduceat(lows[by_chart], firsts))
@@ -264,26 +271,54 @@ def _place_charts(
     return True
 
 
+@inline
+def _texels_round(
+    texels: np.ndarray, triangle: int, margin: float, first_row: int, shape: tuple
+) -> tuple[range, range]:
+    """Return the rows and the columns of a band that lie within a margin of a triangle's rectangle."""
+    low, high = _span(texels, triangle, 1)
+    left, right = _span(texels, triangle, 0)
+    rows = range(max(i64(low - margin) - first_row, 0), min(i64(high + margin) + 1 - first_row, shape[0]))
+    return rows, range(max(i64(left - margin), 0), min(i64(right + margin) + 1, shape[1]))
+
+
 @kernel
-def _rasterise(texels: np.ndarray, first_row: int, owners: np.ndarray) -> None:
+def _rasterise(texels: np.ndarray, spans: np.ndarray, first_row: int, owners: np.ndarray) -> None:
     """Fill a band of the picture with the triangle nearest to each texel, where one is within the gutter."""
-    height, width = owners.shape
-    distances = np.full(owners.shape, GUTTER**2, np.float32)  # squared
+    near = np.empty(len(texels), np.int32)
+    count = 0
     for triangle in range(len(texels)):
-        low, high = _span(texels, triangle, 1)
-        if high + GUTTER < first_row or low - GUTTER > first_row + height:
-            continue
-        left, right = _span(texels, triangle, 0)
+        near[count] = triangle
+        count += (spans[triangle, 1] >= first_row) & (spans[triangle, 0] < first_row + len(owners))
+
+    # Most texels lie in a triangle. Only the others then need their distances.
+    distances = np.full(owners.shape, GUTTER**2, np.float32)  # squared
+    for triangle in near[:count]:
+        rows, columns = _texels_round(texels, triangle, 0.0, first_row, owners.shape)
+        ax, ay = texels[triangle, 0, 0] - 0.5, texels[triangle, 0, 1] - 0.5 - first_row
+        bx, by = texels[triangle, 1, 0] - 0.5, texels[triangle, 1, 1] - 0.5 - first_row
+        cx, cy = texels[triangle, 2, 0] - 0.5, texels[triangle, 2, 1] - 0.5 - first_row
+        for y in rows:
+            for x in columns:
+                is_inside = (ax - x) * (by - y) > (ay - y) * (bx - x)
+                is_inside &= (bx - x) * (cy - y) > (by - y) * (cx - x)
+                is_inside &= (cx - x) * (ay - y) > (cy - y) * (ax - x)
+                here = np.uint64(y), np.uint64(x)
+                if is_inside and owners[here] < 0:
+                    distances[here] = 0
+                    owners[here] = triangle
+    for triangle in near[:count]:
+        rows, columns = _texels_round(texels, triangle, GUTTER, first_row, owners.shape)
         a = texels[triangle, 0, 0], texels[triangle, 0, 1], 0.0
         b = texels[triangle, 1, 0], texels[triangle, 1, 1], 0.0
         c = texels[triangle, 2, 0], texels[triangle, 2, 1], 0.0
-        start_y = max(i64(low - GUTTER) - first_row, 0)
-        stop_y = min(i64(high + GUTTER) + 1 - first_row, height)
-        for y in range(start_y, stop_y):
+        for y in rows:
             middle_y = y + first_row + 0.5
-            for x in range(max(i64(left - GUTTER), 0), min(i64(right + GUTTER) + 1, width)):
-                if distances[y, x] > 0 and _inset(texels, triangle, x + 0.5, middle_y) > -GUTTER:
+            for x in columns:
+                here = np.uint64(y), np.uint64(x)
+                least = distances[here]
+                if least > 0 and max(-_inset(texels, triangle, x + 0.5, middle_y), 0.0) ** 2 < least:
                     distance, _, _ = nearest_on_triangle((x + 0.5, middle_y, 0.0), a, b, c)
-                    if distance < distances[y, x]:
-                        distances[y, x] = distance
-                        owners[y, x] = triangle
+                    if distance < least:
+                        distances[here] = distance
+                        owners[here] = triangle

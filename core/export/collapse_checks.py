@@ -11,7 +11,7 @@ import numpy as np
 from ..basics.jit import inline
 from ..basics.scalars import i64
 from ..basics.vectors import Vector, cross, dot, minus, nearest_on_triangle, row_of, scaled
-from ..mesh.nearest import TriangleTree, is_within
+from ..mesh.nearest import TriangleTree, leaf_within
 from .fans import CORNER, PLANE_BITS, SECOND, THIRD, LinkedMesh, gather_fan, neighbour_of
 
 MAX_NEIGHBOURS = 16  # that a collapse may leave its target with
@@ -185,15 +185,20 @@ def find_new_owners(
 
 @inline
 def spans_no_hollow(
-    full: TriangleTree, target: int, fan: np.ndarray, error: float, stack: np.ndarray
+    full: TriangleTree, target: int, fan: np.ndarray, error: float, leaf: int, stack: np.ndarray
 ) -> bool:
-    """Return whether the middle of each new triangle, and of each new edge, is near the full mesh."""
+    """Return whether the middle of each new triangle, and of each new edge, is near the full mesh.
+
+    `leaf` is one of that mesh's near the fan.
+    """
     a = row_of(full.points, target)
     for row in range(len(fan)):
         if target != fan[row, SECOND] and target != fan[row, THIRD]:
             b, c = row_of(full.points, fan[row, SECOND]), row_of(full.points, fan[row, THIRD])
             middle = (a[0] + b[0] + c[0]) / 3, (a[1] + b[1] + c[1]) / 3, (a[2] + b[2] + c[2]) / 3
             halfway = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2
-            if not (is_within(full, middle, error, stack) and is_within(full, halfway, error, stack)):
-                return False
+            for place in (halfway, middle):
+                leaf = leaf_within(full, place, error, leaf, stack)
+                if not leaf:
+                    return False
     return True

@@ -33,8 +33,11 @@ def cut(shell: Shell, plane: Plane, snap: int, *, keep_flush: bool = False) -> S
     plane stays if its rock is inside, or with `keep_flush`.
     """
     axis, place, outward = plane
+    beyond = (shell.points[:, axis] - place) * outward
+    if not (beyond >= -snap).any():
+        return shell
     points = shell.points.copy()
-    points[abs(points[:, axis] - place) <= snap, axis] = place
+    points[abs(beyond) <= snap, axis] = place
     shell = replace(shell, points=points)
     # For each corner: -1 inside, 0 on the plane and 1 outside.
     sides = (np.sign(points[:, axis] - place) * outward).astype(np.int8)[shell.triangles]
@@ -54,16 +57,16 @@ def cut(shell: Shell, plane: Plane, snap: int, *, keep_flush: bool = False) -> S
     turned = (alone[:, None] + np.arange(3)) % 3
     tip, left, right = np.take_along_axis(crossing.triangles, turned, axis=1).T
     tip_is_out = sides[np.arange(len(alone)), alone] > 0
-    shell, on_left = _with_crossings(shell.faces(is_kept), tip, left, plane)
-    shell, on_right = _with_crossings(shell, tip, right, plane)
+    shell, numbers = _with_crossings(shell.faces(is_kept), np.tile(tip, 2), np.append(left, right), plane)
+    on_left, on_right = numbers.reshape(2, -1)
     # A tip inside leaves one triangle. A tip outside leaves two, or one if a corner lies on the plane.
-    for rows, corners in (
+    parts = (
         (~tip_is_out, (tip, on_left, on_right)),
         (tip_is_out & (on_left != left), (on_left, left, right)),
         (tip_is_out & (on_right != right), (on_left, right, on_right)),
-    ):
-        shell = shell.with_faces(np.column_stack(corners)[rows], crossing.kinds[rows])
-    return shell
+    )
+    triangles = np.concatenate([np.column_stack(corners)[rows] for rows, corners in parts])
+    return shell.with_faces(triangles, np.concatenate([crossing.kinds[rows] for rows, _ in parts]))
 
 
 def _with_crossings(

@@ -22,6 +22,7 @@ class LinkedMesh(NamedTuple):
     """The mesh as the kernels change it. Its linked lists end in -1."""
 
     points: np.ndarray  # (n, 3)
+    leaves: np.ndarray  # (n,): a leaf at each, in the full mesh's `TriangleTree`
     values: np.ndarray  # (n, k), in multiples of what they may change by
     sides: np.ndarray  # (n,) bits: the planes of the box that a point lies on, and `FIXED`
     states: np.ndarray  # (n,)

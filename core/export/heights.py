@@ -1,7 +1,5 @@
 """The topmost ground in a box as a picture, with its materials. The outer pixels lie on the box's sides."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..basics import workers
@@ -18,7 +16,7 @@ from .grid import FileSpace, Tile
 from .shell import unit
 
 BATCH = 4096  # pixels that one thread takes at a time
-BATCHES_PER_THREAD = 4  # between two reports of progress
+BATCHES_PER_THREAD = 8  # between two reports of progress
 SURFACE_TOLERANCE = 0.2  # m. Further from the generated surface, that surface's normal is not used.
 NORMAL_STEP = 0.25  # m over which the field's own slope is measured instead
 MARK_DEPTH = 1  # m past the crags, to which the generated surface's flow, sediment and curvature apply
@@ -51,8 +49,15 @@ class HeightmapMaker:
 
     def steps(self) -> Steps[tuple[np.ndarray, np.ndarray]]:
         """Return the heights in the file's units, and the materials' shares, which add up to 255."""
-        yield from between(0, 0.7, _in_steps(self._find_tops, self._tops.size))
-        yield from between(0.7, 1, _in_steps(self._fill, self._heights.size))
+        at_once = BATCHES_PER_THREAD * workers.THREADS * BATCH
+        for start in range(0, self._tops.size, at_once):
+            self._find_tops(np.arange(start, min(start + at_once, self._tops.size)))  # on all cores by itself
+            yield 0.7 * start / self._tops.size
+        count = self._heights.size
+        batches = [range(start, min(start + BATCH, count)) for start in range(0, count, BATCH)]
+        yield from between(
+            0.7, 1, workers.in_steps(lambda batch: self._fill(np.arange(batch.start, batch.stop)), batches)
+        )
         return self._heights, self._shares
 
     def _on_box_top(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -120,12 +125,3 @@ class HeightmapMaker:
         fall_y = (tops[y - 1, x] - tops[y + 1, x]) * rise / (self._ys[2] - self._ys[0])
         in_file = np.column_stack([fall_x, fall_y, np.ones(len(x))]) * np.sign(rise)
         return unit(self._file_space.normals_to_terrain(in_file))
-
-
-def _in_steps(work: Callable[[np.ndarray], None], count: int) -> Steps[None]:
-    """Call `work` on batches of the numbers up to `count`, on all cores."""
-    per_step = BATCHES_PER_THREAD * workers.THREADS * BATCH
-    for done in range(0, count, per_step):
-        starts = range(done, min(done + per_step, count), BATCH)
-        workers.run(lambda start: work(np.arange(start, min(start + BATCH, count))), starts)
-        yield done / count

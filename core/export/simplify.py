@@ -41,7 +41,6 @@ from .shell import Shell
 SAMPLE_SHARE = 0.6  # of the error, which samples may use up: the rest is for what lies between them
 # Points in a block. The borders of each size lie elsewhere, so what waited at one gets its turn in the next.
 BLOCK_SIZES = (4_000, 23_000, 130_000)
-BLOCKS_PER_THREAD = 4  # between two looks at the clock
 
 # A point's states.
 WAITING = 0  # it is to be tried in this round
@@ -70,8 +69,10 @@ class Simplifier:
         samples = np.column_stack([starts[sample_corners], np.append(starts[corner_of_point], ends[edges])])
         first_corner, next_corner = linked_lists(starts.astype(np.int64), len(sides))
         first_sample, next_sample = linked_lists(sample_corners.astype(np.int64) // 3, len(shell.triangles))
+        self._full = TriangleTree.build(shell.points - shell.points.min(axis=0), shell.triangles)
         self._mesh = LinkedMesh(
-            points=(shell.points - shell.points.min(axis=0)).astype(float),
+            points=self._full.points,
+            leaves=self._full.leaves_of_points(),
             values=np.ascontiguousarray(values, np.float32),
             sides=sides.astype(np.uint8),
             states=np.zeros(len(sides), np.uint8),
@@ -83,17 +84,15 @@ class Simplifier:
             next_sample=next_sample,
             new_owners=np.empty(len(samples), np.int32),
         )
-        self._full = TriangleTree.build(self._mesh.points, shell.triangles)
 
     def steps(self, error: float, slack: float = 1.0) -> Iterator[None]:
         """Collapse all points that can go, and yield after each batch.
 
         The surface may move by `error`, in the lattice's steps, and the values may change by `slack`.
         """
-        for share in (SAMPLE_SHARE / 2, SAMPLE_SHARE):  # the cheapest collapses first
-            self._mesh.states[:] = WAITING
-            for size in (*BLOCK_SIZES, math.inf):
-                yield from self._work_in_blocks(size, error * share, slack)
+        self._mesh.states[:] = WAITING
+        for size in (*BLOCK_SIZES, math.inf):
+            yield from self._work_in_blocks(size, error * SAMPLE_SHARE, slack)
 
     def _work_in_blocks(self, size: float, error: float, slack: float) -> Iterator[None]:
         """Collapse the waiting points, in upright blocks that each held about `size` points at first.
@@ -113,9 +112,7 @@ class Simplifier:
         def collapse(points: np.ndarray) -> None:
             _collapse_points(mesh, self._full, blocks, points.astype(np.int32), error, slack)
 
-        at_once = BLOCKS_PER_THREAD * workers.THREADS
-        for start in range(0, len(jobs), at_once):
-            workers.run(collapse, jobs[start : start + at_once])
+        for _ in workers.in_steps(collapse, jobs):
             yield
         mesh.states[mesh.states == DEFERRED] = WAITING
 
@@ -175,7 +172,9 @@ def _try_to_collapse(
         ):
             find_spokes(mesh, point, target, fan, count, spokes)
             has_owners = find_new_owners(mesh, target, fan, count, spokes, error, slack)
-            if has_owners and spans_no_hollow(full, target, fan[:count], error, stack):
+            if has_owners and spans_no_hollow(
+                full, target, fan[:count], error, i64(mesh.leaves[point]), stack
+            ):
                 collapse_into(mesh, point, target, fan, count, heads)
                 return count
     return 0

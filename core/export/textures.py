@@ -20,7 +20,6 @@ from .shell import WALL, Shell, unit
 from .texels import SRGB_BYTES, Texels, fill_gaps, find_texels, write_texels
 
 BAND = 16  # rows that one thread takes at a time
-BANDS_PER_THREAD = 4  # between two reports of progress
 SHARP_COSINE = 0.5  # between a face and its corner's normal. With less, a coarse level's corner is flat.
 UNWRAP_TRIES = 3
 SHRINK_MARGIN = 0.9  # the share of the largest texture that the next try aims for
@@ -139,10 +138,7 @@ class TextureBaker:
         if self._shell is not self._full.shell:
             _tree = self._full.tree  # built once, before the threads ask for it
         bands = [range(start, min(start + BAND, height)) for start in range(0, height, BAND)]
-        at_once = BANDS_PER_THREAD * workers.THREADS
-        for done in range(0, len(bands), at_once):
-            workers.run(self._paint, bands[done : done + at_once])
-            yield done / len(bands)
+        yield from workers.in_steps(self._paint, bands)
         return Textures(*self._textures)
 
     def _paint(self, band: range) -> None:

@@ -161,7 +161,7 @@ class Field:
         values, uncarved = survey.sample_points((x, y, z), ground_limit(shapes, TRUNCATION))
         samples = PointSamples(np.ascontiguousarray(points, np.float64), survey.surface.height, self.sculpt)
         apply_edits(samples, shapes, self.section, values, uncarved)
-        return values.clip(-TRUNCATION, TRUNCATION)
+        return np.minimum(np.maximum(values, -TRUNCATION), TRUNCATION)  # `clip` is slow for a few
 
 
 def _axes(points: np.ndarray) -> tuple[Any, ...]:

@@ -181,12 +181,12 @@ class Generator(ABC):
 
     def open_heights(
         self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float
-    ) -> np.ndarray:
-        """Return the heights of the topmost rock at the points (x[i], y[i]), where that is quick to tell.
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return heights at the points (x[i], y[i]) with no rock above them, and which lie on the rock.
 
-        The others are NaN, and rays find those. Rock that is thinner than `least_step` may be missed.
+        Rays go on down from the others. Rock that is thinner than `least_step` may be missed.
         """
-        return np.full(len(x), np.nan, np.float32)
+        return np.full(len(x), np.inf, np.float32), np.zeros(len(x), bool)
 
     def islands(self, x: np.ndarray, y: np.ndarray) -> tuple[Relief, ...]:
         """Return the floating islands' tops and their undersides turned upside down, or nothing."""

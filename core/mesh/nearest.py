@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..basics import workers
 from ..basics.jit import inline, kernel
 from ..basics.vectors import Vector, nearest_on_triangle, row_of
 
 LEAF_SIZE = 4  # triangles, at most
 ROOT = 1
+MANY_TRIANGLES = 20_000  # more than this are sorted on several threads
+BRANCHES = 16  # that those share
 STACK_SIZE = 64  # nodes that can wait during a search
 RAY_NUDGE = (1.1e-7, 2.7e-7, 3.9e-7)  # moves a ray, so that it meets no edge of a mesh on round coordinates
 # The columns of `TriangleTree.boxes`.
@@ -36,16 +39,30 @@ class TriangleTree(NamedTuple):
         have moved together.
         """
         points = np.ascontiguousarray(points, np.float64)
-        a, b, c = (points.take(corner, axis=0) for corner in triangles.T)
-        lows = np.minimum(np.minimum(a, b), c)
-        highs = np.maximum(np.maximum(a, b), c)
+        triangles = np.ascontiguousarray(triangles, np.int32)
         fewest_leaves = -(-len(triangles) // LEAF_SIZE)  # rounded up
         leaves = 1 << (fewest_leaves - 1).bit_length()  # rounded up to a power of two
         order = np.arange(len(triangles), dtype=np.int64)
         if not is_sorted:
-            _sort_into_leaves(lows + highs, order, leaves)  # twice the centres sort alike
-        boxes = _node_boxes(lows.take(order, axis=0), highs.take(order, axis=0), leaves)
-        return cls(points, triangles.take(order, axis=0).astype(np.int32), order, boxes)
+            centres = _double_centres(points, triangles)
+            # The first levels leave a branch for each job.
+            branches = min(leaves, BRANCHES if len(triangles) > MANY_TRIANGLES else 1)
+            _sort_branch(centres, order, ROOT, branches)
+            workers.run(
+                lambda node: _sort_branch(centres, order, node, leaves), range(branches, 2 * branches)
+            )
+        triangles = triangles.take(order, axis=0)
+        return cls(points, triangles, order, _node_boxes(points, triangles, leaves))
+
+    def leaves_of_points(self) -> np.ndarray:
+        """Return a leaf for each point that has one of its triangles, or any leaf if it has none."""
+        leaves = len(self.boxes) // 2
+        starts = np.arange(leaves + 1, dtype=np.int64) * len(self.triangles) // leaves
+        found = np.full(len(self.points), leaves, np.int32)
+        found[self.triangles.ravel()] = np.arange(leaves, 2 * leaves, dtype=np.int32).repeat(
+            3 * np.diff(starts)
+        )
+        return found
 
     def nearest(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the mesh's nearest point to each of (n, 3) places, as a triangle and its corners' weights.
@@ -68,29 +85,60 @@ class TriangleTree(NamedTuple):
         return _count_windings(self, np.ascontiguousarray(places, np.float64))
 
 
-def _node_boxes(lows: np.ndarray, highs: np.ndarray, leaves: int) -> np.ndarray:
-    """Return the box of every node, from the low and high corners of the sorted triangles."""
+@inline
+def _extent(points: np.ndarray, triangles: np.ndarray, row: int, axis: int) -> tuple[float, float]:
+    """Return a triangle's lowest and highest coordinate along an axis."""
+    a, b, c = (
+        points[triangles[row, 0], axis],
+        points[triangles[row, 1], axis],
+        points[triangles[row, 2], axis],
+    )
+    return min(a, b, c), max(a, b, c)
+
+
+@kernel
+def _double_centres(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """Return twice the centre of each triangle's box, which sorts as that does."""
+    centres = np.empty((len(triangles), 3))
+    for row in range(len(triangles)):
+        for axis in range(3):
+            low, high = _extent(points, triangles, row, axis)
+            centres[row, axis] = low + high
+    return centres
+
+
+@kernel
+def _node_boxes(points: np.ndarray, triangles: np.ndarray, leaves: int) -> np.ndarray:
+    """Return the box of every node, from the sorted triangles."""
     boxes = np.empty((2 * leaves, 6))
-    starts = np.arange(leaves, dtype=np.int64) * len(lows) // leaves
-    boxes[leaves:, :3] = np.minimum.reduceat(lows, starts)
-    boxes[leaves:, 3:] = np.maximum.reduceat(highs, starts)
-    nodes = leaves  # in one level of the tree, which is also the number of the first of them
-    while nodes > 1:
-        pairs = boxes[nodes : 2 * nodes].reshape(-1, 2, 6)
-        nodes //= 2
-        boxes[nodes : 2 * nodes] = np.hstack([pairs[..., :3].min(axis=1), pairs[..., 3:].max(axis=1)])
+    for node in range(2 * leaves - 1, 0, -1):
+        for axis in range(3):
+            low, high = np.inf, -np.inf
+            if node < leaves:
+                low = min(boxes[2 * node, axis], boxes[2 * node + 1, axis])
+                high = max(boxes[2 * node, HIGH_X + axis], boxes[2 * node + 1, HIGH_X + axis])
+            else:
+                leaf = node - leaves
+                for row in range(leaf * len(triangles) // leaves, (leaf + 1) * len(triangles) // leaves):
+                    own_low, own_high = _extent(points, triangles, row, axis)
+                    low, high = min(low, own_low), max(high, own_high)
+            boxes[node, axis], boxes[node, HIGH_X + axis] = low, high
     return boxes
 
 
 @kernel
-def _sort_into_leaves(centres: np.ndarray, order: np.ndarray, leaves: int) -> None:
-    """Rearrange `order`, level by level, so that each node's triangles are halved along its longest side.
+def _sort_branch(centres: np.ndarray, order: np.ndarray, top: int, leaves: int) -> None:
+    """Rearrange `order` under the node `top`, so that each node is halved along its longest side.
 
-    `centres` is rearranged with it, which keeps the memory that is read together.
+    It goes level by level, down to that which has `leaves` nodes. `centres` is rearranged too, which keeps
+    the memory that is read together.
     """
-    nodes = 1
+    nodes = 1  # in a whole level
+    while 2 * nodes <= top:
+        nodes *= 2
+    across = 1  # and in the branch's part of it
     while nodes < leaves:
-        for node in range(nodes):
+        for node in range(top * across - nodes, (top + 1) * across - nodes):
             first = node * len(order) // nodes
             last = (node + 1) * len(order) // nodes - 1
             middle = (2 * node + 1) * len(order) // (2 * nodes)
@@ -125,6 +173,7 @@ def _sort_into_leaves(centres: np.ndarray, order: np.ndarray, leaves: int) -> No
                 if middle < i:
                     last = j
         nodes *= 2
+        across *= 2
 
 
 @inline
@@ -190,13 +239,20 @@ def _search(
 
 
 @inline
-def is_within(tree: TriangleTree, place: Vector, reach: float, stack: np.ndarray) -> bool:
-    """Return whether the mesh comes within `reach` of a place. `stack` is room for `STACK_SIZE` nodes."""
+def leaf_within(tree: TriangleTree, place: Vector, reach: float, start: int, stack: np.ndarray) -> int:
+    """Return a leaf with a triangle within `reach` of a place, or 0 if there is none.
+
+    The search widens from the leaf `start`, so it is quick near that. `stack` is room for `STACK_SIZE` nodes.
+    """
     points, triangles, _, boxes = tree
     leaves = len(boxes) // 2
-    stack[0] = ROOT
+    searched = stack[0] = start
     waiting = 1
-    while waiting:
+    while waiting or searched > ROOT:
+        if not waiting:
+            stack[0] = searched ^ 1  # its sibling
+            searched >>= 1
+            waiting = 1
         waiting -= 1
         node = stack[waiting]
         if _squared_gap(boxes, node, place) > reach * reach:
@@ -212,8 +268,8 @@ def is_within(tree: TriangleTree, place: Vector, reach: float, stack: np.ndarray
                 place, row_of(points, a), row_of(points, b), row_of(points, c)
             )
             if squared <= reach * reach:
-                return True
-    return False
+                return node
+    return 0
 
 
 @inline

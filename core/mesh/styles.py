@@ -11,6 +11,10 @@ class Style(NamedTuple):
     blocky: bool = False  # each sample is the centre of a block
     sloped: bool = False  # the blocks' corners may move up or down; see `slopes.py`
 
+    def block_size(self, voxel: float) -> float:
+        """Return the size of its blocks at a voxel size, or 0 if it is smooth."""
+        return voxel if self.blocky else 0.0
+
     @property
     def reads_neighbours(self) -> bool:
         """Whether its mesher reads the samples next to a crossed cell's corners too, for its normals."""

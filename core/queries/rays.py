@@ -1,6 +1,7 @@
 """Rays against the field itself, so that they also hit ground that has no mesh yet."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,15 @@ from .block_ground import BlockGround, Solid
 MIN_STEP = 0.1  # m; a ray can pass through anything thinner
 LONG_STEP = 6.4  # m between the first samples of one long ray, which are taken side by side
 _SUBDIVISION = np.linspace(0, 1, 9)  # twice over, this takes `LONG_STEP` down to `MIN_STEP`
+_BOTH_WAYS = np.concatenate([np.eye(3), -np.eye(3)])  # along each axis
 STRETCHES_AT_ONCE = 32  # that are subdivided
 NORMAL_STEP = 0.05  # m
-FIRST_STEPS = 64  # in a long ray's first batch. Each later batch has four times as many.
+FIRST_STEPS = 16  # in a long ray's first batch
+GROWTH = 12  # how many times as many each later batch has
+MANY_SAMPLES = 400  # from which it pays to find out first which of them are in the sky
+SKY_MARGIN = 50.0  # m
 REFINEMENTS = 3  # steps of false position that place a hit
+SHORT_REFINEMENTS = 2  # and one that is known to within `MIN_STEP`
 
 
 class Hit(NamedTuple):
@@ -30,8 +36,11 @@ class Hit(NamedTuple):
 
 def normals(field: Field, points: np.ndarray, step: float = NORMAL_STEP) -> np.ndarray:
     """Return unit normals at (n, 3) points, pointing into the air, by central differences."""
-    steps = np.concatenate([np.eye(3), -np.eye(3)]) * step
-    around = field.density((points[:, None] + steps).reshape(-1, 3)).reshape(-1, 2, 3).astype(np.float64)
+    around = (
+        field.density((points[:, None] + _BOTH_WAYS * step).reshape(-1, 3))
+        .reshape(-1, 2, 3)
+        .astype(np.float64)
+    )
     ahead, behind = around[:, 0], around[:, 1]
     fall = behind - ahead + (0, 0, 1e-12)  # where the density is even, the normal points up
     return fall / np.linalg.norm(fall, axis=1, keepdims=True)
@@ -96,15 +105,16 @@ def _find_zeros(
     high: np.ndarray,
     at_low: np.ndarray,
     at_high: np.ndarray,
+    steps: int = REFINEMENTS,
 ) -> np.ndarray:
     """Return where a function turns positive between each `low` and `high`, by false position."""
-    for _ in range(REFINEMENTS):
+    for _ in range(steps - 1):
         guess = low + (high - low) * at_low / (at_low - at_high)
         value = function(guess)
         is_past = value > 0
         low, high = np.where(is_past, low, guess), np.where(is_past, guess, high)
         at_low, at_high = np.where(is_past, at_low, value), np.where(is_past, value, at_high)
-    return guess
+    return low + (high - low) * at_low / (at_low - at_high)
 
 
 def _first_crossing(density: Callable[[np.ndarray], np.ndarray], at: np.ndarray) -> tuple | None:
@@ -129,6 +139,19 @@ def _first_crossing(density: Callable[[np.ndarray], np.ndarray], at: np.ndarray)
     return None
 
 
+def _density_under_sky(field: Field, points: np.ndarray) -> np.ndarray:
+    """Return the density at (n, 3) points, without sampling those that are far above all ground."""
+    bounds = field.generator.bounds
+    clearance = field.land.rise + bounds.crag_height + SKY_MARGIN
+    is_low = points[:, 2] < np.maximum(
+        field.base_height(points[:, :2]) + clearance, bounds.island_ceiling + SKY_MARGIN
+    )
+    is_low |= field.is_edited(points)
+    densities = np.full(len(points), -TRUNCATION, np.float32)
+    densities[is_low] = field.density(points[is_low])
+    return densities
+
+
 def _first_hit(
     field: Solid, origin: np.ndarray, direction: np.ndarray, length: float, side: float
 ) -> tuple[float, np.ndarray] | None:
@@ -140,19 +163,21 @@ def _first_hit(
         return field.first_hit(origin, direction, length, side)
 
     def density(distances: np.ndarray) -> np.ndarray:
-        return side * field.density(origin + distances[:, None] * direction).astype(np.float64)
+        points = origin + distances[:, None] * direction
+        sample = field.density if len(points) < MANY_SAMPLES else partial(_density_under_sky, field)
+        return side * sample(points).astype(np.float64)
 
     done = 0  # steps
     steps = FIRST_STEPS
     while done * LONG_STEP < length:
         steps = min(steps, int(length / LONG_STEP) + 1 - done)
         if found := _first_crossing(density, np.arange(done, done + steps + 1)[None] * LONG_STEP):
-            distance = float(_find_zeros(density, *found)[0])
+            distance = float(_find_zeros(density, *found, steps=SHORT_REFINEMENTS)[0])
             if distance > length:
                 return None
             return distance, normals(field, (origin + distance * direction)[None])[0]
         done += steps
-        steps = min(4 * steps, BATCH * workers.THREADS - 1)
+        steps = min(GROWTH * steps, BATCH * workers.THREADS - 1)
     return None
 
 
@@ -176,7 +201,7 @@ def raycast(
     return None
 
 
-def ground_height(field: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.ndarray:
+def ground_height(field: Solid, xy: np.ndarray, ceiling: np.ndarray | float = np.inf) -> np.ndarray:
     """Return the height of the topmost rock under `ceiling` at (n, 2) points.
 
     Overhangs, caves and edits all count.
@@ -184,10 +209,10 @@ def ground_height(field: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.n
     down = np.array([0.0, 0.0, -1.0])
 
     def trace_down(part: np.ndarray) -> np.ndarray:
-        top = np.minimum(field.top(part) + MIN_STEP, ceiling)
-        return top - _trace(field, np.column_stack([part, top]), down, 2 * MAX_HEIGHT, 1.0)
+        top = np.minimum(field.top(part[:, :2]) + MIN_STEP, part[:, 2])
+        return top - _trace(field, np.column_stack([part[:, :2], top]), down, 2 * MAX_HEIGHT, 1.0)
 
-    return in_batches(trace_down, xy)
+    return in_batches(trace_down, np.column_stack([xy, np.broadcast_to(ceiling, len(xy))]))
 
 
 def topmost_height(solid: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.ndarray:
@@ -196,18 +221,27 @@ def topmost_height(solid: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.
         return ground_height(solid, xy, ceiling)
 
     def find(part: np.ndarray) -> np.ndarray:
+        """Return a row for each point: a height with no rock above it, and 1 if that is the result."""
         x, y = np.array(part.T, np.float64, order="C")
-        heights = solid.generator.open_heights(solid.land.relief, x, y, MIN_STEP).astype(np.float64)
-        needs_ray = ~(heights < ceiling)  # also where it is NaN
+        heights, is_exact = solid.generator.open_heights(solid.land.relief, x, y, MIN_STEP)
+        found = np.empty((len(part), 2))
+        tops = found[:, 0]
+        tops[:] = heights
         if solid.sculpt.pages:
-            needs_ray |= np.isfinite(solid.sculpt.top(part))
+            tops[np.isfinite(solid.sculpt.top(part))] = np.inf
         for _, rows in solid.stack.reaching(part, TRUNCATION):
-            needs_ray[rows] = True
-        if needs_ray.any():
-            heights[needs_ray] = ground_height(solid, part[needs_ray], ceiling)
-        return heights
+            tops[rows] = np.inf
+        found[:, 1] = is_exact & (tops < ceiling)
+        return found
 
-    return in_batches(find, xy)
+    # The rays of all batches go together, since a few cost as much as many.
+    found = in_batches(find, xy)
+    heights, needs_ray = found[:, 0], found[:, 1] == 0
+    if needs_ray.any():
+        heights[needs_ray] = ground_height(
+            solid, xy[needs_ray], np.minimum(heights[needs_ray] + MIN_STEP, ceiling)
+        )
+    return heights
 
 
 def clearance(field: Solid, points: np.ndarray, reach: float) -> np.ndarray:

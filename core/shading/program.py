@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics.jit import inline, kernel
-from ..basics.scalars import clamp, ease, higher, i64, lower
+from ..basics.scalars import Real, clamp, ease, f32, higher, i64, lower
 
 BLOCK = 64  # points. A register holds one number for each, and all registers fit the processor's cache.
 
@@ -60,20 +60,47 @@ def _sine(angle: float) -> float:
 
 
 @inline
-def _read(texels: np.ndarray, size: int, place: tuple[float, float], weight: float) -> tuple:
-    """Return `weight` times a repeating picture's bilinear colour at a place. The picture is 1 wide."""
-    u, v = place[0] * size - 0.5, place[1] * size - 0.5
-    x, y = i64(np.floor(u)), i64(np.floor(v))
-    red = green = blue = 0.0
-    for corner in range(4):
-        right, up = corner & 1, corner >> 1
-        share = weight * (u - x if right else 1 - (u - x)) * (v - y if up else 1 - (v - y))
-        # The size is a power of two, so the mask wraps round the picture.
-        at = np.uint64(((y + up) & (size - 1)) * size + ((x + right) & (size - 1)))
-        red += share * texels[at, 0]
-        green += share * texels[at, 1]
-        blue += share * texels[at, 2]
-    return red, green, blue
+def _locate(size: int, places: np.ndarray, cells: np.ndarray, fractions: np.ndarray) -> None:
+    """Find the texel before each place along an axis of a picture 1 wide, and the way to the next."""
+    for i in range(BLOCK):
+        at = places[i] * size - 0.5
+        cell = np.floor(at)
+        cells[i] = i64(cell) & (size - 1)  # the size is a power of two, so the mask wraps round the picture
+        fractions[i] = at - cell
+
+
+@inline
+def _read(picture: np.ndarray, size: int, operands: tuple, room: tuple, results: tuple) -> None:
+    """Write a repeating picture's bilinear colours at some places, times their weights. `picture` is flat."""
+    xs, ys, weights = operands
+    cells, fractions = room
+    red, green, blue = results
+    _locate(size, xs, cells[0], fractions[0])
+    _locate(size, ys, cells[1], fractions[1])
+    for i in range(BLOCK):
+        if not weights[i] > 0:
+            red[i] = green[i] = blue[i] = 0
+            continue
+        x, y = i64(cells[0, i]), i64(cells[1, i])
+        left, right = 3 * x, 3 * ((x + 1) & (size - 1))
+        near, far = 3 * size * y, 3 * size * ((y + 1) & (size - 1))
+        corners = near + left, near + right, far + left, far + right
+        u, v, weight = fractions[0, i], fractions[1, i], f32(weights[i])
+        above = weight * v
+        below = weight - above
+        shares = below - below * u, below * u, above - above * u, above * u
+        red[i] = _blend(picture, corners, shares, 0)
+        green[i] = _blend(picture, corners, shares, 1)
+        blue[i] = _blend(picture, corners, shares, 2)
+
+
+@inline
+def _blend(picture: np.ndarray, corners: tuple, shares: tuple, channel: int) -> Real:
+    """Return the weighted sum of one channel of four texels, which start at the indices `corners`."""
+    total = shares[0] * picture[np.uint64(corners[0]) + np.uint64(channel)]
+    for corner in range(1, 4):
+        total += shares[corner] * picture[np.uint64(corners[corner]) + np.uint64(channel)]
+    return total
 
 
 @inline
@@ -127,7 +154,12 @@ def _transform(operation: int, a: np.ndarray, out: np.ndarray) -> None:
 
 @inline
 def _step(
-    instruction: np.ndarray, constants: np.ndarray, texels: np.ndarray, registers: np.ndarray, rows: tuple
+    instruction: np.ndarray,
+    constants: np.ndarray,
+    texels: np.ndarray,
+    registers: np.ndarray,
+    rows: tuple,
+    room: tuple,
 ) -> None:
     """Do one instruction. `rows` are the block's inputs and outputs, of which the last block has fewer."""
     inputs, outputs = rows
@@ -143,13 +175,9 @@ def _step(
     elif ABS <= operation <= EASE:
         _transform(operation, a, out)
     elif operation == READ:
-        picture = texels[i64(first) :]
         weights = registers[instruction[OPERANDS + 2]]
         green, blue = registers[instruction[RESULTS + 1]], registers[instruction[RESULTS + 2]]
-        for i in range(len(inputs)):
-            is_needed = weights[i] > 0
-            colour = _read(picture, i64(second), (a[i], b[i]), weights[i]) if is_needed else (0.0, 0.0, 0.0)
-            out[i], green[i], blue[i] = colour
+        _read(texels[3 * i64(first) :], i64(second), (a, b, weights), room, (out, green, blue))
     elif operation == CONSTANT:
         for i in range(BLOCK):
             out[i] = first
@@ -172,8 +200,10 @@ def _run(
 ) -> np.ndarray:
     outputs = np.empty((len(inputs), output_count))
     registers = np.zeros((register_count, BLOCK))
+    room = np.empty((2, BLOCK), np.int32), np.empty((2, BLOCK), f32)  # for `_locate`
+    flat_texels = texels.reshape(-1)
     for start in range(0, len(inputs), BLOCK):
         rows = inputs[start : start + BLOCK], outputs[start : start + BLOCK]
         for at in range(len(instructions)):
-            _step(instructions[at], constants[at], texels, registers, rows)
+            _step(instructions[at], constants[at], flat_texels, registers, rows, room)
     return outputs

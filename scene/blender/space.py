@@ -1,5 +1,6 @@
 """Converts between Blender's world and a terrain's own space, which is in metres."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import bpy
@@ -71,15 +72,32 @@ def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:
     return Space(terrain).to_terrain(np.array(placement_of(obj).translation))
 
 
+# Nearly every call makes a `Space`, and a terrain seldom moves.
+@lru_cache(maxsize=16)
+def _measure(matrix: Matrix, units_per_metre: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the `placement`, `linear` and `scale` of a `Space`."""
+    placement = np.array(matrix, np.float64)
+    linear = placement[:3, :3] * units_per_metre
+    placement.flags.writeable = linear.flags.writeable = False
+    return placement, linear, float(abs(np.linalg.det(linear))) ** (1 / 3)
+
+
+@lru_cache(maxsize=16)
+def _inverse(matrix: Matrix, units_per_metre: float) -> np.ndarray:
+    _, linear, _ = _measure(matrix, units_per_metre)
+    return np.linalg.inv(linear)
+
+
 class Space:
     """The transform between a terrain's space and the world, as it is when this is created."""
 
     def __init__(self, terrain: bpy.types.Object) -> None:
-        self.placement = np.array(placement_of(terrain), np.float64)
         self.units_per_metre = terrain.karst.units_per_metre
-        self.linear = self.placement[:3, :3] * self.units_per_metre  # turns and scales metres to the world
+        matrix = placement_of(terrain).copy().freeze()
+        # `linear` turns and scales metres to the world, and `scale` is its world units for each metre.
+        self.placement, self.linear, self.scale = _measure(matrix, self.units_per_metre)
         self.origin = self.placement[:3, 3]
-        self.scale = float(abs(np.linalg.det(self.linear))) ** (1 / 3)  # world units for each metre
+        self._key = matrix, self.units_per_metre
 
     def to_world(self, points: np.ndarray) -> np.ndarray:
         """Convert (..., 3) points from the terrain's space to the world."""
@@ -87,7 +105,7 @@ class Space:
 
     def to_terrain(self, points: np.ndarray) -> np.ndarray:
         """Convert (..., 3) points from the world to the terrain's space."""
-        return (points - self.origin) @ np.linalg.inv(self.linear).T
+        return (points - self.origin) @ _inverse(*self._key).T
 
     def direction_to_terrain(self, direction: np.ndarray) -> np.ndarray:
         """Convert a direction in the world to a unit vector in the terrain's space."""

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.basics.errors import KarstError
 from ...core.basics.jobs import Steps, between
 from ...core.basics.limits import MAX_FILE_PIXELS
+from ...core.export import png
 from ...core.export.grid import Tile, tiles_of
 from ...core.export.heights import HeightmapMaker
 from ...core.export.options import DESCRIPTIONS
@@ -108,7 +109,7 @@ class HeightExport(Export):
             yield 0.95
             splat = stage.file.with_name(f"{stage.file.stem}_{suffix[1:]}_splat{number}.png")
             first = SPLAT_CHANNELS * number
-            images.save_bytes(splat, shares[..., first : first + SPLAT_CHANNELS])
+            png.write(splat, shares[..., first : first + SPLAT_CHANNELS])
         figures = {
             "pixels": self._size(tile),
             "low": [*tile.low[:2].tolist(), black],

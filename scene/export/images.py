@@ -17,31 +17,14 @@ OVERSAMPLING = 4  # pixels of a user's image that are kept for each texel, along
 MIN_PICTURE_SIZE = 256  # pixels that are kept along each side, however few texels the image covers
 
 
-def _fill(image: bpy.types.Image, channels: np.ndarray, scale: float) -> None:
-    """Set an image's pixels to [y, x, channel] values times `scale`. They are grey, RGB or RGBA."""
-    height, width, count = channels.shape
-    pixels = np.ones((height, width, 4), np.float32)
-    np.multiply(channels, np.float32(scale), out=pixels[..., : max(count, 3)])
-    image.pixels.foreach_set(pixels.ravel())
-
-
-def save_bytes(path: Path, texels: np.ndarray) -> None:
-    """Save a PNG of [y, x, channel] bytes, which start with the bottom row."""
-    height, width, channels = texels.shape
-    with scratch_data() as scratch:
-        image = scratch.track(bpy.data.images.new("Karst", width, height, alpha=channels == 4, is_data=True))
-        _fill(image, texels, 1 / 255)
-        image.file_format = "PNG"
-        image.save(filepath=str(path))
-    completeness.check(path)
-
-
 def save_grey(path: Path, values: np.ndarray, scale: float = 1.0) -> None:
     """Save [y, x] values times `scale` as a 16-bit PNG or a 32-bit EXR, by the path's suffix."""
     height, width = values.shape
     with scratch_data() as scratch:
         image = scratch.track(bpy.data.images.new("Karst", width, height, float_buffer=True, is_data=True))
-        _fill(image, values[..., None], scale)
+        pixels = np.ones((height, width, 4), np.float32)
+        np.multiply(values[..., None], np.float32(scale), out=pixels[..., :3])
+        image.pixels.foreach_set(pixels.ravel())
         # Only a scene's settings can ask for one channel.
         scene = scratch.track(bpy.data.scenes.new("Karst"))
         settings = scene.render.image_settings
@@ -90,5 +73,5 @@ def read_material_settings(terrain: bpy.types.Object, voxel: float, density: flo
         for name, image in materials.images.items():
             material_name, _, _ = name.partition("_")
             pictures[name] = _read_picture(image, density * getattr(materials.sizes, material_name))
-    block_size = voxel if STYLES[settings.style].blocky else 0.0
+    block_size = STYLES[settings.style].block_size(voxel)
     return Looks(settings.climate, materials.colours, materials.sizes, pictures, block_size)

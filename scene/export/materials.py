@@ -64,6 +64,8 @@ def make_ground(
     if "orm" in textures:
         channels = tree.add("SeparateColor", {"Color": textures["orm"]})
         inputs["Roughness"] = channels["Green"]
+        # The glTF exporter copies the file only if it reads both. Otherwise it encodes the picture again.
+        inputs["Metallic"] = channels["Blue"] * 0.0
         if not is_lit:  # the glTF exporter takes occlusion from a group of this name
             gltf_output = scratch.new(bpy.data.node_groups, "glTF Material Output", "ShaderNodeTree")
             gltf_output.interface.new_socket("Occlusion", socket_type="NodeSocketFloat")

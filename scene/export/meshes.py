@@ -21,6 +21,7 @@ from ...core.basics.limits import (
 )
 from ...core.columns import Pipeline
 from ...core.detail.plan import ViewSettings
+from ...core.export import png
 from ...core.export.grid import Tile, step_for, tiles_of
 from ...core.export.ground import Lattice
 from ...core.export.options import FORMATS, ExportOptions
@@ -308,7 +309,7 @@ class MeshExport(Export):
             stem += f"_lod{lod}"
         paths = {kind: stage.scratch_folder / f"{stem}_{kind}.png" for kind in pictures}
         for kind, path in paths.items():
-            images.save_bytes(path, pictures[kind])
+            png.write(path, pictures[kind])
         return paths
 
     def _write_objects(

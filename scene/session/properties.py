@@ -84,19 +84,24 @@ def _stored_floats(kind: Any) -> list[bpy.types.Property]:
 
 @cache
 def _floats_of(kind: Any) -> tuple[attrgetter, list[str]]:
-    """Return a function that reads all numbers of a kind of property group, and their labels."""
+    """Return a function that reads the single numbers of a kind of property group, and its vectors' names."""
     stored = _stored_floats(kind)
-    labels = [prop.name.removesuffix(" (m)") for prop in stored]
-    return attrgetter(*(prop.identifier for prop in stored)), labels
+    numbers = [prop.identifier for prop in stored if not prop.is_array]
+    # With the first twice, the result is a tuple even if there is only one.
+    return attrgetter(numbers[0], *numbers), [prop.identifier for prop in stored if prop.is_array]
 
 
 def check_numbers(group: bpy.types.PropertyGroup) -> None:
     """Raise if any of a group's settings is NaN, which Blender lets a script set despite its range."""
-    read, names = _floats_of(group.__class__)
-    for value, name in zip(read(group), names, strict=True):
-        total = value if value.__class__ is float else sum(value)  # any NaN in a vector makes its sum NaN
-        if math.isnan(total):
-            raise KarstError(f"The setting {name} of '{group.id_data.name}' is not a number")
+    read_numbers, vectors = _floats_of(group.__class__)
+    total = sum(read_numbers(group))  # any NaN makes it NaN
+    for name in vectors:
+        total += sum(getattr(group, name))
+    if math.isnan(total):
+        for prop in _stored_floats(group.__class__):
+            if np.isnan(getattr(group, prop.identifier)).any():
+                label = prop.name.removesuffix(" (m)")
+                raise KarstError(f"The setting {label} of '{group.id_data.name}' is not a number")
 
 
 def check_all_numbers(groups: bpy.types.bpy_prop_collection) -> None:

@@ -23,7 +23,7 @@ _PLANES = [
 def _block_size() -> float:
     """Return the size of one of the active terrain's blocks in metres, or 0 on smooth ground."""
     terrain = terrains.active(bpy.context)
-    return terrain.karst.voxel_size if terrain and STYLES[terrain.karst.style].blocky else 0.0
+    return STYLES[terrain.karst.style].block_size(terrain.karst.voxel_size) if terrain else 0.0
 
 
 def _settings_class(name: str, kind: Kind) -> type:

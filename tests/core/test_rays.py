@@ -61,7 +61,7 @@ def test_quick_heights_are_those_that_rays_find(name):
         # Either may step through a ledge that is thinner than the least step.
         assert (abs(quick - traced) > 1e-3).sum() <= 2
     if name != "floating":
-        assert np.isfinite(field.generator.open_heights(field.land.relief, *xy.T.copy(), 0.1)).mean() > 0.95
+        assert field.generator.open_heights(field.land.relief, *xy.T.copy(), 0.1)[1].mean() > 0.95
 
 
 @pytest.mark.parametrize("name", ["alpine", "canyon", "karst"])

@@ -42,6 +42,10 @@ class Generator1(Generator):
             island_ceiling=islands.ceiling(settings),
         )
 
+    @cached_property
+    def _without_dripstones(self) -> Landform:
+        return self.settings._replace(dripstone=0.0)
+
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
         return landforms.summed_relief(self.settings, x, y)
 
@@ -118,24 +122,23 @@ class Generator1(Generator):
 
     def open_heights(
         self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, np.ndarray]:
         if self.settings.island_size:
             return super().open_heights(relief_at, x, y, least_step)
         relief = relief_at(x, y)
         heights, _, _ = tops.topmost(self.seed, relief, (x, y), self.settings.overhang, least_step)
+        densities = np.zeros(len(x), np.float32)
         if self.settings.cave_radius or self.settings.arch_height:
             # Caves need no slopes. They have not moved the ground if they leave its density at 0.
             survey = self._survey(
                 lambda _x, _y: relief,
                 Stencils.without_probes(x, y),
-                self.settings._replace(dripstone=0.0),
+                self._without_dripstones,
                 mouths_only=False,
                 deepest=(relief.bulk - heights).max(initial=0),
             )
-            densities = np.zeros(len(x), np.float32)
             caves.carve_points(self.seed, survey.caves, (x, y, heights.astype(np.float64)), 1.0, densities)
-            heights[densities != 0] = np.nan
-        return heights
+        return heights, densities == 0
 
     def settings_without(self, *, islands: bool = False, caves: bool = False) -> Landform:
         settings = self.settings
