@@ -15,7 +15,7 @@ from .field.fine_relief import FineRelief
 from .generators.generator import Span, Survey
 from .mesh.block_materials import block_materials, list_blocks, painted_materials
 from .mesh.grid import CHUNK, SAMPLES, ChunkMesh
-from .mesh.parts import WHOLE, Part
+from .mesh.parts import ALL_SAMPLES, WHOLE, Part, SampleBox, chunk_ranges
 from .mesh.slopes import sample_limit
 from .mesh.stacking import mesh_column
 from .mesh.styles import Style
@@ -53,14 +53,18 @@ class Signs(NamedTuple):
 
     heights: list[int]  # the z of every chunk that the surface may pass through, rising
     rock: np.ndarray  # the `rock_rows` from the first of those chunks to the last, with their padding
-    # As the column's `FieldGrid` has them, so that this need not be kept.
-    extent: Span
-    lowest_open: float
 
     @property
     def bottom(self) -> int:
         """The z of the first chunk's sample 0, which is the second layer of `rock`."""
         return self.heights[0] * CHUNK
+
+
+class Outline(NamedTuple):
+    """What is kept of a column's `FieldGrid` once that has been freed."""
+
+    extent: Span
+    lowest_open: float
 
 
 class Unlit(NamedTuple):
@@ -113,6 +117,7 @@ class Chunks:
         self._relief = relief if relief and relief.height else None
         # Where a chunk's samples lie along each axis, in voxels from its corner.
         self._offsets = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
+        self._outlines: dict[ColumnKey, Outline] = {}
         self._signs: dict[ColumnKey, Signs] = {}
         self._dense: dict[ColumnKey, dict[int, _DenseChunk]] = {}  # by column, and then by z
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
@@ -148,6 +153,7 @@ class Chunks:
                 limit += 2 * self._relief.height  # its bumps bring ground from further off to the surface
             far_voxel = float(voxel) if self.is_far(key.level) else 0.0
             grid = FieldGrid(self._field, xs, ys, limit, self._surveys.get(key), far_voxel=far_voxel)
+            self._outlines[key] = Outline(grid.extent, grid.lowest_open)
             self._grids[key] = grid
             self._surveys[key] = grid.survey
         return grid
@@ -161,6 +167,12 @@ class Chunks:
         margin = max(MESH_LIMIT * self.voxel(key.level), TRUNCATION)
         is_cut = field.section and field.section.height_span(xs, ys, margin)
         return bool(is_cut or field.sculpt.over(xs, ys) or field.stack.over(xs, ys, margin))
+
+    def outline(self, key: ColumnKey) -> Outline:
+        """Return the heights that bound a column's ground."""
+        if key not in self._outlines:
+            self.field_grid(key)
+        return self._outlines[key]
 
     def survey(self, key: ColumnKey) -> Survey | None:
         """Return a column's survey, if it has been made."""
@@ -176,7 +188,7 @@ class Chunks:
             lowest = int((low / voxel + below) // CHUNK)
             highest = int((high / voxel + 1) // CHUNK)
             heights.update(range(lowest, highest + 1))
-        return sorted(heights) or [0]
+        return sorted(heights)
 
     def _fine_spans(self, key: ColumnKey) -> list[Span]:
         """Return the ranges of height that the surface may cross, in a column below level 0.
@@ -206,26 +218,28 @@ class Chunks:
         ) * self.voxel(key.level)
 
     def signs(self, key: ColumnKey) -> Signs:
-        """Return which of a column's samples are rock. They are sampled on first use.
-
-        Below level 0, only those of the listed chunks are right.
-        """
+        """Return which samples are rock in a column of level 0 or coarser. They are sampled on first use."""
         if (signs := self._signs.get(key)) is None:
-            grid = self.field_grid(key)
-            heights = self._heights(key)
-            zs = self._zs(key, heights[0], heights[-1])
-            dense = self._dense_chunks(key, heights)
-            has_gaps = key.level >= 0 and len(heights) <= heights[-1] - heights[0]
-            if len(dense) < len(heights) or has_gaps:
-                rock = self._generated_signs(key, heights)
-                rock = rock.copy() if dense else rock
-            else:
-                rock = np.zeros((len(zs), len(self._offsets)), np.int64)
-            for z, chunk in dense.items():
-                rock[self._layers(z - heights[0])] = chunk.rock
-            self._dense[key] = dense
-            signs = self._signs[key] = Signs(heights, rock, grid.extent, grid.lowest_open)
+            signs = self._signs[key] = self._sample_signs(key, ALL_SAMPLES)
         return signs
+
+    def _sample_signs(self, key: ColumnKey, box: SampleBox) -> Signs:
+        """Return the signs of a column's chunks at the heights of a box.
+
+        Below level 0, only those of the listed chunks are right, since light reads none.
+        """
+        _, _, wanted = chunk_ranges(box)
+        heights = [z for z in self._heights(key) if z in wanted] or [0]
+        dense = self._dense[key] = self._dense_chunks(key, heights)
+        has_gaps = key.level >= 0 and len(heights) <= heights[-1] - heights[0]
+        if len(dense) < len(heights) or has_gaps:
+            rock = self._generated_signs(key, heights)
+            rock = rock.copy() if dense else rock
+        else:
+            rock = np.zeros((self._layers(heights[-1] - heights[0]).stop, len(self._offsets)), np.int64)
+        for z, chunk in dense.items():
+            rock[self._layers(z - heights[0])] = chunk.rock
+        return Signs(heights, rock)
 
     def _generated_signs(self, key: ColumnKey, heights: list[int]) -> np.ndarray:
         """Return the `rock_rows` of some chunks without any edits. They are kept for the next edit."""
@@ -269,7 +283,7 @@ class Chunks:
 
     def _samples(self, key: ColumnKey, signs: Signs, owned: np.ndarray) -> np.ndarray:
         """Return a column's tall grid. It has only the densities that meshing the `owned` samples reads."""
-        heights, rock, _, _ = signs
+        heights, rock = signs
         samples = np.empty((*rock.shape, rock.shape[1]), np.float32)
         if self.style.blocky and not self.style.sloped:
             return samples
@@ -286,7 +300,7 @@ class Chunks:
     def mesh(self, key: ColumnKey, part: Part = WHOLE) -> Unlit:
         """Return the unlit mesh of a column, as far as it lies in a part of the ground."""
         grid = self.field_grid(key)
-        signs = self.signs(key)
+        signs = self.signs(key) if key.level >= 0 else self._sample_signs(key, part.box)
         voxel = float(self.voxel(key.level))
         owned = part.words((key.x * CHUNK, key.y * CHUNK, signs.bottom), signs.rock.shape)
         surface, owners = mesh_column(
@@ -331,6 +345,7 @@ class Chunks:
         self._levels = older._levels
         self._surveys = older._surveys
         self._generated = older._generated
+        self._outlines = older._outlines.copy()
         self._signs = older._signs.copy()
         self._dense = older._dense.copy()
         self._grids = older._grids.copy()
@@ -338,13 +353,14 @@ class Chunks:
             stale = self.columns_near(boxes, self._surveys | self._generated)
             self._generated = {key: signs for key, signs in self._generated.items() if key not in stale}
             self._surveys = {key: survey for key, survey in self._surveys.items() if key not in stale}
-        known = self._dense | self._grids
+        known = self._dense | self._outlines
         for key, indices in self.columns_near(boxes, known).items():
             self._forget_changed(key, [boxes[i] for i in indices])
 
     def _forget_changed(self, key: ColumnKey, boxes: Sequence[Box]) -> None:
         """Drop a column's grid and signs, and those of its dense chunks that lie at the height of any box."""
         self._grids.pop(key, None)
+        self._outlines.pop(key, None)
         self._signs.pop(key, None)
         voxel = self.voxel(key.level)
         margin = _change_margin(voxel) / voxel
@@ -418,6 +434,7 @@ class Chunks:
         # Far columns are seldom edited, so what they were made from goes.
         near = {(level, x, y) for level, x, y in needed if not self.is_far(level)}
         for cache, kept in (
+            (self._outlines, needed),
             (self._signs, needed),
             (self._generated, needed),
             (self._dense, needed),

@@ -23,6 +23,7 @@ class Shading(Enum):
     """How far ground gets its normals and marks."""
 
     BY_MAP = auto()  # from a map of its relief, which Karst's own shader can read
+    BY_IMAGE = auto()  # likewise for the node material, which reads it only on ground without voxels
     BY_VERTICES = auto()  # from a mesh that is dense enough for them
     BY_FINE_VERTICES = auto()  # likewise, but as sharp as by a map
     BY_GRID = auto()  # from a vertex at every voxel, which a material that displaces the ground needs
@@ -33,6 +34,7 @@ class Shading(Enum):
 # pixels wide. Errors are seldom over a third of it.
 _DETAIL = {
     Shading.BY_MAP: (2 * CHUNK, Tolerance(most=0.9, least=0.1, sideways=3.0)),
+    Shading.BY_IMAGE: (2 * CHUNK, Tolerance(most=0.6, least=0.06, sideways=2.0)),
     Shading.BY_VERTICES: (CHUNK, Tolerance(most=0.6, least=0.06, sideways=2.0, normal=0.2, mark=0.5)),
     Shading.BY_FINE_VERTICES: (
         2 * CHUNK,
@@ -63,7 +65,7 @@ class LandTile:
 
 def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> tuple[LandTile, Mesh]:
     """Return the land of a far column, and a mesh of it without walls."""
-    has_map = shading == Shading.BY_MAP
+    has_map = shading in {Shading.BY_MAP, Shading.BY_IMAGE}
     cells, in_voxels = _DETAIL[shading]
     spacing = voxel * CHUNK / cells
     offsets = np.arange(-1.0, cells + 2)
@@ -76,7 +78,7 @@ def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> t
     positions, normals, vertex_marks, triangles = mesh_heights(heights, marks, spacing, tolerance)
     light = Light.of_open_air(len(positions))
     attributes = {"depth": np.zeros(len(positions), f32), "marks": vertex_marks}
-    if has_map:
+    if shading == Shading.BY_MAP:
         attributes["mapped"] = light.sky
     origin = key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0
     mesh = Mesh(origin, positions, normals, triangles, light, attributes, relief_map=relief_map)
@@ -85,7 +87,7 @@ def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> t
 
 def with_map(mesh: Mesh, tile: LandTile, field: Field, voxel: float, *, is_edited: bool) -> Mesh:
     """Return a mesh of voxels in which the land's map, if any, shades what lies on that land."""
-    if not tile.relief_map or not len(mesh.positions):
+    if tile.shading != Shading.BY_MAP or not len(mesh.positions):
         return mesh
     vertices = mesh.positions, mesh.normals, mesh.attributes["marks"]
     mapped = _shares_on_land(vertices, tile.heights, tile.spacing, voxel)

@@ -72,10 +72,10 @@ class Hiding:
         """Return the z under which nothing of a column can be seen, in its voxels, or None if all can."""
         if not self.has_caves or self._chunks.is_far(key.level):
             return None
-        signs = self._chunks.signs(key)
+        outline = self._chunks.outline(key)
         bounds = self._lighting.bounds(key, -math.inf, math.inf)
         crevices = SEARCH * self._lighting.lattice(key.level).spacing  # m that light reaches without a node
-        heights = [signs.lowest_open - crevices]
+        heights = [outline.lowest_open - crevices]
         heights += [low[2] for low, high in sight.revealed if do_overlap((low, high), bounds)]
         torches = self._lighting.torch_light.touching([bounds], TORCH_MARGIN)
         heights += [torch.position[2] - torch.reach for torch in torches]
@@ -87,20 +87,20 @@ class Hiding:
         # A floor one voxel over a chunk's top needs nothing of that chunk.
         voxel = self._chunks.voxel(key.level)
         floor = math.floor((min(heights) / voxel - 1) / FLOOR_STEP) * FLOOR_STEP + 1
-        lowest_air, _ = signs.extent
+        lowest_air, _ = outline.extent
         return floor if floor * voxel > lowest_air else None
 
     def _lowest_daylight(self, key: ColumnKey) -> float:
         """Return a height under all daylight in the caves of a column and close by, or infinity if none."""
         if (height := self._daylight.get(key)) is None:
             lattice = self._lighting.lattice(key.level)
-            signs = self._chunks.signs(key)
+            outline = self._chunks.outline(key)
             search = SEARCH * lattice.spacing  # a crevice has light this far from a node
-            low, high = self._lighting.bounds(key, *signs.extent, search)
+            low, high = self._lighting.bounds(key, *outline.extent, search)
             nodes = lattice.nodes_in(low, high)
             # Open air that is lower than the land is a cave without a roof.
             own_open = lowest_open(nodes, SEARCH + lattice.max_steps)
-            unroofed = own_open if own_open < signs.lowest_open else math.inf
+            unroofed = own_open if own_open < outline.lowest_open else math.inf
             height = self._daylight[key] = min(lowest_shade(nodes), unroofed) - search
         return height
 
@@ -114,6 +114,6 @@ class Hiding:
         voxel = self._chunks.voxel(key.level)
         west, south = ((place * CHUNK - 1 + self._chunks.style.offset) * voxel for place in (key.x, key.y))
         width = (CHUNK + 1) * voxel
-        lowest_air, _ = self._chunks.signs(key).extent
+        lowest_air, _ = self._chunks.outline(key).extent
         bottom = min(lowest_air, floor * voxel) - voxel
         return (west, south, bottom), (west + width, south + width, floor * voxel)

@@ -133,8 +133,7 @@ class Water:
     def _sample_slice(self, key: ColumnKey) -> Slice | None:
         assert self._water_level is not None
         height = self._water_level - LOWERED
-        has_signs = self._chunks.has_signs(key)  # which spares surveying it again
-        lowest_air, _ = (self._chunks.signs(key) if has_signs else self._chunks.field_grid(key)).extent
+        lowest_air, _ = self._chunks.outline(key).extent
         if height < lowest_air:
             return None
 

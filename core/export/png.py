@@ -1,8 +1,7 @@
-"""Writes PNG files of bytes. Blender's own writer takes one core, and a copy of the picture as floats."""
+"""Encodes pictures of bytes as PNG. Blender's own writer takes one core, and a copy as floats."""
 
 import struct
 import zlib
-from pathlib import Path
 
 import numpy as np
 
@@ -27,8 +26,8 @@ def _compressed_chunk(rows: np.ndarray) -> bytes:
     return _chunk(b"IDAT", stream.compress(rows.data) + stream.flush(zlib.Z_SYNC_FLUSH))
 
 
-def write(path: Path, texels: np.ndarray) -> None:
-    """Write [y, x, channel] bytes, which start with the bottom row."""
+def encode(texels: np.ndarray) -> bytes:
+    """Return the file for [y, x, channel] bytes, which start with the bottom row."""
     height, width, channels = texels.shape
     rows = texels[::-1].reshape(height, -1)
     filtered = np.empty((height, 1 + width * channels), np.uint8)
@@ -38,7 +37,6 @@ def write(path: Path, texels: np.ndarray) -> None:
     strips = workers.run(_compressed_chunk, np.split(filtered, range(STRIP, height, STRIP)))
     header = _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, _COLOUR_TYPES[channels], 0, 0, 0))
     ending = _chunk(b"IDAT", _LAST_BLOCK + struct.pack(">I", zlib.adler32(filtered.data)))
-    with path.open("wb") as file:
-        file.writelines(
-            [_SIGNATURE, header, _chunk(b"IDAT", _ZLIB_HEADER), *strips, ending, _chunk(b"IEND", b"")]
-        )
+    return b"".join(
+        [_SIGNATURE, header, _chunk(b"IDAT", _ZLIB_HEADER), *strips, ending, _chunk(b"IEND", b"")]
+    )

@@ -53,7 +53,7 @@ class Mesh:
     block_size: float = 0.0  # m, for blocks
     # (k, 3) m: how a rasteriser should move the last k vertices, which are seam walls, to cover its cracks.
     overlap: np.ndarray | None = None
-    relief_map: ReliefMap | None = None  # it shades the vertices by their attribute "mapped"
+    relief_map: ReliefMap | None = None  # it shades the vertices by their attribute "mapped", or else all
     # Two numbers by which a copy, such as a Blender object, knows which mesh it was made from.
     # Every mesh has its own `serial`. One that only got new light keeps its `shape`.
     shape: int = field(default_factory=_serials.__next__)

@@ -27,6 +27,7 @@ from ..plants.species import Species
 from ..shading.constants import HORIZON
 from ..visible import VisiblePipeline
 from .kept_columns import ClosedColumn, KeptColumns
+from .relief_atlas import joined_with_maps
 
 BATCH = 64  # columns between two reports of progress, at least
 PAST_DAYLIGHT = 32.0  # m that caves go on past their daylight, for the light that bounces and for lamps
@@ -42,6 +43,8 @@ MAX_COARSENESS = 256.0  # from here on, the mesh is made whatever the budget
 
 # For the x and y of columns at level 0: the boxes of samples that pins and box builds render.
 RenderedElsewhere = Mapping[tuple[int, int], tuple[SampleBox, ...]]
+# The columns that become one mesh, by the square that holds them, and by whether they have relief maps.
+Groups = dict[tuple[ColumnKey, bool], list[Mesh]]
 
 
 class RenderMesh:
@@ -55,14 +58,14 @@ class RenderMesh:
         elsewhere: RenderedElsewhere,
         flora: Flora = BARREN,
         *,
-        is_displaced: bool = False,
+        shading: Shading = Shading.BY_FINE_VERTICES,
     ) -> None:
         self._pipeline = pipeline
         self._shot = shot
         self._budget = max_triangles - HORIZON_TRIANGLES
         self._elsewhere = elsewhere
         self._flora = flora
-        self._is_displaced = is_displaced  # by its material, which then needs an even mesh
+        self._far_shading = shading  # of far ground in view
         self._framing = Framing(pipeline.field, shot, pipeline.width(), _rectangles(elsewhere))
         self._finest = 0 if pipeline.style.blocky else finest_level(pipeline.voxel(0))
         self._recent: list[ColumnKey] = []  # the columns that were made last
@@ -147,7 +150,7 @@ class RenderMesh:
         in_view = self._framing.sees(keys)
         shadings = dict(zip(keys, map(self._shading, keys, in_view), strict=True))
         gathering = Gathering(self._pipeline, self._flora, keys, in_view, self._shot.views.eyes)
-        groups: dict[ColumnKey, list[Mesh]] = defaultdict(list)
+        groups: Groups = defaultdict(list)
         triangles = 0
         plugs = []
         size = max(BATCH, COLUMNS_PER_THREAD * workers.THREADS)
@@ -159,7 +162,8 @@ class RenderMesh:
             if self._kept:
                 kept.columns.update(columns)
             for key, column in columns.items():
-                groups[key.at_least(key.level + GROUP_LEVELS)].append(column.remainder)
+                has_map = column.remainder.relief_map is not None
+                groups[key.at_least(key.level + GROUP_LEVELS), has_map].append(column.remainder)
                 triangles += len(column.remainder.triangles)
             done = start + len(batch)
             if triangles > self._budget and self.coarseness < MAX_COARSENESS:
@@ -178,17 +182,16 @@ class RenderMesh:
             self._kept = kept
         return 0
 
-    def _add_groups(
-        self, groups: dict[ColumnKey, list[Mesh]], earlier: KeptColumns, kept: KeptColumns
-    ) -> None:
+    def _add_groups(self, groups: Groups, earlier: KeptColumns, kept: KeptColumns) -> None:
         """Add each group as one mesh to `meshes` and `kept`, reusing an earlier mesh of the same parts."""
-        for key in list(groups):
-            parts = groups.pop(key)  # so that they are freed once they are joined
+        for key, has_map in list(groups):
+            parts = groups.pop((key, has_map))  # so that they are freed once they are joined
             serials = tuple(part.serial for part in parts)
-            mesh = earlier.groups.get(serials) or joined(parts)
+            mesh = earlier.groups.get(serials) or joined_with_maps(parts)
             kept.groups[serials] = mesh
             if len(mesh.triangles):
-                self.meshes[f"L{key.level - GROUP_LEVELS} {key.x} {key.y}"] = mesh
+                name = f"L{key.level - GROUP_LEVELS} {key.x} {key.y}"
+                self.meshes[f"{name} Mapped" if has_map else name] = mesh
 
     def _make_batch(
         self,
@@ -222,13 +225,9 @@ class RenderMesh:
 
     def _shading(self, key: ColumnKey, is_in_view: bool) -> Shading:
         """Return how a column is to be shaded, if it is far."""
-        if self._is_displaced:
-            return Shading.BY_GRID
-        return (
-            Shading.BY_FINE_VERTICES
-            if is_in_view and self._pipeline.is_far(key.level)
-            else Shading.BY_VERTICES
-        )
+        if self._far_shading == Shading.BY_GRID or (is_in_view and self._pipeline.is_far(key.level)):
+            return self._far_shading
+        return Shading.BY_VERTICES
 
     def _column(self, key: ColumnKey, shading: Shading) -> Column:
         """Return what can be seen of a column, or all of it if a pin or a box build renders a part."""

@@ -109,7 +109,7 @@ class HeightExport(Export):
             yield 0.95
             splat = stage.file.with_name(f"{stage.file.stem}_{suffix[1:]}_splat{number}.png")
             first = SPLAT_CHANNELS * number
-            png.write(splat, shares[..., first : first + SPLAT_CHANNELS])
+            splat.write_bytes(png.encode(shares[..., first : first + SPLAT_CHANNELS]))
         figures = {
             "pixels": self._size(tile),
             "low": [*tile.low[:2].tolist(), black],

@@ -309,7 +309,7 @@ class MeshExport(Export):
             stem += f"_lod{lod}"
         paths = {kind: stage.scratch_folder / f"{stem}_{kind}.png" for kind in pictures}
         for kind, path in paths.items():
-            png.write(path, pictures[kind])
+            path.write_bytes(png.encode(pictures[kind]))
         return paths
 
     def _write_objects(

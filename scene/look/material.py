@@ -7,16 +7,17 @@ import numpy as np
 
 from ...core.shading.constants import Colour
 from ...core.shading.patterns import PICTURES
-from ..blender.node_groups import ROLE, is_as_made
+from ..blender.node_groups import ROLE, is_as_made, is_current
 from ..blender.nodes import NodeBuilder
 from ..session import terrains
-from . import material_groups, rule_nodes
+from . import material_groups, relief_images, rule_nodes
 from .material_groups import SHADING_ROLE, SURFACE_ROLE
 from .rule_nodes import title
 from .sky import HORIZON, WORLD_LIGHT
 
 SURFACE = "Karst Surface"  # the name of the node that marks a ground or water material as Karst's
 _ENGINES = {"Cycles": "CYCLES", "EEVEE": "EEVEE"}  # the shading group's outputs, and each one's engine
+MOST_IMAGES_WITH_RELIEF = 9  # of the user's, since EEVEE may have room for no more
 _CLEAR_SHADERS = {"BSDF_TRANSPARENT", "BSDF_GLASS", "BSDF_REFRACTION"}
 _OPAQUE_PRINCIPLED = {"Alpha": 1.0, "Transmission Weight": 0.0}
 
@@ -75,15 +76,58 @@ def refresh(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> 
 
 
 def _update_surface_group(terrain: bpy.types.Object) -> None:
-    """Give the ground's material the surface group that reads the user's current images."""
+    """Give the ground's material the surface group that reads the user's images, and any of relief."""
     material = terrain.karst.material
     if not _is_ours(material) or material.library:
         return
     node = material.node_tree.nodes[SURFACE]
     group = node.node_tree
-    images = terrain.karst.materials.images
-    if group and group.get(ROLE) == SURFACE_ROLE and not material_groups.is_surface_for(group, images):
-        node.node_tree = material_groups.ensure_surface_group(images)
+    if not group or group.get(ROLE) != SURFACE_ROLE:
+        return
+    own = terrain.karst.materials.images
+    relief = relief_images.in_use(material)
+    images = own | {relief_images.PICTURE: relief} if relief else own
+    if material_groups.is_surface_for(group, images):
+        return
+    had = dict(group[material_groups.PICTURES])
+    old_relief = had.pop(relief_images.PICTURE, None)
+    if had == own and not is_as_made(group):  # relief is no reason to take the user's edits away
+        return
+    node.node_tree = material_groups.ensure_surface_group(images)
+    if old_relief and not group.users:
+        bpy.data.node_groups.remove(group)
+        if not old_relief.users:
+            bpy.data.images.remove(old_relief)
+
+
+def can_read_relief(terrain: bpy.types.Object) -> bool:
+    """Return whether a terrain's material can shade far ground from an image of its relief."""
+    material = terrain.karst.material
+    if not material or material.library or material.override_library or not is_stock(material):
+        return False
+    group = material.node_tree.nodes[SURFACE].node_tree
+    if group.library or not is_current(group):  # it could not be swapped for an equal one
+        return False
+    return len(terrain.karst.materials.images) <= MOST_IMAGES_WITH_RELIEF
+
+
+def set_bakes_relief(terrain: bpy.types.Object, image: bpy.types.Image | None) -> None:
+    """Have a terrain's material read the relief of its bake from an image, or from none."""
+    if (material := terrain.karst.material) and (image or relief_images.OF_BAKE in material):
+        material[relief_images.OF_BAKE] = image
+        _update_surface_group(terrain)
+
+
+def set_renders_relief(terrain: bpy.types.Object, image: bpy.types.Image | None) -> None:
+    """Have a terrain's material read this image in place of its bake's, or with None, that one again."""
+    if material := terrain.karst.material:
+        for other in bpy.data.images:
+            if other.get(relief_images.OF_RENDER) == material.session_uid:
+                del other[relief_images.OF_RENDER]
+        if image:
+            image[relief_images.OF_RENDER] = material.session_uid
+            image.is_runtime_data = True
+        _update_surface_group(terrain)
 
 
 def _plant_materials(terrain: bpy.types.Object) -> set[bpy.types.Material | None]:

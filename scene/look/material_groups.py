@@ -15,11 +15,14 @@ from ...core.shading.water import water
 from ..blender import meshes
 from ..blender.node_groups import ROLE, is_current, shared_group, store_structure
 from ..blender.nodes import NodeBuilder, Operand, Socket
+from . import relief_images
 from .rule_nodes import Nodes, title
 
 SURFACE_ROLE = "surface"
 SHADING_ROLE = "shading"
-PICTURES = "karst_pictures"  # a property of a surface group: the user's images that it reads
+PICTURES = (
+    "karst_pictures"  # a property of a surface group: the user's images that it reads, and any of relief
+)
 # The inputs that every group with haze has, and their types.
 HAZE_INPUTS = {"View Distance": "Float", "Haze Amount": "Float", "Haze": "Color", "World Known": "Float"}
 WHITE = (1, 1, 1)
@@ -86,6 +89,10 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
         tree.attribute("sky")["Fac"],
         tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"],
     )
+    if relief := images.get(relief_images.PICTURE):
+        metres = tree.add("TexCoord")["Object"] / units
+        normal, marks = relief_images.shade(tree, relief, metres, normal, spot.marks)
+        spot = spot._replace(normal=normal, marks=marks)
     paint = Materials(*(tree.attribute(name)["Fac"] for name in ATTRIBUTES["paint"].blender_names))
     climate = Climate(*(inputs[title(name)] for name in Climate._fields))
     colours = Materials(*(inputs[title(f"{name} color")] for name in MATERIALS))

@@ -40,7 +40,9 @@ class CameraBuild(CameraMesh):
         frames: list[int] | None = None,
     ) -> None:
         following.refresh(terrain)
-        super().__init__(Placement(terrain), scene, camera, frames)
+        super().__init__(
+            Placement(terrain), scene, camera, frames, has_material=not has_own_materials(terrain)
+        )
 
     def _store(self, terrain: bpy.types.Object, result: None) -> list[bpy.types.Object]:
         """Replace the last bake, since two would overlap all the way to the horizon. Return the ground."""
@@ -158,6 +160,12 @@ def overrides_of(terrain: bpy.types.Object) -> dict[Any, UserOverrides]:
     return by_role
 
 
+def has_own_materials(terrain: bpy.types.Object) -> bool:
+    """Return whether the user has given any of the ground of a terrain's bake another material."""
+    roles_of_ground = (each for role, each in overrides_of(terrain).items() if isinstance(role, tuple))
+    return any(each.material for each in roles_of_ground)
+
+
 def seems_current(terrain: bpy.types.Object, scene: bpy.types.Scene) -> bool:
     """Return whether the bake is up to date, as far as shows without stepping through the frames.
 
@@ -179,6 +187,7 @@ def remove(terrain: bpy.types.Object) -> None:
     """Delete the terrain's bake, if it has one. Its collection stays if the user has put anything in it."""
     if bake := find_bake(terrain):
         meshes.remove(objects_in(bake))
+        material.set_bakes_relief(terrain, None)
         if bake.objects or bake.children:  # the user's own
             del bake[IS_BAKE]
         else:

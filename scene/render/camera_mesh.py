@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...core.basics.errors import KarstError
+from ...core.far import Shading
 from ...core.field.changes import do_overlap
 from ...core.field.fine_relief import FineRelief
 from ...core.mesh.grid import CHUNK
@@ -16,7 +17,7 @@ from ..blender import meshes, stamps, visibility
 from ..blender.visibility import Placement
 from ..ground import builds, pins, plants
 from ..ground.builds import CHUNKS, Build
-from ..look import inheriting, instancing, material, torches
+from ..look import inheriting, instancing, material, relief_images, torches
 from ..stored import setting_stamps, snapshot
 from . import shots
 
@@ -59,6 +60,15 @@ def settings_stamp(placed: Placement, scene: bpy.types.Scene) -> str:
     return stamps.digest(*_ground_parts(placed, scene), plants.stamp(placed.obj))
 
 
+def _far_shading(terrain: bpy.types.Object, scene: bpy.types.Scene, *, has_material: bool) -> Shading:
+    """Return how far ground in view gets its fine relief: from an image where the material can read one."""
+    if material.displaces(terrain.karst.material):
+        return Shading.BY_GRID
+    is_overridden = any(layer.material_override for layer in scene.view_layers)
+    can_read = has_material and not is_overridden and material.can_read_relief(terrain)
+    return Shading.BY_IMAGE if can_read else Shading.BY_FINE_VERTICES
+
+
 class CameraMesh(Build[None]):
     """The job of making the ground, water and plants that cameras see of a terrain.
 
@@ -73,10 +83,12 @@ class CameraMesh(Build[None]):
         frames: list[int] | None = None,
         *,
         strip_cameras: Sequence[bpy.types.Object] = (),
+        has_material: bool = True,
     ) -> None:
         """Plan the mesh for one camera, over some frames or as it is posed.
 
         Without a camera, it is for the scene's cameras and the `strip_cameras`, over the scene's frames.
+        `has_material` is whether all its ground will have the terrain's material, and that to itself.
         """
         terrain = placed.obj
         for layer in scene.view_layers:
@@ -110,13 +122,13 @@ class CameraMesh(Build[None]):
         self._settings_stamp = stamps.digest(*ground, plants.stamp(terrain))
         self.stamp = stamps.digest(self._settings_stamp, *framing)
         # The plants' models, colours and clearings come in only with the objects.
-        self.mesh_stamp = stamps.digest(*ground, repr(flora.species), *framing)
+        shading = _far_shading(terrain, scene, has_material=has_material)
+        self.mesh_stamp = stamps.digest(*ground, repr(flora.species), shading.name, *framing)
 
         relief = FineRelief(terrain.karst.relief, shot.props)
         pipeline = builds.make_pipeline(terrain, relief, water=True, still=True)
         max_triangles = round(terrain.karst.max_triangles * 1e6)  # the setting is in millions
-        is_displaced = material.displaces(terrain.karst.material)
-        self.mesh = RenderMesh(pipeline, shot, max_triangles, covered, flora, is_displaced=is_displaced)
+        self.mesh = RenderMesh(pipeline, shot, max_triangles, covered, flora, shading=shading)
         super().__init__(terrain, self.mesh.steps())
 
     def cameras(self) -> list[bpy.types.Object]:
@@ -145,9 +157,15 @@ class CameraMesh(Build[None]):
         missing = {serial: name for serial, name in wanted.items() if serial not in kept}
         missing_meshes = {name: self.mesh.meshes[name] for name in missing.values()}
         ground = builds.add_objects(terrain, collection, missing_meshes)
+        by_serial = kept | dict(zip(missing, ground, strict=True))
+        held = {by_serial[serial]: self.mesh.meshes[name] for serial, name in wanted.items()}
+        image = relief_images.make(f"{terrain.name} Relief", held)
         if collection.is_runtime_data:
-            for obj, serial in zip(ground, missing, strict=True):
+            for serial, obj in by_serial.items():
                 obj[SERIAL] = serial
+            material.set_renders_relief(terrain, image)
+        else:
+            material.set_bakes_relief(terrain, image)
         scenery = plants.add_objects(terrain, collection, self.mesh.plants, self._views.eyes[0])
         if self.mesh.water:
             scenery += builds.add_objects(terrain, collection, {"Water": self.mesh.water})

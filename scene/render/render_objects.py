@@ -1,6 +1,6 @@
 """Gives one render its terrain, as objects that no file holds. Only the main thread may change them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import bpy
@@ -8,7 +8,7 @@ import bpy
 from ...core.basics.jobs import Steps, between
 from ...core.render.render_mesh import RenderMesh
 from ..blender import borrowing, meshes, visibility
-from ..blender.stamps import MADE_FROM
+from ..blender.stamps import BUILT_FROM, MADE_FROM
 from ..blender.visibility import Placement
 from ..edit import entries
 from ..ground import bake_lookup, builds, dependents, following, pins
@@ -124,11 +124,16 @@ class Render:
         strips = [strip for each in self._scenes() for strip in visibility.scene_strips(each)]
         cameras = [strip.scene_camera for strip in strips if strip.scene == scene and strip.scene_camera]
         may_have_changed = not self._steady_frames[uid] or uid in self._prepared_frame
+        place_counts = Counter(key.terrain for key in _places(self._scenes()))
         with frames.evaluated(scene, anew=may_have_changed):
             for key, (_, placed) in _places([scene]).items():
                 terrain = placed.obj
                 following.refresh(terrain)
-                self._builds[key] = CameraMesh(placed, scene, strip_cameras=cameras)
+                # A material reads the relief of only one mesh.
+                has_material = place_counts[key.terrain] == 1 and not bakes.has_own_materials(terrain)
+                self._builds[key] = CameraMesh(
+                    placed, scene, strip_cameras=cameras, has_material=has_material
+                )
                 _note_problems(terrain)
         self._prepared_frame[uid] = scene.frame_current
 
@@ -177,6 +182,8 @@ def _temporary_collections() -> dict[str, bpy.types.Collection]:
 
 
 def _remove_collection(collection: bpy.types.Collection) -> None:
+    if terrain := collection.get(BUILT_FROM):
+        material.set_renders_relief(terrain, None)
     meshes.remove(list(collection.objects), collection)
 
 

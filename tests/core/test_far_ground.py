@@ -6,15 +6,18 @@ from itertools import islice, product
 import numpy as np
 import pytest
 
-from fields import FLAT, alpine, joined, landform, stroked
-from karst.core import far
+from fields import FLAT, alpine, joined, landform, open_edges, stroked
+from karst.core import far, visible
 from karst.core.chunks import ColumnKey
 from karst.core.far import Shading
 from karst.core.generators.surface import CREST
 from karst.core.generators.v1.landmarks import cave_entrances
 from karst.core.hiding import Sight
 from karst.core.mesh.heightfield import Tolerance, mesh_heights
+from karst.core.mesh.nearest import TriangleTree
 from karst.core.queries import rays
+from karst.core.render.relief_atlas import joined_with_maps, make_atlas
+from karst.core.thinning import thinned
 from karst.core.visible import VisiblePipeline
 
 MAPPED = Sight(shading=Shading.BY_MAP)
@@ -132,3 +135,44 @@ def test_edits_islands_and_arches_keep_their_voxels():
                 assert not pipeline.visible_column(key, MAPPED).is_heightfield
                 ceilings += 1
         assert ceilings
+
+
+@pytest.mark.parametrize(("name", "level"), [("canyon", 1), ("karst", 2), ("floating", 2)])
+def test_thinning_leaves_fewer_triangles_near_the_same_surface_without_holes(name, level, monkeypatch):
+    keys = [ColumnKey(level, x, y) for x, y in product(range(-3, 3), repeat=2)]
+    pipeline = VisiblePipeline(landform(name), 1.0)
+    pairs = []
+    monkeypatch.setattr(
+        visible, "thinned", lambda mesh, voxel: pairs.append((thinned(mesh, voxel), mesh)) or mesh
+    )
+    for key in keys:
+        pipeline.visible_column(key, MAPPED)
+    before = after = 0
+    for thin, full in pairs[:4]:
+        assert sorted(open_edges([thin]).tolist()) == sorted(open_edges([full]).tolist())
+        distances = TriangleTree.build(thin.positions, thin.triangles).distances(full.positions, 99)
+        assert distances.max() < 2 * 2**level
+        assert distances.mean() < 0.1 * 2**level
+        before, after = before + len(full.triangles), after + len(thin.triangles)
+    assert after < 0.85 * before
+
+
+def test_an_atlas_has_each_columns_map_where_its_place_says():
+    pipeline, sight = VisiblePipeline(alpine(), 1.0), Sight(shading=Shading.BY_IMAGE)
+    places = {4: [(5, 2), (4, 3), (7, 3)], 5: [(-3, -1)], 6: [(0, -4), (0, -3)]}
+    groups = [
+        [pipeline.visible_column(ColumnKey(level, *at), sight).mesh for at in own]
+        for level, own in places.items()
+    ]
+    meshes = list(map(joined_with_maps, groups))
+    atlas = make_atlas(meshes)
+    height, width, _ = atlas.texels.shape
+    for group, mesh in zip(groups, meshes, strict=True):
+        offset, scale = atlas.places[mesh.serial]
+        for part in group:
+            texels, spacing = part.relief_map
+            for (y, x), picture in product([(1, 1), (64, 9), (30, 64)], (0, 1)):
+                metres = np.subtract(part.origin, mesh.origin)[:2] + (np.array([x, y]) - 0.5) * spacing
+                u, v = (offset + metres * scale + (0, picture / 2)) * (width, height) - 0.5
+                assert (u, v) == pytest.approx((round(u), round(v)))
+                assert (atlas.texels[round(v), round(u)].astype(int) - 128 == texels[picture, y, x]).all()

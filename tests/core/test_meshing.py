@@ -104,7 +104,7 @@ def test_no_chunk_that_is_skipped_has_any_surface(name, style):
     for level in (-2, -1, 0, 1) if style == "SMOOTH" else (0,):
         key = ColumnKey(level, int(x // chunks.width(level)), int(y // chunks.width(level)))
         low, high = (int(end // chunks.width(level)) for end in chunks.field_grid(key).extent)
-        for z in set(range(low - 1, high + 2)).difference(chunks.signs(key).heights):
+        for z in set(range(low - 1, high + 2)).difference(chunks._heights(key)):
             grid, zs = chunks.field_grid(key), chunks._zs(key, z, z)
             samples = grid.sample(zs)
             if level < 0:
