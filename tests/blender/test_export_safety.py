@@ -60,7 +60,10 @@ def test_a_texture_that_does_not_fit_fails_the_export(suffix, tmp_path):
     options = {"voxel_size": 4, "texel_density": 24}
     sizes = [each.stat().st_size for each in terrain.export(tmp_path / "a.obj", BOX, **options).companions]
     before = contents(tmp_path)
-    with pytest.raises(api.KarstError, match=r"png|could not write"), room_for(max(sizes) - 1):
+    with (
+        pytest.raises(api.KarstError, match="could not be written: File too large"),
+        room_for(max(sizes) - 1),
+    ):
         terrain.export(tmp_path / f"a{suffix}", BOX, **options)
     assert contents(tmp_path) == before
 

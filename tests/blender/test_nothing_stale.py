@@ -116,7 +116,7 @@ def test_a_box_build_is_outdated_only_by_changes_that_reach_it():
     near, far = (terrain.build(box=((x, 1, -9), (x + 4, 4, -0.5)))[0] for x in (1, 321))
     terrain.stroke("dig", [(900, 0, 0)])
     assert not terrain.plan_bake().outdated
-    terrain.stroke("paint", [(330, 9, 0)], material="snow")
+    terrain.stroke("paint", [(324, 4, 0)], material="snow")
     assert terrain.plan_bake().outdated == {(far.name, None)}
     terrain.settings.style = "BLOCKS"
     assert terrain.plan_bake().outdated == {(near.name, None), (far.name, None)}
