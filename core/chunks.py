@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,15 +38,15 @@ class ColumnKey(NamedTuple):
 
     def at_least(self, level: int) -> "ColumnKey":
         """Return the column of `level` that holds this one, or this one if it is no finer than that."""
-        up = max(level - self.level, 0)
-        return ColumnKey(self.level + up, self.x >> up, self.y >> up)
+        up = level - self.level
+        return ColumnKey(level, self.x >> up, self.y >> up) if up > 0 else self
 
 
 def with_neighbours(keys: Iterable[ColumnKey]) -> set[ColumnKey]:
     """Return the columns, and the eight round each on its own level."""
-    return {
-        ColumnKey(level, x + dx, y + dy) for level, x, y in keys for dx in (-1, 0, 1) for dy in (-1, 0, 1)
-    }
+    places = {(level, x + dx, y) for level, x, y in keys for dx in (-1, 0, 1)}
+    places = {(level, x, y + dy) for level, x, y in places for dy in (-1, 0, 1)}
+    return set(map(ColumnKey._make, places))
 
 
 class Signs(NamedTuple):
@@ -428,11 +429,12 @@ class Chunks:
             self._grids.pop(key, None)
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
-        """Free all columns but these and their neighbours, which stay because light looks into them."""
-        lit = {*keys, *(key.at_least(0) for key in keys)}  # finer levels are lit from level 0
-        needed = with_neighbours(lit)
-        # Far columns are seldom edited, so what they were made from goes.
-        near = {(level, x, y) for level, x, y in needed if not self.is_far(level)}
+        """Free all columns but these and the near ones' neighbours, which light looks into."""
+        # Far columns are lit without their neighbours, and seldom edited, so what they were made from goes.
+        finest_far = next(level for level in count(1) if self.is_far(level))
+        near = {key for key in keys if key.level < finest_far}
+        near = with_neighbours(near | {key.at_least(0) for key in near})
+        needed = near.union(keys)
         for cache, kept in (
             (self._outlines, needed),
             (self._signs, needed),

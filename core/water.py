@@ -213,7 +213,7 @@ class Water:
 
         The neighbours that a column's water was made from stay, so that an edit there is noticed.
         """
-        kept = {ColumnKey(*key).at_least(0) for key in keys}
+        kept = {key.at_least(0) for key in keys}
         wet = [key for key in kept if self._slices.get(key) and not self._chunks.is_far(key.level)]
         radius = math.ceil(REACH / self._chunks.width(0))  # in columns
         shifts = list(product(range(-radius, radius + 1), repeat=2))

@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 THREADS = CORES  # how many jobs run at once; see `use_threads`
 JOBS_PER_STEP = 6  # for each thread, in `in_steps`
+WAKING = 0.0005  # s that a thread may take to start on its first job
 OVERRUN = 0.001  # s past its deadline by which a `Pace` plans to be done
 BATCH = 2048  # points in one job of `in_batches`; their working arrays then stay in the processor's cache
 LEAST_BATCH = 512  # points: fewer are not worth a thread
@@ -101,6 +102,11 @@ class Pace:
 
     def __init__(self) -> None:
         self._seconds_per_job = math.inf  # on all threads together
+        self._seconds_per_round = 0.0  # in which each thread does one
+
+    def has_time(self, deadline: float) -> bool:
+        """Return whether a job that started now should end by `deadline`."""
+        return time.perf_counter() + self._seconds_per_round < deadline
 
     def fitting(self, deadline: float) -> int:
         """Return how many jobs should end by `deadline`, but at least 1."""
@@ -116,10 +122,13 @@ class Pace:
         results: list[Result] = []
         while len(results) < len(jobs):
             started = time.perf_counter()
-            if results and started >= deadline:
+            if results and not self.has_time(deadline):
                 break
-            new = run(work, jobs[len(results) : len(results) + self.fitting(deadline)], deadline)
+            last_start = max(deadline - self._seconds_per_round, started + WAKING)
+            new = run(work, jobs[len(results) : len(results) + self.fitting(deadline)], last_start)
             results += new
+            per_round = (time.perf_counter() - started) / math.ceil(len(new) / THREADS)
+            self._seconds_per_round = max(per_round, (per_round + self._seconds_per_round) / 2)
             seconds = max(time.perf_counter() - started, 1e-6) / len(new)
             # A few quick jobs say little about the next ones, so the estimate falls only by steps.
             is_first = self._seconds_per_job == math.inf

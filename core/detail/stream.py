@@ -35,6 +35,7 @@ BYTES_PER_VERTEX, BYTES_PER_COLUMN = 320, 300_000
 FAR_BYTES_PER_VERTEX, FAR_BYTES_PER_COLUMN = 140, 50_000
 DETAIL_STEP = 0.85  # the factor by which the detail radius shrinks at a time, while over the memory limit
 SECONDS_TO_SHOW = 0.0007  # that closing a new column and its neighbours, and showing them, will take
+SECONDS_TO_TIDY = 0.004
 AT_THE_EYE = 1.0  # widths: a column whose middle is this near lies round the eye
 WITHIN_REACH = 3.0  # widths: a column whose middle is this near is kept ready for edits
 TIDY_AFTER = 64  # columns that have left
@@ -169,10 +170,10 @@ class Stream:
         changed = self._renew(deadline)
         has_worked = bool(changed) or self._tidy()
         while (not has_worked or time.perf_counter() < deadline) and (swaps := self._next_swaps()):
-            has_worked = True
             ready_swaps = [swap for swap in swaps if self._ready.keys() >= set(swap.new)]
-            if not ready_swaps:
-                self._make_columns([swap.new for swap in swaps], deadline)
+            if not (ready_swaps or self._make_columns(swaps, deadline, is_forced=not has_worked)):
+                break
+            has_worked = True
             for old, new in ready_swaps:
                 self._merges.pop(new[0], None)  # a merge is listed under its one new column
                 changed += self._swap(old, [self._ready.pop(key) for key in new])
@@ -180,7 +181,7 @@ class Stream:
                 if deadline < time.perf_counter():
                     break
         self._close(changed)
-        if time.perf_counter() < deadline:
+        if time.perf_counter() + SECONDS_TO_TIDY < deadline:
             self._tidy()
         if changed or not has_worked:
             self._keep_within_memory()
@@ -244,21 +245,29 @@ class Stream:
             self.pipeline.forget_survey(key)
         return column
 
-    def _make_columns(self, groups: list[list[ColumnKey]], deadline: float) -> None:
-        """Make the missing columns of some swaps, until the deadline, and hold them ready."""
-        missing = [key for group in groups for key in group if key not in self._ready]
+    def _make_columns(self, swaps: list[Swap], deadline: float, *, is_forced: bool) -> bool:
+        """Work on the missing columns of some swaps until the deadline, and hold those that are made ready.
+
+        Unless it `is_forced`, it starts nothing that would end too late. Return whether it did anything.
+        """
+        missing = [key for swap in swaps for key in swap.new if key not in self._ready]
         # Far columns take far less time than near ones, so each kind keeps its own pace.
         is_far = self.pipeline.is_far(missing[0].level)
         pace = self._paces["far" if is_far else "near"]
+        if not (is_forced or pace.has_time(deadline)):
+            return False
         count = max(pace.fitting(deadline), 4)  # a split needs four
         missing = [key for key in missing if self.pipeline.is_far(key.level) == is_far][:count]
         # A column that had to sample all its surroundings too would overrun a short slice.
         if jobs := self.pipeline.light_jobs(missing):
-            self._paces["nodes"].run(call, jobs, deadline)
-            if time.perf_counter() >= deadline:
-                return
+            if not (is_forced or self._paces["nodes"].has_time(deadline)):
+                return False
+            is_sampled = len(self._paces["nodes"].run(call, jobs, deadline)) == len(jobs)
+            if not (is_sampled and pace.has_time(deadline)):
+                return True
         for column in pace.run(self._make, missing, deadline):
             self._ready[column.key] = column
+        return True
 
     def _urgency(self, key: ColumnKey) -> float:
         """Return a column's place in the queue: first come those that look largest, in front of the eye."""

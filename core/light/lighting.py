@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 
@@ -120,7 +121,7 @@ class Lighting:
         The light of blocks needs no nodes, but hiding their caves does.
         """
         chunks = self._chunks
-        near = {key.at_least(0) for key in keys if not chunks.is_far(key.level)}
+        near = self._near(keys)
         if not box:
             near = with_neighbours(near)  # light looks into those, and they are likely to come next
         jobs: dict[tuple, list[Callable]] = {
@@ -133,6 +134,11 @@ class Lighting:
                 owner = ColumnKey(0, *tile) if self._shares_surveys(lattice.spacing) else (lattice, tile)
                 jobs.setdefault(owner, []).append(partial(lattice.tile, tile))
         return [partial(_call_all, steps) for steps in jobs.values()]
+
+    def _near(self, keys: Collection[ColumnKey]) -> set[ColumnKey]:
+        """Return the columns that light these ones, as far as they are not far."""
+        levels = set(filterfalse(self._chunks.is_far, {key.level for key in keys}))
+        return {key.at_least(0) for key in keys if key.level in levels}
 
     def _bounds_within(self, key: ColumnKey, box: SampleBox, margin: float) -> Box:
         """Return a rectangle in metres round the vertices of a column's samples in `box`, with a margin."""
@@ -206,11 +212,11 @@ class Lighting:
         return survey_of
 
     def _needed_tiles(
-        self, keys: Iterable[ColumnKey], box: SampleBox = ALL_SAMPLES
+        self, keys: Collection[ColumnKey], box: SampleBox = ALL_SAMPLES
     ) -> set[tuple[NodeLattice, TileKey]]:
         """Return the tiles of nodes that the light of these columns reads, each with its lattice."""
         tiles: set[tuple[NodeLattice, TileKey]] = set()
-        for key in {key.at_least(0) for key in keys if not self._chunks.is_far(key.level)}:
+        for key in self._near(keys):
             lattice = self.lattice(key.level)
             margin = light_margin(lattice.spacing, self._chunks.voxel(key.level))
             low, high = self._bounds_within(key, box, margin)

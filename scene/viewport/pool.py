@@ -103,10 +103,10 @@ def _stamp_of(mesh: Mesh) -> str:
     return f"{RUN}{mesh.shape}"
 
 
-def lacks(terrain: bpy.types.Object, mesh: Mesh) -> bool:
-    """Return whether it is known that no object of a terrain's pool holds a mesh."""
+def lacking(terrain: bpy.types.Object, wanted: Iterable[Mesh]) -> set[Mesh]:
+    """Return those meshes of which it is known that no object of a terrain's pool holds them."""
     contents = live.pooled.get(terrain.session_uid)
-    return contents is not None and _stamp_of(mesh) not in contents
+    return set() if contents is None else {mesh for mesh in wanted if _stamp_of(mesh) not in contents}
 
 
 def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material], *, is_busy: bool) -> bool:
@@ -121,6 +121,9 @@ def show(terrain: bpy.types.Object, wanted: dict[Mesh, bpy.types.Material], *, i
     placings = {material: str(hash((placement, material.session_uid))) for material in set(wanted.values())}
     contents = {stamp: (mesh.serial, placings[wanted[mesh]]) for stamp, mesh in missing.items()}
     last_contents = live.pooled.pop(terrain.session_uid, {}) if is_busy else {}
+    if contents and contents == last_contents:
+        live.pooled[terrain.session_uid] = contents
+        return False
 
     # Find the objects that already hold a wanted mesh, and those that are free for another.
     outdated = []

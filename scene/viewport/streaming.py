@@ -179,7 +179,8 @@ def _meshes_that_can_wait(terrain: bpy.types.Object, stream: Stream, most: int |
 
     Up to `most` get theirs now, from the eye outwards. Those with walls get none, as they will change again.
     """
-    missing = [key for key, mesh in stream.meshes.items() if not key.level and pool.lacks(terrain, mesh)]
+    near = {mesh: key for key, mesh in stream.meshes.items() if not key.level}
+    missing = sorted(near[mesh] for mesh in pool.lacking(terrain, near))
     without_walls = [key for key in missing if stream.meshes[key] is stream.columns[key].mesh]
     without_walls.sort(key=lambda key: stream.focus.remoteness(key, stream.extent.width))
     due = set(without_walls[:most])
