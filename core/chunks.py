@@ -213,7 +213,7 @@ class Chunks:
 
     def _zs(self, key: ColumnKey, first: int, last: int) -> np.ndarray:
         """Return the heights of the samples of the chunks from z = `first` to `last`, in metres."""
-        start = first * CHUNK + self._offsets[0]
+        start = first * CHUNK - 1 + self.style.offset
         return np.arange(
             start, start + (last - first) * CHUNK + len(self._offsets), dtype=float
         ) * self.voxel(key.level)

@@ -57,6 +57,8 @@ class FieldGrid:
     @Lazy
     def _edited_spans(self) -> list[Span]:
         """The ranges of height that the sculpt, the shapes and the section box can change."""
+        if not (self.is_edited or self._section_span):
+            return []
         size = self._source.sculpt.brick_size
         brick_layers = {z for _, _, z in self._bricks}
         sculpted = [(z * size, (z + 1) * size) for z in brick_layers]

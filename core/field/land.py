@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..basics.jit import quick_kernel
 from ..generators.generator import Generator, Survey
 from ..generators.relief import Relief
 from ..generators.surface import STENCIL, Stencils, Surface
@@ -61,12 +62,21 @@ class Land:
         if far_voxel:
             stencils = Stencils.of_grid(xs, ys, 1, far_voxel, reach=1)
             return self.generator.survey(self.relief, stencils, far_voxel)
-        if per_stencil := _samples_per_stencil(xs, ys):
+        if per_stencil := _samples_per_stencil(
+            np.ascontiguousarray(xs, float), np.ascontiguousarray(ys, float)
+        ):
             return self.generator.survey(self.relief, Stencils.of_grid(xs, ys, per_stencil, STENCIL))
         return self.survey_points(*(values.ravel() for values in np.meshgrid(xs, ys)))
 
 
+@quick_kernel
 def _samples_per_stencil(xs: np.ndarray, ys: np.ndarray) -> int:
     """Return how many of a grid's steps make exactly one stencil, or 0 if no whole number does."""
-    steps = set((xs[1:] - xs[:-1]).tolist() + (ys[1:] - ys[:-1]).tolist())
-    return next((count for count in (1, 2, 4, 8) if steps == {STENCIL / count}), 0)
+    for count in (1, 2, 4, 8):
+        fits = len(xs) > 1 or len(ys) > 1
+        for axis in (xs, ys):
+            for i in range(1, len(axis)):
+                fits &= axis[i] - axis[i - 1] == STENCIL / count
+        if fits:
+            return count
+    return 0

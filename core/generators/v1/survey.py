@@ -30,6 +30,17 @@ def _take_rows(parts: tuple, rows: np.ndarray) -> np.ndarray:
     return out
 
 
+@quick_kernel
+def _take_points(storeys: Storeys, points: np.ndarray) -> np.ndarray:
+    """Return the fields of some storeys, at only some of their points."""
+    out = np.empty((len(storeys), len(storeys.aside), len(points)), np.float32)
+    for field, values in enumerate(storeys):
+        for slot in range(len(values)):
+            for i, point in enumerate(points):
+                out[field, slot, i] = values[slot, point]
+    return out
+
+
 @kernel
 def _find_bands(surface: Surface, storeys: Storeys, limit: float) -> tuple:
     """Return the heights between which the open surface lies, its `surface_band`, and the `cave_bands`."""
@@ -62,10 +73,7 @@ class CaveSurvey(Survey):
     def take(self, rows: np.ndarray) -> Self:
         rows = rows.astype(np.int64, copy=False)  # another type would compile the kernel again
         ground, *islands = (Surface(*_take_rows(tuple(side), rows)) for side in (self.surface, *self.islands))
-        storey_count, point_count = self.caves.aside.shape
-        entries = np.arange(storey_count)[:, None] * point_count + rows  # indices into the flattened storeys
-        parts = _take_rows(tuple(values.reshape(-1) for values in self.caves), entries.reshape(-1))
-        storeys = Storeys(*parts.reshape(len(parts), *entries.shape))
+        storeys = Storeys(*_take_points(self.caves, rows))
         return type(self)(ground, tuple(islands), storeys, self.settings, reach=self.reach)
 
     def within(self, limit: float) -> Self:
