@@ -31,9 +31,10 @@ def row_signs(row: np.ndarray) -> int:
 @kernel
 def rock_rows(samples: np.ndarray) -> np.ndarray:
     """Return the `row_signs` of a grid, indexed [z, y]."""
-    rows = np.empty(samples.shape[:2], np.int64)
-    for z in range(rows.shape[0]):
-        for y in range(rows.shape[1]):
+    layers, length = samples.shape[0], samples.shape[1]
+    rows = np.empty((layers, length), np.int64)
+    for z in range(layers):
+        for y in range(length):
             rows[z, y] = row_signs(samples[z, y])
     return rows
 

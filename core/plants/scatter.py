@@ -74,7 +74,7 @@ class _Candidates(NamedTuple):
 
 
 @inline
-def _grid_point(seed: int, x: int, y: int, cell_size: float) -> tuple[float, float]:
+def _grid_point(seed: int, x: int | np.int32, y: int | np.int32, cell_size: float) -> tuple[float, float]:
     """Return where a jittered grid's point lies in the cell (x, y), in the terrain's space."""
     hashed = lattice_hash(seed, x, y, 0)
     shift_x, shift_y = JITTER_X * hash_component(hashed, 0), JITTER_Y * hash_component(hashed, 1)
@@ -116,9 +116,9 @@ def _find_grid_points(
             continue
         xs = halves_x[a] >> 1, halves_x[b] >> 1, halves_x[c] >> 1
         ys = halves_y[a] >> 1, halves_y[b] >> 1, halves_y[c] >> 1
-        for y in range(min(ys), max(ys) + 1):
-            for x in range(min(xs), max(xs) + 1):
-                point_x, point_y = _grid_point(seed, x, y, cell_size)
+        for cell_y in range(min(ys), max(ys) + 1):
+            for cell_x in range(min(xs), max(xs) + 1):
+                point_x, point_y = _grid_point(seed, cell_x, cell_y, cell_size)
                 dx, dy = point_x - origin_x - ax, point_y - origin_y - ay
                 # The weights of b and c, times the double area.
                 u, v = dx * cy - dy * cx, dy * bx - dx * by
@@ -128,9 +128,13 @@ def _find_grid_points(
                         rows[count, 1], rows[count, 2] = u / double_area, v / double_area
                         rows[count, 0] = 1 - rows[count, 1] - rows[count, 2]
                         # The reach varies, so that a tier thins out and does not end at a line.
-                        rows[count, REACH] = reach * (0.6 + 0.4 * lattice_hash(seed, x, y, 1) / 2.0**32)
+                        rows[count, REACH] = reach * (
+                            0.6 + 0.4 * lattice_hash(seed, cell_x, cell_y, 1) / 2.0**32
+                        )
                         for draw in range(RANDOM_COUNT):
-                            rows[count, FIRST_RANDOM + draw] = lattice_hash(seed, x, y, 2 + draw) / 2.0**32
+                            rows[count, FIRST_RANDOM + draw] = (
+                                lattice_hash(seed, cell_x, cell_y, 2 + draw) / 2.0**32
+                            )
                     count += 1
     return count
 

@@ -172,7 +172,8 @@ def _first_hit(
     while done * LONG_STEP < length:
         steps = min(steps, int(length / LONG_STEP) + 1 - done)
         if found := _first_crossing(density, np.arange(done, done + steps + 1)[None] * LONG_STEP):
-            distance = float(_find_zeros(density, *found, steps=SHORT_REFINEMENTS)[0])
+            start, end, before, after = found
+            distance = float(_find_zeros(density, start, end, before, after, SHORT_REFINEMENTS)[0])
             if distance > length:
                 return None
             return distance, normals(field, (origin + distance * direction)[None])[0]

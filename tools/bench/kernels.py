@@ -85,7 +85,8 @@ def bench_threads() -> None:
     def box(threads: int) -> None:
         workers.use_threads(threads)
         pipeline = Pipeline(field, 1.0)
-        samples = samples_covering(*places.BOX, 1.0)
+        low, high = places.BOX
+        samples = samples_covering(low, high, 1.0)
         xs, ys, _ = chunk_ranges(samples)
         list(pipeline.batches([ColumnKey(0, x, y) for x in xs for y in ys], Part(samples), len(xs) * len(ys)))
 

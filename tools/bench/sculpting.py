@@ -88,12 +88,22 @@ def _remesh() -> float:
     return timing.best_of(3, bpy.ops.object.voxel_remesh, before=fresh)[0]
 
 
-def _bench_file(terrain: api.Terrain, point: np.ndarray) -> None:
-    bpy.ops.ed.undo_push()
-    terrain.stroke("build", [point], 4.0)
-    timing.figure("After those strokes: an undo step", timing.once(bpy.ops.ed.undo_push))
+def _undo_a_stroke(point: np.ndarray) -> tuple[float, float]:
+    """Make a stroke and undo it. Return the seconds that its undo step took, and those of the undo."""
+    api.get_terrain().stroke("build", [point], 4.0)
+    step = timing.once(bpy.ops.ed.undo_push)
     _settle()
-    timing.figure("Undo, to updated meshes", timing.once(bpy.ops.ed.undo, lambda: streaming.tick(0)), 0.05)
+    undo = timing.once(bpy.ops.ed.undo, lambda: streaming.tick(0))
+    _settle()
+    return step, undo
+
+
+def _bench_file(point: np.ndarray) -> None:
+    bpy.ops.ed.undo_push()
+    steps, undos = zip(*(_undo_a_stroke(point) for _ in range(7)), strict=True)
+    timing.figure("After those strokes: an undo step", statistics.median(steps))
+    timing.figure("Undo, to updated meshes: the first in a run", undos[0], 0.05)
+    timing.figure("Undo, to updated meshes: the median", statistics.median(undos), 0.05)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "strokes.blend")
         seconds = timing.once(lambda: bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False))
@@ -130,4 +140,4 @@ def bench_sculpting() -> None:
     timing.row(
         "The same dabs after 10,000 strokes over 1.2 km square", later, "The first dabs", first, 1 / 1.5
     )
-    _bench_file(terrain, points[0])
+    _bench_file(points[0])

@@ -54,7 +54,7 @@ class _Noises(NamedTuple):
 
 
 @inline
-def _layers_between(zs: np.ndarray, low: float, high: float) -> tuple[int, int]:
+def _layers_between(zs: np.ndarray, low: float | f32, high: float | f32) -> tuple[int, int]:
     """Return the first of some rising heights that is within a range, and the one past the last."""
     first = end = 0
     for z in zs:
@@ -132,7 +132,7 @@ def _gather(values: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
 
 
 @helper
-def _near_cave(storeys: Storeys, slot: int, rim_heights: np.ndarray) -> tuple[np.ndarray, float, float]:
+def _near_cave(storeys: Storeys, slot: int, rim_heights: np.ndarray) -> tuple[np.ndarray, f32, f32]:
     """Return the points over which one storey can make air, and the heights between which it can."""
     points = np.empty(len(rim_heights), np.uint64)
     count = 0
