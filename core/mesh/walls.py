@@ -35,9 +35,6 @@ _RIGHT_BIT = 1  # it is at the strip's second end along the plane
 _FOOT_BIT = 2  # it is at the foot of its quad
 _LOWER_QUAD_BIT = 4
 
-_BURIED = {"occlusion": 1.0} | {
-    name: each.buried for name, each in ATTRIBUTES.items()
-}  # the rest are 0 there
 _MOST_ARRAYS = 2 + len(Light._fields) + len(ATTRIBUTES)  # that vertices carry
 
 
@@ -173,8 +170,9 @@ def _extended(mesh: Mesh, strips: _Strips) -> dict[str, np.ndarray]:
     """Return all that a mesh's vertices carry, by name, with rows for the strips' vertices."""
     named = {"positions": mesh.positions, "normals": mesh.normals, **mesh.light._asdict(), **mesh.attributes}
     named = {name: values for name, values in named.items() if values is not None}
+    when_buried = {"occlusion": 1.0} | {name: ATTRIBUTES[name].buried for name in mesh.attributes}
     buried = np.array(
-        [(math.prod(values.shape[1:]), _BURIED.get(name, 0.0)) for name, values in named.items()]
+        [(math.prod(values.shape[1:]), when_buried.get(name, 0.0)) for name, values in named.items()]
     )
     arrays = [values.reshape(-1) for values in named.values()]
     arrays += arrays[:1] * (_MOST_ARRAYS - len(arrays))  # a tuple of another length would be compiled anew

@@ -76,7 +76,7 @@ def origin_in(terrain: bpy.types.Object, obj: bpy.types.Object) -> np.ndarray:
 @lru_cache(maxsize=16)
 def _measure(matrix: Matrix, units_per_metre: float) -> tuple[np.ndarray, np.ndarray, float]:
     """Return the `placement`, `linear` and `scale` of a `Space`."""
-    placement = np.array(matrix, np.float64)
+    placement = np.array(matrix.copy(), np.float64)  # Blender 4.3 cannot go through a frozen one
     linear = placement[:3, :3] * units_per_metre
     placement.flags.writeable = linear.flags.writeable = False
     return placement, linear, float(abs(np.linalg.det(linear))) ** (1 / 3)
