@@ -68,3 +68,25 @@ def test_a_preset_of_format_1_gives_the_same_settings_and_ground():
     found = stored_settings.flattened(terrain.settings)
     for name in expected["settings"].keys() - {"preset", "format_version"}:
         assert found[name] == expected["settings"][name], name
+
+
+def test_a_new_stroke_keeps_the_sculpt_of_format_1_through_undo_and_saving(tmp_path):
+    expected = json.loads((SAMPLES / "format-1.json").read_text())["Alpine"]
+    bpy.ops.wm.open_mainfile(filepath=str(SAMPLES / "format-1.blend"))
+    bpy.ops.ed.undo_push()
+    high_up = (20.0, 20.0, 400.0)  # in a page that already has bricks
+
+    def check(*, is_built):
+        terrain = api.get_terrain("Alpine")
+        np.testing.assert_allclose(terrain.density(expected["points"]), expected["density"], atol=2e-3)
+        assert (terrain.density([high_up])[0] > 0) == is_built
+
+    api.get_terrain("Alpine").stroke("build", [high_up], 3.0)
+    bpy.ops.ed.undo_push()
+    check(is_built=True)
+    bpy.ops.ed.undo()
+    check(is_built=False)
+    bpy.ops.ed.redo()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "stroked.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "stroked.blend"))
+    check(is_built=True)

@@ -95,7 +95,10 @@ def test_tiles_are_the_whole_cut_exactly_and_meet_at_every_level(style, frame, v
 
 
 @pytest.mark.parametrize("count", [1, 3, 4, 5, 200])
-def test_the_nearest_point_is_that_of_a_search_through_all(count):
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_the_nearest_point_is_that_of_a_search_through_all(count, is_shared, monkeypatch):
+    if is_shared:  # among threads, as a large tree is
+        monkeypatch.setattr("karst.core.mesh.nearest.MANY_TRIANGLES", 100)
     random = np.random.default_rng(count)
     points = np.repeat(random.uniform(0, 9, (count, 3)), 3, axis=0) + random.integers(-1, 2, (3 * count, 3))
     triangles, places = np.arange(3 * count).reshape(-1, 3), random.uniform(-2, 11, (300, 3))

@@ -77,3 +77,11 @@ def test_a_ray_ends_at_the_first_rock_of_a_march_in_small_steps(name):
         assert bool(hit) == is_rock.any()
         if hit:
             assert 0 <= distances[is_rock.argmax()] - hit.distance <= 0.111
+
+
+def test_a_long_ray_finds_a_thin_thing_that_was_built_high_in_the_sky():
+    direction = np.array([0.6, 0.0, 0.8])
+    origin = np.array([0.0, 0.0, 30.0])
+    field = stroked(FLAT, "build", [origin + 9000 * direction], 2)
+    assert rays.raycast(field, origin, direction, 20_000).distance == pytest.approx(8998, abs=0.1)
+    assert rays.raycast(FLAT, origin, direction, 20_000) is None
