@@ -15,6 +15,7 @@ import numpy as np
 from numba import extending
 from numba.core import caching, compiler, registry, serialize
 from numba.core.runtime import rtsys
+from numba.core.types import unliteral
 from numba.cpython.unsafe import numbers
 
 from . import kernel_cache
@@ -59,7 +60,11 @@ def _make_dispatcher(function: Callable, **options: bool) -> Any:
     """Return numba's wrapper for a function, which compiles it on its first call."""
     # After an upgrade in place, the process still holds the old machine code under the plain name.
     function.__qualname__ += f"_{kernel_cache.fingerprint()}"
-    return numba.njit(**_OPTIONS | options)(function)
+    dispatcher = numba.njit(**_OPTIONS | options)(function)
+    # numba would compile it again for each whole number that a caller writes out.
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, named: template_for(tuple(map(unliteral, types)), named)
+    return dispatcher
 
 
 def _attach_cache(dispatcher: Any) -> Any:
