@@ -14,6 +14,7 @@ from .core.basics.limits import (
     MAX_BLEND,
     MAX_BRUSH_RADIUS,
     MAX_RAY_LENGTH,
+    MAX_RIVER_SEARCH,
     MAX_TORCH_REACH,
     TALUS_ANGLES,
 )
@@ -27,6 +28,7 @@ from .core.queries.block_ground import Solid, solid_for_style
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
 from .core.shading.materials import MATERIALS
+from .core.water import queries as waters
 from .scene.blender import arguments, space
 from .scene.blender.space import Space
 from .scene.edit import draping, editing, entries, loose
@@ -155,12 +157,37 @@ class Terrain:
     def height(self, points: Any) -> np.ndarray:
         """Return the Z of the topmost ground at (n, 2) points."""
         field, space = self._snapshot()
+        return space.to_world(self._on_topmost_ground(field, space, points))[:, 2]
+
+    def _on_topmost_ground(self, field: Field, space: Space, points: Any) -> np.ndarray:
+        """Return the topmost ground at (n, 2) points of the world, as (n, 3) in the terrain's space."""
         xy = arguments.points(points, "points", 2)
         on_level = np.zeros((len(xy), 3))
         on_level[:, :2] = xy
         local = arguments.terrain_points(space, on_level, "points")
         local[:, 2] = rays.topmost_height(self._solid(field), local[:, :2])
+        return local
+
+    def water_height(self, points: Any) -> np.ndarray:
+        """Return the Z of the water over the topmost ground at (n, 2) points, or NaN where that is dry."""
+        field, space = self._snapshot()
+        local = self._on_topmost_ground(field, space, points)
+        local[:, 2] = waters.water_height(
+            field, local, self.settings.climate.water_level, self.settings.voxel_size
+        )
         return space.to_world(local)[:, 2]
+
+    def rivers(self, box: Any) -> list[np.ndarray]:
+        """Return the rivers above and below a box, as (n, 4) lines that run downstream.
+
+        A line's columns are x, y, the Z of the water and its width.
+        """
+        field, space = self._snapshot()
+        low, high = arguments.box(space, box)
+        if (high - low)[:2].max() > MAX_RIVER_SEARCH:
+            raise KarstError(f"Rivers are sought in boxes of up to {MAX_RIVER_SEARCH / 1000:.0f} km a side")
+        lines = waters.rivers(field, low[:2], high[:2], self.settings.climate.water_level)
+        return [np.column_stack([space.to_world(line[:, :3]), line[:, 3] * space.scale]) for line in lines]
 
     def raycast(self, origin: Any, direction: Any, distance: float | None = None) -> Hit | None:
         """Return the first surface along a ray, or None if there is none within `distance`.

@@ -22,7 +22,7 @@ from .mesh.parts import WHOLE, Part
 from .mesh.seams import Seams, snap_rim, with_seam_walls
 from .mesh.styles import STYLES
 from .shading.materials import TEMPERATE, Climate
-from .water import Water
+from .water.surface import Water
 
 UNDER_CAVES = 80.0  # m past the cave depth that the end of a tunnel can reach
 COLUMNS_PER_THREAD = 4  # in a batch, at least

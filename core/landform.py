@@ -9,17 +9,18 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .generators.v1 import settings as v1
+from .generators.v2 import settings as v2
 
 if TYPE_CHECKING:
     from .generators.generator import Generator
 
 
 class Version(NamedTuple):
-    """One released generator: the type of its settings, and how to make it."""
+    """One generator: the type of its settings, and how to make it."""
 
     landform_type: Any  # a NamedTuple whose fields are named like a terrain's settings
     make_generator: Callable[[Any], "Generator"]  # makes the generator from such a record
-    warm_up: Any  # a record for which the generator calls all of its kernels
+    warm_ups: tuple  # records for which the generator calls all of its kernels
 
 
 def _make_generator_1(landform: v1.Landform) -> "Generator":
@@ -28,12 +29,21 @@ def _make_generator_1(landform: v1.Landform) -> "Generator":
     return Generator1(landform.with_stable_slopes())
 
 
-# Every released generator, by a terrain's `generator_version`.
-VERSIONS = {1: Version(v1.Landform, _make_generator_1, v1.WARM_UP)}
+def _make_generator_2(landform: v2.Landform) -> "Generator":
+    from .generators.v2.generator import Generator2
+
+    return Generator2.from_landform(landform)
+
+
+# Every generator, by a terrain's `generator_version`.
+VERSIONS = {
+    1: Version(v1.Landform, _make_generator_1, (v1.WARM_UP,)),
+    2: Version(v2.Landform, _make_generator_2, v2.WARM_UPS),
+}
 
 # New terrains get these: each preset's landform, and the lowest and highest value of each setting.
-LANDFORMS = v1.LANDFORMS
-RANGES = v1.RANGES
+LANDFORMS = v2.LANDFORMS
+RANGES = v1.RANGES | v2.RANGES
 
 
 def version_of(landform: NamedTuple) -> int:

@@ -96,17 +96,17 @@ _SCRUB_MATERIALS = ["soil", "sand", "gravel", "grass", "clay"]
 PRESETS = {
     "alpine": _make_preset(
         "alpine",
-        "Ridges and scree over wooded valleys, with lakes and caves",
+        "Ranges and glacial valleys, with rivers, tarns and caves",
         {},
         [stock_plant("pine"), *_MEADOW],
-        snow_line=360.0,
+        snow_line=680.0,
+        snow_drift=170.0,
         woods=0.45,
-        water_level=-3.0,
         far_radius=10000.0,
     ),
     "hills": _make_preset(
         "hills",
-        "Rolling meadows, groves and lakes",
+        "Meadows and groves, over branching dales",
         {"grass": (0.11, 0.165, 0.03)},
         [
             stock_plant("broadleaf"),
@@ -115,12 +115,11 @@ PRESETS = {
             stock_plant("boulder", spacing=40.0),
         ],
         woods=0.38,
-        water_level=-42.0,
         clouds=0.48,
     ),
     "canyon": _make_preset(
         "canyon",
-        "Mesas and arches of banded sandstone, along a river",
+        "A river and its side canyons, cut into a plateau of banded sandstone",
         {
             "rock": (0.37, 0.155, 0.075),
             "gravel": (0.33, 0.16, 0.085),
@@ -140,13 +139,12 @@ PRESETS = {
         moss=0.0,
         sand=0.42,
         strata=0.9,
-        water_level=-2.0,
         water_color=(0.03, 0.07, 0.045),
         clouds=0.3,
     ),
     "karst": _make_preset(
         "karst",
-        "Wooded limestone towers, sinkholes and great caverns",
+        "Wooded limestone towers along a winding river, and great caverns",
         {"rock": (0.33, 0.31, 0.27), "grass": (0.1, 0.17, 0.03)},
         [
             stock_plant("broadleaf", name="Woods", max_scale=1.1),
@@ -162,10 +160,9 @@ PRESETS = {
             ),
             *_MEADOW,
         ],
-        woods=0.5,
+        woods=0.44,
         moss=0.68,
         strata=0.35,
-        water_level=-2.0,
         water_color=(0.015, 0.07, 0.05),
         waves=0.08,
         far_radius=5000.0,
@@ -190,7 +187,7 @@ PRESETS = {
     ),
     "coast": _make_preset(
         "coast",
-        "Cliffs, stacks, sea caves and beaches",
+        "Headlands, coves and river mouths, with stacks and sea caves",
         {"rock": (0.25, 0.22, 0.185), "sand": (0.55, 0.46, 0.31), "gravel": (0.27, 0.24, 0.2)},
         [
             stock_plant("pine", max_scale=0.9),
@@ -209,13 +206,12 @@ PRESETS = {
     ),
     "floating": _make_preset(
         "floating",
-        "Islands in the air, over a land of lakes",
+        "Islands in the air, over a land of rivers",
         {"rock": (0.24, 0.205, 0.17)},
         [stock_plant("broadleaf"), stock_plant("bush"), *_MEADOW],
         woods=0.46,
         moss=0.55,
         strata=0.4,
-        water_level=-3.0,
         water_color=(0.008, 0.055, 0.085),
         clouds=0.5,
         far_radius=5000.0,

@@ -26,7 +26,7 @@ from .field.field_grid import FieldGrid
 from .field.fine_relief import FineRelief
 from .hiding import Sight
 from .landform import LANDFORMS, VERSIONS
-from .layers.curve_shapes import ROAD, TUNNEL, curve_shape
+from .layers.curve_shapes import RIVER, ROAD, TUNNEL, curve_shape
 from .layers.heightmap import Heights, MapLayer, Maps
 from .layers.mesh_shapes import Hull, MeshShape
 from .layers.shape_stack import ShapeStack
@@ -50,7 +50,7 @@ from .shading.materials import MATERIALS, Climate, Materials
 from .shading.points import Looks
 from .visible import VisiblePipeline
 
-_GENERATED_FIELDS = [Field(version.warm_up) for version in VERSIONS.values()]
+_GENERATED_FIELDS = [Field(landform) for version in VERSIONS.values() for landform in version.warm_ups]
 _FLAT = Field(LANDFORMS["flat"])
 _HOME_COLUMN = ColumnKey(0, 0, 0)
 # A stroke's path, straight down. Its pit is too narrow for light nodes, so it needs all the light's kernels.
@@ -63,10 +63,18 @@ def _sculpted_field(kind: str = "dig") -> Field:
     return replace(_FLAT, sculpt=Stroke(_FLAT, Brush(kind, 1.0)).extend(_PIT))
 
 
-def _warm_grid() -> None:
+def _warm_land(field: Field) -> None:
+    """Call the kernels of a generator's heights and rivers."""
+    corner = np.full(2, -99.0)
+    field.base_height(corner[None])
+    field.generator.rivers(corner, -corner)
+    field.generator.streams((0.0, 0.0), 32.0, (0.0, 9.0))
+
+
+def _warm_field(field: Field) -> None:
+    field.density(np.zeros((1, 3)))
     axis = np.arange(0.0, 200.0, 2.0)
-    for field in _GENERATED_FIELDS:
-        FieldGrid(field, axis, axis, 2.0).sample(axis - 100)
+    FieldGrid(field, axis, axis, 2.0).sample(axis - 100)
 
 
 def _warm_sculpt() -> None:
@@ -102,6 +110,10 @@ def _warm_water_and_plants() -> None:
     # A hollow with an overhanging rim, under which the water must flood sideways.
     roofed = replace(_FLAT, sculpt=Stroke(_FLAT, Brush("dig", 7.0)).extend(_PIT_BOTTOM))
     column = Pipeline(roofed, 1.0, water_level=-7.0).column(_HOME_COLUMN)
+    river = curve_shape(
+        [np.array([[0.0, 0, 0, 3], [9, 0, 0, 3]])], RIVER, blend=1, material=None, bank=1, depth=1
+    )
+    Pipeline(replace(roofed, stack=ShapeStack((river,))), 1.0).water(_HOME_COLUMN)
     scatter(roofed, Climate(), Species(), [(column.mesh, 1.0, 0)])
 
 
@@ -141,12 +153,11 @@ def _warm_export() -> None:
 # Two processes may go through these from opposite ends. The last ones need no field's kernels, so the
 # process that starts there does not repeat the other's work.
 _WARM_UPS: tuple[Callable[[], object], ...] = (
-    lambda: [field.base_height(np.zeros((1, 2))) for field in _GENERATED_FIELDS],
-    lambda: [field.density(np.zeros((1, 3))) for field in _GENERATED_FIELDS],
-    _warm_grid,
+    partial(_warm_field, _GENERATED_FIELDS[0]),
     _warm_sculpt,
     *(partial(_warm_style, name) for name in STYLES),
     _warm_seams,
+    lambda: list(map(_warm_field, _GENERATED_FIELDS)),
     _warm_visible,
     _warm_water_and_plants,
     lambda: BlockGround(_sculpted_field(), 1.0, sloped=True).spans(_PIT),
@@ -157,6 +168,7 @@ _WARM_UPS: tuple[Callable[[], object], ...] = (
     _warm_layers,
     _warm_export,
     _mesh_noise,
+    *(partial(_warm_land, field) for field in _GENERATED_FIELDS[1:]),
 )
 
 

@@ -32,6 +32,19 @@ class KARST_OT_apply_preset(NeedsTerrain, bpy.types.Operator):
         return {"FINISHED"}
 
 
+class KARST_OT_update_generator(NeedsTerrain, bpy.types.Operator):
+    """Make this terrain anew, as land that rivers drain. Sculpted changes and layers stay where they are"""
+
+    bl_idname = "karst.update_generator"
+    bl_label = "Update to Land with Rivers"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        presets.update_generator(editable_terrain(context))
+        return {"FINISHED"}
+
+
 class KARST_OT_save_preset(NeedsTerrain, bpy.types.Operator):
     """Keep this landscape's settings as a preset of your own, for all files"""
 

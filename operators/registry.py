@@ -27,6 +27,7 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (
         terrain.KARST_OT_add_terrain,
         presets.KARST_OT_apply_preset,
+        presets.KARST_OT_update_generator,
         presets.KARST_OT_save_preset,
         presets.KARST_OT_remove_preset,
         region.KARST_OT_add_region,

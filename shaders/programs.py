@@ -113,7 +113,7 @@ def terrain_shader(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
 @cache
 def water_shader() -> gpu.types.GPUShader:
     """Return the water's shader. Its `offset` starts with the mesh's origin."""
-    inputs = {name: VERTEX_INPUTS[name] for name in ("position", "sky", "depth", "torch")}
+    inputs = {name: VERTEX_INPUTS[name] for name in ("position", "normal", "sky", "depth", "marks", "torch")}
     fragment_code = rules.air_function() + _read_glsl("sunlight", "air")
     fragment_code += rules.water_function() + rules.sky_function()
     info = _make_lit_info(inputs, inputs, ("land",))

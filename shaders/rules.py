@@ -10,7 +10,7 @@ from ..core.shading.ground import ground
 from ..core.shading.materials import MATERIALS, Climate, Materials
 from ..core.shading.maths import Value
 from ..core.shading.sky import sky
-from ..core.shading.water import water
+from ..core.shading.water import WaterPoint, water
 
 
 def literal(value: float | tuple) -> str:
@@ -165,10 +165,13 @@ def block_function() -> str:
 def water_function() -> str:
     """Return the GLSL of `water_look`."""
     code = Glsl()
-    position, to_eye, colour = code.vectors("place", "to_eye", "frame.water.rgb")
-    depth, clarity, waves = code.floats("below", "frame.water.w", "frame.weather.x")
-    look = water(code, position, to_eye, depth, colour, clarity, waves)
-    return code.function("water_look", "vec3 place, vec3 to_eye, float below", look)
+    position, normal, marks = code.vectors("place", "facing", "marks")
+    to_eye, colour = code.vectors("to_eye", "frame.water.rgb")
+    depth, seconds, clarity, waves = code.floats(
+        "below", "frame.weather.z", "frame.water.w", "frame.weather.x"
+    )
+    look = water(code, WaterPoint(position, normal, depth, marks), to_eye, seconds, colour, clarity, waves)
+    return code.function("water_look", "vec3 place, vec3 facing, float below, vec3 marks, vec3 to_eye", look)
 
 
 def sky_function() -> str:

@@ -52,13 +52,14 @@ def _make_frame(to_clip: np.ndarray, rows: list) -> gpu.types.GPUUniformBuf:
 
 def _look_rows(settings: bpy.types.PropertyGroup, palette: daylight.Palette) -> list:
     """Return the rows of frame.glsl from `climate` to its end."""
+    scene = bpy.context.scene
     if not settings.show_lamp:
         palette = palette._replace(lamp=(0, 0, 0))
     return [
         *np.resize(settings.climate, (programs.CLIMATE_ROWS, 4)),
         *np.column_stack([settings.materials.colours, settings.materials.sizes]),
         (*settings.water_color, settings.water_clarity),
-        (settings.waves, settings.clouds, 0, 0),
+        (settings.waves, settings.clouds, scene.frame_float * scene.render.fps_base / scene.render.fps, 0),
         *((*colour, 0) for colour in palette),
     ]
 

@@ -2,6 +2,8 @@
 void main()
 {
   v_position = position + offset.xyz - frame.eye_fraction.xyz;
+  v_normal = normal;
+  v_marks = marks;
   v_sky = sky;
   v_depth = depth;
   v_torch = torch;

@@ -10,7 +10,7 @@ import numpy as np
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field import Field
-from karst.core.landform import LANDFORMS
+from karst.core.generators.v1.settings import LANDFORMS
 from karst.core.layers.brick_sampling import refined
 from karst.core.layers.bricks import CELLS, SAMPLES, UNTOUCHED, Sculpt
 from karst.core.mesh.mesh import Light
@@ -24,6 +24,7 @@ FLAT = Field(LANDFORMS["flat"])
 
 
 def alpine(seed=7, **values):
+    """Generator 1's, whose ground never changes, as `landform` also gives."""
     return Field(LANDFORMS["alpine"]._replace(seed=seed, **values))
 
 

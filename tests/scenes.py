@@ -6,6 +6,7 @@ import pytest
 from mathutils import Vector
 
 from karst import api
+from karst.core.generators.v1 import settings as v1
 from karst.scene.blender.nodes import NodeBuilder
 from karst.scene.blender.space import WorldView
 from karst.scene.session import live
@@ -48,9 +49,19 @@ def mesh_height(x, y, start=500):
     return position.z if hit else None
 
 
-def small(preset="flat", seed=0):
-    """Only the ground."""
+def released(preset, seed=0):
+    """A terrain with generator 1's ground for a preset, whose places never change."""
     terrain = api.add_terrain(preset, seed)
+    terrain.settings.generator_version = 1
+    for name, value in v1.LANDFORMS[preset]._replace(seed=seed)._asdict().items():
+        setattr(terrain.settings, name, value)
+    return terrain
+
+
+def small(preset="flat", seed=0, add=api.add_terrain):
+    """Only the ground."""
+    terrain = add(preset, seed)
+    terrain.settings.river_width = 0
     terrain.settings.use_water = False
     terrain.settings.plants.clear()
     terrain.settings.detail_radius, terrain.settings.far_radius = 2, 4000

@@ -25,7 +25,7 @@ class Plain(NamedTuple):
 
 
 def install(monkeypatch):
-    monkeypatch.setitem(landform.VERSIONS, VERSION, landform.Version(Plain, Toy, Plain()))
+    monkeypatch.setitem(landform.VERSIONS, VERSION, landform.Version(Plain, Toy, (Plain(),)))
     monkeypatch.setitem(ATTRIBUTES, "wetness", Attribute(1, ("wetness",), np.float32, buried=-1.0))
 
 
@@ -67,6 +67,7 @@ class PlainSurvey(Survey):
 class Toy(Generator):
     settings: Plain
     bounds = Bounds(rise=50.0)
+    has_water = True
 
     @property
     def seed(self):
@@ -92,8 +93,8 @@ class Toy(Generator):
     def settings_without(self, *, islands=False, caves=False):
         return self.settings
 
-    def water_levels(self, xs, ys):
-        return np.where(abs(ys[:, None] + 0 * xs) <= 20, LAKE_LEVEL, np.nan)
+    def water_levels(self, x, y, least_half_width=0.0):
+        return np.where(abs(y) <= 20, LAKE_LEVEL, np.nan)
 
     def landmarks(self, ground):
         yield [LANDMARK]

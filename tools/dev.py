@@ -75,6 +75,13 @@ def bench(options: argparse.Namespace) -> int:
     return max(statuses, key=abs)  # a signal gives a negative status
 
 
+def sheet(options: argparse.Namespace) -> int:
+    """Render a preset on fresh seeds, from cameras placed by rule. Name it after --."""
+    blender = blenders.newest(options.suite)
+    script = "-b", "--python-exit-code", "1", "-P", TOOLS / "contact_sheet.py"
+    return blender.run(*script, "--", *options.passed_on, profile=profiles.prepare(blender))
+
+
 def blender(options: argparse.Namespace) -> int:
     """Run Blender with the current source installed and enabled. Arguments after -- go to Blender."""
     chosen = blenders.newest(options.suite)
@@ -101,7 +108,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__, parents=[common])
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     parsers = {}
-    for command in (run, test, build, bench, blender, official, lock):
+    for command in (run, test, build, bench, sheet, blender, official, lock):
         name = command.__name__
         summary = command.__doc__
         parsers[name] = subparsers.add_parser(name, help=summary, description=summary, parents=[common])
@@ -126,8 +133,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     split = arguments.index("--") if "--" in arguments else len(arguments)
     defaults = argparse.Namespace(suite=None, passed_on=arguments[split + 1 :])
     options = parser.parse_args(arguments[:split], defaults)
-    if options.passed_on and options.command not in (test, blender, official):
-        parser.error("only test, blender and official take arguments after --")
+    if options.passed_on and options.command not in (test, sheet, blender, official):
+        parser.error("only test, sheet, blender and official take arguments after --")
     if options.command is test and (options.system or options.release) and options.part != "official":
         parser.error("--system and --release belong to the part official")
     if options.command is official and not options.passed_on:

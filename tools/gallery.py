@@ -26,11 +26,11 @@ class Shot(NamedTuple):
     """One picture: a preset's defaults with seed 0, and only a camera, an hour and torches of its own."""
 
     preset: str
-    eye: tuple[float, float, float]
-    heading: float  # degrees from +X
-    pitch: float  # degrees above level
-    lens: float  # mm
     hour: float
+    eye: tuple[float, float, float] | None = None  # without one, the camera takes the terrain's first view
+    heading: float = 0.0  # degrees from +X
+    pitch: float = 0.0  # degrees above level
+    lens: float = 28.0  # mm
     samples: int = 24
     with_viewport: bool = False  # whether to take a screenshot of the same view too
     torches: tuple = ()  # each one's place, colour and reach
@@ -38,17 +38,17 @@ class Shot(NamedTuple):
 
 WARM = (1.0, 0.6, 0.3)
 COLD = (0.35, 0.65, 1.0)
-TORCHES = ((-570, -679, -84), WARM, 30), ((-606, -663, -84), COLD, 40), ((-557, -709, -86), WARM, 16)
+TORCHES = ((-570, -679, -84), WARM, 30), ((-596, -667, -86), COLD, 40), ((-557, -709, -86), WARM, 16)
 SHOTS = {
-    "alpine": Shot("alpine", (70, 190, 6), 203, 6, 35, 9.0, with_viewport=True),
-    "hills": Shot("hills", (300, -300, 85), 150, -7, 28, 9.0),
-    "canyon": Shot("canyon", (-470, 800, 30), 215, 0, 28, 8.6, with_viewport=True),
-    "karst": Shot("karst", (0, 200, 58), 150, 0, 26, 9.6, with_viewport=True),
-    "dunes": Shot("dunes", (0, 300, 48), 150, -5, 40, 15.6, samples=16),
-    "coast": Shot("coast", (330, -170, 24), 142, 0, 28, 10.0, with_viewport=True),
-    "floating": Shot("floating", (931, -18, 385), 136, -6, 26, 10.5),
-    "flat": Shot("flat", (0, 0, 8), 90, -10, 26, 10.0, samples=8),
-    "cave": Shot("karst", (-543, -703, -88), 148, 12, 19, 12.0, samples=56, torches=TORCHES),
+    "alpine": Shot("alpine", 9.0, with_viewport=True),
+    "hills": Shot("hills", 9.0),
+    "canyon": Shot("canyon", 9.6, with_viewport=True),
+    "karst": Shot("karst", 9.6, with_viewport=True),
+    "dunes": Shot("dunes", 15.6, samples=16),
+    "coast": Shot("coast", 10.0, with_viewport=True),
+    "floating": Shot("floating", 10.5),
+    "flat": Shot("flat", 10.0, (0, 0, 8), 90, -10, 26, samples=8),
+    "cave": Shot("karst", 12.0, (-543, -703, -88), 148, 12, 19, samples=56, torches=TORCHES),
 }
 
 
@@ -61,11 +61,13 @@ def set_up_scene(shot: Shot) -> Any:
         terrain = import_module("bl_ext.user_default.karst.api").get_terrain()
         terrain.settings.time_of_day = shot.hour
         terrain.settings.show_live = False
+        bpy.ops.karst.first_view()
         bpy.ops.karst.add_daylight()
     camera = scene.camera
-    camera.location = shot.eye
     camera.data.lens = shot.lens
-    camera.rotation_euler = math.radians(90 + shot.pitch), 0, math.radians(shot.heading - 90)
+    if shot.eye:
+        camera.location = shot.eye
+        camera.rotation_euler = math.radians(90 + shot.pitch), 0, math.radians(shot.heading - 90)
     for place, colour, reach in shot.torches:
         terrain.add_torch(place, colour, reach)
         bpy.data.objects["Sun"].hide_render = True  # it would take half of the samples

@@ -73,13 +73,11 @@ def show_brushes() -> Iterator[None]:
 
 
 def find_entrance(terrain: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the position of the cave entrance in the first view, and the direction out of it."""
+    """Return the position of the cave entrance nearest to the origin, and the direction out of it."""
     karst = "bl_ext.user_default.karst"
     field = import_module(f"{karst}.scene.stored.snapshot").read_field(terrain.object)
     heading = import_module(f"{karst}.core.generators.generator").heading
-    eye = np.array(ui.viewport().region_3d.view_matrix.inverted().translation)
-    landmarks = next(field.generator.landmarks(field))
-    mouth = min(landmarks, key=lambda each: np.linalg.norm(each.position - eye))
+    mouth = next(import_module(f"{karst}.core.generators.v1.landmarks").cave_entrances(field, 1500.0))
     return mouth.position, heading(mouth.outward)
 
 
@@ -88,6 +86,7 @@ def show_daylight() -> Iterator[None]:
     terrain = add_terrain("alpine", 0)
     shots = []
     mouth, outward = find_entrance(terrain)
+    ui.look(mouth + outward * 70 + (0, 0, 14), mouth)
     for hour, look in ((16, "DAYLIGHT"), (7.1, "DAYLIGHT"), (22, "DAYLIGHT"), (10.5, "LILAC")):
         terrain.settings.time_of_day = hour
         terrain.settings.look = look

@@ -19,6 +19,7 @@ LANDFORMS = (
     ("dune_height",),
     ("cliff_height",),
     ("island_size", "island_altitude"),
+    ("river_width",),
     ("overhang",),
     ("cave_radius", "cave_spacing", "cave_depth", "chamber_radius", "dripstone"),
 )
@@ -38,6 +39,8 @@ class KARST_PT_landscape(SettingsPanel, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         settings = settings_of(context)
+        if settings.generator_version < max(VERSIONS):
+            self.layout.operator("karst.update_generator", icon="FILE_REFRESH")
         landforms = _landforms_of(settings.generator_version)
         for switch, *others in landforms:
             if getattr(settings, switch):
@@ -72,7 +75,10 @@ class KARST_PT_materials(SettingsPanel, bpy.types.Panel):
 
     bl_label = "Materials"
     bl_options = {"DEFAULT_CLOSED"}
-    groups = (("snow_line", "greenery", "woods", "moss", "sand", "strata"),)
+    groups = (
+        ("snow_line", "snow_drift"),
+        ("greenery", "woods", "moss", "sand", "strata"),
+    )
 
     def draw(self, context: bpy.types.Context) -> None:
         super().draw(context)

@@ -10,6 +10,7 @@ TRUNCATION = 4.0  # a density this large stands for "this far or further"
 MAX_DISTANCE = 1e8  # from the terrain's origin, along each axis
 VOXEL_SIZES = (0.25, 8.0)
 MAX_RAY_LENGTH = 100_000.0
+MAX_RIVER_SEARCH = 50_000.0  # m along the box in which `rivers` looks
 
 # Sculpting
 MAX_STROKE_HEIGHT = 12_000.0  # above or below the origin

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -26,7 +26,12 @@ OVERRUN = 0.001  # s past its deadline by which a `Pace` plans to be done
 BATCH = 2048  # points in one job of `in_batches`; their working arrays then stay in the processor's cache
 LEAST_BATCH = 512  # points: fewer are not worth a thread
 
+FEW_BATCHES = 2
+# Each byte, with a 0 put in after each of its bits.
+_SPREAD_BITS = np.array([int(f"{byte:b}", 4) for byte in range(256)], np.uint16)
+
 _worker = threading.local()
+_cache_clearers: list[Callable[[], None]] = []
 
 
 def _start_worker() -> None:
@@ -148,10 +153,60 @@ class Lazy(Generic[Result]):
         return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
+def cached_once(size: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Return a decorator like `lru_cache(size)`, with which threads wait for a result that one is making."""
+
+    def decorate(make: Callable[..., Result]) -> Callable[..., Result]:
+        @lru_cache(size)
+        def entry(*_arguments: Any) -> tuple[threading.Lock, list[Result]]:
+            return threading.Lock(), []
+
+        def get(*arguments: Any) -> Result:
+            lock, results = entry(*arguments)
+            if not results:
+                with lock:
+                    if not results:
+                        results.append(make(*arguments))
+            return results[0]
+
+        _cache_clearers.append(entry.cache_clear)
+        return get
+
+    return decorate
+
+
+def clear_caches() -> None:
+    """Free all that `cached_once` holds."""
+    for clear in _cache_clearers:
+        clear()
+
+
 def in_batches(work: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
-    """Apply a function of an array of points to parallel batches of them, and join the results."""
+    """Apply a function of an array of points to parallel batches of them, and join the results.
+
+    Many points are batched by their x and y, since a generator keeps only so much land at a time.
+    """
     if len(points) <= LEAST_BATCH:
         return work(points)
     size = min(max(math.ceil(len(points) / THREADS), LEAST_BATCH), BATCH)
-    batches = [points[start : start + size] for start in range(0, len(points), size)]
-    return np.concatenate(run(work, batches))
+    if len(points) <= FEW_BATCHES * BATCH:
+        return np.concatenate(
+            run(work, [points[start : start + size] for start in range(0, len(points), size)])
+        )
+    order = _along_z_curve(points)
+    results = np.concatenate(
+        run(lambda start: work(points[order[start : start + size]]), range(0, len(points), size))
+    )
+    in_own_order = np.empty_like(results)
+    in_own_order[order] = results
+    return in_own_order
+
+
+def _along_z_curve(points: np.ndarray) -> np.ndarray:
+    """Return an order of some points in which those that lie near one another mostly follow one another."""
+    keys = np.zeros(len(points), np.uint16)
+    for axis in range(2):
+        values = points[:, axis]
+        low, high = values.min(), values.max()
+        keys |= _SPREAD_BITS[((values - low) * (255 / max(high - low, 1.0))).astype(np.uint8)] << axis
+    return np.argsort(keys, kind="stable")

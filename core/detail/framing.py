@@ -89,7 +89,7 @@ class Framing:
         """
         bounds = self._field.generator.bounds
         probes = (corners[:, None] + _PROBES * width).reshape(-1, 2)
-        heights = self._field.base_height(probes).reshape(len(corners), -1)
+        heights = self._field.base_height(probes, width / 8).reshape(len(corners), -1)
         spread = np.ptp(heights, axis=1)
         steepness = np.minimum(spread / width, 1)
         slack = spread / 2 + steepness * bounds.crag_height * USUAL_CRAG

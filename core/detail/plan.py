@@ -154,7 +154,7 @@ def _ground_in_sight(field: Field, view: View, reach: float) -> np.ndarray | Non
     start = max(middle - reach, 0.0) if view.perspective else middle - reach
     distances = np.linspace(start, max(middle, start) + reach, SIGHT_SAMPLES)
     points = eye + distances[:, None] * forward
-    below = points[:, 2] < field.base_height(points[:, :2])
+    below = points[:, 2] < field.base_height(points[:, :2], distances[1] - distances[0])
     return points[below.argmax(), :2] if below.any() else None
 
 

@@ -94,9 +94,13 @@ class Field:
         """Return the land's heights and marks at the points (x[i], y[i])."""
         return self.land.relief(x, y)
 
-    def base_height(self, xy: np.ndarray) -> np.ndarray:
-        """Return the land's height at (n, 2) points, without overhangs, caves, islands, shapes or sculpt."""
-        return in_batches(lambda part: self.land.relief(*_axes(part)).height, xy)
+    def base_height(self, xy: np.ndarray, voxel: float = 0.0) -> np.ndarray:
+        """Return the land's height at (n, 2) points, without overhangs, caves, islands, shapes or sculpt.
+
+        It may lack the relief that a `voxel` of that many metres cannot show.
+        """
+        land = self.land.seen_from_afar(voxel)
+        return in_batches(lambda part: land.relief(*_axes(part)).height, xy)
 
     def top(self, xy: np.ndarray) -> np.ndarray:
         """Return a height above all rock at each (n, 2) point."""

@@ -52,10 +52,10 @@ class FieldGrid:
     @Lazy
     def spans(self) -> list[Span]:
         """The ranges of height outside which every sample is at the limit. They may overlap."""
-        return [*self._ground.spans, *self._edited_spans]
+        return [*self._ground.spans, *self.edited_spans]
 
     @Lazy
-    def _edited_spans(self) -> list[Span]:
+    def edited_spans(self) -> list[Span]:
         """The ranges of height that the sculpt, the shapes and the section box can change."""
         if not (self.is_edited or self._section_span):
             return []
@@ -86,7 +86,7 @@ class FieldGrid:
     @property
     def lowest_open(self) -> float:
         """A height under the generated open surface and all edits. Only generated caves lie below it."""
-        return min(low for low, _ in (self._ground.crossed_span, *self._edited_spans))
+        return min(low for low, _ in (self._ground.crossed_span, *self.edited_spans))
 
     @property
     def crossed_spans(self) -> list[Span]:
@@ -97,7 +97,7 @@ class FieldGrid:
         """Return whether a range of height needs `sample`, as `signs` and `fill_in` know no edits."""
         if any(near.shape.is_upright for near in self.shapes):
             return True
-        spans = (*self._edited_spans, *self._ground.dense_spans)
+        spans = (*self.edited_spans, *self._ground.dense_spans)
         return any(start <= high and low <= end for start, end in spans)
 
     def signs(self, zs: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The open ground as heights: the generator's relief, the heightmaps on it, and what has been eroded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,8 @@ from ..generators.relief import Relief
 from ..generators.surface import STENCIL, Stencils, Surface
 from ..layers.erosion_patch import ErosionPatch
 from ..layers.heightmap import NO_MAPS, MapLayer, Maps
+
+MOST_LOWERED = 1.0  # m by which heightmaps may lower the ground that generated water stays on
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class Land:
         """About how far it rises from its lowest to its highest, in metres."""
         return self.generator.bounds.rise + max((layer.rise for layer in self.maps), default=0.0)
 
+    def seen_from_afar(self, voxel: float) -> "Land":
+        """Return the same land, perhaps without the relief that voxels of this many metres cannot show."""
+        generator = self.generator.seen_from_afar(voxel)
+        return self if generator is self.generator else replace(self, generator=generator)
+
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
         """Return the relief at the points (x[i], y[i]), before overhangs, caves and sculpting."""
         relief = self.generator.relief(x, y)
@@ -44,6 +51,40 @@ class Land:
         for erosion in self.erosions:
             erosion.add(x, y, relief)
         return relief
+
+    def water(
+        self, x: np.ndarray, y: np.ndarray, least_half_width: float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the level and depth of the generated water at the points (x[i], y[i]), or None.
+
+        Both are NaN away from it, and for a river that is too narrow.
+        """
+        if (levels := self.generator.water_levels(x, y, least_half_width)) is None:
+            return None
+        rows = np.flatnonzero(~np.isnan(levels))
+        relief, depths = self.relief(x[rows], y[rows]), levels.copy()
+        depths[rows] -= relief.height
+        lost = rows[self._has_lost_bed(x[rows], y[rows], relief)]
+        levels[lost] = depths[lost] = np.nan
+        return levels, depths
+
+    def streams(
+        self, corner: tuple[float, float], width: float, half_widths: tuple[float, float]
+    ) -> np.ndarray:
+        """Return the generator's `streams`, apart from those whose bed a heightmap has taken away."""
+        stretches = self.generator.streams(corner, width, half_widths)
+        if not (len(stretches) and self.maps):
+            return stretches
+        x, y = stretches[:, 0, :2].T.copy()
+        return stretches[~self._has_lost_bed(x, y, self.relief(x, y))]
+
+    def _has_lost_bed(self, x: np.ndarray, y: np.ndarray, relief: Relief) -> np.ndarray:
+        """Return whether heightmaps have replaced or lowered the generated water's bed at some points."""
+        if not self.maps:
+            return np.zeros(len(x), bool)
+        generated = self.generator.relief(x, y)
+        is_replaced = relief.sediment > generated.sediment / 2  # which is below 0 under water
+        return is_replaced | (relief.height < generated.height - MOST_LOWERED)
 
     def surface_at(self, x: np.ndarray, y: np.ndarray) -> Surface:
         """Return the surface at the points (x[i], y[i]), for half the cost of a survey.
@@ -61,7 +102,7 @@ class Land:
         """Survey a grid, with x fastest. With a `far_voxel`, slopes are taken over one such voxel."""
         if far_voxel:
             stencils = Stencils.of_grid(xs, ys, 1, far_voxel, reach=1)
-            return self.generator.survey(self.relief, stencils, far_voxel)
+            return self.generator.survey(self.seen_from_afar(far_voxel).relief, stencils, far_voxel)
         if per_stencil := _samples_per_stencil(
             np.ascontiguousarray(xs, float), np.ascontiguousarray(ys, float)
         ):

@@ -179,6 +179,10 @@ class Generator(ABC):
         The grid covers a column and one more step all round. One or two of its steps make a voxel.
         """
 
+    def seen_from_afar(self, voxel: float) -> "Generator":
+        """Return a generator that may leave out the relief that voxels of this many metres cannot show."""
+        return self
+
     def open_heights(
         self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -196,12 +200,33 @@ class Generator(ABC):
         """Return whether the open ground at each point has air beneath it, as an arch has."""
         return np.zeros(len(x), bool)
 
-    def water_levels(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray | None:
-        """Return the level of generated rivers and lakes over a grid, indexed [y, x], or None without any.
+    @property
+    def has_water(self) -> bool:
+        """Whether it makes any rivers or lakes."""
+        return False
 
-        A level must go on under the banks for a voxel or more. Beyond that it is NaN.
+    def water_levels(self, x: np.ndarray, y: np.ndarray, least_half_width: float = 0.0) -> np.ndarray | None:
+        """Return the level of generated rivers and lakes at the points (x[i], y[i]), or None without any.
+
+        A level may go on under the banks. Beyond that it is NaN, as it is for rivers that are too narrow.
         """
         return None
+
+    def rivers(self, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
+        """Return at least the rivers in a rectangle, as (n, 4) lines that run downstream.
+
+        A line's columns are x, y, the water's level and its width.
+        """
+        return []
+
+    def streams(
+        self, corner: tuple[float, float], width: float, half_widths: tuple[float, float]
+    ) -> np.ndarray:
+        """Return the short stretches of river that begin in a square, within a range of half widths.
+
+        They are (n, 2, 4): the two ends of each, with the columns of `rivers`.
+        """
+        return np.empty((0, 2, 4))
 
     def landmarks(self, ground: FinishedGround) -> Iterator[list[Landmark]]:
         """Yield lists of places near the origin to choose a first view from, the best list first."""

@@ -19,7 +19,7 @@ class Relief(NamedTuple):
     flank: np.ndarray  # 0 to 1, where caves may open
     # These three are the marks, which place materials.
     flow: np.ndarray  # 0 to 1, where water runs
-    sediment: np.ndarray  # 0 to 1, where loose material lies
+    sediment: np.ndarray  # 0 to 1, where loose material lies, and down to -1 on a river's or a lake's shore
     curvature: np.ndarray  # from -1 in hollows to 1 on crests
 
     @classmethod

@@ -208,10 +208,24 @@ class Earthwork(Shape):
         points = np.column_stack([xy, np.full(len(xy), np.nan)])
         limit = 3 * least_half_width + 4  # m: how far past its boxes the water still has a level
         banks = self.banks(points, Sampling(limit, least_half_width))
-        deepest = self.profile.depth * banks.radius
-        freeboard = FREEBOARD * np.minimum(deepest, banks.radius * BED_SLOPE)
-        bed_depth = np.minimum(deepest, -banks.aside * BED_SLOPE)
+        freeboard = self._freeboard(banks.radius)
+        bed_depth = np.minimum(self.profile.depth * banks.radius, -banks.aside * BED_SLOPE)
         return banks.level - freeboard, bed_depth - freeboard
+
+    def water_lines(self) -> list[np.ndarray]:
+        """Return a river's lines as (n, 4): x, y, level and width. Each starts at its higher end."""
+        ends = self.track.ends
+        breaks = np.flatnonzero((ends[:-1, 1] != ends[1:, 0]).any(axis=1)) + 1
+        lines = []
+        for segments in np.split(ends, breaks):
+            x, y, z, radius = np.vstack([segments[:, 0], segments[-1, 1]]).T
+            line = np.column_stack([x, y, z - self._freeboard(radius), 2 * radius])
+            lines.append(line if z[0] >= z[-1] else line[::-1])
+        return lines
+
+    def _freeboard(self, radius: np.ndarray) -> np.ndarray:
+        """Return how far a river's water lies under its curve."""
+        return FREEBOARD * np.minimum(self.profile.depth * radius, radius * BED_SLOPE)
 
 
 @inline

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..basics.errors import KarstError
 from ..basics.jit import inline, kernel
 from ..basics.limits import MAX_DISTANCE, MAX_EROSION_CELLS, MAX_HEIGHT
-from ..basics.scalars import ONE, ZERO, Real, f32, higher, i64, lerp
+from ..basics.scalars import ONE, ZERO, Real, clamp, f32, higher, i64, lerp
 from ..generators.relief import Relief
 
 RISE_STEPS = 128  # in a metre
@@ -122,8 +122,9 @@ def _add(
                 flow += weight * f32(masks[_FLOW][at])
                 sediment += weight * f32(masks[_SEDIMENT][at])
                 share += weight * f32(masks[_SHARE][at])
-        height = height * f32(1 / RISE_STEPS)
-        share = share * f32(1 / 255)
+        ashore = ONE - clamp(out.sediment[i] * f32(-1.5), ZERO, ONE)  # a generated river keeps its channel
+        height = height * f32(1 / RISE_STEPS) * ashore
+        share = share * f32(1 / 255) * ashore
         out.height[i] += height
         out.bulk[i] += height
         out.unseen_bend[i] += share * f32(_BEND / cell)

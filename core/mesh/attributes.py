@@ -30,7 +30,7 @@ class Attribute(NamedTuple):
 ATTRIBUTES = {
     # Metres below the generated surface. On water, metres above its bed.
     "depth": Attribute(1, ("depth",), np.float32, BURIED),
-    # Flow, sediment and curvature.
+    # Flow, sediment and curvature. On water, the current along x and y, and how white it is.
     "marks": Attribute(3, ("erosion",), np.int8),
     # From 0 to 1: how far `Mesh.relief_map` replaces the normal and the marks.
     "mapped": Attribute(1, ("karst_mapped",), np.float32),

@@ -24,6 +24,7 @@ from .species import TIERS, Species
 FAR_REACHING = 100.0
 MIN_NORMAL_Z = 0.3  # nothing stands on steeper ground, unless its species allows that slope
 SHORE = 0.3  # m above the water at which land plants begin
+RIVER_BED = -0.74  # the sediment mark under which a generated river or lake begins
 # How far a grid's point may lie from the middle of its cell, in cells.
 JITTER_X, JITTER_Y = 0.4713, 0.4691
 SEED_STRIDE = 7919  # a prime that spaces the terrains' seeds out, to make room for species and tiers
@@ -235,6 +236,7 @@ def _is_habitable(species: Species, climate: Climate, judged: np.ndarray, on_mes
     is_habitable &= sky >= species.min_sky
     if not species.underwater:  # a place without any sky light counts as dry
         is_habitable &= (on_mesh[:, POSITION][:, 2] > climate.water_level + SHORE) | (sky == 0)
+        is_habitable &= (judged[:, MARKS][:, 1] > RIVER_BED) | (judged[:, DEPTH] > 1)
     return is_habitable
 
 

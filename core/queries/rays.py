@@ -22,6 +22,7 @@ FIRST_STEPS = 16  # in a long ray's first batch
 GROWTH = 12  # how many times as many each later batch has
 MANY_SAMPLES = 400  # from which it pays to find out first which of them are in the sky
 SKY_MARGIN = 50.0  # m
+SKY_VOXEL = 256.0  # m. The land's whole rise, which is added, covers what such voxels cannot show.
 REFINEMENTS = 3  # steps of false position that place a hit
 SHORT_REFINEMENTS = 2  # and one that is known to within `MIN_STEP`
 
@@ -144,7 +145,7 @@ def _density_under_sky(field: Field, points: np.ndarray) -> np.ndarray:
     bounds = field.generator.bounds
     clearance = field.land.rise + bounds.crag_height + SKY_MARGIN
     is_low = points[:, 2] < np.maximum(
-        field.base_height(points[:, :2]) + clearance, bounds.island_ceiling + SKY_MARGIN
+        field.base_height(points[:, :2], SKY_VOXEL) + clearance, bounds.island_ceiling + SKY_MARGIN
     )
     is_low |= field.is_edited(points)
     densities = np.full(len(points), -TRUNCATION, np.float32)

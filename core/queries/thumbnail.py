@@ -21,7 +21,8 @@ def from_above(field: Field, climate: Climate, colours: Materials, water: Colour
     half_width = max(3 * field.generator.bounds.rise, 400.0)  # m; higher land is shown from further off
     axis = np.linspace(-1, 1, SIZE) * half_width
     x, y = (values.ravel() for values in np.meshgrid(axis, axis))
-    surface = field.surface_at(x, y)
+    land = field.land.seen_from_afar(2 * half_width / SIZE)
+    surface = land.surface_at(x, y)
     points = ShadedPoint(
         position=np.column_stack([x, y, surface.height]),
         normal=normals_of(surface, np.arange(len(x))),
@@ -33,5 +34,8 @@ def from_above(field: Field, climate: Climate, colours: Materials, water: Colour
     colour = looks.colours_at(table_of(points), 0.0)
     light = AMBIENT_LIGHT + SUNLIGHT * (points.normal @ TO_SUN).clip(0)
     picture = colour * light[:, None]
-    picture[surface.height < climate.water_level] = np.multiply(water, WATER_LIGHT)
+    is_wet = surface.height < climate.water_level
+    if generated := land.water(x, y):
+        is_wet |= generated[1] > 0
+    picture[is_wet] = np.multiply(water, WATER_LIGHT)
     return picture.reshape(SIZE, SIZE, 3)

@@ -14,12 +14,15 @@ from ..shading.materials import TEMPERATE, Climate
 from ..shading.points import sites_at, table_of
 
 HALF_FIELD_OF_VIEW = np.radians(35)  # horizontal, as in a default viewport
+HALF_VIEW_HEIGHT = 0.27  # the slope from the middle of a picture to just under its top
 ASIDE = 0.4  # radians: the landmark is on the left, where the sidebar does not cover it
 TREE_TOPS = 24.0  # m
 LEAST_WOODS = 0.1  # the wooded share of a place from which the eye must clear the trees
 STEEPEST_VIEW = 0.35  # how far the eye may be above a landmark, as a share of its distance
 LEAST_CLEARANCE = 0.3  # m of air round the line from the eye to a landmark
 DRY_HEIGHT = 3  # m above the water that a landmark must lie
+SKYLINE_VOXEL = 64.0  # m: finer relief matters neither to the skyline nor to shadows
+NEAREST_WATER = 100  # m. Nearer water lies under the picture.
 _TURNS = (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1)  # radians by which the eye is tried round a landmark
 _WOODS_PROBES = np.array([(0, 0), (15, 0), (-15, 0), (0, 15), (0, -15)])  # m from the eye
 _SUN_STEPS = np.geomspace(10, 2000, 40)  # m along a ray to the sun
@@ -46,9 +49,9 @@ class _Search(NamedTuple):
         """The sun's compass angle, in radians from +X."""
         return float(np.arctan2(self.towards_sun[1], self.towards_sun[0]))
 
-    def floor(self, xy: np.ndarray) -> np.ndarray:
-        """Return the height of the land at (n, 2) points, or of the water where that is higher."""
-        return np.maximum(self.field.base_height(xy), self.climate.water_level)
+    def floor(self, xy: np.ndarray, voxel: float = 0.0) -> np.ndarray:
+        """Return the height of the land at (n, 2) points, or of the sea. `voxel` is as in `base_height`."""
+        return np.maximum(self.field.base_height(xy, voxel), self.climate.water_level)
 
     def wooded_share(self, xy: np.ndarray) -> np.ndarray:
         """Return the share of each row of (n, m, 2) points that is wooded."""
@@ -73,24 +76,33 @@ class _Search(NamedTuple):
     def are_shaded(self, points: np.ndarray) -> np.ndarray:
         """Return whether the land hides the sun from each (n, 3) point."""
         rays = (points[:, None] + _SUN_STEPS[:, None] * self.towards_sun).reshape(-1, 3)
-        return (self.floor(rays[:, :2]) > rays[:, 2]).reshape(len(points), -1).any(axis=1)
+        return (self.floor(rays[:, :2], SKYLINE_VOXEL) > rays[:, 2]).reshape(len(points), -1).any(axis=1)
+
+    def ground_in_view(self, eyes: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the x and y of points along a fan of rays from each eye, and the `floor` there.
+
+        Both are indexed by eye, ray and step.
+        """
+        ray_angles = angles[:, None] + np.linspace(-HALF_FIELD_OF_VIEW, HALF_FIELD_OF_VIEW, 15)
+        points = eyes[:, None, None, :2] + heading(ray_angles)[..., None, :2] * _VIEW_STEPS[:, None]
+        return points, self.floor(points.reshape(-1, 2), SKYLINE_VOXEL).reshape(points.shape[:3])
 
     def scenery_scores(self, eyes: np.ndarray, angles: np.ndarray) -> np.ndarray:
         """Return a score for the view from each eye along its compass angle.
 
         The best has a varied skyline that fits the picture, with depth, a high peak, water and side light.
         """
-        ray_angles = angles[:, None] + np.linspace(-HALF_FIELD_OF_VIEW, HALF_FIELD_OF_VIEW, 15)
-        directions = heading(ray_angles)[..., None, :2]
-        points = eyes[:, None, None, :2] + directions * _VIEW_STEPS[:, None]
-        heights = self.floor(points.reshape(-1, 2)).reshape(points.shape[:3])  # by eye, ray and step
+        points, heights = self.ground_in_view(eyes, angles)
         elevations = np.degrees(np.arctan2(heights - eyes[:, 2, None, None], _VIEW_STEPS))
         skyline = elevations.max(axis=2)  # degrees, by eye and ray
         skyline_steps = elevations.argmax(axis=2)
         skyline_distances = _VIEW_STEPS[skyline_steps]
         skyline_heights = np.take_along_axis(heights, skyline_steps[..., None], 2)
         is_visible = elevations >= np.maximum.accumulate(elevations, axis=2)
-        is_visible_water = (heights == self.climate.water_level) & is_visible
+        is_water = heights == self.climate.water_level
+        if generated := self.field.land.seen_from_afar(SKYLINE_VOXEL).water(*points.reshape(-1, 2).T.copy()):
+            is_water |= generated[1].reshape(is_water.shape) > 0
+        is_visible_water = is_water & is_visible & (_VIEW_STEPS > NEAREST_WATER)
 
         variety = np.minimum(skyline.std(axis=1), 5)
         overflow = np.maximum(skyline - 16, 0).mean(axis=1)  # how far the skyline is too high to fit
@@ -107,7 +119,7 @@ class _Search(NamedTuple):
             + 16 * far_share
             + 6 * peak
             + 0.4 * loftiness
-            + 6 * water_share
+            + 25 * water_share
             - 1.5 * light_error
         )
 
@@ -159,7 +171,12 @@ class _Search(NamedTuple):
         eyes = self.raised(places, eye_height).repeat(10, axis=0)
         angles = np.tile(np.arange(10) * (np.pi / 5), len(places))
         best = self.scenery_scores(eyes, angles).argmax()
-        return Viewpoint(eyes[best], eyes[best] + heading(angles[best]) * 100 - (0, 0, 5), None)
+        eye, angle = eyes[best], angles[best]
+        # It looks a little down, unless that would cut off a peak.
+        _, heights = self.ground_in_view(eye[None], angle[None])
+        steepest = ((heights - eye[2]) / _VIEW_STEPS).max()
+        pitch = np.clip(steepest - HALF_VIEW_HEIGHT, -0.05, 0.1)
+        return Viewpoint(eye, eye + 100 * (heading(angle) + np.array([0, 0, pitch])), None)
 
     def best_summit_view(self, layer: MapLayer) -> Viewpoint:
         """Return the best of sixteen views of a heightmap's highest point, from over its lower ground."""

@@ -5,7 +5,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .. import water
 from ..chunks import ColumnKey
 from ..columns import Pipeline
 from ..far import Shading
@@ -13,6 +12,7 @@ from ..field.changes import Box, changed_boxes
 from ..light import torches
 from ..mesh.mesh import Mesh
 from ..mesh.seams import Seams
+from ..water import sea
 
 # A column's light, and the daylight that sets its floor, read the ground within the larger of these.
 LIGHT_METRES = 64.0
@@ -51,7 +51,10 @@ class KeptColumns:
             fine = {key: column for key, column in columns.items() if key.level < 0}
             undisturbed = _out_of_reach(fine, moved_props, 0.0, new)
             columns = {key: column for key, column in columns.items() if key.level >= 0 or key in undisturbed}
-        return KeptColumns(columns, _out_of_reach(self.water, boxes, water.REACH, new), self.groups)
+        # Water flows any distance through dug ground.
+        dug = np.concatenate([old.field.edited_boxes, new.field.edited_boxes]) if len(boxes) else boxes
+        water = _out_of_reach(_out_of_reach(self.water, boxes, sea.REACH, new), dug, 0.0, new)
+        return KeptColumns(columns, water, self.groups)
 
 
 def _changed_or_relit_boxes(old: Pipeline, new: Pipeline) -> np.ndarray:

@@ -84,17 +84,18 @@ def patterns_at(m: Maths, places: Places) -> Patterns:
 @group("Karst Habitat")
 def habitat_of(m: Maths, position: Value, marks: Value, patterns: Patterns, climate: Climate) -> Habitat:
     """Return a point's fine and wide noise, and how wooded it is."""
-    flow, _, curvature = m.parts(marks)
+    flow, sediment, curvature = m.parts(marks)
     ragged = m.apply("dot", (patterns.fine + patterns.coarse) * 0.25 + patterns.wide * 0.5, (0.9, 0.35, 0.0))
     vast_patches = m.apply("dot", patterns.vast, (0.0, 0.55, 0.6))
     wide_patches = m.apply("dot", patterns.wide, (0.0, 0.15, 0.35))
     patchy = vast_patches + wide_patches
 
-    # Woods keep to hollows, and end well below the snow.
+    # Woods keep to hollows, mostly leave floodplains to the meadows, and end well below the snow.
     _, _, height = m.parts(position)
     too_high = m.ramp(-170.0, -30.0, height - climate.snow_line)
     shelter = (climate.woods - 0.5) * 0.75 - patchy - curvature * 0.1 + flow * 0.05 - too_high * 0.7
-    wooded = m.ramp(-0.04, 0.04, shelter) * m.ramp(0.0, 0.05, climate.woods)
+    floodplain = m.ramp(0.0, 0.15, 0 - sediment)
+    wooded = m.ramp(-0.04, 0.04, shelter - floodplain * 0.17) * m.ramp(0.0, 0.05, climate.woods)
     return Habitat(ragged, patchy, wooded)
 
 
@@ -105,7 +106,7 @@ def cover(m: Maths, spot: ShadedPoint, habitat: Habitat, climate: Climate) -> Ma
     patchy = habitat.patchy
     flow, sediment, curvature = m.parts(spot.marks)
     _, _, height = m.parts(spot.position)
-    _, _, normal_z = m.parts(spot.normal)
+    _, normal_y, normal_z = m.parts(spot.normal)
     up = normal_z - ragged * 0.7
 
     # What kind of place it is. `above_water` and `above_snow` are in metres, and the rest run from 0 to 1.
@@ -130,6 +131,17 @@ def cover(m: Maths, spot: ShadedPoint, habitat: Habitat, climate: Climate) -> Ma
     scree = m.ramp(0.45, 0.65, sediment + ragged * 1.6 + bleak * 0.25) * m.ramp(0.45, 0.6, up)
     stream_bed = m.ramp(0.62, 0.78, flow + ragged) * gentle * (1 - drifted)
 
+    # A river's or a lake's shore is of stones or of sand by turns, and in places the grass comes down to it.
+    shore = (
+        m.ramp(
+            0.45,
+            0.62,
+            m.apply("max", ragged * 0.8 + patchy * 2.2, -0.2) * m.ramp(0.0, 0.4, 0 - sediment) - sediment,
+        )
+        * gentle
+    )
+    sandy_shore = shore * level * m.ramp(0.04, 0.1, patchy - ragged * 0.3)
+
     # Rock shows on cliffs, on sharp crests and underground.
     outcrop = m.ramp(0.8, 1.0, curvature + ragged * m.ramp(0.5, 0.8, curvature) * 0.6)
     cliff = 1 - m.ramp(0.52, 0.7, up - curvature * 0.05 + drifted * 0.14)
@@ -139,17 +151,25 @@ def cover(m: Maths, spot: ShadedPoint, habitat: Habitat, climate: Climate) -> Ma
     # Moss grows on damp rock that gets some daylight, and in a mossy climate on any slope.
     damp = climate.moss * 1.1 - 0.78 + up * 0.6 + ragged * 1.6 + patchy * 0.6 - curvature * 0.1 - bleak
     overgrown = m.apply("max", rock, m.ramp(0.5, 0.65, climate.moss) * (1 - level))
-    moss = m.ramp(0.0, 0.12, damp) * overgrown * m.ramp(0.15, 0.6, spot.sky) * dry * (1 - buried * 0.6)
+    moss = (
+        m.ramp(0.0, 0.12, damp)
+        * overgrown
+        * m.ramp(0.15, 0.6, spot.sky)
+        * dry
+        * (1 - shore)
+        * (1 - buried * 0.6)
+    )
 
-    # Snow comes lower in hollows, and slides off steep ground.
-    snowfall = m.ramp(0.0, 15.0, above_snow - (ragged * 1.5 + patchy) * 90 - curvature * 40)
+    # Snow comes lower in hollows and gullies and on the shaded side, and slides off steep ground.
+    sheltered = (normal_y * 1.1 + flow * 1.2 - 0.25) * climate.snow_drift
+    snowfall = m.ramp(0.0, 15.0, above_snow + sheltered - (ragged * 1.5 + patchy) * 90 - curvature * 40)
     snow = snowfall * m.ramp(0.5, 0.66, up - curvature * 0.14) * shallow * dry
 
     # The fine noise divides cave floors between clay and gravel.
     clay = m.apply("max", mud_flat * dry * shallow, cave_floor * m.ramp(0.0, 0.08, ragged))
-    open_air_gravel = m.apply("max", scree, stream_bed) * shallow
+    open_air_gravel = m.apply("max", m.apply("max", scree, stream_bed), shore - sandy_shore) * shallow
     gravel = m.apply("max", open_air_gravel, cave_floor * m.ramp(0.0, 0.1, 0 - ragged))
-    sand = m.apply("max", beach, drifted)
+    sand = m.apply("max", m.apply("max", beach, drifted), sandy_shore)
     return _stack_on_soil(snow=snow, moss=moss, clay=clay, gravel=gravel, rock=rock, sand=sand, grass=grass)
 
 

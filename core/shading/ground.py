@@ -202,7 +202,9 @@ def blend_materials(
     dry_color = _weighted_sum(shares, colors)
     dry_roughness = _weighted_sum(shares, roughness)
     _, _, height = m.parts(spot.position)
-    wet = (1 - m.ramp(0.05, 0.55, height - water_level)) * m.ramp(0.0, 0.3, spot.sky)
+    _, sediment, _ = m.parts(spot.marks)
+    is_awash = m.apply("max", 1 - m.ramp(0.05, 0.55, height - water_level), m.ramp(0.76, 0.95, 0 - sediment))
+    wet = is_awash * m.ramp(0.0, 0.3, spot.sky)
     tilt_along_ground = tilt - spot.normal * m.apply("dot", tilt, spot.normal)
     return GroundLook(
         color=dry_color * (1 - wet * 0.35),

@@ -55,6 +55,7 @@ class Climate(NamedTuple):
     moss: Value = 0.2
     sand: Value = 0.0
     strata: Value = 0.3  # how strongly the rock is banded
+    snow_drift: Value = 0.0  # how much lower snow lies in gullies, and on slopes that face north
 
 
 TEMPERATE = Climate()

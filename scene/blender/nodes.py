@@ -163,6 +163,8 @@ class NodeBuilder:
         else:
             kind, names = "Math", ("Value", "Value_001")
         inputs = dict(zip(names, operands, strict=False))
+        if kind == "Math" and operation == "FRACTION":  # the two nodes name it differently
+            operation = "FRACT"
         return self.add(kind, inputs, operation=operation, hide=True).output
 
     def ramp(self, ends: tuple[Operand, Operand], value: Socket) -> Socket:

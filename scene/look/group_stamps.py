@@ -34,5 +34,13 @@ STAMPS_BY_VERSION = {
         "2ca5d3d4c2487e33ab8ae6ef",  # Karst Surface
         "538cbe7229e695c5f7b732c0",  # Karst Water Surface
     },
+    3: {
+        "958a7984dc3e9bbbae653bb7",  # Karst Blend
+        "3dadb7bd8517c2a7aab1ea17",  # Karst Cover
+        "cd8be48fe5693863c6db5086",  # Karst Habitat
+        "56b6662dc75e5a2f4f1b2718",  # Karst Surface
+        "6f2af48c22d7289b6a43f477",  # Karst Water
+        "e5630ae7df29cf4fe3629424",  # Karst Water Surface
+    },
 }
 ORIGINAL_STAMPS = set().union(*STAMPS_BY_VERSION.values())

@@ -11,7 +11,7 @@ from ...core.shading.blocks import block_tone
 from ...core.shading.cover import ShadedPoint
 from ...core.shading.ground import ground
 from ...core.shading.materials import MATERIALS, Climate, Materials
-from ...core.shading.water import water
+from ...core.shading.water import WaterPoint, water
 from ..blender import meshes
 from ..blender.node_groups import ROLE, is_current, shared_group, store_structure
 from ..blender.nodes import NodeBuilder, Operand, Socket
@@ -156,11 +156,23 @@ def ensure_water_group() -> bpy.types.NodeTree:
     """Return the group that shades water."""
     types = {"Units Per Metre": "Float", "Water Color": "Color", "Clarity": "Float", "Waves": "Float"}
     tree, inputs = NodeBuilder.new_group("Karst Water Surface", types | HAZE_INPUTS, {"Shader": "Shader"})
+    geometry = tree.add("NewGeometry")
+    upwards = _normal_to_object(tree, geometry["Normal"]) * (1 - 2 * geometry["Backfacing"])
+    spot = WaterPoint(
+        _terrain_position(tree, inputs["Units Per Metre"]),
+        upwards,
+        tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"],
+        tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"],
+    )
+    # The scene's own properties need no driver, so a bake flows without Karst.
+    frame, rate, base = (
+        tree.attribute(name, "VIEW_LAYER")["Fac"] for name in ("frame_float", "render.fps", "render.fps_base")
+    )
     look = water(
         Nodes(tree),
-        _terrain_position(tree, inputs["Units Per Metre"]),
-        _normal_to_object(tree, tree.add("NewGeometry")["Incoming"]),
-        tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"],
+        spot,
+        _normal_to_object(tree, geometry["Incoming"]),
+        frame * base / rate,
         inputs["Water Color"],
         inputs["Clarity"],
         inputs["Waves"],

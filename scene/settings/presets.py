@@ -178,6 +178,25 @@ def apply(terrain: bpy.types.Object, name: str) -> None:
     properties.changed(settings, bpy.context)
 
 
+def update_generator(terrain: bpy.types.Object) -> None:
+    """Move a terrain to the newest generator. Its settings stay, but rivers take the place of its lakes."""
+    terrains.check_version(terrain)
+    settings = terrain.karst
+    if settings.generator_version == max(VERSIONS):
+        raise KarstError(f"'{terrain.name}' already has the newest generator")
+    has_valleys = (
+        settings.mountain_height or settings.hill_height or settings.canyon_depth or settings.tower_height
+    )
+    has_map = any(entry.kind == "map" for entry in settings.stack)
+    with properties.batched_changes(terrain):
+        settings.generator_version = max(VERSIONS)
+        if has_valleys and not has_map:
+            settings.river_width = PRESETS.get(settings.preset, PRESETS["alpine"]).values["river_width"]
+            # One level for all water would drown the valley downstream of the origin.
+            settings.use_water = settings.use_water and settings.cliff_height > 0
+    properties.changed(settings, bpy.context)
+
+
 def _plant_values(plant: KarstPlant) -> Values:
     """Return a plant's settings as a preset holds them, which is the form that `add_plant` takes."""
     values = {

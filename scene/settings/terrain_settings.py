@@ -14,7 +14,8 @@ from bpy.props import (
 )
 
 from ...core.basics.limits import FINEST_SCULPT, VOXEL_SIZES
-from ...core.landform import LANDFORMS, RANGES, read_landform
+from ...core.generators.v1 import settings as v1
+from ...core.landform import RANGES, read_landform
 from ...core.mesh.styles import STYLES
 from ...core.shading import daylight
 from ...core.shading.materials import NO_WATER, Climate
@@ -61,8 +62,12 @@ def _can_be_box(_settings: Any, obj: bpy.types.Object) -> bool:
 
 
 def _landform_length(key: str, name: str, description: str) -> Any:
-    """Return the property for a length of the landform, with its range and the alpine default."""
-    return length(name, description, *RANGES[key], getattr(LANDFORMS["alpine"], key))
+    """Return the property for a length of the landform, with its range and a default.
+
+    A file does not store a setting that was never set, so the defaults must stay those of generator 1.
+    """
+    low, high = RANGES[key]
+    return length(name, description, low, high, getattr(v1.LANDFORMS["alpine"], key))
 
 
 def _climate_share(key: str, description: str) -> Any:
@@ -117,13 +122,16 @@ class KarstSettings(bpy.types.PropertyGroup):
     sinkhole_depth: _landform_length("sinkhole_depth", "Sinkhole Depth", "Depth of the deepest sinkholes")
     dune_height: _landform_length("dune_height", "Dune Height", "Height of the tallest dunes")
     cliff_height: _landform_length(
-        "cliff_height", "Sea Cliff Height", "Height of the coast's cliffs (the sea bed lies to their south)"
+        "cliff_height", "Sea Cliff Height", "Height of the cliffs round the sea, which lies at -2 m"
     )
     island_size: _landform_length(
         "island_size", "Floating Island Size", "Width of the large islands in the air"
     )
     island_altitude: _landform_length(
         "island_altitude", "Island Altitude", "How high the islands hang, on average"
+    )
+    river_width: length(
+        "River Width", "Width of the largest rivers (0 for no rivers or lakes)", *RANGES["river_width"], 0.0
     )
     overhang: _landform_length("overhang", "Overhangs", "How far crags and ledges stand out of steep slopes")
     cave_radius: _landform_length("cave_radius", "Cave Radius", "Radius of the tunnels (0 for no caves)")
@@ -140,6 +148,13 @@ class KarstSettings(bpy.types.PropertyGroup):
         -1000.0,
         10000.0,
         Climate().snow_line,
+    )
+    snow_drift: length(
+        "Snow in Shade",
+        "How much lower snow lies in gullies, and on slopes that face away from the midday sun",
+        0.0,
+        1000.0,
+        Climate().snow_drift,
     )
     greenery: _climate_share("greenery", "How much of the gentle ground is grass")
     woods: _climate_share("woods", "How much of the ground is woodland, where trees grow")
@@ -350,8 +365,11 @@ class KarstSettings(bpy.types.PropertyGroup):
 
     @property
     def has_water(self) -> bool:
-        """Whether the terrain has a water level, or a river that is in use."""
-        return self.use_water or any(entry.mode == "river" and entry.use for entry in self.stack)
+        """Whether the terrain has a water level, generated rivers, or a river layer that is in use."""
+        has_rivers = self.generator_version > 1 and self.river_width > 0
+        return (
+            self.use_water or has_rivers or any(entry.mode == "river" and entry.use for entry in self.stack)
+        )
 
     @property
     def growing(self) -> list[KarstPlant]:

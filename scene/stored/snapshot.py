@@ -4,10 +4,11 @@ import math
 
 import bpy
 
+from ...core.basics import workers
 from ...core.field.field import Field
 from ...core.mesh.styles import STYLES
 from ..blender import stamps
-from ..session import terrains
+from ..session import signals, terrains
 from . import erosion_entries, erosions, layer_reading, setting_stamps
 
 
@@ -49,3 +50,12 @@ def ground_stamp(terrain: bpy.types.Object) -> str:
         *setting_stamps.code_version("meshes"),
         *setting_stamps.code_version(settings.style),
     )
+
+
+def _free_land(keeping: frozenset[int]) -> None:
+    """Free the generators' tiles of land, which terrains share, once no terrain is left."""
+    if not keeping:
+        workers.clear_caches()
+
+
+signals.freeing.connect(_free_land)

@@ -7,7 +7,7 @@ from karst import api
 
 
 def test_a_box_gives_valid_saved_objects_on_the_surface(tmp_path):
-    terrain = api.add_terrain("alpine", 7)
+    terrain = scenes.released("alpine", 7)
     objects = terrain.build(box=((-704, -280, -30), (-640, -216, 250)))
     positions = scenes.world_positions(objects)
     assert (positions.min(axis=0)[:2] <= (-704, -280)).all()

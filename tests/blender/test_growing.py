@@ -51,12 +51,12 @@ def test_a_saved_preset_keeps_its_generator(toy):
         again = api.add_terrain("Toy")
         np.testing.assert_allclose(again.height(POINTS), (2, 12), atol=1e-3)
         again.apply_preset("flat")
-        assert again.settings.generator_version == 1
+        assert again.settings.generator_version == 2
 
         presets.path_of("Toy").write_text(json.dumps(saved | {"generator_version": 100}))
         with pytest.raises(api.KarstError, match="needs generator 100"):
             again.apply_preset("Toy")
-        assert again.settings.generator_version == 1
+        assert again.settings.generator_version == 2
     finally:
         presets.remove("Toy")
 
@@ -86,7 +86,7 @@ def grown(record_type):
 @pytest.mark.parametrize(
     ("owner", "name", "record_type"),
     [
-        (KarstSettings, "landform", landform.VERSIONS[1].landform_type),
+        (KarstSettings, "landform", landform.VERSIONS[2].landform_type),
         (KarstSettings, "climate", Climate),
         (KarstPlant, "species", Species),
     ],
@@ -102,7 +102,7 @@ def test_a_new_setting_outdates_nothing_until_it_is_changed(monkeypatch, owner, 
         )
 
     before, read, larger = stamps(), getattr(owner, name).fget, grown(record_type)
-    monkeypatch.setattr(setting_stamps, "version_of", lambda _: 1)
+    monkeypatch.setattr(setting_stamps, "version_of", lambda _: 2)
     for novelty, is_same in ((float(np.float32(0.1)), True), (0.2, False)):  # as Blender stores the default
         monkeypatch.setattr(owner, name, property(lambda self, value=novelty: larger(value, *read(self))))
         assert [old == new for old, new in zip(before, stamps(), strict=True)] == [is_same] * 2

@@ -14,7 +14,7 @@ from karst.scene.look import group_stamps, group_updates, material, material_gro
 
 SAMPLES = Path(__file__).with_name("samples")
 # When this fails, raise `GROUP_VERSION`, and add the new stamps here and in `group_stamps.py`.
-GROUPS_BY_VERSION = {2: "b7afc69377646f055cfca99f"}
+GROUPS_BY_VERSION = {2: "b7afc69377646f055cfca99f", 3: "099f54075e72466577fd0991"}
 
 
 def open_as_released(monkeypatch, name="format-1-groups.blend"):
@@ -59,7 +59,11 @@ def test_opening_renews_the_groups_and_keeps_their_names_links_and_values(monkey
     # Format 1 left no proof that a surface with the user's images is unedited.
     assert outdated() == {pictured, "Karst Normal Map", "Karst Block Tone"}
     assert names <= set(bpy.data.node_groups.keys())
-    assert wiring() == before
+    after = wiring()
+    assert {key: after[key] for key in before} == before
+    assert {(name, after[owner, node, name]) for owner, node, name in after.keys() - before.keys()} == {
+        ("Snow Drift", 0)
+    }
     assert all(material.is_stock(api.get_terrain(name).settings.material) for name in ("Terrain", "Pictured"))
     modifiers = [modifier for obj in bpy.data.objects for modifier in obj.modifiers]
     assert {modifier.node_group.name for modifier in modifiers} == {"Karst Detail"}

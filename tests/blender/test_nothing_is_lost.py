@@ -35,7 +35,7 @@ def depth(name, x=0.0):
 @pytest.mark.any_version
 def test_random_strokes_undo_redo_save_and_reopen_match_a_model(seed, tmp_path):
     random = np.random.default_rng(seed)
-    scenes.small("alpine", 7)
+    scenes.small("alpine", 7, scenes.released)
     bpy.ops.ed.undo_push()
     history, at, done = [fields.alpine(7)], 0, set()
     for step in range(60):

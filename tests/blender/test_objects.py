@@ -212,9 +212,9 @@ def test_an_object_follows_only_the_terrain_that_it_rests_on():
     upper.object.location.z = 100
     rock = marker((200, 200, 50))
     lower.drop([rock], resting=True)
-    upper.settings.hill_height = 20
+    upper.settings.dune_height = 20
     assert rock.location.z == pytest.approx(0, abs=0.01)
-    lower.settings.hill_height = 20
+    lower.settings.dune_height = 20
     assert abs(rock.location.z) > 0.5
     assert above_ground(lower, rock) == pytest.approx(0, abs=0.02)
 

@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 
 import bpy
 import numpy as np
@@ -45,7 +46,8 @@ def test_each_preset_is_another_landform_with_a_thumbnail_and_applies_over_any_o
         assert (preset_items.THUMBNAILS / f"{name}.jpg").is_file()
         heights.append(fresh.height(XY))
     assert set(RANGES) == set(LANDFORMS["flat"]._fields)
-    assert (np.corrcoef(heights[:-1]) - np.eye(len(heights) - 1)).max() < 0.6
+    for one, other in combinations(heights, 2):  # they share their rivers, so all rise in the same places
+        assert np.std(one - other) > 0.5 * max(one.std(), other.std())
 
 
 @pytest.mark.parametrize("name", ['Fjörd/../..: 100% "new"', "CON"])

@@ -16,7 +16,7 @@ SIZE = 96, 96
 
 def from_above():
     """Mountains that are all far ground, seen straight down over 2,400 m."""
-    terrain = scenes.small("alpine", 11)
+    terrain = scenes.small("alpine", 11, scenes.released)
     terrain.settings.far_radius, terrain.settings.cave_radius, terrain.settings.overhang = 2000, 0, 0
     camera = scenes.camera((700, -300, 3000), (700, -300, 0))
     camera.data.type, camera.data.ortho_scale, camera.rotation_euler = "ORTHO", 2400, (0, 0, 0)
@@ -59,7 +59,7 @@ def test_a_reopened_bake_has_the_normals_of_the_land_from_its_image(engine, tmp_
     scenes.reopen(tmp_path / "baked.blend")
     found = scenes.rendered(engine, tmp_path, SIZE)[..., :3] * 2 - 1
 
-    reference = scenes.small("alpine", 11)
+    reference = scenes.small("alpine", 11, scenes.released)
     reference.settings.cave_radius = reference.settings.overhang = 0
 
     def error(shift):

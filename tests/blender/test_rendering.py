@@ -105,7 +105,7 @@ def test_the_mesh_is_sized_in_pixels_with_real_relief_and_coarser_out_of_view():
 
 @pytest.mark.any_version
 def test_the_triangle_budget_holds_and_leaves_the_horizon():
-    terrain = scenes.small("alpine")
+    terrain = scenes.small("alpine", add=scenes.released)
     bpy.context.scene.render.resolution_x = bpy.context.scene.render.resolution_y = 8000
     terrain.settings.max_triangles = 1.2
     objects = terrain.build(camera=scenes.camera((0, 0, 30), (0, 200, 0)))
@@ -299,7 +299,7 @@ def test_a_terrain_and_a_sun_that_are_keyframed_to_appear_do(tmp_path):
 
 @pytest.mark.any_version
 def test_a_very_high_camera_sees_ground_and_a_tight_budget_never_buries_a_low_one(tmp_path):
-    terrain, camera = scenes.small("alpine", 7), scenes.camera((0, -8000, 8000), (0, 0, 0))
+    terrain, camera = scenes.small("alpine", 7, scenes.released), scenes.camera((0, -8000, 8000), (0, 0, 0))
     sky.add_sun_and_sky(terrain.object, bpy.context.scene)
     assert scenes.rendered("CYCLES", tmp_path)[16:32, :, :3].std(axis=(0, 1)).min() > 0.03
     terrain.settings.max_triangles, terrain.settings.far_radius = 1, 50000

@@ -71,7 +71,7 @@ def test_the_live_terrain_is_solid_standing_and_in_flight(style):
     ],
 )
 def test_a_render_mesh_is_solid(style, lens, height):
-    terrain, field = scenes.small("alpine", 7), alpine()
+    terrain, field = scenes.small("alpine", 7, scenes.released), alpine()
     terrain.settings.style, terrain.settings.far_radius, terrain.settings.render_detail = style, 1500, 1.5
     eye = entrance(field) + np.array([40, -40, 0])
     eye[2] = terrain.height([eye[:2]])[0] + height
@@ -89,7 +89,7 @@ def test_a_render_mesh_is_solid(style, lens, height):
 
 @pytest.mark.parametrize("style", ["SMOOTH", "BLOCKS"])
 def test_a_render_hides_caves_without_holes_and_has_them_all_for_a_camera_inside(style):
-    terrain, field = scenes.small("alpine", 7), alpine()
+    terrain, field = scenes.small("alpine", 7, scenes.released), alpine()
     terrain.settings.style, terrain.settings.far_radius = style, 1000
     mouth = entrance(field)
     points = mouth + np.random.default_rng(0).uniform((-90, -90, -90), (90, 90, 0), (40_000, 3))
@@ -134,7 +134,7 @@ def glass_in_a_group(tree, _lens):
 
 @pytest.mark.parametrize("change", [long_clip_start, keyed_clip_start, half_clear, glass_in_a_group])
 def test_a_render_that_sees_into_the_rock_has_all_caves(change):
-    terrain, mouth = scenes.small("alpine", 7), entrance(alpine())
+    terrain, mouth = scenes.small("alpine", 7, scenes.released), entrance(alpine())
     terrain.settings.far_radius = 300
     camera = scenes.camera(np.add(mouth, (0, 0, 150)), np.add(mouth, (0, 1, 0)))
 

@@ -91,7 +91,7 @@ def test_frozen_terrain_stays_but_shows_edits():
 
 
 def test_settings_and_moving_update_the_objects():
-    terrain = scenes.small()
+    terrain = scenes.small(add=scenes.released)
     scenes.stream_round((0, 0, 5))
     terrain.settings.hill_height, terrain.settings.voxel_size, terrain.object.location.z = 20, 1.5, 7
     positions = scenes.world_positions(scenes.stream_round((0, 0, 5)))

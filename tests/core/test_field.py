@@ -1,13 +1,27 @@
 import numpy as np
 import pytest
 
-from fields import FLAT, alpine, entrance, joined, landform, meshes_round, stroked
+from fields import FLAT, alpine, entrance, joined, meshes_round, stroked
+from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid
+from karst.core.generators.v1 import settings as v1
 from karst.core.landform import LANDFORMS, RANGES
 from karst.core.queries import rays
 from karst.core.queries.viewpoint import first_view
 
 LOWEST, HIGHEST = ({name: ends[i] for name, ends in RANGES.items()} for i in (0, 1))
+# Each generator's presets, and its lowest and highest settings.
+FORMS = {
+    f"{name} {number}": form
+    for number, forms in enumerate((v1.LANDFORMS, LANDFORMS), 1)
+    for name, form in forms.items()
+}
+for number, kind in enumerate((v1.Landform, type(LANDFORMS["flat"])), 1):
+    FORMS |= {
+        f"{label} {number}": kind(*map(ends.get, kind._fields))
+        for label, ends in (("lowest", LOWEST), ("highest", HIGHEST))
+    }
+FORMS["smooth"] = alpine(overhang=0.0).landform
 
 
 def near_the_ground(field, count, seed, below=100):
@@ -48,9 +62,9 @@ def test_grids_equal_points_exactly(step, limit):
     )
 
 
-@pytest.mark.parametrize("name", ["canyon", "karst", "dunes", "coast", "floating"])
+@pytest.mark.parametrize("name", [name for name in FORMS if name.split()[0] in LANDFORMS])
 def test_grids_equal_points_on_every_landform(name):
-    field = landform(name)
+    field = Field(FORMS[name])
     points = near_the_ground(field, 3000, 3, below=5)
     steepest = points[
         np.argmin(abs(field.density(points)) - 4 * field.survey(*points.T.copy()[:2]).surface.crag)
@@ -63,18 +77,9 @@ def test_grids_equal_points_on_every_landform(name):
     )
 
 
-@pytest.mark.parametrize(
-    "values",
-    [
-        {"seed": 0},
-        {"seed": 7, "overhang": 0.0},
-        LOWEST,
-        HIGHEST,
-        *(form._asdict() for form in LANDFORMS.values()),
-    ],
-)
-def test_density_never_overstates_the_distance(values):
-    field = alpine(**values)
+@pytest.mark.parametrize("name", FORMS)
+def test_density_never_overstates_the_distance(name):
+    field = Field(FORMS[name])
     points = np.concatenate([near_the_ground(field, 5000, 1, below=10), near_the_ground(field, 5000, 2)])
     density = field.density(points)
     downhill = -np.sign(density)[:, None] * slopes(field, points)
@@ -145,3 +150,11 @@ def test_one_can_walk_from_an_entrance_far_under_the_ground(seed):
         reached |= standing & (around | np.roll(around, 1, 0) | np.roll(around, -1, 0))
     k, j, i = np.nonzero(reached)
     assert (field.base_height(np.column_stack([xs[i], ys[j]])) - zs[k] > 15).sum() > 40
+
+
+@pytest.mark.parametrize("name", LANDFORMS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_new_terrains_first_view_is_in_the_open_air(name, seed):
+    field = Field(LANDFORMS[name]._replace(seed=seed))
+    eye, target, _ = first_view(field, (0.57, -0.68, 0.47))
+    assert field.density(np.linspace(eye, eye + (target - eye) * 0.3, 30)).max() < -1

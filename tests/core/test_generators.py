@@ -31,7 +31,7 @@ def field(monkeypatch):
 
 
 def test_the_type_of_a_landform_selects_its_generator(field):
-    assert (version_of(field.landform), version_of(LANDFORMS["flat"])) == (toy_generator.VERSION, 1)
+    assert (version_of(field.landform), version_of(LANDFORMS["flat"])) == (toy_generator.VERSION, 2)
     xy = np.array([(0.0, 5), (40, -9)])
     np.testing.assert_allclose(rays.ground_height(field, xy), 1 + SLOPE * xy[:, 0], atol=1e-3)
     np.testing.assert_array_equal(first_view(field, (0.9, 0.0, 0.44)).landmark, LANDMARK.position)
@@ -58,8 +58,9 @@ def test_it_is_sculpted_and_eroded(field):
 def test_its_own_water_lies_over_its_low_ground(field):
     water = Pipeline(field, 1.0).column(HOME).water
     assert set(water.positions[:, 2]) == {LAKE_LEVEL}
-    assert water.positions[:, :2].max(axis=0).tolist() == [8, 20]
-    np.testing.assert_allclose(water.attributes["depth"], 2 - SLOPE * water.positions[:, 0])
+    x, y, _ = water.positions.T
+    assert (x.max(), y[water.depth > 0].max()) == (8, 20)
+    np.testing.assert_allclose(water.depth[y <= 20], 2 - SLOPE * x[y <= 20])
 
 
 def test_an_attribute_that_is_declared_once_survives_walls_joins_welds_and_exports(field):

@@ -10,7 +10,7 @@ from karst.core.columns import Pipeline
 from karst.core.field.field_grid import FieldGrid
 from karst.core.generators import generator
 from karst.core.generators.v1.coast import SEA_LEVEL
-from karst.core.landform import LANDFORMS
+from karst.core.generators.v1.settings import LANDFORMS
 from karst.core.queries import rays
 from karst.core.queries.viewpoint import first_view
 from karst.core.sculpt import pieces

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, landform, stroked
-from karst.core.landform import LANDFORMS
+from karst.core.generators.v1.settings import LANDFORMS
 from karst.core.queries import rays
 
 DOWN = np.array([0.0, 0, -1])

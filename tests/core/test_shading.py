@@ -75,25 +75,40 @@ def test_no_tiling_shows(tiling, material):
     assert np.corrcoef(detail(XY), detail(XY + PERIOD))[0, 1] > 0.999
 
 
+WATER_COLOUR = np.array([0.01, 0.05, 0.09])
+
+
+def seen(depth, waves=0.0, marks=(0.0, 0.0, 0.0), seconds=0.0, shift=(0, 0)):
+    up = np.tile((0.0, 0, 1), (len(XY), 1))
+    places = np.column_stack([XY + shift, 0 * XY[:, 0]])
+    spot = water.WaterPoint(places, up, np.full((len(XY), 1), depth), np.tile(marks, (len(XY), 1)))
+    return water.water(Arrays(up), spot, up, seconds, WATER_COLOUR, 3.0, waves)
+
+
+def test_ripples_drift_with_the_current_and_still_water_stays_still():
+    np.testing.assert_allclose(seen(3, 0.3, seconds=0.4).normal, seen(3, 0.3).normal, atol=1e-6)
+    east, seconds = (0.5, 0.0, 0.0), 0.2
+    drift = 0.5 * water.FASTEST * seconds
+    before = seen(3, marks=east).normal[:, 1]
+    downstream, upstream = (
+        np.corrcoef(before, seen(3, marks=east, seconds=seconds, shift=(way, 0)).normal[:, 1])[0, 1]
+        for way in (drift, -drift)
+    )
+    assert downstream > 0.75 > 0.4 > upstream
+
+
+def test_a_fall_is_white_and_opaque():
+    fall = seen(0.6, marks=(1.0, 0.0, 1.0))
+    assert fall.color.mean() > 0.6
+    assert fall.opacity.mean() > 0.8 > seen(0.6, marks=(1.0, 0.0, 0.0)).opacity.mean()
+
+
 def test_water_is_clear_at_the_shore_and_its_own_colour_in_the_deep():
-    up, colour = np.tile((0.0, 0, 1), (len(XY), 1)), np.array([0.01, 0.05, 0.09])
-
-    def seen(depth, waves=0.0):
-        return water.water(
-            Arrays(up),
-            np.column_stack([XY, 0 * XY[:, 0]]),
-            up,
-            np.full((len(XY), 1), depth),
-            colour,
-            3.0,
-            waves,
-        )
-
     opacities = [seen(depth).opacity.mean() for depth in (0, 0.5, 2, 18)]
     assert opacities == sorted(opacities)
     assert opacities[0] == 0
     assert opacities[-1] > 0.99
-    np.testing.assert_allclose(seen(18).color, np.tile(colour, (len(XY), 1)))
+    np.testing.assert_allclose(seen(18).color, np.tile(WATER_COLOUR, (len(XY), 1)))
     assert seen(0.2, waves=0.8).color.mean() > 2 * seen(0.2).color.mean()
 
 

@@ -11,7 +11,7 @@ from karst.core.chunks import Chunks, ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field_grid import FieldGrid
 from karst.core.generators.v1.landmarks import cave_entrances
-from karst.core.landform import LANDFORMS
+from karst.core.generators.v1.settings import LANDFORMS
 from karst.core.mesh.grid import CHUNK
 from karst.core.mesh.parts import Part, chunk_ranges, samples_covering
 from karst.core.mesh.stacking import mesh_chunk

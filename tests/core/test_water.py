@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from fields import FLAT, columns_over, joined, landform, stroked
-from karst.core import water
 from karst.core.chunks import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.detail import plan
@@ -55,9 +54,8 @@ def test_a_sealed_cave_stays_dry_until_it_is_joined_to_open_water(voxel):
     meshes = surfaces(JOINED, voxel=voxel)
     wet = joined(meshes, "depth") > 0
     x, shown, sky = joined(meshes)[wet, 0], joined(meshes, "occlusion")[wet], joined(meshes, "sky")[wet]
-    assert x.max() == pytest.approx(11.5 + water.REACH, abs=3)
-    assert shown[x < 55].min() == 1
-    assert shown[x == x.max()].max() < 0.15
+    assert x.max() == pytest.approx(122.5, abs=1)  # the tunnel's far end
+    assert shown.min() == 1
     assert sky[x > 30].max() == 0
 
 
@@ -95,3 +93,10 @@ def test_a_stream_follows_edits_their_undo_and_the_level_without_remeshing():
                 np.testing.assert_array_equal(column.water.positions, expected.positions)
         assert bool(stream.water) == bool(level)
         assert is_edit or level == LEVEL or before == stream.meshes
+
+
+def test_a_generated_cave_under_the_level_stays_dry():
+    field = landform("karst", 0)
+    cavern = np.array([-570.0, -679.0, -84.0])
+    assert field.density(cavern[None])[0] < 0
+    assert not surfaces(field, -84.0, xs=(-580, -560), ys=(-690, -670))

@@ -54,6 +54,9 @@ def bench_adding(which: str) -> None:
 def bench_settling() -> None:
     from bl_ext.user_default.karst import api
 
+    api.get_terrain().settings.use_water = True
+    while tick():
+        pass
     for setting, change in (("snow_line", -60), ("water_level", 10)):
         settings = api.get_terrain().settings
         start = time.perf_counter()

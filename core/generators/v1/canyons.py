@@ -4,6 +4,7 @@ A canyon's profile is a function of `way`: how far up its wall a point is, from 
 to 1 on the plateau.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -92,14 +93,19 @@ class Fins(NamedTuple):
     window_radius: np.ndarray  # m
 
 
-def make_fins(settings: Landform, points: Points) -> Fins:
-    """Return the fins at some points. They stand on low ground, and `caves` cuts their windows."""
+def may_have_fin(settings: Landform, points: Points) -> np.ndarray:
+    """Return whether a fin may stand at each point. With canyons, that is near the edge of their floors."""
+    if not settings.canyon_depth:
+        return np.ones(len(points.x), bool)
+    way, _ = _way_up_wall(settings, points)
+    return abs(way + 0.05) < 0.14
+
+
+def make_fins(settings: Landform, points: Points, may_stand: Callable[[Points], np.ndarray]) -> Fins:
+    """Return the fins at some points. `may_stand` says where one may, and `caves` cuts their windows."""
     cells = points.cells(FIN_CELL_NOISE, ARCH_SPACING * settings.arch_height)
     turn_u, turn_v, scale, chance, lean, _ = cells.random
-    has_fin = chance < 0.5
-    if settings.canyon_depth:  # fins then stand only near the edge of a canyon's floor
-        way, _ = _way_up_wall(settings, points.at_centres(cells))
-        has_fin &= abs(way + 0.05) < 0.14
+    has_fin = (chance < 0.5) & may_stand(points.at_centres(cells))
     height = settings.arch_height * (0.7 + 0.3 * scale)
 
     # The fin's own coordinates, in its heights.
@@ -129,9 +135,8 @@ def make_fins(settings: Landform, points: Points) -> Fins:
     )
 
 
-def add_fins(settings: Landform, points: Points, relief: Relief) -> None:
+def add_fins(fins: Fins, relief: Relief) -> None:
     """Add the fins and their mounds to a relief, without the windows."""
-    fins = make_fins(settings, points)
     relief.height[:] += fins.wall + fins.mound
     relief.cliff[:] += 0.15 * fins.nearness
     relief.sediment[:] += fins.nearness

@@ -50,7 +50,7 @@ _FLOW, _SEDIMENT, _CURVATURE = 0, 1, 2
 @inline
 def marks_of(relief: Relief, i: int) -> tuple[Real, Real, Real]:
     """Return the flow, sediment and curvature of a relief's point, within their ranges."""
-    flow, sediment = clamp(relief.flow[i], ZERO, ONE), clamp(relief.sediment[i], ZERO, ONE)
+    flow, sediment = clamp(relief.flow[i], ZERO, ONE), clamp(relief.sediment[i], -ONE, ONE)
     return flow, sediment, clamp(relief.curvature[i], -ONE, f32(CREST))
 
 

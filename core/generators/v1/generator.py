@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Generator1(Generator):
         )
         storeys = caves.survey_caves(settings, ground, stencils, mouths_only, float(deepest))
         if settings.arch_height:
-            fins = canyons.make_fins(settings, Points(self.seed, x[stencils.centres], y[stencils.centres]))
+            fins = self.fins(x[stencils.centres], y[stencils.centres])
             window_floor = ground.height - fins.wall + 1  # a metre over the fin's foot
             storeys = storeys.with_window(fins.aside, window_floor, fins.window_radius)
         return CaveSurvey(ground, island_sides, storeys, self.settings)
@@ -140,7 +141,7 @@ class Generator1(Generator):
             caves.carve_points(self.seed, survey.caves, (x, y, heights.astype(np.float64)), 1.0, densities)
         return heights, densities == 0
 
-    def settings_without(self, *, islands: bool = False, caves: bool = False) -> Landform:
+    def settings_without(self, *, islands: bool = False, caves: bool = False) -> Any:
         settings = self.settings
         if islands:
             settings = settings._replace(island_size=0.0)
@@ -153,10 +154,18 @@ class Generator1(Generator):
             return ()
         return islands.make_reliefs(self.settings, Points(self.seed, x, y))
 
+    def fins(self, x: np.ndarray, y: np.ndarray) -> canyons.Fins:
+        """Return the fins that arches go through, at the points (x[i], y[i])."""
+        return canyons.make_fins(self.settings, Points(self.seed, x, y), self.may_have_fin)
+
+    def may_have_fin(self, centres: Points) -> np.ndarray:
+        """Return whether a fin may stand at each of some points."""
+        return canyons.may_have_fin(self.settings, centres)
+
     def is_bridge(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         if not self.settings.arch_height:
             return super().is_bridge(x, y)
-        return canyons.make_fins(self.settings, Points(self.seed, x, y)).wall > 0
+        return self.fins(x, y).wall > 0
 
     def landmarks(self, ground: FinishedGround) -> Iterator[list[Landmark]]:
-        return landmarks.near_the_origin(self.settings, ground)
+        return landmarks.near_the_origin(self.settings, ground, self.fins, self.islands)

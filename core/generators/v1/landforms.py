@@ -1,6 +1,6 @@
 """Sums the landforms into one relief."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def _sum_landforms(settings: Landform, x: np.ndarray, y: np.ndarray, origin_heig
     if settings.mountain_height > 0:
         mountains.add(settings, points, relief)
     if settings.arch_height > 0:
-        canyons.add_fins(settings, points, relief)
+        canyons.add_fins(canyons.make_fins(settings, points, partial(canyons.may_have_fin, settings)), relief)
     if settings.tower_height > 0:
         towers.add(settings, points, relief)
     if settings.sinkhole_depth > 0:

@@ -1,16 +1,19 @@
 """Things near the origin that are worth a first look: cave entrances, arches and floating islands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import numpy as np
 
 from ...basics.workers import in_batches
 from ..generator import FinishedGround, Landmark, heading
-from ..noises import Points
-from . import canyons, islands
+from ..relief import Relief
+from .canyons import Fins
 from .settings import Landform
 from .survey import CaveSurvey
+
+FinsAt = Callable[[np.ndarray, np.ndarray], Fins]  # gives them at the points (x[i], y[i])
+IslandsAt = Callable[[np.ndarray, np.ndarray], tuple[Relief, ...]]
 
 MOST_LANDMARKS = 30  # in one list
 MOST_MOUTHS = 200  # cave mouths to try in one search
@@ -75,11 +78,11 @@ def _entrances_among(field: FinishedGround, mouths: np.ndarray) -> Iterator[Land
             yield Landmark(mouth, angles[clearance.argmax()] + np.pi, ENTRANCE_VIEW_DISTANCE)
 
 
-def _arches(settings: Landform, field: FinishedGround) -> Iterator[Landmark]:
+def _arches(settings: Landform, field: FinishedGround, fins_at: FinsAt) -> Iterator[Landmark]:
     """Yield the windows of the arches, each once for either side."""
     height = settings.arch_height
     x, y = _search_grid(20 * height, 200)
-    fins = canyons.make_fins(settings, Points(settings.seed, x, y))
+    fins = fins_at(x, y)
     is_over_window = (fins.aside < 0.15 * height) & (fins.wall > 0.6 * height)
     xy = np.column_stack([x[is_over_window], y[is_over_window]])
     windows = np.column_stack([xy, field.base_height(xy) - fins.wall[is_over_window] + 0.4 * height])
@@ -92,11 +95,11 @@ def _arches(settings: Landform, field: FinishedGround) -> Iterator[Landmark]:
             yield Landmark(position, fin_angle + side * np.pi / 2, 3.5 * height)
 
 
-def _islands(settings: Landform) -> Iterator[Landmark]:
+def _islands(settings: Landform, islands_at: IslandsAt) -> Iterator[Landmark]:
     """Yield places just over the thick floating islands, each from two directions."""
     size = settings.island_size
     x, y = _search_grid(4 * size, 100)
-    top, underside = islands.make_reliefs(settings, Points(settings.seed, x, y))
+    top, underside = islands_at(x, y)
     is_thick = top.height + underside.height > 0.7 * size
     candidates = np.column_stack([x[is_thick], y[is_thick], top.height[is_thick] + 0.02 * size])
     for position in _spaced_out(candidates, size):
@@ -104,12 +107,14 @@ def _islands(settings: Landform) -> Iterator[Landmark]:
             yield Landmark(position, angle, 2.4 * size)
 
 
-def near_the_origin(settings: Landform, field: FinishedGround) -> Iterator[list[Landmark]]:
+def near_the_origin(
+    settings: Landform, field: FinishedGround, fins_at: FinsAt, islands_at: IslandsAt
+) -> Iterator[list[Landmark]]:
     """Yield lists of landmarks to choose from, the best first: islands, arches, and then cave entrances."""
     if settings.island_size:
-        yield list(islice(_islands(settings), MOST_LANDMARKS))
+        yield list(islice(_islands(settings, islands_at), MOST_LANDMARKS))
     if settings.arch_height:
-        yield list(islice(_arches(settings, field), MOST_LANDMARKS))
+        yield list(islice(_arches(settings, field, fins_at), MOST_LANDMARKS))
     if settings.cave_radius and settings.mountain_height:
         for reach in (0.42, 0.7, 1.1):  # ever wider searches, in mountain sizes
             yield list(islice(cave_entrances(field, reach * settings.mountain_size), MOST_LANDMARKS))

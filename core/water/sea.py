@@ -1,29 +1,29 @@
-"""The water's surface: level, and only where open water can reach.
+"""The sea: level water, and only where open water can reach.
 
 Air at the water's level is wet if no rock is above it, or if it is joined to such air at that level. So sea
 caves have water, and sealed caves none. The join is followed for `REACH` metres, where the water fades out.
+Through dug ground, `flooding` follows it all the way.
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from .basics.jit import kernel
-from .basics.limits import TRUNCATION
-from .basics.scalars import f32
-from .chunks import Chunks, ColumnKey, are_equal
-from .field.changes import Box
-from .field.field import Field
-from .field.field_grid import LEAST_HALF_WIDTH, FieldGrid
-from .layers.rivers import OUT_OF_REACH, SlopingWater, river_waters, water_mesh
-from .light.nodes import REACH as LIGHT_REACH
-from .mesh.grid import CHUNK
-from .mesh.join import joined
-from .mesh.mesh import Light, Mesh
+from ..basics.jit import kernel
+from ..basics.limits import TRUNCATION
+from ..basics.scalars import f32
+from ..chunks import Chunks, ColumnKey, are_equal
+from ..field.changes import Box
+from ..field.field import Field
+from ..field.field_grid import FieldGrid
+from ..light.nodes import REACH as LIGHT_REACH
+from ..mesh.grid import CHUNK
+from ..mesh.mesh import Light, Mesh
+from .flooding import Flood
 
 REACH = 60.0  # m from open water
 FADE = 8.0  # m at the end of that reach, over which the water fades out
@@ -43,63 +43,35 @@ class Slice(NamedTuple):
     is_open: np.ndarray  # whether it is air with no rock above it
 
 
-class Water:
-    """Makes the water of one field's columns, and keeps the slices that it is made from."""
+class Sea:
+    """Makes the level water of one field's columns, and keeps the slices that it is made from."""
 
-    def __init__(self, field: Field, chunks: Chunks, water_level: float | None) -> None:
+    def __init__(
+        self,
+        field: Field,
+        chunks: Chunks,
+        water_level: float | None,
+        flood: Callable[[ColumnKey], Flood | None],
+    ) -> None:
+        """`flood` gives the water that has flowed into a column's dug ground."""
+        self._field = field
         self._chunks = chunks
         self._water_level = water_level
-        # An island is no roof, and a section box lets no water in.
-        self._field = replace(field.without(islands=True), section=None)
+        self._flood = flood
         self._slices: dict[ColumnKey, Slice | None] = {}
 
-    def mesh(
-        self,
-        key: ColumnKey,
-        older: Mesh | None = None,
-        lowest: float = -math.inf,
-        bed: np.ndarray | None = None,
-    ) -> Mesh | None:
-        """Return a column's water with its rivers, or None. If it equals `older`, return that very mesh.
-
-        Level water under the height `lowest` is left out. A column without voxels gives the heights of its
-        `bed`, at the corners of its cells.
-        """
-        rivers = self._river_mesh(key)
-        is_wet = self._water_level is not None and self._water_level > lowest
-        parts = [part for part in (self._level_mesh(key, bed) if is_wet else None, rivers) if part]
-        if not parts:
-            return None
-        mesh = joined(parts) if len(parts) > 1 else parts[0]
-        return older if older and _is_same_water(mesh, older) else mesh
-
-    def _river_mesh(self, key: ColumnKey) -> Mesh | None:
-        """Return the water of the river layers and of the generator's own rivers and lakes, or None."""
-        voxel = self._chunks.voxel(key.level)
-        corner = key.x * CHUNK * voxel, key.y * CHUNK * voxel
-        offsets = np.arange(CHUNK + 1) * voxel
-        xs, ys = corner[0] + offsets, corner[1] + offsets
-        grain = LEAST_HALF_WIDTH * voxel if self._chunks.is_far(key.level) else 0.0
-        waters = river_waters(self._field.stack, xs, ys, grain)
-        if (levels := self._field.generator.water_levels(xs, ys)) is not None:
-            waters.append(self._generated_water(xs, ys, levels.ravel()))
-        sea_level = -math.inf if self._water_level is None else self._water_level
-        return water_mesh(waters, corner, voxel, sea_level)
-
-    def _generated_water(self, xs: np.ndarray, ys: np.ndarray, levels: np.ndarray) -> SlopingWater:
-        """Return the generator's own rivers and lakes, with their depth over the land."""
-        x, y = np.meshgrid(xs, ys)
-        bed = self._field.relief(x.ravel(), y.ravel()).height
-        return SlopingWater(np.nan_to_num(levels), np.nan_to_num(levels - bed, nan=OUT_OF_REACH))
-
-    def _level_mesh(self, key: ColumnKey, bed: np.ndarray | None) -> Mesh | None:
+    def mesh(self, key: ColumnKey, bed: np.ndarray | None) -> Mesh | None:
         """Return the flat surface at the water's level, or None if no cell of the column is wet."""
         assert self._water_level is not None
         own = self._slice(key) if bed is None else _slice_over(bed, self._water_level - LOWERED)
         if own is None:
             return None
         steps = self._steps_from_open(key, own)
-        is_wet = (steps < DRY) & (own.depth > 0)
+        fed_steps = steps
+        if (flood := self._flood(key)) and (is_fed := flood.level == self._water_level).any():
+            # What is fed through dug ground shows in full, and so does the rock's edge beside it.
+            fed_steps = np.minimum(steps, _flood(is_fed, is_fed, 0))
+        is_wet = (fed_steps < DRY) & (own.depth > 0)
         wet_cells = is_wet[:-1, :-1] | is_wet[1:, :-1] | is_wet[:-1, 1:] | is_wet[1:, 1:]
         if not wet_cells.any():
             return None
@@ -114,7 +86,7 @@ class Water:
         positions[:, 2] = self._water_level - LOWERED
         from_open = steps.ravel()[used].astype(f32) * f32(voxel)  # m
         sky = (1 - from_open / LIGHT_REACH).clip(0, 1)
-        opacity = ((REACH - from_open) / FADE).clip(0, 1)
+        opacity = ((REACH - fed_steps.ravel()[used].astype(f32) * f32(voxel)) / FADE).clip(0, 1)
         return Mesh(
             origin=(key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0),
             positions=positions,
@@ -177,14 +149,14 @@ class Water:
         steps = _flood(is_air, is_open, math.floor(REACH / self._chunks.voxel(key.level)))
         return steps[_corners_of(radius), _corners_of(radius)]
 
-    def inherit(self, older: "Water", boxes: Sequence[Box]) -> None:
+    def inherit(self, older: "Sea", boxes: Sequence[Box]) -> None:
         """Take over the slices of a field that differs only within `boxes`, if the water level is equal."""
         if older._water_level == self._water_level:
             self._slices = older._slices.copy()
             for key in self._stale_slices(older, boxes):
                 del self._slices[key]
 
-    def _stale_slices(self, older: "Water", boxes: Sequence[Box]) -> Iterator[ColumnKey]:
+    def _stale_slices(self, older: "Sea", boxes: Sequence[Box]) -> Iterator[ColumnKey]:
         """Yield the columns whose slice in `older` an edit within `boxes` can change.
 
         An edit at any height can roof a slice that has air. One that is all rock stays so, unless the edit
@@ -198,7 +170,7 @@ class Water:
                 yield key
 
     def changed_columns(
-        self, older: "Water", boxes: Sequence[Box], keys: Collection[ColumnKey]
+        self, older: "Sea", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
         """Return the columns among `keys` whose water an edit within `boxes`, or a new level, can change."""
         if older._water_level != self._water_level:
@@ -225,12 +197,6 @@ def _slice_over(bed: np.ndarray, height: float) -> Slice:
     """Return the slice at a height over open ground, whose heights are given."""
     depth = np.minimum(f32(height) - bed, f32(SOUNDINGS[0]))
     return Slice(depth, depth > 0)
-
-
-def _is_same_water(a: Mesh, b: Mesh) -> bool:
-    return are_equal(
-        (a.positions, a.triangles, a.depth, *a.light), (b.positions, b.triangles, b.depth, *b.light)
-    )
 
 
 def _is_same_slice(a: Slice | None, b: Slice | None) -> bool:

@@ -1,0 +1,11 @@
+"""Generator 2: land that rivers drain, with plateaus, towers and coasts on it.
+
+It uses only arithmetic and square roots, which every processor rounds alike.
+
+Each module names its noise purposes (see `noises`) in constants that end in `_NOISE`. They go on from
+generator 1's, whose crags, caves, arches, sinkholes and dunes it shares:
+
+    200-202  uplift           230-245  grids            270-275  towers
+    210-212  catchments       250-255  slopes, shores   280-284  coast
+    220-221  trunks           260-261  plateau          290-315  islands
+"""

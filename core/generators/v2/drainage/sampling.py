@@ -1,0 +1,204 @@
+"""Reads the drained land at points: between its tiles' cells, and from the channels that are near."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ....basics.jit import inline, kernel
+from ....basics.noise import noise2
+from ....basics.scalars import HALF, ZERO, Real, f32, i64
+from ...noises import noise_seed
+from .channels import BANK, BLOCKS, Channels, nearest_on
+from .grids import ASIDE, CREST, FLOW, HEIGHT, SLOPE, TILE, Shape, Tile, tile_at
+from .network import Square
+
+SHORE_NOISE = 253  # and the next two
+
+
+class Frame(NamedTuple):
+    """Where the terrain lies in the land. The origin is in the land's own units, which `reaches` explains."""
+
+    cell: float  # m in one of those units
+    origin_x: float
+    origin_y: float
+    origin_z: float
+
+
+class Reading(NamedTuple):
+    """The drained land at some points, in its own units, with one float32 for each point."""
+
+    height: np.ndarray  # over the origin
+    slope: np.ndarray
+    aside: np.ndarray  # from the nearest valley's floor, up to `valleys.OPEN`
+    flow: np.ndarray  # from 0 to 1 in gullies
+    crest: np.ndarray  # from -1 in hollows to 1 on ribs and ridges
+    # The rest are of the nearest channel, and count only where it has some influence.
+    influence: np.ndarray  # from 1 up to its edge, to 0 where its banks end
+    level: np.ndarray  # of its valley's floor, over the origin
+    gradient: np.ndarray
+    outside: np.ndarray  # from its edge, and less than 0 within it
+    half_width: np.ndarray
+
+
+@inline
+def _spline_weights(offset: Real) -> tuple[Real, Real, Real]:
+    """Return the weights of three cells, for a point that is `offset` from the middle of the second.
+
+    This is a quadratic B-spline, which has no creases and never overshoots.
+    """
+    before, after = HALF - offset, HALF + offset
+    return HALF * before * before, f32(0.75) - offset * offset, HALF * after * after
+
+
+@inline
+def _read(planes: np.ndarray, first: int, along_x: tuple, along_y: tuple) -> Real:
+    """Return the weighted sum of three by three cells of a tile's flattened planes, from the `first` on."""
+    total = ZERO
+    for row in range(3):
+        at = np.uint64(first + row * (TILE + 2))
+        left, middle, right = planes[at], planes[at + np.uint64(1)], planes[at + np.uint64(2)]
+        total += along_y[row] * (along_x[0] * left + along_x[1] * middle + along_x[2] * right)
+    return total
+
+
+@inline
+def _shore_noise(seed: int, x: float, y: float) -> tuple[float, float]:
+    """Return how far a lake's shore lies back, as a share of its width: by wide bays, and by small coves."""
+    bays, _, _ = noise2(noise_seed(seed, SHORE_NOISE), x / 5.5, y / 5.5)
+    coves, _, _ = noise2(noise_seed(seed, SHORE_NOISE + 1), 0.6 * x + 0.8 * y, 0.6 * y - 0.8 * x)
+    points, _, _ = noise2(noise_seed(seed, SHORE_NOISE + 2), 3.3 * y, 3.3 * x)
+    return max(0.12 + 0.15 * bays, 0.0), max(0.15 + 0.2 * coves + 0.07 * points, 0.0)
+
+
+@inline
+def _read_channels(seed: int, channels: Channels, block: int, place: tuple, out: Reading, n: int) -> None:
+    """Write the channel that is nearest to the point `n`, from one block. `place` is its x, y and base."""
+    x, y, base = place
+    level = gradient = half_width = total = influence = 0.0
+    outside = np.inf
+    bays = coves = -1.0
+    for entry in range(channels.starts[block], channels.starts[block + 1]):
+        piece = channels.pieces[channels.lists[entry]]
+        distance, along = nearest_on(piece, x, y)
+        own_width = piece.half_width
+        if piece.lake or piece.widening:
+            if bays < 0:
+                bays, coves = _shore_noise(seed, x, y)
+            lake = piece.lake + along * piece.widening
+            own_width += lake - bays * lake - coves * min(lake, 1.5)
+        if distance - own_width < BANK + piece.half_width:
+            nearness = min(1 - (distance - own_width) / (BANK + piece.half_width), 1.0)
+            # Where channels meet, the level passes smoothly from one to the other.
+            share = (distance / (own_width + 0.1 * BANK)) ** 2
+            weight = nearness * nearness / (share * share + 0.02)
+            level += weight * (piece.z - along * piece.fall - base)
+            gradient += weight * piece.gradient
+            half_width += weight * own_width
+            total += weight
+            outside, influence = min(outside, distance - own_width), max(influence, nearness)
+    if total:
+        out.level[n], out.gradient[n], out.half_width[n] = level / total, gradient / total, half_width / total
+        out.outside[n], out.influence[n] = outside, influence
+
+
+@kernel
+def _read_tile(
+    tile: Tile, place: tuple, frame: Frame, points: tuple, rows: np.ndarray, table: np.ndarray
+) -> None:
+    """Write the `Reading` of those `rows` of some points that lie on one tile, into a table of its fields.
+
+    `place` is the seed, and the tile's level, x and y. `points` has their x and y, in metres.
+    """
+    seed, level, tile_x, tile_y = place
+    planes, per_cell, per_metre = tile.planes.reshape(-1), 2.0**level, 1 / frame.cell
+    out = Reading(
+        table[0], table[1], table[2], table[3], table[4], table[5], table[6], table[7], table[8], table[9]
+    )
+    plane = (TILE + 2) ** 2
+    xs, ys = points
+    for n in rows:
+        x, y = xs[n] * per_metre + frame.origin_x, ys[n] * per_metre + frame.origin_y
+        u, v = x * per_cell - tile_x * TILE, y * per_cell - tile_y * TILE
+        i, j = min(i64(u), TILE - 1), min(i64(v), TILE - 1)
+        along_x, along_y = _spline_weights(f32(u - i - 0.5)), _spline_weights(f32(v - j - 0.5))
+        first = j * (TILE + 2) + i
+        out.height[n] = _read(planes, HEIGHT * plane + first, along_x, along_y) - frame.origin_z
+        out.slope[n] = _read(planes, SLOPE * plane + first, along_x, along_y)
+        out.aside[n] = _read(planes, ASIDE * plane + first, along_x, along_y)
+        out.flow[n] = _read(planes, FLOW * plane + first, along_x, along_y)
+        out.crest[n] = _read(planes, CREST * plane + first, along_x, along_y)
+        block = j * BLOCKS // TILE * BLOCKS + i * BLOCKS // TILE
+        _read_channels(seed, tile.channels, block, (x, y, frame.origin_z), out, n)
+
+
+@kernel
+def _group_by_tile(level: int, frame: Frame, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort points by their tiles. Return each tile's x and y and the end of its points, and their order."""
+    per_tile, per_metre = 2.0**level / TILE, 1 / frame.cell
+    tiles = np.empty((len(xs), 3), np.int64)
+    slots = np.empty(len(xs), np.int32)
+    table = np.full(2 * len(xs) + 1, -1, np.int32)  # a hash table of indices into `tiles`
+    count, slot = 0, -1
+    for n in range(len(xs)):
+        x = i64(np.floor((xs[n] * per_metre + frame.origin_x) * per_tile))
+        y = i64(np.floor((ys[n] * per_metre + frame.origin_y) * per_tile))
+        if slot < 0 or tiles[slot, 0] != x or tiles[slot, 1] != y:
+            entry = (x * 7919 + y * 104_729) % len(table)
+            while table[entry] >= 0 and (tiles[table[entry], 0] != x or tiles[table[entry], 1] != y):
+                entry = (entry + 1) % len(table)
+            if table[entry] < 0:
+                table[entry] = count
+                tiles[count, 0], tiles[count, 1], tiles[count, 2] = x, y, 0
+                count += 1
+            slot = table[entry]
+        slots[n] = slot
+        tiles[slot, 2] += 1
+    total = 0
+    for slot in range(count):
+        tiles[slot, 2], total = total, total + tiles[slot, 2]
+    order = np.empty(len(xs), np.uint32)
+    for n in range(len(xs)):
+        order[tiles[slots[n], 2]] = n
+        tiles[slots[n], 2] += 1
+    return tiles[:count], order
+
+
+def read_land(shape: Shape, frame: Frame, level: int, x: np.ndarray, y: np.ndarray) -> Reading:
+    """Return one level of the land at the points (x[i], y[i]), which are in metres."""
+    tiles, order = _group_by_tile(level, frame, x, y)
+    table = np.zeros((len(Reading._fields), len(x)), f32)
+    start = 0
+    for tile_x, tile_y, end in tiles.tolist():
+        tile = tile_at(shape, level, tile_x, tile_y)
+        _read_tile(tile, (shape.seed, level, tile_x, tile_y), frame, (x, y), order[start:end], table)
+        start = end
+    return Reading(*table)
+
+
+def tiles_over(
+    shape: Shape, frame: Frame, level: int, square: Square
+) -> Iterator[tuple[Tile, Square, Square]]:
+    """Yield the tiles under a square that is in metres.
+
+    Each comes with its part of the square, in the land's own units and then as shares of the tile.
+    """
+    width = TILE / 2**level
+    west, east = (side / frame.cell + frame.origin_x for side in square[::2])
+    south, north = (side / frame.cell + frame.origin_y for side in square[1::2])
+    for y in range(math.floor(south / width), math.floor(north / width) + 1):
+        for x in range(math.floor(west / width), math.floor(east / width) + 1):
+            left, bottom = max(west, x * width), max(south, y * width)
+            right, top = min(east, (x + 1) * width), min(north, (y + 1) * width)
+            shares = left / width - x, bottom / width - y, right / width - x, top / width - y
+            yield tile_at(shape, level, x, y), (left, bottom, right, top), shares
+
+
+def widest_channel(shape: Shape, frame: Frame, level: int, square: Square) -> float:
+    """Return at least the largest half width of the channels that reach a square. Both are in metres."""
+    widest = 0.0
+    for tile, _, shares in tiles_over(shape, frame, level, square):
+        west, south, east, north = (int(share * BLOCKS) for share in shares)
+        widest = max(widest, tile.channels.widest[south : north + 1, west : east + 1].max(initial=0))
+    return widest * frame.cell

@@ -1,0 +1,103 @@
+"""Puts the landforms on the drained land, and carves its rivers through them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...basics.scalars import f32
+from ..noises import Points
+from ..relief import Relief, ramp
+from ..v1 import dunes
+from ..v1 import settings as v1
+from ..v1.towers import add_sinkholes
+from . import banks, coast, plateau, slopes, towers
+from .drainage.grids import FINEST, TILE
+from .drainage.origin import find_origin
+from .drainage.sampling import Frame, Reading, read_land, widest_channel
+from .layout import Layout
+
+LEVEL_PER_VOXEL = 0.9  # the most voxels that a cell of the grid that is read from afar may measure
+
+
+@dataclass(frozen=True)
+class DrainedLand:
+    """The open ground of some settings, in metres."""
+
+    settings: v1.Landform
+    layout: Layout
+
+    @cached_property
+    def frame(self) -> Frame:
+        """Where the terrain lies in the land. Its origin is at height 0."""
+        frame = Frame(self.layout.cell, *find_origin(self.settings.seed, self.settings.cliff_height > 0), 0.0)
+        at_origin = read_land(self.layout.shape, frame, FINEST, np.zeros(1), np.zeros(1))
+        return frame._replace(origin_z=float(at_origin.height[0]))
+
+    @cached_property
+    def _wetness(self) -> float:
+        """From 0 without any rivers, to 1 once the largest hold water. Channels fade in with it."""
+        return min(self.layout.shape.rivers.half_width * self.layout.cell / banks.NARROWEST, 1.0)
+
+    def grid_level(self, voxel: float) -> int:
+        """Return the coarsest level of the land's grids that is fine enough for voxels of this size."""
+        level = FINEST
+        while level and self.layout.cell / 2 ** (level - 1) <= LEVEL_PER_VOXEL * voxel:
+            level -= 1
+        return level
+
+    def read(self, x: np.ndarray, y: np.ndarray, voxel: float) -> Reading:
+        """Return the land at the points (x[i], y[i]), perhaps without what a `voxel` cannot show."""
+        return read_land(self.layout.shape, self.frame, self.grid_level(voxel), x, y)
+
+    def may_be_wet(self, x: np.ndarray, y: np.ndarray, voxel: float, least_half_width: float) -> bool:
+        """Return whether so wide a channel may reach any of some points, without reading them."""
+        square = west, south, east, north = x.min(), y.min(), x.max(), y.max()
+        level = self.grid_level(voxel)
+        is_small = max(east - west, north - south) < TILE / 2**level * self.layout.cell
+        return (
+            not is_small or widest_channel(self.layout.shape, self.frame, level, square) >= least_half_width
+        )
+
+    def water_level(self, floors: np.ndarray) -> np.ndarray:
+        """Return the water's level in metres, for the heights of valleys' floors in the land's own units."""
+        levels = floors * f32(self.layout.rise) - f32(banks.FREEBOARD)
+        if self.settings.canyon_depth:
+            levels += plateau.river_levels(self.settings.canyon_depth, floors)
+        return levels
+
+    def relief(self, x: np.ndarray, y: np.ndarray, voxel: float) -> Relief:
+        """Return the relief at the points (x[i], y[i]), perhaps without what a `voxel` cannot show."""
+        settings, (_, cell, rise) = self.settings, self.layout
+        points, land, relief = Points(settings.seed, x, y), self.read(x, y, voxel), Relief.level(len(x))
+        slopes.add(rise, cell, voxel, points, land, relief)
+        if settings.canyon_depth:
+            plateau.add(settings.canyon_depth, points, land, relief)
+        if settings.cliff_height:
+            coast.add(settings.cliff_height, rise / cell, points, land, relief)
+        if settings.tower_height:
+            towers.add(settings.tower_height, settings.tower_spacing, points, land, relief)
+        if settings.dune_height or settings.sinkhole_depth:
+            self._add_away_from_water(points, land, relief)
+        if self._wetness and land.influence.any():
+            land.influence[:] *= self._wetness
+            levels = self.water_level(land.level)
+            metre_upstream = self.water_level(land.level + land.gradient * f32(1 / cell))
+            banks.carve(cell, voxel, points, land, (levels, metre_upstream - levels), relief)
+        return relief
+
+    def _add_away_from_water(self, points: Points, land: Reading, relief: Relief) -> None:
+        """Add generator 1's dunes and sinkholes, which fade out on the floors of valleys with rivers."""
+        added = Relief.level(len(points.x))
+        add_dunes_and_sinkholes(self.settings, points, added)
+        share = 1 - self._wetness * ramp(0.5, 0.0, land.aside)
+        for values, more in zip(relief, added, strict=True):
+            values += more * share  # noqa: PLW2901
+
+
+def add_dunes_and_sinkholes(settings: v1.Landform, points: Points, relief: Relief) -> None:
+    """Add the landforms that owe nothing to rivers, which are generator 1's."""
+    if settings.dune_height:
+        dunes.add(settings, points, relief)
+    if settings.sinkhole_depth:
+        add_sinkholes(settings, points, relief)

@@ -1,0 +1,78 @@
+"""Turns the settings into the shape of the drained land, and into its scale.
+
+Each landform has a way of its own with valleys, and they are mixed by their heights. The network of rivers
+is the same for all of them, so the land changes smoothly while a setting is dragged.
+"""
+
+import math
+from typing import NamedTuple
+
+from ..v1.settings import Landform
+from .drainage.channels import Rivers
+from .drainage.grids import Shape
+from .drainage.gullies import Weathering
+from .drainage.valleys import Section
+from .plateau import PLATEAU
+
+RELIEF = 6.5  # in the land's own units, from a large valley's floor to the peaks round it
+HILL_RISE = 2.6  # hill heights in that, since hills count from their middle
+TOWER_RISE = 0.2  # and tower heights, for the plain that they stand on
+SMALLEST_CELL = 60.0  # m
+STEEPEST = 1.25  # the most that the land's own slopes are multiplied by
+WIDEST_RIVER = 0.3  # cells on each side of its middle
+
+
+class _Kind(NamedTuple):
+    """One landform's valleys."""
+
+    section: Section
+    weathering: Weathering
+    cells: float  # drainage cells in its size or spacing
+
+
+_MOUNTAINS = _Kind(Section(wall=0.8, trough=1.2, floor=0.7), Weathering(1.0, 1.0, rounding=0.0), 12.0)
+_HILLS = _Kind(Section(wall=0.9, trough=0.25, floor=1.1), Weathering(0.15, 0.4, rounding=0.85), 8.0)
+_CANYONS = _Kind(Section(wall=1.15, trough=0.1, floor=0.55), Weathering(0.7, 0.9, rounding=0.6), 13.0)
+_TOWERS = _Kind(Section(wall=0.8, trough=1.0, floor=0.55), Weathering(0.2, 0.2, rounding=0.8), 1.3)
+
+
+class Layout(NamedTuple):
+    """The drained land of some settings."""
+
+    shape: Shape
+    cell: float  # m along a cell of the finest drainage grid
+    rise: float  # m for each unit of its height, apart from any plateau
+
+
+def lay_out(settings: Landform, river_width: float) -> Layout | None:
+    """Return the layout of some settings, or None if their land has no valleys."""
+    kinds = _MOUNTAINS, _HILLS, _CANYONS, _TOWERS
+    heights = (
+        settings.mountain_height,
+        HILL_RISE * settings.hill_height,
+        0.0,
+        TOWER_RISE * settings.tower_height,
+    )
+    mountains, hills, _, plain = heights
+    weights = mountains, hills, settings.canyon_depth * RELIEF / PLATEAU, plain
+    if not (total := math.fsum(weights)):
+        return None
+
+    def mixed(values: tuple) -> list[float]:
+        """Return the mean of one row of values for each kind."""
+        shares = (weight / total for weight in weights)
+        rows = [[share * value for value in row] for share, row in zip(shares, values, strict=True)]
+        return [math.fsum(column) for column in zip(*rows, strict=True)]
+
+    sizes = (
+        settings.mountain_size,
+        settings.hill_size,
+        settings.canyon_spacing,
+        settings.tower_spacing,
+    )
+    (cell,) = mixed(tuple([size / kind.cells] for size, kind in zip(sizes, kinds, strict=True)))
+    cell = max(cell, SMALLEST_CELL, total / RELIEF / STEEPEST)
+    section = Section(*mixed(tuple(kind.section for kind in kinds)))
+    weathering = Weathering(*mixed(tuple(kind.weathering for kind in kinds)))
+    rivers = Rivers(min(river_width / 2 / cell, WIDEST_RIVER), weights[2] / total, section.floor)
+    return Layout(Shape(settings.seed, section, weathering, rivers), cell, math.fsum(heights) / RELIEF)

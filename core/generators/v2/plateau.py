@@ -1,0 +1,73 @@
+"""A plateau of level beds, into which the rivers have cut canyons, mesas and buttes.
+
+The drained land's height says how far up a canyon's wall a point is: its `way`, from 0 at the origin to 1 at
+the rim. The beds then turn that into cliffs and slopes. Higher ways stay higher, so the land still drains.
+"""
+
+import numpy as np
+
+from ...basics.jit import inline, kernel
+from ...basics.scalars import ONE, ZERO, Real, clamp, f32, lower, smoothstep
+from ..noises import Points, noise_seed, octave_at, octave_rotation
+from ..relief import Relief
+from .drainage.sampling import Reading
+
+JOINT_NOISE = 260  # and the next
+
+PLATEAU = 2.0  # the height of the rim, in the land's own units
+# From the floor up. For each cliff: the `way` of its middle, its share of the depth, and its width in `way`.
+CLIFFS = ((0.17, 0.06, 0.035), (0.42, 0.27, 0.06), (0.55, 0.07, 0.035), (0.9, 0.24, 0.06))
+# The slopes of fallen rock under the high cliffs: where each starts and ends, and its share of the depth.
+TALUS = ((0.0, 0.41, 0.17), (0.6, 0.89, 0.13))
+EVEN_RISE = 0.06  # of the depth in each `way`, so that benches and the plateau drain too
+JOINT_SIZES = (52.0, 19.0)  # m
+
+
+@inline
+def wall_share(way: Real, ragged: Real) -> Real:
+    """Return the height at some way up a wall, as a share of the depth. `ragged` shifts the cliffs."""
+    share = f32(EVEN_RISE) * way
+    for middle, rise, run in CLIFFS:
+        share += f32(rise) * smoothstep(middle - run / 2, middle + run / 2, way + ragged)
+    for start, end, rise in TALUS:
+        up = clamp((way - f32(start)) * f32(1 / (end - start)), ZERO, ONE)
+        share += f32(rise) * up * up
+    return share
+
+
+@kernel
+def river_levels(depth: float, levels: np.ndarray) -> np.ndarray:
+    """Return the metres that a plateau adds to some rivers' levels, which are in the land's own units."""
+    out = np.empty_like(levels)
+    for i in range(len(out)):
+        out[i] = f32(depth) * wall_share(levels[i] * f32(1 / PLATEAU), ZERO)
+    return out
+
+
+@kernel
+def add(depth: float, points: Points, land: Reading, out: Relief) -> None:
+    """Add a plateau that is `depth` metres high to a relief."""
+    seed, x, y = points
+    coarse = octave_at(noise_seed(seed, JOINT_NOISE), octave_rotation(1, JOINT_SIZES[0]), x, y)[0]
+    fine = octave_at(noise_seed(seed, JOINT_NOISE + 1), octave_rotation(3, JOINT_SIZES[1]), x, y)[0]
+    for i in range(len(x)):
+        way = land.height[i] * f32(1 / PLATEAU)
+        # Joints in the rock make the cliffs' edges ragged, but not where a stream must cross them.
+        joints = f32(0.075) * (abs(coarse[i]) - f32(0.25)) + f32(0.03) * (abs(fine[i]) - f32(0.25))
+        ragged = joints * lower(land.slope[i] * f32(1.2), ONE) * smoothstep(0.0, 0.15, land.aside[i])
+        out.height[i] += f32(depth) * wall_share(way, ragged)
+        out.bulk[i] += f32(depth) * (f32(EVEN_RISE) * way + f32(0.9) * smoothstep(0.2, 1.7, way))
+        steep = smoothstep(0.1, 0.7, land.slope[i])
+        for middle, rise, run in CLIFFS:
+            off = abs(way + ragged - f32(middle))
+            out.cliff[i] += f32(3.2 * rise) * steep * smoothstep(0.75 * run, 0.1 * run, off)
+            out.unseen_bend[i] += f32(depth / 200) * smoothstep(0.1, 0.04, off)
+        for start, end, _ in TALUS:
+            up = (way - f32(start)) * f32(1 / (end - start))
+            out.sediment[i] += steep * smoothstep(0.15, 0.5, up) * smoothstep(1.0, 0.92, up)
+        on_wall = smoothstep(0.05, 0.25, way) * smoothstep(1.1, 0.9, way)
+        out.cliff[i] += f32(0.2) * on_wall * steep
+        out.flank[i] += on_wall
+        out.unseen_bend[i] += f32(depth / 600) * on_wall
+        out.curvature[i] *= f32(0.25) + f32(0.5) * on_wall
+        out.flow[i] *= f32(0.5) + f32(0.5) * smoothstep(1.1, 0.9, way)

@@ -1,0 +1,72 @@
+"""Generator 2's settings: their defaults, and the presets' values. Loads no numba."""
+
+from typing import NamedTuple
+
+
+class Landform(NamedTuple):
+    """The settings that shape generator 2's ground. Lengths are in metres.
+
+    The defaults are level ground. Any of the landforms may be mixed, and they share one network of rivers.
+    """
+
+    seed: int = 0
+    mountain_height: float = 0.0
+    mountain_size: float = 2600.0
+    hill_height: float = 0.0
+    hill_size: float = 1000.0
+    canyon_depth: float = 0.0
+    canyon_spacing: float = 1900.0
+    arch_height: float = 0.0
+    tower_height: float = 0.0
+    tower_spacing: float = 230.0
+    sinkhole_depth: float = 0.0
+    dune_height: float = 0.0
+    cliff_height: float = 0.0
+    island_size: float = 0.0
+    island_altitude: float = 230.0
+    river_width: float = 0.0  # of the largest rivers
+    overhang: float = 0.0  # about how far crags push steep ground in and out
+    cave_radius: float = 0.0
+    cave_spacing: float = 75.0
+    cave_depth: float = 70.0
+    chamber_radius: float = 10.0
+    dripstone: float = 3.5  # the length of the longest stalactites, apart from pillars
+
+
+# The landform of each preset, by the preset's name.
+LANDFORMS = {
+    "alpine": Landform(mountain_height=1350.0, river_width=40.0, overhang=4.5, cave_radius=4.5),
+    "hills": Landform(hill_height=125.0, river_width=26.0),
+    "canyon": Landform(canyon_depth=220.0, arch_height=42.0, river_width=40.0, overhang=4.0),
+    "karst": Landform(
+        tower_height=230.0,
+        sinkhole_depth=28.0,
+        river_width=70.0,
+        overhang=5.0,
+        cave_radius=6.0,
+        cave_spacing=130.0,
+        cave_depth=90.0,
+        chamber_radius=24.0,
+        dripstone=9.0,
+    ),
+    "dunes": Landform(dune_height=42.0, hill_height=25.0, hill_size=1600.0),
+    "coast": Landform(
+        hill_height=130.0,
+        cliff_height=60.0,
+        river_width=40.0,
+        overhang=4.0,
+        cave_radius=5.5,
+        cave_spacing=150.0,
+        cave_depth=50.0,
+    ),
+    "floating": Landform(
+        hill_height=45.0, island_size=210.0, island_altitude=300.0, river_width=40.0, overhang=5.0
+    ),
+    "flat": Landform(),
+}
+
+# The lowest and the highest value of each setting that generator 1 lacks.
+RANGES = {"river_width": (0.0, 100.0)}
+
+# Sampling these calls every kernel of the generator.
+WARM_UPS = LANDFORMS["alpine"]._replace(canyon_depth=20.0, tower_height=20.0), LANDFORMS["coast"]

@@ -1,0 +1,83 @@
+"""Limestone towers, which crowd together between the valleys and thin out towards their floors."""
+
+import numpy as np
+
+from ...basics.jit import inline, kernel
+from ...basics.noise import hash_component, lattice_hash, split_coordinate
+from ...basics.scalars import HALF, ONE, ZERO, Real, f32, higher, lower, smoothstep
+from ..noises import Points, noise_seed, octave_at, octave_rotation
+from ..relief import Relief
+from .drainage.sampling import Reading
+
+TOWER_NOISE = 270  # and the next six
+
+CELL = 0.72  # tower spacings along the cell that holds one tower
+SIZES = (0.75, 0.75, 0.24, 0.08, 8.0)  # of the noises, in spacings
+
+
+@inline
+def _profile(out: Real, slimness: Real) -> Real:
+    """Return a tower's height as a share of its top's. `out` is 0 on its axis, and 1 at its skirt's edge."""
+    dome = higher(ONE - out * out * f32(2.1), ZERO)
+    dome = dome * (f32(0.7) + f32(0.3) * dome) - f32(0.6) * out * dome * dome  # the last part points its top
+    wall = smoothstep(0.7, 0.52, out)
+    skirt = higher(ONE - out, ZERO)
+    return (
+        (f32(0.62) - slimness) * dome
+        + (f32(0.2) + slimness) * wall
+        + f32(0.5) * skirt * skirt * lower(out + f32(0.36), ONE)
+    )
+
+
+@kernel
+def add(height: float, spacing: float, points: Points, land: Reading, relief: Relief) -> None:
+    """Add the towers to a relief."""
+    seed, x, y = points
+    noises = [
+        octave_at(noise_seed(seed, TOWER_NOISE + 1 + number), octave_rotation(number, size * spacing), x, y)[
+            0
+        ]
+        for number, size in enumerate(SIZES)
+    ]
+    warp_u, warp_v, buttresses, flutes, clusters = noises[0], noises[1], noises[2], noises[3], noises[4]
+    own_seed = noise_seed(seed, TOWER_NOISE)
+    c, s = octave_rotation(2, CELL * spacing)
+    tallest, bulks, walls = np.zeros(len(x), f32), np.zeros(len(x), f32), np.zeros(len(x), f32)
+    for way in range(9):
+        step_u, step_v = np.int32(way % 3 - 1), np.int32(way // 3 - 1)
+        for i in range(len(x)):
+            cell_u, u = split_coordinate(c * x[i] + s * y[i] + 0.2 * warp_u[i])
+            cell_v, v = split_coordinate(c * y[i] - s * x[i] + 0.2 * warp_v[i])
+            place = lattice_hash(own_seed, cell_u + step_u, cell_v + step_v, 0)
+            build = lattice_hash(own_seed, cell_u + step_u, cell_v + step_v, 1)
+            u -= f32(step_u) + HALF + f32(0.36) * hash_component(place, 0)
+            v -= f32(step_v) + HALF + f32(0.36) * hash_component(place, 1)
+            size = hash_component(place, 2)
+            out = np.sqrt(u * u + v * v) / (f32(0.7) + f32(0.2) * size)
+            # Towers shrink to nothing on the valleys' floors, and where they are far from a cluster.
+            crowding = smoothstep(-0.45, 0.15, clusters[i] + f32(0.5) * hash_component(build, 0))
+            grown = crowding * smoothstep(-0.12, 0.42, land.aside[i])
+            out += (
+                f32(0.15) * abs(buttresses[i])
+                + f32(0.045) * abs(flutes[i])
+                + f32(1.0) * (ONE - grown) * (ONE - grown)
+            )
+            top = f32(0.56) + f32(0.14) * size + f32(0.24) * hash_component(build, 1) + f32(0.2) * clusters[i]
+            rise = top * _profile(out, f32(0.1) + f32(0.18) * hash_component(build, 2))
+            overlap = higher(lower(f32(0.05), lower(rise, tallest[i])) - abs(rise - tallest[i]), ZERO)
+            tallest[i] = higher(tallest[i], rise) + f32(5) * overlap * overlap  # rounds the saddles
+            cone = higher(ONE - out, ZERO)
+            bulks[i] = higher(bulks[i], f32(0.6) * top * cone * cone)
+            walls[i] = higher(walls[i], top * smoothstep(0.16, 0.03, abs(out - f32(0.58))))
+    for i in range(len(x)):
+        # In the middle of a cluster they stand on one massif.
+        massif = f32(0.3) * smoothstep(0.0, 0.7, clusters[i]) * smoothstep(0.0, 1.2, land.aside[i])
+        tallest[i] += massif
+        bulks[i] += massif
+        footprint = smoothstep(0.0, 0.12, tallest[i])
+        relief.height[i] += f32(height) * tallest[i]
+        relief.bulk[i] += f32(height) * bulks[i]
+        relief.cliff[i] += footprint * (f32(0.25) + f32(0.7) * walls[i])
+        relief.flank[i] += footprint * smoothstep(0.4, 0.2, tallest[i])
+        relief.curvature[i] += footprint * (f32(0.5) - f32(2) * abs(buttresses[i]))
+        relief.unseen_bend[i] += f32(height / spacing) * footprint

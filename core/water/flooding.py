@@ -1,0 +1,260 @@
+"""Water that flows from the sea, a lake or a river into ground that the user has dug.
+
+Method: from each open water's edge, a flood spreads at that water's level through dug air, from column to
+column, and each corner takes the flood that reaches it first. Where it would run out onto lower land, it
+sinks to the rim there. Generated caves are not dug air, so sealed ones stay dry.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..basics.jit import inline, kernel
+from ..basics.limits import TRUNCATION
+from ..field.changes import Box
+from ..field.field import Field
+from ..mesh.grid import CHUNK
+from .hollows import FLOOR, RIM, ROOF, DugColumn, Place, survey_column
+
+MOST_COLUMNS = 4096  # of dug ground that are searched for the water that feeds one of them
+SPILL_SLOPE = 0.3  # of water that runs out over a rim
+DEEPEST = 18.0  # m: any more looks the same
+# For each side of a column: the step to its neighbour, its own corners there, and the neighbour's.
+_SIDES = (
+    ((1, 0), np.s_[:, -1], np.s_[:, 0]),
+    ((-1, 0), np.s_[:, 0], np.s_[:, -1]),
+    ((0, 1), np.s_[-1], np.s_[0]),
+    ((0, -1), np.s_[0], np.s_[-1]),
+)
+_STEPS = ((0, 1), (0, -1), (1, 0), (-1, 0))
+
+
+class Flood(NamedTuple):
+    """The water that has flowed into one column. Its arrays are indexed [y, x] by its corners."""
+
+    level: np.ndarray  # m, and NaN where there is none
+    depth: np.ndarray  # m
+    roofed: np.ndarray  # m from the open water, or 0 under the open sky
+
+
+class _Front(NamedTuple):
+    """How far the floods have come in one column, indexed [y, x]. All is infinite where none has."""
+
+    steps: np.ndarray  # from its source
+    level: np.ndarray
+    limit: np.ndarray  # the level above which it would spill
+
+
+class Flooding:
+    """Floods the dug ground of one field, and keeps the columns that it has looked at."""
+
+    def __init__(self, field: Field, voxel: float, sea_level: float) -> None:
+        self._field = field
+        self._voxel = voxel
+        self._sea_level = sea_level
+        self._columns: dict[Place, DugColumn | None] = {}
+        self._floods: dict[Place, Flood | None] = {}
+        self._groups: dict[Place, frozenset[Place]] = {}  # for each of those, all that are joined to it
+        self._lock = threading.Lock()  # threads would otherwise all flood the same passage
+
+    def flood(self, place: Place) -> Flood | None:
+        """Return the water that has flowed into a column of level 0, or None if none has."""
+        if not self._column(place):
+            return None
+        with self._lock:
+            if place not in self._floods:
+                columns = self._joined_to(place)
+                self._floods |= self._flood_all(columns)
+                self._groups |= dict.fromkeys(columns, frozenset(columns))
+            return self._floods[place]
+
+    def _column(self, place: Place) -> DugColumn | None:
+        if place not in self._columns:
+            self._columns[place] = survey_column(self._field, place, self._voxel, self._sea_level)
+        return self._columns[place]
+
+    def _joined_to(self, start: Place) -> dict[Place, DugColumn]:
+        """Return the columns that dug air may join to one, and that one itself."""
+        found: dict[Place, DugColumn] = {}
+        seen, waiting = {start}, deque([start])
+        while waiting and len(found) < MOST_COLUMNS:
+            x, y = place = waiting.popleft()
+            if column := self._column(place):
+                found[place] = column
+                is_dug = column.is_dug
+                beside = {(x + dx, y + dy) for (dx, dy), edge, _ in _SIDES if is_dug[edge].any()}
+                waiting.extend(sorted(beside - seen))
+                seen |= beside
+        return found
+
+    def _flood_all(self, columns: dict[Place, DugColumn]) -> dict[Place, Flood | None]:
+        """Return the floods of some columns that nothing joins to any others."""
+        fronts = {}
+        for place, column in columns.items():
+            steps = np.where(column.source < np.inf, 0.0, np.inf)
+            fronts[place] = _Front(steps, column.source.copy(), np.full_like(steps, np.inf))
+        wet = [place for place in sorted(columns) if columns[place].source.min() < np.inf]
+        wet = _until_settled(
+            wet, fronts, lambda place: _spread(columns[place], fronts[place]), _pass_on_flood
+        )
+        fall = SPILL_SLOPE * self._voxel
+        _until_settled(
+            wet,
+            fronts,
+            lambda place: _spill(columns[place], fronts[place], fall, self._sea_level),
+            _pass_on_limit,
+        )
+        floods: dict[Place, Flood | None] = dict.fromkeys(columns)
+        for place in wet:
+            flood = Flood(*_measure(columns[place], fronts[place], self._voxel))
+            floods[place] = None if np.isnan(flood.level).all() else flood
+        return floods
+
+    def _places_in(self, boxes: Sequence[Box], places: Collection[Place]) -> Iterator[Place]:
+        """Yield those of some columns that an edit within `boxes` can change."""
+        if boxes and places:
+            width = CHUNK * self._voxel
+            corners = np.array(list(places))[:, None] * width
+            lows, highs = np.array(boxes)[:, 0, :2] - TRUNCATION, np.array(boxes)[:, 1, :2] + TRUNCATION
+            is_reached = ((corners <= highs) & (corners + width >= lows)).all(axis=2).any(axis=1)
+            yield from (place for place, reached in zip(places, is_reached, strict=True) if reached)
+
+    def inherit(self, older: "Flooding", boxes: Sequence[Box]) -> None:
+        """Take over the columns of a field that differs only within `boxes`, if its sea is the same."""
+        if older._sea_level == self._sea_level:
+            self._columns = older._columns.copy()
+            for place in self._places_in(boxes, older._columns):
+                del self._columns[place]
+            stale = older.joined_to_boxes(boxes)
+            self._groups = {place: group for place, group in older._groups.items() if place not in stale}
+            self._floods = {place: older._floods[place] for place in self._groups}
+
+    def joined_to_boxes(self, boxes: Sequence[Box]) -> set[Place]:
+        """Return the columns that it has found to be joined to any in `boxes`."""
+        groups = {
+            id(group): group
+            for place in self._places_in(boxes, self._groups)
+            for group in [self._groups[place]]
+        }
+        return set().union(*groups.values())
+
+    def forget_all_but(self, places: Collection[Place]) -> None:
+        """Free the columns that are neither among `places` nor joined to one of those."""
+        self._groups = {
+            place: group
+            for place, group in self._groups.items()
+            if place in places or not group.isdisjoint(places)
+        }
+        self._floods = {place: self._floods[place] for place in self._groups}
+        self._columns = {
+            place: column
+            for place, column in self._columns.items()
+            if place in places or place in self._floods
+        }
+
+
+def _until_settled(
+    first: list[Place],
+    fronts: dict[Place, _Front],
+    work: Callable[[Place], None],
+    pass_on: Callable[..., bool],
+) -> list[Place]:
+    """Work on some columns, and then on each neighbour that `pass_on` changes. Return all of those."""
+    waiting, reached = dict.fromkeys(first), set(first)
+    while waiting:
+        x, y = place = next(iter(waiting))
+        del waiting[place]
+        work(place)
+        for (dx, dy), edge, other_edge in _SIDES:
+            other = x + dx, y + dy
+            if other in fronts:
+                own, theirs = (
+                    _Front(*(part[at] for part in fronts[key]))
+                    for key, at in ((place, edge), (other, other_edge))
+                )
+                if pass_on(own, theirs):
+                    waiting[other] = None
+                    reached.add(other)
+    return sorted(reached)
+
+
+def _pass_on_flood(own: _Front, theirs: _Front) -> bool:
+    """Give a neighbour's edge the floods that came here sooner. Return whether any did."""
+    is_sooner = (own.steps < theirs.steps) | ((own.steps == theirs.steps) & (own.level < theirs.level))
+    theirs.steps[is_sooner], theirs.level[is_sooner] = own.steps[is_sooner], own.level[is_sooner]
+    return bool(is_sooner.any())
+
+
+def _pass_on_limit(own: _Front, theirs: _Front) -> bool:
+    """Give a neighbour's edge the lower limits of the same corners here. Return whether there were any."""
+    is_lower = own.limit < theirs.limit
+    theirs.limit[is_lower] = own.limit[is_lower]
+    return bool(is_lower.any())
+
+
+@inline
+def _hollow_at(column: DugColumn, x: int, y: int, level: float) -> int:
+    """Return the index of a corner's hollow in which water can stand at a level, or -1."""
+    for index in range(column.hollows.shape[2]):
+        if column.hollows[y, x, index, FLOOR] < level < column.hollows[y, x, index, RIM]:
+            return index
+    return -1
+
+
+@kernel
+def _spread(column: DugColumn, front: _Front) -> None:
+    """Let the floods spread through one column, as far as they can."""
+    steps, levels = front.steps, front.level
+    waiting = [(x, y) for y in range(CHUNK + 1) for x in range(CHUNK + 1) if steps[y, x] < np.inf]
+    done = 0
+    while done < len(waiting):
+        x, y = waiting[done]
+        done += 1
+        for dx, dy in _STEPS:
+            i, j = x + dx, y + dy
+            if min(i, j) >= 0 and max(i, j) <= CHUNK and _hollow_at(column, i, j, levels[y, x]) >= 0:
+                is_tie = steps[y, x] + 1 == steps[j, i] and levels[y, x] < levels[j, i]
+                if steps[y, x] + 1 < steps[j, i] or is_tie:
+                    steps[j, i], levels[j, i] = steps[y, x] + 1, levels[y, x]
+                    waiting.append((i, j))
+
+
+@kernel
+def _spill(column: DugColumn, front: _Front, fall: float, sea_level: float) -> None:
+    """Lower the limits of the floods in one column, towards wherever they meet dry land under their level."""
+    steps, levels, limits = front
+    is_settled = False
+    while not is_settled:
+        is_settled = True
+        for y in range(CHUNK + 1):
+            for x in range(CHUNK + 1):
+                if not (0 < steps[y, x] < np.inf and levels[y, x] > sea_level):
+                    continue
+                for dx, dy in _STEPS:
+                    i, j = x + dx, y + dy
+                    if min(i, j) >= 0 and max(i, j) <= CHUNK:
+                        limit = limits[j, i] + fall if steps[j, i] < np.inf else column.top[j, i]
+                        if limit < min(limits[y, x], levels[y, x]):
+                            limits[y, x] = limit
+                            is_settled = False
+
+
+@kernel
+def _measure(column: DugColumn, front: _Front, voxel: float) -> tuple:
+    """Return the fields of a column's `Flood`."""
+    table = np.zeros((3, CHUNK + 1, CHUNK + 1))
+    level, depth, roofed = table[0], table[1], table[2]
+    for y in range(CHUNK + 1):
+        for x in range(CHUNK + 1):
+            level[y, x] = np.nan
+            index = _hollow_at(column, x, y, front.level[y, x])
+            if front.steps[y, x] > 0 and index >= 0:
+                level[y, x] = min(front.level[y, x], front.limit[y, x])
+                depth[y, x] = min(level[y, x] - column.hollows[y, x, index, FLOOR], DEEPEST)
+                roofed[y, x] = (
+                    front.steps[y, x] * voxel if column.hollows[y, x, index, ROOF] < np.inf else 0.0
+                )
+    return level, depth, roofed

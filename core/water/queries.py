@@ -1,0 +1,54 @@
+"""Where the water is: its level over the ground, and the courses of rivers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..basics.workers import in_batches
+from ..field.field import Field
+from ..mesh.grid import CHUNK
+from .flooding import Flooding
+from .sloping import river_layers
+
+
+def water_height(field: Field, points: np.ndarray, sea_level: float, voxel: float) -> np.ndarray:
+    """Return the level of the highest water over some (n, 3) points of the topmost ground, or else NaN."""
+
+    def generated(part: np.ndarray) -> np.ndarray:
+        water = field.land.water(*np.array(part.T, np.float64, order="C"))
+        return np.where(water[1] > 0, water[0], np.nan) if water else np.full(len(part), np.nan)
+
+    if not len(points):
+        return np.empty(0)
+    xy = points[:, :2]
+    levels = np.fmax(in_batches(generated, xy).astype(np.float64), sea_level)
+    for river in river_layers(near.shape for near in field.stack.over(xy[:, 0], xy[:, 1], 0.0)):
+        level, depth = river.water(xy, 0.0)
+        levels = np.fmax(levels, np.where(depth > 0, level, np.nan))
+    if field.generator.has_water or river_layers(field.stack.shapes):
+        flooding = Flooding(field.without(islands=True), voxel, sea_level)
+        for row in np.flatnonzero(field.is_edited(points) & ~(levels > points[:, 2])):
+            (column_x, column_y), (x, y) = np.divmod(np.round(xy[row] / voxel).astype(np.int64), CHUNK)
+            if flood := flooding.flood((int(column_x), int(column_y))):
+                levels[row] = flood.level[y, x]
+    return np.where(levels > points[:, 2], levels, np.nan)
+
+
+def rivers(field: Field, low: np.ndarray, high: np.ndarray, sea_level: float) -> list[np.ndarray]:
+    """Return the rivers in a rectangle, down to the sea, as (n, 4) lines of x, y, level and width."""
+    lines = field.generator.rivers(low, high)
+    xs, ys = np.column_stack([low, high])
+    for river in river_layers(near.shape for near in field.stack.over(xs, ys, 0.0)):
+        lines += river.water_lines()
+    return [part for line in lines for part in _parts_within(line, low, high, sea_level)]
+
+
+def _parts_within(
+    line: np.ndarray, low: np.ndarray, high: np.ndarray, sea_level: float
+) -> Iterator[np.ndarray]:
+    """Yield the runs of two or more of a line's points that lie in a rectangle, and not under the sea."""
+    is_kept = ((line[:, :2] >= low) & (line[:, :2] <= high)).all(axis=1) & (line[:, 2] >= sea_level)
+    changes = np.flatnonzero(np.diff(is_kept, prepend=False, append=False))
+    for start, end in changes.reshape(-1, 2):
+        if end - start > 1:
+            yield line[start:end]

@@ -1,0 +1,181 @@
+"""Water that need not be level, such as a river's, on the corners of a column's cells."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..basics.jit import helper, kernel
+from ..basics.scalars import f32, smoothstep
+from ..field.field import Field
+from ..layers.curve_shapes import RIVER, Earthwork
+from ..layers.shape import Shape
+from ..mesh.grid import CHUNK
+from ..mesh.mesh import Light, Mesh
+
+MARGIN = 4  # corners round a column's own that its current and its foam depend on
+OUT_OF_REACH = -1e6  # m: a river layer gives a depth of this or less where its water has no level
+UNDER_BANK = -0.5  # m: the depth of a dry corner that borrows a level
+RAPIDS = 0.05, 0.35  # the slopes between which water turns white
+
+
+class SlopingWater(NamedTuple):
+    """One body of water. Its arrays are indexed [y, x], and its level is NaN where it has none."""
+
+    level: np.ndarray  # m
+    depth: np.ndarray  # m, and negative under the banks
+    sky: np.ndarray | float = 1.0  # its sky light
+
+
+def river_layers(shapes: Iterable[Shape]) -> list[Earthwork]:
+    """Return the rivers among some shapes."""
+    return [shape for shape in shapes if isinstance(shape, Earthwork) and shape.profile.kind == RIVER]
+
+
+def waters_over(
+    field: Field, xs: np.ndarray, ys: np.ndarray, far_voxel: float, grain: float
+) -> list[SlopingWater]:
+    """Return each river layer and the generated water that come near a grid.
+
+    A river layer counts as at least `grain` wide on each side. Generated rivers that are too narrow for the
+    grid are left out, as is the relief that a `far_voxel` cannot show.
+    """
+    step = xs[1] - xs[0]
+    x, y = np.tile(xs, len(ys)), np.repeat(ys, len(xs))
+    waters = []
+    for river in river_layers(near.shape for near in field.stack.over(xs, ys, 2 * step)):
+        level, depth = river.water(np.column_stack([x, y]), grain)
+        waters.append((np.where(depth > OUT_OF_REACH, level, np.nan), depth))
+    if generated := field.land.seen_from_afar(far_voxel).water(x, y, step):
+        waters.append(generated)
+    return [
+        SlopingWater(*(values.astype(np.float64).reshape(len(ys), len(xs)) for values in each))
+        for each in waters
+    ]
+
+
+@helper
+def _borrow_levels(level: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return levels and depths in which corners without water have the level of a wet neighbour.
+
+    The water then reaches its banks on any grid.
+    """
+    levels, depths = level.copy(), depth.copy()
+    for y in range(1, len(level) - 1):
+        for x in range(1, len(level) - 1):
+            if np.isnan(level[y, x]):
+                depths[y, x] = UNDER_BANK
+                for j in range(y - 1, y + 2):
+                    for i in range(x - 1, x + 2):
+                        if depth[j, i] > 0 and not np.isnan(level[j, i]) and not level[j, i] > levels[y, x]:
+                            levels[y, x] = level[j, i]
+    return levels, depths
+
+
+@helper
+def _fall(before: float, here: float, after: float) -> float:
+    """Return how far the water falls in one step along an axis. A neighbour may lack a level."""
+    if np.isnan(before):
+        return 0.0 if np.isnan(after) else here - after
+    return before - here if np.isnan(after) else (before - after) / 2
+
+
+@kernel
+def _describe(level: np.ndarray, depth: np.ndarray, voxel: float) -> np.ndarray:
+    """Return a row for each of a column's own corners: its level, its depth, its normal and its marks."""
+    levels, depths = _borrow_levels(level, depth)
+    rows = np.zeros(((CHUNK + 1) ** 2, 8), f32)
+    for n, row in enumerate(rows):
+        y, x = n // (CHUNK + 1) + MARGIN, n % (CHUNK + 1) + MARGIN
+        here = levels[y, x]
+        row[0], row[1] = here, -np.inf if np.isnan(here) else depths[y, x]
+        if np.isnan(here):
+            continue
+        fall_x = _fall(levels[y, x - 1], here, levels[y, x + 1]) / voxel
+        fall_y = _fall(levels[y - 1, x], here, levels[y + 1, x]) / voxel
+        slope = np.sqrt(fall_x * fall_x + fall_y * fall_y)
+        up = 1 / np.sqrt(1 + slope * slope)
+        row[2], row[3], row[4] = fall_x * up, fall_y * up, up
+        speed = min(0.3 + 1.3 * np.sqrt(slope), 1.0) / (slope + 2e-4)
+        row[5], row[6] = fall_x * speed, fall_y * speed
+        # Water also boils at the foot of a fall.
+        drop = 0.0
+        for j in range(1 - MARGIN, MARGIN):
+            for i in range(1 - MARGIN, MARGIN):
+                if depth[y + j, x + i] > 0 and level[y + j, x + i] > here:
+                    drop = max(drop, (level[y + j, x + i] - here) / voxel - 0.25 * np.sqrt(i * i + j * j))
+        row[7] = max(smoothstep(RAPIDS[0], RAPIDS[1], f32(slope)), smoothstep(0.0, 0.8, f32(drop)))
+    return rows
+
+
+def water_mesh(
+    waters: list[SlopingWater],
+    origin: tuple[float, float, float],
+    voxel: float,
+    sea_level: float,
+    lift: float,
+) -> Mesh | None:
+    """Return one surface for the deepest water at each corner, or None if none shows above the sea.
+
+    The waters have a `MARGIN`. The surface lies `lift` metres over their level.
+    """
+    if not waters:
+        return None
+    tables = np.array([_describe(water.level, water.depth, voxel) for water in waters])
+    deepest, corners = tables[..., 1].argmax(axis=0), np.arange(tables.shape[1])
+    table = tables[deepest, corners]
+    level, depth = table[:, 0], table[:, 1]
+    first_corners = (np.arange(CHUNK)[:, None] * (CHUNK + 1) + np.arange(CHUNK)).reshape(-1, 1)
+    cells = first_corners + np.array([0, 1, CHUNK + 2, 0, CHUNK + 2, CHUNK + 1])  # two triangles each
+    is_wet = (depth[cells] > 0).any(axis=1) & (level[cells] > sea_level).any(axis=1)
+    is_wet &= np.isfinite(level[cells]).all(axis=1)
+    if not is_wet.any():
+        return None
+    used, triangles = np.unique(cells[is_wet].ravel(), return_inverse=True)
+    y, x = np.divmod(used, CHUNK + 1)
+    skies = np.array(
+        [np.broadcast_to(water.sky, water.level.shape)[y + MARGIN, x + MARGIN] for water in waters], f32
+    )
+    return Mesh(
+        origin,
+        np.column_stack([x * voxel, y * voxel, level[used] + lift]).astype(f32),
+        table[used, 2:5],
+        triangles.astype(np.int32).reshape(-1, 3),
+        Light(skies[deepest[used], np.arange(len(used))], np.ones(len(used), f32)),
+        {"depth": depth[used], "marks": table[used, 5:]},
+    )
+
+
+def ribbon_mesh(stretches: np.ndarray, origin: tuple[float, float, float], lift: float) -> Mesh | None:
+    """Return a quad for each of some (n, 2, 4) stretches of stream, or None if there are none.
+
+    Each of a stretch's ends is its x, y, level and width. The quads lie `lift` metres over that level.
+    """
+    if not len(stretches):
+        return None
+    ends = stretches[..., :3] - origin + (0, 0, lift)
+    run = ends[:, 1] - ends[:, 0]
+    length = np.hypot(run[:, 0], run[:, 1])
+    heading, slope = run[:, :2] / length[:, None], -run[:, 2] / length
+    to_left = np.column_stack([-heading[:, 1], heading[:, 0], 0 * slope])[:, None] * stretches[..., 3:] / 2
+    corners = np.stack(
+        [
+            ends[:, 0] - to_left[:, 0],
+            ends[:, 1] - to_left[:, 1],
+            ends[:, 1] + to_left[:, 1],
+            ends[:, 0] + to_left[:, 0],
+        ],
+        axis=1,
+    )
+    normals = np.column_stack([heading * slope[:, None], np.ones(len(slope))]) / np.hypot(1, slope)[:, None]
+    marks = np.column_stack([0.5 * heading, ((slope - RAPIDS[0]) / (RAPIDS[1] - RAPIDS[0])).clip(0, 1)])
+    triangles = 4 * np.arange(len(slope), dtype=np.int32)[:, None] + np.array([0, 1, 2, 0, 2, 3], np.int32)
+    count = 4 * len(slope)
+    return Mesh(
+        origin,
+        corners.reshape(-1, 3).astype(f32),
+        normals.repeat(4, axis=0).astype(f32),
+        triangles.reshape(-1, 3),
+        Light.of_open_air(count),
+        {"depth": np.ones(count, f32), "marks": marks.repeat(4, axis=0).astype(f32)},
+    )

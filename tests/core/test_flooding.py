@@ -1,0 +1,112 @@
+"""Water fills what is dug from it, at any length, and rivers know their current."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fields import FLAT, columns_over, joined, stroked
+from karst.core.chunks import ColumnKey
+from karst.core.columns import Pipeline
+from karst.core.detail import plan
+from karst.core.detail.plan import ViewSettings
+from karst.core.detail.stream import Stream
+from karst.core.field.field import Field
+from karst.core.generators.v2.settings import LANDFORMS
+from karst.core.layers.curve_shapes import RIVER, curve_shape
+from karst.core.layers.shape_stack import ShapeStack
+from karst.core.water import queries
+
+NO_SEA = -np.inf
+
+
+def river(*points):
+    shape = curve_shape([np.array(points, float)], RIVER, blend=1, material=None, bank=8, depth=0.5)
+    return replace(FLAT, stack=ShapeStack((shape,), 1))
+
+
+STRAIGHT = river((0, -200, -1, 6), (0, 200, -5, 6))
+LEVEL = -3 - 0.45  # of its water, where y is 0
+
+
+def surfaces(field, low, high, sea=None):
+    pipeline = Pipeline(field, 1.0, water_level=sea)
+    across, along = columns_over(pipeline, low, high)
+    return [mesh for x in across for y in along if (mesh := pipeline.water(ColumnKey(0, x, y)))]
+
+
+def wet_points(field, low, high, sea=None):
+    meshes = surfaces(field, low, high, sea)
+    return joined(meshes)[joined(meshes, "depth") > 0] if meshes else np.empty((0, 3))
+
+
+def test_a_long_tunnel_from_a_river_fills_to_its_level_and_a_sealed_one_stays_dry():
+    sealed = stroked(STRAIGHT, "dig", [(30, 0, -5), (400, 0, -5)], 2.5)
+    assert wet_points(sealed, (0, -9), (410, 9))[:, 0].max() < 7
+    opened = stroked(sealed, "dig", [(0, 0, -5), (30, 0, -5)], 2.5)
+    meshes = surfaces(opened, (0, -9), (410, 9))
+    points = joined(meshes)
+    inside = points[(points[:, 0] > 12) & (joined(meshes, "depth") > 0)]
+    assert set(range(13, 401)) <= set(inside[:, 0].astype(int))
+    np.testing.assert_allclose(inside[:, 2], LEVEL, atol=0.05)
+    sky = np.concatenate([mesh.light.sky for mesh in meshes])
+    assert sky[points[:, 0] > 60].max() == 0
+    # Its far end gives the same, though nothing nearer the river was made first.
+    np.testing.assert_array_equal(wet_points(opened, (390, -9), (410, 9))[-9:], inside[-9:])
+
+
+def test_a_tunnel_that_climbs_out_of_the_water_lets_none_through():
+    field = stroked(STRAIGHT, "dig", [(0, 0, -5), (30, 0, -5), (50, 0, 2), (70, 0, -5), (100, 0, -5)], 2)
+    assert 30 < wet_points(field, (0, -9), (110, 9))[:, 0].max() < 50
+
+
+def test_a_trench_from_a_river_counts_in_the_waters_height_and_a_lone_pit_does_not():
+    field = stroked(stroked(STRAIGHT, "dig", [(0, 0, -2), (60, 0, -2)], 4), "dig", [(90, 0, -2)], 4)
+    heights = queries.water_height(
+        field, np.array([(0, 0, -6), (55, 0, -6), (90, 0, -6), (40, 30, 0)], float), NO_SEA, 1.0
+    )
+    np.testing.assert_allclose(heights, [LEVEL, LEVEL, np.nan, np.nan], atol=0.06)
+
+
+def test_water_that_is_led_out_of_a_hillside_sinks_to_the_rim_and_does_not_float():
+    field = Field(LANDFORMS["alpine"]._replace(seed=31, overhang=0.0, cave_radius=0.0))
+    lines = queries.rivers(field, np.full(2, -2500.0), np.full(2, 2500.0), NO_SEA)
+    line = max(
+        (each for each in lines if len(each) > 40), key=lambda each: (each[0, 2] - each[-1, 2]) / len(each)
+    )
+    spot = line[len(line) // 2, :3]
+    dug = stroked(field, "dig", [spot], 25)
+    low, high = spot[:2] - 30, spot[:2] + 30
+    before, after = (wet_points(each, low, high) for each in (field, dug))
+    assert len(after) > len(before) + 300
+    added = np.array(sorted(set(map(tuple, after[:, :2])) - set(map(tuple, before[:, :2]))))
+    level = {tuple(point[:2]): point[2] for point in after}
+    for x, y in added:
+        dry = [place for place in ((x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)) if place not in level]
+        if dry:
+            assert dug.density(np.column_stack([dry, np.full(len(dry), level[x, y])])).min() > -1.0
+
+
+def test_the_viewport_floods_a_far_passage_when_it_is_opened_and_drains_it_on_undo():
+    sealed = stroked(STRAIGHT, "dig", [(30, 0, -5), (200, 0, -5)], 2.5)
+    opened = stroked(sealed, "dig", [(0, 0, -5), (30, 0, -5)], 2.5)
+    settings = ViewSettings(1.0, 2, 100.0)
+    stream = Stream(sealed, settings, plan.View((170.0, 0.0, -4.0), (1.0, 0.0, 0.0)))
+    for field, is_wet in ((sealed, False), (opened, True), (sealed, False)):
+        stream.follow(field, settings, stream.view)
+        while stream.waiting:
+            stream.work(np.inf)
+        assert (stream.columns[ColumnKey(0, 5, 0)].water is not None) == is_wet
+
+
+def test_a_current_runs_downstream_and_only_a_fall_and_its_foot_are_white():
+    field = river((0, -90, 30, 5), (0, -2, 29.5, 5), (0, 2, -0.5, 5), (0, 90, -1, 5))
+    meshes = surfaces(field, (-9, -60), (9, 60))
+    points, marks = joined(meshes), np.concatenate([mesh.attributes["marks"] for mesh in meshes])
+    is_middle = abs(points[:, 0]) < 2
+    y, (current_x, current_y, white) = points[is_middle, 1], marks[is_middle].T
+    assert (current_y > 0.3).all()
+    assert abs(current_x).max() < 0.01
+    assert white[abs(y) > 8].max() == 0
+    assert white[(y >= -1) & (y <= 4)].min() == pytest.approx(1)
+    assert white[y < -3].max() == 0
