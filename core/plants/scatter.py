@@ -16,14 +16,16 @@ from ..basics.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.field import Field
 from ..generators.surface import CREST, normals_of
 from ..mesh.mesh import Mesh
-from ..shading.materials import MATERIALS, Climate
+from ..shading.materials import MATERIALS, NO_WATER, Climate
 from ..shading.points import DEPTH, MARKS, NORMAL, POSITION, SKY, Site, Values, sites_at, table_on_triangles
+from ..water.queries import water_height
 from .species import TIERS, Species
 
 # A species whose distance is over this many metres is seen on several levels of detail, which must all agree.
 FAR_REACHING = 100.0
 MIN_NORMAL_Z = 0.3  # nothing stands on steeper ground, unless its species allows that slope
 SHORE = 0.3  # m above the water at which land plants begin
+FLOOD_VOXEL = 1.0  # m, of the grid on which dug ground is checked for water
 RIVER_BED = -0.74  # the sediment mark under which a generated river or lake begins
 # How far a grid's point may lie from the middle of its cell, in cells.
 JITTER_X, JITTER_Y = 0.4713, 0.4691
@@ -261,6 +263,9 @@ def scatter(
     chance = _chance_to_grow(species, site, field.plants_at(on_mesh[:, POSITION].copy())[:, 0])
     variation, luck = random[:, :3], random[:, 3]
     grows = (luck < chance) & _is_habitable(species, climate, judged, on_mesh)
+    if not species.underwater:
+        in_pits = np.flatnonzero(grows & (on_mesh[:, DEPTH] > SHORE) & (on_mesh[:, SKY] > 0))
+        grows[in_pits] = np.isnan(water_height(field, on_mesh[in_pits, POSITION], NO_WATER, FLOOD_VOXEL))
     plants = Plants(
         positions=on_mesh[grows, POSITION],
         normals=on_mesh[grows, NORMAL].astype(np.float32),

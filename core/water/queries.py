@@ -25,13 +25,21 @@ def water_height(field: Field, points: np.ndarray, sea_level: float, voxel: floa
     for river in river_layers(near.shape for near in field.stack.over(xy[:, 0], xy[:, 1], 0.0)):
         level, depth = river.water(xy, 0.0)
         levels = np.fmax(levels, np.where(depth > 0, level, np.nan))
-    if field.generator.has_water or river_layers(field.stack.shapes):
-        flooding = Flooding(field.without(islands=True), voxel, sea_level)
-        for row in np.flatnonzero(field.is_edited(points) & ~(levels > points[:, 2])):
-            (column_x, column_y), (x, y) = np.divmod(np.round(xy[row] / voxel).astype(np.int64), CHUNK)
-            if flood := flooding.flood((int(column_x), int(column_y))):
-                levels[row] = flood.level[y, x]
+    levels = np.fmax(levels, _flood_levels(field, points, sea_level, voxel))
     return np.where(levels > points[:, 2], levels, np.nan)
+
+
+def _flood_levels(field: Field, points: np.ndarray, sea_level: float, voxel: float) -> np.ndarray:
+    """Return the level of what has flowed from a river or a lake to (n, 3) dug points, or else NaN."""
+    levels = np.full(len(points), np.nan)
+    if field.generator.has_water or river_layers(field.stack.shapes):
+        rows = np.flatnonzero(field.is_edited(points))
+        flooding = Flooding(field.without(islands=True), voxel, sea_level)
+        places, corners = np.divmod(np.round(points[rows, :2] / voxel).astype(np.int64), CHUNK)
+        for row, place, (x, y) in zip(rows, places.tolist(), corners.tolist(), strict=True):
+            if flood := flooding.flood(tuple(place)):
+                levels[row] = flood.level[y, x]
+    return levels
 
 
 def rivers(field: Field, low: np.ndarray, high: np.ndarray, sea_level: float) -> list[np.ndarray]:

@@ -159,11 +159,9 @@ def test_no_river_runs_uphill_floats_or_is_buried(name, middle):
     for spot in points[:: len(points) // 12]:
         if water := field.land.water(*axes(grid(spot, 120, 0.5))):
             level, depth = (each.reshape(120, 120) for each in water)
-            is_wet = np.isfinite(level) & (depth > 0)
-            is_edge = is_wet[1:-1, 1:-1] & ~(
-                is_wet[2:, 1:-1] & is_wet[:-2, 1:-1] & is_wet[1:-1, 2:] & is_wet[1:-1, :-2]
-            )
-            assert depth[1:-1, 1:-1][is_edge].max(initial=0) < 0.6
+            beside = level[2:, 1:-1] + level[:-2, 1:-1] + level[1:-1, 2:] + level[1:-1, :-2]
+            has_open_edge = np.isnan(beside) & (depth[1:-1, 1:-1] > 0)  # as it has at a spring
+            assert depth[1:-1, 1:-1][has_open_edge].max(initial=0) < 0.6
 
 
 @pytest.mark.parametrize("name", WITH_RIVERS)

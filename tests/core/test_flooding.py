@@ -15,6 +15,9 @@ from karst.core.field.field import Field
 from karst.core.generators.v2.settings import LANDFORMS
 from karst.core.layers.curve_shapes import RIVER, curve_shape
 from karst.core.layers.shape_stack import ShapeStack
+from karst.core.plants.scatter import scatter
+from karst.core.plants.species import Species
+from karst.core.shading.materials import MATERIALS, Climate
 from karst.core.water import queries
 
 NO_SEA = -np.inf
@@ -110,3 +113,22 @@ def test_a_current_runs_downstream_and_only_a_fall_and_its_foot_are_white():
     assert white[abs(y) > 8].max() == 0
     assert white[(y >= -1) & (y <= 4)].min() == pytest.approx(1)
     assert white[y < -3].max() == 0
+
+
+def test_no_land_plant_grows_in_a_river_or_in_a_trench_that_it_floods():
+    field = Field(LANDFORMS["hills"]._replace(seed=3))
+    line = max(
+        queries.rivers(field, np.full(2, -200.0), np.full(2, 200.0), NO_SEA), key=lambda each: each[0, 3]
+    )
+    spot = line[np.hypot(*line[:, :2].T).argmin(), :3]
+    field = stroked(field, "lower", [spot, (0, 0, 0)], 12)
+    pipeline = Pipeline(field, 1.0)
+    across, along = columns_over(pipeline, np.minimum(spot[:2], 0), np.maximum(spot[:2], 0))
+    grounds = [(pipeline.column(ColumnKey(0, x, y)).mesh, 1.0, 0) for x in across for y in along]
+
+    def drowned(**options):
+        species = Species(spacing=1.0, materials=tuple(MATERIALS), woods=0.0, **options)
+        points = np.vstack([each.positions for each in scatter(field, Climate(), species, grounds)])
+        return (queries.water_height(field, points, NO_SEA, 1.0) > points[:, 2] + 0.5).sum()
+
+    assert drowned() < 0.02 * drowned(underwater=True)

@@ -7,5 +7,5 @@ generator 1's, whose crags, caves, arches, sinkholes and dunes it shares:
 
     200-202  uplift           230-245  grids            270-275  towers
     210-212  catchments       250-255  slopes, shores   280-284  coast
-    220-221  trunks           260-261  plateau          290-315  islands
+    220-225  trunks, valleys  260-261  plateau          290-315  islands
 """

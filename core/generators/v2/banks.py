@@ -65,7 +65,7 @@ def carve(cell: float, voxel: float, points: Points, land: Reading, water: tuple
             blur = f32(4) + f32(0.5 * voxel)
             nearness = (ONE - smoothstep(0.0, 1.0, outside / blur)) * lower((half_width + f32(4)) / blur, ONE)
             nearness *= ONE - dry
-            is_wet = smoothstep(0.8 * NARROWEST, NARROWEST, half_width)
+            is_wet = smoothstep(0.8 * NARROWEST, NARROWEST, higher(half_width, land.widest[i] * f32(cell)))
             shore = nearness * (f32(0.75) + f32(0.25) * smoothstep(0.2, 0.0, offset))
             out.flow[i] = lerp(out.flow[i], f32(0.85), nearness * nearness * (ONE - is_wet))
             out.sediment[i] = out.sediment[i] * dry - shore * is_wet

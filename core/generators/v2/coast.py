@@ -15,7 +15,7 @@ from .drainage.sampling import Reading
 COAST_NOISE = 280  # and the next four
 
 SIZES = (900.0, 130.0, 48.0, 19.0, 75.0)  # m, of the noises
-CLEARING = 35.0  # m round the origin without any cliff, so that it lies on a beach
+CLEARING = 35.0  # m round the origin that are a gentle beach, without any cliff
 FOOT = -3.0  # m over the sea at which the land meets the foot of a cliff
 
 
@@ -30,6 +30,10 @@ def add(height: float, steepening: float, points: Points, land: Reading, relief:
     exposures, bays, buttresses, joints, stacks = noises[0], noises[1], noises[2], noises[3], noises[4]
     run = f32(8 + 0.22 * height)  # m from the foot of a face to its top, measured level
     for i in range(len(x)):
+        from_origin = f32(np.sqrt(x[i] * x[i] + y[i] * y[i]))
+        levelled = f32(0.75) * smoothstep(3 * CLEARING, 0.0, from_origin) * relief.bulk[i]
+        relief.height[i] -= levelled
+        relief.bulk[i] -= levelled
         above = relief.bulk[i] - f32(SEA_LEVEL + FOOT)
         # About how many metres inland of the cliffs' foot the point is.
         inland = above / (f32(0.12) + f32(0.5 * steepening) * land.slope[i])
@@ -40,7 +44,7 @@ def add(height: float, steepening: float, points: Points, land: Reading, relief:
         headland = smoothstep(
             0.05, 0.9, land.aside[i] * (ONE + f32(0.6) * bays[i] + f32(0.2) * stacks[i])
         ) * smoothstep(-0.65, 0.25, exposures[i])
-        headland *= smoothstep(CLEARING, 4 * CLEARING, f32(np.sqrt(x[i] * x[i] + y[i] * y[i])))
+        headland *= smoothstep(CLEARING, 4 * CLEARING, from_origin)
         fading = ONE - clamp(
             above / f32(2.5 * height), ZERO, ONE
         )  # slowly enough for the land to go on rising

@@ -103,7 +103,7 @@ class Generator2(Generator1):
         if not (self._land and self.has_water and len(x) and self._land.may_be_wet(x, y, self.voxel, least)):
             return None
         land = self._land.read(x, y, self.voxel)
-        is_wide = land.half_width * self._land.layout.cell >= least
+        is_wide = land.widest * self._land.layout.cell >= least
         is_wet = is_wide & (land.influence > banks.WET_INFLUENCE)
         return np.where(is_wet, self._land.water_level(land.level), np.nan) if is_wet.any() else None
 

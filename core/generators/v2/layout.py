@@ -31,7 +31,7 @@ class _Kind(NamedTuple):
 
 
 _MOUNTAINS = _Kind(Section(wall=0.8, trough=1.2, floor=0.7), Weathering(1.0, 1.0, rounding=0.0), 12.0)
-_HILLS = _Kind(Section(wall=0.9, trough=0.25, floor=1.1), Weathering(0.15, 0.4, rounding=0.85), 8.0)
+_HILLS = _Kind(Section(wall=0.95, trough=0.12, floor=0.8), Weathering(0.2, 0.75, rounding=0.5), 8.0)
 _CANYONS = _Kind(Section(wall=1.15, trough=0.1, floor=0.55), Weathering(0.7, 0.9, rounding=0.6), 13.0)
 _TOWERS = _Kind(Section(wall=0.8, trough=1.0, floor=0.55), Weathering(0.2, 0.2, rounding=0.8), 1.3)
 

@@ -40,6 +40,7 @@ class Reading(NamedTuple):
     gradient: np.ndarray
     outside: np.ndarray  # from its edge, and less than 0 within it
     half_width: np.ndarray
+    widest: np.ndarray  # the half width of the widest that reaches the point, such as the river that it joins
 
 
 @inline
@@ -76,7 +77,7 @@ def _shore_noise(seed: int, x: float, y: float) -> tuple[float, float]:
 def _read_channels(seed: int, channels: Channels, block: int, place: tuple, out: Reading, n: int) -> None:
     """Write the channel that is nearest to the point `n`, from one block. `place` is its x, y and base."""
     x, y, base = place
-    level = gradient = half_width = total = influence = 0.0
+    level = gradient = half_width = widest = total = influence = 0.0
     outside = np.inf
     bays = coves = -1.0
     for entry in range(channels.starts[block], channels.starts[block + 1]):
@@ -96,11 +97,12 @@ def _read_channels(seed: int, channels: Channels, block: int, place: tuple, out:
             level += weight * (piece.z - along * piece.fall - base)
             gradient += weight * piece.gradient
             half_width += weight * own_width
+            widest = max(widest, nearness * own_width)
             total += weight
             outside, influence = min(outside, distance - own_width), max(influence, nearness)
     if total:
         out.level[n], out.gradient[n], out.half_width[n] = level / total, gradient / total, half_width / total
-        out.outside[n], out.influence[n] = outside, influence
+        out.outside[n], out.influence[n], out.widest[n] = outside, influence, widest
 
 
 @kernel
@@ -114,7 +116,17 @@ def _read_tile(
     seed, level, tile_x, tile_y = place
     planes, per_cell, per_metre = tile.planes.reshape(-1), 2.0**level, 1 / frame.cell
     out = Reading(
-        table[0], table[1], table[2], table[3], table[4], table[5], table[6], table[7], table[8], table[9]
+        table[0],
+        table[1],
+        table[2],
+        table[3],
+        table[4],
+        table[5],
+        table[6],
+        table[7],
+        table[8],
+        table[9],
+        table[10],
     )
     plane = (TILE + 2) ** 2
     xs, ys = points

@@ -56,7 +56,9 @@ def _find_receivers(nodes: tuple) -> np.ndarray:
                 run = np.sqrt((x[node] - x[other]) ** 2 + (y[node] - y[other]) ** 2) + 1e-6
                 chance = 1.4 + 0.6 * hash_component(lattice_hash(names[node], way, 0, 0), 0)
                 pull = chance * (z[node] - z[other]) / run
-                if pull > best:
+                # A diagonal must lead lower than the two nodes that it passes between, or rivers could cross.
+                is_clear = z[other] <= min(z[node + way % 3 - 1], z[node + (way // 3 - 1) * _SIDE])
+                if pull > best and is_clear:
                     receivers[node], best = other, pull
     return receivers
 
@@ -93,6 +95,8 @@ def find_trunks(seed: int, tile_x: int, tile_y: int) -> np.ndarray:
         found += 1
         _set_end(reach.upper, nodes, node, below)
         _set_end(reach.lower, nodes, below, receivers[below])
+        if 2 * counts[node] < counts[below]:  # a tributary does not bend to follow its river
+            reach.lower.heading_x, reach.lower.heading_y = reach.upper.heading_x, reach.upper.heading_y
         reach.area = counts[node] * SPACING**2
         reach.name = names[node]
         if below == node:  # the river ends in a lake

@@ -8,7 +8,7 @@ from ...noises import noise_seed, octave_at, octave_rotation
 
 RANGE_NOISE = 200  # and the next two
 RANGE_SIZES = (620.0, 230.0, 55.0)
-PLAIN = 0.07  # the steepness of plains, where that of the highest ranges is 1
+PLAIN = 0.11  # the steepness of plains, where that of the highest ranges is 1
 
 
 @helper

@@ -10,10 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ....basics.jit import helper, inline
-from ....basics.scalars import ONE, ZERO, Real, clamp, f32, higher, lower
+from ....basics.scalars import ONE, ZERO, Real, clamp, f32, higher, lower, smoothstep
+from ...noises import noise_seed, octave_at, octave_rotation
 from .reaches import LEAST_RIVER, floor_half_width, halved, length_of
 from .uplift import steepness_at
 
+WIDTH_NOISE = 225
+
+BASIN_SIZE = 11.0  # of the noise that widens and narrows the floors
+CIRQUES_UP_TO = 24.0  # the area that drains through one
 WIDEST = 7.0  # no wall reaches further from its floor
 STEEPENS_FROM = 4.0  # from there on it curves up, so that it has ended before that
 HIGHEST = 24.0  # which the land would reach where no wall does
@@ -22,8 +27,8 @@ STEP_SLOPE = 0.2  # of the wall's, at which a piece's floor rises upstream
 OPEN = 1.5  # from all floors: any more counts as this
 LAKE_FLOOR = 0.6  # of a lake's width. The rest cuts into the valley's sides.
 # Where a deeper valley cuts under a river, a bank carries it: a fan, where it comes onto a wide floor.
-BANK_SLOPE, BANK_CURVE = 0.02, 0.7
-BANK_WIDTH = 0.9  # within which that bank has dropped out of sight
+BANK_SLOPE, BANK_CURVE = 0.02, 0.4
+BANK_WIDTH = 1.3  # within which that bank has dropped out of sight
 LARGEST_SQUARE = 32  # cells
 FEW_PIECES = 12  # with which a square of eight cells is not quartered
 _DEPTHS = 5  # of squares: the whole grid, and then from `LARGEST_SQUARE` down to 4 cells
@@ -73,10 +78,18 @@ def make_pieces(seed: int, section: Section, reaches: np.ndarray, corner: tuple[
     for i, half in enumerate(halves):
         x[i], y[i] = half.upper.x, half.upper.y
     steepness = steepness_at(seed, x, y)
+    widths = octave_at(noise_seed(seed, WIDTH_NOISE), octave_rotation(1, BASIN_SIZE), x, y)[0]
     table = np.empty((_FIELDS, len(halves)), f32)
     for i, half in enumerate(halves):
         top, bottom, length = half.upper, half.lower, length_of(half) + 1e-9
-        floor = floor_half_width(half.area)
+        floor = floor_half_width(half.area) * (0.8 + 0.55 * widths[i])  # basins and narrows take turns
+        # High up, ice has scooped the heads of some streams into cirques.
+        is_head = smoothstep(CIRQUES_UP_TO, CIRQUES_UP_TO / 2, f32(half.area))
+        cirque = (
+            min(section.trough, 1.0) ** 2
+            * is_head
+            * smoothstep(0.6, 0.9, steepness[i] + f32(0.5) * widths[i])
+        )
         piece = _Piece(
             x=top.x - corner[0],
             y=top.y - corner[1],
@@ -85,10 +98,10 @@ def make_pieces(seed: int, section: Section, reaches: np.ndarray, corner: tuple[
             heading_y=(bottom.y - top.y) / length,
             length=length,
             gradient=(top.z - bottom.z) / length,
-            floor=section.floor * floor + LAKE_FLOOR * top.lake,
+            floor=section.floor * floor + 0.3 * cirque + LAKE_FLOOR * top.lake,
             widening=LAKE_FLOOR * (bottom.lake - top.lake) / length,
-            foot=0.03 + section.trough * (0.2 + 0.9 * np.sqrt(floor)),
-            wall=section.wall * steepness[i],
+            foot=0.03 + section.trough * (0.2 + 0.9 * np.sqrt(floor)) + 0.45 * cirque,
+            wall=section.wall * steepness[i] * (1 + 0.4 * cirque),
             bank=0.0 if half.area >= LEAST_RIVER else -1e4,
         )
         for field, value in enumerate(piece):
