@@ -70,8 +70,8 @@ def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> t
     spacing = voxel * CHUNK / cells
     offsets = np.arange(-1.0, cells + 2)
     xs, ys = (key.x * cells + offsets) * spacing, (key.y * cells + offsets) * spacing
-    relief_at = field.land.seen_from_afar(voxel).relief
-    heights, marks, is_plain = field.generator.far_land(relief_at, xs, ys, voxel)
+    land = field.land.seen_from_afar(voxel)
+    heights, marks, is_plain = land.generator.far_land(land.relief, xs, ys, voxel)
     relief_map = ReliefMap(_paint_map(heights, marks, spacing), spacing) if has_map else None
     tolerance = in_voxels._replace(
         most=in_voxels.most * voxel, least=in_voxels.least * voxel, sideways=in_voxels.sideways * voxel

@@ -102,7 +102,8 @@ class Land:
         """Survey a grid, with x fastest. With a `far_voxel`, slopes are taken over one such voxel."""
         if far_voxel:
             stencils = Stencils.of_grid(xs, ys, 1, far_voxel, reach=1)
-            return self.generator.survey(self.seen_from_afar(far_voxel).relief, stencils, far_voxel)
+            far = self.seen_from_afar(far_voxel)
+            return far.generator.survey(far.relief, stencils, far_voxel)
         if per_stencil := _samples_per_stencil(
             np.ascontiguousarray(xs, float), np.ascontiguousarray(ys, float)
         ):

@@ -67,6 +67,18 @@ def octave_at(seed: Any, rotation: tuple[float, float], x: np.ndarray, y: np.nda
     return out
 
 
+@helper
+def separate_noises(points: "Points", purpose: int, sizes: tuple, scale: float) -> np.ndarray:
+    """Return a row of noise for each of some sizes, which `scale` multiplies. Each takes one purpose."""
+    rows = np.empty((len(sizes), len(points.x)), f32)
+    for row, size in enumerate(sizes):
+        seed = noise_seed(points.seed, purpose + row)
+        values = octave_at(seed, octave_rotation(row, size * scale), points.x, points.y)
+        for i in range(len(points.x)):
+            rows[row, i] = values[0, i]
+    return rows
+
+
 @kernel
 def _fractal_noise(
     seed: int, purpose: int, size: float, octaves: int, gain: float, x: np.ndarray, y: np.ndarray

@@ -23,6 +23,10 @@ from bl_ext.user_default.karst import api
 bpy.ops.wm.read_homefile(use_empty=True)
 os.chdir(os.environ["OUT"])
 terrain, box = api.add_terrain("alpine", 7), np.array({BOX.tolist()})
+from bl_ext.user_default.karst.core.generators.v1.settings import LANDFORMS
+for name, value in LANDFORMS["alpine"]._replace(seed=7)._asdict().items():  # whose places never change
+    setattr(terrain.settings, name, value)
+terrain.settings.generator_version, terrain.settings.use_water = 1, True
 terrain.stroke("build", [(-875, 115, 152)], 3)
 terrain.stroke("paint", [(-900, 135, terrain.height([(-900, 135)])[0])], 3, material="sand")
 terrain.add_torch((-887, 125, 139), reach=20)

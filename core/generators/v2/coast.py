@@ -7,7 +7,7 @@ import numpy as np
 
 from ...basics.jit import kernel
 from ...basics.scalars import ONE, ZERO, clamp, f32, smoothstep
-from ..noises import Points, noise_seed, octave_at, octave_rotation
+from ..noises import Points, separate_noises
 from ..relief import Relief
 from ..v1.coast import SEA_LEVEL
 from .drainage.sampling import Reading
@@ -22,11 +22,8 @@ FOOT = -3.0  # m over the sea at which the land meets the foot of a cliff
 @kernel
 def add(height: float, steepening: float, points: Points, land: Reading, relief: Relief) -> None:
     """Add cliffs of up to `height` metres to a relief. `steepening` multiplies the land's own slopes."""
-    seed, x, y = points
-    noises = [
-        octave_at(noise_seed(seed, COAST_NOISE + number), octave_rotation(number, size), x, y)[0]
-        for number, size in enumerate(SIZES)
-    ]
+    _, x, y = points
+    noises = separate_noises(points, COAST_NOISE, SIZES, 1.0)
     exposures, bays, buttresses, joints, stacks = noises[0], noises[1], noises[2], noises[3], noises[4]
     run = f32(8 + 0.22 * height)  # m from the foot of a face to its top, measured level
     for i in range(len(x)):

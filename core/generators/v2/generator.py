@@ -16,7 +16,7 @@ from ..v1.generator import Generator1
 from ..v1.landforms import MOST_CRAGS
 from . import banks, courses, islands
 from .land import DrainedLand, add_dunes_and_sinkholes
-from .layout import HILL_RISE, lay_out
+from .layout import CLIFF_RISE, HILL_RISE, lay_out
 from .plateau import PLATEAU
 from .settings import Landform
 
@@ -49,7 +49,8 @@ class Generator2(Generator1):
     @cached_property
     def bounds(self) -> Bounds:
         bounds = Generator1(self.settings).bounds
-        return bounds._replace(rise=bounds.rise + (HILL_RISE - 2) * self.settings.hill_height)
+        more = (HILL_RISE - 2) * self.settings.hill_height + CLIFF_RISE * self.settings.cliff_height
+        return bounds._replace(rise=bounds.rise + more)
 
     def seen_from_afar(self, voxel: float) -> "Generator2":
         return _seen_from_afar(self, float(voxel)) if self._land and voxel != self.voxel else self
@@ -122,4 +123,7 @@ class Generator2(Generator1):
 
 @lru_cache(maxsize=64)
 def _seen_from_afar(generator: Generator2, voxel: float) -> Generator2:
-    return replace(generator, voxel=voxel)
+    settings = generator.settings
+    if voxel > 2 * settings.arch_height:  # they would not show, and placing them takes finer grids
+        settings = settings._replace(arch_height=0.0)
+    return replace(generator, settings=settings, voxel=voxel)

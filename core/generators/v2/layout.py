@@ -17,6 +17,7 @@ from .plateau import PLATEAU
 RELIEF = 6.5  # in the land's own units, from a large valley's floor to the peaks round it
 HILL_RISE = 2.6  # hill heights in that, since hills count from their middle
 TOWER_RISE = 0.2  # and tower heights, for the plain that they stand on
+CLIFF_RISE = 4.0  # and at least so many cliff heights, since a coast needs land for the sea to drown
 SMALLEST_CELL = 60.0  # m
 STEEPEST = 1.25  # the most that the land's own slopes are multiplied by
 WIDEST_RIVER = 0.3  # cells on each side of its middle
@@ -47,14 +48,12 @@ class Layout(NamedTuple):
 def lay_out(settings: Landform, river_width: float) -> Layout | None:
     """Return the layout of some settings, or None if their land has no valleys."""
     kinds = _MOUNTAINS, _HILLS, _CANYONS, _TOWERS
-    heights = (
-        settings.mountain_height,
-        HILL_RISE * settings.hill_height,
-        0.0,
-        TOWER_RISE * settings.tower_height,
-    )
-    mountains, hills, _, plain = heights
-    weights = mountains, hills, settings.canyon_depth * RELIEF / PLATEAU, plain
+    # The height that each gives the land, from a large valley's floor to the peaks.
+    mountains = settings.mountain_height
+    canyons = settings.canyon_depth * RELIEF / PLATEAU  # of which the plateau leaves only the lower part
+    hills = max(HILL_RISE * settings.hill_height, CLIFF_RISE * settings.cliff_height - mountains - canyons)
+    plain = TOWER_RISE * settings.tower_height
+    weights = mountains, hills, canyons, plain
     if not (total := math.fsum(weights)):
         return None
 
@@ -74,5 +73,7 @@ def lay_out(settings: Landform, river_width: float) -> Layout | None:
     cell = max(cell, SMALLEST_CELL, total / RELIEF / STEEPEST)
     section = Section(*mixed(tuple(kind.section for kind in kinds)))
     weathering = Weathering(*mixed(tuple(kind.weathering for kind in kinds)))
-    rivers = Rivers(min(river_width / 2 / cell, WIDEST_RIVER), weights[2] / total, section.floor)
-    return Layout(Shape(settings.seed, section, weathering, rivers), cell, math.fsum(heights) / RELIEF)
+    rivers = Rivers(min(river_width / 2 / cell, WIDEST_RIVER), canyons / total, section.floor)
+    return Layout(
+        Shape(settings.seed, section, weathering, rivers), cell, (mountains + hills + plain) / RELIEF
+    )

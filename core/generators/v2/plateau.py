@@ -8,7 +8,7 @@ import numpy as np
 
 from ...basics.jit import inline, kernel
 from ...basics.scalars import ONE, ZERO, Real, clamp, f32, lower, smoothstep
-from ..noises import Points, noise_seed, octave_at, octave_rotation
+from ..noises import Points, separate_noises
 from ..relief import Relief
 from .drainage.sampling import Reading
 
@@ -47,10 +47,9 @@ def river_levels(depth: float, levels: np.ndarray) -> np.ndarray:
 @kernel
 def add(depth: float, points: Points, land: Reading, out: Relief) -> None:
     """Add a plateau that is `depth` metres high to a relief."""
-    seed, x, y = points
-    coarse = octave_at(noise_seed(seed, JOINT_NOISE), octave_rotation(1, JOINT_SIZES[0]), x, y)[0]
-    fine = octave_at(noise_seed(seed, JOINT_NOISE + 1), octave_rotation(3, JOINT_SIZES[1]), x, y)[0]
-    for i in range(len(x)):
+    noises = separate_noises(points, JOINT_NOISE, JOINT_SIZES, 1.0)
+    coarse, fine = noises[0], noises[1]
+    for i in range(len(coarse)):
         way = land.height[i] * f32(1 / PLATEAU)
         # Joints in the rock make the cliffs' edges ragged, but not where a stream must cross them.
         joints = f32(0.075) * (abs(coarse[i]) - f32(0.25)) + f32(0.03) * (abs(fine[i]) - f32(0.25))

@@ -5,7 +5,7 @@ import numpy as np
 from ...basics.jit import inline, kernel
 from ...basics.noise import hash_component, lattice_hash, split_coordinate
 from ...basics.scalars import HALF, ONE, ZERO, Real, f32, higher, lower, smoothstep
-from ..noises import Points, noise_seed, octave_at, octave_rotation
+from ..noises import Points, noise_seed, octave_rotation, separate_noises
 from ..relief import Relief
 from .drainage.sampling import Reading
 
@@ -33,12 +33,7 @@ def _profile(out: Real, slimness: Real) -> Real:
 def add(height: float, spacing: float, points: Points, land: Reading, relief: Relief) -> None:
     """Add the towers to a relief."""
     seed, x, y = points
-    noises = [
-        octave_at(noise_seed(seed, TOWER_NOISE + 1 + number), octave_rotation(number, size * spacing), x, y)[
-            0
-        ]
-        for number, size in enumerate(SIZES)
-    ]
+    noises = separate_noises(points, TOWER_NOISE + 1, SIZES, spacing)
     warp_u, warp_v, buttresses, flutes, clusters = noises[0], noises[1], noises[2], noises[3], noises[4]
     own_seed = noise_seed(seed, TOWER_NOISE)
     c, s = octave_rotation(2, CELL * spacing)
@@ -58,9 +53,7 @@ def add(height: float, spacing: float, points: Points, land: Reading, relief: Re
             crowding = smoothstep(-0.45, 0.15, clusters[i] + f32(0.5) * hash_component(build, 0))
             grown = crowding * smoothstep(-0.12, 0.42, land.aside[i])
             out += (
-                f32(0.15) * abs(buttresses[i])
-                + f32(0.045) * abs(flutes[i])
-                + f32(1.0) * (ONE - grown) * (ONE - grown)
+                (ONE - grown) * (ONE - grown) + f32(0.15) * abs(buttresses[i]) + f32(0.045) * abs(flutes[i])
             )
             top = f32(0.56) + f32(0.14) * size + f32(0.24) * hash_component(build, 1) + f32(0.2) * clusters[i]
             rise = top * _profile(out, f32(0.1) + f32(0.18) * hash_component(build, 2))

@@ -22,7 +22,7 @@ _MARGIN = UPSTREAM + 4
 _SIDE = TILE + 2 * _MARGIN
 RANGE_RISE = 0.8  # of the rivers in the highest ranges, over those in the plains
 BASIN_SIZE, BASIN_DEPTH = 1400.0, 3.0
-LEAST_RIVER = 2  # nodes that must drain through one
+LEAST_TRUNK = 2  # nodes that must drain through one
 LAKE_HALF_WIDTH = 11.0  # where rivers end
 
 
@@ -90,7 +90,7 @@ def find_trunks(seed: int, tile_x: int, tile_y: int) -> np.ndarray:
     for own in range(TILE**2):
         node = (own // TILE + _MARGIN) * _SIDE + own % TILE + _MARGIN
         below, reach = receivers[node], reaches[found]
-        if counts[node] < LEAST_RIVER and below != node:
+        if counts[node] < LEAST_TRUNK and below != node:
             continue
         found += 1
         _set_end(reach.upper, nodes, node, below)
