@@ -44,6 +44,8 @@ VERSIONS = {
 # New terrains get these: each preset's landform, and the lowest and highest value of each setting.
 LANDFORMS = v2.LANDFORMS
 RANGES = v1.RANGES | v2.RANGES
+# A file does not store a setting that was never set, so the settings' defaults must stay as released.
+DEFAULTS = v1.LANDFORMS["alpine"]
 
 
 def version_of(landform: NamedTuple) -> int:

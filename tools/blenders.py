@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import debian
 import wheels
@@ -96,10 +97,12 @@ class Blender:
         window: bool = False,
         variables: Mapping[str, str] | None = None,
         folder: Path | None = None,
+        log: IO[str] | None = None,
     ) -> int:
-        """Run Blender on this terminal, and return its exit status as a shell would report it."""
+        """Run Blender on this terminal or into a log, and return its exit status as a shell would report it."""
         with self.invocation(arguments, profile, window=window) as (command, environment):
-            status = subprocess.call(command, env={**environment, **(variables or {})}, cwd=folder)
+            all_variables = {**environment, **(variables or {})}
+            status = subprocess.call(command, env=all_variables, cwd=folder, stdout=log, stderr=log)
         return status if status >= 0 else SIGNAL_STATUS - status
 
     def run_quietly(self, *arguments: str | Path, profile: Path) -> None:

@@ -6,9 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -28,6 +27,7 @@ RUN_IN_BLENDER = "tests/run_in_blender.py"
 OLDEST_PYTHON = "3.11"
 OLDEST_NUMBA_TESTS = ("tests/core/test_kernel_cache.py", "tests/core/test_released_ground.py")
 PYTEST_FOUND_NO_TESTS = 5
+LANES = 2  # how many test runs go on at once
 
 
 class StepResult(NamedTuple):
@@ -73,22 +73,22 @@ class TestRun:
         return all(result.passed for result in self.results)
 
     def _run_all(self) -> None:
-        """Run all parts but the official builds, in two parallel lanes of about the same length."""
-        with self._in_background("core tests", self._test_core):
-            self._lint()
-            has_blenders = self._step("Blender set-up", self._set_up)
-        if has_blenders:
-            with self._in_background("window tests", partial(self._test_system, tests=WINDOW_TESTS)):
-                self._test_in_each_blender()
-                self._step("other system tests", partial(self._test_system, skipped=WINDOW_TESTS))
-
-    @contextmanager
-    def _in_background(self, title: str, tests: Callable[[IO[str]], bool]) -> Iterator[None]:
-        """Run tests during the block. After it, wait for them and show their output."""
-        with ThreadPoolExecutor() as background, tempfile.TemporaryFile("w+") as log:
-            running = background.submit(tests, log)
-            yield
-            self._step(f"{title} (the rest)", partial(_wait_and_show_log, running, log))
+        """Run all parts but the official builds. The tests share two lanes, and the longest start first."""
+        self._lint()
+        steps: dict[str, Callable[[IO[str]], bool]] = {}
+        if self._step("Blender set-up", self._set_up):
+            steps["window tests"] = partial(self._test_system, tests=WINDOW_TESTS)
+            for blender in reversed(self._blenders):
+                steps[f"tests in {blender}"] = partial(self._test_in_blender, blender)
+        steps["core tests"] = self._test_core
+        if "window tests" in steps:
+            steps["other system tests"] = partial(self._test_system, skipped=WINDOW_TESTS)
+        with ThreadPoolExecutor(LANES) as lanes:
+            for run in as_completed([lanes.submit(_run_logged, *step) for step in steps.items()]):
+                result, output = run.result()
+                announce(result.title)
+                print(output, flush=True)
+                self.results.append(result)
 
     def _lint(self) -> None:
         self._step("ruff check", partial(_ruff, "check"))
@@ -102,14 +102,8 @@ class TestRun:
     def _step(self, title: str, action: Callable[[], bool]) -> bool:
         """Announce, run and time one step, record its result, and return whether it passed."""
         announce(title)
-        start = time.monotonic()
-        try:
-            passed = action()
-        except (SetupError, subprocess.CalledProcessError) as error:
-            print(explain(error), file=sys.stderr)
-            passed = False
-        self.results.append(StepResult(title, passed, time.monotonic() - start))
-        return passed
+        self.results.append(_run_timed(title, action, sys.stderr))
+        return self.results[-1].passed
 
     def _warn(self, message: str) -> None:
         """Print a warning at once, and keep it for the summary."""
@@ -157,15 +151,20 @@ class TestRun:
         results = [self._pytest([*python, "-S"], tests, variables, log) for tests in OLDEST_NUMBA_TESTS]
         return all(results)
 
-    def _test_in_blender(self, blender: blenders.Blender) -> bool:
+    def _test_in_blender(self, blender: blenders.Blender, log: IO[str] | None = None) -> bool:
         starting = ["-b", "--python-exit-code", "1", "-P", RUN_IN_BLENDER]
-        return self._test_headless(blender, starting, runs_all=blender == self._blenders[-1])
+        return self._test_headless(blender, starting, log, runs_all=blender == self._blenders[-1])
 
     def _test_in_official(self, build: OfficialBuild) -> bool:
-        return self._test_headless(build, [RUN_IN_BLENDER], runs_all=True)
+        return self._test_headless(build, [RUN_IN_BLENDER], None, runs_all=True)
 
     def _test_headless(
-        self, blender: blenders.Blender | OfficialBuild, starting: list[str], *, runs_all: bool
+        self,
+        blender: blenders.Blender | OfficialBuild,
+        starting: list[str],
+        log: IO[str] | None,
+        *,
+        runs_all: bool,
     ) -> bool:
         """Run pytest inside a Blender. Without `runs_all`, leave out what is alike in every Blender."""
         packages = environments.package_folder("pytest", python_version=OLDEST_PYTHON)
@@ -182,6 +181,7 @@ class TestRun:
             profile=profiles.prepare(blender),
             variables={"KARST_PYTEST_PACKAGES": str(packages)},
             folder=CLONE,
+            log=log,
         )
         return self._has_passed(status)
 
@@ -214,12 +214,23 @@ class TestRun:
         return status == 0 or (status == PYTEST_FOUND_NO_TESTS and bool(self.pytest_arguments))
 
 
-def _wait_and_show_log(tests: Future[bool], log: IO[str]) -> bool:
-    """Wait for tests that run in the background, print their log, and return whether they passed."""
-    passed = tests.result()
-    log.seek(0)
-    print(log.read(), flush=True)
-    return passed
+def _run_timed(title: str, action: Callable[[], bool], errors: IO[str]) -> StepResult:
+    """Run and time one step. If it cannot be set up, it fails, and the reason goes to `errors`."""
+    start = time.monotonic()
+    try:
+        passed = action()
+    except (SetupError, subprocess.CalledProcessError) as error:
+        print(explain(error), file=errors)
+        passed = False
+    return StepResult(title, passed, time.monotonic() - start)
+
+
+def _run_logged(title: str, tests: Callable[[IO[str]], bool]) -> tuple[StepResult, str]:
+    """Run tests that write to a log, and return their result and what they wrote."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        result = _run_timed(title, partial(tests, log), log)
+        log.seek(0)
+        return result, log.read()
 
 
 def _checks_python() -> Path:

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import debian
 import environments
@@ -111,10 +111,12 @@ class OfficialBuild:
         profile: Path,
         variables: Mapping[str, str] | None = None,
         folder: Path | None = None,
+        log: IO[str] | None = None,
     ) -> int:
         """Run a script with Karst enabled, and return its exit status."""
         command, environment = self._invocation(profile, TOOLS / "in_official.py", script, *arguments)
-        return subprocess.call(command, env={**environment, **(variables or {})}, cwd=folder)
+        all_variables = {**environment, **(variables or {})}
+        return subprocess.call(command, env=all_variables, cwd=folder, stdout=log, stderr=log)
 
     def install(self, archive: Path, profile: Path) -> None:
         """Install Karst's zip in a profile."""

@@ -26,7 +26,7 @@ OVERRUN = 0.001  # s past its deadline by which a `Pace` plans to be done
 BATCH = 2048  # points in one job of `in_batches`; their working arrays then stay in the processor's cache
 LEAST_BATCH = 512  # points: fewer are not worth a thread
 
-FEW_BATCHES = 2
+FEW_BATCHES = 2  # so many are not worth sorting by place
 # Each byte, with a 0 put in after each of its bits.
 _SPREAD_BITS = np.array([int(f"{byte:b}", 4) for byte in range(256)], np.uint16)
 
@@ -181,22 +181,23 @@ def clear_caches() -> None:
         clear()
 
 
-def in_batches(work: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
-    """Apply a function of an array of points to parallel batches of them, and join the results.
+def in_batches(work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """Apply a function of an array to parallel batches of its rows, and join the results."""
+    if len(rows) <= LEAST_BATCH:
+        return work(rows)
+    size = min(max(math.ceil(len(rows) / THREADS), LEAST_BATCH), BATCH)
+    return np.concatenate(run(work, [rows[start : start + size] for start in range(0, len(rows), size)]))
 
-    Many points are batched by their x and y, since a generator keeps only so much land at a time.
+
+def in_batches_by_place(work: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
+    """Do as `in_batches`, with points that are near one another in x and y in the same batch.
+
+    A generator keeps only so much land at a time, so scattered points would make it again and again.
     """
-    if len(points) <= LEAST_BATCH:
-        return work(points)
-    size = min(max(math.ceil(len(points) / THREADS), LEAST_BATCH), BATCH)
     if len(points) <= FEW_BATCHES * BATCH:
-        return np.concatenate(
-            run(work, [points[start : start + size] for start in range(0, len(points), size)])
-        )
+        return in_batches(work, points)
     order = _along_z_curve(points)
-    results = np.concatenate(
-        run(lambda start: work(points[order[start : start + size]]), range(0, len(points), size))
-    )
+    results = in_batches(lambda rows: work(points[rows]), order)
     in_own_order = np.empty_like(results)
     in_own_order[order] = results
     return in_own_order

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..basics.limits import TRUNCATION
 from ..basics.noise import Axes
-from ..basics.workers import in_batches
+from ..basics.workers import in_batches_by_place
 from ..generators.generator import Generator, Survey
 from ..generators.relief import Relief
 from ..generators.surface import Surface
@@ -100,7 +100,7 @@ class Field:
         It may lack the relief that a `voxel` of that many metres cannot show.
         """
         land = self.land.seen_from_afar(voxel)
-        return in_batches(lambda part: land.relief(*_axes(part)).height, xy)
+        return in_batches_by_place(lambda part: land.relief(*_axes(part)).height, xy)
 
     def top(self, xy: np.ndarray) -> np.ndarray:
         """Return a height above all rock at each (n, 2) point."""
@@ -110,7 +110,7 @@ class Field:
             relief = self.land.relief(*_axes(part))
             return relief.height + relief.cliff * bounds.crag_height
 
-        tops = np.maximum(in_batches(generated_top, xy), self.sculpt.top(xy))
+        tops = np.maximum(in_batches_by_place(generated_top, xy), self.sculpt.top(xy))
         for near, rows in self.stack.reaching(xy, 0.0):
             if near.shape.adds:
                 shape_top = near.high[2] + near.shape.blend
@@ -156,7 +156,7 @@ class Field:
             x, y, _ = _axes(part)
             return self.surveyed_density(part, self.survey(x, y))
 
-        return in_batches(sample, points)
+        return in_batches_by_place(sample, points)
 
     def surveyed_density(self, points: np.ndarray, survey: Survey) -> np.ndarray:
         """Return the density at (n, 3) points from the survey of their x and y, which is most of the work."""

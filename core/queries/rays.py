@@ -8,7 +8,7 @@ import numpy as np
 
 from ..basics import workers
 from ..basics.limits import MAX_HEIGHT, TRUNCATION
-from ..basics.workers import BATCH, in_batches
+from ..basics.workers import BATCH, in_batches_by_place
 from ..field.field import Field
 from .block_ground import BlockGround, Solid
 
@@ -214,7 +214,7 @@ def ground_height(field: Solid, xy: np.ndarray, ceiling: np.ndarray | float = np
         top = np.minimum(field.top(part[:, :2]) + MIN_STEP, part[:, 2])
         return top - _trace(field, np.column_stack([part[:, :2], top]), down, 2 * MAX_HEIGHT, 1.0)
 
-    return in_batches(trace_down, np.column_stack([xy, np.broadcast_to(ceiling, len(xy))]))
+    return in_batches_by_place(trace_down, np.column_stack([xy, np.broadcast_to(ceiling, len(xy))]))
 
 
 def topmost_height(solid: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.ndarray:
@@ -237,7 +237,7 @@ def topmost_height(solid: Solid, xy: np.ndarray, ceiling: float = np.inf) -> np.
         return found
 
     # The rays of all batches go together, since a few cost as much as many.
-    found = in_batches(find, xy)
+    found = in_batches_by_place(find, xy)
     heights, needs_ray = found[:, 0], found[:, 1] == 0
     if needs_ray.any():
         heights[needs_ray] = ground_height(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..basics.workers import in_batches
+from ..basics.workers import in_batches_by_place
 from ..field.field import Field
 from ..mesh.grid import CHUNK
 from .flooding import Flooding
@@ -21,7 +21,7 @@ def water_height(field: Field, points: np.ndarray, sea_level: float, voxel: floa
     if not len(points):
         return np.empty(0)
     xy = points[:, :2]
-    levels = np.fmax(in_batches(generated, xy).astype(np.float64), sea_level)
+    levels = np.fmax(in_batches_by_place(generated, xy).astype(np.float64), sea_level)
     for river in river_layers(near.shape for near in field.stack.over(xy[:, 0], xy[:, 1], 0.0)):
         level, depth = river.water(xy, 0.0)
         levels = np.fmax(levels, np.where(depth > 0, level, np.nan))

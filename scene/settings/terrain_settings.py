@@ -14,8 +14,7 @@ from bpy.props import (
 )
 
 from ...core.basics.limits import FINEST_SCULPT, VOXEL_SIZES
-from ...core.generators.v1 import settings as v1
-from ...core.landform import RANGES, read_landform
+from ...core.landform import DEFAULTS, RANGES, read_landform
 from ...core.mesh.styles import STYLES
 from ...core.shading import daylight
 from ...core.shading.materials import NO_WATER, Climate
@@ -62,12 +61,9 @@ def _can_be_box(_settings: Any, obj: bpy.types.Object) -> bool:
 
 
 def _landform_length(key: str, name: str, description: str) -> Any:
-    """Return the property for a length of the landform, with its range and a default.
-
-    A file does not store a setting that was never set, so the defaults must stay those of generator 1.
-    """
+    """Return the property for a length of the landform, with its range and its default."""
     low, high = RANGES[key]
-    return length(name, description, low, high, getattr(v1.LANDFORMS["alpine"], key))
+    return length(name, description, low, high, getattr(DEFAULTS, key))
 
 
 def _climate_share(key: str, description: str) -> Any:

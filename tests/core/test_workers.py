@@ -91,3 +91,11 @@ def test_two_threads_compute_a_lazy_value_at_once_and_each_instance_only_once():
         first = list(pool.map(lambda block: block.samples, blocks))
     assert sorted(first) == [[0], [1]]
     assert all(block.samples is values for block, values in zip(blocks, first, strict=True))
+
+
+@pytest.mark.parametrize("count", [0, 1, workers.LEAST_BATCH + 1, 5 * workers.BATCH + 7])
+def test_batches_give_each_row_its_own_result_whatever_the_rows_are(count):
+    points = np.random.default_rng(count).uniform(-1e4, 1e4, (count, 3))
+    for in_batches in (workers.in_batches, workers.in_batches_by_place):
+        assert np.array_equal(in_batches(np.negative, points), -points)
+    assert np.array_equal(workers.in_batches(np.negative, np.arange(count)), -np.arange(count))
