@@ -47,6 +47,15 @@ PLANTS: dict[str, Values] = {
         "lean": 1.0,
         "min_scale": 1.0,
     },
+    "reeds": {
+        "spacing": 0.9,
+        "distance": 60.0,
+        "materials": ["grass", "soil", "sand", "gravel", "clay"],
+        "max_slope": math.radians(32),
+        "min_scale": 0.65,
+        "max_scale": 1.2,
+        "waterside": True,
+    },
     "boulder": {
         "spacing": 14.0,
         "distance": 300.0,
@@ -90,7 +99,7 @@ def _make_preset(
 
 
 _GRASS_AND_FLOWERS = [stock_plant("grass"), stock_plant("flowers")]
-_MEADOW = [*_GRASS_AND_FLOWERS, stock_plant("boulder")]
+_MEADOW = [*_GRASS_AND_FLOWERS, stock_plant("boulder"), stock_plant("reeds")]
 _SCRUB_MATERIALS = ["soil", "sand", "gravel", "grass", "clay"]
 
 PRESETS = {
@@ -113,6 +122,7 @@ PRESETS = {
             stock_plant("bush"),
             *_GRASS_AND_FLOWERS,
             stock_plant("boulder", spacing=40.0),
+            stock_plant("reeds"),
         ],
         woods=0.38,
         clouds=0.48,
@@ -134,6 +144,7 @@ PRESETS = {
             ),
             stock_plant("grass", spacing=1.3),
             stock_plant("boulder", spacing=7.0, distance=450.0, materials=["gravel", "rock"], max_scale=3.0),
+            stock_plant("reeds"),
         ],
         greenery=0.33,
         moss=0.0,

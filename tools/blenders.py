@@ -99,7 +99,7 @@ class Blender:
         folder: Path | None = None,
         log: IO[str] | None = None,
     ) -> int:
-        """Run Blender on this terminal or into a log, and return its exit status as a shell would report it."""
+        """Run Blender on this terminal or into a log, and return its exit status as a shell reports it."""
         with self.invocation(arguments, profile, window=window) as (command, environment):
             all_variables = {**environment, **(variables or {})}
             status = subprocess.call(command, env=all_variables, cwd=folder, stdout=log, stderr=log)

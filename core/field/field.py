@@ -82,12 +82,15 @@ class Field:
             paint = paint * (1 - shares.sum(axis=1, keepdims=True)) + shares
         return paint
 
-    def plants_at(self, points: np.ndarray) -> np.ndarray:
-        """Return the density of plants at (n, 3) points, as an (n, 1) array. Unedited ground has 1."""
+    def plants_at(self, points: np.ndarray, *, is_waterside: bool = False) -> np.ndarray:
+        """Return the density of plants at (n, 3) points, as an (n, 1) array. Unedited ground has 1.
+
+        A river layer clears its banks, unless the plants are waterside ones.
+        """
         density = 1 + brick_sampling.paint_at(self.sculpt, points, ("plants",))
         for near, rows in self.stack.reaching(points, 0.0):
-            is_cleared = near.shape.clears_plants(points[rows])
-            density[rows[is_cleared]] = 0
+            if not (is_waterside and near.shape.is_river):
+                density[rows[near.shape.clears_plants(points[rows])]] = 0
         return density
 
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:

@@ -45,11 +45,25 @@ class Land:
 
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
         """Return the relief at the points (x[i], y[i]), before overhangs, caves and sculpting."""
-        relief = self.generator.relief(x, y)
+        relief = self._generated_relief(x, y)
         for layer in self.maps.near(x, y):
             layer.apply(x, y, relief)
         for erosion in self.erosions:
             erosion.add(x, y, relief)
+        return relief
+
+    def _uncovered(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return the rows of the points at which no whole map has replaced the generated land."""
+        return np.flatnonzero(~np.any([layer.covers(x, y) for layer in self.whole_maps], axis=0))
+
+    def _generated_relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
+        """Return the generator's relief, or level ground where a whole map will replace it."""
+        if not self.whole_maps:
+            return self.generator.relief(x, y)
+        relief, rows = Relief.level(len(x)), self._uncovered(x, y)
+        if len(rows):
+            for values, generated in zip(relief, self.generator.relief(x[rows], y[rows]), strict=True):
+                values[rows] = generated
         return relief
 
     def water(
@@ -59,6 +73,8 @@ class Land:
 
         Both are NaN away from it, and for a river that is too narrow.
         """
+        if self.whole_maps and not len(self._uncovered(x, y)):
+            return None
         if (levels := self.generator.water_levels(x, y, least_half_width)) is None:
             return None
         rows = np.flatnonzero(~np.isnan(levels))

@@ -3,6 +3,9 @@
 A tunnel is a tube. The others are earthworks, which have a cross-section, or profile. A point is tested
 against the profile at each of its feet. A foot is a place where, seen from above, the curve is nearer to the
 point than just before and after. So a road is level across at any gradient, and both legs of a hairpin count.
+
+On a bend, the feet of all the points in a wedge are the same corner, so a steep curve's banks have steps.
+A mitred curve has none: its segments meet along the lines that halve its corners, as in a picture frame.
 """
 
 from collections.abc import Sequence
@@ -32,6 +35,7 @@ FOOTING = 16.0  # m under the generated ground that banks fill
 HEADROOM = 64.0  # m over the generated ground that banks cut
 VERGE = 3.5  # m beside a road or a river where nothing grows
 FAR_OUTSIDE = -1e9  # m: the depth of a point within a solid that is not there
+SHARPEST_MITRE = 0.6  # the cosine of the sharpest turn that is mitred
 _STEEPEST_TAPER = 0.99  # the most that a tube's radius counts as growing in a metre; 1 would divide by zero
 _FOOT_SLACK = 1e-9  # keeps rounding from losing a foot that lies on the end of a segment
 _CENTRE_BIAS = 1e-3  # of feet that are equally near, it picks the one with the nearest centre line
@@ -42,7 +46,9 @@ class Track(NamedTuple):
     """A curve as n straight segments, in m runs of neighbours that share a box."""
 
     ends: np.ndarray  # (n, 2, 4): x, y, z and radius at each segment's start and end
-    before: np.ndarray  # (n, 2): the x and y from start to end of the segment before, or zero without one
+    before: np.ndarray  # (n, 2): the x and y of the heading at the end of the segment before, or else zero
+    # (n, 2, 2): the heading at each one's start and end. Along the segment, it measures the segment's length.
+    headings: np.ndarray
     is_last: np.ndarray  # (n,): whether it ends an open line
     runs: np.ndarray  # (m + 1,): the first segment of each run, and then n
     boxes: np.ndarray  # (m, 2, 3)
@@ -70,19 +76,35 @@ class Banks(NamedTuple):
     radius: np.ndarray
 
 
-def _segments(line: np.ndarray, kind: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cut one line into short segments, and return their `ends`, `before` and `is_last` for a `Track`."""
+def _segments(line: np.ndarray, kind: int, is_mitred: bool) -> tuple[np.ndarray, ...]:
+    """Cut one line into short segments, and return the first four fields of their `Track`."""
     is_loop = np.array_equal(line[0], line[-1])
     axes = 3 if kind == TUNNEL else 2  # only a tunnel can run straight up
     gaps = np.linalg.norm(np.diff(line[:, :axes], axis=0), axis=1)
     line = _subdivided(line[np.append(True, gaps > SHORTEST_SEGMENT)])
     ends = np.stack([line[:-1], line[1:]], axis=1)
-    before = np.roll(ends[:, 1, :2] - ends[:, 0, :2], 1, axis=0)
+    runs = ends[:, 1, :2] - ends[:, 0, :2]
+    headings = _mitred_headings(runs, is_loop) if is_mitred else np.stack([runs, runs], axis=1)
+    before = np.roll(headings[:, 1], 1, axis=0)
     is_last = np.zeros(len(line) - 1, bool)
     if not is_loop:
         before[:1] = 0
         is_last[-1:] = True
-    return ends, before, is_last
+    return ends, before, headings, is_last
+
+
+def _mitred_headings(runs: np.ndarray, is_loop: bool) -> np.ndarray:
+    """Return the `headings` of a line's segments, turned halfway to the next at each gentle corner."""
+    lengths = np.linalg.norm(runs, axis=1, keepdims=True)
+    own = runs / lengths
+    headings = []
+    for shift, end in ((1, slice(0, 1)), (-1, slice(-1, None))):
+        other = np.roll(own, shift, axis=0)
+        if not is_loop:
+            other[end] = own[end]
+        halfway = own + np.where((own * other).sum(axis=1, keepdims=True) > SHARPEST_MITRE, other, 0.0)
+        headings.append(halfway * lengths / (halfway * own).sum(axis=1, keepdims=True))
+    return np.stack(headings, axis=1)
 
 
 def _subdivided(line: np.ndarray) -> np.ndarray:
@@ -97,12 +119,12 @@ def _subdivided(line: np.ndarray) -> np.ndarray:
     return np.column_stack([np.interp(places, old_indices, column) for column in line.T])
 
 
-def _make_track(lines: Sequence[np.ndarray], kind: int, margin: float) -> Track:
+def _make_track(lines: Sequence[np.ndarray], kind: int, margin: float, *, is_mitred: bool = False) -> Track:
     """Make the track of some lines. Its boxes reach `margin` past the radius, and for a tunnel also in z."""
-    parts = [_segments(line, kind) for line in lines if len(line) > 1]
-    if not any(len(ends) for ends, _, _ in parts):
+    parts = [_segments(line, kind, is_mitred) for line in lines if len(line) > 1]
+    if not any(len(ends) for ends, *_ in parts):
         raise KarstError("it has no length")
-    ends, before, is_last = map(np.concatenate, zip(*parts, strict=True))
+    ends, before, headings, is_last = map(np.concatenate, zip(*parts, strict=True))
     if len(ends) > MAX_CURVE_SEGMENTS:
         raise KarstError("it is too long")
     # A short step counts as longer, which limits a run's segments. A long leap always begins a new run.
@@ -114,11 +136,18 @@ def _make_track(lines: Sequence[np.ndarray], kind: int, margin: float) -> Track:
     lows = (centres - reach).min(axis=1)
     highs = (centres + reach).max(axis=1)
     boxes = np.stack([np.minimum.reduceat(lows, runs), np.maximum.reduceat(highs, runs)], axis=1)
-    return Track(ends, before, is_last, np.append(runs, len(ends)), boxes)
+    return Track(ends, before, headings, is_last, np.append(runs, len(ends)), boxes)
 
 
 def curve_shape(
-    lines: Sequence[np.ndarray], kind: int, *, blend: float, material: int | None, bank: float, depth: float
+    lines: Sequence[np.ndarray],
+    kind: int,
+    *,
+    blend: float,
+    material: int | None,
+    bank: float,
+    depth: float,
+    is_mitred: bool = False,
 ) -> Shape:
     """Make a tunnel, ridge, road or river along some lines, which are (n, 4): x, y, z and radius.
 
@@ -127,7 +156,7 @@ def curve_shape(
     if kind == TUNNEL:
         track = _make_track(lines, kind, blend)
         return Tunnel(track.boxes, adds=False, blend=blend, material=material, track=track)
-    track = _make_track(lines, kind, bank + blend + LEVEE)
+    track = _make_track(lines, kind, bank + blend + LEVEE, is_mitred=is_mitred)
     profile = Profile(kind, float(bank), float(depth), least_half_width=0.0)
     return Earthwork(track.boxes, adds=True, blend=blend, material=material, track=track, profile=profile)
 
@@ -160,6 +189,10 @@ class Earthwork(Shape):
 
     is_upright = True
 
+    @property
+    def is_river(self) -> bool:
+        return self.profile.kind == RIVER
+
     def banks(self, points: np.ndarray, sampling: Sampling) -> Banks:
         """Measure (n, 3) points against the earthwork. A point whose z is NaN is judged from above."""
         runs = _runs_near(self.track, points, sampling.margin)
@@ -190,7 +223,7 @@ class Earthwork(Shape):
             near = 0.6 + least_half_width / 2
             far = 1.5 + least_half_width + self.blend / 2
             return ramp(far, near, abs(banks.fill).astype(np.float32))
-        bed_depth = self.profile.depth * banks.radius if self.profile.kind == RIVER else 0.0
+        bed_depth = self.profile.depth * banks.radius if self.is_river else 0.0
         is_at_its_level = abs(points[:, 2] - banks.level) < DECK + least_half_width + bed_depth
         shares = ramp(0.7, -0.3, banks.aside.astype(np.float32))  # it fades out across the edge
         shares[~is_at_its_level] = 0
@@ -327,13 +360,16 @@ def _measure_banks(
                 y = points[i, 1] - ends[segment, 0, 1]
                 dx = ends[segment, 1, 0] - ends[segment, 0, 0]
                 dy = ends[segment, 1, 1] - ends[segment, 0, 1]
-                along = x * dx + y * dy
-                squared_length = dx * dx + dy * dy
+                start_x, start_y = track.headings[segment, 0, 0], track.headings[segment, 0, 1]
+                end_x, end_y = track.headings[segment, 1, 0], track.headings[segment, 1, 1]
+                # How far the point is past the start, and how far apart the ends are there, times the length.
+                along = x * start_x + y * start_y
+                span = dx * end_x + dy * end_y + x * (start_x - end_x) + y * (start_y - end_y)
                 if along < 0 and x * track.before[segment, 0] + y * track.before[segment, 1] < -_FOOT_SLACK:
                     continue  # the foot is on an earlier segment
-                if along > squared_length + _FOOT_SLACK and not track.is_last[segment]:
+                if along > span + _FOOT_SLACK and not track.is_last[segment]:
                     continue  # the foot is on a later segment
-                share = min(max(along / squared_length, 0.0), 1.0)
+                share = min(max(along / max(span, _FOOT_SLACK), 0.0), 1.0)
                 away = np.sqrt((x - share * dx) ** 2 + (y - share * dy) ** 2)
                 start_radius = ends[segment, 0, 3]
                 widening = ends[segment, 1, 3] - start_radius
@@ -345,7 +381,9 @@ def _measure_banks(
                 level = ends[segment, 0, 2] + share * climb
                 rise = 0.0 if np.isnan(points[i, 2]) else points[i, 2] - level
                 # The cosine of the gradient scales the depths, so that no distance is overstated.
-                cosine = np.sqrt(squared_length / (squared_length + climb * climb))
+                squared_length = dx * dx + dy * dy
+                squared_run = squared_length * min(max(span / squared_length, 0.25), 1.0) ** 2
+                cosine = np.sqrt(squared_run / (squared_run + climb * climb))
                 for column, inside in enumerate(_depths_in_profile(profile, rise, away, radius)):
                     out[i, column] = max(out[i, column], inside * cosine)
                 # This squared distance only ranks the feet.

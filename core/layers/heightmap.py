@@ -17,6 +17,7 @@ from ..heightmaps.reading import check_rise
 WHOLE, ADDED, REPLACING = range(3)  # modes: a map of the whole terrain, and the two kinds of stamp
 FEW_MAPS = 4  # With fewer, it is quicker to apply them all than to pick the near ones.
 STENCIL_REACH = 8.0  # m round a stamp at which the surface still feels it
+_ON_EDGE = 1e-3  # m past an edge, where a whole map has not yet begun to fade
 _LEAST_FADE = 1e-3  # m, since distances are divided by a stamp's fade
 _WIDE_CELL = 4  # m. From this size on, the surface's own stencil sees the bends between cells.
 _VALUE, _SLOPE, _BEND = range(3)  # the parts of a `SplinePoint`
@@ -150,6 +151,11 @@ class MapLayer:
             reach = reach + np.inf
         reach = np.append(reach, MAX_HEIGHT)
         return np.array([-reach, reach]) + np.append(self.placing.middle, 0)
+
+    def covers(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return whether each point (x[i], y[i]) lies within the map's edges, or on them."""
+        offsets = np.column_stack([x, y]) - self.placing.middle
+        return (abs(offsets @ self.axes.T) < np.abs(self.placing.half_size) + _ON_EDGE).all(axis=1)
 
     def apply(self, x: np.ndarray, y: np.ndarray, relief: Relief) -> None:
         """Lay the map, in place, on the relief at the points (x[i], y[i])."""

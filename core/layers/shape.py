@@ -65,6 +65,11 @@ class Shape:
         far = near + min(0.5 + self.blend / 2, TRUNCATION - PAINT_DEPTH + self.blend)
         return ramp(far, near, abs(self.inside(points, far)).astype(np.float32))
 
+    @property
+    def is_river(self) -> bool:
+        """Whether it holds water."""
+        return False
+
     def clears_plants(self, points: np.ndarray) -> np.ndarray:
         """Return whether the shape keeps plants from growing at each (n, 3) point."""
         return np.zeros(len(points), bool)

@@ -239,6 +239,36 @@ def flowers(random: Random) -> Model:
     return Model(parts, parts)
 
 
+def _reed_stems(random: Random, count: int, half_width: float, leaves: int) -> tuple[np.ndarray, list[Part]]:
+    """Return the tips and the parts of some upright stems, each with so many long leaves."""
+    roots = random.normal(0, 0.3, (count, 3)) * (1, 1, 0) - UP * 0.15
+    stems = (UP + roots * (0.25, 0.25, 0) + random.normal(0, 0.05, (count, 3))) * random.uniform(
+        1.3, 2.2, (count, 1)
+    )
+    across = _headings(random.uniform(0, 2 * np.pi, count)) * half_width
+    tone = random.uniform(0.8, 1.3, count)
+    stalks = _loose_triangles(
+        "blades", [roots - across, roots + across, roots + stems], [tone, tone, 1.5 * tone]
+    )
+
+    starts = roots[:, None] + stems[:, None] * random.uniform(0.25, 0.85, (count, leaves, 1))
+    headings = _headings(random.uniform(0, 2 * np.pi, (count, leaves)))
+    ends = starts + 0.3 * headings + UP * random.uniform(0.1, 0.45, (count, leaves, 1))
+    corners = [starts - UP * 2 * half_width, starts + UP * 2 * half_width, ends]
+    return roots + stems, [stalks, _loose_triangles("blades", corners, [1.3 * tone[:, None]] * 3)]
+
+
+def reeds(random: Random) -> Model:
+    """Return a clump of reeds that is about 2 m tall, with brown plumes."""
+    tips, fine = _reed_stems(random, 55, 0.008, 5)
+    tips = tips[::2]
+    nod = random.normal((0.03, 0, 0), 0.02, tips.shape)
+    corners = [tips - UP * 0.12, tips + nod, tips + UP * 0.12 + nod * (0.2, 0.2, 0)]
+    plumes = _loose_triangles("bark", corners, [np.array(3.0)] * 3)
+    _, light = _reed_stems(random, 16, 0.022, 2)
+    return Model([*fine, plumes], light)
+
+
 def boulder(random: Random) -> Model:
     """Return a boulder that is about 2 m long: a ball that is cut by random planes, and made lumpy."""
     plane_normals = _unit(random.normal(size=(26, 3)))
@@ -259,5 +289,5 @@ def boulder(random: Random) -> Model:
 
 # Files and presets store these functions' names.
 MODELS: dict[str, Callable[[Random], Model]] = {
-    make.__name__: make for make in (pine, broadleaf, bush, grass, flowers, boulder)
+    make.__name__: make for make in (pine, broadleaf, bush, grass, flowers, reeds, boulder)
 }

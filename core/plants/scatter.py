@@ -14,11 +14,13 @@ import numpy as np
 from ..basics.jit import inline, kernel
 from ..basics.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.field import Field
+from ..generators.noises import Points
+from ..generators.relief import ramp
 from ..generators.surface import CREST, normals_of
 from ..mesh.mesh import Mesh
 from ..shading.materials import MATERIALS, NO_WATER, Climate
 from ..shading.points import DEPTH, MARKS, NORMAL, POSITION, SKY, Site, Values, sites_at, table_on_triangles
-from ..water.queries import water_height
+from ..water.queries import is_on_calm_shore, water_height
 from .species import TIERS, Species
 
 # A species whose distance is over this many metres is seen on several levels of detail, which must all agree.
@@ -29,6 +31,7 @@ FLOOD_VOXEL = 1.0  # m, of the grid on which dug ground is checked for water
 RIVER_BED = -0.74  # the sediment mark under which a generated river or lake begins
 # How far a grid's point may lie from the middle of its cell, in cells.
 JITTER_X, JITTER_Y = 0.4713, 0.4691
+BED_NOISE, BED_SIZE = 900, 60.0  # the purpose and the size in metres of the noise that places reed beds
 SEED_STRIDE = 7919  # a prime that spaces the terrains' seeds out, to make room for species and tiers
 
 # The columns of the rows that `_find_grid_points` writes. First come the barycentric weights of a triangle's
@@ -193,6 +196,18 @@ def _join_candidates(parts: Sequence[_Candidates]) -> _Candidates:
     return _Candidates(table, np.concatenate(reaches), np.concatenate(randoms))
 
 
+def _in_shore_beds(field: Field, climate: Climate, parts: Sequence[_Candidates]) -> list[_Candidates]:
+    """Return those of each mesh's candidates that stand in a bed along a calm shore."""
+    positions = np.concatenate([np.empty((0, 3)), *(part.table[:, POSITION] for part in parts)])
+    sizes = np.concatenate([np.empty(0), *(part.random[:, 0] for part in parts)])
+    x, y, _ = np.array(positions.T, order="C")
+    beds = ramp(-0.05, 0.2, Points(field.generator.seed, x, y).noise(BED_NOISE, BED_SIZE, 2))
+    is_kept = sizes < beds  # so that a bed runs out in small plants
+    is_kept[is_kept] = is_on_calm_shore(field, positions[is_kept], climate.water_level)
+    masks = np.split(is_kept, np.cumsum([len(part.reach) for part in parts]))
+    return [_Candidates(*(values[mask] for values in part)) for part, mask in zip(parts, masks, strict=False)]
+
+
 def _on_generated_surface(field: Field, table: np.ndarray, voxel_sizes: np.ndarray) -> np.ndarray:
     """Return a table with the generator's own height, slope and marks, which all levels of detail agree on.
 
@@ -236,7 +251,7 @@ def _is_habitable(species: Species, climate: Climate, judged: np.ndarray, on_mes
     is_habitable = judged[:, NORMAL][:, 2] >= least_normal_z
     is_habitable &= on_mesh[:, NORMAL][:, 2] > min(MIN_NORMAL_Z, least_normal_z)
     is_habitable &= sky >= species.min_sky
-    if not species.underwater:  # a place without any sky light counts as dry
+    if species.is_land_plant:  # a place without any sky light counts as dry
         is_habitable &= (on_mesh[:, POSITION][:, 2] > climate.water_level + SHORE) | (sky == 0)
         is_habitable &= (judged[:, MARKS][:, 1] > RIVER_BED) | (judged[:, DEPTH] > 1)
     return is_habitable
@@ -250,6 +265,8 @@ def scatter(
     Each of `grounds` is a mesh, its voxel size, and the densest tier that it needs.
     """
     by_mesh = [_find_candidates(mesh, field.generator.seed, species, tier) for mesh, _, tier in grounds]
+    if species.waterside:
+        by_mesh = _in_shore_beds(field, climate, by_mesh)
     counts = [len(each.reach) for each in by_mesh]
     if not sum(counts):
         return [_NO_PLANTS] * len(grounds)
@@ -260,10 +277,11 @@ def scatter(
         judged = _on_generated_surface(field, on_mesh, voxel_sizes)
 
     site = sites_at(judged, climate, species.materials)
-    chance = _chance_to_grow(species, site, field.plants_at(on_mesh[:, POSITION].copy())[:, 0])
+    density = field.plants_at(on_mesh[:, POSITION].copy(), is_waterside=species.waterside)[:, 0]
+    chance = _chance_to_grow(species, site, density)
     variation, luck = random[:, :3], random[:, 3]
     grows = (luck < chance) & _is_habitable(species, climate, judged, on_mesh)
-    if not species.underwater:
+    if species.is_land_plant:
         in_pits = np.flatnonzero(grows & (on_mesh[:, DEPTH] > SHORE) & (on_mesh[:, SKY] > 0))
         grows[in_pits] = np.isnan(water_height(field, on_mesh[in_pits, POSITION], NO_WATER, FLOOD_VOXEL))
     plants = Plants(

@@ -24,6 +24,12 @@ class Species(NamedTuple):
     max_scale: float = 1.3
     lean: float = 0.0  # from 0, upright, to 1, along the ground's normal
     underwater: bool = False
+    waterside: bool = False  # only in beds along the shores of slow water
+
+    @property
+    def is_land_plant(self) -> bool:
+        """Whether it keeps out of all water."""
+        return not (self.underwater or self.waterside)
 
     def cell_size(self, tier: int) -> float:
         """Return the metres between the plants of one tier. All tiers together have the species' spacing."""

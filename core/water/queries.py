@@ -10,23 +10,53 @@ from ..mesh.grid import CHUNK
 from .flooding import Flooding
 from .sloping import river_layers
 
+SHALLOWS = 0.55  # m: the deepest water that counts as a shore
+WET_BANK = 0.35  # m over the water: the highest ground that does
+CALM_SLOPE = 0.025  # the steepest water that counts as slow
+
 
 def water_height(field: Field, points: np.ndarray, sea_level: float, voxel: float) -> np.ndarray:
     """Return the level of the highest water over some (n, 3) points of the topmost ground, or else NaN."""
+    if not len(points):
+        return np.empty(0)
+    levels = np.fmax(
+        _open_levels(field, points[:, :2], sea_level, 0.0), _flood_levels(field, points, sea_level, voxel)
+    )
+    return np.where(levels > points[:, 2], levels, np.nan)
+
+
+def is_on_calm_shore(field: Field, points: np.ndarray, sea_level: float) -> np.ndarray:
+    """Return whether each of some (n, 3) points lies in the shallows or on the wet bank of slow water."""
+    is_on_shore = np.zeros(len(points), bool)
+    if not len(points):
+        return is_on_shore
+    levels = _open_levels(field, points[:, :2], sea_level, WET_BANK)
+    depths = levels - points[:, 2]
+    rows = np.flatnonzero((depths > -WET_BANK) & (depths < SHALLOWS))
+    if len(rows):
+        along_x, along_y = (
+            _open_levels(field, points[rows, :2] + metre, sea_level, WET_BANK + 1) - levels[rows]
+            for metre in np.eye(2)
+        )
+        is_on_shore[rows] = np.hypot(along_x, along_y) < CALM_SLOPE
+    return is_on_shore
+
+
+def _open_levels(field: Field, xy: np.ndarray, sea_level: float, bank: float) -> np.ndarray:
+    """Return the highest level of the sea, a river or a lake at (n, 2) points.
+
+    A river or a lake also counts on its banks, up to `bank` metres over its level.
+    """
 
     def generated(part: np.ndarray) -> np.ndarray:
         water = field.land.water(*np.array(part.T, np.float64, order="C"))
-        return np.where(water[1] > 0, water[0], np.nan) if water else np.full(len(part), np.nan)
+        return np.where(water[1] > -bank, water[0], np.nan) if water else np.full(len(part), np.nan)
 
-    if not len(points):
-        return np.empty(0)
-    xy = points[:, :2]
     levels = np.fmax(in_batches_by_place(generated, xy).astype(np.float64), sea_level)
     for river in river_layers(near.shape for near in field.stack.over(xy[:, 0], xy[:, 1], 0.0)):
         level, depth = river.water(xy, 0.0)
-        levels = np.fmax(levels, np.where(depth > 0, level, np.nan))
-    levels = np.fmax(levels, _flood_levels(field, points, sea_level, voxel))
-    return np.where(levels > points[:, 2], levels, np.nan)
+        levels = np.fmax(levels, np.where(depth > -bank, level, np.nan))
+    return levels
 
 
 def _flood_levels(field: Field, points: np.ndarray, sea_level: float, voxel: float) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from ..basics.jit import helper, kernel
 from ..basics.scalars import f32, smoothstep
 from ..field.field import Field
-from ..layers.curve_shapes import RIVER, Earthwork
+from ..layers.curve_shapes import Earthwork
 from ..layers.shape import Shape
 from ..mesh.grid import CHUNK
 from ..mesh.mesh import Light, Mesh
@@ -29,7 +29,7 @@ class SlopingWater(NamedTuple):
 
 def river_layers(shapes: Iterable[Shape]) -> list[Earthwork]:
     """Return the rivers among some shapes."""
-    return [shape for shape in shapes if isinstance(shape, Earthwork) and shape.profile.kind == RIVER]
+    return [shape for shape in shapes if isinstance(shape, Earthwork) and shape.is_river]
 
 
 def waters_over(

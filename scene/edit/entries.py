@@ -35,7 +35,7 @@ def add(terrain: bpy.types.Object, kind: str, name: str, **values: Any) -> int:
         entry = settings.stack.add()
         properties.store_defaults(entry)
         settings.last_layer_number += 1
-        values = {"kind": kind, "name": name, "number": settings.last_layer_number, **values}
+        values = {"kind": kind, "name": name, "number": settings.last_layer_number, "mitred": True, **values}
         for setting, value in values.items():
             setattr(entry, setting, value)
         index = sum(other.tier <= entry.tier for other in settings.stack) - 1  # the sum counts the entry too

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
 
 from ...core.basics.limits import MAP_SIZES, MAX_BANK, MAX_BLEND, MAX_HEIGHT, TALUS_ANGLES
 from ..session import watch
@@ -89,6 +89,8 @@ class KarstStackEntry(bpy.types.PropertyGroup):
         update=_changed,
     )
     depth: factor("Depth", "Depth of the bed, as a share of the radius", 0.05, 1.0, 0.4, update=_changed)
+    # Whether a river's banks are smooth on steep bends. The rivers of format 1 keep their steps.
+    mitred: BoolProperty(options={"HIDDEN"}, update=_changed)
 
     # For a heightmap stamp.
     stamp_mode: _choice("Mode", "What the heightmap does to the ground", _items(STAMP_MODES))

@@ -83,6 +83,11 @@ class KarstPlant(bpy.types.PropertyGroup):
         _DEFAULT.lean,
     )
     underwater: toggle("Under Water", "Let the plant grow under water too", default=_DEFAULT.underwater)
+    waterside: toggle(
+        "Only on Shores",
+        "Grow only in beds, in the shallows and on the wet banks of lakes and slow rivers",
+        default=_DEFAULT.waterside,
+    )
 
     @property
     def species(self) -> Species:

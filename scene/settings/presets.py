@@ -190,6 +190,8 @@ def update_generator(terrain: bpy.types.Object) -> None:
     has_map = any(entry.kind == "map" for entry in settings.stack)
     with properties.batched_changes(terrain):
         settings.generator_version = max(VERSIONS)
+        for entry in settings.stack:
+            entry.mitred = True
         if has_valleys and not has_map:
             settings.river_width = PRESETS.get(settings.preset, PRESETS["alpine"]).values["river_width"]
             # One level for all water would drown the valley downstream of the origin.

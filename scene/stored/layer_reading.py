@@ -197,6 +197,8 @@ class _Reader:
                 return _Result((), str(error), "")
             content_id = content.stamp
             settings = entry.mode, entry.blend, entry.material, entry.radius, entry.bank, entry.depth
+            if _is_mitred(entry):  # left out otherwise, so that bakes of format 1 stay current
+                settings += ("mitred",)
         inputs = content_id, settings, matrix.tobytes()
         if (earlier := self.results.get(entry.number)) and earlier.inputs == inputs:
             return earlier
@@ -243,6 +245,7 @@ class _Reader:
                 material=material,
                 bank=entry.bank,
                 depth=entry.depth,
+                is_mitred=_is_mitred(entry),
             )
         elif entry.mode in {"road", "river"}:
             raise KarstError(f"it is no curve, which a {entry.mode} needs")
@@ -258,6 +261,11 @@ class _Reader:
             )
         _check_extent(shape)
         return shape
+
+
+def _is_mitred(entry: Any) -> bool:
+    """Return whether a curve's corners are mitred. A road's are not, since it must be level across."""
+    return entry.mitred and entry.mode == "river"
 
 
 def _hidden_objects(

@@ -1,7 +1,9 @@
 """Generator 2's land drains, its rivers lie in their beds, and any point gives the same bits in any order."""
 
 import heapq
+from dataclasses import replace
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from karst.core.generators.v2 import banks
 from karst.core.generators.v2.drainage import grids, network, valleys
 from karst.core.generators.v2.drainage.reaches import LEAST_RIVER
 from karst.core.generators.v2.settings import LANDFORMS
+from karst.core.layers.heightmap import Heights, MapLayer, Maps
 from karst.core.queries import rays
 from karst.core.water import queries
 
@@ -234,3 +237,16 @@ def test_no_ground_is_too_far_from_a_stream_for_a_wall_to_reach_it():
     is_near[(found["y"] + 10).astype(int).clip(0, 419), (found["x"] + 10).astype(int).clip(0, 419)] = True
     shifts = [(x, y) for x in range(-5, 6) for y in range(-5, 6) if np.hypot(x, y) <= 5.5]
     assert np.any([np.roll(is_near, shift, (0, 1)) for shift in shifts], axis=0)[20:400, 20:400].all()
+
+
+def test_no_land_is_generated_under_a_whole_heightmap():
+    heights = Heights(np.random.default_rng(0).uniform(0, 1, (9, 9)).astype(np.float32))
+    layer = MapLayer.whole(heights, (4000.0, 2000.0), 0.0, 300.0, rotation=0.5)
+    field, xy = replace(land("alpine"), maps=Maps([layer])), grid(NEAR, 30, 150.0)
+    expected = field.generator.relief(*axes(xy))
+    layer.apply(*axes(xy), expected)
+    np.testing.assert_array_equal(field.relief(*axes(xy)), expected)
+    workers.clear_caches()
+    with mock.patch.object(network, "reaches_near", side_effect=AssertionError):
+        field.relief(*axes(grid(NEAR, 9, 150.0)))
+        assert field.land.water(*axes(grid(NEAR, 9, 150.0))) is None

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,10 @@ from karst.core.columns import Pipeline
 from karst.core.detail import plan
 from karst.core.detail.plan import ViewSettings
 from karst.core.detail.stream import Stream
+from karst.core.field.field import Field
+from karst.core.landform import LANDFORMS
+from karst.core.layers.curve_shapes import RIVER, curve_shape
+from karst.core.layers.shape_stack import ShapeStack
 from karst.core.plants.growth import Flora, Growth
 from karst.core.plants.models import MODELS
 from karst.core.plants.scatter import Plants, scatter
@@ -43,6 +48,32 @@ def settled(stream, growth, species, count=10**6):
 
 def stream_of(field, eye=(0.0, 0.0, 2.0)):
     return Stream(field, ViewSettings(1.0, 2, 400.0), plan.View(eye, (0.0, 1.0, 0.0)))
+
+
+def test_shore_plants_stand_in_beds_along_slow_water_and_nowhere_else():
+    reeds = ANYWHERE._replace(spacing=0.5, distance=60.0, waterside=True)
+
+    def along_river(fall):
+        line = np.array([(-99, 0, -1 + fall, 6), (99, 0, -1 - fall, 6)], float)
+        river = curve_shape([line], RIVER, blend=1, material=None, bank=12, depth=0.4, is_mitred=True)
+        return grown(replace(FLAT, stack=ShapeStack((river,))), reeds, half=96).positions
+
+    x, y, z = along_river(0).T
+    level = -1 - 0.15 * 0.4 * 6
+    assert level - 0.56 < z.min() < level < z.max() < level + 0.36
+    assert (abs(abs(y) - 5.3) < 1.2).all()
+    assert 0.15 < len(set(x // 4)) / 48 < 0.85
+    assert not len(along_river(9))
+    assert not len(grown(FLAT, reeds).positions)
+    assert len(grown(FLAT, reeds, half=96, climate=TEMPERATE._replace(water_level=0.2)).positions)
+
+
+def test_shore_plants_line_generated_water():
+    field = Field(LANDFORMS["hills"]._replace(seed=412))
+    plants = grown(field, ANYWHERE._replace(distance=60.0, waterside=True), half=128).positions
+    _, depths = field.land.water(*np.array(plants[:, :2].T, order="C"))
+    assert len(plants) > 50
+    assert (abs(depths) < 0.7).all()
 
 
 def test_spacing_sets_the_density_and_seeds_the_places():

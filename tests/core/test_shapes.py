@@ -98,6 +98,32 @@ def test_a_road_is_level_across_through_cuts_fills_and_a_hairpin():
         assert rays.ground_height(field, place[None])[0] == pytest.approx(expected, abs=0.06)
 
 
+def falling_bend(is_mitred):
+    """A river that falls by 30 m while it turns left round the origin, 30 m away."""
+    turns = np.linspace(0, 1, 13)
+    line = np.column_stack([30 * np.cos(turns), 30 * np.sin(turns), 50 - 30 * turns, np.full(13, 3)])
+    river = curve_shape([line], RIVER, blend=1, material=5, bank=24, depth=0.4, is_mitred=is_mitred)
+    return shaped(fields.FLAT, river)
+
+
+@pytest.mark.parametrize("radius", [21, 30, 39])
+def test_a_falling_river_has_no_steps_in_its_banks_unless_it_is_of_format_1(radius):
+    turns = np.linspace(0.15, 0.85, 200)
+    xy = radius * np.column_stack([np.cos(turns), np.sin(turns)])
+    mitred, released = (np.diff(rays.ground_height(falling_bend(each), xy)) for each in (True, False))
+    np.testing.assert_allclose(mitred, -30 * (turns[1] - turns[0]), rtol=0.1)
+    assert (np.ptp(released) > 0.05) == (radius != 30)
+
+
+def test_density_never_overstates_the_distance_to_a_mitred_bend():
+    random, field = np.random.default_rng(0), falling_bend(True)
+    turns, radii, z = random.uniform((0.2, 20, 10), (0.8, 45, 50), (20_000, 3)).T
+    points = np.column_stack([radii * np.cos(turns), radii * np.sin(turns), z])
+    here, ways = field.density(points), random.normal(size=(20_000, 3))
+    there = field.density(points + ways * (0.97 * abs(here) / np.linalg.norm(ways, axis=1))[:, None])
+    assert (here * there >= 0).all()
+
+
 def scene(seed):
     """All kinds, with wide blends, crossing one another and a stroke at a cave's mouth."""
     random, field = np.random.default_rng(seed), fields.alpine()
