@@ -12,7 +12,7 @@ from karst.core.basics import workers
 from karst.core.basics.jit import kernel
 from karst.core.field.field import Field
 from karst.core.generators.v2 import banks
-from karst.core.generators.v2.drainage import grids, network, valleys
+from karst.core.generators.v2.drainage import grids, network, pieces, valleys
 from karst.core.generators.v2.drainage.reaches import LEAST_RIVER
 from karst.core.generators.v2.settings import LANDFORMS
 from karst.core.layers.heightmap import Heights, MapLayer, Maps
@@ -57,7 +57,7 @@ def test_every_reach_falls_into_another_or_ends_in_a_lake(seed):
 
 @kernel
 def culled_valleys(some, cell, factors):
-    table = valleys.make_pieces(0, valleys.Section(0.8, 1.2, 1.0), some, (90.0, 90.0))
+    table = pieces.make_pieces(0, pieces.Section(0.8, 1.2, 1.0), (0.0, 0.0), some, (90.0, 90.0))
     return table, valleys.valley_heights(table, cell, factors)
 
 
@@ -66,19 +66,20 @@ def test_valleys_are_the_lowest_wall_of_all_pieces(cell):
     factors = np.random.default_rng(0).uniform(0.8, 1.2, (40, 40)).astype(np.float32)
     near = network.reaches_near(0, (90.0, 90.0, 90 + 40 * cell, 90 + 40 * cell), valleys.WIDEST)
     table, (heights, asides) = culled_valleys(near, cell, factors)
-    piece = valleys._Piece(*table.astype(np.float64))
+    piece = pieces.Piece(*table.astype(np.float64))
     x, y = ((grid((20.5, 20.5), 40, 1.0) * cell).T)[..., None] - np.array([piece.x, piece.y])[:, None]
     ahead = x * piece.heading_x + y * piece.heading_y
     along = ahead.clip(0, piece.length)
     distance = np.hypot(x - along * piece.heading_x, y - along * piece.heading_y)
     aside = (distance - piece.floor - along * piece.widening).clip(0)
     rise = np.hypot(aside, piece.foot) - piece.foot + valleys.FLOOR_SLOPE * distance
-    rise += valleys.STEP_SLOPE * (along - ahead).clip(0, piece.floor + piece.foot)
+    behind = (along - ahead).clip(0, piece.floor + piece.foot)
+    rise += valleys.STEP_SLOPE * behind
     rise += (aside - valleys.STEEPENS_FROM).clip(0) ** 2
     level = piece.z - along * piece.gradient
-    drop = distance * (valleys.BANK_SLOPE + valleys.BANK_CURVE * distance) + (ahead - along).clip(0)
-    bank = level + piece.bank - np.maximum(drop, 8 * distance - 4 * valleys.BANK_WIDTH)
-    walls = level + factors.reshape(-1, 1) * piece.wall * rise
+    drop = distance * (piece.bank_slope + piece.bank_curve * distance) + (ahead - along).clip(0)
+    bank = level - np.maximum(drop, valleys.BANK_PLUNGE * (distance - piece.bank_edge))
+    walls = level + behind * piece.gradient + factors.reshape(-1, 1) * piece.wall * rise
     np.testing.assert_allclose(heights.ravel(), np.maximum(walls.min(axis=1), bank.max(axis=1)), atol=1e-4)
     np.testing.assert_allclose(asides.ravel(), aside.min(axis=1).clip(0, valleys.OPEN), atol=1e-4)
 

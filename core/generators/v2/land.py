@@ -13,7 +13,6 @@ from ..v1 import settings as v1
 from ..v1.towers import add_sinkholes
 from . import banks, coast, plateau, slopes, towers
 from .drainage.grids import FINEST, TILE
-from .drainage.origin import find_origin
 from .drainage.sampling import Frame, Reading, read_land, widest_channel
 from .layout import Layout
 
@@ -30,7 +29,7 @@ class DrainedLand:
     @cached_property
     def frame(self) -> Frame:
         """Where the terrain lies in the land. Its origin is at height 0."""
-        frame = Frame(self.layout.cell, *find_origin(self.settings.seed, self.settings.cliff_height > 0), 0.0)
+        frame = Frame(self.layout.cell, *self.layout.shape.origin, 0.0)
         at_origin = read_land(self.layout.shape, frame, FINEST, np.zeros(1), np.zeros(1))
         return frame._replace(origin_z=float(at_origin.height[0]))
 

@@ -11,13 +11,14 @@ from ..v1.settings import Landform
 from .drainage.channels import Rivers
 from .drainage.grids import Shape
 from .drainage.gullies import Weathering
-from .drainage.valleys import Section
+from .drainage.origin import find_origin
+from .drainage.pieces import Section
 from .plateau import PLATEAU
 
-RELIEF = 6.5  # in the land's own units, from a large valley's floor to the peaks round it
-HILL_RISE = 2.6  # hill heights in that, since hills count from their middle
+RELIEF = 9.0  # in the land's own units, from a large valley's floor to the peaks round it
+HILL_RISE = 2.7  # hill heights in that, since hills count from their middle
 TOWER_RISE = 0.2  # and tower heights, for the plain that they stand on
-CLIFF_RISE = 4.0  # and at least so many cliff heights, since a coast needs land for the sea to drown
+CLIFF_RISE = 4.2  # and at least so many cliff heights, since a coast needs land for the sea to drown
 SMALLEST_CELL = 60.0  # m
 STEEPEST = 1.25  # the most that the land's own slopes are multiplied by
 WIDEST_RIVER = 0.3  # cells on each side of its middle
@@ -31,9 +32,9 @@ class _Kind(NamedTuple):
     cells: float  # drainage cells in its size or spacing
 
 
-_MOUNTAINS = _Kind(Section(wall=0.8, trough=1.2, floor=0.7), Weathering(1.0, 1.0, rounding=0.0), 12.0)
-_HILLS = _Kind(Section(wall=0.95, trough=0.12, floor=0.8), Weathering(0.2, 0.75, rounding=0.5), 8.0)
-_CANYONS = _Kind(Section(wall=1.15, trough=0.1, floor=0.55), Weathering(0.7, 0.9, rounding=0.6), 13.0)
+_MOUNTAINS = _Kind(Section(wall=0.82, trough=0.95, floor=0.7), Weathering(1.0, 1.0, rounding=0.0), 12.0)
+_HILLS = _Kind(Section(wall=1.4, trough=0.12, floor=0.8), Weathering(0.35, 1.0, rounding=0.7), 10.5)
+_CANYONS = _Kind(Section(wall=1.6, trough=0.1, floor=0.55), Weathering(0.7, 0.9, rounding=0.6), 13.0)
 _TOWERS = _Kind(Section(wall=0.8, trough=1.0, floor=0.55), Weathering(0.2, 0.2, rounding=0.8), 1.3)
 
 
@@ -74,6 +75,6 @@ def lay_out(settings: Landform, river_width: float) -> Layout | None:
     section = Section(*mixed(tuple(kind.section for kind in kinds)))
     weathering = Weathering(*mixed(tuple(kind.weathering for kind in kinds)))
     rivers = Rivers(min(river_width / 2 / cell, WIDEST_RIVER), canyons / total, section.floor)
-    return Layout(
-        Shape(settings.seed, section, weathering, rivers), cell, (mountains + hills + plain) / RELIEF
-    )
+    origin = find_origin(settings.seed, settings.cliff_height > 0)
+    shape = Shape(settings.seed, section, weathering, rivers, origin)
+    return Layout(shape, cell, (mountains + hills + plain) / RELIEF)

@@ -14,7 +14,7 @@ from .drainage.sampling import Reading
 
 JOINT_NOISE = 260  # and the next
 
-PLATEAU = 2.0  # the height of the rim, in the land's own units
+PLATEAU = 2.9  # the height of the rim, in the land's own units
 # From the floor up. For each cliff: the `way` of its middle, its share of the depth, and its width in `way`.
 CLIFFS = ((0.17, 0.06, 0.035), (0.42, 0.27, 0.06), (0.55, 0.07, 0.035), (0.9, 0.24, 0.06))
 # The slopes of fallen rock under the high cliffs: where each starts and ends, and its share of the depth.

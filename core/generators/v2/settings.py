@@ -35,8 +35,10 @@ class Landform(NamedTuple):
 
 # The landform of each preset, by the preset's name.
 LANDFORMS = {
-    "alpine": Landform(mountain_height=1350.0, river_width=40.0, overhang=4.5, cave_radius=4.5),
-    "hills": Landform(hill_height=125.0, river_width=26.0),
+    "alpine": Landform(
+        mountain_height=1700.0, mountain_size=3300.0, river_width=40.0, overhang=4.5, cave_radius=4.5
+    ),
+    "hills": Landform(hill_height=105.0, river_width=24.0),
     "canyon": Landform(canyon_depth=220.0, arch_height=42.0, river_width=40.0, overhang=4.0),
     "karst": Landform(
         tower_height=230.0,
@@ -49,9 +51,10 @@ LANDFORMS = {
         chamber_radius=24.0,
         dripstone=9.0,
     ),
-    "dunes": Landform(dune_height=42.0, hill_height=25.0, hill_size=1600.0),
+    "dunes": Landform(dune_height=42.0, hill_height=25.0, hill_size=2100.0),
     "coast": Landform(
         hill_height=130.0,
+        hill_size=1400.0,
         cliff_height=60.0,
         river_width=40.0,
         overhang=4.0,
@@ -60,13 +63,18 @@ LANDFORMS = {
         cave_depth=50.0,
     ),
     "floating": Landform(
-        hill_height=45.0, island_size=210.0, island_altitude=300.0, river_width=40.0, overhang=5.0
+        hill_height=50.0,
+        hill_size=1300.0,
+        island_size=210.0,
+        island_altitude=300.0,
+        river_width=40.0,
+        overhang=5.0,
     ),
     "flat": Landform(),
 }
 
-# The lowest and the highest value of each setting that generator 1 lacks.
-RANGES = {"river_width": (0.0, 100.0)}
+# The lowest and the highest value of each setting that generator 1 lacks, or has a narrower range for.
+RANGES = {"mountain_height": (0.0, 2500.0), "river_width": (0.0, 100.0)}
 
 # Sampling these calls every kernel of the generator.
 WARM_UPS = LANDFORMS["alpine"]._replace(canyon_depth=20.0, tower_height=20.0), LANDFORMS["coast"]

@@ -16,8 +16,16 @@ from ....basics.jit import helper, inline
 from ....basics.noise import hash_component, lattice_hash
 from ....basics.scalars import f32, i64
 from ...noises import noise_seed
-from .reaches import REACH, falling_length, floor_half_width, length_of, unit_vector
-from .uplift import steepness_at
+from .reaches import (
+    LEAST_RIVER,
+    REACH,
+    falling_length,
+    floor_half_width,
+    length_of,
+    nearest_on_reach,
+    unit_vector,
+)
+from .uplift import hardness_at, steepness_at
 
 NODE_NOISE = 210  # and one more for each level
 
@@ -29,7 +37,15 @@ JITTER = 0.36  # nodes
 # The nodes that must drain through a reach, at each level. On the coarser ones, more would leave stretches
 # between the streams that are wider than a margin.
 LEAST_STREAMS = 6, 4, 4
-GRADIENT = 0.8  # of the steepest land, where nothing else drains through it
+GRADIENT = 1.45  # of the steepest land, where nothing else drains through it
+STEEPEST_STREAM = 0.55  # in that land
+# A stream is calm within so many half widths of a larger valley's floor. A larger stream needs more, since it
+# often winds along beside the river that it joins.
+CALM_FLOORS, MORE_CALM_FLOORS, MORE_CALM_FROM = 1.15, 5.0, 0.2
+FAN_HEIGHT = 0.36  # over a stream's mouth, in the steepest land
+FANS_FROM = 0.4  # the half width of the floor that a stream must come onto
+# No stream may lie over a larger valley's sides. These are their slope, foot and reach.
+SIDE_SLOPE, SIDE_FOOT, SIDE_REACH = 0.7, 1.4, 2.6
 _NEIGHBOURS = np.array([-SIDE - 1, -SIDE, -SIDE + 1, -1, 1, SIDE - 1, SIDE, SIDE + 1])
 _FAR = 1e9  # the height of a node that has none yet
 
@@ -52,6 +68,8 @@ class _Nodes(NamedTuple):
     z: np.ndarray
     name: np.ndarray  # random bits
     steepness: np.ndarray
+    hardness: np.ndarray  # a factor on its stream's gradient
+    ceiling: np.ndarray  # the height of any larger valley's side there
     receiver: np.ndarray  # the node that it drains to: itself for an outlet, and -1 on the window's rim
     drained: np.ndarray  # how many nodes drain through it
     floor: np.ndarray  # the half width of its valley's floor
@@ -74,9 +92,10 @@ def _make_nodes(window: Window) -> _Nodes:
             if min(i, j) > 0 and max(i, j) < SIDE - 1:
                 receivers[node] = 0
     steepness = steepness_at(window.seed, x, y)
-    counts = np.empty(size, np.int32)
+    hardness = hardness_at(window.seed, x, y)
+    z, ceilings, counts = np.full(size, _FAR), np.full(size, _FAR), np.empty(size, np.int32)
     floors, calm, pooled = np.zeros(size), np.zeros(size), np.zeros(size)
-    return _Nodes(x, y, np.full(size, _FAR), names, steepness, receivers, counts, floors, calm, pooled)
+    return _Nodes(x, y, z, names, steepness, hardness, ceilings, receivers, counts, floors, calm, pooled)
 
 
 @inline
@@ -104,6 +123,25 @@ def _mark_outlets(window: Window, reaches: np.ndarray, nodes: _Nodes) -> None:
             for j in range(max(i64(y - radius), 0), min(i64(y + radius) + 1, SIDE)):
                 for i in range(max(i64(x - radius), 0), min(i64(x + radius) + 1, SIDE)):
                     _make_outlet(nodes, j * SIDE + i, end, floor)
+
+
+@helper
+def _set_ceilings(window: Window, reaches: np.ndarray, nodes: _Nodes) -> None:
+    """Give the nodes near some reaches the heights of those reaches' valleys."""
+    for reach in reaches:
+        top, bottom = reach.upper, reach.lower
+        floor = floor_half_width(reach.area) + max(top.lake, bottom.lake)
+        radius = (floor + SIDE_REACH + length_of(reach) / 2) / window.spacing
+        x = (top.x + bottom.x) / 2 / window.spacing - window.first_x
+        y = (top.y + bottom.y) / 2 / window.spacing - window.first_y
+        for j in range(max(i64(y - radius), 0), min(i64(y + radius) + 1, SIDE)):
+            for node in range(j * SIDE + max(i64(x - radius), 0), j * SIDE + min(i64(x + radius) + 1, SIDE)):
+                distance, along = nearest_on_reach(reach, nodes.x[node], nodes.y[node])
+                aside = max(distance - 0.9 * floor, 0.0)
+                if aside < SIDE_REACH:
+                    rise = np.sqrt(aside * aside + SIDE_FOOT**2) - SIDE_FOOT + 0.025 * distance
+                    height = top.z + along * (bottom.z - top.z) + SIDE_SLOPE * nodes.steepness[node] * rise
+                    nodes.ceiling[node] = min(nodes.ceiling[node], height)
 
 
 @inline
@@ -183,7 +221,8 @@ def _route(nodes: _Nodes, free: np.ndarray, preferences: np.ndarray) -> np.ndarr
 def _calm_below(nodes: _Nodes, node: int) -> float:
     """Return the `calm` of the reach from a node to its receiver."""
     below = nodes.receiver[node]
-    return max(nodes.calm[below], nodes.floor[below] - nodes.floor[node])
+    floors = CALM_FLOORS + MORE_CALM_FLOORS * min(nodes.floor[node] / MORE_CALM_FROM, 1.0) ** 2
+    return max(nodes.calm[below], floors * (nodes.floor[below] - nodes.floor[node]))
 
 
 @helper
@@ -195,7 +234,9 @@ def _raise_land(window: Window, nodes: _Nodes, order: np.ndarray, least_fall: fl
         length = _distance(nodes, node, below)
         nodes.floor[node] = floor_half_width(area)
         calm, pooled = _calm_below(nodes, node), nodes.pooled[below]
-        fall = falling_length(length, calm, pooled) * nodes.steepness[node] * _gradient(area)
+        gradient = nodes.steepness[node] * min(nodes.hardness[node] * _gradient(area), STEEPEST_STREAM)
+        fall = falling_length(length, calm, pooled) * gradient
+        fall = min(fall, max(nodes.ceiling[node] - nodes.z[below], 0.1 * fall))
         nodes.z[node] = nodes.z[below] + max(fall, least_fall)
         nodes.calm[node], nodes.pooled[node] = max(calm - length, 0.0), max(pooled - length, 0.0)
 
@@ -218,6 +259,15 @@ def _set_end(end: Any, nodes: _Nodes, node: int, donor: int) -> None:
     end.lake = 0.0
 
 
+@inline
+def _fan_apex(window: Window, nodes: _Nodes, last: int) -> float:
+    """Return the height at which the fan of the stream with this last node begins, or NaN if it has none."""
+    mouth = nodes.receiver[last]
+    is_dry = nodes.drained[last] * window.spacing**2 < LEAST_RIVER  # water would have to cut through it
+    has_room = nodes.floor[mouth] > FANS_FROM and not nodes.pooled[mouth]
+    return nodes.z[mouth] + FAN_HEIGHT * nodes.steepness[last] if is_dry and has_room else np.nan
+
+
 @helper
 def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray:
     """Return the reaches of the streams whose outlets lie in the window's own square.
@@ -229,9 +279,11 @@ def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray
         is_own[j * SIDE + MARGIN : j * SIDE + MARGIN + TILE] = True
     main_donors = np.full(len(nodes.z), -1, np.int32)
     streams = np.empty(len(order), np.int32)
+    lowest = np.arange(len(nodes.z))  # for each node, the last of its stream before the mouth
     count = 0
     for node in order[::-1]:
         below = nodes.receiver[node]
+        lowest[node] = lowest[below] if _is_free(nodes, below) else node
         is_own[node] = is_own[below]
         if main_donors[below] < 0 or nodes.drained[node] > nodes.drained[main_donors[below]]:
             main_donors[below] = node
@@ -249,6 +301,7 @@ def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray
         reach.area = nodes.drained[node] * window.spacing**2
         reach.calm, reach.pooled = _calm_below(nodes, node), nodes.pooled[below]
         reach.name = nodes.name[node]
+        reach.fan = _fan_apex(window, nodes, lowest[node])
     return reaches
 
 
@@ -256,6 +309,7 @@ def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray
 def find_streams(window: Window, larger: np.ndarray) -> np.ndarray:
     """Return the reaches of the streams that join the `larger` ones within a window's own square."""
     nodes = _make_nodes(window)
+    _set_ceilings(window, larger, nodes)
     _mark_outlets(window, larger, nodes)
     free = np.empty(len(nodes.z), np.int32)
     count = 0

@@ -19,7 +19,8 @@ from ...noises import noise_seed, octave_rotation
 from . import gullies, network
 from .channels import FINEST_CHANNEL, Channels, Rivers, find_channels
 from .gullies import Sides, Weathering
-from .valleys import WIDEST, Section, make_pieces, valley_heights
+from .pieces import Section, make_pieces
+from .valleys import WIDEST, valley_heights
 
 WALL_NOISE = 230  # and the next two
 ROUGHNESS_NOISE = 234  # and the next
@@ -31,7 +32,7 @@ TILE = 64  # cells along a tile, which also keeps one more on each side
 _MARGIN = gullies.REACH + 1
 _SIDE = TILE + 2 * _MARGIN  # cells along the grid that a tile is worked out on
 _COARSER_SIDE = _SIDE // 2 + 4
-WALL_VARIATION = ((7.0, 0.5), (2.9, 0.27), (1.2, 0.13))  # each noise's size, and its share of the walls
+WALL_VARIATION = ((7.0, 0.3), (2.9, 0.24), (1.2, 0.13))  # each noise's size, and its share of the walls
 RIB_SIZE = 7.5  # cells of each level
 LEVEL_STRENGTHS = (0.0, 0.35, 0.7, 0.9, 0.9, 0.8)  # of the ribs and gullies
 
@@ -47,6 +48,7 @@ class Shape(NamedTuple):
     section: Section
     weathering: Weathering
     rivers: Rivers
+    origin: tuple[float, float]  # of the terrain
 
 
 class Tile(NamedTuple):
@@ -106,7 +108,7 @@ def _make_planes(
 ) -> np.ndarray:
     """Return a tile's planes. Its grid begins at the cell `first`, and `coarser` has what passes on to it."""
     seed, cell = shape.seed, 1 / 2**level
-    pieces = make_pieces(seed, shape.section, reaches, (first[0] * cell, first[1] * cell))
+    pieces = make_pieces(seed, shape.section, shape.origin, reaches, (first[0] * cell, first[1] * cell))
     valley_grid, aside_grid = valley_heights(pieces, cell, _wall_factors(seed, first, cell))
     valleys, asides = valley_grid.reshape(-1), aside_grid.reshape(-1)
     earlier, flows, crests = _doubled(coarser[WEATHERED]), _doubled(coarser[FLOW]), _doubled(coarser[CREST])
@@ -123,7 +125,7 @@ def _make_planes(
     noise = _noise_grid(seed, RIB_NOISE + level, RIB_SIZE, first)
     ribs, cuts, rounding = shape.weathering
     strength = Weathering(
-        ribs * LEVEL_STRENGTHS[level], cuts * LEVEL_STRENGTHS[level], rounding * min(level / 3, 1.0)
+        ribs * LEVEL_STRENGTHS[level], cuts * LEVEL_STRENGTHS[level], rounding * min(level / 2, 1.0)
     )
     weathered = gullies.weather(Sides(heights, exposure, roughness, noise), _SIDE, strength)
 

@@ -23,6 +23,10 @@ Square = tuple[float, float, float, float]  # its west, south, east and north si
 LEVELS = 3  # under that of the trunks
 FULL_MEANDERS_FROM = 0.65  # the half width of a valley's floor
 LAKE_CHANCE = 0.07  # for each reach that is cut into four
+TARN_CHANCE, TARNS_UP_TO = (
+    0.22,
+    150.0,
+)  # the same for the heads of valleys, and the area that drains through one
 
 
 @kernel
@@ -58,7 +62,8 @@ def _add_lakes(quarters: np.ndarray) -> None:
         )
         hashed = lattice_hash(first.name, 4, 0, 0)
         is_free = first.upper.z > last.lower.z and third.calm == 0
-        if is_free and hash_component(hashed, 0) < 2 * LAKE_CHANCE - 1:
+        chance = TARN_CHANCE if first.area < TARNS_UP_TO else LAKE_CHANCE
+        if is_free and hash_component(hashed, 0) < 2 * chance - 1:
             first.lower.z = second.upper.z = third.lower.z = last.upper.z = second.lower.z
             length = min(length_of(second), length_of(third))
             second.lower.lake = third.upper.lake = np.sqrt(length) * (0.4 + 0.15 * hash_component(hashed, 1))

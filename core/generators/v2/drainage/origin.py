@@ -11,7 +11,7 @@ import numpy as np
 
 from ....basics.jit import inline, kernel
 from . import network
-from .reaches import LEAST_RIVER, floor_half_width, length_of
+from .reaches import LEAST_RIVER, floor_half_width, length_of, nearest_on_reach
 from .uplift import steepness_at
 
 MIDDLE = 512.0  # along x and y, of the square in which a range is sought. That then needs few tiles.
@@ -89,11 +89,12 @@ def _best_bank(
 @inline
 def _gap(reach: Any, x: float, y: float) -> float:
     """Return about how far a point is from a reach's lake, or from the belt in which its river winds."""
-    top, bottom = reach.upper, reach.lower
-    run_x, run_y, x, y = bottom.x - top.x, bottom.y - top.y, x - top.x, y - top.y
-    along = min(max((x * run_x + y * run_y) / (run_x * run_x + run_y * run_y), 0.0), 1.0)
-    distance = np.sqrt((x - along * run_x) ** 2 + (y - along * run_y) ** 2)
-    return distance - 1.3 * max(top.lake, bottom.lake) - min(0.5 * floor_half_width(reach.area), 0.35)
+    distance, _ = nearest_on_reach(reach, x, y)
+    return (
+        distance
+        - 1.3 * max(reach.upper.lake, reach.lower.lake)
+        - min(0.5 * floor_half_width(reach.area), 0.35)
+    )
 
 
 @kernel

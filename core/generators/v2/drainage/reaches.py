@@ -20,6 +20,7 @@ REACH = np.dtype(
         ("area", np.float64),  # that drains through it
         ("calm", np.float64),  # the length at its lower end that crosses the floor of a larger valley
         ("pooled", np.float64),  # and that which crosses a lake
+        ("fan", np.float64),  # the height at which its stream's fan begins, which may be NaN or lie elsewhere
         ("name", np.int64),  # random bits, from which its halves draw theirs
     ]
 )
@@ -58,6 +59,15 @@ def length_of(reach: Any) -> float:
     """Return the straight distance between a reach's ends."""
     x, y = reach.lower.x - reach.upper.x, reach.lower.y - reach.upper.y
     return np.sqrt(x * x + y * y)
+
+
+@inline
+def nearest_on_reach(reach: Any, x: float, y: float) -> tuple[float, float]:
+    """Return a point's distance from the line between a reach's ends, and the share of the way along it."""
+    top, bottom = reach.upper, reach.lower
+    run_x, run_y, x, y = bottom.x - top.x, bottom.y - top.y, x - top.x, y - top.y
+    along = min(max((x * run_x + y * run_y) / (run_x * run_x + run_y * run_y + 1e-30), 0.0), 1.0)
+    return np.sqrt((x - along * run_x) ** 2 + (y - along * run_y) ** 2), along
 
 
 @inline

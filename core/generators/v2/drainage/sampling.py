@@ -70,7 +70,7 @@ def _shore_noise(seed: int, x: float, y: float) -> tuple[float, float]:
     bays, _, _ = noise2(noise_seed(seed, SHORE_NOISE), x / 5.5, y / 5.5)
     coves, _, _ = noise2(noise_seed(seed, SHORE_NOISE + 1), 0.6 * x + 0.8 * y, 0.6 * y - 0.8 * x)
     points, _, _ = noise2(noise_seed(seed, SHORE_NOISE + 2), 3.3 * y, 3.3 * x)
-    return max(0.12 + 0.15 * bays, 0.0), max(0.15 + 0.2 * coves + 0.07 * points, 0.0)
+    return max(0.17 + 0.3 * bays, 0.0), max(0.15 + 0.2 * coves + 0.07 * points, 0.0)
 
 
 @inline

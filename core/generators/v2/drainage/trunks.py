@@ -98,7 +98,7 @@ def find_trunks(seed: int, tile_x: int, tile_y: int) -> np.ndarray:
         if 2 * counts[node] < counts[below]:  # a tributary does not bend to follow its river
             reach.lower.heading_x, reach.lower.heading_y = reach.upper.heading_x, reach.upper.heading_y
         reach.area = counts[node] * SPACING**2
-        reach.name = names[node]
+        reach.name, reach.fan = names[node], np.nan
         if below == node:  # the river ends in a lake
             hashed = lattice_hash(names[node], 9, 0, 0)
             x, y = unit_vector(hash_component(hashed, 0), hash_component(hashed, 1))

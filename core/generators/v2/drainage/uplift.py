@@ -7,6 +7,8 @@ from ....basics.scalars import f32, smoothstep
 from ...noises import noise_seed, octave_at, octave_rotation
 
 RANGE_NOISE = 200  # and the next two
+HARDNESS_NOISE = 205
+HARDNESS_SIZE = 37.0
 RANGE_SIZES = (620.0, 230.0, 55.0)
 PLAIN = 0.11  # the steepness of plains, where that of the highest ranges is 1
 
@@ -23,4 +25,13 @@ def steepness_at(seed: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         from_belt = np.sqrt(belts[i] * belts[i] + f32(0.004))
         raised = smoothstep(-0.55, 0.0, f32(0.35) * massifs[i] - from_belt)
         out[i] = f32(PLAIN) + f32(1 - PLAIN) * raised * (f32(0.95) + f32(0.5) * peaks[i])
+    return out
+
+
+@helper
+def hardness_at(seed: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return how hard the rock is at each point: about 1. Streams cut less deeply into harder rock."""
+    out = octave_at(noise_seed(seed, HARDNESS_NOISE), octave_rotation(4, HARDNESS_SIZE), x, y)[0]
+    for i in range(len(x)):
+        out[i] = max(1 + 0.7 * out[i], 0.45)
     return out
