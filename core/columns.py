@@ -22,6 +22,7 @@ from .mesh.parts import WHOLE, Part
 from .mesh.seams import Seams, snap_rim, with_seam_walls
 from .mesh.styles import STYLES
 from .shading.materials import TEMPERATE, Climate
+from .water.flooding import Flooding
 from .water.surface import Water
 
 UNDER_CAVES = 80.0  # m past the cave depth that the end of a tunnel can reach
@@ -136,6 +137,11 @@ class Pipeline:
             # The second round needs the first one's work, of its neighbours too.
             workers.run(call, self._lighting.jobs(batch, part.box))
             yield workers.run(partial(self.column, part=part), batch)
+
+    @property
+    def flooding(self) -> Flooding:
+        """What has flowed into the field's dug ground."""
+        return self._water.flooding
 
     def water(self, key: ColumnKey) -> Mesh | None:
         """Return the water of a column of level 0 or coarser, or None if it has none."""

@@ -161,7 +161,9 @@ class TileMaker:
         def scatter_on(column: Column) -> Plants:
             first_tier = 0  # so all tiers
             grounds = [(column.mesh, recipe.lattice.voxel, first_tier)]
-            (plants,) = scatter(recipe.pipeline.field, recipe.materials.climate, species, grounds)
+            (plants,) = scatter(
+                recipe.pipeline.field, recipe.materials.climate, species, grounds, recipe.pipeline.flooding
+            )
             places = recipe.lattice.file_space.to_file(plants.positions)
             return plants.take(self._tile.contains(places))
 

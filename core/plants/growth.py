@@ -121,7 +121,7 @@ def _run_job(
 ) -> list[Plants]:
     """Return the plants on each of a job's columns."""
     grounds = [(meshes[key], pipeline.voxel(key.level), tier) for key, tier in job.first_tiers.items()]
-    return scatter(pipeline.field, climate, job.species, grounds)
+    return scatter(pipeline.field, climate, job.species, grounds, pipeline.flooding)
 
 
 def _in_range(plants: Plants, eyes: np.ndarray, distance: float) -> Plants:

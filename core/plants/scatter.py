@@ -20,6 +20,7 @@ from ..generators.surface import CREST, normals_of
 from ..mesh.mesh import Mesh
 from ..shading.materials import MATERIALS, NO_WATER, Climate
 from ..shading.points import DEPTH, MARKS, NORMAL, POSITION, SKY, Site, Values, sites_at, table_on_triangles
+from ..water.flooding import Flooding
 from ..water.queries import is_on_calm_shore, water_height
 from .species import TIERS, Species
 
@@ -258,11 +259,16 @@ def _is_habitable(species: Species, climate: Climate, judged: np.ndarray, on_mes
 
 
 def scatter(
-    field: Field, climate: Climate, species: Species, grounds: Sequence[tuple[Mesh, float, int]]
+    field: Field,
+    climate: Climate,
+    species: Species,
+    grounds: Sequence[tuple[Mesh, float, int]],
+    flooding: Flooding | None = None,
 ) -> list[Plants]:
     """Return a species' plants on each of some meshes.
 
-    Each of `grounds` is a mesh, its voxel size, and the densest tier that it needs.
+    Each of `grounds` is a mesh, its voxel size, and the densest tier that it needs. `flooding` is as in
+    `water_height`.
     """
     by_mesh = [_find_candidates(mesh, field.generator.seed, species, tier) for mesh, _, tier in grounds]
     if species.waterside:
@@ -283,7 +289,8 @@ def scatter(
     grows = (luck < chance) & _is_habitable(species, climate, judged, on_mesh)
     if species.is_land_plant:
         in_pits = np.flatnonzero(grows & (on_mesh[:, DEPTH] > SHORE) & (on_mesh[:, SKY] > 0))
-        grows[in_pits] = np.isnan(water_height(field, on_mesh[in_pits, POSITION], NO_WATER, FLOOD_VOXEL))
+        levels = water_height(field, on_mesh[in_pits, POSITION], NO_WATER, FLOOD_VOXEL, flooding)
+        grows[in_pits] = np.isnan(levels)
     plants = Plants(
         positions=on_mesh[grows, POSITION],
         normals=on_mesh[grows, NORMAL].astype(np.float32),

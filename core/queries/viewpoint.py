@@ -22,11 +22,13 @@ STEEPEST_VIEW = 0.35  # how far the eye may be above a landmark, as a share of i
 LEAST_CLEARANCE = 0.3  # m of air round the line from the eye to a landmark
 DRY_HEIGHT = 3  # m above the water that a landmark must lie
 SKYLINE_VOXEL = 64.0  # m: finer relief matters neither to the skyline nor to shadows
+FAR_SKYLINE_VOXEL, FAR_SKYLINE_FROM = 200.0, 1000.0  # m: the same for land that is at least so far away
 NEAREST_WATER = 100  # m. Nearer water lies under the picture.
 _TURNS = (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1)  # radians by which the eye is tried round a landmark
 _WOODS_PROBES = np.array([(0, 0), (15, 0), (-15, 0), (0, 15), (0, -15)])  # m from the eye
 _SUN_STEPS = np.geomspace(10, 2000, 40)  # m along a ray to the sun
 _VIEW_STEPS = np.geomspace(20, 4000, 40)  # m along a ray to the skyline
+_IS_NEAR_STEP = _VIEW_STEPS < FAR_SKYLINE_FROM
 
 
 class Viewpoint(NamedTuple):
@@ -85,7 +87,11 @@ class _Search(NamedTuple):
         """
         ray_angles = angles[:, None] + np.linspace(-HALF_FIELD_OF_VIEW, HALF_FIELD_OF_VIEW, 15)
         points = eyes[:, None, None, :2] + heading(ray_angles)[..., None, :2] * _VIEW_STEPS[:, None]
-        return points, self.floor(points.reshape(-1, 2), SKYLINE_VOXEL).reshape(points.shape[:3])
+        heights = np.empty(points.shape[:3])
+        for steps, voxel in ((_IS_NEAR_STEP, SKYLINE_VOXEL), (~_IS_NEAR_STEP, FAR_SKYLINE_VOXEL)):
+            part = points[:, :, steps]
+            heights[:, :, steps] = self.floor(part.reshape(-1, 2), voxel).reshape(part.shape[:3])
+        return points, heights
 
     def scenery_scores(self, eyes: np.ndarray, angles: np.ndarray) -> np.ndarray:
         """Return a score for the view from each eye along its compass angle.
@@ -100,8 +106,9 @@ class _Search(NamedTuple):
         skyline_heights = np.take_along_axis(heights, skyline_steps[..., None], 2)
         is_visible = elevations >= np.maximum.accumulate(elevations, axis=2)
         is_water = heights == self.climate.water_level
-        if generated := self.field.land.seen_from_afar(SKYLINE_VOXEL).water(*points.reshape(-1, 2).T.copy()):
-            is_water |= generated[1].reshape(is_water.shape) > 0
+        near = points[:, :, _IS_NEAR_STEP]
+        if generated := self.field.land.seen_from_afar(SKYLINE_VOXEL).water(*near.reshape(-1, 2).T.copy()):
+            is_water[:, :, _IS_NEAR_STEP] |= generated[1].reshape(near.shape[:3]) > 0
         is_visible_water = is_water & is_visible & (_VIEW_STEPS > NEAREST_WATER)
 
         variety = np.minimum(skyline.std(axis=1), 5)
@@ -166,12 +173,13 @@ class _Search(NamedTuple):
 
     def best_open_view(self) -> Viewpoint:
         """Return the view with the best scenery, of ten directions from nine places round the origin."""
-        places = np.array([(x, y, -np.inf) for x, y in product((0, -200, 200), repeat=2)])
+        places = np.array([(x, y, 0.0) for x, y in product((0, -200, 200), repeat=2)])
         eye_height = 10 + min(self.field.generator.bounds.rise / 4, 40)
-        eyes = self.raised(places, eye_height).repeat(10, axis=0)
+        places[:, 2] = self.floor(places[:, :2], SKYLINE_VOXEL) + eye_height
+        eyes = places.repeat(10, axis=0)
         angles = np.tile(np.arange(10) * (np.pi / 5), len(places))
         best = self.scenery_scores(eyes, angles).argmax()
-        eye, angle = eyes[best], angles[best]
+        eye, angle = self.raised(eyes[best], eye_height), angles[best]
         # It looks a little down, unless that would cut off a peak.
         _, heights = self.ground_in_view(eye[None], angle[None])
         steepest = ((heights - eye[2]) / _VIEW_STEPS).max()

@@ -7,7 +7,7 @@ sinks to the rim there. Generated caves are not dug air, so sealed ones stay dry
 
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..basics.limits import TRUNCATION
 from ..field.changes import Box
 from ..field.field import Field
 from ..mesh.grid import CHUNK
-from .hollows import FLOOR, RIM, ROOF, DugColumn, Place, survey_column
+from .hollows import FLOOR, RIM, ROOF, STEPS, DugColumn, Place, survey_column
 
 MOST_COLUMNS = 4096  # of dug ground that are searched for the water that feeds one of them
 SPILL_SLOPE = 0.3  # of water that runs out over a rim
@@ -29,7 +29,6 @@ _SIDES = (
     ((0, 1), np.s_[-1], np.s_[0]),
     ((0, -1), np.s_[0], np.s_[-1]),
 )
-_STEPS = ((0, 1), (0, -1), (1, 0), (-1, 0))
 
 
 class Flood(NamedTuple):
@@ -48,6 +47,15 @@ class _Front(NamedTuple):
     limit: np.ndarray  # the level above which it would spill
 
 
+_Part = tuple[Place, int]  # a column, and one of its labels
+
+
+class _Passage(NamedTuple):
+    """Some dug ground that is all joined, and that nothing joins to any other."""
+
+    floods: dict[Place, Flood | None]  # for each column that it runs through
+
+
 class Flooding:
     """Floods the dug ground of one field, and keeps the columns that it has looked at."""
 
@@ -56,38 +64,61 @@ class Flooding:
         self._voxel = voxel
         self._sea_level = sea_level
         self._columns: dict[Place, DugColumn | None] = {}
-        self._floods: dict[Place, Flood | None] = {}
-        self._groups: dict[Place, frozenset[Place]] = {}  # for each of those, all that are joined to it
+        self._passages: dict[_Part, _Passage] = {}
         self._lock = threading.Lock()  # threads would otherwise all flood the same passage
 
     def flood(self, place: Place) -> Flood | None:
         """Return the water that has flowed into a column of level 0, or None if none has."""
-        if not self._column(place):
+        if not (column := self._column(place)):
             return None
         with self._lock:
-            if place not in self._floods:
-                columns = self._joined_to(place)
-                self._floods |= self._flood_all(columns)
-                self._groups |= dict.fromkeys(columns, frozenset(columns))
-            return self._floods[place]
+            passages = [self._passage((place, label)) for label in range(1, column.labels.max() + 1)]
+        floods = [flood for passage in passages if (flood := passage.floods[place])]
+        return Flood(*np.fmax.reduce(floods)) if floods else None
+
+    def levels_at(self, points: np.ndarray) -> np.ndarray:
+        """Return the level of the water that has flowed to the x and y of some points, or else NaN."""
+        levels = np.full(len(points), np.nan)
+        places, corners = np.divmod(np.round(points[:, :2] / self._voxel).astype(np.int64), CHUNK)
+        for place in set(map(tuple, places.tolist())):
+            if flood := self.flood(place):
+                is_here = (places == place).all(axis=1)
+                levels[is_here] = flood.level[corners[is_here, 1], corners[is_here, 0]]
+        return levels
 
     def _column(self, place: Place) -> DugColumn | None:
         if place not in self._columns:
             self._columns[place] = survey_column(self._field, place, self._voxel, self._sea_level)
         return self._columns[place]
 
-    def _joined_to(self, start: Place) -> dict[Place, DugColumn]:
-        """Return the columns that dug air may join to one, and that one itself."""
-        found: dict[Place, DugColumn] = {}
-        seen, waiting = {start}, deque([start])
+    def _passage(self, part: _Part) -> _Passage:
+        if part not in self._passages:
+            labels = self._joined_to(part)
+            columns = {place: column for place in labels if (column := self._column(place))}
+            if any(column.source.min() < np.inf for column in columns.values()):
+                floods = self._flood_all(
+                    {place: columns[place].with_only(labels[place]) for place in columns}
+                )
+            else:
+                floods = dict.fromkeys(columns)
+            parts = [(place, label) for place in labels for label in labels[place]]
+            self._passages |= dict.fromkeys(parts, _Passage(floods))
+        return self._passages[part]
+
+    def _joined_to(self, start: _Part) -> dict[Place, set[int]]:
+        """Return the labels, by column, of one part and of all that dug air may join to it."""
+        found = {start[0]: {start[1]}}
+        waiting = deque([start])
         while waiting and len(found) < MOST_COLUMNS:
-            x, y = place = waiting.popleft()
-            if column := self._column(place):
-                found[place] = column
-                is_dug = column.is_dug
-                beside = {(x + dx, y + dy) for (dx, dy), edge, _ in _SIDES if is_dug[edge].any()}
-                waiting.extend(sorted(beside - seen))
-                seen |= beside
+            (x, y), label = waiting.popleft()
+            column = self._column((x, y))
+            assert column
+            for (dx, dy), edge, other_edge in _SIDES:
+                place, is_own = (x + dx, y + dy), column.labels[edge] == label
+                if is_own.any() and (other := self._column(place)):
+                    for new in set(other.labels[other_edge][is_own].tolist()) - {0, *found.get(place, ())}:
+                        found.setdefault(place, set()).add(new)
+                        waiting.append((place, new))
         return found
 
     def _flood_all(self, columns: dict[Place, DugColumn]) -> dict[Place, Flood | None]:
@@ -125,35 +156,40 @@ class Flooding:
     def inherit(self, older: "Flooding", boxes: Sequence[Box]) -> None:
         """Take over the columns of a field that differs only within `boxes`, if its sea is the same."""
         if older._sea_level == self._sea_level:
-            self._columns = older._columns.copy()
-            for place in self._places_in(boxes, older._columns):
+            edited = set(self._places_in(boxes, older._columns))
+            self._columns, self._passages = older._columns.copy(), older._passages.copy()
+            for passage in older._passages_through(edited):
+                for part in older._parts_in(passage.floods):
+                    if self._passages.get(part) is passage:
+                        del self._passages[part]
+            for place in edited:
                 del self._columns[place]
-            stale = older.joined_to_boxes(boxes)
-            self._groups = {place: group for place, group in older._groups.items() if place not in stale}
-            self._floods = {place: older._floods[place] for place in self._groups}
+
+    def _parts_in(self, places: Iterable[Place]) -> Iterator[_Part]:
+        """Yield the parts of those of some columns that it has looked at."""
+        for place in places:
+            if column := self._columns.get(place):
+                yield from ((place, label) for label in range(1, column.labels.max() + 1))
+
+    def _passages_through(self, places: Iterable[Place]) -> list[_Passage]:
+        """Return the passages that it has found in some columns, each once."""
+        found = (self._passages.get(part) for part in self._parts_in(places))
+        return list({id(passage): passage for passage in found if passage}.values())
 
     def joined_to_boxes(self, boxes: Sequence[Box]) -> set[Place]:
         """Return the columns that it has found to be joined to any in `boxes`."""
-        groups = {
-            id(group): group
-            for place in self._places_in(boxes, self._groups)
-            for group in [self._groups[place]]
-        }
-        return set().union(*groups.values())
+        passages = self._passages_through(self._places_in(boxes, self._columns))
+        return set().union(*(passage.floods for passage in passages))
 
     def forget_all_but(self, places: Collection[Place]) -> None:
         """Free the columns that are neither among `places` nor joined to one of those."""
-        self._groups = {
-            place: group
-            for place, group in self._groups.items()
-            if place in places or not group.isdisjoint(places)
+        passages = self._passages_through(places)
+        kept = set(places).union(*(passage.floods for passage in passages))
+        kept_ids = set(map(id, passages))
+        self._passages = {
+            part: passage for part, passage in self._passages.items() if id(passage) in kept_ids
         }
-        self._floods = {place: self._floods[place] for place in self._groups}
-        self._columns = {
-            place: column
-            for place, column in self._columns.items()
-            if place in places or place in self._floods
-        }
+        self._columns = {place: column for place, column in self._columns.items() if place in kept}
 
 
 def _until_settled(
@@ -213,7 +249,7 @@ def _spread(column: DugColumn, front: _Front) -> None:
     while done < len(waiting):
         x, y = waiting[done]
         done += 1
-        for dx, dy in _STEPS:
+        for dx, dy in STEPS:
             i, j = x + dx, y + dy
             if min(i, j) >= 0 and max(i, j) <= CHUNK and _hollow_at(column, i, j, levels[y, x]) >= 0:
                 is_tie = steps[y, x] + 1 == steps[j, i] and levels[y, x] < levels[j, i]
@@ -233,7 +269,7 @@ def _spill(column: DugColumn, front: _Front, fall: float, sea_level: float) -> N
             for x in range(CHUNK + 1):
                 if not (0 < steps[y, x] < np.inf and levels[y, x] > sea_level):
                     continue
-                for dx, dy in _STEPS:
+                for dx, dy in STEPS:
                     i, j = x + dx, y + dy
                     if min(i, j) >= 0 and max(i, j) <= CHUNK:
                         limit = limits[j, i] + fall if steps[j, i] < np.inf else column.top[j, i]

@@ -1,5 +1,6 @@
 """What the user has dug out of one column, as water meets it: the floors and roofs over each corner."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from .sloping import waters_over
 
 Place = tuple[int, int]  # a column's x and y
 
+STEPS = ((0, 1), (0, -1), (1, 0), (-1, 0))  # to a corner's neighbours
 MOST_HOLLOWS = 4  # over one corner. The highest ones count.
 MOST_SAMPLES = 400  # over one corner
 FLOOR, ROOF, RIM = range(3)  # of a hollow. Its rim is the height up to which it was rock before the digging.
@@ -28,11 +30,15 @@ class DugColumn(NamedTuple):
     hollows: np.ndarray  # [y, x, hollow, part]. One that is missing has an infinite floor.
     top: np.ndarray  # of the ground
     source: np.ndarray  # the level of the open water there, or infinity
+    labels: np.ndarray  # the same number from 1 up for the dug corners that join, and 0 for all others
 
-    @property
-    def is_dug(self) -> np.ndarray:
-        """Whether each corner has any hollow."""
-        return self.hollows[:, :, 0, FLOOR] < np.inf
+    def with_only(self, labels: Collection[int]) -> "DugColumn":
+        """Return the column with only the hollows that have these labels."""
+        is_kept = np.zeros(self.labels.max() + 1, bool)
+        is_kept[list(labels)] = True
+        return self._replace(
+            hollows=np.where(is_kept[self.labels][..., None, None], self.hollows, f32(np.inf))
+        )
 
 
 def survey_column(field: Field, place: Place, voxel: float, sea_level: float) -> DugColumn | None:
@@ -49,12 +55,35 @@ def survey_column(field: Field, place: Place, voxel: float, sea_level: float) ->
     untouched = FieldGrid(replace(field, sculpt=Sculpt(), stack=NO_SHAPES), xs, ys, TRUNCATION, grid.survey)
     land = grid.survey.surface.height.reshape(len(ys), len(xs))
     hollows, top = _find_hollows(grid.sample(zs), untouched.sample(zs), zs, land)
+    labels = _label(hollows)
+    if not labels.any():
+        return None
 
     source = np.where(top < sea_level, sea_level, -np.inf)
     for water in waters_over(field, xs, ys, 0.0, 0.0):
         source = np.where((water.depth > 0) & (water.level > top), np.fmax(source, water.level), source)
-    column = DugColumn(hollows, top, np.where(np.isfinite(source), source, np.inf))
-    return column if column.is_dug.any() else None
+    return DugColumn(hollows, top, np.where(np.isfinite(source), source, np.inf), labels)
+
+
+@kernel
+def _label(hollows: np.ndarray) -> np.ndarray:
+    """Return `DugColumn.labels`."""
+    side = CHUNK + 1
+    labels, waiting = np.zeros((side, side), np.int32), np.empty(4 * side * side + 1, np.int64)
+    label = 1
+    for start in range(side * side):
+        waiting[0], count = start, 1
+        while count:
+            count -= 1
+            y, x = divmod(waiting[count], side)
+            if not labels[y, x] and hollows[y, x, 0, FLOOR] < np.inf:
+                labels[y, x] = label
+                for dx, dy in STEPS:
+                    if min(x + dx, y + dy) >= 0 and max(x + dx, y + dy) < side:
+                        waiting[count] = (y + dy) * side + x + dx
+                        count += 1
+        label += labels[start // side, start % side] == label
+    return labels
 
 
 @inline

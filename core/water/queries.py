@@ -6,7 +6,6 @@ import numpy as np
 
 from ..basics.workers import in_batches_by_place
 from ..field.field import Field
-from ..mesh.grid import CHUNK
 from .flooding import Flooding
 from .sloping import river_layers
 
@@ -15,13 +14,20 @@ WET_BANK = 0.35  # m over the water: the highest ground that does
 CALM_SLOPE = 0.025  # the steepest water that counts as slow
 
 
-def water_height(field: Field, points: np.ndarray, sea_level: float, voxel: float) -> np.ndarray:
-    """Return the level of the highest water over some (n, 3) points of the topmost ground, or else NaN."""
+def water_height(
+    field: Field, points: np.ndarray, sea_level: float, voxel: float, flooding: Flooding | None = None
+) -> np.ndarray:
+    """Return the level of the highest water over some (n, 3) points of the topmost ground, or else NaN.
+
+    A `flooding` of the same field saves working out again what has flowed into dug ground.
+    """
     if not len(points):
         return np.empty(0)
-    levels = np.fmax(
-        _open_levels(field, points[:, :2], sea_level, 0.0), _flood_levels(field, points, sea_level, voxel)
-    )
+    levels = _open_levels(field, points[:, :2], sea_level, 0.0)
+    if field.generator.has_water or river_layers(field.stack.shapes):
+        flooding = flooding or Flooding(field.without(islands=True), voxel, sea_level)
+        rows = np.flatnonzero(field.is_edited(points))
+        levels[rows] = np.fmax(levels[rows], flooding.levels_at(points[rows]))
     return np.where(levels > points[:, 2], levels, np.nan)
 
 
@@ -56,19 +62,6 @@ def _open_levels(field: Field, xy: np.ndarray, sea_level: float, bank: float) ->
     for river in river_layers(near.shape for near in field.stack.over(xy[:, 0], xy[:, 1], 0.0)):
         level, depth = river.water(xy, 0.0)
         levels = np.fmax(levels, np.where(depth > -bank, level, np.nan))
-    return levels
-
-
-def _flood_levels(field: Field, points: np.ndarray, sea_level: float, voxel: float) -> np.ndarray:
-    """Return the level of what has flowed from a river or a lake to (n, 3) dug points, or else NaN."""
-    levels = np.full(len(points), np.nan)
-    if field.generator.has_water or river_layers(field.stack.shapes):
-        rows = np.flatnonzero(field.is_edited(points))
-        flooding = Flooding(field.without(islands=True), voxel, sea_level)
-        places, corners = np.divmod(np.round(points[rows, :2] / voxel).astype(np.int64), CHUNK)
-        for row, place, (x, y) in zip(rows, places.tolist(), corners.tolist(), strict=True):
-            if flood := flooding.flood(tuple(place)):
-                levels[row] = flood.level[y, x]
     return levels
 
 

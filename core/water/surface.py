@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,13 @@ FAR_LIFT, RIBBON_LIFT = 0.1, 0.2
 THINNEST_RIBBON = 0.07  # voxels on each side of its middle
 
 
+class _Inland(NamedTuple):
+    """A column's rivers and lakes."""
+
+    meshes: tuple[Mesh, ...]
+    lowest: float  # m: any sea that lies under this leaves them as they are
+
+
 class Water:
     """Makes the water of one field's columns."""
 
@@ -31,14 +39,15 @@ class Water:
         self._sea_level = -math.inf if water_level is None else water_level
         # An island is no roof, and a section box lets no water in.
         self._field = replace(field.without(islands=True), section=None)
-        self._flooding = Flooding(self._field, chunks.voxel(0), self._sea_level)
+        self.flooding = Flooding(self._field, chunks.voxel(0), self._sea_level)
         self._sea = Sea(self._field, chunks, water_level, self._flood)
         has_rivers = field.generator.has_water or bool(river_layers(field.stack.shapes))
         self._has_any = has_rivers or water_level is not None
+        self._inland: dict[ColumnKey, _Inland] = {}
 
     def _flood(self, key: ColumnKey) -> Flood | None:
         """Return the water that has flowed into a column's dug ground. Far columns show none."""
-        return self._flooding.flood((key.x, key.y)) if key.level == 0 else None
+        return self.flooding.flood((key.x, key.y)) if key.level == 0 else None
 
     def mesh(
         self,
@@ -55,7 +64,9 @@ class Water:
         if not self._has_any:
             return None
         sea = self._sea.mesh(key, bed) if self._sea_level > lowest else None
-        parts = [part for part in (sea, self._river_mesh(key), self._ribbon_mesh(key)) if part]
+        if key not in self._inland:
+            self._inland[key] = self._make_inland(key)
+        parts = [*([sea] if sea else []), *self._inland[key].meshes]
         if not parts:
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]
@@ -65,14 +76,20 @@ class Water:
         width = self._chunks.width(key.level)
         return key.x * width, key.y * width, 0.0
 
-    def _river_mesh(self, key: ColumnKey) -> Mesh | None:
-        """Return the water of rivers and lakes, and what has flowed from them, or None."""
+    def _make_inland(self, key: ColumnKey) -> _Inland:
+        wide, narrow = self._rivers(key), self._ribbons(key)
+        return _Inland(wide.meshes + narrow.meshes, min(wide.lowest, narrow.lowest))
+
+    def _rivers(self, key: ColumnKey) -> _Inland:
+        """Return the water of rivers and lakes, and what has flowed from them."""
         voxel = self._chunks.voxel(key.level)
         far_voxel = voxel if self._chunks.is_far(key.level) else 0.0
         x, y, _ = origin = self._origin(key)
         offsets = np.arange(-MARGIN, CHUNK + 1 + MARGIN) * voxel
         waters = waters_over(self._field, x + offsets, y + offsets, far_voxel, LEAST_HALF_WIDTH * far_voxel)
+        lowest = min((np.fmin.reduce(water.level, None, initial=np.inf) for water in waters), default=np.inf)
         if flood := self._flood(key):
+            lowest = -np.inf
             level, depth = (
                 np.pad(values, MARGIN, constant_values=np.nan) for values in (flood.level, flood.depth)
             )
@@ -83,33 +100,46 @@ class Water:
                 )
             )
         lift = FAR_LIFT * far_voxel if self._field.generator.has_water else 0.0
-        return water_mesh(waters, origin, voxel, self._sea_level, lift)
+        mesh = water_mesh(waters, origin, voxel, self._sea_level, lift)
+        return _Inland((mesh,) if mesh else (), lowest)
 
-    def _ribbon_mesh(self, key: ColumnKey) -> Mesh | None:
-        """Return the generated streams that are too narrow for a column's grid, or None."""
+    def _ribbons(self, key: ColumnKey) -> _Inland:
+        """Return the generated streams that are too narrow for a column's grid."""
         voxel, origin = self._chunks.voxel(key.level), self._origin(key)
         land = self._field.land.seen_from_afar(voxel)
         stretches = land.streams(origin[:2], CHUNK * voxel, (THINNEST_RIBBON * voxel, voxel))
-        return ribbon_mesh(stretches[stretches[:, 0, 2] > self._sea_level], origin, RIBBON_LIFT * voxel)
+        levels = stretches[:, 0, 2]
+        mesh = ribbon_mesh(stretches[levels > self._sea_level], origin, RIBBON_LIFT * voxel)
+        return _Inland((mesh,) if mesh else (), levels.min(initial=np.inf))
 
     def inherit(self, older: "Water", boxes: Sequence[Box]) -> None:
         """Take over what is known of a field that differs only within `boxes`."""
         self._sea.inherit(older._sea, boxes)
-        self._flooding.inherit(older._flooding, boxes)
+        self.flooding.inherit(older.flooding, boxes)
+        self._inland = older._inland.copy()
+        stale = {*self._chunks.columns_near(boxes, self._inland), *older._joined_to_boxes(boxes)}
+        if older._sea_level != self._sea_level:
+            highest = max(older._sea_level, self._sea_level)
+            stale.update(key for key, inland in self._inland.items() if inland.lowest <= highest + 0.01)
+        for key in stale:
+            self._inland.pop(key, None)
+
+    def _joined_to_boxes(self, boxes: Sequence[Box]) -> set[ColumnKey]:
+        """Return the columns with passages that an edit within `boxes` may let water into, or cut off."""
+        return {ColumnKey(0, x, y) for x, y in self.flooding.joined_to_boxes(boxes)}
 
     def changed_columns(
         self, older: "Water", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
         """Return the columns among `keys` whose water an edit within `boxes`, or a new level, can change."""
         changed = self._sea.changed_columns(older._sea, boxes, keys)
-        # Digging may let water into any passage, or cut it off.
-        joined_places = older._flooding.joined_to_boxes(boxes)
-        return changed | {key for x, y in joined_places if (key := ColumnKey(0, x, y)) in keys}
+        return changed | {key for key in older._joined_to_boxes(boxes) if key in keys}
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Free what none of these columns needs."""
         self._sea.forget_all_but(keys)
-        self._flooding.forget_all_but(
+        self._inland = {key: inland for key, inland in self._inland.items() if key in keys}
+        self.flooding.forget_all_but(
             {(key.x, key.y) for key in (each.at_least(0) for each in keys) if not key.level}
         )
 

@@ -1,6 +1,7 @@
 """Water fills what is dug from it, at any length, and rivers know their current."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from karst.core.layers.shape_stack import ShapeStack
 from karst.core.plants.scatter import scatter
 from karst.core.plants.species import Species
 from karst.core.shading.materials import MATERIALS, Climate
-from karst.core.water import queries
+from karst.core.water import flooding, queries
 
 NO_SEA = -np.inf
 
@@ -100,6 +101,40 @@ def test_the_viewport_floods_a_far_passage_when_it_is_opened_and_drains_it_on_un
         while stream.waiting:
             stream.work(np.inf)
         assert (stream.columns[ColumnKey(0, 5, 0)].water is not None) == is_wet
+
+
+def test_a_flood_looks_only_at_the_ground_that_is_joined_to_it():
+    field = STRAIGHT
+    for x in range(0, 640, 32):  # each pit spans two columns, and each column has two pits
+        field = stroked(field, "dig", [(x, 16, -3)], 9)
+    with mock.patch.object(flooding, "survey_column", wraps=flooding.survey_column) as survey:
+        water = flooding.Flooding(field, 1.0, NO_SEA)
+        assert water.flood((9, 0)) is None
+        assert survey.call_count == 3
+    levels = water.levels_at(np.array([(7.0, 16), (26, 16), (-7, 16)]))
+    np.testing.assert_allclose(levels, [LEVEL - 0.16, np.nan, LEVEL - 0.16], atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_water_that_follows_edits_and_the_seas_level_equals_fresh_water(seed):
+    random, field = np.random.default_rng(seed), STRAIGHT
+    settings = ViewSettings(1.0, 2, 150.0)
+    stream = Stream(field, settings, plan.View((20.0, 0.0, 2.0), (1.0, 0.0, 0.0)))
+    for _ in range(8):
+        if random.random() < 0.3:
+            settings = settings._replace(climate=Climate(water_level=random.uniform(-6, -2)))
+        else:
+            path = random.uniform((-10, -30, -5), (70, 30, -2), (2, 3))
+            field = stroked(field, random.choice(["dig", "dig", "build"]), path, 3)
+        stream.follow(field, settings, stream.view)
+        while stream.waiting:
+            stream.work(np.inf)
+        fresh = Pipeline(field, 1.0, water_level=settings.water_level)
+        for key, column in stream.columns.items():
+            if key.level == 0:
+                expected = fresh.water(key)
+                assert bool(column.water) == bool(expected)
+                assert not expected or np.array_equal(column.water.positions, expected.positions)
 
 
 def test_a_current_runs_downstream_and_only_a_fall_and_its_foot_are_white():
