@@ -132,7 +132,8 @@ class VisiblePipeline(Pipeline):
             return older
         if older.land and older.is_heightfield:
             bed = older.land.at_voxels
-            water = self._water.mesh(older.key, older.water, float(bed.min()), bed)
+            is_draft = older.land.shading == Shading.DRAFT  # which shows too briefly for rivers to be missed
+            water = self._water.mesh(older.key, older.water, float(bed.min()), bed, only_sea=is_draft)
         else:
             walls = 0 if older.mesh.overlap is None else len(older.mesh.overlap)  # the last vertices
             lowest, _ = height_range(older.mesh.positions[: len(older.mesh.positions) - walls])

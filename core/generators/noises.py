@@ -137,6 +137,10 @@ class Points(NamedTuple):
         rows, (centre_x, centre_y) = _find_cells(self.seed, purpose, float(size), self.x, self.y)
         return Cells(u=rows[0], v=rows[1], centre_x=centre_x, centre_y=centre_y, random=rows[2:])
 
+    def take(self, rows: np.ndarray) -> "Points":
+        """Return the points with these indices."""
+        return Points(self.seed, self.x[rows], self.y[rows])
+
     def at_centres(self, cells: Cells) -> "Points":
         """Return the points moved to the centres of their cells."""
         return Points(self.seed, cells.centre_x, cells.centre_y)

@@ -55,6 +55,8 @@ class Water:
         older: Mesh | None = None,
         lowest: float = -math.inf,
         bed: np.ndarray | None = None,
+        *,
+        only_sea: bool = False,
     ) -> Mesh | None:
         """Return a column's water, or None. If it equals `older`, return that very mesh.
 
@@ -64,9 +66,11 @@ class Water:
         if not self._has_any:
             return None
         sea = self._sea.mesh(key, bed) if self._sea_level > lowest else None
-        if key not in self._inland:
-            self._inland[key] = self._make_inland(key)
-        parts = [*([sea] if sea else []), *self._inland[key].meshes]
+        parts = [sea] if sea else []
+        if not only_sea:
+            if key not in self._inland:
+                self._inland[key] = self._make_inland(key)
+            parts += self._inland[key].meshes
         if not parts:
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..noises import Points
+from ..noises import Cells, Points
 from ..relief import Relief, length, mid_ramp, ramp, soft_max
 from .gullies import GullyShape, make_gullies
 from .settings import Landform
@@ -32,6 +32,7 @@ FLOOR_HALF_WIDTH = 0.1
 WALL_WIDTH = 0.36
 ORIGIN_OFFSET = 0.06  # from the river to the origin, which so lies on its bank
 RIVER_DEPTH = 4.0  # m under the floor
+FIN_REACH = 3.5  # a fin's heights from its middle, within which it and its mound lie
 ARCH_SPACING = 7.5  # arch heights
 
 
@@ -104,9 +105,25 @@ def may_have_fin(settings: Landform, points: Points) -> np.ndarray:
 def make_fins(settings: Landform, points: Points, may_stand: Callable[[Points], np.ndarray]) -> Fins:
     """Return the fins at some points. `may_stand` says where one may, and `caves` cuts their windows."""
     cells = points.cells(FIN_CELL_NOISE, ARCH_SPACING * settings.arch_height)
-    turn_u, turn_v, scale, chance, lean, _ = cells.random
-    has_fin = (chance < 0.5) & may_stand(points.at_centres(cells))
+    _, _, scale, chance, _, _ = cells.random
     height = settings.arch_height * (0.7 + 0.3 * scale)
+    wall, mound, nearness = np.zeros((3, len(height)), np.float32)
+    fins = Fins(wall, mound, nearness, aside=1.5 * height, window_radius=0.52 * height)
+    rows = np.flatnonzero((chance < 0.5) & (length(cells.u, cells.v) < FIN_REACH * height))
+    if len(rows):
+        rows = rows[may_stand(points.at_centres(cells).take(rows))]
+    if len(rows):
+        shapes = _shape_fins(
+            settings, points.take(rows), Cells(*(values[..., rows] for values in cells)), height[rows]
+        )
+        for values, shape in zip(fins, shapes, strict=False):
+            values[rows] = shape
+    return fins
+
+
+def _shape_fins(settings: Landform, points: Points, cells: Cells, height: np.ndarray) -> tuple:
+    """Return the first four fields of `Fins`, at points whose cells all have a fin of that height."""
+    turn_u, turn_v, _, _, lean, _ = cells.random
 
     # The fin's own coordinates, in its heights.
     direction_u, direction_v = turn_u - 0.5, turn_v + 0.01
@@ -120,19 +137,13 @@ def make_fins(settings: Landform, points: Points, may_stand: Callable[[Points], 
     cross_section = ramp(0.36, 0.1, abs(across) - 0.04 * from_middle)
     skyline = 0.55 * ramp(1.35, 1.0, from_middle) + 0.4 * ramp(1.9, 1.6, from_middle)  # two steps at each end
     wall = cross_section * skyline
-    wall *= height * has_fin * (1.05 + 0.14 * lumps - 0.07 * along * along)
+    wall *= height * (1.05 + 0.14 * lumps - 0.07 * along * along)
     mound = ramp(2.6, 0.3, length(along * 0.8, across * 1.4))
 
     # The window is a short tunnel across the fin.
     past_tunnel_end = soft_max(abs(across) - 0.6, 0.0, 0.2)
     aside = np.minimum(length(along * 0.8, past_tunnel_end), 1.5) * height
-    return Fins(
-        wall=wall,
-        mound=0.16 * height * mound * has_fin,
-        nearness=mound * has_fin,
-        aside=np.where(has_fin, aside, 1.5 * height),
-        window_radius=0.52 * height,
-    )
+    return wall, 0.16 * height * mound, mound, aside
 
 
 def add_fins(fins: Fins, relief: Relief) -> None:

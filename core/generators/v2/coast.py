@@ -16,7 +16,14 @@ COAST_NOISE = 280  # and the next four
 
 SIZES = (900.0, 130.0, 48.0, 19.0, 75.0)  # m, of the noises
 CLEARING = 35.0  # m round the origin that are a gentle beach, without any cliff
+FADED = 2.5  # cliff heights over the sea at which the land is its own again
 FOOT = -3.0  # m over the sea at which the land meets the foot of a cliff
+
+
+def may_reach(height: float, points: Points, relief: Relief) -> bool:
+    """Return whether cliffs of this height may change any of a relief's points."""
+    is_by_origin = (abs(points.x) < 3 * CLEARING) & (abs(points.y) < 3 * CLEARING)
+    return bool((relief.bulk < SEA_LEVEL + FADED * height).any() or is_by_origin.any())
 
 
 @kernel
@@ -43,7 +50,7 @@ def add(height: float, steepening: float, points: Points, land: Reading, relief:
         ) * smoothstep(-0.65, 0.25, exposures[i])
         headland *= smoothstep(CLEARING, 4 * CLEARING, from_origin)
         fading = ONE - clamp(
-            above / f32(2.5 * height), ZERO, ONE
+            above / f32(FADED * height), ZERO, ONE
         )  # slowly enough for the land to go on rising
         local_height = f32(height) * headland * fading
         face = smoothstep(0.0, 1.0, inland / run)

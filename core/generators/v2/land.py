@@ -72,7 +72,7 @@ class DrainedLand:
         slopes.add(rise, cell, voxel, points, land, relief)
         if settings.canyon_depth:
             plateau.add(settings.canyon_depth, points, land, relief)
-        if settings.cliff_height:
+        if settings.cliff_height and coast.may_reach(settings.cliff_height, points, relief):
             coast.add(settings.cliff_height, rise / cell, points, land, relief)
         if settings.tower_height:
             towers.add(settings.tower_height, settings.tower_spacing, points, land, relief)

@@ -38,11 +38,22 @@ def add(height: float, spacing: float, points: Points, land: Reading, relief: Re
     own_seed = noise_seed(seed, TOWER_NOISE)
     c, s = octave_rotation(2, CELL * spacing)
     tallest, bulks, walls = np.zeros(len(x), f32), np.zeros(len(x), f32), np.zeros(len(x), f32)
+    cells_u, cells_v = np.empty(len(x), np.int32), np.empty(len(x), np.int32)
+    us, vs, room, grooves = (
+        np.empty(len(x), f32),
+        np.empty(len(x), f32),
+        np.empty(len(x), f32),
+        np.empty(len(x), f32),
+    )
+    for i in range(len(x)):
+        cells_u[i], us[i] = split_coordinate(c * x[i] + s * y[i] + 0.2 * warp_u[i])
+        cells_v[i], vs[i] = split_coordinate(c * y[i] - s * x[i] + 0.2 * warp_v[i])
+        room[i] = smoothstep(-0.12, 0.42, land.aside[i])
+        grooves[i] = f32(0.15) * abs(buttresses[i]) + f32(0.045) * abs(flutes[i])
     for way in range(9):
         step_u, step_v = np.int32(way % 3 - 1), np.int32(way // 3 - 1)
         for i in range(len(x)):
-            cell_u, u = split_coordinate(c * x[i] + s * y[i] + 0.2 * warp_u[i])
-            cell_v, v = split_coordinate(c * y[i] - s * x[i] + 0.2 * warp_v[i])
+            cell_u, cell_v, u, v = cells_u[i], cells_v[i], us[i], vs[i]
             place = lattice_hash(own_seed, cell_u + step_u, cell_v + step_v, 0)
             build = lattice_hash(own_seed, cell_u + step_u, cell_v + step_v, 1)
             u -= f32(step_u) + HALF + f32(0.36) * hash_component(place, 0)
@@ -51,10 +62,8 @@ def add(height: float, spacing: float, points: Points, land: Reading, relief: Re
             out = np.sqrt(u * u + v * v) / (f32(0.7) + f32(0.2) * size)
             # Towers shrink to nothing on the valleys' floors, and where they are far from a cluster.
             crowding = smoothstep(-0.45, 0.15, clusters[i] + f32(0.5) * hash_component(build, 0))
-            grown = crowding * smoothstep(-0.12, 0.42, land.aside[i])
-            out += (
-                (ONE - grown) * (ONE - grown) + f32(0.15) * abs(buttresses[i]) + f32(0.045) * abs(flutes[i])
-            )
+            stunted = ONE - crowding * room[i]
+            out += stunted * stunted + grooves[i]
             top = f32(0.56) + f32(0.14) * size + f32(0.24) * hash_component(build, 1) + f32(0.2) * clusters[i]
             rise = top * _profile(out, f32(0.1) + f32(0.18) * hash_component(build, 2))
             overlap = higher(lower(f32(0.05), lower(rise, tallest[i])) - abs(rise - tallest[i]), ZERO)
