@@ -70,7 +70,7 @@ def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> t
     spacing = voxel * CHUNK / cells
     offsets = np.arange(-1.0, cells + 2)
     xs, ys = (key.x * cells + offsets) * spacing, (key.y * cells + offsets) * spacing
-    land = field.land.seen_from_afar(voxel)
+    land = field.land.seen_from_afar(2 * voxel if shading == Shading.DRAFT else voxel)
     heights, marks, is_plain = land.generator.far_land(land.relief, xs, ys, voxel)
     relief_map = ReliefMap(_paint_map(heights, marks, spacing), spacing) if has_map else None
     tolerance = in_voxels._replace(

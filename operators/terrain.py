@@ -62,9 +62,11 @@ class KARST_OT_add_terrain(bpy.types.Operator):
             else:
                 self.report({"INFO"}, "The terrain appears when Karst has compiled")
             return {"FINISHED"}
+        from ..scene.ground import staging
         from ..scene.look import material
 
-        material.ensure_material(terrain)  # at once, so that it is part of this undo step
+        with staging.making_land(terrain):
+            material.ensure_material(terrain)  # at once, so that it is part of this undo step
         if self.move_view:
             frame_terrain(terrain.session_uid, viewport_pointer(context))
         return {"FINISHED"}

@@ -5,8 +5,9 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 THREADS = CORES  # how many jobs run at once; see `use_threads`
 JOBS_PER_STEP = 6  # for each thread, in `in_steps`
+QUICK_SWITCH = 5e-5  # s that a thread waits before it asks for the GIL, in `alongside`
 WAKING = 0.0005  # s that a thread may take to start on its first job
 OVERRUN = 0.001  # s past its deadline by which a `Pace` plans to be done
 BATCH = 2048  # points in one job of `in_batches`; their working arrays then stay in the processor's cache
@@ -88,6 +90,20 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
         for future in futures:
             future.result()  # raises what its job raised
     return [results[index] for index in range(len(results))]
+
+
+@contextmanager
+def alongside(work: Callable[[], object]) -> Iterator[None]:
+    """Call `work` on another thread during the block, and wait for it afterwards."""
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(QUICK_SWITCH)  # or the block's Python would hold the work up after every kernel
+    future = _pool().submit(work)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual_interval)
+        wait([future])
+    future.result()  # raises what the work raised
 
 
 def in_steps(work: Callable[[Job], object], jobs: Sequence[Job]) -> Steps[None]:

@@ -23,6 +23,7 @@ from ..field.field_grid import FieldGrid
 from ..light.nodes import REACH as LIGHT_REACH
 from ..mesh.grid import CHUNK
 from ..mesh.mesh import Light, Mesh
+from .cells import at_any_corner, triangulate
 from .flooding import Flood
 
 REACH = 60.0  # m from open water
@@ -72,12 +73,12 @@ class Sea:
             # What is fed through dug ground shows in full, and so does the rock's edge beside it.
             fed_steps = np.minimum(steps, _flood(is_fed, is_fed, 0))
         is_wet = (fed_steps < DRY) & (own.depth > 0)
-        wet_cells = is_wet[:-1, :-1] | is_wet[1:, :-1] | is_wet[:-1, 1:] | is_wet[1:, 1:]
+        wet_cells = at_any_corner(is_wet)
         if not wet_cells.any():
             return None
         # Water that is deep and open everywhere needs only one quad.
         is_open_sea = own.depth.min() >= SOUNDINGS[0] and not steps.any()
-        used, triangles = _triangulate(wet_cells, CHUNK if is_open_sea else 1)
+        used, triangles = triangulate(wet_cells, CHUNK if is_open_sea else 1)
 
         voxel = self._chunks.voxel(key.level)
         y, x = np.divmod(used, CHUNK + 1)
@@ -208,19 +209,6 @@ def _is_same_slice(a: Slice | None, b: Slice | None) -> bool:
 def _corners_of(column: int) -> slice:
     """Return where a column's corners lie along one axis of a square of columns. Neighbours share a row."""
     return slice(column * CHUNK, (column + 1) * CHUNK + 1)
-
-
-def _triangulate(wet_cells: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Cover the wet cells of a column with quads that are `size` cells wide.
-
-    Return the flat indices of the corners that they use, and their triangles as indices into those.
-    """
-    y, x = np.nonzero(wet_cells[::size, ::size])
-    first = (y * (CHUNK + 1) + x) * size
-    east, north = size, (CHUNK + 1) * size  # the steps to a quad's other corners
-    corners = first[:, None] + np.array([0, east, north + east, 0, north + east, north])
-    used, triangles = np.unique(corners.ravel(), return_inverse=True)
-    return used, triangles.astype(np.int32).reshape(-1, 3)
 
 
 @kernel

@@ -12,6 +12,7 @@ from ..layers.curve_shapes import Earthwork
 from ..layers.shape import Shape
 from ..mesh.grid import CHUNK
 from ..mesh.mesh import Light, Mesh
+from .cells import at_any_corner, triangulate
 
 MARGIN = 4  # corners round a column's own that its current and its foam depend on
 OUT_OF_REACH = -1e6  # m: a river layer gives a depth of this or less where its water has no level
@@ -119,19 +120,18 @@ def water_mesh(
 
     The waters have a `MARGIN`. The surface lies `lift` metres over their level.
     """
-    if not waters:
+    if not any((water.level > sea_level).any() for water in waters):
         return None
     tables = np.array([_describe(water.level, water.depth, voxel) for water in waters])
     deepest, corners = tables[..., 1].argmax(axis=0), np.arange(tables.shape[1])
     table = tables[deepest, corners]
     level, depth = table[:, 0], table[:, 1]
-    first_corners = (np.arange(CHUNK)[:, None] * (CHUNK + 1) + np.arange(CHUNK)).reshape(-1, 1)
-    cells = first_corners + np.array([0, 1, CHUNK + 2, 0, CHUNK + 2, CHUNK + 1])  # two triangles each
-    is_wet = (depth[cells] > 0).any(axis=1) & (level[cells] > sea_level).any(axis=1)
-    is_wet &= np.isfinite(level[cells]).all(axis=1)
+    by_place = table[:, :2].reshape(CHUNK + 1, CHUNK + 1, 2)
+    is_wet = at_any_corner(by_place[..., 1] > 0) & at_any_corner(by_place[..., 0] > sea_level)
+    is_wet &= ~at_any_corner(np.isnan(by_place[..., 0]))
     if not is_wet.any():
         return None
-    used, triangles = np.unique(cells[is_wet].ravel(), return_inverse=True)
+    used, triangles = triangulate(is_wet, 1)
     y, x = np.divmod(used, CHUNK + 1)
     skies = np.array(
         [np.broadcast_to(water.sky, water.level.shape)[y + MARGIN, x + MARGIN] for water in waters], f32
@@ -140,7 +140,7 @@ def water_mesh(
         origin,
         np.column_stack([x * voxel, y * voxel, level[used] + lift]).astype(f32),
         table[used, 2:5],
-        triangles.astype(np.int32).reshape(-1, 3),
+        triangles,
         Light(skies[deepest[used], np.arange(len(used))], np.ones(len(used), f32)),
         {"depth": depth[used], "marks": table[used, 5:]},
     )

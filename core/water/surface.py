@@ -25,10 +25,10 @@ THINNEST_RIBBON = 0.07  # voxels on each side of its middle
 
 
 class _Inland(NamedTuple):
-    """A column's rivers and lakes."""
+    """A column's rivers and lakes, whatever the sea's level."""
 
-    meshes: tuple[Mesh, ...]
-    lowest: float  # m: any sea that lies under this leaves them as they are
+    waters: list[SlopingWater]
+    streams: np.ndarray  # the stretches of those that are too narrow for its grid
 
 
 class Water:
@@ -69,8 +69,9 @@ class Water:
         parts = [sea] if sea else []
         if not only_sea:
             if key not in self._inland:
-                self._inland[key] = self._make_inland(key)
-            parts += self._inland[key].meshes
+                self._inland[key] = self._find_inland(key)
+            waters, streams = self._inland[key]
+            parts += filter(None, (self._river_mesh(key, waters), self._ribbon_mesh(key, streams)))
         if not parts:
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]
@@ -80,64 +81,49 @@ class Water:
         width = self._chunks.width(key.level)
         return key.x * width, key.y * width, 0.0
 
-    def _make_inland(self, key: ColumnKey) -> _Inland:
-        wide, narrow = self._rivers(key), self._ribbons(key)
-        return _Inland(wide.meshes + narrow.meshes, min(wide.lowest, narrow.lowest))
+    def _far_voxel(self, key: ColumnKey) -> float:
+        return self._chunks.voxel(key.level) if self._chunks.is_far(key.level) else 0.0
 
-    def _rivers(self, key: ColumnKey) -> _Inland:
-        """Return the water of rivers and lakes, and what has flowed from them."""
-        voxel = self._chunks.voxel(key.level)
-        far_voxel = voxel if self._chunks.is_far(key.level) else 0.0
-        x, y, _ = origin = self._origin(key)
+    def _find_inland(self, key: ColumnKey) -> _Inland:
+        voxel, far_voxel = self._chunks.voxel(key.level), self._far_voxel(key)
+        x, y, _ = self._origin(key)
         offsets = np.arange(-MARGIN, CHUNK + 1 + MARGIN) * voxel
         waters = waters_over(self._field, x + offsets, y + offsets, far_voxel, LEAST_HALF_WIDTH * far_voxel)
-        lowest = min((np.fmin.reduce(water.level, None, initial=np.inf) for water in waters), default=np.inf)
+        land = self._field.land.seen_from_afar(voxel)
+        return _Inland(waters, land.streams((x, y), CHUNK * voxel, (THINNEST_RIBBON * voxel, voxel)))
+
+    def _river_mesh(self, key: ColumnKey, waters: list[SlopingWater]) -> Mesh | None:
+        """Return the water of rivers and lakes, and what has flowed from them, or None."""
         if flood := self._flood(key):
-            lowest = -np.inf
             level, depth = (
                 np.pad(values, MARGIN, constant_values=np.nan) for values in (flood.level, flood.depth)
             )
-            sky = np.pad((1 - flood.roofed / LIGHT_REACH).clip(0), MARGIN)
-            waters.append(
-                SlopingWater(
-                    np.where(level > self._sea_level, level, np.nan), depth, _spread_shade(sky, level)
-                )
-            )
-        lift = FAR_LIFT * far_voxel if self._field.generator.has_water else 0.0
-        mesh = water_mesh(waters, origin, voxel, self._sea_level, lift)
-        return _Inland((mesh,) if mesh else (), lowest)
+            sky = _spread_shade(np.pad((1 - flood.roofed / LIGHT_REACH).clip(0), MARGIN), level)
+            waters = [*waters, SlopingWater(np.where(level > self._sea_level, level, np.nan), depth, sky)]
+        lift = FAR_LIFT * self._far_voxel(key) if self._field.generator.has_water else 0.0
+        return water_mesh(waters, self._origin(key), self._chunks.voxel(key.level), self._sea_level, lift)
 
-    def _ribbons(self, key: ColumnKey) -> _Inland:
-        """Return the generated streams that are too narrow for a column's grid."""
-        voxel, origin = self._chunks.voxel(key.level), self._origin(key)
-        land = self._field.land.seen_from_afar(voxel)
-        stretches = land.streams(origin[:2], CHUNK * voxel, (THINNEST_RIBBON * voxel, voxel))
-        levels = stretches[:, 0, 2]
-        mesh = ribbon_mesh(stretches[levels > self._sea_level], origin, RIBBON_LIFT * voxel)
-        return _Inland((mesh,) if mesh else (), levels.min(initial=np.inf))
+    def _ribbon_mesh(self, key: ColumnKey, streams: np.ndarray) -> Mesh | None:
+        """Return the streams that lie over the sea, or None."""
+        lift = RIBBON_LIFT * self._chunks.voxel(key.level)
+        return ribbon_mesh(streams[streams[:, 0, 2] > self._sea_level], self._origin(key), lift)
 
     def inherit(self, older: "Water", boxes: Sequence[Box]) -> None:
         """Take over what is known of a field that differs only within `boxes`."""
         self._sea.inherit(older._sea, boxes)
         self.flooding.inherit(older.flooding, boxes)
         self._inland = older._inland.copy()
-        stale = {*self._chunks.columns_near(boxes, self._inland), *older._joined_to_boxes(boxes)}
-        if older._sea_level != self._sea_level:
-            highest = max(older._sea_level, self._sea_level)
-            stale.update(key for key, inland in self._inland.items() if inland.lowest <= highest + 0.01)
-        for key in stale:
-            self._inland.pop(key, None)
-
-    def _joined_to_boxes(self, boxes: Sequence[Box]) -> set[ColumnKey]:
-        """Return the columns with passages that an edit within `boxes` may let water into, or cut off."""
-        return {ColumnKey(0, x, y) for x, y in self.flooding.joined_to_boxes(boxes)}
+        for key in self._chunks.columns_near(boxes, older._inland):
+            del self._inland[key]
 
     def changed_columns(
         self, older: "Water", boxes: Sequence[Box], keys: Collection[ColumnKey]
     ) -> set[ColumnKey]:
         """Return the columns among `keys` whose water an edit within `boxes`, or a new level, can change."""
         changed = self._sea.changed_columns(older._sea, boxes, keys)
-        return changed | {key for key in older._joined_to_boxes(boxes) if key in keys}
+        # Digging may let water into any passage, or cut it off.
+        joined_places = older.flooding.joined_to_boxes(boxes)
+        return changed | {key for x, y in joined_places if (key := ColumnKey(0, x, y)) in keys}
 
     def forget_all_but(self, keys: Collection[ColumnKey]) -> None:
         """Free what none of these columns needs."""

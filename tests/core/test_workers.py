@@ -1,4 +1,5 @@
 import math
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -99,3 +100,12 @@ def test_batches_give_each_row_its_own_result_whatever_the_rows_are(count):
     for in_batches in (workers.in_batches, workers.in_batches_by_place):
         assert np.array_equal(in_batches(np.negative, points), -points)
     assert np.array_equal(workers.in_batches(np.negative, np.arange(count)), -np.arange(count))
+
+
+def test_work_alongside_runs_during_the_block_and_its_error_is_raised_after_it():
+    both, interval = threading.Barrier(2, timeout=10), sys.getswitchinterval()
+    with workers.alongside(both.wait):
+        both.wait()
+    with pytest.raises(ZeroDivisionError), workers.alongside(lambda: 1 / 0):
+        pass
+    assert sys.getswitchinterval() == interval

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from bl_ext.user_default.karst.core.presets import PRESETS
 from bl_ext.user_default.karst.scene.blender import compiler
 from bl_ext.user_default.karst.scene.blender.space import WorldView
 from bl_ext.user_default.karst.scene.session import live
@@ -35,20 +36,38 @@ def look_from(eye: tuple[float, float, float]) -> None:
     live.state.views[bpy.context.scene.session_uid] = WorldView(eye, (0, 1, 0), 0, True)
 
 
-def bench_adding(which: str) -> None:
+def add(preset: str) -> tuple[float, float]:
+    """Add a terrain to an empty file. Return the seconds to its first ground, and to its full view."""
     bpy.ops.wm.read_homefile(use_empty=True)
     viewport = next(area for _, area in live.areas() if area.type == "VIEW_3D").spaces.active
     start = time.perf_counter()
     assert compiler.ready_now()
-    bpy.ops.karst.add_terrain(preset="alpine", seed=places.SEED)
+    bpy.ops.karst.add_terrain(preset=preset, seed=places.SEED)
     view = viewport.region_3d
     look_from((view.view_location + view.view_rotation.to_matrix().col[2] * view.view_distance)[:])
     tick()
     assert all(stream.meshes for stream in live.streams.values())
-    timing.figure(f"Add Terrain to first ground, {which}", time.perf_counter() - start, 0.15)
+    first = time.perf_counter() - start
     while tick():
         pass
-    timing.figure(f"Add Terrain to the full view, {which}", time.perf_counter() - start, 1.5)
+    return first, time.perf_counter() - start
+
+
+def triangles() -> int:
+    return sum(len(mesh.triangles) for stream in live.streams.values() for mesh in stream.meshes.values())
+
+
+def bench_adding(which: str) -> None:
+    first, full = add("alpine")
+    timing.figure(f"Add Terrain to first ground, {which}", first, 0.15)
+    timing.figure(f"Add Terrain to the full view, {which}", full, 1.5)
+
+
+def bench_other_presets() -> None:
+    for preset in (name for name in PRESETS if name != "alpine"):
+        first, full = min(add(preset) for _ in range(2))
+        shown = f"{triangles() / 1e6:.2f} million triangles, first ground in {first:.2f} s"
+        timing.figure(f"The full view of `{preset}`: {shown}", full, 1.3 * 1.5)
 
 
 def bench_settling() -> None:
@@ -89,8 +108,8 @@ def bench_flight() -> None:
 empty = megabytes()
 bench_adding("first in a run")
 timing.figure("Memory for that view, over an empty Blender", megabytes() - empty, 400, "MB")
-triangles = sum(len(mesh.triangles) for stream in live.streams.values() for mesh in stream.meshes.values())
-timing.figure("Its triangles", triangles / 1000, 1500, "thousand")
+timing.figure("Its triangles", triangles() / 1000, 1500, "thousand")
 bench_adding("again")
 bench_settling()
 bench_flight()
+bench_other_presets()

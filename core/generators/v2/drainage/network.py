@@ -135,4 +135,4 @@ def reaches_near(seed: int, square: Square, distance: float, level: int = 0) -> 
     west, south, east, north = (math.floor(side / width) for side in _widened(square, overhang))
     places = list(product(range(west, east + 1), range(south, north + 1)))
     tiles = workers.run(lambda place: _tile(seed, level, *place), places)
-    return np.concatenate([_beginning_in(tile, square, 1.0) for tile in tiles])
+    return np.concatenate([_beginning_in(tile, square, 1.0) for tile in tiles], dtype=REACH)
