@@ -44,7 +44,7 @@ class _Front(NamedTuple):
 
     steps: np.ndarray  # from its source
     level: np.ndarray
-    limit: np.ndarray  # the level above which it would spill
+    limit: np.ndarray  # the level above which it would spill, onto the land or into other water
 
 
 _Part = tuple[Place, int]  # a column, and one of its labels
@@ -126,7 +126,7 @@ class Flooding:
         fronts = {}
         for place, column in columns.items():
             steps = np.where(column.source < np.inf, 0.0, np.inf)
-            fronts[place] = _Front(steps, column.source.copy(), np.full_like(steps, np.inf))
+            fronts[place] = _Front(steps, column.source.copy(), column.source.copy())
         wet = [place for place in sorted(columns) if columns[place].source.min() < np.inf]
         wet = _until_settled(
             wet, fronts, lambda place: _spread(columns[place], fronts[place]), _pass_on_flood

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics.jit import helper, kernel
+from ..basics.noise import noise2
 from ..basics.scalars import f32, smoothstep
 from ..field.field import Field
 from ..layers.curve_shapes import Earthwork
@@ -17,6 +18,7 @@ from .cells import at_any_corner, triangulate
 MARGIN = 4  # corners round a column's own that its current and its foam depend on
 OUT_OF_REACH = -1e6  # m: a river layer gives a depth of this or less where its water has no level
 UNDER_BANK = -0.5  # m: the depth of a dry corner that borrows a level
+POOL_FALL = 1.7  # m: about how far rapids fall from one pool to the next
 RAPIDS = 0.05, 0.35  # the slopes between which water turns white
 
 
@@ -81,6 +83,13 @@ def _fall(before: float, here: float, after: float) -> float:
     return before - here if np.isnan(after) else (before - after) / 2
 
 
+@helper
+def _pool_share(level: float, voxel: float) -> float:
+    """Return how much of their white rapids lose at this level, where a pool lies between two steps."""
+    steps, _, _ = noise2(np.uint32(1), level / POOL_FALL, 0.4)
+    return 0.85 * smoothstep(-0.15, 0.25, steps) / max(voxel / 2, 1.0)  # a coarse grid cannot show them
+
+
 @kernel
 def _describe(level: np.ndarray, depth: np.ndarray, voxel: float) -> np.ndarray:
     """Return a row for each of a column's own corners: its level, its depth, its normal and its marks."""
@@ -105,7 +114,8 @@ def _describe(level: np.ndarray, depth: np.ndarray, voxel: float) -> np.ndarray:
             for i in range(1 - MARGIN, MARGIN):
                 if depth[y + j, x + i] > 0 and level[y + j, x + i] > here:
                     drop = max(drop, (level[y + j, x + i] - here) / voxel - 0.25 * np.sqrt(i * i + j * j))
-        row[7] = max(smoothstep(RAPIDS[0], RAPIDS[1], f32(slope)), smoothstep(0.0, 0.8, f32(drop)))
+        white = max(smoothstep(RAPIDS[0], RAPIDS[1], f32(slope)), smoothstep(0.0, 0.8, f32(drop)))
+        row[7] = white * (1 - _pool_share(here, voxel) * smoothstep(1.0, 0.6, f32(max(slope, drop))))
     return rows
 
 
@@ -118,7 +128,7 @@ def water_mesh(
 ) -> Mesh | None:
     """Return one surface for the deepest water at each corner, or None if none shows above the sea.
 
-    The waters have a `MARGIN`. The surface lies `lift` metres over their level.
+    The waters have a `MARGIN`. In the shallows, the surface lies up to `lift` metres over their level.
     """
     if not any((water.level > sea_level).any() for water in waters):
         return None
@@ -133,12 +143,14 @@ def water_mesh(
         return None
     used, triangles = triangulate(is_wet, 1)
     y, x = np.divmod(used, CHUNK + 1)
+    # Deep water needs no lift, and so meets that of other levels of detail without a step.
+    lifts = (lift - depth[used].clip(0)).clip(0)
     skies = np.array(
         [np.broadcast_to(water.sky, water.level.shape)[y + MARGIN, x + MARGIN] for water in waters], f32
     )
     return Mesh(
         origin,
-        np.column_stack([x * voxel, y * voxel, level[used] + lift]).astype(f32),
+        np.column_stack([x * voxel, y * voxel, level[used] + lifts]).astype(f32),
         table[used, 2:5],
         triangles,
         Light(skies[deepest[used], np.arange(len(used))], np.ones(len(used), f32)),

@@ -9,8 +9,11 @@ from mathutils import Vector
 from ...core.basics.errors import KarstError
 from ...core.layers.shape_stack import ShapeStack
 from ...core.queries import rays
+from ...core.water.queries import water_height
 from ..blender.space import Space, placement_of
 from ..stored import curves, layer_reading, snapshot
+
+CAUSEWAY = 1.5  # m from a river or a lake up to a road that crosses it
 
 # A new curve.
 LENGTH = 200.0  # m
@@ -20,7 +23,10 @@ RADII = {"cut": 5.0, "add": 6.0, "road": 3.5, "river": 6.0}  # m, by mode
 
 
 def drape(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
-    """Move a curve's points onto the ground as it would be without the curve. A river only ever falls."""
+    """Move a curve's points onto the ground as it would be without the curve.
+
+    A river only ever falls, and meets other rivers and lakes at their level. A road stays over those.
+    """
     if obj.type != "CURVE" or obj.data.library:
         raise KarstError(f"'{obj.name}' is no curve that can be edited")
     field = snapshot.read_field(terrain)
@@ -40,7 +46,13 @@ def drape(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
             continue
         places = space.to_terrain(np.array([placement @ point.co.xyz for point in points]))
         heights = rays.ground_height(field, places[:, :2])
+        water = water_height(
+            field, np.column_stack([places[:, :2], heights]), -np.inf, terrain.karst.voxel_size
+        )
+        if any(entry.mode == "road" for entry in own_entries):
+            heights = np.fmax(heights, water + CAUSEWAY)
         if is_river:
+            heights = np.fmax(heights, water)
             downstream = slice(None, None, 1 if heights[0] >= heights[-1] else -1)
             heights[downstream] = np.minimum.accumulate(heights[downstream])
         targets = space.to_world(np.column_stack([places[:, :2], heights]))

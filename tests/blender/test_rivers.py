@@ -106,6 +106,20 @@ def test_a_heightmap_that_replaces_the_ground_takes_its_river_away(tmp_path):
     assert np.isnan(terrain.water_height([(x, y)])).all()
 
 
+@pytest.mark.parametrize(("mode", "over_water"), [("river", 0), ("road", 1.5)])
+def test_a_curve_that_is_laid_across_a_river_stays_off_its_bed(mode, over_water):
+    terrain, (x, y, level, _) = with_river()
+    curve = bpy.data.curves.new("Curve", "CURVE")
+    spline = curve.splines.new("POLY")
+    spline.points.add(1)
+    spline.points[1].co = x, y, 0, 1
+    obj = bpy.data.objects.new("Curve", curve)
+    bpy.context.scene.collection.objects.link(obj)
+    terrain.add_shape(obj, mode)
+    terrain.drape(obj)
+    assert spline.points[1].co.z == pytest.approx(level + over_water, abs=0.05)
+
+
 def test_an_erosion_leaves_a_river_in_its_bed():
     terrain, (x, y, level, _) = with_river()
     before = terrain.height([(x, y)])

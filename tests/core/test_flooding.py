@@ -103,6 +103,23 @@ def test_the_viewport_floods_a_far_passage_when_it_is_opened_and_drains_it_on_un
         assert (stream.columns[ColumnKey(0, 5, 0)].water is not None) == is_wet
 
 
+def test_a_river_does_not_stand_beside_a_lower_one_that_leaves_it():
+    branch = np.array([(0, 0, -6, 3), (90, 0, -7, 3)], float)
+    shapes = *STRAIGHT.stack.shapes, curve_shape([branch], RIVER, blend=1, material=None, bank=8, depth=0.5)
+    assert wet_points(replace(FLAT, stack=ShapeStack(shapes, 2)), (34, -9), (60, 9))[:, 2].max() < -5.5
+
+
+def test_deep_water_has_one_level_at_every_level_of_detail():
+    field = Field(LANDFORMS["karst"]._replace(seed=314))
+    pipeline = Pipeline(field, 1.0)
+    for level in range(3):
+        points = pipeline.water(ColumnKey(level, -55 // (32 << level), 118 // (32 << level)))
+        deep = (points.positions + points.origin)[points.depth > 1]
+        levels, _ = field.land.water(*np.array(deep[:, :2].T, order="C"))
+        assert len(deep)
+        np.testing.assert_allclose(deep[:, 2], levels, atol=1e-3)
+
+
 def test_a_flood_looks_only_at_the_ground_that_is_joined_to_it():
     field = STRAIGHT
     for x in range(0, 640, 32):  # each pit spans two columns, and each column has two pits

@@ -11,10 +11,11 @@ from ..noises import Points, noise_seed, octave_at, octave_rotation
 from ..relief import Relief
 from .drainage.sampling import Reading
 
-BAR_NOISE = 256
+BAR_NOISE = 256  # and the next
 
-BAR_SIZE = 55.0  # m, of the noise that places gravel bars
-WIDEST_BAR = 14.0  # m
+BAR_SIZE = 55.0  # m, of the noise that frays the gravel bars
+BAR_LENGTH = 0.8  # in the land's own units, of the noise that places them
+WIDEST_BAR = 26.0  # m
 FREEBOARD = 0.5  # m from a valley's floor down to its water
 NARROWEST = 1.0  # m on each side of a channel's middle: a narrower one is dry
 DEEPEST = 16.0  # m, for a lake
@@ -27,7 +28,7 @@ def _cross_section(outside: Real, half_width: Real, shoal: Real) -> Real:
 
     A `shoal` of up to 1 lays a bar of gravel along that edge.
     """
-    bar = shoal * lower(f32(0.55) * half_width, f32(WIDEST_BAR))
+    bar = shoal * lower(f32(0.7) * half_width, f32(WIDEST_BAR))
     ashore = outside + bar
     if ashore > 0:
         on_bank = higher(outside, ZERO)
@@ -45,10 +46,13 @@ def carve(cell: float, voxel: float, points: Points, land: Reading, water: tuple
     """
     (levels, slopes), (seed, x, y) = water, points
     shoals = octave_at(noise_seed(seed, BAR_NOISE), octave_rotation(2, BAR_SIZE), x, y)[0]
+    bars = octave_at(noise_seed(seed, BAR_NOISE + 1), octave_rotation(3, BAR_LENGTH * cell), x, y)[0]
     for i in range(len(levels)):
         if land.influence[i] > 0:
             outside, half_width = land.outside[i] * f32(cell), land.half_width[i] * f32(cell)
-            offset = _cross_section(outside, half_width, smoothstep(0.0, 0.55, shoals[i]))
+            offset = _cross_section(
+                outside, half_width, smoothstep(-0.1, 0.6, bars[i] + f32(0.45) * shoals[i])
+            )
             # Under a fall, the bed lies as far behind the water as it lies under it elsewhere.
             channel = levels[i] + offset * np.sqrt(ONE + slopes[i] * slopes[i])
             dry = ONE - smoothstep(0.0, 1.0, land.influence[i])

@@ -114,14 +114,14 @@ def _make_planes(
     earlier, flows, crests = _doubled(coarser[WEATHERED]), _doubled(coarser[FLOW]), _doubled(coarser[CREST])
 
     heights, exposure = np.empty_like(valleys), np.empty_like(valleys)
-    roughness = _noise_grid(seed, ROUGHNESS_NOISE + level // 3, 4.0 / cell, first)
+    roughness = _noise_grid(seed, ROUGHNESS_NOISE + level // 3, 6.5 / cell, first)
     for i in range(len(valleys)):
         in_cells = asides[i] * f32(1 / cell)
         earlier[i] *= smoothstep(-0.5, 1.5, in_cells)  # so that the floors come out ever more exactly
         heights[i] = (valleys[i] + earlier[i]) * f32(1 / cell)
         exposure[i] = smoothstep(0.0, min(2.5, 1.4 / cell), in_cells)
         # Loose rock smooths the feet of the walls.
-        roughness[i] = f32(0.25) + f32(0.75) * smoothstep(-0.2, 0.9, roughness[i] + f32(0.7) * asides[i])
+        roughness[i] = f32(0.16) + f32(0.9) * smoothstep(-0.15, 0.6, roughness[i] + f32(0.35) * asides[i])
     noise = _noise_grid(seed, RIB_NOISE + level, RIB_SIZE, first)
     ribs, cuts, rounding = shape.weathering
     strength = Weathering(

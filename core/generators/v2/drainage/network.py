@@ -22,11 +22,10 @@ Square = tuple[float, float, float, float]  # its west, south, east and north si
 
 LEVELS = 3  # under that of the trunks
 FULL_MEANDERS_FROM = 0.65  # the half width of a valley's floor
-LAKE_CHANCE = 0.07  # for each reach that is cut into four
-TARN_CHANCE, TARNS_UP_TO = (
-    0.22,
-    150.0,
-)  # the same for the heads of valleys, and the area that drains through one
+CONFLUENCE = 0.7  # floor half widths of calm water, which show that a reach ends where another joins it
+LAKE_CHANCE = 0.1  # for each reach that is cut into four
+TARN_CHANCE = 0.36  # the same at the heads of valleys
+TARNS_UP_TO = 150.0  # the area that drains through one
 
 
 @kernel
@@ -61,7 +60,9 @@ def _add_lakes(quarters: np.ndarray) -> None:
             quarters[start + 3],
         )
         hashed = lattice_hash(first.name, 4, 0, 0)
-        is_free = first.upper.z > last.lower.z and third.calm == 0
+        # The valley that joins there would cut into the lake's rim.
+        is_confluence = last.calm > CONFLUENCE * floor_half_width(last.area) or third.calm > 0
+        is_free = first.upper.z > last.lower.z and not is_confluence
         chance = TARN_CHANCE if first.area < TARNS_UP_TO else LAKE_CHANCE
         if is_free and hash_component(hashed, 0) < 2 * chance - 1:
             first.lower.z = second.upper.z = third.lower.z = last.upper.z = second.lower.z

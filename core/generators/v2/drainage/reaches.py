@@ -30,7 +30,7 @@ FLOOR_PER_ROOT_AREA = 0.012
 WIDEST_FLOOR = 2.2  # on each side of a river
 CALM_GRADIENT = 0.1  # of a stream's own, where it crosses another's floor
 BOW = 0.17  # the most that a reach's middle lies to one side, as a share of its length
-UNEVENNESS = 0.7  # the most by which one half of a reach is steeper than the whole, as a share
+UNEVENNESS = 0.55  # the most by which one half of a reach is steeper than the whole, as a share
 
 
 @inline

@@ -93,7 +93,7 @@ def _read_channels(seed: int, channels: Channels, block: int, place: tuple, out:
             nearness = min(1 - (distance - own_width) / (BANK + piece.half_width), 1.0)
             # Where channels meet, the level passes smoothly from one to the other.
             share = (distance / (own_width + 0.1 * BANK)) ** 2
-            weight = nearness * nearness / (share * share + 0.02)
+            weight = nearness * nearness / (share * share + 0.001)
             level += weight * (piece.z - along * piece.fall - base)
             gradient += weight * piece.gradient
             half_width += weight * own_width
