@@ -10,7 +10,7 @@ import numpy as np
 
 from ....basics.jit import helper, inline
 from ....basics.noise import hash_component, lattice_hash
-from ....basics.scalars import Real, f32, smoothstep
+from ....basics.scalars import Real, f32, lerp, smoothstep
 from ...noises import noise_seed, octave_at, octave_rotation
 from .reaches import LEAST_RIVER, floor_half_width, halved, length_of
 from .uplift import hardness_at, steepness_at
@@ -24,7 +24,8 @@ LAKE_FLOOR = 0.6  # of a lake's width. The rest cuts into the valley's sides.
 TERRACE_SIZE = 6.0  # of the noise that raises and lowers the terraces
 TERRACE_HEIGHT = 0.06  # at most, in the steepest land
 TERRACES_FROM = 0.2  # the half width of a floor
-CLEARING = 3.0  # round the terrain's origin, in which the terraces run out
+CLEARING = 3.0  # round the terrain's origin, in which the terraces run out and the floor is wide
+CLEARING_WIDTH = 0.6  # the least that the noise for the floor's width counts as there
 FAN_SLOPE, FAN_EDGE = 0.16, 2.7  # in the steepest land, and its greatest radius
 # Where a deeper valley cuts under a river, a bank carries it.
 BANK_SLOPE, BANK_CURVE, BANK_EDGE = 0.02, 0.4, 0.8
@@ -138,13 +139,15 @@ def make_pieces(
     for i, half in enumerate(halves):
         valley, extra = rows[count], rows[count + 1]
         valley[_X], valley[_Y] = x[i] - corner[0], y[i] - corner[1]
-        _write_valley(valley, half, section, steepness[i], hardness[i], widths[i])
+        from_origin = f32(np.sqrt((x[i] - origin[0]) ** 2 + (y[i] - origin[1]) ** 2))
+        clear = smoothstep(CLEARING, CLEARING / 2, from_origin)
+        width = max(widths[i], lerp(widths[i], f32(CLEARING_WIDTH), clear))
+        _write_valley(valley, half, section, steepness[i], hardness[i], width)
         for field in range(FIELDS):
             extra[field] = valley[field]
         floor = f32(floor_half_width(half.area))
         if floor > TERRACES_FROM:
-            from_origin = f32(np.sqrt((x[i] - origin[0]) ** 2 + (y[i] - origin[1]) ** 2))
-            share = smoothstep(-0.5, 0.8, terraces[i]) * smoothstep(CLEARING / 2, CLEARING, from_origin)
+            share = smoothstep(-0.5, 0.8, terraces[i]) * (1 - clear)
             share *= smoothstep(TERRACES_FROM, 3 * TERRACES_FROM, floor)
             _cut_floodplain(valley, extra, half, TERRACE_HEIGHT * steepness[i] * share)
             count += 1

@@ -9,7 +9,7 @@ from ...noises import noise_seed, octave_at, octave_rotation
 RANGE_NOISE = 200  # and the next two
 HARDNESS_NOISE = 205
 HARDNESS_SIZE = 37.0
-RANGE_SIZES = (620.0, 230.0, 55.0)
+RANGE_SIZES = (390.0, 150.0, 50.0)
 PLAIN = 0.11  # the steepness of plains, where that of the highest ranges is 1
 
 
