@@ -170,7 +170,7 @@ def test_finishing_early_twice_or_for_another_terrain_is_refused(job):
     ("text", "cause"),
     [
         ('{"plants": [{"model": "Pine"}]}', "no model 'Pine'. Choose from pine"),
-        ('{"mountain_height": 9000}', "mountain_height must be from 0 to 1500"),
+        ('{"mountain_height": 9000}', "mountain_height must be from 0 to 2500"),
         ('{"plants": [{"model": "pine", "spacing": -1}]}', "spacing must be from"),
     ],
 )
@@ -182,7 +182,7 @@ def test_a_preset_with_an_impossible_value_is_refused_and_changes_nothing(text, 
             terrain.apply_preset("wrong")
     finally:
         presets.remove("wrong")
-    assert (terrain.settings.preset, terrain.settings.hill_height) == ("hills", 125)
+    assert (terrain.settings.preset, terrain.settings.hill_height) == ("hills", 105)
 
 
 def test_a_bake_and_a_render_s_mesh_ignore_what_they_do_not_hold():

@@ -217,8 +217,8 @@ def test_land_that_is_seen_from_afar_stays_within_a_small_part_of_a_voxel(voxel)
 def test_far_streams_are_stretches_of_the_same_rivers_and_no_column_repeats_one():
     field = land("alpine")
     far = field.land.seen_from_afar(16.0)
-    whole = far.streams((-1024.0, -1024.0), 2048.0, (1.0, 16.0))
-    parts = [far.streams((x, y), 1024.0, (1.0, 16.0)) for x in (-1024.0, 0.0) for y in (-1024.0, 0.0)]
+    whole = far.streams((-2048.0, -2048.0), 4096.0, (1.0, 16.0))
+    parts = [far.streams((x, y), 2048.0, (1.0, 16.0)) for x in (-2048.0, 0.0) for y in (-2048.0, 0.0)]
     assert sorted(map(bytes, whole)) == sorted(map(bytes, np.concatenate(parts)))
     assert len(set(map(bytes, whole))) == len(whole) > 50
     level, _ = field.land.water(*axes(whole[:, 0]))
@@ -226,7 +226,7 @@ def test_far_streams_are_stretches_of_the_same_rivers_and_no_column_repeats_one(
 
 
 def test_ranges_and_plains_alternate():
-    found = network.reaches_near(5, (0.0, 0.0, 1000.0, 1000.0), 0.0, level=1)
+    found = network.reaches_near(5, (0.0, 0.0, 3000.0, 3000.0), 0.0, level=1)
     small = found[(found["area"] < 10 * LEAST_RIVER) & (found["calm"] < 1)]
     falls = small["upper"]["z"] - small["lower"]["z"]
     assert np.percentile(falls, 90) > 6 * np.percentile(falls, 10)

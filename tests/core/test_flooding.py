@@ -112,8 +112,10 @@ def test_a_river_does_not_stand_beside_a_lower_one_that_leaves_it():
 def test_deep_water_has_one_level_at_every_level_of_detail():
     field = Field(LANDFORMS["karst"]._replace(seed=314))
     pipeline = Pipeline(field, 1.0)
+    spots = np.vstack(queries.rivers(field, np.full(2, -500.0), np.full(2, 500.0), NO_SEA))
+    x, y = spots[spots[:, 3].argmax(), :2].astype(int).tolist()
     for level in range(3):
-        points = pipeline.water(ColumnKey(level, -55 // (32 << level), 118 // (32 << level)))
+        points = pipeline.water(ColumnKey(level, x // (32 << level), y // (32 << level)))
         deep = (points.positions + points.origin)[points.depth > 1]
         levels, _ = field.land.water(*np.array(deep[:, :2].T, order="C"))
         assert len(deep)

@@ -38,7 +38,14 @@ def far_ground_is_shaded_by_its_maps(_folder):
     for name in MATERIALS:
         getattr(settings.materials, name).color = (0.2, 0.2, 0.2)
     ui.viewport().clip_end, ui.viewport().overlay.show_overlays = 20_000, False
-    eye = np.array([-1500.0, -900.0, 1800.0])
+    # Over the roughest ground nearby, since a smooth slope looks the same when it is shifted.
+    places = np.random.default_rng(1).uniform(-3000, 3000, (20, 1, 2))
+    samples = places + np.random.default_rng(2).uniform((-500, -250), (500, 250), (200, 2))
+    before, here, after = (
+        terrain.height(samples.reshape(-1, 2) + (x, 0)).reshape(20, -1) for x in (-8, 0, 8)
+    )
+    roughest = abs(before - 2 * here + after).mean(axis=1).argmax()
+    eye = np.append(places[roughest], here[roughest].mean() + 1400)
     ui.look(eye, eye - (0, -0.01, 3))
     yield from ui.settled()
 
@@ -62,7 +69,8 @@ def far_ground_is_shaded_by_its_maps(_folder):
         return (normals @ sun.direction(terrain.object)).clip(0) / np.linalg.norm(normals, axis=1)
 
     shifts = (0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)
-    assert np.argmax([np.corrcoef(sunlight(shift), brightness)[0, 1] for shift in shifts]) == 0
+    likenesses = [np.corrcoef(sunlight(shift), brightness)[0, 1] for shift in shifts]
+    assert np.argmax(likenesses) == 0, likenesses
     fine, coarse = sunlight((0, 0)), sunlight((0, 0), 4.0)
     (by_fine, by_coarse, _), *_ = np.linalg.lstsq(
         np.column_stack([fine, coarse, fine**0]), brightness, rcond=None

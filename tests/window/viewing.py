@@ -38,7 +38,7 @@ def assert_ground_up_to_the_horizon():
 
 
 def add_fly_dig_undo_save_reopen(folder):
-    terrain = yield from ui.add_terrain("alpine", detail_radius=3, woods=0, use_water=False, far_radius=4500)
+    terrain = yield from ui.add_terrain("alpine", detail_radius=3, woods=0, river_width=0, far_radius=4500)
     from bl_ext.user_default.karst import api
 
     eye = ui.viewport().region_3d.view_matrix.inverted().translation

@@ -301,7 +301,7 @@ def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray
         reach.area = nodes.drained[node] * window.spacing**2
         reach.calm, reach.pooled = _calm_below(nodes, node), nodes.pooled[below]
         reach.name = nodes.name[node]
-        reach.fan = _fan_apex(window, nodes, lowest[node])
+        reach.fan = _fan_apex(window, nodes, i64(lowest[node]))
     return reaches
 
 
