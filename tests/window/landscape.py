@@ -42,7 +42,7 @@ def far_ground_is_shaded_by_its_maps(_folder):
     places = np.random.default_rng(1).uniform(-3000, 3000, (20, 1, 2))
     samples = places + np.random.default_rng(2).uniform((-500, -250), (500, 250), (200, 2))
     before, here, after = (
-        terrain.height(samples.reshape(-1, 2) + (x, 0)).reshape(20, -1) for x in (-8, 0, 8)
+        terrain.height(samples.reshape(-1, 2) + np.array([x, 0])).reshape(20, -1) for x in (-8, 0, 8)
     )
     roughest = abs(before - 2 * here + after).mean(axis=1).argmax()
     eye = np.append(places[roughest], here[roughest].mean() + 1400)
