@@ -71,7 +71,9 @@ def add_camera(
     """Add a camera as the scene's own: at a viewport's perspective view, or else at the first view."""
     camera = bpy.data.objects.new("Karst Camera", bpy.data.cameras.new("Karst Camera"))
     if viewport and viewport.region_3d.view_perspective == "PERSP":
-        camera.location, rotation, _ = viewport.region_3d.view_matrix.inverted().decompose()
+        view = viewport.region_3d  # whose `view_matrix` is out of date until it is drawn again
+        rotation = view.view_rotation
+        camera.location = view.view_location + rotation @ Vector((0, 0, view.view_distance))
         camera.data.lens = viewport.lens / 2  # a viewport's sensor is twice as wide
     else:
         camera.location, _, rotation = _first_view(terrain)

@@ -6,6 +6,7 @@ import pytest
 
 import scenes
 from karst import api
+from karst.scene.ground import staging
 
 
 def instances():
@@ -186,3 +187,12 @@ def test_bad_plants_are_refused():
         with pytest.raises(api.KarstError):
             terrain.add_plants(models)
     assert not terrain.settings.plants
+
+
+def test_a_camera_takes_a_view_that_has_not_been_drawn_yet():
+    terrain = api.add_terrain("hills", 3)
+    (area,) = (area for area in bpy.context.screen.areas if area.type == "VIEW_3D")
+    staging.frame_viewport(terrain.object, area.spaces.active)
+    from_view = staging.add_camera(terrain.object, bpy.context.scene, area.spaces.active)
+    from_land = staging.add_camera(terrain.object, bpy.context.scene)
+    np.testing.assert_allclose(from_view.matrix_basis, from_land.matrix_basis, atol=1e-3)
