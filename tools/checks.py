@@ -76,12 +76,13 @@ class TestRun:
         """Run all parts but the official builds. The tests share two lanes, and the longest start first."""
         self._lint()
         steps: dict[str, Callable[[IO[str]], bool]] = {}
-        if self._step("Blender set-up", self._set_up):
+        has_blenders = self._step("Blender set-up", self._set_up)
+        if has_blenders:
             steps["window tests"] = partial(self._test_system, tests=WINDOW_TESTS)
             for blender in reversed(self._blenders):
                 steps[f"tests in {blender}"] = partial(self._test_in_blender, blender)
         steps["core tests"] = self._test_core
-        if "window tests" in steps:
+        if has_blenders:
             steps["other system tests"] = partial(self._test_system, skipped=WINDOW_TESTS)
         with ThreadPoolExecutor(LANES) as lanes:
             for run in as_completed([lanes.submit(_run_logged, *step) for step in steps.items()]):

@@ -8,6 +8,7 @@ sinks to the rim there. Generated caves are not dug air, so sealed ones stay dry
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,8 @@ class _Front(NamedTuple):
 _Part = tuple[Place, int]  # a column, and one of its labels
 
 
-class _Passage(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Passage:
     """Some dug ground that is all joined, and that nothing joins to any other."""
 
     floods: dict[Place, Flood | None]  # for each column that it runs through
@@ -69,10 +71,10 @@ class Flooding:
 
     def flood(self, place: Place) -> Flood | None:
         """Return the water that has flowed into a column of level 0, or None if none has."""
-        if not (column := self._column(place)):
+        if not self._column(place):
             return None
         with self._lock:
-            passages = [self._passage((place, label)) for label in range(1, column.labels.max() + 1)]
+            passages = [self._passage(part) for part in self._parts_in([place])]
         floods = [flood for passage in passages if (flood := passage.floods[place])]
         return Flood(*np.fmax.reduce(floods)) if floods else None
 
@@ -171,10 +173,9 @@ class Flooding:
             if column := self._columns.get(place):
                 yield from ((place, label) for label in range(1, column.labels.max() + 1))
 
-    def _passages_through(self, places: Iterable[Place]) -> list[_Passage]:
-        """Return the passages that it has found in some columns, each once."""
-        found = (self._passages.get(part) for part in self._parts_in(places))
-        return list({id(passage): passage for passage in found if passage}.values())
+    def _passages_through(self, places: Iterable[Place]) -> set[_Passage]:
+        """Return the passages that it has found in some columns."""
+        return {self._passages[part] for part in self._parts_in(places) if part in self._passages}
 
     def joined_to_boxes(self, boxes: Sequence[Box]) -> set[Place]:
         """Return the columns that it has found to be joined to any in `boxes`."""
@@ -185,10 +186,7 @@ class Flooding:
         """Free the columns that are neither among `places` nor joined to one of those."""
         passages = self._passages_through(places)
         kept = set(places).union(*(passage.floods for passage in passages))
-        kept_ids = set(map(id, passages))
-        self._passages = {
-            part: passage for part, passage in self._passages.items() if id(passage) in kept_ids
-        }
+        self._passages = {part: passage for part, passage in self._passages.items() if passage in passages}
         self._columns = {place: column for place, column in self._columns.items() if place in kept}
 
 

@@ -34,11 +34,8 @@ class DugColumn(NamedTuple):
 
     def with_only(self, labels: Collection[int]) -> "DugColumn":
         """Return the column with only the hollows that have these labels."""
-        is_kept = np.zeros(self.labels.max() + 1, bool)
-        is_kept[list(labels)] = True
-        return self._replace(
-            hollows=np.where(is_kept[self.labels][..., None, None], self.hollows, f32(np.inf))
-        )
+        is_kept = np.isin(self.labels, list(labels))[..., None, None]
+        return self._replace(hollows=np.where(is_kept, self.hollows, f32(np.inf)))
 
 
 def survey_column(field: Field, place: Place, voxel: float, sea_level: float) -> DugColumn | None:

@@ -39,7 +39,7 @@ def drape(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
         raise KarstError(f"'{obj.name}' is scaled flat. Apply its scale first")
     world_to_curve = placement.inverted()
     obj.data.dimensions = "3D"
-    is_river = any(entry.mode == "river" for entry in own_entries)
+    modes = {entry.mode for entry in own_entries}
     for spline in obj.data.splines:
         points = spline.bezier_points or spline.points
         if not points:
@@ -49,9 +49,9 @@ def drape(terrain: bpy.types.Object, obj: bpy.types.Object) -> None:
         water = water_height(
             field, np.column_stack([places[:, :2], heights]), -np.inf, terrain.karst.voxel_size
         )
-        if any(entry.mode == "road" for entry in own_entries):
+        if "road" in modes:
             heights = np.fmax(heights, water + CAUSEWAY)
-        if is_river:
+        if "river" in modes:
             heights = np.fmax(heights, water)
             downstream = slice(None, None, 1 if heights[0] >= heights[-1] else -1)
             heights[downstream] = np.minimum.accumulate(heights[downstream])

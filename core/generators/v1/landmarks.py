@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from ...basics.workers import in_batches
+from ...basics.workers import in_batches_by_place
 from ..generator import FinishedGround, Landmark, heading
 from ..relief import Relief
 from .canyons import Fins
@@ -44,7 +44,7 @@ def _spaced_out(points: np.ndarray, gap: float) -> Iterator[np.ndarray]:
 def cave_entrances(field: FinishedGround, reach: float) -> Iterator[Landmark]:
     """Yield the cave entrances within `reach` metres along x and y that lead deep into the ground."""
     x, y = _search_grid(reach, 200)
-    flank = in_batches(lambda xy: field.relief(*xy.T.copy()).flank, np.column_stack([x, y]))
+    flank = in_batches_by_place(lambda xy: field.relief(*xy.T.copy()).flank, np.column_stack([x, y]))
     may_open = flank > 0.2
     x, y = x[may_open], y[may_open]
     survey = field.survey(x, y)

@@ -77,9 +77,8 @@ def _shape_top(points: Points, size: float, inside: np.ndarray) -> tuple[np.ndar
     outcrops = ramp(0.25, 0.42, rolling)
     interior = ramp(0.0, 0.2 * size, inside)
     shoulder = ramp(-0.03 * size, 0.05 * size, inside)
-    return size * (
-        0.025 * shoulder + interior * (0.04 + 0.09 * rolling + 0.06 * outcrops)
-    ), rolling * shoulder
+    rise = size * (0.025 * shoulder + interior * (0.04 + 0.09 * rolling + 0.06 * outcrops))
+    return rise, rolling * shoulder
 
 
 def _hang(points: Points, size: float, inside: np.ndarray) -> np.ndarray:

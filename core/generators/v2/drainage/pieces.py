@@ -61,7 +61,7 @@ class Piece(NamedTuple):
 
 FIELDS = len(Piece._fields)
 _X, _Y, _Z, _HEADING_X, _HEADING_Y, _LENGTH, _GRADIENT, _FLOOR, _WIDENING, _FOOT, _WALL = range(11)
-_BANK_EDGE, _BANK_SLOPE, _BANK_CURVE = range(11, FIELDS)
+BANK_EDGE_FIELD, _BANK_SLOPE, _BANK_CURVE = range(11, FIELDS)
 
 
 @inline
@@ -89,7 +89,7 @@ def _write_valley(
     out[_WIDENING] = LAKE_FLOOR * (bottom.lake - top.lake) / length
     out[_FOOT] = 0.03 + section.trough * (0.2 + 0.9 * np.sqrt(floor)) + 0.8 * cirque
     out[_WALL] = section.wall * steepness * (0.65 + 0.35 * hardness) * (1 + 0.45 * cirque)
-    out[_BANK_EDGE] = BANK_EDGE if half.area >= LEAST_RIVER else NO_BANK
+    out[BANK_EDGE_FIELD] = BANK_EDGE if half.area >= LEAST_RIVER else NO_BANK
     out[_BANK_SLOPE], out[_BANK_CURVE] = BANK_SLOPE, BANK_CURVE
 
 
@@ -97,7 +97,7 @@ def _write_valley(
 def _cut_floodplain(valley: np.ndarray, out: np.ndarray, half: Any, terrace_height: float) -> None:
     """Raise a valley's floor into a terrace, and turn its copy `out` into the floodplain in that."""
     valley[_Z] += terrace_height
-    valley[_BANK_EDGE] = NO_BANK
+    valley[BANK_EDGE_FIELD] = NO_BANK
     # Old meanders have cut bays into the terrace, on one side or the other.
     hashed = lattice_hash(half.name, 8, 0, 0)
     floor = valley[_FLOOR] - LAKE_FLOOR * half.upper.lake
@@ -119,7 +119,7 @@ def _lay_fan(out: np.ndarray, apex: float, steepness: float) -> None:
     out[_HEADING_X], out[_HEADING_Y] = -out[_HEADING_X], -out[_HEADING_Y]
     out[_LENGTH] = out[_GRADIENT] = out[_FLOOR] = out[_WIDENING] = 0.0
     out[_FOOT], out[_WALL] = 0.001, 4.0
-    out[_BANK_EDGE], out[_BANK_SLOPE], out[_BANK_CURVE] = FAN_EDGE, FAN_SLOPE * steepness, 0.0
+    out[BANK_EDGE_FIELD], out[_BANK_SLOPE], out[_BANK_CURVE] = FAN_EDGE, FAN_SLOPE * steepness, 0.0
 
 
 @helper

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....basics.jit import helper, inline
 from ....basics.scalars import ONE, ZERO, Real, clamp, f32, higher, lower
-from .pieces import FIELDS, Piece, piece_at
+from .pieces import BANK_EDGE_FIELD, FIELDS, Piece, piece_at
 
 WIDEST = 7.0  # no wall reaches further from its floor
 STEEPENS_FROM = 4.0  # from there on it curves up, so that it has ended before that
@@ -22,7 +22,6 @@ BANK_SKIRT = 0.4  # past that edge, within which it has dropped out of sight
 LARGEST_SQUARE = 32  # cells
 FEW_PIECES = 12  # with which a square of eight cells is not quartered
 _DEPTHS = 5  # of squares: the whole grid, and then from `LARGEST_SQUARE` down to 4 cells
-_BANK_EDGE = Piece._fields.index("bank_edge")
 
 
 @inline
@@ -76,7 +75,7 @@ def _cull(
         lowest, nearest = lower(lowest, highs[i]), lower(nearest, reaches[i])
     found = 0
     for i in range(count):
-        is_bank = asides[i] < table[_BANK_EDGE, i] + BANK_SKIRT
+        is_bank = asides[i] < table[BANK_EDGE_FIELD, i] + BANK_SKIRT
         if asides[i] <= nearest or is_bank or (lows[i] <= lowest and asides[i] < WIDEST):
             for field in range(FIELDS):
                 kept[field, found] = table[field, i]
