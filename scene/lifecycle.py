@@ -9,7 +9,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..core.basics import kernel_cache, workers
-from .blender import borrowing, compiler, threads
+from .blender import borrowing, compiler, threads, writing
 from .blender.node_groups import ROLE
 from .edit import layer_objects, upgrading
 from .ground import following
@@ -212,6 +212,7 @@ def register() -> None:
         update=lambda _object, _context: following.note_ground(),
     )
     torches.register()
+    writing.register()
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).append(handler)
     terrains.rescan()
@@ -228,5 +229,6 @@ def unregister() -> None:
     workers.shut_down()
     _before_load()
     torches.unregister()
+    writing.unregister()
     del bpy.types.Object.karst, bpy.types.Object.karst_resting
     _unregister_classes()

@@ -12,6 +12,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -19,7 +20,7 @@ from bpy.app.handlers import persistent
 
 from ...core.basics.errors import KarstError
 from ...core.basics.jobs import Steps
-from ..blender import compiler
+from ..blender import compiler, writing
 from ..session import live, signals, terrains
 from . import failing
 
@@ -195,11 +196,14 @@ def _offer_cancel(request: Request) -> None:
 def _timer() -> float | None:
     """Serve the waiting request, or else clear up after a render that is over."""
     if request := state.request:
-        _serve(request)
+        writing.call(partial(_serve, request))
         return 0.0 if compiler.state.ready else POLL_INTERVAL
     if bpy.app.is_job_running("RENDER"):
         return POLL_INTERVAL
-    clear_up()
+    if state.listening:
+        writing.call(clear_up)
+    else:  # Karst has been switched off
+        clear_up()
     if not terrains.may_exist():
         state.listening = False
     return POLL_INTERVAL if state.listening else None

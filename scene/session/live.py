@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
+from ..blender import writing
 from ..blender.space import WorldView
 from . import signals
 from .records import Slot
@@ -114,4 +115,4 @@ def redraw() -> None:
 
 
 def _timer() -> float | None:
-    return main_loop() if main_loop else None
+    return writing.call(main_loop) if main_loop else None

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import bpy
@@ -30,6 +32,33 @@ def rendered(ending="render_complete", **modifiers):
 
 def is_modal():
     return any(operator.bl_idname.startswith("KARST") for operator in ui.window().modal_operators)
+
+
+@contextmanager
+def data_locked_by_a_race():
+    """Blender's flag is put back in the wrong order, if a getter and a poll overlap on two threads."""
+    inside = []
+
+    class Racer(bpy.types.Operator):
+        bl_idname, bl_label = "test.race", "Race"
+        poll = classmethod(lambda _class, _context: inside.pop()() or True)  # may not write, like a panel
+
+    def getter():
+        return bpy.context.window_manager.racing
+
+    def overlap(first, second):
+        has_entered, may_leave, thread = threading.Event(), threading.Event(), threading.Thread(target=second)
+        inside.append(lambda: has_entered.set() or may_leave.wait())
+        inside.append(lambda: thread.start() or has_entered.wait())
+        first()
+        may_leave.set()
+        thread.join()
+
+    bpy.utils.register_class(Racer)
+    bpy.types.WindowManager.racing = bpy.props.BoolProperty(get=lambda _: inside.pop()())
+    overlap(bpy.ops.test.race.poll, getter)
+    yield
+    overlap(getter, bpy.ops.test.race.poll)
 
 
 def f12_animation_and_cancelling(folder):
@@ -114,6 +143,18 @@ def f12_animation_and_cancelling(folder):
     yield from ui.tap("ESC")
     assert not is_modal()
     assert "Terrain Build" not in bpy.data.collections
+
+    # Blender can lock its data for good, when a render's thread calls Python just as a panel draws.
+    scene.render.resolution_x, scene.render.filepath = 48, str(folder / "locked")
+    terrain.add_shape(rock, "add")
+    yield from ui.frames(2)
+    with data_locked_by_a_race():
+        with suppress(AttributeError):
+            scene.render.fps = 1
+        assert scene.render.fps > 1 or bpy.app.version >= (5, 0)  # which has no such fault
+        yield from rendered(ctrl=True)
+    frames = [read(folder / f"locked{frame:04}.png")[18, :, 3] for frame in (1, 2, 3)]
+    assert [round(np.flatnonzero(row > 0.5).mean() / 12) for row in frames] == [1, 2, 3]
 
 
 if __name__ == "__main__":
