@@ -108,7 +108,7 @@ PRESETS = {
         "Ranges and glacial valleys, with rivers, tarns and caves",
         {},
         [stock_plant("pine"), *_MEADOW],
-        snow_line=900.0,
+        snow_line=1050.0,
         snow_drift=200.0,
         woods=0.45,
         far_radius=10000.0,

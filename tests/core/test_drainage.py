@@ -63,25 +63,35 @@ def culled_valleys(some, cell, factors):
 
 @pytest.mark.parametrize("cell", [1.0, 0.25, 1 / 32])
 def test_valleys_are_the_lowest_wall_of_all_pieces(cell):
-    factors = np.random.default_rng(0).uniform(0.8, 1.2, (40, 40)).astype(np.float32)
+    factors = np.random.default_rng(0).uniform(0.6, 1.5, (40, 40)).astype(np.float32)
     near = network.reaches_near(0, (90.0, 90.0, 90 + 40 * cell, 90 + 40 * cell), valleys.WIDEST)
-    table, (heights, asides) = culled_valleys(near, cell, factors)
+    table, (heights, asides, to_stream, found_fans) = culled_valleys(near, cell, factors)
     piece = pieces.Piece(*table.astype(np.float64))
     x, y = ((grid((20.5, 20.5), 40, 1.0) * cell).T)[..., None] - np.array([piece.x, piece.y])[:, None]
     ahead = x * piece.heading_x + y * piece.heading_y
     along = ahead.clip(0, piece.length)
     distance = np.hypot(x - along * piece.heading_x, y - along * piece.heading_y)
-    aside = (distance - piece.floor - along * piece.widening).clip(0)
+    pinch = (1 + valleys.PINCH * (1 - factors.reshape(-1, 1))).clip(0.2)
+    aside = (distance - (piece.floor + along * piece.widening) * pinch).clip(0)
     rise = np.hypot(aside, piece.foot) - piece.foot + valleys.FLOOR_SLOPE * distance
     behind = (along - ahead).clip(0, piece.floor + piece.foot)
     rise += valleys.STEP_SLOPE * behind
     rise += (aside - valleys.STEEPENS_FROM).clip(0) ** 2
     level = piece.z - along * piece.gradient
-    drop = distance * (piece.bank_slope + piece.bank_curve * distance) + (ahead - along).clip(0)
-    bank = level - np.maximum(drop, valleys.BANK_PLUNGE * (distance - piece.bank_edge))
+    drop = distance * (piece.bank_slope + piece.bank_curve * distance**2) + (ahead - along).clip(0)
+    drop = np.maximum(drop, valleys.BANK_PLUNGE * (distance - piece.bank_edge))
+    is_fan = piece.length == 0
+    toes = np.maximum(valleys.TOE_SLOPE * distance, valleys.BANK_PLUNGE * (distance - piece.bank_edge))
+    toes = (level + toes + behind * piece.gradient)[:, ~is_fan].min(axis=1)
+    fans = np.minimum((level - drop)[:, is_fan].max(axis=1, initial=-np.inf), toes)
+    banks = (level - drop)[:, ~is_fan].max(axis=1)
+    np.testing.assert_allclose(np.maximum(found_fans, heights), np.maximum(fans, heights), atol=1e-4)
     walls = level + behind * piece.gradient + factors.reshape(-1, 1) * piece.wall * rise
-    np.testing.assert_allclose(heights.ravel(), np.maximum(walls.min(axis=1), bank.max(axis=1)), atol=1e-4)
-    np.testing.assert_allclose(asides.ravel(), aside.min(axis=1).clip(0, valleys.OPEN), atol=1e-4)
+    np.testing.assert_allclose(heights, np.maximum(walls[:, ~is_fan].min(axis=1), banks), atol=1e-4)
+    np.testing.assert_allclose(asides, aside[:, ~is_fan].min(axis=1).clip(0, valleys.OPEN), atol=1e-4)
+    np.testing.assert_allclose(
+        to_stream, distance[:, ~is_fan & (piece.bank_edge > 0)].min(axis=1).clip(0, valleys.CLEAR), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("level", range(grids.FINEST + 1))

@@ -12,7 +12,8 @@ from ..v1 import dunes
 from ..v1 import settings as v1
 from ..v1.towers import add_sinkholes
 from . import banks, coast, plateau, slopes, towers
-from .drainage.grids import FINEST, TILE
+from .drainage.grids import FINEST
+from .drainage.noise_grids import TILE
 from .drainage.sampling import Frame, Reading, read_land, widest_channel
 from .layout import Layout
 

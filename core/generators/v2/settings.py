@@ -36,7 +36,7 @@ class Landform(NamedTuple):
 # The landform of each preset, by the preset's name.
 LANDFORMS = {
     "alpine": Landform(
-        mountain_height=1700.0, mountain_size=3300.0, river_width=40.0, overhang=4.5, cave_radius=4.5
+        mountain_height=2000.0, mountain_size=4200.0, river_width=40.0, overhang=4.5, cave_radius=4.5
     ),
     "hills": Landform(hill_height=105.0, river_width=24.0),
     "canyon": Landform(canyon_depth=220.0, arch_height=42.0, river_width=40.0, overhang=4.0),

@@ -14,7 +14,7 @@ import numpy as np
 
 from ....basics.jit import helper, inline
 from ....basics.noise import hash_component, lattice_hash
-from ....basics.scalars import f32, i64
+from ....basics.scalars import f32, i64, smoothstep
 from ...noises import noise_seed
 from .reaches import (
     LEAST_RIVER,
@@ -33,19 +33,18 @@ TILE = 64  # nodes along the square that a solve is for
 MARGIN = 18  # further nodes on each side, which may drain into that square
 SIDE = TILE + 2 * MARGIN
 ROUNDS = 4
-JITTER = 0.36  # nodes
+JITTER = 0.3  # nodes
+OUTLETS_WITHIN = 0.66  # nodes from a larger stream. That leaves no gap for another to slip across it.
 # The nodes that must drain through a reach, at each level. On the coarser ones, more would leave stretches
 # between the streams that are wider than a margin.
-LEAST_STREAMS = 6, 4, 4
+LEAST_STREAMS, MORE_IN_HARD_ROCK = (3, 4, 4), (4, 0, 0)
 GRADIENT = 1.45  # of the steepest land, where nothing else drains through it
 STEEPEST_STREAM = 0.55  # in that land
-# A stream is calm within so many half widths of a larger valley's floor. A larger stream needs more, since it
-# often winds along beside the river that it joins.
-CALM_FLOORS, MORE_CALM_FLOORS, MORE_CALM_FROM = 1.15, 5.0, 0.2
-FAN_HEIGHT = 0.36  # over a stream's mouth, in the steepest land
+CALM_FLOORS = 1.15  # A stream is calm within so many half widths of a larger valley's floor.
+FAN_HEIGHT = 0.3  # over a stream's mouth, in the steepest land
 FANS_FROM = 0.4  # the half width of the floor that a stream must come onto
 # No stream may lie over a larger valley's sides. These are their slope, foot and reach.
-SIDE_SLOPE, SIDE_FOOT, SIDE_REACH = 0.7, 1.4, 2.6
+SIDE_SLOPE, SIDE_FOOT, SIDE_REACH = 0.8, 0.7, 2.6
 _NEIGHBOURS = np.array([-SIDE - 1, -SIDE, -SIDE + 1, -1, 1, SIDE - 1, SIDE, SIDE + 1])
 _FAR = 1e9  # the height of a node that has none yet
 
@@ -99,49 +98,46 @@ def _make_nodes(window: Window) -> _Nodes:
 
 
 @inline
-def _make_outlet(nodes: _Nodes, node: int, end: Any, floor: float) -> None:
-    """Move a node onto one end of a larger stream's reach, unless it is already on a lower one."""
-    if nodes.receiver[node] >= 0 and end.z < nodes.z[node]:
-        nodes.x[node], nodes.y[node], nodes.z[node] = end.x, end.y, end.z
-        nodes.receiver[node] = node
-        nodes.floor[node] = floor + end.lake
-        nodes.pooled[node] = 1.2 * end.lake
+def _side_height(reach: Any, steepness: float, distance: float, along: float) -> float:
+    """Return how high the side of a reach's valley is at a distance from it, or `_FAR` past its reach."""
+    top, bottom = reach.upper, reach.lower
+    aside = max(distance - 0.9 * (floor_half_width(reach.area) + max(top.lake, bottom.lake)), 0.0)
+    rise = np.sqrt(aside * aside + SIDE_FOOT**2) - SIDE_FOOT + 0.025 * distance
+    return top.z + along * (bottom.z - top.z) + SIDE_SLOPE * steepness * rise if aside < SIDE_REACH else _FAR
 
 
 @helper
-def _mark_outlets(window: Window, reaches: np.ndarray, nodes: _Nodes) -> None:
-    """Make outlets of the nodes that some reaches, their floors or their lakes cover."""
-    for reach in reaches:
-        floor = floor_half_width(reach.area)
-        steps = i64(2.5 * length_of(reach) / window.spacing) + 1
-        for step in range(steps + 1):
-            share = step / steps
-            end = reach.upper if share < 0.35 else reach.lower  # streams join a river heading downstream
-            x = (reach.upper.x + share * (reach.lower.x - reach.upper.x)) / window.spacing - window.first_x
-            y = (reach.upper.y + share * (reach.lower.y - reach.upper.y)) / window.spacing - window.first_y
-            radius = 0.6 * (floor + end.lake) / window.spacing
-            for j in range(max(i64(y - radius), 0), min(i64(y + radius) + 1, SIDE)):
-                for i in range(max(i64(x - radius), 0), min(i64(x + radius) + 1, SIDE)):
-                    _make_outlet(nodes, j * SIDE + i, end, floor)
-
-
-@helper
-def _set_ceilings(window: Window, reaches: np.ndarray, nodes: _Nodes) -> None:
-    """Give the nodes near some reaches the heights of those reaches' valleys."""
-    for reach in reaches:
+def _meet_larger_streams(window: Window, reaches: np.ndarray, nodes: _Nodes) -> None:
+    """Make outlets of the nodes that lie close to some reaches, and give the others near them a ceiling."""
+    nearest, distances = np.full(len(nodes.z), -1, np.int32), np.full(len(nodes.z), _FAR)
+    for index, reach in enumerate(reaches):
         top, bottom = reach.upper, reach.lower
         floor = floor_half_width(reach.area) + max(top.lake, bottom.lake)
-        radius = (floor + SIDE_REACH + length_of(reach) / 2) / window.spacing
+        covered = OUTLETS_WITHIN * window.spacing + 0.6 * floor
+        radius = (max(floor + SIDE_REACH, covered) + length_of(reach) / 2) / window.spacing
         x = (top.x + bottom.x) / 2 / window.spacing - window.first_x
         y = (top.y + bottom.y) / 2 / window.spacing - window.first_y
         for j in range(max(i64(y - radius), 0), min(i64(y + radius) + 1, SIDE)):
             for node in range(j * SIDE + max(i64(x - radius), 0), j * SIDE + min(i64(x + radius) + 1, SIDE)):
                 distance, along = nearest_on_reach(reach, nodes.x[node], nodes.y[node])
-                aside = max(distance - 0.9 * floor, 0.0)
-                if aside < SIDE_REACH:
-                    rise = np.sqrt(aside * aside + SIDE_FOOT**2) - SIDE_FOOT + 0.025 * distance
-                    height = top.z + along * (bottom.z - top.z) + SIDE_SLOPE * nodes.steepness[node] * rise
-                    nodes.ceiling[node] = min(nodes.ceiling[node], height)
+                side = _side_height(reach, nodes.steepness[node], distance, along)
+                nodes.ceiling[node] = min(nodes.ceiling[node], side)
+                if distance < min(covered, distances[node]):
+                    nearest[node], distances[node] = index, distance
+    for node in range(len(nearest)):
+        if nearest[node] >= 0 and nodes.receiver[node] >= 0:
+            _make_outlet(nodes, node, reaches[nearest[node]])
+
+
+@inline
+def _make_outlet(nodes: _Nodes, node: int, reach: Any) -> None:
+    """Move a node onto one end of a larger stream's reach."""
+    _, along = nearest_on_reach(reach, nodes.x[node], nodes.y[node])
+    end = reach.upper if along < 0.4 else reach.lower  # streams join a river heading downstream
+    nodes.x[node], nodes.y[node], nodes.z[node] = end.x, end.y, end.z
+    nodes.receiver[node] = node
+    nodes.floor[node] = floor_half_width(reach.area) + end.lake
+    nodes.pooled[node] = 1.2 * end.lake
 
 
 @inline
@@ -189,16 +185,47 @@ def _preferences(nodes: _Nodes, free: np.ndarray) -> np.ndarray:
 
 
 @helper
-def _route(nodes: _Nodes, free: np.ndarray, preferences: np.ndarray) -> np.ndarray:
+def _outlets_beside(nodes: _Nodes, free: np.ndarray) -> np.ndarray:
+    """Return the nearest outlet among each free node's neighbours, or -1.
+
+    Such a node always drains there. Otherwise a stream could run beside a larger one, at another height.
+    """
+    outlets = np.full(len(free), -1, np.int32)
+    for row, node in enumerate(free):
+        least = _FAR
+        for step in _NEIGHBOURS:
+            other = node + step
+            if nodes.receiver[other] == other and _distance(nodes, node, other) < least:
+                outlets[row], least = other, _distance(nodes, node, other)
+    return outlets
+
+
+@helper
+def _uncross(nodes: _Nodes, free: np.ndarray) -> None:
+    """Where two diagonal ways cross, turn the one that leads less low aside, to the end of the other."""
+    for node in free:
+        below = nodes.receiver[node]
+        up = SIDE if below > node else -SIDE
+        sideways = below - node - up
+        if abs(sideways) == 1:
+            for start, end in ((node + up, node + sideways), (node + sideways, node + up)):
+                if nodes.receiver[start] == end and nodes.z[end] < min(nodes.z[below], nodes.z[node]):
+                    nodes.receiver[node] = end
+
+
+@helper
+def _route(nodes: _Nodes, free: np.ndarray, preferences: np.ndarray, outlets: np.ndarray) -> np.ndarray:
     """Choose receivers and count what drains through each node. Return the free ones, donors first."""
-    donors = np.zeros(len(nodes.z), np.int8)
     for row, node in enumerate(free):
         best, best_way = -np.inf, 0
         for way in range(8):
             pull = (nodes.z[node] - nodes.z[node + _NEIGHBOURS[way]]) * preferences[row, way]
             best_way = way if pull > best else best_way
             best = max(best, pull)
-        nodes.receiver[node] = node + _NEIGHBOURS[best_way]
+        nodes.receiver[node] = node + _NEIGHBOURS[best_way] if outlets[row] < 0 else outlets[row]
+    _uncross(nodes, free)
+    donors = np.zeros(len(nodes.z), np.int8)
+    for node in free:
         donors[nodes.receiver[node]] += 1
 
     nodes.drained[:] = 1
@@ -221,8 +248,7 @@ def _route(nodes: _Nodes, free: np.ndarray, preferences: np.ndarray) -> np.ndarr
 def _calm_below(nodes: _Nodes, node: int) -> float:
     """Return the `calm` of the reach from a node to its receiver."""
     below = nodes.receiver[node]
-    floors = CALM_FLOORS + MORE_CALM_FLOORS * min(nodes.floor[node] / MORE_CALM_FROM, 1.0) ** 2
-    return max(nodes.calm[below], floors * (nodes.floor[below] - nodes.floor[node]))
+    return max(nodes.calm[below], CALM_FLOORS * (nodes.floor[below] - nodes.floor[node]))
 
 
 @helper
@@ -260,6 +286,14 @@ def _set_end(end: Any, nodes: _Nodes, node: int, donor: int) -> None:
 
 
 @inline
+def _arrival(nodes: _Nodes, tributary: int, river: int) -> tuple[float, float]:
+    """Return the heading in which a tributary meets its river. One that runs alike turns across it."""
+    (x, y), (river_x, river_y) = _direction(nodes, tributary), _direction(nodes, river)
+    turn = max(x * river_x + y * river_y, 0.0) * (1.2 if river_x * y > river_y * x else -1.2)
+    return unit_vector(x - turn * river_y, y + turn * river_x)
+
+
+@inline
 def _fan_apex(window: Window, nodes: _Nodes, last: int) -> float:
     """Return the height at which the fan of the stream with this last node begins, or NaN if it has none."""
     mouth = nodes.receiver[last]
@@ -278,7 +312,7 @@ def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray
     for j in range(MARGIN, MARGIN + TILE):
         is_own[j * SIDE + MARGIN : j * SIDE + MARGIN + TILE] = True
     main_donors = np.full(len(nodes.z), -1, np.int32)
-    streams = np.empty(len(order), np.int32)
+    streams, tributaries = np.empty(len(order), np.int32), np.zeros(len(nodes.z), np.int8)
     lowest = np.arange(len(nodes.z))  # for each node, the last of its stream before the mouth
     count = 0
     for node in order[::-1]:
@@ -287,8 +321,11 @@ def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray
         is_own[node] = is_own[below]
         if main_donors[below] < 0 or nodes.drained[node] > nodes.drained[main_donors[below]]:
             main_donors[below] = node
-        if is_own[node] and nodes.drained[node] >= LEAST_STREAMS[window.level]:
+        is_hard = smoothstep(0.8, 1.3, f32(nodes.hardness[lowest[node]]))  # the same all along a stream
+        least = LEAST_STREAMS[window.level] + is_hard * MORE_IN_HARD_ROCK[window.level]
+        if is_own[node] and nodes.drained[node] >= least:
             streams[count] = node
+            tributaries[below] += 1
             count += 1
 
     reaches = np.empty(count, REACH)
@@ -296,8 +333,9 @@ def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray
         reach, below = reaches[i], nodes.receiver[node]
         _set_end(reach.upper, nodes, node, i64(main_donors[node]))
         _set_end(reach.lower, nodes, below, node)
-        if main_donors[below] != node:  # a tributary does not bend to follow its river
-            reach.lower.heading_x, reach.lower.heading_y = _direction(nodes, node)
+        if main_donors[below] != node:
+            reach.lower.heading_x, reach.lower.heading_y = _arrival(nodes, node, i64(main_donors[below]))
+        reach.joins = tributaries[below] > 1
         reach.area = nodes.drained[node] * window.spacing**2
         reach.calm, reach.pooled = _calm_below(nodes, node), nodes.pooled[below]
         reach.name = nodes.name[node]
@@ -309,8 +347,7 @@ def _own_streams(window: Window, nodes: _Nodes, order: np.ndarray) -> np.ndarray
 def find_streams(window: Window, larger: np.ndarray) -> np.ndarray:
     """Return the reaches of the streams that join the `larger` ones within a window's own square."""
     nodes = _make_nodes(window)
-    _set_ceilings(window, larger, nodes)
-    _mark_outlets(window, larger, nodes)
+    _meet_larger_streams(window, larger, nodes)
     free = np.empty(len(nodes.z), np.int32)
     count = 0
     for node in range(len(free)):
@@ -318,10 +355,10 @@ def find_streams(window: Window, larger: np.ndarray) -> np.ndarray:
         count += _is_free(nodes, node)
     free = free[:count]
     _first_land(window, nodes, free)
-    preferences = _preferences(nodes, free)
+    preferences, outlets = _preferences(nodes, free), _outlets_beside(nodes, free)
     order = free
     for done in range(1, ROUNDS + 1):
-        order = _route(nodes, free, preferences)
+        order = _route(nodes, free, preferences, outlets)
         # Routing needs some fall everywhere, but in the end a lake is level.
         _raise_land(window, nodes, order, 1e-6 if done < ROUNDS else 0.0)
     return _own_streams(window, nodes, order)

@@ -15,10 +15,11 @@ from .reaches import LEAST_RIVER, floor_half_width, halved, length_of
 FULL_AREA = 4000.0  # that drains through a river of the full width
 DRY_SHARE = 0.4  # of the full width, up to which channels are dry in a desert
 FULL_LAKES_FROM = 0.008  # the half width of a river. The lakes of narrower ones have shrunk.
-BANK = 0.05  # how far a bank reaches from the water, and as far again as the river's half width
+BANK = 0.05  # how far the bank of the smallest stream reaches from the water
+SHORE = 0.13  # and that of a lake, as a share of its half width
 FALLS_FROM = 0.07  # the least gradient of a stream with waterfalls
-FALL_CHANCE = 0.2  # for each half of a reach that is so steep
-FALL_LENGTH = 0.025  # of that half
+FALL_CHANCE = 0.36  # for each reach that is so steep
+FALL_LENGTH, FALL_RUN = 0.025, 0.42  # at least: as a share of that half, and of the river's half width
 HIGHEST_FALL = 0.14
 FINEST_CHANNEL = 0.12  # cells of a coarse grid on each side of its middle: a narrower one is not carved there
 BLOCKS = 16  # along a tile. Each has a list of the pieces that come near it.
@@ -93,11 +94,13 @@ def _point_on(half: Any, share: float, offset: float) -> tuple[float, float]:
 
 
 @inline
-def _waterfall(half: Any) -> float:
+def waterfall(half: Any, is_upper: bool) -> float:
     """Return how far a half reach's stream drops at its very start. It then runs on through a gorge."""
     fall = half.upper.z - half.lower.z
     chance = hash_component(lattice_hash(half.name, 7, 0, 0), 0) / 2 + 0.5
-    has_one = chance < FALL_CHANCE and fall > FALLS_FROM * length_of(half)
+    # Other streams join at the ends of a reach, and would hang over the gorge.
+    has_room = not (is_upper or half.joins or half.calm) and half.area >= LEAST_RIVER
+    has_one = has_room and chance < FALL_CHANCE and fall > FALLS_FROM * length_of(half)
     return min(0.8 * fall, HIGHEST_FALL) if has_one else 0.0
 
 
@@ -116,9 +119,11 @@ def winding_pieces(reaches: np.ndarray, rivers: Rivers) -> np.ndarray:
         width_share = max((np.sqrt(min(half.area / FULL_AREA, 1.0)) - dry) / (1 - dry), 0.0)
         lake_share = min(rivers.half_width * width_share / FULL_LAKES_FROM, 1.0) * (1 - rivers.drought)
         x, y, z = upper.x, upper.y, upper.z
-        fall = _waterfall(half)
+        fall = waterfall(half, i % 2 == 0)
+        fall_run = FALL_RUN * rivers.half_width * width_share / length_of(half)
+        fall_share = min(max(fall_run, FALL_LENGTH), 0.7 / steps)
         for step in range(steps):
-            share = FALL_LENGTH if fall and step == 0 else (step + 1) / steps
+            share = fall_share if fall and step == 0 else (step + 1) / steps
             next_x, next_y = _point_on(half, share, _bend_offset(half, i % 2 == 0, share, rivers.floor))
             next_z = max(lerp(upper.z - fall, lower.z, share), lower.z)
             piece = pieces[count]
@@ -132,6 +137,12 @@ def winding_pieces(reaches: np.ndarray, rivers: Rivers) -> np.ndarray:
             x, y, z = next_x, next_y, next_z
             count += 1
     return pieces[:count]
+
+
+@inline
+def bank_width(piece: Any) -> float:
+    """Return how far a piece's bank reaches from its water."""
+    return BANK + piece.half_width + SHORE * piece.lake
 
 
 @inline
@@ -151,7 +162,7 @@ def _wet_reaches(reaches: np.ndarray, corner: tuple[float, float], width: float)
     for reach in reaches:
         kept[count] = reach
         gap = max(abs(reach.upper.x - corner[0] - width / 2), abs(reach.upper.y - corner[1] - width / 2))
-        spread = 1.2 * length_of(reach) + 1.3 * max(reach.upper.lake, reach.lower.lake) + 0.8
+        spread = 1.2 * length_of(reach) + 1.4 * max(reach.upper.lake, reach.lower.lake) + 0.8
         count += reach.area >= LEAST_RIVER and gap < width / 2 + spread
     return kept[:count]
 
@@ -174,7 +185,7 @@ def find_channels(
             lake = piece.lake + max(piece.widening, 0.0)
             if piece.half_width + lake < least:
                 continue
-            spread = BANK + 2 * piece.half_width + lake + (abs(piece.run_x) + abs(piece.run_y)) / 2
+            spread = bank_width(piece) + piece.half_width + lake + (abs(piece.run_x) + abs(piece.run_y)) / 2
             x = (piece.x + piece.run_x / 2 - corner[0]) / block
             y = (piece.y + piece.run_y / 2 - corner[1]) / block
             spread /= block

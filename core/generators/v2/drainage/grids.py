@@ -12,29 +12,28 @@ import numpy as np
 
 from ....basics import workers
 from ....basics.jit import helper, kernel
-from ....basics.noise import noise2
-from ....basics.scalars import ONE, ZERO, clamp, f32, smoothstep
+from ....basics.scalars import ONE, ZERO, clamp, f32, higher, lerp, lower, smoothstep
 from ....basics.workers import cached_once
-from ...noises import noise_seed, octave_rotation
-from . import gullies, network
+from . import glaciers, gullies, network
 from .channels import FINEST_CHANNEL, Channels, Rivers, find_channels
 from .gullies import Sides, Weathering
-from .pieces import Section, make_pieces
+from .noise_grids import MARGIN, SIDE, TILE, Grid, downhill_noise, nearness_to, noise_on
+from .pieces import CLEARING, Section, make_pieces
 from .valleys import WIDEST, valley_heights
 
-WALL_NOISE = 230  # and the next two
-ROUGHNESS_NOISE = 234  # and the next
+WALL_NOISE = 230  # and the next three
+SWELL_NOISE = 238
 RIB_NOISE = 240  # and one more for each level
 
 FINEST = 5
 KEPT_TILES = 500  # of about 110 kB each
-TILE = 64  # cells along a tile, which also keeps one more on each side
-_MARGIN = gullies.REACH + 1
-_SIDE = TILE + 2 * _MARGIN  # cells along the grid that a tile is worked out on
-_COARSER_SIDE = _SIDE // 2 + 4
-WALL_VARIATION = ((7.0, 0.3), (2.9, 0.24), (1.2, 0.13))  # each noise's size, and its share of the walls
-RIB_SIZE = 7.5  # cells of each level
-LEVEL_STRENGTHS = (0.0, 0.35, 0.7, 0.9, 0.9, 0.8)  # of the ribs and gullies
+_COARSER_SIDE = SIDE // 2 + 4
+WALL_VARIATION = (7.0, 0.3), (2.9, 0.24), (1.3, 0.14), (0.6, 0.05)  # each noise's size, and its share
+CLEARING_FACTOR = 0.9  # the most by which the walls round the origin are multiplied
+RIB_SIZE, SWELL_SIZE = 6.5, 5.0  # cells of each level
+# For each level: the strength of its ribs and gullies, and how many times as long as wide the ribs are.
+LEVEL_STRENGTHS = (0.0, 0.35, 0.75, 0.8, 0.8, 0.8)
+RIB_STRETCHES = (1.0, 3.5, 3.2, 2.4, 1.7, 1.4)
 
 # The planes of a tile. The first three pass on to the next level.
 WEATHERED, FLOW, CREST, HEIGHT, SLOPE, ASIDE = range(6)
@@ -59,20 +58,6 @@ class Tile(NamedTuple):
 
 
 @helper
-def _noise_grid(seed: int, purpose: int, size: float, first: tuple[int, int]) -> np.ndarray:
-    """Return a flattened grid of noise that is `size` cells wide. The grid begins at the cell `first`."""
-    out = np.empty(_SIDE * _SIDE, f32)
-    own_seed = noise_seed(seed, purpose)
-    c, s = octave_rotation(purpose % 5, size)
-    for j in range(_SIDE):
-        row, y = out[j * _SIDE : (j + 1) * _SIDE], first[1] + j + 0.5
-        for i in range(_SIDE):
-            x = first[0] + i + 0.5
-            row[i], _, _ = noise2(own_seed, c * x + s * y, c * y - s * x)
-    return out
-
-
-@helper
 def _doubled_rows(coarse: np.ndarray) -> np.ndarray:
     """Return a grid with cubic interpolation between its rows, less two at each end, and transposed."""
     out = np.empty((coarse.shape[1], 2 * (len(coarse) - 4)), f32)
@@ -92,14 +77,16 @@ def _doubled(coarse: np.ndarray) -> np.ndarray:
 
 
 @helper
-def _wall_factors(seed: int, first: tuple[int, int], cell: float) -> np.ndarray:
+def _wall_factors(grid: Grid, clearing: np.ndarray) -> np.ndarray:
     """Return the factors by which the valleys' walls are steeper or gentler, indexed [y, x]."""
-    factors = np.ones(_SIDE * _SIDE, f32)
+    factors = np.ones(SIDE * SIDE, f32)
     for octave, (size, share) in enumerate(WALL_VARIATION):
-        noise = _noise_grid(seed, WALL_NOISE + octave, size / cell, first)
+        noise = noise_on(grid, WALL_NOISE + octave, size)
         for i in range(len(factors)):
             factors[i] += f32(share) * noise[i]
-    return factors.reshape(_SIDE, _SIDE)
+    for i in range(len(factors)):
+        factors[i] = lerp(factors[i], lower(factors[i], f32(CLEARING_FACTOR)), clearing[i])
+    return factors.reshape(SIDE, SIDE)
 
 
 @kernel
@@ -107,32 +94,42 @@ def _make_planes(
     shape: Shape, level: int, first: tuple[int, int], reaches: np.ndarray, coarser: np.ndarray
 ) -> np.ndarray:
     """Return a tile's planes. Its grid begins at the cell `first`, and `coarser` has what passes on to it."""
-    seed, cell = shape.seed, 1 / 2**level
-    pieces = make_pieces(seed, shape.section, shape.origin, reaches, (first[0] * cell, first[1] * cell))
-    valley_grid, aside_grid = valley_heights(pieces, cell, _wall_factors(seed, first, cell))
-    valleys, asides = valley_grid.reshape(-1), aside_grid.reshape(-1)
+    cell, ice = 1 / 2**level, shape.section.trough
+    grid = Grid(shape.seed, first[0], first[1], cell)
+    pieces = make_pieces(shape.seed, shape.section, shape.origin, reaches, (first[0] * cell, first[1] * cell))
+    clearing = nearness_to(grid, shape.origin, CLEARING / 2)
+    bare = valley_heights(pieces, cell, _wall_factors(grid, clearing))
+    valleys, asides, _, fans = bare
+    altitudes = glaciers.altitudes_of(grid, valleys)
+    glaciers.add_rubble(grid, ice, clearing, bare)
+    glaciers.add_scarps(grid, ice, altitudes, bare)
     earlier, flows, crests = _doubled(coarser[WEATHERED]), _doubled(coarser[FLOW]), _doubled(coarser[CREST])
 
     heights, exposure = np.empty_like(valleys), np.empty_like(valleys)
-    roughness = _noise_grid(seed, ROUGHNESS_NOISE + level // 3, 6.5 / cell, first)
     for i in range(len(valleys)):
+        asides[i] = clamp((valleys[i] - fans[i]) / f32(0.5), ZERO, asides[i])  # a fan counts as a floor
+        valleys[i] = higher(valleys[i], fans[i])
         in_cells = asides[i] * f32(1 / cell)
         earlier[i] *= smoothstep(-0.5, 1.5, in_cells)  # so that the floors come out ever more exactly
         heights[i] = (valleys[i] + earlier[i]) * f32(1 / cell)
         exposure[i] = smoothstep(0.0, min(2.5, 1.4 / cell), in_cells)
-        # Loose rock smooths the feet of the walls.
-        roughness[i] = f32(0.16) + f32(0.9) * smoothstep(-0.15, 0.6, roughness[i] + f32(0.35) * asides[i])
-    noise = _noise_grid(seed, RIB_NOISE + level, RIB_SIZE, first)
+    sides = Sides(
+        heights,
+        exposure,
+        glaciers.roughness_of(grid, ice, altitudes, asides),
+        downhill_noise(grid, RIB_NOISE + level, RIB_SIZE, RIB_STRETCHES[level], heights),
+        noise_on(grid, SWELL_NOISE, SWELL_SIZE * cell),
+    )
     ribs, cuts, rounding = shape.weathering
     strength = Weathering(
         ribs * LEVEL_STRENGTHS[level], cuts * LEVEL_STRENGTHS[level], rounding * min(level / 2, 1.0)
     )
-    weathered = gullies.weather(Sides(heights, exposure, roughness, noise), _SIDE, strength)
+    weathered = gullies.weather(sides, SIDE, strength)
 
     planes = np.empty((6, TILE + 2, TILE + 2), f32)
     for y in range(TILE + 2):
         for x in range(TILE + 2):
-            i = (y + _MARGIN - 1) * _SIDE + x + _MARGIN - 1
+            i = (y + MARGIN - 1) * SIDE + x + MARGIN - 1
             planes[WEATHERED, y, x] = earlier[i] + weathered.change[i] * f32(cell)
             planes[HEIGHT, y, x] = valleys[i] + planes[WEATHERED, y, x]
             planes[FLOW, y, x] = clamp(f32(0.65) * flows[i] + f32(0.45) * weathered.flow[i], ZERO, ONE)
@@ -168,9 +165,9 @@ def _tiles_along(start: int) -> list[tuple[int, slice, slice]]:
 def tile_at(shape: Shape, level: int, x: int, y: int) -> Tile:
     """Return one tile of the land."""
     cell = 1 / 2**level
-    first = x * TILE - _MARGIN, y * TILE - _MARGIN
+    first = x * TILE - MARGIN, y * TILE - MARGIN
     west, south = first[0] * cell, first[1] * cell
-    square = west, south, west + _SIDE * cell, south + _SIDE * cell
+    square = west, south, west + SIDE * cell, south + SIDE * cell
     reaches = network.reaches_near(shape.seed, square, WIDEST)
     planes = _make_planes(shape, level, first, reaches, _coarser_planes(shape, level, first))
     width, least = TILE * cell, FINEST_CHANNEL * cell if level < FINEST else 0.0

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ....basics.jit import helper
-from ....basics.scalars import HALF, ONE, ZERO, clamp, f32, higher, lower, smoothstep
+from ....basics.scalars import HALF, ONE, ZERO, clamp, f32, higher, lerp, lower, smoothstep
 
 PASSES = 7  # cells that the rain runs
 REACH = PASSES + 4  # cells from a grid's edge within which the result is wrong
 RIB_HEIGHT = 1.3  # cells, on the steepest and roughest ground
 GULLY_DEPTH = 1.15
+SWELL_HEIGHT = 0.75  # cells, for each unit of slope
+SMOOTH_ROUNDING = 0.4  # of the ridges where the ground has no roughness
 
 
 class Weathering(NamedTuple):
@@ -32,7 +34,8 @@ class Sides(NamedTuple):
     heights: np.ndarray  # in cells of this grid
     exposure: np.ndarray  # from 0 on the valleys' floors, which must stay, to 1
     roughness: np.ndarray  # from 0 to 1
-    noise: np.ndarray  # from which the ribs are made
+    ribs: np.ndarray  # the noise from which those are made
+    swells: np.ndarray  # likewise
 
 
 class Weathered(NamedTuple):
@@ -108,9 +111,14 @@ def weather(sides: Sides, side: int, strength: Weathering) -> Weathered:
     slopes, bulges = _slopes_and_bulges(heights, side)
     amounts, crests = np.empty_like(heights), np.empty_like(heights)
     for i in range(len(heights)):
-        amounts[i] = sides.exposure[i] * sides.roughness[i] * smoothstep(0.05, 0.9, slopes[i])
-        rib = f32(0.6) - f32(2) * np.sqrt(sides.noise[i] * sides.noise[i] + f32(0.003))
-        worn = f32(1.2 * strength.rounding) * sides.exposure[i] * higher(bulges[i], ZERO)
+        rough = sides.roughness[i]
+        amounts[i] = sides.exposure[i] * (f32(0.2) + f32(0.8) * rough) * smoothstep(0.05, 0.9, slopes[i])
+        rib = f32(0.6) - f32(2) * np.sqrt(sides.ribs[i] * sides.ribs[i] + f32(0.003))
+        rounding = lerp(f32(SMOOTH_ROUNDING), f32(strength.rounding), rough)
+        worn = f32(1.2) * rounding * sides.exposure[i] * higher(bulges[i], ZERO)
+        # All slopes have swells, which are too low to hold back water.
+        swell = f32(SWELL_HEIGHT) * (HALF + rough) * lower(slopes[i], f32(0.7)) * sides.swells[i]
+        worn -= f32(strength.ribs) * sides.exposure[i] * swell
         # Ribs from the coarser grid have come out round.
         worn -= f32(strength.ribs) * amounts[i] * f32(1.5) * clamp(bulges[i] - f32(0.03), ZERO, f32(0.1))
         heights[i] += f32(RIB_HEIGHT * strength.ribs) * amounts[i] * rib - worn

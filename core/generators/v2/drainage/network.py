@@ -12,16 +12,20 @@ import numpy as np
 
 from ....basics import workers
 from ....basics.jit import helper, inline, kernel
-from ....basics.noise import hash_component, lattice_hash
+from ....basics.noise import hash_component, lattice_hash, noise2
 from ....basics.workers import cached_once
+from ...noises import noise_seed
 from . import trunks
 from .catchments import MARGIN, TILE, Window, find_streams
 from .reaches import REACH, floor_half_width, halved, length_of, unit_vector
 
 Square = tuple[float, float, float, float]  # its west, south, east and north sides
 
+MEANDER_NOISE = 215
+
 LEVELS = 3  # under that of the trunks
 FULL_MEANDERS_FROM = 0.65  # the half width of a valley's floor
+MEANDER_SIZE = 15.0  # of the noise by which straight and winding stretches take turns
 CONFLUENCE = 0.7  # floor half widths of calm water, which show that a reach ends where another joins it
 LAKE_CHANCE = 0.1  # for each reach that is cut into four
 TARN_CHANCE = 0.36  # the same at the heads of valleys
@@ -78,17 +82,24 @@ def _turn(end: Any, swing: float) -> None:
 
 
 @helper
-def _add_meanders(quarters: np.ndarray) -> None:
+def sinuosity(seed: int, end: Any) -> float:
+    """Return how much a river winds at the end of a reach: from nearly 0 to about 1."""
+    noise, _, _ = noise2(noise_seed(seed, MEANDER_NOISE), end.x / MEANDER_SIZE, end.y / MEANDER_SIZE)
+    return min(max(0.72 + 1.1 * noise, 0.15), 1.3)
+
+
+@helper
+def _add_meanders(seed: int, quarters: np.ndarray) -> None:
     """Make the quarters of each large river's reach swing to the left, and then to the right."""
     for start in range(0, len(quarters), 2):
         first, second = quarters[start], quarters[start + 1]
         side = 1 if start % 4 == 0 else -1
-        strength = min(floor_half_width(first.area) / FULL_MEANDERS_FROM, 1.0)
-        _turn(first.upper, side * strength)
-        _turn(second.lower, -side * strength)
+        size = min(floor_half_width(first.area) / FULL_MEANDERS_FROM, 1.0)
+        _turn(first.upper, side * size * sinuosity(seed, first.upper))
+        _turn(second.lower, -side * size * sinuosity(seed, second.lower))
         hashed = lattice_hash(first.name, 6, 0, 0)
         bend = first.lower
-        scale = strength * (length_of(first) + length_of(second)) / (1 + 3 * bend.lake)
+        scale = size * sinuosity(seed, bend) * (length_of(first) + length_of(second)) / (1 + 3 * bend.lake)
         aside = side * scale * (0.25 + 0.18 * hash_component(hashed, 0))
         along = 0.12 * scale * hash_component(hashed, 1)
         bend.x += along * bend.heading_x - aside * bend.heading_y
@@ -102,7 +113,7 @@ def _refine(window: Window, coarser: np.ndarray) -> tuple[np.ndarray, np.ndarray
     quarters = halved(halved(coarser))
     _add_lakes(quarters)
     if window.level == 0:
-        _add_meanders(quarters)
+        _add_meanders(window.seed, quarters)
     return quarters, find_streams(window, quarters)
 
 

@@ -25,7 +25,7 @@ SEA_VIEW = 18.0  # how far from that the water should be open
 
 @kernel
 def _river_in_range(seed: int, reaches: np.ndarray) -> tuple[float, float]:
-    """Return the place on some coarse reaches where a large river has the steepest land round it."""
+    """Return the place on some coarse reaches where a large, winding river has the steepest land round it."""
     x, y = np.empty(len(reaches)), np.empty(len(reaches))
     for i, reach in enumerate(reaches):
         x[i], y[i] = reach.upper.x, reach.upper.y
@@ -33,7 +33,8 @@ def _river_in_range(seed: int, reaches: np.ndarray) -> tuple[float, float]:
     best, best_score = 0, -np.inf
     for i, reach in enumerate(reaches):
         size = min(reach.area / RIVER_AREAS[0], RIVER_AREAS[1] / reach.area, 1.0)
-        score = 1.6 * steepness[i] + size - reach.upper.lake - reach.lower.lake
+        score = 2.6 * steepness[i] + size - reach.upper.lake - reach.lower.lake
+        score += 0.6 * network.sinuosity(seed, reach.upper)
         if score > best_score:
             best, best_score = i, score
     return x[best], y[best]

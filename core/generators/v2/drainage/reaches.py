@@ -21,7 +21,8 @@ REACH = np.dtype(
         ("calm", np.float64),  # the length at its lower end that crosses the floor of a larger valley
         ("pooled", np.float64),  # and that which crosses a lake
         ("fan", np.float64),  # the height at which its stream's fan begins, which may be NaN or lie elsewhere
-        ("name", np.int64),  # random bits, from which its halves draw theirs
+        ("name", np.uint32),  # random bits, from which its halves draw theirs
+        ("joins", np.uint32),  # 1 if it ends at a confluence with a stream of its own level, or else 0
     ]
 )
 
@@ -30,6 +31,7 @@ FLOOR_PER_ROOT_AREA = 0.012
 WIDEST_FLOOR = 2.2  # on each side of a river
 CALM_GRADIENT = 0.1  # of a stream's own, where it crosses another's floor
 BOW = 0.17  # the most that a reach's middle lies to one side, as a share of its length
+JOINING_BOW = 0.3  # of that, at a confluence, where two reaches could otherwise cross
 UNEVENNESS = 0.55  # the most by which one half of a reach is steeper than the whole, as a share
 
 
@@ -78,6 +80,7 @@ def _place_middle(reach: Any, middle: Any) -> None:
     along_x, along_y = unit_vector(lower.x - upper.x, lower.y - upper.y)
     hashed = lattice_hash(reach.name, 0, 0, 0)
     freedom = length / (length + 3 * floor_half_width(reach.area))  # a wide valley has no tight bends
+    freedom *= JOINING_BOW if reach.joins else 1.0
     bow = BOW * freedom * hash_component(hashed, 0)
     twist = 2 * BOW * freedom * hash_component(hashed, 1)
     middle.x = (upper.x + lower.x) / 2 + length * ((upper.heading_x - lower.heading_x) / 8 - bow * along_y)
@@ -100,6 +103,7 @@ def halved(reaches: np.ndarray) -> np.ndarray:
         half = length_of(reach) / 2
         first.calm, first.pooled = max(reach.calm - half, 0.0), max(reach.pooled - half, 0.0)
         first.name, second.name = lattice_hash(reach.name, 1, 0, 0), lattice_hash(reach.name, 2, 0, 0)
+        first.joins = 0
 
         hashed = lattice_hash(reach.name, 3, 0, 0)
         uneven = UNEVENNESS * hash_component(hashed, 0)

@@ -10,9 +10,10 @@ from ....basics.jit import inline, kernel
 from ....basics.noise import noise2
 from ....basics.scalars import HALF, ZERO, Real, f32, i64
 from ...noises import noise_seed
-from .channels import BANK, BLOCKS, Channels, nearest_on
-from .grids import ASIDE, CREST, FLOW, HEIGHT, SLOPE, TILE, Shape, Tile, tile_at
+from .channels import BANK, BLOCKS, Channels, bank_width, nearest_on
+from .grids import ASIDE, CREST, FLOW, HEIGHT, SLOPE, Shape, Tile, tile_at
 from .network import Square
+from .noise_grids import TILE
 
 SHORE_NOISE = 253  # and the next two
 
@@ -89,8 +90,8 @@ def _read_channels(seed: int, channels: Channels, block: int, place: tuple, out:
                 bays, coves = _shore_noise(seed, x, y)
             lake = piece.lake + along * piece.widening
             own_width += lake - bays * lake - coves * min(lake, 1.5)
-        if distance - own_width < BANK + piece.half_width:
-            nearness = min(1 - (distance - own_width) / (BANK + piece.half_width), 1.0)
+        if distance - own_width < bank_width(piece):
+            nearness = min(1 - (distance - own_width) / bank_width(piece), 1.0)
             # Where channels meet, the level passes smoothly from one to the other.
             share = (distance / (own_width + 0.1 * BANK)) ** 2
             weight = nearness * nearness / (share * share + 0.001)
