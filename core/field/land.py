@@ -43,6 +43,11 @@ class Land:
         generator = self.generator.seen_from_afar(voxel)
         return self if generator is self.generator else replace(self, generator=generator)
 
+    @cached_property
+    def smoothed(self) -> "Land":
+        """The same land, with a `Generator.smoothed`, which costs less over a wide area."""
+        return replace(self, generator=self.generator.smoothed())
+
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
         """Return the relief at the points (x[i], y[i]), before overhangs, caves and sculpting."""
         relief = self._generated_relief(x, y)

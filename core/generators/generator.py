@@ -19,6 +19,8 @@ from .surface import Stencils, Surface
 Span = tuple[float, float]  # a range of heights
 ReliefAt = Callable[[np.ndarray, np.ndarray], Relief]  # gives the relief at the points (x[i], y[i])
 
+SMOOTHING = 3.0  # m; see `Generator.smoothed`
+
 
 class Bounds(NamedTuple):
     """How far a generator's ground can reach, in metres. The defaults are those of level ground."""
@@ -181,6 +183,10 @@ class Generator(ABC):
 
     def seen_from_afar(self, voxel: float) -> "Generator":
         """Return a generator that may leave out the relief that voxels of this many metres cannot show."""
+        return self
+
+    def smoothed(self) -> "Generator":
+        """Return a generator that may move the ground by up to about `SMOOTHING`, but keeps all its marks."""
         return self
 
     def open_heights(

@@ -68,14 +68,24 @@ def octave_at(seed: Any, rotation: tuple[float, float], x: np.ndarray, y: np.nda
 
 
 @helper
+def octave_values(seed: Any, rotation: tuple[float, float], x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return only the values of `octave_at`, which takes less time."""
+    c, s = rotation
+    out = np.empty(len(x), f32)
+    for i in range(len(x)):
+        out[i], _, _ = noise2(seed, c * x[i] + s * y[i], c * y[i] - s * x[i])
+    return out
+
+
+@helper
 def separate_noises(points: "Points", purpose: int, sizes: tuple, scale: float) -> np.ndarray:
     """Return a row of noise for each of some sizes, which `scale` multiplies. Each takes one purpose."""
     rows = np.empty((len(sizes), len(points.x)), f32)
     for row, size in enumerate(sizes):
         seed = noise_seed(points.seed, purpose + row)
-        values = octave_at(seed, octave_rotation(row, size * scale), points.x, points.y)
+        values = octave_values(seed, octave_rotation(row, size * scale), points.x, points.y)
         for i in range(len(points.x)):
-            rows[row, i] = values[0, i]
+            rows[row, i] = values[i]
     return rows
 
 
@@ -96,7 +106,22 @@ def _fractal_noise(
 
 
 @kernel
-def _find_cells(seed: int, purpose: int, size: float, x: np.ndarray, y: np.ndarray) -> tuple:
+def fractal_values(points: "Points", purpose: int, size: float, octaves: int, gain: float) -> np.ndarray:
+    """Return only the values of `_fractal_noise`."""
+    seed, x, y = points
+    total = np.zeros(len(x), f32)
+    amplitude = f32(1)
+    for octave in range(octaves):
+        noise = octave_values(noise_seed(seed, purpose + octave), octave_rotation(octave, size), x, y)
+        for i in range(len(total)):
+            total[i] += amplitude * noise[i]
+        size = size * OCTAVE_WIDTH
+        amplitude = amplitude * f32(gain)
+    return total
+
+
+@kernel
+def find_cells(seed: int, purpose: int, size: float, x: np.ndarray, y: np.ndarray) -> tuple:
     """Return the parts of `Cells` in two arrays: u, v and the random rows, and then the centres' x and y."""
     rows = np.empty((2 + RANDOM_ROWS, len(x)), f32)
     centres = np.empty((2, len(x)))
@@ -130,11 +155,11 @@ class Points(NamedTuple):
 
     def noise(self, purpose: int, size: float, octaves: int = 1, gain: float = 0.43) -> np.ndarray:
         """Return only the values of `sloped_noise`."""
-        return self.sloped_noise(purpose, size, octaves, gain).value
+        return fractal_values(self, purpose, float(size), octaves, gain)
 
     def cells(self, purpose: int, size: float) -> Cells:
         """Return each point's cell, in a grid of squares that are `size` metres wide."""
-        rows, (centre_x, centre_y) = _find_cells(self.seed, purpose, float(size), self.x, self.y)
+        rows, (centre_x, centre_y) = find_cells(self.seed, purpose, float(size), self.x, self.y)
         return Cells(u=rows[0], v=rows[1], centre_x=centre_x, centre_y=centre_y, random=rows[2:])
 
     def take(self, rows: np.ndarray) -> "Points":

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import inline, kernel
+from ..basics.jit import inline
 from ..basics.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.field import Field
+from ..generators.generator import SMOOTHING
 from ..generators.noises import Points
 from ..generators.relief import ramp
 from ..generators.surface import CREST, normals_of
@@ -215,12 +216,13 @@ def _on_generated_surface(field: Field, table: np.ndarray, voxel_sizes: np.ndarr
     Points that do not lie on the generated surface, as in caves or on sculpted ground, stay as they are.
     """
     x, y, z = table[:, POSITION].T.copy()
-    surface = field.surface_at(x, y)
+    surface = field.land.smoothed.surface_at(x, y)
     # How far a mesh may stray from that surface, in metres. Where the user has edited it, little is allowed.
-    edited_tolerance = 0.05 + 0.1 * voxel_sizes
-    natural_tolerance = 0.3 + voxel_sizes + surface.crag * NOISE3_PEAK
-    tolerance = np.where(field.is_edited(table[:, POSITION]), edited_tolerance, natural_tolerance)
-    is_on_surface = (abs(z - surface.height) < tolerance) & (table[:, DEPTH] < 0.3 + voxel_sizes)
+    is_on_surface = abs(z - surface.height) < SMOOTHING + voxel_sizes + surface.crag * NOISE3_PEAK
+    if len(edited := np.flatnonzero(field.is_edited(table[:, POSITION]))):
+        gaps = z[edited] - field.land.relief(x[edited], y[edited]).height
+        is_on_surface[edited] &= abs(gaps) < 0.05 + 0.1 * voxel_sizes[edited]
+    is_on_surface &= table[:, DEPTH] < 0.3 + voxel_sizes
 
     _, _, mesh_curvature = table[:, MARKS].T
     curvature = np.where(mesh_curvature > CREST, mesh_curvature, surface.curvature)  # keeps the outcrops

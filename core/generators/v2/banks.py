@@ -7,7 +7,7 @@ import numpy as np
 
 from ...basics.jit import inline, kernel
 from ...basics.scalars import ONE, ZERO, Real, f32, higher, lerp, lower, smoothstep
-from ..noises import Points, noise_seed, octave_at, octave_rotation
+from ..noises import Points, noise_seed, octave_rotation, octave_values
 from ..relief import Relief
 from .drainage.sampling import Reading
 
@@ -45,8 +45,8 @@ def carve(cell: float, voxel: float, points: Points, land: Reading, water: tuple
     `water` has the channels' levels in metres, and their slopes. A `voxel` of that size blurs their marks.
     """
     (levels, slopes), (seed, x, y) = water, points
-    shoals = octave_at(noise_seed(seed, BAR_NOISE), octave_rotation(2, BAR_SIZE), x, y)[0]
-    bars = octave_at(noise_seed(seed, BAR_NOISE + 1), octave_rotation(3, BAR_LENGTH * cell), x, y)[0]
+    shoals = octave_values(noise_seed(seed, BAR_NOISE), octave_rotation(2, BAR_SIZE), x, y)
+    bars = octave_values(noise_seed(seed, BAR_NOISE + 1), octave_rotation(3, BAR_LENGTH * cell), x, y)
     for i in range(len(levels)):
         if land.influence[i] > 0:
             outside, half_width = land.outside[i] * f32(cell), land.half_width[i] * f32(cell)

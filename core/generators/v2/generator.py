@@ -35,6 +35,7 @@ class Generator2(Generator1):
 
     landform: Landform
     voxel: float = 0.0  # m: it may leave out what is finer
+    is_smoothed: bool = False
 
     @classmethod
     def from_landform(cls, landform: Landform) -> "Generator2":
@@ -55,9 +56,16 @@ class Generator2(Generator1):
     def seen_from_afar(self, voxel: float) -> "Generator2":
         return _seen_from_afar(self, float(voxel)) if self._land and voxel != self.voxel else self
 
+    def smoothed(self) -> "Generator2":
+        return self._smoothed
+
+    @cached_property
+    def _smoothed(self) -> "Generator2":
+        return replace(self, is_smoothed=True)
+
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
         if self._land:
-            relief = self._land.relief(x, y, self.voxel)
+            relief = self._land.relief(x, y, self.voxel, is_smoothed=self.is_smoothed)
         else:
             relief = Relief.level(len(x))
             add_dunes_and_sinkholes(self.settings, Points(self.seed, x, y), relief)

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from ..noises import Points
-from ..relief import Relief, length, ramp, soft_max
+from ...basics.jit import helper, kernel
+from ...basics.scalars import HALF, ONE, ZERO, f32, higher, lerp, lower, smoothstep
+from ..noises import Points, find_cells, fractal_values
+from ..relief import Relief
 from ..v1.islands import LEAST_SIZE, SWING
 from ..v1.settings import Landform
 
-WARP_NOISE = 290
+WARP_X_NOISE, WARP_Y_NOISE = 290, 294
 CELL_NOISE = 298
 OUTLINE_NOISE = 300
 TOP_NOISE = 304
@@ -18,36 +20,96 @@ SPACING = 2.9  # island sizes: the width of the cell that holds one group of the
 GROUP_CHANCE = 0.66
 
 
-def _lay_out(settings: Landform, points: Points, size: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the metres by which each point is inside an outline, the height of the rim, and the thickness.
+@helper
+def _chosen(points: Points, inside: np.ndarray, least: float) -> tuple[np.ndarray, Points]:
+    """Return the rows at which `inside` is over `least`, and their points."""
+    rows, x, y = np.empty(len(inside), np.uint32), np.empty(len(inside)), np.empty(len(inside))
+    count = 0
+    for i in range(len(inside)):
+        rows[count], x[count], y[count] = i, points.x[i], points.y[i]
+        count += inside[i] > least
+    return rows[:count], Points(points.seed, x[:count], y[:count])
+
+
+@helper
+def _warped_cells(points: Points, size: float) -> np.ndarray:
+    """Return the rows of `find_cells`, for a grid that is bent so that its lines do not show."""
+    shift_x = fractal_values(points, WARP_X_NOISE, 4.3 * size, 2, 0.43)
+    shift_y = fractal_values(points, WARP_Y_NOISE, 4.3 * size, 2, 0.43)
+    x, y = np.empty(len(shift_x)), np.empty(len(shift_x))
+    for i in range(len(x)):
+        x[i], y[i] = points.x[i] + 1.1 * size * shift_x[i], points.y[i] + 1.1 * size * shift_y[i]
+    rows, _ = find_cells(points.seed, CELL_NOISE, SPACING * size, x, y)
+    return rows
+
+
+@helper
+def _lay_out(points: Points, size: float, altitude: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the sizes by which each point is inside an outline, the height of the rim, and the thickness.
 
     The last is a random factor round 1.
     """
-    warped = points.warped(WARP_NOISE, 4.3 * size, reach=1.1 * size, octaves=2)  # which hides the cells' rows
-    cells = warped.cells(CELL_NOISE, SPACING * size)
-    turn_u, turn_v, width, lift, chance, thickness = cells.random
-    # A long oval, which noise breaks into lobes and outliers.
-    heading_u, heading_v = turn_u - 0.5, turn_v + 0.02
-    per_length = 1 / length(heading_u, heading_v)
-    along = (cells.u * heading_u + cells.v * heading_v) * per_length
-    across = (cells.v * heading_u - cells.u * heading_v) * per_length
-    inside = size * (0.14 + 0.5 * width) - length(0.62 * along, across)
-    inside *= 0.8
-    rows = np.flatnonzero((chance < GROUP_CHANCE) & (inside > -0.6 * size))  # no noise brings the others in
-    inside[rows] += 0.3 * size * points.take(rows).noise(OUTLINE_NOISE, 0.62 * size, octaves=4, gain=0.4)
+    cells = _warped_cells(points, size)
+    us, vs, turns_u, turns_v = cells[0], cells[1], cells[2], cells[3]
+    widths, lifts, chances, thicknesses = cells[4], cells[5], cells[6], cells[7]
+    inside, rims = np.empty_like(us), np.empty_like(us)
+    for i in range(len(us)):
+        # A long oval, which noise breaks into lobes and outliers.
+        heading_u, heading_v = turns_u[i] - HALF, turns_v[i] + f32(0.02)
+        scale = f32(1 / size) / np.sqrt(heading_u * heading_u + heading_v * heading_v)
+        along = (us[i] * heading_u + vs[i] * heading_v) * scale
+        across = (vs[i] * heading_u - us[i] * heading_v) * scale
+        oval = f32(0.14) + HALF * widths[i] - np.sqrt(f32(0.62**2) * along * along + across * across)
+        inside[i] = f32(0.8) * oval if chances[i] < GROUP_CHANCE else -ONE
+        tilt = f32(0.1 * size) * (thicknesses[i] - HALF) * along
+        rims[i] = f32(altitude * SWING) * (lifts[i] + lifts[i] - ONE) + tilt
+    rows, near = _chosen(points, inside, -0.6)  # no noise brings the others in
+    for row, lobe in zip(rows, fractal_values(near, OUTLINE_NOISE, 0.62 * size, 4, 0.4)):  # noqa: B905
+        inside[row] += f32(0.3) * lobe
 
-    # Towards its edge a cell takes on values that all cells share, so that the reliefs have no steps.
-    from_edge = (0.5 * SPACING - 0.3) * size - np.maximum(abs(cells.u), abs(cells.v))
-    inside = np.minimum(inside, from_edge)
-    own_share = ramp(-0.3 * size, -0.1 * size, from_edge) * (chance < GROUP_CHANCE)
-    inside = np.maximum(inside, -0.1 * size) * own_share - 0.1 * size * (1 - own_share)
-    tilt = 0.1 * (thickness - 0.5) * along
-    rim_height = (
-        settings.island_altitude
-        + 0.45 * size
-        + (settings.island_altitude * SWING * (2 * lift - 1) + tilt) * own_share
+    for i in range(len(us)):
+        # Towards its edge a cell takes on values that all cells share, so that the reliefs have no steps.
+        from_edge = f32(0.5 * SPACING - 0.3) - higher(abs(us[i]), abs(vs[i])) * f32(1 / size)
+        own_share = smoothstep(-0.3, -0.1, from_edge) if chances[i] < GROUP_CHANCE else ZERO
+        inside[i] = lerp(f32(-0.1), higher(lower(inside[i], from_edge), f32(-0.1)), own_share)
+        rims[i] = f32(altitude + 0.45 * size) + rims[i] * own_share
+        thicknesses[i] = f32(0.45) + f32(0.35) * (thicknesses[i] + widths[i])
+    return inside, rims, thicknesses
+
+
+@helper
+def _hang(inside: np.float32, keel: np.float32, block: np.float32) -> np.float32:
+    """Return how far an island hangs under its rim, as a share of its size. The last two are noises."""
+    keel += f32(0.08)
+    overlap = higher(f32(0.15) - abs(keel), ZERO)
+    keel = higher(keel, ZERO) + overlap * overlap * f32(0.25 / 0.15)
+    ragged = inside + f32(0.02) * block
+    # A cliff under the rim, two beds that are set back from it, and the keels.
+    hang = f32(0.13) * smoothstep(0.0, 0.03, inside) + f32(0.08) * smoothstep(0.055, 0.08, ragged)
+    hang += f32(0.07) * smoothstep(0.13, 0.16, ragged)
+    return hang + smoothstep(0.0, 0.16, inside) * (
+        f32(0.66) * keel + f32(0.07) * smoothstep(-0.15, 0.15, block)
     )
-    return inside, rim_height, 0.45 + 0.35 * thickness + 0.35 * width
+
+
+@kernel
+def _fill_reliefs(points: Points, size: float, altitude: float, top: Relief, underside: Relief) -> None:
+    insides, rims, thicknesses = _lay_out(points, size, altitude)
+    for i in range(len(rims)):
+        top.height[i], top.unseen_bend[i], underside.unseen_bend[i] = rims[i], 0.3, 1.3
+        underside.height[i] = f32(size) * (f32(5) * lower(insides[i], ZERO) - f32(0.01)) - rims[i]
+    rows, near = _chosen(points, insides, -0.03)  # further out, the two are plain
+    swells = fractal_values(near, TOP_NOISE, 0.6 * size, 4, 0.4)
+    keels = fractal_values(near, KEEL_NOISE, 0.33 * size, 2, 0.3)
+    blocks = fractal_values(near, BLOCK_NOISE, 0.15 * size, 2, 0.4)
+    for n, i in enumerate(rows):
+        inside, swell = insides[i], swells[n]
+        shoulder = smoothstep(-0.03, 0.05, inside)
+        hills = f32(0.04) + f32(0.09) * swell + f32(0.06) * smoothstep(0.25, 0.42, swell)
+        top.height[i] += f32(size) * (f32(0.025) * shoulder + smoothstep(0.0, 0.2, inside) * hills)
+        top.curvature[i] = swell * shoulder
+        underside.height[i] += f32(size) * thicknesses[i] * _hang(inside, keels[n], blocks[n])
+        underside.cliff[i] = f32(0.36 * min(size / 200, 1.0)) * smoothstep(0.0, 0.1, inside)
 
 
 def make_reliefs(settings: Landform, points: Points) -> tuple[Relief, Relief]:
@@ -55,38 +117,7 @@ def make_reliefs(settings: Landform, points: Points) -> tuple[Relief, Relief]:
 
     There is rock only where the top is above the underside, which is where the two heights sum to over 0.
     """
-    size = max(settings.island_size, LEAST_SIZE)
-    inside, rim_height, thickness = _lay_out(settings, points, size)
-    top, underside = Relief.level(len(inside)), Relief.level(len(inside))
-    top.height[:] = rim_height
-    top.unseen_bend[:] = 0.3
-    underside.height[:] = 5 * np.minimum(inside, 0) - rim_height - 0.01 * size
-    underside.unseen_bend[:] = 1.3
-    if len(rows := np.flatnonzero(inside > -0.03 * size)):  # further out, the two are plain
-        near, inside = points.take(rows), inside[rows]
-        rise, top.curvature[rows] = _shape_top(near, size, inside)
-        top.height[rows] += rise
-        underside.height[rows] += size * thickness[rows] * _hang(near, size, inside)
-        underside.cliff[rows] = 0.36 * min(size / 200, 1.0) * ramp(0.0, 0.1 * size, inside)
+    top, underside = Relief.level(len(points.x)), Relief.level(len(points.x))
+    size = float(max(settings.island_size, LEAST_SIZE))
+    _fill_reliefs(points, size, float(settings.island_altitude), top, underside)
     return top, underside
-
-
-def _shape_top(points: Points, size: float, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the height of the islands' tops over their rims, and their curvature."""
-    rolling = points.noise(TOP_NOISE, 0.6 * size, octaves=4, gain=0.4)
-    outcrops = ramp(0.25, 0.42, rolling)
-    interior = ramp(0.0, 0.2 * size, inside)
-    shoulder = ramp(-0.03 * size, 0.05 * size, inside)
-    rise = size * (0.025 * shoulder + interior * (0.04 + 0.09 * rolling + 0.06 * outcrops))
-    return rise, rolling * shoulder
-
-
-def _hang(points: Points, size: float, inside: np.ndarray) -> np.ndarray:
-    """Return how far the islands hang under their rims, as a share of their size."""
-    keels = soft_max(points.noise(KEEL_NOISE, 0.33 * size, octaves=2, gain=0.3) + 0.08, 0.0, 0.15)
-    blocks = points.noise(BLOCK_NOISE, 0.15 * size, octaves=2, gain=0.4)
-    ragged = inside + 0.02 * size * blocks
-    # A cliff under the rim, two beds that are set back from it, and the keels.
-    hang = 0.13 * ramp(0.0, 0.03 * size, inside) + 0.08 * ramp(0.055 * size, 0.08 * size, ragged)
-    hang += 0.07 * ramp(0.13 * size, 0.16 * size, ragged)
-    return hang + ramp(0.0, 0.16 * size, inside) * (0.66 * keels + 0.07 * ramp(-0.15, 0.15, blocks))

@@ -12,12 +12,15 @@ from ..v1 import dunes
 from ..v1 import settings as v1
 from ..v1.towers import add_sinkholes
 from . import banks, coast, plateau, slopes, towers
-from .drainage.grids import FINEST
+from .drainage.grids import ALL_CHANNELS_FROM, FINEST
 from .drainage.noise_grids import TILE
 from .drainage.sampling import Frame, Reading, read_land, widest_channel
 from .layout import Layout
 
+SMOOTH_VOXEL = 22.0  # m
 LEVEL_PER_VOXEL = 0.9  # the most voxels that a cell of the grid that is read from afar may measure
+PLAIN_LEVEL_PER_VOXEL = 2.2  # likewise on a plain, whose finest relief is too low to show
+PLAIN_RISE = 0.15  # cells for each unit of height, under which the land counts as one
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,10 @@ class DrainedLand:
 
     def grid_level(self, voxel: float) -> int:
         """Return the coarsest level of the land's grids that is fine enough for voxels of this size."""
+        is_plain = self.layout.rise < PLAIN_RISE * self.layout.cell and not self.settings.canyon_depth
+        widest_cell = (PLAIN_LEVEL_PER_VOXEL if is_plain else LEVEL_PER_VOXEL) * voxel
         level = FINEST
-        while level and self.layout.cell / 2 ** (level - 1) <= LEVEL_PER_VOXEL * voxel:
+        while level and self.layout.cell / 2 ** (level - 1) <= widest_cell:
             level -= 1
         return level
 
@@ -66,10 +71,17 @@ class DrainedLand:
             levels += plateau.river_levels(self.settings.canyon_depth, floors)
         return levels
 
-    def relief(self, x: np.ndarray, y: np.ndarray, voxel: float) -> Relief:
-        """Return the relief at the points (x[i], y[i]), perhaps without what a `voxel` cannot show."""
-        settings, (_, cell, rise) = self.settings, self.layout
-        points, land, relief = Points(settings.seed, x, y), self.read(x, y, voxel), Relief.level(len(x))
+    def relief(self, x: np.ndarray, y: np.ndarray, voxel: float, *, is_smoothed: bool = False) -> Relief:
+        """Return the relief at the points (x[i], y[i]), perhaps without what a `voxel` cannot show.
+
+        If it `is_smoothed`, it reads the grid for a `SMOOTH_VOXEL`, or the first that has all streams.
+        """
+        settings, (shape, cell, rise) = self.settings, self.layout
+        level = self.grid_level(voxel)
+        if is_smoothed:
+            level = min(level, max(self.grid_level(SMOOTH_VOXEL), ALL_CHANNELS_FROM))
+        land = read_land(shape, self.frame, level, x, y)
+        points, relief = Points(settings.seed, x, y), Relief.level(len(x))
         slopes.add(rise, cell, voxel, points, land, relief)
         if settings.canyon_depth:
             plateau.add(settings.canyon_depth, points, land, relief)

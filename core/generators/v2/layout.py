@@ -32,7 +32,9 @@ class _Kind(NamedTuple):
     cells: float  # drainage cells in its size or spacing
 
 
-_MOUNTAINS = _Kind(Section(wall=0.82, trough=0.95, floor=0.7), Weathering(1.0, 1.0, rounding=0.0), 12.0)
+_MOUNTAINS = _Kind(
+    Section(wall=0.82, trough=0.95, floor=0.7, ice=1.0), Weathering(1.0, 1.0, rounding=0.0), 12.0
+)
 _HILLS = _Kind(Section(wall=1.4, trough=0.12, floor=0.8), Weathering(0.35, 1.0, rounding=0.7), 10.5)
 _CANYONS = _Kind(Section(wall=1.6, trough=0.1, floor=0.55), Weathering(0.7, 0.9, rounding=0.6), 13.0)
 _TOWERS = _Kind(Section(wall=0.8, trough=1.0, floor=0.55), Weathering(0.2, 0.2, rounding=0.8), 1.3)

@@ -26,6 +26,7 @@ SWELL_NOISE = 238
 RIB_NOISE = 240  # and one more for each level
 
 FINEST = 5
+ALL_CHANNELS_FROM = 3  # the level from which a tile lists even its narrowest channels
 KEPT_TILES = 500  # of about 110 kB each
 _COARSER_SIDE = SIDE // 2 + 4
 WALL_VARIATION = (7.0, 0.3), (2.9, 0.24), (1.3, 0.14), (0.6, 0.05)  # each noise's size, and its share
@@ -94,15 +95,16 @@ def _make_planes(
     shape: Shape, level: int, first: tuple[int, int], reaches: np.ndarray, coarser: np.ndarray
 ) -> np.ndarray:
     """Return a tile's planes. Its grid begins at the cell `first`, and `coarser` has what passes on to it."""
-    cell, ice = 1 / 2**level, shape.section.trough
+    cell, ice = 1 / 2**level, shape.section.ice
     grid = Grid(shape.seed, first[0], first[1], cell)
     pieces = make_pieces(shape.seed, shape.section, shape.origin, reaches, (first[0] * cell, first[1] * cell))
     clearing = nearness_to(grid, shape.origin, CLEARING / 2)
     bare = valley_heights(pieces, cell, _wall_factors(grid, clearing))
     valleys, asides, _, fans = bare
-    altitudes = glaciers.altitudes_of(grid, valleys)
-    glaciers.add_rubble(grid, ice, clearing, bare)
-    glaciers.add_scarps(grid, ice, altitudes, bare)
+    altitudes = glaciers.altitudes_of(grid, valleys) if ice else np.zeros_like(valleys)
+    if ice:
+        glaciers.add_rubble(grid, ice, clearing, bare)
+        glaciers.add_scarps(grid, ice, altitudes, bare)
     earlier, flows, crests = _doubled(coarser[WEATHERED]), _doubled(coarser[FLOW]), _doubled(coarser[CREST])
 
     heights, exposure = np.empty_like(valleys), np.empty_like(valleys)
@@ -170,5 +172,5 @@ def tile_at(shape: Shape, level: int, x: int, y: int) -> Tile:
     square = west, south, west + SIDE * cell, south + SIDE * cell
     reaches = network.reaches_near(shape.seed, square, WIDEST)
     planes = _make_planes(shape, level, first, reaches, _coarser_planes(shape, level, first))
-    width, least = TILE * cell, FINEST_CHANNEL * cell if level < FINEST else 0.0
+    width, least = TILE * cell, FINEST_CHANNEL * cell if level < ALL_CHANNELS_FROM else 0.0
     return Tile(planes, find_channels(reaches, (x * width, y * width), width, shape.rivers, least))

@@ -40,7 +40,7 @@ def _stretched_noise(grid: Grid, seed: int, rotation: tuple, stretch: float) -> 
 
 @helper
 def noise_on(grid: Grid, purpose: int, size: float) -> np.ndarray:
-    """Return noise that is `size` units wide. It is that of `octave_at`, with the rotation `purpose % 5`."""
+    """Return noise that is `size` units wide. It equals `octave_values` with rotation `purpose % 5`."""
     rotation = octave_rotation(purpose % 5, size / grid.cell)
     return _stretched_noise(grid, noise_seed(grid.seed, purpose), rotation, 1.0)
 

@@ -11,7 +11,7 @@ import numpy as np
 from ....basics.jit import helper, inline
 from ....basics.noise import hash_component, lattice_hash
 from ....basics.scalars import Real, f32, lerp, smoothstep
-from ...noises import noise_seed, octave_at, octave_rotation
+from ...noises import noise_seed, octave_rotation, octave_values
 from .channels import waterfall
 from .reaches import LEAST_RIVER, floor_half_width, halved, length_of
 from .uplift import hardness_at, steepness_at
@@ -41,6 +41,7 @@ class Section(NamedTuple):
     wall: float  # the slope of their sides, in the steepest land
     trough: float  # from 0 for a V to about 1 for a glacier's U
     floor: float  # a factor on the width of their floors
+    ice: float = 0.0  # from 0 to 1: how much `glaciers` add
 
 
 class Piece(NamedTuple):
@@ -166,8 +167,8 @@ def make_pieces(
     for i, half in enumerate(halves):
         x[i], y[i] = half.upper.x, half.upper.y
     steepness, hardness = steepness_at(seed, x, y), hardness_at(seed, x, y)
-    widths = octave_at(noise_seed(seed, WIDTH_NOISE), octave_rotation(1, BASIN_SIZE), x, y)[0]
-    terraces = octave_at(noise_seed(seed, TERRACE_NOISE), octave_rotation(2, TERRACE_SIZE), x, y)[0]
+    widths = octave_values(noise_seed(seed, WIDTH_NOISE), octave_rotation(1, BASIN_SIZE), x, y)
+    terraces = octave_values(noise_seed(seed, TERRACE_NOISE), octave_rotation(2, TERRACE_SIZE), x, y)
     rows = np.empty((2 * len(halves), FIELDS))
     count = 0
     for i, half in enumerate(halves):

@@ -17,6 +17,8 @@ from .noise_grids import TILE
 
 SHORE_NOISE = 253  # and the next two
 
+_BLOCK = np.uint64(TILE // BLOCKS)  # cells. Unsigned numbers divide and index sooner.
+
 
 class Frame(NamedTuple):
     """Where the terrain lies in the land. The origin is in the land's own units, which `reaches` explains."""
@@ -55,14 +57,23 @@ def _spline_weights(offset: Real) -> tuple[Real, Real, Real]:
 
 
 @inline
-def _read(planes: np.ndarray, first: int, along_x: tuple, along_y: tuple) -> Real:
-    """Return the weighted sum of three by three cells of a tile's flattened planes, from the `first` on."""
-    total = ZERO
-    for row in range(3):
-        at = np.uint64(first + row * (TILE + 2))
-        left, middle, right = planes[at], planes[at + np.uint64(1)], planes[at + np.uint64(2)]
-        total += along_y[row] * (along_x[0] * left + along_x[1] * middle + along_x[2] * right)
-    return total
+def _read_column(planes: np.ndarray, at: int, along_y: tuple) -> tuple[Real, Real, Real, Real, Real]:
+    """Return the weighted sums of three cells along y, for the planes that a `Reading` begins with."""
+    return (
+        _weighted(planes, HEIGHT, at, along_y),
+        _weighted(planes, SLOPE, at, along_y),
+        _weighted(planes, ASIDE, at, along_y),
+        _weighted(planes, FLOW, at, along_y),
+        _weighted(planes, CREST, at, along_y),
+    )
+
+
+@inline
+def _weighted(planes: np.ndarray, plane: int, at: int, along_y: tuple) -> Real:
+    first, row = np.uint64(plane * (TILE + 2) ** 2 + at), np.uint64(TILE + 2)
+    return (
+        along_y[0] * planes[first] + along_y[1] * planes[first + row] + along_y[2] * planes[first + row + row]
+    )
 
 
 @inline
@@ -129,21 +140,33 @@ def _read_tile(
         table[9],
         table[10],
     )
-    plane = (TILE + 2) ** 2
     xs, ys = points
+    starts = tile.channels.starts
+    # The points of a grid's row share their sums along y, for three columns of cells at a time.
+    last_v, last_i = -1.0, -1
+    along_y = _spline_weights(ZERO)
+    left = middle = right = _read_column(planes, 0, along_y)
     for n in rows:
         x, y = xs[n] * per_metre + frame.origin_x, ys[n] * per_metre + frame.origin_y
         u, v = x * per_cell - tile_x * TILE, y * per_cell - tile_y * TILE
         i, j = min(i64(u), TILE - 1), min(i64(v), TILE - 1)
-        along_x, along_y = _spline_weights(f32(u - i - 0.5)), _spline_weights(f32(v - j - 0.5))
-        first = j * (TILE + 2) + i
-        out.height[n] = _read(planes, HEIGHT * plane + first, along_x, along_y) - frame.origin_z
-        out.slope[n] = _read(planes, SLOPE * plane + first, along_x, along_y)
-        out.aside[n] = _read(planes, ASIDE * plane + first, along_x, along_y)
-        out.flow[n] = _read(planes, FLOW * plane + first, along_x, along_y)
-        out.crest[n] = _read(planes, CREST * plane + first, along_x, along_y)
-        block = j * BLOCKS // TILE * BLOCKS + i * BLOCKS // TILE
-        _read_channels(seed, tile.channels, block, (x, y, frame.origin_z), out, n)
+        at = j * (TILE + 2) + i
+        if v == last_v and i == last_i + 1:
+            left, middle, right = middle, right, _read_column(planes, at + 2, along_y)
+        elif v != last_v or i != last_i:
+            along_y = _spline_weights(f32(v - j - 0.5))
+            left, middle = _read_column(planes, at, along_y), _read_column(planes, at + 1, along_y)
+            right = _read_column(planes, at + 2, along_y)
+        last_v, last_i = v, i
+        a, b, c = _spline_weights(f32(u - i - 0.5))
+        out.height[n] = a * left[0] + b * middle[0] + c * right[0] - frame.origin_z
+        out.slope[n] = a * left[1] + b * middle[1] + c * right[1]
+        out.aside[n] = a * left[2] + b * middle[2] + c * right[2]
+        out.flow[n] = a * left[3] + b * middle[3] + c * right[3]
+        out.crest[n] = a * left[4] + b * middle[4] + c * right[4]
+        block = np.uint64(j) // _BLOCK * np.uint64(BLOCKS) + np.uint64(i) // _BLOCK
+        if starts[block] < starts[block + np.uint64(1)]:
+            _read_channels(seed, tile.channels, i64(block), (x, y, frame.origin_z), out, n)
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....basics.jit import helper, inline, kernel
 from ....basics.noise import hash_component, lattice_hash
-from ...noises import noise_seed, octave_at, octave_rotation
+from ...noises import noise_seed, octave_rotation, octave_values
 from .reaches import REACH, unit_vector
 from .uplift import steepness_at
 
@@ -36,7 +36,7 @@ def _make_nodes(seed: int, first_x: int, first_y: int) -> tuple:
         names[node] = lattice_hash(noise_seed(seed, TRUNK_NOISE), i, j, 0)
         x[node] = (i + 0.5 + 0.36 * hash_component(names[node], 0)) * SPACING
         y[node] = (j + 0.5 + 0.36 * hash_component(names[node], 1)) * SPACING
-    basins = octave_at(noise_seed(seed, BASIN_NOISE), octave_rotation(3, BASIN_SIZE), x, y)[0]
+    basins = octave_values(noise_seed(seed, BASIN_NOISE), octave_rotation(3, BASIN_SIZE), x, y)
     steepness = steepness_at(seed, x, y)
     z = np.empty(len(x))
     for node in range(len(z)):
