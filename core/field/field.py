@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..basics.jit import kernel
 from ..basics.limits import TRUNCATION
 from ..basics.noise import Axes
 from ..basics.workers import in_batches_by_place
@@ -144,13 +145,12 @@ class Field:
 
     def _under_islands(self, axes: Axes, spacing: float) -> np.ndarray:
         """Return which samples of a grid, indexed [z, y, x], lie in a band along the islands' undersides."""
-        xs, ys, zs = axes
+        (xs, ys, zs), spacing = axes, float(spacing)
         top, underside = self.generator.islands(*(values.ravel() for values in np.meshgrid(xs, ys)))
         # The underside's relief is upside down, and crags move the rock away from it.
         slack = underside.cliff * (self.generator.bounds.crag_height / 2) + spacing
         band_top = np.minimum(-underside.height + slack, top.height - spacing)
-        is_in_band = abs(zs[:, None] - band_top + slack + spacing) <= slack + spacing
-        return is_in_band.reshape(len(zs), len(ys), len(xs))
+        return _in_bands(zs, band_top, 2 * (slack + spacing)).reshape(len(zs), len(ys), len(xs))
 
     def density(self, points: np.ndarray) -> np.ndarray:
         """Return the density at (n, 3) points. It is positive in rock, and cut off at `TRUNCATION`."""
@@ -169,6 +169,17 @@ class Field:
         samples = PointSamples(np.ascontiguousarray(points, np.float64), survey.surface.height, self.sculpt)
         apply_edits(samples, shapes, self.section, values, uncarved)
         return np.minimum(np.maximum(values, -TRUNCATION), TRUNCATION)  # `clip` is slow for a few
+
+
+@kernel
+def _in_bands(zs: np.ndarray, tops: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """Return whether each height lies in each of some bands, indexed [z, band]."""
+    out = np.empty((len(zs), len(tops)), np.bool_)
+    for k in range(len(zs)):
+        z, row = np.float32(zs[k]), out[k]
+        for i in range(len(tops)):
+            row[i] = (z <= tops[i]) & (z >= tops[i] - depths[i])
+    return out
 
 
 def _axes(points: np.ndarray) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import inline
+from ..basics.jit import inline, kernel
 from ..basics.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.field import Field
 from ..generators.generator import SMOOTHING

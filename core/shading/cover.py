@@ -119,15 +119,17 @@ def cover(m: Maths, spot: ShadedPoint, habitat: Habitat, climate: Climate) -> Ma
     gentle = m.ramp(0.55, 0.72, up)
     cave_floor = level * buried * (1 - m.ramp(0.2, 0.7, spot.sky))
     bleak = m.ramp(-90.0, 30.0, above_snow)
+    watered = m.ramp(0.15, 0.22, 0 - sediment)  # a river's bank, which is green even in a desert
 
     # Grass grows on gentle, shallow ground. Clay gathers where water flows over level, bare ground.
-    lush = climate.greenery * 1.3 - 0.55 + patchy + ragged * 1.5 + flow * 0.25 - bleak * 0.7
+    lush = climate.greenery * 1.3 - 0.55 + patchy + ragged * 1.5 + flow * 0.25 - bleak * 0.7 + watered * 0.45
     grass = m.ramp(0.66, 0.8, up - curvature * 0.03) * m.ramp(0.0, 0.2, lush) * shallow
-    mud_flat = m.ramp(0.3, 0.55, flow + ragged) * level * (1 - m.ramp(0.4, 0.8, climate.greenery))
+    mud_flat = m.ramp(0.3, 0.55, flow + ragged - watered) * level * (1 - m.ramp(0.4, 0.8, climate.greenery))
 
     # Sand lies on beaches and in drifts, and gravel on scree and in stream beds.
     beach = 1 - m.ramp(-0.5, 0.3, above_water - climate.beach_height * (1 + patchy * 2))
-    drifted = m.ramp(0.0, 0.15, climate.sand * 1.4 - 0.62 - patchy - ragged) * m.ramp(0.0, 0.05, climate.sand)
+    sandy = climate.sand * 1.4 - 0.62 - patchy - ragged - watered * 0.25
+    drifted = m.ramp(0.0, 0.15, sandy) * m.ramp(0.0, 0.05, climate.sand)
     scree = m.ramp(0.45, 0.65, sediment + ragged * 1.6 + bleak * 0.25) * m.ramp(0.45, 0.6, up)
     stream_bed = m.ramp(0.62, 0.78, flow + ragged) * gentle * (1 - drifted)
 

@@ -36,7 +36,7 @@ STAMPS_BY_VERSION = {
     },
     3: {
         "958a7984dc3e9bbbae653bb7",  # Karst Blend
-        "3dadb7bd8517c2a7aab1ea17",  # Karst Cover
+        "7c83738504e46fe5da94ae42",  # Karst Cover
         "cd8be48fe5693863c6db5086",  # Karst Habitat
         "56b6662dc75e5a2f4f1b2718",  # Karst Surface
         "6f2af48c22d7289b6a43f477",  # Karst Water

@@ -18,6 +18,7 @@ BAR_LENGTH = 0.8  # in the land's own units, of the noise that places them
 WIDEST_BAR = 26.0  # m
 FREEBOARD = 0.5  # m from a valley's floor down to its water
 NARROWEST = 1.0  # m on each side of a channel's middle: a narrower one is dry
+WATERED = -0.24  # the sediment mark of a bank behind its shore
 DEEPEST = 16.0  # m, for a lake
 WET_INFLUENCE = 0.45  # of a channel, up to which its bank holds the water in
 
@@ -72,4 +73,7 @@ def carve(cell: float, voxel: float, points: Points, land: Reading, water: tuple
             is_wet = smoothstep(0.8 * NARROWEST, NARROWEST, higher(half_width, land.widest[i] * f32(cell)))
             shore = nearness * (f32(0.75) + f32(0.25) * smoothstep(0.2, 0.0, offset))
             out.flow[i] = lerp(out.flow[i], f32(0.85), nearness * nearness * (ONE - is_wet))
-            out.sediment[i] = out.sediment[i] * dry - shore * is_wet
+            watered = smoothstep(0.0, 0.5, land.influence[i] * (ONE + f32(0.6) * shoals[i])) * is_wet
+            out.sediment[i] = (
+                lerp(out.sediment[i] * dry, f32(WATERED), watered) * (ONE - shore) - shore * is_wet
+            )

@@ -134,4 +134,6 @@ def _seen_from_afar(generator: Generator2, voxel: float) -> Generator2:
     settings = generator.settings
     if voxel > 2 * settings.arch_height:  # they would not show, and placing them takes finer grids
         settings = settings._replace(arch_height=0.0)
+    if voxel > settings.sinkhole_depth:
+        settings = settings._replace(sinkhole_depth=0.0)
     return replace(generator, settings=settings, voxel=voxel)

@@ -17,8 +17,8 @@ from .drainage.noise_grids import TILE
 from .drainage.sampling import Frame, Reading, read_land, widest_channel
 from .layout import Layout
 
-SMOOTH_VOXEL = 22.0  # m
-LEVEL_PER_VOXEL = 0.9  # the most voxels that a cell of the grid that is read from afar may measure
+SMOOTH_VOXEL = 17.0  # m
+LEVEL_PER_VOXEL = 1.2  # the most voxels that a cell of the grid that is read from afar may measure
 PLAIN_LEVEL_PER_VOXEL = 2.2  # likewise on a plain, whose finest relief is too low to show
 PLAIN_RISE = 0.15  # cells for each unit of height, under which the land counts as one
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...basics.jit import inline, kernel
 from ...basics.noise import hash_component, lattice_hash, split_coordinate
-from ...basics.scalars import HALF, ONE, ZERO, Real, f32, higher, lower, smoothstep
+from ...basics.scalars import ONE, ZERO, Real, f32, higher, lower, smoothstep
 from ..noises import Points, noise_seed, octave_rotation, separate_noises
 from ..relief import Relief
 from .drainage.sampling import Reading
@@ -12,6 +12,7 @@ from .drainage.sampling import Reading
 TOWER_NOISE = 270  # and the next six
 
 CELL = 0.72  # tower spacings along the cell that holds one tower
+JITTER = 0.31  # cells
 SIZES = (0.75, 0.75, 0.24, 0.08, 8.0)  # of the noises, in spacings
 
 
@@ -46,20 +47,23 @@ def add(height: float, spacing: float, points: Points, land: Reading, relief: Re
         np.empty(len(x), f32),
     )
     for i in range(len(x)):
-        cells_u[i], us[i] = split_coordinate(c * x[i] + s * y[i] + 0.2 * warp_u[i])
-        cells_v[i], vs[i] = split_coordinate(c * y[i] - s * x[i] + 0.2 * warp_v[i])
+        cells_u[i], us[i] = split_coordinate(c * x[i] + s * y[i] + 0.2 * warp_u[i] - 0.5)
+        cells_v[i], vs[i] = split_coordinate(c * y[i] - s * x[i] + 0.2 * warp_v[i] - 0.5)
         room[i] = smoothstep(-0.12, 0.42, land.aside[i])
         grooves[i] = f32(0.15) * abs(buttresses[i]) + f32(0.045) * abs(flutes[i])
-    for way in range(9):
-        step_u, step_v = np.int32(way % 3 - 1), np.int32(way // 3 - 1)
+    for way in range(4):
+        step_u, step_v = np.int32(way % 2), np.int32(way // 2)
         for i in range(len(x)):
             cell_u, cell_v, u, v = cells_u[i], cells_v[i], us[i], vs[i]
             place = lattice_hash(own_seed, cell_u + step_u, cell_v + step_v, 0)
             build = lattice_hash(own_seed, cell_u + step_u, cell_v + step_v, 1)
-            u -= f32(step_u) + HALF + f32(0.36) * hash_component(place, 0)
-            v -= f32(step_v) + HALF + f32(0.36) * hash_component(place, 1)
+            u, v = u - f32(step_u), v - f32(step_v)
+            # A skirt must end at the middles of the next cells, since no more than four towers are read.
+            least_out = ONE - f32(3) * (ONE - higher(abs(u), abs(v)))
+            u -= f32(JITTER) * hash_component(place, 0)
+            v -= f32(JITTER) * hash_component(place, 1)
             size = hash_component(place, 2)
-            out = np.sqrt(u * u + v * v) / (f32(0.7) + f32(0.2) * size)
+            out = higher(np.sqrt(u * u + v * v) / (f32(0.7) + f32(0.2) * size), least_out)
             # Towers shrink to nothing on the valleys' floors, and where they are far from a cluster.
             crowding = smoothstep(-0.45, 0.15, clusters[i] + f32(0.5) * hash_component(build, 0))
             stunted = ONE - crowding * room[i]

@@ -20,6 +20,7 @@ SHORE = 0.13  # and that of a lake, as a share of its half width
 FALLS_FROM = 0.07  # the least gradient of a stream with waterfalls
 FALL_CHANCE = 0.36  # for each reach that is so steep
 FALL_LENGTH, FALL_RUN = 0.025, 0.42  # at least: as a share of that half, and of the river's half width
+RAPIDS_SLOPE = 0.35  # at its foot
 HIGHEST_FALL = 0.14
 FINEST_CHANNEL = 0.12  # cells of a coarse grid on each side of its middle: a narrower one is not carved there
 BLOCKS = 16  # along a tile. Each has a list of the pieces that come near it.
@@ -122,10 +123,14 @@ def winding_pieces(reaches: np.ndarray, rivers: Rivers) -> np.ndarray:
         fall = waterfall(half, i % 2 == 0)
         fall_run = FALL_RUN * rivers.half_width * width_share / length_of(half)
         fall_share = min(max(fall_run, FALL_LENGTH), 0.7 / steps)
+        rapids_share = min(2 * fall_share, 1 / steps)
         for step in range(steps):
-            share = fall_share if fall and step == 0 else (step + 1) / steps
+            share, over_gorge = (step + 1) / steps, 0.0
+            if fall and step < 2:  # the fall, and then the rapids in which its foam runs out
+                share = fall_share + step * rapids_share
+                over_gorge = (1 - step) * min(RAPIDS_SLOPE * rapids_share * length_of(half), 0.25 * fall)
             next_x, next_y = _point_on(half, share, _bend_offset(half, i % 2 == 0, share, rivers.floor))
-            next_z = max(lerp(upper.z - fall, lower.z, share), lower.z)
+            next_z = max(lerp(upper.z - fall, lower.z, share), lower.z) + over_gorge
             piece = pieces[count]
             piece.x, piece.y, piece.z = x, y, z
             piece.run_x, piece.run_y, piece.fall = next_x - x, next_y - y, z - next_z
@@ -146,12 +151,16 @@ def bank_width(piece: Any) -> float:
 
 
 @inline
-def nearest_on(piece: Any, x: float, y: float) -> tuple[float, float]:
-    """Return the distance from a point to a piece's middle line, and the share of the way along it there."""
+def nearest_on(piece: Any, x: float, y: float, skew: float) -> tuple[float, float]:
+    """Return the distance from a point to a piece's middle line, and the share of the way along it there.
+
+    The point counts as further downstream by `skew` times its distance from that line.
+    """
     x, y = x - piece.x, y - piece.y
-    along = (x * piece.run_x + y * piece.run_y) * piece.per_run
-    along = min(max(along, 0.0), 1.0)
-    return np.sqrt((x - along * piece.run_x) ** 2 + (y - along * piece.run_y) ** 2), along
+    across = abs(x * piece.run_y - y * piece.run_x) * piece.per_run  # like `ahead`, in lengths of the piece
+    ahead = (x * piece.run_x + y * piece.run_y) * piece.per_run + skew * across
+    along = min(max(ahead, 0.0), 1.0)
+    return np.sqrt((across * across + (ahead - along) ** 2) * (piece.run_x**2 + piece.run_y**2)), along
 
 
 @helper
