@@ -41,7 +41,7 @@ from .scene.export.meshes import MeshExport
 from .scene.ground import dropping, pins, region
 from .scene.ground.builds import BoxBuild, Build
 from .scene.heightmaps.importing import Importing
-from .scene.look import material, pbr_images, torches
+from .scene.look import group_library, material, pbr_images, torches
 from .scene.render.bakes import Bake, CameraBuild
 from .scene.session import terrains
 from .scene.settings import creating, presets, thumbnails
@@ -70,8 +70,9 @@ class Hit(NamedTuple):
 
 def add_terrain(preset: str = "alpine", seed: int = 0) -> "Terrain":
     """Add a terrain at the origin, to the active collection."""
-    terrain = creating.create_terrain(preset, seed)
-    material.ensure_material(terrain)
+    with group_library.at_hand():
+        terrain = creating.create_terrain(preset, seed)
+        material.ensure_material(terrain)
     return Terrain(terrain)
 
 

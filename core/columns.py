@@ -19,8 +19,9 @@ from .light.vertices import Vertices, height_range
 from .mesh.grid import CHUNK
 from .mesh.mesh import Light, Mesh
 from .mesh.parts import WHOLE, Part
-from .mesh.seams import Seams, snap_rim, with_seam_walls
+from .mesh.seams import Seams, snap_rim
 from .mesh.styles import STYLES
+from .mesh.walls import with_walls
 from .shading.materials import TEMPERATE, Climate
 from .water.flooding import Flooding
 from .water.surface import Water
@@ -169,7 +170,7 @@ class Pipeline:
             return mesh
         voxel = self.voxel(key.level)
         lowest, _ = height_range(mesh.positions)
-        return with_seam_walls(mesh, seams, voxel, self._wall_bottom(lowest, voxel))
+        return with_walls(mesh, seams.sides, voxel, self._wall_bottom(lowest, voxel))
 
     def _wall_bottom(self, lowest: float, voxel: float) -> float:
         """Return the height down to which the walls reach of a column whose mesh lies over `lowest`.

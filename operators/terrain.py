@@ -50,7 +50,11 @@ class KARST_OT_add_terrain(bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain = creating.create_terrain(self.preset, self.seed)
+        from ..scene.look import group_library, material
+
+        with group_library.at_hand():
+            terrain = creating.create_terrain(self.preset, self.seed)
+            material.ensure_material(terrain)  # at once, so that it is part of this undo step
         select_only(context, [terrain])
         if not bpy.app.background and not compiler.ready_now():
             if self.move_view:
@@ -62,11 +66,6 @@ class KARST_OT_add_terrain(bpy.types.Operator):
             else:
                 self.report({"INFO"}, "The terrain appears when Karst has compiled")
             return {"FINISHED"}
-        from ..scene.ground import staging
-        from ..scene.look import material
-
-        with staging.making_land(terrain):
-            material.ensure_material(terrain)  # at once, so that it is part of this undo step
         if self.move_view:
             frame_terrain(terrain.session_uid, viewport_pointer(context))
         return {"FINISHED"}

@@ -7,8 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from functools import cache, lru_cache
+from itertools import count
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -22,7 +22,6 @@ Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 THREADS = CORES  # how many jobs run at once; see `use_threads`
 JOBS_PER_STEP = 6  # for each thread, in `in_steps`
-QUICK_SWITCH = 5e-5  # s that a thread waits before it asks for the GIL, in `alongside`
 WAKING = 0.0005  # s that a thread may take to start on its first job
 OVERRUN = 0.001  # s past its deadline by which a `Pace` plans to be done
 BATCH = 2048  # points in one job of `in_batches`; their working arrays then stay in the processor's cache
@@ -36,20 +35,20 @@ _worker = threading.local()
 _cache_clearers: list[Callable[[], None]] = []
 
 
-def _start_worker() -> None:
-    _worker.inside = True
+def _start_worker(numbers: Iterator[int]) -> None:
+    _worker.inside, _worker.number = True, next(numbers)
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, "karst", _start_worker)
+    return ThreadPoolExecutor(THREADS, "karst", _start_worker, (count(1),))
 
 
-def use_threads(count: int) -> None:
+def use_threads(threads: int) -> None:
     """Run jobs on this many threads from now on."""
     global THREADS
     shut_down()
-    THREADS = count
+    THREADS = threads
 
 
 def shut_down() -> None:
@@ -81,7 +80,7 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
     else:
         # The caller works too. If it slept, Linux would often wake two workers on its one core.
         futures = [_pool().submit(drain) for _ in range(min(THREADS, len(jobs)) - 1)]
-        _start_worker()
+        _worker.inside = True
         try:
             drain()
         finally:
@@ -92,18 +91,16 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
     return [results[index] for index in range(len(results))]
 
 
-@contextmanager
-def alongside(work: Callable[[], object]) -> Iterator[None]:
-    """Call `work` on another thread during the block, and wait for it afterwards."""
-    usual_interval = sys.getswitchinterval()
-    sys.setswitchinterval(QUICK_SWITCH)  # or the block's Python would hold the work up after every kernel
-    future = _pool().submit(work)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual_interval)
-        wait([future])
-    future.result()  # raises what the work raised
+def run_shared(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    """Do as `run`, for work that is `cached_once`, and that other threads may be asking for too.
+
+    Inside a job, each thread begins at another place in the list, or it would only wait for the others.
+    """
+    if not hasattr(_worker, "inside"):
+        return run(work, jobs)
+    start = getattr(_worker, "number", 0) % THREADS * len(jobs) // THREADS
+    later = [work(job) for job in jobs[start:]]
+    return [work(job) for job in jobs[:start]] + later
 
 
 def in_steps(work: Callable[[Job], object], jobs: Sequence[Job]) -> Steps[None]:

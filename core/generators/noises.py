@@ -13,6 +13,7 @@ from ..basics.noise import hash_component, lattice_hash, noise2, split_coordinat
 from ..basics.scalars import HALF, f32
 
 OCTAVE_WIDTH = 0.43  # each octave of fractal noise is this many times as wide as the last
+GAIN = 0.43  # and by default this many times as high
 RANDOM_ROWS = 6  # random numbers in each cell
 _PURPOSES_PER_WARP_AXIS = 4  # room for the octaves of the shift along x, before those along y
 
@@ -121,6 +122,17 @@ def fractal_values(points: "Points", purpose: int, size: float, octaves: int, ga
 
 
 @kernel
+def warp(points: "Points", purpose: int, size: float, reach: float, octaves: int) -> "Points":
+    """Do `Points.warped`."""
+    shifts_x = fractal_values(points, purpose, size, octaves, GAIN)
+    shifts_y = fractal_values(points, purpose + _PURPOSES_PER_WARP_AXIS, size, octaves, GAIN)
+    x, y = np.empty(len(shifts_x)), np.empty(len(shifts_x))
+    for i in range(len(x)):
+        x[i], y[i] = points.x[i] + f32(reach) * shifts_x[i], points.y[i] + f32(reach) * shifts_y[i]
+    return Points(points.seed, x, y)
+
+
+@kernel
 def find_cells(seed: int, purpose: int, size: float, x: np.ndarray, y: np.ndarray) -> tuple:
     """Return the parts of `Cells` in two arrays: u, v and the random rows, and then the centres' x and y."""
     rows = np.empty((2 + RANDOM_ROWS, len(x)), f32)
@@ -146,14 +158,14 @@ class Points(NamedTuple):
     x: np.ndarray
     y: np.ndarray
 
-    def sloped_noise(self, purpose: int, size: float, octaves: int = 1, gain: float = 0.43) -> SlopedNoise:
+    def sloped_noise(self, purpose: int, size: float, octaves: int = 1, gain: float = GAIN) -> SlopedNoise:
         """Return fractal noise and its slopes. It runs from about -1 to 1, and is 0 at the origin.
 
         The first octave is `size` metres wide. Each further one is `gain` times as high as the last.
         """
         return SlopedNoise(*_fractal_noise(self.seed, purpose, float(size), octaves, gain, self.x, self.y))
 
-    def noise(self, purpose: int, size: float, octaves: int = 1, gain: float = 0.43) -> np.ndarray:
+    def noise(self, purpose: int, size: float, octaves: int = 1, gain: float = GAIN) -> np.ndarray:
         """Return only the values of `sloped_noise`."""
         return fractal_values(self, purpose, float(size), octaves, gain)
 
@@ -172,6 +184,4 @@ class Points(NamedTuple):
 
     def warped(self, purpose: int, size: float, reach: float, octaves: int = 1) -> "Points":
         """Return the points moved by noise, by up to about `reach` metres. This takes eight purposes."""
-        shift_x = reach * self.noise(purpose, size, octaves)
-        shift_y = reach * self.noise(purpose + _PURPOSES_PER_WARP_AXIS, size, octaves)
-        return Points(self.seed, self.x + shift_x, self.y + shift_y)
+        return warp(self, purpose, float(size), float(reach), octaves)

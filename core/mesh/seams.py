@@ -16,8 +16,7 @@ import numpy as np
 from ..basics.jit import inline, kernel
 from ..basics.scalars import ONE, Real, clamp, f32, i64
 from .grid import CHUNK, INSET, SNAP, case_of
-from .mesh import Mesh
-from .walls import EAST, END, NORTH, SIDE, SIDES, SOUTH, START, TRIANGLE, WEST, with_walls
+from .rim import EAST, NORTH, SIDES, SOUTH, WEST
 
 CORNERS = ((-1, -1), (1, -1), (-1, 1), (1, 1))  # the steps to the diagonal neighbours, x fastest
 SLIDE_DAMPING = 0.05  # bounds a vertex's slide where the surface is almost parallel to the plane
@@ -107,61 +106,3 @@ def _slide(position: np.ndarray, normal: np.ndarray, high: tuple, is_pinned: tup
         within = position[axis] - low - normal[axis] * off_surface / free_squared
         within = clamp(np.floor(within * f32(SNAP)), f32(INSET), f32(SNAP - INSET)) * f32(1 / SNAP)
         out[axis] = low + (ONE if is_pinned[axis] else within)
-
-
-@kernel
-def _find_rim(positions: np.ndarray, triangles: np.ndarray, sides: tuple, width: Real) -> tuple:
-    """Return the rim's edges on the chosen sides, as `with_walls` takes them, and which triangles to keep.
-
-    Triangles that lie in a side's plane go: they were made for a neighbour of the same level.
-    """
-    planes = np.empty(len(positions), np.uint8)  # a bit for each chosen side that a vertex is on
-    chosen = sides[WEST] | sides[EAST] << EAST | sides[SOUTH] << SOUTH | sides[NORTH] << NORTH
-    for i in range(len(planes)):
-        x, y = positions[i, 0], positions[i, 1]
-        on_sides = (x == 0) | (x == width) << EAST | (y == 0) << SOUTH | (y == width) << NORTH
-        planes[i] = on_sides & chosen
-
-    touching = np.empty(len(triangles), np.int64)  # the triangles with a corner on any of those
-    touching_count = 0
-    for i in range(len(triangles)):
-        touching[touching_count] = i
-        touched = 0
-        for corner in range(3):
-            touched |= planes[np.uint64(triangles[i, corner])]
-        touching_count += touched != 0  # otherwise the next overwrites it, which spares a branch
-
-    kept = np.ones(len(triangles), np.bool_)
-    edges = np.empty((3 * touching_count + 1, 4), np.int64)
-    edge_count = 0
-    for side in range(4):
-        along = 1 - side // 2  # the level axis that lies in this side's plane
-        for i in touching[:touching_count]:
-            corners_on_plane = 0
-            corner_off_plane = 0
-            for corner in range(3):
-                if planes[triangles[i, corner]] >> side & 1:
-                    corners_on_plane += 1
-                else:
-                    corner_off_plane = corner
-            if corners_on_plane == 3:
-                kept[i] = False
-            elif corners_on_plane == 2:
-                a, b = triangles[i, (corner_off_plane + 1) % 3], triangles[i, (corner_off_plane + 2) % 3]
-                if positions[a, along] > positions[b, along]:
-                    a, b = b, a
-                if positions[a, along] < positions[b, along]:  # an upright edge has no wall under it
-                    edges[edge_count, START], edges[edge_count, END] = a, b
-                    edges[edge_count, TRIANGLE] = i
-                    edges[edge_count, SIDE] = side
-                    edge_count += 1
-    return edges[:edge_count], kept
-
-
-def with_seam_walls(mesh: Mesh, seams: Seams, voxel: float, bottom: float) -> Mesh:
-    """Return a column's mesh with walls on its seams, down to the height `bottom` in metres.
-
-    Its rim must be on the seams' planes already.
-    """
-    edges, kept = _find_rim(mesh.positions, mesh.triangles, seams.sides, f32(CHUNK) * f32(voxel))
-    return with_walls(mesh, edges, kept, bottom, voxel)

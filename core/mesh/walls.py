@@ -14,17 +14,9 @@ from ..basics.jit import helper, inline, kernel
 from ..basics.scalars import HALF, ONE, Real, f32, lerp
 from .attributes import ATTRIBUTES
 from .block_materials import ROCK
+from .grid import CHUNK
 from .mesh import Light, Mesh
-
-# A column's sides. `side // 2` is the axis across one, and `side & 1` is 1 at that axis's high end.
-WEST, EAST = 0, 1
-SOUTH, NORTH = 2, 3
-SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))  # the step to the neighbour on each
-
-# The columns of an edge of the rim.
-START, END = 0, 1  # its two vertices, in their order along the plane
-TRIANGLE = 2
-SIDE = 3
+from .rim import END, NORTH, SIDE, START, TRIANGLE, WEST, find_rim
 
 LIT_DEPTH = 2.0  # voxels under level ground to which a wall looks like it; on a slope, more
 MIN_NORMAL_Z = 0.2  # on ground that is steeper than this, that depth grows no further
@@ -41,7 +33,7 @@ _MOST_ARRAYS = 2 + len(Light._fields) + len(ATTRIBUTES)  # that vertices carry
 class _Strips(NamedTuple):
     """Upright strips of rock, each from a floor's edge down to a ceiling's, or to the bottom."""
 
-    floors: np.ndarray  # (n, 4): the floor's edge, as a row like those that `with_walls` takes
+    floors: np.ndarray  # (n, 4): the floor's edge, as a row of `find_rim`
     places: np.ndarray  # (n, 2): where the strip's two ends are along the plane
     shares: np.ndarray  # (n, 2): how far along the floor's edge those are
     tops: np.ndarray  # (n, 2): the height of its top at each end
@@ -120,9 +112,9 @@ def _add_strips(positions: np.ndarray, edges: np.ndarray, bottom: float, out: _S
     return count
 
 
-@kernel
-def _find_strips(positions: np.ndarray, edges: np.ndarray, bottom: float) -> tuple:
-    """Return the strips under the rim's edges on all sides, as the fields of `_Strips`."""
+@helper
+def _find_strips(positions: np.ndarray, edges: np.ndarray, bottom: float) -> _Strips:
+    """Return the strips under the rim's edges on all sides."""
     room = 0
     count = 3 * len(edges) + 1  # a guess: if there are more, the loop runs again with room for them all
     while count > room:
@@ -136,10 +128,10 @@ def _find_strips(positions: np.ndarray, edges: np.ndarray, bottom: float) -> tup
                 out = _Strips(floors, fields[0], fields[1], fields[2], fields[3])
                 count = _add_strips(positions, edges[first:end], bottom, out, count)
                 first = end
-    return floors[:count], fields[0, :count], fields[1, :count], fields[2, :count], fields[3, :count]
+    return _Strips(floors[:count], fields[0, :count], fields[1, :count], fields[2, :count], fields[3, :count])
 
 
-@kernel
+@helper
 def _with_wall_rows(arrays: tuple, buried: np.ndarray, floors: np.ndarray, shares: np.ndarray) -> list:
     """Return flat arrays of a mesh's vertex values, each followed by those of each strip's eight vertices.
 
@@ -166,24 +158,7 @@ def _with_wall_rows(arrays: tuple, buried: np.ndarray, floors: np.ndarray, share
     return results
 
 
-def _extended(mesh: Mesh, strips: _Strips) -> dict[str, np.ndarray]:
-    """Return all that a mesh's vertices carry, by name, with rows for the strips' vertices."""
-    named = {"positions": mesh.positions, "normals": mesh.normals, **mesh.light._asdict(), **mesh.attributes}
-    named = {name: values for name, values in named.items() if values is not None}
-    when_buried = {"occlusion": 1.0} | {name: ATTRIBUTES[name].buried for name in mesh.attributes}
-    buried = np.array(
-        [(math.prod(values.shape[1:]), when_buried.get(name, 0.0)) for name, values in named.items()]
-    )
-    arrays = [values.reshape(-1) for values in named.values()]
-    arrays += arrays[:1] * (_MOST_ARRAYS - len(arrays))  # a tuple of another length would be compiled anew
-    results = _with_wall_rows(tuple(arrays), buried, strips.floors, strips.shares)
-    return {
-        name: rows.reshape(-1, *values.shape[1:])
-        for (name, values), rows in zip(named.items(), results, strict=True)
-    }
-
-
-@kernel
+@helper
 def _make_quads(
     strips: _Strips, positions: np.ndarray, normals: np.ndarray, voxel: float, is_flat: bool
 ) -> tuple:
@@ -237,32 +212,64 @@ def _make_quads(
     return overlap, triangles[:triangle_count], quads[:triangle_count]
 
 
-def with_walls(mesh: Mesh, edges: np.ndarray, kept: np.ndarray, bottom: float, voxel: float) -> Mesh:
-    """Return a mesh with walls under its rim, down to the height `bottom`, and only its `kept` triangles.
+@kernel
+def _add_walls(
+    arrays: tuple, buried: np.ndarray, triangles: np.ndarray, sides: tuple, sizes: tuple, is_flat: bool
+) -> tuple:
+    """Return the results of `_with_wall_rows`, the walls' overlaps, and all triangles.
 
-    `edges` has a row for each edge of the rim: `START`, `END`, `TRIANGLE` and `SIDE`, sorted by side.
+    Last comes each triangle's source: the old triangle whose material it has, or -1 for buried rock. `arrays`
+    begin with the positions and the normals, and `sizes` are the walls' bottom and the voxel's size.
     """
-    strips = _Strips(*_find_strips(mesh.positions, edges, float(bottom)))
+    (bottom, voxel), positions = sizes, arrays[0].reshape(-1, 3)
+    edges, kept = find_rim(positions, triangles, sides, f32(CHUNK) * f32(voxel))
+    strips = _find_strips(positions, edges, bottom)
+    rows = _with_wall_rows(arrays, buried, strips.floors, strips.shares)
+    overlap, walls, quads = _make_quads(
+        strips, rows[0].reshape(-1, 3), rows[1].reshape(-1, 3), voxel, is_flat
+    )
+    out, sources = np.empty((len(kept) + len(walls), 3), np.int32), np.empty(len(kept) + len(walls), np.int32)
+    count = 0
+    for i in range(len(kept)):
+        out[count, 0], out[count, 1], out[count, 2] = triangles[i, 0], triangles[i, 1], triangles[i, 2]
+        sources[count] = i
+        count += kept[i]
+    for i in range(len(walls)):
+        out[count, 0], out[count, 1], out[count, 2] = walls[i, 0], walls[i, 1], walls[i, 2]
+        # Strip s has the upper quad 2s and the lower quad 2s + 1.
+        sources[count] = -1 if quads[i] % 2 else strips.floors[quads[i] // 2, TRIANGLE]
+        count += 1
+    return rows, overlap, out[:count], sources[:count]
 
-    values = _extended(mesh, strips)
-    positions, normals = values["positions"], values["normals"]
-    is_flat = bool(mesh.block_size)
-    overlap, wall_triangles, quads = _make_quads(strips, positions, normals, float(voxel), is_flat)
-    own_triangles = mesh.triangles if kept.all() else mesh.triangles.compress(kept, axis=0)
-    materials = None
-    if mesh.materials is not None:
-        # Strip s has the upper quad 2s, which is of its floor's material, and the lower quad 2s + 1.
-        floor_materials = mesh.materials[strips.floors[quads // 2, TRIANGLE]]
-        wall_materials = np.where(quads % 2, np.uint8(ROCK), floor_materials)
-        materials = np.concatenate([mesh.materials[kept], wall_materials])
+
+def with_walls(mesh: Mesh, sides: tuple[bool, ...], voxel: float, bottom: float) -> Mesh:
+    """Return a column's mesh with walls on some of its sides, down to the height `bottom` in metres.
+
+    Its rim must be on those sides' planes already.
+    """
+    named = {"positions": mesh.positions, "normals": mesh.normals, **mesh.light._asdict(), **mesh.attributes}
+    named = {name: values for name, values in named.items() if values is not None}
+    fillers = {"occlusion": 1.0} | {name: attribute.buried for name, attribute in ATTRIBUTES.items()}
+    buried = np.array(
+        [(math.prod(values.shape[1:]), fillers.get(name, 0.0)) for name, values in named.items()]
+    )
+    arrays = [values.reshape(-1) for values in named.values()]
+    arrays += arrays[:1] * (_MOST_ARRAYS - len(arrays))  # a tuple of another length would be compiled anew
+    sizes = float(bottom), float(voxel)
+    rows, overlap, triangles, sources = _add_walls(
+        tuple(arrays), buried, mesh.triangles, sides, sizes, bool(mesh.block_size)
+    )
+    values = {
+        name: flat.reshape(-1, *old.shape[1:]) for (name, old), flat in zip(named.items(), rows, strict=True)
+    }
     return Mesh(
         mesh.origin,
-        positions,
-        normals,
-        np.concatenate([own_triangles, wall_triangles]),
+        values["positions"],
+        values["normals"],
+        triangles,
         Light(values["sky"], values["occlusion"], values.get("torch"), values.get("to_torch")),
         {name: values[name] for name in mesh.attributes},
-        materials,
+        None if mesh.materials is None else np.where(sources < 0, np.uint8(ROCK), mesh.materials[sources]),
         mesh.block_size,
         overlap,
         mesh.relief_map,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import inline, kernel
+from ..basics.jit import helper, inline, kernel
 from ..basics.noise import NOISE3_PEAK, hash_component, lattice_hash
 from ..field.field import Field
 from ..generators.generator import SMOOTHING
@@ -20,7 +20,18 @@ from ..generators.relief import ramp
 from ..generators.surface import CREST, normals_of
 from ..mesh.mesh import Mesh
 from ..shading.materials import MATERIALS, NO_WATER, Climate
-from ..shading.points import DEPTH, MARKS, NORMAL, POSITION, SKY, Site, Values, sites_at, table_on_triangles
+from ..shading.points import (
+    DEPTH,
+    MARKS,
+    NORMAL,
+    PAINT,
+    POSITION,
+    SKY,
+    Site,
+    Values,
+    sites_at,
+    table_on_triangles,
+)
 from ..water.flooding import Flooding
 from ..water.queries import is_on_calm_shore, water_height
 from .species import TIERS, Species
@@ -81,6 +92,9 @@ class _Candidates(NamedTuple):
     random: np.ndarray  # (n, 4): three as in `Plants`, and one that decides whether it grows
 
 
+_NO_CANDIDATES = _Candidates(np.empty((0, PAINT)), np.empty(0), np.empty((0, RANDOM_COUNT)))
+
+
 @inline
 def _grid_point(seed: int, x: int | np.int32, y: int | np.int32, cell_size: float) -> tuple[float, float]:
     """Return where a jittered grid's point lies in the cell (x, y), in the terrain's space."""
@@ -89,7 +103,7 @@ def _grid_point(seed: int, x: int | np.int32, y: int | np.int32, cell_size: floa
     return (x + 0.5 + shift_x) * cell_size, (y + 0.5 + shift_y) * cell_size
 
 
-@kernel
+@helper
 def _find_grid_points(
     positions: np.ndarray, triangles: np.ndarray, grid: tuple, owners: np.ndarray, rows: np.ndarray
 ) -> int:
@@ -147,31 +161,32 @@ def _find_grid_points(
     return count
 
 
-def _grid_points_on(
-    mesh: Mesh, tier: tuple[int, float, float], capacity: int = 4096
+@kernel
+def _points_of_tiers(
+    positions: np.ndarray, triangles: np.ndarray, origin: tuple[float, float], tiers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the triangle and the row of each of a grid's points on a mesh, as `_find_grid_points` has them.
+    """Return the triangle and the row of each of some grids' points, as `_find_grid_points` has them.
 
-    `tier` is the grid's seed, the size of its cells, and the greatest reach of its plants. `capacity` is a
-    guess at their number. If it is too low, the search runs again.
+    A row of `tiers` is a grid's seed, the size of its cells, and the greatest reach of its plants.
     """
-    owners = np.empty(capacity, np.int64)
-    rows = np.empty((capacity, FIRST_RANDOM + RANDOM_COUNT))
-    x, y, _ = mesh.origin
-    grid = (float(x), float(y)), tier
-    count = _find_grid_points(mesh.positions, mesh.triangles, grid, owners, rows)
-    if count > capacity:
-        return _grid_points_on(mesh, tier, count)
+    room, count = 0, 4096  # a guess: if there are more, the loop runs again with room for them all
+    while count > room:
+        room, count = count, 0
+        owners, rows = np.empty(room, np.int64), np.empty((room, FIRST_RANDOM + RANDOM_COUNT))
+        for tier in tiers:
+            grid = origin, (np.int64(tier[0]), tier[1], tier[2])
+            count += _find_grid_points(positions, triangles, grid, owners[count:], rows[count:])
     return owners[:count], rows[:count]
 
 
 def _find_candidates(mesh: Mesh, terrain_seed: int, species: Species, first_tier: int) -> _Candidates:
     """Return a species' candidates on a mesh, from `first_tier` and all sparser tiers."""
-    by_tier = []
-    for tier in range(first_tier, TIERS):
-        seed = (terrain_seed * SEED_STRIDE + species.seed * TIERS + tier) % 2**31
-        by_tier.append(_grid_points_on(mesh, (seed, species.cell_size(tier), 2.0**tier)))
-    owners, rows = map(np.concatenate, zip(*by_tier, strict=True))
+    seed = terrain_seed * SEED_STRIDE + species.seed * TIERS
+    tiers = [((seed + tier) % 2**31, species.cell_size(tier), 2.0**tier) for tier in range(first_tier, TIERS)]
+    x, y, _ = mesh.origin
+    owners, rows = _points_of_tiers(mesh.positions, mesh.triangles, (float(x), float(y)), np.array(tiers))
+    if not len(owners):
+        return _NO_CANDIDATES
     corners = mesh.triangles[owners]
     count = len(mesh.positions)
     marks = mesh.attributes["marks"] if "marks" in mesh.attributes else np.zeros((count, 3), np.float32)

@@ -100,11 +100,15 @@ class Water:
             )
             sky = _spread_shade(np.pad((1 - flood.roofed / LIGHT_REACH).clip(0), MARGIN), level)
             waters = [*waters, SlopingWater(np.where(level > self._sea_level, level, np.nan), depth, sky)]
+        if not waters:
+            return None
         lift = FAR_LIFT * self._far_voxel(key) if self._field.generator.has_water else 0.0
         return water_mesh(waters, self._origin(key), self._chunks.voxel(key.level), self._sea_level, lift)
 
     def _ribbon_mesh(self, key: ColumnKey, streams: np.ndarray) -> Mesh | None:
         """Return the streams that lie over the sea, or None."""
+        if not len(streams):
+            return None
         lift = RIBBON_LIFT * self._chunks.voxel(key.level)
         return ribbon_mesh(streams[streams[:, 0, 2] > self._sea_level], self._origin(key), lift)
 

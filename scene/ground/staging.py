@@ -1,12 +1,9 @@
 """Viewports and cameras that show a terrain well."""
 
-from contextlib import AbstractContextManager
-
 import bpy
 import numpy as np
 from mathutils import Quaternion, Vector
 
-from ...core.basics import workers
 from ...core.queries.viewpoint import first_view
 from ...core.shading.constants import HORIZON
 from ..blender.space import Space
@@ -16,7 +13,6 @@ from ..stored import snapshot
 CLIP_START = 0.1  # m. Any nearer, and depth is too coarse at the horizon.
 VIEWPORT_CLIP_END = 2.5  # times the terrain's View Distance
 LENS = 26.0  # mm; as wide as a default viewport
-FIRST_VOXEL = 1 / 40  # of the View Distance: about the coarsest that the viewport begins with
 
 
 def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
@@ -24,19 +20,6 @@ def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
     view = first_view(snapshot.read_field(terrain), sun.direction(terrain), terrain.karst.climate)
     eye, target = map(Vector, Space(terrain).to_world(np.array([view.eye, view.target])))
     return eye, target, (target - eye).to_track_quat("-Z", "Y")
-
-
-def making_land(terrain: bpy.types.Object) -> AbstractContextManager:
-    """Return a context during which another thread makes the land that a first view will need."""
-    field, radius = snapshot.read_field(terrain), terrain.karst.far_radius
-    axis = np.linspace(-radius, radius, 16)
-    everywhere = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-
-    def make_land() -> None:
-        field.base_height(np.zeros((1, 2)))
-        field.base_height(everywhere, FIRST_VOXEL * radius)
-
-    return workers.alongside(make_land)
 
 
 def horizon_clip(terrain: bpy.types.Object) -> float:

@@ -1,5 +1,6 @@
 """Opening an older file renews the node groups that the user has not edited, and keeps the others."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import bpy
@@ -10,7 +11,7 @@ import scenes
 from karst import api
 from karst.scene.blender import node_groups, stamps
 from karst.scene.blender.node_groups import ROLE, VERSION
-from karst.scene.look import group_stamps, group_updates, material, material_groups, sky
+from karst.scene.look import group_library, group_stamps, group_updates, material, material_groups, sky
 
 SAMPLES = Path(__file__).with_name("samples")
 # When this fails, raise `GROUP_VERSION`, and add the new stamps here and in `group_stamps.py`.
@@ -182,3 +183,31 @@ def test_an_appended_material_takes_no_edited_or_linked_group(tmp_path, is_linke
     used = groups_in(wanted.materials[0].node_tree)
     assert haze not in used
     assert any(map(node_groups.is_current, used))
+
+
+@pytest.mark.parametrize("preset", ["alpine", "flat"])
+def test_groups_from_the_cache_equal_built_ones_and_leave_no_trace(preset, monkeypatch, tmp_path):
+    def contents():
+        bpy.ops.wm.read_homefile(use_empty=True)
+        terrain = api.add_terrain(preset)
+        assert material.is_stock(terrain.settings.material)
+        groups = {group.name: node_groups.structure_stamp(group) for group in bpy.data.node_groups}
+        images = {image.name: image.packed_file.data for image in bpy.data.images}
+        return groups, images, [(block.name, block.users) for block in group_library._own_blocks()]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(group_library, "at_hand", nullcontext)
+        built = contents()
+    assert contents() == built  # which fills the cache, if need be
+    monkeypatch.setattr(group_library, "_build_and_store", None)
+    assert contents() == built
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "cached.blend"), compress=False)
+    assert b"groups.blend" not in (tmp_path / "cached.blend").read_bytes()
+    assert not bpy.data.libraries
+
+
+def test_a_refused_terrain_leaves_no_groups():
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with pytest.raises(api.KarstError):
+        api.add_terrain("no such preset")
+    assert not (*bpy.data.node_groups, *bpy.data.images)

@@ -130,7 +130,7 @@ def test_props_keep_their_ground_near_far_and_on_the_move():
     terrain.bake()
     bpy.data.batch_remove(props)
     np.testing.assert_allclose([scenes.mesh_height(*spot) for spot in spots], heights, atol=0.015)
-    free = np.column_stack([np.linspace(1, 3, 20), np.full(20, 8)])
+    free = np.random.default_rng(0).uniform((1, 6), (3, 10), (60, 2))
     assert abs(terrain.height(free) - [scenes.mesh_height(*spot) for spot in free]).max() > 0.03
 
 

@@ -24,7 +24,7 @@ def test_flying_refills_a_pool_of_objects():
 
 @pytest.mark.parametrize("way", ["wireframe", "x-ray", "clipping", "clear material"])
 def test_a_view_into_the_rock_gets_all_caves(way):
-    terrain = scenes.small("alpine", 7)
+    terrain = scenes.small("alpine", 7, add=scenes.released)
     terrain.settings.use_node_material = way == "clear material"
     viewport = next(area for _, area in live.areas() if area.type == "VIEW_3D").spaces.active
 

@@ -1,5 +1,4 @@
 import math
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -102,10 +101,19 @@ def test_batches_give_each_row_its_own_result_whatever_the_rows_are(count):
     assert np.array_equal(workers.in_batches(np.negative, np.arange(count)), -np.arange(count))
 
 
-def test_work_alongside_runs_during_the_block_and_its_error_is_raised_after_it():
-    both, interval = threading.Barrier(2, timeout=10), sys.getswitchinterval()
-    with workers.alongside(both.wait):
-        both.wait()
-    with pytest.raises(ZeroDivisionError), workers.alongside(lambda: 1 / 0):
-        pass
-    assert sys.getswitchinterval() == interval
+def test_threads_that_need_the_same_results_share_the_work_and_get_them_in_order():
+    both, makers = threading.Barrier(2, timeout=10), {}
+
+    @workers.cached_once(8)
+    def make(number):
+        makers[number] = threading.get_ident()
+        both.wait()  # breaks unless the other thread is making another one
+        return -number
+
+    try:
+        workers.use_threads(2)
+        results = workers.run(lambda _: workers.run_shared(make, range(6)), [0, 1])
+    finally:
+        workers.use_threads(workers.CORES)
+    assert results == [[0, -1, -2, -3, -4, -5]] * 2
+    assert len(set(makers.values())) == 2

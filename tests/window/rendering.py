@@ -116,6 +116,16 @@ def f12_animation_and_cancelling(folder):
         yield from rendered(ctrl=True)
         frames = [read(folder / f"path{frame:04}.png")[18, :, 3] for frame in (1, 2, 3)]
         assert [round(np.flatnonzero(row > 0.5).mean() / 12) for row in frames] == [1, 2, 3]
+
+    # Blender can lock its data for good, when a render's thread calls Python just as a panel draws.
+    scene.render.filepath = str(folder / "locked")
+    with data_locked_by_a_race():
+        with suppress(AttributeError):
+            scene.render.fps = 1
+        assert scene.render.fps > 1 or bpy.app.version >= (5, 0)  # which has no such fault
+        yield from rendered(ctrl=True)
+    frames = [read(folder / f"locked{frame:04}.png")[18, :, 3] for frame in (1, 2, 3)]
+    assert [round(np.flatnonzero(row > 0.5).mean() / 12) for row in frames] == [1, 2, 3]
     layer.remove()
 
     # A render that cannot have its terrain is cancelled, and the scene's settings come back.
@@ -143,18 +153,6 @@ def f12_animation_and_cancelling(folder):
     yield from ui.tap("ESC")
     assert not is_modal()
     assert "Terrain Build" not in bpy.data.collections
-
-    # Blender can lock its data for good, when a render's thread calls Python just as a panel draws.
-    scene.render.resolution_x, scene.render.filepath = 48, str(folder / "locked")
-    terrain.add_shape(rock, "add")
-    yield from ui.frames(2)
-    with data_locked_by_a_race():
-        with suppress(AttributeError):
-            scene.render.fps = 1
-        assert scene.render.fps > 1 or bpy.app.version >= (5, 0)  # which has no such fault
-        yield from rendered(ctrl=True)
-    frames = [read(folder / f"locked{frame:04}.png")[18, :, 3] for frame in (1, 2, 3)]
-    assert [round(np.flatnonzero(row > 0.5).mean() / 12) for row in frames] == [1, 2, 3]
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..noises import Cells, Points
+from ...basics.jit import kernel, quick_kernel
+from ...basics.scalars import f32
+from ..noises import Cells, Points, find_cells
 from ..relief import Relief, length, mid_ramp, ramp, soft_max
 from .gullies import GullyShape, make_gullies
 from .settings import Landform
@@ -102,21 +104,40 @@ def may_have_fin(settings: Landform, points: Points) -> np.ndarray:
     return abs(way + 0.05) < 0.14
 
 
+@kernel
+def _find_sites(points: Points, arch_height: float) -> tuple:
+    """Return a table of plain `Fins` and their heights, and the sites at which a fin may stand.
+
+    Those are the x and y of their middles, and each point's own site, or -1 if it is near none.
+    """
+    cells, centres = find_cells(points.seed, FIN_CELL_NOISE, ARCH_SPACING * arch_height, points.x, points.y)
+    us, vs, scales, chances = cells[0], cells[1], cells[4], cells[5]
+    table, sites = np.zeros((6, len(us)), f32), np.full(len(us), -1, np.int32)
+    site_x, site_y = np.empty(len(us)), np.empty(len(us))
+    count = 0
+    for i in range(len(us)):
+        height = f32(arch_height) * (f32(0.7) + f32(0.3) * scales[i])
+        table[3, i], table[4, i], table[5, i] = f32(1.5) * height, f32(0.52) * height, height
+        if chances[i] < 0.5 and np.sqrt(us[i] * us[i] + vs[i] * vs[i]) < f32(FIN_REACH) * height:
+            site_x[count], site_y[count] = centres[0, i], centres[1, i]
+            # Points come row by row, so a site that is listed already is mostly one of the last.
+            sites[i] = count
+            for site in range(max(count - 8, 0), count):
+                if site_x[site] == site_x[count] and site_y[site] == site_y[count]:
+                    sites[i] = site
+            count += sites[i] == count
+    return table, site_x[:count], site_y[:count], sites
+
+
 def make_fins(settings: Landform, points: Points, may_stand: Callable[[Points], np.ndarray]) -> Fins:
     """Return the fins at some points. `may_stand` says where one may, and `caves` cuts their windows."""
-    cells = points.cells(FIN_CELL_NOISE, ARCH_SPACING * settings.arch_height)
-    _, _, scale, chance, _, _ = cells.random
-    height = settings.arch_height * (0.7 + 0.3 * scale)
-    wall, mound, nearness = np.zeros((3, len(height)), np.float32)
-    fins = Fins(wall, mound, nearness, aside=1.5 * height, window_radius=0.52 * height)
-    rows = np.flatnonzero((chance < 0.5) & (length(cells.u, cells.v) < FIN_REACH * height))
-    if len(rows):
-        rows = rows[may_stand(points.at_centres(cells).take(rows))]
-    if len(rows):
-        shapes = _shape_fins(
-            settings, points.take(rows), Cells(*(values[..., rows] for values in cells)), height[rows]
-        )
-        for values, shape in zip(fins, shapes, strict=False):
+    (*fields, height), site_x, site_y, sites = _find_sites(points, float(settings.arch_height))
+    fins = Fins(*fields)
+    if len(site_x) and (has_fin := may_stand(Points(points.seed, site_x, site_y))).any():
+        rows = np.flatnonzero((sites >= 0) & has_fin[sites])
+        near = points.take(rows)
+        cells = near.cells(FIN_CELL_NOISE, ARCH_SPACING * settings.arch_height)
+        for values, shape in zip(fins, _shape_fins(settings, near, cells, height[rows]), strict=False):
             values[rows] = shape
     return fins
 
@@ -146,9 +167,12 @@ def _shape_fins(settings: Landform, points: Points, cells: Cells, height: np.nda
     return wall, 0.16 * height * mound, mound, aside
 
 
+@quick_kernel
 def add_fins(fins: Fins, relief: Relief) -> None:
     """Add the fins and their mounds to a relief, without the windows."""
-    relief.height[:] += fins.wall + fins.mound
-    relief.cliff[:] += 0.15 * fins.nearness
-    relief.sediment[:] += fins.nearness
-    relief.unseen_bend[:] += fins.nearness
+    for i, nearness in enumerate(fins.nearness):
+        if nearness or fins.wall[i]:
+            relief.height[i] += fins.wall[i] + fins.mound[i]
+            relief.cliff[i] += f32(0.15) * nearness
+            relief.sediment[i] += nearness
+            relief.unseen_bend[i] += nearness

@@ -24,7 +24,7 @@ def _sum_landforms(settings: Landform, x: np.ndarray, y: np.ndarray, origin_heig
     if settings.tower_height > 0:
         towers.add(settings, points, relief)
     if settings.sinkhole_depth > 0:
-        towers.add_sinkholes(settings, points, relief)
+        towers.add_sinkholes(float(settings.sinkhole_depth), points, relief)
     if settings.dune_height > 0:
         dunes.add(settings, points, relief)
     # Canyons and the coast flatten the hills near their water.

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from ..noises import Points
+from ...basics.jit import kernel
+from ...basics.scalars import HALF, ONE, ZERO, f32, smoothstep
+from ..noises import Points, find_cells, warp
 from ..relief import Relief, length, mid_ramp, ramp, soft_max
 from .settings import Landform
 
@@ -57,21 +59,23 @@ def add(settings: Landform, points: Points, relief: Relief) -> None:
     relief.unseen_bend[:] += 1.0 * footprint * settings.tower_height / spacing
 
 
-def add_sinkholes(settings: Landform, points: Points, relief: Relief) -> None:
+@kernel
+def add_sinkholes(depth: float, points: Points, relief: Relief) -> None:
     """Sink bowls into a relief, some with a shaft. The bulk stays, so they break into the caves beneath."""
-    size = SINKHOLE_SPACING * max(settings.sinkhole_depth, 15.0)
-    warped = points.warped(SINKHOLE_WARP_NOISE, 0.15 * size, reach=0.035 * size, octaves=2)
-    cells = warped.cells(SINKHOLE_CELL_NOISE, size)
-    shift_u, shift_v, width, scale, chance, shaft_chance = cells.random
-    has_sinkhole = chance < 0.6
-    has_shaft = shaft_chance > 0.4
-    out = length(cells.u - (shift_u - 0.5) * 0.4 * size, cells.v - (shift_v - 0.5) * 0.4 * size)
-    out /= size * (0.16 + 0.12 * width)  # 0 in the middle, and 1 at the rim
-    depth = settings.sinkhole_depth * (0.6 + 0.4 * scale) * has_sinkhole
-    bowl = ramp(1.0, 0.0, out)
-    shaft = 0.75 * has_shaft * ramp(0.52, 0.36, out)
-    relief.height[:] -= depth * (0.35 * bowl + shaft)
-    bowl *= depth > 0  # clears the cells without a sinkhole
-    relief.cliff[:] += 0.15 * bowl * has_shaft
-    relief.curvature[:] -= bowl
-    relief.unseen_bend[:] += bowl
+    size = SINKHOLE_SPACING * max(depth, 15.0)
+    seed, x, y = warp(points, SINKHOLE_WARP_NOISE, 0.15 * size, 0.035 * size, 2)
+    cells, _ = find_cells(seed, SINKHOLE_CELL_NOISE, size, x, y)
+    us, vs, shifts_u, shifts_v = cells[0], cells[1], cells[2], cells[3]
+    widths, scales, chances, shaft_chances = cells[4], cells[5], cells[6], cells[7]
+    for i in range(len(x)):
+        u = us[i] - (shifts_u[i] - HALF) * f32(0.4) * f32(size)
+        v = vs[i] - (shifts_v[i] - HALF) * f32(0.4) * f32(size)
+        out = np.sqrt(u * u + v * v) / (f32(size) * (f32(0.16) + f32(0.12) * widths[i]))  # 1 at the rim
+        if out < ONE and chances[i] < f32(0.6):
+            has_shaft = shaft_chances[i] > f32(0.4)
+            bowl = smoothstep(1.0, 0.0, out)
+            shaft = 0.75 * has_shaft * smoothstep(0.52, 0.36, out)
+            relief.height[i] -= f32(depth) * (f32(0.6) + f32(0.4) * scales[i]) * (f32(0.35) * bowl + shaft)
+            relief.cliff[i] += f32(0.15) * bowl if has_shaft else ZERO
+            relief.curvature[i] -= bowl
+            relief.unseen_bend[i] += bowl

@@ -4,12 +4,12 @@ import numpy as np
 
 from ...basics.jit import helper, kernel
 from ...basics.scalars import HALF, ONE, ZERO, f32, higher, lerp, lower, smoothstep
-from ..noises import Points, find_cells, fractal_values
+from ..noises import Points, find_cells, fractal_values, warp
 from ..relief import Relief
 from ..v1.islands import LEAST_SIZE, SWING
 from ..v1.settings import Landform
 
-WARP_X_NOISE, WARP_Y_NOISE = 290, 294
+WARP_NOISE = 290
 CELL_NOISE = 298
 OUTLINE_NOISE = 300
 TOP_NOISE = 304
@@ -32,24 +32,13 @@ def _chosen(points: Points, inside: np.ndarray, least: float) -> tuple[np.ndarra
 
 
 @helper
-def _warped_cells(points: Points, size: float) -> np.ndarray:
-    """Return the rows of `find_cells`, for a grid that is bent so that its lines do not show."""
-    shift_x = fractal_values(points, WARP_X_NOISE, 4.3 * size, 2, 0.43)
-    shift_y = fractal_values(points, WARP_Y_NOISE, 4.3 * size, 2, 0.43)
-    x, y = np.empty(len(shift_x)), np.empty(len(shift_x))
-    for i in range(len(x)):
-        x[i], y[i] = points.x[i] + 1.1 * size * shift_x[i], points.y[i] + 1.1 * size * shift_y[i]
-    rows, _ = find_cells(points.seed, CELL_NOISE, SPACING * size, x, y)
-    return rows
-
-
-@helper
 def _lay_out(points: Points, size: float, altitude: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the sizes by which each point is inside an outline, the height of the rim, and the thickness.
 
     The last is a random factor round 1.
     """
-    cells = _warped_cells(points, size)
+    seed, x, y = warp(points, WARP_NOISE, 4.3 * size, 1.1 * size, 2)  # which hides the cells' rows
+    cells, _ = find_cells(seed, CELL_NOISE, SPACING * size, x, y)
     us, vs, turns_u, turns_v = cells[0], cells[1], cells[2], cells[3]
     widths, lifts, chances, thicknesses = cells[4], cells[5], cells[6], cells[7]
     inside, rims = np.empty_like(us), np.empty_like(us)

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...basics.scalars import f32
+from ...basics.jit import quick_kernel
+from ...basics.scalars import ONE, f32, smoothstep
 from ..noises import Points
-from ..relief import Relief, ramp
+from ..relief import Relief
 from ..v1 import dunes
 from ..v1 import settings as v1
 from ..v1.towers import add_sinkholes
@@ -102,9 +103,16 @@ class DrainedLand:
         """Add generator 1's dunes and sinkholes, which fade out on the floors of valleys with rivers."""
         added = Relief.level(len(points.x))
         add_dunes_and_sinkholes(self.settings, points, added)
-        share = 1 - self._wetness * ramp(0.5, 0.0, land.aside)
-        for values, more in zip(relief, added, strict=True):
-            values += more * share  # noqa: PLW2901
+        _add_off_floors(tuple(added), self._wetness, land.aside, tuple(relief))
+
+
+@quick_kernel
+def _add_off_floors(added: tuple, wetness: float, asides: np.ndarray, out: tuple) -> None:
+    """Add the fields of one relief to another's, less by the share `wetness` on the valleys' floors."""
+    for field, more in enumerate(added):
+        values = out[field]
+        for i in range(len(values)):
+            values[i] += more[i] * (ONE - f32(wetness) * smoothstep(0.5, 0.0, asides[i]))
 
 
 def add_dunes_and_sinkholes(settings: v1.Landform, points: Points, relief: Relief) -> None:
@@ -112,4 +120,4 @@ def add_dunes_and_sinkholes(settings: v1.Landform, points: Points, relief: Relie
     if settings.dune_height:
         dunes.add(settings, points, relief)
     if settings.sinkhole_depth:
-        add_sinkholes(settings, points, relief)
+        add_sinkholes(float(settings.sinkhole_depth), points, relief)

@@ -78,6 +78,6 @@ RANGES = {"mountain_height": (0.0, 2500.0), "river_width": (0.0, 100.0)}
 
 # Sampling these calls every kernel of the generator.
 WARM_UPS = (
-    LANDFORMS["alpine"]._replace(canyon_depth=20.0, tower_height=20.0),
+    LANDFORMS["alpine"]._replace(canyon_depth=20.0, tower_height=20.0, arch_height=20.0, sinkhole_depth=9.0),
     LANDFORMS["coast"]._replace(island_size=40.0),
 )

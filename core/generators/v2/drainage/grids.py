@@ -145,7 +145,7 @@ def _coarser_planes(shape: Shape, level: int, first: tuple[int, int]) -> np.ndar
     out = np.zeros((_PASSED_ON, _COARSER_SIDE, _COARSER_SIDE), f32)
     if level > 1:  # level 0 is not weathered
         parts = list(product(_tiles_along(first[0] // 2 - 2), _tiles_along(first[1] // 2 - 2)))
-        tiles = workers.run(lambda part: tile_at(shape, level - 1, part[0][0], part[1][0]), parts)
+        tiles = workers.run_shared(lambda part: tile_at(shape, level - 1, part[0][0], part[1][0]), parts)
         for tile, ((_, columns, into_columns), (_, rows, into_rows)) in zip(tiles, parts, strict=True):
             out[:, into_rows, into_columns] = tile.planes[:_PASSED_ON, rows, columns]
     return out

@@ -146,5 +146,5 @@ def reaches_near(seed: int, square: Square, distance: float, level: int = 0) -> 
     overhang = (3 if level == LEVELS else MARGIN + 2) * _spacing(level)
     west, south, east, north = (math.floor(side / width) for side in _widened(square, overhang))
     places = list(product(range(west, east + 1), range(south, north + 1)))
-    tiles = workers.run(lambda place: _tile(seed, level, *place), places)
+    tiles = workers.run_shared(lambda place: _tile(seed, level, *place), places)
     return np.concatenate([_beginning_in(tile, square, 1.0) for tile in tiles], dtype=REACH)

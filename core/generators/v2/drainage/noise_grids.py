@@ -1,6 +1,6 @@
 """Noise on the grid that a tile is worked out on. Units are those of `reaches`, and grids are flattened."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Grid(NamedTuple):
 
 
 @helper
-def _stretched_noise(grid: Grid, seed: int, rotation: tuple, stretch: float) -> np.ndarray:
+def _stretched_noise(grid: Grid, seed: Any, rotation: tuple, stretch: float) -> np.ndarray:
     """Return noise that is `stretch` times as long in the direction of its `rotation`."""
     out = np.empty(SIDE * SIDE, f32)
     (c, s), shortening = rotation, 1 / stretch

@@ -176,7 +176,7 @@ def make_pieces(
         valley[_X], valley[_Y] = x[i] - corner[0], y[i] - corner[1]
         from_origin = f32(np.sqrt((x[i] - origin[0]) ** 2 + (y[i] - origin[1]) ** 2))
         clear = smoothstep(CLEARING, CLEARING / 2, from_origin)
-        floor = f32(_floor_of(half, widths[i], clear))
+        floor = _floor_of(half, widths[i], clear)
         _write_valley(valley, half, section, steepness[i], hardness[i], widths[i], floor)
         for field in range(FIELDS):
             extra[field] = valley[field]
@@ -186,7 +186,7 @@ def make_pieces(
             count += 1
         elif floor > TERRACES_FROM:
             share = smoothstep(0.0, 0.8, terraces[i]) * (1 - clear)
-            share *= smoothstep(TERRACES_FROM, 3 * TERRACES_FROM, floor)
+            share *= smoothstep(TERRACES_FROM, 3 * TERRACES_FROM, f32(floor))
             _cut_floodplain(valley, extra, half, TERRACE_HEIGHT * steepness[i] * share)
             count += 1
         elif half.lower.z < half.fan <= half.upper.z:

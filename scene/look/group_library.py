@@ -1,0 +1,86 @@
+"""Keeps Karst's stock node groups in a small .blend in the cache. Loads no numba.
+
+Blender updates a whole tree after each new node, so appending the groups takes an eighth of the time that
+building them does.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bpy
+
+from ...core.basics import kernel_cache
+from ..blender.node_groups import ROLE
+from . import material_groups, plant_models
+
+
+@cache
+def _entry_name() -> str:
+    """Return the name of the cache's entry, which covers all that the groups are made from but the core."""
+    folder = Path(__file__).parent
+    sources = [
+        path.read_bytes() for path in sorted((*folder.glob("*.py"), *folder.parent.glob("blender/node*.py")))
+    ]
+    return f"groups-{kernel_cache.digest(bpy.app.version, os.environ.get('OCIO'), sources)}"
+
+
+def _own_blocks() -> list[bpy.types.ID]:
+    """Return the file's node groups and images that Karst made."""
+    return [block for block in (*bpy.data.node_groups, *bpy.data.images) if ROLE in block]
+
+
+def _build_and_store() -> None:
+    groups = {
+        material_groups.ensure_surface_group({}),
+        material_groups.ensure_shading_group(),
+        material_groups.ensure_water_group(),
+        plant_models.ensure_detail_group(),
+    }
+    with suppress(OSError), TemporaryDirectory() as folder:  # a cache that cannot be written only costs time
+        path = Path(folder, "groups.blend")
+        bpy.data.libraries.write(str(path), groups)
+        kernel_cache.write(_entry_name(), path.read_bytes())
+
+
+def _append(data: bytes) -> None:
+    """Append all groups of a .blend, and leave no trace of where they came from."""
+    libraries = set(bpy.data.libraries)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "groups.blend")
+        path.write_bytes(data)
+        with bpy.data.libraries.load(str(path)) as (source, target):
+            target.node_groups = source.node_groups
+    # An appended datablock remembers its file's path, and a copy does not.
+    appended = _own_blocks()
+    for block in appended:
+        name, copy = block.name, block.copy()
+        block.user_remap(copy)
+        block.name = "Karst Appended"
+        copy.name = name
+    bpy.data.batch_remove([*appended, *set(bpy.data.libraries) - libraries])
+
+
+@contextmanager
+def at_hand() -> Iterator[None]:
+    """Have the stock groups in the file during the block, and afterwards keep only those that are used.
+
+    A file that already has some of Karst's groups is left to make any others itself.
+    """
+    if _own_blocks():
+        yield
+        return
+    if data := kernel_cache.read(_entry_name()):
+        _append(data)
+    else:
+        _build_and_store()
+    stock = set(_own_blocks())
+    try:
+        yield
+    finally:
+        while unused := {block for block in stock if not block.users}:
+            stock -= unused
+            bpy.data.batch_remove(unused)
