@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from .core.air.moods import MOODS
 from .core.basics.errors import KarstError
 from .core.basics.limits import (
     EROSION_CELL_SIZES,
@@ -38,13 +39,13 @@ from .scene.export import request
 from .scene.export.export import Export, Exported
 from .scene.export.heightmaps import HeightExport
 from .scene.export.meshes import MeshExport
-from .scene.ground import dropping, pins, region
+from .scene.ground import dropping, pins, region, staging
 from .scene.ground.builds import BoxBuild, Build
 from .scene.heightmaps.importing import Importing
-from .scene.look import group_library, material, pbr_images, torches
+from .scene.look import group_library, material, pbr_images, sky, torches
 from .scene.render.bakes import Bake, CameraBuild
 from .scene.session import terrains
-from .scene.settings import creating, presets, thumbnails
+from .scene.settings import creating, presets, sky_settings, thumbnails
 from .scene.settings.layer_settings import MODES, STAMP_MODES
 from .scene.stored import snapshot
 
@@ -376,6 +377,23 @@ class Terrain:
         terrains.check_editable(self.object)
         name = arguments.choice(material, "material", MATERIALS)
         return pbr_images.load(getattr(self.settings.materials, name), paths)
+
+    def add_daylight(self) -> None:
+        """Give the terrain the physical sky, and its scene the sun and the world that render it."""
+        sky.add_daylight(self.object, self._scene())
+
+    def set_mood(self, mood: str) -> None:
+        """Set the time of day and the weather. A scene without a world of the user's also gets daylight."""
+        sky_settings.apply_mood(self.object, mood)
+        if MOODS[mood].fog:
+            self.settings.fog_height = staging.valley_height(self.object)
+        if not sky.has_own_world(self._scene()):
+            self.add_daylight()
+
+    def _scene(self) -> bpy.types.Scene:
+        """Return the current scene, or if the terrain is in others only, the first of those."""
+        scenes = self.object.users_scene
+        return scenes[0] if scenes and bpy.context.scene not in scenes else bpy.context.scene
 
     def add_torch(
         self, location: Any, color: Any = torches.DEFAULT_COLOUR, reach: float | None = None

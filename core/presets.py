@@ -90,7 +90,7 @@ def _make_preset(
         "waves": 0.15,
         "clouds": 0.4,
         "relief": 0.15,
-        "far_radius": 8000.0,
+        "far_radius": 16000.0,
         "snow_line": 1000.0,
         "colors": {name: material.colour for name, material in MATERIALS.items()} | colors,
         "plants": plants,
@@ -111,7 +111,7 @@ PRESETS = {
         snow_line=1050.0,
         snow_drift=200.0,
         woods=0.45,
-        far_radius=10000.0,
+        far_radius=20000.0,
     ),
     "hills": _make_preset(
         "hills",
@@ -187,7 +187,7 @@ PRESETS = {
         strata=0.35,
         water_color=(0.015, 0.07, 0.05),
         waves=0.08,
-        far_radius=5000.0,
+        far_radius=10000.0,
     ),
     "dunes": _make_preset(
         "dunes",
@@ -236,7 +236,7 @@ PRESETS = {
         strata=0.4,
         water_color=(0.008, 0.055, 0.085),
         clouds=0.5,
-        far_radius=5000.0,
+        far_radius=8000.0,
     ),
     "flat": _make_preset(
         "flat",

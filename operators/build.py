@@ -1,12 +1,11 @@
-"""Adding ordinary objects: a box, a pinned region, and a sun and sky."""
+"""Adding ordinary objects: a box and a pinned region."""
 
 import bpy
-from bpy.props import BoolProperty, FloatVectorProperty
+from bpy.props import FloatVectorProperty
 from mathutils import Vector
 
 from ..core.basics.errors import KarstError
 from ..core.basics.jobs import Job
-from ..scene.look import sky
 from .common import NeedsTerrain, active_terrain, reporting, select_only
 from .sliced import Sliced
 
@@ -69,28 +68,4 @@ class KARST_OT_pin(NeedsTerrain, bpy.types.Operator):
         middle = context.scene.cursor.location
         half = Vector((*self.size, 1)) * terrain.settings.units_per_metre / 2
         select_only(context, [terrain.pin((middle - half, middle + half))])
-        return {"FINISHED"}
-
-
-class KARST_OT_add_daylight(NeedsTerrain, bpy.types.Operator):
-    """Add a sun, a sky and a camera that match this view. Your own stay in the file"""
-
-    bl_idname = "karst.add_daylight"
-    bl_label = "Add Sun, Sky and Camera"
-    bl_options = {"REGISTER", "UNDO"}
-
-    camera: BoolProperty(
-        name="Camera", description="Add a camera at this view, and make it the scene's", default=True
-    )
-
-    @reporting
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        terrain = active_terrain().object
-        from ..scene.ground import staging
-
-        viewport = context.space_data if context.area and context.area.type == "VIEW_3D" else None
-        sky.add_sun_and_sky(terrain, context.scene)
-        is_camera_view = viewport and viewport.region_3d.view_perspective == "CAMERA"
-        if self.camera and not is_camera_view:
-            staging.add_camera(terrain, context.scene, viewport)
         return {"FINISHED"}

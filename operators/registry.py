@@ -6,6 +6,7 @@ from ..scene.session import signals
 from . import (
     bake,
     build,
+    daylight,
     erode,
     export,
     heightmaps,
@@ -56,7 +57,8 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         walk.KARST_OT_walk,
         walk.KARST_OT_walk_change,
         walk.KARST_OT_walk_key,
-        build.KARST_OT_add_daylight,
+        daylight.KARST_OT_add_daylight,
+        daylight.KARST_OT_set_mood,
         build.KARST_OT_build,
         build.KARST_OT_pin,
         bake.KARST_OT_bake,

@@ -9,12 +9,12 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..core.basics import kernel_cache, workers
-from .blender import borrowing, compiler, threads, writing
+from .blender import borrowing, compiler, motion, threads, writing
 from .blender.node_groups import ROLE
 from .edit import layer_objects, upgrading
-from .ground import following
-from .look import sky, torches
-from .render import rendering
+from .ground import bake_lookup, following
+from .look import sky, sun, torches
+from .render import baked_key_removal, rendering
 from .session import caches, carrying, live, signals, terrains, watch
 from .settings.export_settings import KarstExport
 from .settings.layer_settings import KarstStackEntry
@@ -69,6 +69,8 @@ def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> No
     else:
         if any(_may_affect_lighting(update.id) for update in depsgraph.updates):
             live.notice_lamps()
+        if live.growths and _touches_models(depsgraph):
+            live.state.model_changes += 1
         live.wake()
     if threading.current_thread() is threading.main_thread():
         _follow_objects(depsgraph)
@@ -79,6 +81,20 @@ def _may_affect_lighting(block: bpy.types.ID) -> bool:
     return block.id_type in {"LIGHT", "SCENE"} or getattr(block, "type", "") == "LIGHT"
 
 
+def _touches_models(depsgraph: bpy.types.Depsgraph) -> bool:
+    """Return whether the depsgraph has changed an object or a material of any terrain's plants."""
+    collections = {plant.collection for terrain in terrains.in_file() for plant in terrain.karst.growing}
+    models = {obj for collection in collections for obj in collection.all_objects}
+    # Karst writes to its own materials on every frame of an animation.
+    models |= {
+        slot.material
+        for obj in models
+        for slot in obj.material_slots
+        if slot.material and ROLE not in slot.material
+    }
+    return any(update.id.original in models for update in depsgraph.updates)
+
+
 def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
     """Upgrade the terrains that were made local, and see to the objects that came to or left a terrain."""
     upgrading.upgrade_all()
@@ -87,6 +103,9 @@ def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:
     changed = [update.id.original for update in depsgraph.updates if update.id.id_type == "OBJECT"]
     layer_objects.release_copies(changed)
     carrying.remember_parents(changed)
+    if any(obj.type == "LIGHT" and obj.data.type == "SUN" for obj in changed):
+        for terrain in terrains.in_file():
+            sun.read_clock(terrain)
 
 
 @persistent
@@ -96,6 +115,20 @@ def _after_frame_change(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph |
         if depsgraph and scene == bpy.context.scene:
             watch.notice_updates(depsgraph)
         live.notice_lamps()
+        if depsgraph and depsgraph.mode == "VIEWPORT" and not bpy.app.is_job_running("RENDER"):
+            _follow_animation(scene)
+
+
+def _follow_animation(scene: bpy.types.Scene) -> None:
+    """Bring an animated sky to the new frame at once, since a tick would come only after it is drawn."""
+    if leader := sky.leader_of(scene):
+        lamp = sun.lamp_of(leader)
+        if leader.animation_data or (lamp and motion.can_turn(lamp)):
+            from .look import material
+
+            sky.match_terrain(leader)
+            material.refresh(leader, scene)
+            signals.sky_changed.send(scene)
 
 
 def _update_groups(spared: Container[bpy.types.ID] = ()) -> None:
@@ -110,6 +143,7 @@ def _update_groups(spared: Container[bpy.types.ID] = ()) -> None:
 def _after_reading(*_: Any) -> None:
     """Upgrade a file before Blender makes its first undo step, which would otherwise undo that."""
     terrains.rescan()
+    baked_key_removal.remove_all()
     _update_groups()
     upgrading.separate_erosion_stores()
     upgrading.upgrade_all()
@@ -123,6 +157,8 @@ def _after_load(*_: Any) -> None:
     carrying.remember_parents(bpy.data.objects)
     upgrading.remember_lands()
     following.note_ground()
+    for terrain in terrains.in_file():
+        upgrading.fill_in_settings(terrain)
     if bpy.app.background:
         live.state.saved_ranges = {
             scene.session_uid: (scene.frame_start, scene.frame_end) for scene in bpy.data.scenes
@@ -137,6 +173,7 @@ def _after_import(context: Any) -> None:
     brought_along = [item.id for item in context.import_items if "INDIRECT_USAGE" in item.import_info]
     _remove_internals_from_scene(brought_along)
     terrains.rescan()
+    baked_key_removal.remove_all()
     # Blender still hands those that were asked for to its caller, so they must not be deleted.
     asked_for = {item.id for item in context.import_items if "INDIRECT_USAGE" not in item.import_info}
     _update_groups(spared=asked_for)
@@ -176,6 +213,20 @@ def _before_save(*_: Any) -> None:
         material.refresh(terrain)
         following.refresh_if_ready(terrain)
         signals.saving.send(terrain)
+    _add_baked_keys()
+
+
+def _add_baked_keys() -> None:
+    """Let the file's bakes animate without Karst. A file that has none need not wait for the kernels."""
+    if any(map(bake_lookup.find_bake, terrains.in_file())):
+        from .render import baked_keys
+
+        baked_keys.add_all()
+
+
+@persistent
+def _after_save(*_: Any) -> None:
+    baked_key_removal.remove_all()
 
 
 _HANDLERS = {
@@ -194,6 +245,8 @@ _HANDLERS = {
     "render_cancel": rendering.after_render,
     "blend_import_post": _after_import,
     "save_pre": _before_save,
+    "save_post": _after_save,
+    "save_post_fail": _after_save,
 }
 
 
@@ -222,6 +275,7 @@ def unregister() -> None:
     for event, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, event).remove(handler)
     live.sleep()
+    _add_baked_keys()
     rendering.stop()
     compiler.stop()
     compiler.state.error = ""

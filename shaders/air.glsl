@@ -1,8 +1,21 @@
-/* Returns a colour as it looks from the eye, through the haze and the fog. */
-vec3 through_air(vec3 colour)
+/* Returns a number from 0 to 1 that differs much between neighbouring pixels. */
+float dither(vec2 pixel)
 {
-  float range = length(v_position.xy - frame.fog.xy) / frame.fog.z;
-  return mix(frame.horizon.rgb, colour, air_look(range, v_sky).clearness);
+  return fract(dot(floor(pixel), vec2(0.7548777, 0.5698403)));
+}
+
+/* Returns a colour as it looks from the eye, through the air and any water. `place` is from the eye, and
+   `openness` is the sky light there. As in a render, a view without perspective has no haze. */
+vec3 through_air(vec3 colour, vec3 place, float openness, vec2 pixel)
+{
+  float range = length(place.xy - frame.fog.xy) / frame.fog.z;
+  if (frame.place.w == 0.0) {
+    colour = painted_air(colour, range, openness).color;
+  }
+  else if (frame.eye.w > 0.0) {
+    colour = physical_air(colour, place, openness, dither(pixel)).color;
+  }
+  return frame.eye.w > 0.0 ? in_water(colour, place, openness).color : colour;
 }
 
 /* Returns how much sunlight a surface mirrors towards the eye, relative to what it would scatter.

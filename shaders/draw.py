@@ -5,6 +5,7 @@ import gpu
 
 from ..scene.blender.space import WorldView
 from ..scene.session import live, signals, terrains, watch
+from ..scene.viewport import view_transform
 from . import failures
 
 _handlers: list[object] = []
@@ -18,6 +19,7 @@ def _notice_view(context: bpy.types.Context) -> None:
     address = context.region.as_pointer()
     viewport = context.space_data
     mode = live.is_path_traced(context.scene, viewport), live.is_see_through(viewport), viewport.clip_start
+    mode += (viewport.shading.type, view_transform.describe(context.scene))
     showing = scene_uid, view, mode
     if _last_shown.get(address) != showing or scene_uid not in live.state.views:
         _last_shown[address] = showing
@@ -62,12 +64,13 @@ def _draw_terrains(context: bpy.types.Context, shown: list[bpy.types.Object]) ->
     gpu.state.blend_set("NONE")
     for terrain_pass in passes:
         terrain_pass.draw_shadows()
+        terrain_pass.draw_mirror()
+    for terrain_pass in passes:
+        terrain_pass.draw_ground()
     if shown[0].karst.show_sky:
         passes[0].draw_sky()
     for terrain_pass in passes:
         terrain_pass.draw_backdrop()
-    for terrain_pass in passes:
-        terrain_pass.draw_ground()
     for terrain_pass in passes:
         terrain_pass.draw_water()
         terrain_pass.draw_flames()

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import gpu
 
+from ..core.air.weather import Air
 from ..core.mesh import attributes as mesh_attributes
 from ..core.shading import constants
 from ..core.shading.materials import MATERIALS, Climate
 from ..core.shading.maths import BOX_BLEND
 from ..core.shading.patterns import PICTURES
-from . import failures, rules
+from . import air_rules, failures, rules
 
 
 def input_names(attribute: str) -> list[str]:
@@ -34,8 +35,10 @@ VERTEX_INPUTS = {
     "torch": "VEC4",  # its colour, and then the occlusion
     "to_torch": "VEC4",
 } | _PASSED_THROUGH
+_PLANT_INPUTS = {"position": "VEC3", "colour": "VEC4", "translucency": "FLOAT"}
+_PLANT_VARYINGS = _PLANT_INPUTS | {"colour": "VEC3", "sky": "FLOAT"}
 CLIMATE_ROWS = math.ceil(len(Climate._fields) / 4)  # of four values, in the uniform buffer
-MAX_PICTURES = 10  # of the user's: what Karst's own leave of the 16 samplers that every GPU has
+MAX_PICTURES = 9  # of the user's: what Karst's own leave of the 16 samplers that every GPU has
 SHADOWS = ("near_shadow", "middle_shadow", "far_shadow")  # the samplers of the shadow maps
 
 
@@ -67,6 +70,7 @@ def _make_info(
     info.vertex_out(interface)
     if has_frame:
         frame = _read_glsl("frame").replace("CLIMATE_ROWS", str(CLIMATE_ROWS))
+        frame = frame.replace("AIR_ROWS", str(len(Air._fields)))
         info.typedef_source(frame.replace("MATERIAL_COUNT", str(len(MATERIALS))))
         info.uniform_buf(0, "Frame", "frame")
     return info
@@ -75,21 +79,41 @@ def _make_info(
 def _make_lit_info(
     inputs: dict[str, str], varyings: dict[str, str], pictures: tuple[str, ...]
 ) -> gpu.types.GPUShaderCreateInfo:
-    """Start the description of a shader that also has an `offset`, the shadow maps and some pictures."""
+    """Start the description of a shader that also has an `offset`, the shadow maps and some pictures.
+
+    It can read the view transform too.
+    """
     info = _make_info(inputs, varyings)
     info.push_constant("VEC4", "offset")
-    for slot, name in enumerate((*SHADOWS, *pictures)):
+    info.sampler(0, "FLOAT_3D", "view_table")
+    for slot, name in enumerate((*SHADOWS, *pictures), 1):
         info.sampler(slot, "DEPTH_2D" if name in SHADOWS else "FLOAT_2D", name)
     return info
 
 
+def _lighting_code() -> str:
+    """Return the GLSL that lights a surface, and shows it through the air."""
+    return air_rules.air_functions() + _read_glsl("sunlight", "shade", "air", "view")
+
+
+def _sky_code() -> str:
+    """Return the GLSL of `sky_colour`, which needs the samplers `land` and `scattered`."""
+    return air_rules.sky_functions() + rules.sky_function() + _read_glsl("heavens")
+
+
 def _compile(
-    info: gpu.types.GPUShaderCreateInfo, name: str, fragment_code: str = "", vertex_code: str = ""
+    info: gpu.types.GPUShaderCreateInfo,
+    name: str,
+    fragment_code: str = "",
+    vertex_code: str = "",
+    fragment_name: str = "",
 ) -> gpu.types.GPUShader:
-    """Compile `name`.vert.glsl and `name`.frag.glsl, each after the code that it calls."""
+    """Compile `name`.vert.glsl and a .frag.glsl, by default of that name, after the code that they call."""
     info.fragment_out(0, "VEC4", "pixel_colour")  # "fragment" is a keyword in Metal
     info.vertex_source(_defines() + vertex_code + _read_glsl(f"{name}.vert"))
-    info.fragment_source(_defines() + _read_glsl("common") + fragment_code + _read_glsl(f"{name}.frag"))
+    info.fragment_source(
+        _defines() + _read_glsl("common") + fragment_code + _read_glsl(f"{fragment_name or name}.frag")
+    )
     return failures.compile_shader(name, lambda: gpu.shader.create_from_info(info))
 
 
@@ -103,7 +127,7 @@ def terrain_shader(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
     info = _make_lit_info(VERTEX_INPUTS, varyings, (*PICTURES, "relief", *pictures))
     info.push_constant("FLOAT", "texels_per_metre")  # of the mesh's relief map
     info.push_constant("VEC2", "nudge")  # across the view, which reaches from -1 to 1
-    fragment_code = rules.air_function() + _read_glsl("relief", "surface", "sunlight", "air")
+    fragment_code = _lighting_code() + _read_glsl("relief", "surface")
     fragment_code += rules.ground_function(pictures) + rules.block_function()
     assignments = " ".join(f"v_{name} = {name};" for name in _PASSED_THROUGH)
     vertex_code = _read_glsl("depth") + f"void pass_attributes() {{ {assignments} }}\n"
@@ -114,9 +138,8 @@ def terrain_shader(pictures: tuple[str, ...]) -> gpu.types.GPUShader:
 def water_shader() -> gpu.types.GPUShader:
     """Return the water's shader. Its `offset` starts with the mesh's origin."""
     inputs = {name: VERTEX_INPUTS[name] for name in ("position", "normal", "sky", "depth", "marks", "torch")}
-    fragment_code = rules.air_function() + _read_glsl("sunlight", "air")
-    fragment_code += rules.water_function() + rules.sky_function()
-    info = _make_lit_info(inputs, inputs, ("land",))
+    fragment_code = _lighting_code() + _sky_code() + rules.water_function()
+    info = _make_lit_info(inputs, inputs, ("land", "scattered", "mirror"))
     return _compile(info, "water", fragment_code, _read_glsl("depth"))
 
 
@@ -126,6 +149,22 @@ def shadow_shader() -> gpu.types.GPUShader:
     info = _make_info({"position": "VEC3"}, {"position": "VEC3"})
     info.push_constant("VEC4", "offset")
     return _compile(info, "shadow")
+
+
+@cache
+def plant_shader() -> gpu.types.GPUShader:
+    """Return the plants' shader. Its `offset` is their origin, and `plant_pass.IN_VIEW`."""
+    info = _make_lit_info(_PLANT_INPUTS, _PLANT_VARYINGS, ("land", "instances"))
+    return _compile(info, "plants", _lighting_code(), _read_glsl("depth"))
+
+
+@cache
+def plant_shadow_shader() -> gpu.types.GPUShader:
+    """Return the shader that draws plants into a shadow map. Its `offset` ends with the map's index."""
+    info = _make_info(_PLANT_INPUTS, _PLANT_VARYINGS)
+    info.push_constant("VEC4", "offset")
+    info.sampler(0, "FLOAT_2D", "instances")
+    return _compile(info, "plants", vertex_code=_read_glsl("depth"), fragment_name="shadow")
 
 
 @cache
@@ -148,6 +187,5 @@ def backdrop_shader() -> gpu.types.GPUShader:
 @cache
 def sky_shader() -> gpu.types.GPUShader:
     """Return the shader that draws the sky on the view's far plane."""
-    info = _make_info({"position": "VEC2"}, {"position": "VEC3"})
-    info.sampler(0, "FLOAT_2D", "land")
-    return _compile(info, "sky", rules.sky_function())
+    info = _make_lit_info({"position": "VEC2"}, {"position": "VEC3"}, ("land", "scattered"))
+    return _compile(info, "sky", _lighting_code() + _sky_code())

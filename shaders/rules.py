@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from ..core.shading.air import air
+from ..core.air.weather import Air
 from ..core.shading.blocks import block_tone
 from ..core.shading.cover import ShadedPoint
 from ..core.shading.ground import ground
@@ -55,11 +55,14 @@ def _type_name(is_vector: bool) -> str:
 
 
 class Glsl:
-    """The `Maths` back end that writes the body of a GLSL function, with one line for each operation."""
+    """The `AirMaths` back end that writes the body of a GLSL function, with one line for each operation."""
+
+    samples = 28
 
     def __init__(self, pictures: Collection[str] = ()) -> None:
         self.pictures = pictures
         self.lines: list[str] = []
+        self._is_in_loop = False
 
     def declare(self, template: str, *operands: Value, is_vector: bool | None = None) -> Term:
         """Declare a variable for an expression that has a {} for each operand, and return it.
@@ -104,20 +107,40 @@ class Glsl:
         return x, y, z
 
     def flat(self, picture: str, place: Value) -> Term:
+        if (
+            self._is_in_loop
+        ):  # where neighbouring pixels, which choose the mipmap, read far apart or not at all
+            return self.declare(f"textureLod({picture}, {{}}.xy, 0.0).rgb", place)
         return self.declare(f"texture({picture}, {{}}.xy).rgb", place)
 
     def boxed(self, picture: str, position: Value, tiling: Value) -> Term:
         return self.declare(f"boxed({picture}, box, {{}}, {{}})", position, tiling)
 
+    def air(self, name: str) -> Term:
+        is_vector = _is_vector(getattr(Air(), name))
+        return Term(self, f"frame.air[{Air._fields.index(name)}].{'xyz' if is_vector else 'x'}", is_vector)
+
+    def seconds(self) -> Term:
+        return Term(self, "frame.weather.z", is_vector=False)
+
+    def repeat(self, step: Callable[[Value, Any], Any], start: Any, need: Value) -> Any:
+        so_far = type(start)(*(self.declare("{}", value) for value in start))
+        self.lines.append(f"for (int number = 0; number < {self.samples} && {need.text} > 0.0; number++) {{")
+        self._is_in_loop = True
+        after = step(*self.floats("float(number)"), so_far)
+        self._is_in_loop = False
+        self.lines += [*(f"{old.text} = {new.text};" for old, new in zip(so_far, after, strict=True)), "}"]
+        return so_far
+
     def group(self, name: str, rule: Callable[..., Any], arguments: tuple) -> Any:
         return rule(self, *arguments)
 
-    def function(self, name: str, parameters: str, result: Any) -> str:
+    def function(self, name: str, parameters: str, result: Any, struct: str = "") -> str:
         """Return the lines so far as a GLSL function that returns the record `result`.
 
-        Before the function comes a struct that has the record's name and fields.
+        Before the function comes a struct with the record's fields, and by default its name.
         """
-        struct = type(result).__name__
+        struct = struct or type(result).__name__
         fields = result._asdict().items()
         members = " ".join(f"{_type_name(term.is_vector)} {field};" for field, term in fields)
         lines = [
@@ -148,13 +171,6 @@ def ground_function(pictures: Collection[str]) -> str:
     return code.function("ground_look", f"Box box, {spot_parameters}, vec4 coats_a, vec4 coats_b", look)
 
 
-def air_function() -> str:
-    """Return the GLSL of `air_look`."""
-    code = Glsl()
-    look = air(code, *code.floats("range", "openness"))
-    return code.function("air_look", "float range, float openness", look)
-
-
 def block_function() -> str:
     """Return the GLSL of `block_look`."""
     code = Glsl()
@@ -167,9 +183,8 @@ def water_function() -> str:
     code = Glsl()
     position, normal, marks = code.vectors("place", "facing", "marks")
     to_eye, colour = code.vectors("to_eye", "frame.water.rgb")
-    depth, seconds, clarity, waves = code.floats(
-        "below", "frame.weather.z", "frame.water.w", "frame.weather.x"
-    )
+    depth, clarity, waves = code.floats("below", "frame.water.w", "frame.weather.x")
+    seconds = code.seconds()
     look = water(code, WaterPoint(position, normal, depth, marks), to_eye, seconds, colour, clarity, waves)
     return code.function("water_look", "vec3 place, vec3 facing, float below, vec3 marks, vec3 to_eye", look)
 

@@ -11,7 +11,8 @@ import numpy as np
 from ..core.detail.stream import Stream
 from ..core.mesh.mesh import Mesh
 from ..core.shading.daylight import Vector
-from . import batches, programs
+from ..scene.viewport.plant_instances import Instances
+from . import batches, plant_pass, programs
 
 SIZE = 2048  # texels a side
 # How far each map reaches, from its middle to its side.
@@ -31,6 +32,7 @@ class ShadowMap:
         self.view: tuple = ()  # the sun's direction, and the map's place and size
         self.revision: int | None = None  # of the stream, when it was last checked
         self.shapes: set[int] = set()  # the `shape` numbers of the meshes that it must follow
+        self.plants: list[Instances] = []
 
 
 _maps: WeakKeyDictionary[Stream, list[ShadowMap]] = WeakKeyDictionary()
@@ -72,12 +74,13 @@ class Shadows:
             self.matrices.append(matrix)
             self._views.append((towards_sun, *place, *half_sizes))
 
-    def update(self, frame: gpu.types.GPUUniformBuf) -> None:
-        """Draw the maps that have moved, or whose ground has changed."""
+    def update(self, frame: gpu.types.GPUUniformBuf, plants: list[Instances]) -> None:
+        """Draw the maps that have moved, or whose ground or plants have changed."""
         stream = self._stream
         for index, shadow_map in enumerate(self.maps):
             matrix = self.matrices[index]
-            has_moved = shadow_map.view != self._views[index]
+            has_moved = shadow_map.view != self._views[index] or shadow_map.plants != plants
+            shadow_map.plants = plants
             if not has_moved and shadow_map.revision == stream.revision:
                 continue
             # The largest map has every column, and is read only far off. So it ignores changes to level 0.
@@ -89,6 +92,11 @@ class Shadows:
                 shadow_map.shapes = shapes
                 with gpu.types.GPUFrameBuffer(depth_slot=shadow_map.depths).bind():
                     self._draw(index, batches.meshes_in_view(stream, matrix, self._eye), frame)
+                    if plants:
+                        shader = programs.plant_shadow_shader()
+                        shader.bind()
+                        shader.uniform_block("frame", frame)
+                        plant_pass.draw(shader, plants, self._eye, index)
 
     def _draw(self, index: int, meshes: list[Mesh], frame: gpu.types.GPUUniformBuf) -> None:
         """Clear the bound frame buffer, and draw meshes into it with the matrix of one map."""

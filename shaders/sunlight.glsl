@@ -24,14 +24,14 @@ float lit_share(int square, vec3 at)
   return lit / 4.0;
 }
 
-/* Returns 1 in the sun and 0 in shadow. Each map fades into the next at its edge, and past the last one
-   all is lit. */
-float sunlight(vec3 facing)
+/* Returns 1 in the sun and 0 in the shadow of land, plants or clouds. Each map fades into the next at its
+   edge, and past the last one only clouds cast any. */
+float sunlight(vec3 place, vec3 facing)
 {
   float lit = 0.0, left = 1.0;
   for (int square = 0; square < 3 && left > 0.0 && frame.shadow_texels.w > 0.0; square++) {
     /* Lift the point by more than the patch reaches, or the ground would shade itself. */
-    vec3 lifted = v_position + (2.0 * facing + frame.sun.xyz) * frame.shadow_texels[square];
+    vec3 lifted = place + (2.0 * facing + frame.sun.xyz) * frame.shadow_texels[square];
     vec3 at = (frame.to_shadow[square] * vec4(lifted, 1.0)).xyz;
     float share = left * (1.0 - smoothstep(0.85, 0.99, max(abs(at.x), abs(at.y))));
     if (share > 0.0) {
@@ -39,5 +39,5 @@ float sunlight(vec3 facing)
       left -= share;
     }
   }
-  return lit + left;
+  return frame.place.w > 0.0 ? (lit + left) * under_clouds(place).sunlit : lit + left;
 }

@@ -1,4 +1,4 @@
-"""Draws one terrain: shadows, sky, columns, water and flames."""
+"""Draws one terrain: shadows, sky, columns, plants, water and flames."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -8,6 +8,7 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
+from ..core.air import solar
 from ..core.detail.stream import Stream
 from ..core.mesh.mesh import Mesh
 from ..core.shading import daylight
@@ -15,8 +16,8 @@ from ..core.shading.materials import PERIOD
 from ..core.shading.patterns import PICTURES
 from ..scene.blender.space import Space
 from ..scene.look import rule_nodes
-from ..scene.viewport import lighting
-from . import backdrop, batches, programs
+from ..scene.viewport import lighting, plant_instances, view_transform
+from . import backdrop, batches, mirror, plant_pass, programs, textures
 from .shadows import Shadows
 
 # Blender draws its own copy of each near column, jittered by up to half a pixel along each axis. Three copies
@@ -86,24 +87,55 @@ class TerrainPass:
         to_view = np.eye(4)  # from metres relative to the eye, so it has no translation
         to_view[:3, :3] = world_to_view[:3, :3] @ space.linear
 
-        _, towards_sun, palette = lighting.in_viewport(terrain)
+        _, towards_sun, palette, air = lighting.in_viewport(terrain)
+        air = air._replace(water_top=lighting.water_round(terrain, stream, eye))
+        self._sun_elevation = solar.elevation_of(air.to_sun)
+        kinds = plant_instances.shown.get(terrain.session_uid, ())
+        self._casting_plants = [each for kind in kinds for each in kind.instances]
+        self._plants = [each for kind in kinds if kind.is_drawn for each in kind.instances]
+        # The painted sky's colours are meant for the screen as they are.
+        scene = bpy.context.scene
+        self._view_table = view_transform.table_of(scene) if air.is_physical else None
+        exposure = 2 ** (scene.view_settings.exposure * air.is_physical)
         shadow_middle = eye if is_perspective else space.to_terrain(np.array(view.view_location))
         self._shadows = Shadows(stream, towards_sun, eye, shadow_middle)
         self._has_shadows = settings.show_shadows and any(palette.sun)
 
-        fog_centre = eye[:2] if settings.freeze and is_perspective else stream.focus.centre
-        rows = [  # each is commented with its name in frame.glsl
-            *(row for matrix in self._shadows.matrices for row in matrix.T),  # to_shadow
-            (*self._shadows.texel_sizes, self._has_shadows),  # shadow_texels
-            (*eye[:2] % PERIOD, eye[2], is_perspective),  # eye
-            (*forward, _rounding_bias(projection, world_eye, is_perspective=is_perspective)),  # forward
-            (*towards_sun, 0),  # sun
-            (*(fog_centre - eye[:2]), settings.far_radius, daylight.darkness(towards_sun)),  # fog
-            (*eye % 1, _pull_in_clip_space(projection, is_perspective=is_perspective)),  # eye_fraction
-            *_look_rows(settings, palette),
-        ]
         self._to_clip = projection @ to_view
+        self._mirror: gpu.types.GPUTexture | None = None
+        self._to_mirror = None
+        if air.is_physical and is_perspective and settings.show_reflections:
+            level = mirror.main_level(batches.meshes_in_view(stream, self._to_clip, eye, water=True), eye)
+            self._to_mirror = (
+                None if level is None else mirror.mirrored(self._to_clip, level - eye[2], space.scale)
+            )
+
+        fog_centre = eye[:2] if settings.freeze and is_perspective else stream.focus.centre
+        look_rows = [*(np.resize(value, 4) for value in air), *_look_rows(settings, palette)]
+
+        def make_rows(bias: float, pull: float, view_row: tuple) -> list:
+            """Return the rows of frame.glsl after its first two matrices. Comments give their names."""
+            return [
+                *(row for matrix in self._shadows.matrices for row in matrix.T),  # to_shadow
+                (*self._shadows.texel_sizes, self._has_shadows),  # shadow_texels
+                (*eye[:2] % PERIOD, eye[2], is_perspective),  # eye
+                (*forward, bias),  # forward
+                (*towards_sun, 0),  # sun
+                (*(fog_centre - eye[:2]), settings.far_radius, daylight.darkness(towards_sun)),  # fog
+                (*eye % 1, pull),  # eye_fraction
+                (*eye, air.is_physical),  # place
+                view_row,
+                *look_rows,
+            ]
+
+        rows = make_rows(
+            _rounding_bias(projection, world_eye, is_perspective=is_perspective),
+            _pull_in_clip_space(projection, is_perspective=is_perspective),
+            (exposure, bool(self._view_table), self._to_mirror is not None, 0),
+        )
         self._frame = _make_frame(self._to_clip, rows)
+        if self._to_mirror is not None:
+            self._mirror_frame = _make_frame(self._to_mirror, make_rows(0, 0, (1, 0, 0, 0)))
 
         # The backdrop is deep enough for all ground round the stream's focus.
         focus_distance = np.linalg.norm(eye - np.array([*stream.focus.centre, 0]))
@@ -119,14 +151,23 @@ class TerrainPass:
     def draw_shadows(self) -> None:
         """Bring the shadow maps up to date."""
         if self._has_shadows:
-            self._shadows.update(self._frame)
+            self._shadows.update(self._frame, self._casting_plants)
+
+    def draw_mirror(self) -> None:
+        """Draw the picture that the water mirrors, if any is in view."""
+        if self._to_mirror is not None:
+            with mirror.drawing() as self._mirror:
+                self._draw_ground(self._to_mirror, self._mirror_frame, set(), culled="FRONT")
 
     def draw_sky(self) -> None:
-        """Draw the sky behind everything."""
+        """Draw the sky, wherever nothing else has been drawn."""
         shader = programs.sky_shader()
         shader.bind()
         shader.uniform_block("frame", self._frame)
         shader.uniform_sampler("land", gpu.texture.from_image(self._images["land"]))
+        shader.uniform_sampler("view_table", textures.view_table(self._view_table))
+        shader.uniform_sampler("scattered", textures.scattered(self._sun_elevation))
+        gpu.state.face_culling_set("NONE")
         gpu.state.depth_mask_set(False)
         batch_for_shader(shader, "TRIS", backdrop.WHOLE_VIEW).draw(shader)
 
@@ -154,14 +195,17 @@ class TerrainPass:
         shader.uniform_block("frame", frame)
         for name in pictures:
             shader.uniform_sampler(name, gpu.texture.from_image(self._images[name]))
+        shader.uniform_sampler("view_table", textures.view_table(self._view_table))
         for name, shadow_map in zip(programs.SHADOWS, self._shadows.maps, strict=True):
             shader.uniform_sampler(name, shadow_map.depths)
 
-    def _draw_ground(self, to_clip: np.ndarray, frame: gpu.types.GPUUniformBuf, in_blender: set[int]) -> None:
-        """Draw the ground in a view. `in_blender` has the serials of the meshes that Blender draws too."""
+    def _draw_ground(
+        self, to_clip: np.ndarray, frame: gpu.types.GPUUniformBuf, in_blender: set[int], culled: str = "BACK"
+    ) -> None:
+        """Draw the ground and the plants. `in_blender` has the serials of meshes that Blender draws too."""
         gpu.state.depth_mask_set(True)
         # At a silhouette, a nudge would bring back faces to the front.
-        gpu.state.face_culling_set("BACK")
+        gpu.state.face_culling_set(culled)
         shader = programs.terrain_shader(tuple(self._user_images))
         self._bind(shader, frame, self._images)
         # Meshes without a map never read it, but every sampler must have some texture.
@@ -175,6 +219,10 @@ class TerrainPass:
             self._draw_meshes(shader, near)
         shader.uniform_float("nudge", (0.0, 0.0))
         self._draw_meshes(shader, far)
+        if self._plants:
+            shader = programs.plant_shader()
+            self._bind(shader, frame, ("land",))
+            plant_pass.draw(shader, self._plants, self._eye)
 
     def _draw_meshes(self, shader: gpu.types.GPUShader, meshes: list[Mesh]) -> None:
         whole_eye = np.floor(self._eye)
@@ -192,6 +240,10 @@ class TerrainPass:
             return
         shader = programs.water_shader()
         self._bind(shader, frame, ("land",))
+        scattered = textures.scattered(self._sun_elevation)
+        shader.uniform_sampler("scattered", scattered)
+        shader.uniform_sampler("mirror", self._mirror or scattered)  # every sampler must have some texture
+        gpu.state.depth_mask_set(True)
         gpu.state.face_culling_set("NONE")
         gpu.state.blend_set("ALPHA")
         whole_eye = np.floor(self._eye)

@@ -18,6 +18,7 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 from bl_ext.user_default.karst import api
+from bl_ext.user_default.karst.core.air.moods import MOODS
 from mathutils import Vector
 
 RELIEF_CELL = 30.0  # m, as in the real land that it is compared with
@@ -59,6 +60,24 @@ def from_the_air(terrain: api.Terrain) -> Pose:
     return looking_along(eye, highest_point(terrain, 4000), -15)
 
 
+def from_on_high(terrain: api.Terrain) -> Pose:
+    """Look from 3,000 m over the origin, with the sun to one side."""
+    eye = np.array([0.0, 0.0, terrain.height([(0, 0)])[0] + 3000])
+    return looking_along(eye, eye + turned_from_sun(terrain, 100), -9)
+
+
+def towards_the_sun(terrain: api.Terrain) -> Pose:
+    """Look nearly into the sun, from over the highest ground nearby."""
+    eye = highest_point(terrain, 1500) + np.array([0, 0, 120])
+    return looking_along(eye, eye + turned_from_sun(terrain, 35), -3)
+
+
+def turned_from_sun(terrain: api.Terrain, degrees: float) -> np.ndarray:
+    """Return the level direction that lies some degrees to the left of the sun's."""
+    angle = terrain.settings.sun_angle + np.radians(degrees)
+    return np.array([np.cos(angle), np.sin(angle), 0])
+
+
 def from_a_ridge(terrain: api.Terrain) -> Pose:
     """Look back over the origin, from over the trees on the highest ground nearby."""
     return looking_along(highest_point(terrain, 900) + np.array([0, 0, 25]), np.zeros(3), -10)
@@ -95,6 +114,8 @@ def up_a_stream(terrain: api.Terrain) -> Pose:
 
 VIEWS: dict[str, Callable[[api.Terrain], Pose]] = {
     "air": from_the_air,
+    "high": from_on_high,
+    "sun": towards_the_sun,
     "ridge": from_a_ridge,
     "eye": at_eye_level,
     "close": at_arms_length,
@@ -128,14 +149,17 @@ def rendered(pose: Pose, label: str, folder: Path) -> np.ndarray:
     return pixels
 
 
-def set_up_scene(options: argparse.Namespace, preset: str, seed: int) -> api.Terrain:
+def set_up_scene(options: argparse.Namespace, preset: str, seed: int, mood: str) -> api.Terrain:
     """Start an empty file with the terrain, its daylight and a camera."""
     bpy.ops.wm.read_homefile(use_empty=True)
     terrain = api.add_terrain(preset, seed)
+    terrain.add_daylight()
+    if mood:
+        terrain.set_mood(mood)
     for name, value in options.set:
         setattr(terrain.settings, name, value)
-    bpy.ops.karst.add_daylight(camera=False)
     scene = bpy.context.scene
+    scene.view_settings.view_transform = options.transform
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.collection.objects.link(scene.camera)
     render = scene.render
@@ -149,17 +173,13 @@ def set_up_scene(options: argparse.Namespace, preset: str, seed: int) -> api.Ter
     return terrain
 
 
-def make_row(options: argparse.Namespace, preset: str, seed: int) -> np.ndarray:
-    """Return one seed's pictures, side by side."""
-    terrain = set_up_scene(options, preset, seed)
-    pictures = [shaded_relief(terrain, bpy.context.scene.render.resolution_y)]
+def make_row(options: argparse.Namespace, preset: str, seed: int, mood: str) -> np.ndarray:
+    """Return one seed's pictures, side by side. A mood needs no shaded relief."""
+    terrain = set_up_scene(options, preset, seed, mood)
+    pictures = [] if mood else [shaded_relief(terrain, bpy.context.scene.render.resolution_y)]
     with tempfile.TemporaryDirectory() as folder:
-        far_radius = terrain.settings.far_radius
         for view in options.views:
-            terrain.settings.far_radius = far_radius * (
-                3 if view == "air" else 1
-            )  # or haze would hide the land
-            pictures.append(rendered(VIEWS[view](terrain), f"{preset} {seed} {view}", Path(folder)))
+            pictures.append(rendered(VIEWS[view](terrain), f"{preset} {seed} {mood} {view}", Path(folder)))
     return np.hstack(pictures)
 
 
@@ -175,16 +195,22 @@ def main() -> None:
     parser.add_argument("presets", nargs="+")
     parser.add_argument("--rows", type=int, default=3, help="how many fresh seeds to draw")
     parser.add_argument("--seeds", type=int, nargs="+", help="use these seeds instead")
-    parser.add_argument("--views", nargs="*", choices=VIEWS, default=list(VIEWS))
+    parser.add_argument(
+        "--views", nargs="*", choices=VIEWS, default=["air", "ridge", "eye", "close", "stream"]
+    )
     parser.add_argument(
         "--set", type=setting, nargs="+", default=[], metavar="NAME=JSON", help="change settings"
     )
+    parser.add_argument("--moods", nargs="+", choices=MOODS, default=[""], help="give each a row")
+    parser.add_argument("--transform", choices=("AgX", "Standard"), default="AgX", help="the view transform")
     parser.add_argument("--width", type=int, default=480, help="of one view, in pixels")
     parser.add_argument("--samples", type=int, default=10)
     parser.add_argument("--output", type=Path, help="by default dist/sheet.png")
     options = parser.parse_args(sys.argv[sys.argv.index("--") + 1 :])
     seeds = options.seeds or [random.randrange(1_000_000) for _ in range(options.rows)]
-    pixels = np.vstack([make_row(options, *row) for row in product(options.presets, seeds)][::-1])
+    pixels = np.vstack(
+        [make_row(options, *row) for row in product(options.presets, seeds, options.moods)][::-1]
+    )
 
     path = (options.output or Path(__file__).parents[1] / "dist" / "sheet.png").absolute()
     image = bpy.data.images.new("Sheet", pixels.shape[1], pixels.shape[0])

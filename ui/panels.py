@@ -5,7 +5,6 @@ import bpy
 from ..core.sculpt.brush import KINDS
 from ..scene.blender import compiler, space
 from ..scene.ground import bake_lookup
-from ..scene.look import sun, torches
 from ..scene.session import live, terrains, watch
 from . import preset_picker, tools
 from .sidebar import InSidebar, SettingsPanel, draw_lines
@@ -91,32 +90,6 @@ class KARST_PT_sculpt(SettingsPanel, bpy.types.Panel):
             layout.prop(context.object, "karst_resting")
 
 
-class KARST_PT_light(SettingsPanel, bpy.types.Panel):
-    """The sun, the clouds and the torches."""
-
-    bl_label = "Light"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout = self.layout
-        terrain = terrains.active(context)
-        assert terrain
-        layout.row().prop(terrain.karst, "look", expand=True)
-        column = layout.column(align=True)
-        column.prop(terrain.karst, "time_of_day", slider=True)
-        if lamp := sun.lamp_of(terrain):
-            column.label(text=f"Follows '{lamp.name}'", icon="LIGHT_SUN")
-        else:
-            column.prop(terrain.karst, "sun_elevation")
-            column.prop(terrain.karst, "sun_angle")
-        layout.prop(terrain.karst, "clouds")
-        tools.draw_tool_button(context, layout, "torch", text="Place Torches", icon="LIGHT_POINT")
-        if context.object and torches.is_torch(context.object):
-            row = layout.row(align=True)
-            row.prop(context.object.data, "color", text="")
-            row.prop(context.object.data, "karst_reach")
-
-
 class KARST_PT_torch(bpy.types.Panel):
     """Makes a point light a torch, in the Properties editor."""
 
@@ -144,7 +117,15 @@ class KARST_PT_viewport(SettingsPanel, bpy.types.Panel):
     bl_label = "Viewport"
     bl_options = {"DEFAULT_CLOSED"}
     groups = (
-        ("show_live", "freeze", "show_sky", "show_shadows", "show_lamp", "use_node_material"),
+        (
+            "show_live",
+            "freeze",
+            "show_sky",
+            "show_shadows",
+            "show_reflections",
+            "show_lamp",
+            "use_node_material",
+        ),
         ("detail_radius", "far_radius"),
     )
 

@@ -10,6 +10,7 @@ from . import (
     preferences,
     preset_picker,
     region_handles,
+    sky_panels,
     tools,
 )
 
@@ -26,7 +27,8 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         landscape_panels.KARST_PT_water,
         landscape_panels.KARST_UL_plants,
         landscape_panels.KARST_PT_plants,
-        panels.KARST_PT_light,
+        sky_panels.KARST_PT_light,
+        sky_panels.KARST_PT_air,
         panels.KARST_PT_torch,
         panels.KARST_PT_viewport,
         panels.KARST_PT_render,

@@ -42,6 +42,7 @@ class Shot(NamedTuple):
     voxel_pixels: float  # the most that a voxel in view may measure
     props: np.ndarray  # (m, 2, 3) boxes
     sees_into_rock: bool = False  # whether it may see any cave, wherever its eyes are
+    has_horizon: bool = True  # whether haze carries the ground on past the radius
 
 
 def finest_level(voxel_size: float) -> int:

@@ -64,6 +64,7 @@ class Plants(NamedTuple):
     reach: np.ndarray  # (n,): how far it is seen, as a multiple of its species' distance
     random: np.ndarray  # (n, 3) from 0 to 1, for its size, turn and model
     tints: np.ndarray  # (n, 3): what the grass's colour is multiplied by there
+    sky: np.ndarray  # (n,): the sky light there
 
     @classmethod
     def joined(cls, parts: Sequence["Plants"]) -> "Plants":
@@ -81,6 +82,7 @@ _NO_PLANTS = Plants(
     reach=np.empty(0, np.float32),
     random=np.empty((0, 3), np.float32),
     tints=np.empty((0, 3), np.float32),
+    sky=np.empty(0, np.float32),
 )
 
 
@@ -314,6 +316,7 @@ def scatter(
         reach=reach[grows].astype(np.float32),
         random=variation[grows].astype(np.float32),
         tints=site.grass_tint[grows].astype(np.float32),
+        sky=judged[grows, SKY].astype(np.float32),
     )
     # Where each mesh's candidates begin and end gives where its plants do.
     plants_before = np.append(0, grows.cumsum())

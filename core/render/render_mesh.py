@@ -171,7 +171,8 @@ class RenderMesh:
             yield done / len(keys)
         self._pipeline.forget_all_but(())
         self._add_groups(groups, earlier, kept)
-        self.meshes["Horizon"] = self._make_horizon()
+        if self._shot.has_horizon:
+            self.meshes["Horizon"] = self._make_horizon()
         if plugs:
             self.meshes["Buried Rock"] = plug_mesh(plugs, self._pipeline.block_size())
         surfaces = [mesh for _, mesh in sorted(kept.water.items()) if mesh]

@@ -6,9 +6,9 @@ Every upper-case name here is also defined in the GLSL.
 Colour = tuple[float, float, float]
 
 SUN_SKY = (0.6, 1.0)  # the range of sky light over which sunlight fades in, at a cave's mouth
-FOG = (0.25, 0.95)  # where the fog begins and where it hides all, as shares of the far view's radius
-HAZE = 0.6  # the air's optical thickness over the far view's radius
 HORIZON = 25.0  # how far a render's haze reaches, in multiples of the far view's radius
+VIEW_STOPS = (-11.0, 5.0)  # the range of light, in powers of two, that the view transform's table covers
+BOUNCE = 1.6  # how much of the open ground's light is thrown into a cave's mouth
 LAMP_REACH = 24.0  # m that the viewport's lamp at the eye shines
 TORCH_GAIN = 1.4  # matches the viewport to a render of the torch's lamp
 FLAME_GLOW = 0.42  # m, the radius of a torch's flame in the viewport

@@ -10,9 +10,6 @@ from .constants import Colour
 
 Vector = tuple[float, float, float]
 
-# The sun circles POLE, as at 45 degrees north with north along +Y. NOON and WEST span the celestial equator.
-POLE, NOON, WEST = np.array([(0, 1, 1), (0, -1, 1), (-math.sqrt(2), 0, 0)]) / math.sqrt(2)
-TROPIC = math.radians(23.4)  # the furthest that the sun gets from that equator
 # The ends of ramps over the sine of the sun's elevation.
 SUN_RISES = (-0.02, 0.04)  # from no sunlight to all of it
 SUN_REDDENS = (0.0, 0.4)  # from a red sun to the day's
@@ -119,20 +116,3 @@ def palette(look: str, towards_sun: Vector) -> Palette:
     sun_tint = red + (1 - red) * _ramp(SUN_REDDENS, towards_sun[2])
     sun = sun_tint * sunlight_share(towards_sun) * day.sun
     return day._replace(sun=_as_tuple(sun), **colours)
-
-
-def hour_of(towards_sun: Vector) -> float:
-    """Return the time of day, from 0 to 24, at which the sun stands in this direction."""
-    return 12 + math.atan2(WEST @ towards_sun, NOON @ towards_sun) * 12 / math.pi
-
-
-def at_hour(towards_sun: Vector, hour: float) -> Vector:
-    """Return the direction of the same sun at another hour.
-
-    It keeps its season, but stays within the tropics, so that there is still a day and a night.
-    """
-    declination = math.asin(min(max(POLE @ towards_sun, -1), 1))
-    declination = min(max(declination, -TROPIC), TROPIC)
-    hour_angle = (hour - 12) * math.pi / 12
-    on_equator = math.cos(hour_angle) * NOON + math.sin(hour_angle) * WEST
-    return _as_tuple(math.sin(declination) * POLE + math.cos(declination) * on_equator)

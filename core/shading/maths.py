@@ -52,6 +52,24 @@ class Maths(Protocol):
         """Run a rule that is decorated with `group`, and return its result."""
 
 
+class AirMaths(Maths, Protocol):
+    """A back end that also serves the rules of `core/air`, which only the viewport and renders run."""
+
+    samples: int  # how often `repeat` takes its step
+
+    def air(self, name: str) -> Value:
+        """Return a field of the scene's `Air`."""
+
+    def seconds(self) -> Value:
+        """Return the scene's time."""
+
+    def repeat(self, step: Callable[[Value, Any], Any], start: Any, need: Value) -> Any:
+        """Return a record after `samples` steps, each of which gets its number and the record so far.
+
+        Where `need` is 0 the steps must change nothing, and may be left out.
+        """
+
+
 def group(name: str) -> Callable[[Rule], Rule]:
     """Decorate a rule, so that in Blender's nodes it becomes a group with this name.
 

@@ -18,6 +18,7 @@ from ..basics.limits import TRUNCATION
 from ..field.changes import Box
 from ..field.field import Field
 from ..mesh.grid import CHUNK
+from ..shading.materials import NO_WATER
 from .hollows import FLOOR, RIM, ROOF, STEPS, DugColumn, Place, survey_column
 
 MOST_COLUMNS = 4096  # of dug ground that are searched for the water that feeds one of them
@@ -87,6 +88,15 @@ class Flooding:
                 is_here = (places == place).all(axis=1)
                 levels[is_here] = flood.level[corners[is_here, 1], corners[is_here, 0]]
         return levels
+
+    def level_round(self, point: np.ndarray) -> float:
+        """Return the level of the water that has flowed round a point, or else `NO_WATER`."""
+        (x, y), corner = np.divmod(np.round(point[:2] / self._voxel).astype(np.int64), CHUNK)
+        if flood := self.flood((int(x), int(y))):
+            level, depth = (values[corner[1], corner[0]] for values in (flood.level, flood.depth))
+            if level - point[2] > 0 and (level - point[2] <= depth or depth >= DEEPEST):
+                return float(level)
+        return NO_WATER
 
     def _column(self, place: Place) -> DugColumn | None:
         if place not in self._columns:

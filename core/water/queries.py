@@ -6,6 +6,8 @@ import numpy as np
 
 from ..basics.workers import in_batches_by_place
 from ..field.field import Field
+from ..queries import rays
+from ..shading.materials import NO_WATER
 from .flooding import Flooding
 from .sloping import river_layers
 
@@ -29,6 +31,21 @@ def water_height(
         rows = np.flatnonzero(field.is_edited(points))
         levels[rows] = np.fmax(levels[rows], flooding.levels_at(points[rows]))
     return np.where(levels > points[:, 2], levels, np.nan)
+
+
+def level_round(
+    field: Field, point: np.ndarray, sea_level: float, voxel: float, flooding: Flooding | None = None
+) -> float:
+    """Return the level of the water that a point is in, or else `NO_WATER`. Natural caves count as dry."""
+    points = point[None]
+    (level,) = _open_levels(field, points[:, :2], sea_level, 0.0)
+    mainland = field.without(islands=True)
+    if level > point[2] > rays.ground_height(mainland, points[:, :2])[0]:
+        return float(level)
+    has_water = sea_level > NO_WATER or field.generator.has_water or river_layers(field.stack.shapes)
+    if has_water and field.is_edited(points)[0]:
+        return (flooding or Flooding(mainland, voxel, sea_level)).level_round(point)
+    return NO_WATER
 
 
 def is_on_calm_shore(field: Field, points: np.ndarray, sea_level: float) -> np.ndarray:

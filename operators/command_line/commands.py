@@ -50,7 +50,7 @@ def new(options: argparse.Namespace) -> None:
     scene = bpy.context.scene
     bpy.context.view_layer.objects.active = terrain
     staging.add_camera(terrain, scene)
-    sky.add_sun_and_sky(terrain, scene)
+    sky.add_daylight(terrain, scene)
     for screen in bpy.data.screens:
         for area in screen.areas:
             if area.type == "VIEW_3D":

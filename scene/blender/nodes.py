@@ -182,6 +182,10 @@ class NodeBuilder:
         """Add a blend from one shader to another."""
         return self.add("MixShader", {"Fac": share, "Shader": low, "Shader_001": high}).output
 
+    def glossy(self, colour: Operand, roughness: Operand, normal: Socket) -> Socket:
+        """Add a shader that mirrors."""
+        return self.add("BsdfAnisotropic", {"Color": colour, "Roughness": roughness, "Normal": normal}).output
+
     def attribute(self, name: str, kind: str = "GEOMETRY") -> Node:
         """Add a node that reads an attribute as Color, Vector, Fac and Alpha."""
         return self.add("Attribute", attribute_name=name, attribute_type=kind, label=name)

@@ -6,7 +6,7 @@ import bpy
 
 from ...core.basics.errors import KarstError
 from ..blender import motion, space
-from ..look import torches
+from ..look import sun, torches
 from ..session import carrying, terrains
 from ..stored import erosion_entries
 
@@ -28,6 +28,15 @@ def upgrade(terrain: bpy.types.Object) -> None:
         for obj in _objects_to_carry(terrain):
             carrying.carry(terrain, obj)
     _adopt_box_builds(terrain)
+
+
+def fill_in_settings(terrain: bpy.types.Object) -> None:
+    """Work out the settings that format 1 did not store, from those that it did."""
+    settings = terrain.karst
+    if not settings.is_property_set("typed_snow_line"):
+        settings.typed_snow_line = settings.snow_line
+    if not settings.is_property_set("time_of_day"):
+        sun.read_clock(terrain)
 
 
 def _adopt_box_builds(terrain: bpy.types.Object) -> None:

@@ -24,7 +24,7 @@ _CHANNELS = 7
 
 def is_needed(terrain: bpy.types.Object) -> bool:
     """Return whether only Cycles can bake a terrain's material. If so, and Cycles is off, raise an error."""
-    if terrain.karst.material is None or material.is_stock(terrain.karst.material):
+    if terrain.karst.material is None or material.follows_settings(terrain.karst.material):
         return False
     if "cycles" not in bpy.context.preferences.addons:
         raise KarstError(

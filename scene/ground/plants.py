@@ -27,7 +27,7 @@ _MODEL_NUMBERS = 5040
 def flora_of(terrain: bpy.types.Object) -> Flora:
     """Return a terrain's climate and the species that grow on it, each once."""
     species = dict.fromkeys(plant.species for plant in terrain.karst.growing)
-    return Flora(terrain.karst.climate, tuple(species))
+    return Flora(terrain.karst.growing_climate, tuple(species))
 
 
 def stamp_of_kind(terrain: bpy.types.Object, kind: KarstPlant) -> str:
@@ -63,7 +63,7 @@ def _rotations(plants: Plants, lean: float) -> np.ndarray:
     return np.column_stack([roll, pitch, turn]).astype(np.float32)
 
 
-def _point_attributes(
+def point_attributes(
     terrain: bpy.types.Object, kind: KarstPlant, plants: Plants, origin: tuple
 ) -> dict[str, np.ndarray]:
     """Return the attributes that the instancing modifier reads, by name, for a mesh with this origin."""
@@ -96,7 +96,7 @@ def fill(
     data.clear_geometry()
     data.vertices.add(len(plants.positions))
     if len(plants.positions):
-        for name, values in _point_attributes(terrain, kind, plants, origin).items():
+        for name, values in point_attributes(terrain, kind, plants, origin).items():
             meshes.write(data, name, values.astype(np.float32))
     data.update()
     modifier = obj.modifiers.get(instancing.MODIFIER) or obj.modifiers.new(instancing.MODIFIER, "NODES")

@@ -12,6 +12,7 @@ from ..stored import snapshot
 
 CLIP_START = 0.1  # m. Any nearer, and depth is too coarse at the horizon.
 VIEWPORT_CLIP_END = 2.5  # times the terrain's View Distance
+VALLEY_REACH = 3000.0  # m from the origin, within which the fog of a mood is fitted to the land
 LENS = 26.0  # mm; as wide as a default viewport
 
 
@@ -20,6 +21,16 @@ def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
     view = first_view(snapshot.read_field(terrain), sun.direction(terrain), terrain.karst.climate)
     eye, target = map(Vector, Space(terrain).to_world(np.array([view.eye, view.target])))
     return eye, target, (target - eye).to_track_quat("-Z", "Y")
+
+
+def valley_height(terrain: bpy.types.Object) -> float:
+    """Return the height, in metres, up to which fog fills the valleys round the origin."""
+    axis = np.linspace(-VALLEY_REACH, VALLEY_REACH, 24)
+    xy = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    heights = np.maximum(
+        snapshot.read_field(terrain).base_height(xy, 100.0), terrain.karst.climate.water_level
+    )
+    return float(np.round(np.percentile(heights, 20) + 20))
 
 
 def horizon_clip(terrain: bpy.types.Object) -> float:

@@ -11,21 +11,34 @@ import bpy
 from ..blender import motion, node_groups
 from ..blender.node_groups import ROLE, STRUCTURE, VERSION
 from ..blender.stamps import PLAIN_SOCKETS
-from . import instancing, material, material_groups, plant_models, sky
+from . import (
+    air_nodes,
+    cloud_shadows,
+    instancing,
+    material,
+    material_groups,
+    plant_models,
+    typed_values,
+    world,
+)
 from .group_stamps import ORIGINAL_STAMPS
 
 # The function that returns the current group for each role.
 _MAKERS_BY_ROLE = {
-    "air": material_groups.ensure_haze_group,
+    "air": air_nodes.ensure_haze_group,
     "water": material_groups.ensure_water_group,
     "shading": material_groups.ensure_shading_group,
     "detail": plant_models.ensure_detail_group,
-    "Karst Sky": sky.ensure_sky_group,
+    "sky heading": world.ensure_heading_group,
+    "physical sky": world.ensure_physical_group,
+    cloud_shadows.SHADOWS_ROLE: cloud_shadows.ensure_group,
+    "Karst Sky": world.ensure_painted_group,
 }
 
 
 def update_groups(spared: Container[bpy.types.ID] = ()) -> None:
     """Bring the unedited groups that the open file uses up to date, apart from those that are `spared`."""
+    typed_values.adopt_unmarked()
     used = (group for group in bpy.data.node_groups if group.users and group not in spared)
     outdated = {group for group in used if _is_older(group) and _is_unedited(group)}
     scatter_groups = [group for group in outdated if group[ROLE] == instancing.SCATTER_ROLE]

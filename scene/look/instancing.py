@@ -3,6 +3,7 @@
 from typing import TypeAlias
 
 import bpy
+from mathutils import Matrix
 
 from ..blender.node_groups import ROLE, store_structure
 from ..blender.nodes import NodeBuilder, Socket
@@ -66,6 +67,24 @@ def _add_model(tree: NodeBuilder, model: Model) -> Socket:
         inputs["Translation"] = member["Location"] - root["Location"]
         parts.append(tree.add("GeometryNodeTransform", inputs).output)
     return _add_multi_input(tree, "GeometryNodeJoinGeometry", parts)
+
+
+def placed_members(
+    collection: bpy.types.Collection, depsgraph: bpy.types.Depsgraph
+) -> list[list[tuple[bpy.types.Object, Matrix]]]:
+    """Return each model's evaluated objects, with the matrices that `_add_model` gives them.
+
+    They are in the order of their numbers, which is that of Blender's sockets with several links: last first.
+    """
+    models = []
+    for model in reversed(_models(collection)):
+        objects = (
+            model if isinstance(model, list) else [obj for obj in model.all_objects if not obj.hide_render]
+        )
+        members = [obj.evaluated_get(depsgraph) for obj in objects]
+        origin = members[0].matrix_world.translation if isinstance(model, list) else model.instance_offset
+        models.append([(obj, Matrix.Translation(-origin) @ obj.matrix_world) for obj in members])
+    return models
 
 
 def _add_multi_input(tree: NodeBuilder, kind: str, parts: list[Socket]) -> Socket:

@@ -3,17 +3,15 @@
 from collections.abc import Callable
 
 import bpy
-import numpy as np
 
 from ...core.shading.constants import Colour
 from ...core.shading.patterns import PICTURES
 from ..blender.node_groups import ROLE, is_as_made, is_current
 from ..blender.nodes import NodeBuilder
 from ..session import terrains
-from . import material_groups, relief_images, rule_nodes
+from . import material_groups, relief_images, rule_nodes, typed_values, world
 from .material_groups import SHADING_ROLE, SURFACE_ROLE
 from .rule_nodes import title
-from .sky import HORIZON, WORLD_LIGHT
 
 SURFACE = "Karst Surface"  # the name of the node that marks a ground or water material as Karst's
 _ENGINES = {"Cycles": "CYCLES", "EEVEE": "EEVEE"}  # the shading group's outputs, and each one's engine
@@ -61,18 +59,23 @@ def ensure_water_material(terrain: bpy.types.Object) -> bpy.types.Material:
     return _ensure_own_material(terrain, "water_material", _make_water_material)
 
 
-def refresh(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> None:
-    """Write the current settings into Karst's groups, in the materials of the ground, water and plants."""
+def refresh(
+    terrain: bpy.types.Object,
+    scene: bpy.types.Scene | None = None,
+    depsgraph: bpy.types.Depsgraph | None = None,
+) -> None:
+    """Write the settings into Karst's groups, in the materials of the ground, water and plants.
+
+    They are the current ones, or a depsgraph's. A linked material keeps them until it is reloaded.
+    """
     scene = scene or next(iter(terrain.users_scene), None)
     if scene is None:
         return
     _update_surface_group(terrain)
-    values = _input_values(terrain, scene)
-    for material in _materials_led_by(terrain, scene):
-        for socket in _free_inputs(material):
-            # Writing an equal value would still restart a rendered viewport.
-            if socket.name in values and _differs(socket.default_value, values[socket.name]):
-                socket.default_value = values[socket.name]
+    values = _input_values(terrain.evaluated_get(depsgraph) if depsgraph else terrain, scene)
+    for material in filter(None, materials_led_by(terrain, scene)):
+        for node in typed_values.karst_nodes(material.node_tree):
+            typed_values.write(node, values)
 
 
 def _update_surface_group(terrain: bpy.types.Object) -> None:
@@ -137,7 +140,7 @@ def _plant_materials(terrain: bpy.types.Object) -> set[bpy.types.Material | None
     return {slot.material for obj in models for slot in obj.material_slots}
 
 
-def _materials_led_by(terrain: bpy.types.Object, scene: bpy.types.Scene) -> set[bpy.types.Material | None]:
+def materials_led_by(terrain: bpy.types.Object, scene: bpy.types.Scene) -> set[bpy.types.Material | None]:
     """Return the materials that take this terrain's values. Of terrains that share one, only one may write.
 
     Plants' materials take the shortest View Distance, since each object of plants can lengthen its own.
@@ -159,31 +162,11 @@ def _materials_led_by(terrain: bpy.types.Object, scene: bpy.types.Scene) -> set[
     return own | shared
 
 
-def _free_inputs(material: bpy.types.Material | None) -> list[bpy.types.NodeSocket]:
-    """Return the inputs of Karst's groups in a material that have no link.
-
-    A material from a library keeps what is written to them until it is reloaded.
-    """
-    if not material or not material.node_tree:
-        return []
-    inputs = []
-    for node in material.node_tree.nodes:
-        if node.type == "GROUP" and node.node_tree and ROLE in node.node_tree:
-            inputs += [socket for socket in node.inputs if not socket.is_linked]
-    return inputs
-
-
-def _differs(current: float | bpy.types.bpy_prop_array, value: float | tuple) -> bool:
-    """Return whether writing a value would change a socket's current one, which is float32."""
-    rounded = np.array(value, np.float32).tolist()
-    return rounded != (current if isinstance(current, float) else list(current))
-
-
 def _input_values(terrain: bpy.types.Object, scene: bpy.types.Scene) -> dict[str, float | tuple]:
     """Return the values for the inputs of Karst's groups, by the names of their sockets."""
     settings = terrain.karst
-    light = even_light(scene.world)
-    haze = _plain_colour(scene.world) or scene.world.get(HORIZON)
+    light = world.even_light(scene.world)
+    haze = world.plain_colour(scene.world) or scene.world.get(world.HORIZON)
     camera = scene.camera and scene.camera.data
     is_orthographic = getattr(camera, "type", "") == "ORTHO"
     values = {
@@ -212,6 +195,11 @@ def _is_ours(material: bpy.types.Material | None) -> bool:
 def is_stock(material: bpy.types.Material) -> bool:
     """Return whether a ground material still gives just what the shading rules do."""
     return has_stock_links(material) and is_as_made(material.node_tree.nodes[SURFACE].node_tree)
+
+
+def follows_settings(material: bpy.types.Material) -> bool:
+    """Return whether a ground material gives just what the shading rules do for its terrain's settings."""
+    return is_stock(material) and not typed_values.has_typed_values(material.node_tree.nodes[SURFACE])
 
 
 def has_stock_links(material: bpy.types.Material) -> bool:
@@ -252,33 +240,9 @@ def link_surface(material: bpy.types.Material) -> None:
 
 def clear_haze(material: bpy.types.Material) -> None:
     """Switch off the haze in a material."""
-    for socket in _free_inputs(material):
-        if socket.name == "Haze Amount":
+    for node in typed_values.karst_nodes(material.node_tree):
+        if socket := node.inputs.get("Haze Amount"):
             socket.default_value = 0.0
-
-
-def even_light(world: bpy.types.World | None) -> Colour | None:
-    """Return the light of a world of one colour, or of Karst's own sky. Return None for any other world."""
-    if colour := _plain_colour(world):
-        return colour
-    return world[WORLD_LIGHT][:] if world and WORLD_LIGHT in world else None
-
-
-def _plain_colour(world: bpy.types.World | None) -> Colour | None:
-    """Return a world's light if it is the same in all directions, and otherwise None."""
-    if world is None:
-        return (0.0, 0.0, 0.0)
-    if world.node_tree is None or (bpy.app.version < (5, 0) and not world.use_nodes):
-        return world.color[:]
-    output = world.node_tree.get_output_node("EEVEE")
-    if output is None or not output.inputs["Surface"].links:
-        return (0.0, 0.0, 0.0)
-    source = output.inputs["Surface"].links[0].from_node
-    if source.type not in {"BACKGROUND", "EMISSION"} or any(socket.is_linked for socket in source.inputs):
-        return None
-    red, green, blue, _ = source.inputs["Color"].default_value
-    strength = source.inputs["Strength"].default_value
-    return red * strength, green * strength, blue * strength
 
 
 def new_material(name: str, solid_colour: Colour) -> tuple[bpy.types.Material, NodeBuilder]:

@@ -6,7 +6,6 @@ import bpy
 
 from ...core.mesh.attributes import ATTRIBUTES
 from ...core.shading import constants
-from ...core.shading.air import air
 from ...core.shading.blocks import block_tone
 from ...core.shading.cover import ShadedPoint
 from ...core.shading.ground import ground
@@ -14,8 +13,9 @@ from ...core.shading.materials import MATERIALS, Climate, Materials
 from ...core.shading.water import WaterPoint, water
 from ..blender import meshes
 from ..blender.node_groups import ROLE, is_current, shared_group, store_structure
-from ..blender.nodes import NodeBuilder, Operand, Socket
+from ..blender.nodes import NodeBuilder, Socket
 from . import relief_images
+from .air_nodes import HAZE_INPUTS, ensure_haze_group, new_group_with_haze
 from .rule_nodes import Nodes, title
 
 SURFACE_ROLE = "surface"
@@ -23,8 +23,6 @@ SHADING_ROLE = "shading"
 PICTURES = (
     "karst_pictures"  # a property of a surface group: the user's images that it reads, and any of relief
 )
-# The inputs that every group with haze has, and their types.
-HAZE_INPUTS = {"View Distance": "Float", "Haze Amount": "Float", "Haze": "Color", "World Known": "Float"}
 WHITE = (1, 1, 1)
 BLACK = (0, 0, 0)
 
@@ -43,10 +41,6 @@ def _normal_to_object(tree: NodeBuilder, normal: Socket) -> Socket:
 def _normal_to_world(tree: NodeBuilder, normal: Socket) -> Socket:
     settings = {"vector_type": "NORMAL", "convert_from": "OBJECT", "convert_to": "WORLD"}
     return tree.add("VectorTransform", {"Vector": normal}, **settings).output
-
-
-def _glossy(tree: NodeBuilder, colour: Operand, roughness: Socket, normal: Socket) -> Socket:
-    return tree.add("BsdfAnisotropic", {"Color": colour, "Roughness": roughness, "Normal": normal}).output
 
 
 def _behind_haze(
@@ -117,45 +111,11 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
     return group
 
 
-@shared_group("air")
-def ensure_haze_group() -> bpy.types.NodeTree:
-    """Return the group that puts any shader behind the haze.
-
-    Under a world that Karst does not know, the haze is a mirror of the sky. Under a known one it is a plain
-    colour, and that mirror is free to add a sheen.
-    """
-    types = {"Shader": "Shader", "Sky": "Float"} | HAZE_INPUTS
-    types |= {"Sheen": "Float", "Normal": "Vector", "Roughness": "Float"}
-    tree, inputs = NodeBuilder.new_group("Karst Haze", types, {"Shader": "Shader"})
-    tree.tree.interface.items_tree["Sky"].default_value = 1.0
-    is_known = inputs["World Known"]
-
-    to_eye = tree.add("NewGeometry")["Incoming"]
-    horizontal_share = tree.math("LENGTH", to_eye * (1, 1, 0))
-    # An object of plants can lengthen the View Distance of the materials that it shares.
-    own_distance = tree.attribute(meshes.VIEW_DISTANCE, "INSTANCER")["Fac"]
-    view_distance = tree.math("MAXIMUM", inputs["View Distance"], own_distance)
-    distance = tree.add("CameraData")["View Distance"] * horizontal_share / view_distance
-    clearness = air(Nodes(tree), distance, inputs["Sky"]).clearness
-    path = tree.add("LightPath")
-    # Glossy rays count too, since water must not mirror what the haze hides.
-    is_seen = tree.math("MAXIMUM", path["Is Camera Ray"], path["Is Glossy Ray"] * is_known)
-    fog = (1 - clearness) * is_seen * inputs["Haze Amount"]
-
-    # The mirror shows the sky just above the horizon, on the open side that the camera is on.
-    to_sky = tree.math("NORMALIZE", tree.math("MAXIMUM", to_eye, (-1, -1, 0)) + (0, 0, 0.2))  # noqa: RUF005
-    facing = tree.math("NORMALIZE", (to_eye + to_sky) * (1 - is_known) + inputs["Normal"] * is_known)
-    mirror = _glossy(tree, WHITE, inputs["Roughness"] * is_known, facing)
-    mirroring = tree.mix_shaders(inputs["Shader"], mirror, tree.mix(fog, inputs["Sheen"], is_known))
-    glow = tree.add("Emission", {"Color": inputs["Haze"]}).output
-    return tree.finish_group({"Shader": tree.mix_shaders(mirroring, glow, fog * is_known)})
-
-
 @shared_group("water")
 def ensure_water_group() -> bpy.types.NodeTree:
     """Return the group that shades water."""
     types = {"Units Per Metre": "Float", "Water Color": "Color", "Clarity": "Float", "Waves": "Float"}
-    tree, inputs = NodeBuilder.new_group("Karst Water Surface", types | HAZE_INPUTS, {"Shader": "Shader"})
+    tree, inputs = new_group_with_haze("Karst Water Surface", types | HAZE_INPUTS, {"Shader": "Shader"})
     geometry = tree.add("NewGeometry")
     upwards = _normal_to_object(tree, geometry["Normal"]) * (1 - 2 * geometry["Backfacing"])
     spot = WaterPoint(
@@ -164,15 +124,11 @@ def ensure_water_group() -> bpy.types.NodeTree:
         tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"],
         tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"],
     )
-    # The scene's own properties need no driver, so a bake flows without Karst.
-    frame, rate, base = (
-        tree.attribute(name, "VIEW_LAYER")["Fac"] for name in ("frame_float", "render.fps", "render.fps_base")
-    )
     look = water(
         Nodes(tree),
         spot,
         _normal_to_object(tree, geometry["Incoming"]),
-        frame * base / rate,
+        Nodes(tree).seconds(),
         inputs["Water Color"],
         inputs["Clarity"],
         inputs["Waves"],
@@ -182,7 +138,7 @@ def ensure_water_group() -> bpy.types.NodeTree:
     # In a cave the mirror keeps a fifth of its light, for torches. Waves blur it.
     brightness = sky * 0.8 + 0.2
     roughness = inputs["Waves"] * 0.16 + 0.04
-    mirror = _glossy(tree, brightness, roughness, _normal_to_world(tree, look.normal))
+    mirror = tree.glossy(brightness, roughness, _normal_to_world(tree, look.normal))
     coverage = 1 - (1 - look.opacity) * (1 - look.reflection)  # how much of the bed the two hide together
     opaque = _behind_haze(tree, tree.mix_shaders(body, mirror, look.reflection / coverage), sky, inputs)
 
@@ -206,7 +162,7 @@ def ensure_shading_group() -> bpy.types.NodeTree:
     share that the rock blocks is taken off again.
     """
     types = {"Color": "Color", "Normal": "Vector", "Roughness": "Float", "World Light": "Color"}
-    tree, inputs = NodeBuilder.new_group(
+    tree, inputs = new_group_with_haze(
         "Karst Shading", types | HAZE_INPUTS, {"Cycles": "Shader", "EEVEE": "Shader"}
     )
     colour = inputs["Color"]
@@ -232,6 +188,9 @@ def ensure_shading_group() -> bpy.types.NodeTree:
     for_eevee = _behind_haze(tree, emitted, sky, inputs, **sheen)
 
     diffuse = tree.add("BsdfDiffuse", {"Color": colour, "Normal": normal}).output
-    with_sheen = tree.mix_shaders(diffuse, _glossy(tree, WHITE, roughness, normal), constants.SHEEN)
-    for_cycles = _behind_haze(tree, with_sheen, sky, inputs)
+    with_sheen = tree.mix_shaders(diffuse, tree.glossy(WHITE, roughness, normal), constants.SHEEN)
+    # Cycles skips the side of a Mix Shader that does not count, so bounced light needs no air and no relief.
+    plain = tree.add("BsdfDiffuse", {"Color": colour}).output
+    is_bounced = tree.add("LightPath")["Is Diffuse Ray"]
+    for_cycles = tree.mix_shaders(_behind_haze(tree, with_sheen, sky, inputs), plain, is_bounced)
     return tree.finish_group({"Cycles": for_cycles, "EEVEE": for_eevee})

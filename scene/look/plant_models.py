@@ -10,7 +10,7 @@ from ...core.plants.models import MODELS, Model
 from ..blender import meshes, stamps
 from ..blender.node_groups import AS_MADE, ROLE, find_by_role, shared_group
 from ..blender.nodes import NodeBuilder, Socket
-from . import material, material_groups
+from . import air_nodes, material
 from .rule_nodes import Nodes
 
 VARIANTS = 3  # models in each collection
@@ -97,11 +97,20 @@ def _ensure_material(name: str) -> bpy.types.Material:
     if look.translucency:
         translucent = tree.add("BsdfTranslucent", {"Color": colour * (1.7, 1.6, 0.9)}).output
         shader = tree.mix_shaders(shader, translucent, look.translucency)
-    hazy = tree.call(material_groups.ensure_haze_group(), {"Shader": shader})
+    hazy = tree.call(air_nodes.ensure_haze_group(), {"Shader": shader})
     tree.add("OutputMaterial", {"Surface": hazy.output})
     tree.arrange()
     new[ROLE] = name
     return new
+
+
+def solid_look(solid: bpy.types.Material, rock: tuple) -> tuple[float, ...]:
+    """Return a material's plain colour, 1 if it takes the grass's instead, and how translucent it is."""
+    name = solid.get(ROLE, "")
+    if name not in _MATERIALS:
+        return (*solid.diffuse_color[:3], 0.0, 0.0)
+    colour = {"blades": (MODEL_GAIN,) * 3, "stone": rock}.get(name, solid.diffuse_color[:3])
+    return (*colour, float(name == "blades"), _MATERIALS[name].translucency)
 
 
 def _make_object(name: str, model: Model) -> bpy.types.Object:

@@ -7,10 +7,12 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.air.weather import Air
 from ...core.shading import patterns
 from ...core.shading.maths import BOX_BLEND, Value
 from ..blender.node_groups import ROLE, find_by_role, find_group
-from ..blender.nodes import NodeBuilder, Socket, is_vector
+from ..blender.nodes import Node, NodeBuilder, Socket, is_vector
+from . import air
 
 # The Math or Vector Math operation for each name that `Maths.apply` takes.
 _OPERATIONS = {
@@ -66,12 +68,15 @@ def _socket_types(sockets: dict[str, Value]) -> dict[str, str]:
 
 
 class Nodes:
-    """The `Maths` back end that adds nodes to a tree. `images` are the user's pictures, by name."""
+    """The `AirMaths` back end that adds nodes to a tree. `images` are the user's pictures, by name."""
+
+    samples = 8  # Each of a pixel's samples takes other ones, so few are enough.
 
     def __init__(self, tree: NodeBuilder, images: Mapping[str, bpy.types.Image] | None = None) -> None:
         self._tree = tree
         self._images = images or {}
         self.pictures: Any = self._images.keys()
+        self._stored: dict[str, Node] = {}
 
     def apply(self, operation: str, *operands: Value) -> Socket:
         if operation == "random":
@@ -104,6 +109,27 @@ class Nodes:
             "TexImage", inputs, image=image, projection="BOX", projection_blend=BOX_BLEND, hide=True
         )
         return node["Color"]
+
+    def stored(self, name: str) -> Node:
+        """Return the node that reads one of the values that the scene holds for the air."""
+        if name not in self._stored:
+            self._stored[name] = self._tree.attribute(air.path_of(name), "VIEW_LAYER")
+            self._stored[name].node.label = title(name)
+        return self._stored[name]
+
+    def air(self, name: str) -> Socket:
+        return self.stored(name)["Vector" if is_vector(getattr(Air(), name)) else "Fac"]
+
+    def seconds(self) -> Socket:
+        # The scene's own properties need no driver, so a bake moves without Karst.
+        names = "frame_float", "render.fps", "render.fps_base"
+        frame, rate, base = (self._tree.attribute(name, "VIEW_LAYER")["Fac"] for name in names)
+        return frame * base / rate
+
+    def repeat(self, step: Callable[[Value, Any], Any], start: Any, need: Value) -> Any:
+        for number in range(self.samples):
+            start = step(float(number), start)
+        return start
 
     def group(self, name: str, rule: Callable[..., Any], arguments: tuple) -> Any:
         signature = inspect.signature(rule)

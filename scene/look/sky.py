@@ -1,152 +1,161 @@
-"""Karst's own sun lamp and world, which match the viewport and follow its look and time of day."""
+"""Keeps a scene's air, and Karst's own lamps and world, in step with a terrain's settings."""
 
 import math
+from contextlib import suppress
 
 import bpy
+import numpy as np
 
+from ...core.air import solar, weather
+from ...core.basics.errors import KarstError
 from ...core.shading import daylight
-from ...core.shading.sky import sky
+from ...core.shading.constants import Colour
 from ..blender import motion
-from ..blender.nodes import NodeBuilder, Socket, find_socket
-from ..session import terrains
-from . import sun
-from .rule_nodes import Nodes
+from ..blender.space import Space
+from ..session import properties, terrains
+from . import air, cloud_shadows, sun, wind, world
 
-# Properties of Karst's own world.
-WORLD_LIGHT = "karst_light"  # the colour of the even light that it gives
-HORIZON = "karst_horizon"  # the colour of its haze
-# A property of that world and of Karst's sun: a text of what they were coloured for. It starts with the look
-# and the sun's height, and the world's ends with the clouds. Until it changes, the user's edits stay.
+# A property of Karst's world and lamps: a text of what they were coloured for. It starts with the look, and
+# the world's ends with the clouds. Until it changes, the user's edits of a lamp stay.
 MADE_FOR = "karst_made_for"
-# The names of the world's nodes.
-SKY = "Karst Sky"  # the sky that cameras and mirrors see
-LIGHT = "Karst Light"  # mixes that with the even light
-_UNSET = (0.0, 0.0, 0.0)  # stands for an input that `match_terrain` fills in
+NEW_WORLD = 0.0505  # the light of the world that Blender starts with
 
 
-def add_sun_and_sky(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
-    """Give a scene a sun lamp and a world that match a terrain's viewport.
+def add_daylight(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    """Give a terrain the physical sky, and a scene the lamps and the world that match its viewport.
 
     A sun lamp that is already there stays the sun. The scene's old world is kept in the file, unused.
     """
     if sun.lamp_of(terrain) is None:
-        lamp = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
-        lamp.data[sun.KARST_SUN] = True
-        sun.aim(lamp, terrain, sun.direction(terrain))
-        scene.collection.objects.link(lamp)
-
-    if not (scene.world and WORLD_LIGHT in scene.world):
-        _add_world(scene)
+        sun.add_lamp(terrain, scene)
+    if not world.is_karsts(scene.world):
+        _replace_world(scene)
+    terrain.karst.use_physical_sky = True
+    complete(terrain, scene)
+    cloud_shadows.add(scene)
+    if not air.is_physical(terrain):
+        scene.view_settings.view_transform = "Standard"  # which the painted sky's colours are meant for
     match_terrain(terrain)
 
 
-def _add_world(scene: bpy.types.Scene) -> None:
-    """Give a scene Karst's own world.
-
-    Cameras and mirrors see the sky, but the light is even, so EEVEE can take just that much out of caves.
-    """
-    if scene.world:
-        scene.world.use_fake_user = True
-    scene.world = bpy.data.worlds.new("Karst Sky")
-    scene.world[WORLD_LIGHT] = (0.0, 0.0, 0.0)
-    if hasattr(scene.world, "cycles"):
-        scene.world.cycles.sampling_method = "NONE"  # even light needs none, and the sun gets them all
-    tree = NodeBuilder.replacing(scene.world)
-    sky_colour = _add_sky_node(tree)
-    sky_colour.output.node.name = SKY
-    path = tree.add("LightPath")
-    is_mirrored = path["Is Glossy Ray"]
-    if bpy.app.version < (5, 2):  # where EEVEE takes all light from glossy rays, whose depth is 0 there
-        is_mirrored *= tree.math("GREATER_THAN", path["Ray Depth"], 0.0)
-    sees_sky = tree.math("MAXIMUM", path["Is Camera Ray"], is_mirrored)
-    colour = tree.mix(_UNSET, sky_colour, sees_sky, name=LIGHT)
-    tree.add("OutputWorld", {"Surface": tree.add("Background", {"Color": colour}).output})
-    tree.arrange()
-    scene.view_settings.view_transform = "Standard"
+def has_own_world(scene: bpy.types.Scene) -> bool:
+    """Return whether a scene's world is the user's: neither Karst's, nor the dark grey of a new file."""
+    if not scene.world or world.is_karsts(scene.world):
+        return False
+    light = world.even_light(scene.world)
+    return not (light and np.allclose(light, NEW_WORLD, atol=0.001))
 
 
-def _add_sky_node(tree: NodeBuilder) -> Socket:
-    """Add the node that draws the sky, and return its colour. `match_terrain` fills in its inputs."""
-    heading = tree.math("NORMALIZE", tree.add("TexCoord")["Generated"])
-    return sky(Nodes(tree), heading, _UNSET, _UNSET, _UNSET, _UNSET, 0.0).color
-
-
-def ensure_sky_group() -> bpy.types.NodeTree:
-    """Return the group that draws the sky, and make it if need be."""
-    scratch = bpy.data.node_groups.new(".Karst Scratch", "ShaderNodeTree")
-    group = _add_sky_node(NodeBuilder(scratch)).output.node.node_tree
-    bpy.data.node_groups.remove(scratch)
-    return group
-
-
-def keep_current(terrain: bpy.types.Object, scene: bpy.types.Scene | None = None) -> None:
-    """Recolour the sun and the world, for whichever of the scene's terrains they were last made for."""
-    scene = scene or next(iter(terrain.users_scene), None)
-    if scene is None:
+def complete(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    """Add what Karst's world and sun of release 0.1 lack for the physical sky."""
+    if scene.library:
         return
-    lamp = sun.lamp_of(terrain)
+    if world.is_karsts(scene.world) and not world.has_physical_sky(scene.world):
+        _replace_world(scene)
+        cloud_shadows.add(scene)
+    if (lamp := sun.lamp_of(terrain)) and sun.KARST_SUN in lamp.data and not sun.moon_of(lamp):
+        sun.add_moon(lamp)
+
+
+def _replace_world(scene: bpy.types.Scene) -> None:
+    if scene.world and not scene.world.library:
+        scene.world.use_fake_user = True
+    scene.world = world.new_world()
+
+
+def leader_of(scene: bpy.types.Scene) -> bpy.types.Object | None:
+    """Return the one of a scene's terrains whose air it has: that whose settings were last changed."""
+    in_scene = [each for each in terrains.in_file() if scene in each.users_scene]
+    if len(in_scene) < 2:
+        return next(iter(in_scene), None)
+    lamp = sun.lamp_of(in_scene[0])
     made_for = (scene.world and scene.world.get(MADE_FOR)) or (lamp and lamp.data.get(MADE_FOR)) or ""
+    name = air.stored(scene).get(air.LEADER)
 
     def likeness(each: bpy.types.Object) -> tuple:
+        """Return the key of the best match. After renaming, only the look and the clouds tell."""
         has_same_look = made_for.startswith(each.karst.look)
         has_same_clouds = made_for.endswith(f" {each.karst.clouds:.4f}")
-        return has_same_look, has_same_clouds, each.name
+        return each.name == name, has_same_look, has_same_clouds, each.name
 
-    in_scene = (each for each in terrains.in_file() if scene in each.users_scene)
-    match_terrain(max(in_scene, key=likeness, default=terrain))
+    return max(in_scene, key=likeness)
+
+
+def keep_current(terrain: bpy.types.Object) -> None:
+    """Bring the scenes of a terrain up to date, each for its own leader."""
+    for leader in filter(None, {leader_of(scene) for scene in terrain.users_scene}):
+        match_terrain(leader)
 
 
 def match_terrain(terrain: bpy.types.Object) -> None:
-    """Recolour the sun and the world if this terrain's look differs, or the sun has risen or sunk."""
-    look = terrain.karst.look
-    towards_sun = sun.direction(terrain)
-    lamp = sun.lamp_of(terrain)
-    if lamp and motion.can_move(lamp):  # one colour must serve all frames
-        colours = daylight.LOOKS[look]
-        lamp_stamp = f"{look} animated"
-        bearing = ""
-    else:
-        x, y, z = towards_sun
-        colours = daylight.palette(look, towards_sun)
-        lamp_stamp = f"{look} {z:.4f}"
-        bearing = f"{x:.3f} {y:.3f}"
-    world_stamp = f"{lamp_stamp} {bearing} {terrain.karst.clouds:.4f}"
-
-    if lamp and sun.KARST_SUN in lamp.data and _update_stamp(lamp.data, lamp_stamp):
-        if brightest := max(colours.sun):
-            lamp.data.color = [channel / brightest for channel in colours.sun]
-        lamp.data.energy = brightest * math.pi  # a sun of strength pi lights a white surface to 1
-    for scene in terrain.users_scene:
-        world = scene.world
-        if world and WORLD_LIGHT in world and _update_stamp(world, world_stamp):
-            _recolour_world(world, terrain, towards_sun, colours)
+    """Make a terrain the leader of its scenes, and bring those up to date."""
+    with suppress(KarstError, np.linalg.LinAlgError):  # the next tick or render reports a bad setting
+        properties.check_numbers(terrain.karst)
+        to_terrain = np.linalg.inv(Space(terrain).placement * (*[terrain.karst.units_per_metre] * 3, 1))
+        sun.read_clock(terrain)
+        for scene in terrain.users_scene:
+            show(terrain, scene, to_terrain, scene.frame_float)
 
 
-def _recolour_world(
-    world: bpy.types.World, terrain: bpy.types.Object, towards_sun: daylight.Vector, colours: daylight.Palette
+def show(
+    terrain: bpy.types.Object,
+    scene: bpy.types.Scene,
+    to_terrain: np.ndarray,
+    frame: float,
+    depsgraph: bpy.types.Depsgraph | None = None,
 ) -> None:
-    """Write a palette, the sun's direction and the clouds into Karst's own world."""
-    world[WORLD_LIGHT] = colours.sky_light
-    world[HORIZON] = colours.horizon
-    nodes = world.node_tree.nodes
-    if LIGHT in nodes:
-        find_socket(nodes[LIGHT].inputs, "A").default_value = (*colours.sky_light, 1.0)
-    if SKY in nodes:
-        values = {
-            "To Sun": sun.in_world(terrain, towards_sun),
-            "Zenith": colours.zenith,
-            "Horizon": colours.horizon,
-            "Sunlight": colours.sun,
-            "Clouds": terrain.karst.clouds,
-        }
-        for socket in nodes[SKY].inputs:
-            if socket.name in values:
-                socket.default_value = values[socket.name]
+    """Write a terrain's air and light into a scene, as they are now, or as a depsgraph has them on a frame.
+
+    `to_terrain` is the matrix from the world to its metres.
+    """
+    now = terrain.evaluated_get(depsgraph) if depsgraph else terrain
+    settings = now.karst
+    lamp = sun.lamp_of(terrain)
+    to_sun = sun.direction(terrain, depsgraph)
+    if lamp and sun.follows_clock(terrain, lamp):
+        sun.aim(lamp, now, to_sun)
+    colours = air.read_palette(now, to_sun)
+    stamp = f"{settings.look} {to_sun[2]:.4f}"
+    if lamp and not settings.use_physical_sky and motion.can_move(lamp):
+        colours = daylight.LOOKS[settings.look]  # files of release 0.1 have one colour for all frames
+        stamp = f"{settings.look} animated"
+    is_physical = air.is_physical(now)
+    if lamp and sun.KARST_SUN in lamp.data:
+        moonlight = weather.lamps_at(to_sun, settings.clouds).moon if is_physical else weather.NONE
+        _light(lamp.data, colours.sun, f"{stamp} {np.round(colours.sun, 4)}" if is_physical else stamp)
+        if moon := sun.moon_of(lamp):
+            _light(moon.data, moonlight, f"{np.round(moonlight, 5)}")
+
+    values = air.read_air(now, to_sun)._replace(drift=wind.drift(now, scene, frame))._asdict()
+    del values["water_top"]  # which `show_from` writes
+    values |= air.placement_values(to_terrain)
+    values[air.LEADER] = terrain.name
+    values[air.HAS_SKY] = float(is_physical and world.has_physical_sky(scene.world))
+    air.store(scene, {"water_top": air.stored(scene).get("water_top", weather.Air().water_top)} | values)
+    cloud_shadows.place(scene)
+    if world.is_karsts(scene.world):
+        scene.world[MADE_FOR] = f"{stamp} {settings.clouds:.4f}"
+        world.recolour(scene.world, colours, settings.clouds, to_sun, sun.in_world(now, to_sun))
 
 
-def _update_stamp(block: bpy.types.ID, stamp: str) -> bool:
-    """Record what a light or a world is coloured for, and return whether that changed. Linked ones stay."""
-    if block.library or block.get(MADE_FOR) == stamp:
-        return False
-    block[MADE_FOR] = stamp
-    return True
+def show_from(scene: bpy.types.Scene, eye: np.ndarray, water_top: float) -> None:
+    """Write into a scene what depends on the eye, which is in its leader's space."""
+    air.store(scene, {"water_top": water_top})
+    cloud_shadows.place(scene, eye)
+
+
+def _light(light: bpy.types.Light, colour: Colour, stamp: str) -> None:
+    """Give one of Karst's lamps a colour and its strength, if the stamp is new. Linked ones stay."""
+    if light.library or light.get(MADE_FOR) == stamp:
+        return
+    light[MADE_FOR] = stamp
+    if brightest := max(colour):
+        light.color = [channel / brightest for channel in colour]
+    light.energy = brightest * math.pi  # a sun of strength pi lights a white surface to 1
+
+
+def set_clock(terrain: bpy.types.Object) -> None:
+    """Move a terrain's sun to where its time of day, latitude, season and north put it."""
+    with suppress(KarstError):
+        properties.check_numbers(terrain.karst)
+        sun.move(terrain, solar.towards_sun(sun.site_of(terrain), terrain.karst.time_of_day))

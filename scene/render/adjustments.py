@@ -9,7 +9,7 @@ from ...core.queries import rays
 from ...core.shading.constants import HORIZON
 from ..blender import motion, visibility
 from ..blender.visibility import Placement
-from ..look import material
+from ..look import world
 from ..stored import snapshot
 from . import shots
 
@@ -29,7 +29,7 @@ def needed(
         if camera.type == "CAMERA" and camera.data.clip_end in DEFAULT_CLIP_ENDS:
             yield camera.data, "clip_end", HORIZON * terrain.karst.far_radius * metre
     # See the node group "Karst Shading": a lamp that shines through surfaces looks to it like the world.
-    if scene.render.engine.startswith("BLENDER_EEVEE") and material.even_light(scene.world) is None:
+    if scene.render.engine.startswith("BLENDER_EEVEE") and world.even_light(scene.world) is None:
         shown = visibility.ever_rendered(scene)
         lamps = [obj for obj in shown if obj.type == "LIGHT" and obj.data.type != "SUN"]
         places = np.array([obj.matrix_world.col[3] for obj in lamps]).reshape(-1, 4) @ to_terrain.T

@@ -13,9 +13,9 @@ from ..blender.stamps import MADE_FROM
 from ..blender.visibility import Placement
 from ..ground import builds, following, pins, plants
 from ..ground.bake_lookup import IS_BAKE, find_bake, objects_in
-from ..look import inheriting, material, sky
+from ..look import inheriting, material
 from ..stored import snapshot
-from . import adjustments, frames, shots
+from . import adjustments, frames, shots, weather
 from .camera_mesh import IS_SCENERY, CameraMesh, UserOverrides, role_of, settings_stamp
 
 # Properties of a bake's collection.
@@ -77,6 +77,7 @@ class Bake(CameraBuild):
 
     def __init__(self, terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
         with frames.evaluated(scene, anew=frames.may_differ(scene)):
+            weather.catch_up(terrain, scene)
             super().__init__(terrain, scene)
         self.warning = self._motion_warning(terrain, scene)
 
@@ -86,14 +87,19 @@ class Bake(CameraBuild):
             return ""
         current_frame, subframe = scene.frame_current, scene.frame_subframe
         ground_stamp = snapshot.ground_stamp(terrain)
+        climate = terrain.karst.climate
         plants_stamp = plants.stamp(terrain)
         baked_views = self._view_rows()
         try:
             for frame in shots.spread(self._frames, MAX_PROBES):
                 scene.frame_set(frame)
                 view = shots.view_of(Placement(terrain), shots.camera_at(scene, frame), scene)
-                if snapshot.ground_stamp(terrain) != ground_stamp:
-                    cause = "its layers move"
+                weather.catch_up(terrain, scene)
+                if terrain.karst.climate.water_level != climate.water_level:
+                    cause = "its water level changes"
+                elif snapshot.ground_stamp(terrain) != ground_stamp:
+                    has_same_snow = terrain.karst.snow_line == climate.snow_line
+                    cause = "its layers move" if has_same_snow else "the snow on its blocks changes"
                 elif plants.stamp(terrain) != plants_stamp:
                     cause = "what it keeps clear moves"
                 elif not shots.is_same_view(baked_views, view):
@@ -106,6 +112,7 @@ class Bake(CameraBuild):
                 )
         finally:
             scene.frame_set(current_frame, subframe=subframe)
+            weather.catch_up(terrain, scene)
         return ""
 
     def _store(self, terrain: bpy.types.Object, result: None) -> list[bpy.types.Object]:
@@ -114,7 +121,8 @@ class Bake(CameraBuild):
         models = [obj for plant in terrain.karst.growing for obj in plant.collection.all_objects]
         _pack_textures([*objects_in(find_bake(terrain)), *pins.find_pins(terrain), *models])
         adjustments.apply(adjustments.needed(Placement(terrain), scene, self.cameras()))
-        sky.keep_current(terrain, scene)
+        weather.prepare(scene)
+        weather.show(scene)
         material.refresh(terrain, scene)
         if bake := find_bake(terrain):
             # Beside the live terrain, it would cover later strokes.

@@ -39,7 +39,7 @@ def _ground_parts(placed: Placement, scene: bpy.types.Scene) -> tuple:
     still_torches = sorted(torches.read_torches(terrain, render=True, still=True))
     still_props = [prop for prop in shots.props_of(placed, scene) if not (prop.can_move or placed.can_move)]
     if settings.growing:
-        climate = setting_stamps.climate_parts(settings.climate)
+        climate = setting_stamps.climate_parts(settings.growing_climate)
         climate_parts = [list(climate.format_1.values()), *climate.named]
     else:  # without plants, only the water depends on the climate
         climate_parts = [[settings.water_level] if settings.use_water else []]
@@ -51,6 +51,7 @@ def _ground_parts(placed: Placement, scene: bpy.types.Scene) -> tuple:
         sorted(pin[pins.REGION][:] for pin in pins.find_pins(terrain)),
         *climate_parts,
         *(["displaced"] if material.displaces(settings.material) else []),
+        *([] if settings.use_haze else ["no horizon"]),
         *(["see-through"] if material.is_see_through(settings.material) else []),
     )
 

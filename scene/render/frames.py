@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import bpy
 
+from ...core.mesh.styles import STYLES
 from ..blender import motion, visibility
 from ..blender.visibility import Placement
 from . import shots
@@ -25,9 +26,18 @@ def may_differ(scene: bpy.types.Scene) -> bool:
     return len({getattr(camera.data, "type", "") for camera in cameras}) > 1
 
 
+def changes_with_settings(terrain: bpy.types.Object) -> bool:
+    """Return whether a terrain has an animated setting that needs a new mesh. Blocks hold their own snow."""
+    paths, settings = motion.animated_paths(terrain), terrain.karst
+    has_tide = settings.use_water and "karst.water_level" in paths
+    return has_tide or (STYLES[settings.style].blocky and "karst.snow_line" in paths)
+
+
 def _may_change(placed: Placement) -> bool:
     """Return whether a terrain may change between frames, as when its layers or clearings move on it."""
     terrain = placed.obj
+    if changes_with_settings(terrain):
+        return True
     if placed.instancers and placed.can_move:
         return True
     objects = [entry.object for entry in terrain.karst.stack if entry.use and entry.object]

@@ -12,11 +12,11 @@ from ..blender.stamps import BUILT_FROM, MADE_FROM
 from ..blender.visibility import Placement
 from ..edit import entries
 from ..ground import bake_lookup, builds, dependents, following, pins
-from ..look import inheriting, material, sky
+from ..look import inheriting, material
 from ..session import live, terrains
 from ..session.records import Slot
 from ..stored import layer_reading
-from . import adjustments, bakes, frames, shots
+from . import adjustments, bakes, frames, shots, weather
 from .camera_mesh import CameraMesh
 
 IS_TEMPORARY = "karst_for_render"  # a collection property: its `PlaceKey`, as text
@@ -44,6 +44,7 @@ class Render:
         self._builds: dict[PlaceKey, CameraMesh] = {}
         self._prepared_frame: dict[int, int] = {}  # by scene: the frame that its terrain was last made for
         self._steady_frames: dict[int, range] = {}  # by scene: the frames that can share one mesh
+        self._changing_weather: set[int] = set()  # the scenes whose sky and materials may change
 
     def start(self) -> Steps[None]:
         """Make the terrain for each scene's current frame. Yields the progress."""
@@ -56,6 +57,9 @@ class Render:
             for key in last_meshes.keys() - places.keys():
                 del last_meshes[key]
         for scene in scenes:
+            weather.prepare(scene)
+            if weather.may_differ(scene):
+                self._changing_weather.add(scene.session_uid)
             # Scenes share materials, whose haze must be each one's own in turn.
             is_steady = len(scenes) == 1 and not frames.may_differ(scene)
             self._steady_frames[scene.session_uid] = shots.whole_range(scene) if is_steady else range(0)
@@ -64,7 +68,10 @@ class Render:
             self._prepared_frame.clear()
 
     def is_due(self, scene: bpy.types.Scene) -> bool:
-        """Return whether the frame that is about to render may need other terrain than the last."""
+        """Return whether the frame that is about to render may need other terrain or weather."""
+        return scene.session_uid in self._changing_weather or self._needs_terrain(scene)
+
+    def _needs_terrain(self, scene: bpy.types.Scene) -> bool:
         if scene.session_uid not in self.scenes or not self._builds:
             return False
         prepared = self._prepared_frame.get(scene.session_uid)
@@ -75,6 +82,9 @@ class Render:
 
     def step(self, scene: bpy.types.Scene) -> Steps[None]:
         """Bring the terrain up to date for the frame that is about to render. Yields the progress."""
+        if not self._needs_terrain(scene):
+            weather.show(scene)
+            return
         others = visibility.composited_scenes(scene)
         for other in others:
             other.frame_current = scene.frame_current
@@ -113,9 +123,8 @@ class Render:
                 _update_objects(key, scene, placed, self._builds[key], self._scenes())
             if key in self._builds:
                 _borrow_settings(scene, placed, self._builds[key])
-        for scene, placed in _places(due).values():
-            sky.keep_current(placed.obj, scene)
-            material.refresh(placed.obj, scene)
+        for scene in due:
+            weather.show(scene)
 
     def _plan(self, scene: bpy.types.Scene) -> None:
         """Plan a mesh for each place of a terrain in a scene, and note what will be missing from it."""
@@ -128,6 +137,7 @@ class Render:
         with frames.evaluated(scene, anew=may_have_changed):
             for key, (_, placed) in _places([scene]).items():
                 terrain = placed.obj
+                weather.catch_up(terrain, scene)
                 following.refresh(terrain)
                 # A material reads the relief of only one mesh.
                 has_material = place_counts[key.terrain] == 1 and not bakes.has_own_materials(terrain)

@@ -108,6 +108,7 @@ def read_shot(
         settings.render_detail,
         boxes,
         sees_into_rock=is_clipped or material.is_see_through(settings.material),
+        has_horizon=settings.use_haze,
     )
 
 

@@ -36,6 +36,7 @@ class _State:
     """What belongs to the whole open file."""
 
     lamp_changes: int = 0  # how often the lamps may have changed
+    model_changes: int = 0  # how often the models of plants may have
     shader_error: str = ""  # why the viewport shader cannot be used
     views: dict[int, WorldView] = field(default_factory=dict)  # by scene: the viewport that moved last
     # By scene: its first and last frame when the file was opened. Only set when Blender has no window.

@@ -15,14 +15,20 @@ from ...core.basics.errors import KarstError
 from ...core.shading.constants import Colour
 from . import live, signals
 
+ANIMATABLE = {"ANIMATABLE"}  # the `options` of a property that takes keyframes and drivers
+
 _batched: list[int] = []  # the terrains that are within `batched_changes`
+
+
+def is_complete(terrain: bpy.types.Object) -> bool:
+    """Return whether a change of a terrain's setting should take effect at once, and not with others."""
+    return bool(terrain.karst.format_version) and terrain.session_uid not in _batched
 
 
 def changed(settings: Any, _context: bpy.types.Context) -> None:
     """Make a changed setting take effect. This is the update callback of a terrain's properties."""
     terrain = settings.id_data
-    is_complete = terrain.karst.format_version and terrain.session_uid not in _batched
-    if bpy.app.background and is_complete:  # without a window, no tick follows
+    if bpy.app.background and is_complete(terrain):  # without a window, no tick follows
         signals.setting_changed.send(terrain)
     live.wake()
     live.redraw()
@@ -39,11 +45,9 @@ def batched_changes(terrain: bpy.types.Object) -> Iterator[None]:
 
 
 def number(name: str, description: str, low: float, high: float, default: float, **options: Any) -> Any:
-    """Return a float property that lies from `low` to `high`, and cannot be animated."""
-    options = {"update": changed} | options
-    return FloatProperty(
-        name=name, description=description, min=low, max=high, default=default, options=set(), **options
-    )
+    """Return a float property that lies from `low` to `high`. By default it cannot be animated."""
+    options = {"update": changed, "options": set()} | options
+    return FloatProperty(name=name, description=description, min=low, max=high, default=default, **options)
 
 
 def length(name: str, description: str, low: float, high: float, default: float, **options: Any) -> Any:
@@ -63,17 +67,11 @@ def toggle(name: str, description: str, *, default: bool, update: Any = changed)
     return BoolProperty(name=name, description=description, default=default, options=set(), update=update)
 
 
-def colour(name: str, description: str, default: Colour) -> Any:
-    """Return an RGB property that cannot be animated."""
+def colour(name: str, description: str, default: Colour, **options: Any) -> Any:
+    """Return an RGB property. By default it cannot be animated."""
+    options = {"update": changed, "options": set()} | options
     return FloatVectorProperty(
-        name=name,
-        description=description,
-        subtype="COLOR",
-        min=0,
-        max=1,
-        default=default,
-        options=set(),
-        update=changed,
+        name=name, description=description, subtype="COLOR", min=0, max=1, default=default, **options
     )
 
 

@@ -29,6 +29,8 @@ class Signal(Generic[Arguments]):
 woken: Signal[[]] = Signal()
 # A setting of the given terrain has changed. It is sent only without a window, where no tick follows.
 setting_changed: Signal[[object]] = Signal()
+# Animation has changed the given scene's sky.
+sky_changed: Signal[[object]] = Signal()
 # The file is about to be written. It is sent once with each terrain.
 saving: Signal[[object]] = Signal()
 # Caches that terrains share may free all but what the given terrains need, which are `session_uid`s.

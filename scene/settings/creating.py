@@ -4,6 +4,7 @@ import bpy
 
 from ...core.basics.errors import KarstError
 from ...core.landform import RANGES, VERSIONS
+from ..look import sky
 from ..session import caches, properties, terrains
 from ..session.terrains import FORMAT_VERSION
 from . import presets
@@ -22,10 +23,12 @@ def create_terrain(preset: str, seed: int, name: str = "Terrain") -> bpy.types.O
     settings.generator_version = max(VERSIONS)  # a saved preset may go back to its own
     settings.units_per_metre = 1 / bpy.context.scene.unit_settings.scale_length
     settings.seed = int(seed)
+    settings.use_physical_sky = True
     presets.apply(terrain, preset)
     terrain.empty_display_size = settings.units_per_metre
     terrain.lock_rotation = terrain.lock_scale = (True, True, True)
     bpy.context.collection.objects.link(terrain)
     terrains.rescan()
+    sky.keep_current(terrain)
     caches.free_deleted()  # a script may add and delete terrains without any update in between
     return terrain

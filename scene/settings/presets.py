@@ -17,7 +17,8 @@ from ...core.presets import PRESETS, Values, flat_values
 from ...core.shading.materials import MATERIALS
 from ..blender.compiler import PACKAGE
 from ..blender.node_groups import ROLE
-from ..session import properties, terrains
+from ..look import sky
+from ..session import live, properties, terrains
 from .plant_settings import KarstPlant
 
 _NESTED_KEYS = {"colors", "plants"}  # the keys of a preset that are not plain settings
@@ -176,6 +177,8 @@ def apply(terrain: bpy.types.Object, name: str) -> None:
             add_plant(terrain, plant)
     settings.active_plant = 0
     properties.changed(settings, bpy.context)
+    sky.match_terrain(terrain)
+    live.notice_lamps()
 
 
 def update_generator(terrain: bpy.types.Object) -> None:

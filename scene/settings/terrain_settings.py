@@ -16,15 +16,15 @@ from bpy.props import (
 from ...core.basics.limits import FINEST_SCULPT, VOXEL_SIZES
 from ...core.landform import DEFAULTS, RANGES, read_landform
 from ...core.mesh.styles import STYLES
-from ...core.shading import daylight
 from ...core.shading.materials import NO_WATER, Climate
-from ..look import sky, sun
-from ..session import live, terrains
-from ..session.properties import changed, colour, length, share, toggle
+from ..blender import motion
+from ..session import live, properties, terrains
+from ..session.properties import ANIMATABLE, changed, colour, length, share, toggle
 from .export_settings import KarstExport
 from .layer_settings import KarstStackEntry, weather_setting
 from .material_settings import KarstMaterials
 from .plant_settings import KarstPlant
+from .sky_settings import SkySettings
 
 
 def _show_material(settings: Any, context: bpy.types.Context) -> None:
@@ -42,17 +42,10 @@ def _snap_resolution(settings: Any, _context: bpy.types.Context) -> None:
         settings.sculpt_resolution = snapped
 
 
-def _recolour(settings: Any, _context: bpy.types.Context) -> None:
-    """Bring the sky and the viewport's light up to date with the terrain's look, clouds and sun."""
-    sky.match_terrain(settings.id_data)
-    live.notice_lamps()
-
-
-def _set_time(settings: Any, hour: float) -> None:
-    """Move the terrain's sun to where it stands at this hour."""
-    if not math.isnan(hour):
-        sun.move(settings.id_data, daylight.at_hour(sun.direction(settings.id_data), hour))
-        _recolour(settings, bpy.context)
+def _note_snow_line(settings: Any, context: bpy.types.Context) -> None:
+    if properties.is_complete(settings.id_data) or not settings.id_data.animation_data:
+        settings.typed_snow_line = settings.snow_line
+    changed(settings, context)
 
 
 def _can_be_box(_settings: Any, obj: bpy.types.Object) -> bool:
@@ -71,7 +64,7 @@ def _climate_share(key: str, description: str) -> Any:
     return share(key.title(), description, getattr(Climate(), key))
 
 
-class KarstSettings(bpy.types.PropertyGroup):
+class KarstSettings(SkySettings, bpy.types.PropertyGroup):
     """All of a terrain's settings. Every object has them, as `Object.karst`."""
 
     # A format version of 0 means that the object is not a terrain.
@@ -144,7 +137,10 @@ class KarstSettings(bpy.types.PropertyGroup):
         -1000.0,
         10000.0,
         Climate().snow_line,
+        update=_note_snow_line,
+        options=ANIMATABLE,
     )
+    typed_snow_line: FloatProperty(default=Climate().snow_line, options={"HIDDEN"})  # as before any driver
     snow_drift: length(
         "Snow in Shade",
         "How much lower snow lies in gullies, and on slopes that face away from the midday sun",
@@ -164,13 +160,18 @@ class KarstSettings(bpy.types.PropertyGroup):
     use_water: toggle(
         "Water", "Fill the open ground with water, up to a level. Sealed caves stay dry", default=False
     )
-    water_level: length("Level", "Height of the water's surface", -4000.0, 4000.0, -2.0)
+    water_level: length("Level", "Height of the water's surface", -4000.0, 4000.0, -2.0, options=ANIMATABLE)
     beach_height: length(
         "Beach", "Height above the water to which sand reaches", 0.0, 20.0, Climate().beach_height
     )
     water_color: colour("Color", "Color of deep water", (0.012, 0.05, 0.06))
     water_clarity: length("Clarity", "Depth at which the bed is nearly hidden", 0.1, 8.0, 2.5)
-    waves: share("Waves", "How rough the water is, from a mirror at 0 to a sea with surf at 1", 0.15)
+    waves: share(
+        "Waves",
+        "How rough the water is, from a mirror at 0 to a sea with surf at 1",
+        0.15,
+        options=ANIMATABLE,
+    )
 
     plants: CollectionProperty(
         type=KarstPlant, name="Plants", description="The plants and rocks that are scattered"
@@ -288,49 +289,9 @@ class KarstSettings(bpy.types.PropertyGroup):
         step=1,
         options=set(),
     )
-    sun_elevation: FloatProperty(
-        name="Sun Height",
-        description="Angle of the sun above the horizon, while the scene has no sun lamp",
-        subtype="ANGLE",
-        min=-math.pi / 2,
-        max=math.pi / 2,
-        default=math.radians(28),
-        options=set(),
-        update=changed,
-    )
-    sun_angle: FloatProperty(
-        name="Sun Direction",
-        description="Compass angle of the sun, anticlockwise from +X, while the scene has no sun lamp",
-        subtype="ANGLE",
-        default=math.radians(-50),
-        step=100,
-        options=set(),
-        update=changed,
-    )
-    time_of_day: FloatProperty(
-        name="Time of Day",
-        description="The hour, with north along +Y. It turns the scene's sun lamp, if there is one",
-        min=0.0,
-        max=24.0,
-        step=10,
-        options={"SKIP_SAVE"},
-        get=lambda settings: daylight.hour_of(sun.direction(settings.id_data)),
-        set=_set_time,
-    )
-    look: EnumProperty(
-        name="Look",
-        description="The colors of the sky and the light",
-        items=[
-            ("DAYLIGHT", "Daylight", "A blue sky and natural light"),
-            ("LILAC", "Lilac", "A lilac sky, a peach sun and violet caves"),
-        ],
-        options=set(),
-        update=_recolour,
-    )
-
-    clouds: share("Clouds", "How much of Karst's sky is cloud", 0.4, update=_recolour)
 
     show_shadows: toggle("Shadows", "Let the terrain cast shadows in the viewport", default=True)
+    show_reflections: toggle("Reflections", "Let water mirror the land in the viewport", default=True)
     show_lamp: toggle("Headlamp", "Light caves from the eye, in the viewport", default=True)
     show_live: toggle("Live Terrain", "Stream the terrain round the view", default=True)
     freeze: toggle("Freeze", "Keep the detail where it is, and stop following the view", default=False)
@@ -353,6 +314,15 @@ class KarstSettings(bpy.types.PropertyGroup):
         """The settings that decide which material lies where. Without water, its level is `NO_WATER`."""
         climate = Climate(*(getattr(self, name) for name in Climate._fields))
         return climate if self.use_water else climate._replace(water_level=NO_WATER)
+
+    @property
+    def growing_climate(self) -> Climate:
+        """The climate that plants follow. Snow that is animated falls on them, and does not move them."""
+        curves = [each for each in motion.curves_of(self.id_data) if each.data_path == "karst.snow_line"]
+        if not curves:
+            return self.climate
+        keyed = [key.co.y for curve in curves if not curve.driver for key in curve.keyframe_points]
+        return self.climate._replace(snow_line=max(keyed, default=self.typed_snow_line))
 
     @property
     def erosion_names(self) -> list[str]:

@@ -136,6 +136,7 @@ def _update(terrain: bpy.types.Object, world_view: WorldView, budget: float, ter
     is_busy = bool(has_moved or waiting or is_eroding or not budget)
     if not is_busy and uid not in live.drafts:
         following.refresh(terrain)
+    lighting.follow_view(terrain, stream, is_shaded_by_blender=view_settings.shading != Shading.BY_MAP)
     wanted = _meshes_for_pool(terrain, stream, view_settings, is_busy=is_busy)
     if is_busy and budget and view_settings.shading == Shading.BY_MAP:
         most = None if is_loading else math.ceil(budget / BUDGET_PER_OBJECT)

@@ -84,7 +84,7 @@ def test_renders_light_a_cave_with_a_torch_once(engine, style, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, -9), (0, 9, -9))
     terrain.settings.style = style
     terrain.stroke("dig", [(0, 0, -9)], radius=6)
-    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
+    sky.add_daylight(terrain.object, bpy.context.scene)
     torch, brightness = terrain.add_torch((0, 1, -9)), []
     for marked in (True, False):
         torch.data.karst_torch = marked
@@ -109,7 +109,7 @@ def test_the_sun_follows_a_lamp_which_keeps_the_user_s_colour():
     lamp.data.color, lamp.data.energy = (1, 0.5, 0.25), 2 * math.pi
     np.testing.assert_allclose(sun.direction(terrain.object), (0.6, 0, 0.8), atol=1e-6)
     np.testing.assert_allclose(sun.palette(terrain.object).sun, (2, 1, 0.5), atol=1e-5)
-    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
+    sky.add_daylight(terrain.object, bpy.context.scene)
     terrain.settings.time_of_day = 0
     assert (lamp.matrix_basis.to_3x3() @ Vector((0, 0, 1))).z < -0.3
     assert (lamp.location[:], lamp.data.color[:], len(bpy.data.lights)) == ((3, 0, 4), (1, 0.5, 0.25), 1)
@@ -118,7 +118,7 @@ def test_the_sun_follows_a_lamp_which_keeps_the_user_s_colour():
 def test_karst_s_sky_renders_the_look_and_the_night(tmp_path):
     terrain = scenes.small()
     terrain.build(camera=scenes.camera((0, 0, 4), (0, 40, 4)))
-    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
+    sky.add_daylight(terrain.object, bpy.context.scene)
     terrain.settings.look = "LILAC"
     day = scenes.rendered("CYCLES", tmp_path)[..., :3]
     np.testing.assert_allclose(day[-1, 0] ** (1 / 2.2) * 255, (0xB8, 0xA4, 0xE0), atol=2)

@@ -11,7 +11,7 @@ import scenes
 from karst import api
 from karst.scene.blender import node_groups, stamps
 from karst.scene.blender.node_groups import ROLE, VERSION
-from karst.scene.look import group_library, group_stamps, group_updates, material, material_groups, sky
+from karst.scene.look import group_library, group_stamps, group_updates, material, material_groups, sky, world
 
 SAMPLES = Path(__file__).with_name("samples")
 # When this fails, raise `GROUP_VERSION`, and add the new stamps here and in `group_stamps.py`.
@@ -42,7 +42,7 @@ def wiring():
 
 def test_a_change_to_any_group_comes_with_a_new_version():
     terrain = api.add_terrain("coast")
-    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
+    sky.add_daylight(terrain.object, bpy.context.scene)
     terrain.settings.materials.rock.normal_image = bpy.data.images.new("Mine", 2, 2)
     made = sorted(map(node_groups.structure_stamp, bpy.data.node_groups))
     fixed = [group for group in bpy.data.node_groups if node_groups.STRUCTURE not in group]
@@ -142,7 +142,7 @@ def test_links_and_values_follow_their_names_when_sockets_move():
 
 def test_keyframes_and_muted_links_on_a_group_node_survive(monkeypatch):
     open_as_released(monkeypatch)
-    clouds = bpy.context.scene.world.node_tree.nodes[sky.SKY].inputs["Clouds"]
+    clouds = bpy.context.scene.world.node_tree.nodes[world.SKY].inputs["Clouds"]
     scenes.keyed(clouds, "default_value", {1: 0.1, 50: 0.9})
     tree = api.get_terrain("Terrain").settings.material.node_tree
     value = tree.nodes.new("ShaderNodeValue")
@@ -151,7 +151,7 @@ def test_keyframes_and_muted_links_on_a_group_node_survive(monkeypatch):
     assert node_groups.is_current(tree.nodes[material.SURFACE].node_tree)
     assert [link.is_muted for link in value.outputs["Value"].links] == [True]
     bpy.context.scene.frame_set(50)
-    clouds = bpy.context.scene.world.node_tree.nodes[sky.SKY].inputs["Clouds"]
+    clouds = bpy.context.scene.world.node_tree.nodes[world.SKY].inputs["Clouds"]
     assert clouds.default_value == pytest.approx(0.9)
 
 

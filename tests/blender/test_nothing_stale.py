@@ -9,7 +9,7 @@ import pytest
 
 import scenes
 from karst import api
-from karst.scene.look import sky
+from karst.scene.look import sky, world
 from karst.scene.session import live
 from karst.scene.settings import presets
 from karst.scene.stored import snapshot
@@ -126,12 +126,12 @@ def test_two_terrains_with_other_looks_and_shared_plants_go_idle():
     first, second = scenes.small(), scenes.small()
     for terrain in (first, second):
         terrain.add_plants("boulder").distance = 20
-    sky.add_sun_and_sky(first.object, bpy.context.scene)
+    sky.add_daylight(first.object, bpy.context.scene)
     second.settings.far_radius, second.settings.clouds, second.settings.look = 1000, 0.9, "LILAC"
-    lilac = bpy.context.scene.world[sky.HORIZON][:]
+    lilac = bpy.context.scene.world[world.HORIZON][:]
     live.notice_lamps()
     assert wakes_in_idle_ticks() == 0
-    assert bpy.context.scene.world[sky.HORIZON][:] == lilac
+    assert bpy.context.scene.world[world.HORIZON][:] == lilac
 
 
 @pytest.mark.parametrize("job", ["bake", "box", "erosion"])

@@ -240,7 +240,7 @@ def test_paint_shows_in_a_render(tmp_path):
     terrain = api.add_terrain("flat")
     terrain.stroke("paint", [(-8, 0, 0)], 8, material="snow")
     terrain.build(box=((-40, -40, -1), (40, 40, 1)))
-    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
+    sky.add_daylight(terrain.object, bpy.context.scene)
     scenes.camera((0, -0.01, 40), (0, 0, 0))
     picture = scenes.rendered("CYCLES", tmp_path)
     assert picture[22:26, 12:16, :3].min() > 0.4

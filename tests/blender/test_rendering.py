@@ -48,7 +48,7 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
     terrain.stroke("dig", [(0, 0, -9)], radius=7)
     camera = scenes.camera((0, 0, 4), (0, 40, 4))
     camera.data.clip_end, scene.render.film_transparent = 100, True
-    sky.add_sun_and_sky(terrain.object, scene)
+    sky.add_daylight(terrain.object, scene)
     if world == "real":
         real_sky()
     before = contents()
@@ -72,7 +72,7 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
 @pytest.mark.parametrize("engine", ["CYCLES", pytest.param(scenes.EEVEE, marks=pytest.mark.thorough)])
 def test_distant_ground_fades_into_any_sky(engine, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, 300), (0, 3000, 0))
-    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
+    sky.add_daylight(terrain.object, bpy.context.scene)
     camera.data.lens = 30
     for _ in ("karst", "real"):
         picture = scenes.rendered(engine, tmp_path)[..., :3].mean(axis=1)
@@ -188,7 +188,7 @@ def test_a_stale_bake_is_named_and_not_rendered_and_baking_again_keeps_the_user_
 def test_a_current_box_build_renders_in_its_place_and_a_stale_one_gives_way(tmp_path):
     terrain, scene = scenes.small(), bpy.context.scene
     scenes.camera((16, 16, 60), (16, 16.01, 0))
-    sky.add_sun_and_sky(terrain.object, scene)
+    sky.add_daylight(terrain.object, scene)
     red = bpy.data.materials.new("Red")
     scenes.set_shader(red, "Emission", (1, 0, 0))
     terrain.build(box=((1, 1, -1), (30, 30, 1)))[0].data.materials[0] = red
@@ -277,7 +277,7 @@ def test_a_scene_strip_gets_its_terrain(tmp_path):
 def test_a_terrain_and_a_sun_that_are_keyframed_to_appear_do(tmp_path):
     terrain, scene = scenes.small(), bpy.context.scene
     scenes.camera((0, 0, 40), (0, 1, 0))
-    sky.add_sun_and_sky(terrain.object, scene)
+    sky.add_daylight(terrain.object, scene)
     for frame, hour in ((2, 12), (1, 0)):
         terrain.settings.time_of_day, terrain.object.hide_render = hour, frame == 1
         bpy.data.objects["Sun"].keyframe_insert("rotation_euler", frame=frame)
@@ -300,7 +300,7 @@ def test_a_terrain_and_a_sun_that_are_keyframed_to_appear_do(tmp_path):
 @pytest.mark.any_version
 def test_a_very_high_camera_sees_ground_and_a_tight_budget_never_buries_a_low_one(tmp_path):
     terrain, camera = scenes.small("alpine", 7, scenes.released), scenes.camera((0, -8000, 8000), (0, 0, 0))
-    sky.add_sun_and_sky(terrain.object, bpy.context.scene)
+    sky.add_daylight(terrain.object, bpy.context.scene)
     assert scenes.rendered("CYCLES", tmp_path)[16:32, :, :3].std(axis=(0, 1)).min() > 0.03
     terrain.settings.max_triangles, terrain.settings.far_radius = 1, 50000
     camera.location = (0, 0, terrain.height([(0, 0)])[0] + 2)

@@ -76,7 +76,7 @@ def test_a_baked_river_flows_and_a_frame_is_the_same_each_time(engine, tmp_path)
     terrain, (x, y, level, _) = with_river()
     scene = bpy.context.scene
     scene.render.resolution_x, scene.render.resolution_y = 64, 48
-    sky.add_sun_and_sky(terrain.object, scene)
+    sky.add_daylight(terrain.object, scene)
     scenes.camera((x, y - 4, level + 1), (x, y, level))
     terrain.bake()
     pictures = []

@@ -25,7 +25,7 @@ MAY_IMPORT = {
 # Within `core` and `scene`, each folder or module may import only those before it.
 ORDERS = {
     "core": [
-        *("basics", "shading", "generators", "landform", "mesh", "heightmaps", "layers", "field"),
+        *("basics", "shading", "air", "generators", "landform", "mesh", "heightmaps", "layers", "field"),
         *("queries", "sculpt", "erosion", "walking", "chunks", "light", "water", "far", "thinning", "hiding"),
         *("columns", "visible", "detail", "plants", "render", "export", "presets", "warm_up"),
     ],

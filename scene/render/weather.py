@@ -1,0 +1,85 @@
+"""Brings a scene's sky, air and materials to a frame, which needs no new mesh."""
+
+from collections.abc import Iterator, Sequence
+
+import bpy
+import numpy as np
+
+from ...core.water import queries
+from ..blender import motion, stand_in, visibility
+from ..blender.visibility import Placement
+from ..look import material, sky, sun, wind
+from ..session import properties
+from ..stored import snapshot
+from . import shots
+
+
+def _cameras(scene: bpy.types.Scene) -> set[bpy.types.Object]:
+    return set(filter(None, (scene.camera, *(marker.camera for marker in scene.timeline_markers))))
+
+
+def _light_may_differ(placed: Placement) -> bool:
+    """Return whether a terrain's settings, its place or its sun may change from frame to frame."""
+    lamp = sun.lamp_of(placed.obj)
+    return bool(placed.obj.animation_data or placed.can_move or (lamp and motion.can_turn(lamp)))
+
+
+def may_differ(scene: bpy.types.Scene) -> bool:
+    """Return whether `visit` may write other values on other frames. A camera may go under water."""
+    cameras = _cameras(scene)
+    has_moving_eye = len(cameras) > 1 or any(map(motion.can_move, cameras))
+    return has_moving_eye or any(map(_light_may_differ, visibility.terrains_in(scene)))
+
+
+def prepare(scene: bpy.types.Scene) -> None:
+    """Work out what `visit` needs of all the earlier frames."""
+    for placed in visibility.terrains_in(scene):
+        wind.follow(placed.obj, scene, anew=True)
+
+
+def show(scene: bpy.types.Scene) -> None:
+    """Write the values for the scene's current frame."""
+    for _ in visit(scene, [scene.frame_current]):
+        pass
+
+
+def visit(scene: bpy.types.Scene, frames: Sequence[int]) -> Iterator[None]:
+    """Write the values for each frame in turn, and yield after each. The scene stays on its own frame."""
+    places = visibility.terrains_in(scene)
+    if not places:
+        return
+    leader = sky.leader_of(scene)
+    leading = next((placed for placed in places if placed.obj == leader), places[0])
+    terrain = leading.obj
+    objects = {obj for placed in places for obj in placed.chain} | _cameras(scene)
+    objects.update(filter(None, [sun.lamp_of(terrain)]))
+    is_light_steady = not any(map(_light_may_differ, places))
+    field = snapshot.read_field(terrain)
+    with stand_in.scene_for(scene, objects) as stepped:
+        for frame in frames:
+            stepped.frame_set(frame, subframe=scene.frame_subframe)
+            depsgraph = stepped.view_layers[0].depsgraph
+            to_terrain = shots.matrix_to_terrain(leading, depsgraph)
+            if frame == frames[0] or not is_light_steady:
+                sky.show(terrain, scene, to_terrain, stepped.frame_float, depsgraph)
+                for placed in places:
+                    material.refresh(placed.obj, scene, depsgraph)
+            if camera := shots.camera_at(scene, frame):
+                eye = to_terrain[:3] @ np.array(camera.evaluated_get(depsgraph).matrix_world.col[3])
+                settings = terrain.evaluated_get(depsgraph).karst
+                level = queries.level_round(field, eye, settings.climate.water_level, settings.voxel_size)
+                sky.show_from(scene, eye, level)
+            yield
+
+
+def catch_up(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    """Give a hidden terrain this frame's water level and snow line, since Blender does not animate it."""
+    paths = motion.animated_paths(terrain) & {"karst.water_level", "karst.snow_line"}
+    if paths and not terrain.visible_get():
+        with stand_in.scene_for(scene, [terrain]) as stepped:
+            stepped.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+            evaluated = terrain.evaluated_get(stepped.view_layers[0].depsgraph)
+            values = {path.removeprefix("karst."): evaluated.path_resolve(path) for path in paths}
+        with properties.batched_changes(terrain):
+            for name, value in values.items():
+                setattr(terrain.karst, name, value)
