@@ -1,7 +1,7 @@
-/* Returns a number from 0 to 1 that differs much between neighbouring pixels. */
+/* Returns a number round 0.5 that differs much between neighbouring pixels. */
 float dither(vec2 pixel)
 {
-  return fract(dot(floor(pixel), vec2(0.7548777, 0.5698403)));
+  return 0.2 + 0.6 * fract(dot(floor(pixel), vec2(0.7548777, 0.5698403)));
 }
 
 /* Returns a colour as it looks from the eye, through the air and any water. `place` is from the eye, and

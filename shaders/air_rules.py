@@ -59,7 +59,8 @@ def _physical_air() -> str:
 def _in_water() -> str:
     code = Glsl()
     veil = haze.under_water(code, _ray_to_place(code), *code.floats("openness"))
-    colour = _behind(code, *code.vectors("colour"), veil, 1 - code.air("is_clear"))
+    (colour,) = code.vectors("colour")
+    colour = _behind(code, colour, veil, 1 - code.air("is_clear"))
     return _function(code, "in_water", "vec3 colour, vec3 place, float openness", colour)
 
 

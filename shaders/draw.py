@@ -19,8 +19,7 @@ def _notice_view(context: bpy.types.Context) -> None:
     address = context.region.as_pointer()
     viewport = context.space_data
     mode = live.is_path_traced(context.scene, viewport), live.is_see_through(viewport), viewport.clip_start
-    mode += (viewport.shading.type, view_transform.describe(context.scene))
-    showing = scene_uid, view, mode
+    showing = scene_uid, view, mode, viewport.shading.type, view_transform.describe(context.scene)
     if _last_shown.get(address) != showing or scene_uid not in live.state.views:
         _last_shown[address] = showing
         live.state.views[scene_uid] = view

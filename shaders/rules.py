@@ -57,7 +57,7 @@ def _type_name(is_vector: bool) -> str:
 class Glsl:
     """The `AirMaths` back end that writes the body of a GLSL function, with one line for each operation."""
 
-    samples = 28
+    samples = 40
 
     def __init__(self, pictures: Collection[str] = ()) -> None:
         self.pictures = pictures
@@ -127,7 +127,7 @@ class Glsl:
         so_far = type(start)(*(self.declare("{}", value) for value in start))
         self.lines.append(f"for (int number = 0; number < {self.samples} && {need.text} > 0.0; number++) {{")
         self._is_in_loop = True
-        after = step(*self.floats("float(number)"), so_far)
+        after = step(Term(self, "float(number)", is_vector=False), so_far)
         self._is_in_loop = False
         self.lines += [*(f"{old.text} = {new.text};" for old, new in zip(so_far, after, strict=True)), "}"]
         return so_far

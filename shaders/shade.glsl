@@ -8,5 +8,5 @@ vec3 shade_light(vec3 place, vec3 facing, float openness)
   float range = max(length(place), 1e-4);
   float nearness = max(1.0 - range / LAMP_REACH, 0.0) * frame.eye.w;
   vec3 lamp = frame.lamp.rgb * max(dot(facing, -place / range), 0.0) * nearness * nearness * (1.0 - openness);
-  return sky + frame.cave_glow.rgb + lamp;
+  return sky + frame.cave_glow.rgb * (1.0 - openness * frame.place.w) + lamp;
 }

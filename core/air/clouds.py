@@ -80,9 +80,9 @@ def _gather(m: AirMaths, so_far: Gathered, place: Value, distance: Value, step: 
     puffs = _billows(m, place, height, BILLOW_TILINGS[1], (-0.9, -1.0)) * 0.3 - 0.04
     sunward = place + m.air("to_light") * SUNWARD
     in_front = m.apply("max", _excess(m, sunward, _height_of(m, sunward)) - puffs * 0.6 + 0.01, 0.0)
-    sunlit = m.apply("exp", in_front * -13)
+    sunlit = m.apply("exp", in_front * -16)
     shade = (height * 0.55 + 0.95) - m.apply("max", excess, 0.0) * 1.5
-    clearness = so_far.clearness * m.apply("exp", m.ramp(0.0, 0.06, excess + puffs) * step * -DENSITY)
+    clearness = so_far.clearness * m.apply("exp", m.ramp(0.0, 0.08, excess + puffs) * step * -DENSITY)
     return Gathered(
         clearness, so_far.light + m.vector(sunlit, shade, distance) * (so_far.clearness - clearness)
     )

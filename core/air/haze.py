@@ -6,6 +6,7 @@ from ..shading.maths import AirMaths, Value, group
 
 BLUE = (0.35, 1.0, 2.4)  # how strongly the air itself scatters each colour
 BLUE_HEIGHT, GREY_HEIGHT = 2200.0, 900.0  # over which each kind of haze thins by a factor of e
+GLOW_DISTANCE = 3000.0
 LOWEST = -1000.0  # the height under which it thickens no more
 ENDLESS = 400_000.0  # the length of a ray to the sky
 EDGE = (0.72, 0.98)  # the shares of the View Distance over which the land fades out
@@ -14,7 +15,7 @@ FOG_SOFTNESS = 45.0  # from the fog's top to its full density
 FOG_SWELL = 150.0  # how far its top rises for each unit of its pattern
 FOG_TILING = 5200.0
 FOG_DRIFT = 0.15  # of the wind's speed
-WATER_CLEARNESS = 0.6  # the share of a surface's light that is left under water, even close by
+WATER_CLEARNESS = 0.5  # the share of a surface's light that is left under water, even close by
 PAINTED_FADE = (0.25, 0.95)  # the same as `EDGE`, for the painted sky
 PAINTED_HAZE = 0.6  # its usual optical depth over the View Distance
 
@@ -81,7 +82,9 @@ def scattering(m: AirMaths, ray: Ray) -> Scattered:
 
     depths = depth(m.air("blue_haze"), BLUE_HEIGHT) * BLUE + depth(m.air("grey_haze"), GREY_HEIGHT)
     red, green, blue = (m.apply("exp", each) for each in m.parts(depths * -1))
-    sunward = m.air("haze_glow") * (glow(m, ray.heading, m.air("to_sun")) * (1 - green))
+    # The air before a near hill lies in its shadow, so the glow needs some distance.
+    sunlit = (1 - green) * (1 - m.apply("exp", ray.length * (-1 / GLOW_DISTANCE)))
+    sunward = m.air("haze_glow") * (glow(m, ray.heading, m.air("to_sun")) * sunlit)
     return Scattered(green, m.air("haze_light") * (1 - m.vector(red, green, blue)) + sunward)
 
 
@@ -145,8 +148,8 @@ def _level_distance(m: AirMaths, ray: Ray) -> Value:
 def reach(m: AirMaths, ray: Ray, view_distance: Value) -> Reach:
     """Return the reach of a ray to a surface. Towards the View Distance, it becomes that of one past it."""
     edge = m.ramp(*EDGE, _level_distance(m, ray) / view_distance) * (1 - m.air("is_clear"))
-    longest = m.apply("max", beyond(m, ray.eye, ray.heading).length, ray.length)
-    return Reach(ray.length / m.mix(1.0, ray.length / longest, edge), edge)
+    past = beyond(m, ray.eye, ray.heading).length
+    return Reach(ray.length / m.mix(1.0, ray.length / past, edge), edge)
 
 
 def daylit(m: AirMaths, ray: Ray, sky: Value) -> Value:

@@ -48,7 +48,8 @@ def _sunward_amounts() -> np.ndarray:
     """Return how much air, dust and ozone lie towards the sun, by height and by the sun's elevation."""
     heights = (TOP - EARTH) * np.linspace(0, 1, _HEIGHTS)[:, None] ** 2
     sines = _LOWEST_SINE + (1 - _LOWEST_SINE) * np.linspace(0, 1, _ANGLES) ** 2
-    _, lengths, radii = _march(*np.broadcast_arrays(EARTH + heights, sines), steps=24)
+    starts, sines = np.broadcast_arrays(EARTH + heights, sines)
+    _, lengths, radii = _march(starts, sines, steps=24)
     amounts = (_densities(radii) * lengths[..., None]).sum(axis=-2)
     amounts[radii.min(axis=-1) < EARTH] = 1e4  # the Earth's own shadow
     return amounts

@@ -128,7 +128,7 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
     # Under a closed deck all light is grey, and comes from the whole sky.
     overcast = _ramp(OVERCAST, weather.clouds)
     clear_light = np.array(hour.even_light)
-    dull_light = 0.25 * clear_light + (0.75 * clear_light + 0.42 * direct) @ LUMINANCE
+    dull_light = 0.15 * clear_light + (0.85 * clear_light + 0.42 * direct) @ LUMINANCE
     even_light = clear_light + (dull_light - clear_light) * (0.25 * weather.clouds + 0.75 * overcast)
     haze_light = hour.haze + (0.85 * dull_light - hour.haze) * overcast
     # Thick haze is whiter, since its light is scattered many times.
@@ -136,6 +136,7 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
     sunny = 1 - overcast
     on_ground = even_light + direct * sunny
     amount = float(weather.use_haze)
+    air_density = 8e-6 + 8e-5 * weather.haze
     tint = np.array(weather.haze_tint)
     return Air(
         is_physical=1.0,
@@ -143,8 +144,8 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
         tint_loss=_colour(1 - tint),
         to_sun=to_sun,
         to_light=to_light,
-        blue_haze=amount * (8e-6 + 8e-5 * weather.haze),
-        grey_haze=amount * 8e-4 * weather.haze**3.5,
+        blue_haze=amount * air_density * (1 - 0.7 * overcast),
+        grey_haze=amount * (8e-4 * weather.haze**3.5 + 0.7 * overcast * air_density),
         haze_light=_colour(haze_light * tint),
         haze_glow=_colour(np.multiply(hour.glow, 1 - 0.9 * overcast) * tint),
         land_light=_colour(on_ground * ground.albedo),
@@ -153,7 +154,7 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
         fog_shade=_colour(0.5 * (even_light + haze_light)),
         fog_sunlight=_colour(np.multiply(hour.on_clouds, 0.6 * sunny)),
         has_clouds=float(weather.clouds > 0),
-        cloud_threshold=float(np.interp(weather.clouds, (0, 0.1, 0.7, 1), (1.0, 0.7, 0.38, -0.15))),
+        cloud_threshold=float(np.interp(weather.clouds, (0, 0.1, 0.7, 1), (1.0, 0.72, 0.41, -0.15))),
         cloud_base=weather.cloud_height,
         cloud_depth=650.0,
         cloud_shade=_colour(0.4 * (even_light + haze_light)),

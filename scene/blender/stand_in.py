@@ -5,25 +5,54 @@ from contextlib import contextmanager
 
 import bpy
 
+IS_SPARE = "karst_spare_stand_in"  # a property of a stand-in that waits to be used again: what for
+
+_keeps_spares = False
+
 
 @contextmanager
-def scene_for(scene: bpy.types.Scene, objects: Iterable[bpy.types.Object]) -> Iterator[bpy.types.Scene]:
-    """Make a temporary scene with the same clock, in which these objects are placed even if hidden."""
-    stand_in = bpy.data.scenes.new(".Karst Stand-in")
+def scene_for(
+    scene: bpy.types.Scene, objects: Iterable[bpy.types.Object], use: str = "stepping"
+) -> Iterator[bpy.types.Scene]:
+    """Make a temporary scene with the same clock, in which these objects are placed even if hidden.
+
+    Its `use` is "updating" if its view layer will be updated, which makes it write to the objects.
+    """
+    stand_in = next((each for each in _spares() if each[IS_SPARE] == use), None) or bpy.data.scenes.new(
+        ".Karst Stand-in"
+    )
+    stand_in[IS_SPARE] = ""
     for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
         setattr(stand_in.render, name, getattr(scene.render, name))
     stand_in.frame_current = scene.frame_current
-    handles = []
+    handles = list(stand_in.collection.objects)
     try:
-        for obj in objects:
-            handle = bpy.data.objects.new(".Karst Handle", None)
-            handles.append(handle)
-            handle.parent = obj  # Blender places the parent of anything that shows
-            stand_in.collection.objects.link(handle)
+        for number, obj in enumerate(objects):
+            if number == len(handles):
+                handles.append(bpy.data.objects.new(".Karst Handle", None))
+                stand_in.collection.objects.link(handles[-1])
+            handles[number].parent = obj  # Blender places the parent of anything that shows
         with _without_handlers():
             yield stand_in
     finally:
-        bpy.data.batch_remove([*handles, stand_in])
+        if _keeps_spares:
+            for handle in handles:
+                handle.parent = None
+            stand_in[IS_SPARE], stand_in.is_runtime_data = use, True
+        else:
+            bpy.data.batch_remove([*handles, stand_in])
+
+
+def _spares() -> list[bpy.types.Scene]:
+    return [scene for scene in bpy.data.scenes if scene.get(IS_SPARE)]
+
+
+def keep_spares(*, is_on: bool) -> None:
+    """Start or stop keeping stand-ins for reuse. Deleting an object while a strip renders crashes Blender."""
+    global _keeps_spares
+    _keeps_spares = is_on
+    if not is_on and (spares := _spares()):
+        bpy.data.batch_remove([*(obj for each in spares for obj in each.collection.objects), *spares])
 
 
 @contextmanager

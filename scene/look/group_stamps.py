@@ -43,17 +43,17 @@ STAMPS_BY_VERSION = {
         "e5630ae7df29cf4fe3629424",  # Karst Water Surface
     },
     4: {
-        "17e0323936f88d1aafb3d77b",  # Karst Cloud Sample
+        "d1dbbe2e2a78ad9bfb6d3a61",  # Karst Cloud Sample
         "65bd133ed9513a646f06b744",  # Karst Cloud Shadows
         "e815bbf47436d33922c63d25",  # Karst Clouds
         "dcd2fb8d3c493a2472a09479",  # Karst Dome
         "69fde0f2f0bac4f4c6395162",  # Karst Haze
         "542161f74f466c01a8e85e4e",  # Karst Physical Sky
-        "2f4fa005a6ad5c1ed856040a",  # Karst Reach
-        "c888936593d685d7f7f9eb20",  # Karst Scattering
+        "43caf238dc6308dfe129e914",  # Karst Reach
+        "b9fce2837598998d43596470",  # Karst Scattering
         "0095d6f19efeb34d7e999632",  # Karst Shading
         "241e8bb877de55741340724d",  # Karst Sky Heading
-        "64ba6f8885c82a3d6dc01d31",  # Karst Under Water
+        "4461ef28c055f26ee2fa40fc",  # Karst Under Water
         "1905537d41cf7493f36c1fa1",  # Karst Veil
         "9d71cce81af2e100ae281ef2",  # Karst Water Surface
     },

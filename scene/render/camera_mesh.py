@@ -17,7 +17,7 @@ from ..blender import meshes, stamps, visibility
 from ..blender.visibility import Placement
 from ..ground import builds, pins, plants
 from ..ground.builds import CHUNKS, Build
-from ..look import inheriting, instancing, material, relief_images, torches
+from ..look import air, inheriting, instancing, material, relief_images, torches
 from ..stored import setting_stamps, snapshot
 from . import shots
 
@@ -51,6 +51,7 @@ def _ground_parts(placed: Placement, scene: bpy.types.Scene) -> tuple:
         sorted(pin[pins.REGION][:] for pin in pins.find_pins(terrain)),
         *climate_parts,
         *(["displaced"] if material.displaces(settings.material) else []),
+        *(["physical sky"] if air.is_physical(terrain) else []),
         *([] if settings.use_haze else ["no horizon"]),
         *(["see-through"] if material.is_see_through(settings.material) else []),
     )

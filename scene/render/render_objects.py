@@ -7,7 +7,7 @@ import bpy
 
 from ...core.basics.jobs import Steps, between
 from ...core.render.render_mesh import RenderMesh
-from ..blender import borrowing, meshes, visibility
+from ..blender import borrowing, meshes, stand_in, visibility
 from ..blender.stamps import BUILT_FROM, MADE_FROM
 from ..blender.visibility import Placement
 from ..edit import entries
@@ -50,6 +50,7 @@ class Render:
         """Make the terrain for each scene's current frame. Yields the progress."""
         live.render_notes.clear()
         scenes = self._scenes()
+        stand_in.keep_spares(is_on=len(scenes) > 1)
         for terrain in terrains.in_file():
             dependents.update(terrain)
         places = _places(scenes)
@@ -93,6 +94,7 @@ class Render:
     def remove(self) -> None:
         """Remove the render's objects, and put back the settings that it borrowed."""
         borrowing.give_back()
+        stand_in.keep_spares(is_on=False)
         for collection in _temporary_collections().values():
             _remove_collection(collection)
         for build in self._builds.values():

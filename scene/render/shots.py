@@ -13,7 +13,7 @@ from ...core.detail.framing import Shot, Views
 from ...core.hiding import LONG_CLIP_START
 from ..blender import motion, stamps, stand_in, visibility
 from ..blender.visibility import Placement
-from ..look import material
+from ..look import air, material
 from ..session import live
 
 MAX_VIEWS = 256  # frames at which a camera is looked at
@@ -23,6 +23,7 @@ LARGEST_PROP = 100.0  # m. What is wider is scenery, such as water, and needs no
 BOX_STEPS = 64  # in a metre: the props' boxes are rounded to these
 DEEPEST_INSTANCE = 3  # A prop's box counts the collection instances within it down to this depth.
 RADIUS_PER_HEIGHT = 3.0  # A high camera sees at least this many times its height.
+CLEAR_RADIUS_PER_HEIGHT = 10.0  # the same under the physical sky, whose haze hides less
 LARGEST_RADIUS = 100_000.0  # m: the limit of that
 LEAST_DESCENT = 0.05  # the sine of the angle from which an orthographic view counts as looking down
 SOLID_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD"}
@@ -99,7 +100,8 @@ def read_shot(
     settings = terrain.obj.karst
     has_perspective = pixels[:, 1] > 0
     highest_eye = np.where(has_perspective, eyes[:, 2], 0.0).max()
-    radius = max(settings.far_radius, min(RADIUS_PER_HEIGHT * highest_eye, LARGEST_RADIUS))
+    per_height = CLEAR_RADIUS_PER_HEIGHT if air.is_physical(terrain.obj) else RADIUS_PER_HEIGHT
+    radius = max(settings.far_radius, min(per_height * highest_eye, LARGEST_RADIUS))
     centres = np.unique(centres.reshape(-1, 2), axis=0)
     is_clipped = any(_clips_much(terrain, camera) for camera in cameras)
     return Shot(

@@ -97,7 +97,7 @@ def read_hidden(obj: bpy.types.Object, metres_per_unit: float) -> Geometry:
     copy = obj.copy()
     try:
         copy.hide_viewport = False
-        with stand_in.scene_for(bpy.context.scene, ()) as scene:
+        with stand_in.scene_for(bpy.context.scene, (), "updating") as scene:
             scene.collection.objects.link(copy)
             scene.view_layers[0].update()
             return read_shown(copy, scene.view_layers[0].depsgraph, metres_per_unit)
@@ -108,7 +108,7 @@ def read_hidden(obj: bpy.types.Object, metres_per_unit: float) -> Geometry:
 def evaluate_hidden(objects: Iterable[bpy.types.Object]) -> None:
     """Apply the keyframes, drivers and constraints of hidden objects, which Blender leaves undone."""
     if moving := list(filter(_needs_evaluating, objects)):
-        with stand_in.scene_for(bpy.context.scene, moving) as scene:
+        with stand_in.scene_for(bpy.context.scene, moving, "updating") as scene:
             scene.view_layers[0].update()  # which writes its results to the objects themselves
 
 

@@ -41,8 +41,8 @@ def update(terrain: bpy.types.Object) -> bool:
     settings = terrain.karst
     placement = Space(terrain).placement.tobytes()
     # Undo, and settings that are not the air's own, change the air unannounced.
-    inputs = live.state.lamp_changes, placement, settings.look, settings.sun_elevation, settings.sun_angle
-    inputs += (air.read_air(terrain, (0.0, 0.0, 1.0)), settings.time_of_day)
+    sun_settings = settings.look, settings.sun_elevation, settings.sun_angle, settings.time_of_day
+    inputs = live.state.lamp_changes, placement, sun_settings, air.read_air(terrain, (0.0, 0.0, 1.0))
     earlier_inputs, earlier = _latest.get(terrain.session_uid, (None, None))
     if earlier_inputs == inputs:
         return False

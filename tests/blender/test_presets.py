@@ -130,7 +130,7 @@ def test_only_the_button_touches_the_world_lights_and_camera():
     assert (scene.world, scene.camera, list(bpy.data.lights)) == (world, camera, [lamp.data])
     for _ in range(2):
         bpy.ops.karst.add_daylight()
-    assert [light.type for light in bpy.data.lights] == ["POINT", "SUN"]
+    assert [light.type for light in bpy.data.lights] == ["POINT", "SUN", "SUN"]
     assert len(bpy.data.worlds) == 2
     assert world.use_fake_user
     assert camera.location[:] == (0, 0, 5)

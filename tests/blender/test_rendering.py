@@ -73,7 +73,7 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
 def test_distant_ground_fades_into_any_sky(engine, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, 300), (0, 3000, 0))
     sky.add_daylight(terrain.object, bpy.context.scene)
-    camera.data.lens = 30
+    camera.data.lens, terrain.settings.far_radius = 30, 3200
     for _ in ("karst", "real"):
         picture = scenes.rendered(engine, tmp_path)[..., :3].mean(axis=1)
         near, far, above = picture[2], picture[24], picture[34]

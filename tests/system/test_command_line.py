@@ -71,16 +71,21 @@ bpy.ops.wm.save_mainfile()
 """
 
 
+def rendered_frames(blender, file, output, *arguments, **options):
+    result = blender.run("-b", file, "-o", output, *arguments, **options)
+    assert result.returncode == 0, result.stdout
+    assert "Traceback" not in result.stdout, result.stdout
+    paths = sorted(output.parent.glob(f"{output.name}*.png"))
+    return np.array([np.asarray(Image.open(path), int) for path in paths])
+
+
 def test_a_path_renders_headless_in_parts_and_baked_without_karst(newest, tmp_path):
     scene, baked = tmp_path / "flight.blend", tmp_path / "flight_baked.blend"
     assert karst(newest, "new", scene, "--preset", "flat").returncode == 0
     assert newest.run("-b", scene, "--python-exit-code", "1", "--python-expr", FLIGHT).returncode == 0
 
     def render(file, name, *arguments, **options):
-        result = newest.run("-b", file, "-o", tmp_path / name, *arguments, **options)
-        assert result.returncode == 0, result.stdout
-        assert "Traceback" not in result.stdout, result.stdout
-        return np.array([np.asarray(Image.open(path), int) for path in sorted(tmp_path.glob(f"{name}*.png"))])
+        return rendered_frames(newest, file, tmp_path / name, *arguments, **options)
 
     frames = render(scene, "all", "-a")
     assert len(frames) == 100
@@ -95,6 +100,35 @@ def test_a_path_renders_headless_in_parts_and_baked_without_karst(newest, tmp_pa
     np.testing.assert_allclose(
         render(baked, "farm", "-f", "1,97", profile=tmp_path / "empty"), frames[[0, 96]], atol=1
     )
+
+
+DAY_TO_NIGHT = """
+import bpy
+from bl_ext.user_default.karst import api
+scene, settings = bpy.context.scene, api.get_terrain().settings
+keys = {"time_of_day": (13, 21), "haze": (0.1, 0.6), "fog": (0.3, 0), "clouds": (0.6, 0.2)}
+keys |= {"wind_speed": (0, 9000), "snow_line": (-200, 200), "waves": (0, 1)}
+for name, values in keys.items():
+    for frame, value in zip((1, 5), values):
+        setattr(settings, name, value)
+        settings.keyframe_insert(name, frame=frame)
+scene.camera.location, scene.camera.rotation_euler = (0, 0, 150), (1.5, 0, 1.5)
+scene.frame_end, scene.cycles.samples = 5, 4
+scene.render.resolution_x, scene.render.resolution_y = 48, 32
+bpy.ops.wm.save_mainfile()
+"""
+
+
+def test_a_baked_day_turns_to_night_without_karst(blender, tmp_path):
+    scene, baked = tmp_path / "day.blend", tmp_path / "day_baked.blend"
+    assert karst(blender, "new", scene, "--preset", "flat").returncode == 0
+    assert blender.run("-b", scene, "--python-exit-code", "1", "--python-expr", DAY_TO_NIGHT).returncode == 0
+    frames = rendered_frames(blender, scene, tmp_path / "live", "-a")[..., :3]
+    assert frames[4].mean() < frames[0].mean() / 3
+    assert karst(blender, "bake", scene).returncode == 0
+    (tmp_path / "empty").mkdir()
+    farm = rendered_frames(blender, baked, tmp_path / "farm", "-a", profile=tmp_path / "empty")[..., :3]
+    assert abs(farm - frames).mean(axis=(1, 2, 3)).max() < 1
 
 
 DAMAGED_FILE = """
