@@ -82,20 +82,14 @@ def find_entrance(terrain: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def show_daylight() -> Iterator[None]:
-    """Show one view in the afternoon, in the early morning, at night with torches, and in the lilac look."""
-    terrain = add_terrain("alpine", 0)
+    """Show the first view of some hills in four moods."""
+    terrain = add_terrain("hills", 0)
     shots = []
-    mouth, outward = find_entrance(terrain)
-    ui.look(mouth + outward * 70 + (0, 0, 14), mouth)
-    for hour, look in ((16, "DAYLIGHT"), (7.1, "DAYLIGHT"), (22, "DAYLIGHT"), (10.5, "LILAC")):
-        terrain.settings.time_of_day = hour
-        terrain.settings.look = look
-        torches = []
-        if hour > 20:
-            torches = [terrain.add_torch(mouth + outward * metres, reach=16) for metres in (-4, 5)]
+    ui.look((0, 0, terrain.height([(0, 0)])[0] + 220), (-1000, -300, terrain.height([(0, 0)])[0] + 150))
+    for mood in ("golden_hour", "misty_morning", "overcast", "night"):
+        terrain.set_mood(mood)
         yield from ui.settled()
         shots.append(capture_middle(820, 460))
-        bpy.data.batch_remove(torches)
     save_grid(shots, 2, "daylight")
 
 

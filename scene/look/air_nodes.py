@@ -56,7 +56,9 @@ def ensure_haze_group() -> bpy.types.NodeTree:
     types |= {"Sheen": "Float", "Normal": "Vector", "Roughness": "Float"}
     tree, inputs = new_group_with_haze("Karst Haze", types, {"Shader": "Shader"})
     tree.tree.interface.items_tree["Sky"].default_value = 1.0
-    m, is_known, sky = Nodes(tree), inputs["World Known"], inputs["Sky"]
+    m, sky = Nodes(tree), inputs["Sky"]
+    has_sky = m.stored(air.HAS_SKY)["Fac"]
+    is_known = tree.math("MAXIMUM", inputs["World Known"], has_sky)  # so the group needs no input set
     geometry, path = tree.add("NewGeometry"), tree.add("LightPath")
     to_eye = geometry["Incoming"]
     # An object of plants can lengthen the View Distance of the materials that it shares.
@@ -80,7 +82,6 @@ def ensure_haze_group() -> bpy.types.NodeTree:
     amount = is_seen * inputs["Haze Amount"]
     opacity = m.mix(painted, veil.opacity * daylit, m.air("is_physical")) * amount
     tint = 1 - m.air("tint_loss")
-    has_sky = m.stored(air.HAS_SKY)["Fac"]
 
     # The mirror shows the sky just above the horizon, on the open side that the camera is on.
     to_sky = tree.math("NORMALIZE", tree.math("MAXIMUM", to_eye, (-1, -1, 0)) + (0, 0, 0.2))  # noqa: RUF005

@@ -27,7 +27,7 @@ def ensure_group() -> bpy.types.NodeTree:
 
 def find(scene: bpy.types.Scene) -> bpy.types.Object | None:
     """Return a scene's object for the clouds' shadows, if it has one."""
-    return next((obj for obj in scene.collection.objects if obj.get(ROLE) == SHADOWS_ROLE), None)
+    return next((obj for obj in scene.objects if obj.get(ROLE) == SHADOWS_ROLE), None)
 
 
 def add(scene: bpy.types.Scene) -> None:

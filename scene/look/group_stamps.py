@@ -47,7 +47,7 @@ STAMPS_BY_VERSION = {
         "65bd133ed9513a646f06b744",  # Karst Cloud Shadows
         "e815bbf47436d33922c63d25",  # Karst Clouds
         "dcd2fb8d3c493a2472a09479",  # Karst Dome
-        "69fde0f2f0bac4f4c6395162",  # Karst Haze
+        "c51b8dc3c63a0524aa5610b0",  # Karst Haze
         "542161f74f466c01a8e85e4e",  # Karst Physical Sky
         "43caf238dc6308dfe129e914",  # Karst Reach
         "b9fce2837598998d43596470",  # Karst Scattering

@@ -115,10 +115,10 @@ def show(
     if lamp and sun.follows_clock(terrain, lamp):
         sun.aim(lamp, now, to_sun)
     colours = air.read_palette(now, to_sun)
-    stamp = f"{settings.look} {to_sun[2]:.4f}"
+    stamp, bearing = f"{settings.look} {to_sun[2]:.4f}", f"{to_sun[0]:.3f} {to_sun[1]:.3f}"
     if lamp and not settings.use_physical_sky and motion.can_move(lamp):
         colours = daylight.LOOKS[settings.look]  # files of release 0.1 have one colour for all frames
-        stamp = f"{settings.look} animated"
+        stamp, bearing = f"{settings.look} animated", ""
     is_physical = air.is_physical(now)
     if lamp and sun.KARST_SUN in lamp.data:
         moonlight = weather.lamps_at(to_sun, settings.clouds).moon if is_physical else weather.NONE
@@ -133,8 +133,13 @@ def show(
     values[air.HAS_SKY] = float(is_physical and world.has_physical_sky(scene.world))
     air.store(scene, {"water_top": air.stored(scene).get("water_top", weather.Air().water_top)} | values)
     cloud_shadows.place(scene)
-    if world.is_karsts(scene.world):
-        scene.world[MADE_FOR] = f"{stamp} {settings.clouds:.4f}"
+    world_stamp = f"{stamp} {bearing} {settings.clouds:.4f}"
+    # In a world of release 0.1, only the stamp guards what the user had typed.
+    is_guarded = (
+        not world.has_physical_sky(scene.world) and scene.world and scene.world.get(MADE_FOR) == world_stamp
+    )
+    if world.is_karsts(scene.world) and not is_guarded:
+        scene.world[MADE_FOR] = world_stamp
         world.recolour(scene.world, colours, settings.clouds, to_sun, sun.in_world(now, to_sun))
 
 

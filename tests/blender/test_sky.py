@@ -13,7 +13,8 @@ from karst import api
 from karst.core.air import scattering, solar
 from karst.core.air.moods import MOODS
 from karst.scene.blender import motion
-from karst.scene.look import air, cloud_shadows, material, sun, world
+from karst.scene.blender.nodes import NodeBuilder
+from karst.scene.look import air, cloud_shadows, material, sun, typed_values, world
 from karst.scene.render import bakes
 from karst.scene.session import live
 from karst.scene.viewport import plant_instances, view_transform
@@ -258,13 +259,29 @@ def test_a_released_file_keeps_its_painted_sky_until_it_is_asked_for_the_new_one
     bpy.ops.wm.open_mainfile(filepath=str(SAMPLES / "format-1-groups.blend"))
     terrain, scene = api.get_terrain(), bpy.context.scene
     old = scene.world
+    zenith = old.node_tree.nodes[world.SKY].inputs["Zenith"]
+    zenith.default_value = 1, 0, 0
+    typed_values.adopt(zenith.node, ["Zenith"])  # as if it had been saved so
     scenes.camera((0, 0, 30), (0, 100, 30))
     picture(tmp_path, (4, 4))
+    assert zenith.default_value[:] == (1, 0, 0)
     assert (scene.world, air.stored(scene)["is_physical"], cloud_shadows.find(scene)) == (old, 0, None)
     assert old[world.WORLD_LIGHT][:] == pytest.approx((0.22, 0.31, 0.5))
     terrain.settings.use_physical_sky = True
     assert world.has_physical_sky(scene.world)
     assert all((old.use_fake_user, cloud_shadows.find(scene), sun.moon_of(sun.lamp_of(terrain.object))))
+
+
+def test_the_haze_group_needs_no_input_but_the_user_s_shader(tmp_path):
+    daylit((0, 0, 30), (0, 100, 30)).settings.haze = 1
+    own = bpy.data.materials.new("Mine")
+    scenes.cube((0, 3000, 30), 3000).data.materials.append(own)
+    tree = NodeBuilder.replacing(own)
+    black = tree.add("Emission", {"Color": (0, 0, 0)}).output
+    tree.add(
+        "OutputMaterial", {"Surface": tree.call(bpy.data.node_groups["Karst Haze"], {"Shader": black}).output}
+    )
+    assert picture(tmp_path)[16].min() > 0.2
 
 
 def test_the_clock_reads_a_lamp_that_is_turned_by_hand():

@@ -10,6 +10,7 @@ import layers
 import lighting
 import queries
 import sculpting
+import weather
 
 building.bench_box(has_caves=True)
 building.bench_box(has_caves=False)
@@ -19,3 +20,4 @@ layers.bench_layers()
 distance.bench_distance()
 queries.bench_queries()
 queries.bench_torches()
+weather.bench_weather()
