@@ -17,8 +17,8 @@ SAMPLES = Path(__file__).with_name("samples")
 # When this fails, raise `GROUP_VERSION`, and add the new stamps here and in `group_stamps.py`.
 GROUPS_BY_VERSION = {
     2: "b7afc69377646f055cfca99f",
-    3: "fe8e7274cb699585a16a4a03", 4: "a7c08eab76f6b0ef7cd6fbba",
-    4: "36c83702d87996a59629ecda",
+    3: "fe8e7274cb699585a16a4a03",
+    4: "a7c08eab76f6b0ef7cd6fbba",
 }
 
 

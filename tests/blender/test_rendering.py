@@ -70,10 +70,11 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
 
 
 @pytest.mark.parametrize("engine", ["CYCLES", pytest.param(scenes.EEVEE, marks=pytest.mark.thorough)])
-def test_distant_ground_fades_into_any_sky(engine, tmp_path):
+@pytest.mark.parametrize(("is_physical", "haze"), [(False, 0.3), (True, 0.9)])
+def test_distant_ground_fades_into_any_sky(engine, is_physical, haze, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, 300), (0, 3000, 0))
     sky.add_daylight(terrain.object, bpy.context.scene)
-    camera.data.lens, terrain.settings.far_radius = 30, 3200
+    camera.data.lens, terrain.settings.use_physical_sky, terrain.settings.haze = 30, is_physical, haze
     for _ in ("karst", "real"):
         picture = scenes.rendered(engine, tmp_path)[..., :3].mean(axis=1)
         near, far, above = picture[2], picture[24], picture[34]

@@ -177,13 +177,14 @@ def test_keyed_snow_needs_no_new_mesh_but_keyed_water_does(is_hidden, tmp_path):
     settings, scene.frame_end, terrain.object.hide_viewport = terrain.settings, 2, is_hidden
     terrain.add_plants("boulder")
     scenes.keyed(settings, "snow_line", {1: 500, 2: -500})
+    scene.render.resolution_x, scene.render.resolution_y = SMALL
     job = terrain.plan_bake()
     job.run()
     job.finish(terrain.object)
     summer, winter = scenes.animation(tmp_path)
     assert winter[..., 2].mean() > 5 * summer[..., 2].mean()
     assert not job.warning
-    assert not live.render_notes.values()
+    assert not live.render_notes
 
     settings.use_water, settings.water_color = True, (0.5, 0, 0)
     scenes.keyed(settings, "water_level", {1: -9, 2: 9})
