@@ -16,6 +16,7 @@ from ..core.shading.materials import PERIOD
 from ..core.shading.patterns import PICTURES
 from ..scene.blender.space import Space
 from ..scene.look import rule_nodes
+from ..scene.look.air import seconds_at
 from ..scene.viewport import lighting, plant_instances, view_transform
 from . import backdrop, batches, mirror, plant_pass, programs, textures
 from .shadows import Shadows
@@ -60,7 +61,7 @@ def _look_rows(settings: bpy.types.PropertyGroup, palette: daylight.Palette) -> 
         *np.resize(settings.climate, (programs.CLIMATE_ROWS, 4)),
         *np.column_stack([settings.materials.colours, settings.materials.sizes]),
         (*settings.water_color, settings.water_clarity),
-        (settings.waves, settings.clouds, scene.frame_float * scene.render.fps_base / scene.render.fps, 0),
+        (settings.waves, settings.clouds, seconds_at(scene, scene.frame_float), 0),
         *((*colour, 0) for colour in palette),
     ]
 

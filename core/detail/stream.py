@@ -22,8 +22,8 @@ from ..field.field import Field
 from ..hiding import Sight
 from ..light.torches import Torch
 from ..mesh.mesh import Mesh
-from ..mesh.plugs import plug_mesh
 from ..mesh.seams import ALL_SIDES, Seams
+from ..plugs import plug_mesh
 from ..visible import VisiblePipeline, lacks
 from . import levels, plan
 from .plan import ViewSettings

@@ -19,11 +19,11 @@ from ..mesh.grid import CHUNK
 from ..mesh.join import joined
 from ..mesh.mesh import Light, Mesh
 from ..mesh.parts import Part, SampleBox
-from ..mesh.plugs import plug_mesh
 from ..mesh.seams import Seams
 from ..plants.growth import BARREN, Flora, Gathering
 from ..plants.scatter import Plants
 from ..plants.species import Species
+from ..plugs import plug_mesh
 from ..shading.constants import HORIZON
 from ..visible import VisiblePipeline
 from .kept_columns import ClosedColumn, KeptColumns

@@ -51,6 +51,7 @@ def new(options: argparse.Namespace) -> None:
     bpy.context.view_layer.objects.active = terrain
     staging.add_camera(terrain, scene)
     sky.add_daylight(terrain, scene)
+    scene.view_settings.view_transform = "Standard"
     for screen in bpy.data.screens:
         for area in screen.areas:
             if area.type == "VIEW_3D":

@@ -19,6 +19,8 @@ from ...core.shading.daylight import Palette
 STORE = "karst_air"  # the scene's group of properties: the fields of `Air`, and these others
 LEADER = "terrain"  # the name of the terrain whose air it is
 HAS_SKY = "has_sky"  # 1 if the scene's world shows the physical sky
+# The scene's time, but 0 while nothing drifts, since Cycles compiles each material anew when a value changes.
+SECONDS = "seconds"
 AXES = ("x_axis", "y_axis", "z_axis")  # the rows of the matrix from the world's space to the terrain's
 ORIGIN = "origin"  # of the terrain, in the world
 
@@ -26,6 +28,17 @@ ORIGIN = "origin"  # of the terrain, in the world
 def is_physical(terrain: bpy.types.Object) -> bool:
     """Return whether a terrain has the physical sky, and not the painted one."""
     return terrain.karst.use_physical_sky and terrain.karst.look == "DAYLIGHT"
+
+
+def is_drifting(terrain: bpy.types.Object) -> bool:
+    """Return whether a terrain has clouds or fog that the wind moves."""
+    settings = terrain.karst
+    return bool(is_physical(terrain) and settings.wind_speed and (settings.clouds or settings.fog))
+
+
+def seconds_at(scene: bpy.types.Scene, frame: float) -> float:
+    """Return the time of a scene's frame."""
+    return frame * scene.render.fps_base / scene.render.fps
 
 
 def read_air(terrain: bpy.types.Object, to_sun: Vector) -> Air:

@@ -44,8 +44,8 @@ STAMPS_BY_VERSION = {
     },
     4: {
         "d1dbbe2e2a78ad9bfb6d3a61",  # Karst Cloud Sample
-        "65bd133ed9513a646f06b744",  # Karst Cloud Shadows
-        "e815bbf47436d33922c63d25",  # Karst Clouds
+        "5a41eb0f5cc852d8b9c6013b",  # Karst Cloud Shadows
+        "4c993d3e43b15d57c249db73",  # Karst Clouds
         "dcd2fb8d3c493a2472a09479",  # Karst Dome
         "c51b8dc3c63a0524aa5610b0",  # Karst Haze
         "542161f74f466c01a8e85e4e",  # Karst Physical Sky
@@ -54,8 +54,7 @@ STAMPS_BY_VERSION = {
         "0095d6f19efeb34d7e999632",  # Karst Shading
         "241e8bb877de55741340724d",  # Karst Sky Heading
         "4461ef28c055f26ee2fa40fc",  # Karst Under Water
-        "1905537d41cf7493f36c1fa1",  # Karst Veil
-        "9d71cce81af2e100ae281ef2",  # Karst Water Surface
+        "25fb48ace002f7e9097d3d1b",  # Karst Veil
     },
 }
 ORIGINAL_STAMPS = set().union(*STAMPS_BY_VERSION.values())

@@ -124,11 +124,15 @@ def ensure_water_group() -> bpy.types.NodeTree:
         tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"],
         tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"],
     )
+    # The scene's own properties need no keys, so a bake flows on any frame without Karst.
+    frame, rate, base = (
+        tree.attribute(name, "VIEW_LAYER")["Fac"] for name in ("frame_float", "render.fps", "render.fps_base")
+    )
     look = water(
         Nodes(tree),
         spot,
         _normal_to_object(tree, geometry["Incoming"]),
-        Nodes(tree).seconds(),
+        frame * base / rate,
         inputs["Water Color"],
         inputs["Clarity"],
         inputs["Waves"],

@@ -121,10 +121,7 @@ class Nodes:
         return self.stored(name)["Vector" if is_vector(getattr(Air(), name)) else "Fac"]
 
     def seconds(self) -> Socket:
-        # The scene's own properties need no driver, so a bake moves without Karst.
-        names = "frame_float", "render.fps", "render.fps_base"
-        frame, rate, base = (self._tree.attribute(name, "VIEW_LAYER")["Fac"] for name in names)
-        return frame * base / rate
+        return self.stored(air.SECONDS)["Fac"]
 
     def repeat(self, step: Callable[[Value, Any], Any], start: Any, need: Value) -> Any:
         for number in range(self.samples):

@@ -129,6 +129,7 @@ def show(
     values = air.read_air(now, to_sun)._replace(drift=wind.drift(now, scene, frame))._asdict()
     del values["water_top"]  # which `show_from` writes
     values |= air.placement_values(to_terrain)
+    values[air.SECONDS] = air.seconds_at(scene, frame) * air.is_drifting(now)
     values[air.LEADER] = terrain.name
     values[air.HAS_SKY] = float(is_physical and world.has_physical_sky(scene.world))
     air.store(scene, {"water_top": air.stored(scene).get("water_top", weather.Air().water_top)} | values)

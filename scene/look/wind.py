@@ -13,6 +13,7 @@ from ...core.air.solar import Vector
 from ...core.air.weather import NONE, wind_of
 from ..blender import motion, stand_in
 from ..session.records import Slot
+from . import air
 
 PATHS = {"karst.wind_speed", "karst.wind_direction"}
 LEAST_STEP = 2  # frames between two looks at the wind
@@ -65,6 +66,5 @@ def drift(terrain: bpy.types.Object, scene: bpy.types.Scene, frame: float) -> Ve
         return NONE
     frame = min(max(frame, 0), path.frames[-1])
     travelled = np.array([np.interp(frame, path.frames, axis) for axis in path.travelled.T])
-    seconds_per_frame = scene.render.fps_base / scene.render.fps
-    x, y, z = ((travelled - np.multiply(_wind(terrain), frame)) * seconds_per_frame).tolist()
+    x, y, z = ((travelled - np.multiply(_wind(terrain), frame)) * air.seconds_at(scene, 1)).tolist()
     return x, y, z

@@ -83,10 +83,12 @@ def _key(block: bpy.types.ID, path: str, frames: list[int], values: np.ndarray) 
     if animation.action is None:
         animation.action = bpy.data.actions.new(GROUP)
         animation.action[IS_BAKED] = True
+    earlier = motion.animated_paths(block)
     block.keyframe_insert(path, frame=frames[0], group=GROUP)
     linear = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items["LINEAR"].value
     for curves in motion.curve_sets(animation):
-        for curve in (each for each in curves if each.data_path == path):
+        for curve in [each for each in curves if each.data_path not in earlier]:
+            curve.data_path = path  # which Blender 4.3 spells in another way for a group's properties
             keys = curve.keyframe_points
             keys.add(len(frames) - len(keys))
             keys.foreach_set("co", np.column_stack([frames, values[:, curve.array_index]]).ravel())

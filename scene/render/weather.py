@@ -8,7 +8,7 @@ import numpy as np
 from ...core.water import queries
 from ..blender import motion, stand_in, visibility
 from ..blender.visibility import Placement
-from ..look import material, sky, sun, wind
+from ..look import air, material, sky, sun, wind
 from ..session import properties
 from ..stored import snapshot
 from . import shots
@@ -28,7 +28,8 @@ def may_differ(scene: bpy.types.Scene) -> bool:
     """Return whether `visit` may write other values on other frames. A camera may go under water."""
     cameras = _cameras(scene)
     has_moving_eye = len(cameras) > 1 or any(map(motion.can_move, cameras))
-    return has_moving_eye or any(map(_light_may_differ, visibility.terrains_in(scene)))
+    places = visibility.terrains_in(scene)
+    return has_moving_eye or any(_light_may_differ(each) or air.is_drifting(each.obj) for each in places)
 
 
 def prepare(scene: bpy.types.Scene) -> None:
@@ -64,6 +65,8 @@ def visit(scene: bpy.types.Scene, frames: Sequence[int]) -> Iterator[None]:
                 sky.show(terrain, scene, to_terrain, stepped.frame_float, depsgraph)
                 for placed in places:
                     material.refresh(placed.obj, scene, depsgraph)
+            elif air.is_drifting(terrain):
+                air.store(scene, {air.SECONDS: air.seconds_at(scene, stepped.frame_float)})
             if camera := shots.camera_at(scene, frame):
                 eye = to_terrain[:3] @ np.array(camera.evaluated_get(depsgraph).matrix_world.col[3])
                 settings = terrain.evaluated_get(depsgraph).karst

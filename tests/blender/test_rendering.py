@@ -70,7 +70,7 @@ def test_with_no_step_a_render_has_ground_to_the_horizon_and_a_dark_cave_that_a_
 
 
 @pytest.mark.parametrize("engine", ["CYCLES", pytest.param(scenes.EEVEE, marks=pytest.mark.thorough)])
-@pytest.mark.parametrize(("is_physical", "haze"), [(False, 0.3), (True, 0.9)])
+@pytest.mark.parametrize(("is_physical", "haze"), [(False, 0.3), (True, 0.75)])
 def test_distant_ground_fades_into_any_sky(engine, is_physical, haze, tmp_path):
     terrain, camera = scenes.small(), scenes.camera((0, 0, 300), (0, 3000, 0))
     sky.add_daylight(terrain.object, bpy.context.scene)

@@ -51,6 +51,7 @@ def test_the_viewport_s_scattered_light_is_within_a_tenth_of_the_sky_texture_s(t
         assert np.percentile(abs(errors) / real.mean(axis=2, keepdims=True), 95) < 0.1
 
 
+@pytest.mark.any_version
 def test_each_mood_has_its_light(tmp_path):
     terrain, skies, grounds = daylit(), {}, {}
     for mood in MOODS:

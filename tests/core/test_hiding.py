@@ -15,8 +15,8 @@ from karst.core.field.section import Section
 from karst.core.generators.v1.landmarks import cave_entrances
 from karst.core.hiding import EVERYWHERE, Sight
 from karst.core.light.torches import Torch
-from karst.core.mesh.plugs import plug_mesh
 from karst.core.mesh.styles import STYLES
+from karst.core.plugs import plug_mesh
 from karst.core.visible import VisiblePipeline
 
 

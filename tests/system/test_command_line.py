@@ -60,6 +60,7 @@ FLIGHT = """
 import bpy
 from bl_ext.user_default.karst import api
 scene, terrain = bpy.context.scene, api.get_terrain()
+terrain.settings.use_physical_sky = False  # which Cycles would work out anew for each frame
 terrain.stroke("build", [(0, 1030, 0)], radius=12)
 for frame, y in ((1, 0), (100, 1000)):
     scene.camera.location, scene.camera.rotation_euler = (0, y, 3), (1.5708, 0, 0)

@@ -178,7 +178,8 @@ def add_terrain(preset, **settings):
     with in_viewport():
         bpy.ops.karst.add_terrain("EXEC_DEFAULT", True, preset=preset)
     terrain = api.get_terrain()
-    terrain.settings.show_shadows = terrain.settings.use_plants = False  # slow in software
+    for name in ("show_shadows", "use_plants", "use_physical_sky"):  # slow in software
+        setattr(terrain.settings, name, False)
     for name, value in settings.items():
         setattr(terrain.settings, name, value)
     push_undo()

@@ -32,7 +32,7 @@ def far_ground_is_shaded_by_its_maps(_folder):
     terrain = api.add_terrain("alpine", 7)
     settings = terrain.settings
     settings.plants.clear()
-    settings.show_shadows = settings.use_water = False
+    settings.show_shadows = settings.use_water = settings.use_physical_sky = False
     settings.overhang = settings.cave_radius = 0
     settings.snow_line, settings.detail_radius, settings.far_radius = 9000, 2, 6000
     for name in MATERIALS:

@@ -89,6 +89,7 @@ def f12_animation_and_cancelling(folder):
 
     # A hundred frames over a kilometre, which end at a mound that only a current mesh has.
     ui.viewport().shading.type = "WIREFRAME"
+    terrain.settings.use_physical_sky = False  # which Cycles would work out anew for each frame
     terrain.stroke("build", [(0, 1030, 0)], radius=12)
     scene.render.engine, scene.cycles.samples, scene.render.film_transparent = "CYCLES", 1, True
     scene.render.use_lock_interface, scene.render.use_persistent_data = False, True

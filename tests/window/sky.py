@@ -46,7 +46,9 @@ def through_camera():
 
 
 def bare_scene(preset, **settings):
-    terrain = yield from ui.add_terrain(preset, detail_radius=2, show_shadows=True, **settings)
+    terrain = yield from ui.add_terrain(
+        preset, detail_radius=2, show_shadows=True, use_physical_sky=True, **settings
+    )
     bpy.data.batch_remove([bpy.data.objects[name] for name in ("Cube", "Light")])
     viewport = ui.viewport()
     viewport.overlay.show_overlays = viewport.show_gizmo = viewport.show_region_toolbar = False

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from .attributes import BURIED
-from .block_materials import ROCK
-from .mesh import Light, Mesh
+from .mesh.attributes import BURIED
+from .mesh.block_materials import ROCK
+from .mesh.mesh import Light, Mesh
 
 
 @cache
