@@ -25,11 +25,16 @@ def _light_may_differ(placed: Placement) -> bool:
 
 
 def may_differ(scene: bpy.types.Scene) -> bool:
-    """Return whether `visit` may write other values on other frames. A camera may go under water."""
+    """Return whether `visit` may write other values on other frames."""
     cameras = _cameras(scene)
     has_moving_eye = len(cameras) > 1 or any(map(motion.can_move, cameras))
-    places = visibility.terrains_in(scene)
-    return has_moving_eye or any(_light_may_differ(each) or air.is_drifting(each.obj) for each in places)
+    for placed in visibility.terrains_in(scene):
+        settings = placed.obj.karst
+        # An eye may go under water, and the clouds' shadows follow it.
+        follows_eye = settings.has_water or (settings.clouds and air.is_physical(placed.obj))
+        if _light_may_differ(placed) or air.is_drifting(placed.obj) or (has_moving_eye and follows_eye):
+            return True
+    return False
 
 
 def prepare(scene: bpy.types.Scene) -> None:
