@@ -10,6 +10,7 @@ from ..shading.maths import AirMaths, Value, group
 from .haze import Ray, Veil, drift, glow, veil
 
 TILING = 19_000.0  # of the pattern that places the clouds
+CLEARING = (-1220.0, 2540.0, 0.0)  # shifts that pattern, so that a new terrain's origin starts in the sun
 BILLOW_TILINGS = (6100.0, 2300.0)
 LONGEST_PATH = 4000.0  # that a ray is followed for within the layer
 FURTHEST = 150_000.0
@@ -46,7 +47,7 @@ def _billows(m: AirMaths, place: Value, height: Value, tiling: float, lean: tupl
 
 def _excess(m: AirMaths, place: Value, height: Value) -> Value:
     """Return how deep in a cloud a place is, which is negative outside. `height` is a share of the layer."""
-    _, _, cover = m.parts(m.flat("land", place * (1 / TILING)))
+    _, _, cover = m.parts(m.flat("land", (place + CLEARING) * (1 / TILING)))
     billows = _billows(m, place, height, BILLOW_TILINGS[0], (1.1, 0.6)) * 0.5
     # A cloud has a flat base, and narrows to a dome.
     over_base = height - 0.12
@@ -111,7 +112,7 @@ def clouds(m: AirMaths, ray: Ray, crossed: Crossing, shift: Value) -> Veil:
 def shadow(m: AirMaths, place: Value) -> Shadow:
     """Return how much light passes the clouds at a place, which is at their `SHADOW_HEIGHT`."""
     excess = _excess(m, place - drift(m), SHADOW_HEIGHT)
-    return Shadow(1 - m.ramp(-0.015, 0.06, excess) * m.air("has_clouds"))
+    return Shadow(1 - m.ramp(-0.015, 0.06, excess) * m.air("cloud_shadow"))
 
 
 def shadow_on(m: AirMaths, place: Value) -> Shadow:

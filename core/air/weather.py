@@ -54,6 +54,7 @@ class Air(NamedTuple):
     fog_shade: Colour = NONE
     fog_sunlight: Colour = NONE
     has_clouds: float = 0.0
+    cloud_shadow: float = 0.0  # the share of the sunlight that one takes away
     cloud_threshold: float = 0.0  # the value of their pattern at which they begin
     cloud_base: float = 0.0
     cloud_depth: float = 0.0
@@ -154,6 +155,7 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
         fog_shade=_colour(0.5 * (even_light + haze_light)),
         fog_sunlight=_colour(np.multiply(hour.on_clouds, 0.6 * sunny)),
         has_clouds=float(weather.clouds > 0),
+        cloud_shadow=(weather.clouds > 0) * (0.76 + 0.24 * overcast),
         cloud_threshold=float(np.interp(weather.clouds, (0, 0.1, 0.7, 1), (1.0, 0.72, 0.41, -0.15))),
         cloud_base=weather.cloud_height,
         cloud_depth=650.0,

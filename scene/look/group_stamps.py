@@ -43,8 +43,8 @@ STAMPS_BY_VERSION = {
         "e5630ae7df29cf4fe3629424",  # Karst Water Surface
     },
     4: {
-        "d1dbbe2e2a78ad9bfb6d3a61",  # Karst Cloud Sample
-        "5a41eb0f5cc852d8b9c6013b",  # Karst Cloud Shadows
+        "39661df5cf2b1225a1881e11",  # Karst Cloud Sample
+        "3c78509b0cd89d530b317d5f",  # Karst Cloud Shadows
         "4c993d3e43b15d57c249db73",  # Karst Clouds
         "dcd2fb8d3c493a2472a09479",  # Karst Dome
         "c51b8dc3c63a0524aa5610b0",  # Karst Haze

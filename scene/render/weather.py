@@ -1,12 +1,14 @@
 """Brings a scene's sky, air and materials to a frame, which needs no new mesh."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
 import bpy
 import numpy as np
 
 from ...core.water import queries
 from ..blender import motion, stand_in, visibility
+from ..blender.space import placement_of
 from ..blender.visibility import Placement
 from ..look import air, material, sky, sun, wind
 from ..session import properties
@@ -61,21 +63,26 @@ def visit(scene: bpy.types.Scene, frames: Sequence[int]) -> Iterator[None]:
     objects.update(filter(None, [sun.lamp_of(terrain)]))
     is_light_steady = not any(map(_light_may_differ, places))
     field = snapshot.read_field(terrain)
-    with stand_in.scene_for(scene, objects) as stepped:
+    is_still = is_light_steady and not any(map(motion.can_move, _cameras(scene)))
+    with nullcontext() if is_still else stand_in.scene_for(scene, objects) as stepped:
         for frame in frames:
-            stepped.frame_set(frame, subframe=scene.frame_subframe)
-            depsgraph = stepped.view_layers[0].depsgraph
+            depsgraph, moment = None, frame + scene.frame_subframe
+            if stepped:
+                stepped.frame_set(frame, subframe=scene.frame_subframe)
+                depsgraph = stepped.view_layers[0].depsgraph
             to_terrain = shots.matrix_to_terrain(leading, depsgraph)
             if frame == frames[0] or not is_light_steady:
-                sky.show(terrain, scene, to_terrain, stepped.frame_float, depsgraph)
+                sky.show(terrain, scene, to_terrain, moment, depsgraph)
                 for placed in places:
                     material.refresh(placed.obj, scene, depsgraph)
             elif air.is_drifting(terrain):
-                air.store(scene, {air.SECONDS: air.seconds_at(scene, stepped.frame_float)})
+                air.store(scene, {air.SECONDS: air.seconds_at(scene, moment)})
             if camera := shots.camera_at(scene, frame):
-                eye = to_terrain[:3] @ np.array(camera.evaluated_get(depsgraph).matrix_world.col[3])
-                settings = terrain.evaluated_get(depsgraph).karst
-                level = queries.level_round(field, eye, settings.climate.water_level, settings.voxel_size)
+                camera, now = (
+                    each.evaluated_get(depsgraph) if depsgraph else each for each in (camera, terrain)
+                )
+                eye = to_terrain[:3] @ np.array(placement_of(camera).col[3])
+                level = queries.level_round(field, eye, now.karst.climate.water_level, now.karst.voxel_size)
                 sky.show_from(scene, eye, level)
             yield
 

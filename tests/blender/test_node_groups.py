@@ -18,7 +18,7 @@ SAMPLES = Path(__file__).with_name("samples")
 GROUPS_BY_VERSION = {
     2: "b7afc69377646f055cfca99f",
     3: "fe8e7274cb699585a16a4a03",
-    4: "8f955d9df31e225cd6870120",
+    4: "a84ad2614c0aa4b51ed23960",
 }
 
 

@@ -18,6 +18,7 @@ from .noise_grids import TILE
 SHORE_NOISE = 253  # and the next two
 LIP_NOISE = 258
 
+LIP_SIZE = 0.03  # It must not follow a setting, or the noise would race far from its own origin.
 MOST_SKEW = 0.4
 _BLOCK = np.uint64(TILE // BLOCKS)  # cells. Unsigned numbers divide and index sooner.
 
@@ -89,13 +90,10 @@ def _shore_noise(seed: int, x: float, y: float) -> tuple[float, float]:
 
 @inline
 def _read_channels(seed: int, channels: Channels, block: int, place: tuple, out: Reading, n: int) -> None:
-    """Write the channel that is nearest to the point `n`, from one block.
-
-    `place` is its x and y, the height from which levels count, and the half width of the largest rivers.
-    """
-    x, y, base, largest = place
+    """Write the channel that is nearest to the point `n`, from one block. `place` is its x, y and base."""
+    x, y, base = place
     # This makes the lips of falls and rapids ragged, which would otherwise look like weirs.
-    skew, _, _ = noise2(noise_seed(seed, LIP_NOISE), x / (0.7 * largest + 1e-9), y / (0.7 * largest + 1e-9))
+    skew, _, _ = noise2(noise_seed(seed, LIP_NOISE), x / LIP_SIZE, y / LIP_SIZE)
     level = gradient = half_width = widest = total = influence = 0.0
     outside = np.inf
     bays = coves = -1.0
@@ -130,10 +128,9 @@ def _read_tile(
 ) -> None:
     """Write the `Reading` of those `rows` of some points that lie on one tile, into a table of its fields.
 
-    `place` is the seed, the half width of the largest rivers, and the tile's level, x and y. `points` has
-    their x and y, in metres.
+    `place` is the seed, and the tile's level, x and y. `points` has their x and y, in metres.
     """
-    seed, largest, level, tile_x, tile_y = place
+    seed, level, tile_x, tile_y = place
     planes, per_cell, per_metre = tile.planes.reshape(-1), 2.0**level, 1 / frame.cell
     out = Reading(
         table[0],
@@ -174,7 +171,7 @@ def _read_tile(
         out.crest[n] = a * left[4] + b * middle[4] + c * right[4]
         block = np.uint64(j) // _BLOCK * np.uint64(BLOCKS) + np.uint64(i) // _BLOCK
         if starts[block] < starts[block + np.uint64(1)]:
-            _read_channels(seed, tile.channels, i64(block), (x, y, frame.origin_z, largest), out, n)
+            _read_channels(seed, tile.channels, i64(block), (x, y, frame.origin_z), out, n)
 
 
 @kernel
@@ -216,7 +213,7 @@ def read_land(shape: Shape, frame: Frame, level: int, x: np.ndarray, y: np.ndarr
     start = 0
     for tile_x, tile_y, end in tiles.tolist():
         tile = tile_at(shape, level, tile_x, tile_y)
-        place = shape.seed, shape.rivers.half_width, level, tile_x, tile_y
+        place = shape.seed, level, tile_x, tile_y
         _read_tile(tile, place, frame, (x, y), order[start:end], table)
         start = end
     return Reading(*table)
