@@ -115,7 +115,7 @@ def test_clouds_cast_shadows_that_drift(engine, tmp_path):
     settings, scene.camera.data.lens = terrain.settings, 8
     settings.use_haze, settings.far_radius, settings.wind_speed = False, 9000, 0
     clear = scenes.rendered(engine, tmp_path, SMALL)[..., 1]
-    settings.clouds, settings.wind_speed, shares = 0.5, 1500 * 36 / 8 / 32 * 4, []  # four pixels a second
+    settings.clouds, settings.wind_speed, shares = 0.6, 1500 * 36 / 8 / 32 * 4, []  # four pixels a second
     for frame in (1, 25):
         scene.frame_set(frame)
         shares.append(scenes.rendered(engine, tmp_path, SMALL)[..., 1] / clear)
