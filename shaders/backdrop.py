@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 
 import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from . import programs
+from . import offscreen, programs
 
 # The backdrop starts at this share of the Clip End, which is known only roughly from a float32 matrix.
 OVERLAP = 0.8
@@ -33,22 +32,11 @@ def projection_beyond(projection: np.ndarray, depth: float) -> np.ndarray:
     return beyond
 
 
-@lru_cache(maxsize=4)  # a quad view has as many sizes
-def _textures(size: tuple[int, int]) -> tuple[gpu.types.GPUTexture, gpu.types.GPUTexture]:
-    """Return the colour texture and the depth texture for a viewport of this size."""
-    colours = gpu.types.GPUTexture(size, format="RGBA16F")
-    depths = gpu.types.GPUTexture(size, format="DEPTH_COMPONENT32F")
-    return colours, depths
-
-
 @contextmanager
 def drawing() -> Iterator[None]:
     """Send the block's drawing to the backdrop, and then lay that on the view's far plane."""
     _, _, width, height = gpu.state.viewport_get()
-    colours, depths = _textures((width, height))
-    with gpu.types.GPUFrameBuffer(color_slots=colours, depth_slot=depths).bind():
-        gpu.state.depth_mask_set(True)
-        gpu.state.active_framebuffer_get().clear(color=(0, 0, 0, 0), depth=1.0)
+    with offscreen.drawing((width, height)) as colours:
         yield
     shader = programs.backdrop_shader()
     shader.bind()

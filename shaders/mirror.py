@@ -6,13 +6,12 @@ which is right for all but near banks.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 
 import gpu
 import numpy as np
 
 from ..core.mesh.mesh import Mesh
-from . import batches
+from . import batches, offscreen
 
 SHRINK = 2  # how many of the view's pixels one of the picture's spans
 
@@ -45,19 +44,9 @@ def mirrored(to_clip: np.ndarray, level: float, scale: float) -> np.ndarray:
     return matrix
 
 
-@lru_cache(maxsize=4)  # a quad view has as many sizes
-def _textures(size: tuple[int, int]) -> tuple[gpu.types.GPUTexture, gpu.types.GPUTexture]:
-    return gpu.types.GPUTexture(size, format="RGBA16F"), gpu.types.GPUTexture(
-        size, format="DEPTH_COMPONENT32F"
-    )
-
-
 @contextmanager
 def drawing() -> Iterator[gpu.types.GPUTexture]:
     """Send the block's drawing to the picture, which it is given. Its alpha is 0 where there is no land."""
     _, _, width, height = gpu.state.viewport_get()
-    colours, depths = _textures((width // SHRINK + 2, height // SHRINK + 2))
-    with gpu.types.GPUFrameBuffer(color_slots=colours, depth_slot=depths).bind():
-        gpu.state.depth_mask_set(True)
-        gpu.state.active_framebuffer_get().clear(color=(0, 0, 0, 0), depth=1.0)
+    with offscreen.drawing((width // SHRINK + 2, height // SHRINK + 2)) as colours:
         yield colours

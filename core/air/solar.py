@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-Vector = tuple[float, float, float]
+from ..shading.daylight import Vector
 
 TROPIC = math.radians(23.44)  # the furthest that the sun gets from the celestial equator
 YEAR = 365  # days

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.transfer import ease
+from ..basics.transfer import ramp
 from ..shading.constants import Colour
+from ..shading.daylight import as_tuple
 from ..shading.materials import NO_WATER, Climate, Materials
 from . import hours
 from .solar import Vector, elevation_of
@@ -88,21 +89,11 @@ class Ground(NamedTuple):
     water_clarity: float
 
 
-def _ramp(ends: tuple[float, float], value: float) -> float:
-    start, end = ends
-    return ease(min(max((value - start) / (end - start), 0.0), 1.0))
-
-
-def _colour(values: np.ndarray) -> Colour:
-    red, green, blue = values.tolist()
-    return red, green, blue
-
-
 def average_albedo(climate: Climate, colours: Materials) -> Colour:
     """Return about the colour that open ground has on average."""
     bare = np.add(colours.rock, colours.soil) / 2
     grown = bare + (np.multiply(colours.grass, 1 - 0.5 * climate.woods) - bare) * 0.8 * climate.greenery
-    return _colour(grown + (colours.sand - grown) * climate.sand)
+    return as_tuple(grown + (colours.sand - grown) * climate.sand)
 
 
 def wind_of(speed: float, direction: float) -> Vector:
@@ -114,8 +105,8 @@ def lamps_at(to_sun: Vector, clouds: float) -> Lamps:
     """Return the light of the sun and of the full moon, which stands opposite, over the clouds."""
     elevation = elevation_of(to_sun)
     hour = hours.light_at(elevation)
-    share = 1 - _ramp(OVERCAST, clouds) * (1 - _ramp(LOW_SUN, abs(elevation)))
-    return Lamps(_colour(np.multiply(hour.sun, share)), _colour(np.multiply(hour.moon, share)))
+    share = 1 - ramp(OVERCAST, clouds) * (1 - ramp(LOW_SUN, abs(elevation)))
+    return Lamps(as_tuple(np.multiply(hour.sun, share)), as_tuple(np.multiply(hour.moon, share)))
 
 
 def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
@@ -123,17 +114,17 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
     elevation = elevation_of(to_sun)
     hour = hours.light_at(elevation)
     is_night = elevation < hours.MOONRISE
-    to_light = _colour(np.negative(to_sun)) if is_night else to_sun
+    to_light = as_tuple(np.negative(to_sun)) if is_night else to_sun
     direct = np.add(hour.sun, hour.moon) * max(to_light[2], 0.0)  # on level ground
 
     # Under a closed deck all light is grey, and comes from the whole sky.
-    overcast = _ramp(OVERCAST, weather.clouds)
+    overcast = ramp(OVERCAST, weather.clouds)
     clear_light = np.array(hour.even_light)
     dull_light = 0.15 * clear_light + (0.85 * clear_light + 0.42 * direct) @ LUMINANCE
     even_light = clear_light + (dull_light - clear_light) * (0.25 * weather.clouds + 0.75 * overcast)
     haze_light = hour.haze + (0.85 * dull_light - hour.haze) * overcast
     # Thick haze is whiter, since its light is scattered many times.
-    haze_light += (haze_light @ LUMINANCE * 1.1 - haze_light) * 0.6 * _ramp((0.35, 1.0), weather.haze)
+    haze_light += (haze_light @ LUMINANCE * 1.1 - haze_light) * 0.6 * ramp((0.35, 1.0), weather.haze)
     sunny = 1 - overcast
     on_ground = even_light + direct * sunny
     amount = float(weather.use_haze)
@@ -142,32 +133,32 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
     return Air(
         is_physical=1.0,
         is_clear=1 - amount,
-        tint_loss=_colour(1 - tint),
+        tint_loss=as_tuple(1 - tint),
         to_sun=to_sun,
         to_light=to_light,
         blue_haze=amount * air_density * (1 - 0.7 * overcast),
         grey_haze=amount * (8e-4 * weather.haze**3.5 + 0.7 * overcast * air_density),
-        haze_light=_colour(haze_light * tint),
-        haze_glow=_colour(np.multiply(hour.glow, 1 - 0.9 * overcast) * tint),
-        land_light=_colour(on_ground * ground.albedo),
+        haze_light=as_tuple(haze_light * tint),
+        haze_glow=as_tuple(np.multiply(hour.glow, 1 - 0.9 * overcast) * tint),
+        land_light=as_tuple(on_ground * ground.albedo),
         fog=amount * 0.03 * weather.fog**2.5,
         fog_top=weather.fog_height,
-        fog_shade=_colour(0.5 * (even_light + haze_light)),
-        fog_sunlight=_colour(np.multiply(hour.on_clouds, 0.6 * sunny)),
+        fog_shade=as_tuple(0.5 * (even_light + haze_light)),
+        fog_sunlight=as_tuple(np.multiply(hour.on_clouds, 0.6 * sunny)),
         has_clouds=float(weather.clouds > 0),
         cloud_shadow=(weather.clouds > 0) * (0.76 + 0.24 * overcast),
         cloud_threshold=float(np.interp(weather.clouds, (0, 0.1, 0.7, 1), (1.0, 0.72, 0.41, -0.15))),
         cloud_base=weather.cloud_height,
         cloud_depth=650.0,
-        cloud_shade=_colour(0.4 * (even_light + haze_light)),
+        cloud_shade=as_tuple(0.4 * (even_light + haze_light)),
         cloud_sunlight=hour.on_clouds,
         wind=wind_of(weather.wind_speed, weather.wind_direction),
         sky_gain=hour.gain,
         twilight=hour.twilight,
-        stars=_ramp((math.radians(5), math.radians(14)), -elevation),
-        sun_disc=_colour(np.multiply(hour.sun, 12)),
-        even_light=_colour(even_light),
-        water_light=_colour(on_ground * ground.water_colour * 1.6),
+        stars=ramp((math.radians(5), math.radians(14)), -elevation),
+        sun_disc=as_tuple(np.multiply(hour.sun, 12)),
+        even_light=as_tuple(even_light),
+        water_light=as_tuple(on_ground * ground.water_colour * 1.6),
         water_murk=0.25 / ground.water_clarity,
     )
 
@@ -177,7 +168,7 @@ def painted_air(weather: Weather, light: Colour, ground: Ground) -> Air:
     return Air(
         is_clear=float(not weather.use_haze),
         extra_haze=(weather.haze / Weather().haze) ** 2 - 1,
-        tint_loss=_colour(1 - np.array(weather.haze_tint)),
-        water_light=_colour(np.multiply(light, ground.water_colour) * 1.6),
+        tint_loss=as_tuple(1 - np.array(weather.haze_tint)),
+        water_light=as_tuple(np.multiply(light, ground.water_colour) * 1.6),
         water_murk=0.25 / ground.water_clarity,
     )

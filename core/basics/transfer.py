@@ -12,6 +12,12 @@ def ease(share: Values) -> Values:
     return share * share * (3 - 2 * share)
 
 
+def ramp(ends: tuple[float, float], value: float) -> float:
+    """Return a smoothstep that rises from 0 to 1 between two ends."""
+    start, end = ends
+    return ease(min(max((value - start) / (end - start), 0.0), 1.0))
+
+
 def srgb_to_linear(encoded: np.ndarray) -> np.ndarray:
     """Return the linear values of sRGB ones."""
     return np.where(encoded > 0.04045, ((encoded + 0.055) / 1.055) ** 2.4, encoded / 12.92)

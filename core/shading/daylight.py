@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.transfer import ease, srgb_to_linear
+from ..basics.transfer import ramp, srgb_to_linear
 from .constants import Colour
 
 Vector = tuple[float, float, float]
@@ -33,7 +33,8 @@ class Palette(NamedTuple):
     lamp: Colour  # of the viewport's lamp at the eye
 
 
-def _as_tuple(values: np.ndarray) -> tuple[float, float, float]:
+def as_tuple(values: np.ndarray) -> tuple[float, float, float]:
+    """Return an array's three values as plain numbers."""
     first, second, third = values.tolist()
     return first, second, third
 
@@ -45,7 +46,7 @@ def _from_hex(code: str, factor: float = 1.0) -> np.ndarray:
 
 def _linear_increase(light: np.ndarray, base: np.ndarray) -> Colour:
     """Return the linear light that brightens the sRGB colour `base` by the sRGB values `light`."""
-    return _as_tuple(srgb_to_linear(base + light) - srgb_to_linear(base))
+    return as_tuple(srgb_to_linear(base + light) - srgb_to_linear(base))
 
 
 def _lilac_palette() -> Palette:
@@ -53,7 +54,7 @@ def _lilac_palette() -> Palette:
 
     Its source adds lights up as sRGB values. These linear ones show the same in cave, shade and sun.
     """
-    air = _as_tuple(srgb_to_linear(_from_hex("b8a4e0")))
+    air = as_tuple(srgb_to_linear(_from_hex("b8a4e0")))
     glow = _from_hex("5b21b6", 0.3)
     sky = _from_hex("c4b5fd", 0.6)
     incidence = math.sin(math.radians(40))  # how squarely its sun meets level ground
@@ -61,10 +62,10 @@ def _lilac_palette() -> Palette:
     return Palette(
         zenith=air,
         horizon=air,
-        sun=_as_tuple(np.array(sun_on_ground) / incidence),
+        sun=as_tuple(np.array(sun_on_ground) / incidence),
         sky_light=_linear_increase(sky, glow),
         ground_light=_linear_increase(_from_hex("3b1676", 0.6), glow),
-        cave_glow=_as_tuple(srgb_to_linear(glow)),
+        cave_glow=as_tuple(srgb_to_linear(glow)),
         lamp=_linear_increase(_from_hex("fdba74", 1.2), glow),
     )
 
@@ -84,35 +85,29 @@ LOOKS = {
 }
 
 
-def _ramp(ends: tuple[float, float], value: float) -> float:
-    """Return a smoothstep that rises from 0 to 1 between two ends."""
-    start, end = ends
-    return ease(min(max((value - start) / (end - start), 0.0), 1.0))
-
-
 def sunlight_share(towards_sun: Vector) -> float:
     """Return how much of the sun's light clears the horizon, from 0 to 1."""
-    return _ramp(SUN_RISES, towards_sun[2])
+    return ramp(SUN_RISES, towards_sun[2])
 
 
 def darkness(towards_sun: Vector) -> float:
     """Return how dark it is, from 0 by day to 1 at night."""
-    return 1 - _ramp(DAY_BREAKS, towards_sun[2])
+    return 1 - ramp(DAY_BREAKS, towards_sun[2])
 
 
 def palette(look: str, towards_sun: Vector) -> Palette:
     """Return a look's palette, tinted for the sun's elevation."""
     day = LOOKS[look]
     night = darkness(towards_sun)
-    daytime = _ramp(DUSK_GLOWS, towards_sun[2])
+    daytime = ramp(DUSK_GLOWS, towards_sun[2])
     colours = {}
     for name in ("zenith", "horizon", "sky_light", "ground_light"):
         dusk_tint = np.array(DUSK.get(name, DUSK["sky_light"]))
         night_tint = np.array(NIGHT.get(name, NIGHT["sky_light"]))
         day_tint = dusk_tint + (1 - dusk_tint) * daytime
         tint = day_tint ** (1 - night) * night_tint**night  # a geometric blend
-        colours[name] = _as_tuple(tint * getattr(day, name))
+        colours[name] = as_tuple(tint * getattr(day, name))
     red = np.array(RED_SUN)
-    sun_tint = red + (1 - red) * _ramp(SUN_REDDENS, towards_sun[2])
+    sun_tint = red + (1 - red) * ramp(SUN_REDDENS, towards_sun[2])
     sun = sun_tint * sunlight_share(towards_sun) * day.sun
-    return day._replace(sun=_as_tuple(sun), **colours)
+    return day._replace(sun=as_tuple(sun), **colours)
