@@ -30,7 +30,7 @@ from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
 from .core.shading.materials import MATERIALS
 from .core.water import queries as waters
-from .scene.blender import arguments, space
+from .scene.blender import arguments, space, visibility
 from .scene.blender.space import Space
 from .scene.edit import draping, editing, entries, loose
 from .scene.edit.eroding import Eroding
@@ -380,20 +380,15 @@ class Terrain:
 
     def add_daylight(self) -> None:
         """Give the terrain the physical sky, and its scene the sun and the world that render it."""
-        sky.add_daylight(self.object, self._scene())
+        sky.add_daylight(self.object, visibility.scene_of(self.object))
 
     def set_mood(self, mood: str) -> None:
         """Set the time of day and the weather. A scene without a world of the user's also gets daylight."""
         sky_settings.apply_mood(self.object, mood)
         if MOODS[mood].fog:
             self.settings.fog_height = staging.valley_height(self.object)
-        if not sky.has_own_world(self._scene()):
+        if not sky.has_own_world(visibility.scene_of(self.object)):
             self.add_daylight()
-
-    def _scene(self) -> bpy.types.Scene:
-        """Return the current scene, or if the terrain is in others only, the first of those."""
-        scenes = self.object.users_scene
-        return scenes[0] if scenes and bpy.context.scene not in scenes else bpy.context.scene
 
     def add_torch(
         self, location: Any, color: Any = torches.DEFAULT_COLOUR, reach: float | None = None

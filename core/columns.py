@@ -144,6 +144,10 @@ class Pipeline:
         """What has flowed into the field's dug ground."""
         return self._water.flooding
 
+    def water_round(self, point: np.ndarray) -> float:
+        """Return the level of the water that a point is in, or else `NO_WATER`."""
+        return self._water.level_round(point)
+
     def water(self, key: ColumnKey) -> Mesh | None:
         """Return the water of a column of level 0 or coarser, or None if it has none."""
         return self._water.mesh(key)

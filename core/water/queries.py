@@ -33,19 +33,11 @@ def water_height(
     return np.where(levels > points[:, 2], levels, np.nan)
 
 
-def level_round(
-    field: Field, point: np.ndarray, sea_level: float, voxel: float, flooding: Flooding | None = None
-) -> float:
-    """Return the level of the water that a point is in, or else `NO_WATER`. Natural caves count as dry."""
-    points = point[None]
-    (level,) = _open_levels(field, points[:, :2], sea_level, 0.0)
-    mainland = field.without(islands=True)
-    if level > point[2] > rays.ground_height(mainland, points[:, :2])[0]:
-        return float(level)
-    has_water = sea_level > NO_WATER or field.generator.has_water or river_layers(field.stack.shapes)
-    if has_water and field.is_edited(points)[0]:
-        return (flooding or Flooding(mainland, voxel, sea_level)).level_round(point)
-    return NO_WATER
+def open_level_round(field: Field, point: np.ndarray, sea_level: float) -> float:
+    """Return the level of the water that a point over the topmost ground is in, or else `NO_WATER`."""
+    xy = point[None, :2]
+    (level,) = _open_levels(field, xy, sea_level, 0.0)
+    return float(level) if level > point[2] > rays.ground_height(field, xy)[0] else NO_WATER
 
 
 def is_on_calm_shore(field: Field, points: np.ndarray, sea_level: float) -> np.ndarray:

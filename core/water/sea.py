@@ -33,6 +33,7 @@ SOUNDINGS = np.array([18, 14, 11, 8, 6, 4.5, 3, 2, 1, 0.5, 0])
 LOWERED = 0.02  # m that the water lies under its level. Ground at the very same height would flicker.
 SHORE_HEIGHT = 0.5  # m: unedited land that is less than this above the water is no roof
 MIN_ROOF_STEP = 0.5  # m between the samples that look for a roof over edited ground
+DEPTH_PROBES = 64  # that look for rock between a point and the surface
 DRY = 30_000  # in place of a number of steps
 _CORNERS = slice(1, CHUNK + 2)  # a column's samples that are the corners of its cells
 
@@ -96,6 +97,19 @@ class Sea:
             light=Light(sky, opacity),  # water's occlusion is how much of it shows
             attributes={"depth": own.depth.ravel()[used]},
         )
+
+    def holds(self, point: np.ndarray) -> bool:
+        """Return whether a point lies under the sea's surface, with no rock between the two."""
+        if self._water_level is None or point[2] >= self._water_level:
+            return False
+        heights = np.linspace(point[2], self._water_level - LOWERED, DEPTH_PROBES)
+        if self._field.density(np.column_stack([np.tile(point[:2], (DEPTH_PROBES, 1)), heights])).max() > 0:
+            return False
+        corners = np.round(point[:2] / self._chunks.voxel(0) - self._chunks.style.offset).astype(np.int64)
+        column, (x, y) = np.divmod(corners, CHUNK)
+        key = ColumnKey(0, *column.tolist())
+        own = self._slice(key)
+        return bool(own and self._steps_from_open(key, own)[y, x] < DRY)
 
     def _slice(self, key: ColumnKey) -> Slice | None:
         """Return a column's slice, or None if it is all rock there. It is sampled on first use."""

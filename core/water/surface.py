@@ -15,7 +15,9 @@ from ..light.nodes import REACH as LIGHT_REACH
 from ..mesh.grid import CHUNK
 from ..mesh.join import joined
 from ..mesh.mesh import Mesh
+from ..shading.materials import NO_WATER
 from .flooding import Flood, Flooding
+from .queries import open_level_round
 from .sea import Sea
 from .sloping import MARGIN, SlopingWater, ribbon_mesh, river_layers, water_mesh, waters_over
 
@@ -76,6 +78,15 @@ class Water:
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]
         return older if older and _is_same_water(mesh, older) else mesh
+
+    def level_round(self, point: np.ndarray) -> float:
+        """Return the level of the water that a point is in, or else `NO_WATER`."""
+        if not self._has_any:
+            return NO_WATER
+        level = open_level_round(self._field, point, self._sea_level)
+        if level <= NO_WATER and self._field.is_edited(point[None])[0]:
+            level = self.flooding.level_round(point)
+        return self._sea_level if level <= NO_WATER and self._sea.holds(point) else level
 
     def _origin(self, key: ColumnKey) -> tuple[float, float, float]:
         width = self._chunks.width(key.level)

@@ -11,7 +11,7 @@ from karst.core.detail.plan import ViewSettings
 from karst.core.detail.stream import Stream
 from karst.core.generators.v1.coast import SEA_LEVEL
 from karst.core.queries import rays
-from karst.core.shading.materials import Climate
+from karst.core.shading.materials import NO_WATER, Climate
 
 LEVEL = -8.0
 POND = stroked(FLAT, "dig", [(0, 0, 0)], 14)
@@ -100,3 +100,20 @@ def test_a_generated_cave_under_the_level_stays_dry():
     cavern = np.array([-570.0, -679.0, -84.0])
     assert field.density(cavern[None])[0] < 0
     assert not surfaces(field, -84.0, xs=(-580, -560), ys=(-690, -670))
+
+
+def test_a_point_is_in_the_water_of_a_sea_cave_but_not_over_it_or_in_a_sealed_cave():
+    field = landform("coast", 0)
+    pipeline = Pipeline(field, 1.0, water_level=SEA_LEVEL)
+    xy = np.random.default_rng(0).uniform((-1500, -500), (1500, 500), (20_000, 2))
+    points = np.column_stack([xy, np.full(len(xy), SEA_LEVEL)])
+    in_caves = points[(field.density(points) < -0.3) & (field.base_height(xy) > 15)][:12]
+    meshes = [mesh for x, y, _ in in_caves for mesh in surfaces(field, SEA_LEVEL, xs=(x, x), ys=(y, y))]
+    deep = joined(meshes)[joined(meshes, "depth") > 1]
+    roofed = deep[rays.ground_height(field, deep[:, :2]) > 15][::15]
+    assert len(roofed) > 3
+    for point in roofed:
+        levels = [pipeline.water_round(point + np.array([0, 0, dz])) for dz in (0.5, -0.5, -40)]
+        assert levels == [NO_WATER, SEA_LEVEL, NO_WATER]
+    sealed = Pipeline(landform("karst", 0), 1.0, water_level=-83.5)
+    assert sealed.water_round(np.array([-570.0, -679.0, -84.0])) == NO_WATER
