@@ -83,6 +83,11 @@ def _may_affect_lighting(block: bpy.types.ID) -> bool:
 
 def _touches_models(depsgraph: bpy.types.Depsgraph) -> bool:
     """Return whether the depsgraph has changed an object or a material of any terrain's plants."""
+    changed = {
+        update.id.original for update in depsgraph.updates if update.id.id_type in {"OBJECT", "MATERIAL"}
+    }
+    if not changed:
+        return False
     collections = {plant.collection for terrain in terrains.in_file() for plant in terrain.karst.growing}
     models = {obj for collection in collections for obj in collection.all_objects}
     # Karst writes to its own materials on every frame of an animation.
@@ -92,7 +97,7 @@ def _touches_models(depsgraph: bpy.types.Depsgraph) -> bool:
         for slot in obj.material_slots
         if slot.material and ROLE not in slot.material
     }
-    return any(update.id.original in models for update in depsgraph.updates)
+    return not changed.isdisjoint(models)
 
 
 def _follow_objects(depsgraph: bpy.types.Depsgraph) -> None:

@@ -38,8 +38,8 @@ VERTEX_INPUTS = {
 _PLANT_INPUTS = {"position": "VEC3", "colour": "VEC4", "translucency": "FLOAT"}
 _PLANT_VARYINGS = _PLANT_INPUTS | {"colour": "VEC3", "sky": "FLOAT"}
 CLIMATE_ROWS = math.ceil(len(Climate._fields) / 4)  # of four values, in the uniform buffer
-MAX_PICTURES = 9  # of the user's: what Karst's own leave of the 16 samplers that every GPU has
-SHADOWS = ("near_shadow", "middle_shadow", "far_shadow")  # the samplers of the shadow maps
+AIR_PICTURES = ("land", "clouds")  # those of Karst's own that the air reads
+MAX_PICTURES = 10  # of the user's: what Karst's own leave of the 16 samplers that every GPU has
 
 
 def _read_glsl(*names: str) -> str:
@@ -86,8 +86,9 @@ def _make_lit_info(
     info = _make_info(inputs, varyings)
     info.push_constant("VEC4", "offset")
     info.sampler(0, "FLOAT_3D", "view_table")
-    for slot, name in enumerate((*SHADOWS, *pictures), 1):
-        info.sampler(slot, "DEPTH_2D" if name in SHADOWS else "FLOAT_2D", name)
+    info.sampler(1, "DEPTH_2D_ARRAY", "shadow_maps")
+    for slot, name in enumerate(pictures, 2):
+        info.sampler(slot, "FLOAT_2D", name)
     return info
 
 
@@ -97,7 +98,7 @@ def _lighting_code() -> str:
 
 
 def _sky_code() -> str:
-    """Return the GLSL of `sky_colour`, which needs the samplers `land` and `scattered`."""
+    """Return the GLSL of `sky_colour`, which needs the `AIR_PICTURES` and the sampler `scattered`."""
     return air_rules.sky_functions() + rules.sky_function() + _read_glsl("heavens")
 
 
@@ -139,7 +140,7 @@ def water_shader() -> gpu.types.GPUShader:
     """Return the water's shader. Its `offset` starts with the mesh's origin."""
     inputs = {name: VERTEX_INPUTS[name] for name in ("position", "normal", "sky", "depth", "marks", "torch")}
     fragment_code = _lighting_code() + _sky_code() + rules.water_function()
-    info = _make_lit_info(inputs, inputs, ("land", "scattered", "mirror"))
+    info = _make_lit_info(inputs, inputs, (*AIR_PICTURES, "scattered", "mirror"))
     return _compile(info, "water", fragment_code, _read_glsl("depth"))
 
 
@@ -154,7 +155,7 @@ def shadow_shader() -> gpu.types.GPUShader:
 @cache
 def plant_shader() -> gpu.types.GPUShader:
     """Return the plants' shader. Its `offset` is their origin, and `plant_pass.IN_VIEW`."""
-    info = _make_lit_info(_PLANT_INPUTS, _PLANT_VARYINGS, ("land", "instances"))
+    info = _make_lit_info(_PLANT_INPUTS, _PLANT_VARYINGS, (*AIR_PICTURES, "instances"))
     return _compile(info, "plants", _lighting_code(), _read_glsl("depth"))
 
 
@@ -187,5 +188,5 @@ def backdrop_shader() -> gpu.types.GPUShader:
 @cache
 def sky_shader() -> gpu.types.GPUShader:
     """Return the shader that draws the sky on the view's far plane."""
-    info = _make_lit_info({"position": "VEC2"}, {"position": "VEC3"}, ("land", "scattered"))
+    info = _make_lit_info({"position": "VEC2"}, {"position": "VEC3"}, (*AIR_PICTURES, "scattered"))
     return _compile(info, "sky", _lighting_code() + _sky_code())

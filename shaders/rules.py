@@ -57,12 +57,11 @@ def _type_name(is_vector: bool) -> str:
 class Glsl:
     """The `AirMaths` back end that writes the body of a GLSL function, with one line for each operation."""
 
-    samples = 40
+    samples = 28
 
     def __init__(self, pictures: Collection[str] = ()) -> None:
         self.pictures = pictures
         self.lines: list[str] = []
-        self._is_in_loop = False
 
     def declare(self, template: str, *operands: Value, is_vector: bool | None = None) -> Term:
         """Declare a variable for an expression that has a {} for each operand, and return it.
@@ -107,11 +106,10 @@ class Glsl:
         return x, y, z
 
     def flat(self, picture: str, place: Value) -> Term:
-        if (
-            self._is_in_loop
-        ):  # where neighbouring pixels, which choose the mipmap, read far apart or not at all
-            return self.declare(f"textureLod({picture}, {{}}.xy, 0.0).rgb", place)
         return self.declare(f"texture({picture}, {{}}.xy).rgb", place)
+
+    def sharp(self, picture: str, place: Value) -> Term:
+        return self.declare(f"textureLod({picture}, {{}}.xy, 0.0).rgb", place)
 
     def boxed(self, picture: str, position: Value, tiling: Value) -> Term:
         return self.declare(f"boxed({picture}, box, {{}}, {{}})", position, tiling)
@@ -123,14 +121,19 @@ class Glsl:
     def seconds(self) -> Term:
         return Term(self, "frame.weather.z", is_vector=False)
 
-    def repeat(self, step: Callable[[Value, Any], Any], start: Any, need: Value) -> Any:
-        so_far = type(start)(*(self.declare("{}", value) for value in start))
-        self.lines.append(f"for (int number = 0; number < {self.samples} && {need.text} > 0.0; number++) {{")
-        self._is_in_loop = True
-        after = step(Term(self, "float(number)", is_vector=False), so_far)
-        self._is_in_loop = False
-        self.lines += [*(f"{old.text} = {new.text};" for old, new in zip(so_far, after, strict=True)), "}"]
-        return so_far
+    def repeat(self, step: Callable[[Any], Any], start: Any) -> Any:
+        return self._block(f"for (int number = 0; number < {self.samples}; number++)", step, start)
+
+    def only_if(self, need: Value, work: Callable[[], Any], otherwise: Any) -> Any:
+        return self._block(f"if ({need.text} > 0.0)", lambda _: work(), otherwise)
+
+    def _block(self, opening: str, body: Callable[[Any], Any], start: Any) -> Any:
+        """Declare variables for a record, and write a block that gives them the result of `body`."""
+        record = type(start)(*(self.declare("{}", value) for value in start))
+        self.lines.append(f"{opening} {{")
+        after = body(record)
+        self.lines += [*(f"{old.text} = {new.text};" for old, new in zip(record, after, strict=True)), "}"]
+        return record
 
     def group(self, name: str, rule: Callable[..., Any], arguments: tuple) -> Any:
         return rule(self, *arguments)

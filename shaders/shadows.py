@@ -25,17 +25,16 @@ STEPS = 8  # a map moves in this many steps across its reach. They are whole tex
 
 
 class ShadowMap:
-    """One depth texture, and a record of what is drawn in it."""
+    """A record of what is drawn in one layer of the depth texture."""
 
     def __init__(self) -> None:
-        self.depths = gpu.types.GPUTexture((SIZE, SIZE), format="DEPTH_COMPONENT32F")
         self.view: tuple = ()  # the sun's direction, and the map's place and size
         self.revision: int | None = None  # of the stream, when it was last checked
         self.shapes: set[int] = set()  # the `shape` numbers of the meshes that it must follow
         self.plants: list[Instances] = []
 
 
-_maps: WeakKeyDictionary[Stream, list[ShadowMap]] = WeakKeyDictionary()
+_maps: WeakKeyDictionary[Stream, tuple[gpu.types.GPUTexture, list[ShadowMap]]] = WeakKeyDictionary()
 
 
 def _sun_axes(towards_sun: Vector) -> np.ndarray:
@@ -46,7 +45,7 @@ def _sun_axes(towards_sun: Vector) -> np.ndarray:
 
 
 class Shadows:
-    """A stream's shadow maps, placed round the point `middle` for one redraw. Their textures outlast it."""
+    """A stream's shadow maps, placed round the point `middle` for one redraw. Their texture outlasts it."""
 
     def __init__(self, stream: Stream, towards_sun: Vector, eye: np.ndarray, middle: np.ndarray) -> None:
         self._stream = stream
@@ -58,8 +57,9 @@ class Shadows:
             FAR_SHARE * extent.far_radius,
         )
         if stream not in _maps:
-            _maps[stream] = [ShadowMap() for _ in reaches]
-        self.maps = _maps[stream]
+            depths = gpu.types.GPUTexture((SIZE, SIZE), layers=len(reaches), format="DEPTH_COMPONENT32F")
+            _maps[stream] = depths, [ShadowMap() for _ in reaches]
+        self.depths, self.maps = _maps[stream]
         self.texel_sizes = [2 * reach / SIZE for reach in reaches]  # m
         self.matrices = []  # from metres relative to the eye, into each map's cube from -1 to 1
         self._views = []  # as in `ShadowMap.view`
@@ -90,7 +90,7 @@ class Shadows:
             shadow_map.revision = stream.revision
             if has_moved or shapes != shadow_map.shapes:
                 shadow_map.shapes = shapes
-                with gpu.types.GPUFrameBuffer(depth_slot=shadow_map.depths).bind():
+                with gpu.types.GPUFrameBuffer(depth_slot={"texture": self.depths, "layer": index}).bind():
                     self._draw(index, batches.meshes_in_view(stream, matrix, self._eye), frame)
                     if plants:
                         shader = programs.plant_shadow_shader()

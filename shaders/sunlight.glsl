@@ -1,24 +1,16 @@
 /* Reads the three shadow maps of shaders/shadows.py. `square` is the index of one, from the smallest. */
 
-/* Returns the depth that a shadow map holds at a texel. */
-float shadow_depth(int square, ivec2 texel)
-{
-  if (square == 0) {
-    return texelFetch(near_shadow, texel, 0).r;
-  }
-  return square == 1 ? texelFetch(middle_shadow, texel, 0).r : texelFetch(far_shadow, texel, 0).r;
-}
-
 /* Returns the lit share of a patch that is two texels wide. `at` runs from -1 to 1 along each axis. */
 float lit_share(int square, vec3 at)
 {
-  vec2 place = (at.xy * 0.5 + 0.5) * float(textureSize(near_shadow, 0).x);
+  vec2 place = (at.xy * 0.5 + 0.5) * float(textureSize(shadow_maps, 0).x);
   vec2 within = fract(place);
   float lit = 0.0;
   for (int y = -1; y <= 1; y++) {
     for (int x = -1; x <= 1; x++) {
       vec2 weight = clamp(1.5 - abs(vec2(float(x), float(y)) + 0.5 - within), 0.0, 1.0);
-      lit += weight.x * weight.y * step(at.z * 0.5 + 0.5, shadow_depth(square, ivec2(place) + ivec2(x, y)));
+      float depth = texelFetch(shadow_maps, ivec3(ivec2(place) + ivec2(x, y), square), 0).r;
+      lit += weight.x * weight.y * step(at.z * 0.5 + 0.5, depth);
     }
   }
   return lit / 4.0;

@@ -89,7 +89,7 @@ class TerrainPass:
         to_view[:3, :3] = world_to_view[:3, :3] @ space.linear
 
         _, towards_sun, palette, air = lighting.in_viewport(terrain)
-        air = air._replace(water_top=lighting.water_round(terrain, stream, eye))
+        air = air._replace(water_top=stream.pipeline.water_round(eye))
         self._sun_elevation = solar.elevation_of(air.to_sun)
         kinds = plant_instances.shown.get(terrain.session_uid, ())
         self._casting_plants = [each for kind in kinds for each in kind.instances]
@@ -165,7 +165,8 @@ class TerrainPass:
         shader = programs.sky_shader()
         shader.bind()
         shader.uniform_block("frame", self._frame)
-        shader.uniform_sampler("land", gpu.texture.from_image(self._images["land"]))
+        for name in programs.AIR_PICTURES:
+            shader.uniform_sampler(name, gpu.texture.from_image(self._images[name]))
         shader.uniform_sampler("view_table", textures.view_table(self._view_table))
         shader.uniform_sampler("scattered", textures.scattered(self._sun_elevation))
         gpu.state.face_culling_set("NONE")
@@ -197,8 +198,7 @@ class TerrainPass:
         for name in pictures:
             shader.uniform_sampler(name, gpu.texture.from_image(self._images[name]))
         shader.uniform_sampler("view_table", textures.view_table(self._view_table))
-        for name, shadow_map in zip(programs.SHADOWS, self._shadows.maps, strict=True):
-            shader.uniform_sampler(name, shadow_map.depths)
+        shader.uniform_sampler("shadow_maps", self._shadows.depths)
 
     def _draw_ground(
         self, to_clip: np.ndarray, frame: gpu.types.GPUUniformBuf, in_blender: set[int], culled: str = "BACK"
@@ -222,7 +222,7 @@ class TerrainPass:
         self._draw_meshes(shader, far)
         if self._plants:
             shader = programs.plant_shader()
-            self._bind(shader, frame, ("land",))
+            self._bind(shader, frame, programs.AIR_PICTURES)
             plant_pass.draw(shader, self._plants, self._eye)
 
     def _draw_meshes(self, shader: gpu.types.GPUShader, meshes: list[Mesh]) -> None:
@@ -240,7 +240,7 @@ class TerrainPass:
         if not meshes:
             return
         shader = programs.water_shader()
-        self._bind(shader, frame, ("land",))
+        self._bind(shader, frame, programs.AIR_PICTURES)
         scattered = textures.scattered(self._sun_elevation)
         shader.uniform_sampler("scattered", scattered)
         shader.uniform_sampler("mirror", self._mirror or scattered)  # every sampler must have some texture

@@ -57,6 +57,7 @@ class Air(NamedTuple):
     has_clouds: float = 0.0
     cloud_shadow: float = 0.0  # the share of the sunlight that one takes away
     cloud_threshold: float = 0.0  # the value of their pattern at which they begin
+    cloud_doming: float = 0.0  # how much higher that value is at the top of their layer
     cloud_base: float = 0.0
     cloud_depth: float = 0.0
     cloud_shade: Colour = NONE
@@ -129,6 +130,7 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
     on_ground = even_light + direct * sunny
     amount = float(weather.use_haze)
     air_density = 8e-6 + 8e-5 * weather.haze
+    threshold = float(np.interp(weather.clouds, (0, 0.1, 0.7, 1), (1.0, 0.71, 0.39, -0.15)))
     tint = np.array(weather.haze_tint)
     return Air(
         is_physical=1.0,
@@ -147,9 +149,10 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
         fog_sunlight=as_tuple(np.multiply(hour.on_clouds, 0.6 * sunny)),
         has_clouds=float(weather.clouds > 0),
         cloud_shadow=(weather.clouds > 0) * (0.76 + 0.24 * overcast),
-        cloud_threshold=float(np.interp(weather.clouds, (0, 0.1, 0.7, 1), (1.0, 0.72, 0.41, -0.15))),
+        cloud_threshold=threshold,
+        cloud_doming=max(0.93 - threshold, 0.3),
         cloud_base=weather.cloud_height,
-        cloud_depth=650.0,
+        cloud_depth=700.0,
         cloud_shade=as_tuple(0.4 * (even_light + haze_light)),
         cloud_sunlight=hour.on_clouds,
         wind=wind_of(weather.wind_speed, weather.wind_direction),

@@ -63,11 +63,14 @@ class AirMaths(Maths, Protocol):
     def seconds(self) -> Value:
         """Return the scene's time."""
 
-    def repeat(self, step: Callable[[Value, Any], Any], start: Any, need: Value) -> Any:
-        """Return a record after `samples` steps, each of which gets its number and the record so far.
+    def sharp(self, picture: str, place: Value) -> Value:
+        """Return what `flat` does, but never blurred, however far apart neighbouring pixels read."""
 
-        Where `need` is 0 the steps must change nothing, and may be left out.
-        """
+    def repeat(self, step: Callable[[Any], Any], start: Any) -> Any:
+        """Return a record after `samples` steps, each of which gets the record so far."""
+
+    def only_if(self, need: Value, work: Callable[[], Any], otherwise: Any) -> Any:
+        """Return the record that `work` gives. Where `need` is 0, `otherwise` must do just as well."""
 
 
 def group(name: str) -> Callable[[Rule], Rule]:

@@ -1,4 +1,4 @@
-"""Paints two repeating pictures, with a grey pattern in each channel."""
+"""Paints three repeating pictures, with a grey pattern in each channel."""
 
 from contextlib import suppress
 from functools import cache
@@ -8,9 +8,12 @@ import numpy as np
 from ..basics import kernel_cache
 
 SIZE = 512  # texels a side
-PICTURES = ("land", "grit")
+PICTURES = ("land", "grit", "clouds")
 SEED = 11
 CONTRAST = 0.16  # the standard deviation of each pattern
+# The billows are a solid pattern: its slice one texel higher is the picture, read this many texels further
+# along x and y. With this shift, the solid repeats only after about 70 texels in any direction.
+SLICE_SHIFT = (163, 236)
 
 
 def _clouds(random: np.random.RandomState, lowest: float, falloff: float, stretch: float = 1.0) -> np.ndarray:
@@ -85,16 +88,36 @@ def _paint_grit(random: np.random.RandomState) -> list[np.ndarray]:
     return [pebbles + 0.03 * _clouds(random, 60, 1), ripples + 0.1 * _clouds(random, 60, 1), cracks]
 
 
+def _balls(random: np.random.RandomState, spacing: int) -> np.ndarray:
+    """Return a solid pattern of balls that lie about `spacing` texels apart. Their centres are highest."""
+    offsets = np.arange(-spacing, spacing + 1)
+    dx, dy, dz = (each.ravel() for each in np.meshgrid(offsets, offsets, offsets))
+    distances = np.sqrt(dx * dx + dy * dy + dz * dz) / spacing
+    dx, dy = dx + dz * SLICE_SHIFT[0], dy + dz * SLICE_SHIFT[1]
+    nearest = np.ones((SIZE, SIZE))
+    for x, y in random.randint(SIZE, size=(round(1.5 * SIZE**2 / spacing**3), 2)):
+        at = (y + dy) % SIZE, (x + dx) % SIZE
+        nearest[at] = np.minimum(nearest[at], distances)
+    return -(nearest**1.5) / nearest.std()
+
+
+def _paint_clouds(random: np.random.RandomState) -> list[np.ndarray]:
+    """Return the patterns of the clouds' cover, of their billows, and of those one slice higher."""
+    cover = _clouds(random, 9, 2.0) + 0.3 * _balls(random, 16) + 0.17 * _balls(random, 7)
+    billows = _balls(random, 20) + 0.6 * _balls(random, 10) + 0.3 * _balls(random, 5)
+    return [cover, billows, np.roll(billows, np.negative(SLICE_SHIFT), axis=(1, 0))]
+
+
 @cache
 def paint(picture: str) -> np.ndarray:
     """Return one of `PICTURES`, as (SIZE, SIZE, 3) values that are centred on 0.5 and rounded to 8 bits.
 
-    "land" has rock, turf and drifts, and "grit" has pebbles, ripples and cracks. They are cached on disk,
-    because painting them takes as long as all else that comes before the first ground shows.
+    "land" has rock, turf and drifts, "grit" has pebbles, ripples and cracks, and "clouds" has their cover and
+    two slices of billows. They are cached on disk, because painting them would delay the first ground.
     """
     data = kernel_cache.read(picture)
     if data is None:
-        painter = {"land": _paint_land, "grit": _paint_grit}[picture]
+        painter = {"land": _paint_land, "grit": _paint_grit, "clouds": _paint_clouds}[picture]
         layers = np.stack(painter(np.random.RandomState(SEED)), axis=-1)
         values = 0.5 + CONTRAST * (layers - layers.mean(axis=(0, 1))) / layers.std(axis=(0, 1))
         data = np.round(values.clip(0, 1) * 255).astype(np.uint8).tobytes()

@@ -25,10 +25,9 @@ def power(light: bpy.types.Light) -> float:
 
 def shown_lamps(terrain: bpy.types.Object, *, render: bool) -> list[bpy.types.Object]:
     """Return the lamps in a terrain's scene that show in renders, or without `render`, in the viewport."""
-    scenes = terrain.users_scene
-    if not scenes:
+    if not terrain.users_scene:
         return []
-    scene = bpy.context.scene if bpy.context.scene in scenes else scenes[0]
+    scene = visibility.scene_of(terrain)
     if render:
         return [obj for obj in visibility.rendered_objects(scene) if obj.type == "LIGHT"]
     layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]

@@ -139,3 +139,9 @@ def scenes_in(scene: bpy.types.Scene) -> list[bpy.types.Scene]:
         used = [*(strip.scene for strip in scene_strips(each)), *composited_scenes(each)]
         scenes += [other for other in dict.fromkeys(used) if other not in scenes]
     return scenes
+
+
+def scene_of(obj: bpy.types.Object) -> bpy.types.Scene:
+    """Return the current scene, or if an object is in others only, the first of those."""
+    scenes = obj.users_scene
+    return scenes[0] if scenes and bpy.context.scene not in scenes else bpy.context.scene

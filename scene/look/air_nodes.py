@@ -6,7 +6,7 @@ from ...core.air import clouds, haze
 from ...core.air.haze import Ray, Veil
 from ..blender import meshes
 from ..blender.node_groups import shared_group
-from ..blender.nodes import NodeBuilder, Operand, Socket
+from ..blender.nodes import NodeBuilder, Socket
 from . import air
 from .rule_nodes import Nodes
 
@@ -30,10 +30,22 @@ def cloud_veil(tree: NodeBuilder, ray: Ray) -> Veil:
     return clouds.clouds(m, ray, clouds.crossing(m, ray), m.apply("random", ray.heading))
 
 
-def behind(tree: NodeBuilder, shader: Socket, veil: Veil, amount: Operand) -> Socket:
-    """Return a shader behind some share of a veil."""
-    glow = tree.add("Emission", {"Color": veil.color}).output
-    return tree.mix_shaders(shader, glow, veil.opacity * amount)
+def behind(tree: NodeBuilder, shader: Socket, veil: Veil) -> Socket:
+    """Return a shader behind a veil."""
+    return tree.mix_shaders(shader, tree.add("Emission", {"Color": veil.color}).output, veil.opacity)
+
+
+def _share_of(veil: Veil, share: Socket) -> Veil:
+    return veil._replace(opacity=veil.opacity * share)
+
+
+def _in_turn(m: Nodes, furthest: Veil, *nearer: Veil) -> Veil:
+    """Return the one veil that looks like several, each in front of the one before."""
+    opacity, colour = furthest
+    for veil in nearer:
+        opacity = m.mix(opacity, 1.0, veil.opacity)
+        colour = m.mix(colour, veil.color, veil.opacity / opacity)
+    return Veil(opacity, colour)
 
 
 def new_group_with_haze(
@@ -50,10 +62,12 @@ def ensure_haze_group() -> bpy.types.NodeTree:
     """Return the group that puts any shader behind the haze, the fog, the clouds and any water.
 
     Under a world that Karst does not know, the haze is a mirror of the sky. Under a known one it glows,
-    and that mirror is free to add a sheen.
+    and that mirror is free to add a sheen. With "Use Plain Color", a diffuse surface of that colour stands
+    in for the shader wherever clouds may lie in front. Cycles then samples no clouds for any other ray.
     """
     types = {"Shader": "Shader", "Sky": "Float"} | HAZE_INPUTS
     types |= {"Sheen": "Float", "Normal": "Vector", "Roughness": "Float"}
+    types |= {"Use Plain Color": "Float", "Plain Color": "Color"}
     tree, inputs = new_group_with_haze("Karst Haze", types, {"Shader": "Shader"})
     tree.tree.interface.items_tree["Sky"].default_value = 1.0
     m, sky = Nodes(tree), inputs["Sky"]
@@ -88,8 +102,15 @@ def ensure_haze_group() -> bpy.types.NodeTree:
     facing = tree.math("NORMALIZE", (to_eye + to_sky) * (1 - is_known) + inputs["Normal"] * is_known)
     mirror = tree.glossy(m.mix(tint, (1, 1, 1), is_known), inputs["Roughness"] * is_known, facing)
     shader = tree.mix_shaders(inputs["Shader"], mirror, tree.mix(opacity, inputs["Sheen"], is_known))
-    shader = behind(tree, shader, Veil(opacity, m.mix(inputs["Haze"] * tint, veil.color, has_sky)), is_known)
-    shows_clouds = has_sky * m.air("has_clouds") * (1 - m.air("is_clear"))
-    shader = behind(tree, shader, cloud_veil(tree, far_ray), amount * daylit * shows_clouds)
-    shader = behind(tree, shader, haze.under_water(m, ray, sky), amount * (1 - m.air("is_clear")))
-    return tree.finish_group({"Shader": shader})
+    glow = Veil(opacity * is_known, m.mix(inputs["Haze"] * tint, veil.color, has_sky))
+    cloud_share = amount * daylit * has_sky * (1 - m.air("is_clear"))
+    cloud = _share_of(cloud_veil(tree, far_ray), cloud_share)
+    water = _share_of(haze.under_water(m, ray, sky), amount * (1 - m.air("is_clear")))
+
+    # Cycles skips the side of a Mix Shader that does not count, but only if the sides share no shader.
+    use_plain = inputs["Use Plain Color"]
+    shader = behind(tree, shader, _in_turn(m, glow, _share_of(cloud, 1 - use_plain), water))
+    plain = tree.add("BsdfDiffuse", {"Color": inputs["Plain Color"], "Normal": inputs["Normal"]}).output
+    clouded = behind(tree, plain, _in_turn(m, glow, cloud, water))
+    meets_layer = m.apply("greater", clouds.crossing(m, far_ray).length * cloud_share, 0.0)
+    return tree.finish_group({"Shader": tree.mix_shaders(shader, clouded, meets_layer * use_plain)})

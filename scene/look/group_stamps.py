@@ -56,5 +56,14 @@ STAMPS_BY_VERSION = {
         "4461ef28c055f26ee2fa40fc",  # Karst Under Water
         "25fb48ace002f7e9097d3d1b",  # Karst Veil
     },
+    5: {
+        "4c09e67c8af4b6e033d74fcb",  # Karst Cloud Sample
+        "4ebe9c0870b21ff4c18dcf62",  # Karst Cloud Shadows
+        "aa2962624b2e43a88918e2f6",  # Karst Clouds
+        "3e9c9c257270fc4caa981833",  # Karst Haze
+        "14dc5ff0cddaec7803d6b96a",  # Karst Physical Sky
+        "5c815b2821151a16e2d6b3d1",  # Karst Shading
+        "4a53abeb34a54ec5fd2a5266",  # Karst Water Surface
+    },
 }
 ORIGINAL_STAMPS = set().union(*STAMPS_BY_VERSION.values())

@@ -13,7 +13,7 @@ from ...core.shading.materials import MATERIALS, Climate, Materials
 from ...core.shading.water import WaterPoint, water
 from ..blender import meshes
 from ..blender.node_groups import ROLE, is_current, shared_group, store_structure
-from ..blender.nodes import NodeBuilder, Socket
+from ..blender.nodes import NodeBuilder, Operand, Socket
 from . import relief_images
 from .air_nodes import HAZE_INPUTS, ensure_haze_group, new_group_with_haze
 from .rule_nodes import Nodes, title
@@ -44,11 +44,11 @@ def _normal_to_world(tree: NodeBuilder, normal: Socket) -> Socket:
 
 
 def _behind_haze(
-    tree: NodeBuilder, shader: Socket, sky: Socket, inputs: dict[str, Socket], **sheen: Socket
+    tree: NodeBuilder, shader: Socket, sky: Socket, inputs: dict[str, Socket], **others: Operand
 ) -> Socket:
     """Return a shader as it looks through the haze. `inputs` are those of the group that is being made."""
     haze = {name: inputs[name] for name in HAZE_INPUTS}
-    return tree.call(ensure_haze_group(), {"Shader": shader, "Sky": sky} | haze | sheen).output
+    return tree.call(ensure_haze_group(), {"Shader": shader, "Sky": sky} | haze | others).output
 
 
 def is_surface_for(group: bpy.types.NodeTree, images: Mapping[str, bpy.types.Image]) -> bool:
@@ -196,5 +196,8 @@ def ensure_shading_group() -> bpy.types.NodeTree:
     # Cycles skips the side of a Mix Shader that does not count, so bounced light needs no air and no relief.
     plain = tree.add("BsdfDiffuse", {"Color": colour}).output
     is_bounced = tree.add("LightPath")["Is Diffuse Ray"]
-    for_cycles = tree.mix_shaders(_behind_haze(tree, with_sheen, sky, inputs), plain, is_bounced)
+    for_clouds = {"Use Plain Color": 1.0, "Plain Color": colour, "Normal": normal}
+    for_cycles = tree.mix_shaders(
+        _behind_haze(tree, with_sheen, sky, inputs, **for_clouds), plain, is_bounced
+    )
     return tree.finish_group({"Cycles": for_cycles, "EEVEE": for_eevee})

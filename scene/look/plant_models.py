@@ -97,7 +97,15 @@ def _ensure_material(name: str) -> bpy.types.Material:
     if look.translucency:
         translucent = tree.add("BsdfTranslucent", {"Color": colour * (1.7, 1.6, 0.9)}).output
         shader = tree.mix_shaders(shader, translucent, look.translucency)
-    hazy = tree.call(air_nodes.ensure_haze_group(), {"Shader": shader})
+    hazy = tree.call(
+        air_nodes.ensure_haze_group(),
+        {
+            "Shader": shader,
+            "Use Plain Color": 1.0,
+            "Plain Color": colour,
+            "Normal": tree.add("NewGeometry")["Normal"],
+        },
+    )
     tree.add("OutputMaterial", {"Surface": hazy.output})
     tree.arrange()
     new[ROLE] = name

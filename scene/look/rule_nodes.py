@@ -123,10 +123,20 @@ class Nodes:
     def seconds(self) -> Socket:
         return self.stored(air.SECONDS)["Fac"]
 
-    def repeat(self, step: Callable[[Value, Any], Any], start: Any, need: Value) -> Any:
-        for number in range(self.samples):
-            start = step(float(number), start)
+    def sharp(self, picture: str, place: Value) -> Socket:
+        # EEVEE reads no mipmaps for cubic interpolation.
+        image = ensure_pattern(picture)
+        return self._tree.add("TexImage", {"Vector": place}, image=image, interpolation="Cubic", hide=True)[
+            "Color"
+        ]
+
+    def repeat(self, step: Callable[[Any], Any], start: Any) -> Any:
+        for _ in range(self.samples):
+            start = step(start)
         return start
+
+    def only_if(self, need: Value, work: Callable[[], Any], otherwise: Any) -> Any:
+        return work()
 
     def group(self, name: str, rule: Callable[..., Any], arguments: tuple) -> Any:
         signature = inspect.signature(rule)

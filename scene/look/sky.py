@@ -53,8 +53,10 @@ def complete(terrain: bpy.types.Object, scene: bpy.types.Scene) -> None:
     if world.is_karsts(scene.world) and not world.has_physical_sky(scene.world):
         _replace_world(scene)
         cloud_shadows.add(scene)
-    if (lamp := sun.lamp_of(terrain)) and sun.KARST_SUN in lamp.data and not sun.moon_of(lamp):
-        sun.add_moon(lamp)
+    if (lamp := sun.lamp_of(terrain)) and not sun.moon_of(lamp):
+        is_wanted = sun.KARST_SUN in lamp.data or (world.is_karsts(scene.world) and air.is_physical(terrain))
+        if is_wanted and not lamp.library:
+            sun.add_moon(lamp)
 
 
 def _replace_world(scene: bpy.types.Scene) -> None:
@@ -109,39 +111,67 @@ def show(
     `to_terrain` is the matrix from the world to its metres.
     """
     now = terrain.evaluated_get(depsgraph) if depsgraph else terrain
-    settings = now.karst
     lamp = sun.lamp_of(terrain)
     to_sun = sun.direction(terrain, depsgraph)
     if lamp and sun.follows_clock(terrain, lamp):
         sun.aim(lamp, now, to_sun)
-    colours = air.read_palette(now, to_sun)
-    stamp, bearing = f"{settings.look} {to_sun[2]:.4f}", f"{to_sun[0]:.3f} {to_sun[1]:.3f}"
-    if lamp and not settings.use_physical_sky and motion.can_move(lamp):
-        colours = daylight.LOOKS[settings.look]  # files of release 0.1 have one colour for all frames
-        stamp, bearing = f"{settings.look} animated", ""
-    is_physical = air.is_physical(now)
-    if lamp and sun.KARST_SUN in lamp.data:
-        moonlight = weather.lamps_at(to_sun, settings.clouds).moon if is_physical else weather.NONE
-        _light(lamp.data, colours.sun, f"{stamp} {np.round(colours.sun, 4)}" if is_physical else stamp)
-        if moon := sun.moon_of(lamp):
-            _light(moon.data, moonlight, f"{np.round(moonlight, 5)}")
-
-    values = air.read_air(now, to_sun)._replace(drift=wind.drift(now, scene, frame))._asdict()
-    del values["water_top"]  # which `show_from` writes
-    values |= air.placement_values(to_terrain)
-    values[air.SECONDS] = air.seconds_at(scene, frame) * air.is_drifting(now)
-    values[air.LEADER] = terrain.name
-    values[air.HAS_SKY] = float(is_physical and world.has_physical_sky(scene.world))
-    air.store(scene, {"water_top": air.stored(scene).get("water_top", weather.Air().water_top)} | values)
+    _store_air(now, scene, to_sun, to_terrain, frame)
     cloud_shadows.place(scene)
-    world_stamp = f"{stamp} {bearing} {settings.clouds:.4f}"
-    # In a world of release 0.1, only the stamp guards what the user had typed.
-    is_guarded = (
-        not world.has_physical_sky(scene.world) and scene.world and scene.world.get(MADE_FOR) == world_stamp
-    )
-    if world.is_karsts(scene.world) and not is_guarded:
-        scene.world[MADE_FOR] = world_stamp
-        world.recolour(scene.world, colours, settings.clouds, to_sun, sun.in_world(now, to_sun))
+
+    look = now.karst.look
+    if lamp and not now.karst.use_physical_sky and motion.can_move(lamp):
+        # Files of release 0.1 have one colour for all frames.
+        colours, stamp, bearing = daylight.LOOKS[look], f"{look} animated", ""
+    else:
+        colours = air.read_palette(now, to_sun)
+        stamp, bearing = f"{look} {to_sun[2]:.4f}", f"{to_sun[0]:.3f} {to_sun[1]:.3f}"
+    if lamp:
+        _colour_lamps(now, lamp, to_sun, colours.sun, stamp)
+    if world.is_karsts(scene.world):
+        _colour_world(now, scene.world, to_sun, colours, f"{stamp} {bearing} {now.karst.clouds:.4f}")
+
+
+def _store_air(
+    terrain: bpy.types.Object,
+    scene: bpy.types.Scene,
+    to_sun: solar.Vector,
+    to_terrain: np.ndarray,
+    frame: float,
+) -> None:
+    """Write into a scene all that renders read of a terrain's air."""
+    water_top = air.stored(scene).get("water_top", weather.Air().water_top)  # which `show_from` writes
+    drift = wind.drift(terrain, scene, frame)
+    values = air.read_air(terrain, to_sun)._replace(drift=drift, water_top=water_top)._asdict()
+    values |= air.placement_values(to_terrain)
+    values[air.SECONDS] = air.seconds_at(scene, frame) * air.is_drifting(terrain)
+    values[air.LEADER] = terrain.name
+    values[air.HAS_SKY] = float(air.is_physical(terrain) and world.has_physical_sky(scene.world))
+    air.store(scene, values)
+
+
+def _colour_lamps(
+    terrain: bpy.types.Object, lamp: bpy.types.Object, to_sun: solar.Vector, sunlight: Colour, stamp: str
+) -> None:
+    """Colour a sun lamp if it is Karst's own, and its moon if it has one."""
+    is_physical = air.is_physical(terrain)
+    if sun.KARST_SUN in lamp.data:
+        _light(lamp.data, sunlight, f"{stamp} {np.round(sunlight, 4)}" if is_physical else stamp)
+    if moon := sun.moon_of(lamp):
+        moonlight = weather.lamps_at(to_sun, terrain.karst.clouds).moon if is_physical else weather.NONE
+        _light(moon.data, moonlight, f"{np.round(moonlight, 5)}")
+
+
+def _colour_world(
+    terrain: bpy.types.Object,
+    own: bpy.types.World,
+    to_sun: solar.Vector,
+    colours: daylight.Palette,
+    stamp: str,
+) -> None:
+    """Colour Karst's own world. In one of release 0.1, only the stamp guards what the user had typed."""
+    if world.has_physical_sky(own) or own.get(MADE_FOR) != stamp:
+        own[MADE_FOR] = stamp
+        world.recolour(own, colours, terrain.karst.clouds, to_sun, sun.in_world(terrain, to_sun))
 
 
 def show_from(scene: bpy.types.Scene, eye: np.ndarray, water_top: float) -> None:

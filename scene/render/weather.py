@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from functools import lru_cache
 
 import bpy
 import numpy as np
 
-from ...core.water import queries
+from ...core.columns import Pipeline
+from ...core.detail.plan import ViewSettings
 from ..blender import motion, stand_in, visibility
 from ..blender.space import placement_of
 from ..blender.visibility import Placement
@@ -63,6 +65,11 @@ def visit(scene: bpy.types.Scene, frames: Sequence[int]) -> Iterator[None]:
     objects.update(filter(None, [sun.lamp_of(terrain)]))
     is_light_steady = not any(map(_light_may_differ, places))
     field = snapshot.read_field(terrain)
+
+    @lru_cache(maxsize=1)
+    def pipeline_for(settings: ViewSettings) -> Pipeline:
+        return Pipeline(field, *settings.meshing, water_level=settings.water_level)
+
     is_still = is_light_steady and not any(map(motion.can_move, _cameras(scene)))
     with nullcontext() if is_still else stand_in.scene_for(scene, objects) as stepped:
         for frame in frames:
@@ -82,8 +89,9 @@ def visit(scene: bpy.types.Scene, frames: Sequence[int]) -> Iterator[None]:
                     each.evaluated_get(depsgraph) if depsgraph else each for each in (camera, terrain)
                 )
                 eye = to_terrain[:3] @ np.array(placement_of(camera).col[3])
-                level = queries.level_round(field, eye, now.karst.climate.water_level, now.karst.voxel_size)
-                sky.show_from(scene, eye, level)
+                sky.show_from(
+                    scene, eye, pipeline_for(ViewSettings.from_settings(now.karst)).water_round(eye)
+                )
             yield
 
 

@@ -9,8 +9,6 @@ from ...core.air.weather import NONE, Air, lamps_at
 from ...core.detail.stream import Stream
 from ...core.light.torches import Torch
 from ...core.shading.daylight import Palette, Vector
-from ...core.shading.materials import NO_WATER
-from ...core.water import queries
 from ..blender.space import Space
 from ..look import air, cloud_shadows, sky, sun, torches, wind
 from ..session import live, signals, terrains
@@ -75,18 +73,7 @@ def follow_view(terrain: bpy.types.Object, stream: Stream, *, is_shaded_by_blend
         cloud_shadows.show_in_viewport(scene, is_needed=is_shaded_by_blender)
         if is_shaded_by_blender:
             eye = np.array(stream.view.eye)
-            sky.show_from(scene, eye, water_round(terrain, stream, eye))
-
-
-def water_round(terrain: bpy.types.Object, stream: Stream, eye: np.ndarray) -> float:
-    """Return the level of the water that a viewport's eye is in, or else `NO_WATER`."""
-    settings = terrain.karst
-    if not settings.has_water:
-        return NO_WATER
-    sea_level = settings.climate.water_level
-    return queries.level_round(
-        stream.pipeline.field, eye, sea_level, settings.voxel_size, stream.pipeline.flooding
-    )
+            sky.show_from(scene, eye, stream.pipeline.water_round(eye))
 
 
 def _follow_animation(scene: bpy.types.Scene) -> None:

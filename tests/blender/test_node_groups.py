@@ -19,12 +19,13 @@ GROUPS_BY_VERSION = {
     2: "b7afc69377646f055cfca99f",
     3: "fe8e7274cb699585a16a4a03",
     4: "a84ad2614c0aa4b51ed23960",
+    5: "be85faa12051d506fe2f5508",
 }
 
 
 def open_as_released(monkeypatch, name="format-1-groups.blend"):
     with monkeypatch.context() as patch:
-        patch.setattr(group_updates, "update_groups", lambda **_: None)
+        patch.setattr(group_updates, "update_groups", lambda *_: None)
         bpy.ops.wm.open_mainfile(filepath=str(SAMPLES / name))
 
 
@@ -66,9 +67,9 @@ def test_opening_renews_the_groups_and_keeps_their_names_links_and_values(monkey
     assert names <= set(bpy.data.node_groups.keys())
     after = wiring()
     assert {key: after[key] for key in before} == before
-    assert {(name, after[owner, node, name]) for owner, node, name in after.keys() - before.keys()} == {
-        ("Snow Drift", 0)
-    }
+    added = {key: after[key] for key in after.keys() - before.keys()}
+    assert {name for _, _, name in added} == {"Snow Drift", "Use Plain Color", "Plain Color"}
+    assert all(value == 0 for (_, _, name), value in added.items() if name != "Plain Color")
     assert all(material.is_stock(api.get_terrain(name).settings.material) for name in ("Terrain", "Pictured"))
     modifiers = [modifier for obj in bpy.data.objects for modifier in obj.modifiers]
     assert {modifier.node_group.name for modifier in modifiers} == {"Karst Detail"}

@@ -336,3 +336,13 @@ def test_the_shader_s_plants_are_just_where_blender_s_are():
     ]
     assert len(found) > 5
     np.testing.assert_allclose(np.sort(found, axis=0), np.sort(expected, axis=0), atol=1e-3)
+
+
+def test_the_user_s_sun_keeps_its_colour_and_gets_a_moon():
+    terrain = scenes.small()
+    lamp = bpy.data.objects.new("Mine", bpy.data.lights.new("Mine", "SUN"))
+    bpy.context.scene.collection.objects.link(lamp)
+    lamp.data.color, lamp.data.energy = (1, 0, 0), 2
+    terrain.set_mood("night")
+    assert sun.moon_of(lamp).data.energy > 0
+    assert (lamp.data.color[:], lamp.data.energy) == ((1, 0, 0), 2)

@@ -27,10 +27,15 @@ class InAir(Arrays):
     def seconds(self):
         return self.time
 
-    def repeat(self, step, start, need):
-        for number in range(self.samples):
-            start = step(number, start)
+    sharp = Arrays.flat
+
+    def repeat(self, step, start):
+        for _ in range(self.samples):
+            start = step(start)
         return start
+
+    def only_if(self, need, work, otherwise):
+        return work()
 
 
 def random_rays(seed, highest=3000, longest=20000):
