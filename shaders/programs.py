@@ -86,7 +86,7 @@ def _make_lit_info(
     info = _make_info(inputs, varyings)
     info.push_constant("VEC4", "offset")
     info.sampler(0, "FLOAT_3D", "view_table")
-    info.sampler(1, "DEPTH_2D_ARRAY", "shadow_maps")
+    info.sampler(1, "DEPTH_2D", "shadow_maps")
     for slot, name in enumerate(pictures, 2):
         info.sampler(slot, "FLOAT_2D", name)
     return info
@@ -150,6 +150,13 @@ def shadow_shader() -> gpu.types.GPUShader:
     info = _make_info({"position": "VEC3"}, {"position": "VEC3"})
     info.push_constant("VEC4", "offset")
     return _compile(info, "shadow")
+
+
+@cache
+def far_plane_shader() -> gpu.types.GPUShader:
+    """Return the shader that gives the view the depth of its far plane."""
+    info = _make_info({"position": "VEC2"}, {"place": "VEC2"}, has_frame=False)
+    return _compile(info, "backdrop", fragment_name="shadow")
 
 
 @cache

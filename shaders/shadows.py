@@ -7,12 +7,13 @@ from weakref import WeakKeyDictionary
 
 import gpu
 import numpy as np
+from gpu_extras.batch import batch_for_shader
 
 from ..core.detail.stream import Stream
 from ..core.mesh.mesh import Mesh
 from ..core.shading.daylight import Vector
 from ..scene.viewport.plant_instances import Instances
-from . import batches, plant_pass, programs
+from . import backdrop, batches, plant_pass, programs
 
 SIZE = 2048  # texels a side
 # How far each map reaches, from its middle to its side.
@@ -25,7 +26,7 @@ STEPS = 8  # a map moves in this many steps across its reach. They are whole tex
 
 
 class ShadowMap:
-    """A record of what is drawn in one layer of the depth texture."""
+    """A record of what is drawn in one third of the depth texture."""
 
     def __init__(self) -> None:
         self.view: tuple = ()  # the sun's direction, and the map's place and size
@@ -44,6 +45,16 @@ def _sun_axes(towards_sun: Vector) -> np.ndarray:
     return np.array([across, np.cross(towards_sun, across), np.negative(towards_sun)])
 
 
+def _select_and_clear(index: int) -> None:
+    """Send drawing to one map of the bound texture, and empty that. A frame buffer can only clear them all."""
+    gpu.state.viewport_set(index * SIZE, 0, SIZE, SIZE)
+    gpu.state.depth_mask_set(True)
+    gpu.state.depth_test_set("ALWAYS")
+    shader = programs.far_plane_shader()
+    batch_for_shader(shader, "TRIS", backdrop.WHOLE_VIEW).draw(shader)
+    gpu.state.depth_test_set("LESS_EQUAL")
+
+
 class Shadows:
     """A stream's shadow maps, placed round the point `middle` for one redraw. Their texture outlasts it."""
 
@@ -57,7 +68,8 @@ class Shadows:
             FAR_SHARE * extent.far_radius,
         )
         if stream not in _maps:
-            depths = gpu.types.GPUTexture((SIZE, SIZE), layers=len(reaches), format="DEPTH_COMPONENT32F")
+            # They lie side by side, to save samplers. Blender 4.3 cannot draw into a layer of an array.
+            depths = gpu.types.GPUTexture((SIZE * len(reaches), SIZE), format="DEPTH_COMPONENT32F")
             _maps[stream] = depths, [ShadowMap() for _ in reaches]
         self.depths, self.maps = _maps[stream]
         self.texel_sizes = [2 * reach / SIZE for reach in reaches]  # m
@@ -90,7 +102,8 @@ class Shadows:
             shadow_map.revision = stream.revision
             if has_moved or shapes != shadow_map.shapes:
                 shadow_map.shapes = shapes
-                with gpu.types.GPUFrameBuffer(depth_slot={"texture": self.depths, "layer": index}).bind():
+                with gpu.types.GPUFrameBuffer(depth_slot=self.depths).bind():
+                    _select_and_clear(index)
                     self._draw(index, batches.meshes_in_view(stream, matrix, self._eye), frame)
                     if plants:
                         shader = programs.plant_shadow_shader()
@@ -99,9 +112,7 @@ class Shadows:
                         plant_pass.draw(shader, plants, self._eye, index)
 
     def _draw(self, index: int, meshes: list[Mesh], frame: gpu.types.GPUUniformBuf) -> None:
-        """Clear the bound frame buffer, and draw meshes into it with the matrix of one map."""
-        gpu.state.depth_mask_set(True)
-        gpu.state.active_framebuffer_get().clear(depth=1.0)
+        """Draw meshes with the matrix of one map."""
         shader = programs.shadow_shader()
         shader.bind()
         shader.uniform_block("frame", frame)

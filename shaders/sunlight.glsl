@@ -3,13 +3,13 @@
 /* Returns the lit share of a patch that is two texels wide. `at` runs from -1 to 1 along each axis. */
 float lit_share(int square, vec3 at)
 {
-  vec2 place = (at.xy * 0.5 + 0.5) * float(textureSize(shadow_maps, 0).x);
+  vec2 place = (at.xy * 0.5 + 0.5 + vec2(float(square), 0.0)) * float(textureSize(shadow_maps, 0).y);
   vec2 within = fract(place);
   float lit = 0.0;
   for (int y = -1; y <= 1; y++) {
     for (int x = -1; x <= 1; x++) {
       vec2 weight = clamp(1.5 - abs(vec2(float(x), float(y)) + 0.5 - within), 0.0, 1.0);
-      float depth = texelFetch(shadow_maps, ivec3(ivec2(place) + ivec2(x, y), square), 0).r;
+      float depth = texelFetch(shadow_maps, ivec2(place) + ivec2(x, y), 0).r;
       lit += weight.x * weight.y * step(at.z * 0.5 + 0.5, depth);
     }
   }

@@ -47,6 +47,7 @@ def play(blender, scenario, folder, **options):
     [
         "rendering.f12_animation_and_cancelling",
         "landscape.materials_water_plants_and_erosion",
+        "sky.plants_water_caves_and_playback",
     ],
 )
 def test_scenario(blender, scenario, tmp_path):
@@ -62,7 +63,6 @@ def test_scenario(blender, scenario, tmp_path):
         "viewing.shading_occlusion_snapping_and_idleness",
         "viewing.sharp_edges_hide_blenders_copy",
         "lighting.shadows_torches_and_blocks",
-        "sky.plants_water_caves_and_playback",
         "sky.the_viewport_and_both_engines_agree",
         "landscape.far_ground_is_shaded_by_its_maps",
         "sculpting.brushes_and_keys",

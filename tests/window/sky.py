@@ -61,6 +61,7 @@ def the_viewport_and_both_engines_agree(folder):
     scene, camera = bpy.context.scene, bpy.data.objects["Camera"]
     scene.render.resolution_x, scene.render.resolution_y, scene.cycles.use_denoising = 64, 36, False
     scene.cycles.samples, scene.eevee.taa_render_samples, terrain.settings.render_detail = 12, 4, 1
+    scene.eevee.shadow_resolution_scale = 0.25  # Software takes a minute to fill a full shadow map.
     camera.location, camera.rotation_euler = (0, 0, 420), (1.5, 0, 1.3)
     camera.data.lens, camera.data.clip_end = 24, 200_000
     ui.viewport().region_3d.view_perspective = "CAMERA"
