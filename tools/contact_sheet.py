@@ -68,7 +68,7 @@ def from_on_high(terrain: api.Terrain) -> Pose:
 
 def towards_the_sun(terrain: api.Terrain) -> Pose:
     """Look nearly into the sun, from over the highest ground nearby."""
-    eye = highest_point(terrain, 1500) + np.array([0, 0, 120])
+    eye = highest_point(terrain, 3000) + np.array([0, 0, 250])
     return looking_along(eye, eye + turned_from_sun(terrain, 35), -3)
 
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from ..shading.maths import AirMaths, Value, group
 
 LIFT = 0.07  # The sky is read this much higher, since light that is scattered once is green at the horizon.
-DEEPENING = (0.72, 0.95, 1.12)  # Scattering more than once, which the texture leaves out, makes it bluer.
+# Tints for the horizon and for higher up. The texture leaves out light that is scattered more than once,
+# which is bluer, and AgX pales a bright blue.
+LOW_TINT, HIGH_TINT = (0.72, 1.0, 1.12), (0.22, 0.48, 0.92)
 SUN_RADIUS, MOON_RADIUS = math.radians(0.45), math.radians(0.7)
 MOON = (1.5, 1.5, 1.4)
 MOON_HALO = (0.02, 0.03, 0.05)
@@ -46,11 +48,11 @@ def dome(m: AirMaths, heading: Value, scattered: Value, is_direct: Value) -> Dom
     """
     daylight = scattered * m.air("sky_gain")
     daylight = daylight / (m.apply("dot", daylight, (0.25, 0.45, 0.05)) + 0.85)  # keeps the hue near the sun
+    _, _, up = m.parts(heading)
+    daylight = daylight * m.mix(LOW_TINT, HIGH_TINT, m.ramp(-0.12, 0.3, up))
     to_moon = m.air("to_sun") * -1
     halo = m.apply("exp", (m.apply("dot", heading, to_moon) - 1) * 60) * MOON_HALO
     seas = m.apply("dot", m.flat("land", m.apply("cross", heading, to_moon) * 9), (0.0, 0.4, 1.4))
     moon = _disc(m, heading, to_moon, MOON_RADIUS) * seas * is_direct * MOON
     sun = m.air("sun_disc") * (_disc(m, heading, m.air("to_sun"), SUN_RADIUS) * is_direct)
-    return Dome(
-        daylight * DEEPENING + m.air("twilight") + sun + (halo + moon + _stars(m, heading)) * m.air("stars")
-    )
+    return Dome(daylight + m.air("twilight") + sun + (halo + moon + _stars(m, heading)) * m.air("stars"))

@@ -19,7 +19,7 @@ class Hour(NamedTuple):
     moon: Colour
     even_light: Colour  # what the whole sky gives
     haze: Colour  # of endless haze, away from the sun
-    glow: Colour  # what that gains towards the sun
+    glow: Colour  # what that gains or loses towards the sun
     twilight: Colour  # added to the sky, for the light that is scattered more than once
     on_clouds: Colour  # of the sun, which reaches them for longer than the ground, or of the moon
     gain: float  # of the Sky Texture
@@ -55,7 +55,7 @@ _HOURS = {
         moon=_DARK,
         even_light=(0.27, 0.25, 0.36),
         haze=(0.24, 0.21, 0.31),
-        glow=(1.0, 0.33, 0.07),
+        glow=(1.2, 0.36, -0.1),
         twilight=(0.02, 0.035, 0.09),
         on_clouds=(1.0, 0.3, 0.08),
         gain=0.8,
@@ -65,7 +65,7 @@ _HOURS = {
         moon=_DARK,
         even_light=(0.25, 0.25, 0.34),
         haze=(0.37, 0.35, 0.41),
-        glow=(1.8, 0.7, 0.1),
+        glow=(2.2, 0.85, -0.18),
         twilight=(0.01, 0.015, 0.04),
         on_clouds=(1.15, 0.55, 0.25),
         gain=0.42,
@@ -75,7 +75,7 @@ _HOURS = {
         moon=_DARK,
         even_light=(0.22, 0.26, 0.37),
         haze=(0.56, 0.55, 0.58),
-        glow=(1.7, 0.9, 0.16),
+        glow=(2.5, 1.35, -0.3),
         twilight=(0.0, 0.005, 0.02),
         on_clouds=(1.25, 0.8, 0.36),
         gain=0.27,
@@ -85,7 +85,7 @@ _HOURS = {
         moon=_DARK,
         even_light=(0.19, 0.26, 0.41),
         haze=(0.5, 0.62, 0.78),
-        glow=(0.55, 0.4, 0.2),
+        glow=(1.0, 0.6, -0.1),
         twilight=(0.0, 0.01, 0.07),
         on_clouds=(0.92, 0.78, 0.58),
         gain=0.21,
@@ -112,13 +112,15 @@ _HOURS = {
     ),
 }
 # Square roots blend more evenly to the eye than the values themselves.
-_ROOTS = np.sqrt([np.hstack(hour) for hour in _HOURS.values()])
+_ROOTS = np.array([np.hstack(hour) for hour in _HOURS.values()])
+_ROOTS = np.sign(_ROOTS) * np.sqrt(abs(_ROOTS))
 
 
 def light_at(sun_elevation: float) -> Hour:
     """Return the light for an elevation of the sun, in radians."""
     place = np.interp(math.degrees(sun_elevation), list(_HOURS), range(len(_HOURS)))
     row = min(int(place), len(_HOURS) - 2)
-    values = (_ROOTS[row] + (_ROOTS[row + 1] - _ROOTS[row]) * (place - row)) ** 2
+    roots = _ROOTS[row] + (_ROOTS[row + 1] - _ROOTS[row]) * (place - row)
+    values = roots * abs(roots)
     colours = [tuple(colour) for colour in values[:-1].reshape(-1, 3).tolist()]
     return Hour._make([*colours, float(values[-1])])

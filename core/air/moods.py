@@ -23,8 +23,8 @@ class Mood(NamedTuple):
 
 
 MOODS = {
-    "clear_noon": Mood("A high sun, clear air and a few clouds", 90, False, haze=0.2, clouds=0.15),
-    "golden_hour": Mood("A low evening sun in warm haze", 9, False, haze=0.42, clouds=0.25),
+    "clear_noon": Mood("A high sun, clear air and a few clouds", 90, False, haze=0.15, clouds=0.15),
+    "golden_hour": Mood("A low evening sun in warm haze", 9, False, haze=0.34, clouds=0.25),
     "misty_morning": Mood("An early sun, over fog in the valleys", 13, True, haze=0.33, clouds=0.1, fog=0.55),
     "overcast": Mood("Soft light under closed cloud", 30, False, haze=0.45, clouds=1.0),
     "dusk": Mood("The glow after sunset", -2, False, haze=0.3, clouds=0.35),

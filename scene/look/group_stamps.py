@@ -60,6 +60,7 @@ STAMPS_BY_VERSION = {
         "4c09e67c8af4b6e033d74fcb",  # Karst Cloud Sample
         "4ebe9c0870b21ff4c18dcf62",  # Karst Cloud Shadows
         "aa2962624b2e43a88918e2f6",  # Karst Clouds
+        "da60b0fedd3d634cb21964cb",  # Karst Dome
         "3e9c9c257270fc4caa981833",  # Karst Haze
         "14dc5ff0cddaec7803d6b96a",  # Karst Physical Sky
         "5c815b2821151a16e2d6b3d1",  # Karst Shading

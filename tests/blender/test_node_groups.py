@@ -19,7 +19,7 @@ GROUPS_BY_VERSION = {
     2: "b7afc69377646f055cfca99f",
     3: "fe8e7274cb699585a16a4a03",
     4: "a84ad2614c0aa4b51ed23960",
-    5: "be85faa12051d506fe2f5508",
+    5: "8edd23cf0376a0d17e3be319",
 }
 
 

@@ -149,6 +149,15 @@ def plants_water_caves_and_playback(_folder):
         _, green, blue = colour_at((0, 56, 6))
         tints.append(green - blue)
     assert tints[0] > 0.1 > -0.1 > tints[1], tints
+
+    # A pillar in it is lit from the opening.
+    terrain.stroke("build", [(0, 55, 0), (0, 55, 7)], 1.2)
+    sides = []
+    for way in (-1, 1):
+        ui.look((0, 55 + 4 * way, 3), (0, 55, 3))
+        yield from ui.settled()
+        sides.append(colour_at((0, 55, 3)).mean())
+    assert sides[0] > 1.5 * sides[1], sides
     assert not live.state.shader_error
 
 
