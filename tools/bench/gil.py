@@ -26,7 +26,7 @@ def share_held(work: Callable[[], object]) -> float:
         return call
 
     with ExitStack() as patches:
-        for module in [module for name, module in sys.modules.items() if name.startswith("karst.")]:
+        for module in [module for name, module in sys.modules.items() if "karst" in name.split(".")]:
             for name, value in vars(module).items():
                 if getattr(value, "targetoptions", {}).get("nogil"):
                     patches.enter_context(mock.patch.object(module, name, timed(value)))

@@ -105,11 +105,12 @@ def bench_flight() -> None:
     timing.figure("A tick at 60 m/s: the 99th percentile", np.percentile(times, 99), 0.010)
 
 
-empty = megabytes()
-bench_adding("first in a run")
-timing.figure("Memory for that view, over an empty Blender", megabytes() - empty, 400, "MB")
-timing.figure("Its triangles", triangles() / 1000, 1500, "thousand")
-bench_adding("again")
-bench_settling()
-bench_flight()
-bench_other_presets()
+if __name__ == "__main__":
+    empty = megabytes()
+    bench_adding("first in a run")
+    timing.figure("Memory for that view, over an empty Blender", megabytes() - empty, 400, "MB")
+    timing.figure("Its triangles", triangles() / 1000, 1500, "thousand")
+    bench_adding("again")
+    bench_settling()
+    bench_flight()
+    bench_other_presets()
