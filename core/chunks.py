@@ -15,6 +15,7 @@ from .field.field_grid import FieldGrid
 from .field.fine_relief import FineRelief
 from .generators.generator import Span, Survey
 from .mesh.block_materials import block_materials, list_blocks, painted_materials
+from .mesh.creases import sharpen
 from .mesh.grid import CHUNK, SAMPLES, ChunkMesh
 from .mesh.parts import ALL_SAMPLES, WHOLE, Part, SampleBox, chunk_ranges
 from .mesh.slopes import sample_limit
@@ -316,6 +317,10 @@ class Chunks:
             return Unlit(
                 surface, attributes, self._triangle_materials(grid, first, voxel, signs.rock, owners), signs
             )
+        # Marching cubes keeps its vertices on the grid's lines, and far voxels are larger than the blocks.
+        can_sharpen = not (self.style.reads_neighbours or self.is_far(key.level))
+        if can_sharpen and "jointed" in attributes and (geology := self._field.generator.geology):
+            sharpen(geology, corner, voxel, attributes["jointed"], surface)
         if grid.is_painted:
             points = (surface.positions + np.array(corner)) * voxel
             paint = self._field.paint_at(points, grid.sampling.least_half_width)

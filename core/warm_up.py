@@ -77,6 +77,20 @@ def _warm_field(field: Field) -> None:
     FieldGrid(field, axis, axis, 2.0).sample(axis - 100)
 
 
+def _warm_jointed_rock() -> None:
+    """Call the kernels of a cliff with a cave in it."""
+    field = Field(LANDFORMS["alpine"]._replace(mountain_height=0.0), maps=Maps([_steep_map()]))
+    pipeline = VisiblePipeline(field, 1.0)
+    pipeline.column(_HOME_COLUMN)
+    pipeline.visible_column(ColumnKey(1, 0, 0), Sight(shading=Shading.BY_MAP))
+    FieldGrid(field, _PIT[0], _PIT[0], 2.0).sample(np.arange(9.0))
+    field.density(_PIT)
+
+
+def _steep_map() -> MapLayer:
+    return MapLayer.whole(Heights(np.array([[-400, 400], [-400, 400]], np.float32)), (200.0, 200.0), 0.0, 0.0)
+
+
 def _warm_sculpt() -> None:
     field = _sculpted_field()
     field.density(_PIT)
@@ -154,6 +168,7 @@ def _warm_export() -> None:
 # process that starts there does not repeat the other's work.
 _WARM_UPS: tuple[Callable[[], object], ...] = (
     partial(_warm_field, _GENERATED_FIELDS[0]),
+    _warm_jointed_rock,
     _warm_sculpt,
     *(partial(_warm_style, name) for name in STYLES),
     _warm_seams,

@@ -15,6 +15,7 @@ struct Frame {
   vec4 air[AIR_ROWS]; /* the fields of Air in core/air/weather.py */
   vec4 climate[CLIMATE_ROWS]; /* the fields of Climate in core/shading/materials.py */
   vec4 materials[MATERIAL_COUNT]; /* rgb: colour; w: the size of the user's pictures */
+  vec4 bedding[5];    /* xyz: the fields of Bedding in core/shading/geology.py */
   vec4 water;         /* rgb: colour; w: clarity */
   vec4 weather;       /* x: waves; y: clouds; z: the scene's time, in seconds */
   /* The palette of core/shading/daylight.py. */

@@ -6,6 +6,7 @@ from typing import Any
 from ..core.air.weather import Air
 from ..core.shading.blocks import block_tone
 from ..core.shading.cover import ShadedPoint
+from ..core.shading.geology import Bedding
 from ..core.shading.ground import ground
 from ..core.shading.materials import MATERIALS, Climate, Materials
 from ..core.shading.maths import Value
@@ -169,7 +170,9 @@ def ground_function(pictures: Collection[str]) -> str:
     colours = code.vectors(*(f"frame.materials[{i}].rgb" for i in materials))
     sizes = code.floats(*(f"frame.materials[{i}].w" for i in materials))
     spot = ShadedPoint(position, normal, depth, openness, marks)
-    look = ground(code, spot, Materials(*paint), Climate(*climate), Materials(*colours), Materials(*sizes))
+    bedding = Bedding(*code.vectors(*(f"frame.bedding[{i}].xyz" for i in range(len(Bedding._fields)))))
+    settings = Climate(*climate), Materials(*colours), Materials(*sizes), bedding
+    look = ground(code, spot, Materials(*paint), *settings, *code.floats("box.width"))
     spot_parameters = "vec3 place, vec3 facing, float below, float openness, vec3 marks"
     return code.function("ground_look", f"Box box, {spot_parameters}, vec4 coats_a, vec4 coats_b", look)
 

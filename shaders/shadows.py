@@ -46,7 +46,7 @@ def _sun_axes(towards_sun: Vector) -> np.ndarray:
 
 
 def _select_and_clear(index: int) -> None:
-    """Send drawing to one map of the bound texture, and empty that. A frame buffer can only clear them all."""
+    """Send drawing to one map of the bound texture, and empty it. A frame buffer would clear them all."""
     gpu.state.viewport_set(index * SIZE, 0, SIZE, SIZE)
     gpu.state.depth_mask_set(True)
     gpu.state.depth_test_set("ALWAYS")

@@ -4,6 +4,7 @@
 struct Box {
   vec3 right; /* the steps along the ground to the next pixel on the right, and to the one above */
   vec3 above;
+  float width;  /* the longer of those */
   vec3 weights; /* of the projection along each axis; they add up to 1 */
   vec3 signs;   /* -1 or 1: which way the ground faces along each axis */
 };
@@ -17,6 +18,7 @@ Box box_of(vec3 facing, vec3 right, vec3 above)
   Box box;
   box.right = right;
   box.above = above;
+  box.width = max(length(right), length(above));
   box.weights = weights / (weights.x + weights.y + weights.z);
   box.signs = step(0.0, facing) * 2.0 - 1.0;
   return box;

@@ -28,7 +28,8 @@ void main()
   vec3 right = dFdx(v_position), above = dFdy(v_position), flat_normal = normalize(cross(right, above));
   vec2 growth = vec2(dFdx(v_sky), dFdy(v_sky));
   vec3 sight = mix(frame.forward.xyz, v_position, frame.eye.w);
-  vec3 plain = offset.w > 0.0 ? faceforward(flat_normal, sight, flat_normal) : normalize(v_normal);
+  flat_normal = faceforward(flat_normal, sight, flat_normal);
+  vec3 plain = offset.w > 0.0 ? flat_normal : normalize(mix(normalize(v_normal), flat_normal, v_jointed));
   vec3 facing = plain, marks = v_marks.xyz;
   if (v_mapped > 0.0) {
     facing = normalize(mix(plain, read_relief(v_texel, 0), v_mapped));

@@ -60,6 +60,7 @@ def _look_rows(settings: bpy.types.PropertyGroup, palette: daylight.Palette) -> 
     return [
         *np.resize(settings.climate, (programs.CLIMATE_ROWS, 4)),
         *np.column_stack([settings.materials.colours, settings.materials.sizes]),
+        *((*vector, 0) for vector in settings.bedding),
         (*settings.water_color, settings.water_clarity),
         (settings.waves, settings.clouds, seconds_at(scene, scene.frame_float), 0),
         *((*colour, 0) for colour in palette),

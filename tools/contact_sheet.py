@@ -100,6 +100,40 @@ def at_arms_length(terrain: api.Terrain) -> Pose:
     return Pose(np.array(hit.position + 2 * hit.normal) + np.array([0, -0.01, 0.5]), spot, 24.0)
 
 
+def cliff_face(terrain: api.Terrain) -> tuple[np.ndarray, np.ndarray]:
+    """Return the middle of the steepest sunny face nearby, and the level direction that it looks in."""
+    count = 100
+    points = ground_round_origin(terrain, 1200, count)
+    rise_y, rise_x = (each.ravel() for each in np.gradient(points[:, 2].reshape(count, count)))
+    to_sun = turned_from_sun(terrain, 0)
+    steepest = (np.hypot(rise_x, rise_y) * (rise_x * to_sun[0] + rise_y * to_sun[1] < 0)).argmax()
+    outward = -np.array([rise_x[steepest], rise_y[steepest], 0])
+    return points[steepest], outward / np.linalg.norm(outward)
+
+
+def over_ground(terrain: api.Terrain, point: np.ndarray, clearance: float) -> np.ndarray:
+    """Return a point, lifted if need be to some metres over the ground and any water."""
+    lowest = np.nanmax([terrain.height([point[:2]]), terrain.water_height([point[:2]])]) + clearance
+    return np.append(point[:2], max(point[2], lowest))
+
+
+def facing_a_cliff(terrain: api.Terrain) -> Pose:
+    """Look at the steepest face nearby from 100 m, and a little from one side."""
+    face, outward = cliff_face(terrain)
+    eye = face + 90 * outward + 40 * np.cross(outward, (0, 0, 1))
+    return Pose(over_ground(terrain, eye, 25), face)
+
+
+def at_a_cliff_s_foot(terrain: api.Terrain) -> Pose:
+    """Walk down from the steepest face nearby to where one can stand, and look up along it."""
+    face, outward = cliff_face(terrain)
+    line = face + np.arange(0, 400, 4)[:, None] * outward
+    line[:, 2] = np.fmax(terrain.height(line[:, :2]), terrain.water_height(line[:, :2]))
+    foot = line[np.argmax(line[:-3, 2] - line[3:, 2] < 9)]
+    eye = over_ground(terrain, foot + 12 * outward + 8 * np.cross(outward, (0, 0, 1)), EYE_HEIGHT)
+    return Pose(eye, foot + np.array([0, 0, 5]), 24.0)
+
+
 def up_a_stream(terrain: api.Terrain) -> Pose:
     """Look up the steepest stretch of river nearby, or without any, at the origin."""
     lines = terrain.rivers(((-2000, -2000, 0), (2000, 2000, 1)))
@@ -119,6 +153,8 @@ VIEWS: dict[str, Callable[[api.Terrain], Pose]] = {
     "ridge": from_a_ridge,
     "eye": at_eye_level,
     "close": at_arms_length,
+    "face": facing_a_cliff,
+    "foot": at_a_cliff_s_foot,
     "stream": up_a_stream,
 }
 

@@ -21,6 +21,7 @@ LANDFORMS = (
     ("island_size", "island_altitude"),
     ("river_width",),
     ("overhang",),
+    ("jointing", "rock_type", "bed_thickness", "bed_dip", "dip_direction", "block_size"),
     ("cave_radius", "cave_spacing", "cave_depth", "chamber_radius", "dripstone"),
 )
 

@@ -112,7 +112,9 @@ class Field:
 
         def generated_top(part: np.ndarray) -> np.ndarray:
             relief = self.land.relief(*_axes(part))
-            return relief.height + relief.cliff * bounds.crag_height
+            return (
+                relief.height + relief.cliff * bounds.crag_height + (relief.cliff > 0) * bounds.ledge_height
+            )
 
         tops = np.maximum(in_batches_by_place(generated_top, xy), self.sculpt.top(xy))
         for near, rows in self.stack.reaching(xy, 0.0):

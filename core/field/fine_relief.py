@@ -12,6 +12,7 @@ from ..generators.surface import Surface
 WIDTHS = (1.9, 0.93, 0.45)  # m; the widest has the full height, and the others less in proportion
 VOXELS_A_BUMP = 3.5  # the fewest voxels across a bump that show it
 GENTLE_SHARE = 0.6  # of the height, which open, level ground gets. Cliffs and caves get all.
+JOINTED_SHARE = 0.35  # of the height, which jointed rock gets, since its faces are flat
 SHARE_PER_DEPTH = 0.3  # of the height, for each metre under the open surface
 PROP_MARGIN = 0.15  # m round a prop where there are no bumps
 PROP_FADE = 0.6  # m past that, over which they come back
@@ -74,6 +75,7 @@ def _make_bumps(octaves: np.ndarray, height: float, axes: noise.Axes, ground: Su
         for i in range(len(slopes)):
             by_depth = (ground.height[i] - f32(zs[k])) * f32(SHARE_PER_DEPTH)
             bumps[k, i] *= clamp(higher(slopes[i], by_depth), f32(GENTLE_SHARE), ONE)
+            bumps[k, i] *= ONE - f32(1 - JOINTED_SHARE) * ground.jointed[i]
     return bumps
 
 

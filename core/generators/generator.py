@@ -13,6 +13,7 @@ import numpy as np
 
 from ..basics.noise import NOISE3_PEAK, Axes
 from ..basics.signs import rock_rows
+from ..shading.geology import Geology
 from .relief import Relief
 from .surface import Stencils, Surface
 
@@ -27,6 +28,7 @@ class Bounds(NamedTuple):
 
     rise: float = 0.0  # roughly, from its lowest to its highest
     crag_height: float = 0.0  # the most that 3D noise moves the surface where `Relief.cliff` is 1
+    ledge_height: float = 0.0  # the most that blocks of rock lift it further, where `Relief.cliff` is over 0
     cave_depth: float = 0.0  # roughly, below the surface; 0 without caves
     island_size: float = 0.0  # the width of a large floating island; 0 without any
     island_ceiling: float = 0.0  # a height above all floating islands
@@ -119,11 +121,11 @@ class Survey(ABC):
     def surface_span(self) -> Span:
         """The heights between which the open surface lies, on islands too."""
         crags = self.surface.crag * np.float32(NOISE3_PEAK)
-        tops = [self.surface.height + crags]
+        tops = [self.surface.height + crags + self.surface.ledge]
         if self.islands:
             island_top, _ = self.islands
             tops.append(island_top.height)
-        return float((self.surface.height - crags).min()), float(np.max(tops))
+        return float((self.surface.height - crags - self.surface.recess).min()), float(np.max(tops))
 
 
 class FinishedGround(Protocol):
@@ -154,6 +156,11 @@ class Generator(ABC):
     @abstractmethod
     def bounds(self) -> Bounds:
         """How far this generator's ground can reach."""
+
+    @property
+    def geology(self) -> Geology | None:
+        """How its rock breaks, or None if that is smooth."""
+        return None
 
     @abstractmethod
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:

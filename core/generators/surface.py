@@ -25,6 +25,16 @@ class Surface(NamedTuple):
     slope_y: np.ndarray
     spread: np.ndarray  # how much steeper it may be close by
     crag: np.ndarray  # m by which the 3D noise moves the ground
+    jointed: np.ndarray  # from 0 to 1: how far the rock is broken into blocks
+    ledge: np.ndarray  # the most that those lift the ground, in metres
+    recess: np.ndarray  # and the most that they lower it
+    # Where it is jointed, its profile along the line of the steepest slope.
+    uphill_x: np.ndarray  # that line's unit direction
+    uphill_y: np.ndarray
+    far_below: np.ndarray  # the heights over this point at the far probes' distance downhill,
+    below: np.ndarray  # at the near ones',
+    above: np.ndarray  # and likewise uphill
+    far_above: np.ndarray
     # These two bound how fast the slope changes, per metre.
     bulge: np.ndarray  # downwards, which matters for points in rock
     hollow: np.ndarray  # upwards, which matters for points in the air

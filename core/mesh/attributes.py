@@ -34,6 +34,8 @@ ATTRIBUTES = {
     "marks": Attribute(3, ("erosion",), np.int8),
     # From 0 to 1: how far `Mesh.relief_map` replaces the normal and the marks.
     "mapped": Attribute(1, ("karst_mapped",), np.float32),
+    # From 0 to 1: how far the rock is broken into blocks, whose faces are shaded flat.
+    "jointed": Attribute(1, ("karst_jointed",), np.float32),
     # The painted share of each material. Blocks have `Mesh.materials` instead.
     "paint": Attribute(len(MATERIALS), tuple(f"paint_{name}" for name in MATERIALS), np.uint8),
 }

@@ -143,7 +143,7 @@ def _first_crossing(density: Callable[[np.ndarray], np.ndarray], at: np.ndarray)
 def _density_under_sky(field: Field, points: np.ndarray) -> np.ndarray:
     """Return the density at (n, 3) points, without sampling those that are far above all ground."""
     bounds = field.generator.bounds
-    clearance = field.land.rise + bounds.crag_height + SKY_MARGIN
+    clearance = field.land.rise + bounds.crag_height + bounds.ledge_height + SKY_MARGIN
     is_low = points[:, 2] < np.maximum(
         field.base_height(points[:, :2], SKY_VOXEL) + clearance, bounds.island_ceiling + SKY_MARGIN
     )

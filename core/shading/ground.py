@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from . import cover
 from .cover import COARSE_TILING, FINE_TILING, WIDE_TILING, Habitat, Patterns, Places, ShadedPoint
+from .fractures import fractures
+from .geology import Bedding
 from .materials import MAPS, MATERIALS, PERIOD, Climate, Materials
 from .maths import Maths, Value, group
 from .patterns import SIZE
@@ -55,12 +57,18 @@ def _total(values: Iterable[Value]) -> Value:
 
 
 @group("Karst Strata")
-def rock_beds(m: Maths, position: Value, normal: Value, patterns: Patterns, strata: Value) -> Beds:
-    """Return the tint and tilt of level beds that waver a little, with stains that run down across them."""
+def rock_beds(
+    m: Maths, position: Value, normal: Value, patterns: Patterns, strata: Value, bedded: Value
+) -> Beds:
+    """Return the tint and tilt of beds that waver a little, with stains that run down across them.
+
+    The beds are level, unless the x of `bedded` is 1. Its y is then the `level` of `Fractures`.
+    """
     x, y, z = m.parts(position)
     height = z + m.apply("dot", patterns.vast, (0.0, 0.0, 16.0))
     _, _, wide_drifts = m.parts(patterns.wide)
-    level = (height + wide_drifts * 4) / STRATA_HEIGHT
+    is_bedded, bed_level, _ = m.parts(bedded)
+    level = m.mix((height + wide_drifts * 4) / STRATA_HEIGHT, bed_level, is_bedded)
 
     # The picture is stretched so far sideways that its patterns become bands.
     place = m.vector((x + y) * (3 / PERIOD), level, 0.0)
@@ -223,11 +231,19 @@ def _read_user_maps(m: Maths, material: str, place: Value, size: Value) -> dict[
 
 
 def ground(
-    m: Maths, spot: ShadedPoint, paint: Materials, climate: Climate, colors: Materials, sizes: Materials
+    m: Maths,
+    spot: ShadedPoint,
+    paint: Materials,
+    climate: Climate,
+    colors: Materials,
+    sizes: Materials,
+    bedding: Bedding,
+    pixel: Value,
 ) -> GroundLook:
     """Return the ground's colour, normal and roughness at a point.
 
     The user's pictures of a material replace its own patterns. `sizes` are the metres that they cover.
+    `pixel` is the width in metres that the point stands for, or 0 where many points are averaged.
     """
     places = cover.bend_position(m, spot.position)
     axes = tangents_of(m, spot.normal)
@@ -235,8 +251,12 @@ def ground(
     grit = m.boxed("grit", places.fine_place, GRIT_TILING) - 0.5
     habitat = cover.habitat_of(m, spot.position, spot.marks, patterns, climate)
     shares = cover.shares_with_paint(m, cover.cover(m, spot, habitat, climate), paint)
-    beds = rock_beds(m, spot.position, spot.normal, patterns, climate.strata)
+    broken = fractures(m, spot.position, spot.normal, patterns, bedding, pixel)
+    jointing, _, _ = m.parts(bedding.style)
+    bedded = m.vector(m.apply("greater", jointing, 0.0), broken.level, 0.0)
+    beds = rock_beds(m, spot.position, spot.normal, patterns, climate.strata, bedded)
     tints = material_tints(m, patterns, grit, habitat, spot.marks, beds.tint)
+    tints = tints._replace(rock=tints.rock * broken.tint)
 
     tinted_colors = []
     roughnesses = []
@@ -265,8 +285,11 @@ def ground(
             tilt = _picture_tilt(m, f"{name}_height", places.coarse_place, size, here, axes, heights)
             tilts.append(tilt * share)
 
-    tilts.append(relief(m, places, patterns, grit, axes, Materials(*relief_shares)).tilt)
-    tilts.append(beds.tilt * shares.rock)
+    # Jointed rock has flatter faces.
+    bumpy = Materials(*relief_shares)
+    bumpy = bumpy._replace(rock=bumpy.rock * (1 - jointing * 0.55))
+    tilts.append(relief(m, places, patterns, grit, axes, bumpy).tilt)
+    tilts.append((beds.tilt + broken.tilt) * shares.rock)
     tilt = _total(tilts)
     return blend_materials(
         m, shares, Materials(*tinted_colors), Materials(*roughnesses), tilt, spot, climate.water_level

@@ -15,6 +15,7 @@ from . import constants, cover, ground
 from .blocks import block_tone
 from .compiling import Compiler, Vector
 from .cover import Habitat, Patterns, ShadedPoint
+from .geology import SMOOTH_ROCK, Bedding
 from .ground import GroundLook
 from .materials import MATERIALS, Climate, Materials
 from .pictures import Picture
@@ -147,7 +148,9 @@ class Looks:
         sizes: Materials,
         pictures: Mapping[str, Picture],
         block_size: float,
+        bedding: Bedding = SMOOTH_ROCK,
     ) -> None:
+        self.bedding = bedding
         self.climate = climate
         self.block_size = block_size  # m, or 0 for smooth ground
         self.colours = colours
@@ -159,7 +162,8 @@ class Looks:
         m = Compiler(footprint, self.pictures)
         spot, paint = _read_table(m, is_painted=is_painted)
         m.normal = spot.normal
-        look = ground.ground(m, spot, paint, self.climate, Materials(*map(Vector, self.colours)), self.sizes)
+        colours, bedding = Materials(*map(Vector, self.colours)), Bedding(*map(Vector, self.bedding))
+        look = ground.ground(m, spot, paint, self.climate, colours, self.sizes, bedding, footprint)
         if self.block_size:
             in_blocks = spot.position / self.block_size
             tone = block_tone(m, in_blocks, spot.normal, footprint / self.block_size).tone

@@ -74,4 +74,4 @@ def read_material_settings(terrain: bpy.types.Object, voxel: float, density: flo
             material_name, _, _ = name.partition("_")
             pictures[name] = _read_picture(image, density * getattr(materials.sizes, material_name))
     block_size = STYLES[settings.style].block_size(voxel)
-    return Looks(settings.climate, materials.colours, materials.sizes, pictures, block_size)
+    return Looks(settings.climate, materials.colours, materials.sizes, pictures, block_size, settings.bedding)

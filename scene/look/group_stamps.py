@@ -66,5 +66,11 @@ STAMPS_BY_VERSION = {
         "5c815b2821151a16e2d6b3d1",  # Karst Shading
         "4a53abeb34a54ec5fd2a5266",  # Karst Water Surface
     },
+    6: {
+        "9fc1648f1e0402451e3d6373",  # Karst Fractures
+        "9f76a5bb84b091e883359d30",  # Karst Rock Block
+        "5fa61ff666e3d4b8c92c3cad",  # Karst Strata
+        "305fdb7f5fee0ac0f2839d40",  # Karst Surface
+    },
 }
 ORIGINAL_STAMPS = set().union(*STAMPS_BY_VERSION.values())

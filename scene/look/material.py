@@ -171,6 +171,7 @@ def _input_values(terrain: bpy.types.Object, scene: bpy.types.Scene) -> dict[str
     is_orthographic = getattr(camera, "type", "") == "ORTHO"
     values = {
         **settings.climate._asdict(),
+        **{f"bedding {name}": vector for name, vector in settings.bedding._asdict().items()},
         **{f"{name} color": (*colour, 1.0) for name, colour in settings.materials.colours._asdict().items()},
         **{f"{name} size": size for name, size in settings.materials.sizes._asdict().items()},
         "units per metre": settings.units_per_metre,

@@ -8,6 +8,7 @@ from ...core.mesh.attributes import ATTRIBUTES
 from ...core.shading import constants
 from ...core.shading.blocks import block_tone
 from ...core.shading.cover import ShadedPoint
+from ...core.shading.geology import Bedding
 from ...core.shading.ground import ground
 from ...core.shading.materials import MATERIALS, Climate, Materials
 from ...core.shading.water import WaterPoint, water
@@ -67,6 +68,7 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
     types = {title(name): "Float" for name in ("units_per_metre", *Climate._fields)}
     types |= {title(f"{name} color"): "Color" for name in MATERIALS}
     types |= {title(f"{name} size"): "Float" for name in MATERIALS}
+    types |= {title(f"bedding {name}"): "Vector" for name in Bedding._fields}
     outputs = {"Color": "Color", "Normal": "Vector", "Roughness": "Float"}
     tree, inputs = NodeBuilder.new_group("Karst Surface", types, outputs)
     units = inputs["Units Per Metre"]
@@ -75,7 +77,9 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
     is_blocks = tree.math("GREATER_THAN", block_size, 0.0)
     # The normal attribute of blocks is zero, so they get their faces' own.
     flat_normal = _normal_to_object(tree, tree.add("NewGeometry")["True Normal"])
-    normal = tree.math("NORMALIZE", tree.attribute(meshes.NORMAL)["Vector"] + flat_normal * is_blocks)
+    flatness = is_blocks + tree.attribute(*ATTRIBUTES["jointed"].blender_names)["Fac"]
+    smooth_normal = tree.attribute(meshes.NORMAL)["Vector"]
+    normal = tree.math("NORMALIZE", tree.mix(smooth_normal, flat_normal, flatness, data_type="VECTOR"))
     spot = ShadedPoint(
         _terrain_position(tree, units),
         normal,
@@ -91,7 +95,8 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
     climate = Climate(*(inputs[title(name)] for name in Climate._fields))
     colours = Materials(*(inputs[title(f"{name} color")] for name in MATERIALS))
     sizes = Materials(*(inputs[title(f"{name} size")] for name in MATERIALS))
-    look = ground(Nodes(tree, images), spot, paint, climate, colours, sizes)
+    bedding = Bedding(*(inputs[title(f"bedding {name}")] for name in Bedding._fields))
+    look = ground(Nodes(tree, images), spot, paint, climate, colours, sizes, bedding, 0.0)
 
     position_in_blocks = tree.add("TexCoord")["Object"] / (units * block_size)
     # A render takes many samples in each pixel, so the blocks' edges need no blur of a pixel's width.

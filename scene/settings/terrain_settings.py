@@ -14,8 +14,10 @@ from bpy.props import (
 )
 
 from ...core.basics.limits import FINEST_SCULPT, VOXEL_SIZES
+from ...core.generators.v2.settings import Landform, usual_rock
 from ...core.landform import DEFAULTS, RANGES, read_landform
 from ...core.mesh.styles import STYLES
+from ...core.shading.geology import ROCK_TYPES, SMOOTH_ROCK, Bedding
 from ...core.shading.materials import NO_WATER, Climate
 from ..blender import motion
 from ..session import live, properties, terrains
@@ -57,6 +59,22 @@ def _landform_length(key: str, name: str, description: str) -> Any:
     """Return the property for a length of the landform, with its range and its default."""
     low, high = RANGES[key]
     return length(name, description, low, high, getattr(DEFAULTS, key))
+
+
+def _rock_length(key: str, name: str, description: str) -> Any:
+    return length(name, description, *RANGES[key], getattr(Landform(), key))
+
+
+def _rock_angle(key: str, name: str, description: str) -> Any:
+    low, high = RANGES[key]
+    return FloatProperty(
+        name=name, description=description, subtype="ANGLE", min=low, max=high, options=set(), update=changed
+    )
+
+
+def _use_usual_rock(settings: Any, _context: bpy.types.Context) -> None:
+    for name, value in usual_rock(settings.rock_type).items():
+        setattr(settings, name, value)
 
 
 def _climate_share(key: str, description: str) -> Any:
@@ -123,6 +141,18 @@ class KarstSettings(SkySettings, bpy.types.PropertyGroup):
         "River Width", "Width of the largest rivers (0 for no rivers or lakes)", *RANGES["river_width"], 0.0
     )
     overhang: _landform_length("overhang", "Overhangs", "How far crags and ledges stand out of steep slopes")
+    jointing: share("Jointing", "How far cliffs are broken into ledges and blocks (0 for smooth rock)", 0.0)
+    rock_type: EnumProperty(
+        name="Rock",
+        description="How the rock breaks. Choosing a kind also sets its usual beds and blocks",
+        items=[(name, name.title(), rock.description) for name, rock in ROCK_TYPES.items()],
+        options=set(),
+        update=_use_usual_rock,
+    )
+    bed_thickness: _rock_length("bed_thickness", "Bed Thickness", "Average thickness of the rock's layers")
+    bed_dip: _rock_angle("bed_dip", "Dip", "How steeply the beds are tilted")
+    dip_direction: _rock_angle("dip_direction", "Dip Direction", "The way that the beds fall, from +X")
+    block_size: _rock_length("block_size", "Block Size", "Average distance between the joints in a bed")
     cave_radius: _landform_length("cave_radius", "Cave Radius", "Radius of the tunnels (0 for no caves)")
     cave_spacing: _landform_length("cave_spacing", "Cave Spacing", "Distance from one tunnel to the next")
     cave_depth: _landform_length("cave_depth", "Cave Depth", "How far below the surface caves reach")
@@ -314,6 +344,12 @@ class KarstSettings(SkySettings, bpy.types.PropertyGroup):
         """The settings that decide which material lies where. Without water, its level is `NO_WATER`."""
         climate = Climate(*(getattr(self, name) for name in Climate._fields))
         return climate if self.use_water else climate._replace(water_level=NO_WATER)
+
+    @property
+    def bedding(self) -> Bedding:
+        """The beds and joints that colour the rock."""
+        geology = getattr(self.landform, "geology", None)  # generator 1 has none
+        return geology.bedding if geology else SMOOTH_ROCK
 
     @property
     def growing_climate(self) -> Climate:

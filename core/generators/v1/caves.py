@@ -299,6 +299,19 @@ def band_at(caves: Storeys, slot: int, i: int, spare: Real) -> tuple[Real, Real]
     return higher(floor - spare, axis - half_height), axis + half_height
 
 
+@kernel
+def samples_near(caves: Storeys, zs: np.ndarray, side: int) -> np.ndarray:
+    """Return words that mark the samples of a square grid which a cave, or its rounded rim, may make air."""
+    marked = np.zeros((len(zs), side), np.int64)
+    for slot in range(len(caves.aside)):
+        for i in range(side * side):
+            low, high = band_at(caves, slot, i, slack(0.0))
+            if low < high:
+                for k in range(np.searchsorted(zs, low), np.searchsorted(zs, high)):
+                    marked[k, i // side] |= 1 << i % side
+    return marked
+
+
 @helper
 def cave_bands(caves: Storeys, limit: float) -> np.ndarray:
     """Return, for each row, the low and high heights between which a cave is within `limit`.

@@ -106,7 +106,7 @@ def _fill_surface(relief: Relief, stencils: Stencils, overhang: float, out: Surf
 
 def measure_surface(relief: Relief, stencils: Stencils, overhang: float) -> Surface:
     """Return the surface at the stencils' centres, from the relief at all of their probes."""
-    surface = Surface(*np.empty((len(Surface._fields), len(stencils.centres)), f32))
+    surface = Surface(*np.zeros((len(Surface._fields), len(stencils.centres)), f32))
     _fill_surface(relief, stencils, float(overhang), surface)
     return surface
 
@@ -118,8 +118,8 @@ def band_at(surface: Surface, i: int, limit: float) -> tuple[float, float]:
     steepest += surface.spread[i] + surface.crag[i] * CRAG_STEEPEST
     reach = surface.crag[i] * NOISE3_PEAK + limit * steepest + 0.01
     return (
-        surface.height[i] - reach - 0.5 * surface.bulge[i] * limit * limit,
-        surface.height[i] + reach + 0.5 * surface.hollow[i] * limit * limit,
+        surface.height[i] - surface.recess[i] - reach - 0.5 * surface.bulge[i] * limit * limit,
+        surface.height[i] + surface.ledge[i] + reach + 0.5 * surface.hollow[i] * limit * limit,
     )
 
 

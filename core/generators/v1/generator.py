@@ -72,9 +72,9 @@ class Generator1(Generator):
         `mouths_only` and `deepest` are as in `survey_caves`.
         """
         x, y = stencils.x, stencils.y
-        ground = crags.measure_surface(relief_at(x, y), stencils, settings.overhang)
+        ground = self._measure(relief_at(x, y), stencils, settings.overhang)
         island_sides = tuple(
-            crags.measure_surface(relief, stencils, settings.overhang) for relief in self.islands(x, y)
+            self._measure(relief, stencils, settings.overhang) for relief in self.islands(x, y)
         )
         storeys = caves.survey_caves(settings, ground, stencils, mouths_only, float(deepest))
         if settings.arch_height:
@@ -82,6 +82,14 @@ class Generator1(Generator):
             window_floor = ground.height - fins.wall + 1  # a metre over the fin's foot
             storeys = storeys.with_window(fins.aside, window_floor, fins.window_radius)
         return CaveSurvey(ground, island_sides, storeys, self.settings)
+
+    def _measure(self, relief: Relief, stencils: Stencils, overhang: float) -> Surface:
+        """Return one of a survey's surfaces."""
+        return crags.measure_surface(relief, stencils, overhang)
+
+    def _far_tops(self, relief: Relief, stencils: Stencils, overhang: float, axes: tuple) -> tuple:
+        """Return `tops.topmost` at the stencils' probes, which are a grid with these axes."""
+        return tops.topmost(self.seed, relief, (stencils.x, stencils.y), overhang, FAR_SEARCH_STEP)
 
     def _survey_from_afar(
         self, relief_at: ReliefAt, stencils: Stencils, voxel: float, deepest: float = np.inf
@@ -109,8 +117,7 @@ class Generator1(Generator):
         spacing = float(xs[1] - xs[0])
         stencils = Stencils.of_grid(xs[1:-1], ys[1:-1], 1, spacing, reach=1)  # whose probes are the grid
         relief = relief_at(stencils.x, stencils.y)
-        points = stencils.x, stencils.y
-        heights, marks, air = tops.topmost(self.seed, relief, points, settings.overhang, FAR_SEARCH_STEP)
+        heights, marks, air = self._far_tops(relief, stencils, settings.overhang, (xs, ys))
         heights, marks = heights.reshape(len(ys), len(xs)), marks.reshape(3, len(ys), len(xs))
         has_overhang = air > max(far_voxel, FAR_SEARCH_STEP)
         may_have_more = (settings.cave_radius and relief.flank.any()) or settings.cliff_height

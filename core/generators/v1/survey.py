@@ -47,7 +47,8 @@ def _find_bands(surface: Surface, storeys: Storeys, limit: float) -> tuple:
     low, high = np.inf, -np.inf
     for i in range(len(surface.height)):
         reach = surface.crag[i] * f32(NOISE3_PEAK)
-        low, high = min(low, surface.height[i] - reach), max(high, surface.height[i] + reach)
+        low = min(low, surface.height[i] - reach - surface.recess[i])
+        high = max(high, surface.height[i] + reach + surface.ledge[i])
     cave_bands = caves.cave_bands(storeys, limit)
     has_caves = False
     for slot in range(len(cave_bands)):
@@ -73,8 +74,15 @@ class CaveSurvey(Survey):
     def take(self, rows: np.ndarray) -> Self:
         rows = rows.astype(np.int64, copy=False)  # another type would compile the kernel again
         ground, *islands = (Surface(*_take_rows(tuple(side), rows)) for side in (self.surface, *self.islands))
-        storeys = Storeys(*_take_points(self.caves, rows))
-        return type(self)(ground, tuple(islands), storeys, self.settings, reach=self.reach)
+        return replace(self, surface=ground, islands=tuple(islands), caves=self.caves_at(rows))
+
+    def caves_at(self, rows: np.ndarray) -> Storeys:
+        """Return the storeys under only some of its points."""
+        return Storeys(*_take_points(self.caves, rows))
+
+    def side_at_points(self, side: Surface, points: Axes, limit: float) -> np.ndarray:
+        """Return the densities under the open surface alone, or under one side of the islands."""
+        return crags.surface_at_points(self.settings.seed, side, points, limit)
 
     def within(self, limit: float) -> Self:
         storeys = Storeys(*caves.regroup_by_height(self.settings, self.caves, float(limit)))
@@ -82,14 +90,14 @@ class CaveSurvey(Survey):
 
     def sample_points(self, points: Axes, limit: float) -> tuple[np.ndarray, np.ndarray]:
         seed = self.settings.seed
-        uncarved = crags.surface_at_points(seed, self.surface, points, limit + caves.ROUNDING_REACH)
+        uncarved = self.side_at_points(self.surface, points, limit + caves.ROUNDING_REACH)
         carved = uncarved.copy()
         caves.carve_points(seed, self.caves, points, limit, carved)
         if not self.islands:
             return carved, uncarved
         x, y, z = points
         islands = _island_density(
-            self.islands, z, lambda side, heights: crags.surface_at_points(seed, side, (x, y, heights), limit)
+            self.islands, z, lambda side, heights: self.side_at_points(side, (x, y, heights), limit)
         )
         return np.maximum(carved, islands), np.maximum(uncarved, islands)
 
@@ -103,10 +111,10 @@ class CaveSurvey(Survey):
         return not caves.has_mouth(self.caves, self.surface, voxel)
 
     def grid_sampler(self, xs: np.ndarray, ys: np.ndarray, limit: float) -> GridSampler:
-        return _CaveSampler(self, xs, ys, limit)
+        return CaveSampler(self, xs, ys, limit)
 
 
-class _CaveSampler(GridSampler):
+class CaveSampler(GridSampler):
     """Samples a `CaveSurvey`'s grid. It computes only the heights near the surface, a cave or an island."""
 
     def __init__(self, survey: CaveSurvey, xs: np.ndarray, ys: np.ndarray, limit: float) -> None:
@@ -151,7 +159,7 @@ class _CaveSampler(GridSampler):
         return hash((self._survey, self._limit))
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, _CaveSampler):
+        if not isinstance(other, CaveSampler):
             return False
         return (self._survey, self._limit) == (other._survey, other._limit)
 
@@ -172,10 +180,11 @@ class _CaveSampler(GridSampler):
 
     def _open_ground(self, zs: np.ndarray) -> np.ndarray:
         """Return densities without caves and islands."""
-        axes = self._xs, self._ys, zs
-        return crags.surface_on_grid(
-            self._seed, self._survey.surface, axes, self._surface_limit, self._surface_span
-        )
+        return self._side_on_grid(self._survey.surface, zs, self._surface_limit, self._surface_span)
+
+    def _side_on_grid(self, side: Surface, zs: np.ndarray, limit: float, band: tuple) -> np.ndarray:
+        """Return `CaveSurvey.side_at_points` for the grid. Past the heights of `band`, it is at the limit."""
+        return crags.surface_on_grid(self._seed, side, (self._xs, self._ys, zs), limit, band)
 
     def _add_islands(self, zs: np.ndarray, values: np.ndarray) -> None:
         """Join the floating islands to the densities in `values`, which are those of the heights `zs`."""
@@ -188,7 +197,7 @@ class _CaveSampler(GridSampler):
 
     def _island_side(self, side: Surface, zs: np.ndarray) -> np.ndarray:
         """Return the densities under an island's top alone, or under its underside turned upside down."""
-        return crags.surface_on_grid(self._seed, side, (self._xs, self._ys, zs), self._limit, ALL_HEIGHTS)
+        return self._side_on_grid(side, zs, self._limit, ALL_HEIGHTS)
 
     def vertex_attributes(
         self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
@@ -210,6 +219,6 @@ class _CaveSampler(GridSampler):
 
 
 @lru_cache(maxsize=256)
-def _remembered_samples(sampler: _CaveSampler, zs: bytes) -> np.ndarray:
+def _remembered_samples(sampler: CaveSampler, zs: bytes) -> np.ndarray:
     """Return cached densities with caves. A growing stroke asks for the same ones again and again."""
     return sampler.carved(np.frombuffer(zs).copy())

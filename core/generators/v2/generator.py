@@ -7,18 +7,22 @@ from itertools import islice
 
 import numpy as np
 
-from ..generator import Bounds, FinishedGround, Landmark
+from ...shading.geology import Geology
+from ..generator import Bounds, FinishedGround, Landmark, ReliefAt
 from ..noises import Points
 from ..relief import Relief
+from ..surface import Stencils, Surface
 from ..v1 import canyons
 from ..v1 import settings as v1
-from ..v1.generator import Generator1
+from ..v1.generator import LARGEST_VOXEL_WITH_CAVES, Generator1
 from ..v1.landforms import MOST_CRAGS
-from . import banks, courses, islands
+from ..v1.survey import CaveSurvey
+from . import banks, cliffs, courses, islands
 from .land import DrainedLand, add_dunes_and_sinkholes
 from .layout import CLIFF_RISE, HILL_RISE, lay_out
 from .plateau import PLATEAU
 from .settings import Landform
+from .survey import RockSurvey
 
 FIN_VOXEL = 60.0  # m: the coarseness at which the land decides where fins stand, for all levels of detail
 
@@ -51,10 +55,49 @@ class Generator2(Generator1):
     def bounds(self) -> Bounds:
         bounds = Generator1(self.settings).bounds
         more = (HILL_RISE - 2) * self.settings.hill_height + CLIFF_RISE * self.settings.cliff_height
-        return bounds._replace(rise=bounds.rise + more)
+        ledge_height = cliffs.HIGHEST_LEDGE if self.geology else 0.0
+        return bounds._replace(rise=bounds.rise + more, ledge_height=ledge_height)
+
+    @cached_property
+    def geology(self) -> Geology | None:
+        return self.landform.geology if self.voxel <= LARGEST_VOXEL_WITH_CAVES else None
+
+    def _measure(self, relief: Relief, stencils: Stencils, overhang: float) -> Surface:
+        surface = super()._measure(relief, stencils, overhang)
+        if self.geology:
+            cliffs.mark_jointed(self.geology, relief, stencils, surface)
+        return surface
+
+    def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> CaveSurvey:
+        survey = super().survey(relief_at, stencils, far_voxel)
+        if not (self.geology and any(side.jointed.any() for side in (survey.surface, *survey.islands))):
+            return survey
+        return RockSurvey(survey.surface, survey.islands, survey.caves, survey.settings, self.geology)
+
+    def _far_tops(self, relief: Relief, stencils: Stencils, overhang: float, axes: tuple) -> tuple:
+        heights, marks, air = super()._far_tops(relief, stencils, overhang, axes)
+        if self.geology:
+            cliffs.far_heights(self.geology, relief, axes, heights.reshape(len(axes[1]), -1))
+        return heights, marks, air
+
+    def open_heights(
+        self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if not self.geology or self.settings.island_size:
+            return super().open_heights(relief_at, x, y, least_step)
+        relief = relief_at(x, y)
+        heights, is_on_rock = super().open_heights(lambda _x, _y: relief, x, y, least_step)
+        is_jointed = relief.cliff > cliffs.BARE[0]
+        crags = relief.cliff * np.float32(self.bounds.crag_height)
+        above_blocks = relief.height + crags + np.float32(self.bounds.ledge_height)
+        return np.where(is_jointed, above_blocks, heights), is_on_rock & ~is_jointed
 
     def seen_from_afar(self, voxel: float) -> "Generator2":
-        return _seen_from_afar(self, float(voxel)) if self._land and voxel != self.voxel else self
+        return (
+            _seen_from_afar(self, float(voxel))
+            if (self._land or self.geology) and voxel != self.voxel
+            else self
+        )
 
     def smoothed(self) -> "Generator2":
         return self._smoothed

@@ -1,0 +1,307 @@
+"""The open ground where it is bare rock: generator 1's crags, broken into blocks.
+
+Kernels here take `Samples`, each of which is one height over a point of a `Surface`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...basics.jit import helper, inline, kernel
+from ...basics.noise import ALONG_Z, VALUE, Axes, fill_row, make_sheets, noise3_points
+from ...basics.scalars import (
+    HALF,
+    ONE,
+    TWO,
+    ZERO,
+    Real,
+    clamp,
+    distance_bound,
+    f32,
+    higher,
+    i64,
+    lower,
+    smoothstep,
+)
+from ...shading.geology import Geology
+from ..noises import noise_seed
+from ..relief import Relief
+from ..surface import EAST, FIRST_FAR_PROBE, NORTH, SOUTH, STENCIL, WEST, Stencils, Surface
+from ..v1 import crags
+from . import joints
+
+BARE = (0.12, 0.34)  # the range of `Relief.cliff` over which the rock becomes jointed
+HIGHEST_LEDGE = 24.0  # m: the most that blocks move the ground up or down, which they do on a wall
+NOTCH_DEPTH, NOTCH_HEIGHT = 2.6, 3.2  # m: how far waves undercut a cliff, and how far up and down
+RIM_STEP = 1.0  # m by which blocks may be missing even from level rock
+FAR_PROBE = 8**0.5 * STENCIL  # m
+HALVINGS = 5  # of the range of heights in which far ground is sought
+
+
+class Samples(NamedTuple):
+    """Places at which a surface is sampled."""
+
+    rows: np.ndarray  # the number of the surface's point that each lies over
+    x: np.ndarray
+    y: np.ndarray
+    z: np.ndarray
+
+
+@inline
+def _amount(geology: Geology, cliff: Real) -> Real:
+    return f32(geology.jointing) * smoothstep(BARE[0], BARE[1], cliff)
+
+
+@inline
+def _rise(rises: tuple, along: Real, across: Real) -> Real:
+    """Return the rise in a direction, from those in four: against and along one axis, and then the other."""
+    return abs(along) * (rises[1] if along > ZERO else rises[0]) + abs(across) * (
+        rises[3] if across > ZERO else rises[2]
+    )
+
+
+@kernel
+def mark_jointed(geology: Geology, relief: Relief, stencils: Stencils, surface: Surface) -> None:
+    """Fill in how far a surface is jointed, and its profile there."""
+    steps, heights = stencils.steps, relief.height
+    scale = f32(STENCIL / stencils.size)  # from afar, the probes lie further apart
+    for i, at in enumerate(stencils.centres):
+        amount = _amount(geology, relief.cliff[at])
+        if amount == ZERO:
+            continue
+        here = heights[at]
+        west, east = (heights[at + steps[WEST]] - here) * scale, (heights[at + steps[EAST]] - here) * scale
+        south, north = (
+            (heights[at + steps[SOUTH]] - here) * scale,
+            (heights[at + steps[NORTH]] - here) * scale,
+        )
+        if len(steps) > FIRST_FAR_PROBE:
+            south_west, south_east = heights[at + steps[-4]] - here, heights[at + steps[-3]] - here
+            north_west, north_east = heights[at + steps[-2]] - here, heights[at + steps[-1]] - here
+        else:
+            south_west, south_east = TWO * (south + west), TWO * (south + east)
+            north_west, north_east = TWO * (north + west), TWO * (north + east)
+        x = north_east - south_west + south_east - north_west + TWO * (east - west)
+        y = north_east - south_west - south_east + north_west + TWO * (north - south)
+        length = np.sqrt(x * x + y * y) + f32(0.5)  # on a crest, no way is uphill
+        x, y = x / length, y / length
+        near, far = (west, east, south, north), (south_west, north_east, south_east, north_west)
+        along, across = (x + y) * f32(0.5**0.5), (y - x) * f32(0.5**0.5)
+        surface.jointed[i], surface.uphill_x[i], surface.uphill_y[i] = amount, x, y
+        surface.below[i], surface.above[i] = _rise(near, -x, -y), _rise(near, x, y)
+        surface.far_below[i], surface.far_above[i] = _rise(far, -along, -across), _rise(far, along, across)
+        # Blocks keep within the heights that the ground has close by, so that none hovers over a rim.
+        most = amount * f32(HIGHEST_LEDGE)
+        surface.ledge[i] = clamp(higher(surface.above[i], surface.far_above[i]), ZERO, most)
+        surface.recess[i] = clamp(f32(RIM_STEP) - lower(surface.below[i], surface.far_below[i]), ZERO, most)
+
+
+@inline
+def _to_segment(start: tuple[Real, Real], end: tuple[Real, Real], height: Real) -> Real:
+    """Return the squared distance from a height over the profile's middle to one of its straight parts."""
+    run, rise = end[0] - start[0], end[1] - start[1]
+    x, z = -start[0], height - start[1]
+    share = clamp((x * run + z * rise) / (run * run + rise * rise), ZERO, ONE)
+    return (x - share * run) ** 2 + (z - share * rise) ** 2
+
+
+@inline
+def _from_profile(surface: Surface, i: int, depth: Real) -> Real:
+    """Return the signed distance from the profile over point `i`, at some depth under it.
+
+    A depth over the slope would not do: it takes a wall to go on past its rim.
+    """
+    near, far = f32(STENCIL), f32(FAR_PROBE)
+    middle, below, above = (ZERO, ZERO), (-near, surface.below[i]), (near, surface.above[i])
+    downhill = lower(
+        _to_segment(middle, below, -depth), _to_segment(below, (-far, surface.far_below[i]), -depth)
+    )
+    uphill = lower(
+        _to_segment(middle, above, -depth), _to_segment(above, (far, surface.far_above[i]), -depth)
+    )
+    distance = np.sqrt(lower(downhill, uphill))
+    return distance if depth > ZERO else -distance
+
+
+@inline
+def _notch(geology: Geology, z: Real) -> Real:
+    """Return how far waves have cut into a cliff at a height."""
+    over = (z - f32(geology.notch_level)) * f32(1 / NOTCH_HEIGHT)
+    return f32(NOTCH_DEPTH) * higher(ONE - abs(over), ZERO)
+
+
+@helper
+def _broken(
+    geology: Geology, surface: Surface, at: Samples, up: float, depths: np.ndarray, is_rough: bool
+) -> np.ndarray:
+    """Return what takes the place of some samples' depths under the crags, once the rock is in blocks.
+
+    `up` is -1 if the surface's heights are upside down, and otherwise 1. If it `is_rough`, only the signs are
+    exact.
+    """
+    rows, x, y, z = at
+    count = len(rows)
+    folded, faces = np.empty((3, count)), np.empty((5, count), f32)
+    xs, ys, zs = folded[0], folded[1], folded[2]
+    amounts, inward_x, inward_y, inward_z, whole = faces[0], faces[1], faces[2], faces[3], faces[4]
+    fold = 0.0, 0.0, 0.0
+    for n in range(count):
+        i = rows[n]
+        if not n or i != rows[n - 1]:
+            fold = joints.fold_at(x[n], y[n])
+        xs[n], ys[n], zs[n] = x[n] + fold[0], y[n] + fold[1], z[n] * up + fold[2]
+        slope = (surface.far_above[i] - surface.far_below[i]) * f32(0.5 / FAR_PROBE)
+        cosine = ONE / np.sqrt(ONE + slope * slope)
+        inward_x[n], inward_y[n] = surface.uphill_x[i] * slope * cosine, surface.uphill_y[i] * slope * cosine
+        amounts[n], inward_z[n] = surface.jointed[i], -f32(up) * cosine
+        whole[n] = _from_profile(surface, i, depths[n]) - amounts[n] * _notch(geology, f32(z[n] * up))
+
+    # These loops read only arrays of their own length, so that they are vectorised.
+    out = np.empty(count, f32)
+    for n in range(0 if is_rough else count):
+        face = joints.face_of(geology, amounts[n], (inward_x[n], inward_y[n], inward_z[n]))
+        out[n] = joints.jointed(geology, face, joints.place_in(geology, xs[n], ys[n], zs[n]), whole[n])
+    for n in range(count if is_rough else 0):
+        face = joints.face_of(geology, amounts[n], (inward_x[n], inward_y[n], inward_z[n]))
+        out[n] = (
+            joints.own_value(geology, face, joints.place_in(geology, xs[n], ys[n], zs[n]), whole[n])
+            / face.gain
+        )
+
+    for n in range(count):
+        i = rows[n]
+        steepness = np.sqrt(ONE + surface.slope_x[i] ** 2 + surface.slope_y[i] ** 2) + surface.spread[i]
+        depth = out[n] * steepness
+        out[n] = clamp(depth, depths[n] - surface.recess[i], depths[n] + surface.ledge[i])
+    return out
+
+
+@kernel
+def distances(geology: Geology, surface: Surface, at: Samples, up: float, limit: float) -> np.ndarray:
+    """Return the least distances to the surface, cut off at `limit`. They are positive in rock."""
+    rows, x, y, z = at
+    seed = i64(noise_seed(geology.seed, crags.CRAG_NOISE))
+    u, v, w = crags.crag_space(x, y, z)
+    value, dx, dy, dz = [noise3_points(seed, u, v, w, part) for part in range(VALUE, ALONG_Z + 1)]
+    depths = np.empty(len(rows), f32)
+    for n in range(len(rows)):
+        depths[n] = crags.depth_at(surface, rows[n], f32(z[n]), value[n])
+    out = _broken(geology, surface, at, up, depths, False)
+    for n in range(len(rows)):
+        i = rows[n]
+        gx = surface.slope_x[i] + surface.crag[i] * dx[n] * f32(1 / crags.CRAG_WIDTH)
+        gy = surface.slope_y[i] + surface.crag[i] * dy[n] * f32(1 / crags.CRAG_WIDTH)
+        gz = surface.crag[i] * dz[n] * f32(1 / crags.CRAG_HEIGHT) - ONE
+        gradient = np.sqrt(gx * gx + gy * gy + gz * gz) + surface.spread[i]
+        bend = surface.bulge[i] if out[n] > ZERO else surface.hollow[i]
+        out[n] = clamp(distance_bound(out[n], gradient, bend), -f32(limit), f32(limit))
+    return out
+
+
+@kernel
+def depths_at(geology: Geology, surface: Surface, at: Samples, depths: np.ndarray) -> np.ndarray:
+    """Return about how far samples are inside the blocks, from their `depths` under the crags."""
+    return _broken(geology, surface, at, 1.0, depths, False)
+
+
+@helper
+def _samples_of(axes: Axes, rows: np.ndarray, layers: np.ndarray) -> Samples:
+    xs, ys, zs = axes
+    x, y, z = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows))
+    for n in range(len(rows)):
+        x[n], y[n], z[n] = xs[rows[n] % len(xs)], ys[rows[n] // len(xs)], zs[layers[n]]
+    return Samples(rows, x, y, z)
+
+
+@kernel
+def near_surface(
+    surface: Surface, axes: Axes, limit: float, marked: np.ndarray
+) -> tuple[np.ndarray, Samples]:
+    """Return a grid's samples that may be within `limit` of jointed rock, and first each one's layer.
+
+    Only those count that the words `marked` have a bit for, unless there are no words.
+    """
+    xs, _, zs = axes
+    rows, layers = [i64(0) for _ in range(0)], [i64(0) for _ in range(0)]
+    for i in range(len(surface.height)):
+        if surface.jointed[i] > ZERO:
+            low, high = crags.band_at(surface, i, limit)
+            y, x = divmod(i, len(xs))
+            for k in range(np.searchsorted(zs, low), np.searchsorted(zs, high)):
+                if not len(marked) or marked[k, y] >> x & 1:
+                    rows.append(i)
+                    layers.append(k)
+    layer_array = np.array(layers)
+    return layer_array, _samples_of(axes, np.array(rows), layer_array)
+
+
+@inline
+def _is_among_blocks(surface: Surface, i: int, depth: Real) -> bool:
+    """Return whether blocks may change the sign at some depth under the crags."""
+    return (-surface.ledge[i] < depth) & (depth <= surface.recess[i]) & (surface.jointed[i] > ZERO)
+
+
+@kernel
+def mend_signs(geology: Geology, surface: Surface, axes: Axes, span: tuple, rock: np.ndarray) -> None:
+    """Turn the `rock_rows` of a grid's crags into those of its blocks. The surface lies within `span`."""
+    xs, ys, zs = axes
+    first, end = np.searchsorted(zs, span[0]), np.searchsorted(zs, span[1])
+    if first >= end:
+        return
+    seed = i64(noise_seed(geology.seed, crags.CRAG_NOISE))
+    sheets = make_sheets(seed, crags.crag_space(xs, ys, zs[first:end]), i64(VALUE))
+    grid = np.empty((end - first, len(surface.height)), f32)
+    count = 0
+    for k in range(first, end):
+        layer, z = grid[k - first], f32(zs[k])
+        fill_row(sheets, k - first, False, layer)
+        for i in range(len(layer)):
+            layer[i] = crags.depth_at(surface, i, z, layer[i])
+            count += _is_among_blocks(surface, i, layer[i])
+    rows, layers, depths = (
+        np.empty(count + 1, np.int64),
+        np.empty(count + 1, np.int64),
+        np.empty(count + 1, f32),
+    )
+    count = 0
+    for i in range(grid.shape[1]):
+        for k in range(first, end if surface.jointed[i] > ZERO else first):
+            rows[count], layers[count], depths[count] = i, k, grid[k - first, i]
+            count += _is_among_blocks(surface, i, depths[count])  # otherwise the next overwrites it
+    at = _samples_of(axes, rows[:count], layers[:count])
+    set_signs(at.rows, layers[:count], _broken(geology, surface, at, 1.0, depths[:count], True), rock)
+
+
+@kernel
+def set_signs(rows: np.ndarray, layers: np.ndarray, densities: np.ndarray, rock: np.ndarray) -> None:
+    """Write the signs of some samples into a square grid's `rock_rows`."""
+    for n in range(len(rows)):
+        y, x = divmod(rows[n], rock.shape[1])
+        rock[layers[n], y] = rock[layers[n], y] & ~(1 << x) | i64(densities[n] > ZERO) << x
+
+
+@kernel
+def far_heights(geology: Geology, relief: Relief, axes: tuple, heights: np.ndarray) -> None:
+    """Move a grid's heights, in place, onto the blocks. Each is taken to lie on an even slope."""
+    xs, ys = axes
+    land = relief.height.reshape(heights.shape)
+    for j in range(len(ys)):
+        south, north = max(j - 1, 0), min(j + 1, len(ys) - 1)
+        for i in range(len(xs)):
+            amount = _amount(geology, relief.cliff[j * len(xs) + i])
+            if amount == ZERO:
+                continue
+            west, east = max(i - 1, 0), min(i + 1, len(xs) - 1)
+            slope_x = (land[j, east] - land[j, west]) / f32(xs[east] - xs[west])
+            slope_y = (land[north, i] - land[south, i]) / f32(ys[north] - ys[south])
+            cosine = ONE / np.sqrt(ONE + slope_x * slope_x + slope_y * slope_y)
+            face = joints.face_of(geology, amount, (slope_x * cosine, slope_y * cosine, -cosine))
+            fold = joints.fold_at(xs[i], ys[j])
+            rise, step = ZERO, f32(0.3) * joints.reach_of(geology, face) / cosine
+            for _ in range(HALVINGS):
+                z = heights[j, i] + rise + fold[2]
+                place = joints.place_in(geology, xs[i] + fold[0], ys[j] + fold[1], z)
+                rise += step if joints.own_value(geology, face, place, -rise * cosine) > ZERO else -step
+                step *= HALF
+            beside = land[j, west], land[j, east], land[south, i], land[north, i], land[j, i]
+            heights[j, i] += clamp(rise, min(beside) - land[j, i], max(beside) - land[j, i])

@@ -1,0 +1,99 @@
+"""Generator 2's survey: generator 1's samples, which are worked out again where the rock is jointed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...basics.noise import Axes
+from ...shading.geology import Geology
+from ..generator import GridSampler
+from ..surface import Surface
+from ..v1 import caves
+from ..v1.survey import CaveSampler, CaveSurvey
+from . import cliffs
+from .cliffs import Samples
+
+_ALL_SAMPLES = np.empty((0, 0), np.int64)
+NEAR_FACE = (1.0, 3.0)  # m past the blocks' reach, over which a vertex ceases to be on them
+
+
+@dataclass(frozen=True, eq=False)
+class RockSurvey(CaveSurvey):
+    """A survey of ground that has some jointed rock."""
+
+    geology: Geology
+
+    def up(self, side: Surface) -> float:
+        """Return -1 for the islands' undersides, whose heights are upside down, and otherwise 1."""
+        return -1.0 if self.islands and side is self.islands[1] else 1.0
+
+    def side_at_points(self, side: Surface, points: Axes, limit: float) -> np.ndarray:
+        values = super().side_at_points(side, points, limit)
+        if len(rows := np.flatnonzero(side.jointed).astype(np.int64, copy=False)):
+            at = Samples(rows, *(axis[rows] for axis in points))
+            values[rows] = cliffs.distances(self.geology, side, at, self.up(side), float(limit))
+        return values
+
+    def grid_sampler(self, xs: np.ndarray, ys: np.ndarray, limit: float) -> GridSampler:
+        return _RockSampler(self, xs, ys, limit)
+
+
+class _RockSampler(CaveSampler):
+    """Samples a `RockSurvey`'s grid."""
+
+    _survey: RockSurvey
+
+    def _side_on_grid(self, side: Surface, zs: np.ndarray, limit: float, band: tuple) -> np.ndarray:
+        values = super()._side_on_grid(side, zs, limit, band)
+        layers, at = cliffs.near_surface(side, (self._xs, self._ys, zs), limit, _ALL_SAMPLES)
+        distances = cliffs.distances(self._survey.geology, side, at, self._survey.up(side), limit)
+        values.reshape(-1, len(self._xs) * len(self._ys))[layers, at.rows] = distances
+        return values
+
+    def _near_surface(self, zs: np.ndarray, limit: float, marked: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the layers, the points and the densities of the marked samples near jointed rock."""
+        survey = self._survey
+        reach = limit + caves.ROUNDING_REACH * self._has_caves
+        layers, at = cliffs.near_surface(survey.surface, (self._xs, self._ys, zs), reach, marked)
+        values = cliffs.distances(survey.geology, survey.surface, at, 1.0, reach)
+        if self._has_caves:
+            caves.carve_points(self._seed, survey.caves_at(at.rows), at[1:], limit, values)
+        return layers, at.rows, values
+
+    def signs(self, zs: np.ndarray) -> np.ndarray:
+        rock = super().signs(zs)
+        survey = self._survey
+        cliffs.mend_signs(survey.geology, survey.surface, (self._xs, self._ys, zs), self._open_span, rock)
+        if self._has_caves:
+            near_caves = caves.samples_near(survey.caves, zs, len(self._xs))
+            layers, rows, values = self._near_surface(zs, 1e-3, near_caves)
+            cliffs.set_signs(rows, layers, values, rock)
+        return rock
+
+    def fill_in(self, zs: np.ndarray, needed: np.ndarray, limit: float, samples: np.ndarray) -> None:
+        super().fill_in(zs, needed, limit, samples)
+        layers, rows, values = self._near_surface(zs, limit, needed)
+        samples.reshape(-1, len(self._xs) * len(self._ys))[layers, rows] = values
+
+    def vertex_attributes(
+        self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        attributes = super().vertex_attributes(corner, voxel, vertices)
+        survey, depths = self._survey, attributes["depth"]
+        nearest = (vertices[:, :2] + np.float32(1.5)).astype(np.int64)
+        rows = nearest[:, 1] * len(self._xs) + nearest[:, 0]
+        jointed = survey.surface.jointed[rows]
+        # A face that stands back is as much the surface as any, and not a cave's wall.
+        chosen = np.flatnonzero((jointed > 0) & (depths > 0))
+        x, y, z = ((vertices[chosen] + np.array(corner)) * voxel).T.copy()
+        steepness = 1 + abs(survey.surface.slope_x[rows[chosen]]) + abs(survey.surface.slope_y[rows[chosen]])
+        inside = cliffs.depths_at(
+            survey.geology, survey.surface, Samples(rows[chosen], x, y, z), depths[chosen]
+        )
+        depths[chosen] = np.minimum(depths[chosen], 2 * np.maximum(inside - steepness * np.float32(voxel), 0))
+        jointed *= np.interp(depths, NEAR_FACE, (1, 0)).astype(np.float32)
+        if self._island_span:
+            heights = (vertices[:, 2] + corner[2]) * voxel
+            on_island = heights > survey.surface.height[rows] + survey.surface.ledge[rows] + 20
+            jointed[on_island] = np.maximum(*(side.jointed[rows[on_island]] for side in survey.islands))
+        return attributes | {"jointed": jointed}
