@@ -21,6 +21,7 @@ from .texels import SRGB_BYTES, Texels, fill_gaps, find_texels, write_texels
 
 BAND = 16  # rows that one thread takes at a time
 SHARP_COSINE = 0.5  # between a face and its corner's normal. With less, a coarse level's corner is flat.
+CREASE_COSINE = 0.98  # likewise for jointed rock. Other corners keep one normal, which saves vertices.
 UNWRAP_TRIES = 3
 SHRINK_MARGIN = 0.9  # the share of the largest texture that the next try aims for
 
@@ -36,15 +37,18 @@ class Textures(NamedTuple):
 def corner_normals(shell: Shell, lattice: Lattice, *, is_coarse: bool) -> np.ndarray:
     """Return the (m, 3, 3) normals of the faces' corners, in the file's space.
 
-    Walls and blocks are flat, and so are a coarse level's sharp crests.
+    Walls and blocks are flat, and so are the sharp edges of jointed rock and of a coarse level.
     """
     normals = lattice.file_space.normals_to_file(shell.values["normal"])
     flat = unit(shell.areas()).astype(np.float32)[:, None]
     smooth = unit(normals).astype(np.float32)[shell.triangles]
     is_blocks = ~normals.any()  # their vertices have no normals
     is_flat = ((shell.kinds == WALL) | is_blocks)[:, None]
+    cosines = (flat * smooth).sum(axis=2)
     if is_coarse:
-        is_flat = is_flat | ((flat * smooth).sum(axis=2) < SHARP_COSINE)
+        is_flat = is_flat | (cosines < SHARP_COSINE)
+    if "jointed" in shell.values:
+        is_flat = is_flat | ((shell.values["jointed"][shell.triangles, 0] > 0.5) & (cosines < CREASE_COSINE))
     return np.where(is_flat[..., None], flat, smooth)
 
 
@@ -86,6 +90,12 @@ class FullMesh:
         table = table_on_triangles(self._values, shell.triangles.take(faces, axis=0), weights)
         if self.materials.block_size:
             table[:, NORMAL] = unit(file_space.normals_to_terrain(shell.faces(faces).areas()))
+        elif "jointed" in shell.values:
+            jointed = (shell.values["jointed"][shell.triangles[faces], 0] * weights).sum(
+                axis=1, keepdims=True
+            )
+            flat = unit(file_space.normals_to_terrain(shell.faces(faces).areas()))
+            table[:, NORMAL] = unit(table[:, NORMAL] * (1 - jointed) + flat * jointed)
         table[is_wall] = 0
         table[is_wall, NORMAL] = unit(file_space.normals_to_terrain(texels.normals[is_wall]))
         table[is_wall, DEPTH] = BURIED

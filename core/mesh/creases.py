@@ -72,19 +72,26 @@ def _move(planes: tuple, surface: ChunkMesh, i: int) -> int:
 
 
 @inline
+def _are_diagonal(positions: np.ndarray, a: int, b: int) -> bool:
+    """Return whether the cells of two vertices share an edge, but no side."""
+    apart = 0
+    for axis in range(3):
+        apart += np.floor(positions[a, axis]) != np.floor(positions[b, axis])
+    return apart == 2
+
+
+@inline
 def _split_along_edges(surface: ChunkMesh, on_planes: np.ndarray) -> None:
     """Turn the diagonal of each quad whose other two corners lie on more of the same planes."""
     triangles = surface.triangles
     for face in range(0, len(triangles) - 1, 2):
         a, b, c, d = triangles[face, 0], triangles[face, 1], triangles[face, 2], triangles[face + 1, 2]
         is_better = count_bits(on_planes[b] & on_planes[d]) > count_bits(on_planes[a] & on_planes[c])
-        if is_better and triangles[face + 1, 0] == a and triangles[face + 1, 1] == c:
-            # Cells that lie corner to corner share no other quad, so the new edge is not there already.
-            apart = 0
-            for axis in range(3):
-                apart += np.floor(surface.positions[b, axis]) != np.floor(surface.positions[d, axis])
-            if apart == 2:
-                triangles[face, 2], triangles[face + 1, 0] = d, b
+        if not (is_better and triangles[face + 1, 0] == a and triangles[face + 1, 1] == c):
+            continue
+        # Cells that lie corner to corner share no other quad, so the new edge is not there already.
+        if _are_diagonal(surface.positions, a, c) and _are_diagonal(surface.positions, b, d):
+            triangles[face, 2], triangles[face + 1, 0] = d, b
 
 
 @kernel

@@ -50,7 +50,7 @@ def block_at(m: Maths, place: Value, layout: Value, wobble: Value) -> Block:
     """Return the block at a `lattice_place`."""
     beds, stagger, shift = m.parts(layout)
     _, _, bed = m.parts(m.apply("floor", place))
-    shifted = place + m.apply("fract", bed * shift * (*BED_SHIFT, 0.0))
+    shifted = place + m.apply("fract", m.vector(*BED_SHIFT, 0.0) * (bed * shift))
     u, v, _ = m.parts(shifted + _zigzag(m, shifted, JOINT_WAVE) * wobble)
 
     # The nearest middle is in one of two rows.
@@ -95,7 +95,7 @@ def fractures(
     chip = block_at(m, place * CHIPS + ragged, bedding.layout, wobble)
     near, far = (1 - m.ramp(0.15 * size, 0.7 * size, blur) for size in (1 / CHIPS, 1.0))
     tone = m.apply("dot", block.random * far + chip.random * (near * 0.9), (0.1, 0.0, 0.0))
-    rust = m.apply("dot", block.random, (0.0, 1.0, 0.0)) * far * (0.045, 0.0, -0.06)
+    rust = m.vector(0.045, 0.0, -0.06) * (m.apply("dot", block.random, (0.0, 1.0, 0.0)) * far)
     tint = (rust + 1) * (m.apply("exp", tone) * (1 - dark * 0.75))
     tilt = chip.random * (near * 0.26) + block.random * (far * 0.08)
     return Fractures(m.mix((1.0, 1.0, 1.0), tint, jointing), tilt * jointing, w / (beds * REPEAT))

@@ -45,7 +45,7 @@ class RockType(NamedTuple):
     squaring: tuple[float, float] = (0.24, 0.36)
     # These three are shares of a block's size.
     push: float = 0.13  # how far a block stands out, or back
-    tilt: float = 0.13  # how far its face leans
+    tilt: float = 0.11  # how far its face leans
     recess: float = 0.13  # how far a whole bed does
 
 
@@ -54,28 +54,10 @@ ROCK_TYPES = {
         "Thick beds and square blocks, with ledges", 2.6, 3.6, 7, beds=5, blocks=4, push=0.15, recess=0.07
     ),
     "SANDSTONE": RockType(
-        "Level beds, of which the soft ones are undercut",
-        1.6,
-        3.6,
-        0,
-        beds=4,
-        push=0.1,
-        tilt=0.08,
-        recess=0.2,
+        "Level beds, of which the soft ones are undercut", 2.0, 4.0, 0, beds=4, push=0.1, recess=0.18
     ),
-    "GRANITE": RockType(
-        "Great slabs and leaning facets",
-        4.0,
-        4.0,
-        24,
-        squaring=(0.22, 0.36),
-        push=0.1,
-        tilt=0.22,
-        recess=0.03,
-    ),
-    "SLATE": RockType(
-        "Thin, steep sheets that splinter", 1.2, 4.0, 62, beds=4, blocks=2, push=0.07, tilt=0.12
-    ),
+    "GRANITE": RockType("Great slabs and leaning facets", 4.0, 4.0, 24, push=0.16, tilt=0.22, recess=0.03),
+    "SLATE": RockType("Thin, steep sheets that splinter", 1.6, 4.0, 62, beds=4, blocks=2, push=0.07),
     "BASALT": RockType(
         "Upright columns with six sides",
         *(3.5, 2.4, 0),

@@ -67,8 +67,8 @@ STAMPS_BY_VERSION = {
         "4a53abeb34a54ec5fd2a5266",  # Karst Water Surface
     },
     6: {
-        "9fc1648f1e0402451e3d6373",  # Karst Fractures
-        "9f76a5bb84b091e883359d30",  # Karst Rock Block
+        "9dbca98f7521f63a2ad1cb88",  # Karst Fractures
+        "f2599d44df5422bb141d5689",  # Karst Rock Block
         "5fa61ff666e3d4b8c92c3cad",  # Karst Strata
         "305fdb7f5fee0ac0f2839d40",  # Karst Surface
     },

@@ -45,7 +45,7 @@ def test_each_preset_is_another_landform_with_a_thumbnail_and_applies_over_any_o
         assert bool(fresh.settings.growing) == (name != "flat")
         assert (preset_items.THUMBNAILS / f"{name}.jpg").is_file()
         heights.append(fresh.height(XY))
-    assert set(RANGES) == set(LANDFORMS["flat"]._fields)
+    assert {*RANGES, "rock_type"} == set(LANDFORMS["flat"]._fields)
     for one, other in combinations(heights, 2):  # they share their rivers, so all rise in the same places
         assert np.std(one - other) > 0.5 * max(one.std(), other.std())
 

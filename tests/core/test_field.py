@@ -5,9 +5,11 @@ from fields import FLAT, alpine, entrance, joined, meshes_round, stroked
 from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid
 from karst.core.generators.v1 import settings as v1
+from karst.core.generators.v2.settings import usual_rock
 from karst.core.landform import LANDFORMS, RANGES
 from karst.core.queries import rays
 from karst.core.queries.viewpoint import first_view
+from karst.core.shading.geology import ROCK_TYPES
 
 LOWEST, HIGHEST = ({name: ends[i] for name, ends in RANGES.items()} for i in (0, 1))
 # Each generator's presets, and its lowest and highest settings.
@@ -18,9 +20,10 @@ FORMS = {
 }
 for number, kind in enumerate((v1.Landform, type(LANDFORMS["flat"])), 1):
     FORMS |= {
-        f"{label} {number}": kind(*map(ends.get, kind._fields))
+        f"{label} {number}": kind(**{name: ends[name] for name in kind._fields if name in ends})
         for label, ends in (("lowest", LOWEST), ("highest", HIGHEST))
     }
+FORMS |= {name: LANDFORMS["karst"]._replace(rock_type=name, **usual_rock(name)) for name in ROCK_TYPES}
 FORMS["smooth"] = alpine(overhang=0.0).landform
 
 

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 
 import references
+from karst.core.landform import LANDFORMS
 from karst.core.shading import cover, points, water
 from karst.core.shading.blocks import block_tone
 from karst.core.shading.compiling import Compiler
 from karst.core.shading.constants import BLOCK_RELIEF
 from karst.core.shading.cover import COARSE_TILING, FINE_TILING, WIDE_TILING, ShadedPoint
+from karst.core.shading.geology import SMOOTH_ROCK, Bedding
 from karst.core.shading.ground import grass_tint, ground
 from karst.core.shading.materials import MATERIALS, PERIOD, Climate, Materials
 from karst.core.shading.pictures import Picture
@@ -138,12 +140,14 @@ def test_the_compiled_rules_give_what_numpy_does(seed, footprint, block_size):
     pictures = {name: Picture(random.random((8 << i, 8 << i, 3))) for i, name in enumerate(names)}
     m = Arrays(spot.normal, footprint, pictures)
     coats = Materials(*paint.T[..., None] * seed)
-    colour, normal, roughness = ground(m, spot, coats, climate, Materials(*map(np.array, colours)), sizes)
+    bedding = LANDFORMS["karst"].geology.bedding if seed else SMOOTH_ROCK
+    arrays = Materials(*map(np.array, colours)), sizes, Bedding(*(m.vector(*each) for each in bedding))
+    colour, normal, roughness = ground(m, spot, coats, climate, *arrays, footprint)
     if block_size:
         colour *= block_tone(m, spot.position / block_size, spot.normal, footprint / block_size).tone
         normal = m.apply("normalize", m.mix(spot.normal, normal, BLOCK_RELIEF))
     table = points.table_of(spot, paint if seed else None)
-    rows = points.Looks(climate, colours, sizes, pictures, block_size).rows_at(table, footprint)
+    rows = points.Looks(climate, colours, sizes, pictures, block_size, bedding).rows_at(table, footprint)
     np.testing.assert_allclose(rows, np.hstack([colour, normal, roughness]), atol=1e-5)
 
     patterns = cover.patterns_at(m, cover.bend_position(m, spot.position))

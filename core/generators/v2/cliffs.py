@@ -134,7 +134,7 @@ def _notch(geology: Geology, z: Real) -> Real:
 def _broken(
     geology: Geology, surface: Surface, at: Samples, up: float, depths: np.ndarray, is_rough: bool
 ) -> np.ndarray:
-    """Return what takes the place of some samples' depths under the crags, once the rock is in blocks.
+    """Return the distances from the blocks, for samples at some depths under the crags.
 
     `up` is -1 if the surface's heights are upside down, and otherwise 1. If it `is_rough`, only the signs are
     exact.
@@ -168,12 +168,13 @@ def _broken(
             / face.gain
         )
 
-    for n in range(count):
-        i = rows[n]
-        steepness = np.sqrt(ONE + surface.slope_x[i] ** 2 + surface.slope_y[i] ** 2) + surface.spread[i]
-        depth = out[n] * steepness
-        out[n] = clamp(depth, depths[n] - surface.recess[i], depths[n] + surface.ledge[i])
     return out
+
+
+@inline
+def _within_reach(surface: Surface, i: int, broken: Real, depth: Real) -> Real:
+    """Return a depth under the blocks, kept within their reach of the `depth` under the crags."""
+    return clamp(broken, depth - surface.recess[i], depth + surface.ledge[i])
 
 
 @kernel
@@ -193,15 +194,16 @@ def distances(geology: Geology, surface: Surface, at: Samples, up: float, limit:
         gy = surface.slope_y[i] + surface.crag[i] * dy[n] * f32(1 / crags.CRAG_WIDTH)
         gz = surface.crag[i] * dz[n] * f32(1 / crags.CRAG_HEIGHT) - ONE
         gradient = np.sqrt(gx * gx + gy * gy + gz * gz) + surface.spread[i]
-        bend = surface.bulge[i] if out[n] > ZERO else surface.hollow[i]
-        out[n] = clamp(distance_bound(out[n], gradient, bend), -f32(limit), f32(limit))
+        depth = _within_reach(surface, i, out[n] * gradient, depths[n])
+        bend = surface.bulge[i] if depth > ZERO else surface.hollow[i]
+        out[n] = clamp(distance_bound(depth, gradient, bend), -f32(limit), f32(limit))
     return out
 
 
 @kernel
 def depths_at(geology: Geology, surface: Surface, at: Samples, depths: np.ndarray) -> np.ndarray:
     """Return about how far samples are inside the blocks, from their `depths` under the crags."""
-    return _broken(geology, surface, at, 1.0, depths, False)
+    return _broken(geology, surface, at, 1.0, depths, True)
 
 
 @helper

@@ -21,7 +21,8 @@ BLOCK_NOISE = 290  # and the next
 
 SOUNDEST = 0.12  # how far the blocks of a sound great block move, against those of a broken one
 GREAT_STAND = 3.0  # how many times as far a great block stands out as one of its own
-FACE_SCALE = 0.85  # scales the distance to a block's face down, since that may be steeper than 1
+# The most slope that a block's own face has: by its tilt, and by the ground's for each unit of `Face.gain`.
+TILT_SLOPE, GROUND_SLOPE = 0.7, 0.9
 FURTHEST_V = 0.63  # from a block's middle to its corner
 Triple = tuple[Any, Any, Any]
 
@@ -291,7 +292,8 @@ def _to_block(geology: Geology, side: Side, bed: Bed, block: tuple[Any, Any], at
     spacing = np.sqrt(apart_u * apart_u + apart_v * apart_v) + f32(1e-9)
     to_joint = (u * u + v * v - bed.nearest) / (TWO * spacing) * f32(geology.width)
     offset = _offset(geology, side.face, (block[0], block[1], bed.number), at)
-    return higher(higher(to_joint, side.to_bed), side.sign * (side.density + offset) * f32(FACE_SCALE))
+    to_face = side.sign * (side.density + offset) / (f32(TILT_SLOPE) + f32(GROUND_SLOPE) * side.face.gain)
+    return higher(higher(to_joint, side.to_bed), to_face)
 
 
 @inline

@@ -86,11 +86,10 @@ class _RockSampler(CaveSampler):
         # A face that stands back is as much the surface as any, and not a cave's wall.
         chosen = np.flatnonzero((jointed > 0) & (depths > 0))
         x, y, z = ((vertices[chosen] + np.array(corner)) * voxel).T.copy()
-        steepness = 1 + abs(survey.surface.slope_x[rows[chosen]]) + abs(survey.surface.slope_y[rows[chosen]])
         inside = cliffs.depths_at(
             survey.geology, survey.surface, Samples(rows[chosen], x, y, z), depths[chosen]
         )
-        depths[chosen] = np.minimum(depths[chosen], 2 * np.maximum(inside - steepness * np.float32(voxel), 0))
+        depths[chosen] = np.minimum(depths[chosen], np.maximum(inside - np.float32(voxel), 0) * 2)
         jointed *= np.interp(depths, NEAR_FACE, (1, 0)).astype(np.float32)
         if self._island_span:
             heights = (vertices[:, 2] + corner[2]) * voxel

@@ -1,0 +1,157 @@
+"""Beds and joints: in the field, in the mesh and in the shading rules."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from karst.core.basics.jit import kernel
+from karst.core.basics.signs import rock_rows
+from karst.core.chunks import Chunks, ColumnKey
+from karst.core.field.field import Field
+from karst.core.field.field_grid import FieldGrid
+from karst.core.generators.v2 import joints
+from karst.core.generators.v2.settings import usual_rock
+from karst.core.landform import LANDFORMS
+from karst.core.mesh.styles import STYLES
+from karst.core.queries import rays
+from karst.core.shading import fractures
+from karst.core.shading.geology import ROCK_TYPES, Bedding
+from karst.core.shading.materials import PERIOD, TEMPERATE
+from shading_reference import Arrays
+
+CLIFFS = [
+    ("karst", "LIMESTONE"),
+    ("canyon", "SANDSTONE"),
+    ("karst", "GRANITE"),
+    ("coast", "SLATE"),
+    ("coast", "BASALT"),
+]
+
+
+@cache
+def cliff(preset, rock_type):
+    """A field, and a point of its steepest face."""
+    form = LANDFORMS[preset]._replace(seed=len(rock_type), rock_type=rock_type, **usual_rock(rock_type))
+    field, axis = Field(form), np.linspace(-900, 900, 120)
+    xy = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    heights = field.base_height(xy)
+    steepest = np.hypot(*np.gradient(heights.reshape(120, 120))).argmax()
+    return field, np.append(xy[steepest], heights[steepest])
+
+
+def round_about(middle, count, step):
+    return [each + np.arange(-count, count) * step for each in middle.round()]
+
+
+def points_of(xs, ys, zs):
+    return np.stack(np.meshgrid(zs, ys, xs, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
+
+
+@pytest.mark.parametrize(("preset", "rock_type"), CLIFFS)
+def test_signs_filled_densities_grids_and_points_have_the_same_bits(preset, rock_type):
+    field, face = cliff(preset, rock_type)
+    xs, ys, _ = round_about(face, 17, 1.0)
+    zs = face[2].round() + np.arange(-70.0, 70)
+    grid = FieldGrid(field, xs, ys, 2.0)
+    whole = grid.sample(zs)
+    assert grid.survey.surface.jointed.max() == 1
+    np.testing.assert_array_equal(whole[::5].ravel(), field.density(points_of(xs, ys, zs[::5])).clip(-2, 2))
+    np.testing.assert_array_equal(grid.signs(zs), rock_rows(whole))
+    filled = np.full_like(whole, np.nan)
+    grid.fill_in(zs, rock_rows(np.ones_like(whole)), filled)
+    np.testing.assert_array_equal(filled, whole)
+
+
+@pytest.mark.parametrize(("preset", "rock_type"), CLIFFS)
+def test_density_bounds_the_distance_on_a_cliff(preset, rock_type):
+    (field, face), random = cliff(preset, rock_type), np.random.default_rng(0)
+    points = face + random.uniform(-25, 25, (30000, 3))
+    points = points[abs(field.density(points)) < 2]
+    density = field.density(points)
+    assert len(points) > 3000
+    for _ in range(5):
+        heading = random.normal(size=points.shape)
+        there = points + heading / np.linalg.norm(heading, axis=1, keepdims=True) * abs(density)[:, None]
+        assert (field.density(there) * np.sign(density)).min() > -1e-4
+
+
+@pytest.mark.parametrize(("preset", "rock_type"), CLIFFS)
+def test_a_height_is_on_the_topmost_block(preset, rock_type):
+    field, face = cliff(preset, rock_type)
+    xy = face[:2] + np.random.default_rng(0).uniform(-20, 20, (200, 2))
+    points = np.column_stack([xy, rays.topmost_height(field, xy)])
+    assert (field.density(points + (0, 0, 0.1)) <= 0).all()  # noqa: RUF005
+    assert (field.density(points - (0, 0, 0.1)) > 0).mean() > 0.97
+    assert field.density(np.column_stack([xy, field.top(xy) + 0.01])).max() < 0
+
+
+def bends(field, face):
+    """The angle at each inner edge of the mesh at 0.25 m round a point, in degrees."""
+    chunks, angles = Chunks(field.without(caves=True), 0.25, STYLES["SMOOTH"], TEMPERATE, None), []
+    for dx, dy in np.ndindex(2, 2):
+        surface = chunks.mesh(ColumnKey(0, int(face[0] // 8) + dx, int(face[1] // 8) + dy)).surface
+        a, b, c = surface.positions.astype(float)[surface.triangles.T]
+        normals = np.cross(b - a, c - a)
+        assert np.linalg.norm(normals, axis=1).min() > 0
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+        edges = np.stack([surface.triangles, np.roll(surface.triangles, 1, axis=1)], axis=-1).reshape(-1, 2)
+        assert len(np.unique(edges, axis=0)) == len(edges)  # so no edge has more than two faces
+        keys = np.sort(edges, axis=1) @ np.array([1 << 32, 1], np.int64)
+        order = keys.argsort()
+        is_shared = np.diff(keys[order]) == 0
+        one, other = normals[order[1:][is_shared] // 3], normals[order[:-1][is_shared] // 3]
+        angles.append(np.degrees(np.arccos((one * other).sum(axis=1).clip(-1, 1))))
+    return np.concatenate(angles)
+
+
+@pytest.mark.parametrize(("preset", "rock_type"), CLIFFS)
+def test_a_cliff_has_sharp_edges_with_flat_faces_between_them(preset, rock_type):
+    field, face = cliff(preset, rock_type)
+    angles = bends(field, face)
+    assert (angles > 30).mean() > 0.03
+    assert (angles < 5).mean() > 0.6
+    assert (bends(Field(field.landform._replace(jointing=0.0)), face) > 30).mean() < 0.003
+
+
+@kernel
+def blocks_at(geology, points):
+    numbers = np.empty((len(points), 3), np.int64)
+    for i in range(len(points)):
+        x, y, z = points[i]
+        fold = joints.fold_at(x, y)
+        place = joints.place_in(geology, x + fold[0], y + fold[1], z + fold[2])
+        bed = joints.bed_at(geology, place, np.floor(place.w))
+        numbers[i] = bed.own_column, bed.own_row, bed.number
+    return numbers
+
+
+@pytest.mark.parametrize("rock_type", ROCK_TYPES)
+def test_the_shading_rules_have_the_field_s_blocks_and_repeat_with_the_patterns(rock_type):
+    geology = (
+        LANDFORMS["karst"]._replace(rock_type=rock_type, dip_direction=1.0, **usual_rock(rock_type)).geology
+    )
+    points = np.random.default_rng(0).uniform(0, 9, (4000, 3)) + np.array([-50000, 700, 40])
+    m = Arrays(points)
+    bedding = Bedding(*(m.vector(*each) for each in geology.bedding))
+
+    def randoms(at):
+        return fractures.block_at(
+            m, fractures.lattice_place(m, at, bedding), bedding.layout, geology.wobble
+        ).random
+
+    numbers, found = blocks_at(geology, points), randoms(points)
+    counts = [
+        len(np.unique(each, axis=0))
+        for each in (numbers, found.round(6), np.hstack([numbers, found.round(6)]))
+    ]
+    assert counts[0] == counts[1] == counts[2] > 15
+    np.testing.assert_allclose(randoms(points + np.array([4, -1, 0]) * PERIOD), found, atol=1e-6)
+
+
+def test_waves_have_cut_a_notch_into_sea_cliffs():
+    field, face = cliff("coast", "SLATE")
+    field = field.without(caves=True)
+    xs, ys, _ = round_about(face, 100, 1.0)
+    is_rock = FieldGrid(field, xs, ys, 1.0).sample(np.array([-1.2, 2.5])) > 0
+    assert (is_rock[1] & ~is_rock[0]).sum() > 40
