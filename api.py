@@ -227,6 +227,7 @@ class Terrain:
         height: float | None = None,
         normal: Any = (0, 0, 1),
         density: float = 0.0,
+        natural: float = 0.0,
     ) -> None:
         """Sweep a brush, by default of 4 m, along the points. `docs/sculpting.md` says what each one does."""
         space = self._space()
@@ -252,6 +253,7 @@ class Terrain:
             tuple(plane_point.tolist()),
             tuple(space.direction_to_terrain(arguments.direction(normal, "normal")).tolist()),
             density=arguments.number(density, "density", 0, 2),
+            natural=arguments.number(natural, "natural", 0, 1),
         )
         settings = editing.fit_brush(self.object, settings)
         stroke = Stroke(editing.begin(self.object, settings), settings)
@@ -270,6 +272,7 @@ class Terrain:
         *,
         blend: float | None = None,
         material: str | None = None,
+        natural: float = 0.0,
     ) -> Layer:
         """Let a mesh or a curve shape the ground, over all other layers. `docs/layers.md` says how."""
         space = self._space()
@@ -281,6 +284,7 @@ class Terrain:
             values["blend"] = arguments.length(space, blend, "blend", 0, MAX_BLEND)
         if material is not None:
             values["material"] = arguments.choice(material, "material", ("none", *MATERIALS))
+        values["natural"] = arguments.number(natural, "natural", 0, 1)
         (number,) = entries.add_objects(self.object, [obj], **values)
         return Layer(self.object, number)
 

@@ -319,8 +319,8 @@ class Chunks:
             )
         # Marching cubes keeps its vertices on the grid's lines, and far voxels are larger than the blocks.
         can_sharpen = not (self.style.reads_neighbours or self.is_far(key.level))
-        if can_sharpen and "jointed" in attributes and (geology := self._field.generator.geology):
-            sharpen(geology, corner, voxel, attributes["jointed"], surface)
+        if can_sharpen and "jointed" in attributes:
+            sharpen(self._field.geology, corner, voxel, attributes["jointed"], surface)
         if grid.is_painted:
             points = (surface.positions + np.array(corner)) * voxel
             paint = self._field.paint_at(points, grid.sampling.least_half_width)

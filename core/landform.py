@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .generators.v1 import settings as v1
 from .generators.v2 import settings as v2
+from .shading.geology import Geology
 
 if TYPE_CHECKING:
     from .generators.generator import Generator
@@ -57,6 +58,14 @@ def read_landform(version: int, settings: Any) -> NamedTuple:
     """Return a generator's landform, from the attributes of `settings` that have its fields' names."""
     landform_type = VERSIONS[version].landform_type
     return landform_type(*(getattr(settings, name) for name in landform_type._fields))
+
+
+def geology_of(landform: NamedTuple) -> Geology:
+    """Return how a landform's rock would break if it were jointed. Generator 1's is plain limestone."""
+    rock = landform if isinstance(landform, v2.Landform) else v2.Landform(seed=landform[0])
+    geology = rock._replace(jointing=1.0).geology
+    assert geology
+    return geology
 
 
 @lru_cache(maxsize=64, typed=True)

@@ -83,6 +83,7 @@ def _warm_jointed_rock() -> None:
     pipeline = VisiblePipeline(field, 1.0)
     pipeline.column(_HOME_COLUMN)
     pipeline.visible_column(ColumnKey(1, 0, 0), Sight(shading=Shading.BY_MAP))
+    Stroke(_FLAT, Brush("dig", 4.0, natural=1.0)).extend(_PIT)
     FieldGrid(field, _PIT[0], _PIT[0], 2.0).sample(np.arange(9.0))
     field.density(_PIT)
 

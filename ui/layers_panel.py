@@ -108,7 +108,7 @@ def _draw_entry(context: bpy.types.Context, layout: bpy.types.UILayout, entry: A
     if entry.kind == "stamp":
         draw_properties(layout, entry, "stamp_mode", "fade")
     elif entry.kind == "shape":
-        draw_properties(layout, entry, "mode", "material", "blend")
+        draw_properties(layout, entry, "mode", "material", "blend", *["natural"] * entry.can_weather)
         if entry.object and entry.object.type == "CURVE":
             _draw_curve_settings(context, layout, entry)
     draw_lines(context, layout, entry.notes)

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..core.sculpt.brush import KINDS
+from ..core.sculpt.brush import KINDS, WEATHERING
 from ..scene.session import live
 from ..scene.settings import brush_settings
 from ..shaders import cursor
@@ -61,6 +61,8 @@ def draw_brush(context: bpy.types.Context, layout: bpy.types.UILayout, name: str
     row.prop(settings, "use_pressure", text="", icon="STYLUS_PRESSURE")
     if name != "fill":
         layout.prop(settings, "falloff")
+    if name in WEATHERING:
+        layout.prop(settings, "natural")
     row = layout.row(align=True)
     row.prop(settings, "shape", expand=True, icon_only=True)
     if settings.shape == "box":

@@ -97,6 +97,7 @@ def _rebased_brick(brick: Brick, old: Brick, new: Brick) -> Brick:
         ceiling=ceiling,
         plug=_rebased_bound(brick.plug, old.plug, new.plug),
         plants=np.where(_differs(brick.plants, old.plants), brick.plants, new.plants),
+        jointed=np.where(_differs(brick.jointed, old.jointed), brick.jointed, new.jointed),
         **paint,
     )
 

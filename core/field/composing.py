@@ -19,10 +19,11 @@ class PointSamples(NamedTuple):
     points: np.ndarray  # (n, 3) float64
     surface_heights: np.ndarray  # (n,), of the land over each
     sculpt: Sculpt
+    sampling: Sampling
 
     def apply_shape(self, near: NearbyShape, values: np.ndarray) -> None:
         """Apply a shape to the samples' densities, in place."""
-        near.apply_to_points(self.points, values, self.surface_heights, Sampling())
+        near.apply_to_points(self.points, values, self.surface_heights, self.sampling)
 
     def apply_sculpt(self, values: np.ndarray, uncarved: np.ndarray) -> None:
         """Apply the sculpt to the samples' densities, in place."""

@@ -13,12 +13,14 @@ from ..basics.workers import in_batches_by_place
 from ..generators.generator import Generator, Survey
 from ..generators.relief import Relief
 from ..generators.surface import Surface
-from ..landform import generator_for
+from ..landform import generator_for, geology_of
 from ..layers import brick_sampling
 from ..layers.bricks import Sculpt
 from ..layers.erosion_patch import ErosionPatch
 from ..layers.heightmap import NO_MAPS, Maps
+from ..layers.shape import Sampling
 from ..layers.shape_stack import NO_SHAPES, ShapeStack
+from ..shading.geology import Geology
 from ..shading.materials import MATERIALS
 from .composing import PointSamples, apply_edits, ground_limit
 from .land import Land
@@ -48,6 +50,11 @@ class Field:
     def land(self) -> Land:
         """The open ground as heights, with the heightmaps and erosions but without shapes or sculpt."""
         return Land(self.generator, self.erosions, self.maps)
+
+    @cached_property
+    def geology(self) -> Geology:
+        """The beds and joints of its rock. What the user shapes may have them even where no cliff has."""
+        return geology_of(self.landform)
 
     def without(self, *, islands: bool = False, caves: bool = False) -> "Field":
         """Return the same field without its floating islands or its generated caves."""
@@ -82,6 +89,14 @@ class Field:
         for shares in (brick_sampling.paint_at(self.sculpt, points), over_sculpt):
             paint = paint * (1 - shares.sum(axis=1, keepdims=True)) + shares
         return paint
+
+    def jointed_at(self, points: np.ndarray) -> np.ndarray:
+        """Return how far shapes and strokes have made (n, 3) points of the surface weathered rock."""
+        jointed = brick_sampling.paint_at(self.sculpt, points, ("jointed",))[:, 0]
+        for near, rows in self.stack.reaching(points, 1.0):
+            if near.shape.natural:
+                jointed[rows] = np.maximum(jointed[rows], near.shape.jointed_share(points[rows]))
+        return jointed
 
     def plants_at(self, points: np.ndarray, *, is_waterside: bool = False) -> np.ndarray:
         """Return the density of plants at (n, 3) points, as an (n, 1) array. Unedited ground has 1.
@@ -168,7 +183,12 @@ class Field:
         x, y, z = _axes(points)
         shapes = self.stack.over(x, y, TRUNCATION)
         values, uncarved = survey.sample_points((x, y, z), ground_limit(shapes, TRUNCATION))
-        samples = PointSamples(np.ascontiguousarray(points, np.float64), survey.surface.height, self.sculpt)
+        samples = PointSamples(
+            np.ascontiguousarray(points, np.float64),
+            survey.surface.height,
+            self.sculpt,
+            Sampling(geology=self.geology),
+        )
         apply_edits(samples, shapes, self.section, values, uncarved)
         return np.minimum(np.maximum(values, -TRUNCATION), TRUNCATION)  # `clip` is slow for a few
 

@@ -37,7 +37,7 @@ class FieldGrid:
         self._source = source
         self._xs, self._ys = xs, ys
         self._limit = float(limit)
-        self.sampling = Sampling(max(float(limit), TRUNCATION), LEAST_HALF_WIDTH * far_voxel)
+        self.sampling = Sampling(max(float(limit), TRUNCATION), LEAST_HALF_WIDTH * far_voxel, source.geology)
         self.shapes = source.stack.over(xs, ys, self.sampling.margin)
         wide_limit = ground_limit(self.shapes, self.sampling.limit)
         if survey is None or survey.reach < wide_limit:
@@ -145,7 +145,16 @@ class FieldGrid:
         attributes = self._ground.vertex_attributes(corner, voxel, vertices)
         if self._bricks and self._source.erosions:
             self._mark_built_ground((vertices + np.array(corner)) * voxel, attributes)
+        if self._has_weathered_edits:
+            jointed = self._source.jointed_at((vertices + np.array(corner)) * voxel)
+            attributes["jointed"] = np.maximum(jointed, attributes.get("jointed", 0), dtype=np.float32)
         return attributes
+
+    @Lazy
+    def _has_weathered_edits(self) -> bool:
+        if any(near.shape.natural for near in self.shapes):
+            return True
+        return any(brick.has("jointed") for brick in self._bricks.values())
 
     def _mark_built_ground(self, points: np.ndarray, attributes: dict[str, np.ndarray]) -> None:
         """Give the erosions' flow and sediment to what was built above the generated surface."""

@@ -13,7 +13,6 @@ import numpy as np
 
 from ..basics.noise import NOISE3_PEAK, Axes
 from ..basics.signs import rock_rows
-from ..shading.geology import Geology
 from .relief import Relief
 from .surface import Stencils, Surface
 
@@ -156,11 +155,6 @@ class Generator(ABC):
     @abstractmethod
     def bounds(self) -> Bounds:
         """How far this generator's ground can reach."""
-
-    @property
-    def geology(self) -> Geology | None:
-        """How its rock breaks, or None if that is smooth."""
-        return None
 
     @abstractmethod
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:

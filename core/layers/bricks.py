@@ -55,6 +55,7 @@ class Brick(NamedTuple):
     moss: np.ndarray
     clay: np.ndarray
     plants: np.ndarray  # added to their natural density of 1
+    jointed: np.ndarray  # from 0 to 1: how far the strokes have left weathered rock, whose edges are sharp
 
     def with_channels(self, **channels: np.ndarray) -> "Brick":
         """Return this brick with some channels replaced.
@@ -85,7 +86,7 @@ class Brick(NamedTuple):
 
 # The channels that shape the ground, with the values that they have when untouched.
 SHAPING_DEFAULTS = {"offset": 0, "floor": -TRUNCATION, "ceiling": TRUNCATION, "plug": -TRUNCATION}
-# The other channels: paint and plants, which lie on the ground and move with it.
+# The other channels: paint, plants and jointing, which lie on the ground and move with it.
 COAT_CHANNELS = tuple(name for name in Brick._fields if name not in SHAPING_DEFAULTS)
 
 

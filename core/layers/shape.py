@@ -4,13 +4,15 @@ A shape acts no further than `Sampling.limit` past its blend. There it needs the
 blend's width. So whatever else is near, every chunk gets the same value for a sample.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..basics.limits import TRUNCATION
 from ..generators.relief import ramp
+from ..shading.geology import Geology
+from . import weathering
 
 PAINT_DEPTH = 0.6  # m from a shape's surface within which ground takes all of its material
 
@@ -20,6 +22,7 @@ class Sampling(NamedTuple):
 
     limit: float = TRUNCATION  # m up to which distances count
     least_half_width: float = 0.0  # m: the least half-width that a road or a river shows with, from afar
+    geology: Geology | None = None  # by which shapes weather
 
     @property
     def margin(self) -> float:
@@ -35,6 +38,7 @@ class Shape:
     adds: bool  # whether it can make rock
     blend: float  # m over which its join with the ground is rounded
     material: int | None  # an index into `MATERIALS`, or None to leave the natural one
+    natural: float = field(default=0.0, kw_only=True)  # from 0 for the exact shape, to 1 for weathered rock
 
     is_upright = False  # whether it also changes what is above and below its boxes, as far as the ground
 
@@ -48,9 +52,36 @@ class Shape:
         reach = sampling.limit + self.blend
         sign = 1 if self.adds else -1  # to cut rock is to add air
         rows = np.flatnonzero(sign * values < reach + self.blend)
-        inside = self.inside(points[rows], reach)
+        inside = self._weathered_inside(points[rows], reach, sampling.geology)
         values[rows] = sign * smooth_union(sign * values[rows], inside, self.blend, reach)
         return values
+
+    def weathered(self, natural: float) -> Self:
+        """Return the same exact shape with some weathering."""
+        return replace(
+            self, natural=natural, boxes=self.boxes + np.array([[-1], [1]]) * weathering.REACH * natural
+        )
+
+    def _weathered_inside(self, points: np.ndarray, reach: float, geology: Geology | None) -> np.ndarray:
+        """Return `inside` for the shape as it has weathered."""
+        if not (self.natural and geology):
+            return self.inside(points, reach)
+        sign = 1 if self.adds else -1
+        wide_reach = reach + weathering.REACH * self.natural + 1e-3  # so that rounding leaves it past `reach`
+        exact = sign * self.inside(points, wide_reach)
+
+        def samples_at(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            probes = points[rows, None] + weathering.PROBE * np.eye(3)
+            beside = sign * self.inside(probes.reshape(-1, 3), wide_reach).reshape(-1, 3)
+            return points[rows], beside - exact[rows, None]
+
+        return sign * weathering.weather(geology, self.natural, exact, samples_at).clip(-reach, reach)
+
+    def jointed_share(self, points: np.ndarray) -> np.ndarray:
+        """Return how far (n, 3) points of the surface lie on the shape's weathered rock."""
+        near = weathering.REACH * self.natural + self.blend / 4 + 0.5
+        distances = abs(self.inside(points, near + 1)).astype(np.float32)
+        return ramp(near + 0.5, near, distances) * np.float32(min(2 * self.natural, 1))
 
     def inside(self, points: np.ndarray, reach: float) -> np.ndarray:
         """Return how far inside the shape each (n, 3) point is: negative outside, and cut off at `reach`."""
@@ -61,7 +92,7 @@ class Shape:
 
         `least_half_width` is as in `Sampling`.
         """
-        near = PAINT_DEPTH + least_half_width / 2
+        near = PAINT_DEPTH + least_half_width / 2 + weathering.REACH * self.natural
         far = near + min(0.5 + self.blend / 2, TRUNCATION - PAINT_DEPTH + self.blend)
         return ramp(far, near, abs(self.inside(points, far)).astype(np.float32))
 

@@ -16,6 +16,7 @@ from ..basics.scalars import f32
 from ..basics.workers import Lazy
 from ..field.field import Field
 from ..field.field_grid import FieldGrid
+from ..layers import weathering
 from ..layers.bricks import CELLS, COAT_CHANNELS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
 from . import filters, hidden
 from .brush import COATING, NEED_GROUND, SOLID, SURFACE, UPRIGHT, Brush
@@ -194,7 +195,7 @@ def _is_exact(brush: Brush) -> bool:
 def margin(brush: Brush, resolution: float) -> int:
     """Return how many samples round a brick its new values depend on."""
     if brush.kind in COATING or _is_exact(brush):
-        return 0
+        return int(brush.weathering > 0)  # which needs the shape's slope
     samples = round(TRUNCATION / resolution) + 2  # what `filters.as_distances` and `filters.bounds` read
     if brush.kind in {"smooth", "roughen"}:
         samples += blur_reach(brush, resolution)
@@ -207,7 +208,7 @@ def reach(brush: Brush, resolution: float) -> tuple[float, float]:
         return 0.0, 0.0
     horizontal = TRUNCATION
     if brush.kind in SOLID:
-        horizontal += rim_rounding(brush)
+        horizontal += spread(brush)
     if not _is_exact(brush):
         horizontal += 2 * resolution
     return horizontal, horizontal + lift_distance(brush)
@@ -221,3 +222,8 @@ def lift_distance(brush: Brush) -> float:
 def rim_rounding(brush: Brush) -> float:
     """Return the metres over which a solid brush rounds the edge where its shape meets the ground."""
     return brush.falloff * min(brush.radius, WIDEST_ROUNDING)
+
+
+def spread(brush: Brush) -> float:
+    """Return the metres past a solid brush's shape that its rounding and its weathering reach."""
+    return rim_rounding(brush) + weathering.REACH * brush.weathering

@@ -44,6 +44,9 @@ NEED_GROUND = {"raise", "lower", "smooth", "roughen"}
 COATING = {"paint", "plants"}
 # On blocky ground, these work on one block at a time when their radius is less than a block.
 BLOCKWISE = {"dig", "build", "paint"}
+# These can leave weathered rock.
+WEATHERING = {"dig", "build"}
+FULLY_WEATHERED = 4.0  # m: the least radius that does so in full
 BLOCK_RADIUS = 9 / 16  # of a block: a little over half, so that neighbours join up in the field
 
 
@@ -62,13 +65,25 @@ class Brush(NamedTuple):
     plane_normal: Vector = (0.0, 0.0, 1.0)
     block: float = 0.0  # m: the size of the blocks, if it works on one at a time; otherwise 0
     density: float = 0.0  # of plants: 0 clears them, 1 is natural, and 2 fills clearings too
+    natural: float = 0.0  # from 0, where dig and build leave their exact shape, to 1 for weathered rock
+
+    @property
+    def weathering(self) -> float:
+        """The part of `natural` that counts. A small brush has less, since the blocks would undo it."""
+        return self.natural * min(self.radius / FULLY_WEATHERED, 1.0) if self.kind in WEATHERING else 0.0
 
     def among_blocks(self, size: float) -> "Brush":
         """Return the brush to use on blocks of `size` m. A small one becomes a box that fits one block."""
         if self.kind not in BLOCKWISE or self.radius >= size or not self.strength:
             return self
         return self._replace(
-            radius=BLOCK_RADIUS * size, strength=1.0, falloff=0.0, shape="box", angle=0.0, block=size
+            radius=BLOCK_RADIUS * size,
+            strength=1.0,
+            falloff=0.0,
+            shape="box",
+            angle=0.0,
+            block=size,
+            natural=0.0,
         )
 
     def inverted(self) -> "Brush":

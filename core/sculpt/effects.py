@@ -10,6 +10,7 @@ import numpy as np
 
 from ..basics.limits import TRUNCATION
 from ..basics.scalars import f32
+from ..layers import weathering
 from ..layers.bricks import COAT_CHANNELS, SHAPING_DEFAULTS, UNTOUCHED, Brick
 from ..shading.materials import MATERIALS
 from . import filters
@@ -19,6 +20,7 @@ from .hidden import Hidden
 from .targets import TARGETS
 
 FULL_WEIGHT = 0.95  # from here on, a levelling brush puts the surface where its target is
+JOINTED_REACH = 2.0  # m outside a brush's shape at which ground ceases to count as its own
 GENTLE_FADE = 4 * TRUNCATION  # m. A brush that fades over more is too gentle to make a hidden wall.
 
 # Takes a brick and the slices of its samples in the block, and returns the new brick.
@@ -74,7 +76,7 @@ def _dig_or_build(block: Block) -> Change:
     is_building = brush.kind == "build"
     sign = 1 if is_building else -1
     combine = np.maximum if is_building else np.minimum
-    depth = block.reached
+    depth = sign * _weathered(block, sign * block.reached) if brush.weathering else block.reached
     if brush.strength < 1:  # go only part of the way from the ground to the shape
         depth = depth - f32(1 - brush.strength) * np.maximum(depth - sign * block.before, 0)
     if rounding := rim_rounding(brush):  # a smooth maximum of the shape and the ground
@@ -84,16 +86,37 @@ def _dig_or_build(block: Block) -> Change:
     if brush.strength < 1:  # it has blended with densities that may jump where they are cut off
         before = block.before.clip(-TRUNCATION, TRUNCATION)
         after = filters.as_distances(combine(before, bound), np.zeros_like(bound), block.resolution)
-        return change_by_bounds(before, after)
+        reshape = change_by_bounds(before, after)
+        return lambda brick, at: _marked_jointed(reshape(brick, at), depth[at], brush.weathering)
 
     def change(brick: Brick, at: tuple) -> Brick:
         if brush.block and is_building:
             brick = _painted(brick, (depth[at] > 0).astype(f32), brush.material)
-        return brick.with_channels(
+        return _marked_jointed(brick, depth[at], brush.weathering).with_channels(
             floor=combine(brick.floor, bound[at]), ceiling=combine(brick.ceiling, bound[at])
         )
 
     return change
+
+
+def _weathered(block: Block, densities: np.ndarray) -> np.ndarray:
+    """Return the densities of the brush's shape, which are positive in rock, once that has weathered."""
+
+    def samples_at(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        z, y, x = np.unravel_index(rows, densities.shape)
+        slopes = [along.ravel()[rows] for along in np.gradient(densities)[::-1]]
+        return np.column_stack([block.xs[x], block.ys[y], block.zs[z]]), np.column_stack(slopes)
+
+    flat = weathering.weather(block.field.geology, block.brush.weathering, densities.ravel(), samples_at)
+    return flat.reshape(densities.shape)
+
+
+def _marked_jointed(brick: Brick, depth: np.ndarray, natural: float) -> Brick:
+    """Return the brick with the ground round a solid brush's shape marked as weathered, or as not."""
+    if not (natural or brick.has("jointed")):
+        return brick
+    weights = (depth + f32(JOINTED_REACH)).clip(0, 1)
+    return brick.with_channels(jointed=brick.jointed * (1 - weights) + weights * f32(min(2 * natural, 1)))
 
 
 def _fill(block: Block) -> Change:

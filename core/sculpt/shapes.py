@@ -34,7 +34,7 @@ class BrushShape(NamedTuple):
     def from_brush(cls, brush: Brush) -> "BrushShape":
         """Return the shape of a brush."""
         fade = -1.0 if brush.kind in SOLID else max(brush.falloff * brush.radius, SHORTEST_FADE)
-        is_hard = brush.strength == 1 and not brush.falloff
+        is_hard = brush.strength == 1 and not (brush.falloff or brush.weathering)
         return cls(
             kind=SHAPES.index(brush.shape),
             radius=float(brush.radius),

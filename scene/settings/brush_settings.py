@@ -65,6 +65,13 @@ def _settings_class(name: str, kind: Kind) -> type:
             default=kind.falloff,
             subtype="FACTOR",
         ),
+        "natural": FloatProperty(
+            name="Natural",
+            description="From the brush's exact shape at 0, to weathered rock with beds and joints at 1",
+            min=0,
+            max=1,
+            subtype="FACTOR",
+        ),
         "use_pressure": BoolProperty(
             name="Pen Pressure",
             description="Let pen pressure set the strength. For Dig, Build and Fill it sets the size",
@@ -141,6 +148,7 @@ def read_brush(context: bpy.types.Context, name: str) -> Brush:
         settings.material,
         plane_point=plane_point,
         density=settings.density,
+        natural=settings.natural,
     )
 
 

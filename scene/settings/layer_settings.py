@@ -72,6 +72,12 @@ class KarstStackEntry(bpy.types.PropertyGroup):
     # For a shape.
     mode: _choice("Mode", "What the object does to the ground", _items(MODES))
     blend: metres("Blend", "Width of the rounded join with the ground", 0.0, MAX_BLEND, 1.0, update=_changed)
+    natural: share(
+        "Natural",
+        "From the exact shape at 0, to weathered rock with beds and joints at 1",
+        0.0,
+        update=_changed,
+    )
     material: _choice(
         "Material",
         "What its surface is made of",
@@ -124,6 +130,11 @@ class KarstStackEntry(bpy.types.PropertyGroup):
     water: weather_setting("water", _changed)
     rockfall: weather_setting("rockfall", _changed)
     talus_angle: weather_setting("talus_angle", _changed)
+
+    @property
+    def can_weather(self) -> bool:
+        """Whether Natural applies: to a mesh or a tunnel, but not to a ridge, a road or a river."""
+        return self.mode == "cut" or (self.mode == "add" and getattr(self.object, "type", "") != "CURVE")
 
     @property
     def tier(self) -> int:

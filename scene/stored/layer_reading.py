@@ -199,6 +199,8 @@ class _Reader:
             settings = entry.mode, entry.blend, entry.material, entry.radius, entry.bank, entry.depth
             if _is_mitred(entry):  # left out otherwise, so that bakes of format 1 stay current
                 settings += ("mitred",)
+            if entry.natural and entry.can_weather:  # likewise
+                settings += ("natural", entry.natural)
         inputs = content_id, settings, matrix.tobytes()
         if (earlier := self.results.get(entry.number)) and earlier.inputs == inputs:
             return earlier
@@ -260,7 +262,7 @@ class _Reader:
                 material=material,
             )
         _check_extent(shape)
-        return shape
+        return shape.weathered(entry.natural) if entry.natural and entry.can_weather else shape
 
 
 def _is_mitred(entry: Any) -> bool:

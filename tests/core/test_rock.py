@@ -1,10 +1,12 @@
 """Beds and joints: in the field, in the mesh and in the shading rules."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 
+from fields import FLAT, joined, meshes_round, stroked
 from karst.core.basics.jit import kernel
 from karst.core.basics.signs import rock_rows
 from karst.core.chunks import Chunks, ColumnKey
@@ -13,8 +15,13 @@ from karst.core.field.field_grid import FieldGrid
 from karst.core.generators.v2 import joints
 from karst.core.generators.v2.settings import usual_rock
 from karst.core.landform import LANDFORMS
+from karst.core.layers import weathering
+from karst.core.layers.curve_shapes import TUNNEL, curve_shape
+from karst.core.layers.shape_stack import ShapeStack
 from karst.core.mesh.styles import STYLES
 from karst.core.queries import rays
+from karst.core.sculpt.brush import Brush
+from karst.core.sculpt.stroke import Stroke
 from karst.core.shading import fractures
 from karst.core.shading.geology import ROCK_TYPES, Bedding
 from karst.core.shading.materials import PERIOD, TEMPERATE
@@ -155,3 +162,46 @@ def test_waves_have_cut_a_notch_into_sea_cliffs():
     xs, ys, _ = round_about(face, 100, 1.0)
     is_rock = FieldGrid(field, xs, ys, 1.0).sample(np.array([-1.2, 2.5])) > 0
     assert (is_rock[1] & ~is_rock[0]).sum() > 40
+
+
+def tunnel(natural):
+    line = np.array([[-30.0, 3, -20, 5], [30, 9, -20, 5]])
+    shape = curve_shape([line], TUNNEL, blend=1, material=None, bank=1, depth=0)
+    return replace(FLAT, stack=ShapeStack((shape.weathered(natural),)))
+
+
+def dug(natural):
+    return stroked(FLAT, "dig", [(-30, 3, -20), (30, 9, -20)], 5, natural=natural)
+
+
+@pytest.mark.parametrize("make", [tunnel, dug])
+def test_natural_runs_from_the_exact_shape_to_blocks_near_it_with_a_floor_to_walk_on(make):
+    axes = round_about(np.array([0.0, 6, -20]), 24, 0.5)
+    points = points_of(*axes)
+    exact = make(0.0).density(points)
+    changed = []
+    for natural in (0.4, 1.0):
+        field = make(natural)
+        weathered = field.density(points)
+        np.testing.assert_array_equal(FieldGrid(field, *axes[:2], 4.0).sample(axes[2]).ravel(), weathered)
+        differs = (weathered > 0) != (exact > 0)
+        assert abs(exact[differs]).max() <= weathering.REACH * natural + 0.01
+        changed.append(differs.sum())
+    assert 100 < changed[0] < 0.7 * changed[1]
+    x = np.arange(-20.0, 20, 0.5)
+    floor = rays.clearance(field, np.column_stack([x, 6 + x / 10, 0 * x - 20]), 10.0)
+    assert abs(floor - 5).max() < 0.3
+    jointed = joined(meshes_round(field, (0, 0)), "jointed")
+    assert 0.02 < jointed.mean() < 0.6
+
+
+def test_a_natural_stroke_is_the_same_in_any_pieces_and_an_exact_one_takes_its_mark_away():
+    path = np.array([(-30.0, 3, -20), (0, 6, -20), (30, 9, -20)])
+    whole = stroked(FLAT, "dig", path, 5, natural=1.0)
+    stroke = Stroke(FLAT, Brush("dig", 5, natural=1.0))
+    stroke.extend(path[:2])
+    in_pieces = replace(FLAT, sculpt=stroke.extend(path[1:]))
+    points = points_of(*round_about(path[1], 20, 1.0))
+    np.testing.assert_array_equal(in_pieces.density(points), whole.density(points))
+    assert whole.jointed_at(np.array([(0.0, 11, -20)])) == 1
+    assert not stroked(whole, "dig", path, 8).jointed_at(np.array([(0.0, 14, -20)])).any()

@@ -35,6 +35,7 @@ HIGHEST_LEDGE = 24.0  # m: the most that blocks move the ground up or down, whic
 NOTCH_DEPTH, NOTCH_HEIGHT = 2.6, 3.2  # m: how far waves undercut a cliff, and how far up and down
 RIM_STEP = 1.0  # m by which blocks may be missing even from level rock
 FAR_PROBE = 8**0.5 * STENCIL  # m
+UNDERSTATEMENT = 0.8  # scales the distance down, since a profile is only roughly the ground
 HALVINGS = 5  # of the range of heights in which far ground is sought
 
 
@@ -194,7 +195,7 @@ def distances(geology: Geology, surface: Surface, at: Samples, up: float, limit:
         gy = surface.slope_y[i] + surface.crag[i] * dy[n] * f32(1 / crags.CRAG_WIDTH)
         gz = surface.crag[i] * dz[n] * f32(1 / crags.CRAG_HEIGHT) - ONE
         gradient = np.sqrt(gx * gx + gy * gy + gz * gz) + surface.spread[i]
-        depth = _within_reach(surface, i, out[n] * gradient, depths[n])
+        depth = _within_reach(surface, i, out[n] * f32(UNDERSTATEMENT) * gradient, depths[n])
         bend = surface.bulge[i] if depth > ZERO else surface.hollow[i]
         out[n] = clamp(distance_bound(depth, gradient, bend), -f32(limit), f32(limit))
     return out

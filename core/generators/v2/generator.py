@@ -60,6 +60,7 @@ class Generator2(Generator1):
 
     @cached_property
     def geology(self) -> Geology | None:
+        """How its rock breaks, or None if that is smooth or too far off to show."""
         return self.landform.geology if self.voxel <= LARGEST_VOXEL_WITH_CAVES else None
 
     def _measure(self, relief: Relief, stencils: Stencils, overhang: float) -> Surface:

@@ -118,10 +118,10 @@ RANGES = {
     "mountain_height": (0.0, 2500.0),
     "river_width": (0.0, 100.0),
     "jointing": (0.0, 1.0),
-    "bed_thickness": (0.5, 8.0),
+    "bed_thickness": (1.2, 8.0),
     "bed_dip": (0.0, math.pi / 2),
     "dip_direction": (-2 * math.pi, 2 * math.pi),
-    "block_size": (1.5, 8.0),
+    "block_size": (2.0, 8.0),
 }
 
 # Sampling these calls every kernel of the generator.
