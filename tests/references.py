@@ -8,6 +8,7 @@ import numpy as np
 from karst.core.basics import noise
 from karst.core.erosion import simulation as model
 from karst.core.shading.cover import ShadedPoint
+from karst.core.shading.geology import Bedding
 from karst.core.shading.ground import ground
 from karst.core.shading.materials import MATERIALS, TEMPERATE, Materials
 from shading_reference import Arrays
@@ -149,7 +150,9 @@ def ground_colour(xy, material=None, climate=TEMPERATE, colours=None):
     spot = ShadedPoint(np.column_stack([xy, np.zeros(len(xy))]), normals, 0.0, 1.0, 0 * normals)
     paint = Materials(*(1.0 * (np.asarray(material) == name).reshape(-1, 1) for name in MATERIALS))
     colours = Materials(*map(np.array, colours or (each.colour for each in MATERIALS.values())))
-    return ground(Arrays(normals), spot, paint, climate, colours, Materials(*[1.0] * len(MATERIALS))).color
+    m, sizes = Arrays(normals), Materials(*[1.0] * len(MATERIALS))
+    smooth_rock = Bedding(*(m.vector(*each) for each in Bedding()))
+    return ground(m, spot, paint, climate, colours, sizes, smooth_rock, 0.0).color
 
 
 def mesh_distances(places, corners):

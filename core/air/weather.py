@@ -130,7 +130,7 @@ def air_for(weather: Weather, to_sun: Vector, ground: Ground) -> Air:
     on_ground = even_light + direct * sunny
     amount = float(weather.use_haze)
     air_density = 8e-6 + 8e-5 * weather.haze
-    threshold = float(np.interp(weather.clouds, (0, 0.1, 0.7, 1), (1.0, 0.71, 0.39, -0.15)))
+    threshold = float(np.interp(weather.clouds, (0, 0.1, 0.7, 1), (1.0, 0.7, 0.33, -0.15)))
     tint = np.array(weather.haze_tint)
     return Air(
         is_physical=1.0,

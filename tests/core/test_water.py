@@ -109,7 +109,7 @@ def test_a_point_is_in_the_water_of_a_sea_cave_but_not_over_it_or_in_a_sealed_ca
     points = np.column_stack([xy, np.full(len(xy), SEA_LEVEL)])
     in_caves = points[(field.density(points) < -0.3) & (field.base_height(xy) > 15)][:12]
     meshes = [mesh for x, y, _ in in_caves for mesh in surfaces(field, SEA_LEVEL, xs=(x, x), ys=(y, y))]
-    deep = joined(meshes)[joined(meshes, "depth") > 1]
+    deep = joined(meshes)[(joined(meshes, "depth") > 1) & (joined(meshes, "occlusion") > 0)]  # not faded out
     roofed = deep[rays.ground_height(field, deep[:, :2]) > 15][::15]
     assert len(roofed) > 3
     for point in roofed:

@@ -10,7 +10,6 @@ import numpy as np
 from ...basics.jit import helper, inline, kernel
 from ...basics.noise import ALONG_Z, VALUE, Axes, fill_row, make_sheets, noise3_points
 from ...basics.scalars import (
-    HALF,
     ONE,
     TWO,
     ZERO,
@@ -35,8 +34,10 @@ HIGHEST_LEDGE = 24.0  # m: the most that blocks move the ground up or down, whic
 NOTCH_DEPTH, NOTCH_HEIGHT = 2.6, 3.2  # m: how far waves undercut a cliff, and how far up and down
 RIM_STEP = 1.0  # m by which blocks may be missing even from level rock
 FAR_PROBE = 8**0.5 * STENCIL  # m
-UNDERSTATEMENT = 0.8  # scales the distance down, since a profile is only roughly the ground
-HALVINGS = 5  # of the range of heights in which far ground is sought
+CRAG_SLOPE = 0.09  # that each metre of crags adds, since they move a point along its bent profile
+USUAL_REACH = 5.0  # m that blocks move the ground by
+SPREAD_SHARE = 0.15  # of `Surface.spread`, which a distance from the profile has allowed for already
+HALVINGS = 4  # of the range of heights in which far ground is sought
 
 
 class Samples(NamedTuple):
@@ -54,6 +55,12 @@ def _amount(geology: Geology, cliff: Real) -> Real:
 
 
 @inline
+def _steepness(surface: Surface, i: int) -> Real:
+    """Return the metres of depth under point `i` that make one of distance, without any crags."""
+    return np.sqrt(ONE + surface.slope_x[i] * surface.slope_x[i] + surface.slope_y[i] * surface.slope_y[i])
+
+
+@inline
 def _rise(rises: tuple, along: Real, across: Real) -> Real:
     """Return the rise in a direction, from those in four: against and along one axis, and then the other."""
     return abs(along) * (rises[1] if along > ZERO else rises[0]) + abs(across) * (
@@ -68,6 +75,13 @@ def mark_jointed(geology: Geology, relief: Relief, stencils: Stencils, surface: 
     scale = f32(STENCIL / stencils.size)  # from afar, the probes lie further apart
     for i, at in enumerate(stencils.centres):
         amount = _amount(geology, relief.cliff[at])
+        # Where the blocks fade in, they move the ground more from step to step.
+        fading = ZERO
+        for probe in range(1, len(steps)):
+            change = abs(_amount(geology, relief.cliff[at + steps[probe]]) - amount)
+            fading = higher(fading, change * f32(1 / FAR_PROBE if probe >= FIRST_FAR_PROBE else 1 / STENCIL))
+        slope = fading * f32(USUAL_REACH) + amount * surface.crag[i] * f32(CRAG_SLOPE)
+        surface.spread[i] += slope * _steepness(surface, i)
         if amount == ZERO:
             continue
         here = heights[at]
@@ -194,8 +208,10 @@ def distances(geology: Geology, surface: Surface, at: Samples, up: float, limit:
         gx = surface.slope_x[i] + surface.crag[i] * dx[n] * f32(1 / crags.CRAG_WIDTH)
         gy = surface.slope_y[i] + surface.crag[i] * dy[n] * f32(1 / crags.CRAG_WIDTH)
         gz = surface.crag[i] * dz[n] * f32(1 / crags.CRAG_HEIGHT) - ONE
-        gradient = np.sqrt(gx * gx + gy * gy + gz * gz) + surface.spread[i]
-        depth = _within_reach(surface, i, out[n] * f32(UNDERSTATEMENT) * gradient, depths[n])
+        slope = np.sqrt(gx * gx + gy * gy + gz * gz)
+        gradient = slope + surface.spread[i]
+        per_metre = lower(slope, _steepness(surface, i)) + f32(SPREAD_SHARE) * surface.spread[i]
+        depth = _within_reach(surface, i, out[n] * per_metre, depths[n])
         bend = surface.bulge[i] if depth > ZERO else surface.hollow[i]
         out[n] = clamp(distance_bound(depth, gradient, bend), -f32(limit), f32(limit))
     return out
@@ -283,28 +299,54 @@ def set_signs(rows: np.ndarray, layers: np.ndarray, densities: np.ndarray, rock:
         rock[layers[n], y] = rock[layers[n], y] & ~(1 << x) | i64(densities[n] > ZERO) << x
 
 
+@helper
+def _rises(geology: Geology, folded: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Return how far the blocks lie over some points of even slopes. The rows are as in `_broken`."""
+    xs, ys, zs = folded[0], folded[1], folded[2]
+    amounts, inward_x, inward_y, inward_z = faces[0], faces[1], faces[2], faces[3]
+    rises = np.zeros(len(xs), f32)
+    for halving in range(HALVINGS):
+        step = f32(USUAL_REACH * 0.4 * 0.5**halving)
+        for n in range(len(rises)):
+            face = joints.face_of(geology, amounts[n], (inward_x[n], inward_y[n], inward_z[n]))
+            place = joints.place_in(geology, xs[n], ys[n], zs[n] + rises[n])
+            is_rock = joints.own_value(geology, face, place, rises[n] * inward_z[n]) > ZERO
+            rises[n] -= (step if is_rock else -step) * amounts[n] / inward_z[n]
+    return rises
+
+
 @kernel
 def far_heights(geology: Geology, relief: Relief, axes: tuple, heights: np.ndarray) -> None:
-    """Move a grid's heights, in place, onto the blocks. Each is taken to lie on an even slope."""
+    """Move a grid's flat array of heights, in place, onto the blocks."""
     xs, ys = axes
-    land = relief.height.reshape(heights.shape)
-    for j in range(len(ys)):
-        south, north = max(j - 1, 0), min(j + 1, len(ys) - 1)
-        for i in range(len(xs)):
-            amount = _amount(geology, relief.cliff[j * len(xs) + i])
-            if amount == ZERO:
-                continue
-            west, east = max(i - 1, 0), min(i + 1, len(xs) - 1)
-            slope_x = (land[j, east] - land[j, west]) / f32(xs[east] - xs[west])
-            slope_y = (land[north, i] - land[south, i]) / f32(ys[north] - ys[south])
-            cosine = ONE / np.sqrt(ONE + slope_x * slope_x + slope_y * slope_y)
-            face = joints.face_of(geology, amount, (slope_x * cosine, slope_y * cosine, -cosine))
-            fold = joints.fold_at(xs[i], ys[j])
-            rise, step = ZERO, f32(0.3) * joints.reach_of(geology, face) / cosine
-            for _ in range(HALVINGS):
-                z = heights[j, i] + rise + fold[2]
-                place = joints.place_in(geology, xs[i] + fold[0], ys[j] + fold[1], z)
-                rise += step if joints.own_value(geology, face, place, -rise * cosine) > ZERO else -step
-                step *= HALF
-            beside = land[j, west], land[j, east], land[south, i], land[north, i], land[j, i]
-            heights[j, i] += clamp(rise, min(beside) - land[j, i], max(beside) - land[j, i])
+    land, width = relief.height, len(xs)
+    rows = np.flatnonzero(relief.cliff > f32(BARE[0]))
+    folded, faces, limits = (
+        np.empty((3, len(rows))),
+        np.empty((4, len(rows)), f32),
+        np.empty((len(rows), 2), f32),
+    )
+    for n, at in enumerate(rows):
+        j, i = divmod(at, width)
+        west, east, south, north = (
+            max(i - 1, 0),
+            min(i + 1, width - 1),
+            max(j - 1, 0),
+            min(j + 1, len(ys) - 1),
+        )
+        beside = (
+            land[j * width + west],
+            land[j * width + east],
+            land[south * width + i],
+            land[north * width + i],
+        )
+        slope_x = (beside[1] - beside[0]) / f32(xs[east] - xs[west])
+        slope_y = (beside[3] - beside[2]) / f32(ys[north] - ys[south])
+        cosine = ONE / np.sqrt(ONE + slope_x * slope_x + slope_y * slope_y)
+        fold = joints.fold_at(xs[i], ys[j])
+        folded[0, n], folded[1, n], folded[2, n] = xs[i] + fold[0], ys[j] + fold[1], heights[at] + fold[2]
+        faces[0, n] = _amount(geology, relief.cliff[at])
+        faces[1, n], faces[2, n], faces[3, n] = slope_x * cosine, slope_y * cosine, -cosine
+        limits[n, 0], limits[n, 1] = lower(min(beside) - land[at], ZERO), higher(max(beside) - land[at], ZERO)
+    for n, rise in enumerate(_rises(geology, folded, faces)):
+        heights[rows[n]] += clamp(rise, limits[n, 0], limits[n, 1])

@@ -14,7 +14,7 @@ from ..relief import Relief
 from ..surface import Stencils, Surface
 from ..v1 import canyons
 from ..v1 import settings as v1
-from ..v1.generator import LARGEST_VOXEL_WITH_CAVES, Generator1
+from ..v1.generator import Generator1
 from ..v1.landforms import MOST_CRAGS
 from ..v1.survey import CaveSurvey
 from . import banks, cliffs, courses, islands
@@ -24,6 +24,7 @@ from .plateau import PLATEAU
 from .settings import Landform
 from .survey import RockSurvey
 
+LARGEST_JOINTED_VOXEL = 6.0  # m: larger ones cannot show a block
 FIN_VOXEL = 60.0  # m: the coarseness at which the land decides where fins stand, for all levels of detail
 
 
@@ -61,7 +62,7 @@ class Generator2(Generator1):
     @cached_property
     def geology(self) -> Geology | None:
         """How its rock breaks, or None if that is smooth or too far off to show."""
-        return self.landform.geology if self.voxel <= LARGEST_VOXEL_WITH_CAVES else None
+        return self.landform.geology if self.voxel <= LARGEST_JOINTED_VOXEL else None
 
     def _measure(self, relief: Relief, stencils: Stencils, overhang: float) -> Surface:
         surface = super()._measure(relief, stencils, overhang)
@@ -78,7 +79,7 @@ class Generator2(Generator1):
     def _far_tops(self, relief: Relief, stencils: Stencils, overhang: float, axes: tuple) -> tuple:
         heights, marks, air = super()._far_tops(relief, stencils, overhang, axes)
         if self.geology:
-            cliffs.far_heights(self.geology, relief, axes, heights.reshape(len(axes[1]), -1))
+            cliffs.far_heights(self.geology, relief, axes, heights)
         return heights, marks, air
 
     def open_heights(

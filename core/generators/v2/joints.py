@@ -129,7 +129,7 @@ def _fraction(value: Real) -> Real:
 @inline
 def _bed_shift(geology: Geology, bed: Any, axis: int) -> Real:
     """Return the share of a block by which a bed's joints are shifted, along u or v."""
-    return _fraction(f32(bed & REPEAT - 1) * f32(geology.shift * BED_SHIFT[axis]))
+    return _fraction(f32(np.int32(bed & REPEAT - 1)) * f32(geology.shift * BED_SHIFT[axis]))
 
 
 @inline
@@ -231,8 +231,8 @@ def face_of(geology: Geology, amount: Real, inward: Triple) -> Face:
 @inline
 def _in_group(number: Any, size: int) -> tuple[Any, Real]:
     """Return the number of the group of `size` that a block is in, and how far it is from its middle."""
-    group = np.floor((np.float64(number) + 0.5) * (1 / size))
-    return np.int32(group), f32(number - group * size) - f32((size - 1) / 2)
+    group = np.int32(np.floor((f32(np.int32(number)) + HALF) * f32(1 / size)))
+    return group, f32(np.int32(number - group * size)) - f32((size - 1) / 2)
 
 
 @inline
@@ -262,7 +262,11 @@ def _offset(geology: Geology, face: Face, numbers: Triple, at: Triple) -> Real:
     great_row, v = _in_group(row + shift, geology.blocks)
     great_column, u = _in_group(column + great_row + 2 * shift, geology.blocks)
     # Its face runs on unbroken from block to block, so it goes by the point's place before their shifts.
-    u += at[0] + _fraction(f32(row & REPEAT - 1) * f32(geology.stagger)) - _bed_shift(geology, bed, 0)
+    u += (
+        at[0]
+        + _fraction(f32(np.int32(row & REPEAT - 1)) * f32(geology.stagger))
+        - _bed_shift(geology, bed, 0)
+    )
     v += at[1] - _bed_shift(geology, bed, 1)
     numbers_of_great = great_column, great_row, great_bed
     great, hashed = _moved(geology, face, numbers_of_great, (u, v + HALF * f32(geology.shift), w + at[2]), 1)

@@ -13,7 +13,7 @@ ROCK_NOISE = 250  # and the next two
 
 FLOODPLAIN = 0.15  # how much of a shore a wide floor counts as, which keeps most woods off it
 CAVE_LEVEL, CAVE_LEVEL_WIDTH = 0.55, 0.22  # over the origin, in the land's own units
-ROCK_SIZES = (47.0, 20.0)  # m
+ROCK_SIZES = (47.0, 20.0, 8.5)  # m
 ROCK_HEIGHT = 0.2  # of its size, on bare rock
 TURF_SHARE = 0.05  # of that, elsewhere
 
