@@ -201,7 +201,7 @@ def ensure_shading_group() -> bpy.types.NodeTree:
     # Cycles skips the side of a Mix Shader that does not count, so bounced light needs no air and no relief.
     plain = tree.add("BsdfDiffuse", {"Color": colour}).output
     is_bounced = tree.add("LightPath")["Is Diffuse Ray"]
-    for_clouds = {"Use Plain Color": 1.0, "Plain Color": colour, "Normal": normal}
+    for_clouds: dict[str, Operand] = {"Use Plain Color": 1.0, "Plain Color": colour, "Normal": normal}
     for_cycles = tree.mix_shaders(
         _behind_haze(tree, with_sheen, sky, inputs, **for_clouds), plain, is_bounced
     )

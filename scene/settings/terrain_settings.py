@@ -62,7 +62,8 @@ def _landform_length(key: str, name: str, description: str) -> Any:
 
 
 def _rock_length(key: str, name: str, description: str) -> Any:
-    return length(name, description, *RANGES[key], getattr(Landform(), key))
+    low, high = RANGES[key]
+    return length(name, description, low, high, getattr(Landform(), key))
 
 
 def _rock_angle(key: str, name: str, description: str) -> Any:

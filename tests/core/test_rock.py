@@ -93,6 +93,22 @@ def test_a_height_is_on_the_topmost_block(preset, rock_type):
     assert field.density(np.column_stack([xy, field.top(xy) + 0.01])).max() < 0
 
 
+@pytest.mark.parametrize(("preset", "rock_type"), CLIFFS)
+def test_no_block_floats(preset, rock_type):
+    """The tip of a block can be thinner than the samples are apart, so half a cubic metre may seem loose."""
+    field, face = cliff(preset, rock_type)
+    xs, ys, zs = round_about(face, 50, 0.5)
+    rock = FieldGrid(field, xs, ys, 0.5).sample(zs) > 0
+    held, count = rock.copy(), 0
+    held[1:-1, 1:-1, 1:-1] = False
+    while count < (count := held.sum()):
+        for axis in range(3):
+            held |= np.roll(held, 1, axis) | np.roll(held, -1, axis)
+        held &= rock
+    assert 0.1 < rock.mean() < 0.9
+    assert (rock & ~held).sum() * 0.5**3 <= 0.5
+
+
 def bends(field, face):
     """The angle at each inner edge of the mesh at 0.25 m round a point, in degrees."""
     chunks, angles = Chunks(field.without(caves=True), 0.25, STYLES["SMOOTH"], TEMPERATE, None), []

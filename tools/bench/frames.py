@@ -105,7 +105,7 @@ def bench_flight(terrain: Any) -> Iterator[None]:
     x, ys = places.EYE[0], places.EYE[1] + np.arange(FLIGHT)
     ground = terrain.height(np.column_stack([0 * ys + x, ys]))
     heights = np.convolve(np.pad(ground, 50, "edge"), np.ones(101) / 101, "valid") + 30
-    times = []
+    times: list[tuple[float, float]] = []
     for y, z in zip(ys, heights, strict=True):
         ui.look((x, y, z), (x, y + 10, z - 1))
         if not times:

@@ -327,7 +327,7 @@ def far_heights(geology: Geology, relief: Relief, axes: tuple, heights: np.ndarr
         np.empty((len(rows), 2), f32),
     )
     for n, at in enumerate(rows):
-        j, i = divmod(at, width)
+        j, i = divmod(i64(at), width)
         west, east, south, north = (
             max(i - 1, 0),
             min(i + 1, width - 1),
