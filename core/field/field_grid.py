@@ -28,11 +28,13 @@ class FieldGrid:
         survey: Survey | None = None,
         *,
         far_voxel: float = 0.0,
+        is_rough: bool = False,
     ) -> None:
         """Survey the grid, unless the given `survey` reaches far enough, and find the edits near it.
 
         Samples are cut off at `limit`: the smaller it is, the less has to be computed.
         With a `far_voxel`, it leaves out what cannot be seen from afar, and keeps roads and rivers in sight.
+        With that, or if it `is_rough`, its densities are those of `Survey.roughly`.
         """
         self._source = source
         self._xs, self._ys = xs, ys
@@ -47,7 +49,8 @@ class FieldGrid:
         self._section_span = source.section.height_span(xs, ys, limit) if source.section else None
         # An offset can bring ground from further off within the limit.
         has_offsets = any(brick.offset is not UNTOUCHED.offset for brick in self._bricks.values())
-        self._ground = survey.grid_sampler(xs, ys, wide_limit if has_offsets or self.shapes else limit)
+        sampled = survey.roughly() if is_rough or far_voxel else survey
+        self._ground = sampled.grid_sampler(xs, ys, wide_limit if has_offsets or self.shapes else limit)
 
     @Lazy
     def spans(self) -> list[Span]:

@@ -108,6 +108,10 @@ class Survey(ABC):
         """Return a grid's survey without what is over `limit` metres from all samples, to save memory."""
         return self
 
+    def roughly(self) -> Self:
+        """Return a survey whose open ground has the same signs, with densities that need not be bounds."""
+        return self
+
     @abstractmethod
     def sample_points(self, points: Axes, limit: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the densities with caves and without, for one height over each of its points."""

@@ -116,7 +116,9 @@ class NodeLattice:
     def _sample_tile(self, key: TileKey) -> NodeTile:
         xs, ys = (np.arange(index * TILE, (index + 1) * TILE) * self.spacing for index in key)
         shared = self._survey_of(key) if self._survey_of else None
-        grid = FieldGrid(self.field, xs, ys, SAMPLE_LIMIT * self.spacing, shared or self._surveys.get(key))
+        grid = FieldGrid(
+            self.field, xs, ys, SAMPLE_LIMIT * self.spacing, shared or self._surveys.get(key), is_rough=True
+        )
         if not shared:
             self._surveys[key] = grid.survey
         low, high = grid.extent

@@ -94,6 +94,7 @@ def fractures(
     ragged = (patterns.fine * 0.5 + patterns.coarse * 2.2) * (1.0, 1.0, 0.6)
     chip = block_at(m, place * CHIPS + ragged, bedding.layout, wobble)
     near, far = (1 - m.ramp(0.15 * size, 0.7 * size, blur) for size in (1 / CHIPS, 1.0))
+    dark = m.apply("max", dark, crack(chip.to_joint * (1 / CHIPS), gape * 0.004 + 1e-5) * 0.7)
     tone = m.apply("dot", block.random * far + chip.random * (near * 0.9), (0.1, 0.0, 0.0))
     rust = m.vector(0.045, 0.0, -0.06) * (m.apply("dot", block.random, (0.0, 1.0, 0.0)) * far)
     tint = (rust + 1) * (m.apply("exp", tone) * (1 - dark * 0.75))

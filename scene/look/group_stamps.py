@@ -67,7 +67,7 @@ STAMPS_BY_VERSION = {
         "4a53abeb34a54ec5fd2a5266",  # Karst Water Surface
     },
     6: {
-        "9dbca98f7521f63a2ad1cb88",  # Karst Fractures
+        "e90127352cc3eec528bf0a1a",  # Karst Fractures
         "f2599d44df5422bb141d5689",  # Karst Rock Block
         "5fa61ff666e3d4b8c92c3cad",  # Karst Strata
         "305fdb7f5fee0ac0f2839d40",  # Karst Surface

@@ -20,7 +20,7 @@ GROUPS_BY_VERSION = {
     3: "fe8e7274cb699585a16a4a03",
     4: "a84ad2614c0aa4b51ed23960",
     5: "8edd23cf0376a0d17e3be319",
-    6: "18e3776a2d64554b8eaa40c5",
+    6: "e4f4db9206120a4821c4ec4c",
 }
 
 

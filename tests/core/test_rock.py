@@ -109,6 +109,12 @@ def test_no_block_floats(preset, rock_type):
     assert (rock & ~held).sum() * 0.5**3 <= 0.5
 
 
+@pytest.mark.parametrize(("preset", "rock_type"), CLIFFS[:3])
+def test_daylight_reaches_under_the_ledges(preset, rock_type):
+    field, face = cliff(preset, rock_type)
+    assert (joined(meshes_round(field.without(caves=True), face), "sky") < 0.2).mean() < 0.002
+
+
 def bends(field, face):
     """The angle at each inner edge of the mesh at 0.25 m round a point, in degrees."""
     chunks, angles = Chunks(field.without(caves=True), 0.25, STYLES["SMOOTH"], TEMPERATE, None), []

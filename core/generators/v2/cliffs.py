@@ -218,6 +218,25 @@ def distances(geology: Geology, surface: Surface, at: Samples, up: float, limit:
 
 
 @kernel
+def rough_distances(geology: Geology, surface: Surface, at: Samples, up: float, limit: float) -> np.ndarray:
+    """Return values with the signs of `distances` that cost less, and are no bound on the distance.
+
+    They are usually closer to it, since they do not stop at half a block.
+    """
+    rows, x, y, z = at
+    u, v, w = crags.crag_space(x, y, z)
+    depths = noise3_points(i64(noise_seed(geology.seed, crags.CRAG_NOISE)), u, v, w, i64(VALUE))
+    for n in range(len(rows)):
+        depths[n] = crags.depth_at(surface, rows[n], f32(z[n]), depths[n])
+    out = _broken(geology, surface, at, up, depths, True)
+    for n in range(len(rows)):
+        steepness = _steepness(surface, rows[n])
+        depth = _within_reach(surface, rows[n], out[n] * steepness, depths[n])
+        out[n] = clamp(depth / steepness, -f32(limit), f32(limit))
+    return out
+
+
+@kernel
 def depths_at(geology: Geology, surface: Surface, at: Samples, depths: np.ndarray) -> np.ndarray:
     """Return about how far samples are inside the blocks, from their `depths` under the crags."""
     return _broken(geology, surface, at, 1.0, depths, True)

@@ -1,6 +1,7 @@
 """Generator 2's survey: generator 1's samples, which are worked out again where the rock is jointed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from . import cliffs
 from .cliffs import Samples
 
 _ALL_SAMPLES = np.empty((0, 0), np.int64)
-NEAR_FACE = (1.0, 3.0)  # m past the blocks' reach, over which a vertex ceases to be on them
+NEAR_FACE = (1.0, 3.0)  # the range of depths over which a vertex ceases to be on the blocks, in metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,16 +23,22 @@ class RockSurvey(CaveSurvey):
     """A survey of ground that has some jointed rock."""
 
     geology: Geology
+    is_rough: bool = False  # its densities are `cliffs.rough_distances`
 
-    def up(self, side: Surface) -> float:
-        """Return -1 for the islands' undersides, whose heights are upside down, and otherwise 1."""
-        return -1.0 if self.islands and side is self.islands[1] else 1.0
+    def roughly(self) -> Self:
+        return replace(self, is_rough=True)
+
+    def distances(self, side: Surface, at: Samples, limit: float) -> np.ndarray:
+        """Return the densities of some samples over the jointed points of one of its surfaces."""
+        up = -1.0 if self.islands and side is self.islands[1] else 1.0  # undersides are upside down
+        sample = cliffs.rough_distances if self.is_rough else cliffs.distances
+        return sample(self.geology, side, at, up, float(limit))
 
     def side_at_points(self, side: Surface, points: Axes, limit: float) -> np.ndarray:
         values = super().side_at_points(side, points, limit)
         if len(rows := np.flatnonzero(side.jointed).astype(np.int64, copy=False)):
             at = Samples(rows, *(axis[rows] for axis in points))
-            values[rows] = cliffs.distances(self.geology, side, at, self.up(side), float(limit))
+            values[rows] = self.distances(side, at, limit)
         return values
 
     def grid_sampler(self, xs: np.ndarray, ys: np.ndarray, limit: float) -> GridSampler:
@@ -46,7 +53,7 @@ class _RockSampler(CaveSampler):
     def _side_on_grid(self, side: Surface, zs: np.ndarray, limit: float, band: tuple) -> np.ndarray:
         values = super()._side_on_grid(side, zs, limit, band)
         layers, at = cliffs.near_surface(side, (self._xs, self._ys, zs), limit, _ALL_SAMPLES)
-        distances = cliffs.distances(self._survey.geology, side, at, self._survey.up(side), limit)
+        distances = self._survey.distances(side, at, limit)
         values.reshape(-1, len(self._xs) * len(self._ys))[layers, at.rows] = distances
         return values
 
@@ -55,7 +62,7 @@ class _RockSampler(CaveSampler):
         survey = self._survey
         reach = limit + caves.ROUNDING_REACH * self._has_caves
         layers, at = cliffs.near_surface(survey.surface, (self._xs, self._ys, zs), reach, marked)
-        values = cliffs.distances(survey.geology, survey.surface, at, 1.0, reach)
+        values = survey.distances(survey.surface, at, reach)
         if self._has_caves:
             caves.carve_points(self._seed, survey.caves_at(at.rows), at[1:], limit, values)
         return layers, at.rows, values
@@ -93,6 +100,8 @@ class _RockSampler(CaveSampler):
         jointed *= np.interp(depths, NEAR_FACE, (1, 0)).astype(np.float32)
         if self._island_span:
             heights = (vertices[:, 2] + corner[2]) * voxel
-            on_island = heights > survey.surface.height[rows] + survey.surface.ledge[rows] + 20
+            on_island = (
+                heights > survey.surface.height[rows] + survey.surface.crag[rows] + cliffs.HIGHEST_LEDGE
+            )
             jointed[on_island] = np.maximum(*(side.jointed[rows[on_island]] for side in survey.islands))
         return attributes | {"jointed": jointed}
