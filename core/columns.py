@@ -14,6 +14,7 @@ from .field.changes import Box
 from .field.field import Field
 from .field.fine_relief import FineRelief
 from .light.lighting import Lighting
+from .light.sky import SURFACE_DEPTH
 from .light.torches import Torch
 from .light.vertices import Vertices, height_range
 from .mesh.grid import CHUNK
@@ -27,6 +28,7 @@ from .water.flooding import Flooding
 from .water.surface import Water
 
 UNDER_CAVES = 80.0  # m past the cave depth that the end of a tunnel can reach
+NICHE_LIGHT = 0.55  # the least sky light on an open cliff
 COLUMNS_PER_THREAD = 4  # in a batch, at least
 WALL_MARGIN = 4  # voxels by which a seam's wall goes deeper than any air is expected
 
@@ -227,4 +229,17 @@ class Pipeline:
             air_corners=unlit.surface.air_corners,
             depth=unlit.attributes["depth"],
         )
-        return self._lighting.light_vertices(key, vertices, is_rough=is_rough)
+        light = self._lighting.light_vertices(key, vertices, is_rough=is_rough)
+        if "jointed" not in unlit.attributes or self.style.blocky:
+            return light
+        return light._replace(sky=self._lit_niches(vertices, unlit.attributes["jointed"], light.sky))
+
+    def _lit_niches(self, vertices: Vertices, jointed: np.ndarray, sky: np.ndarray) -> np.ndarray:
+        """Return the sky light, with some in every niche of a generated cliff. Nodes are too coarse."""
+        least = NICHE_LIGHT * jointed
+        rows = np.flatnonzero((sky < least) & (vertices.depth < SURFACE_DEPTH))
+        if len(rows):
+            points = (vertices.positions[rows] + np.array(vertices.corner)) * vertices.voxel
+            rows = rows[~self.field.is_edited(points)]
+            sky[rows] = least[rows]
+        return sky

@@ -78,18 +78,15 @@ def _warm_field(field: Field) -> None:
 
 
 def _warm_jointed_rock() -> None:
-    """Call the kernels of a cliff with a cave in it."""
-    field = Field(LANDFORMS["alpine"]._replace(mountain_height=0.0), maps=Maps([_steep_map()]))
+    """Call the kernels of a cliff with caves in it, and of a weathered stroke."""
+    slope = Heights(np.array([[-400, 400], [-400, 400]], np.float32))
+    cliff = MapLayer.whole(slope, (200.0, 200.0), -400.0, 400.0)
+    field = Field(LANDFORMS["alpine"]._replace(mountain_height=0.0, cave_spacing=9.0), maps=Maps([cliff]))
     pipeline = VisiblePipeline(field, 1.0)
     pipeline.column(_HOME_COLUMN)
     pipeline.visible_column(ColumnKey(1, 0, 0), Sight(shading=Shading.BY_MAP))
-    Stroke(_FLAT, Brush("dig", 4.0, natural=1.0)).extend(_PIT)
-    FieldGrid(field, _PIT[0], _PIT[0], 2.0).sample(np.arange(9.0))
     field.density(_PIT)
-
-
-def _steep_map() -> MapLayer:
-    return MapLayer.whole(Heights(np.array([[-400, 400], [-400, 400]], np.float32)), (200.0, 200.0), 0.0, 0.0)
+    Stroke(_FLAT, Brush("dig", 4.0, natural=1.0)).extend(_PIT)
 
 
 def _warm_sculpt() -> None:

@@ -3,6 +3,7 @@
 Joining, welding, seam walls, pins, Blender's meshes and the GPU all go by this table. So a new attribute
 needs a line here, and its values from a generator's `GridSampler.vertex_attributes`. Begin its Blender names
 with "karst_", since a user's own attribute of the same name on a saved pin would be replaced.
+The stock material can read no more of them: EEVEE allows 14, and one is left for the user's UV map.
 """
 
 from typing import NamedTuple

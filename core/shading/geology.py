@@ -51,16 +51,16 @@ class RockType(NamedTuple):
 
 ROCK_TYPES = {
     "LIMESTONE": RockType(
-        "Thick beds and square blocks, with ledges", 2.6, 3.6, 7, beds=5, blocks=4, push=0.15, recess=0.07
+        "Thick beds and square blocks, with ledges", 2.5, 3.5, 7, beds=5, blocks=4, push=0.15, recess=0.07
     ),
     "SANDSTONE": RockType(
         "Level beds, of which the soft ones are undercut", 2.0, 4.0, 0, beds=4, push=0.1, recess=0.18
     ),
     "GRANITE": RockType("Great slabs and leaning facets", 4.0, 4.0, 24, push=0.16, tilt=0.22, recess=0.03),
-    "SLATE": RockType("Thin, steep sheets that splinter", 1.6, 4.0, 62, beds=4, blocks=2, push=0.07),
+    "SLATE": RockType("Thin, steep sheets that splinter", 1.5, 4.0, 62, beds=4, blocks=2, push=0.07),
     "BASALT": RockType(
         "Upright columns with six sides",
-        *(3.5, 2.4, 0),
+        *(3.5, 2.5, 0),
         blocks=1,
         stagger=0.5,
         is_bedded=False,

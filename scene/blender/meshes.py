@@ -28,6 +28,7 @@ VIEW_DISTANCE = "karst_view_distance"  # in the mesh's units. For a high camera 
 
 # By the shape of one value: the type of its attribute, and its key for `foreach_set`.
 _KINDS = {(): ("FLOAT", "value"), (3,): ("FLOAT_VECTOR", "vector"), (4,): ("FLOAT_COLOR", "color")}
+OPEN_DEPTH = 1.0  # m under which ground counts as the open surface
 BATCH = 32  # meshes whose edges are held at once
 
 Edges = tuple[np.ndarray, np.ndarray]  # from `numbered_edges`: each edge's vertices, and each corner's edge
@@ -91,7 +92,7 @@ def _fill(obj: bpy.types.Object, mesh: Mesh, edges: Edges, space: Space) -> None
     data.clear_geometry()
     if len(mesh.triangles):
         set_triangles(data, mesh.positions * np.float32(space.units_per_metre), mesh.triangles, edges)
-        for name, values in mesh.attributes.items():
+        for name, values in _with_jointed_depth(mesh.attributes).items():
             _write_attribute(data, ATTRIBUTES[name], values)
         if mesh.materials is None:
             write(data, NORMAL, mesh.normals)
@@ -101,6 +102,17 @@ def _fill(obj: bpy.types.Object, mesh: Mesh, edges: Edges, space: Space) -> None
     obj[ORIGIN] = mesh.origin
     obj[BLOCK_SIZE] = mesh.block_size
     obj.matrix_world = space.object_matrix(mesh.origin)
+
+
+def _with_jointed_depth(attributes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return a mesh's attributes, with the depth of open, jointed rock made negative by how jointed it is.
+
+    The material must read it from there, since it already has as many attributes as EEVEE allows.
+    """
+    if "jointed" not in attributes:
+        return attributes
+    depth, jointed = attributes["depth"], attributes["jointed"]
+    return attributes | {"depth": np.where((jointed > 0) & (depth < OPEN_DEPTH), -jointed, depth)}
 
 
 def _write_attribute(data: bpy.types.Mesh, attribute: Attribute, values: np.ndarray) -> None:

@@ -95,6 +95,7 @@ class Importing(Job[None]):
         heightmap = self._map
         relief = heightmap.high - heightmap.low
         settings.cave_radius = settings.overhang = settings.island_size = settings.arch_height = 0
+        settings.jointing = 0
         settings.river_width = 0  # they would end at the map's edge
         if not has_preset:  # only hills surround the map
             settings.mountain_height = 0

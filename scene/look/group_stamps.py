@@ -70,7 +70,7 @@ STAMPS_BY_VERSION = {
         "e90127352cc3eec528bf0a1a",  # Karst Fractures
         "f2599d44df5422bb141d5689",  # Karst Rock Block
         "5fa61ff666e3d4b8c92c3cad",  # Karst Strata
-        "305fdb7f5fee0ac0f2839d40",  # Karst Surface
+        "d440ad9df183004217e17265",  # Karst Surface
     },
 }
 ORIGINAL_STAMPS = set().union(*STAMPS_BY_VERSION.values())

@@ -77,13 +77,14 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
     is_blocks = tree.math("GREATER_THAN", block_size, 0.0)
     # The normal attribute of blocks is zero, so they get their faces' own.
     flat_normal = _normal_to_object(tree, tree.add("NewGeometry")["True Normal"])
-    flatness = is_blocks + tree.attribute(*ATTRIBUTES["jointed"].blender_names)["Fac"]
+    depth = tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"]
+    flatness = tree.math("MAXIMUM", is_blocks, depth * -1)  # which is negative on jointed rock
     smooth_normal = tree.attribute(meshes.NORMAL)["Vector"]
     normal = tree.math("NORMALIZE", tree.mix(smooth_normal, flat_normal, flatness, data_type="VECTOR"))
     spot = ShadedPoint(
         _terrain_position(tree, units),
         normal,
-        tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"],
+        depth,
         tree.attribute("sky")["Fac"],
         tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"],
     )

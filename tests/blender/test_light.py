@@ -112,7 +112,8 @@ def test_the_sun_follows_a_lamp_which_keeps_the_user_s_colour():
     sky.add_daylight(terrain.object, bpy.context.scene)
     terrain.settings.time_of_day = 0
     assert (lamp.matrix_basis.to_3x3() @ Vector((0, 0, 1))).z < -0.3
-    assert (lamp.location[:], lamp.data.color[:], len(bpy.data.lights)) == ((3, 0, 4), (1, 0.5, 0.25), 1)
+    assert (lamp.location[:], lamp.data.color[:]) == ((3, 0, 4), (1, 0.5, 0.25))
+    assert set(bpy.data.lights) == {lamp.data, sun.moon_of(lamp).data}
 
 
 def test_karst_s_sky_renders_the_look_and_the_night(tmp_path):

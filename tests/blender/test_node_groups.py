@@ -9,6 +9,7 @@ import pytest
 
 import scenes
 from karst import api
+from karst.core.shading.geology import SMOOTH_ROCK
 from karst.scene.blender import node_groups, stamps
 from karst.scene.blender.node_groups import ROLE, VERSION
 from karst.scene.look import group_library, group_stamps, group_updates, material, material_groups, sky, world
@@ -20,7 +21,7 @@ GROUPS_BY_VERSION = {
     3: "fe8e7274cb699585a16a4a03",
     4: "a84ad2614c0aa4b51ed23960",
     5: "8edd23cf0376a0d17e3be319",
-    6: "e4f4db9206120a4821c4ec4c",
+    6: "b8512e57849451d3ded257ef",
 }
 
 
@@ -69,8 +70,13 @@ def test_opening_renews_the_groups_and_keeps_their_names_links_and_values(monkey
     after = wiring()
     assert {key: after[key] for key in before} == before
     added = {key: after[key] for key in after.keys() - before.keys()}
-    assert {name for _, _, name in added} == {"Snow Drift", "Use Plain Color", "Plain Color"}
-    assert all(value == 0 for (_, _, name), value in added.items() if name != "Plain Color")
+    bedding = {f"Bedding {name}" for name in ("To U", "To V", "To W", "Layout", "Style")}
+    assert {name for _, _, name in added} == {"Snow Drift", "Use Plain Color", "Plain Color", *bedding}
+    for (_, _, name), value in added.items():
+        if name in bedding:  # of smooth rock, or not yet written
+            assert value in ([0, 0, 0], list(getattr(SMOOTH_ROCK, name[8:].lower().replace(" ", "_"))))
+        else:
+            assert value == 0 or name == "Plain Color"
     assert all(material.is_stock(api.get_terrain(name).settings.material) for name in ("Terrain", "Pictured"))
     modifiers = [modifier for obj in bpy.data.objects for modifier in obj.modifiers]
     assert {modifier.node_group.name for modifier in modifiers} == {"Karst Detail"}

@@ -18,7 +18,7 @@ def densities(terrain):
 def test_a_kind_of_rock_brings_its_usual_beds_and_a_preset_keeps_changed_ones():
     settings = api.add_terrain("coast").settings
     settings.rock_type = "SLATE"
-    assert (settings.bed_thickness, np.degrees(settings.bed_dip)) == pytest.approx((1.6, 62))
+    assert (settings.bed_thickness, np.degrees(settings.bed_dip)) == pytest.approx((1.5, 62))
     settings.bed_thickness = 5
     presets.save(settings.id_data, "Thick slate")
     try:

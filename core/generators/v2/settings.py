@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...shading.geology import ROCK_TYPES, Geology, make_geology
 from ...shading.materials import NO_WATER
 
@@ -39,10 +41,10 @@ class Landform(NamedTuple):
     dripstone: float = 3.5  # the length of the longest stalactites, apart from pillars
     jointing: float = 0.0  # from 0 to 1: how far bare rock is broken into blocks
     rock_type: str = "LIMESTONE"  # a key of `ROCK_TYPES`
-    bed_thickness: float = 2.6
+    bed_thickness: float = 2.5
     bed_dip: float = 0.0  # radians from level
     dip_direction: float = 0.0  # the way that the beds fall, in radians anticlockwise from +X
-    block_size: float = 3.6
+    block_size: float = 3.5
 
     @property
     def geology(self) -> Geology | None:
@@ -58,7 +60,7 @@ def usual_rock(rock_type: str) -> dict[str, Any]:
     """Return the usual settings of the beds and the blocks, for a kind of rock."""
     rock = ROCK_TYPES[rock_type]
     sizes = {"bed_thickness": rock.bed_thickness, "block_size": rock.block_size}
-    return sizes | {"bed_dip": math.radians(rock.bed_dip)}
+    return sizes | {"bed_dip": float(np.float32(math.radians(rock.bed_dip)))}  # as a .blend holds it
 
 
 def _of_rock(rock_type: str, **settings: Any) -> Landform:
