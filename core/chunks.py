@@ -9,13 +9,13 @@ import numpy as np
 
 from .basics.limits import TRUNCATION
 from .basics.signs import marked_layers, needed_samples, pack, rock_rows, unpack
+from .creases import sharpen
 from .field.changes import Box
 from .field.field import Field
 from .field.field_grid import FieldGrid
 from .field.fine_relief import FineRelief
 from .generators.generator import Span, Survey
 from .mesh.block_materials import block_materials, list_blocks, painted_materials
-from .mesh.creases import sharpen
 from .mesh.grid import CHUNK, SAMPLES, ChunkMesh
 from .mesh.parts import ALL_SAMPLES, WHOLE, Part, SampleBox, chunk_ranges
 from .mesh.slopes import sample_limit

@@ -28,7 +28,8 @@ def lines(terrain: bpy.types.Object) -> Iterator[tuple[str, str]]:
     yield "voxel size", f"{settings.voxel_size:g} m"
     yield "location", _format_point(space.origin)
     forms = settings.landform._asdict().items()
-    yield "landscape", ", ".join(f"{name} {value:g}" for name, value in forms if value and name != "seed")
+    texts = {name: value if isinstance(value, str) else f"{value:g}" for name, value in forms if value}
+    yield "landscape", ", ".join(f"{name} {text}" for name, text in texts.items() if name != "seed")
     bricks = np.array(list(field.sculpt))
     if len(bricks):
         low = space.to_world(bricks.min(axis=0) * field.sculpt.brick_size)

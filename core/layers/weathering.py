@@ -6,7 +6,7 @@ import numpy as np
 
 from ..basics.jit import kernel
 from ..basics.scalars import ONE, clamp, f32, lerp, smoothstep
-from ..generators.v2 import joints
+from ..generators import joints
 from ..shading.geology import Geology
 
 REACH = 1.25  # m: the most that full weathering moves a shape's surface

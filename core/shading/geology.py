@@ -6,7 +6,7 @@ along each make a great block, between master joints. The same numbers shape the
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -153,3 +153,10 @@ def make_geology(
         tilt=rock.tilt * least_size,
         recess=rock.recess * least_size,
     )
+
+
+def usual_rock(rock_type: str) -> dict[str, Any]:
+    """Return the usual settings of the beds and the blocks, for a kind of rock."""
+    rock = ROCK_TYPES[rock_type]
+    sizes = {"bed_thickness": rock.bed_thickness, "block_size": rock.block_size}
+    return sizes | {"bed_dip": float(np.float32(math.radians(rock.bed_dip)))}  # as a .blend holds it

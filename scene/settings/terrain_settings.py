@@ -14,10 +14,9 @@ from bpy.props import (
 )
 
 from ...core.basics.limits import FINEST_SCULPT, VOXEL_SIZES
-from ...core.generators.v2.settings import Landform, usual_rock
-from ...core.landform import DEFAULTS, RANGES, read_landform
+from ...core.landform import DEFAULTS, LANDFORMS, RANGES, read_landform
 from ...core.mesh.styles import STYLES
-from ...core.shading.geology import ROCK_TYPES, SMOOTH_ROCK, Bedding
+from ...core.shading.geology import ROCK_TYPES, SMOOTH_ROCK, Bedding, usual_rock
 from ...core.shading.materials import NO_WATER, Climate
 from ..blender import motion
 from ..session import live, properties, terrains
@@ -63,7 +62,7 @@ def _landform_length(key: str, name: str, description: str) -> Any:
 
 def _rock_length(key: str, name: str, description: str) -> Any:
     low, high = RANGES[key]
-    return length(name, description, low, high, getattr(Landform(), key))
+    return length(name, description, low, high, getattr(LANDFORMS["flat"], key))
 
 
 def _rock_angle(key: str, name: str, description: str) -> Any:

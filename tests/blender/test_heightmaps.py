@@ -30,7 +30,7 @@ def test_pictures_run_from_black_to_white(tmp_path):
         check(api.import_heightmap(path, 600, (-50, 150)), LAND * 200 - 50, (600, 400))
     check(api.import_heightmap(tmp_path / "rgb.png", (300, 900), (0, 10)), LAND * 10, (300, 900))
     check(api.import_heightmap(tmp_path / "rgb.png"), LAND * 8, (60, 40))
-    assert {image.name for image in bpy.data.images} <= {"Karst Land", "Karst Grit"}
+    assert {image.name for image in bpy.data.images} <= {"Karst Land", "Karst Grit", "Karst Clouds"}
 
 
 def test_eight_bits_make_no_terraces(tmp_path):

@@ -5,11 +5,10 @@ from fields import FLAT, alpine, entrance, joined, meshes_round, stroked
 from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid
 from karst.core.generators.v1 import settings as v1
-from karst.core.generators.v2.settings import usual_rock
 from karst.core.landform import LANDFORMS, RANGES
 from karst.core.queries import rays
 from karst.core.queries.viewpoint import first_view
-from karst.core.shading.geology import ROCK_TYPES
+from karst.core.shading.geology import ROCK_TYPES, usual_rock
 
 LOWEST, HIGHEST = ({name: ends[i] for name, ends in RANGES.items()} for i in (0, 1))
 # Each generator's presets, and its lowest and highest settings.

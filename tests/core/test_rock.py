@@ -12,8 +12,7 @@ from karst.core.basics.signs import rock_rows
 from karst.core.chunks import Chunks, ColumnKey
 from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid
-from karst.core.generators.v2 import joints
-from karst.core.generators.v2.settings import usual_rock
+from karst.core.generators import joints
 from karst.core.landform import LANDFORMS
 from karst.core.layers import weathering
 from karst.core.layers.curve_shapes import TUNNEL, curve_shape
@@ -23,7 +22,7 @@ from karst.core.queries import rays
 from karst.core.sculpt.brush import Brush
 from karst.core.sculpt.stroke import Stroke
 from karst.core.shading import fractures
-from karst.core.shading.geology import ROCK_TYPES, Bedding
+from karst.core.shading.geology import ROCK_TYPES, Bedding, usual_rock
 from karst.core.shading.materials import PERIOD, TEMPERATE
 from shading_reference import Arrays
 

@@ -46,7 +46,7 @@ def test_a_new_seed_leaves_the_tunnel_and_no_old_rock():
 def test_storage_follows_the_volume_and_not_the_stroke_count():
     once = stroked(FLAT, "dig", [(8, 8, -8)], 3)
     assert list(once.sculpt) == [(0, 0, -1)]
-    assert [channel.size for channel in once.sculpt[0, 0, -1]] == [1, 1, 17**3] + [1] * 10
+    assert [channel.size for channel in once.sculpt[0, 0, -1]] == [1, 1, 17**3] + [1] * 11
     assert stroked(once, "dig", [(8, 8, -8)], 3).sculpt is once.sculpt
     assert len(list(stroked(FLAT, "dig", [(0, 0, 0), (1000, 1000, 0)], 2).sculpt)) < 500
 

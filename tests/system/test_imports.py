@@ -26,8 +26,18 @@ MAY_IMPORT = {
 ORDERS = {
     "core": [
         *("basics", "shading", "air", "generators", "landform", "mesh", "heightmaps", "layers", "field"),
-        *("queries", "sculpt", "erosion", "walking", "chunks", "light", "water", "far", "thinning", "hiding"),
-        "plugs",
+        *(
+            "queries",
+            "sculpt",
+            "erosion",
+            "walking",
+            "creases",
+            "chunks",
+            "light",
+            "water",
+            "far",
+        ),
+        *("thinning", "hiding", "plugs"),
         *("columns", "visible", "detail", "plants", "render", "export", "presets", "warm_up"),
     ],
     "scene": [

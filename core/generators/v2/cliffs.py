@@ -23,11 +23,11 @@ from ...basics.scalars import (
     smoothstep,
 )
 from ...shading.geology import Geology
+from .. import joints
 from ..noises import noise_seed
 from ..relief import Relief
 from ..surface import EAST, FIRST_FAR_PROBE, NORTH, SOUTH, STENCIL, WEST, Stencils, Surface
 from ..v1 import crags
-from . import joints
 
 BARE = (0.12, 0.34)  # the range of `Relief.cliff` over which the rock becomes jointed
 HIGHEST_LEDGE = 24.0  # m: the most that blocks move the ground up or down, which they do on a wall
@@ -79,6 +79,7 @@ def mark_jointed(geology: Geology, relief: Relief, stencils: Stencils, surface: 
         fading = ZERO
         for probe in range(1, len(steps)):
             change = abs(_amount(geology, relief.cliff[at + steps[probe]]) - amount)
+            change += TWO * change**3  # a whole step may be far narrower than the probes are apart
             fading = higher(fading, change * f32(1 / FAR_PROBE if probe >= FIRST_FAR_PROBE else 1 / STENCIL))
         slope = fading * f32(USUAL_REACH) + amount * surface.crag[i] * f32(CRAG_SLOPE)
         surface.spread[i] += slope * _steepness(surface, i)

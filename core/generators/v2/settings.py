@@ -3,9 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ...shading.geology import ROCK_TYPES, Geology, make_geology
+from ...shading.geology import Geology, make_geology, usual_rock
 from ...shading.materials import NO_WATER
 
 NOTCH_LEVEL = -1.2  # m: where waves cut deepest into sea cliffs, a little over the sea
@@ -54,13 +52,6 @@ class Landform(NamedTuple):
         beds = self.bed_thickness, self.bed_dip, self.dip_direction
         notch_level = NOTCH_LEVEL if self.cliff_height else NO_WATER
         return make_geology(self.seed, self.rock_type, self.jointing, beds, self.block_size, notch_level)
-
-
-def usual_rock(rock_type: str) -> dict[str, Any]:
-    """Return the usual settings of the beds and the blocks, for a kind of rock."""
-    rock = ROCK_TYPES[rock_type]
-    sizes = {"bed_thickness": rock.bed_thickness, "block_size": rock.block_size}
-    return sizes | {"bed_dip": float(np.float32(math.radians(rock.bed_dip)))}  # as a .blend holds it
 
 
 def _of_rock(rock_type: str, **settings: Any) -> Landform:

@@ -3,18 +3,18 @@
 Each block adds a linear function of its own to the density, so it has a flat face, and a step lies between
 it and the next. That sum jumps at the joints, and only its sign is kept there: the result is the distance
 to the nearest ground of the other sign, in the point's own block or in one of seven round it.
-The method of blocks follows Paris and others, "Modeling rocky scenery using implicit blocks" (2020).
+Blocks in a density are the idea of Paris and others, "Modeling rocky scenery using implicit blocks" (2020).
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...basics.jit import inline
-from ...basics.noise import hash_component, lattice_hash
-from ...basics.scalars import HALF, ONE, TWO, ZERO, Real, f32, higher, lerp, lower, smoothstep
-from ...shading.geology import BED_SHIFT, BED_WAVES, FOLD_HEIGHTS, FOLD_WAVES, JOINT_WAVE, REPEAT, Geology
-from ..noises import noise_seed
+from ..basics.jit import inline
+from ..basics.noise import hash_component, lattice_hash
+from ..basics.scalars import HALF, ONE, TWO, ZERO, Real, f32, higher, lerp, lower, smoothstep
+from ..shading.geology import BED_SHIFT, BED_WAVES, FOLD_HEIGHTS, FOLD_WAVES, JOINT_WAVE, REPEAT, Geology
+from .noises import noise_seed
 
 UNSEEN = 0.35  # blocks: the least distance along the beds to one that is not among the eight
 BLOCK_NOISE = 290  # and the next
@@ -172,11 +172,12 @@ def bed_at(geology: Geology, place: Place, bed: Real) -> Bed:
 
 
 @inline
-def _slope(to_u: Triple, along_u: Real, to_v: Triple, along_v: Real) -> Triple:
+def weighted_sum(a: Triple, weight_a: Real, b: Triple, weight_b: Real) -> Triple:
+    """Return the sum of two vectors, each times its weight, in float32."""
     return (
-        f32(to_u[0]) * along_u + f32(to_v[0]) * along_v,
-        f32(to_u[1]) * along_u + f32(to_v[1]) * along_v,
-        f32(to_u[2]) * along_u + f32(to_v[2]) * along_v,
+        f32(a[0]) * weight_a + f32(b[0]) * weight_b,
+        f32(a[1]) * weight_a + f32(b[1]) * weight_b,
+        f32(a[2]) * weight_a + f32(b[2]) * weight_b,
     )
 
 
@@ -194,15 +195,15 @@ def nearest_planes(geology: Geology, place: Place, unit: Real) -> tuple:
     apart_u, apart_v = TWO * (other_u - bed.own_u), TWO * (other_v - bed.own_v)
     return (
         (
-            _slope(geology.to_w, unit * place.stretch_w, geology.to_w, ZERO),
+            weighted_sum(geology.to_w, unit * place.stretch_w, geology.to_w, ZERO),
             place.w - np.floor(place.w + HALF),
         ),
         (
-            _slope(geology.to_u, along_u, geology.to_v, ZERO),
+            weighted_sum(geology.to_u, along_u, geology.to_v, ZERO),
             bed.own_u - (HALF if bed.own_u > ZERO else -HALF),
         ),
         (
-            _slope(geology.to_u, along_u * apart_u, geology.to_v, along_v * apart_v),
+            weighted_sum(geology.to_u, along_u * apart_u, geology.to_v, along_v * apart_v),
             other_u * other_u + other_v * other_v - bed.nearest,
         ),
     )

@@ -7,12 +7,13 @@ cell, so the mesh is joined up as before. Each moves by itself, so two chunks ag
 
 import numpy as np
 
-from ..basics.jit import count_bits, inline, kernel
-from ..basics.scalars import HALF, ONE, ZERO, Real, clamp, f32, lerp
-from ..generators.v2 import joints
-from ..generators.v2.joints import Triple
-from ..shading.geology import Geology
-from .grid import ChunkMesh, snapped
+from .basics.jit import count_bits, inline, kernel
+from .basics.scalars import HALF, ONE, ZERO, Real, clamp, f32, lerp
+from .basics.vectors import dot
+from .generators import joints
+from .generators.joints import Triple, weighted_sum
+from .mesh.grid import ChunkMesh, snapped
+from .shading.geology import Geology
 
 ROUNDS = 3  # of moving to each plane in turn
 MOST_OF_THE_WAY = 0.94  # so that no triangle collapses
@@ -22,33 +23,19 @@ Plane = tuple[Triple, Real]  # a linear function that is 0 on it: its slope, and
 
 
 @inline
-def _dot(a: Triple, b: Triple) -> Real:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inline
-def _blend(a: Triple, along_a: Real, b: Triple, along_b: Real) -> Triple:
-    return (
-        f32(a[0]) * along_a + f32(b[0]) * along_b,
-        f32(a[1]) * along_a + f32(b[1]) * along_b,
-        f32(a[2]) * along_a + f32(b[2]) * along_b,
-    )
-
-
-@inline
 def _crosses(plane: Plane, within: Triple) -> bool:
     """Return whether a plane passes through the middle of a vertex's cell, seen along its nearest axis."""
     slope, value = plane
     to_middle = HALF - within[0], HALF - within[1], HALF - within[2]
-    return abs(value + _dot(slope, to_middle)) <= HALF * max(abs(slope[0]), abs(slope[1]), abs(slope[2]))
+    return abs(value + dot(slope, to_middle)) <= HALF * max(abs(slope[0]), abs(slope[1]), abs(slope[2]))
 
 
 @inline
 def _towards(plane: Plane, normal: Triple, moved: Triple) -> Triple:
     """Return a vertex's move, continued to a plane. It keeps to the ground, unless that is the plane."""
     slope, value = plane
-    way = _blend(slope, ONE, normal, -f32(0.8) * _dot(slope, normal))
-    return _blend(moved, ONE, way, -(value + _dot(slope, moved)) / _dot(slope, way))
+    way = weighted_sum(slope, ONE, normal, -f32(0.8) * dot(slope, normal))
+    return weighted_sum(moved, ONE, way, -(value + dot(slope, moved)) / dot(slope, way))
 
 
 @inline
