@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..basics.limits import TRUNCATION
+from ..generators import weathering
 from ..generators.relief import ramp
 from ..shading.geology import Geology
-from . import weathering
 
 PAINT_DEPTH = 0.6  # m from a shape's surface within which ground takes all of its material
 

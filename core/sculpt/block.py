@@ -16,7 +16,7 @@ from ..basics.scalars import f32
 from ..basics.workers import Lazy
 from ..field.field import Field
 from ..field.field_grid import FieldGrid
-from ..layers import weathering
+from ..generators import weathering
 from ..layers.bricks import CELLS, COAT_CHANNELS, SAMPLES, UNTOUCHED, BrickKey, Place, Sculpt
 from . import filters, hidden
 from .brush import COATING, NEED_GROUND, SOLID, SURFACE, UPRIGHT, Brush

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..basics.limits import TRUNCATION
 from ..basics.scalars import f32
-from ..layers import weathering
+from ..generators import weathering
 from ..layers.bricks import COAT_CHANNELS, SHAPING_DEFAULTS, UNTOUCHED, Brick
 from ..shading.materials import MATERIALS
 from . import filters

@@ -12,9 +12,8 @@ from karst.core.basics.signs import rock_rows
 from karst.core.chunks import Chunks, ColumnKey
 from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid
-from karst.core.generators import joints
+from karst.core.generators import joints, weathering
 from karst.core.landform import LANDFORMS
-from karst.core.layers import weathering
 from karst.core.layers.curve_shapes import TUNNEL, curve_shape
 from karst.core.layers.shape_stack import ShapeStack
 from karst.core.mesh.styles import STYLES

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ..basics.jit import kernel
-from ..basics.scalars import ONE, clamp, f32, lerp, smoothstep
-from ..generators import joints
+from ..basics.scalars import clamp, f32, lerp, smoothstep
 from ..shading.geology import Geology
+from . import joints
 
 REACH = 1.25  # m: the most that full weathering moves a shape's surface
 # A cliff's great blocks move further than a tunnel is wide. Here they move less, and the small ones more.
@@ -19,22 +19,29 @@ PROBE = 0.25  # m over which a shape's slope is measured
 
 
 @kernel
-def _weathered(
-    geology: Geology, natural: float, points: np.ndarray, slopes: np.ndarray, densities: np.ndarray
+def broken_near_surface(
+    geology: Geology, naturals: np.ndarray, points: np.ndarray, inwards: np.ndarray, densities: np.ndarray
 ) -> np.ndarray:
+    """Return the weathered densities of samples that are less than `NEAR` past the weathering's reach.
+
+    `geology` is `at_small_scale`, and `inwards` are the (n, 3) directions into the rock, at most 1 long.
+    """
     out = np.empty(len(densities), f32)
-    reach = f32(REACH * natural)
     for i in range(len(out)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        slope_x, slope_y, slope_z = slopes[i, 0], slopes[i, 1], slopes[i, 2]
-        per_length = ONE / (np.sqrt(slope_x * slope_x + slope_y * slope_y + slope_z * slope_z) + f32(1e-6))
-        inward = slope_x * per_length, slope_y * per_length, slope_z * per_length
-        amount = f32(natural) * lerp(ONE, f32(FLOOR_SHARE), smoothstep(0.6, 0.9, -inward[2]))
+        inward = inwards[i, 0], inwards[i, 1], inwards[i, 2]
+        reach = f32(REACH) * naturals[i]
+        amount = naturals[i] * lerp(f32(1), f32(FLOOR_SHARE), smoothstep(0.6, 0.9, -inward[2]))
         fold = joints.fold_at(x, y)
         place = joints.place_in(geology, x + fold[0], y + fold[1], z + fold[2])
         broken = joints.jointed(geology, joints.face_of(geology, amount, inward), place, densities[i])
         out[i] = clamp(clamp(broken, -f32(NEAR), f32(NEAR)), densities[i] - reach, densities[i] + reach)
     return out
+
+
+def at_small_scale(geology: Geology) -> Geology:
+    """Return a geology whose blocks move little enough for a tunnel."""
+    return geology._replace(squaring=SQUARING, push=PUSH_SHARE * geology.push)
 
 
 def weather(
@@ -49,11 +56,12 @@ def weather(
     out = densities - np.sign(densities) * reach
     rows = np.flatnonzero(abs(densities) < reach + NEAR)
     points, slopes = samples_at(rows)
-    arrays = (
+    inwards = slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-6)
+    out[rows] = broken_near_surface(
+        at_small_scale(geology),
+        np.full(len(rows), natural, f32),
         np.ascontiguousarray(points, float),
-        np.ascontiguousarray(slopes, f32),
+        np.ascontiguousarray(inwards, f32),
         densities[rows].astype(f32),
     )
-    small_scale = geology._replace(squaring=SQUARING, push=PUSH_SHARE * geology.push)
-    out[rows] = _weathered(small_scale, float(natural), *arrays)
     return out
