@@ -14,6 +14,7 @@ from .core.basics.limits import (
     EROSION_CELL_SIZES,
     MAX_BLEND,
     MAX_BRUSH_RADIUS,
+    MAX_CAVE_SEARCH,
     MAX_RAY_LENGTH,
     MAX_RIVER_SEARCH,
     MAX_TORCH_REACH,
@@ -26,6 +27,7 @@ from .core.plants.models import MODELS
 from .core.presets import stock_plant
 from .core.queries import rays
 from .core.queries.block_ground import Solid, solid_for_style
+from .core.queries.caves import caves_near
 from .core.sculpt.brush import KINDS, SHAPES, Brush
 from .core.sculpt.stroke import Stroke
 from .core.shading.materials import MATERIALS
@@ -67,6 +69,21 @@ class Hit(NamedTuple):
     position: Vector
     normal: Vector  # pointing into the air
     distance: float
+
+
+class CaveView(NamedTuple):
+    """A good place for a camera in or at a cave, in the world."""
+
+    kind: str  # "mouth" or "hall"
+    eye: Vector
+    target: Vector
+
+
+class Cave(NamedTuple):
+    """One generated cave, in the world."""
+
+    views: list[CaveView]  # of its mouth, and then of its halls
+    route: np.ndarray  # (n, 3) points along its floor, from the mouth to the first hall
 
 
 def add_terrain(preset: str = "alpine", seed: int = 0) -> "Terrain":
@@ -190,6 +207,23 @@ class Terrain:
             raise KarstError(f"Rivers are sought in boxes of up to {MAX_RIVER_SEARCH / 1000:.0f} km a side")
         lines = waters.rivers(field, low[:2], high[:2], self.settings.climate.water_level)
         return [np.column_stack([space.to_world(line[:, :3]), line[:, 3] * space.scale]) for line in lines]
+
+    def caves(self, location: Any = None, distance: float | None = None) -> list[Cave]:
+        """Return the generated caves whose mouths are near a location, the nearest first.
+
+        By default it looks 1 km along X and Y from the terrain's origin.
+        """
+        field, space = self._snapshot()
+        place = np.zeros(3)
+        if location is not None:
+            place = arguments.terrain_points(space, arguments.point(location, "location"), "location")[0]
+        longest = MAX_CAVE_SEARCH * space.scale
+        reach = longest / 5 if distance is None else arguments.number(distance, "distance", 0, longest)
+        caves = []
+        for views, route in caves_near(field, place, reach / space.scale):
+            placed = [CaveView(kind, *map(Vector, space.to_world(np.array(ends)))) for kind, *ends in views]
+            caves.append(Cave(placed, space.to_world(route)))
+        return caves
 
     def raycast(self, origin: Any, direction: Any, distance: float | None = None) -> Hit | None:
         """Return the first surface along a ray, or None if there is none within `distance`.

@@ -20,6 +20,14 @@ class Preset(NamedTuple):
     values: Values
 
 
+_DRIPSTONE = {
+    "distance": 45.0,
+    "materials": ["rock", "clay", "gravel"],
+    "min_sky": 0.0,
+    "min_scale": 0.45,
+    "max_scale": 1.7,
+    "underwater": True,
+}
 # The first settings of a plant, by its built-in model. All others have the defaults of `Species`.
 PLANTS: dict[str, Values] = {
     "pine": {
@@ -54,7 +62,7 @@ PLANTS: dict[str, Values] = {
         "max_slope": math.radians(32),
         "min_scale": 0.65,
         "max_scale": 1.2,
-        "waterside": True,
+        "habitat": "SHORE",
     },
     "boulder": {
         "spacing": 14.0,
@@ -65,6 +73,31 @@ PLANTS: dict[str, Values] = {
         "lean": 1.0,
         "underwater": True,
     },
+    "block": {
+        "spacing": 2.2,
+        "distance": 130.0,
+        "materials": list(MATERIALS),
+        "max_slope": math.radians(46),
+        "min_sky": 0.0,
+        "min_scale": 0.2,
+        "max_scale": 2.4,
+        "lean": 1.0,
+        "underwater": True,
+        "habitat": "TALUS",
+    },
+    "fern": {
+        "spacing": 1.0,
+        "distance": 45.0,
+        "materials": ["soil", "grass", "moss", "clay"],
+        "max_slope": math.radians(55),
+        "min_sky": 0.0,
+        "min_scale": 0.5,
+        "max_scale": 1.5,
+        "lean": 0.4,
+        "habitat": "CAVE_MOUTH",
+    },
+    "stalactites": _DRIPSTONE | {"spacing": 0.9, "max_slope": math.radians(62), "habitat": "DRIP_ROOF"},
+    "stalagmites": _DRIPSTONE | {"spacing": 1.7, "max_slope": math.radians(32), "habitat": "DRIP_FLOOR"},
 }
 
 
@@ -100,6 +133,7 @@ def _make_preset(
 
 _GRASS_AND_FLOWERS = [stock_plant("grass"), stock_plant("flowers")]
 _MEADOW = [*_GRASS_AND_FLOWERS, stock_plant("boulder"), stock_plant("reeds")]
+_TALUS_AND_CAVES = [stock_plant(model) for model in ("block", "fern", "stalactites", "stalagmites")]
 _SCRUB_MATERIALS = ["soil", "sand", "gravel", "grass", "clay"]
 
 PRESETS = {
@@ -107,7 +141,7 @@ PRESETS = {
         "alpine",
         "Ranges and glacial valleys, with rivers, tarns and caves",
         {},
-        [stock_plant("pine"), *_MEADOW],
+        [stock_plant("pine"), *_MEADOW, *_TALUS_AND_CAVES],
         snow_line=1050.0,
         snow_drift=200.0,
         woods=0.45,
@@ -143,7 +177,7 @@ PRESETS = {
                 "bush", spacing=9.0, distance=900.0, materials=_SCRUB_MATERIALS, woods=0.0, min_scale=0.4
             ),
             stock_plant("grass", spacing=1.3),
-            stock_plant("boulder", spacing=7.0, distance=450.0, materials=["gravel", "rock"], max_scale=3.0),
+            stock_plant("block", spacing=3.0, distance=220.0, max_scale=3.0),
             stock_plant("reeds"),
             stock_plant(
                 "bush",
@@ -154,7 +188,7 @@ PRESETS = {
                 woods=0.0,
                 min_scale=1.2,
                 max_scale=2.6,
-                waterside=True,
+                habitat="SHORE",
             ),
         ],
         greenery=0.33,
@@ -181,6 +215,7 @@ PRESETS = {
                 max_scale=0.75,
             ),
             *_MEADOW,
+            *_TALUS_AND_CAVES,
         ],
         woods=0.44,
         moss=0.68,
@@ -209,13 +244,14 @@ PRESETS = {
     ),
     "coast": _make_preset(
         "coast",
-        "Headlands, coves and river mouths, with stacks and sea caves",
+        "Headlands, coves and river mouths, with stacks and caves",
         {"rock": (0.25, 0.22, 0.185), "sand": (0.55, 0.46, 0.31), "gravel": (0.27, 0.24, 0.2)},
         [
             stock_plant("pine", max_scale=0.9),
             stock_plant("bush", woods=0.7),
             *_GRASS_AND_FLOWERS,
             stock_plant("boulder", spacing=4.0, materials=["gravel"]),
+            *_TALUS_AND_CAVES,
         ],
         woods=0.25,
         moss=0.3,

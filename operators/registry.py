@@ -48,6 +48,7 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
         plants_and_images.KARST_OT_remove_plant,
         plants_and_images.KARST_OT_keep_clear,
         terrain.KARST_OT_first_view,
+        terrain.KARST_OT_find_cave,
         sculpt.KARST_OT_sculpt,
         sculpt.KARST_OT_adjust_brush,
         torch.KARST_OT_place_torch,

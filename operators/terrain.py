@@ -1,10 +1,11 @@
-"""Adding a terrain, and going to its first view."""
+"""Adding a terrain, and going to its first view or to its caves."""
 
 from functools import partial
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
+from ..core.basics.errors import KarstError
 from ..scene.blender import compiler
 from ..scene.session import live, terrains
 from ..scene.settings import creating
@@ -24,13 +25,18 @@ def viewport_pointer(context: bpy.types.Context) -> int:
     return largest.as_pointer() if largest else 0
 
 
+def _viewport_at(area_pointer: int) -> bpy.types.SpaceView3D | None:
+    """Return the viewport with a `viewport_pointer`, if it still exists."""
+    areas = (area for _, area in live.areas() if area.as_pointer() == area_pointer)
+    return next((area.spaces.active for area in areas if area.type == "VIEW_3D"), None)
+
+
 def frame_terrain(uid: int, area_pointer: int) -> None:
     """Move a viewport to a good view of a terrain, if both still exist."""
     from ..scene.ground import staging
 
-    for _, area in live.areas():
-        if area.as_pointer() == area_pointer and area.type == "VIEW_3D" and (terrain := terrains.find(uid)):
-            staging.frame_viewport(terrain, area.spaces.active)
+    if (viewport := _viewport_at(area_pointer)) and (terrain := terrains.find(uid)):
+        staging.frame_viewport(terrain, viewport)
 
 
 class KARST_OT_add_terrain(bpy.types.Operator):
@@ -80,4 +86,21 @@ class KARST_OT_first_view(NeedsTerrain, bpy.types.Operator):
     @reporting
     def execute(self, context: bpy.types.Context) -> set[str]:
         frame_terrain(active_terrain().object.session_uid, viewport_pointer(context))
+        return {"FINISHED"}
+
+
+class KARST_OT_find_cave(NeedsTerrain, bpy.types.Operator):
+    """Go to the nearest cave's mouth. Use it again to go on to its halls, and then to the next cave"""
+
+    bl_idname = "karst.find_cave"
+    bl_label = "Find a Cave"
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        from ..scene.ground import staging
+
+        if not (viewport := _viewport_at(viewport_pointer(context))):
+            raise KarstError("Finding a cave needs a 3D Viewport")
+        kind = staging.go_to_next_cave(active_terrain().object, viewport)
+        self.report({"INFO"}, "A cave's mouth" if kind == "mouth" else "A hall. A torch will light it")
         return {"FINISHED"}

@@ -146,6 +146,27 @@ def up_a_stream(terrain: api.Terrain) -> Pose:
     return Pose(np.append(xy, max(terrain.height([xy])[0], foot[2]) + 7), (top + foot)[:3] / 2)
 
 
+def nearest_cave_view(terrain: api.Terrain, kind: str) -> Pose:
+    """Take the nearest cave's first view of one kind."""
+    view = next(view for view in terrain.caves(distance=2000)[0].views if view.kind == kind)
+    return Pose(np.array(view.eye), np.array(view.target), 18.0)
+
+
+def with_torches(terrain: api.Terrain, pose: Pose) -> Pose:
+    """Put one torch beside a camera, and one half way to its target. Return the pose."""
+    ahead = pose.target - pose.eye
+    aside = np.cross(ahead, (0, 0, 1)) / np.linalg.norm(ahead)
+    for place, reach in ((pose.eye + aside, 16.0), (pose.eye + 0.7 * ahead - 1.5 * aside, 30.0)):
+        terrain.add_torch(place, (1.0, 0.8, 0.6), reach)
+    return pose
+
+
+def along_a_passage(terrain: api.Terrain) -> Pose:
+    """Stand in the nearest cave, on the way to its first hall."""
+    route = terrain.caves(distance=2000)[0].route + np.array([0, 0, 2.2])
+    return with_torches(terrain, Pose(route[-4], route[-3], 18.0))
+
+
 VIEWS: dict[str, Callable[[api.Terrain], Pose]] = {
     "air": from_the_air,
     "high": from_on_high,
@@ -156,6 +177,9 @@ VIEWS: dict[str, Callable[[api.Terrain], Pose]] = {
     "face": facing_a_cliff,
     "foot": at_a_cliff_s_foot,
     "stream": up_a_stream,
+    "mouth": lambda terrain: nearest_cave_view(terrain, "mouth"),
+    "passage": along_a_passage,
+    "hall": lambda terrain: with_torches(terrain, nearest_cave_view(terrain, "hall")),
 }
 
 

@@ -167,7 +167,7 @@ def _draw_plant(layout: bpy.types.UILayout, plant: bpy.types.PropertyGroup) -> N
     grid = layout.grid_flow(row_major=True, columns=4, even_columns=True, align=True)
     grid.prop(plant, "materials")
     draw_properties(layout, plant, "woods", "max_slope", "min_sky", "lean", "seed")
-    layout.prop(plant, "waterside")
+    layout.prop(plant, "habitat")
     row = layout.row()
-    row.active = not plant.waterside
+    row.active = plant.habitat != "SHORE"
     row.prop(plant, "underwater")

@@ -55,6 +55,8 @@ class KARST_PT_terrain(InSidebar, bpy.types.Panel):
         layout.prop(terrain.karst, "seed")
         layout.prop(terrain.karst, "style")
         layout.operator("karst.first_view", icon="VIEW_CAMERA")
+        if terrain.karst.cave_radius:
+            layout.operator("karst.find_cave", icon="VIEWZOOM")
         layout.operator("karst.walk", icon="ARMATURE_DATA")
         layout.operator("karst.add_daylight", icon="WORLD")
 

@@ -11,6 +11,7 @@ MAX_DISTANCE = 1e8  # from the terrain's origin, along each axis
 VOXEL_SIZES = (0.25, 8.0)
 MAX_RAY_LENGTH = 100_000.0
 MAX_RIVER_SEARCH = 50_000.0  # m along the box in which `rivers` looks
+MAX_CAVE_SEARCH = 5000.0  # m from the place round which `caves` looks
 
 # Sculpting
 MAX_STROKE_HEIGHT = 12_000.0  # above or below the origin

@@ -44,7 +44,7 @@ class Field:
     @cached_property
     def generator(self) -> Generator:
         """The generator that its settings select."""
-        return generator_for(self.landform)
+        return generator_for(self.landform).under(tuple(layer for layer in self.maps if layer.is_whole))
 
     @cached_property
     def land(self) -> Land:
@@ -124,14 +124,8 @@ class Field:
     def top(self, xy: np.ndarray) -> np.ndarray:
         """Return a height above all rock at each (n, 2) point."""
         bounds = self.generator.bounds
-
-        def generated_top(part: np.ndarray) -> np.ndarray:
-            relief = self.land.relief(*_axes(part))
-            return (
-                relief.height + relief.cliff * bounds.crag_height + (relief.cliff > 0) * bounds.ledge_height
-            )
-
-        tops = np.maximum(in_batches_by_place(generated_top, xy), self.sculpt.top(xy))
+        generated = in_batches_by_place(lambda part: bounds.top_over(self.land.relief(*_axes(part))), xy)
+        tops = np.maximum(generated, self.sculpt.top(xy))
         for near, rows in self.stack.reaching(xy, 0.0):
             if near.shape.adds:
                 shape_top = near.high[2] + near.shape.blend

@@ -6,8 +6,9 @@ must give the same bits for a point whether it is asked alone or on a grid, in a
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, Self
+from weakref import ReferenceType
 
 import numpy as np
 
@@ -32,6 +33,11 @@ class Bounds(NamedTuple):
     island_size: float = 0.0  # the width of a large floating island; 0 without any
     island_ceiling: float = 0.0  # a height above all floating islands
 
+    def top_over(self, relief: Relief) -> np.ndarray:
+        """Return heights that the crags and the blocks of a relief stay under."""
+        ledges = (relief.cliff > 0) * np.float32(self.ledge_height)
+        return relief.height + relief.cliff * np.float32(self.crag_height) + ledges
+
 
 class Landmark(NamedTuple):
     """A place that is worth a first look."""
@@ -39,6 +45,31 @@ class Landmark(NamedTuple):
     position: np.ndarray  # in the air: for a cave's entrance, at head height
     outward: float  # the compass angle to see it from, in radians from +X
     distance: float  # m to see it from
+
+
+class CaveView(NamedTuple):
+    """A place from which a part of a cave is well seen."""
+
+    kind: str  # "mouth" or "hall"
+    eye: np.ndarray
+    target: np.ndarray
+
+
+class Cave(NamedTuple):
+    """One generated cave, as far as the generator knows its way round it."""
+
+    views: list[CaveView]  # of its mouth, and then of its halls
+    route: np.ndarray  # (n, 3) points of its floor, from the mouth to the first hall
+
+
+class Cover(Protocol):
+    """Heights that replace the generated ones everywhere, such as an imported map."""
+
+    def apply(self, x: np.ndarray, y: np.ndarray, relief: Relief) -> None:
+        """Lay the heights, in place, on the relief at the points (x[i], y[i])."""
+
+
+WeakCover = ReferenceType[Cover]  # a generator is cached, and must not keep a large map alive
 
 
 class FarLand(NamedTuple):
@@ -111,6 +142,10 @@ class Survey(ABC):
     def roughly(self) -> Self:
         """Return a survey whose open ground has the same signs, with densities that need not be bounds."""
         return self
+
+    def without_islands(self) -> Self:
+        """Return the survey of the same ground without its floating islands."""
+        return replace(self, islands=())
 
     @abstractmethod
     def sample_points(self, points: Axes, limit: float) -> tuple[np.ndarray, np.ndarray]:
@@ -190,6 +225,10 @@ class Generator(ABC):
         """Return a generator that may leave out the relief that voxels of this many metres cannot show."""
         return self
 
+    def under(self, covers: tuple[Cover, ...]) -> "Generator":
+        """Return a generator that may fit its caves to the land as some covers leave it."""
+        return self
+
     def smoothed(self) -> "Generator":
         """Return a generator that may move the ground by up to about `SMOOTHING`, but keeps all its marks."""
         return self
@@ -222,6 +261,17 @@ class Generator(ABC):
         A level may go on under the banks. Beyond that it is NaN, as it is for rivers that are too narrow.
         """
         return None
+
+    def cave_water(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the level and the depth of the water in caves under the points (x[i], y[i]), or None.
+
+        Both are NaN away from it.
+        """
+        return None
+
+    @abstractmethod
+    def caves(self, ground: FinishedGround, middle: np.ndarray, reach: float) -> list[Cave]:
+        """Return at least some of the caves whose mouths are within `reach` metres of (x, y), along each."""
 
     def rivers(self, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
         """Return at least the rivers in a rectangle, as (n, 4) lines that run downstream.

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..basics.jit import kernel
-from ..basics.scalars import clamp, f32, lerp, smoothstep
+from ..basics.jit import inline, kernel
+from ..basics.scalars import ONE, Real, clamp, f32, lerp, smoothstep
 from ..shading.geology import Geology
 from . import joints
 
@@ -18,24 +18,43 @@ NEAR = 0.6  # m from a block within which its own distance counts
 PROBE = 0.25  # m over which a shape's slope is measured
 
 
+@inline
+def _face_of(geology: Geology, natural: Real, inward: joints.Triple) -> joints.Face:
+    amount = natural * lerp(ONE, f32(FLOOR_SHARE), smoothstep(0.6, 0.9, -inward[2]))
+    return joints.face_of(geology, amount, inward)
+
+
 @kernel
 def broken_near_surface(
-    geology: Geology, naturals: np.ndarray, points: np.ndarray, inwards: np.ndarray, densities: np.ndarray
+    geology: Geology, points: np.ndarray, faces: np.ndarray, densities: np.ndarray, is_rough: bool
 ) -> np.ndarray:
     """Return the weathered densities of samples that are less than `NEAR` past the weathering's reach.
 
-    `geology` is `at_small_scale`, and `inwards` are the (n, 3) directions into the rock, at most 1 long.
+    `geology` is `at_small_scale`. The rows of `points` are x, y and z, which it overwrites. Those of `faces`
+    are the direction into the rock, and how far that is weathered. If it `is_rough`, only signs are exact.
     """
+    xs, ys, zs = points[0], points[1], points[2]
+    inward_x, inward_y, inward_z, naturals = faces[0], faces[1], faces[2], faces[3]
+    x = y = np.nan
+    fold = 0.0, 0.0, 0.0
+    for i in range(len(densities)):
+        if xs[i] != x or ys[i] != y:
+            x, y = xs[i], ys[i]
+            fold = joints.fold_at(x, y)
+        xs[i], ys[i], zs[i] = x + fold[0], y + fold[1], zs[i] + fold[2]
+
+    # These loops are vectorised.
     out = np.empty(len(densities), f32)
+    for i in range(0 if is_rough else len(out)):
+        face = _face_of(geology, naturals[i], (inward_x[i], inward_y[i], inward_z[i]))
+        broken = joints.jointed(geology, face, joints.place_in(geology, xs[i], ys[i], zs[i]), densities[i])
+        out[i] = clamp(broken, -f32(NEAR), f32(NEAR))
+    for i in range(len(out) if is_rough else 0):
+        face = _face_of(geology, naturals[i], (inward_x[i], inward_y[i], inward_z[i]))
+        out[i] = joints.own_value(geology, face, joints.place_in(geology, xs[i], ys[i], zs[i]), densities[i])
     for i in range(len(out)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        inward = inwards[i, 0], inwards[i, 1], inwards[i, 2]
         reach = f32(REACH) * naturals[i]
-        amount = naturals[i] * lerp(f32(1), f32(FLOOR_SHARE), smoothstep(0.6, 0.9, -inward[2]))
-        fold = joints.fold_at(x, y)
-        place = joints.place_in(geology, x + fold[0], y + fold[1], z + fold[2])
-        broken = joints.jointed(geology, joints.face_of(geology, amount, inward), place, densities[i])
-        out[i] = clamp(clamp(broken, -f32(NEAR), f32(NEAR)), densities[i] - reach, densities[i] + reach)
+        out[i] = clamp(out[i], densities[i] - reach, densities[i] + reach)
     return out
 
 
@@ -57,11 +76,12 @@ def weather(
     rows = np.flatnonzero(abs(densities) < reach + NEAR)
     points, slopes = samples_at(rows)
     inwards = slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-6)
+    faces = np.array([*inwards.T, np.full(len(rows), natural)], f32)
     out[rows] = broken_near_surface(
         at_small_scale(geology),
-        np.full(len(rows), natural, f32),
-        np.ascontiguousarray(points, float),
-        np.ascontiguousarray(inwards, f32),
+        np.array(points.T, float, order="C"),
+        faces,
         densities[rows].astype(f32),
+        False,
     )
     return out

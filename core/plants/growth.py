@@ -135,7 +135,8 @@ def _in_range(plants: Plants, eyes: np.ndarray, distance: float) -> Plants:
 def _viewport_shares(flora: Flora, count: int) -> dict[Species, float]:
     """Return the share of its distance that each species is seen, for about `count` plants in all."""
     weights = {species: species.distance**0.5 for species in flora.species}  # those seen from afar get most
-    total = sum(weights.values())
+    # Talus and caves are small parts of any view, and others seldom grow there, so they take nothing away.
+    total = sum(weight for each, weight in weights.items() if not each.is_rare) or sum(weights.values())
     return {each: each.distance_share_for(count * weight / total) for each, weight in weights.items()}
 
 
@@ -269,16 +270,22 @@ class Growth:
         self._by_column = {each: still_valid(self._by_column.get(each, {})) for each in flora.species}
 
 
-def _render_share(columns: _Columns, species: Species, max_count: float) -> float:
-    """Return a share of a species' distance at which at most `max_count` plants can stand on the columns."""
-    share = 1.0
-    while share > 1e-3:  # gives up there
-        tiers = columns.first_tiers(species, share)
-        plants_across = columns.widths / (species.spacing * 2.0**tiers)
-        if (plants_across[tiers < TIERS] ** 2).sum() <= max_count:
-            break
-        share *= 0.8
-    return share
+def _most_plants(columns: _Columns, species: Species, share: float) -> float:
+    """Return how many plants can stand on the columns at most, for a share of their species' distance."""
+    tiers = columns.first_tiers(species, share)
+    plants_across = columns.widths / (species.spacing * 2.0**tiers)
+    return float((plants_across[tiers < TIERS] ** 2).sum())
+
+
+def _render_shares(columns: _Columns, flora: Flora) -> dict[Species, float]:
+    """Return shares of the species' distances that keep within `MAX_PLANTS`. The most numerous give way."""
+    shares = dict.fromkeys(flora.species, 1.0)
+    counts = {species: _most_plants(columns, species, 1.0) for species in shares}
+    while sum(counts.values()) > MAX_PLANTS:
+        species = max(counts, key=counts.__getitem__)
+        shares[species] *= 0.8
+        counts[species] = _most_plants(columns, species, shares[species]) if shares[species] > 1e-3 else 0.0
+    return shares
 
 
 class Gathering:
@@ -296,10 +303,7 @@ class Gathering:
         self._eyes = eyes
         columns = _Columns.from_keys(pipeline, keys, eyes)
         columns = columns._replace(distances=columns.distances * np.where(in_view, 1, OUT_OF_VIEW))
-        self.shares = {
-            species: _render_share(columns, species, MAX_PLANTS / len(flora.species))
-            for species in flora.species
-        }
+        self.shares = _render_shares(columns, flora)
         self._wanted = {species: columns.wanted(species, share) for species, share in self.shares.items()}
         self._parts: dict[Species, list[Plants]] = {species: [] for species in flora.species}
 

@@ -34,6 +34,7 @@ from ..shading.points import (
 )
 from ..water.flooding import Flooding
 from ..water.queries import is_on_calm_shore, water_height
+from . import habitats
 from .species import TIERS, Species
 
 # A species whose distance is over this many metres is seen on several levels of detail, which must all agree.
@@ -186,10 +187,13 @@ def _find_candidates(mesh: Mesh, terrain_seed: int, species: Species, first_tier
     seed = terrain_seed * SEED_STRIDE + species.seed * TIERS
     tiers = [((seed + tier) % 2**31, species.cell_size(tier), 2.0**tier) for tier in range(first_tier, TIERS)]
     x, y, _ = mesh.origin
-    owners, rows = _points_of_tiers(mesh.positions, mesh.triangles, (float(x), float(y)), np.array(tiers))
+    numbers, triangles = habitats.triangles_for(species, mesh)
+    if not len(triangles):
+        return _NO_CANDIDATES
+    owners, rows = _points_of_tiers(mesh.positions, triangles, (float(x), float(y)), np.array(tiers))
     if not len(owners):
         return _NO_CANDIDATES
-    corners = mesh.triangles[owners]
+    corners = triangles[owners]
     count = len(mesh.positions)
     marks = mesh.attributes["marks"] if "marks" in mesh.attributes else np.zeros((count, 3), np.float32)
     paint = mesh.attributes.get("paint", _NO_PAINT)
@@ -200,7 +204,9 @@ def _find_candidates(mesh: Mesh, terrain_seed: int, species: Species, first_tier
         a, b, c = mesh.positions[corners].transpose(1, 0, 2)
         normals = np.cross(b - a, c - a)
         table[:, NORMAL] = normals / np.linalg.norm(normals, axis=1, keepdims=True)
-        table = np.hstack([table, _ONLY_MATERIAL[mesh.materials[owners]]])
+        table = np.hstack([table, _ONLY_MATERIAL[mesh.materials[numbers[owners]]]])
+    if species.habitat == "DRIP_ROOF" and mesh.materials is None:  # it hangs, so its own up is down
+        table[:, NORMAL] *= -1
     return _Candidates(table, reach=rows[:, REACH], random=rows[:, FIRST_RANDOM:])
 
 
@@ -239,7 +245,7 @@ def _on_generated_surface(field: Field, table: np.ndarray, voxel_sizes: np.ndarr
     if len(edited := np.flatnonzero(field.is_edited(table[:, POSITION]))):
         gaps = z[edited] - field.land.relief(x[edited], y[edited]).height
         is_on_surface[edited] &= abs(gaps) < 0.05 + 0.1 * voxel_sizes[edited]
-    is_on_surface &= table[:, DEPTH] < 0.3 + voxel_sizes
+    is_on_surface &= (table[:, DEPTH] < 0.3 + voxel_sizes) & (table[:, MARKS][:, 0] > habitats.IN_CAVE)
 
     _, _, mesh_curvature = table[:, MARKS].T
     curvature = np.where(mesh_curvature > CREST, mesh_curvature, surface.curvature)  # keeps the outcrops
@@ -290,7 +296,7 @@ def scatter(
     `water_height`.
     """
     by_mesh = [_find_candidates(mesh, field.generator.seed, species, tier) for mesh, _, tier in grounds]
-    if species.waterside:
+    if species.habitat == "SHORE":
         by_mesh = _in_shore_beds(field, climate, by_mesh)
     counts = [len(each.reach) for each in by_mesh]
     if not sum(counts):
@@ -302,9 +308,12 @@ def scatter(
         judged = _on_generated_surface(field, on_mesh, voxel_sizes)
 
     site = sites_at(judged, climate, species.materials)
-    density = field.plants_at(on_mesh[:, POSITION].copy(), is_waterside=species.waterside)[:, 0]
+    density = field.plants_at(on_mesh[:, POSITION].copy(), is_waterside=species.habitat == "SHORE")[:, 0]
     chance = _chance_to_grow(species, site, density)
     variation, luck = random[:, :3], random[:, 3]
+    vigour = habitats.vigour(species, judged)
+    chance *= vigour.chance
+    variation[:, 0] *= vigour.size
     grows = (luck < chance) & _is_habitable(species, climate, judged, on_mesh)
     if species.is_land_plant:
         in_pits = np.flatnonzero(grows & (on_mesh[:, DEPTH] > SHORE) & (on_mesh[:, SKY] > 0))

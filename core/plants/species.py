@@ -8,6 +8,15 @@ from typing import NamedTuple
 TIERS = 3
 SPACINGS = (0.25, 500.0)  # m, the least and the greatest spacing of a species
 DISTANCES = (5.0, 10_000.0)  # m, the least and the greatest distance of a species
+# The kinds of place that a species may keep to, with their names and descriptions for the user.
+HABITATS = {
+    "ANYWHERE": ("Anywhere", "Wherever its other settings allow"),
+    "SHORE": ("Shores", "In beds, in the shallows and on the wet banks of lakes and slow rivers"),
+    "TALUS": ("Talus", "On talus and on the rubble in caves. The largest lie at the foot"),
+    "CAVE_MOUTH": ("Cave Mouths", "In the mouths and the shafts of caves, as far as daylight reaches"),
+    "DRIP_FLOOR": ("Floors by Dripstone", "On the floors of caves, round their dripstone"),
+    "DRIP_ROOF": ("Roofs by Dripstone", "Hanging from the roofs of caves, round their dripstone"),
+}
 
 
 class Species(NamedTuple):
@@ -24,12 +33,17 @@ class Species(NamedTuple):
     max_scale: float = 1.3
     lean: float = 0.0  # from 0, upright, to 1, along the ground's normal
     underwater: bool = False
-    waterside: bool = False  # only in beds along the shores of slow water
+    habitat: str = "ANYWHERE"  # a key of `HABITATS`
 
     @property
     def is_land_plant(self) -> bool:
         """Whether it keeps out of all water."""
-        return not (self.underwater or self.waterside)
+        return not (self.underwater or self.habitat == "SHORE")
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether it keeps to talus or to caves, which the ground's marks show."""
+        return self.habitat not in ("ANYWHERE", "SHORE")
 
     def cell_size(self, tier: int) -> float:
         """Return the metres between the plants of one tier. All tiers together have the species' spacing."""

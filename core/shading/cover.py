@@ -55,6 +55,21 @@ class Habitat(NamedTuple):
     wooded: Value  # from 0 in the open to 1 in woods
 
 
+class Underground(NamedTuple):
+    """What the marks say of a generated cave. Both run from 0 to 1."""
+
+    in_cave: Value
+    calcite: Value
+
+
+@group("Karst Cave")
+def underground(m: Maths, marks: Value, ragged: Value) -> Underground:
+    """Return how far a point is in a cave system, and under dripstone. Only there is the flow negative."""
+    flow, _, _ = m.parts(marks)
+    in_cave = m.ramp(0.02, 0.08, 0 - flow)
+    return Underground(in_cave, m.ramp(0.42, 0.62, ragged * 1.3 - flow) * m.ramp(0.12, 0.25, 0 - flow))
+
+
 @group("Karst Bent Positions")
 def bend_position(m: Maths, position: Value) -> Places:
     """Return a position displaced by sine waves. Each finer tiling adds shorter waves to the one before."""
@@ -111,13 +126,14 @@ def cover(m: Maths, spot: ShadedPoint, habitat: Habitat, climate: Climate) -> Ma
 
     # What kind of place it is. `above_water` and `above_snow` are in metres, and the rest run from 0 to 1.
     shallow = 1 - m.ramp(0.5, 2.0, spot.depth)
-    buried = m.ramp(3.0, 6.0, spot.depth)
+    in_cave, calcite = underground(m, spot.marks, ragged)
+    buried = m.apply("max", m.ramp(3.0, 6.0, spot.depth), in_cave * (1 - shallow))
     above_water = height - climate.water_level + ragged * 2
     above_snow = height - climate.snow_line
     dry = m.ramp(0.0, 0.5, above_water)
     level = m.ramp(0.88, 0.96, up)
     gentle = m.ramp(0.55, 0.72, up)
-    cave_floor = level * buried * (1 - m.ramp(0.2, 0.7, spot.sky))
+    cave_floor = level * buried * (1 - m.ramp(0.2, 0.7, spot.sky)) * (1 - calcite)
     bleak = m.ramp(-90.0, 30.0, above_snow)
     watered = m.ramp(0.15, 0.22, 0 - sediment)  # a river's bank, which is green even in a desert
 
@@ -162,15 +178,22 @@ def cover(m: Maths, spot: ShadedPoint, habitat: Habitat, climate: Climate) -> Ma
         * (1 - buried * 0.6)
     )
 
+    # It also takes the ledges and the floor of a cave, as far in as daylight does.
+    twilight = in_cave * m.ramp(0.3, 0.6, spot.sky + ragged) * m.ramp(0.05, 0.4, climate.greenery) * dry
+    moss = m.apply("max", moss, twilight * m.ramp(0.62, 0.8, up) * m.ramp(-0.06, 0.03, ragged) * (1 - bleak))
+
     # Snow comes lower in hollows and gullies and on the shaded side, and slides off steep ground.
     sheltered = (normal_y * 1.1 + flow * 1.2 - 0.25) * climate.snow_drift
     snowfall = m.ramp(0.0, 15.0, above_snow + sheltered - (ragged * 1.5 + patchy) * 90 - curvature * 40)
     snow = snowfall * m.ramp(0.5, 0.66, up - curvature * 0.14) * shallow * dry
 
-    # The fine noise divides cave floors between clay and gravel.
-    clay = m.apply("max", mud_flat * dry * shallow, cave_floor * m.ramp(0.0, 0.08, ragged))
+    # The fine noise divides cave floors between clay and gravel. Rubble and the beds of streams are gravel.
+    rubble = in_cave * m.ramp(0.3, 0.6, m.apply("abs", sediment) + ragged) * gentle * (1 - calcite)
+    clay = m.apply("max", mud_flat * dry * shallow, cave_floor * m.ramp(0.0, 0.08, ragged) * (1 - rubble))
     open_air_gravel = m.apply("max", m.apply("max", scree, stream_bed), shore - sandy_shore) * shallow
-    gravel = m.apply("max", open_air_gravel, cave_floor * m.ramp(0.0, 0.1, 0 - ragged))
+    gravel = m.apply(
+        "max", open_air_gravel, m.apply("max", cave_floor * m.ramp(0.0, 0.1, 0 - ragged), rubble)
+    )
     sand = m.apply("max", m.apply("max", beach, drifted), sandy_shore)
     return _stack_on_soil(snow=snow, moss=moss, clay=clay, gravel=gravel, rock=rock, sand=sand, grass=grass)
 

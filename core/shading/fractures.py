@@ -28,6 +28,22 @@ class Fractures(NamedTuple):
     level: Value  # across the beds. It rises by 1 each time that they repeat.
 
 
+class Share(NamedTuple):
+    """The result of a rule that gives only a share, from 0 to 1."""
+
+    share: Value
+
+
+@group("Karst Cave Wall")
+def broken_wall(m: Maths, marks: Value, normal: Value, style: Value) -> Share:
+    """Return how far a point is on a cave's jointed wall or roof, and not on its floor or on dripstone."""
+    flow, _, _ = m.parts(marks)
+    _, _, up = m.parts(normal)
+    jointing, _, _ = m.parts(style)
+    is_bare = m.ramp(0.02, 0.08, 0 - flow) * (1 - m.ramp(0.35, 0.6, 0 - flow))
+    return Share(is_bare * (1 - m.ramp(0.6, 0.85, up)) * jointing)
+
+
 def _zigzag(m: Maths, value: Value, frequency: float) -> Value:
     """Return a triangle wave whose slope is 1 or -1."""
     return (m.apply("abs", m.apply("fract", value * frequency) - 0.5) - 0.25) * (1 / frequency)

@@ -17,8 +17,11 @@ from .patterns import SIZE
 
 GRIT_TILING = 3.0  # m
 STAIN_TILING = 108  # m
+DRIP_TILING = 12.0  # m
 STRATA_HEIGHT = 170.0  # m after which the beds of rock repeat
 SLOPE_STEP = 1.5 / SIZE  # how far apart a picture is read for its slope, as a share of its width
+CALCITE_TINT = (1.55, 1.3, 0.95)  # of dripstone, against the rock
+CALCITE_ROUGHNESS = 0.22
 PICTURE_RELIEF = 0.025  # the rise from black to white in the user's height picture, as a share of its width
 
 
@@ -85,6 +88,17 @@ def rock_beds(
     tint = m.mix((1.0, 1.0, 1.0), bands, strata) * (1 - m.ramp(0.48, 0.8, stains) * upright * 0.45)
     rise = m.apply("dot", above - here, (1.6, 2.0, 2.0)) * strata
     return Beds(tint, m.vector(0.0, 0.0, rise))
+
+
+@group("Karst Dripstone")
+def dripstone(m: Maths, position: Value, axes: Tangents) -> Beds:
+    """Return the tint and the tilt of calcite, which has run down in ribs and has grown in rings."""
+    x, y, z = m.parts(position)
+    _, streaks, stains = m.parts(m.flat("land", m.vector(x + y * 2, z * 0.07, 0.0) / DRIP_TILING) - 0.5)
+    _, rings, ribs = m.parts(m.flat("land", m.vector(x * 2 - y, z * 0.3, 0.0) / (DRIP_TILING / 2)) - 0.5)
+    stained = m.mix((1.12, 1.2, 1.35), (0.8, 0.6, 0.42), m.ramp(-0.2, 0.3, stains + ribs * 0.6))
+    tint = stained * CALCITE_TINT * m.apply("exp", streaks * 1.1)
+    return Beds(tint, axes.across * (streaks * 1.2) + axes.along * (rings * 0.8))
 
 
 def _dryness(m: Maths, patterns: Patterns, habitat: Habitat, marks: Value) -> Value:
@@ -210,9 +224,10 @@ def blend_materials(
     dry_color = _weighted_sum(shares, colors)
     dry_roughness = _weighted_sum(shares, roughness)
     _, _, height = m.parts(spot.position)
-    _, sediment, _ = m.parts(spot.marks)
-    is_awash = m.apply("max", 1 - m.ramp(0.05, 0.55, height - water_level), m.ramp(0.76, 0.95, 0 - sediment))
-    wet = is_awash * m.ramp(0.0, 0.3, spot.sky)
+    flow, sediment, _ = m.parts(spot.marks)
+    is_bed = m.ramp(0.76, 0.95, 0 - sediment)
+    is_awash = m.apply("max", 1 - m.ramp(0.05, 0.55, height - water_level), is_bed)
+    wet = m.apply("max", is_awash * m.ramp(0.0, 0.3, spot.sky), is_bed * m.ramp(0.02, 0.08, 0 - flow))
     tilt_along_ground = tilt - spot.normal * m.apply("dot", tilt, spot.normal)
     return GroundLook(
         color=dry_color * (1 - wet * 0.35),
@@ -256,7 +271,9 @@ def ground(
     bedded = m.vector(m.apply("greater", jointing, 0.0), broken.level, 0.0)
     beds = rock_beds(m, spot.position, spot.normal, patterns, climate.strata, bedded)
     tints = material_tints(m, patterns, grit, habitat, spot.marks, beds.tint)
-    tints = tints._replace(rock=tints.rock * broken.tint)
+    calcite = cover.underground(m, spot.marks, habitat.ragged).calcite
+    dripped = dripstone(m, spot.position, axes)
+    tints = tints._replace(rock=m.mix(tints.rock * broken.tint, dripped.tint, calcite))
 
     tinted_colors = []
     roughnesses = []
@@ -273,7 +290,7 @@ def ground(
             roughness, _, _ = m.parts(maps["roughness"])
         else:
             roughness = MATERIALS[name].roughness
-        roughnesses.append(roughness)
+        roughnesses.append(m.mix(roughness, CALCITE_ROUGHNESS, calcite) if name == "rock" else roughness)
 
         has_user_relief = "normal" in maps or "height" in maps
         relief_shares.append(share * 0.25 if has_user_relief else share)
@@ -287,9 +304,9 @@ def ground(
 
     # Jointed rock has flatter faces.
     bumpy = Materials(*relief_shares)
-    bumpy = bumpy._replace(rock=bumpy.rock * (1 - jointing * 0.55))
+    bumpy = bumpy._replace(rock=bumpy.rock * (1 - jointing * 0.55) * (1 - calcite * 0.8))
     tilts.append(relief(m, places, patterns, grit, axes, bumpy).tilt)
-    tilts.append((beds.tilt + broken.tilt) * shares.rock)
+    tilts.append(m.mix(beds.tilt + broken.tilt, dripped.tilt, calcite) * shares.rock)
     tilt = _total(tilts)
     return blend_materials(
         m, shares, Materials(*tinted_colors), Materials(*roughnesses), tilt, spot, climate.water_level

@@ -7,7 +7,6 @@ Through dug ground, `flooding` follows it all the way.
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -126,7 +125,7 @@ class Sea:
 
         voxel = self._chunks.voxel(key.level)
         xs, ys = self._chunks.axes(key)
-        survey = replace(self._chunks.field_grid(key).survey, islands=())
+        survey = self._chunks.field_grid(key).survey.without_islands()
         far_voxel = voxel if self._chunks.is_far(key.level) else 0.0
         grid = FieldGrid(self._field, xs, ys, max(TRUNCATION, 2 * voxel), survey, far_voxel=far_voxel)
         if grid.sample(np.array([height]))[0, _CORNERS, _CORNERS].min() >= 0:

@@ -16,6 +16,7 @@ from ..mesh.grid import CHUNK
 from ..mesh.join import joined
 from ..mesh.mesh import Mesh
 from ..shading.materials import NO_WATER
+from .caves import cave_level_round, cave_water_under
 from .flooding import Flood, Flooding
 from .queries import open_level_round
 from .sea import Sea
@@ -31,6 +32,7 @@ class _Inland(NamedTuple):
 
     waters: list[SlopingWater]
     streams: np.ndarray  # the stretches of those that are too narrow for its grid
+    underground: SlopingWater | None  # the streams and pools of its caves
 
 
 class Water:
@@ -44,7 +46,7 @@ class Water:
         self.flooding = Flooding(self._field, chunks.voxel(0), self._sea_level)
         self._sea = Sea(self._field, chunks, water_level, self._flood)
         has_rivers = field.generator.has_water or bool(river_layers(field.stack.shapes))
-        self._has_any = has_rivers or water_level is not None
+        self._has_any = has_rivers or water_level is not None or bool(field.generator.bounds.cave_depth)
         self._inland: dict[ColumnKey, _Inland] = {}
 
     def _flood(self, key: ColumnKey) -> Flood | None:
@@ -72,8 +74,10 @@ class Water:
         if not only_sea:
             if key not in self._inland:
                 self._inland[key] = self._find_inland(key)
-            waters, streams = self._inland[key]
+            waters, streams, underground = self._inland[key]
             parts += filter(None, (self._river_mesh(key, waters), self._ribbon_mesh(key, streams)))
+            if underground and (in_caves := self._cave_mesh(key, underground)):
+                parts.append(in_caves)
         if not parts:
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]
@@ -84,6 +88,8 @@ class Water:
         if not self._has_any:
             return NO_WATER
         level = open_level_round(self._field, point, self._sea_level)
+        if level <= NO_WATER:
+            level = cave_level_round(self._field, point)
         if level <= NO_WATER and self._field.is_edited(point[None])[0]:
             level = self.flooding.level_round(point)
         return self._sea_level if level <= NO_WATER and self._sea.holds(point) else level
@@ -101,7 +107,13 @@ class Water:
         offsets = np.arange(-MARGIN, CHUNK + 1 + MARGIN) * voxel
         waters = waters_over(self._field, x + offsets, y + offsets, far_voxel, LEAST_HALF_WIDTH * far_voxel)
         land = self._field.land.seen_from_afar(voxel)
-        return _Inland(waters, land.streams((x, y), CHUNK * voxel, (THINNEST_RIBBON * voxel, voxel)))
+        streams = land.streams((x, y), CHUNK * voxel, (THINNEST_RIBBON * voxel, voxel))
+        underground = None if far_voxel else cave_water_under(self._field, x + offsets, y + offsets)
+        return _Inland(waters, streams, underground)
+
+    def _cave_mesh(self, key: ColumnKey, water: SlopingWater) -> Mesh | None:
+        """Return the water in a column's caves, or None. The sea's level means nothing in there."""
+        return water_mesh([water], self._origin(key), self._chunks.voxel(key.level), -math.inf, 0.0)
 
     def _river_mesh(self, key: ColumnKey, waters: list[SlopingWater]) -> Mesh | None:
         """Return the water of rivers and lakes, and what has flowed from them, or None."""

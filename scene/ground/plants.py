@@ -13,7 +13,7 @@ from ..blender.node_groups import ROLE
 from ..blender.space import Space
 from ..blender.stamps import BUILT_FROM
 from ..look import instancing
-from ..look.plant_models import GRASS, ROCK
+from ..look.plant_models import GRASS, ROCK, SHELTER
 from ..settings.plant_settings import KarstPlant
 from ..stored import setting_stamps
 from .clearings import Clearings
@@ -80,6 +80,7 @@ def point_attributes(
         "model": np.floor(for_model * _MODEL_NUMBERS),
         GRASS: plants.tints * np.array(settings.materials.grass.color),
         ROCK: np.broadcast_to(settings.materials.rock.color[:], plants.tints.shape),
+        SHELTER: 1 - plants.sky,
     }
 
 

@@ -4,6 +4,8 @@ import bpy
 import numpy as np
 from mathutils import Quaternion, Vector
 
+from ...core.basics.errors import KarstError
+from ...core.queries import caves
 from ...core.queries.viewpoint import first_view
 from ...core.shading.constants import HORIZON
 from ..blender.space import Space
@@ -19,8 +21,20 @@ LENS = 26.0  # mm; as wide as a default viewport
 def _first_view(terrain: bpy.types.Object) -> tuple[Vector, Vector, Quaternion]:
     """Return the eye, the target and the rotation of a good first view of the terrain, in the world."""
     view = first_view(snapshot.read_field(terrain), sun.direction(terrain), terrain.karst.climate)
-    eye, target = map(Vector, Space(terrain).to_world(np.array([view.eye, view.target])))
-    return eye, target, (target - eye).to_track_quat("-Z", "Y")
+    return _pose(terrain, view.eye, view.target)
+
+
+def _pose(
+    terrain: bpy.types.Object, eye: np.ndarray, target: np.ndarray
+) -> tuple[Vector, Vector, Quaternion]:
+    """Return an eye and its target in the world, and the rotation from which it sees that."""
+    start, end = map(Vector, Space(terrain).to_world(np.array([eye, target])))
+    return start, end, (end - start).to_track_quat("-Z", "Y")
+
+
+def _eye_of(view: bpy.types.RegionView3D) -> Vector:
+    """Return a free viewport's eye. Its `view_matrix` is out of date until it is drawn again."""
+    return view.view_location + view.view_rotation @ Vector((0, 0, view.view_distance))
 
 
 def valley_height(terrain: bpy.types.Object) -> float:
@@ -45,7 +59,27 @@ def extend_clip_to_horizon(terrain: bpy.types.Object, camera: bpy.types.Camera) 
 
 def frame_viewport(terrain: bpy.types.Object, viewport: bpy.types.SpaceView3D) -> None:
     """Move a viewport to a good first view of the terrain, and suit its clipping and overlays to that."""
-    eye, target, rotation = _first_view(terrain)
+    _move_viewport(terrain, viewport, *_first_view(terrain))
+
+
+def go_to_next_cave(terrain: bpy.types.Object, viewport: bpy.types.SpaceView3D) -> str:
+    """Move a viewport to the next mouth or hall, and return which of the two it is."""
+    if not terrain.karst.cave_radius:
+        raise KarstError("This terrain has no caves: raise its Cave Radius")
+    eye = Space(terrain).to_terrain(np.array(_eye_of(viewport.region_3d)))
+    if (view := caves.next_view(snapshot.read_field(terrain), eye)) is None:
+        raise KarstError(f"There is no further cave within {caves.SEARCHES[-1] / 1000:.0f} km of the view")
+    _move_viewport(terrain, viewport, *_pose(terrain, view.eye, view.target))
+    return view.kind
+
+
+def _move_viewport(
+    terrain: bpy.types.Object,
+    viewport: bpy.types.SpaceView3D,
+    eye: Vector,
+    target: Vector,
+    rotation: Quaternion,
+) -> None:
     scale = Space(terrain).scale
     viewport.clip_start = max(viewport.clip_start, CLIP_START * scale)
     viewport.clip_end = max(viewport.clip_end, VIEWPORT_CLIP_END * terrain.karst.far_radius * scale)
@@ -65,9 +99,7 @@ def add_camera(
     """Add a camera as the scene's own: at a viewport's perspective view, or else at the first view."""
     camera = bpy.data.objects.new("Karst Camera", bpy.data.cameras.new("Karst Camera"))
     if viewport and viewport.region_3d.view_perspective == "PERSP":
-        view = viewport.region_3d  # whose `view_matrix` is out of date until it is drawn again
-        rotation = view.view_rotation
-        camera.location = view.view_location + rotation @ Vector((0, 0, view.view_distance))
+        camera.location, rotation = _eye_of(viewport.region_3d), viewport.region_3d.view_rotation
         camera.data.lens = viewport.lens / 2  # a viewport's sensor is twice as wide
     else:
         camera.location, _, rotation = _first_view(terrain)

@@ -8,6 +8,7 @@ from ...core.mesh.attributes import ATTRIBUTES
 from ...core.shading import constants
 from ...core.shading.blocks import block_tone
 from ...core.shading.cover import ShadedPoint
+from ...core.shading.fractures import broken_wall
 from ...core.shading.geology import Bedding
 from ...core.shading.ground import ground
 from ...core.shading.materials import MATERIALS, Climate, Materials
@@ -78,15 +79,19 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
     # The normal attribute of blocks is zero, so they get their faces' own.
     flat_normal = _normal_to_object(tree, tree.add("NewGeometry")["True Normal"])
     depth = tree.attribute(*ATTRIBUTES["depth"].blender_names)["Fac"]
-    flatness = tree.math("MAXIMUM", is_blocks, depth * -1)  # which is negative on jointed rock
+    marks = tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"]
     smooth_normal = tree.attribute(meshes.NORMAL)["Vector"]
+    bedding = Bedding(*(inputs[title(f"bedding {name}")] for name in Bedding._fields))
+    walls = broken_wall(Nodes(tree), marks, smooth_normal, bedding.style).share
+    jointed = tree.math("MAXIMUM", walls, depth * -1)  # which is negative on open, jointed rock
+    flatness = tree.math("MAXIMUM", is_blocks, jointed)
     normal = tree.math("NORMALIZE", tree.mix(smooth_normal, flat_normal, flatness, data_type="VECTOR"))
     spot = ShadedPoint(
         _terrain_position(tree, units),
         normal,
         depth,
         tree.attribute("sky")["Fac"],
-        tree.attribute(*ATTRIBUTES["marks"].blender_names)["Vector"],
+        marks,
     )
     if relief := images.get(relief_images.PICTURE):
         metres = tree.add("TexCoord")["Object"] / units
@@ -96,7 +101,6 @@ def ensure_surface_group(images: Mapping[str, bpy.types.Image]) -> bpy.types.Nod
     climate = Climate(*(inputs[title(name)] for name in Climate._fields))
     colours = Materials(*(inputs[title(f"{name} color")] for name in MATERIALS))
     sizes = Materials(*(inputs[title(f"{name} size")] for name in MATERIALS))
-    bedding = Bedding(*(inputs[title(f"bedding {name}")] for name in Bedding._fields))
     look = ground(Nodes(tree, images), spot, paint, climate, colours, sizes, bedding, 0.0)
 
     position_in_blocks = tree.add("TexCoord")["Object"] / (units * block_size)
@@ -164,6 +168,24 @@ def _as_colour(tree: NodeBuilder, shader: Socket) -> Socket:
     return tree.add("ShaderToRGB", {"Shader": shader})["Color"]
 
 
+def sheltered_light(tree: NodeBuilder, normal: Socket, openness: Socket, world: tuple) -> Socket:
+    """Return the light that EEVEE gives a white surface, less the share of the world's that rock blocks.
+
+    `world` is the world's light, and 1 if that is known or 0 if it must be measured.
+    """
+    # Rough, dense glass with a flipped normal gets the same light from the world as the ground does, but none
+    # from a lamp without transmission. So it measures an uneven world's light, and lamps in caves still work.
+    glass = tree.add(
+        "BsdfRefraction", {"Color": WHITE, "Roughness": 1.0, "IOR": 10.0, "Normal": normal * -1.0}
+    )
+    from_world = tree.mix(_as_colour(tree, glass.output), *world)
+    white = tree.add("BsdfDiffuse", {"Color": WHITE, "Normal": normal}).output
+    # Without the black closure, Blender 4.3 takes the white one for glass too.
+    black = tree.add("BsdfTranslucent", {"Color": BLACK}).output
+    received = _as_colour(tree, tree.add("AddShader", {"Shader": white, "Shader_001": black}).output)
+    return tree.math("MAXIMUM", received - from_world * (1 - openness), 0.0)
+
+
 @shared_group(SHADING_ROLE)
 def ensure_shading_group() -> bpy.types.NodeTree:
     """Return the group that lights the ground alike in both engines.
@@ -180,18 +202,8 @@ def ensure_shading_group() -> bpy.types.NodeTree:
     roughness = inputs["Roughness"]
     sky = tree.attribute("sky")["Fac"]
 
-    # Rough, dense glass with a flipped normal gets the same light from the world as the ground does, but none
-    # from a lamp without transmission. So it measures an uneven world's light, and lamps in caves still work.
-    glass = tree.add(
-        "BsdfRefraction", {"Color": WHITE, "Roughness": 1.0, "IOR": 10.0, "Normal": normal * -1.0}
-    )
-    from_world = tree.mix(_as_colour(tree, glass.output), inputs["World Light"], inputs["World Known"])
-    white = tree.add("BsdfDiffuse", {"Color": WHITE, "Normal": normal}).output
-    # Without the black closure, Blender 4.3 takes the white one for glass too.
-    black = tree.add("BsdfTranslucent", {"Color": BLACK}).output
-    received = _as_colour(tree, tree.add("AddShader", {"Shader": white, "Shader_001": black}).output)
     openness = tree.math("POWER", sky, 1.5) * tree.attribute("occlusion")["Fac"]
-    corrected = tree.math("MAXIMUM", received - from_world * (1 - openness), 0.0)
+    corrected = sheltered_light(tree, normal, openness, (inputs["World Light"], inputs["World Known"]))
     emitted = tree.add("Emission", {"Color": colour * corrected}).output
     # With a second glossy node, Blender 4.3 takes the white closure for glass again, and loses the sun.
     sheen = {"Sheen": openness * constants.SHEEN, "Normal": normal, "Roughness": roughness}

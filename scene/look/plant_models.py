@@ -6,11 +6,14 @@ import bpy
 import numpy as np
 
 from ...core.mesh.join import joined_triangles
-from ...core.plants.models import MODELS, Model
+from ...core.plants.model_parts import Model
+from ...core.plants.models import MODELS
+from ...core.shading.constants import SHEEN
+from ...core.shading.ground import CALCITE_ROUGHNESS, CALCITE_TINT
 from ..blender import meshes, stamps
 from ..blender.node_groups import AS_MADE, ROLE, find_by_role, shared_group
 from ..blender.nodes import NodeBuilder, Socket
-from . import air_nodes, material
+from . import air_nodes, material, material_groups
 from .rule_nodes import Nodes
 
 VARIANTS = 3  # models in each collection
@@ -18,6 +21,7 @@ FINE = "fine"  # an attribute of a model's vertices: True for the fine form, and
 # Attributes of instances: the colours of the ground's grass and rock where they stand.
 GRASS = "karst_grass"
 ROCK = "karst_rock"
+SHELTER = "karst_shelter"  # and the share of the sky's light that does not reach there
 MODEL_GAIN = 1.5  # the colours of blades and stone in `_MATERIALS` count as this many times the ground's
 
 
@@ -26,6 +30,7 @@ class _Look(NamedTuple):
 
     colour: tuple[float, float, float]  # in Solid shading, and the base of its colour in renders
     translucency: float  # how much light shines through it
+    is_in_caves: bool = False  # EEVEE must be told that it is dark there
 
 
 _MATERIALS = {
@@ -35,6 +40,9 @@ _MATERIALS = {
     "blades": _Look((0.13, 0.22, 0.04), 0.4),
     "petals": _Look((0.8, 0.62, 0.05), 0.3),
     "stone": _Look((0.27, 0.24, 0.21), 0.0),
+    "rubble": _Look((0.27, 0.24, 0.21), 0.0, is_in_caves=True),
+    "calcite": _Look((0.42, 0.31, 0.2), 0.0, is_in_caves=True),
+    "fronds": _Look((0.07, 0.16, 0.03), 0.35, is_in_caves=True),
 }
 
 
@@ -75,8 +83,10 @@ def _colour(tree: NodeBuilder, name: str) -> Socket:
     """Return the colour of one of `_MATERIALS`, which varies from one plant to the next."""
     if name == "blades":
         return _ground_colour(tree, GRASS, _MATERIALS[name]) * MODEL_GAIN
-    if name == "stone":
+    if name in ("stone", "rubble"):
         return _stone_colour(tree)
+    if name == "calcite":
+        return _stone_colour(tree) * CALCITE_TINT
     random = tree.add("ObjectInfo")["Random"]
     colour = np.array(_MATERIALS[name].colour)
     if name == "petals":  # half of the patches are white
@@ -97,16 +107,18 @@ def _ensure_material(name: str) -> bpy.types.Material:
     if look.translucency:
         translucent = tree.add("BsdfTranslucent", {"Color": colour * (1.7, 1.6, 0.9)}).output
         shader = tree.mix_shaders(shader, translucent, look.translucency)
-    hazy = tree.call(
-        air_nodes.ensure_haze_group(),
-        {
-            "Shader": shader,
-            "Use Plain Color": 1.0,
-            "Plain Color": colour,
-            "Normal": tree.add("NewGeometry")["Normal"],
-        },
-    )
-    tree.add("OutputMaterial", {"Surface": hazy.output})
+    normal = tree.add("NewGeometry")["Normal"]
+    if name == "calcite":
+        shader = tree.mix_shaders(shader, tree.glossy((1.0, 1.0, 1.0), CALCITE_ROUGHNESS, normal), 2 * SHEEN)
+    shaders = {"ALL": shader}
+    if look.is_in_caves:
+        openness = tree.math("POWER", 1 - tree.attribute(SHELTER, "INSTANCER")["Fac"], 1.5)
+        light = material_groups.sheltered_light(tree, normal, openness, ((0.0, 0.0, 0.0), 0.0))
+        shaders["EEVEE"] = tree.add("Emission", {"Color": colour * light}).output
+    for target, unhazed in shaders.items():
+        for_haze = {"Shader": unhazed, "Use Plain Color": 1.0, "Plain Color": colour, "Normal": normal}
+        hazy = tree.call(air_nodes.ensure_haze_group(), for_haze)
+        tree.add("OutputMaterial", {"Surface": hazy.output}, target=target)
     tree.arrange()
     new[ROLE] = name
     return new
@@ -117,7 +129,9 @@ def solid_look(solid: bpy.types.Material, rock: tuple) -> tuple[float, ...]:
     name = solid.get(ROLE, "")
     if name not in _MATERIALS:
         return (*solid.diffuse_color[:3], 0.0, 0.0)
-    colour = {"blades": (MODEL_GAIN,) * 3, "stone": rock}.get(name, solid.diffuse_color[:3])
+    calcite = tuple(np.multiply(rock, CALCITE_TINT).tolist())
+    from_ground = {"blades": (MODEL_GAIN,) * 3, "stone": rock, "rubble": rock, "calcite": calcite}
+    colour = from_ground.get(name, solid.diffuse_color[:3])
     return (*colour, float(name == "blades"), _MATERIALS[name].translucency)
 
 
@@ -137,7 +151,7 @@ def _make_object(name: str, model: Model) -> bpy.types.Object:
     slots = [material_names.index(part.material) for part in parts]
     triangle_slots = np.repeat(slots, [len(part.triangles) for part in parts])
     mesh.polygons.foreach_set("material_index", meshes.as_c_ints(triangle_slots))
-    if "stone" in material_names:
+    if {"stone", "rubble"} & set(material_names):
         mesh.shade_flat()
 
     is_fine = np.arange(len(positions)) < sum(len(part.positions) for part in model.fine)

@@ -5,7 +5,7 @@ import math
 import bpy
 from bpy.props import EnumProperty, IntProperty, PointerProperty, StringProperty
 
-from ...core.plants.species import DISTANCES, SPACINGS, Species
+from ...core.plants.species import DISTANCES, HABITATS, SPACINGS, Species
 from ..session.properties import changed, length, number, share, toggle
 from .material_settings import MATERIAL_ITEMS
 
@@ -83,10 +83,12 @@ class KarstPlant(bpy.types.PropertyGroup):
         _DEFAULT.lean,
     )
     underwater: toggle("Under Water", "Let the plant grow under water too", default=_DEFAULT.underwater)
-    waterside: toggle(
-        "Only on Shores",
-        "Grow only in beds, in the shallows and on the wet banks of lakes and slow rivers",
-        default=_DEFAULT.waterside,
+    habitat: EnumProperty(
+        name="Habitat",
+        description="The kind of place that the plant keeps to",
+        items=[(key, *texts) for key, texts in HABITATS.items()],
+        options=set(),
+        update=changed,
     )
 
     @property

@@ -51,7 +51,7 @@ def stream_of(field, eye=(0.0, 0.0, 2.0)):
 
 
 def test_shore_plants_stand_in_beds_along_slow_water_and_nowhere_else():
-    reeds = ANYWHERE._replace(spacing=0.5, distance=60.0, waterside=True)
+    reeds = ANYWHERE._replace(spacing=0.5, distance=60.0, habitat="SHORE")
 
     def along_river(fall):
         line = np.array([(-99, 0, -1 + fall, 6), (99, 0, -1 - fall, 6)], float)
@@ -70,7 +70,7 @@ def test_shore_plants_stand_in_beds_along_slow_water_and_nowhere_else():
 
 def test_shore_plants_line_generated_water():
     field = Field(LANDFORMS["hills"]._replace(seed=412))
-    plants = grown(field, ANYWHERE._replace(distance=60.0, waterside=True), half=128).positions
+    plants = grown(field, ANYWHERE._replace(distance=60.0, habitat="SHORE"), half=128).positions
     _, depths = field.land.water(*np.array(plants[:, :2].T, order="C"))
     assert len(plants) > 50
     assert (abs(depths) < 0.7).all()

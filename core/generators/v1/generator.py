@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...basics.noise import NOISE3_PEAK
-from ..generator import Bounds, FarLand, FinishedGround, Generator, Landmark, ReliefAt
+from ..generator import Bounds, Cave, FarLand, FinishedGround, Generator, Landmark, ReliefAt, Survey
 from ..noises import Points
 from ..relief import Relief
 from ..surface import Stencils, Surface
@@ -53,7 +53,7 @@ class Generator1(Generator):
     def surface(self, relief: Relief, stencils: Stencils) -> Surface:
         return crags.measure_surface(relief, stencils, self.settings.overhang)
 
-    def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> CaveSurvey:
+    def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> Survey:
         if far_voxel:
             return self._survey_from_afar(relief_at, stencils, far_voxel)
         return self._survey(relief_at, stencils, self.settings, mouths_only=False)
@@ -173,6 +173,11 @@ class Generator1(Generator):
         if not self.settings.arch_height:
             return super().is_bridge(x, y)
         return self.fins(x, y).wall > 0
+
+    def caves(self, ground: FinishedGround, middle: np.ndarray, reach: float) -> list[Cave]:
+        if not self.settings.cave_radius:
+            return []
+        return list(map(landmarks.cave_behind, landmarks.cave_entrances(ground, reach, middle.tolist())))
 
     def landmarks(self, ground: FinishedGround) -> Iterator[list[Landmark]]:
         return landmarks.near_the_origin(self.settings, ground, self.fins, self.islands)

@@ -1,12 +1,12 @@
 """Things near the origin that are worth a first look: cave entrances, arches and floating islands."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
 from ...basics.workers import in_batches_by_place
-from ..generator import FinishedGround, Landmark, heading
+from ..generator import Cave, CaveView, FinishedGround, Landmark, heading
 from ..relief import Relief
 from .canyons import Fins
 from .settings import Landform
@@ -41,9 +41,11 @@ def _spaced_out(points: np.ndarray, gap: float) -> Iterator[np.ndarray]:
         points = points[np.linalg.norm(points - points[0], axis=1) > gap]
 
 
-def cave_entrances(field: FinishedGround, reach: float) -> Iterator[Landmark]:
-    """Yield the cave entrances within `reach` metres along x and y that lead deep into the ground."""
-    x, y = _search_grid(reach, 200)
+def cave_entrances(
+    field: FinishedGround, reach: float, middle: Sequence[float] = (0, 0)
+) -> Iterator[Landmark]:
+    """Yield the cave entrances that lead deep into the ground, within `reach` metres of (x, y) along each."""
+    x, y = (offsets + start for offsets, start in zip(_search_grid(reach, 200), middle, strict=True))
     flank = in_batches_by_place(lambda xy: field.relief(*xy.T.copy()).flank, np.column_stack([x, y]))
     may_open = flank > 0.2
     x, y = x[may_open], y[may_open]
@@ -57,6 +59,12 @@ def cave_entrances(field: FinishedGround, reach: float) -> Iterator[Landmark]:
     mouths = islice(_spaced_out(candidates, MOUTH_GAP), MOST_MOUTHS)
     while batch := list(islice(mouths, MOST_LANDMARKS)):
         yield from _entrances_among(field, np.array(batch))
+
+
+def cave_behind(entrance: Landmark) -> Cave:
+    """Return what is known of the cave behind an entrance, which is only its mouth."""
+    eye = entrance.position - LINE_START * heading(entrance.outward)
+    return Cave([CaveView("mouth", eye, entrance.position)], entrance.position[None] - (0, 0, EYE_HEIGHT))
 
 
 def _entrances_among(field: FinishedGround, mouths: np.ndarray) -> Iterator[Landmark]:

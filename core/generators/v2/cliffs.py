@@ -38,6 +38,7 @@ CRAG_SLOPE = 0.09  # that each metre of crags adds, since they move a point alon
 USUAL_REACH = 5.0  # m that blocks move the ground by
 SPREAD_SHARE = 0.15  # of `Surface.spread`, which a distance from the profile has allowed for already
 HALVINGS = 4  # of the range of heights in which far ground is sought
+ALL_SAMPLES = np.empty((0, 0), np.int64)  # stands for words that mark every sample of a grid
 
 
 class Samples(NamedTuple):
@@ -47,6 +48,12 @@ class Samples(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     z: np.ndarray
+
+
+def nearest_points(vertices: np.ndarray, width: int) -> np.ndarray:
+    """Return the row of a grid's point that is nearest to each vertex, in voxels from its second sample."""
+    nearest = (vertices[:, :2] + np.float32(1.5)).astype(np.int64)
+    return nearest[:, 1] * width + nearest[:, 0]
 
 
 @inline
@@ -244,7 +251,8 @@ def depths_at(geology: Geology, surface: Surface, at: Samples, depths: np.ndarra
 
 
 @helper
-def _samples_of(axes: Axes, rows: np.ndarray, layers: np.ndarray) -> Samples:
+def samples_of(axes: Axes, rows: np.ndarray, layers: np.ndarray) -> Samples:
+    """Return the samples of a grid that lie over some of its points, each in one of its layers."""
     xs, ys, zs = axes
     x, y, z = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows))
     for n in range(len(rows)):
@@ -271,7 +279,7 @@ def near_surface(
                     rows.append(i)
                     layers.append(k)
     layer_array = np.array(layers)
-    return layer_array, _samples_of(axes, np.array(rows), layer_array)
+    return layer_array, samples_of(axes, np.array(rows), layer_array)
 
 
 @inline
@@ -307,7 +315,7 @@ def mend_signs(geology: Geology, surface: Surface, axes: Axes, span: tuple, rock
         for k in range(first, end if surface.jointed[i] > ZERO else first):
             rows[count], layers[count], depths[count] = i, k, grid[k - first, i]
             count += _is_among_blocks(surface, i, depths[count])  # otherwise the next overwrites it
-    at = _samples_of(axes, rows[:count], layers[:count])
+    at = samples_of(axes, rows[:count], layers[:count])
     set_signs(at.rows, layers[:count], _broken(geology, surface, at, 1.0, depths[:count], True), rock)
 
 

@@ -1,14 +1,15 @@
 """Generator 2 as the rest of Karst sees it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice
+from weakref import ref
 
 import numpy as np
 
 from ...shading.geology import Geology
-from ..generator import Bounds, FinishedGround, Landmark, ReliefAt
+from ..generator import Bounds, Cave, Cover, FarLand, FinishedGround, Landmark, ReliefAt, Survey, WeakCover
 from ..noises import Points
 from ..relief import Relief
 from ..surface import Stencils, Surface
@@ -18,6 +19,10 @@ from ..v1.generator import Generator1
 from ..v1.landforms import MOST_CRAGS
 from ..v1.survey import CaveSurvey
 from . import banks, cliffs, courses, islands
+from .caves import site, walls
+from .caves.hollows import Hollows, hollows_under
+from .caves.survey import SystemSurvey
+from .caves.systems import Systems
 from .land import DrainedLand, add_dunes_and_sinkholes
 from .layout import CLIFF_RISE, HILL_RISE, lay_out
 from .plateau import PLATEAU
@@ -25,6 +30,7 @@ from .settings import Landform
 from .survey import RockSurvey
 
 LARGEST_JOINTED_VOXEL = 6.0  # m: larger ones cannot show a block
+LARGEST_VOXEL_WITH_MOUTHS = 5.0  # m
 FIN_VOXEL = 60.0  # m: the coarseness at which the land decides where fins stand, for all levels of detail
 
 
@@ -36,17 +42,18 @@ def _drained_land(settings: v1.Landform, river_width: float) -> DrainedLand | No
 
 @dataclass(frozen=True)
 class Generator2(Generator1):
-    """Land that rivers drain. Its crags, caves, arches, sinkholes and dunes are those of generator 1."""
+    """Land that rivers drain, with cave systems. Its crags, arches, sinkholes and dunes are generator 1's."""
 
     landform: Landform
     voxel: float = 0.0  # m: it may leave out what is finer
     is_smoothed: bool = False
+    covers: tuple[WeakCover, ...] = field(default=(), repr=False)  # that its caves lie under
 
     @classmethod
     def from_landform(cls, landform: Landform) -> "Generator2":
         """Return the generator for some settings."""
         shared = v1.Landform(*(getattr(landform, name) for name in v1.Landform._fields))
-        return cls(shared.with_stable_slopes(), landform)
+        return cls(shared.with_stable_slopes()._replace(cave_radius=0.0), landform)
 
     @cached_property
     def _land(self) -> DrainedLand | None:
@@ -57,7 +64,36 @@ class Generator2(Generator1):
         bounds = Generator1(self.settings).bounds
         more = (HILL_RISE - 2) * self.settings.hill_height + CLIFF_RISE * self.settings.cliff_height
         ledge_height = cliffs.HIGHEST_LEDGE if self.geology else 0.0
-        return bounds._replace(rise=bounds.rise + more, ledge_height=ledge_height)
+        cave_depth = self.landform.cave_depth if self.landform.cave_radius else 0.0
+        return bounds._replace(rise=bounds.rise + more, ledge_height=ledge_height, cave_depth=cave_depth)
+
+    def under(self, covers: tuple[Cover, ...]) -> "Generator2":
+        return replace(self, covers=tuple(map(ref, covers))) if covers and self.landform.cave_radius else self
+
+    @cached_property
+    def _systems(self) -> Systems | None:
+        """Its caves, or None if it has none or they are too far off to show."""
+        if not self.landform.cave_radius or self.voxel > LARGEST_VOXEL_WITH_MOUTHS:
+            return None
+        return Systems(
+            self.landform, self.from_landform(self.landform).seen_from_afar(site.SPACING), self.covers
+        )
+
+    def _hollows(self, x: np.ndarray, y: np.ndarray, *, only_open: bool = False) -> Hollows | None:
+        if not self._systems:
+            return None
+        return hollows_under(self.seed, self._systems.pieces_under(x, y, only_open=only_open), x, y)
+
+    def caves(self, ground: FinishedGround, middle: np.ndarray, reach: float) -> list[Cave]:
+        if not self._systems:
+            return []
+        return [system.cave for system in self._systems.in_rectangle(middle - reach, middle + reach)]
+
+    def cave_water(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        if not (hollows := self._hollows(x, y)) or np.isnan(hollows.table["water"]).all():
+            return None
+        levels = np.where(hollows.slots < 0, np.nan, hollows.table["water"][hollows.slots])
+        return levels, levels - hollows.table["floor"][hollows.slots]
 
     @cached_property
     def geology(self) -> Geology | None:
@@ -70,11 +106,32 @@ class Generator2(Generator1):
             cliffs.mark_jointed(self.geology, relief, stencils, surface)
         return surface
 
-    def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> CaveSurvey:
+    def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> Survey:
         survey = super().survey(relief_at, stencils, far_voxel)
-        if not (self.geology and any(side.jointed.any() for side in (survey.surface, *survey.islands))):
+        assert isinstance(survey, CaveSurvey)
+        if self.geology and any(side.jointed.any() for side in (survey.surface, *survey.islands)):
+            survey = RockSurvey(survey.surface, survey.islands, survey.caves, survey.settings, self.geology)
+        if not self._systems or far_voxel > LARGEST_VOXEL_WITH_MOUTHS:
             return survey
-        return RockSurvey(survey.surface, survey.islands, survey.caves, survey.settings, self.geology)
+        x, y = stencils.x[stencils.centres], stencils.y[stencils.centres]
+        hollows = self._hollows(x, y, only_open=far_voxel > 0)
+        return SystemSurvey.of(survey, hollows, self._wall_geology) if hollows else survey
+
+    @cached_property
+    def _wall_geology(self) -> Geology:
+        return walls.geology_of_walls(self.landform)
+
+    def far_land(self, relief_at: ReliefAt, xs: np.ndarray, ys: np.ndarray, far_voxel: float) -> FarLand:
+        land = super().far_land(relief_at, xs, ys, far_voxel)
+        if not (land.is_plain and self._systems) or far_voxel > LARGEST_VOXEL_WITH_MOUTHS:
+            return land
+        x, y = np.tile(xs, len(ys)), np.repeat(ys, len(xs))
+        return land._replace(is_plain=not self._may_be_cut(x, y, land.heights.ravel(), far_voxel).any())
+
+    def _may_be_cut(self, x: np.ndarray, y: np.ndarray, heights: np.ndarray, margin: float) -> np.ndarray:
+        """Return whether a cave may come within some metres of one height over each point."""
+        hollows = self._hollows(x, y, only_open=self.voxel > 0)
+        return walls.are_near(hollows, heights, float(margin)) if hollows else np.zeros(len(x), bool)
 
     def _far_tops(self, relief: Relief, stencils: Stencils, overhang: float, axes: tuple) -> tuple:
         heights, marks, air = super()._far_tops(relief, stencils, overhang, axes)
@@ -85,21 +142,19 @@ class Generator2(Generator1):
     def open_heights(
         self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        if not self.geology or self.settings.island_size:
+        if self.settings.island_size:
             return super().open_heights(relief_at, x, y, least_step)
         relief = relief_at(x, y)
         heights, is_on_rock = super().open_heights(lambda _x, _y: relief, x, y, least_step)
+        is_on_rock &= ~self._may_be_cut(x, y, heights, 0.0)
+        if not self.geology:
+            return heights, is_on_rock
         is_jointed = relief.cliff > cliffs.BARE[0]
-        crags = relief.cliff * np.float32(self.bounds.crag_height)
-        above_blocks = relief.height + crags + np.float32(self.bounds.ledge_height)
-        return np.where(is_jointed, above_blocks, heights), is_on_rock & ~is_jointed
+        return np.where(is_jointed, self.bounds.top_over(relief), heights), is_on_rock & ~is_jointed
 
     def seen_from_afar(self, voxel: float) -> "Generator2":
-        return (
-            _seen_from_afar(self, float(voxel))
-            if (self._land or self.geology) and voxel != self.voxel
-            else self
-        )
+        has_detail = self._land or self.geology or self._systems
+        return _seen_from_afar(self, float(voxel)) if has_detail and voxel != self.voxel else self
 
     def smoothed(self) -> "Generator2":
         return self._smoothed
@@ -170,8 +225,8 @@ class Generator2(Generator1):
         return islice(super().landmarks(ground), 1 if has_sight else 0)
 
     def settings_without(self, *, islands: bool = False, caves: bool = False) -> Landform:
-        bare = super().settings_without(islands=islands, caves=caves)
-        return self.landform._replace(island_size=bare.island_size, cave_radius=bare.cave_radius)
+        landform = self.landform._replace(island_size=0.0) if islands else self.landform
+        return landform._replace(cave_radius=0.0) if caves else landform
 
 
 @lru_cache(maxsize=64)

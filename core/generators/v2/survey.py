@@ -14,7 +14,6 @@ from ..v1.survey import CaveSampler, CaveSurvey
 from . import cliffs
 from .cliffs import Samples
 
-_ALL_SAMPLES = np.empty((0, 0), np.int64)
 NEAR_FACE = (1.0, 3.0)  # the range of depths over which a vertex ceases to be on the blocks, in metres
 
 
@@ -52,7 +51,7 @@ class _RockSampler(CaveSampler):
 
     def _side_on_grid(self, side: Surface, zs: np.ndarray, limit: float, band: tuple) -> np.ndarray:
         values = super()._side_on_grid(side, zs, limit, band)
-        layers, at = cliffs.near_surface(side, (self._xs, self._ys, zs), limit, _ALL_SAMPLES)
+        layers, at = cliffs.near_surface(side, (self._xs, self._ys, zs), limit, cliffs.ALL_SAMPLES)
         distances = self._survey.distances(side, at, limit)
         values.reshape(-1, len(self._xs) * len(self._ys))[layers, at.rows] = distances
         return values
@@ -87,8 +86,7 @@ class _RockSampler(CaveSampler):
     ) -> dict[str, np.ndarray]:
         attributes = super().vertex_attributes(corner, voxel, vertices)
         survey, depths = self._survey, attributes["depth"]
-        nearest = (vertices[:, :2] + np.float32(1.5)).astype(np.int64)
-        rows = nearest[:, 1] * len(self._xs) + nearest[:, 0]
+        rows = cliffs.nearest_points(vertices, len(self._xs))
         jointed = survey.surface.jointed[rows]
         # A face that stands back is as much the surface as any, and not a cave's wall.
         chosen = np.flatnonzero((jointed > 0) & (depths > 0))

@@ -1,0 +1,172 @@
+"""Turns a plan into pieces, and adds streams, pools, rubble, shafts and dripstone."""
+
+import math
+from collections.abc import Iterator
+
+from . import pieces
+from .pieces import AISLE_HALF_WIDTH, Piece, rounding_of, turned
+from .planning import HALL, KEYHOLE, LEAST_HALF_WIDTH, SLOT, WIDE, Plan, Station
+
+APRON = 7.0  # m in front of a mouth over which its floor rises clear of the ground
+APRON_RISE = 1.3  # m
+SEEN_STATIONS = 4  # from the mouth, whose passages may be seen from outside
+STREAM_SLOPE = 0.13  # the steepest floor that has a stream
+STREAM_DEPTH, POOL_DEPTH = 0.6, 1.7  # m under the floor
+MOUND_SLOPE = 0.27  # its height over its radius
+LONGEST_SHAFT = 80.0  # m from the floor to the open air
+SHAFT_SLOPE = 0.8  # the steepest land that a shaft opens in
+OVER_SHAFT = 20.0  # m that a shaft goes on over the land, past all crags
+STONES_APART = 0.25  # m
+CLEAR_OF_SHAFTS = 4.5  # m, since a stalactite needs a roof
+
+
+def furnish(plan: Plan, dripstone: float) -> list[Piece]:
+    """Return all of a system's pieces. `dripstone` is the length of its longest stalactites."""
+    made = list(_mouth(*plan.stations[:2]))
+    for number, station in enumerate(plan.stations[1:], 1):
+        made += (piece._replace(is_open=number < SEEN_STATIONS) for piece in _passage(station, plan.trend))
+        if station.section == HALL:
+            made += _hall(plan, station)
+    if dripstone:
+        for station in plan.stations[SEEN_STATIONS - 1 :]:
+            for _ in range(_cluster_count(plan, station)):
+                _add_cluster(plan, station, dripstone, made)
+    return made
+
+
+def _both(value: float) -> tuple[float, float]:
+    return value, value
+
+
+def _mouth(mouth: Station, inner: Station) -> Iterator[Piece]:
+    """Yield the apron in front of a mouth, and the recess or the sinkhole that it lies in."""
+    run = inner.place - mouth.place
+    width, height = mouth.half_width, mouth.height
+    outside, floors = mouth.place - APRON * mouth.heading, (mouth.floor + APRON_RISE, mouth.floor)
+    yield Piece(pieces.PASSAGE, outside, mouth.place, floors, _both(width), _both(height), is_open=True)
+    # No thin roof is left over the way in: the rock ends in a wall, which overhangs.
+    is_sinkhole = inner.floor < mouth.floor - 0.1 * abs(run)
+    widths = (1.2 * width, 1.6 * width + 4) if is_sinkhole else (1.9 * width, 1.35 * width)
+    share = max(1 - (0.5 * widths[1] + 3) / abs(run), 0.1)
+    floors = mouth.floor, mouth.floor + share * (inner.floor - mouth.floor)
+    heights = (height + 14, height + 14) if is_sinkhole else (height + 9, height + 3)
+    yield Piece(pieces.ROOM, mouth.place, mouth.place + share * run, floors, widths, heights, is_open=True)
+
+
+def _passage(station: Station, trend: float) -> Iterator[Piece]:
+    """Yield the passage that leads to a station, and its stream."""
+    parent = station.parent
+    assert parent
+    # A passage keeps its own section into a hall and out of it.
+    first = station if parent.section == HALL or parent.section != station.section != HALL else parent
+    last = parent if station.section == HALL else station
+    line = parent.place, station.place, (parent.floor, station.floor)
+    widths, heights = (first.half_width, last.half_width), (first.height, last.height)
+    if last.section == KEYHOLE:
+        yield Piece(pieces.SLOT, *line, _both(LEAST_HALF_WIDTH), heights)
+        yield Piece(pieces.TUBE, *line, widths, heights, lift=0.4 * min(heights))
+    else:
+        yield Piece(pieces.SLOT if last.section == SLOT else pieces.PASSAGE, *line, widths, heights)
+    slope = (station.floor - parent.floor) / abs(station.place - parent.place)
+    if (
+        last.section == WIDE
+        and not station.is_in_hall
+        and 0 <= math.copysign(1, trend) * slope < STREAM_SLOPE
+    ):
+        stream_widths = 0.28 * widths[0], 0.28 * widths[1]
+        yield Piece(pieces.STREAM, *line, stream_widths, _both(STREAM_DEPTH))
+
+
+def _hall(plan: Plan, hall: Station) -> Iterator[Piece]:
+    """Yield a hall's dome, the heap that has fallen from it, and perhaps a pool and a shaft."""
+    site, draw, radius, floors = plan.site, plan.draw, hall.half_width, _both(hall.floor)
+    stretch = 0.2 * radius * turned(hall.heading, draw() - 0.5)
+    side = turned(hall.heading, (0.35 + 0.4 * draw()) * (1 if draw() < 0.5 else -1))
+    heap, pool = hall.place + 0.45 * radius * side, hall.place - 0.55 * radius * turned(side, 0.3 * draw())
+    row, column = site.index(heap)
+    round_shaft = site.heights[row - 1 : row + 2, column - 1 : column + 2]
+    lowest, highest = float(round_shaft.min()), float(round_shaft.max())
+    has_shaft = highest - hall.floor < LONGEST_SHAFT and highest - lowest < 22 * SHAFT_SLOPE
+    has_shaft = has_shaft and bool(site.may_open[row, column]) and (hall is plan.halls[0] or draw() < 0.5)
+    ends = hall.place - stretch, hall.place + stretch
+    yield Piece(pieces.ROOM, *ends, floors, _both(0.88 * radius), _both(hall.height), is_open=has_shaft)
+    spread = 0.62 * radius
+    yield Piece(
+        pieces.MOUND, heap, heap, floors, _both(spread), _both(MOUND_SLOPE * spread), is_open=has_shaft
+    )
+    if has_shaft:
+        widths, heights = _both(min(max(0.4 * radius, 4.0), 10.0)), _both(highest - hall.floor + OVER_SHAFT)
+        yield Piece(
+            pieces.SHAFT, heap - 0.5 * stretch, heap + 0.5 * stretch, floors, widths, heights, is_open=True
+        )
+    if draw() < 0.75:
+        along = 0.15j * (pool - hall.place)
+        depths = _both(min(POOL_DEPTH, 0.12 * radius))
+        yield Piece(pieces.POOL, pool - along, pool + along, floors, _both(0.3 * radius), depths)
+
+
+def _cluster_count(plan: Plan, station: Station) -> int:
+    """Return how many clusters of dripstone to try round a station."""
+    if station.section == HALL:
+        return 2 + int(station.half_width / 6 * (0.6 + plan.draw()))
+    return int(station.section == WIDE and not station.is_in_hall and plan.draw() < 0.45)
+
+
+def _add_cluster(plan: Plan, station: Station, dripstone: float, made: list[Piece]) -> None:
+    """Add the stones under one drip. The first is the largest: a column, or flowstone on the wall."""
+    draw, half_width = plan.draw, station.half_width
+    is_hall = station.section == HALL
+    side = turned(station.heading, (0.4 + 1.8 * draw() if is_hall else 1) * (1 if draw() < 0.5 else -1))
+    is_flowstone = draw() < 0.35
+    middle = station.place + side * half_width * (0.92 if is_flowstone else 0.5 + 0.25 * draw())
+    near = [piece for piece in made if _gap(piece, middle) < 16]
+    largest = min(0.7 + 0.17 * dripstone, 0.3 * half_width)
+    for number in range(10 if is_hall else 5):
+        size = 1.0 if not number else 0.25 + 0.6 * draw() ** 2
+        spread = (2.5 + 1.3 * largest) * (number > 0)
+        place = middle + spread * complex(2 * draw() - 1, 2 * draw() - 1)
+        roof = _roof_over(station, place)
+        radius = max(size * largest, 0.55)
+        standing, hanging = (
+            min(size * dripstone * (0.3 + 0.6 * draw()), 0.5 * roof),
+            size * dripstone * draw(),
+        )
+        hanging = min(hanging + 1, 0.42 * roof)
+        if not number and is_flowstone:
+            radius, standing, hanging = min(2.4 * largest, 0.5 * half_width), 0.7 * station.height, 0.0
+        elif not number and roof < 2.5 * dripstone:
+            standing = hanging = 0.8 * roof
+        if _has_room(place, radius, near):
+            stone = Piece(pieces.STONE, place, place, _both(station.floor), _both(radius), _both(roof))
+            near.append(stone._replace(standing=standing, hanging=hanging))
+            made.append(near[-1])
+
+
+def _roof_over(station: Station, place: complex) -> float:
+    """Return about how high the roof is over the floor, at a place near a station."""
+    rounding = rounding_of(station.half_width, station.height)
+    into_curve = min(max(abs(place - station.place) - station.half_width + rounding, 0), 0.9 * rounding)
+    return station.height - rounding + math.sqrt(rounding * rounding - into_curve * into_curve)
+
+
+def _gap(piece: Piece, place: complex) -> float:
+    """Return the metres from a piece's middle line to a place."""
+    run, offset = piece.end - piece.start, place - piece.start
+    share = min(max((offset / run).real, 0), 1) if run else 0
+    return abs(offset - share * run)
+
+
+def _has_room(place: complex, radius: float, near: list[Piece]) -> bool:
+    """Return whether a stone keeps clear of the aisles, the shafts and the other stones."""
+    for piece in near:
+        if piece.kind in (pieces.PASSAGE, pieces.SLOT):
+            clearance = AISLE_HALF_WIDTH
+        elif piece.kind in (pieces.STONE, pieces.SHAFT):
+            clearance = piece.half_widths[0] + (
+                STONES_APART if piece.kind == pieces.STONE else CLEAR_OF_SHAFTS
+            )
+        else:
+            continue
+        if _gap(piece, place) < radius + clearance:
+            return False
+    return True

@@ -1,0 +1,121 @@
+"""Plans each cell's cave system on first use, and keeps it."""
+
+import math
+import random
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import NamedTuple
+
+import numpy as np
+
+from ....basics.workers import cached_once
+from ...generator import Cave, CaveView, Generator, WeakCover
+from ...relief import Relief
+from ...v1.coast import SEA_LEVEL
+from ..settings import Landform
+from .entrances import entrances
+from .furnishing import furnish
+from .pieces import PIECE, table_of, turned
+from .planning import Plan, Sizes, Station
+from .site import SPACING, Site
+
+SPACINGS_PER_CELL = 4  # the setting is roughly the distance between passages, and a cell holds many
+LEAST_CELL, LARGEST_SITE = 260.0, 440.0  # m
+CHANCE = 0.6  # that a cell has a system, if its land allows one. The cell of the origin always tries.
+ENTRANCE_TRIES = 4
+EYE_HEIGHT = 1.8  # m
+MOUTH_VIEW_DISTANCE = 3.0  # half widths of its passage
+NO_PIECES = np.empty(0, PIECE)
+
+
+class System(NamedTuple):
+    """One cell's caves."""
+
+    pieces: np.ndarray  # of `PIECE`
+    open_pieces: np.ndarray  # those that may be seen from outside
+    cave: Cave
+
+
+@dataclass(frozen=True)
+class Systems:
+    """All of one terrain's cave systems."""
+
+    landform: Landform
+    land: Generator  # gives the open ground, at the spacing of a site
+    covers: tuple[WeakCover, ...]
+
+    @property
+    def cell(self) -> float:
+        """The width in metres of the squares that hold at most one system each."""
+        return max(SPACINGS_PER_CELL * self.landform.cave_spacing, LEAST_CELL)
+
+    def in_rectangle(self, low: tuple[float, float], high: tuple[float, float]) -> list[System]:
+        """Return the systems whose cells meet a rectangle."""
+        columns, rows = (
+            range(math.floor(a / self.cell + 0.5), math.floor(b / self.cell + 0.5) + 1)
+            for a, b in zip(low, high, strict=True)
+        )
+        return list(filter(None, (_system(self, *cell) for cell in product(columns, rows))))
+
+    def pieces_under(self, x: np.ndarray, y: np.ndarray, *, only_open: bool = False) -> np.ndarray:
+        """Return at least those pieces that reach the points (x[i], y[i])."""
+        if not len(x):
+            return NO_PIECES
+        low, high = (x.min(), y.min()), (x.max(), y.max())
+        if max(high[0] - low[0], high[1] - low[1]) < self.cell:
+            systems = self.in_rectangle(low, high)
+        else:
+            cells = np.unique(np.floor(x / self.cell + 0.5) + 1j * np.floor(y / self.cell + 0.5)).tolist()
+            systems = list(filter(None, (_system(self, int(cell.real), int(cell.imag)) for cell in cells)))
+        tables = [system.open_pieces if only_open else system.pieces for system in systems]
+        return tables[0] if len(tables) == 1 else np.concatenate([NO_PIECES, *tables])
+
+    def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
+        """Return the land that the caves are fitted under."""
+        relief = self.land.relief(x, y)
+        for reference in self.covers:
+            cover = reference()
+            assert cover, "the field that is being sampled holds it"
+            cover.apply(x, y, relief)
+        return relief
+
+
+@cached_once(512)
+def _system(systems: Systems, column: int, row: int) -> System | None:
+    """Return one cell's system, or None if it has none."""
+    landform = systems.landform
+    # Python promises that `random()` keeps its sequence for a seed, and promises that of no other method.
+    draw = random.Random(f"{landform.seed} {column} {row}").random
+    if draw() > CHANCE and (column or row):
+        return None
+    square = complex(column, row) * systems.cell, min(systems.cell, LARGEST_SITE) / 2
+    sea = SEA_LEVEL if landform.cliff_height else -math.inf
+    site = Site.read(systems.relief, square, systems.land.bounds.crag_height, (landform.cave_depth, sea + 2))
+    sizes = Sizes(landform.cave_radius, max(landform.chamber_radius, landform.cave_radius))
+    joints = turned(1, draw())
+    for entrance in islice(entrances(site, sizes.passage_height, sea + 0.5), ENTRANCE_TRIES):
+        plan = Plan(site, sizes, draw, joints)
+        if plan.grow(entrance):
+            pieces = furnish(plan, landform.dripstone)
+            table = table_of(pieces)
+            return System(table, table[[piece.is_open for piece in pieces]], _cave_of(plan))
+    return None
+
+
+def _over(station: Station, height: float, ahead: float = 0.0) -> np.ndarray:
+    """Return the point some metres over a station's floor, and some metres further in."""
+    place = station.place + ahead * station.heading
+    return np.array([place.real, place.imag, station.floor + height])
+
+
+def _cave_of(plan: Plan) -> Cave:
+    """Return where a system is best seen from, and the way to its first hall."""
+    mouth, inner = plan.stations[:2]
+    back = min(MOUTH_VIEW_DISTANCE * mouth.half_width, 2 * SPACING) if inner.floor > mouth.floor else 0.0
+    eye = _over(mouth, EYE_HEIGHT, -back)
+    eye[2] = max(eye[2], plan.site.heights[plan.site.index(complex(*eye[:2]))] + EYE_HEIGHT)
+    views = [CaveView("mouth", eye, _over(inner, 0.6 * inner.height))]
+    for hall in plan.halls:
+        door = _over(hall, 1.3 * EYE_HEIGHT, -0.8 * hall.half_width)
+        views.append(CaveView("hall", door, _over(hall, 0.42 * hall.height, 0.3 * hall.half_width)))
+    return Cave(views, np.array([_over(station, 0.0) for station in plan.halls[0].way_in()]))

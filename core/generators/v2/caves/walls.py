@@ -1,0 +1,205 @@
+"""The densities of caves, from the hollow under each point. They are positive in rock."""
+
+from typing import Any
+
+import numpy as np
+
+from ....basics.jit import helper, inline, kernel
+from ....basics.noise import NOISE3_PEAK, VALUE, Axes, clamp_to_peak, noise3_points
+from ....basics.scalars import ONE, ZERO, Real, clamp, f32, higher, i64, lower, smoothstep
+from ....shading.geology import Geology
+from ... import weathering
+from ...noises import noise_seed
+from ...v1.caves import WALL_NOISE, wall_space
+from ..cliffs import Samples, samples_of
+from ..settings import Landform
+from .hollows import FAR, Hollows
+from .pieces import AIR_KINDS, AISLE_HALF_WIDTH, AISLE_HEIGHT, REACH
+
+SWING = 1.7  # m by which the 3D noise moves a wall, for each unit of its value and of weathering
+# What distances are scaled by, for the slopes that noise and changing sizes add.
+WALL_SCALE, FLOOR_SCALE, STONE_SCALE = 0.66, 0.72, 0.6
+PROBE = 1.5  # m up and down, over which a wall's lean is measured
+MARK_REACH = 1.2  # m past the weathering's reach over which a cave's marks fade
+LEAST_MARK = 0.1  # the flow mark of a cave is minus this, and down to -1 on dripstone
+DRIP_REACH = 3.5  # m round a stone that are wet with calcite
+LEDGE_GAIN, DEEPEST_LEDGE = 2.4, 0.6  # water takes soft beds further back than the weather does, up to some m
+
+
+def geology_of_walls(landform: Landform) -> Geology:
+    """Return how a landform's rock breaks in its caves. Its jointing may be 0."""
+    geology = landform._replace(jointing=1.0).geology
+    assert geology
+    recess = min(LEDGE_GAIN * geology.recess, DEEPEST_LEDGE)
+    return weathering.at_small_scale(geology)._replace(jointing=float(landform.jointing), recess=recess)
+
+
+@inline
+def _past_walls(hollow: Any, z: Real) -> Real:
+    """Return the signed distance from the smooth walls and roofs."""
+    distance = f32(FAR)
+    for kind in range(AIR_KINDS):
+        if hollow.inside[kind] > -2 * REACH:
+            rounding = hollow.rounding[kind]
+            across = rounding - hollow.inside[kind]
+            up = higher(z - hollow.roof[kind], hollow.bottom[kind] - z) + rounding
+            corner = np.sqrt(higher(across, ZERO) ** 2 + higher(up, ZERO) ** 2)
+            distance = lower(distance, corner + lower(higher(across, up), ZERO) - rounding)
+    return distance
+
+
+@inline
+def _in_stone(hollow: Any, z: Real) -> Real:
+    """Return the density of the dripstone. No stone bulges, so that no voxel can cut a piece off one."""
+    over, aside, radius = z - hollow.floor, hollow.to_stone, hollow.radius
+    density = -hollow.past_others
+    if aside < FAR:
+        under_tip = hollow.standing - over
+        share = clamp(under_tip / higher(hollow.standing, radius + radius), ZERO, ONE)
+        girth = radius * (f32(0.42) + f32(0.26) * share + f32(0.32) * (share * share) ** 2)
+        density = higher(density, lower(girth - aside, f32(0.5) * under_tip - f32(0.85) * aside))
+        if hollow.hanging > ZERO:
+            over_tip = over - (hollow.height - hollow.hanging)
+            share = clamp(over_tip / higher(hollow.hanging, radius + radius), ZERO, ONE)
+            girth = radius * (f32(0.2) + f32(0.35) * share + f32(0.45) * share * share * share)
+            density = higher(density, lower(girth - aside, f32(0.25) * over_tip - f32(0.95) * aside))
+    return f32(STONE_SCALE) * density
+
+
+@inline
+def _slack(hollow: Any, limit: float) -> Real:
+    """Return how far from the smooth walls the density may still be within `limit`."""
+    moved = hollow.natural * f32(SWING * NOISE3_PEAK + weathering.REACH / WALL_SCALE)
+    return moved + f32(limit / WALL_SCALE + 0.01)
+
+
+@inline
+def _band(hollow: Any, limit: float) -> tuple[Real, Real]:
+    """Return the heights between which the density may be under `limit`. If it is not, low is above high."""
+    slack = _slack(hollow, limit)
+    high = f32(-np.inf)
+    if hollow.aside < AISLE_HALF_WIDTH + limit / FLOOR_SCALE:
+        high = hollow.floor + f32(AISLE_HEIGHT + limit / FLOOR_SCALE)
+    for kind in range(AIR_KINDS):
+        if hollow.inside[kind] > -slack:
+            high = higher(high, hollow.roof[kind] + slack)
+    return hollow.floor - f32(limit / FLOOR_SCALE + 0.01), high
+
+
+@kernel
+def span(hollows: Hollows, limit: float) -> tuple[float, float]:
+    """Return the heights between which any density may be under `limit`. If none is, low is above high."""
+    low, high = np.inf, -np.inf
+    for slot in hollows.slots:
+        if slot >= 0:
+            below, above = _band(hollows.table[slot], limit)
+            if below < above:
+                low, high = min(low, below), max(high, above)
+    return low, high
+
+
+@kernel
+def are_near(hollows: Hollows, heights: np.ndarray, limit: float) -> np.ndarray:
+    """Return whether the density may be under `limit` at one height over each point."""
+    out = np.zeros(len(heights), np.bool_)
+    for i, slot in enumerate(hollows.slots):
+        if slot >= 0:
+            low, high = _band(hollows.table[slot], limit)
+            out[i] = low < heights[i] < high
+    return out
+
+
+@kernel
+def near_caves(hollows: Hollows, axes: Axes, limit: float, marked: np.ndarray) -> tuple[np.ndarray, Samples]:
+    """Return a grid's samples whose density may be under `limit`, and first each one's layer.
+
+    Only those count that the words `marked` have a bit for, unless there are no words.
+    """
+    xs, _, zs = axes
+    rows, layers = [i64(0) for _ in range(0)], [i64(0) for _ in range(0)]
+    for i, slot in enumerate(hollows.slots):
+        if slot >= 0:
+            low, high = _band(hollows.table[slot], limit)
+            y, x = divmod(i, len(xs))
+            for k in range(np.searchsorted(zs, low), np.searchsorted(zs, high)):
+                if not len(marked) or marked[k, y] >> x & 1:
+                    rows.append(i)
+                    layers.append(k)
+    layer_array = np.array(layers)
+    return layer_array, samples_of(axes, np.array(rows), layer_array)
+
+
+@helper
+def _weather(geology: Geology, hollows: Hollows, at: Samples, is_rough: bool, walls: np.ndarray) -> None:
+    """Break the walls' densities into blocks, in place."""
+    (slots, table), (rows, x, y, z) = hollows, at
+    chosen, count = np.empty(len(walls), np.int64), 0
+    for n in range(len(walls)):
+        reach = table[slots[rows[n]]].natural * f32(geology.jointing * weathering.REACH)
+        if abs(walls[n]) < reach + f32(0 if is_rough else weathering.NEAR):
+            chosen[count] = n
+            count += 1
+        elif not is_rough:
+            walls[n] -= reach if walls[n] > ZERO else -reach
+    points, faces, smooth = np.empty((3, count)), np.empty((4, count), f32), np.empty(count, f32)
+    for i in range(count):
+        n = chosen[i]
+        hollow, height = table[slots[rows[n]]], f32(z[n])
+        rise = _past_walls(hollow, height + f32(PROBE)) - _past_walls(hollow, height - f32(PROBE))
+        up = rise * f32(0.5 / PROBE)
+        level = np.sqrt(higher(ONE - up * up, ZERO))
+        points[0, i], points[1, i], points[2, i], smooth[i] = x[n], y[n], z[n], walls[n]
+        faces[0, i], faces[1, i], faces[2, i] = hollow.outward_x * level, hollow.outward_y * level, up
+        faces[3, i] = hollow.natural * f32(geology.jointing)
+    broken = weathering.broken_near_surface(geology, points, faces, smooth, is_rough)
+    for i in range(count):
+        walls[chosen[i]] = broken[i]
+
+
+@kernel
+def densities(geology: Geology, hollows: Hollows, at: Samples, is_rough: bool, limit: float) -> np.ndarray:
+    """Return the densities of samples over points that have a hollow, cut off at `limit`.
+
+    If it `is_rough`, they have the same signs, cost less, and are no bound on the distance.
+    """
+    (slots, table), (rows, x, y, z) = hollows, at
+    u, v, w = wall_space(x, y, z)
+    out = noise3_points(i64(noise_seed(geology.seed, WALL_NOISE)), u, v, w, i64(VALUE))
+    for n in range(len(out)):
+        hollow = table[slots[rows[n]]]
+        moved = f32(SWING) * hollow.natural * clamp_to_peak(out[n])
+        out[n] = f32(WALL_SCALE) * (_past_walls(hollow, f32(z[n])) + moved)
+    if geology.jointing:
+        _weather(geology, hollows, at, is_rough, out)
+    gain = f32(1 / WALL_SCALE if is_rough else 1)
+    for n in range(len(out)):
+        hollow, height = table[slots[rows[n]]], f32(z[n])
+        past_aisle = higher(hollow.aside - f32(AISLE_HALF_WIDTH), height - hollow.floor - f32(AISLE_HEIGHT))
+        walls = lower(higher(out[n], _in_stone(hollow, height)), f32(FLOOR_SCALE) * past_aisle)
+        density = higher(walls, f32(FLOOR_SCALE) * (hollow.floor - height))
+        out[n] = clamp(gain * density, -f32(limit), f32(limit))
+    return out
+
+
+@kernel
+def mark(hollows: Hollows, rows: np.ndarray, heights: np.ndarray, attributes: tuple) -> None:
+    """Change the marks and the jointed shares of the vertices on caves. Each lies over a point of `rows`."""
+    depths, marks, jointed = attributes
+    for n in range(len(rows)):
+        slot = hollows.slots[rows[n]]
+        if slot < 0:
+            continue
+        hollow, z = hollows.table[slot], heights[n]
+        past = higher(_past_walls(hollow, z) - _slack(hollow, 0.0), hollow.floor - z - ONE)
+        share = smoothstep(MARK_REACH, 0.0, past) * smoothstep(0.1, 1.2, depths[n])
+        if share == ZERO:
+            continue
+        gap = hollow.to_stone - hollow.radius
+        calcite = f32(0.55) * smoothstep(DRIP_REACH, 0.0, gap) + f32(0.45) * smoothstep(0.7, 0.1, gap)
+        on_floor = smoothstep(1.0, 0.4, z - hollow.floor)
+        rubble = higher(hollow.rubble, smoothstep(12.0, 6.0, depths[n]) * smoothstep(1.0, 2.5, hollow.aside))
+        is_wet = z < hollow.water + f32(0.25)
+        own = -higher(calcite, f32(LEAST_MARK)), -ONE if is_wet else rubble * on_floor * (ONE - calcite), ZERO
+        for column in range(3):
+            marks[n, column] += (own[column] - marks[n, column]) * share
+        jointed[n] = higher(jointed[n], share * (ONE - on_floor) * smoothstep(0.1, 0.7, gap))

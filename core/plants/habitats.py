@@ -1,0 +1,55 @@
+"""Reads the ground's marks for the habitats of talus and of caves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..generators.relief import ramp
+from ..mesh.mesh import Mesh
+from ..shading.points import MARKS, SKY
+from .species import Species
+
+FLOW, SEDIMENT = 0, 1  # the columns of the marks
+IN_CAVE = -0.04  # the flow under which a point is in a cave
+DRIPPING = (-0.12, -0.45)  # the flows between which dripstone begins
+TALUS = (0.5, 0.7, 1.0)  # the sediment at which blocks begin, from which all lie, and at a cone's foot
+SMALLEST_BLOCKS = 0.3  # of a species' range of sizes, at the top of a cone
+DUSK = (0.05, 0.35)  # the sky light over which ferns thin out
+
+
+class Vigour(NamedTuple):
+    """How well a habitat suits some candidates. Both run from 0 to 1."""
+
+    chance: np.ndarray | float = 1.0
+    size: np.ndarray | float = 1.0  # of the species' range, at most
+
+
+def triangles_for(species: Species, mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+    """Return the numbers and the corners of a mesh's triangles that may hold a species.
+
+    For a roof they are turned over, so that they face up.
+    """
+    if not species.is_rare:
+        return np.arange(len(mesh.triangles) if mesh.materials is not None else 0), mesh.triangles
+    marks = mesh.attributes.get("marks", np.zeros((len(mesh.positions), 3)))
+    is_marked = (
+        marks[:, SEDIMENT] > 0.6 * TALUS[0] if species.habitat == "TALUS" else marks[:, FLOW] < IN_CAVE
+    )
+    numbers = np.flatnonzero(is_marked[mesh.triangles[:, 0]]) if is_marked.any() else np.empty(0, np.int64)
+    corners = mesh.triangles[numbers]
+    return numbers, corners[:, ::-1].copy() if species.habitat == "DRIP_ROOF" else corners
+
+
+def vigour(species: Species, table: np.ndarray) -> Vigour:
+    """Return how well the points of a table, as the shading rules read it, suit a species' habitat."""
+    if not species.is_rare:
+        return Vigour()
+    flow, sediment, _ = np.array(table[:, MARKS].T, np.float32, order="C")
+    if species.habitat == "TALUS":
+        first, full, foot = TALUS
+        return Vigour(ramp(first, full, sediment), np.interp(sediment, (full, foot), (SMALLEST_BLOCKS, 1)))
+    if species.habitat == "CAVE_MOUTH":
+        light = ramp(*DUSK, table[:, SKY].astype(np.float32))
+        return Vigour(light * (flow < IN_CAVE) * (sediment >= 0), 0.4 + 0.6 * light)
+    dripping = ramp(*DRIPPING, flow)
+    return Vigour(dripping * (sediment >= 0), dripping)
