@@ -88,7 +88,7 @@ PLANTS: dict[str, Values] = {
     "fern": {
         "spacing": 1.0,
         "distance": 45.0,
-        "materials": ["soil", "grass", "moss", "clay"],
+        "materials": ["soil", "grass", "moss", "clay", "gravel"],
         "max_slope": math.radians(55),
         "min_sky": 0.0,
         "min_scale": 0.5,

@@ -19,7 +19,6 @@ from .noises import noise_seed
 UNSEEN = 0.35  # blocks: the least distance along the beds to one that is not among the eight
 BLOCK_NOISE = 290  # and the next
 
-SOUNDEST = 0.12  # how far the blocks of a sound great block move, against those of a broken one
 GREAT_STAND = 3.0  # how many times as far a great block stands out as one of its own
 # The most slope that a block's own face has: by its tilt, and by the ground's for each unit of `Face.gain`.
 TILT_SLOPE, GROUND_SLOPE = 0.7, 0.9
@@ -274,7 +273,7 @@ def _offset(geology: Geology, face: Face, numbers: Triple, at: Triple) -> Real:
     small, _ = _moved(geology, face, numbers, at, 0)
     # Some great blocks are sound, and others are broken up.
     brokenness = smoothstep(-0.7, 0.3, hash_component(np.uint32(hashed << np.uint32(5)), 0))
-    return face.amount * (great + small * lerp(f32(SOUNDEST), ONE, brokenness))
+    return face.amount * (great + small * lerp(f32(geology.soundest), ONE, brokenness))
 
 
 @inline

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..basics.jit import inline, kernel
-from ..basics.scalars import ONE, Real, clamp, f32, lerp, smoothstep
+from ..basics.scalars import ONE, Real, clamp, f32, lerp, lower, smoothstep
 from ..shading.geology import Geology
 from . import joints
 
@@ -20,7 +20,7 @@ PROBE = 0.25  # m over which a shape's slope is measured
 
 @inline
 def _face_of(geology: Geology, natural: Real, inward: joints.Triple) -> joints.Face:
-    amount = natural * lerp(ONE, f32(FLOOR_SHARE), smoothstep(0.6, 0.9, -inward[2]))
+    amount = lower(natural, ONE) * lerp(ONE, f32(FLOOR_SHARE), smoothstep(0.6, 0.9, -inward[2]))
     return joints.face_of(geology, amount, inward)
 
 
@@ -31,7 +31,8 @@ def broken_near_surface(
     """Return the weathered densities of samples that are less than `NEAR` past the weathering's reach.
 
     `geology` is `at_small_scale`. The rows of `points` are x, y and z, which it overwrites. Those of `faces`
-    are the direction into the rock, and how far that is weathered. If it `is_rough`, only signs are exact.
+    are the direction into the rock, and how far that is weathered, which only lengthens the reach past 1.
+    If it `is_rough`, only the signs are exact.
     """
     xs, ys, zs = points[0], points[1], points[2]
     inward_x, inward_y, inward_z, naturals = faces[0], faces[1], faces[2], faces[3]

@@ -14,6 +14,7 @@ IN_CAVE = -0.04  # the flow under which a point is in a cave
 DRIPPING = (-0.12, -0.45)  # the flows between which dripstone begins
 TALUS = (0.5, 0.7, 1.0)  # the sediment at which blocks begin, from which all lie, and at a cone's foot
 SMALLEST_BLOCKS = 0.3  # of a species' range of sizes, at the top of a cone
+GLARE = 0.65  # the share of ferns that the open sky is too bright for
 DUSK = (0.05, 0.35)  # the sky light over which ferns thin out
 
 
@@ -49,7 +50,8 @@ def vigour(species: Species, table: np.ndarray) -> Vigour:
         first, full, foot = TALUS
         return Vigour(ramp(first, full, sediment), np.interp(sediment, (full, foot), (SMALLEST_BLOCKS, 1)))
     if species.habitat == "CAVE_MOUTH":
-        light = ramp(*DUSK, table[:, SKY].astype(np.float32))
-        return Vigour(light * (flow < IN_CAVE) * (sediment >= 0), 0.4 + 0.6 * light)
+        sky = table[:, SKY].astype(np.float32)
+        light = ramp(*DUSK, sky) * (1 - GLARE * ramp(0.9, 1.0, sky))
+        return Vigour(light * (flow < IN_CAVE) * (sediment >= 0) * (1 - 0.7 * sediment), 0.4 + 0.6 * light)
     dripping = ramp(*DRIPPING, flow)
     return Vigour(dripping * (sediment >= 0), dripping)

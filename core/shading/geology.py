@@ -106,6 +106,7 @@ class Geology(NamedTuple):
     push: float
     tilt: float
     recess: float
+    soundest: float = 0.12  # how far the blocks of a sound great block move, against those of a broken one
 
     @property
     def bedding(self) -> Bedding:

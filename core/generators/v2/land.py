@@ -1,27 +1,32 @@
 """Puts the landforms on the drained land, and carves its rivers through them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from ...basics.jit import quick_kernel
 from ...basics.scalars import ONE, f32, smoothstep
 from ..noises import Points
-from ..relief import Relief
+from ..relief import Relief, ramp
 from ..v1 import dunes
 from ..v1 import settings as v1
 from ..v1.towers import add_sinkholes
-from . import banks, coast, plateau, slopes, towers
+from . import banks, coast, plateau, slopes, talus, towers
 from .drainage.grids import ALL_CHANNELS_FROM, FINEST
 from .drainage.noise_grids import TILE
 from .drainage.sampling import Frame, Reading, read_land, widest_channel
 from .layout import Layout
+from .squares import squares_near
 
 SMOOTH_VOXEL = 17.0  # m
 LEVEL_PER_VOXEL = 1.2  # the most voxels that a cell of the grid that is read from afar may measure
 PLAIN_LEVEL_PER_VOXEL = 2.2  # likewise on a plain, whose finest relief is too low to show
 PLAIN_RISE = 0.15  # cells for each unit of height, under which the land counts as one
+TALUS_VOXEL = 0.2  # spacings of its cones: the largest voxel that shows them, and the one that places them
+LEAST_TALUS_VOXEL = 8.0  # m
+TALUS_ROOM = (-0.06, 0.1)  # the range of `Reading.aside` over which talus begins
 
 
 @dataclass(frozen=True)
@@ -77,20 +82,16 @@ class DrainedLand:
 
         If it `is_smoothed`, it reads the grid for a `SMOOTH_VOXEL`, or the first that has all streams.
         """
-        settings, (shape, cell, rise) = self.settings, self.layout
+        shape, cell, _ = self.layout
         level = self.grid_level(voxel)
         if is_smoothed:
             level = min(level, max(self.grid_level(SMOOTH_VOXEL), ALL_CHANNELS_FROM))
         land = read_land(shape, self.frame, level, x, y)
-        points, relief = Points(settings.seed, x, y), Relief.level(len(x))
-        slopes.add(rise, cell, voxel, points, land, relief)
-        if settings.canyon_depth:
-            plateau.add(settings.canyon_depth, points, land, relief)
-        if settings.cliff_height and coast.may_reach(settings.cliff_height, points, relief):
-            coast.add(settings.cliff_height, rise / cell, points, land, relief)
-        if settings.tower_height:
-            towers.add(settings.tower_height, settings.tower_spacing, points, land, relief)
-        if settings.dune_height or settings.sinkhole_depth:
+        points = Points(self.settings.seed, x, y)
+        relief = self._bedrock(points, land, voxel)
+        if voxel <= self._talus_voxel and len(cones := self._cones_near(x, y)):
+            talus.add(cones, points, ramp(*TALUS_ROOM, land.aside), relief)
+        if self.settings.dune_height or self.settings.sinkhole_depth:
             self._add_away_from_water(points, land, relief)
         if self._wetness and land.influence.any():
             land.influence[:] *= self._wetness
@@ -98,6 +99,44 @@ class DrainedLand:
             metre_upstream = self.water_level(land.level + land.gradient * f32(1 / cell))
             banks.carve(cell, voxel, points, land, (levels, metre_upstream - levels), relief)
         return relief
+
+    def _bedrock(self, points: Points, land: Reading, voxel: float) -> Relief:
+        """Return the relief of the slopes and the cliffs, without anything loose and without channels."""
+        settings, (_, cell, rise) = self.settings, self.layout
+        relief = Relief.level(len(points.x))
+        slopes.add(rise, cell, voxel, points, land, relief)
+        if settings.canyon_depth:
+            plateau.add(settings.canyon_depth, points, land, relief)
+        if settings.cliff_height and coast.may_reach(settings.cliff_height, points, relief):
+            coast.add(settings.cliff_height, rise / cell, points, land, relief)
+        if settings.tower_height:
+            towers.add(settings.tower_height, settings.tower_spacing, points, land, relief)
+        return relief
+
+    @cached_property
+    def _talus_spacing(self) -> float:
+        return talus.spacing_for(self.settings)
+
+    @cached_property
+    def _talus_voxel(self) -> float:
+        """The largest voxel that shows talus. It is negative if there is none."""
+        return max(TALUS_VOXEL * self._talus_spacing, LEAST_TALUS_VOXEL) if self._talus_spacing else -1.0
+
+    def _cones_near(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return at least the cones of talus that reach the points (x[i], y[i])."""
+        spacing = self._talus_spacing
+        tiles = squares_near(x, y, talus.TILE * spacing, talus.REACH * talus.RADII[1] * spacing)
+        return np.concatenate([talus.NO_CONES, *(self._cones_in(tile) for tile in tiles)])
+
+    @cached_property
+    def _cones_in(self) -> Callable[[tuple[int, int]], np.ndarray]:
+        """Gives the cones of one tile, and keeps them."""
+
+        def bedrock_at(x: np.ndarray, y: np.ndarray) -> Relief:
+            voxel = self._talus_voxel
+            return self._bedrock(Points(self.settings.seed, x, y), self.read(x, y, voxel), voxel)
+
+        return lru_cache(1024)(partial(talus.find_cones, bedrock_at, self.settings.seed, self._talus_spacing))
 
     def _add_away_from_water(self, points: Points, land: Reading, relief: Relief) -> None:
         """Add generator 1's dunes and sinkholes, which fade out on the floors of valleys with rivers."""

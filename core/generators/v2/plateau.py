@@ -63,7 +63,8 @@ def add(depth: float, points: Points, land: Reading, out: Relief) -> None:
             out.unseen_bend[i] += f32(depth / 200) * smoothstep(0.1, 0.04, off)
         for start, end, _ in TALUS:
             up = (way - f32(start)) * f32(1 / (end - start))
-            out.sediment[i] += steep * smoothstep(0.15, 0.5, up) * smoothstep(1.0, 0.92, up)
+            coarseness = ONE - f32(0.3) * smoothstep(0.35, 0.7, up)  # the largest blocks roll furthest
+            out.sediment[i] += steep * coarseness * smoothstep(0.15, 0.4, up) * smoothstep(1.0, 0.92, up)
         on_wall = smoothstep(0.05, 0.25, way) * smoothstep(1.1, 0.9, way)
         out.cliff[i] += f32(0.2) * on_wall * steep
         out.flank[i] += on_wall

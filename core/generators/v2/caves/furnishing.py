@@ -4,25 +4,24 @@ import math
 from collections.abc import Iterator
 
 from . import pieces
-from .pieces import AISLE_HALF_WIDTH, Piece, rounding_of, turned
-from .planning import HALL, KEYHOLE, LEAST_HALF_WIDTH, SLOT, WIDE, Plan, Station
+from .entrances import APRON
+from .pieces import AISLE_HALF_WIDTH, OVER_SHAFT, SHAFT_TAPER, Piece, rounding_of, turned
+from .planning import HALL, KEYHOLE, LEAST_HALF_WIDTH, SLOT, WIDE, Draw, Plan, Station
 
-APRON = 7.0  # m in front of a mouth over which its floor rises clear of the ground
-APRON_RISE = 1.3  # m
+WIDEST_WING = 1.8  # half widths of its passage, by which one side of a mouth may be wider than the other
+UNDER_A_WALL = 20.0  # m: a longer way in leads into gentle land, which cannot overhang
 SEEN_STATIONS = 4  # from the mouth, whose passages may be seen from outside
 STREAM_SLOPE = 0.13  # the steepest floor that has a stream
 STREAM_DEPTH, POOL_DEPTH = 0.6, 1.7  # m under the floor
 MOUND_SLOPE = 0.27  # its height over its radius
-LONGEST_SHAFT = 80.0  # m from the floor to the open air
+LONGEST_SHAFT = 3.0  # radii of its hall, from the floor to the open air
 SHAFT_SLOPE = 0.8  # the steepest land that a shaft opens in
-OVER_SHAFT = 20.0  # m that a shaft goes on over the land, past all crags
-STONES_APART = 0.25  # m
-CLEAR_OF_SHAFTS = 4.5  # m, since a stalactite needs a roof
+CLEARANCES = {pieces.STONE: 0.25, pieces.SHAFT: 1.5}  # m from a stone to these. A stalactite needs a roof.
 
 
 def furnish(plan: Plan, dripstone: float) -> list[Piece]:
     """Return all of a system's pieces. `dripstone` is the length of its longest stalactites."""
-    made = list(_mouth(*plan.stations[:2]))
+    made = list(_mouth(plan.stations[0], plan.stations[1], plan.apron_end, plan.draw))
     for number, station in enumerate(plan.stations[1:], 1):
         made += (piece._replace(is_open=number < SEEN_STATIONS) for piece in _passage(station, plan.trend))
         if station.section == HALL:
@@ -38,19 +37,35 @@ def _both(value: float) -> tuple[float, float]:
     return value, value
 
 
-def _mouth(mouth: Station, inner: Station) -> Iterator[Piece]:
+def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iterator[Piece]:
     """Yield the apron in front of a mouth, and the recess or the sinkhole that it lies in."""
     run = inner.place - mouth.place
     width, height = mouth.half_width, mouth.height
-    outside, floors = mouth.place - APRON * mouth.heading, (mouth.floor + APRON_RISE, mouth.floor)
-    yield Piece(pieces.PASSAGE, outside, mouth.place, floors, _both(width), _both(height), is_open=True)
+    outside, floors = mouth.place - APRON * mouth.heading, (apron_end, mouth.floor)
+    yield Piece(
+        pieces.PASSAGE,
+        outside,
+        mouth.place,
+        floors,
+        (0.5 * width + 1, width),
+        _both(height + 6),
+        is_open=True,
+    )
     # No thin roof is left over the way in: the rock ends in a wall, which overhangs.
     is_sinkhole = inner.floor < mouth.floor - 0.1 * abs(run)
-    widths = (1.2 * width, 1.6 * width + 4) if is_sinkhole else (1.9 * width, 1.35 * width)
+    widths = (0.9 * width, 1.4 * width + 3) if is_sinkhole else (1.2 * width, 1.2 * width)
     share = max(1 - (0.5 * widths[1] + 3) / abs(run), 0.1)
-    floors = mouth.floor, mouth.floor + share * (inner.floor - mouth.floor)
-    heights = (height + 14, height + 14) if is_sinkhole else (height + 9, height + 3)
-    yield Piece(pieces.ROOM, mouth.place, mouth.place + share * run, floors, widths, heights, is_open=True)
+    end, floor = mouth.place + share * run, mouth.floor + share * (inner.floor - mouth.floor)
+    is_roofed = abs(run) <= UNDER_A_WALL and not is_sinkhole
+    heights = (height + 9, height + 2) if is_roofed else (height + 14, height + 14)
+    yield Piece(pieces.ROOM, mouth.place, end, (mouth.floor, floor), widths, heights, is_open=True)
+    # It runs out to either side, unevenly, as a low shelter.
+    for side in (-1, 1):
+        wing = turned(mouth.heading, side * (0.9 + 0.7 * draw())) * width * (1 + WIDEST_WING * draw())
+        floors = floor, floor + 0.3 * draw() * abs(wing)
+        end_width, end_height = (0.5 + 0.4 * draw()) * width, (1 - is_roofed * 0.5 * draw()) * heights[1]
+        sizes = (0.95 * widths[1], end_width), (heights[1], end_height)
+        yield Piece(pieces.ROOM, end, end + wing, floors, *sizes, is_open=True)
 
 
 def _passage(station: Station, trend: float) -> Iterator[Piece]:
@@ -86,7 +101,7 @@ def _hall(plan: Plan, hall: Station) -> Iterator[Piece]:
     row, column = site.index(heap)
     round_shaft = site.heights[row - 1 : row + 2, column - 1 : column + 2]
     lowest, highest = float(round_shaft.min()), float(round_shaft.max())
-    has_shaft = highest - hall.floor < LONGEST_SHAFT and highest - lowest < 22 * SHAFT_SLOPE
+    has_shaft = highest - hall.floor < LONGEST_SHAFT * radius and highest - lowest < 22 * SHAFT_SLOPE
     has_shaft = has_shaft and bool(site.may_open[row, column]) and (hall is plan.halls[0] or draw() < 0.5)
     ends = hall.place - stretch, hall.place + stretch
     yield Piece(pieces.ROOM, *ends, floors, _both(0.88 * radius), _both(hall.height), is_open=has_shaft)
@@ -95,7 +110,8 @@ def _hall(plan: Plan, hall: Station) -> Iterator[Piece]:
         pieces.MOUND, heap, heap, floors, _both(spread), _both(MOUND_SLOPE * spread), is_open=has_shaft
     )
     if has_shaft:
-        widths, heights = _both(min(max(0.4 * radius, 4.0), 10.0)), _both(highest - hall.floor + OVER_SHAFT)
+        depth = highest - hall.floor
+        widths, heights = _both(0.4 * radius + SHAFT_TAPER * depth), _both(depth + OVER_SHAFT)
         yield Piece(
             pieces.SHAFT, heap - 0.5 * stretch, heap + 0.5 * stretch, floors, widths, heights, is_open=True
         )
@@ -119,7 +135,7 @@ def _add_cluster(plan: Plan, station: Station, dripstone: float, made: list[Piec
     side = turned(station.heading, (0.4 + 1.8 * draw() if is_hall else 1) * (1 if draw() < 0.5 else -1))
     is_flowstone = draw() < 0.35
     middle = station.place + side * half_width * (0.92 if is_flowstone else 0.5 + 0.25 * draw())
-    near = [piece for piece in made if _gap(piece, middle) < 16]
+    near = [piece for piece in made if _gap(piece, middle) < 16 + piece.half_widths[0]]
     largest = min(0.7 + 0.17 * dripstone, 0.3 * half_width)
     for number in range(10 if is_hall else 5):
         size = 1.0 if not number else 0.25 + 0.6 * draw() ** 2
@@ -161,10 +177,8 @@ def _has_room(place: complex, radius: float, near: list[Piece]) -> bool:
     for piece in near:
         if piece.kind in (pieces.PASSAGE, pieces.SLOT):
             clearance = AISLE_HALF_WIDTH
-        elif piece.kind in (pieces.STONE, pieces.SHAFT):
-            clearance = piece.half_widths[0] + (
-                STONES_APART if piece.kind == pieces.STONE else CLEAR_OF_SHAFTS
-            )
+        elif piece.kind in CLEARANCES:
+            clearance = piece.half_widths[0] + CLEARANCES[piece.kind]
         else:
             continue
         if _gap(piece, place) < radius + clearance:

@@ -14,7 +14,7 @@ from .pieces import AIR_KINDS, MOUND, PASSAGE, POOL, REACH, SLOT, STONE, TUBE
 BAY_NOISE, BUMP_NOISE, RIB_NOISE = 320, 321, 322
 
 FAR = 1e3  # m: stands for no piece
-NATURALS = (0.85, 0.45, 0.5, 1.25, 1.3)  # how far each kind of air is weathered
+NATURALS = (1.1, 0.6, 0.6, 1.6, 1.8)  # how far each kind of air is weathered
 BAY_SIZE, BUMP_SIZE, RIB_SIZE = 17.0, 4.5, 0.8  # m: the widths of the noises
 UNDERCUT = 0.6  # of its rounding, by which a wall's curve goes on under the floor
 FREEBOARD = 0.22  # m from a floor down to its water

@@ -10,6 +10,8 @@ REACH = 11.0  # m past its outline at which a piece ceases to matter
 PASSAGE, SLOT, TUBE, ROOM, SHAFT = range(5)
 AIR_KINDS = 5
 STREAM, POOL, MOUND, STONE = range(5, 9)
+OVER_SHAFT = 20.0  # m that a shaft goes on over the land, past all crags
+SHAFT_TAPER = 0.16  # m by which it narrows for each metre under the land, so that its ledges catch the light
 
 AISLE_HALF_WIDTH, AISLE_HEIGHT = 1.1, 2.8  # m of every passage that nothing stands in
 

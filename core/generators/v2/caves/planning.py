@@ -1,10 +1,10 @@
 """Grows a cave system's passages and halls from an entrance, as a tree that stays under the land."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from .entrances import Entrance
+from .entrances import APRON, Entrance
 from .pieces import REACH, turned
 from .site import Site
 
@@ -21,6 +21,7 @@ BRANCH_TRIES = 9
 MOST_HALLS = 3
 HALLS_APART = 50.0  # m between their walls
 FIRST_HALL_AFTER = 3  # steps
+MOUTH_WIDTH = 3.7  # times that of its passage, at most
 HALL_SIZES = (1.0, 0.75, 0.55)  # the shares of its full radius at which a hall is tried
 LEAST_HALF_WIDTH, LEAST_HEIGHT = 1.9, 4.5  # m, of any passage
 _MIDDLE_AND_RING = (0, 1, 1j, -1, -1j, 0.7 + 0.7j, 0.7 - 0.7j, -0.7 + 0.7j, -0.7 - 0.7j)
@@ -73,6 +74,8 @@ class Plan:
     joints: complex  # a direction of the rock's joints. Passages tend to run along or across it.
     stations: list[Station] = field(default_factory=list)
     trend: float = 0.0  # the slope of its floors away from the mouth, where the land allows
+    apron_end: float = 0.0  # as in `Entrance`
+    _round_mouth: list[Station] = field(default_factory=list)  # the room that the way in takes up
 
     @property
     def halls(self) -> list[Station]:
@@ -85,9 +88,22 @@ class Plan:
         mouth = Station(entrance.place, entrance.floor, entrance.heading, WIDE, half_width, height)
         place = entrance.place + entrance.length * entrance.heading
         floor = entrance.floor + entrance.length * entrance.slope
-        if not all(self.site.holds(end, 2.5 * half_width + 4) for end in (entrance.place, place)):
+        wide = MOUTH_WIDTH * half_width
+        if not all(
+            self.site.holds(end, max(wide + 4, APRON + half_width)) for end in (entrance.place, place)
+        ):
             return False
         self.stations = [mouth, Station(place, floor, entrance.heading, WIDE, half_width, height, mouth)]
+        self.apron_end = entrance.apron_end
+        self._round_mouth = [
+            replace(
+                mouth,
+                place=mouth.place + share * (place - mouth.place),
+                floor=mouth.floor + share * (floor - mouth.floor),
+                half_width=wide,
+            )
+            for share in (0.0, 0.3, 0.6, 0.9)
+        ]
         self.trend = 0.04 if entrance.slope > 0 else -0.07
         self._tunnel(self.stations[-1], entrance.heading, WIDE, MAIN_STEPS)
         if not self.halls:
@@ -146,7 +162,7 @@ class Plan:
     def _step(self, start: Station, heading: complex, section: int, turns: tuple) -> Station | None:
         """Return the best next station, or None if there is no room for one."""
         half_width, height = self._cross_section(section)
-        cover = hall_height(self.sizes.hall) + 6  # over a floor: enough for a hall, and little for a shaft
+        cover = hall_height(self.sizes.hall) + 3  # over a floor: enough for a hall, and little for a shaft
         options = []
         for turn in turns:
             direction = turned(heading, turn + 0.16 * (self.draw() - 0.5))
@@ -177,7 +193,7 @@ class Plan:
         for share in HALL_SIZES if is_pressed else HALL_SIZES[:1]:
             radius = max(share * full_radius, 1.4 * self.sizes.passage, 5.0)
             middle, height = door.place + 0.85 * radius * door.heading, hall_height(radius)
-            if not self.site.holds(middle, 1.15 * radius):
+            if not self.site.holds(middle, 1.45 * radius):
                 continue
             ceiling = min(self.site.ceiling(middle + 0.75 * radius * side) for side in _MIDDLE_AND_RING)
             hall = Station(middle, door.floor, door.heading, HALL, radius, height, door, True)
@@ -189,7 +205,8 @@ class Plan:
         """Return whether a station keeps its distance from all but those that it is joined to."""
         parent = new.parent
         assert parent
-        for other in self.stations:
+        has_left_mouth = all(each not in self.stations[:3] for each in (parent, parent.parent))
+        for other in self.stations + self._round_mouth * has_left_mouth:
             distance = abs(other.place - new.place)
             gap = distance - other.half_width - new.half_width
             if gap >= REACH or other in (parent, parent.parent) or other.parent is parent:

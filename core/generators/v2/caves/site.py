@@ -11,6 +11,7 @@ from .pieces import REACH
 SPACING = 8.0  # m between the grid's points
 ROOF = 4.0  # m of rock that is left over a cave
 CRAG_SHARE = 0.6  # of the most that crags move the ground, which they seldom pass
+DIP_SHARE, BLOCK_DIP = 0.6, 4.0  # of the same, and m, by which the foot of a cliff usually lies lower
 WET = -0.2  # the sediment mark under which ground is a bank or a bed
 HOME = 40.0  # m round the origin in which nothing opens
 
@@ -22,6 +23,7 @@ class Site:
     middle: complex
     half_side: float  # m
     heights: np.ndarray
+    dips: np.ndarray  # how far crags and missing blocks may leave the ground under those
     ceilings: np.ndarray  # the highest that a roof may be
     bottoms: np.ndarray  # the lowest that a floor may be
     may_open: np.ndarray  # whether a mouth or a shaft may be here
@@ -45,9 +47,10 @@ class Site:
         relief = Relief(*(values.reshape(x.shape) for values in relief_at(x.ravel(), y.ravel())))
         heights = relief.height.astype(np.float64)
         ceilings = _least_nearby(heights - CRAG_SHARE * crag_height * relief.cliff) - ROOF
+        dips = -_least_nearby(-relief.cliff.astype(np.float64)) * (DIP_SHARE * crag_height + BLOCK_DIP)
         bottoms = np.maximum(relief.bulk - depth, lowest).astype(np.float64)
         may_open = (_least_nearby(relief.sediment) > WET) & (x * x + y * y > HOME * HOME)
-        return cls(middle, steps * SPACING, heights, ceilings, bottoms, may_open)
+        return cls(middle, steps * SPACING, heights, dips, ceilings, bottoms, may_open)
 
     def holds(self, place: complex, half_width: float) -> bool:
         """Return whether all that a piece of some width changes at a place lies in the square."""

@@ -3,7 +3,7 @@
 import math
 import random
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from ...generator import Cave, CaveView, Generator, WeakCover
 from ...relief import Relief
 from ...v1.coast import SEA_LEVEL
 from ..settings import Landform
+from ..squares import Square, squares_meeting, squares_near
 from .entrances import entrances
 from .furnishing import furnish
 from .pieces import PIECE, table_of, turned
@@ -51,22 +52,14 @@ class Systems:
 
     def in_rectangle(self, low: tuple[float, float], high: tuple[float, float]) -> list[System]:
         """Return the systems whose cells meet a rectangle."""
-        columns, rows = (
-            range(math.floor(a / self.cell + 0.5), math.floor(b / self.cell + 0.5) + 1)
-            for a, b in zip(low, high, strict=True)
-        )
-        return list(filter(None, (_system(self, *cell) for cell in product(columns, rows))))
+        return self._in_cells(squares_meeting(low, high, self.cell))
+
+    def _in_cells(self, cells: list[Square]) -> list[System]:
+        return [system for cell in cells if (system := _system(self, *cell))]
 
     def pieces_under(self, x: np.ndarray, y: np.ndarray, *, only_open: bool = False) -> np.ndarray:
         """Return at least those pieces that reach the points (x[i], y[i])."""
-        if not len(x):
-            return NO_PIECES
-        low, high = (x.min(), y.min()), (x.max(), y.max())
-        if max(high[0] - low[0], high[1] - low[1]) < self.cell:
-            systems = self.in_rectangle(low, high)
-        else:
-            cells = np.unique(np.floor(x / self.cell + 0.5) + 1j * np.floor(y / self.cell + 0.5)).tolist()
-            systems = list(filter(None, (_system(self, int(cell.real), int(cell.imag)) for cell in cells)))
+        systems = self._in_cells(squares_near(x, y, self.cell))
         tables = [system.open_pieces if only_open else system.pieces for system in systems]
         return tables[0] if len(tables) == 1 else np.concatenate([NO_PIECES, *tables])
 

@@ -14,14 +14,17 @@ from ...v1.caves import WALL_NOISE, wall_space
 from ..cliffs import Samples, samples_of
 from ..settings import Landform
 from .hollows import FAR, Hollows
-from .pieces import AIR_KINDS, AISLE_HALF_WIDTH, AISLE_HEIGHT, REACH
+from .pieces import AIR_KINDS, AISLE_HALF_WIDTH, AISLE_HEIGHT, OVER_SHAFT, REACH, SHAFT, SHAFT_TAPER
 
-SWING = 1.7  # m by which the 3D noise moves a wall, for each unit of its value and of weathering
+SWING = 1.3  # m by which the 3D noise moves a wall, for each unit of its value and of weathering
 # What distances are scaled by, for the slopes that noise and changing sizes add.
-WALL_SCALE, FLOOR_SCALE, STONE_SCALE = 0.66, 0.72, 0.6
+WALL_SCALE, FLOOR_SCALE, STONE_SCALE = 0.6, 0.62, 0.54
+SHAFT_LIP = 4.0  # m over which the edge between a dome and a shaft is rounded, or blocks would come off it
 PROBE = 1.5  # m up and down, over which a wall's lean is measured
 MARK_REACH = 1.2  # m past the weathering's reach over which a cave's marks fade
 LEAST_MARK = 0.1  # the flow mark of a cave is minus this, and down to -1 on dripstone
+MOUTH_RUBBLE = 0.8  # the sediment mark along the walls of a mouth
+SOUNDEST = 0.7  # as in `Geology`, since water opens every bed
 DRIP_REACH = 3.5  # m round a stone that are wet with calcite
 LEDGE_GAIN, DEEPEST_LEDGE = 2.4, 0.6  # water takes soft beds further back than the weather does, up to some m
 
@@ -31,7 +34,8 @@ def geology_of_walls(landform: Landform) -> Geology:
     geology = landform._replace(jointing=1.0).geology
     assert geology
     recess = min(LEDGE_GAIN * geology.recess, DEEPEST_LEDGE)
-    return weathering.at_small_scale(geology)._replace(jointing=float(landform.jointing), recess=recess)
+    geology = geology._replace(jointing=float(landform.jointing), recess=recess, soundest=SOUNDEST)
+    return weathering.at_small_scale(geology)
 
 
 @inline
@@ -42,9 +46,13 @@ def _past_walls(hollow: Any, z: Real) -> Real:
         if hollow.inside[kind] > -2 * REACH:
             rounding = hollow.rounding[kind]
             across = rounding - hollow.inside[kind]
+            if kind == SHAFT:
+                across += f32(SHAFT_TAPER) * higher(hollow.roof[kind] - f32(OVER_SHAFT) - z, ZERO)
             up = higher(z - hollow.roof[kind], hollow.bottom[kind] - z) + rounding
             corner = np.sqrt(higher(across, ZERO) ** 2 + higher(up, ZERO) ** 2)
-            distance = lower(distance, corner + lower(higher(across, up), ZERO) - rounding)
+            own = corner + lower(higher(across, up), ZERO) - rounding
+            overlap = higher(f32(SHAFT_LIP) - abs(own - distance), ZERO) if kind == SHAFT else ZERO
+            distance = lower(distance, own) - overlap * overlap * f32(0.25 / SHAFT_LIP)
     return distance
 
 
@@ -69,8 +77,8 @@ def _in_stone(hollow: Any, z: Real) -> Real:
 @inline
 def _slack(hollow: Any, limit: float) -> Real:
     """Return how far from the smooth walls the density may still be within `limit`."""
-    moved = hollow.natural * f32(SWING * NOISE3_PEAK + weathering.REACH / WALL_SCALE)
-    return moved + f32(limit / WALL_SCALE + 0.01)
+    moved = hollow.natural * f32(SWING * NOISE3_PEAK + weathering.REACH)
+    return moved + f32(limit / WALL_SCALE + SHAFT_LIP / 4)
 
 
 @inline
@@ -168,14 +176,16 @@ def densities(geology: Geology, hollows: Hollows, at: Samples, is_rough: bool, l
     for n in range(len(out)):
         hollow = table[slots[rows[n]]]
         moved = f32(SWING) * hollow.natural * clamp_to_peak(out[n])
-        out[n] = f32(WALL_SCALE) * (_past_walls(hollow, f32(z[n])) + moved)
+        out[n] = _past_walls(hollow, f32(z[n])) + moved
     if geology.jointing:
         _weather(geology, hollows, at, is_rough, out)
     gain = f32(1 / WALL_SCALE if is_rough else 1)
     for n in range(len(out)):
         hollow, height = table[slots[rows[n]]], f32(z[n])
         past_aisle = higher(hollow.aside - f32(AISLE_HALF_WIDTH), height - hollow.floor - f32(AISLE_HEIGHT))
-        walls = lower(higher(out[n], _in_stone(hollow, height)), f32(FLOOR_SCALE) * past_aisle)
+        walls = lower(
+            higher(f32(WALL_SCALE) * out[n], _in_stone(hollow, height)), f32(FLOOR_SCALE) * past_aisle
+        )
         density = higher(walls, f32(FLOOR_SCALE) * (hollow.floor - height))
         out[n] = clamp(gain * density, -f32(limit), f32(limit))
     return out
@@ -191,15 +201,19 @@ def mark(hollows: Hollows, rows: np.ndarray, heights: np.ndarray, attributes: tu
             continue
         hollow, z = hollows.table[slot], heights[n]
         past = higher(_past_walls(hollow, z) - _slack(hollow, 0.0), hollow.floor - z - ONE)
-        share = smoothstep(MARK_REACH, 0.0, past) * smoothstep(0.1, 1.2, depths[n])
+        share = smoothstep(MARK_REACH, 0.0, past)
         if share == ZERO:
             continue
         gap = hollow.to_stone - hollow.radius
         calcite = f32(0.55) * smoothstep(DRIP_REACH, 0.0, gap) + f32(0.45) * smoothstep(0.7, 0.1, gap)
         on_floor = smoothstep(1.0, 0.4, z - hollow.floor)
-        rubble = higher(hollow.rubble, smoothstep(12.0, 6.0, depths[n]) * smoothstep(1.0, 2.5, hollow.aside))
+        buried = smoothstep(0.1, 1.2, depths[n])
+        in_mouth = smoothstep(16.0, 8.0, depths[n]) * smoothstep(1.0, 3.0, hollow.aside)
+        rubble = higher(hollow.rubble, f32(MOUTH_RUBBLE) * in_mouth) * (f32(0.7) + f32(0.3) * buried)
         is_wet = z < hollow.water + f32(0.25)
-        own = -higher(calcite, f32(LEAST_MARK)), -ONE if is_wet else rubble * on_floor * (ONE - calcite), ZERO
+        sediment = -ONE if is_wet else rubble * on_floor * (ONE - calcite)
+        outcrop = (ONE - buried) * smoothstep(0.5, 2.5, z - hollow.floor)  # the turf ends short of a rim
+        own = -higher(calcite, f32(LEAST_MARK)), sediment, outcrop
         for column in range(3):
             marks[n, column] += (own[column] - marks[n, column]) * share
-        jointed[n] = higher(jointed[n], share * (ONE - on_floor) * smoothstep(0.1, 0.7, gap))
+        jointed[n] = higher(jointed[n], share * buried * (ONE - on_floor) * smoothstep(0.1, 0.7, gap))

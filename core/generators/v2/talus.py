@@ -1,0 +1,108 @@
+"""Cones of fallen rock, which lean against the feet of cliffs.
+
+Every point of a jittered grid is the top of a cone, unless that would not reach down to the land within its
+radius. Then it is lower, and hidden in the wall. So cones show only where steep land meets gentle land, and
+they begin in gullies, where the wall stands furthest back.
+"""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from ...basics.jit import inline, kernel
+from ...basics.noise import noise2
+from ...basics.scalars import ONE, ZERO, Real, f32, higher, lerp, smoothstep
+from ..noises import Points, noise_seed
+from ..relief import Relief
+from ..v1.settings import Landform
+
+TALUS_NOISE = 330
+
+TILE = 12  # spacings along a square whose cones are found together
+LEAST_SPACING = 28.0  # m
+RADII = (0.7, 1.35)  # spacings
+REACH = 1.45  # radii, past which a cone has sunk away
+TOP_SLOPE, FLATTENING = 0.74, 0.12  # loose rock stands at about 36 degrees, and its foot runs out
+LEAST_THICKNESS = 0.03  # radii. A thinner cone is left out.
+ROUNDING = 2.0  # m over which a cone's edge is rounded
+SEDIMENT = (0.68, 1.0)  # the marks at a cone's top and at its foot, where the largest blocks roll to
+_RING = np.array([1, 0.7 + 0.7j, 1j, -0.7 + 0.7j, -1, -0.7 - 0.7j, -1j, 0.7 - 0.7j])
+_MIDWAY = 0.55  # radii
+NO_CONES = np.empty((0, 4))
+
+
+def spacing_for(settings: Landform) -> float:
+    """Return the metres between the tops of cones, or 0 for land without cliffs."""
+    cliffs = 0.2 * (settings.canyon_depth + settings.tower_height + settings.cliff_height)
+    spacing = cliffs + 0.045 * settings.mountain_height
+    return max(spacing, LEAST_SPACING) if spacing else 0.0
+
+
+def fall(radius: Real, out: Real) -> Real:
+    """Return how far under its top a cone lies, `out` radii from that. Kernels call a compiled copy."""
+    return radius * out * (TOP_SLOPE - FLATTENING * out)
+
+
+_fall = inline(fall)
+
+
+def find_cones(
+    relief_at: Callable[[np.ndarray, np.ndarray], Relief], seed: int, spacing: float, tile: tuple[int, int]
+) -> np.ndarray:
+    """Return the cones of one tile, as rows of x, y, the top's height and the radius."""
+    # numpy promises that `RandomState` keeps its sequence for a seed.
+    shift_x, shift_y, size = np.random.RandomState(np.array([seed, *tile]) % 2**32).random_sample(
+        (3, TILE**2)
+    )
+    columns, rows = np.array(list(product(range(TILE), repeat=2))).T + (np.array(tile)[:, None] - 0.5) * TILE
+    places = (columns + shift_x + 1j * (rows + shift_y)) * spacing
+    radii = (RADII[0] + (RADII[1] - RADII[0]) * size) * spacing
+    probes = places[:, None] + radii[:, None] * np.concatenate([[0], _RING, _MIDWAY * _RING])
+    heights = relief_at(probes.real.ravel(), probes.imag.ravel()).height.reshape(probes.shape)
+    here, ring, midway = heights[:, 0], heights[:, 1 : 1 + len(_RING)], heights[:, 1 + len(_RING) :]
+    tops = np.minimum(here, ring.min(axis=1) + fall(radii, 0.97))
+    # A cone grows out of the land as the land steepens, so that none appears at once.
+    thickness = (tops - fall(radii, _MIDWAY) - midway.min(axis=1)) / radii
+    tops -= radii * 8 * np.maximum(LEAST_THICKNESS - thickness, 0)
+    return np.column_stack([places.real, places.imag, tops, radii])[thickness > 0]
+
+
+@kernel
+def add(cones: np.ndarray, points: Points, room: np.ndarray, out: Relief) -> None:
+    """Heap some cones on a relief. `room` is from 0 where rivers carry all away to 1."""
+    seed, x, y = points
+    west, south, east, north = x.min(), y.min(), x.max(), y.max()
+    heaps, outs = np.full(len(x), -np.inf, f32), np.zeros(len(x), f32)
+    for top_x, top_y, top, radius in cones:
+        reach = REACH * radius
+        if not (west - reach < top_x < east + reach and south - reach < top_y < north + reach):
+            continue
+        for i in range(len(x)):
+            off_x, off_y = f32(x[i] - top_x), f32(y[i] - top_y)
+            away = np.sqrt(off_x * off_x + off_y * off_y) * f32(1 / radius)
+            if away < REACH:
+                # Tongues of rubble run straight down it.
+                tongues, _, _ = noise2(
+                    noise_seed(seed, TALUS_NOISE),
+                    top_x + 3.5 * off_x / radius / (away + 0.3),
+                    top_y + 3.5 * off_y / radius / (away + 0.3),
+                )
+                heap = f32(top - _fall(radius, away) + 0.035 * radius * away * tongues)
+                # Past its radius it sinks into the land, wherever that is.
+                sinking = smoothstep(1.0, REACH, away)
+                heap = lerp(heap, out.height[i] - f32(2 * ROUNDING), sinking)
+                if heap > heaps[i]:
+                    heaps[i], outs[i] = heap, away + f32(0.25) * tongues
+    for i in range(len(x)):
+        thickness = heaps[i] - out.height[i]
+        if thickness > -2 * ROUNDING:
+            overlap = higher(f32(ROUNDING) - abs(thickness), ZERO)
+            out.height[i] += room[i] * (higher(thickness, ZERO) + overlap * overlap * f32(0.25 / ROUNDING))
+            covered = smoothstep(-0.5 * ROUNDING, 0.5 * ROUNDING, thickness) * room[i]
+            out.cliff[i] *= ONE - room[i] * smoothstep(-2 * ROUNDING, 2 * ROUNDING, thickness)
+            out.unseen_bend[i] += f32(0.3) * smoothstep(2 * ROUNDING, 0.0, abs(thickness))
+            coarseness = lerp(f32(SEDIMENT[0]), f32(SEDIMENT[1]), smoothstep(0.25, 0.85, outs[i]))
+            out.sediment[i] = lerp(out.sediment[i], coarseness, covered)
+            out.flow[i] *= ONE - covered
+            out.curvature[i] *= ONE - covered
