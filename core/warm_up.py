@@ -31,7 +31,7 @@ from .layers.heightmap import Heights, MapLayer, Maps
 from .layers.mesh_shapes import Hull, MeshShape
 from .layers.shape_stack import ShapeStack
 from .light.torches import Torch
-from .mesh.grid import SAMPLES, ChunkMesh
+from .mesh.grid import CHUNK, SAMPLES, ChunkMesh
 from .mesh.mesh import Light, Mesh
 from .mesh.nearest import TriangleTree
 from .mesh.seams import Seams
@@ -42,6 +42,7 @@ from .plants.scatter import scatter
 from .plants.species import Species
 from .queries import rays
 from .queries.block_ground import BlockGround
+from .queries.caves import caves_near
 from .sculpt.brush import Brush
 from .sculpt.pieces import find_pieces
 from .sculpt.stroke import Stroke
@@ -78,15 +79,24 @@ def _warm_field(field: Field) -> None:
 
 
 def _warm_jointed_rock() -> None:
-    """Call the kernels of a cliff with caves in it, and of a weathered stroke."""
+    """Call the kernels of a cliff, and of a weathered stroke."""
     slope = Heights(np.array([[-400, 400], [-400, 400]], np.float32))
     cliff = MapLayer.whole(slope, (200.0, 200.0), -400.0, 400.0)
-    field = Field(LANDFORMS["alpine"]._replace(mountain_height=0.0, cave_spacing=9.0), maps=Maps([cliff]))
+    field = Field(LANDFORMS["alpine"]._replace(mountain_height=0.0), maps=Maps([cliff]))
     pipeline = VisiblePipeline(field, 1.0)
     pipeline.column(_HOME_COLUMN)
     pipeline.visible_column(ColumnKey(1, 0, 0), Sight(shading=Shading.BY_MAP))
     field.density(_PIT)
     Stroke(_FLAT, Brush("dig", 4.0, natural=1.0)).extend(_PIT)
+
+
+def _warm_hollow_rock() -> None:
+    """Call the kernels of a cave system, and of a jointed arch."""
+    field = Field(LANDFORMS["flat"]._replace(jointing=1.0, arch_height=30.0, cave_radius=4.0))
+    (arch, *_), (cave, *_) = next(field.generator.landmarks(field)), caves_near(field, np.zeros(3), 400.0)
+    for x, y, _ in (arch.position, cave.route[0]):
+        Pipeline(field, 1.0).column(ColumnKey(0, int(x // CHUNK), int(y // CHUNK)))
+    rays.topmost_height(field, cave.route[:1, :2])
 
 
 def _warm_sculpt() -> None:
@@ -167,6 +177,7 @@ def _warm_export() -> None:
 _WARM_UPS: tuple[Callable[[], object], ...] = (
     partial(_warm_field, _GENERATED_FIELDS[0]),
     _warm_jointed_rock,
+    _warm_hollow_rock,
     _warm_sculpt,
     *(partial(_warm_style, name) for name in STYLES),
     _warm_seams,

@@ -11,7 +11,7 @@ from ..scene.viewport import plant_instances
 from ..scene.viewport.plant_instances import Instances
 from . import programs, textures
 
-TEXTURE_WIDTH = 4096  # texels, of which each plant has four
+TEXTURE_WIDTH = 4096  # texels, of which each plant has five
 IN_VIEW = -1  # in place of a shadow map's index
 
 

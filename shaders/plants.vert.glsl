@@ -1,7 +1,7 @@
-/* Returns one of the four texels of a plant: three rows of its matrix, and its tint and sky light. */
+/* Returns one of the five texels of a plant: three rows of its matrix, its tint and sky light, and its torch light. */
 vec4 instance_texel(int plant, int row)
 {
-  int number = 4 * plant + row, width = textureSize(instances, 0).x;
+  int number = 5 * plant + row, width = textureSize(instances, 0).x;
   return texelFetch(instances, ivec2(number % width, number / width), 0);
 }
 
@@ -15,6 +15,7 @@ void main()
   v_position = place + offset.xyz - frame.eye_fraction.xyz;
   v_colour = colour.rgb * mix(vec3(1.0), own.rgb, colour.a);
   v_sky = own.a;
+  v_torch = instance_texel(plant, 4).rgb;
   v_translucency = translucency;
   gl_Position = offset.w < 0.0 ? projected_in_front(v_position) : frame.to_shadow[int(offset.w)] * vec4(v_position, 1.0);
 }

@@ -36,7 +36,7 @@ VERTEX_INPUTS = {
     "to_torch": "VEC4",
 } | _PASSED_THROUGH
 _PLANT_INPUTS = {"position": "VEC3", "colour": "VEC4", "translucency": "FLOAT"}
-_PLANT_VARYINGS = _PLANT_INPUTS | {"colour": "VEC3", "sky": "FLOAT"}
+_PLANT_VARYINGS = _PLANT_INPUTS | {"colour": "VEC3", "sky": "FLOAT", "torch": "VEC3"}
 CLIMATE_ROWS = math.ceil(len(Climate._fields) / 4)  # of four values, in the uniform buffer
 AIR_PICTURES = ("land", "clouds")  # those of Karst's own that the air reads
 MAX_PICTURES = 10  # of the user's: what Karst's own leave of the 16 samplers that every GPU has

@@ -10,3 +10,11 @@ vec3 shade_light(vec3 place, vec3 facing, float openness)
   vec3 lamp = frame.lamp.rgb * max(dot(facing, -place / range), 0.0) * nearness * nearness * (1.0 - openness);
   return sky + frame.cave_glow.rgb * (1.0 - openness * frame.place.w) + lamp;
 }
+
+/* Returns the light for a baked colour of torches. That falls off evenly with distance, and this steeply, like a
+   real lamp's. */
+vec3 torch_glow(vec3 baked)
+{
+  float level = max(baked.r, max(baked.g, baked.b));
+  return baked * level * (1.0 + 3.0 * pow(level, 8.0)) * TORCH_GAIN;
+}

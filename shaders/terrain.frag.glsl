@@ -17,9 +17,7 @@ vec3 torch_light(vec3 facing)
   /* Some torch light has bounced, and comes from all sides. v_to_torch is shorter with torches all round. */
   float aimed = length(v_to_torch);
   float turned = mix(0.75, 0.35 + 0.9 * max(dot(facing, v_to_torch) / max(aimed, 1e-4), 0.0), aimed);
-  /* Baked torch light falls off evenly with distance. This makes it fall steeply, like a real lamp's. */
-  float level = max(v_torch.r, max(v_torch.g, v_torch.b));
-  return v_torch.rgb * level * (1.0 + 3.0 * pow(level, 8.0)) * turned * TORCH_GAIN;
+  return torch_glow(v_torch.rgb) * turned;
 }
 
 /* Shades the ground. offset.w is the size of its blocks, whose faces are flat, or 0 if it is smooth. */

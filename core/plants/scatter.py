@@ -66,6 +66,7 @@ class Plants(NamedTuple):
     random: np.ndarray  # (n, 3) from 0 to 1, for its size, turn and model
     tints: np.ndarray  # (n, 3): what the grass's colour is multiplied by there
     sky: np.ndarray  # (n,): the sky light there
+    torch: np.ndarray  # (n, 3): and the torches' light
 
     @classmethod
     def joined(cls, parts: Sequence["Plants"]) -> "Plants":
@@ -84,6 +85,7 @@ _NO_PLANTS = Plants(
     random=np.empty((0, 3), np.float32),
     tints=np.empty((0, 3), np.float32),
     sky=np.empty(0, np.float32),
+    torch=np.empty((0, 3), np.float32),
 )
 
 
@@ -93,9 +95,10 @@ class _Candidates(NamedTuple):
     table: np.ndarray  # as the shading rules read it
     reach: np.ndarray  # as in `Plants`
     random: np.ndarray  # (n, 4): three as in `Plants`, and one that decides whether it grows
+    torch: np.ndarray  # as in `Plants`
 
 
-_NO_CANDIDATES = _Candidates(np.empty((0, PAINT)), np.empty(0), np.empty((0, RANDOM_COUNT)))
+_NO_CANDIDATES = _Candidates(np.empty((0, PAINT)), np.empty(0), np.empty((0, RANDOM_COUNT)), np.empty((0, 3)))
 
 
 @inline
@@ -207,18 +210,19 @@ def _find_candidates(mesh: Mesh, terrain_seed: int, species: Species, first_tier
         table = np.hstack([table, _ONLY_MATERIAL[mesh.materials[numbers[owners]]]])
     if species.habitat == "DRIP_ROOF" and mesh.materials is None:  # it hangs, so its own up is down
         table[:, NORMAL] *= -1
-    return _Candidates(table, reach=rows[:, REACH], random=rows[:, FIRST_RANDOM:])
+    torch = np.zeros((len(owners), 3)) if mesh.light.torch is None else mesh.light.torch[corners].mean(axis=1)
+    return _Candidates(table, rows[:, REACH], rows[:, FIRST_RANDOM:], torch)
 
 
 def _join_candidates(parts: Sequence[_Candidates]) -> _Candidates:
     """Return the candidates of several meshes. If any has paint, all have columns for it."""
-    tables, reaches, randoms = zip(*parts, strict=True)
+    tables, *others = zip(*parts, strict=True)
     table = np.zeros((sum(map(len, tables)), max(each.shape[1] for each in tables)))
     start = 0
     for each in tables:
         table[start : start + len(each), : each.shape[1]] = each
         start += len(each)
-    return _Candidates(table, np.concatenate(reaches), np.concatenate(randoms))
+    return _Candidates(table, *map(np.concatenate, others))
 
 
 def _in_shore_beds(field: Field, climate: Climate, parts: Sequence[_Candidates]) -> list[_Candidates]:
@@ -245,7 +249,9 @@ def _on_generated_surface(field: Field, table: np.ndarray, voxel_sizes: np.ndarr
     if len(edited := np.flatnonzero(field.is_edited(table[:, POSITION]))):
         gaps = z[edited] - field.land.relief(x[edited], y[edited]).height
         is_on_surface[edited] &= abs(gaps) < 0.05 + 0.1 * voxel_sizes[edited]
-    is_on_surface &= (table[:, DEPTH] < 0.3 + voxel_sizes) & (table[:, MARKS][:, 0] > habitats.IN_CAVE)
+    is_on_surface &= (table[:, DEPTH] < 0.3 + voxel_sizes) & (
+        table[:, MARKS][:, habitats.FLOW] > habitats.IN_CAVE
+    )
 
     _, _, mesh_curvature = table[:, MARKS].T
     curvature = np.where(mesh_curvature > CREST, mesh_curvature, surface.curvature)  # keeps the outcrops
@@ -277,6 +283,10 @@ def _is_habitable(species: Species, climate: Climate, judged: np.ndarray, on_mes
     is_habitable = judged[:, NORMAL][:, 2] >= least_normal_z
     is_habitable &= on_mesh[:, NORMAL][:, 2] > min(MIN_NORMAL_Z, least_normal_z)
     is_habitable &= sky >= species.min_sky
+    if (
+        species.distance > FAR_REACHING and species.min_sky and not species.is_rare
+    ):  # trees would hide a mouth
+        is_habitable &= on_mesh[:, MARKS][:, habitats.FLOW] > habitats.IN_CAVE
     if species.is_land_plant:  # a place without any sky light counts as dry
         is_habitable &= (on_mesh[:, POSITION][:, 2] > climate.water_level + SHORE) | (sky == 0)
         is_habitable &= (judged[:, MARKS][:, 1] > RIVER_BED) | (judged[:, DEPTH] > 1)
@@ -301,7 +311,7 @@ def scatter(
     counts = [len(each.reach) for each in by_mesh]
     if not sum(counts):
         return [_NO_PLANTS] * len(grounds)
-    on_mesh, reach, random = _join_candidates(by_mesh)
+    on_mesh, reach, random, torch = _join_candidates(by_mesh)
     judged = on_mesh
     if species.distance > FAR_REACHING:
         voxel_sizes = np.repeat([voxel_size for _, voxel_size, _ in grounds], counts)
@@ -326,6 +336,7 @@ def scatter(
         random=variation[grows].astype(np.float32),
         tints=site.grass_tint[grows].astype(np.float32),
         sky=judged[grows, SKY].astype(np.float32),
+        torch=torch[grows].astype(np.float32),
     )
     # Where each mesh's candidates begin and end gives where its plants do.
     plants_before = np.append(0, grows.cumsum())

@@ -18,6 +18,8 @@ from .patterns import SIZE
 GRIT_TILING = 3.0  # m
 STAIN_TILING = 108  # m
 DRIP_TILING = 12.0  # m
+GRAIN_TILING = 0.75  # m
+CAVE_BED_TINT = (0.5, 0.68, 0.66)  # since water in the dark mirrors nothing that would show it
 STRATA_HEIGHT = 170.0  # m after which the beds of rock repeat
 SLOPE_STEP = 1.5 / SIZE  # how far apart a picture is read for its slope, as a share of its width
 CALCITE_TINT = (1.55, 1.3, 0.95)  # of dripstone, against the rock
@@ -26,7 +28,7 @@ PICTURE_RELIEF = 0.025  # the rise from black to white in the user's height pict
 
 
 class Beds(NamedTuple):
-    """What the strata do to the rock."""
+    """What the strata, or another pattern, do to the rock."""
 
     tint: Value
     tilt: Value
@@ -91,14 +93,27 @@ def rock_beds(
 
 
 @group("Karst Dripstone")
-def dripstone(m: Maths, position: Value, axes: Tangents) -> Beds:
-    """Return the tint and the tilt of calcite, which has run down in ribs and has grown in rings."""
+def dripstone(m: Maths, position: Value, normal: Value, patterns: Patterns, axes: Tangents) -> Beds:
+    """Return the tint and the tilt of calcite, which has run down steep rock in ribs."""
     x, y, z = m.parts(position)
-    _, streaks, stains = m.parts(m.flat("land", m.vector(x + y * 2, z * 0.07, 0.0) / DRIP_TILING) - 0.5)
-    _, rings, ribs = m.parts(m.flat("land", m.vector(x * 2 - y, z * 0.3, 0.0) / (DRIP_TILING / 2)) - 0.5)
-    stained = m.mix((1.12, 1.2, 1.35), (0.8, 0.6, 0.42), m.ramp(-0.2, 0.3, stains + ribs * 0.6))
-    tint = stained * CALCITE_TINT * m.apply("exp", streaks * 1.1)
-    return Beds(tint, axes.across * (streaks * 1.2) + axes.along * (rings * 0.8))
+    _, _, up = m.parts(normal)
+    upright = 1 - m.ramp(0.45, 0.8, m.apply("abs", up))
+    running = m.flat("land", m.vector(x + y * 2, z * 0.1, 0.0) / DRIP_TILING) - 0.5
+    _, streaks, stains = m.parts(m.mix(patterns.fine * 0.6, running, upright))
+    _, rings, patches = m.parts(patterns.fine)
+    stained = m.mix((1.05, 1.13, 1.28), (0.82, 0.68, 0.55), m.ramp(-0.25, 0.35, stains + patches))
+    tint = stained * CALCITE_TINT * m.apply("exp", streaks * 1.1 + rings * 0.6)
+    return Beds(tint, axes.across * (streaks * 1.2) + axes.along * (rings * 0.9))
+
+
+@group("Karst Grain")
+def rock_grain(m: Maths, place: Value, grit: Value, axes: Tangents, jointing: Value) -> Beds:
+    """Return the tint and the tilt of jointed rock from close by: flakes, hairline cracks and crystals."""
+    flakes, crystals, _ = m.parts(m.boxed("land", place, GRAIN_TILING) - 0.5)
+    pits, _, hairlines = m.parts(grit)
+    tone = (flakes * 0.9 + crystals * 1.1 + m.apply("min", hairlines, 0.0) * 0.5) * jointing
+    tilt = axes.across * (flakes * 1.5 + crystals * 0.6) + axes.along * (crystals * 1.1 + pits * 0.35)
+    return Beds(m.vector(1.0, 1.0, 1.0) * m.apply("exp", tone), tilt * jointing)
 
 
 def _dryness(m: Maths, patterns: Patterns, habitat: Habitat, marks: Value) -> Value:
@@ -227,10 +242,11 @@ def blend_materials(
     flow, sediment, _ = m.parts(spot.marks)
     is_bed = m.ramp(0.76, 0.95, 0 - sediment)
     is_awash = m.apply("max", 1 - m.ramp(0.05, 0.55, height - water_level), is_bed)
-    wet = m.apply("max", is_awash * m.ramp(0.0, 0.3, spot.sky), is_bed * m.ramp(0.02, 0.08, 0 - flow))
+    is_cave_bed = is_bed * m.ramp(0.02, 0.08, 0 - flow)
+    wet = m.apply("max", is_awash * m.ramp(0.0, 0.3, spot.sky), is_cave_bed)
     tilt_along_ground = tilt - spot.normal * m.apply("dot", tilt, spot.normal)
     return GroundLook(
-        color=dry_color * (1 - wet * 0.35),
+        color=dry_color * (1 - wet * 0.35) * m.mix((1.0, 1.0, 1.0), CAVE_BED_TINT, is_cave_bed),
         normal=m.apply("normalize", spot.normal - tilt_along_ground),
         roughness=dry_roughness * (1 - wet * 0.5),
     )
@@ -272,8 +288,9 @@ def ground(
     beds = rock_beds(m, spot.position, spot.normal, patterns, climate.strata, bedded)
     tints = material_tints(m, patterns, grit, habitat, spot.marks, beds.tint)
     calcite = cover.underground(m, spot.marks, habitat.ragged).calcite
-    dripped = dripstone(m, spot.position, axes)
-    tints = tints._replace(rock=m.mix(tints.rock * broken.tint, dripped.tint, calcite))
+    dripped = dripstone(m, spot.position, spot.normal, patterns, axes)
+    grain = rock_grain(m, places.fine_place, grit, axes, jointing)
+    tints = tints._replace(rock=m.mix(tints.rock * broken.tint * grain.tint, dripped.tint, calcite))
 
     tinted_colors = []
     roughnesses = []
@@ -306,7 +323,7 @@ def ground(
     bumpy = Materials(*relief_shares)
     bumpy = bumpy._replace(rock=bumpy.rock * (1 - jointing * 0.55) * (1 - calcite * 0.8))
     tilts.append(relief(m, places, patterns, grit, axes, bumpy).tilt)
-    tilts.append(m.mix(beds.tilt + broken.tilt, dripped.tilt, calcite) * shares.rock)
+    tilts.append(m.mix(beds.tilt + broken.tilt + grain.tilt, dripped.tilt, calcite) * shares.rock)
     tilt = _total(tilts)
     return blend_materials(
         m, shares, Materials(*tinted_colors), Materials(*roughnesses), tilt, spot, climate.water_level

@@ -10,7 +10,7 @@ import numpy as np
 from . import stamps
 
 # Raise this whenever a group's nodes or sockets change. `look/group_updates.py` then renews older files.
-GROUP_VERSION = 6
+GROUP_VERSION = 7
 
 # Properties of Karst's datablocks.
 ROLE = "karst_role"  # what it is for, by which it is found whatever the user renames it to

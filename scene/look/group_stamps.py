@@ -72,5 +72,15 @@ STAMPS_BY_VERSION = {
         "5fa61ff666e3d4b8c92c3cad",  # Karst Strata
         "d440ad9df183004217e17265",  # Karst Surface
     },
+    7: {
+        "991dbc69964f10509b6b8f41",  # Karst Blend
+        "92622087a85eaec02ed0e134",  # Karst Cave
+        "de07efb7334da9f315e54a16",  # Karst Cave Wall
+        "d9f08a7add5fc6d28f9254f4",  # Karst Cover
+        "a879690aff8166f985a70763",  # Karst Dripstone
+        "f8e153fe52dc9135c2d6ec33",  # Karst Grain
+        "2096ab26d02375da22b2b49f",  # Karst Shading
+        "65dd1872569d3238899bce7c",  # Karst Surface
+    },
 }
 ORIGINAL_STAMPS = set().union(*STAMPS_BY_VERSION.values())

@@ -32,7 +32,9 @@ class Instances:
 
     model: Model
     origin: np.ndarray  # in whole metres of the terrain's space
-    rows: np.ndarray  # (n, 4, 4): a matrix to metres from that origin, and then a tint and the sky light
+    rows: (
+        np.ndarray
+    )  # (n, 5, 4): a matrix to metres from that origin, a tint and the sky light, and torch light
 
 
 class Kind(NamedTuple):
@@ -98,11 +100,12 @@ def place(
         return []
     origin = np.round(near)
     points = plants.point_attributes(terrain, kind, grown, tuple(origin))
-    rows = np.empty((len(grown.positions), 4, 4), np.float32)
+    rows = np.zeros((len(grown.positions), 5, 4), np.float32)
     rows[:, :3, :3] = _turns(points["rotation"]) * points["scale"][:, None, None]
     rows[:, :3, 3] = points["position"]
     rows[:, :3] /= terrain.karst.units_per_metre
     rows[:, 3] = np.column_stack([points[plant_models.GRASS], grown.sky])
+    rows[:, 4, :3] = grown.torch
     numbers = points["model"] % len(models)
     by_model = ((model, rows[numbers == number]) for number, model in enumerate(models))
     return [Instances(model, origin, own_rows) for model, own_rows in by_model if model and len(own_rows)]

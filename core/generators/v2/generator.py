@@ -20,7 +20,7 @@ from ..v1.landforms import MOST_CRAGS
 from ..v1.survey import CaveSurvey
 from . import banks, cliffs, courses, islands
 from .caves import site, walls
-from .caves.hollows import Hollows, hollows_under
+from .caves.hollows import FLARE, Hollows, hollows_under
 from .caves.survey import SystemSurvey
 from .caves.systems import Systems
 from .land import DrainedLand, add_dunes_and_sinkholes
@@ -131,7 +131,7 @@ class Generator2(Generator1):
     def _may_be_cut(self, x: np.ndarray, y: np.ndarray, heights: np.ndarray, margin: float) -> np.ndarray:
         """Return whether a cave may come within some metres of one height over each point."""
         hollows = self._hollows(x, y, only_open=self.voxel > 0)
-        return walls.are_near(hollows, heights, float(margin)) if hollows else np.zeros(len(x), bool)
+        return walls.are_near(hollows, heights, float(margin + FLARE)) if hollows else np.zeros(len(x), bool)
 
     def _far_tops(self, relief: Relief, stencils: Stencils, overhang: float, axes: tuple) -> tuple:
         heights, marks, air = super()._far_tops(relief, stencils, overhang, axes)

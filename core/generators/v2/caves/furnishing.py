@@ -52,18 +52,18 @@ def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iter
         is_open=True,
     )
     # No thin roof is left over the way in: the rock ends in a wall, which overhangs.
-    is_sinkhole = inner.floor < mouth.floor - 0.1 * abs(run)
-    widths = (0.9 * width, 1.4 * width + 3) if is_sinkhole else (1.2 * width, 1.2 * width)
-    share = max(1 - (0.5 * widths[1] + 3) / abs(run), 0.1)
+    is_roofed = abs(run) <= UNDER_A_WALL and inner.floor > mouth.floor - 0.1 * abs(run)
+    widths = (1.2 * width, 1.2 * width) if is_roofed else (1.3 * width, 1.4 * width + 3)
+    heights = (height + 9, height + 2) if is_roofed else (height + 18, height + 18)
+    share = max(1 - (0.6 * widths[1] + 3) / abs(run), 0.1)
     end, floor = mouth.place + share * run, mouth.floor + share * (inner.floor - mouth.floor)
-    is_roofed = abs(run) <= UNDER_A_WALL and not is_sinkhole
-    heights = (height + 9, height + 2) if is_roofed else (height + 14, height + 14)
     yield Piece(pieces.ROOM, mouth.place, end, (mouth.floor, floor), widths, heights, is_open=True)
-    # It runs out to either side, unevenly, as a low shelter.
+    # It runs out to either side, unevenly: as a low shelter under a wall, and otherwise as a bowl.
     for side in (-1, 1):
-        wing = turned(mouth.heading, side * (0.9 + 0.7 * draw())) * width * (1 + WIDEST_WING * draw())
-        floors = floor, floor + 0.3 * draw() * abs(wing)
-        end_width, end_height = (0.5 + 0.4 * draw()) * width, (1 - is_roofed * 0.5 * draw()) * heights[1]
+        wing = turned(mouth.heading, side * (0.9 + 0.7 * draw() if is_roofed else 1.5 + 2 * draw()))
+        wing *= width * (1 + WIDEST_WING * draw())
+        floors = floor, floor + 0.25 * draw() * abs(wing)
+        end_width, end_height = (0.5 + 0.4 * draw()) * widths[1], (1 - is_roofed * 0.5 * draw()) * heights[1]
         sizes = (0.95 * widths[1], end_width), (heights[1], end_height)
         yield Piece(pieces.ROOM, end, end + wing, floors, *sizes, is_open=True)
 

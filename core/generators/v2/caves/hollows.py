@@ -8,6 +8,8 @@ from ....basics.jit import inline, kernel
 from ....basics.noise import noise2
 from ....basics.scalars import ONE, ZERO, Real, clamp, f32, higher, lerp, lower, smoothstep
 from ...noises import noise_seed
+from ...relief import length, ramp
+from ...surface import Surface
 from . import pieces
 from .pieces import AIR_KINDS, MOUND, PASSAGE, POOL, REACH, SLOT, STONE, TUBE
 
@@ -17,6 +19,8 @@ FAR = 1e3  # m: stands for no piece
 NATURALS = (1.1, 0.6, 0.6, 1.6, 1.8)  # how far each kind of air is weathered
 BAY_SIZE, BUMP_SIZE, RIB_SIZE = 17.0, 4.5, 0.8  # m: the widths of the noises
 UNDERCUT = 0.6  # of its rounding, by which a wall's curve goes on under the floor
+FLARE = 2.2  # m by which a rim in gentle land falls back, so that no thin slab juts out under the turf
+FLARE_COVER = 15.0  # m of rock, past which no roof comes near a rim
 FREEBOARD = 0.22  # m from a floor down to its water
 BANK = 2.5  # m past a stream or a pool over which its water has a level
 
@@ -34,6 +38,9 @@ HOLLOW = np.dtype(
         ("aside", f32),  # m from the middle of the nearest aisle
         ("water", f32),  # its level, or NaN
         ("rubble", f32),  # from 0 to 1
+        ("ragged", f32),  # noise, centred on 0
+        ("top", f32),  # the height of the land
+        ("flare", f32),  # m by which the walls fall back at that height
         # The nearest stone. Its other numbers are as in `Piece`.
         ("to_stone", f32),  # m from its middle
         ("radius", f32),
@@ -52,6 +59,15 @@ class Hollows(NamedTuple):
 
     slots: np.ndarray  # for each point, its row in the table, or -1 if no cave is near
     table: np.ndarray  # of `HOLLOW`
+
+    def flare_under(self, surface: Surface) -> None:
+        """Widen the rims, in place, where the caves meet the surface over the same points."""
+        rows = self.slots >= 0
+        self.table["top"] = surface.height[rows]
+        is_near = self.table["top"] - self.table["roof"].max(axis=1) < FLARE_COVER
+        self.table["flare"] = is_near * (
+            FLARE * ramp(1.6, 0.7, length(surface.slope_x[rows], surface.slope_y[rows]))
+        )
 
 
 class _Nearest(NamedTuple):
@@ -136,6 +152,8 @@ def _blend_air(near: np.ndarray, x: float, y: float, weights: np.ndarray, hollow
             hollow.bottom[kind] = hollow.floor + hollow.bottom[kind] / weights[kind]
             hollow.roof[kind] = hollow.floor + hollow.roof[kind] / weights[kind]
             hollow.rounding[kind] /= weights[kind]
+        else:
+            hollow.roof[kind] = -np.inf
     return True
 
 
@@ -144,7 +162,8 @@ def _shape_floor(near: np.ndarray, x: float, y: float, noises: tuple[Real, Real]
     """Heap rubble on a point's smooth floor, and sink streams and pools into it."""
     bays, bumps = noises
     heaped = sunk = wet = ZERO
-    hollow.water, hollow.rubble = np.nan, ZERO
+    hollow.water, hollow.rubble, hollow.ragged = np.nan, ZERO, bays + f32(0.6) * bumps
+    hollow.top = hollow.flare = ZERO
     for piece in near:
         if AIR_KINDS <= piece.kind < STONE:
             at = _nearest(piece, x, y)

@@ -21,7 +21,7 @@ BRANCH_TRIES = 9
 MOST_HALLS = 3
 HALLS_APART = 50.0  # m between their walls
 FIRST_HALL_AFTER = 3  # steps
-MOUTH_WIDTH = 3.7  # times that of its passage, at most
+MOUTH_WIDTH = 4.0  # times that of its passage, at most
 HALL_SIZES = (1.0, 0.75, 0.55)  # the shares of its full radius at which a hall is tried
 LEAST_HALF_WIDTH, LEAST_HEIGHT = 1.9, 4.5  # m, of any passage
 _MIDDLE_AND_RING = (0, 1, 1j, -1, -1j, 0.7 + 0.7j, 0.7 - 0.7j, -0.7 + 0.7j, -0.7 - 0.7j)
@@ -90,7 +90,7 @@ class Plan:
         floor = entrance.floor + entrance.length * entrance.slope
         wide = MOUTH_WIDTH * half_width
         if not all(
-            self.site.holds(end, max(wide + 4, APRON + half_width)) for end in (entrance.place, place)
+            self.site.holds(end, max(wide + 6, APRON + half_width)) for end in (entrance.place, place)
         ):
             return False
         self.stations = [mouth, Station(place, floor, entrance.heading, WIDE, half_width, height, mouth)]

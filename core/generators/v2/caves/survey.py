@@ -26,6 +26,7 @@ class SystemSurvey(Survey):
     @classmethod
     def of(cls, ground: Survey, hollows: Hollows, geology: Geology) -> "SystemSurvey":
         """Return the survey of some ground, with the hollows under the same points."""
+        hollows.flare_under(ground.surface)
         return cls(ground.surface, ground.islands, ground, hollows, geology, reach=ground.reach)
 
     def _over(self, ground: Survey) -> Self:

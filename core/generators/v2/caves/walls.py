@@ -20,10 +20,13 @@ SWING = 1.3  # m by which the 3D noise moves a wall, for each unit of its value 
 # What distances are scaled by, for the slopes that noise and changing sizes add.
 WALL_SCALE, FLOOR_SCALE, STONE_SCALE = 0.6, 0.62, 0.54
 SHAFT_LIP = 4.0  # m over which the edge between a dome and a shaft is rounded, or blocks would come off it
+FLARE_DEPTH = 3.5  # m under the land at which a rim begins to fall back
 PROBE = 1.5  # m up and down, over which a wall's lean is measured
 MARK_REACH = 1.2  # m past the weathering's reach over which a cave's marks fade
+OUTCROP_SWING = 6.0  # m by which noise moves the edge of those marks on open ground
 LEAST_MARK = 0.1  # the flow mark of a cave is minus this, and down to -1 on dripstone
 MOUTH_RUBBLE = 0.8  # the sediment mark along the walls of a mouth
+CALMING = 0.75  # of how far blocks stand out and lean, since more would loosen some on a curved wall
 SOUNDEST = 0.7  # as in `Geology`, since water opens every bed
 DRIP_REACH = 3.5  # m round a stone that are wet with calcite
 LEDGE_GAIN, DEEPEST_LEDGE = 2.4, 0.6  # water takes soft beds further back than the weather does, up to some m
@@ -35,6 +38,7 @@ def geology_of_walls(landform: Landform) -> Geology:
     assert geology
     recess = min(LEDGE_GAIN * geology.recess, DEEPEST_LEDGE)
     geology = geology._replace(jointing=float(landform.jointing), recess=recess, soundest=SOUNDEST)
+    geology = geology._replace(push=CALMING * geology.push, tilt=CALMING * geology.tilt)
     return weathering.at_small_scale(geology)
 
 
@@ -78,7 +82,7 @@ def _in_stone(hollow: Any, z: Real) -> Real:
 def _slack(hollow: Any, limit: float) -> Real:
     """Return how far from the smooth walls the density may still be within `limit`."""
     moved = hollow.natural * f32(SWING * NOISE3_PEAK + weathering.REACH)
-    return moved + f32(limit / WALL_SCALE + SHAFT_LIP / 4)
+    return moved + hollow.flare + f32(limit / WALL_SCALE + SHAFT_LIP / 4)
 
 
 @inline
@@ -176,6 +180,7 @@ def densities(geology: Geology, hollows: Hollows, at: Samples, is_rough: bool, l
     for n in range(len(out)):
         hollow = table[slots[rows[n]]]
         moved = f32(SWING) * hollow.natural * clamp_to_peak(out[n])
+        moved -= hollow.flare * clamp(ONE - (hollow.top - f32(z[n])) * f32(1 / FLARE_DEPTH), ZERO, ONE)
         out[n] = _past_walls(hollow, f32(z[n])) + moved
     if geology.jointing:
         _weather(geology, hollows, at, is_rough, out)
@@ -201,16 +206,17 @@ def mark(hollows: Hollows, rows: np.ndarray, heights: np.ndarray, attributes: tu
             continue
         hollow, z = hollows.table[slot], heights[n]
         past = higher(_past_walls(hollow, z) - _slack(hollow, 0.0), hollow.floor - z - ONE)
+        buried = smoothstep(0.1, 1.2, depths[n])
+        past += (ONE - buried) * f32(OUTCROP_SWING) * (f32(0.45) + hollow.ragged)
         share = smoothstep(MARK_REACH, 0.0, past)
         if share == ZERO:
             continue
         gap = hollow.to_stone - hollow.radius
         calcite = f32(0.55) * smoothstep(DRIP_REACH, 0.0, gap) + f32(0.45) * smoothstep(0.7, 0.1, gap)
         on_floor = smoothstep(1.0, 0.4, z - hollow.floor)
-        buried = smoothstep(0.1, 1.2, depths[n])
-        in_mouth = smoothstep(16.0, 8.0, depths[n]) * smoothstep(1.0, 3.0, hollow.aside)
+        in_mouth = smoothstep(16.0, 8.0, depths[n]) * smoothstep(-0.3, 0.1, hollow.ragged)
         rubble = higher(hollow.rubble, f32(MOUTH_RUBBLE) * in_mouth) * (f32(0.7) + f32(0.3) * buried)
-        is_wet = z < hollow.water + f32(0.25)
+        is_wet = z < hollow.water
         sediment = -ONE if is_wet else rubble * on_floor * (ONE - calcite)
         outcrop = (ONE - buried) * smoothstep(0.5, 2.5, z - hollow.floor)  # the turf ends short of a rim
         own = -higher(calcite, f32(LEAST_MARK)), sediment, outcrop
