@@ -269,9 +269,9 @@ class Generator(ABC):
         """
         return None
 
-    @abstractmethod
     def caves(self, ground: FinishedGround, middle: np.ndarray, reach: float) -> list[Cave]:
         """Return at least some of the caves whose mouths are within `reach` metres of (x, y), along each."""
+        return []
 
     def rivers(self, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
         """Return at least the rivers in a rectangle, as (n, 4) lines that run downstream.

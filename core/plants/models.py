@@ -220,7 +220,7 @@ def _fronds(random: Random, count: int, leaflets: int) -> Part:
     share = np.linspace(0, 1, leaflets + 1)[:, None]  # of the way along
     ribs = (
         outward * share * 1.4 / steepness + UP * share * (1.25 - 0.85 * share) * 1.2
-    ) * lengths - UP * 0.04
+    ) * lengths - UP * 0.06
     starts, ends = ribs[:, :-1], ribs[:, 1:]
     widths = 0.19 * lengths * np.sin(np.pi * (0.04 + 0.94 * share[1:] ** 0.9))
     tips = [ends + (side * across - 0.25 * UP) * widths for side in (-1, 1)]

@@ -290,9 +290,10 @@ def test_a_map_has_no_wall_suits_its_heights_takes_strokes_and_is_saved(tmp_path
     terrain = api.get_terrain()
     np.testing.assert_array_equal(terrain.height([(0, 0), *line[::100]]), before)
     terrain.settings.cave_radius = 5
-    deep = np.random.default_rng(0).uniform((-500, -500, 20), (500, 500, 60), (2000, 3))
-    deep[:, 2] = terrain.height(deep[:, :2]) - deep[:, 2]
-    assert (terrain.density(deep) < 0).mean() > 0.01
+    halls = np.array([cave.views[-1].eye for cave in terrain.caves(distance=600)])
+    assert len(halls) > 2
+    assert (terrain.density(halls) < 0).all()
+    assert 10 < np.median(terrain.height(halls[:, :2]) - halls[:, 2]) < 100
     del terrain.layers[0].store["strips"]["0"]
     scenes.reopen(tmp_path / "a.blend")
     with pytest.raises(api.KarstError, match="damaged"):

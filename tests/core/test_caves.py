@@ -117,16 +117,24 @@ def test_density_bounds_the_distance_in_a_cave(preset, seed):
     assert (field.density(points + 4 * steps) * densities < 0).mean() > 0.01
 
 
+def loose_rock(field, middle, count, step):
+    """A point and the volume of each piece of rock that touches no side of a cube of samples."""
+    xs, ys, zs = (each + np.arange(-count, count) * step for each in middle)
+    labels, last = _label(FieldGrid(field, xs, ys, 1.0).sample(zs) > 0)
+    sides = labels[[0, -1]], labels[:, [0, -1]], labels[:, :, [0, -1]]
+    for label in set(range(1, last + 1)) - set(np.unique(np.concatenate(sides, axis=None))):
+        k, j, i = np.nonzero(labels == label)
+        yield np.array([xs[i[0]], ys[j[0]], zs[k[0]]]), len(k) * step**3
+
+
 @pytest.mark.parametrize(("preset", "seed"), CASES)
 def test_nothing_floats_in_a_cave(preset, seed):
-    """The tip of a block can be thinner than the samples are apart, so half a cubic metre may seem loose."""
+    """A block can hang on a neck that is thinner than the samples are apart, so finer ones look again."""
     field = terrain(preset, seed)
     for place in sights(field):
-        xs, ys, zs = (each + np.arange(-48, 48) / 2 for each in (place + 8 * UP).round())
-        labels, count = _label(FieldGrid(field, xs, ys, 1.0).sample(zs) > 0)
-        sides = labels[[0, -1]], labels[:, [0, -1]], labels[:, :, [0, -1]]
-        loose = sorted(set(range(1, count + 1)) - set(np.unique(np.concatenate(sides, axis=None))))
-        assert np.bincount(labels.ravel())[loose].max(initial=0) * 0.5**3 <= 0.5, place
+        for point, volume in loose_rock(field, (place + 8 * UP).round(), 48, 0.5):
+            assert volume < 4, place
+            assert all(finer <= 0.5 for _, finer in loose_rock(field, point, 40, 0.125)), place
 
 
 @pytest.mark.parametrize(("preset", "seed"), CASES)
@@ -154,7 +162,7 @@ def test_a_system_is_the_same_whichever_is_planned_first_and_far_from_the_origin
     field = terrain("karst", 5)
     place = np.array([1e6, -1e6, 0])
     routes = [cave.route for cave in caves_near(field, place, 900)]
-    points = routes[0][-1] + np.random.default_rng(0).uniform(-20, 20, (500, 3))
+    points = routes[0][-1] + 6 * UP + np.random.default_rng(0).uniform(-12, 12, (500, 3))
     densities = field.density(points)
     assert 0.2 < (densities < 0).mean() < 0.8
     workers.clear_caches()

@@ -117,6 +117,9 @@ def mark_jointed(geology: Geology, relief: Relief, stencils: Stencils, surface: 
         most = amount * f32(HIGHEST_LEDGE)
         surface.ledge[i] = clamp(higher(surface.above[i], surface.far_above[i]), ZERO, most)
         surface.recess[i] = clamp(f32(RIM_STEP) - lower(surface.below[i], surface.far_below[i]), ZERO, most)
+        # Where their amount holds them back, they rise as fast as that does.
+        held_back = smoothstep(0.7, 1.0, higher(surface.ledge[i], surface.recess[i]) / most)
+        surface.spread[i] += held_back * fading * f32(HIGHEST_LEDGE)
 
 
 @inline

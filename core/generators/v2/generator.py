@@ -153,7 +153,7 @@ class Generator2(Generator1):
         return np.where(is_jointed, self.bounds.top_over(relief), heights), is_on_rock & ~is_jointed
 
     def seen_from_afar(self, voxel: float) -> "Generator2":
-        has_detail = self._land or self.geology or self._systems
+        has_detail = self._land or self.geology or self.landform.cave_radius
         return _seen_from_afar(self, float(voxel)) if has_detail and voxel != self.voxel else self
 
     def smoothed(self) -> "Generator2":

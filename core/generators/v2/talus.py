@@ -12,7 +12,7 @@ import numpy as np
 
 from ...basics.jit import inline, kernel
 from ...basics.noise import noise2
-from ...basics.scalars import ONE, ZERO, Real, f32, higher, lerp, smoothstep
+from ...basics.scalars import ONE, TWO, ZERO, Real, f32, higher, lerp, lower, smoothstep
 from ..noises import Points, noise_seed
 from ..relief import Relief
 from ..v1.settings import Landform
@@ -25,11 +25,14 @@ RADII = (0.7, 1.35)  # spacings
 REACH = 1.45  # radii, past which a cone has sunk away
 TOP_SLOPE, FLATTENING = 0.74, 0.12  # loose rock stands at about 36 degrees, and its foot runs out
 LEAST_THICKNESS = 0.03  # radii. A thinner cone is left out.
-ROUNDING = 2.0  # m over which a cone's edge is rounded
+ROUNDING, WALL_ROUNDING = 2.0, 6.5  # m, and how many times as much more for each unit of `Relief.cliff`
+CREASE_BEND = 4.0  # per m
+SKIRT = 0.3  # the most `Relief.cliff` that a cone covers
 SEDIMENT = (0.68, 1.0)  # the marks at a cone's top and at its foot, where the largest blocks roll to
 _RING = np.array([1, 0.7 + 0.7j, 1j, -0.7 + 0.7j, -1, -0.7 - 0.7j, -1j, 0.7 - 0.7j])
 _MIDWAY = 0.55  # radii
-NO_CONES = np.empty((0, 4))
+_STEPS_OUT = np.arange(0.05, 1, 0.1)  # radii
+NO_CONES = np.empty((0, 7))
 
 
 def spacing_for(settings: Landform) -> float:
@@ -50,7 +53,10 @@ _fall = inline(fall)
 def find_cones(
     relief_at: Callable[[np.ndarray, np.ndarray], Relief], seed: int, spacing: float, tile: tuple[int, int]
 ) -> np.ndarray:
-    """Return the cones of one tile, as rows of x, y, the top's height and the radius."""
+    """Return the cones of one tile, one in each row.
+
+    A row has the top's x, y and height, the radius, the direction downhill, and the radii that a wall hides.
+    """
     # numpy promises that `RandomState` keeps its sequence for a seed.
     shift_x, shift_y, size = np.random.RandomState(np.array([seed, *tile]) % 2**32).random_sample(
         (3, TILE**2)
@@ -65,7 +71,20 @@ def find_cones(
     # A cone grows out of the land as the land steepens, so that none appears at once.
     thickness = (tops - fall(radii, _MIDWAY) - midway.min(axis=1)) / radii
     tops -= radii * 8 * np.maximum(LEAST_THICKNESS - thickness, 0)
-    return np.column_stack([places.real, places.imag, tops, radii])[thickness > 0]
+    places, radii, tops = places[thickness > 0], radii[thickness > 0], tops[thickness > 0]
+    if not len(places):
+        return NO_CONES
+    downhill = _RING[ring[thickness > 0].argmin(axis=1)]
+    probes = places[:, None] + (radii * downhill)[:, None] * _STEPS_OUT
+    heights = relief_at(probes.real.ravel(), probes.imag.ravel()).height.reshape(probes.shape)
+    hidden = (heights > tops[:, None] - fall(radii[:, None], _STEPS_OUT) + ROUNDING).mean(axis=1)
+    return np.column_stack([places.real, places.imag, tops, radii, downhill.real, downhill.imag, hidden])
+
+
+@inline
+def _rounding(cliff: Real) -> Real:
+    """Return the metres of height over which a cone's edge is rounded. On a wall, a few have no width."""
+    return f32(ROUNDING) * (ONE + f32(WALL_ROUNDING) * cliff)
 
 
 @kernel
@@ -74,7 +93,8 @@ def add(cones: np.ndarray, points: Points, room: np.ndarray, out: Relief) -> Non
     seed, x, y = points
     west, south, east, north = x.min(), y.min(), x.max(), y.max()
     heaps, outs = np.full(len(x), -np.inf, f32), np.zeros(len(x), f32)
-    for top_x, top_y, top, radius in cones:
+    smothered = np.zeros(len(x), f32)
+    for top_x, top_y, top, radius, down_x, down_y, hidden in cones:
         reach = REACH * radius
         if not (west - reach < top_x < east + reach and south - reach < top_y < north + reach):
             continue
@@ -82,6 +102,11 @@ def add(cones: np.ndarray, points: Points, room: np.ndarray, out: Relief) -> Non
             off_x, off_y = f32(x[i] - top_x), f32(y[i] - top_y)
             away = np.sqrt(off_x * off_x + off_y * off_y) * f32(1 / radius)
             if away < REACH:
+                # Crags must end slowly, and a wall changes the cone's thickness at once.
+                in_front = (off_x * f32(down_x) + off_y * f32(down_y)) * f32(1 / radius) - f32(hidden)
+                smothered[i] = higher(
+                    smothered[i], smoothstep(0.0, 0.25, in_front) * smoothstep(1.3, 0.9, away)
+                )
                 # Tongues of rubble run straight down it.
                 tongues, _, _ = noise2(
                     noise_seed(seed, TALUS_NOISE),
@@ -91,17 +116,19 @@ def add(cones: np.ndarray, points: Points, room: np.ndarray, out: Relief) -> Non
                 heap = f32(top - _fall(radius, away) + 0.035 * radius * away * tongues)
                 # Past its radius it sinks into the land, wherever that is.
                 sinking = smoothstep(1.0, REACH, away)
-                heap = lerp(heap, out.height[i] - f32(2 * ROUNDING), sinking)
+                heap = lerp(heap, out.height[i] - TWO * _rounding(out.cliff[i]), sinking)
                 if heap > heaps[i]:
                     heaps[i], outs[i] = heap, away + f32(0.25) * tongues
     for i in range(len(x)):
-        thickness = heaps[i] - out.height[i]
-        if thickness > -2 * ROUNDING:
-            overlap = higher(f32(ROUNDING) - abs(thickness), ZERO)
-            out.height[i] += room[i] * (higher(thickness, ZERO) + overlap * overlap * f32(0.25 / ROUNDING))
+        thickness, rounding = heaps[i] - out.height[i], _rounding(out.cliff[i])
+        out.cliff[i] -= room[i] * smothered[i] * lower(out.cliff[i], f32(SKIRT))
+        if thickness > -TWO * rounding:
+            overlap = higher(rounding - abs(thickness), ZERO)
+            out.height[i] += room[i] * (higher(thickness, ZERO) + overlap * overlap * f32(0.25) / rounding)
             covered = smoothstep(-0.5 * ROUNDING, 0.5 * ROUNDING, thickness) * room[i]
-            out.cliff[i] *= ONE - room[i] * smoothstep(-2 * ROUNDING, 2 * ROUNDING, thickness)
-            out.unseen_bend[i] += f32(0.3) * smoothstep(2 * ROUNDING, 0.0, abs(thickness))
+            # The crease at the foot of a wall is far narrower than the surface's stencil.
+            crease = smoothstep(-2.0, -0.5, thickness / rounding) * smoothstep(4.0, 1.5, thickness / rounding)
+            out.unseen_bend[i] += (f32(0.3) + f32(CREASE_BEND) * out.cliff[i] ** 2) * crease * room[i]
             coarseness = lerp(f32(SEDIMENT[0]), f32(SEDIMENT[1]), smoothstep(0.25, 0.85, outs[i]))
             out.sediment[i] = lerp(out.sediment[i], coarseness, covered)
             out.flow[i] *= ONE - covered

@@ -66,6 +66,13 @@ def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iter
         end_width, end_height = (0.5 + 0.4 * draw()) * widths[1], (1 - is_roofed * 0.5 * draw()) * heights[1]
         sizes = (0.95 * widths[1], end_width), (heights[1], end_height)
         yield Piece(pieces.ROOM, end, end + wing, floors, *sizes, is_open=True)
+        if is_roofed:  # its front is open too, or a skin of the cliff would hang there
+            front = mouth.place - 0.4 * APRON * mouth.heading + 0.8 * wing
+            floors, sizes = (
+                (max(floors[1], apron_end), floors[1]),
+                (_both(1.2 * end_width), (heights[0], end_height)),
+            )
+            yield Piece(pieces.ROOM, front, end + 0.8 * wing, floors, *sizes, is_open=True)
 
 
 def _passage(station: Station, trend: float) -> Iterator[Piece]:

@@ -90,7 +90,7 @@ class Plan:
         floor = entrance.floor + entrance.length * entrance.slope
         wide = MOUTH_WIDTH * half_width
         if not all(
-            self.site.holds(end, max(wide + 6, APRON + half_width)) for end in (entrance.place, place)
+            self.site.holds(end, max(wide + 9, APRON + half_width)) for end in (entrance.place, place)
         ):
             return False
         self.stations = [mouth, Station(place, floor, entrance.heading, WIDE, half_width, height, mouth)]

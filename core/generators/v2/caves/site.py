@@ -14,6 +14,7 @@ CRAG_SHARE = 0.6  # of the most that crags move the ground, which they seldom pa
 DIP_SHARE, BLOCK_DIP = 0.6, 4.0  # of the same, and m, by which the foot of a cliff usually lies lower
 WET = -0.2  # the sediment mark under which ground is a bank or a bed
 HOME = 40.0  # m round the origin in which nothing opens
+HOME_ROOF = 12.0  # m more of rock there, since that is where the user builds and digs
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Site:
         heights = relief.height.astype(np.float64)
         ceilings = _least_nearby(heights - CRAG_SHARE * crag_height * relief.cliff) - ROOF
         dips = -_least_nearby(-relief.cliff.astype(np.float64)) * (DIP_SHARE * crag_height + BLOCK_DIP)
+        ceilings -= HOME_ROOF * (x * x + y * y < HOME * HOME)
         bottoms = np.maximum(relief.bulk - depth, lowest).astype(np.float64)
         may_open = (_least_nearby(relief.sediment) > WET) & (x * x + y * y > HOME * HOME)
         return cls(middle, steps * SPACING, heights, dips, ceilings, bottoms, may_open)
