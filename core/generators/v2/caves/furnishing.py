@@ -10,6 +10,7 @@ from .planning import HALL, KEYHOLE, LEAST_HALF_WIDTH, SLOT, WIDE, Draw, Plan, S
 
 WIDEST_WING = 1.8  # half widths of its passage, by which one side of a mouth may be wider than the other
 UNDER_A_WALL = 20.0  # m: a longer way in leads into gentle land, which cannot overhang
+CLIFF_WEATHERING = 0.4
 SEEN_STATIONS = 4  # from the mouth, whose passages may be seen from outside
 STREAM_SLOPE = 0.13  # the steepest floor that has a stream
 STREAM_DEPTH, POOL_DEPTH = 0.6, 1.7  # m under the floor
@@ -21,7 +22,10 @@ CLEARANCES = {pieces.STONE: 0.25, pieces.SHAFT: 1.5}  # m from a stone to these.
 
 def furnish(plan: Plan, dripstone: float) -> list[Piece]:
     """Return all of a system's pieces. `dripstone` is the length of its longest stalactites."""
-    made = list(_mouth(plan.stations[0], plan.stations[1], plan.apron_end, plan.draw))
+    # In a cliff, a ledge that juts from the side of a mouth may have nothing behind it.
+    weathering = CLIFF_WEATHERING if _is_under_wall(*plan.stations[:2]) else 1.0
+    mouth = _mouth(plan.stations[0], plan.stations[1], plan.apron_end, plan.draw)
+    made = [piece._replace(weathering=weathering, is_open=True) for piece in mouth]
     for number, station in enumerate(plan.stations[1:], 1):
         made += (piece._replace(is_open=number < SEEN_STATIONS) for piece in _passage(station, plan.trend))
         if station.section == HALL:
@@ -37,6 +41,12 @@ def _both(value: float) -> tuple[float, float]:
     return value, value
 
 
+def _is_under_wall(mouth: Station, inner: Station) -> bool:
+    """Return whether a way in is short and level, and so no sinkhole."""
+    length = abs(inner.place - mouth.place)
+    return length <= UNDER_A_WALL and inner.floor > mouth.floor - 0.1 * length
+
+
 def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iterator[Piece]:
     """Yield the apron in front of a mouth, and the recess or the sinkhole that it lies in."""
     run = inner.place - mouth.place
@@ -49,15 +59,14 @@ def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iter
         floors,
         (0.5 * width + 1, width),
         _both(height + 6),
-        is_open=True,
     )
     # No thin roof is left over the way in: the rock ends in a wall, which overhangs.
-    is_roofed = abs(run) <= UNDER_A_WALL and inner.floor > mouth.floor - 0.1 * abs(run)
+    is_roofed = _is_under_wall(mouth, inner)
     widths = (1.2 * width, 1.2 * width) if is_roofed else (1.3 * width, 1.4 * width + 3)
     heights = (height + 9, height + 2) if is_roofed else (height + 18, height + 18)
     share = max(1 - (0.6 * widths[1] + 3) / abs(run), 0.1)
     end, floor = mouth.place + share * run, mouth.floor + share * (inner.floor - mouth.floor)
-    yield Piece(pieces.ROOM, mouth.place, end, (mouth.floor, floor), widths, heights, is_open=True)
+    yield Piece(pieces.ROOM, mouth.place, end, (mouth.floor, floor), widths, heights)
     # It runs out to either side, unevenly: as a low shelter under a wall, and otherwise as a bowl.
     for side in (-1, 1):
         wing = turned(mouth.heading, side * (0.9 + 0.7 * draw() if is_roofed else 1.5 + 2 * draw()))
@@ -65,14 +74,14 @@ def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iter
         floors = floor, floor + 0.25 * draw() * abs(wing)
         end_width, end_height = (0.5 + 0.4 * draw()) * widths[1], (1 - is_roofed * 0.5 * draw()) * heights[1]
         sizes = (0.95 * widths[1], end_width), (heights[1], end_height)
-        yield Piece(pieces.ROOM, end, end + wing, floors, *sizes, is_open=True)
+        yield Piece(pieces.ROOM, end, end + wing, floors, *sizes)
         if is_roofed:  # its front is open too, or a skin of the cliff would hang there
             front = mouth.place - 0.4 * APRON * mouth.heading + 0.8 * wing
             floors, sizes = (
                 (max(floors[1], apron_end), floors[1]),
                 (_both(1.2 * end_width), (heights[0], end_height)),
             )
-            yield Piece(pieces.ROOM, front, end + 0.8 * wing, floors, *sizes, is_open=True)
+            yield Piece(pieces.ROOM, front, end + 0.8 * wing, floors, *sizes)
 
 
 def _passage(station: Station, trend: float) -> Iterator[Piece]:

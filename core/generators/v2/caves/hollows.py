@@ -136,7 +136,7 @@ def _blend_air(near: np.ndarray, x: float, y: float, weights: np.ndarray, hollow
         hollow.roof[kind] += weight * at.height
         hollow.rounding[kind] += weight * rounding
         hollow.floor += weight * at.floor
-        hollow.natural += weight * f32(NATURALS[kind])
+        hollow.natural += weight * f32(NATURALS[kind] * piece.weathering)
         hollow.outward_x += weight * at.x / higher(at.distance, f32(1.5))
         hollow.outward_y += weight * at.y / higher(at.distance, f32(1.5))
         if kind in (PASSAGE, SLOT):

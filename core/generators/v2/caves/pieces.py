@@ -29,11 +29,15 @@ class Piece(NamedTuple):
     lift: float = 0.0  # of a tube's bottom over the floor
     standing: float = 0.0  # the length of a stone's stalagmite
     hanging: float = 0.0  # and of its stalactite
+    weathering: float = 1.0  # against the usual amount for its kind
     is_open: bool = False  # it may be seen from outside
 
 
-_NUMBERS = "x y end_x end_y floor end_floor half_width end_half_width height end_height lift standing hanging"
-PIECE = np.dtype([("kind", np.int64), *((name, np.float64) for name in _NUMBERS.split())])
+_NUMBERS = [
+    *("x", "y", "end_x", "end_y", "floor", "end_floor", "half_width", "end_half_width"),
+    *("height", "end_height", "lift", "standing", "hanging", "weathering"),
+]
+PIECE = np.dtype([("kind", np.int64), *((name, np.float64) for name in _NUMBERS)])
 
 
 def table_of(pieces: list[Piece]) -> np.ndarray:
@@ -42,12 +46,13 @@ def table_of(pieces: list[Piece]) -> np.ndarray:
         (
             *(piece.start.real, piece.start.imag, piece.end.real, piece.end.imag),
             *(*piece.floors, *piece.half_widths, *piece.heights, piece.lift, piece.standing, piece.hanging),
+            piece.weathering,
         )
         for piece in pieces
     ]
     table = np.zeros(len(pieces), PIECE)
     table["kind"] = [piece.kind for piece in pieces]
-    for name, values in zip(_NUMBERS.split(), np.round(np.array(rows).T * 256) / 256, strict=True):
+    for name, values in zip(_NUMBERS, np.round(np.array(rows).T * 256) / 256, strict=True):
         table[name] = values
     return table
 
