@@ -33,12 +33,11 @@ class Shot(NamedTuple):
     lens: float = 28.0  # mm
     samples: int = 24
     with_viewport: bool = False  # whether to take a screenshot of the same view too
-    torches: tuple = ()  # each one's place, colour and reach
+    in_hall: bool = False  # whether the camera stands in the nearest cave's first hall, with torches
 
 
-WARM = (1.0, 0.6, 0.3)
-COLD = (0.35, 0.65, 1.0)
-TORCHES = ((-570, -679, -84), WARM, 30), ((-596, -667, -86), COLD, 40), ((-557, -709, -86), WARM, 16)
+WARM = (1.0, 0.7, 0.42)
+COLD = (0.45, 0.7, 1.0)
 SHOTS = {
     "alpine": Shot("alpine", 9.0, with_viewport=True),
     "hills": Shot("hills", 9.0),
@@ -48,7 +47,7 @@ SHOTS = {
     "coast": Shot("coast", 10.0, with_viewport=True),
     "floating": Shot("floating", 10.5),
     "flat": Shot("flat", 10.0, (0, 0, 8), 90, -10, 26, samples=8),
-    "cave": Shot("karst", 12.0, (-543, -703, -88), 148, 12, 19, samples=56, torches=TORCHES),
+    "cave": Shot("karst", 12.0, lens=17, samples=40, in_hall=True),
 }
 
 
@@ -68,10 +67,19 @@ def set_up_scene(shot: Shot) -> Any:
     if shot.eye:
         camera.location = shot.eye
         camera.rotation_euler = math.radians(90 + shot.pitch), 0, math.radians(shot.heading - 90)
-    for place, colour, reach in shot.torches:
-        terrain.add_torch(place, colour, reach)
-        bpy.data.objects["Sun"].hide_render = True  # it would take half of the samples
+    if shot.in_hall:
+        stand_in_hall(terrain, camera)
     return terrain
+
+
+def stand_in_hall(terrain: Any, camera: bpy.types.Object) -> None:
+    """Put a camera at the view of the nearest cave's first hall, with a warm torch near it and a cold one."""
+    _, eye, target = terrain.caves()[0].views[1]
+    ahead = target - eye
+    camera.location, camera.rotation_euler = eye, ahead.to_track_quat("-Z", "Y").to_euler()
+    aside = ahead.cross((0, 0, 1))
+    terrain.add_torch(eye + 0.3 * ahead - 0.1 * aside, WARM, 22)
+    terrain.add_torch(target + 0.25 * aside, COLD, 26)
 
 
 def render(name: str, shot: Shot) -> None:

@@ -59,6 +59,11 @@ def broken_near_surface(
     return out
 
 
+def jointed_share(natural: float) -> np.float32:
+    """Return how far rock that has weathered by some amount is meshed and shaded as blocks."""
+    return f32(min(2 * natural, 1))
+
+
 def at_small_scale(geology: Geology) -> Geology:
     """Return a geology whose blocks move little enough for a tunnel."""
     return geology._replace(squaring=SQUARING, push=PUSH_SHARE * geology.push)

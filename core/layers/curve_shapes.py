@@ -17,6 +17,7 @@ import numpy as np
 from ..basics.errors import KarstError
 from ..basics.jit import inline, kernel
 from ..basics.limits import MAX_CURVE_SEGMENTS
+from ..generators import weathering
 from ..generators.relief import ramp
 from .shape import Sampling, Shape, smooth_union
 
@@ -200,6 +201,9 @@ class Earthwork(Shape):
         points = np.ascontiguousarray(points, float)
         return Banks(*_measure_banks(self.track, runs, points, profile, float(sampling.margin)).T)
 
+    def inside(self, points: np.ndarray, reach: float) -> np.ndarray:
+        return self.banks(points, Sampling(reach)).fill.clip(-reach, reach)
+
     def apply(
         self, points: np.ndarray, values: np.ndarray, heights: np.ndarray, sampling: Sampling
     ) -> np.ndarray:
@@ -207,7 +211,8 @@ class Earthwork(Shape):
         reach = sampling.limit + self.blend
         z = points[:, 2]
         fill_bottom = np.minimum(heights - FOOTING, banks.level - banks.radius - DECK)
-        fill = np.minimum(banks.fill, z - fill_bottom)
+        fill = self._weathered_inside(points, reach, sampling.geology) if self.natural else banks.fill
+        fill = np.minimum(fill, z - fill_bottom)
         cut_top = np.maximum(heights, banks.level) + HEADROOM
         cut = np.minimum(banks.cut, cut_top - z)
         # The road itself is not rounded, so it lies just where the curve does.
@@ -220,8 +225,9 @@ class Earthwork(Shape):
         banks = self.banks(points, Sampling(least_half_width=least_half_width))
         if self.profile.kind == RIDGE:
             # The material fades out between these distances from the ridge's surface.
-            near = 0.6 + least_half_width / 2
-            far = 1.5 + least_half_width + self.blend / 2
+            moved = weathering.REACH * self.natural
+            near = 0.6 + least_half_width / 2 + moved
+            far = 1.5 + least_half_width + self.blend / 2 + moved
             return ramp(far, near, abs(banks.fill).astype(np.float32))
         bed_depth = self.profile.depth * banks.radius if self.is_river else 0.0
         is_at_its_level = abs(points[:, 2] - banks.level) < DECK + least_half_width + bed_depth

@@ -81,7 +81,7 @@ class Shape:
         """Return how far (n, 3) points of the surface lie on the shape's weathered rock."""
         near = weathering.REACH * self.natural + self.blend / 4 + 0.5
         distances = abs(self.inside(points, near + 1)).astype(np.float32)
-        return ramp(near + 0.5, near, distances) * np.float32(min(2 * self.natural, 1))
+        return ramp(near + 0.5, near, distances) * weathering.jointed_share(self.natural)
 
     def inside(self, points: np.ndarray, reach: float) -> np.ndarray:
         """Return how far inside the shape each (n, 3) point is: negative outside, and cut off at `reach`."""

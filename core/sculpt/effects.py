@@ -116,7 +116,9 @@ def _marked_jointed(brick: Brick, depth: np.ndarray, natural: float) -> Brick:
     if not (natural or brick.has("jointed")):
         return brick
     weights = (depth + f32(JOINTED_REACH)).clip(0, 1)
-    return brick.with_channels(jointed=brick.jointed * (1 - weights) + weights * f32(min(2 * natural, 1)))
+    return brick.with_channels(
+        jointed=brick.jointed * (1 - weights) + weights * weathering.jointed_share(natural)
+    )
 
 
 def _fill(block: Block) -> Change:

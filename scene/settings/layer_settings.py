@@ -133,8 +133,8 @@ class KarstStackEntry(bpy.types.PropertyGroup):
 
     @property
     def can_weather(self) -> bool:
-        """Whether Natural applies: to a mesh or a tunnel, but not to a ridge, a road or a river."""
-        return self.mode == "cut" or (self.mode == "add" and getattr(self.object, "type", "") != "CURVE")
+        """Whether Natural applies: to a mesh, a tunnel or a ridge, but not to a road or a river."""
+        return self.mode in ("cut", "add")
 
     @property
     def tier(self) -> int:

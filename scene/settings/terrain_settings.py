@@ -153,8 +153,10 @@ class KarstSettings(SkySettings, bpy.types.PropertyGroup):
     bed_dip: _rock_angle("bed_dip", "Dip", "How steeply the beds are tilted")
     dip_direction: _rock_angle("dip_direction", "Dip Direction", "The way that the beds fall, from +X")
     block_size: _rock_length("block_size", "Block Size", "Average distance between the joints in a bed")
-    cave_radius: _landform_length("cave_radius", "Cave Radius", "Radius of the tunnels (0 for no caves)")
-    cave_spacing: _landform_length("cave_spacing", "Cave Spacing", "Distance from one tunnel to the next")
+    cave_radius: _landform_length(
+        "cave_radius", "Cave Radius", "Half the width of a wide passage (0 for no caves)"
+    )
+    cave_spacing: _landform_length("cave_spacing", "Cave Spacing", "How far apart the caves lie")
     cave_depth: _landform_length("cave_depth", "Cave Depth", "How far below the surface caves reach")
     chamber_radius: _landform_length("chamber_radius", "Chamber Radius", "Radius of the largest chambers")
     dripstone: _landform_length(

@@ -14,7 +14,7 @@ from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid
 from karst.core.generators import joints, weathering
 from karst.core.landform import LANDFORMS
-from karst.core.layers.curve_shapes import TUNNEL, curve_shape
+from karst.core.layers.curve_shapes import RIDGE, TUNNEL, curve_shape
 from karst.core.layers.shape_stack import ShapeStack
 from karst.core.mesh.styles import STYLES
 from karst.core.queries import rays
@@ -215,6 +215,20 @@ def test_natural_runs_from_the_exact_shape_to_blocks_near_it_with_a_floor_to_wal
     assert abs(floor - 5).max() < 0.3
     jointed = joined(meshes_round(field, (0, 0)), "jointed")
     assert 0.02 < jointed.mean() < 0.6
+
+
+def test_a_ridge_weathers_too():
+    line = np.array([[-30.0, 3, 12, 3], [30, 9, 14, 3]])
+    shape = curve_shape([line], RIDGE, blend=1, material=None, bank=16, depth=0)
+    exact, weathered = (replace(FLAT, stack=ShapeStack((each,))) for each in (shape, shape.weathered(1.0)))
+    axes = round_about(np.array([0.0, 6, 8]), 24, 0.5)
+    points = points_of(*axes)
+    densities = weathered.density(points)
+    np.testing.assert_array_equal(FieldGrid(weathered, *axes[:2], 4.0).sample(axes[2]).ravel(), densities)
+    moved = exact.density(points)[(densities > 0) != (exact.density(points) > 0)]
+    assert len(moved) > 500
+    assert abs(moved).max() <= weathering.REACH + 0.3  # and the rounding at its foot
+    assert joined(meshes_round(weathered, (0, 0)), "jointed").max() == 1
 
 
 def test_a_natural_stroke_is_the_same_in_any_pieces_and_an_exact_one_takes_its_mark_away():

@@ -65,6 +65,7 @@ def test_scenario(blender, scenario, tmp_path):
         "lighting.shadows_torches_and_blocks",
         "sky.the_viewport_and_both_engines_agree",
         "landscape.far_ground_is_shaded_by_its_maps",
+        "landscape.find_a_cave_and_light_its_blocks",
         "sculpting.brushes_and_keys",
         "sculpting.walk_and_fly",
         pytest.param("sculpting.every_kind_of_view", marks=THOROUGH),

@@ -23,6 +23,33 @@ def seen_at(points):
     return np.where(shown > 0.04045, ((shown + 0.055) / 1.055) ** 2.4, shown / 12.92)
 
 
+def find_a_cave_and_light_its_blocks(_folder):
+    """A key runs it. A torch then lights the models that stand in the hall."""
+    terrain = yield from ui.add_terrain("karst", seed=3, detail_radius=2, far_radius=300, show_lamp=False)
+    cave = terrain.caves()[0]
+    ui.look(cave.route[0] + (0, 0, 60), cave.route[0] + (0, 9, 0))
+    keymap = bpy.context.window_manager.keyconfigs.addon.keymaps.new("3D View", space_type="VIEW_3D")
+    keymap.keymap_items.new("karst.find_cave", "F6", "PRESS")
+    yield from ui.frames()
+    for view in cave.views[:2]:
+        yield from ui.tap("F6")
+        assert (ui.viewport().region_3d.view_location - view.target).length < 0.01
+    settings = terrain.settings
+    settings.plants.clear()
+    settings.use_plants, kind = True, terrain.add_plants("block")
+    kind.min_scale = kind.max_scale = 2
+    yield from ui.settled()
+    places = ui.live.growths[terrain.object.session_uid].plants[kind.species].plants.positions
+    place = min(places, key=lambda each: np.linalg.norm(each - cave.route[-1]))
+    ui.look(place + np.array([0, 0.1, 5]), place)
+    yield from ui.settled()
+    (dark,) = seen_at([place])
+    terrain.add_torch(place + np.array([0, 2, 4]), (0, 0, 1), 12)
+    yield from ui.settled()
+    (lit,) = seen_at([place])
+    assert lit[2] > 5 * dark[2], (dark, lit)
+
+
 def far_ground_is_shaded_by_its_maps(_folder):
     """From above, brightness follows slopes that are finer than the mesh, and is not a texel off."""
     from bl_ext.user_default.karst import api
