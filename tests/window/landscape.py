@@ -36,6 +36,7 @@ def find_a_cave_and_light_its_blocks(_folder):
         assert (ui.viewport().region_3d.view_location - view.target).length < 0.01
     settings = terrain.settings
     settings.plants.clear()
+    settings.use_physical_sky = True  # without it, Blender lights the models
     settings.use_plants, kind = True, terrain.add_plants("block")
     kind.min_scale = kind.max_scale = 2
     yield from ui.settled()

@@ -24,6 +24,7 @@ LEAST_SPACING = 28.0  # m
 RADII = (0.7, 1.35)  # spacings
 REACH = 1.45  # radii, past which a cone has sunk away
 TOP_SLOPE, FLATTENING = 0.74, 0.12  # loose rock stands at about 36 degrees, and its foot runs out
+TONGUE_HEIGHT = 0.035  # as a share of the distance from the top
 LEAST_THICKNESS = 0.03  # radii. A thinner cone is left out.
 ROUNDING, WALL_ROUNDING = 2.0, 6.5  # m, and how many times as much more for each unit of `Relief.cliff`
 CREASE_BEND = 4.0  # per m
@@ -107,13 +108,16 @@ def add(cones: np.ndarray, points: Points, room: np.ndarray, out: Relief) -> Non
                 smothered[i] = higher(
                     smothered[i], smoothstep(0.0, 0.25, in_front) * smoothstep(1.3, 0.9, away)
                 )
+                smooth = f32(top - _fall(radius, away))
+                if smooth + f32(TONGUE_HEIGHT * reach) < out.height[i] - TWO * _rounding(out.cliff[i]):
+                    continue
                 # Tongues of rubble run straight down it.
                 tongues, _, _ = noise2(
                     noise_seed(seed, TALUS_NOISE),
                     top_x + 3.5 * off_x / radius / (away + 0.3),
                     top_y + 3.5 * off_y / radius / (away + 0.3),
                 )
-                heap = f32(top - _fall(radius, away) + 0.035 * radius * away * tongues)
+                heap = smooth + f32(TONGUE_HEIGHT * radius) * away * tongues
                 # Past its radius it sinks into the land, wherever that is.
                 sinking = smoothstep(1.0, REACH, away)
                 heap = lerp(heap, out.height[i] - TWO * _rounding(out.cliff[i]), sinking)

@@ -1,11 +1,11 @@
-"""Turns a plan into pieces, and adds streams, pools, rubble, shafts and dripstone."""
+"""Turns a plan into pieces, and adds streams, pools, rubble and shafts."""
 
 import math
 from collections.abc import Iterator
 
 from . import pieces
 from .entrances import APRON
-from .pieces import AISLE_HALF_WIDTH, OVER_SHAFT, SHAFT_TAPER, Piece, rounding_of, turned
+from .pieces import OVER_SHAFT, SHAFT_TAPER, Piece, both, turned
 from .planning import HALL, KEYHOLE, LEAST_HALF_WIDTH, SLOT, WIDE, Draw, Plan, Station
 
 WIDEST_WING = 1.8  # half widths of its passage, by which one side of a mouth may be wider than the other
@@ -17,11 +17,10 @@ STREAM_DEPTH, POOL_DEPTH = 0.6, 1.7  # m under the floor
 MOUND_SLOPE = 0.27  # its height over its radius
 LONGEST_SHAFT = 3.0  # radii of its hall, from the floor to the open air
 SHAFT_SLOPE = 0.8  # the steepest land that a shaft opens in
-CLEARANCES = {pieces.STONE: 0.25, pieces.SHAFT: 1.5}  # m from a stone to these. A stalactite needs a roof.
 
 
-def furnish(plan: Plan, dripstone: float) -> list[Piece]:
-    """Return all of a system's pieces. `dripstone` is the length of its longest stalactites."""
+def furnish(plan: Plan) -> list[Piece]:
+    """Return all of a system's pieces but its dripstone."""
     # In a cliff, a ledge that juts from the side of a mouth may have nothing behind it.
     weathering = CLIFF_WEATHERING if _is_under_wall(*plan.stations[:2]) else 1.0
     mouth = _mouth(plan.stations[0], plan.stations[1], plan.apron_end, plan.draw)
@@ -30,15 +29,7 @@ def furnish(plan: Plan, dripstone: float) -> list[Piece]:
         made += (piece._replace(is_open=number < SEEN_STATIONS) for piece in _passage(station, plan.trend))
         if station.section == HALL:
             made += _hall(plan, station)
-    if dripstone:
-        for station in plan.stations[SEEN_STATIONS - 1 :]:
-            for _ in range(_cluster_count(plan, station)):
-                _add_cluster(plan, station, dripstone, made)
     return made
-
-
-def _both(value: float) -> tuple[float, float]:
-    return value, value
 
 
 def _is_under_wall(mouth: Station, inner: Station) -> bool:
@@ -58,7 +49,7 @@ def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iter
         mouth.place,
         floors,
         (0.5 * width + 1, width),
-        _both(height + 6),
+        both(height + 6),
     )
     # No thin roof is left over the way in: the rock ends in a wall, which overhangs.
     is_roofed = _is_under_wall(mouth, inner)
@@ -79,7 +70,7 @@ def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iter
             front = mouth.place - 0.4 * APRON * mouth.heading + 0.8 * wing
             floors, sizes = (
                 (max(floors[1], apron_end), floors[1]),
-                (_both(1.2 * end_width), (heights[0], end_height)),
+                (both(1.2 * end_width), (heights[0], end_height)),
             )
             yield Piece(pieces.ROOM, front, end + 0.8 * wing, floors, *sizes)
 
@@ -94,7 +85,7 @@ def _passage(station: Station, trend: float) -> Iterator[Piece]:
     line = parent.place, station.place, (parent.floor, station.floor)
     widths, heights = (first.half_width, last.half_width), (first.height, last.height)
     if last.section == KEYHOLE:
-        yield Piece(pieces.SLOT, *line, _both(LEAST_HALF_WIDTH), heights)
+        yield Piece(pieces.SLOT, *line, both(LEAST_HALF_WIDTH), heights)
         yield Piece(pieces.TUBE, *line, widths, heights, lift=0.4 * min(heights))
     else:
         yield Piece(pieces.SLOT if last.section == SLOT else pieces.PASSAGE, *line, widths, heights)
@@ -105,12 +96,12 @@ def _passage(station: Station, trend: float) -> Iterator[Piece]:
         and 0 <= math.copysign(1, trend) * slope < STREAM_SLOPE
     ):
         stream_widths = 0.28 * widths[0], 0.28 * widths[1]
-        yield Piece(pieces.STREAM, *line, stream_widths, _both(STREAM_DEPTH))
+        yield Piece(pieces.STREAM, *line, stream_widths, both(STREAM_DEPTH))
 
 
 def _hall(plan: Plan, hall: Station) -> Iterator[Piece]:
     """Yield a hall's dome, the heap that has fallen from it, and perhaps a pool and a shaft."""
-    site, draw, radius, floors = plan.site, plan.draw, hall.half_width, _both(hall.floor)
+    site, draw, radius, floors = plan.site, plan.draw, hall.half_width, both(hall.floor)
     stretch = 0.2 * radius * turned(hall.heading, draw() - 0.5)
     side = turned(hall.heading, (0.35 + 0.4 * draw()) * (1 if draw() < 0.5 else -1))
     heap, pool = hall.place + 0.45 * radius * side, hall.place - 0.55 * radius * turned(side, 0.3 * draw())
@@ -120,83 +111,16 @@ def _hall(plan: Plan, hall: Station) -> Iterator[Piece]:
     has_shaft = highest - hall.floor < LONGEST_SHAFT * radius and highest - lowest < 22 * SHAFT_SLOPE
     has_shaft = has_shaft and bool(site.may_open[row, column]) and (hall is plan.halls[0] or draw() < 0.5)
     ends = hall.place - stretch, hall.place + stretch
-    yield Piece(pieces.ROOM, *ends, floors, _both(0.88 * radius), _both(hall.height), is_open=has_shaft)
+    yield Piece(pieces.ROOM, *ends, floors, both(0.88 * radius), both(hall.height), is_open=has_shaft)
     spread = 0.62 * radius
-    yield Piece(
-        pieces.MOUND, heap, heap, floors, _both(spread), _both(MOUND_SLOPE * spread), is_open=has_shaft
-    )
+    yield Piece(pieces.MOUND, heap, heap, floors, both(spread), both(MOUND_SLOPE * spread), is_open=has_shaft)
     if has_shaft:
         depth = highest - hall.floor
-        widths, heights = _both(0.4 * radius + SHAFT_TAPER * depth), _both(depth + OVER_SHAFT)
+        widths, heights = both(0.4 * radius + SHAFT_TAPER * depth), both(depth + OVER_SHAFT)
         yield Piece(
             pieces.SHAFT, heap - 0.5 * stretch, heap + 0.5 * stretch, floors, widths, heights, is_open=True
         )
     if draw() < 0.75:
         along = 0.15j * (pool - hall.place)
-        depths = _both(min(POOL_DEPTH, 0.12 * radius))
-        yield Piece(pieces.POOL, pool - along, pool + along, floors, _both(0.3 * radius), depths)
-
-
-def _cluster_count(plan: Plan, station: Station) -> int:
-    """Return how many clusters of dripstone to try round a station."""
-    if station.section == HALL:
-        return 2 + int(station.half_width / 6 * (0.6 + plan.draw()))
-    return int(station.section == WIDE and not station.is_in_hall and plan.draw() < 0.45)
-
-
-def _add_cluster(plan: Plan, station: Station, dripstone: float, made: list[Piece]) -> None:
-    """Add the stones under one drip. The first is the largest: a column, or flowstone on the wall."""
-    draw, half_width = plan.draw, station.half_width
-    is_hall = station.section == HALL
-    side = turned(station.heading, (0.4 + 1.8 * draw() if is_hall else 1) * (1 if draw() < 0.5 else -1))
-    is_flowstone = draw() < 0.35
-    middle = station.place + side * half_width * (0.92 if is_flowstone else 0.5 + 0.25 * draw())
-    near = [piece for piece in made if _gap(piece, middle) < 16 + piece.half_widths[0]]
-    largest = min(0.7 + 0.17 * dripstone, 0.3 * half_width)
-    for number in range(10 if is_hall else 5):
-        size = 1.0 if not number else 0.25 + 0.6 * draw() ** 2
-        spread = (2.5 + 1.3 * largest) * (number > 0)
-        place = middle + spread * complex(2 * draw() - 1, 2 * draw() - 1)
-        roof = _roof_over(station, place)
-        radius = max(size * largest, 0.55)
-        standing, hanging = (
-            min(size * dripstone * (0.3 + 0.6 * draw()), 0.5 * roof),
-            size * dripstone * draw(),
-        )
-        hanging = min(hanging + 1, 0.42 * roof)
-        if not number and is_flowstone:
-            radius, standing, hanging = min(2.4 * largest, 0.5 * half_width), 0.7 * station.height, 0.0
-        elif not number and roof < 2.5 * dripstone:
-            standing = hanging = 0.8 * roof
-        if _has_room(place, radius, near):
-            stone = Piece(pieces.STONE, place, place, _both(station.floor), _both(radius), _both(roof))
-            near.append(stone._replace(standing=standing, hanging=hanging))
-            made.append(near[-1])
-
-
-def _roof_over(station: Station, place: complex) -> float:
-    """Return about how high the roof is over the floor, at a place near a station."""
-    rounding = rounding_of(station.half_width, station.height)
-    into_curve = min(max(abs(place - station.place) - station.half_width + rounding, 0), 0.9 * rounding)
-    return station.height - rounding + math.sqrt(rounding * rounding - into_curve * into_curve)
-
-
-def _gap(piece: Piece, place: complex) -> float:
-    """Return the metres from a piece's middle line to a place."""
-    run, offset = piece.end - piece.start, place - piece.start
-    share = min(max((offset / run).real, 0), 1) if run else 0
-    return abs(offset - share * run)
-
-
-def _has_room(place: complex, radius: float, near: list[Piece]) -> bool:
-    """Return whether a stone keeps clear of the aisles, the shafts and the other stones."""
-    for piece in near:
-        if piece.kind in (pieces.PASSAGE, pieces.SLOT):
-            clearance = AISLE_HALF_WIDTH
-        elif piece.kind in CLEARANCES:
-            clearance = piece.half_widths[0] + CLEARANCES[piece.kind]
-        else:
-            continue
-        if _gap(piece, place) < radius + clearance:
-            return False
-    return True
+        depths = both(min(POOL_DEPTH, 0.12 * radius))
+        yield Piece(pieces.POOL, pool - along, pool + along, floors, both(0.3 * radius), depths)

@@ -57,6 +57,11 @@ def table_of(pieces: list[Piece]) -> np.ndarray:
     return table
 
 
+def both(value: float) -> tuple[float, float]:
+    """Return one of a piece's numbers for both of its ends."""
+    return value, value
+
+
 def rounding_of(half_width: float, height: float) -> float:
     """Return the radius of the curve from a piece's wall to its roof. Kernels call a compiled copy."""
     return 0.85 * min(half_width, 0.8 * height)

@@ -163,7 +163,7 @@ class Plan:
         """Return the best next station, or None if there is no room for one."""
         half_width, height = self._cross_section(section)
         cover = hall_height(self.sizes.hall) + 3  # over a floor: enough for a hall, and little for a shaft
-        options = []
+        options: list[tuple[float, int, Station]] = []
         for turn in turns:
             direction = turned(heading, turn + 0.16 * (self.draw() - 0.5))
             place, luck = start.place + STEP * direction, self.draw()

@@ -4,18 +4,18 @@ import math
 import random
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
-from ....basics.workers import cached_once
+from ....basics.workers import Lazy, cached_once
 from ...generator import Cave, CaveView, Generator, WeakCover
 from ...relief import Relief
 from ...v1.coast import SEA_LEVEL
 from ..settings import Landform
 from ..squares import Square, squares_meeting, squares_near
+from .dripstone import with_dripstone
 from .entrances import entrances
-from .furnishing import furnish
+from .furnishing import SEEN_STATIONS, furnish
 from .pieces import PIECE, table_of, turned
 from .planning import Plan, Sizes, Station
 from .site import SPACING, Site
@@ -29,12 +29,21 @@ MOUTH_VIEW_DISTANCE = 3.0  # half widths of its passage
 NO_PIECES = np.empty(0, PIECE)
 
 
-class System(NamedTuple):
+class System:
     """One cell's caves."""
 
-    pieces: np.ndarray  # of `PIECE`
-    open_pieces: np.ndarray  # those that may be seen from outside
-    cave: Cave
+    def __init__(self, plan: Plan, dripstone: float) -> None:
+        self.cave = _cave_of(plan)
+        self._bare = furnish(plan)
+        self._inner_stations = plan.stations[SEEN_STATIONS - 1 :]
+        self._dripstone, self._seed = dripstone, plan.draw()
+        self.open_pieces = table_of([piece for piece in self._bare if piece.is_open])  # seen from outside
+
+    @Lazy
+    def pieces(self) -> np.ndarray:
+        """The table of all its pieces. Most systems are only seen from afar, and never need it."""
+        draw = random.Random(self._seed).random
+        return table_of(with_dripstone(self._bare, self._inner_stations, self._dripstone, draw))
 
 
 @dataclass(frozen=True)
@@ -89,9 +98,7 @@ def _system(systems: Systems, column: int, row: int) -> System | None:
     for entrance in islice(entrances(site, sizes.passage_height, sea + 0.5), ENTRANCE_TRIES):
         plan = Plan(site, sizes, draw, joints)
         if plan.grow(entrance):
-            pieces = furnish(plan, landform.dripstone)
-            table = table_of(pieces)
-            return System(table, table[[piece.is_open for piece in pieces]], _cave_of(plan))
+            return System(plan, landform.dripstone)
     return None
 
 
