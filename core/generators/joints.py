@@ -19,7 +19,6 @@ from .noises import noise_seed
 UNSEEN = 0.35  # blocks: the least distance along the beds to one that is not among the eight
 BLOCK_NOISE = 290  # and the next
 
-GREAT_STAND = 3.0  # how many times as far a great block stands out as one of its own
 # The most slope that a block's own face has: by its tilt, and by the ground's for each unit of `Face.gain`.
 TILT_SLOPE, GROUND_SLOPE = 0.7, 0.9
 FURTHEST_V = 0.63  # from a block's middle to its corner
@@ -249,7 +248,7 @@ def _moved(geology: Geology, face: Face, numbers: Triple, at: Triple, scale: int
     tilt = hash_component(own, 1) * u + hash_component(own, 2) * v
     tilt += hash_component(np.uint32(own << np.uint32(5)), 1) * w
     inwards = face.steps[0] * u + face.steps[1] * v + face.steps[2] * w
-    moved = stand * f32(GREAT_STAND if scale else 1) + f32(geology.tilt) * tilt
+    moved = stand * f32(geology.great_stand if scale else 1) + f32(geology.tilt) * tilt
     return moved - f32(geology.squaring[scale]) * inwards, own
 
 
@@ -281,7 +280,7 @@ def reach_of(geology: Geology, face: Face) -> Real:
     """Return the most that blocks move the ground, in metres."""
     (small, great), (along_u, along_v, along_w) = geology.squaring, face.steps
     across, up = geology.blocks / 2 + 1, geology.beds / 2
-    moved = (geology.push + geology.recess) * (1 + GREAT_STAND)
+    moved = (geology.push + geology.recess) * (1 + geology.great_stand)
     moved += geology.tilt * (1 + FURTHEST_V + 2 * across + up)
     squared = (abs(along_u) + abs(along_v)) * f32(small * FURTHEST_V + great * across)
     squared += abs(along_w) * f32(small * 0.5 + great * up)

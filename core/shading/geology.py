@@ -106,6 +106,7 @@ class Geology(NamedTuple):
     push: float
     tilt: float
     recess: float
+    great_stand: float = 3.0  # how many times as far a great block stands out as one of its own
     soundest: float = 0.12  # how far the blocks of a sound great block move, against those of a broken one
 
     @property

@@ -107,13 +107,25 @@ def dripstone(m: Maths, position: Value, normal: Value, patterns: Patterns, axes
 
 
 @group("Karst Grain")
-def rock_grain(m: Maths, place: Value, grit: Value, axes: Tangents, jointing: Value) -> Beds:
-    """Return the tint and the tilt of jointed rock from close by: flakes, hairline cracks and crystals."""
+def rock_grain(m: Maths, place: Value, fine: Value, grit: Value, axes: Tangents, jointing: Value) -> Beds:
+    """Return the tint and the tilt of jointed rock from close by: flakes, pits, crusts and cracks."""
     flakes, crystals, _ = m.parts(m.boxed("land", place, GRAIN_TILING) - 0.5)
-    pits, _, hairlines = m.parts(grit)
-    tone = (flakes * 0.9 + crystals * 1.1 + m.apply("min", hairlines, 0.0) * 0.5) * jointing
-    tilt = axes.across * (flakes * 1.5 + crystals * 0.6) + axes.along * (crystals * 1.1 + pits * 0.35)
-    return Beds(m.vector(1.0, 1.0, 1.0) * m.apply("exp", tone), tilt * jointing)
+    faces, blotches, _ = m.parts(fine)
+    lumps, _, hairlines = m.parts(grit)
+    # Steep ramps give edges that are sharper than the pictures' texels.
+    spalled = faces + flakes * 0.45 + crystals * 0.12
+    scar = m.ramp(-0.006, 0.006, spalled) - 0.5
+    is_near = m.ramp(0.0, 0.03, m.apply("abs", flakes))  # from afar a picture is all 0, and so all lip
+    lip = (1 - m.ramp(0.0, 0.014, m.apply("abs", spalled))) * is_near
+    pit = m.ramp(0.19, 0.23, flakes * -0.3 - crystals)
+    crust = m.ramp(0.15, 0.165, blotches + crystals * 0.45)
+    hairline = m.ramp(0.12, 0.3, crystals * 0.4 - hairlines)
+    tone = flakes * 0.8 + crystals * 1.3 + scar * 0.22 + crust * 0.28 - lip * 0.3 - pit * 0.6 - hairline * 0.3
+    tone = tone + is_near * 0.06  # which makes up for the dark marks
+    tilt = axes.across * (flakes * 1.5 + scar * 0.25) + axes.along * (
+        crystals * 1.2 + lumps * 0.35 + lip * 0.4
+    )
+    return Beds(m.vector(1.0, 1.0, 1.0) * m.apply("exp", tone * jointing), tilt * jointing)
 
 
 def _dryness(m: Maths, patterns: Patterns, habitat: Habitat, marks: Value) -> Value:
@@ -289,7 +301,7 @@ def ground(
     tints = material_tints(m, patterns, grit, habitat, spot.marks, beds.tint)
     calcite = cover.underground(m, spot.marks, habitat.ragged).calcite
     dripped = dripstone(m, spot.position, spot.normal, patterns, axes)
-    grain = rock_grain(m, places.fine_place, grit, axes, jointing)
+    grain = rock_grain(m, places.fine_place, patterns.fine, grit, axes, jointing)
     tints = tints._replace(rock=m.mix(tints.rock * broken.tint * grain.tint, dripped.tint, calcite))
 
     tinted_colors = []

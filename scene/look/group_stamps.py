@@ -78,9 +78,9 @@ STAMPS_BY_VERSION = {
         "de07efb7334da9f315e54a16",  # Karst Cave Wall
         "d9f08a7add5fc6d28f9254f4",  # Karst Cover
         "a879690aff8166f985a70763",  # Karst Dripstone
-        "f8e153fe52dc9135c2d6ec33",  # Karst Grain
+        "4526a1fd2b9e5b6a5b1cff02",  # Karst Grain
         "2096ab26d02375da22b2b49f",  # Karst Shading
-        "65dd1872569d3238899bce7c",  # Karst Surface
+        "d5907b839dd4eb86ae8d7808",  # Karst Surface
     },
 }
 ORIGINAL_STAMPS = set().union(*STAMPS_BY_VERSION.values())

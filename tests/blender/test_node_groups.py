@@ -22,7 +22,7 @@ GROUPS_BY_VERSION = {
     4: "a84ad2614c0aa4b51ed23960",
     5: "8edd23cf0376a0d17e3be319",
     6: "b8512e57849451d3ded257ef",
-    7: "fbd460fc1f57b189ab12c95c",
+    7: "7b126723a6e06fda88a26c38",
 }
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from . import pieces
 from .entrances import APRON
@@ -58,6 +59,7 @@ def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iter
     share = max(1 - (0.6 * widths[1] + 3) / abs(run), 0.1)
     end, floor = mouth.place + share * run, mouth.floor + share * (inner.floor - mouth.floor)
     yield Piece(pieces.ROOM, mouth.place, end, (mouth.floor, floor), widths, heights)
+    yield from _doorway(replace(mouth, place=end, floor=floor), inner, draw)
     # It runs out to either side, unevenly: as a low shelter under a wall, and otherwise as a bowl.
     for side in (-1, 1):
         wing = turned(mouth.heading, side * (0.9 + 0.7 * draw() if is_roofed else 1.5 + 2 * draw()))
@@ -73,6 +75,19 @@ def _mouth(mouth: Station, inner: Station, apron_end: float, draw: Draw) -> Iter
                 (both(1.2 * end_width), (heights[0], end_height)),
             )
             yield Piece(pieces.ROOM, front, end + 0.8 * wing, floors, *sizes)
+
+
+def _doorway(outer: Station, inner: Station, draw: Draw) -> Iterator[Piece]:
+    """Yield an open bed and an open joint, which cross in the passage behind a mouth and make it uneven."""
+    width, height, floors = outer.half_width, outer.height, (outer.floor, inner.floor)
+    ahead, aside = outer.heading * width, outer.heading * width * (1j if draw() < 0.5 else -1j)
+    ends = outer.place + (0.7 + 0.6 * draw()) * aside, inner.place + 0.8 * ahead + 0.4 * aside
+    low = (0.4 + 0.2 * draw()) * height
+    yield Piece(pieces.TUBE, *ends, floors, (1.5 * width, 0.9 * width), (low + 1, low), lift=-1.0)
+    ends = outer.place - (0.2 + 0.4 * draw()) * aside, inner.place + 0.4 * ahead - 0.2 * aside
+    yield Piece(
+        pieces.SLOT, *ends, floors, (0.5 * width, 0.3 * width), ((1.6 + draw()) * height, 1.15 * height)
+    )
 
 
 def _passage(station: Station, trend: float) -> Iterator[Piece]:

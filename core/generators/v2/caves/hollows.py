@@ -18,8 +18,9 @@ BAY_NOISE, BUMP_NOISE, RIB_NOISE = 320, 321, 322
 FAR = 1e3  # m: stands for no piece
 NATURALS = (1.1, 0.6, 0.6, 1.6, 1.8)  # how far each kind of air is weathered
 BAY_SIZE, BUMP_SIZE, RIB_SIZE = 17.0, 4.5, 0.8  # m: the widths of the noises
+BAY_DEPTH = 3.0  # m by which the first of those moves the wall of a hall
 UNDERCUT = 0.6  # of its rounding, by which a wall's curve goes on under the floor
-FLARE = 2.2  # m by which a rim in gentle land falls back, so that no thin slab juts out under the turf
+FLARE = 1.6  # m by which a rim in gentle land falls back
 FLARE_COVER = 15.0  # m of rock, past which no roof comes near a rim
 FREEBOARD = 0.22  # m from a floor down to its water
 BANK = 2.5  # m past a stream or a pool over which its water has a level
@@ -228,7 +229,7 @@ def _fill(seed: int, all_pieces: np.ndarray, x: np.ndarray, y: np.ndarray, slots
             bumps, _, _ = noise2(noise_seed(seed, BUMP_NOISE), x[i] / BUMP_SIZE, y[i] / BUMP_SIZE)
             ribs, _, _ = noise2(noise_seed(seed, RIB_NOISE), x[i] / RIB_SIZE, y[i] / RIB_SIZE)
             for kind in (pieces.ROOM, pieces.SHAFT):
-                hollow.inside[kind] += f32(2) * bays * smoothstep(-REACH, -3.0, hollow.inside[kind])
+                hollow.inside[kind] += f32(BAY_DEPTH) * bays * smoothstep(-REACH, -3.0, hollow.inside[kind])
             _shape_floor(near[:count], x[i], y[i], (bays, bumps), hollow)
             _find_stones(near[:count], x[i], y[i], ribs, hollow)
             slots[i] = filled

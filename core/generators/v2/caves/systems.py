@@ -18,14 +18,15 @@ from .entrances import entrances
 from .furnishing import SEEN_STATIONS, furnish
 from .pieces import PIECE, table_of, turned
 from .planning import Plan, Sizes, Station
-from .site import SPACING, Site
+from .site import Site
 
 SPACINGS_PER_CELL = 4  # the setting is roughly the distance between passages, and a cell holds many
 LEAST_CELL, LARGEST_SITE = 260.0, 440.0  # m
 CHANCE = 0.6  # that a cell has a system, if its land allows one. The cell of the origin always tries.
 ENTRANCE_TRIES = 4
 EYE_HEIGHT = 1.8  # m
-MOUTH_VIEW_DISTANCE = 3.0  # half widths of its passage
+HALL_EYE_HEIGHT = 3.2  # m, which is over the rubble
+MOUTH_VIEW_DISTANCE = 10.0  # m, where no tree stands yet
 NO_PIECES = np.empty(0, PIECE)
 
 
@@ -111,11 +112,11 @@ def _over(station: Station, height: float, ahead: float = 0.0) -> np.ndarray:
 def _cave_of(plan: Plan) -> Cave:
     """Return where a system is best seen from, and the way to its first hall."""
     mouth, inner = plan.stations[:2]
-    back = min(MOUTH_VIEW_DISTANCE * mouth.half_width, 2 * SPACING) if inner.floor > mouth.floor else 0.0
+    back = MOUTH_VIEW_DISTANCE if inner.floor > mouth.floor else 0.0
     eye = _over(mouth, EYE_HEIGHT, -back)
     eye[2] = max(eye[2], plan.site.heights[plan.site.index(complex(*eye[:2]))] + EYE_HEIGHT)
     views = [CaveView("mouth", eye, _over(inner, 0.6 * inner.height))]
     for hall in plan.halls:
-        door = _over(hall, 1.3 * EYE_HEIGHT, -0.8 * hall.half_width)
+        door = _over(hall, HALL_EYE_HEIGHT, -0.8 * hall.half_width)
         views.append(CaveView("hall", door, _over(hall, 0.42 * hall.height, 0.3 * hall.half_width)))
     return Cave(views, np.array([_over(station, 0.0) for station in plan.halls[0].way_in()]))

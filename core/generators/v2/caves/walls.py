@@ -13,32 +13,37 @@ from ...noises import noise_seed
 from ...v1.caves import WALL_NOISE, wall_space
 from ..cliffs import Samples, samples_of
 from ..settings import Landform
-from .hollows import FAR, Hollows
+from .hollows import FAR, FLARE, Hollows
 from .pieces import AIR_KINDS, AISLE_HALF_WIDTH, AISLE_HEIGHT, OVER_SHAFT, REACH, SHAFT, SHAFT_TAPER
 
-SWING = 1.3  # m by which the 3D noise moves a wall, for each unit of its value and of weathering
+SWING = 1.7  # m by which the 3D noise moves a wall, for each unit of its value and of weathering
 # What distances are scaled by, for the slopes that noise and changing sizes add.
-WALL_SCALE, FLOOR_SCALE, STONE_SCALE = 0.6, 0.62, 0.54
+WALL_SCALE, FLOOR_SCALE, STONE_SCALE = 0.53, 0.55, 0.5
 SHAFT_LIP = 4.0  # m over which the edge between a dome and a shaft is rounded, or blocks would come off it
-FLARE_DEPTH = 3.5  # m under the land at which a rim begins to fall back
+FLARE_DEPTH = 4.5  # m under the land at which a rim begins to fall back
 PROBE = 1.5  # m up and down, over which a wall's lean is measured
 MARK_REACH = 1.2  # m past the weathering's reach over which a cave's marks fade
 OUTCROP_SWING = 6.0  # m by which noise moves the edge of those marks on open ground
 LEAST_MARK = 0.1  # the flow mark of a cave is minus this, and down to -1 on dripstone
 MOUTH_RUBBLE = 0.8  # the sediment mark along the walls of a mouth
-CALMING = 0.75  # of how far blocks stand out and lean, since more would loosen some on a curved wall
-SOUNDEST = 0.7  # as in `Geology`, since water opens every bed
+CALMING = 0.5  # of how far blocks stand out and lean. More looks like masonry, and loosens some.
+SOUNDEST, GREAT_STAND = 0.85, 0.8  # as in `Geology`. Water opens every bed, and so leaves many ledges.
 DRIP_REACH = 3.5  # m round a stone that are wet with calcite
-LEDGE_GAIN, DEEPEST_LEDGE = 2.4, 0.6  # water takes soft beds further back than the weather does, up to some m
+LEDGE_GAIN, DEEPEST_LEDGE = 7.0, 1.8  # water takes soft beds further back than the weather does, up to some m
 
 
 def geology_of_walls(landform: Landform) -> Geology:
     """Return how a landform's rock breaks in its caves. Its jointing may be 0."""
     geology = landform._replace(jointing=1.0).geology
     assert geology
-    recess = min(LEDGE_GAIN * geology.recess, DEEPEST_LEDGE)
-    geology = geology._replace(jointing=float(landform.jointing), recess=recess, soundest=SOUNDEST)
-    geology = geology._replace(push=CALMING * geology.push, tilt=CALMING * geology.tilt)
+    geology = geology._replace(
+        jointing=float(landform.jointing),
+        push=CALMING * geology.push,
+        tilt=CALMING * geology.tilt,
+        recess=min(LEDGE_GAIN * geology.recess, DEEPEST_LEDGE),
+        great_stand=GREAT_STAND,
+        soundest=SOUNDEST,
+    )
     return weathering.at_small_scale(geology)
 
 
@@ -76,6 +81,18 @@ def _in_stone(hollow: Any, z: Real) -> Real:
             girth = radius * (f32(0.2) + f32(0.35) * share + f32(0.45) * share * share * share)
             density = higher(density, lower(girth - aside, f32(0.25) * over_tip - f32(0.95) * aside))
     return f32(STONE_SCALE) * density
+
+
+@inline
+def _at_rim(hollow: Any, z: Real) -> Real:
+    """Return how far a height is in the rim of an opening in gentle land, from 0 to 1."""
+    return hollow.flare * f32(1 / FLARE) * clamp(ONE - (hollow.top - z) * f32(1 / FLARE_DEPTH), ZERO, ONE)
+
+
+@inline
+def _natural_at(geology: Geology, hollow: Any, z: Real) -> Real:
+    """Return how far a wall is weathered. A rim has no ledges, which the turf would cut to thin plates."""
+    return hollow.natural * f32(geology.jointing) * (ONE - _at_rim(hollow, z))
 
 
 @inline
@@ -147,7 +164,7 @@ def _weather(geology: Geology, hollows: Hollows, at: Samples, is_rough: bool, wa
     (slots, table), (rows, x, y, z) = hollows, at
     chosen, count = np.empty(len(walls), np.int64), 0
     for n in range(len(walls)):
-        reach = table[slots[rows[n]]].natural * f32(geology.jointing * weathering.REACH)
+        reach = _natural_at(geology, table[slots[rows[n]]], f32(z[n])) * f32(weathering.REACH)
         if abs(walls[n]) < reach + f32(0 if is_rough else weathering.NEAR):
             chosen[count] = n
             count += 1
@@ -162,7 +179,7 @@ def _weather(geology: Geology, hollows: Hollows, at: Samples, is_rough: bool, wa
         level = np.sqrt(higher(ONE - up * up, ZERO))
         points[0, i], points[1, i], points[2, i], smooth[i] = x[n], y[n], z[n], walls[n]
         faces[0, i], faces[1, i], faces[2, i] = hollow.outward_x * level, hollow.outward_y * level, up
-        faces[3, i] = hollow.natural * f32(geology.jointing)
+        faces[3, i] = _natural_at(geology, hollow, height)
     broken = weathering.broken_near_surface(geology, points, faces, smooth, is_rough)
     for i in range(count):
         walls[chosen[i]] = broken[i]
@@ -180,7 +197,7 @@ def densities(geology: Geology, hollows: Hollows, at: Samples, is_rough: bool, l
     for n in range(len(out)):
         hollow = table[slots[rows[n]]]
         moved = f32(SWING) * hollow.natural * clamp_to_peak(out[n])
-        moved -= hollow.flare * clamp(ONE - (hollow.top - f32(z[n])) * f32(1 / FLARE_DEPTH), ZERO, ONE)
+        moved -= f32(FLARE) * _at_rim(hollow, f32(z[n]))
         out[n] = _past_walls(hollow, f32(z[n])) + moved
     if geology.jointing:
         _weather(geology, hollows, at, is_rough, out)
