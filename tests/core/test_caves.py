@@ -253,6 +253,7 @@ def test_generator_1_s_mouths_are_found_too():
     assert kind == "mouth"
     assert field.density(np.linspace(eye, target, 20)).max() < 0
     assert np.linalg.norm(next_view(field, eye).eye - eye) > 12
+    assert caves_near(field, HOME, 0.0) == []
 
 
 def test_caves_lie_under_an_imported_map_which_they_do_not_keep_alive():

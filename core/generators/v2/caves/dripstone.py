@@ -1,4 +1,7 @@
-"""Places a system's columns, stalactites, stalagmites and flowstone, in clusters."""
+"""Places a system's columns, stalactites, stalagmites and flowstone, in clusters.
+
+The bare numbers are artistic tuning.
+"""
 
 import math
 
@@ -40,11 +43,8 @@ def _add_cluster(station: Station, longest: float, draw: Draw, made: list[Piece]
         place = middle + spread * complex(2 * draw() - 1, 2 * draw() - 1)
         roof = _roof_over(station, place)
         radius = max(size * largest, 0.55)
-        standing, hanging = (
-            min(size * longest * (0.3 + 0.6 * draw()), 0.5 * roof),
-            size * longest * draw(),
-        )
-        hanging = min(hanging + 1, 0.42 * roof)
+        standing = min(size * longest * (0.3 + 0.6 * draw()), 0.5 * roof)
+        hanging = min(size * longest * draw() + 1, 0.42 * roof)
         if not number and is_flowstone:
             radius, standing, hanging = min(2.4 * largest, 0.5 * half_width), 0.7 * station.height, 0.0
         elif not number and roof < 2.5 * longest:

@@ -59,6 +59,11 @@ class Station:
     parent: "Station | None" = None
     is_in_hall: bool = False
 
+    def towards(self, other: "Station", share: float) -> "Station":
+        """Return a station like this one, some share of the way to another."""
+        place = self.place + share * (other.place - self.place)
+        return replace(self, place=place, floor=self.floor + share * (other.floor - self.floor))
+
     def way_in(self) -> list["Station"]:
         """Return the stations from the mouth to this one."""
         return [*self.parent.way_in(), self] if self.parent else [self]
@@ -89,23 +94,14 @@ class Plan:
         place = entrance.place + entrance.length * entrance.heading
         floor = entrance.floor + entrance.length * entrance.slope
         wide = MOUTH_WIDTH * half_width
-        if not all(
-            self.site.holds(end, max(wide + 9, APRON + half_width)) for end in (entrance.place, place)
-        ):
+        reach = max(wide + 9, APRON + half_width)
+        if not (self.site.holds(mouth.place, reach) and self.site.holds(place, reach)):
             return False
-        self.stations = [mouth, Station(place, floor, entrance.heading, WIDE, half_width, height, mouth)]
-        self.apron_end = entrance.apron_end
-        self._round_mouth = [
-            replace(
-                mouth,
-                place=mouth.place + share * (place - mouth.place),
-                floor=mouth.floor + share * (floor - mouth.floor),
-                half_width=wide,
-            )
-            for share in (0.0, 0.3, 0.6, 0.9)
-        ]
+        inner = Station(place, floor, entrance.heading, WIDE, half_width, height, mouth)
+        self.stations, self.apron_end = [mouth, inner], entrance.apron_end
+        self._round_mouth = [replace(mouth.towards(inner, 0.3 * step), half_width=wide) for step in range(4)]
         self.trend = 0.04 if entrance.slope > 0 else -0.07
-        self._tunnel(self.stations[-1], entrance.heading, WIDE, MAIN_STEPS)
+        self._tunnel(inner, entrance.heading, WIDE, MAIN_STEPS)
         if not self.halls:
             return False
         for _ in range(BRANCH_TRIES):

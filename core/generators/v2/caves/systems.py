@@ -83,7 +83,7 @@ class Systems:
         return relief
 
 
-@cached_once(512)
+@cached_once(256)
 def _system(systems: Systems, column: int, row: int) -> System | None:
     """Return one cell's system, or None if it has none."""
     landform = systems.landform
