@@ -48,6 +48,7 @@ def test_find_a_cave_goes_to_a_mouth_and_then_to_its_hall():
         bpy.ops.karst.find_cave()
 
 
+@pytest.mark.any_version
 @pytest.mark.parametrize("style", ["SMOOTH", "MARCHING_CUBES", "BLOCKS", "SLOPES"])
 def test_a_hall_has_a_dark_floor_and_roof_in_every_style(style):
     terrain = api.add_terrain("karst", 3)

@@ -36,12 +36,10 @@ def near_the_ground(field, count, seed, below=100):
 
 
 def slopes(field, points):
-    return (
-        np.column_stack(
-            [field.density(points + step) - field.density(points - step) for step in np.eye(3) * 0.01]
-        )
-        / 0.02
-    )
+    # In one call, since each one makes the land's tiles anew for points that lie so far apart.
+    probes = points[:, None] + 0.01 * np.vstack([np.eye(3), -np.eye(3)])
+    densities = field.density(probes.reshape(-1, 3)).reshape(-1, 6)
+    return (densities[:, :3] - densities[:, 3:]) / 0.02
 
 
 def test_flat_is_level_ground_at_zero():
@@ -85,10 +83,10 @@ def test_density_never_overstates_the_distance(name):
     points = np.concatenate([near_the_ground(field, 5000, 1, below=10), near_the_ground(field, 5000, 2)])
     density = field.density(points)
     downhill = -np.sign(density)[:, None] * slopes(field, points)
-    for spread in (1e-6, 0.2, 0.5, 1, 3):
-        heading = downhill + np.random.default_rng(3).normal(size=points.shape) * spread
-        there = points + heading / np.linalg.norm(heading, axis=1, keepdims=True) * abs(density)[:, None]
-        assert (field.density(there) * np.sign(density)).min() > -1e-4
+    spreads = np.array([1e-6, 0.2, 0.5, 1, 3])[:, None, None]
+    headings = downhill + np.random.default_rng(3).normal(size=points.shape) * spreads
+    there = points + headings / np.linalg.norm(headings, axis=2, keepdims=True) * abs(density)[:, None]
+    assert (field.density(there.reshape(-1, 3)).reshape(len(spreads), -1) * np.sign(density)).min() > -1e-4
 
 
 def test_density_is_close_to_the_distance_near_the_surface():

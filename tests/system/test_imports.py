@@ -132,11 +132,15 @@ def test_each_folder_imports_only_those_before_it(sources):
 
 def test_only_the_table_of_versions_knows_a_generator(sources):
     """Apart from later generators, which may build on it."""
+
+    def is_a_generator_s(file):
+        return Path("core/generators") in file.parent.parents
+
     users = {
         file
         for file, source in sources.items()
         for other in imported_files(file, source, sources)
-        if other.parent.parent == Path("core/generators") and file.parent.parent != other.parent.parent
+        if is_a_generator_s(other) and not is_a_generator_s(file)
     }
     assert users == {Path("core/landform.py")}
 

@@ -1,8 +1,7 @@
-"""Where the benchmarks work in `alpine`. A rule chose the places."""
+"""Where the benchmarks work in `alpine`."""
 
 SEED = 2027
-MOUTH = (-595, 234, 114)  # the cave's entrance near the origin that has the best view, on a mountainside
-EYE = (-658.5, 177.0, 140.5)  # of that view
-BOX = tuple(
-    tuple(at + sign * half for at, half in zip(MOUTH, (128, 128, 64), strict=True)) for sign in (-1, 1)
-)
+MOUTH = (-496, 504, 123)  # of a cave in a mountainside near the origin
+EYE = (-412.0, 522.0, 150.0)  # from which that is seen
+HALL = (-576, 486, 122)  # that cave's first
+BOX = (HALL[0] - 128, HALL[1] - 128, HALL[2] - 32), (HALL[0] + 128, HALL[1] + 128, HALL[2] + 96)
