@@ -22,7 +22,7 @@ from . import banks, cliffs, courses, islands
 from .caves import site, walls
 from .caves.hollows import FLARE, Hollows, hollows_under
 from .caves.survey import SystemSurvey
-from .caves.systems import Systems
+from .caves.systems import Systems, Table
 from .land import DrainedLand, add_dunes_and_sinkholes
 from .layout import CLIFF_RISE, HILL_RISE, lay_out
 from .plateau import PLATEAU
@@ -79,10 +79,10 @@ class Generator2(Generator1):
             self.landform, self.from_landform(self.landform).seen_from_afar(site.SPACING), self.covers
         )
 
-    def _hollows(self, x: np.ndarray, y: np.ndarray, *, only_open: bool = False) -> Hollows | None:
+    def _hollows(self, x: np.ndarray, y: np.ndarray, table: Table = "pieces") -> Hollows | None:
         if not self._systems:
             return None
-        return hollows_under(self.seed, self._systems.pieces_under(x, y, only_open=only_open), x, y)
+        return hollows_under(self.seed, self._systems.pieces_under(x, y, table), x, y)
 
     def caves(self, ground: FinishedGround, middle: np.ndarray, reach: float) -> list[Cave]:
         if not self._systems:
@@ -90,7 +90,7 @@ class Generator2(Generator1):
         return [system.cave for system in self._systems.in_rectangle(middle - reach, middle + reach)]
 
     def cave_water(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        if not (hollows := self._hollows(x, y)) or np.isnan(hollows.table["water"]).all():
+        if not (hollows := self._hollows(x, y, "bare_pieces")) or np.isnan(hollows.table["water"]).all():
             return None
         levels = np.where(hollows.slots < 0, np.nan, hollows.table["water"][hollows.slots])
         return levels, levels - hollows.table["floor"][hollows.slots]
@@ -114,7 +114,7 @@ class Generator2(Generator1):
         if not self._systems or far_voxel > LARGEST_VOXEL_WITH_MOUTHS:
             return survey
         x, y = stencils.x[stencils.centres], stencils.y[stencils.centres]
-        hollows = self._hollows(x, y, only_open=far_voxel > 0)
+        hollows = self._hollows(x, y, "open_pieces" if far_voxel else "pieces")
         return SystemSurvey.of(survey, hollows, self._wall_geology) if hollows else survey
 
     @cached_property
@@ -130,7 +130,7 @@ class Generator2(Generator1):
 
     def _may_be_cut(self, x: np.ndarray, y: np.ndarray, heights: np.ndarray, margin: float) -> np.ndarray:
         """Return whether a cave may come within some metres of one height over each point."""
-        hollows = self._hollows(x, y, only_open=self.voxel > 0)
+        hollows = self._hollows(x, y, "open_pieces" if self.voxel else "bare_pieces")
         return walls.are_near(hollows, heights, float(margin + FLARE)) if hollows else np.zeros(len(x), bool)
 
     def _far_tops(self, relief: Relief, stencils: Stencils, overhang: float, axes: tuple) -> tuple:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....basics.jit import inline, kernel
+from ....basics.jit import helper, inline, kernel
 from ....basics.noise import noise2
 from ....basics.scalars import ONE, ZERO, Real, clamp, f32, higher, lerp, lower, smoothstep
 from ...noises import noise_seed
@@ -15,6 +15,8 @@ from .pieces import AIR_KINDS, MOUND, PASSAGE, POOL, REACH, SLOT, STONE, TUBE
 
 BAY_NOISE, BUMP_NOISE, RIB_NOISE = 320, 321, 322
 
+Box = tuple[float, float, float, float]  # west, south, east and north
+RUN = 12  # pieces, which follow one another through a cave, and so lie close together
 FAR = 1e3  # m: stands for no piece
 NATURALS = (1.1, 0.6, 0.6, 1.6, 1.8)  # how far each kind of air is weathered
 BAY_SIZE, BUMP_SIZE, RIB_SIZE = 17.0, 4.5, 0.8  # m: the widths of the noises
@@ -99,10 +101,36 @@ def _nearest(piece: Any, x: float, y: float) -> _Nearest:
 
 
 @inline
-def _reaches(piece: Any, west: float, south: float, east: float, north: float) -> bool:
+def _box_of(piece: Any) -> Box:
     reach = max(piece.half_width, piece.end_half_width) + REACH
-    along_x = min(piece.x, piece.end_x) - reach < east and max(piece.x, piece.end_x) + reach > west
-    return along_x and min(piece.y, piece.end_y) - reach < north and max(piece.y, piece.end_y) + reach > south
+    west, east = min(piece.x, piece.end_x), max(piece.x, piece.end_x)
+    south, north = min(piece.y, piece.end_y), max(piece.y, piece.end_y)
+    return west - reach, south - reach, east + reach, north + reach
+
+
+@inline
+def _meets(boxes: np.ndarray, row: int, box: Box) -> bool:
+    """Return whether one row of some boxes overlaps another box."""
+    along_x = (boxes[row, 0] < box[2]) & (boxes[row, 2] > box[0])
+    return along_x & (boxes[row, 1] < box[3]) & (boxes[row, 3] > box[1])
+
+
+@helper
+def _pieces_in(all_pieces: np.ndarray, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the pieces that reach a box, their own boxes, and a box round each `RUN` of them."""
+    chosen, boxes, count = np.empty_like(all_pieces), np.empty((len(all_pieces), 4)), 0
+    runs = np.empty((len(all_pieces) // RUN + 1, 4))
+    for piece in all_pieces:
+        own = _box_of(piece)
+        for side in range(4):
+            boxes[count, side] = own[side]
+        if _meets(boxes, count, box):
+            chosen[count] = piece
+            for side in range(4):
+                known = runs[count // RUN, side] if count % RUN else own[side]
+                runs[count // RUN, side] = min(known, own[side]) if side < 2 else max(known, own[side])
+            count += 1
+    return chosen[:count], boxes, runs[: (count + RUN - 1) // RUN]
 
 
 @inline
@@ -208,21 +236,17 @@ def _find_stones(near: np.ndarray, x: float, y: float, ribs: Real, hollow: Any) 
 @kernel
 def _fill(seed: int, all_pieces: np.ndarray, x: np.ndarray, y: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """Write each point's row to `slots`, and return the table."""
-    box = x.min(), y.min(), x.max(), y.max()
-    chosen, count = np.empty_like(all_pieces), 0
-    for piece in all_pieces:
-        if _reaches(piece, *box):
-            chosen[count] = piece
-            count += 1
-    in_box, near = chosen[:count], np.empty_like(chosen[:count])
-    table = np.empty(len(x) if count else 0, HOLLOW)
+    in_box, boxes, runs = _pieces_in(all_pieces, (x.min(), y.min(), x.max(), y.max()))
+    near, table = np.empty_like(in_box), np.empty(len(x) if len(in_box) else 0, HOLLOW)
     weights, filled = np.empty(AIR_KINDS, f32), 0
     for i in range(len(table)):
-        count = 0
-        for piece in in_box:
-            if _reaches(piece, x[i], y[i], x[i], y[i]):
-                near[count] = piece
-                count += 1
+        point, count = (x[i], y[i], x[i], y[i]), 0
+        for run in range(len(runs)):
+            if _meets(runs, run, point):
+                for row in range(run * RUN, min((run + 1) * RUN, len(in_box))):
+                    if _meets(boxes, row, point):
+                        near[count] = in_box[row]
+                        count += 1
         hollow = table[filled]
         if count and _blend_air(near[:count], x[i], y[i], weights, hollow):
             bays, _, _ = noise2(noise_seed(seed, BAY_NOISE), x[i] / BAY_SIZE, y[i] / BAY_SIZE)

@@ -4,6 +4,7 @@ import math
 import random
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 
@@ -27,6 +28,7 @@ ENTRANCE_TRIES = 4
 EYE_HEIGHT = 1.8  # m
 HALL_EYE_HEIGHT = 3.2  # m, which is over the rubble
 MOUTH_VIEW_DISTANCE = 10.0  # m, where no tree stands yet
+Table = Literal["pieces", "bare_pieces", "open_pieces"]  # of a `System`
 NO_PIECES = np.empty(0, PIECE)
 
 
@@ -39,6 +41,11 @@ class System:
         self._inner_stations = plan.stations[SEEN_STATIONS - 1 :]
         self._dripstone, self._seed = dripstone, plan.draw()
         self.open_pieces = table_of([piece for piece in self._bare if piece.is_open])  # seen from outside
+
+    @Lazy
+    def bare_pieces(self) -> np.ndarray:
+        """The table of its pieces without the dripstone."""
+        return table_of(self._bare)
 
     @Lazy
     def pieces(self) -> np.ndarray:
@@ -67,10 +74,10 @@ class Systems:
     def _in_cells(self, cells: list[Square]) -> list[System]:
         return [system for cell in cells if (system := _system(self, *cell))]
 
-    def pieces_under(self, x: np.ndarray, y: np.ndarray, *, only_open: bool = False) -> np.ndarray:
-        """Return at least those pieces that reach the points (x[i], y[i])."""
+    def pieces_under(self, x: np.ndarray, y: np.ndarray, table: Table) -> np.ndarray:
+        """Return at least those pieces that reach the points (x[i], y[i]), from one table of each system."""
         systems = self._in_cells(squares_near(x, y, self.cell))
-        tables = [system.open_pieces if only_open else system.pieces for system in systems]
+        tables = [getattr(system, table) for system in systems]
         return tables[0] if len(tables) == 1 else np.concatenate([NO_PIECES, *tables])
 
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
