@@ -74,11 +74,9 @@ def show_brushes() -> Iterator[None]:
 
 def find_entrance(terrain: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the position of the cave entrance nearest to the origin, and the direction out of it."""
-    karst = "bl_ext.user_default.karst"
-    field = import_module(f"{karst}.scene.stored.snapshot").read_field(terrain.object)
-    heading = import_module(f"{karst}.core.generators.generator").heading
-    mouth = next(import_module(f"{karst}.core.generators.v1.landmarks").cave_entrances(field, 1500.0))
-    return mouth.position, heading(mouth.outward)
+    mouth, inside = terrain.caves()[0].route[:2]
+    outward = (mouth - inside) * (1, 1, 0)
+    return mouth + np.array([0, 0, 2.5]), outward / np.linalg.norm(outward)
 
 
 def show_daylight() -> Iterator[None]:
@@ -118,13 +116,11 @@ def show_torches() -> Iterator[None]:
     shots = []
     terrain.settings.show_lamp = terrain.settings.use_plants = False
     terrain.settings.detail_radius = 3
-    for place, colour in (
-        ((-570, -679, -86), (1, 0.6, 0.3)),
-        ((-596, -667, -86), (0.25, 0.6, 1)),
-        ((-557, -707, -88), (1, 0.6, 0.3)),
-    ):
-        terrain.add_torch(place, colour, 34)
-    ui.look((-543, -703, -87), (-568, -687, -84))
+    _, eye, target = terrain.caves()[0].views[1]
+    aside = (target - eye).cross((0, 0, 0.3))
+    terrain.add_torch(eye.lerp(target, 0.5) - aside, (1, 0.6, 0.3), 34)
+    terrain.add_torch(target + aside, (0.25, 0.6, 1), 34)
+    ui.look(eye, target)
     for style in ("SMOOTH", "BLOCKS"):
         terrain.settings.style = style
         yield from ui.settled()
@@ -172,13 +168,12 @@ def show_section() -> Iterator[None]:
     terrain = add_terrain("alpine", 0)
     ui.viewport().overlay.show_extras = True
     terrain.settings.use_plants = False
-    x, y = 0, 0
-    ground = terrain.height([(x, y)])[0]
-    ui.look((x + 35, y - 95, ground + 42), (x, y, ground - 30))
+    x, y, floor = terrain.caves()[0].route[-1]
+    ui.look((x + 35, y - 110, floor + 85), (x, y, floor + 5))
     yield from ui.frames()
     with ui.in_viewport():
         bpy.ops.karst.add_section()
-    terrain.settings.section.location = x, y - 20, ground
+    terrain.settings.section.location = x, y - 20, floor + 66
     terrain.settings.section.scale = 62, 50, 62
     yield from ui.settled()
     save(ui.picture()[:-60], "section")  # without the top 60 rows
