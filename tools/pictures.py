@@ -169,11 +169,11 @@ def show_section() -> Iterator[None]:
     ui.viewport().overlay.show_extras = True
     terrain.settings.use_plants = False
     x, y, floor = terrain.caves()[0].route[-1]
-    ui.look((x + 35, y - 110, floor + 85), (x, y, floor + 5))
+    ui.look((x + 22, y - 72, floor + 30), (x, y, floor + 9))
     yield from ui.frames()
     with ui.in_viewport():
         bpy.ops.karst.add_section()
-    terrain.settings.section.location = x, y - 20, floor + 66
+    terrain.settings.section.location = x, y - 52, floor + 54
     terrain.settings.section.scale = 62, 50, 62
     yield from ui.settled()
     save(ui.picture()[:-60], "section")  # without the top 60 rows
