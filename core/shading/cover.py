@@ -62,11 +62,16 @@ class Underground(NamedTuple):
     calcite: Value
 
 
+def cave_share(m: Maths, flow: Value) -> Value:
+    """Return how far a point is in a cave system, from 0 to 1. Only there is the flow negative."""
+    return m.ramp(0.02, 0.08, 0 - flow)
+
+
 @group("Karst Cave")
 def underground(m: Maths, marks: Value, ragged: Value) -> Underground:
-    """Return how far a point is in a cave system, and under dripstone. Only there is the flow negative."""
+    """Return how far a point is in a cave system, and under dripstone."""
     flow, _, _ = m.parts(marks)
-    in_cave = m.ramp(0.02, 0.08, 0 - flow)
+    in_cave = cave_share(m, flow)
     return Underground(in_cave, m.ramp(0.42, 0.62, ragged * 1.3 - flow) * m.ramp(0.12, 0.25, 0 - flow))
 
 

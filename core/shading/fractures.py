@@ -5,7 +5,7 @@ The bare numbers in the rules are artistic tuning.
 
 from typing import NamedTuple
 
-from .cover import Patterns
+from .cover import Patterns, cave_share
 from .geology import BED_SHIFT, BED_WAVES, FOLD_HEIGHTS, FOLD_WAVES, JOINT_WAVE, REPEAT, Bedding
 from .maths import Maths, Value, group
 
@@ -40,7 +40,7 @@ def broken_wall(m: Maths, marks: Value, normal: Value, style: Value) -> Share:
     flow, _, _ = m.parts(marks)
     _, _, up = m.parts(normal)
     jointing, _, _ = m.parts(style)
-    is_bare = m.ramp(0.02, 0.08, 0 - flow) * (1 - m.ramp(0.35, 0.6, 0 - flow))
+    is_bare = cave_share(m, flow) * (1 - m.ramp(0.35, 0.6, 0 - flow))
     return Share(is_bare * (1 - m.ramp(0.6, 0.85, up)) * jointing)
 
 

@@ -254,7 +254,7 @@ def blend_materials(
     flow, sediment, _ = m.parts(spot.marks)
     is_bed = m.ramp(0.76, 0.95, 0 - sediment)
     is_awash = m.apply("max", 1 - m.ramp(0.05, 0.55, height - water_level), is_bed)
-    is_cave_bed = is_bed * m.ramp(0.02, 0.08, 0 - flow)
+    is_cave_bed = is_bed * cover.cave_share(m, flow)
     wet = m.apply("max", is_awash * m.ramp(0.0, 0.3, spot.sky), is_cave_bed)
     tilt_along_ground = tilt - spot.normal * m.apply("dot", tilt, spot.normal)
     return GroundLook(

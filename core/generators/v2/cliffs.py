@@ -254,7 +254,7 @@ def depths_at(geology: Geology, surface: Surface, at: Samples, depths: np.ndarra
 
 
 @helper
-def samples_of(axes: Axes, rows: np.ndarray, layers: np.ndarray) -> Samples:
+def _samples_of(axes: Axes, rows: np.ndarray, layers: np.ndarray) -> Samples:
     """Return the samples of a grid that lie over some of its points, each in one of its layers."""
     xs, ys, zs = axes
     x, y, z = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows))
@@ -263,26 +263,35 @@ def samples_of(axes: Axes, rows: np.ndarray, layers: np.ndarray) -> Samples:
     return Samples(rows, x, y, z)
 
 
-@kernel
-def near_surface(
-    surface: Surface, axes: Axes, limit: float, marked: np.ndarray
-) -> tuple[np.ndarray, Samples]:
-    """Return a grid's samples that may be within `limit` of jointed rock, and first each one's layer.
+@helper
+def samples_in_bands(axes: Axes, bands: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, Samples]:
+    """Return a grid's samples between a low and a high height over each point, and first each one's layer.
 
     Only those count that the words `marked` have a bit for, unless there are no words.
     """
     xs, _, zs = axes
     rows, layers = [i64(0) for _ in range(0)], [i64(0) for _ in range(0)]
-    for i in range(len(surface.height)):
-        if surface.jointed[i] > ZERO:
-            low, high = crags.band_at(surface, i, limit)
+    for i in range(len(bands)):
+        if bands[i, 0] < bands[i, 1]:
             y, x = divmod(i, len(xs))
-            for k in range(np.searchsorted(zs, low), np.searchsorted(zs, high)):
+            for k in range(np.searchsorted(zs, bands[i, 0]), np.searchsorted(zs, bands[i, 1])):
                 if not len(marked) or marked[k, y] >> x & 1:
                     rows.append(i)
                     layers.append(k)
     layer_array = np.array(layers)
-    return layer_array, samples_of(axes, np.array(rows), layer_array)
+    return layer_array, _samples_of(axes, np.array(rows), layer_array)
+
+
+@kernel
+def near_surface(
+    surface: Surface, axes: Axes, limit: float, marked: np.ndarray
+) -> tuple[np.ndarray, Samples]:
+    """Return the `samples_in_bands` that may be within `limit` of jointed rock."""
+    bands = np.zeros((len(surface.height), 2))
+    for i in range(len(bands)):
+        if surface.jointed[i] > ZERO:
+            bands[i, 0], bands[i, 1] = crags.band_at(surface, i, limit)
+    return samples_in_bands(axes, bands, marked)
 
 
 @inline
@@ -318,7 +327,7 @@ def mend_signs(geology: Geology, surface: Surface, axes: Axes, span: tuple, rock
         for k in range(first, end if surface.jointed[i] > ZERO else first):
             rows[count], layers[count], depths[count] = i, k, grid[k - first, i]
             count += _is_among_blocks(surface, i, depths[count])  # otherwise the next overwrites it
-    at = samples_of(axes, rows[:count], layers[:count])
+    at = _samples_of(axes, rows[:count], layers[:count])
     set_signs(at.rows, layers[:count], _broken(geology, surface, at, 1.0, depths[:count], True), rock)
 
 

@@ -5,11 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ....basics.jit import kernel
 from ....basics.noise import Axes
 from ....shading.geology import Geology
 from ...generator import GridSampler, Span, Survey
-from ..cliffs import ALL_SAMPLES, Samples, nearest_points
+from ..cliffs import ALL_SAMPLES, Samples, nearest_points, set_signs
 from . import walls
 from .hollows import Hollows
 
@@ -86,8 +85,9 @@ class _SystemSampler(GridSampler):
 
     def signs(self, zs: np.ndarray) -> np.ndarray:
         survey, rock = self._survey, self._ground.signs(zs)
+        # Only rock is sampled, so a cave never turns air into rock.
         layers, at = walls.near_caves(survey.hollows, (self._xs, self._ys, zs), 0.0, rock)
-        _clear_signs(layers, at.rows, walls.densities(survey.geology, survey.hollows, at, True, 1.0), rock)
+        set_signs(at.rows, layers, walls.densities(survey.geology, survey.hollows, at, True, 1.0), rock)
         return rock
 
     def fill_in(self, zs: np.ndarray, needed: np.ndarray, limit: float, samples: np.ndarray) -> None:
@@ -111,12 +111,3 @@ class _SystemSampler(GridSampler):
         rows = nearest_points(vertices, len(self._xs))
         walls.mark(self._survey.hollows, rows, heights, (attributes["depth"], attributes["marks"], jointed))
         return attributes | {"jointed": jointed} if self._survey.geology.jointing else attributes
-
-
-@kernel
-def _clear_signs(layers: np.ndarray, rows: np.ndarray, densities: np.ndarray, rock: np.ndarray) -> None:
-    """Clear those samples of a square grid's `rock_rows` whose densities are air."""
-    for n in range(len(rows)):
-        if densities[n] <= 0:
-            y, x = divmod(rows[n], rock.shape[1])
-            rock[layers[n], y] &= ~(1 << x)

@@ -11,7 +11,7 @@ from ....shading.geology import Geology
 from ... import weathering
 from ...noises import noise_seed
 from ...v1.caves import WALL_NOISE, wall_space
-from ..cliffs import Samples, samples_of
+from ..cliffs import Samples, samples_in_bands
 from ..settings import Landform
 from .hollows import FAR, FLARE, Hollows
 from .pieces import AIR_KINDS, AISLE_HALF_WIDTH, AISLE_HEIGHT, OVER_SHAFT, REACH, SHAFT, SHAFT_TAPER
@@ -140,22 +140,12 @@ def are_near(hollows: Hollows, heights: np.ndarray, limit: float) -> np.ndarray:
 
 @kernel
 def near_caves(hollows: Hollows, axes: Axes, limit: float, marked: np.ndarray) -> tuple[np.ndarray, Samples]:
-    """Return a grid's samples whose density may be under `limit`, and first each one's layer.
-
-    Only those count that the words `marked` have a bit for, unless there are no words.
-    """
-    xs, _, zs = axes
-    rows, layers = [i64(0) for _ in range(0)], [i64(0) for _ in range(0)]
+    """Return the `samples_in_bands` whose density may be under `limit`."""
+    bands = np.zeros((len(hollows.slots), 2))
     for i, slot in enumerate(hollows.slots):
         if slot >= 0:
-            low, high = _band(hollows.table[slot], limit)
-            y, x = divmod(i, len(xs))
-            for k in range(np.searchsorted(zs, low), np.searchsorted(zs, high)):
-                if not len(marked) or marked[k, y] >> x & 1:
-                    rows.append(i)
-                    layers.append(k)
-    layer_array = np.array(layers)
-    return layer_array, samples_of(axes, np.array(rows), layer_array)
+            bands[i, 0], bands[i, 1] = _band(hollows.table[slot], limit)
+    return samples_in_bands(axes, bands, marked)
 
 
 @helper
