@@ -16,7 +16,7 @@ class Relief(NamedTuple):
     unseen_bend: np.ndarray  # per m: the curvature of creases too narrow for the surface's stencil to see
     # These two change slowly from point to point.
     cliff: np.ndarray  # how much crags move the ground: 0 to 1 on slopes, and more on walls
-    flank: np.ndarray  # 0 to 1, where caves may open
+    flank: np.ndarray  # 0 to 1, where generator 1's caves may open
     # These three are the marks, which place materials.
     flow: np.ndarray  # 0 to 1, where water runs
     sediment: np.ndarray  # 0 to 1, where loose material lies, and down to -1 on a river's or a lake's shore

@@ -120,7 +120,7 @@ class Generator1(Generator):
         heights, marks, air = self._far_tops(relief, stencils, settings.overhang, (xs, ys))
         heights, marks = heights.reshape(len(ys), len(xs)), marks.reshape(3, len(ys), len(xs))
         has_overhang = air > max(far_voxel, FAR_SEARCH_STEP)
-        may_have_more = (settings.cave_radius and relief.flank.any()) or settings.cliff_height
+        may_have_more = settings.cave_radius and (settings.cliff_height or relief.flank.any())
         if has_overhang or not (may_have_more or settings.arch_height or settings.island_size):
             return FarLand(heights, marks, is_plain=not has_overhang)
         at_voxels = stencils.thinned(len(xs) - 2, round(far_voxel / spacing))

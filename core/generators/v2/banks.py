@@ -64,7 +64,6 @@ def carve(cell: float, voxel: float, points: Points, land: Reading, water: tuple
             out.bulk[i] = lerp(channel, lower(out.bulk[i], held), dry) if dry < 1 else out.bulk[i]
             out.unseen_bend[i] += (ONE - dry) * (f32(0.4) + f32(0.3) * slopes[i])
             out.cliff[i] *= dry
-            out.flank[i] *= dry
             out.curvature[i] *= dry
             # A dry bed is only gravel. A wet one has a shore, which is wettest at the water's level.
             blur = f32(4) + f32(0.5 * voxel)

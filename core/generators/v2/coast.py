@@ -61,7 +61,6 @@ def add(height: float, steepening: float, points: Points, land: Reading, relief:
         near = smoothstep(-45.0, -5.0, inland) * smoothstep(90.0, 25.0, inland) * is_high
         on_face = smoothstep(0.75, 0.15, abs(inland / run - f32(0.5)))
         relief.cliff[i] += f32(0.25) * near + f32(0.85) * on_face * is_high
-        relief.flank[i] += near
         relief.sediment[i] += smoothstep(-22.0, -10.0, inland) * smoothstep(4.0, 0.0, inland) * is_high
         relief.unseen_bend[i] += (
             f32(0.04) * local_height * smoothstep(-45.0, -5.0, inland) * smoothstep(120.0, 50.0, inland)

@@ -67,7 +67,6 @@ def add(depth: float, points: Points, land: Reading, out: Relief) -> None:
             out.sediment[i] += steep * coarseness * smoothstep(0.15, 0.4, up) * smoothstep(1.0, 0.92, up)
         on_wall = smoothstep(0.05, 0.25, way) * smoothstep(1.1, 0.9, way)
         out.cliff[i] += f32(0.2) * on_wall * steep
-        out.flank[i] += on_wall
         out.unseen_bend[i] += f32(depth / 600) * on_wall
         out.curvature[i] *= f32(0.25) + f32(0.5) * on_wall
         out.flow[i] *= f32(0.5) + f32(0.5) * smoothstep(1.1, 0.9, way)

@@ -12,7 +12,6 @@ from .drainage.sampling import Reading
 ROCK_NOISE = 250  # and the next two
 
 FLOODPLAIN = 0.15  # how much of a shore a wide floor counts as, which keeps most woods off it
-CAVE_LEVEL, CAVE_LEVEL_WIDTH = 0.55, 0.22  # over the origin, in the land's own units
 ROCK_SIZES = (47.0, 20.0, 8.5)  # m
 ROCK_HEIGHT = 0.2  # of its size, on bare rock
 TURF_SHARE = 0.05  # of that, elsewhere
@@ -46,11 +45,6 @@ def add(rise: float, cell: float, voxel: float, points: Points, land: Reading, o
         out.bulk[i] += height
         out.unseen_bend[i] += f32(0.06) + f32(0.25) * slope + f32(0.3) * bare
         out.cliff[i] += f32(0.5) * smoothstep(0.7, 1.3, slope)
-        # Caves open along one old level of the valleys, where its walls are steep enough for a roof.
-        at_cave_level = smoothstep(
-            CAVE_LEVEL_WIDTH, CAVE_LEVEL_WIDTH / 2, abs(land.height[i] - f32(CAVE_LEVEL))
-        )
-        out.flank[i] += smoothstep(0.42, 0.62, slope) * at_cave_level
         on_floor = ONE - smoothstep(0.0, 0.25, aside)
         out.flow[i] += higher(f32(0.8) * land.flow[i] * smoothstep(0.0, 0.5, slope), f32(0.42) * on_floor)
         is_loose = smoothstep(0.4, 0.6, slope) * smoothstep(1.1, 0.85, slope)

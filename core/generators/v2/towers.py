@@ -84,6 +84,5 @@ def add(height: float, spacing: float, points: Points, land: Reading, relief: Re
         relief.height[i] += f32(height) * tallest[i]
         relief.bulk[i] += f32(height) * bulks[i]
         relief.cliff[i] += footprint * (f32(0.25) + f32(0.7) * walls[i])
-        relief.flank[i] += footprint * smoothstep(0.4, 0.2, tallest[i])
         relief.curvature[i] += footprint * (f32(0.5) - f32(2) * abs(buttresses[i]))
         relief.unseen_bend[i] += f32(height / spacing) * footprint
