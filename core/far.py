@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from .basics.arrays import filled, value_range
 from .basics.jit import kernel
 from .basics.scalars import HALF, ONE, ZERO, clamp, f32, smoothstep
 from .chunks import ColumnKey
@@ -57,6 +58,11 @@ class LandTile:
     is_plain: bool  # the heights are all that can be seen of the generated ground
 
     @property
+    def lowest(self) -> float:
+        """The least of its heights."""
+        return value_range(self.heights.ravel())[0]
+
+    @property
     def at_voxels(self) -> np.ndarray:
         """The heights at the corners of the column's voxels."""
         step = (len(self.heights) - 3) // CHUNK
@@ -77,8 +83,8 @@ def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> t
         most=in_voxels.most * voxel, least=in_voxels.least * voxel, sideways=in_voxels.sideways * voxel
     )
     positions, normals, vertex_marks, triangles = mesh_heights(heights, marks, spacing, tolerance)
-    light = Light.of_open_air(len(positions))
-    attributes = {"depth": np.zeros(len(positions), f32), "marks": vertex_marks}
+    light, (depth,) = Light(*filled(2, len(positions), 1.0)), filled(1, len(positions), 0.0)
+    attributes = {"depth": depth, "marks": vertex_marks}
     if shading == Shading.BY_MAP:
         attributes["mapped"] = light.sky
     origin = key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0
@@ -103,21 +109,23 @@ def _paint_map(heights: np.ndarray, marks: np.ndarray, spacing: float) -> np.nda
     side = len(heights) - 1
     texels = np.empty((2, side, side, 3), np.int8)
     per_step = f32(0.5 / spacing)
+    rows = np.empty(6 * side, f32)  # one for each channel, so that the sums are vectorised
     for y in range(side):
+        near, far = heights[y], heights[y + 1]
         for x in range(side):
-            a, b, c, d = heights[y, x], heights[y, x + 1], heights[y + 1, x], heights[y + 1, x + 1]
+            a, b, c, d = near[x], near[x + 1], far[x], far[x + 1]
             fall_x, fall_y = (a - b + (c - d)) * per_step, (a - c + (b - d)) * per_step
             up = f32(127) / np.sqrt(fall_x * fall_x + fall_y * fall_y + ONE)
-            for axis, part in enumerate((fall_x * up, fall_y * up, up)):
-                texels[0, y, x, axis] = np.floor(part + HALF)
-            for mark in range(3):
-                total = (
-                    marks[mark, y, x]
-                    + marks[mark, y, x + 1]
-                    + marks[mark, y + 1, x]
-                    + marks[mark, y + 1, x + 1]
-                )
-                texels[1, y, x, mark] = np.floor(total * f32(127 / 4) + HALF)
+            rows[x], rows[side + x], rows[2 * side + x] = fall_x * up, fall_y * up, up
+        for mark in range(3):
+            near, far, row = marks[mark, y], marks[mark, y + 1], rows[(3 + mark) * side :]
+            for x in range(side):
+                row[x] = (near[x] + near[x + 1] + far[x] + far[x + 1]) * f32(127 / 4)
+        for picture in range(2):
+            values, out = rows[3 * picture * side :].reshape(-1, side), texels[picture, y].reshape(-1)
+            for x in range(side):
+                for channel in range(3):
+                    out[3 * x + channel] = np.int32(np.floor(values[channel, x] + HALF))
     return texels
 
 

@@ -133,7 +133,7 @@ class VisiblePipeline(Pipeline):
         if older.land and older.is_heightfield:
             bed = older.land.at_voxels
             is_draft = older.land.shading == Shading.DRAFT  # which shows too briefly for rivers to be missed
-            water = self._water.mesh(older.key, older.water, float(bed.min()), bed, only_sea=is_draft)
+            water = self._water.mesh(older.key, older.water, older.land.lowest, bed, only_sea=is_draft)
         else:
             walls = 0 if older.mesh.overlap is None else len(older.mesh.overlap)  # the last vertices
             lowest, _ = height_range(older.mesh.positions[: len(older.mesh.positions) - walls])

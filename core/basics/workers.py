@@ -103,6 +103,12 @@ def run_shared(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resul
     return [work(job) for job in jobs[:start]] + later
 
 
+def dealt_out(jobs: Sequence[Job]) -> list[Job]:
+    """Return jobs in an order in which each thread goes through a stretch of them that is its own."""
+    stretch = math.ceil(len(jobs) / THREADS)
+    return [job for start in range(stretch) for job in jobs[start::stretch]]
+
+
 def in_steps(work: Callable[[Job], object], jobs: Sequence[Job]) -> Steps[None]:
     """Call `work` on the jobs in parallel, and yield the share that is done after a few for each thread."""
     at_once = JOBS_PER_STEP * THREADS

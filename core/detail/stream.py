@@ -1,6 +1,6 @@
 """The columns round a moving view, out to the horizon, kept current in slices of time.
 
-Those that show always cover the ground exactly once. A column gives way to its four quarters, or they to it,
+Those that show always cover the ground exactly once. A column gives way to its parts, or they to it,
 only when all are made, so coarse ground comes first and then sharpens.
 """
 
@@ -265,7 +265,8 @@ class Stream:
             is_sampled = len(self._paces["nodes"].run(call, jobs, deadline)) == len(jobs)
             if not (is_sampled and pace.has_time(deadline)):
                 return True
-        for column in pace.run(self._make, missing, deadline):
+        # Neighbours need the same tiles of land, so threads that made them together would have to wait.
+        for column in pace.run(self._make, workers.dealt_out(missing), deadline):
             self._ready[column.key] = column
         return True
 
@@ -285,7 +286,16 @@ class Stream:
         if merges and (self.detail_share < 1 or len(merges) > at_once):
             return merges
         too_coarse = sorted(filter(self.columns.__contains__, self._tree.branches), key=self._urgency)
-        return [Swap([key], levels.children(key)) for key in too_coarse[:at_once]] + merges
+        return [self._split(key) for key in too_coarse[:at_once]] + merges
+
+    def _split(self, key: ColumnKey) -> Swap:
+        """Return the split of a column. Those of its quarters that would split again are never made."""
+        if key not in self._splits:
+            parts = []
+            for child in levels.children(key):
+                parts += levels.children(child) if child in self._tree.branches else [child]
+            self._splits[key] = Swap([key], parts)
+        return self._splits[key]
 
     def _swap(self, old: list[ColumnKey], new: list[Column]) -> list[ColumnKey]:
         """Show the new columns in place of the old, and return the keys of both for `_close`."""
@@ -374,6 +384,7 @@ class Stream:
         tree = plan.plan_quadtree(self.pipeline.field, self.focus, self.extent, self.detail_share, before)
         self._tree = tree
         self._planned_focus = self.focus
+        self._splits: dict[ColumnKey, Swap] = {}
         # For each leaf that is to come, the finer columns that show in its place.
         self._merges: dict[ColumnKey, list[ColumnKey]] = defaultdict(list)
         leaving: list[ColumnKey] = []

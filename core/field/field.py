@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..basics.arrays import grid_points
 from ..basics.jit import kernel
 from ..basics.limits import TRUNCATION
 from ..basics.noise import Axes
@@ -157,7 +158,7 @@ class Field:
     def _under_islands(self, axes: Axes, spacing: float) -> np.ndarray:
         """Return which samples of a grid, indexed [z, y, x], lie in a band along the islands' undersides."""
         (xs, ys, zs), spacing = axes, float(spacing)
-        top, underside = self.generator.islands(*(values.ravel() for values in np.meshgrid(xs, ys)))
+        top, underside = self.generator.islands(*grid_points(xs, ys))
         # The underside's relief is upside down, and crags move the rock away from it.
         slack = underside.cliff * (self.generator.bounds.crag_height / 2) + spacing
         band_top = np.minimum(-underside.height + slack, top.height - spacing)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..basics.arrays import grid_points
 from ..basics.jit import quick_kernel
 from ..generators.generator import Generator, Survey
 from ..generators.relief import Relief
@@ -13,6 +14,7 @@ from ..layers.erosion_patch import ErosionPatch
 from ..layers.heightmap import NO_MAPS, MapLayer, Maps
 
 MOST_LOWERED = 1.0  # m by which heightmaps may lower the ground that generated water stays on
+KEPT_FROM_AFAR = 32  # versions of one land, each for a size of voxel
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,18 @@ class Land:
 
     def seen_from_afar(self, voxel: float) -> "Land":
         """Return the same land, perhaps without the relief that voxels of this many metres cannot show."""
+        if land := self._from_afar.get(voxel):
+            return land
         generator = self.generator.seen_from_afar(voxel)
-        return self if generator is self.generator else replace(self, generator=generator)
+        if generator is self.generator:
+            return self
+        if len(self._from_afar) > KEPT_FROM_AFAR:
+            self._from_afar.clear()
+        return self._from_afar.setdefault(voxel, replace(self, generator=generator))
+
+    @cached_property
+    def _from_afar(self) -> dict[float, "Land"]:
+        return {}
 
     @cached_property
     def smoothed(self) -> "Land":
@@ -85,8 +97,9 @@ class Land:
         rows = np.flatnonzero(~np.isnan(levels))
         relief, depths = self.relief(x[rows], y[rows]), levels.copy()
         depths[rows] -= relief.height
-        lost = rows[self._has_lost_bed(x[rows], y[rows], relief)]
-        levels[lost] = depths[lost] = np.nan
+        if self.maps:
+            lost = rows[self._has_lost_bed(x[rows], y[rows], relief)]
+            levels[lost] = depths[lost] = np.nan
         return levels, depths
 
     def streams(
@@ -101,8 +114,6 @@ class Land:
 
     def _has_lost_bed(self, x: np.ndarray, y: np.ndarray, relief: Relief) -> np.ndarray:
         """Return whether heightmaps have replaced or lowered the generated water's bed at some points."""
-        if not self.maps:
-            return np.zeros(len(x), bool)
         generated = self.generator.relief(x, y)
         is_replaced = relief.sediment > generated.sediment / 2  # which is below 0 under water
         return is_replaced | (relief.height < generated.height - MOST_LOWERED)
@@ -129,7 +140,7 @@ class Land:
             np.ascontiguousarray(xs, float), np.ascontiguousarray(ys, float)
         ):
             return self.generator.survey(self.relief, Stencils.of_grid(xs, ys, per_stencil, STENCIL))
-        return self.survey_points(*(values.ravel() for values in np.meshgrid(xs, ys)))
+        return self.survey_points(*grid_points(np.array(xs, float), np.array(ys, float)))
 
 
 @quick_kernel

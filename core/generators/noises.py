@@ -90,6 +90,17 @@ def separate_noises(points: "Points", purpose: int, sizes: tuple, scale: float) 
     return rows
 
 
+@helper
+def points_over(points: "Points", values: np.ndarray, least: float) -> tuple[np.ndarray, "Points"]:
+    """Return the rows at which some values are over `least`, and their points."""
+    rows, x, y = np.empty(len(values), np.uint32), np.empty(len(values)), np.empty(len(values))
+    count = 0
+    for i in range(len(values)):
+        rows[count], x[count], y[count] = i, points.x[i], points.y[i]
+        count += values[i] > least
+    return rows[:count], Points(points.seed, x[:count], y[:count])
+
+
 @kernel
 def _fractal_noise(
     seed: int, purpose: int, size: float, octaves: int, gain: float, x: np.ndarray, y: np.ndarray

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..basics.arrays import filled
 from ..basics.jit import quick_kernel
-from ..basics.scalars import f32, smoothstep
+from ..basics.scalars import smoothstep
 
 
 class Relief(NamedTuple):
@@ -25,7 +26,7 @@ class Relief(NamedTuple):
     @classmethod
     def level(cls, count: int) -> "Relief":
         """Return a new relief of level ground at height 0, for `count` points."""
-        return cls(*np.zeros((len(cls._fields), count), f32))
+        return cls(*filled(len(cls._fields), count, 0.0))
 
 
 @quick_kernel

@@ -1,5 +1,6 @@
 """What is known of the open-air surface over some points, and the stencils that measure it."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -81,12 +82,17 @@ class Stencils(NamedTuple):
         first = float(xs[0]), float(ys[0])
         x, y, centres = _padded_grid(first, (len(ys), len(xs)), margin, size / per_stencil)
         row_length = len(xs) + 2 * margin
-        steps = PROBES.dot((per_stencil, per_stencil * row_length))
-        return cls(x, y, centres, steps[: 1 + 4 * reach], size)
+        return cls(x, y, centres, _grid_steps(per_stencil, row_length, reach), size)
 
     def thinned(self, side: int, step: int) -> "Stencils":
         """Return the stencils of every `step`th sample of a square grid that has `side` samples a side."""
         return self._replace(centres=self.centres.reshape(side, side)[::step, ::step].ravel())
+
+
+@lru_cache(maxsize=64)
+def _grid_steps(per_stencil: int, row_length: int, reach: int) -> np.ndarray:
+    """Return the `Stencils.steps` on a grid."""
+    return PROBES[: 1 + 4 * reach].dot((per_stencil, per_stencil * row_length))
 
 
 @quick_kernel

@@ -174,7 +174,7 @@ def _tiles_holding(ranges: list[range]) -> list[TileKey]:
     return list(product(xs, ys))
 
 
-@kernel
+@quick_kernel
 def _classify(density: np.ndarray, lit: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a tile's `steps` and `fill`, from its densities.
 
@@ -201,7 +201,7 @@ def _classify(density: np.ndarray, lit: np.ndarray, spacing: float) -> tuple[np.
     return steps, fill
 
 
-@kernel
+@quick_kernel
 def _paste_all(tiles: tuple, shifts: np.ndarray, box: np.ndarray) -> None:
     """Copy tiles into a box, in which they start at their `shifts`."""
     for i in range(len(shifts)):
@@ -257,7 +257,7 @@ def _spread(steps: np.ndarray, max_steps: int) -> None:
         count = still_dark
 
 
-@kernel
+@quick_kernel
 def lowest_shade(nodes: Nodes) -> float:
     """Return the height of the lowest node that has light but is not open, in metres, or else infinity."""
     for z in range(len(nodes.steps)):

@@ -5,7 +5,7 @@ and between two cuts the rock forms upright strips. Each strip gets two quads: a
 like the floor above it, and a lower one of buried rock.
 """
 
-import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -242,25 +242,32 @@ def _add_walls(
     return rows, overlap, out[:count], sources[:count]
 
 
+@cache
+def _buried_rows(names: tuple[str, ...]) -> np.ndarray:
+    """Return what `_with_wall_rows` calls `buried`, for the arrays of a mesh that have these names."""
+    rows = {"sky": (1, 0.0), "occlusion": (1, 1.0)}
+    rows |= {name: (attribute.channels, attribute.buried) for name, attribute in ATTRIBUTES.items()}
+    return np.array([rows.get(name, (3, 0.0)) for name in names])  # all others are vectors or colours
+
+
 def with_walls(mesh: Mesh, sides: tuple[bool, ...], voxel: float, bottom: float) -> Mesh:
     """Return a column's mesh with walls on some of its sides, down to the height `bottom` in metres.
 
     Its rim must be on those sides' planes already.
     """
-    named = {"positions": mesh.positions, "normals": mesh.normals, **mesh.light._asdict(), **mesh.attributes}
-    named = {name: values for name, values in named.items() if values is not None}
-    fillers = {"occlusion": 1.0} | {name: attribute.buried for name, attribute in ATTRIBUTES.items()}
-    buried = np.array(
-        [(math.prod(values.shape[1:]), fillers.get(name, 0.0)) for name, values in named.items()]
-    )
-    arrays = [values.reshape(-1) for values in named.values()]
+    named = {"positions": mesh.positions, "normals": mesh.normals}
+    named |= {name: part for name, part in zip(Light._fields, mesh.light, strict=True) if part is not None}
+    named |= mesh.attributes
+    buried = _buried_rows(tuple(named))
+    arrays = [values.ravel() for values in named.values()]
     arrays += arrays[:1] * (_MOST_ARRAYS - len(arrays))  # a tuple of another length would be compiled anew
     sizes = float(bottom), float(voxel)
     rows, overlap, triangles, sources = _add_walls(
         tuple(arrays), buried, mesh.triangles, sides, sizes, bool(mesh.block_size)
     )
     values = {
-        name: flat.reshape(-1, *old.shape[1:]) for (name, old), flat in zip(named.items(), rows, strict=True)
+        name: flat if old.ndim == 1 else flat.reshape(-1, old.shape[1])
+        for (name, old), flat in zip(named.items(), rows, strict=True)
     }
     return Mesh(
         mesh.origin,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..basics.jit import quick_kernel
 from ..generators.relief import ramp
 from ..mesh.mesh import Mesh
 from ..shading.points import MARKS, SKY
@@ -32,13 +33,25 @@ def triangles_for(species: Species, mesh: Mesh) -> tuple[np.ndarray, np.ndarray]
     """
     if not species.is_rare:
         return np.arange(len(mesh.triangles) if mesh.materials is not None else 0), mesh.triangles
-    marks = mesh.attributes.get("marks", np.zeros((len(mesh.positions), 3)))
-    is_marked = (
-        marks[:, SEDIMENT] > 0.6 * TALUS[0] if species.habitat == "TALUS" else marks[:, FLOW] < IN_CAVE
-    )
-    numbers = np.flatnonzero(is_marked[mesh.triangles[:, 0]]) if is_marked.any() else np.empty(0, np.int64)
-    corners = mesh.triangles[numbers]
-    return numbers, corners[:, ::-1].copy() if species.habitat == "DRIP_ROOF" else corners
+    if "marks" not in mesh.attributes:
+        return np.empty(0, np.int64), mesh.triangles[:0]
+    is_talus, is_roof = species.habitat == "TALUS", species.habitat == "DRIP_ROOF"
+    return _marked_triangles(mesh.attributes["marks"], mesh.triangles, is_talus, is_roof)
+
+
+@quick_kernel
+def _marked_triangles(marks: np.ndarray, triangles: np.ndarray, is_talus: bool, is_roof: bool) -> tuple:
+    """Return `triangles_for` a habitat that is on talus, or else in caves."""
+    numbers, count = np.empty(len(triangles), np.int64), 0
+    for i in range(len(triangles)):
+        first = np.uint64(triangles[i, 0])
+        numbers[count] = i
+        count += marks[first, SEDIMENT] > 0.6 * TALUS[0] if is_talus else marks[first, FLOW] < IN_CAVE
+    corners = np.empty((count, 3), np.int32)
+    for i in range(count):
+        for k in range(3):
+            corners[i, k] = triangles[numbers[i], 2 - k if is_roof else k]
+    return numbers[:count], corners
 
 
 def vigour(species: Species, table: np.ndarray) -> Vigour:

@@ -6,6 +6,7 @@ where a mesh's triangle lies over that point, and the shading rules decide wheth
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -29,8 +30,8 @@ from ..shading.points import (
     SKY,
     Site,
     Values,
+    interpolate,
     sites_at,
-    table_on_triangles,
 )
 from ..water.flooding import Flooding
 from ..water.queries import is_on_calm_shore, water_height
@@ -75,7 +76,7 @@ class Plants(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> "Plants":
         """Return the plants that a mask, some indices or a slice selects."""
-        return Plants(*(values[rows] for values in self))
+        return Plants(*[values[rows] for values in self])
 
 
 _NO_PLANTS = Plants(
@@ -167,7 +168,7 @@ def _find_grid_points(
     return count
 
 
-@kernel
+@helper
 def _points_of_tiers(
     positions: np.ndarray, triangles: np.ndarray, origin: tuple[float, float], tiers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -185,24 +186,42 @@ def _points_of_tiers(
     return owners[:count], rows[:count]
 
 
+@kernel
+def _table_of_tiers(values: tuple, triangles: np.ndarray, origin: tuple, tiers: np.ndarray) -> tuple:
+    """Return `_points_of_tiers` on a mesh with some `Values`, their triangles' corners and their table."""
+    owners, rows = _points_of_tiers(values[0], triangles, (origin[0], origin[1]), tiers)
+    corners, weights = np.empty((len(owners), 3), np.int64), np.empty((len(owners), 3))
+    for i, owner in enumerate(owners):
+        for k in range(3):
+            corners[i, k], weights[i, k] = triangles[owner, k], rows[i, k]
+    table = interpolate(values, corners, weights)
+    for i in range(len(table)):
+        for axis in range(3):
+            table[i, axis] += origin[axis]
+    return owners, rows, corners, table
+
+
+@lru_cache(maxsize=256)
+def _tiers_of(terrain_seed: int, species: Species, first_tier: int) -> np.ndarray:
+    """Return a species' rows for `_points_of_tiers`, from `first_tier` and all sparser tiers."""
+    seed = terrain_seed * SEED_STRIDE + species.seed * TIERS
+    tiers = range(first_tier, TIERS)
+    return np.array([((seed + tier) % 2**31, species.cell_size(tier), 2.0**tier) for tier in tiers])
+
+
 def _find_candidates(mesh: Mesh, terrain_seed: int, species: Species, first_tier: int) -> _Candidates:
     """Return a species' candidates on a mesh, from `first_tier` and all sparser tiers."""
-    seed = terrain_seed * SEED_STRIDE + species.seed * TIERS
-    tiers = [((seed + tier) % 2**31, species.cell_size(tier), 2.0**tier) for tier in range(first_tier, TIERS)]
-    x, y, _ = mesh.origin
     numbers, triangles = habitats.triangles_for(species, mesh)
     if not len(triangles):
         return _NO_CANDIDATES
-    owners, rows = _points_of_tiers(mesh.positions, triangles, (float(x), float(y)), np.array(tiers))
-    if not len(owners):
-        return _NO_CANDIDATES
-    corners = triangles[owners]
     count = len(mesh.positions)
     marks = mesh.attributes["marks"] if "marks" in mesh.attributes else np.zeros((count, 3), np.float32)
     paint = mesh.attributes.get("paint", _NO_PAINT)
     values = Values(mesh.positions, mesh.normals, marks, mesh.depth[:, None], mesh.light.sky[:, None], paint)
-    table = table_on_triangles(values, corners, rows[:, :REACH])
-    table[:, POSITION] += mesh.origin
+    origin, tiers = tuple(map(float, mesh.origin)), _tiers_of(terrain_seed, species, first_tier)
+    owners, rows, corners, table = _table_of_tiers(tuple(values), triangles, origin, tiers)
+    if not len(owners):
+        return _NO_CANDIDATES
     if mesh.materials is not None:  # blocks have flat faces, each of one material
         a, b, c = mesh.positions[corners].transpose(1, 0, 2)
         normals = np.cross(b - a, c - a)
@@ -216,7 +235,7 @@ def _find_candidates(mesh: Mesh, terrain_seed: int, species: Species, first_tier
 
 def _join_candidates(parts: Sequence[_Candidates]) -> _Candidates:
     """Return the candidates of several meshes. If any has paint, all have columns for it."""
-    tables, *others = zip(*parts, strict=True)
+    tables, *others = zip(*[part for part in parts if len(part.reach)], strict=True)
     table = np.zeros((sum(map(len, tables)), max(each.shape[1] for each in tables)))
     start = 0
     for each in tables:
@@ -341,4 +360,4 @@ def scatter(
     # Where each mesh's candidates begin and end gives where its plants do.
     plants_before = np.append(0, grows.cumsum())
     bounds = plants_before[np.cumsum([0, *counts])].tolist()
-    return [plants.take(slice(start, end)) for start, end in pairwise(bounds)]
+    return [plants.take(slice(start, end)) if start < end else _NO_PLANTS for start, end in pairwise(bounds)]

@@ -55,11 +55,12 @@ def table_on_triangles(mesh: Values, triangles: np.ndarray, weights: np.ndarray)
 
     Its normals are of length 1, or point up where the mesh's have no length.
     """
-    return _interpolate(tuple(mesh), np.asarray(triangles, np.int64), np.ascontiguousarray(weights))
+    return interpolate(tuple(mesh), np.asarray(triangles, np.int64), np.ascontiguousarray(weights))
 
 
 @kernel
-def _interpolate(parts: tuple, triangles: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def interpolate(parts: tuple, triangles: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Do `table_on_triangles`, for the parts of some `Values`."""
     table = np.empty((len(triangles), PAINT + parts[-1].shape[1]))
     first = 0
     for values in parts:

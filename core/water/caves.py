@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..basics.arrays import grid_points
 from ..field.field import Field
 from ..shading.materials import NO_WATER
 from .sloping import SlopingWater
@@ -28,7 +29,7 @@ def _held_water(field: Field, x: np.ndarray, y: np.ndarray) -> SlopingWater | No
 
 def cave_water_under(field: Field, xs: np.ndarray, ys: np.ndarray) -> SlopingWater | None:
     """Return the water in the caves under a grid, or None if they are dry."""
-    water = _held_water(field, np.tile(xs, len(ys)), np.repeat(ys, len(xs)))
+    water = _held_water(field, *grid_points(xs, ys))
     return water and SlopingWater(*(np.reshape(values, (len(ys), len(xs))) for values in water))
 
 

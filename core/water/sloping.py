@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import helper, kernel
+from ..basics.arrays import filled, grid_points
+from ..basics.jit import helper, kernel, quick_kernel
 from ..basics.noise import noise2
 from ..basics.scalars import f32, smoothstep
+from ..basics.vectors import set_row, unit
 from ..field.field import Field
 from ..layers.curve_shapes import Earthwork
 from ..layers.shape import Shape
@@ -44,7 +46,7 @@ def waters_over(
     grid are left out, as is the relief that a `far_voxel` cannot show.
     """
     step = xs[1] - xs[0]
-    x, y = np.tile(xs, len(ys)), np.repeat(ys, len(xs))
+    x, y = grid_points(xs, ys)
     waters = []
     for river in river_layers(near.shape for near in field.stack.over(xs, ys, 2 * step)):
         level, depth = river.water(np.column_stack([x, y]), grain)
@@ -158,36 +160,44 @@ def water_mesh(
     )
 
 
-def ribbon_mesh(stretches: np.ndarray, origin: tuple[float, float, float], lift: float) -> Mesh | None:
-    """Return a quad for each of some (n, 2, 4) stretches of stream, or None if there are none.
+@quick_kernel
+def _ribbon_quads(stretches: np.ndarray, origin: tuple, sea_level: float, lift: float) -> tuple:
+    """Return the positions, normals, marks and triangles of `ribbon_mesh`."""
+    vertices = np.empty((3, 4 * len(stretches), 3), f32)
+    triangles = np.empty((2 * len(stretches), 3), np.int32)
+    positions, normals, marks = vertices[0], vertices[1], vertices[2]
+    count = 0
+    for ends in stretches:
+        if ends[0, 2] <= sea_level:
+            continue
+        run_x, run_y = ends[1, 0] - ends[0, 0], ends[1, 1] - ends[0, 1]
+        length = np.sqrt(run_x * run_x + run_y * run_y)
+        heading_x, heading_y, slope = run_x / length, run_y / length, (ends[0, 2] - ends[1, 2]) / length
+        white = min(max((slope - RAPIDS[0]) / (RAPIDS[1] - RAPIDS[0]), 0.0), 1.0)
+        for corner, (end, side) in enumerate(((0, -0.5), (1, -0.5), (1, 0.5), (0, 0.5))):
+            row, to_left = 4 * count + corner, side * ends[end, 3]
+            x, y = (
+                ends[end, 0] - origin[0] - heading_y * to_left,
+                ends[end, 1] - origin[1] + heading_x * to_left,
+            )
+            set_row(positions, row, 0, (x, y, ends[end, 2] - origin[2] + lift))
+            set_row(normals, row, 0, unit((heading_x * slope, heading_y * slope, 1.0)))
+            set_row(marks, row, 0, (0.5 * heading_x, 0.5 * heading_y, white))
+        for half in range(2):
+            set_row(triangles, 2 * count + half, 0, (4 * count, 4 * count + half + 1, 4 * count + half + 2))
+        count += 1
+    return positions[: 4 * count], normals[: 4 * count], marks[: 4 * count], triangles[: 2 * count]
+
+
+def ribbon_mesh(
+    stretches: np.ndarray, origin: tuple[float, float, float], sea_level: float, lift: float
+) -> Mesh | None:
+    """Return a quad for each of some (n, 2, 4) stretches of stream that lies over the sea, or else None.
 
     Each of a stretch's ends is its x, y, level and width. The quads lie `lift` metres over that level.
     """
-    if not len(stretches):
+    positions, normals, marks, triangles = _ribbon_quads(stretches, origin, float(sea_level), float(lift))
+    if not len(triangles):
         return None
-    ends = stretches[..., :3] - origin + (0, 0, lift)
-    run = ends[:, 1] - ends[:, 0]
-    length = np.hypot(run[:, 0], run[:, 1])
-    heading, slope = run[:, :2] / length[:, None], -run[:, 2] / length
-    to_left = np.column_stack([-heading[:, 1], heading[:, 0], 0 * slope])[:, None] * stretches[..., 3:] / 2
-    corners = np.stack(
-        [
-            ends[:, 0] - to_left[:, 0],
-            ends[:, 1] - to_left[:, 1],
-            ends[:, 1] + to_left[:, 1],
-            ends[:, 0] + to_left[:, 0],
-        ],
-        axis=1,
-    )
-    normals = np.column_stack([heading * slope[:, None], np.ones(len(slope))]) / np.hypot(1, slope)[:, None]
-    marks = np.column_stack([0.5 * heading, ((slope - RAPIDS[0]) / (RAPIDS[1] - RAPIDS[0])).clip(0, 1)])
-    triangles = 4 * np.arange(len(slope), dtype=np.int32)[:, None] + np.array([0, 1, 2, 0, 2, 3], np.int32)
-    count = 4 * len(slope)
-    return Mesh(
-        origin,
-        corners.reshape(-1, 3).astype(f32),
-        normals.repeat(4, axis=0).astype(f32),
-        triangles.reshape(-1, 3),
-        Light.of_open_air(count),
-        {"depth": np.ones(count, f32), "marks": marks.repeat(4, axis=0).astype(f32)},
-    )
+    sky, opacity, depth = filled(3, len(positions), 1.0)
+    return Mesh(origin, positions, normals, triangles, Light(sky, opacity), {"depth": depth, "marks": marks})

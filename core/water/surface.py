@@ -95,7 +95,7 @@ class Water:
         return self._sea_level if level <= NO_WATER and self._sea.holds(point) else level
 
     def _origin(self, key: ColumnKey) -> tuple[float, float, float]:
-        width = self._chunks.width(key.level)
+        width = float(self._chunks.width(key.level))
         return key.x * width, key.y * width, 0.0
 
     def _far_voxel(self, key: ColumnKey) -> float:
@@ -133,7 +133,7 @@ class Water:
         if not len(streams):
             return None
         lift = RIBBON_LIFT * self._chunks.voxel(key.level)
-        return ribbon_mesh(streams[streams[:, 0, 2] > self._sea_level], self._origin(key), lift)
+        return ribbon_mesh(streams, self._origin(key), self._sea_level, lift)
 
     def inherit(self, older: "Water", boxes: Sequence[Box]) -> None:
         """Take over what is known of a field that differs only within `boxes`."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...basics.arrays import Rectangle, grid_points
 from ...basics.jit import kernel, quick_kernel
 from ...basics.scalars import f32
 from ..noises import Cells, Points, find_cells
@@ -36,6 +37,7 @@ ORIGIN_OFFSET = 0.06  # from the river to the origin, which so lies on its bank
 RIVER_DEPTH = 4.0  # m under the floor
 FIN_REACH = 3.5  # a fin's heights from its middle, within which it and its mound lie
 ARCH_SPACING = 7.5  # arch heights
+FIN_CHANCE = 0.5  # for each cell
 
 
 def _way_up_wall(settings: Landform, points: Points) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
@@ -118,7 +120,7 @@ def _find_sites(points: Points, arch_height: float) -> tuple:
     for i in range(len(us)):
         height = f32(arch_height) * (f32(0.7) + f32(0.3) * scales[i])
         table[3, i], table[4, i], table[5, i] = f32(1.5) * height, f32(0.52) * height, height
-        if chances[i] < 0.5 and np.sqrt(us[i] * us[i] + vs[i] * vs[i]) < f32(FIN_REACH) * height:
+        if chances[i] < FIN_CHANCE and np.sqrt(us[i] * us[i] + vs[i] * vs[i]) < f32(FIN_REACH) * height:
             site_x[count], site_y[count] = centres[0, i], centres[1, i]
             # Points come row by row, so a site that is listed already is mostly one of the last.
             sites[i] = count
@@ -127,6 +129,22 @@ def _find_sites(points: Points, arch_height: float) -> tuple:
                     sites[i] = site
             count += sites[i] == count
     return table, site_x[:count], site_y[:count], sites
+
+
+@quick_kernel
+def sites_near(seed: int, arch_height: float, rectangle: Rectangle) -> np.ndarray:
+    """Return the (n, 2) middles of at least those sites of fins that reach into a rectangle."""
+    west, south, east, north = rectangle
+    size, reach = ARCH_SPACING * arch_height, FIN_REACH * arch_height
+    step = size / 2  # so that every cell gets a point
+    x, y = grid_points(np.arange(west - size, east + size, step), np.arange(south - size, north + size, step))
+    cells, centres = find_cells(seed, FIN_CELL_NOISE, size, x, y)
+    sites, count = np.empty((len(x), 2)), 0
+    for i in range(len(x)):
+        site_x, site_y = sites[count, 0], sites[count, 1] = centres[0, i], centres[1, i]
+        is_near = west - reach < site_x < east + reach and south - reach < site_y < north + reach
+        count += is_near and cells[5, i] < FIN_CHANCE
+    return sites[:count]
 
 
 def make_fins(settings: Landform, points: Points, may_stand: Callable[[Points], np.ndarray]) -> Fins:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...basics.jit import helper, inline, kernel
+from ...basics.jit import helper, inline, kernel, quick_kernel
 from ...basics.noise import (
     NOISE3_PEAK,
     VALUE,
@@ -245,7 +245,7 @@ def slack(limit: float) -> Real:
     return f32((limit + ROUNDING_REACH) / UNDERSTATEMENT + WALL_SWING * NOISE3_PEAK + 0.01)
 
 
-@kernel
+@quick_kernel
 def regroup_by_height(settings: Landform, caves: Storeys, limit: float) -> np.ndarray:
     """Return the fields of `Storeys` with one height in each row, and only what comes within `limit`.
 
@@ -329,7 +329,7 @@ def cave_bands(caves: Storeys, limit: float) -> np.ndarray:
     return bands
 
 
-@kernel
+@quick_kernel
 def has_mouth(caves: Storeys, surface: Surface, voxel: float) -> bool:
     """Return whether a cave may break through the surface within a voxel of any point."""
     roughness = f32(WALL_SWING * USUAL_NOISE)

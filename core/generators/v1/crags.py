@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...basics.arrays import filled
 from ...basics.jit import helper, inline, kernel, quick_kernel
 from ...basics.noise import (
     ALONG_X,
@@ -106,7 +107,7 @@ def _fill_surface(relief: Relief, stencils: Stencils, overhang: float, out: Surf
 
 def measure_surface(relief: Relief, stencils: Stencils, overhang: float) -> Surface:
     """Return the surface at the stencils' centres, from the relief at all of their probes."""
-    surface = Surface(*np.zeros((len(Surface._fields), len(stencils.centres)), f32))
+    surface = Surface(*filled(len(Surface._fields), len(stencils.centres), 0.0))
     _fill_surface(relief, stencils, float(overhang), surface)
     return surface
 

@@ -107,10 +107,15 @@ class Generator1(Generator):
         return survey
 
     def _settings_from_afar(self, voxel: float) -> Landform:
-        settings = self.settings._replace(cave_depth=MOUTH_DEPTH, dripstone=0.0)
-        if voxel > LARGEST_VOXEL_WITH_CAVES:
-            return settings._replace(overhang=0.0, cave_radius=0.0)
-        return settings
+        return self._smooth_settings if voxel > LARGEST_VOXEL_WITH_CAVES else self._shallow_settings
+
+    @cached_property
+    def _shallow_settings(self) -> Landform:
+        return self.settings._replace(cave_depth=MOUTH_DEPTH, dripstone=0.0)
+
+    @cached_property
+    def _smooth_settings(self) -> Landform:
+        return self._shallow_settings._replace(overhang=0.0, cave_radius=0.0)
 
     def far_land(self, relief_at: ReliefAt, xs: np.ndarray, ys: np.ndarray, far_voxel: float) -> FarLand:
         settings = self._settings_from_afar(far_voxel)
@@ -121,12 +126,18 @@ class Generator1(Generator):
         heights, marks = heights.reshape(len(ys), len(xs)), marks.reshape(3, len(ys), len(xs))
         has_overhang = air > max(far_voxel, FAR_SEARCH_STEP)
         may_have_more = settings.cave_radius and (settings.cliff_height or relief.flank.any())
-        if has_overhang or not (may_have_more or settings.arch_height or settings.island_size):
+        if has_overhang or not (
+            may_have_more or settings.island_size or self._may_show_windows(stencils, far_voxel)
+        ):
             return FarLand(heights, marks, is_plain=not has_overhang)
         at_voxels = stencils.thinned(len(xs) - 2, round(far_voxel / spacing))
         deepest = (relief.bulk - heights.ravel()).max(initial=0) + far_voxel
         survey = self._survey_from_afar(lambda _x, _y: relief, at_voxels, far_voxel, deepest)
         return FarLand(heights, marks, survey.is_plain(far_voxel))
+
+    def _may_show_windows(self, stencils: Stencils, far_voxel: float) -> bool:
+        """Return whether voxels of this size may show the window of an arch at some stencils."""
+        return bool(self.settings.arch_height)
 
     def open_heights(
         self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float

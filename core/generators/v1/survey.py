@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ...basics.jit import kernel, quick_kernel
+from ...basics.jit import quick_kernel
 from ...basics.noise import NOISE3_PEAK, Axes
 from ...basics.scalars import f32
 from ..generator import GridSampler, Span, Survey
@@ -41,7 +41,7 @@ def _take_points(storeys: Storeys, points: np.ndarray) -> np.ndarray:
     return out
 
 
-@kernel
+@quick_kernel
 def _find_bands(surface: Surface, storeys: Storeys, limit: float) -> tuple:
     """Return the heights between which the open surface lies, its `surface_band`, and the `cave_bands`."""
     low, high = np.inf, -np.inf

@@ -5,7 +5,7 @@ The sea floods the valleys, so every river ends in it. Cliffs only ever raise th
 
 import numpy as np
 
-from ...basics.jit import kernel
+from ...basics.jit import helper, inline
 from ...basics.scalars import ONE, ZERO, clamp, f32, smoothstep
 from ..noises import Points, separate_noises
 from ..relief import Relief
@@ -20,13 +20,17 @@ FADED = 2.5  # cliff heights over the sea at which the land is its own again
 FOOT = -3.0  # m over the sea at which the land meets the foot of a cliff
 
 
+@inline
 def may_reach(height: float, points: Points, relief: Relief) -> bool:
     """Return whether cliffs of this height may change any of a relief's points."""
-    is_by_origin = (abs(points.x) < 3 * CLEARING) & (abs(points.y) < 3 * CLEARING)
-    return bool((relief.bulk < SEA_LEVEL + FADED * height).any() or is_by_origin.any())
+    is_reached = False
+    for i in range(len(points.x)):
+        is_by_origin = (abs(points.x[i]) < 3 * CLEARING) & (abs(points.y[i]) < 3 * CLEARING)
+        is_reached |= is_by_origin | (relief.bulk[i] < SEA_LEVEL + FADED * height)
+    return is_reached
 
 
-@kernel
+@helper
 def add(height: float, steepening: float, points: Points, land: Reading, relief: Relief) -> None:
     """Add cliffs of up to `height` metres to a relief. `steepening` multiplies the land's own slopes."""
     _, x, y = points

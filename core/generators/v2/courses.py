@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from ...basics.jit import kernel
-from .banks import NARROWEST
+from ...basics.jit import quick_kernel
+from ...basics.scalars import f32
+from .banks import NARROWEST, water_level
 from .drainage import network
 from .drainage.channels import winding_pieces
 from .drainage.reaches import LEAST_RIVER
 from .drainage.sampling import Frame, tiles_over
+from .forms import Forms
 from .land import DrainedLand
 
 
@@ -23,11 +25,19 @@ def river_lines(land: DrainedLand, low: np.ndarray, high: np.ndarray) -> list[np
         x, y, z, lake = (np.append(pieces[name], mouth[name]) for name in ("x", "y", "z", "lake"))
         half_widths = np.append(pieces["half_width"], pieces["half_width"][-1]) * frame.cell
         places = (np.column_stack([x, y]) - origin) * frame.cell
-        levels = land.water_level((z - frame.origin_z).astype(np.float32))
+        levels = _water_levels(land.forms, z - frame.origin_z)
         line = np.column_stack([places, levels, 2 * (half_widths + lake * frame.cell)])
         too_narrow = np.flatnonzero(half_widths < NARROWEST)  # to hold water
         lines.append(line[too_narrow[-1] + 1 :] if len(too_narrow) else line)
     return lines
+
+
+@quick_kernel
+def _water_levels(forms: Forms, floors: np.ndarray) -> np.ndarray:
+    levels = np.empty(len(floors), f32)
+    for i in range(len(floors)):
+        levels[i] = water_level(forms, f32(floors[i]))
+    return levels
 
 
 def stretches_in(
@@ -37,18 +47,17 @@ def stretches_in(
     (west, south), frame = corner, land.frame
     tiles = tiles_over(land.layout.shape, frame, level, (west, south, west + width, south + width))
     # Neighbouring tiles list some of the same pieces, so each gives only those in its own part.
-    stretches = np.concatenate(
-        [_stretches(tile.channels.pieces, part, frame, half_widths) for tile, part, _ in tiles]
-    )
-    stretches[..., 2] = land.water_level(stretches[..., 2].astype(np.float32).ravel()).reshape(-1, 2)
-    return stretches
+    parts = [
+        _stretches(tile.channels.pieces, part, frame, land.forms, half_widths) for tile, part, _ in tiles
+    ]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-@kernel
+@quick_kernel
 def _stretches(
-    pieces: np.ndarray, square: tuple, frame: Frame, half_widths: tuple[float, float]
+    pieces: np.ndarray, square: tuple, frame: Frame, forms: Forms, half_widths: tuple[float, float]
 ) -> np.ndarray:
-    """Return the stretches that begin in a square. It and their levels are in the land's own units."""
+    """Return the stretches that begin in a square, which is in the land's own units."""
     west, south, east, north = square
     least, most = half_widths
     out = np.empty((len(pieces), 2, 4))
@@ -59,7 +68,7 @@ def _stretches(
             for end in range(2):
                 out[count, end, 0] = (piece.x + end * piece.run_x - frame.origin_x) * frame.cell
                 out[count, end, 1] = (piece.y + end * piece.run_y - frame.origin_y) * frame.cell
-                out[count, end, 2] = piece.z - end * piece.fall - frame.origin_z
+                out[count, end, 2] = water_level(forms, f32(piece.z - end * piece.fall - frame.origin_z))
                 out[count, end, 3] = 2 * half_width
             count += 1
     return out[:count]

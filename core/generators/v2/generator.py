@@ -8,6 +8,7 @@ from weakref import ref
 
 import numpy as np
 
+from ...basics.arrays import grid_points, has_any
 from ...shading.geology import Geology
 from ..generator import Bounds, Cave, Cover, FarLand, FinishedGround, Landmark, ReliefAt, Survey, WeakCover
 from ..noises import Points
@@ -23,21 +24,24 @@ from .caves import site, walls
 from .caves.hollows import FLARE, Hollows, hollows_under
 from .caves.survey import SystemSurvey
 from .caves.systems import Systems, Table
+from .fin_sites import FinSites
 from .land import DrainedLand, add_dunes_and_sinkholes
 from .layout import CLIFF_RISE, HILL_RISE, lay_out
-from .plateau import PLATEAU
 from .settings import Landform
 from .survey import RockSurvey
 
 LARGEST_JOINTED_VOXEL = 6.0  # m: larger ones cannot show a block
 LARGEST_VOXEL_WITH_MOUTHS = 5.0  # m
-FIN_VOXEL = 60.0  # m: the coarseness at which the land decides where fins stand, for all levels of detail
+FIN_VOXEL, WINDOW_VOXEL = 1.0, 0.4  # heights of an arch: the largest voxels that show a fin, and its window
 
 
 @lru_cache(maxsize=16)
 def _drained_land(settings: v1.Landform, river_width: float) -> DrainedLand | None:
     layout = lay_out(settings, river_width)
     return layout and DrainedLand(settings, layout)
+
+
+_fin_sites = lru_cache(maxsize=16)(FinSites)
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ class Generator2(Generator1):
     def survey(self, relief_at: ReliefAt, stencils: Stencils, far_voxel: float = 0.0) -> Survey:
         survey = super().survey(relief_at, stencils, far_voxel)
         assert isinstance(survey, CaveSurvey)
-        if self.geology and any(side.jointed.any() for side in (survey.surface, *survey.islands)):
+        if self.geology and any(has_any(side.jointed) for side in (survey.surface, *survey.islands)):
             survey = RockSurvey(survey.surface, survey.islands, survey.caves, survey.settings, self.geology)
         if not self._systems or far_voxel > LARGEST_VOXEL_WITH_MOUTHS:
             return survey
@@ -125,13 +129,13 @@ class Generator2(Generator1):
         land = super().far_land(relief_at, xs, ys, far_voxel)
         if not (land.is_plain and self._systems) or far_voxel > LARGEST_VOXEL_WITH_MOUTHS:
             return land
-        x, y = np.tile(xs, len(ys)), np.repeat(ys, len(xs))
-        return land._replace(is_plain=not self._may_be_cut(x, y, land.heights.ravel(), far_voxel).any())
+        hollows = self._hollows_to_show(*grid_points(xs, ys))
+        is_cut = hollows and walls.are_near(hollows, land.heights.ravel(), float(far_voxel + FLARE)).any()
+        return land._replace(is_plain=False) if is_cut else land
 
-    def _may_be_cut(self, x: np.ndarray, y: np.ndarray, heights: np.ndarray, margin: float) -> np.ndarray:
-        """Return whether a cave may come within some metres of one height over each point."""
-        hollows = self._hollows(x, y, "open_pieces" if self.voxel else "bare_pieces")
-        return walls.are_near(hollows, heights, float(margin + FLARE)) if hollows else np.zeros(len(x), bool)
+    def _hollows_to_show(self, x: np.ndarray, y: np.ndarray) -> Hollows | None:
+        """Return those caves under some points that can show in the open ground."""
+        return self._hollows(x, y, "open_pieces" if self.voxel else "bare_pieces")
 
     def _far_tops(self, relief: Relief, stencils: Stencils, overhang: float, axes: tuple) -> tuple:
         heights, marks, air = super()._far_tops(relief, stencils, overhang, axes)
@@ -146,7 +150,8 @@ class Generator2(Generator1):
             return super().open_heights(relief_at, x, y, least_step)
         relief = relief_at(x, y)
         heights, is_on_rock = super().open_heights(lambda _x, _y: relief, x, y, least_step)
-        is_on_rock &= ~self._may_be_cut(x, y, heights, 0.0)
+        if hollows := self._hollows_to_show(x, y):
+            is_on_rock &= ~walls.are_near(hollows, heights, float(FLARE))
         if not self.geology:
             return heights, is_on_rock
         is_jointed = relief.cliff > cliffs.BARE[0]
@@ -169,24 +174,21 @@ class Generator2(Generator1):
         else:
             relief = Relief.level(len(x))
             add_dunes_and_sinkholes(self.settings, Points(self.seed, x, y), relief)
-        if self.settings.arch_height:
+        if self._fin_sites.may_reach(x, y):
             canyons.add_fins(self.fins(x, y), relief)
-        np.minimum(relief.cliff, np.float32(MOST_CRAGS), out=relief.cliff)
+            np.minimum(relief.cliff, np.float32(MOST_CRAGS), out=relief.cliff)
         return relief
 
+    @cached_property
+    def _fin_sites(self) -> FinSites:
+        return _fin_sites(self.seed, self.settings.arch_height, self._land)
+
     def may_have_fin(self, centres: Points) -> np.ndarray:
-        is_clear_of_origin = centres.x**2 + centres.y**2 > (3 * self.settings.arch_height) ** 2
-        if not self._land:
-            return is_clear_of_origin
-        land = self._land.read(centres.x, centres.y, FIN_VOXEL)
-        # On the plateau, near its rim, or on gentle ground lower down.
-        is_level = (land.height > 1.2 * PLATEAU) | (land.slope < 0.35)
-        return (
-            is_clear_of_origin
-            & is_level
-            & (land.height < 1.6 * PLATEAU)
-            & (land.aside * self._land.layout.cell > 2.2 * self.settings.arch_height)
-        )
+        return self._fin_sites.have_fins(centres.x, centres.y)
+
+    def _may_show_windows(self, stencils: Stencils, far_voxel: float) -> bool:
+        is_fine_enough = far_voxel <= WINDOW_VOXEL * self.settings.arch_height
+        return is_fine_enough and self._fin_sites.may_reach(stencils.x, stencils.y)
 
     def islands(self, x: np.ndarray, y: np.ndarray) -> tuple[Relief, ...]:
         if not self.settings.island_size:
@@ -208,13 +210,9 @@ class Generator2(Generator1):
         )
 
     def water_levels(self, x: np.ndarray, y: np.ndarray, least_half_width: float = 0.0) -> np.ndarray | None:
-        least = max(least_half_width, banks.NARROWEST)
-        if not (self._land and self.has_water and len(x) and self._land.may_be_wet(x, y, self.voxel, least)):
+        if not (self._land and self.has_water and len(x)):
             return None
-        land = self._land.read(x, y, self.voxel)
-        is_wide = land.widest * self._land.layout.cell >= least
-        is_wet = is_wide & (land.influence > banks.WET_INFLUENCE)
-        return np.where(is_wet, self._land.water_level(land.level), np.nan) if is_wet.any() else None
+        return self._land.water_levels(x, y, self.voxel, max(least_half_width, banks.NARROWEST))
 
     def rivers(self, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
         return courses.river_lines(self._land, low, high) if self._land and self.has_water else []
@@ -232,7 +230,7 @@ class Generator2(Generator1):
 @lru_cache(maxsize=64)
 def _seen_from_afar(generator: Generator2, voxel: float) -> Generator2:
     settings = generator.settings
-    if voxel > 2 * settings.arch_height:  # they would not show, and placing them takes finer grids
+    if voxel > FIN_VOXEL * settings.arch_height:  # they would not show, and placing them takes finer grids
         settings = settings._replace(arch_height=0.0)
     if voxel > settings.sinkhole_depth:
         settings = settings._replace(sinkhole_depth=0.0)

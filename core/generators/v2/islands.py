@@ -4,7 +4,7 @@ import numpy as np
 
 from ...basics.jit import helper, kernel
 from ...basics.scalars import HALF, ONE, ZERO, f32, higher, lerp, lower, smoothstep
-from ..noises import Points, find_cells, fractal_values, warp
+from ..noises import Points, find_cells, fractal_values, points_over, warp
 from ..relief import Relief
 from ..v1.islands import LEAST_SIZE, SWING
 from ..v1.settings import Landform
@@ -18,17 +18,6 @@ BLOCK_NOISE = 314
 
 SPACING = 2.9  # island sizes: the width of the cell that holds one group of them
 GROUP_CHANCE = 0.66
-
-
-@helper
-def _chosen(points: Points, inside: np.ndarray, least: float) -> tuple[np.ndarray, Points]:
-    """Return the rows at which `inside` is over `least`, and their points."""
-    rows, x, y = np.empty(len(inside), np.uint32), np.empty(len(inside)), np.empty(len(inside))
-    count = 0
-    for i in range(len(inside)):
-        rows[count], x[count], y[count] = i, points.x[i], points.y[i]
-        count += inside[i] > least
-    return rows[:count], Points(points.seed, x[:count], y[:count])
 
 
 @helper
@@ -52,7 +41,7 @@ def _lay_out(points: Points, size: float, altitude: float) -> tuple[np.ndarray, 
         inside[i] = f32(0.8) * oval if chances[i] < GROUP_CHANCE else -ONE
         tilt = f32(0.1 * size) * (thicknesses[i] - HALF) * along
         rims[i] = f32(altitude * SWING) * (lifts[i] + lifts[i] - ONE) + tilt
-    rows, near = _chosen(points, inside, -0.6)  # no noise brings the others in
+    rows, near = points_over(points, inside, -0.6)  # no noise brings the others in
     for row, lobe in zip(rows, fractal_values(near, OUTLINE_NOISE, 0.62 * size, 4, 0.4)):  # noqa: B905
         inside[row] += f32(0.3) * lobe
 
@@ -87,7 +76,7 @@ def _fill_reliefs(points: Points, size: float, altitude: float, top: Relief, und
     for i in range(len(rims)):
         top.height[i], top.unseen_bend[i], underside.unseen_bend[i] = rims[i], 0.3, 1.3
         underside.height[i] = f32(size) * (f32(5) * lower(insides[i], ZERO) - f32(0.01)) - rims[i]
-    rows, near = _chosen(points, insides, -0.03)  # further out, the two are plain
+    rows, near = points_over(points, insides, -0.03)  # further out, the two are plain
     swells = fractal_values(near, TOP_NOISE, 0.6 * size, 4, 0.4)
     keels = fractal_values(near, KEEL_NOISE, 0.33 * size, 2, 0.3)
     blocks = fractal_values(near, BLOCK_NOISE, 0.15 * size, 2, 0.4)

@@ -4,9 +4,7 @@ The drained land's height says how far up a canyon's wall a point is: its `way`,
 the rim. The beds then turn that into cliffs and slopes. Higher ways stay higher, so the land still drains.
 """
 
-import numpy as np
-
-from ...basics.jit import inline, kernel
+from ...basics.jit import helper, inline
 from ...basics.scalars import ONE, ZERO, Real, clamp, f32, lower, smoothstep
 from ..noises import Points, separate_noises
 from ..relief import Relief
@@ -35,16 +33,7 @@ def wall_share(way: Real, ragged: Real) -> Real:
     return share
 
 
-@kernel
-def river_levels(depth: float, levels: np.ndarray) -> np.ndarray:
-    """Return the metres that a plateau adds to some rivers' levels, which are in the land's own units."""
-    out = np.empty_like(levels)
-    for i in range(len(out)):
-        out[i] = f32(depth) * wall_share(levels[i] * f32(1 / PLATEAU), ZERO)
-    return out
-
-
-@kernel
+@helper
 def add(depth: float, points: Points, land: Reading, out: Relief) -> None:
     """Add a plateau that is `depth` metres high to a relief."""
     noises = separate_noises(points, JOINT_NOISE, JOINT_SIZES, 1.0)

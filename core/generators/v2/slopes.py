@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...basics.jit import helper, kernel
+from ...basics.jit import helper
 from ...basics.noise import noise2
 from ...basics.scalars import ONE, f32, higher, smoothstep
 from ..noises import Points, noise_seed
@@ -33,7 +33,7 @@ def _rock_noise(points: Points, voxel: float) -> np.ndarray:
     return out
 
 
-@kernel
+@helper
 def add(rise: float, cell: float, voxel: float, points: Points, land: Reading, out: Relief) -> None:
     """Add the drained land to a relief. One of its units is `cell` metres long, and `rise` metres high."""
     rocks = _rock_noise(points, voxel)

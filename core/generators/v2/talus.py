@@ -6,10 +6,10 @@ they begin in gullies, where the wall stands furthest back.
 """
 
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 
+from ...basics.arrays import rectangle_round
 from ...basics.jit import inline, kernel
 from ...basics.noise import noise2
 from ...basics.scalars import ONE, TWO, ZERO, Real, f32, higher, lerp, lower, smoothstep
@@ -34,6 +34,7 @@ _RING = np.array([1, 0.7 + 0.7j, 1j, -0.7 + 0.7j, -1, -0.7 - 0.7j, -1j, 0.7 - 0.
 _MIDWAY = 0.55  # radii
 _STEPS_OUT = np.arange(0.05, 1, 0.1)  # radii
 NO_CONES = np.empty((0, 7))
+RUN = 16  # points that follow one another, and are tested against a cone together
 
 
 def spacing_for(settings: Landform) -> float:
@@ -62,7 +63,7 @@ def find_cones(
     shift_x, shift_y, size = np.random.RandomState(np.array([seed, *tile]) % 2**32).random_sample(
         (3, TILE**2)
     )
-    columns, rows = np.array(list(product(range(TILE), repeat=2))).T + (np.array(tile)[:, None] - 0.5) * TILE
+    columns, rows = np.indices((TILE, TILE)).reshape(2, -1) + (np.array(tile)[:, None] - 0.5) * TILE
     places = (columns + shift_x + 1j * (rows + shift_y)) * spacing
     radii = (RADII[0] + (RADII[1] - RADII[0]) * size) * spacing
     probes = places[:, None] + radii[:, None] * np.concatenate([[0], _RING, _MIDWAY * _RING])
@@ -88,18 +89,36 @@ def _rounding(cliff: Real) -> Real:
     return f32(ROUNDING) * (ONE + f32(WALL_ROUNDING) * cliff)
 
 
+@inline
+def _points_near(boxes: np.ndarray, total: int, circle: tuple, rows: np.ndarray) -> int:
+    """List the points of the runs whose rectangles may meet a circle, and return how many they are."""
+    x, y, radius = circle
+    count = 0
+    for run in range(len(boxes)):
+        gap_x = higher(boxes[run, 0] - x, x - boxes[run, 2])
+        gap_y = higher(boxes[run, 1] - y, y - boxes[run, 3])
+        if higher(gap_x, gap_y) < radius:
+            for i in range(run * RUN, min((run + 1) * RUN, total)):
+                rows[count] = i
+                count += 1
+    return count
+
+
 @kernel
 def add(cones: np.ndarray, points: Points, room: np.ndarray, out: Relief) -> None:
     """Heap some cones on a relief. `room` is from 0 where rivers carry all away to 1."""
     seed, x, y = points
-    west, south, east, north = x.min(), y.min(), x.max(), y.max()
+    boxes = np.empty(((len(x) + RUN - 1) // RUN, 4))
+    for run, box in enumerate(boxes):
+        box[0], box[1], box[2], box[3] = rectangle_round(x[run * RUN :][:RUN], y[run * RUN :][:RUN])
     heaps, outs = np.full(len(x), -np.inf, f32), np.zeros(len(x), f32)
-    smothered = np.zeros(len(x), f32)
+    smothered, near = np.zeros(len(x), f32), np.empty(len(x), np.uint32)
+    west, south, east, north = rectangle_round(x, y)
     for top_x, top_y, top, radius, down_x, down_y, hidden in cones:
         reach = REACH * radius
         if not (west - reach < top_x < east + reach and south - reach < top_y < north + reach):
             continue
-        for i in range(len(x)):
+        for i in near[: _points_near(boxes, len(x), (top_x, top_y, reach), near)]:
             off_x, off_y = f32(x[i] - top_x), f32(y[i] - top_y)
             away = np.sqrt(off_x * off_x + off_y * off_y) * f32(1 / radius)
             if away < REACH:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...basics.jit import inline, kernel
+from ...basics.jit import helper, inline
 from ...basics.noise import hash_component, lattice_hash, split_coordinate
 from ...basics.scalars import ONE, ZERO, Real, f32, higher, lower, smoothstep
 from ..noises import Points, noise_seed, octave_rotation, separate_noises
@@ -30,7 +30,7 @@ def _profile(out: Real, slimness: Real) -> Real:
     )
 
 
-@kernel
+@helper
 def add(height: float, spacing: float, points: Points, land: Reading, relief: Relief) -> None:
     """Add the towers to a relief."""
     seed, x, y = points

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from ....basics.arrays import joined_records
 from ....basics.workers import Lazy, cached_once
 from ...generator import Cave, CaveView, Generator, WeakCover
 from ...relief import Relief
@@ -78,7 +79,7 @@ class Systems:
         """Return at least those pieces that reach the points (x[i], y[i]), from one table of each system."""
         systems = self._in_cells(squares_near(x, y, self.cell))
         tables = [getattr(system, table) for system in systems]
-        return tables[0] if len(tables) == 1 else np.concatenate([NO_PIECES, *tables])
+        return tables[0] if len(tables) == 1 else joined_records([NO_PIECES, *tables])
 
     def relief(self, x: np.ndarray, y: np.ndarray) -> Relief:
         """Return the land that the caves are fitted under."""

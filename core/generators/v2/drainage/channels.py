@@ -23,6 +23,7 @@ FALL_LENGTH, FALL_RUN = 0.025, 0.42  # at least: as a share of that half, and of
 RAPIDS_SLOPE = 0.35  # at its foot
 HIGHEST_FALL = 0.14
 FINEST_CHANNEL = 0.12  # cells of a coarse grid on each side of its middle: a narrower one is not carved there
+SKEWED_REACH = 1.3  # the most times as far as usual that a bank reaches, with the skew of `nearest_on`
 BLOCKS = 16  # along a tile. Each has a list of the pieces that come near it.
 PIECES_PER_BEND = 4
 BENDS = 3  # of a small stream, in each half of a reach
@@ -44,6 +45,7 @@ PIECE = np.dtype(
             "half_width",
             "lake",
             "widening",
+            "radius",  # from its middle, to the ends of its banks
         )
     ]
 )
@@ -139,6 +141,8 @@ def winding_pieces(reaches: np.ndarray, rivers: Rivers) -> np.ndarray:
             piece.half_width = rivers.half_width * width_share
             piece.lake = lake_share * lerp(upper.lake, lower.lake, step / steps)
             piece.widening = lake_share * (lower.lake - upper.lake) / steps
+            widest = piece.half_width + piece.lake + max(piece.widening, 0.0)
+            piece.radius = SKEWED_REACH * (bank_width(piece) + widest) + 0.5 / np.sqrt(piece.per_run)
             x, y, z = next_x, next_y, next_z
             count += 1
     return pieces[:count]
@@ -148,6 +152,13 @@ def winding_pieces(reaches: np.ndarray, rivers: Rivers) -> np.ndarray:
 def bank_width(piece: Any) -> float:
     """Return how far a piece's bank reaches from its water."""
     return BANK + piece.half_width + SHORE * piece.lake
+
+
+@inline
+def may_reach(piece: Any, x: float, y: float) -> bool:
+    """Return whether a piece's banks may reach a point. This costs far less than `nearest_on`."""
+    x, y = x - piece.x - piece.run_x / 2, y - piece.y - piece.run_y / 2
+    return x * x + y * y < piece.radius * piece.radius
 
 
 @inline

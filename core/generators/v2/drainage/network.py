@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ....basics import workers
-from ....basics.jit import helper, inline, kernel
+from ....basics.arrays import joined_records
+from ....basics.jit import helper, inline, kernel, quick_kernel
 from ....basics.noise import hash_component, lattice_hash, noise2
 from ....basics.workers import cached_once
 from ...noises import noise_seed
@@ -32,7 +33,7 @@ TARN_CHANCE = 0.36  # the same at the heads of valleys
 TARNS_UP_TO = 150.0  # the area that drains through one
 
 
-@kernel
+@quick_kernel
 def _beginning_in(reaches: np.ndarray, square: Square, spread: float) -> np.ndarray:
     """Return the reaches that begin in a square, or within `spread` times their own extent of it.
 
@@ -136,7 +137,7 @@ def _tile(seed: int, level: int, x: int, y: int) -> np.ndarray:
     square = x * width, y * width, (x + 1) * width, (y + 1) * width
     coarser = reaches_near(seed, square, MARGIN * spacing, level + 1)
     quarters, streams = _refine(Window(seed, level, spacing, x * TILE - MARGIN, y * TILE - MARGIN), coarser)
-    return np.concatenate([_beginning_in(quarters, square, 0.0), streams])
+    return joined_records([_beginning_in(quarters, square, 0.0), streams])
 
 
 def reaches_near(seed: int, square: Square, distance: float, level: int = 0) -> np.ndarray:
@@ -147,4 +148,4 @@ def reaches_near(seed: int, square: Square, distance: float, level: int = 0) -> 
     west, south, east, north = (math.floor(side / width) for side in _widened(square, overhang))
     places = list(product(range(west, east + 1), range(south, north + 1)))
     tiles = workers.run_shared(lambda place: _tile(seed, level, *place), places)
-    return np.concatenate([_beginning_in(tile, square, 1.0) for tile in tiles], dtype=REACH)
+    return joined_records([_beginning_in(tile, square, 1.0) for tile in tiles])

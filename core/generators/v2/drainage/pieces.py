@@ -64,7 +64,7 @@ class Piece(NamedTuple):
 
 
 FIELDS = len(Piece._fields)
-_X, _Y, _Z, _HEADING_X, _HEADING_Y, LENGTH_FIELD, _GRADIENT, _FLOOR, _WIDENING, _FOOT, _WALL = range(11)
+_X, _Y, _Z, _HEADING_X, _HEADING_Y, _LENGTH, _GRADIENT, _FLOOR, _WIDENING, _FOOT, _WALL = range(11)
 BANK_EDGE_FIELD, _BANK_SLOPE, _BANK_CURVE = range(11, FIELDS)
 
 
@@ -104,7 +104,7 @@ def _write_valley(
         4.0, 7.0, f32(half.area)
     )
     cirque = min(section.trough, 1.0) ** 2 * is_head * smoothstep(0.6, 0.9, f32(steepness + 0.5 * width))
-    out[_Z], out[LENGTH_FIELD], out[_GRADIENT] = top.z, length, (top.z - bottom.z) / length
+    out[_Z], out[_LENGTH], out[_GRADIENT] = top.z, length, (top.z - bottom.z) / length
     out[_HEADING_X], out[_HEADING_Y] = (bottom.x - top.x) / length, (bottom.y - top.y) / length
     out[_FLOOR] = section.floor * floor + 0.04 * cirque + LAKE_FLOOR * top.lake
     out[_WIDENING] = LAKE_FLOOR * (bottom.lake - top.lake) / length
@@ -135,12 +135,12 @@ def _cut_floodplain(valley: np.ndarray, out: np.ndarray, half: Any, terrace_heig
 def _cut_gorge(valley: np.ndarray, out: np.ndarray, fall: float) -> None:
     """Turn the copy `out` of a valley's piece into the gorge under a waterfall at its upper end."""
     valley[BANK_EDGE_FIELD] = NO_BANK
-    setback = min(fall / GORGE_WALL, out[LENGTH_FIELD] / 3)  # so that the gorge's head spares the lip
-    out[_GRADIENT] -= fall / out[LENGTH_FIELD]
+    setback = min(fall / GORGE_WALL, out[_LENGTH] / 3)  # so that the gorge's head spares the lip
+    out[_GRADIENT] -= fall / out[_LENGTH]
     out[_X] += setback * out[_HEADING_X]
     out[_Y] += setback * out[_HEADING_Y]
     out[_Z] -= fall + setback * out[_GRADIENT]
-    out[LENGTH_FIELD] -= setback
+    out[_LENGTH] -= setback
     out[_FLOOR], out[_FOOT], out[_WALL] = 0.02, 0.02, GORGE_WALL
 
 
@@ -153,7 +153,7 @@ def _lay_fan(out: np.ndarray, apex: float, steepness: float) -> None:
     out[_Z] = apex
     # A bank is cut off ahead of its piece, and a fan upstream.
     out[_HEADING_X], out[_HEADING_Y] = -out[_HEADING_X], -out[_HEADING_Y]
-    out[LENGTH_FIELD] = out[_GRADIENT] = out[_FLOOR] = out[_WIDENING] = 0.0
+    out[_LENGTH] = out[_GRADIENT] = out[_FLOOR] = out[_WIDENING] = 0.0
     out[BANK_EDGE_FIELD], out[_BANK_SLOPE], out[_BANK_CURVE] = FAN_EDGE, FAN_SLOPE * steepness, 0.0
 
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....basics.jit import inline, kernel
+from ....basics.arrays import filled
+from ....basics.jit import helper, inline, kernel, quick_kernel
 from ....basics.noise import noise2
 from ....basics.scalars import HALF, ZERO, Real, f32, i64
 from ...noises import noise_seed
-from .channels import BANK, BLOCKS, Channels, bank_width, nearest_on
+from .channels import BANK, BLOCKS, Channels, bank_width, may_reach, nearest_on
 from .grids import ASIDE, CREST, FLOW, HEIGHT, SLOPE, Shape, Tile, tile_at
 from .network import Square
 from .noise_grids import TILE
@@ -47,6 +48,15 @@ class Reading(NamedTuple):
     outside: np.ndarray  # from its edge, and less than 0 within it
     half_width: np.ndarray
     widest: np.ndarray  # the half width of the widest that reaches the point, such as the river that it joins
+
+
+@helper
+def reading_in(table: np.ndarray) -> Reading:
+    """Return a table that has a row for each field as a `Reading`."""
+    return Reading(
+        table[0], table[1], table[2], table[3], table[4], table[5],
+        table[6], table[7], table[8], table[9], table[10],
+    )  # fmt: skip
 
 
 @inline
@@ -89,21 +99,33 @@ def _shore_noise(seed: int, x: float, y: float) -> tuple[float, float]:
 
 
 @inline
-def _read_channels(seed: int, channels: Channels, block: int, place: tuple, out: Reading, n: int) -> None:
-    """Write the channel that is nearest to the point `n`, from one block. `place` is its x, y and base."""
+def _first_reaching(channels: Channels, block: int, x: float, y: float) -> int:
+    """Return the first entry of a block's list whose piece may reach a point, or else the list's end."""
+    entry, end = i64(channels.starts[block]), channels.starts[block + 1]
+    while entry < end and not may_reach(channels.pieces[channels.lists[entry]], x, y):
+        entry += 1
+    return entry
+
+
+@inline
+def _read_channels(seed: int, channels: Channels, entries: range, place: tuple, out: Reading, n: int) -> None:
+    """Write the nearest channel among some entries to the point `n`. `place` is its x, y and base."""
     x, y, base = place
     # This makes the lips of falls and rapids ragged, which would otherwise look like weirs.
     skew, _, _ = noise2(noise_seed(seed, LIP_NOISE), x / LIP_SIZE, y / LIP_SIZE)
     level = gradient = half_width = widest = total = influence = 0.0
     outside = np.inf
-    bays = coves = -1.0
-    for entry in range(channels.starts[block], channels.starts[block + 1]):
+    bays = coves = np.nan  # until a lake needs them
+    for entry in entries:
         piece = channels.pieces[channels.lists[entry]]
+        if not may_reach(piece, x, y):
+            continue
         distance, along = nearest_on(piece, x, y, MOST_SKEW * skew)
         own_width = piece.half_width
         if piece.lake or piece.widening:
-            if bays < 0:
-                bays, coves = _shore_noise(seed, x, y)
+            if np.isnan(bays):
+                # The seed seems to depend on the piece, or the compiler would do this for every point.
+                bays, coves = _shore_noise(seed + (piece.radius < 0), x, y)
             lake = piece.lake + along * piece.widening
             own_width += lake - bays * lake - coves * min(lake, 1.5)
         if distance - own_width < bank_width(piece):
@@ -132,21 +154,8 @@ def _read_tile(
     """
     seed, level, tile_x, tile_y = place
     planes, per_cell, per_metre = tile.planes.reshape(-1), 2.0**level, 1 / frame.cell
-    out = Reading(
-        table[0],
-        table[1],
-        table[2],
-        table[3],
-        table[4],
-        table[5],
-        table[6],
-        table[7],
-        table[8],
-        table[9],
-        table[10],
-    )
+    out = reading_in(table)
     xs, ys = points
-    starts = tile.channels.starts
     # The points of a grid's row share their sums along y, for three columns of cells at a time.
     last_v, last_i = -1.0, -1
     along_y = _spline_weights(ZERO)
@@ -169,12 +178,13 @@ def _read_tile(
         out.aside[n] = a * left[2] + b * middle[2] + c * right[2]
         out.flow[n] = a * left[3] + b * middle[3] + c * right[3]
         out.crest[n] = a * left[4] + b * middle[4] + c * right[4]
-        block = np.uint64(j) // _BLOCK * np.uint64(BLOCKS) + np.uint64(i) // _BLOCK
-        if starts[block] < starts[block + np.uint64(1)]:
-            _read_channels(seed, tile.channels, i64(block), (x, y, frame.origin_z), out, n)
+        block = i64(np.uint64(j) // _BLOCK * np.uint64(BLOCKS) + np.uint64(i) // _BLOCK)
+        first, end = _first_reaching(tile.channels, block, x, y), i64(tile.channels.starts[block + 1])
+        if first < end:
+            _read_channels(seed, tile.channels, range(first, end), (x, y, frame.origin_z), out, n)
 
 
-@kernel
+@quick_kernel
 def _group_by_tile(level: int, frame: Frame, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sort points by their tiles. Return each tile's x and y and the end of its points, and their order."""
     per_tile, per_metre = 2.0**level / TILE, 1 / frame.cell
@@ -206,17 +216,17 @@ def _group_by_tile(level: int, frame: Frame, xs: np.ndarray, ys: np.ndarray) -> 
     return tiles[:count], order
 
 
-def read_land(shape: Shape, frame: Frame, level: int, x: np.ndarray, y: np.ndarray) -> Reading:
-    """Return one level of the land at the points (x[i], y[i]), which are in metres."""
+def read_land(shape: Shape, frame: Frame, level: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return one level of the land at the points (x[i], y[i]), with a row for each field of a `Reading`."""
     tiles, order = _group_by_tile(level, frame, x, y)
-    table = np.zeros((len(Reading._fields), len(x)), f32)
+    table = filled(len(Reading._fields), len(x), 0.0)
     start = 0
     for tile_x, tile_y, end in tiles.tolist():
         tile = tile_at(shape, level, tile_x, tile_y)
         place = shape.seed, level, tile_x, tile_y
         _read_tile(tile, place, frame, (x, y), order[start:end], table)
         start = end
-    return Reading(*table)
+    return table
 
 
 def tiles_over(
@@ -227,8 +237,8 @@ def tiles_over(
     Each comes with its part of the square, in the land's own units and then as shares of the tile.
     """
     width = TILE / 2**level
-    west, east = (side / frame.cell + frame.origin_x for side in square[::2])
-    south, north = (side / frame.cell + frame.origin_y for side in square[1::2])
+    west, east = square[0] / frame.cell + frame.origin_x, square[2] / frame.cell + frame.origin_x
+    south, north = square[1] / frame.cell + frame.origin_y, square[3] / frame.cell + frame.origin_y
     for y in range(math.floor(south / width), math.floor(north / width) + 1):
         for x in range(math.floor(west / width), math.floor(east / width) + 1):
             left, bottom = max(west, x * width), max(south, y * width)
@@ -241,6 +251,16 @@ def widest_channel(shape: Shape, frame: Frame, level: int, square: Square) -> fl
     """Return at least the largest half width of the channels that reach a square. Both are in metres."""
     widest = 0.0
     for tile, _, shares in tiles_over(shape, frame, level, square):
-        west, south, east, north = (int(share * BLOCKS) for share in shares)
-        widest = max(widest, tile.channels.widest[south : north + 1, west : east + 1].max(initial=0))
+        widest = max(widest, _greatest_in(tile.channels.widest, shares))
     return widest * frame.cell
+
+
+@quick_kernel
+def _greatest_in(by_block: np.ndarray, shares: Square) -> float:
+    """Return the greatest value of those blocks of a tile that meet a square, which is in shares of it."""
+    west, south, east, north = shares
+    greatest = 0.0
+    for j in range(i64(south * BLOCKS), min(i64(north * BLOCKS) + 1, BLOCKS)):
+        for i in range(i64(west * BLOCKS), min(i64(east * BLOCKS) + 1, BLOCKS)):
+            greatest = max(greatest, by_block[j, i])
+    return greatest
