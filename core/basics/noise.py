@@ -52,11 +52,17 @@ def clamp_to_peak(noise: Real) -> Real:
 
 
 @inline
+def _times(number: Any, factor: int) -> Any:
+    """Return the low 32 bits of a product."""
+    return u32(u32(number) * u32(factor))
+
+
+@inline
 def lattice_hash(seed: Any, x: Any, y: Any, z: Any) -> Any:
     """Return 32 pseudo-random bits for a seed and a point with integer coordinates."""
     # Large odd multipliers carry each bit upwards, and the shifts bring the high bits back down.
     # numba widens the result of each operation, so `u32` cuts it back to 32 bits.
-    mixed = u32(u32(x) * u32(0x9E3779B1) + u32(y) * u32(0x7FEB352D) + u32(z) * u32(0x68E31DA5))
+    mixed = u32(_times(x, 0x9E3779B1) + _times(y, 0x7FEB352D) + _times(z, 0x68E31DA5))
     mixed = u32(mixed ^ u32(u32(seed) * u32(0xB5297A4D)))
     mixed = u32(u32(mixed ^ u32(mixed >> u32(15))) * u32(0x2C1B3C6D))
     return u32(u32(mixed ^ u32(mixed >> u32(13))) * u32(0x297A2D39))

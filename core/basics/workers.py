@@ -65,13 +65,14 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], deadline: float = np
     """
     results: dict[int, Result] = {}
     queue = iter(range(len(jobs)))
-    is_started = threading.Event()
+    is_started = False
 
     def drain() -> None:
-        while not (is_started.is_set() and time.perf_counter() >= deadline):
+        nonlocal is_started
+        while not (is_started and time.perf_counter() >= deadline):
             if (index := next(queue, None)) is None:
                 return
-            is_started.set()
+            is_started = True
             results[index] = work(jobs[index])
 
     is_in_worker = hasattr(_worker, "inside")  # a worker that waited for the pool could deadlock it

@@ -315,7 +315,9 @@ class Stream:
         """Bring `meshes` up to date for columns that came, changed or went, and for their neighbours."""
         due: dict[ColumnKey, MeshSource] = {}
         changed = set(changed)
-        for key in changed | (with_neighbours(changed) & self._open_columns):
+        open_levels = {key.level for key in self._open_columns}
+        beside = with_neighbours(key for key in changed if key.level in open_levels) & self._open_columns
+        for key in changed | beside:
             if key in self.columns:
                 seams = Seams.around(key, self._open_columns) if key in self._open_columns else ALL_SIDES
                 source = MeshSource(self.columns[key], seams)

@@ -17,7 +17,7 @@ from ..mesh.parts import ALL_SAMPLES, SampleBox
 from . import block_sky, torches
 from .nodes import REACH, NodeLattice, SurveyOf, TileKey, node_spacing
 from .occlusion import occlusion
-from .rock import has_ceiling, rock_box, rock_words
+from .rock import has_ceiling, paste_flags, rock_box, rock_words
 from .sky import light_margin, sky_light
 from .torches import Torch, TorchLight
 from .vertices import Vertices, all_open, assign_air_corners, height_range, vertex_bounds
@@ -102,14 +102,15 @@ class Lighting:
         rock, first = rock_words(self._chunks, key, cells, block_sky.MARGIN, 0 if is_alone else steps)
         lit = np.zeros_like(rock)
         if self._field.section or self._field.generator.bounds.island_size:
-            sizes = block_sky.WIDTH, block_sky.WIDTH, len(rock)
+            # A column that is alone has only rock round its own samples.
+            skipped, side = (block_sky.MARGIN - 1, SAMPLES) if is_alone else (0, block_sky.WIDTH)
+            starts = first[0] + skipped, first[1] + skipped, first[2]
             xs, ys, zs = (
-                (np.arange(size, dtype=np.int64) + start + vertices.offset) * vertices.voxel
-                for start, size in zip(first, sizes, strict=True)
+                (np.arange(start, start + size, dtype=np.int64) + vertices.offset) * vertices.voxel
+                for start, size in zip(starts, (side, side, len(rock)), strict=True)
             )
             if (daylit := self._field.daylit((xs, ys, zs), vertices.voxel)) is not None:
-                # The 64 flags of each row become one word, as in `rock`.
-                lit[:] = np.packbits(daylit, axis=2, bitorder="little").view("<i8")[..., 0]
+                paste_flags(daylit, skipped, lit)
         return block_sky.block_sky(rock, lit, first, steps, vertices)
 
     def jobs(

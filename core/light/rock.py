@@ -163,3 +163,14 @@ def _paste_as_words(rock: np.ndarray, shift: Index, padding: int, words: np.ndar
         for y in range(max(-padding, -shift[1]), min(CHUNK + padding, words.shape[1] - shift[1])):
             bits = (_row(rock, z - shift[2], y) >> 1 - padding) & wanted
             words[z, y + shift[1]] |= bits << first_x if first_x > 0 else bits >> -first_x
+
+
+@kernel
+def paste_flags(flags: np.ndarray, skipped: int, words: np.ndarray) -> None:
+    """Write [z, y, x] flags into words like those of `rock_words`, `skipped` samples from its edges."""
+    for z in range(len(flags)):
+        for y in range(flags.shape[1]):
+            word = 0
+            for x in range(flags.shape[2]):
+                word |= np.int64(flags[z, y, x]) << x
+            words[z, y + skipped] = word << skipped

@@ -1,5 +1,6 @@
 """What the stock models are made of."""
 
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,8 +57,9 @@ def tube(material: str, path: np.ndarray, radii: np.ndarray, sides: int) -> Part
     return Part(material, (path[:, None] + rings).reshape(-1, 3), quads.reshape(-1, 3))
 
 
+@cache
 def sphere(divisions: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the points and triangles of a unit sphere, made by subdividing an octahedron."""
+    """Return the points and triangles of a unit sphere, made by subdividing an octahedron. All share them."""
     equator = level_directions(np.arange(5) * (np.pi / 2))
     faces = np.array([face for a, b in pairwise(equator) for face in ((a, b, UP), (b, a, -UP))])
     for _ in range(divisions):

@@ -123,11 +123,15 @@ def _write_attribute(data: bpy.types.Mesh, attribute: Attribute, values: np.ndar
         write(data, name, part)
 
 
+def shade_flat(data: bpy.types.Mesh) -> None:
+    """Make all faces of a new mesh flat. Blender's own `shade_flat` goes face by face."""
+    sharp_faces = data.attributes.new("sharp_face", "BOOLEAN", "FACE")
+    sharp_faces.data.foreach_set("value", np.ones(len(data.polygons), bool))
+
+
 def _write_blocks(data: bpy.types.Mesh, materials: np.ndarray) -> None:
     """Make the faces flat, and paint each with its one material."""
-    # `shade_flat` would go face by face.
-    sharp_faces = data.attributes.new("sharp_face", "BOOLEAN", "FACE")
-    sharp_faces.data.foreach_set("value", np.ones(len(materials), bool))
+    shade_flat(data)
     for index, name in enumerate(ATTRIBUTES["paint"].blender_names):
         write(data, name, (materials == index).astype(np.float32), "FACE")
 

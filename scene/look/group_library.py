@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -52,16 +53,15 @@ def _append(data: bytes) -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder, "groups.blend")
         path.write_bytes(data)
-        with bpy.data.libraries.load(str(path)) as (source, target):
+        # An appended datablock would remember its file's path. One that is linked and made local does not.
+        with bpy.data.libraries.load(str(path), link=True) as (source, target):
             target.node_groups = source.node_groups
-    # An appended datablock remembers its file's path, and a copy does not.
-    appended = _own_blocks()
-    for block in appended:
-        name, copy = block.name, block.copy()
-        block.user_remap(copy)
-        block.name = "Karst Appended"
-        copy.name = name
-    bpy.data.batch_remove([*appended, *set(bpy.data.libraries) - libraries])
+    users = bpy.data.user_map(subset=_own_blocks(), value_types={"NODETREE"})
+    for block in TopologicalSorter(
+        users
+    ).static_order():  # one that a linked group still used would be copied
+        block.make_local()
+    bpy.data.batch_remove(set(bpy.data.libraries) - libraries)
 
 
 @contextmanager

@@ -150,9 +150,11 @@ def _make_object(name: str, model: Model) -> bpy.types.Object:
         mesh.materials.append(_ensure_material(material_name))
     slots = [material_names.index(part.material) for part in parts]
     triangle_slots = np.repeat(slots, [len(part.triangles) for part in parts])
-    mesh.polygons.foreach_set("material_index", meshes.as_c_ints(triangle_slots))
+    mesh.attributes.new("material_index", "INT", "FACE").data.foreach_set(
+        "value", meshes.as_c_ints(triangle_slots)
+    )
     if {"stone", "rubble"} & set(material_names):
-        mesh.shade_flat()
+        meshes.shade_flat(mesh)
 
     is_fine = np.arange(len(positions)) < sum(len(part.positions) for part in model.fine)
     mesh.attributes.new(FINE, "BOOLEAN", "POINT").data.foreach_set("value", is_fine)

@@ -52,7 +52,7 @@ def _last_written(node: bpy.types.Node) -> dict[str, Any]:
 def write(node: bpy.types.Node, values: Mapping[str, Any]) -> None:
     """Write those of some values that a node has a free input or a setting for, by their names."""
     places = {each.name: (each, "default_value") for each in free_inputs(node) if each.name in values}
-    places |= {name: (node, name) for name in values if name in node.bl_rna.properties}
+    places |= {name: (node, name) for name in values.keys() & node.bl_rna.properties.keys()}
     before = _last_written(node)
     written = dict(before)
     for name, (owner, setting) in places.items():

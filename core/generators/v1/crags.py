@@ -170,7 +170,8 @@ def distance(surface: Surface, i: int, z: Real, noise: tuple[Real, Real, Real, R
     gz = crag * dz * f32(1 / CRAG_HEIGHT) - ONE
     bulge, hollow = surface.bulge[i], surface.hollow[i]
     gradient = np.sqrt(gx * gx + gy * gy + gz * gz) + surface.spread[i]
-    return distance_bound(depth, gradient, bulge if depth > ZERO else hollow)
+    is_in_rock = f32(depth > ZERO)  # a condition would become a branch, and the loop would not be vectorised
+    return distance_bound(depth, gradient, is_in_rock * bulge + (ONE - is_in_rock) * hollow)
 
 
 @helper

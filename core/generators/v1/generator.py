@@ -126,18 +126,16 @@ class Generator1(Generator):
         heights, marks = heights.reshape(len(ys), len(xs)), marks.reshape(3, len(ys), len(xs))
         has_overhang = air > max(far_voxel, FAR_SEARCH_STEP)
         may_have_more = settings.cave_radius and (settings.cliff_height or relief.flank.any())
-        if has_overhang or not (
-            may_have_more or settings.island_size or self._may_show_windows(stencils, far_voxel)
-        ):
+        if has_overhang or not (may_have_more or self._may_show_rock_in_air(stencils, far_voxel)):
             return FarLand(heights, marks, is_plain=not has_overhang)
         at_voxels = stencils.thinned(len(xs) - 2, round(far_voxel / spacing))
         deepest = (relief.bulk - heights.ravel()).max(initial=0) + far_voxel
         survey = self._survey_from_afar(lambda _x, _y: relief, at_voxels, far_voxel, deepest)
         return FarLand(heights, marks, survey.is_plain(far_voxel))
 
-    def _may_show_windows(self, stencils: Stencils, far_voxel: float) -> bool:
-        """Return whether voxels of this size may show the window of an arch at some stencils."""
-        return bool(self.settings.arch_height)
+    def _may_show_rock_in_air(self, stencils: Stencils, far_voxel: float) -> bool:
+        """Return whether voxels of this size may show an island or an arch at some stencils."""
+        return bool(self.settings.arch_height or self.settings.island_size)
 
     def open_heights(
         self, relief_at: ReliefAt, x: np.ndarray, y: np.ndarray, least_step: float

@@ -184,16 +184,24 @@ def _broken(
 
     # These loops read only arrays of their own length, so that they are vectorised.
     out = np.empty(count, f32)
-    for n in range(0 if is_rough else count):
-        face = joints.face_of(geology, amounts[n], (inward_x[n], inward_y[n], inward_z[n]))
-        out[n] = joints.jointed(geology, face, joints.place_in(geology, xs[n], ys[n], zs[n]), whole[n])
-    for n in range(count if is_rough else 0):
-        face = joints.face_of(geology, amounts[n], (inward_x[n], inward_y[n], inward_z[n]))
-        out[n] = (
-            joints.own_value(geology, face, joints.place_in(geology, xs[n], ys[n], zs[n]), whole[n])
-            / face.gain
+    if is_rough:
+        for n in range(count):
+            face = joints.face_of(geology, amounts[n], (inward_x[n], inward_y[n], inward_z[n]))
+            place = joints.place_in(geology, xs[n], ys[n], zs[n])
+            out[n] = joints.own_value(geology, face, place, whole[n]) / face.gain
+        return out
+    # Positions are float64, which would halve the width of the vectors in the long loop.
+    firsts, rests = np.empty((3, count), np.int32), np.empty((4, count), f32)
+    first_u, first_v, first_w = firsts[0], firsts[1], firsts[2]
+    u, v, w, stretch = rests[0], rests[1], rests[2], rests[3]
+    for n in range(count):
+        first_u[n], first_v[n], first_w[n], u[n], v[n], w[n], stretch[n] = joints.place_in(
+            geology, xs[n], ys[n], zs[n]
         )
-
+    for n in range(count):
+        face = joints.face_of(geology, amounts[n], (inward_x[n], inward_y[n], inward_z[n]))
+        place = joints.Place(first_u[n], first_v[n], first_w[n], u[n], v[n], w[n], stretch[n])
+        out[n] = joints.jointed(geology, face, place, whole[n])
     return out
 
 

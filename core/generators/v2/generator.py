@@ -127,6 +127,12 @@ class Generator2(Generator1):
 
     def far_land(self, relief_at: ReliefAt, xs: np.ndarray, ys: np.ndarray, far_voxel: float) -> FarLand:
         land = super().far_land(relief_at, xs, ys, far_voxel)
+        if land.is_plain and self.settings.island_size:
+            at_voxels = (
+                np.arange(axis[1] - far_voxel, axis[-2] + 1.5 * far_voxel, far_voxel) for axis in (xs, ys)
+            )
+            if islands.lie_over(self.settings, Points(self.seed, *grid_points(*at_voxels))):
+                return land._replace(is_plain=False)
         if not (land.is_plain and self._systems) or far_voxel > LARGEST_VOXEL_WITH_MOUTHS:
             return land
         hollows = self._hollows_to_show(*grid_points(xs, ys))
@@ -186,7 +192,8 @@ class Generator2(Generator1):
     def may_have_fin(self, centres: Points) -> np.ndarray:
         return self._fin_sites.have_fins(centres.x, centres.y)
 
-    def _may_show_windows(self, stencils: Stencils, far_voxel: float) -> bool:
+    def _may_show_rock_in_air(self, stencils: Stencils, far_voxel: float) -> bool:
+        # `far_land` has a quicker test for islands.
         is_fine_enough = far_voxel <= WINDOW_VOXEL * self.settings.arch_height
         return is_fine_enough and self._fin_sites.may_reach(stencils.x, stencils.y)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...basics.arrays import value_range
 from ...basics.jit import helper, kernel
 from ...basics.scalars import HALF, ONE, ZERO, f32, higher, lerp, lower, smoothstep
 from ..noises import Points, find_cells, fractal_values, points_over, warp
@@ -18,6 +19,7 @@ BLOCK_NOISE = 314
 
 SPACING = 2.9  # island sizes: the width of the cell that holds one group of them
 GROUP_CHANCE = 0.66
+PLAIN_FROM = -0.03  # sizes inside an outline. Further out, an island has no rock and no relief.
 
 
 @helper
@@ -76,7 +78,7 @@ def _fill_reliefs(points: Points, size: float, altitude: float, top: Relief, und
     for i in range(len(rims)):
         top.height[i], top.unseen_bend[i], underside.unseen_bend[i] = rims[i], 0.3, 1.3
         underside.height[i] = f32(size) * (f32(5) * lower(insides[i], ZERO) - f32(0.01)) - rims[i]
-    rows, near = points_over(points, insides, -0.03)  # further out, the two are plain
+    rows, near = points_over(points, insides, PLAIN_FROM)
     swells = fractal_values(near, TOP_NOISE, 0.6 * size, 4, 0.4)
     keels = fractal_values(near, KEEL_NOISE, 0.33 * size, 2, 0.3)
     blocks = fractal_values(near, BLOCK_NOISE, 0.15 * size, 2, 0.4)
@@ -88,6 +90,17 @@ def _fill_reliefs(points: Points, size: float, altitude: float, top: Relief, und
         top.curvature[i] = swell * shoulder
         underside.height[i] += f32(size) * thicknesses[i] * _hang(inside, keels[n], blocks[n])
         underside.cliff[i] = f32(0.36 * min(size / 200, 1.0)) * smoothstep(0.0, 0.1, inside)
+
+
+@kernel
+def _has_any(points: Points, size: float) -> bool:
+    insides, _, _ = _lay_out(points, size, 0.0)
+    return value_range(insides)[1] > PLAIN_FROM
+
+
+def lie_over(settings: Landform, points: Points) -> bool:
+    """Return whether an island may lie over any of some points. This costs less than its reliefs."""
+    return _has_any(points, float(max(settings.island_size, LEAST_SIZE)))
 
 
 def make_reliefs(settings: Landform, points: Points) -> tuple[Relief, Relief]:

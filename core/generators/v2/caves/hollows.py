@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....basics.arrays import rectangle_round
 from ....basics.jit import helper, inline, kernel
 from ....basics.noise import noise2
 from ....basics.scalars import ONE, ZERO, Real, clamp, f32, higher, lerp, lower, smoothstep
@@ -236,7 +237,8 @@ def _find_stones(near: np.ndarray, x: float, y: float, ribs: Real, hollow: Any) 
 @kernel
 def _fill(seed: int, all_pieces: np.ndarray, x: np.ndarray, y: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """Write each point's row to `slots`, and return the table."""
-    in_box, boxes, runs = _pieces_in(all_pieces, (x.min(), y.min(), x.max(), y.max()))
+    slots.fill(-1)
+    in_box, boxes, runs = _pieces_in(all_pieces, rectangle_round(x, y))
     near, table = np.empty_like(in_box), np.empty(len(x) if len(in_box) else 0, HOLLOW)
     weights, filled = np.empty(AIR_KINDS, f32), 0
     for i in range(len(table)):
@@ -265,6 +267,6 @@ def hollows_under(seed: int, all_pieces: np.ndarray, x: np.ndarray, y: np.ndarra
     """Return the caves that some pieces make under the points (x[i], y[i]), or None if they make none."""
     if not len(all_pieces):
         return None
-    slots = np.full(len(x), -1, np.int32)
+    slots = np.empty(len(x), np.int32)
     table = _fill(seed, all_pieces, x, y, slots)
     return Hollows(slots, table) if len(table) else None
