@@ -61,4 +61,4 @@ def has_any(values: np.ndarray) -> bool:
 
 def joined_records(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Return flat arrays of one record type end to end. numpy would copy them field by field."""
-    return np.frombuffer(bytearray().join(part.view(np.uint8) for part in parts), parts[0].dtype)
+    return np.frombuffer(bytearray().join(part.view(np.uint8).data for part in parts), parts[0].dtype)

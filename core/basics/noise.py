@@ -52,17 +52,11 @@ def clamp_to_peak(noise: Real) -> Real:
 
 
 @inline
-def _times(number: Any, factor: int) -> Any:
-    """Return the low 32 bits of a product."""
-    return u32(u32(number) * u32(factor))
-
-
-@inline
 def lattice_hash(seed: Any, x: Any, y: Any, z: Any) -> Any:
     """Return 32 pseudo-random bits for a seed and a point with integer coordinates."""
     # Large odd multipliers carry each bit upwards, and the shifts bring the high bits back down.
     # numba widens the result of each operation, so `u32` cuts it back to 32 bits.
-    mixed = u32(_times(x, 0x9E3779B1) + _times(y, 0x7FEB352D) + _times(z, 0x68E31DA5))
+    mixed = u32(u32(u32(x) * u32(0x9E3779B1)) + u32(u32(y) * u32(0x7FEB352D)) + u32(u32(z) * u32(0x68E31DA5)))
     mixed = u32(mixed ^ u32(u32(seed) * u32(0xB5297A4D)))
     mixed = u32(u32(mixed ^ u32(mixed >> u32(15))) * u32(0x2C1B3C6D))
     return u32(u32(mixed ^ u32(mixed >> u32(13))) * u32(0x297A2D39))
@@ -200,8 +194,24 @@ def noise_on_upright(line: Upright, z: float) -> tuple[Real, Upright]:
             (low, low_slope) if is_next_down else _along_xy(seed, (ix, iy, np.int32(iz + 1)), wx, wy)
         )
         low, low_slope = _along_xy(seed, (ix, iy, iz), wx, wy)
-    value = _blend(_weights(fz, False), low, low_slope, high, high_slope)
-    return value, Upright(seed, (ix, iy, iz), wx, wy, (low, low_slope, high, high_slope))
+    ends = low, low_slope, high, high_slope
+    return noise_in_cell(ends, fz), Upright(seed, (ix, iy, iz), wx, wy, ends)
+
+
+@inline
+def cell_ends(seed: int, x: float, y: float, cell: Any) -> tuple[Real, Real, Real, Real]:
+    """Return what `Upright.ends` holds over (x, y), for the cell whose bottom is at the int32 z `cell`."""
+    _, (ix, iy, _), wx, wy, _ = upright_at(seed, x, y)
+    low, low_slope = _along_xy(seed, (ix, iy, cell), wx, wy)
+    high, high_slope = _along_xy(seed, (ix, iy, np.int32(cell + 1)), wx, wy)
+    return low, low_slope, high, high_slope
+
+
+@inline
+def noise_in_cell(ends: tuple[Real, Real, Real, Real], share: Real) -> Real:
+    """Return the noise at a share of the way up between some `cell_ends`."""
+    low, low_slope, high, high_slope = ends
+    return _blend(_weights(share, False), low, low_slope, high, high_slope)
 
 
 @inline

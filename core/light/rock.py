@@ -170,7 +170,7 @@ def paste_flags(flags: np.ndarray, skipped: int, words: np.ndarray) -> None:
     """Write [z, y, x] flags into words like those of `rock_words`, `skipped` samples from its edges."""
     for z in range(len(flags)):
         for y in range(flags.shape[1]):
-            word = 0
+            word = np.int64(0)
             for x in range(flags.shape[2]):
                 word |= np.int64(flags[z, y, x]) << x
             words[z, y + skipped] = word << skipped

@@ -10,7 +10,7 @@ from ..generators.generator import Landmark, heading
 from ..layers.heightmap import MapLayer
 from ..shading.cover import ShadedPoint
 from ..shading.daylight import Vector
-from ..shading.materials import TEMPERATE, Climate
+from ..shading.materials import NO_WATER, TEMPERATE, Climate
 from ..shading.points import sites_at, table_of
 
 HALF_FIELD_OF_VIEW = np.radians(35)  # horizontal, as in a default viewport
@@ -23,7 +23,9 @@ LEAST_CLEARANCE = 0.3  # m of air round the line from the eye to a landmark
 DRY_HEIGHT = 3  # m above the water that a landmark must lie
 SKYLINE_VOXEL = 64.0  # m: finer relief matters neither to the skyline nor to shadows
 FAR_SKYLINE_VOXEL, FAR_SKYLINE_FROM = 200.0, 1000.0  # m: the same for land that is at least so far away
-NEAREST_WATER = 100  # m. Nearer water lies under the picture.
+LOWEST_IN_PICTURE = -19.0  # degrees
+LOW_LAND = 100.0  # m of rise, under which land has no skyline, and only the light shows its forms
+TO_SUN_PROBE = 8.0  # m, over which the slope towards the sun is measured
 _TURNS = (-1.1, -0.8, -0.4, 0.0, 0.4, 0.8, 1.1)  # radians by which the eye is tried round a landmark
 _WOODS_PROBES = np.array([(0, 0), (15, 0), (-15, 0), (0, 15), (0, -15)])  # m from the eye
 _SUN_STEPS = np.geomspace(10, 2000, 40)  # m along a ray to the sun
@@ -96,7 +98,7 @@ class _Search(NamedTuple):
     def scenery_scores(self, eyes: np.ndarray, angles: np.ndarray) -> np.ndarray:
         """Return a score for the view from each eye along its compass angle.
 
-        The best has a varied skyline that fits the picture, with depth, a high peak, water and side light.
+        The best has a varied skyline that fits the picture, with depth, a high peak, water and good light.
         """
         points, heights = self.ground_in_view(eyes, angles)
         elevations = np.degrees(np.arctan2(heights - eyes[:, 2, None, None], _VIEW_STEPS))
@@ -105,11 +107,12 @@ class _Search(NamedTuple):
         skyline_distances = _VIEW_STEPS[skyline_steps]
         skyline_heights = np.take_along_axis(heights, skyline_steps[..., None], 2)
         is_visible = elevations >= np.maximum.accumulate(elevations, axis=2)
+        is_visible &= elevations > LOWEST_IN_PICTURE
         is_water = heights == self.climate.water_level
+        sea_share = np.minimum((is_water & is_visible).mean(axis=(1, 2)), 0.12)
         near = points[:, :, _IS_NEAR_STEP]
         if generated := self.field.land.seen_from_afar(SKYLINE_VOXEL).water(*near.reshape(-1, 2).T.copy()):
             is_water[:, :, _IS_NEAR_STEP] |= generated[1].reshape(near.shape[:3]) > 0
-        is_visible_water = is_water & is_visible & (_VIEW_STEPS > NEAREST_WATER)
 
         variety = np.minimum(skyline.std(axis=1), 5)
         overflow = np.maximum(skyline - 16, 0).mean(axis=1)  # how far the skyline is too high to fit
@@ -117,7 +120,7 @@ class _Search(NamedTuple):
         far_share = np.minimum((skyline_distances > 900).mean(axis=1), 0.65)
         peak = skyline_heights.max(axis=(1, 2)) / max(self.field.land.rise, 1)
         loftiness = np.minimum(skyline, 9).mean(axis=1)
-        water_share = np.minimum(is_visible_water.mean(axis=(1, 2)), 0.2)
+        water_share = np.minimum((is_water & is_visible).mean(axis=(1, 2)), 0.2)
         light_error = abs(np.cos(angles - self.sun_angle) + 0.3)  # 0 with the sun aside and a little behind
         return (
             0.3 * variety
@@ -127,8 +130,26 @@ class _Search(NamedTuple):
             + 6 * peak
             + 0.4 * loftiness
             + 25 * water_share
+            + 70 * sea_share
+            + (self.light_scores(points, heights, is_visible) if self.field.land.rise < LOW_LAND else 0)
             - 1.5 * light_error
         )
+
+    def light_scores(self, points: np.ndarray, heights: np.ndarray, is_visible: np.ndarray) -> np.ndarray:
+        """Return a score for how well the sun models the near part of each `ground_in_view`.
+
+        The best has slopes that face the sun beside others that do not, and is not mostly dark.
+        """
+        points, heights, is_visible = (each[:, 1::3, _IS_NEAR_STEP] for each in (points, heights, is_visible))
+        probes = points + TO_SUN_PROBE * heading(self.sun_angle)[:2]
+        rises = (
+            self.floor(probes.reshape(-1, 2), SKYLINE_VOXEL).reshape(heights.shape) - heights
+        ) / TO_SUN_PROBE
+        light = np.sin(np.arcsin(self.towards_sun[2]) - np.arctan(rises)).clip(0)
+        weights = is_visible / np.maximum(is_visible.sum(axis=(1, 2), keepdims=True), 1)
+        mean = (weights * light).sum(axis=(1, 2))
+        contrast = np.sqrt((weights * (light - mean[:, None, None]) ** 2).sum(axis=(1, 2)))
+        return 25 * np.minimum(contrast, 0.2) - 20 * np.maximum(0.8 * self.towards_sun[2] - mean, 0)
 
     def is_hemmed_in(self, eye: np.ndarray, angle: float, distance: float) -> bool:
         """Return whether there is rock in the picture at eye level, within `distance`."""
@@ -173,8 +194,10 @@ class _Search(NamedTuple):
 
     def best_open_view(self) -> Viewpoint:
         """Return the view with the best scenery, of ten directions from nine places round the origin."""
-        places = np.array([(x, y, 0.0) for x, y in product((0, -200, 200), repeat=2)])
-        eye_height = 10 + min(self.field.generator.bounds.rise / 4, 40)
+        # From a cove, the open sea may be a bend or two away.
+        reach = 200 if self.climate.water_level == NO_WATER else 450
+        places = np.array([(x, y, 0.0) for x, y in product((0, -reach, reach), repeat=2)])
+        eye_height = 10 + min(self.field.generator.bounds.rise, 40)
         places[:, 2] = self.floor(places[:, :2], SKYLINE_VOXEL) + eye_height
         eyes = places.repeat(10, axis=0)
         angles = np.tile(np.arange(10) * (np.pi / 5), len(places))

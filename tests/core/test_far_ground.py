@@ -8,11 +8,18 @@ import pytest
 
 from fields import FLAT, alpine, joined, landform, open_edges, stroked
 from karst.core import far, visible
+from karst.core.basics.arrays import grid_points
 from karst.core.chunks import ColumnKey
 from karst.core.far import Shading
+from karst.core.field.field import Field
+from karst.core.generators.noises import Points
+from karst.core.generators.relief import Relief
 from karst.core.generators.surface import CREST
+from karst.core.generators.v1 import tops
 from karst.core.generators.v1.landmarks import cave_entrances
+from karst.core.generators.v2 import far_crags, islands
 from karst.core.hiding import Sight
+from karst.core.landform import LANDFORMS
 from karst.core.mesh.heightfield import Tolerance, mesh_heights
 from karst.core.mesh.nearest import TriangleTree
 from karst.core.queries import rays
@@ -176,3 +183,36 @@ def test_an_atlas_has_each_columns_map_where_its_place_says():
                 u, v = (offset + metres * scale + (0, picture / 2)) * (width, height) - 0.5
                 assert (u, v) == pytest.approx((round(u), round(v)))
                 assert (atlas.texels[round(v), round(u)].astype(int) - 128 == texels[picture, y, x]).all()
+
+
+@pytest.mark.parametrize("overhang", [0.5, 3.0, 8.0])
+def test_far_crags_have_the_tops_that_a_fine_search_finds(overhang):
+    random = np.random.default_rng(1)
+    points, relief = tuple(random.uniform(-1e5, 1e5, (2, 4000))), Relief.level(4000)
+    relief.height[:], relief.cliff[:] = random.uniform(-500, 500, 4000), random.uniform(-0.3, 1, 4000).clip(0)
+    heights, marks, air = far_crags.topmost(3, relief, points, overhang)
+    exact, exact_marks, exact_air = tops.topmost(3, relief, points, overhang, 0.1)
+    assert (abs(heights - exact) < 0.1).mean() > 0.97  # the others have passed through a thin ledge
+    assert (heights < exact + 0.5).all()
+    assert abs(air - exact_air) < 5
+    np.testing.assert_array_equal(marks, exact_marks)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_quick_tests_for_fins_and_islands_miss_none(seed):
+    canyon, floating = (
+        Field(LANDFORMS[name]._replace(seed=seed)).generator for name in ("canyon", "floating")
+    )
+    counts = np.zeros((2, 2), int)
+    for x, y in np.random.default_rng(seed).uniform(-2500, 2500, (150, 2)):
+        points = grid_points(x + np.arange(0.0, 100, 8), y + np.arange(0.0, 100, 8))
+        top, underside = floating.islands(*points)
+        found = canyon.fins(*points).nearness.any(), (top.height + underside.height > 0).any()
+        guessed = (
+            canyon._fin_sites.may_reach(*points),
+            islands.lie_over(floating.settings, Points(seed, *points)),
+        )
+        assert np.less_equal(found, guessed).all()
+        counts += found, guessed
+    assert counts.min() > 0
+    assert counts.max() < 100

@@ -14,6 +14,7 @@ from karst.core.generators.v1.settings import LANDFORMS
 from karst.core.queries import rays
 from karst.core.queries.viewpoint import first_view
 from karst.core.sculpt import pieces
+from karst.core.shading.materials import Climate
 
 XY = np.random.default_rng(0).uniform(-2500, 2500, (20_000, 2))
 
@@ -172,3 +173,16 @@ def test_every_landform_has_its_origin_near_height_zero_and_a_first_view_in_the_
     field = landform(name, seed)
     view = first_view(field, (0.57, -0.68, 0.47))
     assert field.density(np.linspace(view.eye, (3 * view.eye + view.target) / 4, 20)).max() < 0
+
+
+@pytest.mark.parametrize("seed", [0, 4, 5])
+def test_a_coast_s_first_view_shows_the_sea(seed):
+    field = landform("coast", seed)
+    eye, target, _ = first_view(field, (0.57, -0.68, 0.47), Climate(water_level=-2.0))
+    ahead = np.arctan2(*(target - eye)[1::-1]) + np.linspace(-0.6, 0.6, 21)
+    steps = np.geomspace(10, 4000, 200)
+    xy = eye[:2] + steps[:, None, None] * np.column_stack([np.cos(ahead), np.sin(ahead)])
+    heights = field.base_height(xy.reshape(-1, 2), 16.0).reshape(xy.shape[:2])
+    slopes = (np.maximum(heights, -2) - eye[2]) / steps[:, None]
+    is_seen = (slopes >= np.maximum.accumulate(slopes)) & (slopes > -0.4)
+    assert (is_seen & (heights < -2)).any(axis=0).mean() > 0.4

@@ -132,19 +132,15 @@ def _to_segment(start: tuple[Real, Real], end: tuple[Real, Real], height: Real) 
 
 
 @inline
-def _from_profile(surface: Surface, i: int, depth: Real) -> Real:
-    """Return the signed distance from the profile over point `i`, at some depth under it.
+def _from_profile(heights: tuple, depth: Real) -> Real:
+    """Return the signed distance from a profile, whose four heights run uphill, at a depth under its middle.
 
     A depth over the slope would not do: it takes a wall to go on past its rim.
     """
     near, far = f32(STENCIL), f32(FAR_PROBE)
-    middle, below, above = (ZERO, ZERO), (-near, surface.below[i]), (near, surface.above[i])
-    downhill = lower(
-        _to_segment(middle, below, -depth), _to_segment(below, (-far, surface.far_below[i]), -depth)
-    )
-    uphill = lower(
-        _to_segment(middle, above, -depth), _to_segment(above, (far, surface.far_above[i]), -depth)
-    )
+    middle, below, above = (ZERO, ZERO), (-near, heights[1]), (near, heights[2])
+    downhill = lower(_to_segment(middle, below, -depth), _to_segment(below, (-far, heights[0]), -depth))
+    uphill = lower(_to_segment(middle, above, -depth), _to_segment(above, (far, heights[3]), -depth))
     distance = np.sqrt(lower(downhill, uphill))
     return distance if depth > ZERO else -distance
 
@@ -170,17 +166,26 @@ def _broken(
     folded, faces = np.empty((3, count)), np.empty((5, count), f32)
     xs, ys, zs = folded[0], folded[1], folded[2]
     amounts, inward_x, inward_y, inward_z, whole = faces[0], faces[1], faces[2], faces[3], faces[4]
-    fold = 0.0, 0.0, 0.0
+    fold, inward = (0.0, 0.0, 0.0), (ZERO, ZERO, ZERO)
+    profiles = np.empty((4, count), f32)
     for n in range(count):
-        i = rows[n]
-        if not n or i != rows[n - 1]:
+        i = np.uint64(rows[n])
+        if not n or rows[n] != rows[n - 1]:
             fold = joints.fold_at(x[n], y[n])
+            slope = (surface.far_above[i] - surface.far_below[i]) * f32(0.5 / FAR_PROBE)
+            cosine = ONE / np.sqrt(ONE + slope * slope)
+            inward = (
+                surface.uphill_x[i] * slope * cosine,
+                surface.uphill_y[i] * slope * cosine,
+                -f32(up) * cosine,
+            )
         xs[n], ys[n], zs[n] = x[n] + fold[0], y[n] + fold[1], z[n] * up + fold[2]
-        slope = (surface.far_above[i] - surface.far_below[i]) * f32(0.5 / FAR_PROBE)
-        cosine = ONE / np.sqrt(ONE + slope * slope)
-        inward_x[n], inward_y[n] = surface.uphill_x[i] * slope * cosine, surface.uphill_y[i] * slope * cosine
-        amounts[n], inward_z[n] = surface.jointed[i], -f32(up) * cosine
-        whole[n] = _from_profile(surface, i, depths[n]) - amounts[n] * _notch(geology, f32(z[n] * up))
+        amounts[n], (inward_x[n], inward_y[n], inward_z[n]) = surface.jointed[i], inward
+        profiles[0, n], profiles[1, n] = surface.far_below[i], surface.below[i]
+        profiles[2, n], profiles[3, n] = surface.above[i], surface.far_above[i]
+    for n in range(count):
+        profile = profiles[0, n], profiles[1, n], profiles[2, n], profiles[3, n]
+        whole[n] = _from_profile(profile, depths[n]) - amounts[n] * _notch(geology, f32(z[n] * up))
 
     # These loops read only arrays of their own length, so that they are vectorised.
     out = np.empty(count, f32)
@@ -365,15 +370,21 @@ def _rises(geology: Geology, folded: np.ndarray, faces: np.ndarray) -> np.ndarra
 
 @kernel
 def far_heights(geology: Geology, relief: Relief, axes: tuple, heights: np.ndarray) -> None:
-    """Move a grid's flat array of heights, in place, onto the blocks."""
+    """Move an even grid's flat array of heights, in place, onto the blocks."""
     xs, ys = axes
     land, width = relief.height, len(xs)
     rows = np.flatnonzero(relief.cliff > f32(BARE[0]))
+    if not len(rows):
+        return
     folded, faces, limits = (
         np.empty((3, len(rows))),
         np.empty((4, len(rows)), f32),
         np.empty((len(rows), 2), f32),
     )
+    # Each part of the fold is the same along a row, a column or a diagonal.
+    by_row = [joints.fold_at(0.0, y)[0] for y in ys]
+    by_column = [joints.fold_at(x, 0.0)[1] for x in xs]
+    by_diagonal = [joints.fold_at(x, ys[0])[2] for x in xs] + [joints.fold_at(xs[-1], y)[2] for y in ys[1:]]
     for n, at in enumerate(rows):
         j, i = divmod(i64(at), width)
         west, east, south, north = (
@@ -391,7 +402,7 @@ def far_heights(geology: Geology, relief: Relief, axes: tuple, heights: np.ndarr
         slope_x = (beside[1] - beside[0]) / f32(xs[east] - xs[west])
         slope_y = (beside[3] - beside[2]) / f32(ys[north] - ys[south])
         cosine = ONE / np.sqrt(ONE + slope_x * slope_x + slope_y * slope_y)
-        fold = joints.fold_at(xs[i], ys[j])
+        fold = by_row[j], by_column[i], by_diagonal[i + j]
         folded[0, n], folded[1, n], folded[2, n] = xs[i] + fold[0], ys[j] + fold[1], heights[at] + fold[2]
         faces[0, n] = _amount(geology, relief.cliff[at])
         faces[1, n], faces[2, n], faces[3, n] = slope_x * cosine, slope_y * cosine, -cosine

@@ -19,7 +19,7 @@ from ..v1 import settings as v1
 from ..v1.generator import Generator1
 from ..v1.landforms import MOST_CRAGS
 from ..v1.survey import CaveSurvey
-from . import banks, cliffs, courses, islands
+from . import banks, cliffs, courses, far_crags, islands
 from .caves import site, walls
 from .caves.hollows import FLARE, Hollows, hollows_under
 from .caves.survey import SystemSurvey
@@ -144,7 +144,7 @@ class Generator2(Generator1):
         return self._hollows(x, y, "open_pieces" if self.voxel else "bare_pieces")
 
     def _far_tops(self, relief: Relief, stencils: Stencils, overhang: float, axes: tuple) -> tuple:
-        heights, marks, air = super()._far_tops(relief, stencils, overhang, axes)
+        heights, marks, air = far_crags.topmost(self.seed, relief, (stencils.x, stencils.y), float(overhang))
         if self.geology:
             cliffs.far_heights(self.geology, relief, axes, heights)
         return heights, marks, air
