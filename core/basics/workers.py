@@ -97,6 +97,8 @@ def run_shared(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resul
 
     Inside a job, each thread begins at another place in the list, or it would only wait for the others.
     """
+    if len(jobs) == 1:
+        return [work(jobs[0])]
     if not hasattr(_worker, "inside"):
         return run(work, jobs)
     start = getattr(_worker, "number", 0) % THREADS * len(jobs) // THREADS

@@ -289,11 +289,13 @@ class Stream:
         return [self._split(key) for key in too_coarse[:at_once]] + merges
 
     def _split(self, key: ColumnKey) -> Swap:
-        """Return the split of a column. Those of its quarters that would split again are never made."""
+        """Return the split of a column. Its quarters that would split again are mostly left out."""
         if key not in self._splits:
+            # Round the eye, the ground ahead must not wait for the costly ground behind.
+            may_skip = self._urgency(key) >= AT_THE_EYE or self.pipeline.is_far(key.level - 2)
             parts = []
             for child in levels.children(key):
-                parts += levels.children(child) if child in self._tree.branches else [child]
+                parts += levels.children(child) if may_skip and child in self._tree.branches else [child]
             self._splits[key] = Swap([key], parts)
         return self._splits[key]
 

@@ -25,7 +25,7 @@ from .scatter import Plants, scatter
 from .species import TIERS, Species
 
 MAX_ACROSS = 400  # plants along a column's side, which bounds the memory of a job
-JOB_SIZE = 3000  # candidates for one job, roughly
+JOB_SIZE, HURRIED_JOB_SIZE = 9000, 3000  # candidates for one job, roughly
 COLUMN_COST = 250  # the candidates that each column adds to a job's size, on top of its own
 OUT_OF_VIEW = 6.0  # a render counts ground that no view sees as this many times further off
 EYE_STEP = 0.3  # how far the eye moves before the viewport's plants follow, as a share of the least distance
@@ -102,12 +102,14 @@ class _Columns(NamedTuple):
         return {self.keys[i]: int(tiers[i]) for i in np.flatnonzero(tiers < TIERS).tolist()}
 
 
-def _make_jobs(pipeline: Pipeline, species: Species, first_tiers: Mapping[ColumnKey, int]) -> list[_Job]:
-    """Divide columns into jobs of about `JOB_SIZE` candidates."""
+def _make_jobs(
+    pipeline: Pipeline, species: Species, first_tiers: Mapping[ColumnKey, int], job_size: int = JOB_SIZE
+) -> list[_Job]:
+    """Divide columns into jobs of about `job_size` candidates."""
     jobs: list[_Job] = []
     size = 0.0
     for key, tier in first_tiers.items():
-        if not jobs or size >= JOB_SIZE:
+        if not jobs or size >= job_size:
             jobs.append(_Job(species, {}))
             size = 0.0
         jobs[-1].first_tiers[key] = tier
@@ -181,7 +183,7 @@ class Growth:
         self._forget_outdated(pipeline, meshes, flora)
         columns = _Columns.from_keys(pipeline, list(meshes), self._eye)
         wanted = {species: columns.wanted(species, share) for species, share in shares.items()}
-        jobs = self._jobs_for_missing(pipeline, wanted)
+        jobs = self._jobs_for_missing(pipeline, wanted, HURRIED_JOB_SIZE if is_hurried else JOB_SIZE)
         results = self._pace.run(lambda job: _run_job(pipeline, flora.climate, meshes, job), jobs, deadline)
         for job, parts in zip(jobs, results, strict=False):
             by_column = self._by_column[job.species]
@@ -214,7 +216,7 @@ class Growth:
             self._eye = np.array([eye])
 
     def _jobs_for_missing(
-        self, pipeline: Pipeline, wanted: Mapping[Species, Mapping[ColumnKey, int]]
+        self, pipeline: Pipeline, wanted: Mapping[Species, Mapping[ColumnKey, int]], job_size: int
     ) -> list[_Job]:
         """Return jobs for the wanted columns that have no plants yet, or that lack a denser tier."""
         jobs = []
@@ -225,7 +227,7 @@ class Growth:
                 for key, tier in first_tiers.items()
                 if key not in by_column or by_column[key].first_tier > tier
             }
-            jobs += _make_jobs(pipeline, species, missing)
+            jobs += _make_jobs(pipeline, species, missing, job_size)
         return jobs
 
     def _select(self, species: Species, keys: list[ColumnKey], share: float) -> ShownPlants:

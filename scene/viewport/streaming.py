@@ -27,7 +27,7 @@ from . import lighting, pool, viewport_plants
 
 COMPUTE_SHARE = 0.75  # of a tick's budget; the rest fills the objects
 # A tick's budget while the view has no fine ground yet, or stands still and lacks much ground or any plants.
-LOADING_BUDGET = 0.06  # s
+LOADING_BUDGET = 0.1  # s
 BUDGET_PER_OBJECT = 0.008  # s. While the view moves, a tick fills one object for each of these.
 MANY_COLUMNS = 100  # A view that waits for more lacks much ground.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...basics.jit import helper, inline, kernel
+from ...basics.jit import helper, inline, kernel, quick_kernel
 from ...basics.noise import ALONG_Z, VALUE, Axes, fill_row, make_sheets, noise3_points
 from ...basics.scalars import (
     ONE,
@@ -38,6 +38,7 @@ CRAG_SLOPE = 0.09  # that each metre of crags adds, since they move a point alon
 USUAL_REACH = 5.0  # m that blocks move the ground by
 SPREAD_SHARE = 0.15  # of `Surface.spread`, which a distance from the profile has allowed for already
 HALVINGS = 4  # of the range of heights in which far ground is sought
+NEAR_FACE = (1.0, 3.0)  # the range of depths over which a vertex ceases to be on the blocks, in metres
 ALL_SAMPLES = np.empty((0, 0), np.int64)  # stands for words that mark every sample of a grid
 
 
@@ -50,10 +51,13 @@ class Samples(NamedTuple):
     z: np.ndarray
 
 
+@quick_kernel
 def nearest_points(vertices: np.ndarray, width: int) -> np.ndarray:
     """Return the row of a grid's point that is nearest to each vertex, in voxels from its second sample."""
-    nearest = (vertices[:, :2] + np.float32(1.5)).astype(np.int64)
-    return nearest[:, 1] * width + nearest[:, 0]
+    rows = np.empty(len(vertices), np.int64)
+    for n in range(len(rows)):
+        rows[n] = i64(vertices[n, 1] + f32(1.5)) * width + i64(vertices[n, 0] + f32(1.5))
+    return rows
 
 
 @inline
@@ -261,9 +265,34 @@ def rough_distances(geology: Geology, surface: Surface, at: Samples, up: float, 
 
 
 @kernel
-def depths_at(geology: Geology, surface: Surface, at: Samples, depths: np.ndarray) -> np.ndarray:
-    """Return about how far samples are inside the blocks, from their `depths` under the crags."""
-    return _broken(geology, surface, at, 1.0, depths, True)
+def mark_vertices(
+    geology: Geology, surface: Surface, grid: tuple, vertices: np.ndarray, depths: np.ndarray
+) -> np.ndarray:
+    """Return how jointed some vertices are, and turn their depths under the crags into those in the blocks.
+
+    A face that stands back is as much the surface as any, and not a cave's wall. `grid` is the corner, the
+    voxel and the width, as in `crags.depths_and_marks`.
+    """
+    corner, voxel, width = grid
+    rows, chosen, count = nearest_points(vertices, width), np.empty(len(vertices), np.int64), 0
+    for n in range(len(rows)):
+        chosen[count] = n
+        count += (surface.jointed[rows[n]] > ZERO) & (depths[n] > ZERO)
+    own_rows, places, own_depths = np.empty(count, np.int64), np.empty((3, count)), np.empty(count, f32)
+    for i, n in enumerate(chosen[:count]):
+        own_rows[i], own_depths[i] = rows[n], depths[n]
+        for axis in range(3):
+            places[axis, i] = (vertices[n, axis] + corner[axis]) * voxel
+    inside = _broken(
+        geology, surface, Samples(own_rows, places[0], places[1], places[2]), 1.0, own_depths, True
+    )
+    for i, n in enumerate(chosen[:count]):
+        depths[n] = lower(depths[n], higher(inside[i] - f32(voxel), ZERO) * TWO)
+    jointed = np.empty(len(rows), f32)
+    for n in range(len(rows)):
+        on_face = clamp((f32(NEAR_FACE[1]) - depths[n]) / f32(NEAR_FACE[1] - NEAR_FACE[0]), ZERO, ONE)
+        jointed[n] = surface.jointed[rows[n]] * on_face
+    return jointed
 
 
 @helper

@@ -33,7 +33,9 @@ class _Kind(NamedTuple):
 
 
 _MOUNTAINS = _Kind(
-    Section(wall=0.82, trough=0.95, floor=0.7, ice=1.0), Weathering(1.0, 1.0, rounding=0.0), 12.0
+    Section(wall=0.82, trough=0.95, floor=0.7, ice=1.0),
+    Weathering(0.9, 1.3, rounding=0.0, evenness=0.6),
+    12.0,
 )
 _HILLS = _Kind(Section(wall=1.4, trough=0.12, floor=0.8), Weathering(0.35, 1.0, rounding=0.7), 10.5)
 _CANYONS = _Kind(Section(wall=1.6, trough=0.1, floor=0.55), Weathering(0.7, 0.9, rounding=0.6), 13.0)

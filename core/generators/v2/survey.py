@@ -14,8 +14,6 @@ from ..v1.survey import CaveSampler, CaveSurvey
 from . import cliffs
 from .cliffs import Samples
 
-NEAR_FACE = (1.0, 3.0)  # the range of depths over which a vertex ceases to be on the blocks, in metres
-
 
 @dataclass(frozen=True, eq=False)
 class RockSurvey(CaveSurvey):
@@ -85,18 +83,11 @@ class _RockSampler(CaveSampler):
         self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray
     ) -> dict[str, np.ndarray]:
         attributes = super().vertex_attributes(corner, voxel, vertices)
-        survey, depths = self._survey, attributes["depth"]
-        rows = cliffs.nearest_points(vertices, len(self._xs))
-        jointed = survey.surface.jointed[rows]
-        # A face that stands back is as much the surface as any, and not a cave's wall.
-        chosen = np.flatnonzero((jointed > 0) & (depths > 0))
-        x, y, z = ((vertices[chosen] + np.array(corner)) * voxel).T.copy()
-        inside = cliffs.depths_at(
-            survey.geology, survey.surface, Samples(rows[chosen], x, y, z), depths[chosen]
-        )
-        depths[chosen] = np.minimum(depths[chosen], np.maximum(inside - np.float32(voxel), 0) * 2)
-        jointed *= np.interp(depths, NEAR_FACE, (1, 0)).astype(np.float32)
+        survey, width = self._survey, len(self._xs)
+        grid = tuple(map(float, corner)), float(voxel), width
+        jointed = cliffs.mark_vertices(survey.geology, survey.surface, grid, vertices, attributes["depth"])
         if self._island_span:
+            rows = cliffs.nearest_points(vertices, width)
             heights = (vertices[:, 2] + corner[2]) * voxel
             on_island = (
                 heights > survey.surface.height[rows] + survey.surface.crag[rows] + cliffs.HIGHEST_LEDGE

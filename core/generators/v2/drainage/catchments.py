@@ -141,6 +141,11 @@ def _make_outlet(nodes: _Nodes, node: int, reach: Any) -> None:
 
 
 @inline
+def _neighbour(node: int, way: int) -> Any:
+    return np.uint32(node + _NEIGHBOURS[way])
+
+
+@inline
 def _is_free(nodes: _Nodes, node: int) -> bool:
     """Return whether a node is neither an outlet nor on the rim."""
     return nodes.receiver[node] >= 0 and nodes.receiver[node] != node
@@ -168,7 +173,7 @@ def _first_land(window: Window, nodes: _Nodes, free: np.ndarray) -> None:
             cost = rise * nodes.steepness[node] * (1.05 + hash_component(nodes.name[node], 2))
             for way in range(8):
                 is_straight = way in (1, 3, 4, 6)
-                over = nodes.z[node + _NEIGHBOURS[way]] + (cost if is_straight else 1.4 * cost)
+                over = nodes.z[_neighbour(node, way)] + (cost if is_straight else 1.4 * cost)
                 nodes.z[node] = min(nodes.z[node], over)
 
 
@@ -180,7 +185,7 @@ def _preferences(nodes: _Nodes, free: np.ndarray) -> np.ndarray:
         bits = lattice_hash(nodes.name[node], 0, 0, 0)
         for way in range(8):
             chance = 0.4 + 0.04 * ((bits >> 4 * way) & 15)
-            out[row, way] = chance / _distance(nodes, node, node + _NEIGHBOURS[way])
+            out[row, way] = chance / _distance(nodes, node, _neighbour(node, way))
     return out
 
 
@@ -219,7 +224,7 @@ def _route(nodes: _Nodes, free: np.ndarray, preferences: np.ndarray, outlets: np
     for row, node in enumerate(free):
         best, best_way = -np.inf, 0
         for way in range(8):
-            pull = (nodes.z[node] - nodes.z[node + _NEIGHBOURS[way]]) * preferences[row, way]
+            pull = (nodes.z[node] - nodes.z[_neighbour(node, way)]) * preferences[row, way]
             best_way = way if pull > best else best_way
             best = max(best, pull)
         nodes.receiver[node] = node + _NEIGHBOURS[best_way] if outlets[row] < 0 else outlets[row]
@@ -229,10 +234,10 @@ def _route(nodes: _Nodes, free: np.ndarray, preferences: np.ndarray, outlets: np
         donors[nodes.receiver[node]] += 1
 
     nodes.drained[:] = 1
-    order = np.empty(len(free), np.int32)
+    order = np.empty(len(free), np.uint32)
     done = 0
     for source in free:
-        node = source
+        node = i64(source)
         while donors[node] == 0 and _is_free(nodes, node):
             donors[node] = -1
             order[done] = node
@@ -252,15 +257,25 @@ def _calm_below(nodes: _Nodes, node: int) -> float:
 
 
 @helper
-def _raise_land(window: Window, nodes: _Nodes, order: np.ndarray, least_fall: float) -> None:
+def _valleys_by_drained(window: Window, most: int) -> np.ndarray:
+    """Return rows of the floors' half widths and of the gradients, by the nodes that drain through."""
+    table = np.empty((2, most + 1))
+    for count in range(most + 1):
+        area = count * window.spacing**2
+        table[0, count], table[1, count] = floor_half_width(area), _gradient(area)
+    return table
+
+
+@helper
+def _raise_land(nodes: _Nodes, order: np.ndarray, by_drained: np.ndarray, least_fall: float) -> None:
     """Set each node's height from its receiver's, going upstream. Each lies `least_fall` higher or more."""
     for node in order[::-1]:
-        below = nodes.receiver[node]
-        area = nodes.drained[node] * window.spacing**2
+        below = np.uint32(nodes.receiver[node])
         length = _distance(nodes, node, below)
-        nodes.floor[node] = floor_half_width(area)
+        drained = np.uint32(nodes.drained[node])
+        nodes.floor[node], usual_gradient = by_drained[0, drained], by_drained[1, drained]
         calm, pooled = _calm_below(nodes, node), nodes.pooled[below]
-        gradient = nodes.steepness[node] * min(nodes.hardness[node] * _gradient(area), STEEPEST_STREAM)
+        gradient = nodes.steepness[node] * min(nodes.hardness[node] * usual_gradient, STEEPEST_STREAM)
         fall = falling_length(length, calm, pooled) * gradient
         fall = min(fall, max(nodes.ceiling[node] - nodes.z[below], 0.1 * fall))
         nodes.z[node] = nodes.z[below] + max(fall, least_fall)
@@ -348,7 +363,7 @@ def find_streams(window: Window, larger: np.ndarray) -> np.ndarray:
     """Return the reaches of the streams that join the `larger` ones within a window's own square."""
     nodes = _make_nodes(window)
     _meet_larger_streams(window, larger, nodes)
-    free = np.empty(len(nodes.z), np.int32)
+    free = np.empty(len(nodes.z), np.uint32)  # unsigned numbers index sooner
     count = 0
     for node in range(len(free)):
         free[count] = node
@@ -360,5 +375,7 @@ def find_streams(window: Window, larger: np.ndarray) -> np.ndarray:
     for done in range(1, ROUNDS + 1):
         order = _route(nodes, free, preferences, outlets)
         # Routing needs some fall everywhere, but in the end a lake is level.
-        _raise_land(window, nodes, order, 1e-6 if done < ROUNDS else 0.0)
+        _raise_land(
+            nodes, order, _valleys_by_drained(window, nodes.drained.max()), 1e-6 if done < ROUNDS else 0.0
+        )
     return _own_streams(window, nodes, order)

@@ -17,7 +17,7 @@ from ....basics.workers import cached_once
 from . import glaciers, gullies, network
 from .channels import FINEST_CHANNEL, Channels, Rivers, find_channels
 from .gullies import Sides, Weathering
-from .noise_grids import MARGIN, SIDE, TILE, Grid, downhill_noise, nearness_to, noise_on
+from .noise_grids import MARGIN, SIDE, TILE, Grid, doubled, downhill_noise, nearness_to, noise_on
 from .pieces import CLEARING, Section, make_pieces
 from .valleys import WIDEST, valley_heights
 
@@ -59,25 +59,6 @@ class Tile(NamedTuple):
 
 
 @helper
-def _doubled_rows(coarse: np.ndarray) -> np.ndarray:
-    """Return a grid with cubic interpolation between its rows, less two at each end, and transposed."""
-    out = np.empty((coarse.shape[1], 2 * (len(coarse) - 4)), f32)
-    near, next_to, beyond, behind = f32(111 / 128), f32(29 / 128), f32(-3 / 128), f32(-9 / 128)
-    for j in range(len(coarse) - 4):
-        a, b, c, d, e = coarse[j], coarse[j + 1], coarse[j + 2], coarse[j + 3], coarse[j + 4]
-        for i in range(len(out)):
-            out[i, 2 * j] = beyond * a[i] + next_to * b[i] + near * c[i] + behind * d[i]
-            out[i, 2 * j + 1] = beyond * e[i] + next_to * d[i] + near * c[i] + behind * b[i]
-    return out
-
-
-@helper
-def _doubled(coarse: np.ndarray) -> np.ndarray:
-    """Return the flattened grid of the next finer level."""
-    return _doubled_rows(_doubled_rows(coarse)).reshape(-1)
-
-
-@helper
 def _wall_factors(grid: Grid, clearing: np.ndarray) -> np.ndarray:
     """Return the factors by which the valleys' walls are steeper or gentler, indexed [y, x]."""
     factors = np.ones(SIDE * SIDE, f32)
@@ -103,9 +84,10 @@ def _make_planes(
     valleys, asides, _, fans = bare
     altitudes = glaciers.altitudes_of(grid, valleys) if ice else np.zeros_like(valleys)
     if ice:
-        glaciers.add_rubble(grid, ice, clearing, bare)
+        glaciers.add_rubble(grid, ice, clearing, altitudes, bare)
         glaciers.add_scarps(grid, ice, altitudes, bare)
-    earlier, flows, crests = _doubled(coarser[WEATHERED]), _doubled(coarser[FLOW]), _doubled(coarser[CREST])
+    scoured = glaciers.scour(grid, ice, altitudes, bare) if ice else np.zeros_like(valleys)
+    earlier, flows, crests = [doubled(plane).reshape(-1) for plane in coarser]
 
     heights, exposure = np.empty_like(valleys), np.empty_like(valleys)
     for i in range(len(valleys)):
@@ -118,13 +100,13 @@ def _make_planes(
     sides = Sides(
         heights,
         exposure,
-        glaciers.roughness_of(grid, ice, altitudes, asides),
+        glaciers.roughness_of(grid, ice, (altitudes, scoured), asides),
         downhill_noise(grid, RIB_NOISE + level, RIB_SIZE, RIB_STRETCHES[level], heights),
         noise_on(grid, SWELL_NOISE, SWELL_SIZE * cell),
     )
-    ribs, cuts, rounding = shape.weathering
+    ribs, cuts, rounding, evenness = shape.weathering
     strength = Weathering(
-        ribs * LEVEL_STRENGTHS[level], cuts * LEVEL_STRENGTHS[level], rounding * min(level / 2, 1.0)
+        ribs * LEVEL_STRENGTHS[level], cuts * LEVEL_STRENGTHS[level], rounding * min(level / 2, 1.0), evenness
     )
     weathered = gullies.weather(sides, SIDE, strength)
 

@@ -26,6 +26,7 @@ class Weathering(NamedTuple):
     ribs: float
     gullies: float
     rounding: float
+    evenness: float = 1.0  # how much of them works even where the ground has no roughness
 
 
 class Sides(NamedTuple):
@@ -112,12 +113,21 @@ def weather(sides: Sides, side: int, strength: Weathering) -> Weathered:
     amounts, crests = np.empty_like(heights), np.empty_like(heights)
     for i in range(len(heights)):
         rough = sides.roughness[i]
-        amounts[i] = sides.exposure[i] * (f32(0.2) + f32(0.8) * rough) * smoothstep(0.05, 0.9, slopes[i])
+        amounts[i] = (
+            sides.exposure[i]
+            * lerp(f32(0.2 * strength.evenness), ONE, rough)
+            * smoothstep(0.05, 0.9, slopes[i])
+        )
         rib = f32(0.6) - f32(2) * np.sqrt(sides.ribs[i] * sides.ribs[i] + f32(0.003))
         rounding = lerp(f32(SMOOTH_ROUNDING), f32(strength.rounding), rough)
         worn = f32(1.2) * rounding * sides.exposure[i] * higher(bulges[i], ZERO)
         # All slopes have swells, which are too low to hold back water.
-        swell = f32(SWELL_HEIGHT) * (HALF + rough) * lower(slopes[i], f32(0.7)) * sides.swells[i]
+        swell = (
+            f32(SWELL_HEIGHT)
+            * (f32(0.5 * strength.evenness) + rough)
+            * lower(slopes[i], f32(0.7))
+            * sides.swells[i]
+        )
         worn -= f32(strength.ribs) * sides.exposure[i] * swell
         # Ribs from the coarser grid have come out round.
         worn -= f32(strength.ribs) * amounts[i] * f32(1.5) * clamp(bulges[i] - f32(0.03), ZERO, f32(0.1))

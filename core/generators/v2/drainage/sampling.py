@@ -10,6 +10,7 @@ from ....basics.arrays import filled
 from ....basics.jit import helper, inline, kernel, quick_kernel
 from ....basics.noise import noise2
 from ....basics.scalars import HALF, ZERO, Real, f32, i64
+from ....basics.workers import run_shared
 from ...noises import noise_seed
 from .channels import BANK, BLOCKS, Channels, bank_width, may_reach, nearest_on
 from .grids import ASIDE, CREST, FLOW, HEIGHT, SLOPE, Shape, Tile, tile_at
@@ -220,9 +221,9 @@ def read_land(shape: Shape, frame: Frame, level: int, x: np.ndarray, y: np.ndarr
     """Return one level of the land at the points (x[i], y[i]), with a row for each field of a `Reading`."""
     tiles, order = _group_by_tile(level, frame, x, y)
     table = filled(len(Reading._fields), len(x), 0.0)
-    start = 0
-    for tile_x, tile_y, end in tiles.tolist():
-        tile = tile_at(shape, level, tile_x, tile_y)
+    groups, start = tiles.tolist(), 0
+    made = run_shared(lambda group: tile_at(shape, level, group[0], group[1]), groups)
+    for tile, (tile_x, tile_y, end) in zip(made, groups, strict=True):
         place = shape.seed, level, tile_x, tile_y
         _read_tile(tile, place, frame, (x, y), order[start:end], table)
         start = end
