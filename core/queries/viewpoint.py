@@ -17,6 +17,7 @@ HALF_FIELD_OF_VIEW = np.radians(35)  # horizontal, as in a default viewport
 HALF_VIEW_HEIGHT = 0.27  # the slope from the middle of a picture to just under its top
 ASIDE = 0.4  # radians: the landmark is on the left, where the sidebar does not cover it
 TREE_TOPS = 24.0  # m
+LANDMARK_EYE_HEIGHT = 12.0  # m over the ground, at least
 LEAST_WOODS = 0.1  # the wooded share of a place from which the eye must clear the trees
 STEEPEST_VIEW = 0.35  # how far the eye may be above a landmark, as a share of its distance
 LEAST_CLEARANCE = 0.3  # m of air round the line from the eye to a landmark
@@ -47,6 +48,7 @@ class _Search(NamedTuple):
     field: Field
     climate: Climate
     towards_sun: np.ndarray
+    voxel: float = 0.0  # m: the relief that is finer may be left out of the ground under an eye
 
     @property
     def sun_angle(self) -> float:
@@ -60,7 +62,7 @@ class _Search(NamedTuple):
     def wooded_share(self, xy: np.ndarray) -> np.ndarray:
         """Return the share of each row of (n, m, 2) points that is wooded."""
         flat = xy.reshape(-1, 2)
-        places = np.column_stack([flat, self.floor(flat)])
+        places = np.column_stack([flat, self.floor(flat, self.voxel)])
         on_level_ground = ShadedPoint(places, normal=(0.0, 0.0, 1.0), depth=0.0, sky=1.0, marks=0.0)
         wooded = sites_at(table_of(on_level_ground), self.climate).wooded
         return wooded.reshape(xy.shape[:2]).mean(axis=1)
@@ -71,7 +73,7 @@ class _Search(NamedTuple):
         Among trees they are also raised to the tree tops.
         """
         xy = points.reshape(-1, 3)[:, :2]
-        ground = np.maximum(self.floor(xy), self.field.sculpt.top(xy))
+        ground = np.maximum(self.floor(xy, self.voxel), self.field.sculpt.top(xy))
         is_wooded = self.wooded_share(xy[:, None] + _WOODS_PROBES) > LEAST_WOODS
         clearance = np.maximum(height, np.where(is_wooded, TREE_TOPS, 0.0))
         heights = np.maximum(points[..., 2], ground + clearance)
@@ -162,7 +164,9 @@ class _Search(NamedTuple):
         subjects = [landmark for landmark in landmarks for _ in _TURNS]
         places, outwards, distances = (np.array(values) for values in zip(*subjects, strict=True))
         turns = np.tile(_TURNS, len(landmarks))
-        eyes = self.raised(places + distances[:, None] * heading(outwards + turns) + (0, 0, 14), 12)
+        eyes = self.raised(
+            places + distances[:, None] * heading(outwards + turns) + (0, 0, 14), LANDMARK_EYE_HEIGHT
+        )
         angles = outwards + turns + np.pi - ASIDE
 
         # A landmark should face the sun, be seen from its front, and lie near the origin.
@@ -184,7 +188,10 @@ class _Search(NamedTuple):
 
         The tests for rock cost the most, so they come last, and stop at the first view that passes.
         """
-        for (place, _, distance), eye, angle in self.ranked_views(landmarks):
+        # The finest land under all eyes would cost more than the rest of the search.
+        rough = self._replace(voxel=SKYLINE_VOXEL)
+        for (place, _, distance), rough_eye, angle in rough.ranked_views(landmarks):
+            eye = self.raised(rough_eye, LANDMARK_EYE_HEIGHT)
             is_in_sight = self.field.density(np.linspace(eye, place, 120)).max() <= -LEAST_CLEARANCE
             if is_in_sight and not self.is_hemmed_in(eye, angle, 0.5 * distance):
                 # Among floating islands, the view tilts down a little.

@@ -124,7 +124,7 @@ def band_at(surface: Surface, i: int, limit: float) -> tuple[float, float]:
     )
 
 
-@inline
+@quick_kernel
 def surface_band(surface: Surface, limit: float) -> tuple[float, float]:
     """Return the heights below and above which the surface is everywhere further away than `limit`."""
     low, high = np.inf, -np.inf

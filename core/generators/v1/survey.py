@@ -17,7 +17,6 @@ from .caves import Storeys
 from .settings import Landform
 
 LARGEST_REMEMBERED = 50_000  # samples in one result that `carved` keeps for a repeat of the call
-ALL_HEIGHTS = (-np.inf, np.inf)
 
 
 @quick_kernel
@@ -197,7 +196,7 @@ class CaveSampler(GridSampler):
 
     def _island_side(self, side: Surface, zs: np.ndarray) -> np.ndarray:
         """Return the densities under an island's top alone, or under its underside turned upside down."""
-        return self._side_on_grid(side, zs, self._limit, ALL_HEIGHTS)
+        return self._side_on_grid(side, zs, self._limit, crags.surface_band(side, self._limit))
 
     def vertex_attributes(
         self, corner: tuple[float, float, float], voxel: float, vertices: np.ndarray

@@ -24,9 +24,9 @@ from .layout import Layout
 from .squares import Square, squares_near
 
 SMOOTH_VOXEL = 17.0  # m
-LEVEL_PER_VOXEL = 1.2  # the most voxels that a cell of the grid that is read from afar may measure
-PLAIN_LEVEL_PER_VOXEL = 2.2  # likewise on a plain, whose finest relief is too low to show
-PLAIN_RISE = 0.15  # cells for each unit of height, under which the land counts as one
+# The most voxels that a cell of the grid that is read from afar may measure. Gentle land has less to lose.
+LEVEL_PER_VOXEL = (2.2, 1.2)
+STEEPNESS = (0.3, 0.45)  # cells for each unit of height, between which the first gives way to the second
 TALUS_VOXEL = 0.2  # spacings of its cones: the largest voxel that shows them, and the one that places them
 LEAST_TALUS_VOXEL = 8.0  # m
 TALUS_ROOM = (-0.06, 0.1)  # the range of `Reading.aside` over which talus begins
@@ -55,10 +55,14 @@ class DrainedLand:
         wetness = min(shape.rivers.half_width * cell / banks.NARROWEST, 1.0)
         return Forms(*map(float, (cell, rise, *heights, settings.tower_spacing, wetness)))
 
+    @cached_property
+    def _level_per_voxel(self) -> float:
+        rise = self.layout.rise + self.settings.canyon_depth / plateau.PLATEAU
+        return float(np.interp(rise / self.layout.cell, STEEPNESS, LEVEL_PER_VOXEL))
+
     def grid_level(self, voxel: float) -> int:
         """Return the coarsest level of the land's grids that is fine enough for voxels of this size."""
-        is_plain = self.layout.rise < PLAIN_RISE * self.layout.cell and not self.settings.canyon_depth
-        widest_cell = (PLAIN_LEVEL_PER_VOXEL if is_plain else LEVEL_PER_VOXEL) * voxel
+        widest_cell = self._level_per_voxel * voxel
         level = FINEST
         while level and self.layout.cell / 2 ** (level - 1) <= widest_cell:
             level -= 1
