@@ -132,6 +132,7 @@ def _warm_water_and_plants() -> None:
     # A hollow with an overhanging rim, under which the water must flood sideways.
     roofed = replace(_FLAT, sculpt=Stroke(_FLAT, Brush("dig", 7.0)).extend(_PIT_BOTTOM))
     column = Pipeline(roofed, 1.0, water_level=-7.0).column(_HOME_COLUMN)
+    VisiblePipeline(_FLAT, 1.0, water_level=1.0).visible_column(ColumnKey(1, 0, 0), Sight())
     river = curve_shape(
         [np.array([[0.0, 0, 0, 3], [9, 0, 0, 3]])], RIVER, blend=1, material=None, bank=1, depth=1
     )

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..basics.jit import quick_kernel
+from ..basics.jit import helper
 from ..mesh.grid import CHUNK
 
 
-@quick_kernel
+@helper
 def triangulate(wet_cells: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Cover the wet cells, which are indexed [y, x], with quads that are `size` cells wide.
 
@@ -33,7 +33,11 @@ def triangulate(wet_cells: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarra
     return used[:found], triangles
 
 
+@helper
 def at_any_corner(is_so: np.ndarray) -> np.ndarray:
     """Return for each cell whether something holds at any of its corners."""
-    along_x = is_so[:, :-1] | is_so[:, 1:]
-    return along_x[:-1] | along_x[1:]
+    cells = np.empty((CHUNK, CHUNK), np.bool_)
+    for y in range(CHUNK):
+        for x in range(CHUNK):
+            cells[y, x] = is_so[y, x] | is_so[y, x + 1] | is_so[y + 1, x] | is_so[y + 1, x + 1]
+    return cells

@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..basics.jit import kernel
+from ..basics.arrays import has_any
+from ..basics.jit import kernel, quick_kernel
 from ..basics.limits import TRUNCATION
-from ..basics.scalars import f32
+from ..basics.scalars import ONE, ZERO, clamp, f32, lower
+from ..basics.vectors import set_row
 from ..chunks import Chunks, ColumnKey, are_equal
 from ..field.changes import Box
 from ..field.field import Field
@@ -35,6 +37,7 @@ MIN_ROOF_STEP = 0.5  # m between the samples that look for a roof over edited gr
 DEPTH_PROBES = 64  # that look for rock between a point and the surface
 DRY = 30_000  # in place of a number of steps
 _CORNERS = slice(1, CHUNK + 2)  # a column's samples that are the corners of its cells
+_ALL_OPEN, _ALL_DRY = (np.full((CHUNK + 1, CHUNK + 1), steps, np.int32) for steps in (0, DRY))
 
 
 class Slice(NamedTuple):
@@ -72,29 +75,18 @@ class Sea:
         if (flood := self._flood(key)) and (is_fed := flood.level == self._water_level).any():
             # What is fed through dug ground shows in full, and so does the rock's edge beside it.
             fed_steps = np.minimum(steps, _flood(is_fed, is_fed, 0))
-        is_wet = (fed_steps < DRY) & (own.depth > 0)
-        wet_cells = at_any_corner(is_wet)
-        if not wet_cells.any():
-            return None
-        # Water that is deep and open everywhere needs only one quad.
-        is_open_sea = own.depth.min() >= SOUNDINGS[0] and not steps.any()
-        used, triangles = triangulate(wet_cells, CHUNK if is_open_sea else 1)
-
         voxel = self._chunks.voxel(key.level)
-        y, x = np.divmod(used, CHUNK + 1)
-        in_voxels = np.column_stack([x, y, np.zeros_like(x)]) + self._chunks.style.offset
-        positions = in_voxels.astype(f32) * f32(voxel)
-        positions[:, 2] = self._water_level - LOWERED
-        from_open = steps.ravel()[used].astype(f32) * f32(voxel)  # m
-        sky = (1 - from_open / LIGHT_REACH).clip(0, 1)
-        opacity = ((REACH - fed_steps.ravel()[used].astype(f32) * f32(voxel)) / FADE).clip(0, 1)
+        sizes = float(voxel), float(self._chunks.style.offset), float(self._water_level - LOWERED)
+        (positions, normals), (sky, opacity, depth), triangles = _surface(own.depth, steps, fed_steps, sizes)
+        if not len(triangles):
+            return None
         return Mesh(
             origin=(key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0),
             positions=positions,
-            normals=np.tile(np.array([0, 0, 1], f32), (len(used), 1)),
+            normals=normals,
             triangles=triangles,
             light=Light(sky, opacity),  # water's occlusion is how much of it shows
-            attributes={"depth": own.depth.ravel()[used]},
+            attributes={"depth": depth},
         )
 
     def holds(self, point: np.ndarray) -> bool:
@@ -148,7 +140,7 @@ class Sea:
         """
         # Far columns follow no joins, and one whose air is all open has none to follow.
         if self._chunks.is_far(key.level) or (own.is_open == (own.depth > 0)).all():
-            return np.full(own.depth.shape, 0 if own.is_open.any() else DRY)
+            return _ALL_OPEN if has_any(own.is_open.ravel()) else _ALL_DRY
 
         # Flood a square of columns that has this one in its middle.
         radius = math.ceil(REACH / self._chunks.width(key.level))  # in columns
@@ -161,7 +153,7 @@ class Sea:
                 is_air[at] = other.depth > 0
                 is_open[at] = other.is_open
         steps = _flood(is_air, is_open, math.floor(REACH / self._chunks.voxel(key.level)))
-        return steps[_corners_of(radius), _corners_of(radius)]
+        return steps[_corners_of(radius), _corners_of(radius)].copy()
 
     def inherit(self, older: "Sea", boxes: Sequence[Box]) -> None:
         """Take over the slices of a field that differs only within `boxes`, if the water level is equal."""
@@ -209,8 +201,42 @@ class Sea:
 
 def _slice_over(bed: np.ndarray, height: float) -> Slice:
     """Return the slice at a height over open ground, whose heights are given."""
-    depth = np.minimum(f32(height) - bed, f32(SOUNDINGS[0]))
-    return Slice(depth, depth > 0)
+    return Slice(*_depths_over(np.ascontiguousarray(bed), float(height)))
+
+
+@quick_kernel
+def _depths_over(bed: np.ndarray, height: float) -> tuple[np.ndarray, np.ndarray]:
+    depth, is_open = np.empty_like(bed), np.empty(bed.shape, np.bool_)
+    for y in range(len(bed)):
+        for x in range(len(bed)):
+            depth[y, x] = lower(f32(height) - bed[y, x], f32(SOUNDINGS[0]))
+            is_open[y, x] = depth[y, x] > 0
+    return depth, is_open
+
+
+@quick_kernel
+def _surface(depths: np.ndarray, steps: np.ndarray, fed_steps: np.ndarray, sizes: tuple) -> tuple:
+    """Return the sea's positions and normals, its sky light, opacity and depth, and its triangles.
+
+    `sizes` are the voxel, the offset of the samples in voxels, and the height of the water.
+    """
+    voxel, offset, height = sizes
+    is_wet, is_open_sea = np.empty(depths.shape, np.bool_), True
+    for y in range(CHUNK + 1):
+        for x in range(CHUNK + 1):
+            is_wet[y, x] = (fed_steps[y, x] < DRY) & (depths[y, x] > 0)
+            is_open_sea &= (depths[y, x] >= SOUNDINGS[0]) & (steps[y, x] == 0)
+    # Water that is deep and open everywhere needs only one quad.
+    used, triangles = triangulate(at_any_corner(is_wet), CHUNK if is_open_sea else 1)
+    vectors, values = np.zeros((2, len(used), 3), f32), np.empty((3, len(used)), f32)
+    for n, corner in enumerate(used):
+        y, x = divmod(corner, CHUNK + 1)
+        set_row(vectors[0], n, 0, (f32(x + offset) * f32(voxel), f32(y + offset) * f32(voxel), f32(height)))
+        vectors[1, n, 2] = ONE
+        values[0, n] = clamp(ONE - f32(steps[y, x] * voxel / LIGHT_REACH), ZERO, ONE)
+        values[1, n] = clamp(f32((REACH - fed_steps[y, x] * voxel) / FADE), ZERO, ONE)
+        values[2, n] = depths[y, x]
+    return vectors, values, triangles
 
 
 def _is_same_slice(a: Slice | None, b: Slice | None) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 from ..basics.arrays import filled, grid_points
 from ..basics.jit import helper, kernel, quick_kernel
 from ..basics.noise import noise2
-from ..basics.scalars import f32, smoothstep
-from ..basics.vectors import set_row, unit
+from ..basics.scalars import f32, i64, smoothstep
+from ..basics.vectors import part_of_row, set_row, unit
 from ..field.field import Field
 from ..layers.curve_shapes import Earthwork
 from ..layers.shape import Shape
@@ -22,6 +22,8 @@ OUT_OF_REACH = -1e6  # m: a river layer gives a depth of this or less where its 
 UNDER_BANK = -0.5  # m: the depth of a dry corner that borrows a level
 POOL_FALL = 1.7  # m: about how far rapids fall from one pool to the next
 RAPIDS = 0.05, 0.35  # the slopes between which water turns white
+_LEVEL, _DEPTH, _NORMAL, _MARKS, _SKY = 0, 1, 2, 5, 8  # where each begins in the row of a corner
+_OPEN_SKY = np.ones((CHUNK + 1 + 2 * MARGIN,) * 2)
 
 
 class SlopingWater(NamedTuple):
@@ -29,7 +31,7 @@ class SlopingWater(NamedTuple):
 
     level: np.ndarray  # m
     depth: np.ndarray  # m, and negative under the banks
-    sky: np.ndarray | float = 1.0  # its sky light
+    sky: np.ndarray = _OPEN_SKY  # its sky light
 
 
 def river_layers(shapes: Iterable[Shape]) -> list[Earthwork]:
@@ -93,23 +95,23 @@ def _pool_share(level: float, voxel: float) -> float:
 
 
 @kernel
-def _describe(level: np.ndarray, depth: np.ndarray, voxel: float) -> np.ndarray:
-    """Return a row for each of a column's own corners: its level, its depth, its normal and its marks."""
+def _keep_deepest(
+    level: np.ndarray, depth: np.ndarray, sky: np.ndarray, voxel: float, rows: np.ndarray
+) -> None:
+    """Describe one water in the row of each of a column's corners at which it is the deepest so far."""
     levels, depths = _borrow_levels(level, depth)
-    rows = np.zeros(((CHUNK + 1) ** 2, 8), f32)
     for n, row in enumerate(rows):
         y, x = n // (CHUNK + 1) + MARGIN, n % (CHUNK + 1) + MARGIN
         here = levels[y, x]
-        row[0], row[1] = here, -np.inf if np.isnan(here) else depths[y, x]
-        if np.isnan(here):
+        if np.isnan(here) or f32(depths[y, x]) <= row[_DEPTH]:
             continue
+        row[_LEVEL], row[_DEPTH], row[_SKY] = here, depths[y, x], sky[y, x]
         fall_x = _fall(levels[y, x - 1], here, levels[y, x + 1]) / voxel
         fall_y = _fall(levels[y - 1, x], here, levels[y + 1, x]) / voxel
         slope = np.sqrt(fall_x * fall_x + fall_y * fall_y)
         up = 1 / np.sqrt(1 + slope * slope)
-        row[2], row[3], row[4] = fall_x * up, fall_y * up, up
+        set_row(rows, n, _NORMAL, (fall_x * up, fall_y * up, up))
         speed = min(0.3 + 1.3 * np.sqrt(slope), 1.0) / (slope + 2e-4)
-        row[5], row[6] = fall_x * speed, fall_y * speed
         # Water also boils at the foot of a fall.
         drop = 0.0
         for j in range(1 - MARGIN, MARGIN):
@@ -117,8 +119,36 @@ def _describe(level: np.ndarray, depth: np.ndarray, voxel: float) -> np.ndarray:
                 if depth[y + j, x + i] > 0 and level[y + j, x + i] > here:
                     drop = max(drop, (level[y + j, x + i] - here) / voxel - 0.25 * np.sqrt(i * i + j * j))
         white = max(smoothstep(RAPIDS[0], RAPIDS[1], f32(slope)), smoothstep(0.0, 0.8, f32(drop)))
-        row[7] = white * (1 - _pool_share(here, voxel) * smoothstep(1.0, 0.6, f32(max(slope, drop))))
-    return rows
+        white *= 1 - _pool_share(here, voxel) * smoothstep(1.0, 0.6, f32(max(slope, drop)))
+        set_row(rows, n, _MARKS, (fall_x * speed, fall_y * speed, white))
+
+
+@quick_kernel
+def _surface(table: np.ndarray, voxel: float, sea_level: float, lift: float) -> tuple:
+    """Return the positions, normals and marks of `water_mesh`, its light and its depth, and its triangles."""
+    flags = np.empty((3, CHUNK + 1, CHUNK + 1), np.bool_)
+    for n, row in enumerate(table):
+        y, x = divmod(n, CHUNK + 1)
+        flags[0, y, x], flags[1, y, x], flags[2, y, x] = (
+            row[_DEPTH] > 0,
+            row[_LEVEL] > f32(sea_level),
+            np.isnan(row[_LEVEL]),
+        )
+    is_wet, is_over_sea, lacks_level = [at_any_corner(each) for each in flags]
+    for y in range(CHUNK):
+        for x in range(CHUNK):
+            is_wet[y, x] &= is_over_sea[y, x] and not lacks_level[y, x]
+    used, triangles = triangulate(is_wet, i64(1))
+    vectors, values = np.empty((3, len(used), 3), f32), np.empty((3, len(used)), f32)
+    for n, corner in enumerate(used):
+        (y, x), row = divmod(corner, CHUNK + 1), table[corner]
+        # Deep water needs no lift, and so meets that of other levels of detail without a step.
+        height = row[_LEVEL] + max(lift - max(row[_DEPTH], 0.0), 0.0)
+        set_row(vectors[0], n, 0, (x * voxel, y * voxel, height))
+        set_row(vectors[1], n, 0, part_of_row(table, corner, _NORMAL))
+        set_row(vectors[2], n, 0, part_of_row(table, corner, _MARKS))
+        values[0, n], values[1, n], values[2, n] = row[_SKY], 1, row[_DEPTH]
+    return vectors, values, triangles
 
 
 def water_mesh(
@@ -132,32 +162,15 @@ def water_mesh(
 
     The waters have a `MARGIN`. In the shallows, the surface lies up to `lift` metres over their level.
     """
-    if not any((water.level > sea_level).any() for water in waters):
-        return None
-    tables = np.array([_describe(water.level, water.depth, voxel) for water in waters])
-    deepest, corners = tables[..., 1].argmax(axis=0), np.arange(tables.shape[1])
-    table = tables[deepest, corners]
-    level, depth = table[:, 0], table[:, 1]
-    by_place = table[:, :2].reshape(CHUNK + 1, CHUNK + 1, 2)
-    is_wet = at_any_corner(by_place[..., 1] > 0) & at_any_corner(by_place[..., 0] > sea_level)
-    is_wet &= ~at_any_corner(np.isnan(by_place[..., 0]))
-    if not is_wet.any():
-        return None
-    used, triangles = triangulate(is_wet, 1)
-    y, x = np.divmod(used, CHUNK + 1)
-    # Deep water needs no lift, and so meets that of other levels of detail without a step.
-    lifts = (lift - depth[used].clip(0)).clip(0)
-    skies = np.array(
-        [np.broadcast_to(water.sky, water.level.shape)[y + MARGIN, x + MARGIN] for water in waters], f32
+    table = filled((CHUNK + 1) ** 2, _SKY + 1, np.nan)
+    for water in waters:
+        _keep_deepest(water.level, water.depth, np.asarray(water.sky, float), float(voxel), table)
+    (positions, normals, marks), (sky, opacity, depth), triangles = _surface(
+        table, float(voxel), float(sea_level), float(lift)
     )
-    return Mesh(
-        origin,
-        np.column_stack([x * voxel, y * voxel, level[used] + lifts]).astype(f32),
-        table[used, 2:5],
-        triangles,
-        Light(skies[deepest[used], np.arange(len(used))], np.ones(len(used), f32)),
-        {"depth": depth[used], "marks": table[used, 5:]},
-    )
+    if not len(triangles):
+        return None
+    return Mesh(origin, positions, normals, triangles, Light(sky, opacity), {"depth": depth, "marks": marks})
 
 
 @quick_kernel
