@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 
 from karst.core.basics import workers
+from karst.core.basics.arrays import grid_points
 from karst.core.basics.jit import kernel
 from karst.core.field.field import Field
+from karst.core.generators.noises import Points
 from karst.core.generators.v2 import banks
-from karst.core.generators.v2.drainage import grids, network, pieces, valleys
+from karst.core.generators.v2.drainage import grids, network, noise_grids, pieces, valleys
 from karst.core.generators.v2.drainage.reaches import LEAST_RIVER
 from karst.core.generators.v2.settings import LANDFORMS
 from karst.core.layers.heightmap import Heights, MapLayer, Maps
@@ -261,3 +263,17 @@ def test_no_land_is_generated_under_a_whole_heightmap():
     with mock.patch.object(network, "reaches_near", side_effect=AssertionError):
         field.relief(*axes(grid(NEAR, 9, 150.0)))
         assert field.land.water(*axes(grid(NEAR, 9, 150.0))) is None
+
+
+@numba.njit
+def on_tile(x, size):
+    return noise_grids.noise_on(noise_grids.Grid(5, 64 * x - 12, -12, 1 / 32), 230, size)
+
+
+@pytest.mark.parametrize("size", [0.3, 1.3, 7.0, 90.0])
+def test_interpolated_noise_is_nearly_exact_and_equal_where_tiles_overlap(size):
+    west, east = (on_tile(x, size).reshape(noise_grids.SIDE, -1) for x in (-1, 0))
+    np.testing.assert_array_equal(west[:, 64:], east[:, :-64])
+    axis = (np.arange(noise_grids.SIDE) - 11.5) / 32
+    exact = Points(5, *grid_points(axis, axis)).noise(230, size)
+    np.testing.assert_allclose(east.ravel(), exact, atol=0.02)

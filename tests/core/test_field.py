@@ -77,6 +77,20 @@ def test_grids_equal_points_on_every_landform(name):
     )
 
 
+@pytest.mark.parametrize("name", ["floating 1", "floating 2"])
+def test_grids_equal_points_through_an_island(name):
+    field = Field(FORMS[name])
+    x, y, top = next(field.generator.landmarks(field))[0].position.round()
+    xs, ys, zs = x + np.arange(-64.0, 64, 8), y + np.arange(-64.0, 64, 8), top + np.arange(-160.0, 40)
+    points = np.stack(np.meshgrid(zs, ys, xs, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
+    densities = field.density(points).clip(-2, 2)
+    assert (densities[points[:, 2] > top - 100] > 0).mean() > 0.1
+    grid = FieldGrid(field, xs, ys, 2.0)
+    np.testing.assert_array_equal(
+        np.concatenate([grid.sample(part) for part in np.split(zs, 5)]).ravel(), densities
+    )
+
+
 @pytest.mark.parametrize("name", FORMS)
 def test_density_never_overstates_the_distance(name):
     field = Field(FORMS[name])

@@ -1,6 +1,5 @@
 """Generator 1's survey, and the 3D samples that follow from it, at points and on grids."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
@@ -9,7 +8,7 @@ import numpy as np
 
 from ...basics.jit import quick_kernel
 from ...basics.noise import NOISE3_PEAK, Axes
-from ...basics.scalars import f32
+from ...basics.scalars import f32, higher, lower
 from ..generator import GridSampler, Span, Survey
 from ..surface import Surface
 from . import caves, crags, sparse
@@ -55,12 +54,17 @@ def _find_bands(surface: Surface, storeys: Storeys, limit: float) -> tuple:
     return (low, high), crags.surface_band(surface, limit + caves.ROUNDING_REACH * has_caves), cave_bands
 
 
-def _island_density(
-    islands: tuple[Surface, ...], z: np.ndarray, sample: Callable[[Surface, np.ndarray], np.ndarray]
-) -> np.ndarray:
-    """Return the density of what lies under the islands' tops and over their undersides."""
-    top, underside = islands
-    return np.minimum(sample(top, z), sample(underside, -z))
+@quick_kernel
+def _join_island(under_top: np.ndarray, over_underside: np.ndarray, values: np.ndarray) -> None:
+    """Join what lies between an island's sides to a grid's densities. The underside's grid is upside down."""
+    for k in range(len(values)):
+        layer, top, underside = (
+            values[k].reshape(-1),
+            under_top[k].reshape(-1),
+            over_underside[-1 - k].reshape(-1),
+        )
+        for i in range(len(layer)):
+            layer[i] = higher(layer[i], lower(top[i], underside[i]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +99,9 @@ class CaveSurvey(Survey):
         if not self.islands:
             return carved, uncarved
         x, y, z = points
-        islands = _island_density(
-            self.islands, z, lambda side, heights: self.side_at_points(side, (x, y, heights), limit)
+        top, underside = self.islands
+        islands = np.minimum(
+            self.side_at_points(top, points, limit), self.side_at_points(underside, (x, y, -z), limit)
         )
         return np.maximum(carved, islands), np.maximum(uncarved, islands)
 
@@ -191,8 +196,13 @@ class CaveSampler(GridSampler):
             return
         first, last = zs.searchsorted(self._island_span)
         if first < last:
-            islands = _island_density(self._survey.islands, zs[first:last], self._island_side)
-            np.maximum(values[first:last], islands, out=values[first:last])
+            (top, underside), heights = self._survey.islands, zs[first:last]
+            # A grid's heights must rise, also where it is upside down.
+            under_top, over_underside = (
+                self._island_side(top, heights),
+                self._island_side(underside, -heights[::-1]),
+            )
+            _join_island(under_top, over_underside, values[first:last])
 
     def _island_side(self, side: Surface, zs: np.ndarray) -> np.ndarray:
         """Return the densities under an island's top alone, or under its underside turned upside down."""
