@@ -265,7 +265,7 @@ def test_no_land_is_generated_under_a_whole_heightmap():
         assert field.land.water(*axes(grid(NEAR, 9, 150.0))) is None
 
 
-@numba.njit
+@kernel
 def on_tile(x, size):
     return noise_grids.noise_on(noise_grids.Grid(5, 64 * x - 12, -12, 1 / 32), 230, size)
 
