@@ -10,6 +10,7 @@ import numpy as np
 from .basics.limits import TRUNCATION
 from .basics.signs import marked_layers, needed_samples, pack, rock_rows, unpack
 from .creases import sharpen
+from .crumbs import find_crumbs
 from .field.changes import Box
 from .field.field import Field
 from .field.field_grid import FieldGrid
@@ -241,7 +242,18 @@ class Chunks:
             rock = np.zeros((self._layers(heights[-1] - heights[0]).stop, len(self._offsets)), np.int64)
         for z, chunk in dense.items():
             rock[self._layers(z - heights[0])] = chunk.rock
-        return Signs(heights, rock)
+        return Signs(heights, self._without_crumbs(key, heights[0], rock))
+
+    def _without_crumbs(self, key: ColumnKey, first: int, rock: np.ndarray) -> np.ndarray:
+        """Return the signs of the chunks from z = `first`, without the crumbs of generated, jointed rock."""
+        # Rays and the walker meet every block of a blocky style, so all of those must show.
+        if not self._field.geology or self.style.blocky or not len(crumbs := find_crumbs(rock)):
+            return rock
+        points = (crumbs + self._offsets[0] + np.array([key.x, key.y, first]) * CHUNK) * self.voxel(key.level)
+        rock = rock.copy()
+        for x, y, z in crumbs[~self._field.is_edited(points)].tolist():
+            rock[z, y] &= ~(1 << x)
+        return rock
 
     def _generated_signs(self, key: ColumnKey, heights: list[int]) -> np.ndarray:
         """Return the `rock_rows` of some chunks without any edits. They are kept for the next edit."""

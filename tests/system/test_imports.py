@@ -32,6 +32,7 @@ ORDERS = {
             "erosion",
             "walking",
             "creases",
+            "crumbs",
             "chunks",
             "light",
             "water",
