@@ -62,6 +62,11 @@ class Signs(NamedTuple):
         """The z of the first chunk's sample 0, which is the second layer of `rock`."""
         return self.heights[0] * CHUNK
 
+    def is_air(self, z: int) -> bool:
+        """Return whether all samples at a z are air."""
+        layer = z - self.bottom + 1
+        return layer >= len(self.rock) or (layer >= 0 and not self.rock[layer].any())
+
 
 class Outline(NamedTuple):
     """What is kept of a column's `FieldGrid` once that has been freed."""

@@ -45,7 +45,7 @@ class Column:
     floor: int | None = None  # voxels: the caves under this z are hidden
     plug: Box | None = None  # the rock that stands in for those
     land: LandTile | None = None  # of far, smooth ground
-    is_heightfield: bool = False  # it was meshed from that land's heights, without voxels
+    is_heightfield: bool = False  # that land was meshed from its heights, without voxels
 
     def sharing(self, walled: Mesh) -> "Column":
         """Return the same column, but with views of its mesh with walls, so that less is held twice."""
@@ -110,6 +110,9 @@ class Pipeline:
 
     def _lit(self, key: ColumnKey, unlit: Unlit, *, is_rough: bool) -> Mesh:
         """Return a column's mesh in metres, with its light."""
+        return self._in_metres(key, unlit, self._light(key, unlit, is_rough=is_rough))
+
+    def _in_metres(self, key: ColumnKey, unlit: Unlit, light: Light) -> Mesh:
         voxel = self.voxel(key.level)
         width = self.width(key.level)
         positions = unlit.surface.positions
@@ -122,7 +125,7 @@ class Pipeline:
             positions=positions,
             normals=unlit.surface.normals,
             triangles=unlit.surface.triangles,
-            light=self._light(key, unlit, is_rough=is_rough),
+            light=light,
             attributes=unlit.attributes,
             materials=unlit.materials,
             block_size=self.block_size(key.level),

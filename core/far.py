@@ -55,12 +55,13 @@ class LandTile:
     spacing: float  # m
     shading: Shading
     relief_map: ReliefMap | None
-    is_plain: bool  # the heights are all that can be seen of the generated ground
+    is_plain: bool  # the heights are all that can be seen of the generated ground, but for any islands
+    has_islands: bool
 
     @property
-    def lowest(self) -> float:
-        """The least of its heights."""
-        return value_range(self.heights.ravel())[0]
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest of its heights."""
+        return value_range(self.heights.ravel())
 
     @property
     def at_voxels(self) -> np.ndarray:
@@ -77,7 +78,7 @@ def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> t
     offsets = np.arange(-1.0, cells + 2)
     xs, ys = (key.x * cells + offsets) * spacing, (key.y * cells + offsets) * spacing
     land = field.land.seen_from_afar(2 * voxel if shading == Shading.DRAFT else voxel)
-    heights, marks, is_plain = land.generator.far_land(land.relief, xs, ys, voxel)
+    heights, marks, is_plain, has_islands = land.generator.far_land(land.relief, xs, ys, voxel)
     relief_map = ReliefMap(_paint_map(heights, marks, spacing), spacing) if has_map else None
     tolerance = in_voxels._replace(
         most=in_voxels.most * voxel, least=in_voxels.least * voxel, sideways=in_voxels.sideways * voxel
@@ -89,7 +90,7 @@ def make_land(field: Field, key: ColumnKey, voxel: float, shading: Shading) -> t
         attributes["mapped"] = light.sky
     origin = key.x * CHUNK * voxel, key.y * CHUNK * voxel, 0.0
     mesh = Mesh(origin, positions, normals, triangles, light, attributes, relief_map=relief_map)
-    return LandTile(field.land, heights, spacing, shading, relief_map, is_plain), mesh
+    return LandTile(field.land, heights, spacing, shading, relief_map, is_plain, has_islands), mesh
 
 
 def with_map(mesh: Mesh, tile: LandTile, field: Field, voxel: float, *, is_edited: bool) -> Mesh:

@@ -1,6 +1,7 @@
 """Makes only as much of a column as can be seen, for the viewport and for renders."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Container
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +14,8 @@ from .far import LandTile, Shading, make_land, with_map
 from .field.changes import Box, do_overlap
 from .hiding import Hiding, Sight
 from .light.vertices import height_range
+from .mesh.join import joined
+from .mesh.mesh import Light, Mesh
 from .mesh.parts import WHOLE, Part
 from .mesh.seams import ALL_SIDES
 from .thinning import thinned
@@ -36,9 +39,12 @@ class VisiblePipeline(Pipeline):
         """Return the boxes in which (n, 3) eyes may see caves that have no daylight, for a `Sight`."""
         return self._hiding.revealed_to(eyes)
 
-    def light_jobs(self, keys: Collection[ColumnKey]) -> list[partial]:
-        """Return jobs that sample what these columns will share, so that no two threads sample the same."""
-        return self._lighting.jobs(keys, hides_caves=self._hiding.has_caves)
+    def light_jobs(self, keys: Collection[ColumnKey], coming: Container[ColumnKey]) -> list[partial]:
+        """Return jobs that sample what these columns will share, so that no two threads sample the same.
+
+        They also sample the neighbours that are `coming`, which light looks into.
+        """
+        return self._lighting.jobs(keys, coming=coming, hides_caves=self._hiding.has_caves)
 
     def forget_survey(self, key: ColumnKey) -> None:
         """Free what only an edit of a finished column would need again."""
@@ -83,15 +89,31 @@ class VisiblePipeline(Pipeline):
         can_reuse = tile and tile.land == self.field.land and tile.shading == sight.shading
         if not (tile and can_reuse and is_edited):
             tile, mesh = make_land(self.field, key, voxel, sight.shading)
-            if (tile.is_plain or sight.shading == Shading.DRAFT) and not is_edited:
+            if not is_edited and (whole := self._heightfield(key, tile, mesh)):
                 return Column(
-                    key, None, self._walled(key, mesh, ALL_SIDES), None, land=tile, is_heightfield=True
+                    key, None, self._walled(key, whole, ALL_SIDES), None, land=tile, is_heightfield=True
                 )
         unlit = self._chunks.mesh(key)
         mesh = with_map(self._lit(key, unlit, is_rough=True), tile, self.field, voxel, is_edited=is_edited)
         # It may have a heightfield beside it, on any side.
         mesh = thinned(self._snapped(key, unlit, mesh, ALL_SIDES), voxel)
         return Column(key, None, self._walled(key, mesh, ALL_SIDES), None, land=tile)
+
+    def _heightfield(self, key: ColumnKey, tile: LandTile, mesh: Mesh) -> Mesh | None:
+        """Return the mesh of a far column's land, with any islands over it, or None if it needs voxels."""
+        if tile.shading == Shading.DRAFT or (tile.is_plain and not tile.has_islands):
+            return mesh
+        if (
+            not tile.is_plain or tile.shading != Shading.BY_MAP
+        ):  # only Karst's shader can map a part of a mesh
+            return None
+        over_land = math.ceil(tile.span[1] / self.voxel(key.level)) + 2
+        if not self._chunks.signs(key).is_air(over_land):
+            return None
+        unlit = self._chunks.mesh(key, Part.between(over_land))
+        islands = self._in_metres(key, unlit, Light.of_open_air(len(unlit.surface.positions)))
+        islands = self._snapped(key, unlit, islands, ALL_SIDES)
+        return replace(joined([mesh, islands]), relief_map=mesh.relief_map)
 
     def reshaped(self, older: Column, sight: Sight) -> Column:
         """Return a visible column of an older field as it is in this one, but with the water that it had.
@@ -131,9 +153,10 @@ class VisiblePipeline(Pipeline):
         if older.key.level < 0 or not len(older.mesh.positions):
             return older
         if older.land and older.is_heightfield:
-            bed = older.land.at_voxels
+            bed, (lowest, highest) = older.land.at_voxels, older.land.span
             is_draft = older.land.shading == Shading.DRAFT  # which shows too briefly for rivers to be missed
-            water = self._water.mesh(older.key, older.water, older.land.lowest, bed, only_sea=is_draft)
+            only_sea = is_draft or self._water.drowns(highest)
+            water = self._water.mesh(older.key, older.water, lowest, bed, only_sea=only_sea)
         else:
             walls = 0 if older.mesh.overlap is None else len(older.mesh.overlap)  # the last vertices
             lowest, _ = height_range(older.mesh.positions[: len(older.mesh.positions) - walls])

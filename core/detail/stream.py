@@ -259,7 +259,7 @@ class Stream:
         count = max(pace.fitting(deadline), 4)  # a split needs four
         missing = [key for key in missing if self.pipeline.is_far(key.level) == is_far][:count]
         # A column that had to sample all its surroundings too would overrun a short slice.
-        if jobs := self.pipeline.light_jobs(missing):
+        if jobs := self.pipeline.light_jobs(missing, self._tree.leaves):
             if not (is_forced or self._paces["nodes"].has_time(deadline)):
                 return False
             is_sampled = len(self._paces["nodes"].run(call, jobs, deadline)) == len(jobs)
@@ -360,7 +360,7 @@ class Stream:
         if len(touched) > REMADE_AT_ONCE and _differ_only_in_layers(field, old.field):
             self._coarsen(touched)
             return touched
-        workers.run(call, self.pipeline.light_jobs(touched))
+        workers.run(call, self.pipeline.light_jobs(touched, self._tree.leaves))
         columns = workers.run(lambda key: self.pipeline.reshaped(self.columns[key], self.sight), touched)
         remade = self._replace([new for new in columns if new is not self.columns[new.key]], self._outdated)
         self._close(remade)

@@ -77,7 +77,8 @@ class FarLand(NamedTuple):
 
     heights: np.ndarray  # [y, x], with any crags
     marks: np.ndarray  # [mark, y, x]: flow, sediment and curvature
-    is_plain: bool  # there is no more to see: no overhang, no cave's mouth and no island
+    is_plain: bool  # there is no more to see, such as an overhang or a cave's mouth
+    has_islands: bool = False  # islands may float over it, even if it is plain
 
 
 def heading(angles: np.ndarray | float) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Lights the columns of one field: sky, occlusion and torches, each by the method that suits the style."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from functools import partial
 from itertools import filterfalse
 
@@ -114,22 +114,26 @@ class Lighting:
         return block_sky.block_sky(rock, lit, first, steps, vertices)
 
     def jobs(
-        self, keys: Collection[ColumnKey], box: SampleBox | None = None, *, hides_caves: bool = False
+        self,
+        keys: Collection[ColumnKey],
+        box: SampleBox = ALL_SAMPLES,
+        *,
+        coming: Container[ColumnKey] = (),
+        hides_caves: bool = False,
     ) -> list[partial]:
         """Return jobs that sample what these columns will share: their signs, and the tiles of nodes.
 
-        With a `box`, only their samples in that will be lit, and the columns round them are not sampled.
+        Only their samples in the `box` will be lit. The neighbours that are `coming` are sampled too.
         The light of blocks needs no nodes, but hiding their caves does.
         """
         chunks = self._chunks
         near = self._near(keys)
-        if not box:
-            near = with_neighbours(near)  # light looks into those, and they are likely to come next
+        near |= {key for key in with_neighbours(near) if key in coming}
         jobs: dict[tuple, list[Callable]] = {
             key: [partial(chunks.signs, key)] for key in near if not chunks.has_signs(key)
         }
         with_nodes = [key for key in keys if hides_caves or self._has_nodes(key.level)]
-        for lattice, tile in self._needed_tiles(with_nodes, box or ALL_SAMPLES):
+        for lattice, tile in self._needed_tiles(with_nodes, box):
             if tile not in lattice.tiles:
                 # A tile that can share a column's survey comes after it, in the same job.
                 owner = ColumnKey(0, *tile) if self._shares_surveys(lattice.spacing) else (lattice, tile)

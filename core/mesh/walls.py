@@ -2,7 +2,7 @@
 
 The rim's edges on one side of the column all lie in one upright plane. That is cut wherever an edge ends,
 and between two cuts the rock forms upright strips. Each strip gets two quads: an upper one that is shaded
-like the floor above it, and a lower one of buried rock.
+like the floor above it, and a lower one of buried rock, with the sky light of any ceiling under it.
 """
 
 from functools import cache
@@ -27,13 +27,15 @@ _RIGHT_BIT = 1  # it is at the strip's second end along the plane
 _FOOT_BIT = 2  # it is at the foot of its quad
 _LOWER_QUAD_BIT = 4
 
+_CEILING = 4  # a column of `_Strips.floors`
+_SKY_ARRAY = 2  # after the positions and the normals
 _MOST_ARRAYS = 2 + len(Light._fields) + len(ATTRIBUTES)  # that vertices carry
 
 
 class _Strips(NamedTuple):
     """Upright strips of rock, each from a floor's edge down to a ceiling's, or to the bottom."""
 
-    floors: np.ndarray  # (n, 4): the floor's edge, as a row of `find_rim`
+    floors: np.ndarray  # (n, 5): the floor's edge, as a row of `find_rim`, and its ceiling's vertex or -1
     places: np.ndarray  # (n, 2): where the strip's two ends are along the plane
     shares: np.ndarray  # (n, 2): how far along the floor's edge those are
     tops: np.ndarray  # (n, 2): the height of its top at each end
@@ -99,6 +101,7 @@ def _add_strips(positions: np.ndarray, edges: np.ndarray, bottom: float, out: _S
                 has_ceiling = at + 1 < found
                 for column in range(4):
                     out.floors[count, column] = floor[column]
+                out.floors[count, _CEILING] = edges[spanning[at + 1], START] if has_ceiling else -1
                 for end in range(2):
                     place = right if end else left
                     out.places[count, end] = place
@@ -119,7 +122,7 @@ def _find_strips(positions: np.ndarray, edges: np.ndarray, bottom: float) -> _St
     count = 3 * len(edges) + 1  # a guess: if there are more, the loop runs again with room for them all
     while count > room:
         room = count
-        floors = np.empty((room, 4), np.int64)
+        floors = np.empty((room, _CEILING + 1), np.int64)
         fields = np.empty((4, room, 2), f32)  # the four others
         count = 0
         first = 0
@@ -154,6 +157,9 @@ def _with_wall_rows(arrays: tuple, buried: np.ndarray, floors: np.ndarray, share
                     at = (8 * strip + end) * channels + i
                     value = lerp(source[np.uint64(a + i)], source[np.uint64(b + i)], shares[strip, end])
                     walls[np.uint64(at)] = walls[np.uint64(at + _FOOT_BIT * channels)] = value
+            # Where levels differ under an overhang or an island, the foot of a wall shows.
+            if number == _SKY_ARRAY and floors[strip, _CEILING] >= 0:
+                walls[8 * strip + _LOWER_QUAD_BIT : 8 * strip + 8].fill(source[floors[strip, _CEILING]])
         results.append(target)
     return results
 

@@ -210,7 +210,7 @@ class RenderMesh:
         if due := [key for key in keys if key not in closed]:
             self._pipeline.forget_all_but([*self._recent, *due])
             self._recent = [*self._recent, *due][-REMEMBERED:]
-            workers.run(call, self._pipeline.light_jobs(due))
+            workers.run(call, self._pipeline.light_jobs(due, leaves))
             columns = workers.run(lambda key: self._column(key, keys[key]), due)
             new = workers.run(
                 lambda column: self._closed(column, seams[column.key], keys[column.key]), columns

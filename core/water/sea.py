@@ -231,7 +231,7 @@ def _surface(depths: np.ndarray, steps: np.ndarray, fed_steps: np.ndarray, sizes
     vectors, values = np.zeros((2, len(used), 3), f32), np.empty((3, len(used)), f32)
     for n, corner in enumerate(used):
         y, x = divmod(corner, CHUNK + 1)
-        set_row(vectors[0], n, 0, (f32(x + offset) * f32(voxel), f32(y + offset) * f32(voxel), f32(height)))
+        set_row(vectors[0], n, 0, ((x + offset) * voxel, (y + offset) * voxel, height))
         vectors[1, n, 2] = ONE
         values[0, n] = clamp(ONE - f32(steps[y, x] * voxel / LIGHT_REACH), ZERO, ONE)
         values[1, n] = clamp(f32((REACH - fed_steps[y, x] * voxel) / FADE), ZERO, ONE)

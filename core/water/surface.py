@@ -17,7 +17,7 @@ from ..mesh.join import joined
 from ..mesh.mesh import Mesh
 from ..shading.materials import NO_WATER
 from .caves import cave_level_round, cave_water_under
-from .flooding import Flood, Flooding
+from .flooding import DEEPEST, Flood, Flooding
 from .queries import open_level_round
 from .sea import Sea
 from .sloping import MARGIN, SlopingWater, ribbon_mesh, river_layers, water_mesh, waters_over
@@ -82,6 +82,10 @@ class Water:
             return None
         mesh = joined(parts) if len(parts) > 1 else parts[0]
         return older if older and _is_same_water(mesh, older) else mesh
+
+    def drowns(self, height: float) -> bool:
+        """Return whether ground of this height lies too deep in the sea for other water to show."""
+        return height < self._sea_level - DEEPEST
 
     def level_round(self, point: np.ndarray) -> float:
         """Return the level of the water that a point is in, or else `NO_WATER`."""

@@ -216,3 +216,30 @@ def test_the_quick_tests_for_fins_and_islands_miss_none(seed):
         counts += found, guessed
     assert counts.min() > 0
     assert counts.max() < 100
+
+
+@pytest.mark.parametrize(("altitude", "may_part"), [(300.0, True), (0.0, False)])
+def test_far_islands_have_all_their_faces_over_land_without_voxels(altitude, may_part):
+    field = Field(LANDFORMS["floating"]._replace(seed=1, island_altitude=altitude))
+    pipeline, parted, whole = VisiblePipeline(field, 1.0), 0, 0
+    for key in (ColumnKey(3, x, y) for x, y in product(range(-2, 2), repeat=2)):
+        column, exact = pipeline.visible_column(key, MAPPED), pipeline.column(key).mesh
+        whole += not column.is_heightfield
+        if column.is_heightfield:
+            own = slice(len(column.mesh.positions) - len(column.mesh.overlap))
+            is_island = column.mesh.attributes["mapped"][own] == 0
+            over_land = exact.positions[:, 2] > column.land.span[1] + 8
+            assert is_island.sum() == over_land.sum()
+            assert column.mesh.relief_map
+            parted += is_island.any()
+    assert parted if may_part else whole
+
+
+def test_the_walls_in_an_island_are_lit_since_their_feet_show_and_those_in_the_ground_are_not():
+    field = Field(LANDFORMS["floating"]._replace(seed=5))
+    x, y, _ = next(field.generator.landmarks(field))[0].position
+    column = VisiblePipeline(field, 1.0).visible_column(ColumnKey(1, int(x // 64), int(y // 64)), MAPPED)
+    walls = slice(-len(column.mesh.overlap), None)
+    skies, heights = column.mesh.light.sky[walls], column.mesh.positions[walls, 2]
+    assert skies[heights > column.land.span[1] + 8].min() == 1
+    assert skies[heights.argmin()] == 0

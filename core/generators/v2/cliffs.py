@@ -266,12 +266,12 @@ def rough_distances(geology: Geology, surface: Surface, at: Samples, up: float, 
 
 @kernel
 def mark_vertices(
-    geology: Geology, surface: Surface, grid: tuple, vertices: np.ndarray, depths: np.ndarray
+    geology: Geology, surface: Surface, grid: tuple, up: float, vertices: np.ndarray, depths: np.ndarray
 ) -> np.ndarray:
     """Return how jointed some vertices are, and turn their depths under the crags into those in the blocks.
 
     A face that stands back is as much the surface as any, and not a cave's wall. `grid` is the corner, the
-    voxel and the width, as in `crags.depths_and_marks`.
+    voxel and the width, as in `crags.depths_and_marks`, and `up` is as in `_broken`.
     """
     corner, voxel, width = grid
     rows, chosen, count = nearest_points(vertices, width), np.empty(len(vertices), np.int64), 0
@@ -283,8 +283,9 @@ def mark_vertices(
         own_rows[i], own_depths[i] = rows[n], depths[n]
         for axis in range(3):
             places[axis, i] = (vertices[n, axis] + corner[axis]) * voxel
+        places[2, i] *= up
     inside = _broken(
-        geology, surface, Samples(own_rows, places[0], places[1], places[2]), 1.0, own_depths, True
+        geology, surface, Samples(own_rows, places[0], places[1], places[2]), up, own_depths, True
     )
     for i, n in enumerate(chosen[:count]):
         depths[n] = lower(depths[n], higher(inside[i] - f32(voxel), ZERO) * TWO)

@@ -131,8 +131,9 @@ class Generator2(Generator1):
             at_voxels = (
                 np.arange(axis[1] - far_voxel, axis[-2] + 1.5 * far_voxel, far_voxel) for axis in (xs, ys)
             )
-            if islands.lie_over(self.settings, Points(self.seed, *grid_points(*at_voxels))):
-                return land._replace(is_plain=False)
+            land = land._replace(
+                has_islands=islands.lie_over(self.settings, Points(self.seed, *grid_points(*at_voxels)))
+            )
         if not (land.is_plain and self._systems) or far_voxel > LARGEST_VOXEL_WITH_MOUTHS:
             return land
         hollows = self._hollows_to_show(*grid_points(xs, ys))

@@ -85,7 +85,9 @@ class _RockSampler(CaveSampler):
         attributes = super().vertex_attributes(corner, voxel, vertices)
         survey, width = self._survey, len(self._xs)
         grid = tuple(map(float, corner)), float(voxel), width
-        jointed = cliffs.mark_vertices(survey.geology, survey.surface, grid, vertices, attributes["depth"])
+        jointed = cliffs.mark_vertices(
+            survey.geology, survey.surface, grid, 1.0, vertices, attributes["depth"]
+        )
         if self._island_span:
             rows = cliffs.nearest_points(vertices, width)
             heights = (vertices[:, 2] + corner[2]) * voxel
@@ -93,4 +95,10 @@ class _RockSampler(CaveSampler):
                 heights > survey.surface.height[rows] + survey.surface.crag[rows] + cliffs.HIGHEST_LEDGE
             )
             jointed[on_island] = np.maximum(*(side.jointed[rows[on_island]] for side in survey.islands))
+            if not survey.is_rough:  # far islands have no niches to light
+                depths = attributes["depth"][on_island]
+                cliffs.mark_vertices(
+                    survey.geology, survey.islands[1], grid, -1.0, vertices[on_island], depths
+                )
+                attributes["depth"][on_island] = depths
         return attributes | {"jointed": jointed}

@@ -270,7 +270,7 @@ def _valleys_by_drained(window: Window, most: int) -> np.ndarray:
 def _raise_land(nodes: _Nodes, order: np.ndarray, by_drained: np.ndarray, least_fall: float) -> None:
     """Set each node's height from its receiver's, going upstream. Each lies `least_fall` higher or more."""
     for node in order[::-1]:
-        below = np.uint32(nodes.receiver[node])
+        below: Any = np.uint32(nodes.receiver[node])
         length = _distance(nodes, node, below)
         drained = np.uint32(nodes.drained[node])
         nodes.floor[node], usual_gradient = by_drained[0, drained], by_drained[1, drained]
