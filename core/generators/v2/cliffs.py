@@ -30,6 +30,7 @@ from ..surface import EAST, FIRST_FAR_PROBE, NORTH, SOUTH, STENCIL, WEST, Stenci
 from ..v1 import crags
 
 BARE = (0.12, 0.34)  # the range of `Relief.cliff` over which the rock becomes jointed
+STEEPEST_EASE = 1.5  # the greatest slope of a smoothstep
 HIGHEST_LEDGE = 24.0  # m: the most that blocks move the ground up or down, which they do on a wall
 NOTCH_DEPTH, NOTCH_HEIGHT = 2.6, 3.2  # m: how far waves undercut a cliff, and how far up and down
 RIM_STEP = 1.0  # m by which blocks may be missing even from level rock
@@ -89,12 +90,17 @@ def mark_jointed(geology: Geology, relief: Relief, stencils: Stencils, surface: 
         # Where the blocks fade in, they move the ground more from step to step.
         fading = ZERO
         for probe in range(1, len(steps)):
-            change = abs(_amount(geology, relief.cliff[at + steps[probe]]) - amount)
-            change += TWO * change**3  # a whole step may be far narrower than the probes are apart
+            cliff = relief.cliff[at + steps[probe]]
+            change = abs(_amount(geology, cliff) - amount)
+            # That may all happen within a small part of the way, which the cliff's own change tells.
+            narrowing = abs(cliff - relief.cliff[at]) * f32(STEEPEST_EASE / (BARE[1] - BARE[0]))
+            change = higher(change + TWO * change**3, narrowing * lower(TWO * change, f32(geology.jointing)))
             fading = higher(fading, change * f32(1 / FAR_PROBE if probe >= FIRST_FAR_PROBE else 1 / STENCIL))
         slope = fading * f32(USUAL_REACH) + amount * surface.crag[i] * f32(CRAG_SLOPE)
         surface.spread[i] += slope * _steepness(surface, i)
         if amount == ZERO:
+            # Beside a wall, the deepest recess may begin at once.
+            surface.spread[i] += fading * f32(HIGHEST_LEDGE) * smoothstep(1.1, 1.8, _steepness(surface, i))
             continue
         here = heights[at]
         west, east = (heights[at + steps[WEST]] - here) * scale, (heights[at + steps[EAST]] - here) * scale
