@@ -1,14 +1,18 @@
-"""The unlit ground of one field, a column of chunks at a time: its signs, and then its mesh."""
+"""The unlit ground of one field, a column of chunks at a time: its signs, and then its mesh.
+
+Scripts import `ColumnKey` from here, as the manual shows.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .basics.limits import TRUNCATION
 from .basics.signs import marked_layers, needed_samples, pack, rock_rows, unpack
+from .column_grid import ColumnGrid, ColumnKey, change_margin, with_neighbours
 from .creases import sharpen
 from .crumbs import find_crumbs
 from .field.changes import Box
@@ -17,7 +21,7 @@ from .field.field_grid import FieldGrid
 from .field.fine_relief import FineRelief
 from .generators.generator import Span, Survey
 from .mesh.block_materials import block_materials, list_blocks, painted_materials
-from .mesh.grid import CHUNK, SAMPLES, ChunkMesh
+from .mesh.grid import CHUNK, ChunkMesh
 from .mesh.parts import ALL_SAMPLES, WHOLE, Part, SampleBox, chunk_ranges
 from .mesh.slopes import sample_limit
 from .mesh.stacking import mesh_column
@@ -25,30 +29,8 @@ from .mesh.styles import Style
 from .shading.materials import Climate
 
 MESH_LIMIT = 2.0  # voxels: further than any corner of a cell that the surface crosses
-FAR_VOXEL = 1.5  # m: past this, levels above 0 are far
 PROBE_STEP = 4  # voxels between the probes that look for empty chunks
 HEIGHT_TOLERANCE = 0.01  # voxels by which a change may miss a chunk, and still count
-COLUMN_OVERHANG = 6 / CHUNK  # widths: at most how far outside a column its samples can notice a change
-
-
-class ColumnKey(NamedTuple):
-    """Which column of chunks is meant. Its x and y count the columns of its own level."""
-
-    level: int  # each level doubles the voxel size
-    x: int
-    y: int
-
-    def at_least(self, level: int) -> "ColumnKey":
-        """Return the column of `level` that holds this one, or this one if it is no finer than that."""
-        up = level - self.level
-        return ColumnKey(level, self.x >> up, self.y >> up) if up > 0 else self
-
-
-def with_neighbours(keys: Iterable[ColumnKey]) -> set[ColumnKey]:
-    """Return the columns, and the eight round each on its own level."""
-    places = {(level, x + dx, y) for level, x, y in keys for dx in (-1, 0, 1)}
-    places = {(level, x, y + dy) for level, x, y in places for dy in (-1, 0, 1)}
-    return set(map(ColumnKey._make, places))
 
 
 class Signs(NamedTuple):
@@ -104,12 +86,7 @@ def are_equal(mine: Iterable, theirs: Iterable) -> bool:
     return all(map(np.array_equal, mine, theirs))
 
 
-def _change_margin(voxel: Any) -> Any:
-    """Return the metres past a change's box from which samples this coarse still notice it."""
-    return np.maximum(3 * voxel - TRUNCATION, 0)
-
-
-class Chunks:
+class Chunks(ColumnGrid):
     """Meshes the columns of one field, and keeps the surveys and the signs that those are made from.
 
     Two threads may sample the same column, which only wastes the work.
@@ -118,37 +95,16 @@ class Chunks:
     def __init__(
         self, field: Field, voxel_size: float, style: Style, climate: Climate, relief: FineRelief | None
     ) -> None:
-        self.style = style
+        super().__init__(voxel_size, style)
         self._field = field
-        self._voxel_size = voxel_size
         self._climate = climate
         self._relief = relief if relief and relief.height else None
-        # Where a chunk's samples lie along each axis, in voxels from its corner.
-        self._offsets = np.arange(-1, SAMPLES - 1 + style.extra_samples, dtype=np.int64) + style.offset
         self._outlines: dict[ColumnKey, Outline] = {}
         self._signs: dict[ColumnKey, Signs] = {}
         self._dense: dict[ColumnKey, dict[int, _DenseChunk]] = {}  # by column, and then by z
         self._surveys: dict[ColumnKey, Survey] = {}  # only the land changes these
         self._generated: dict[ColumnKey, tuple[range, np.ndarray]] = {}  # and these signs of some chunks
         self._grids: dict[ColumnKey, FieldGrid] = {}
-        self._levels: set[int] = set()  # of all columns so far
-
-    def voxel(self, level: int) -> float:
-        """Return the size of a voxel at this level, in metres."""
-        return self._voxel_size * 2**level
-
-    def width(self, level: int) -> float:
-        """Return the width of a column at this level, in metres."""
-        return CHUNK * self.voxel(level)
-
-    def is_far(self, level: int) -> bool:
-        """Return whether the level leaves out what cannot be seen from afar."""
-        return level > 0 and self.voxel(level) > FAR_VOXEL
-
-    def axes(self, key: ColumnKey) -> tuple[np.ndarray, np.ndarray]:
-        """Return where a column's samples lie along x and along y, in metres."""
-        voxel = self.voxel(key.level)
-        return (key.x * CHUNK + self._offsets) * voxel, (key.y * CHUNK + self._offsets) * voxel
 
     def field_grid(self, key: ColumnKey) -> FieldGrid:
         """Return the field over a column's grid, which holds its 2D work. It is made on first use."""
@@ -386,7 +342,7 @@ class Chunks:
         self._outlines.pop(key, None)
         self._signs.pop(key, None)
         voxel = self.voxel(key.level)
-        margin = _change_margin(voxel) / voxel
+        margin = change_margin(voxel) / voxel
         # A chunk notices a box if its corner's z, in voxels, is within that box's span.
         spans = []
         for low, high in boxes:
@@ -399,50 +355,6 @@ class Chunks:
             for z, chunk in self._dense.get(key, {}).items()
             if not any(low <= z * CHUNK <= high for low, high in spans)
         }
-
-    def columns_near(
-        self, boxes: Sequence[Box], keys: Collection[ColumnKey], margin: float = 1e-3
-    ) -> dict[ColumnKey, list[int]]:
-        """Return the columns among `keys` with a sample within `margin` metres of a box, seen from above.
-
-        Each comes with the indices of those boxes.
-        """
-        found: dict[ColumnKey, list[int]] = {}
-        if not (boxes and keys):
-            return found
-        rectangles = np.array(boxes)[..., :2] + np.array([[-margin], [margin]])
-        box_lows, box_highs = rectangles[:, 0], rectangles[:, 1]
-        candidates = self._candidates(box_lows.min(axis=0).tolist(), box_highs.max(axis=0).tolist(), keys)
-        if not candidates:
-            return found
-        rows = np.array(candidates, np.int64)[:, None]
-        levels, places = rows[..., :1], rows[..., 1:]
-        voxels = self._voxel_size * 2.0**levels
-        lows = (places * CHUNK + self._offsets[0]) * voxels - _change_margin(voxels)
-        highs = (places * CHUNK + self._offsets[-1]) * voxels + _change_margin(voxels)
-        overlaps = ((box_lows <= highs) & (box_highs >= lows)).all(axis=2)  # [candidate, box]
-        for row, box in np.argwhere(overlaps).tolist():
-            found.setdefault(candidates[row], []).append(box)
-        return found
-
-    def _candidates(
-        self, low: list[float], high: list[float], keys: Collection[ColumnKey]
-    ) -> list[ColumnKey]:
-        """Return the columns among `keys` that are near a rectangle, and perhaps others.
-
-        This spares testing them all: a stroke's rectangle is small, and a view has thousands of keys.
-        """
-        found = []
-        for level in self._levels:
-            width = self.width(level)
-            xs, ys = (
-                range(math.floor(a / width - COLUMN_OVERHANG), math.floor(b / width + COLUMN_OVERHANG) + 1)
-                for a, b in zip(low, high, strict=True)
-            )
-            if len(xs) * len(ys) > len(keys):
-                return list(keys)
-            found += [ColumnKey(level, x, y) for x in xs for y in ys if (level, x, y) in keys]
-        return found
 
     def forget_survey(self, key: ColumnKey) -> None:
         """Free a meshed column's survey, which is larger than its mesh. An edited column keeps it."""

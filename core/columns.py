@@ -8,7 +8,8 @@ from operator import call
 import numpy as np
 
 from .basics import workers
-from .chunks import Chunks, ColumnKey, Unlit
+from .chunks import Chunks, Unlit
+from .column_grid import ColumnKey
 from .far import LandTile
 from .field.changes import Box
 from .field.field import Field

@@ -8,7 +8,7 @@ import numpy as np
 from .basics.arrays import filled, value_range
 from .basics.jit import kernel
 from .basics.scalars import HALF, ONE, ZERO, clamp, f32, smoothstep
-from .chunks import ColumnKey
+from .column_grid import ColumnKey
 from .field.field import Field
 from .field.land import Land
 from .generators.surface import CREST

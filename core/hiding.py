@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .basics.limits import MAX_DISTANCE
-from .chunks import Chunks, ColumnKey
+from .chunks import Chunks
+from .column_grid import ColumnKey
 from .far import Shading
 from .field.changes import Box, do_overlap
 from .field.field import Field

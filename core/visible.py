@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 
 from .basics.workers import Lazy
-from .chunks import ColumnKey, Unlit, are_equal
+from .chunks import Unlit, are_equal
+from .column_grid import ColumnKey
 from .columns import Column, Pipeline
 from .far import LandTile, Shading, make_land, with_map
 from .field.changes import Box, do_overlap

@@ -11,7 +11,7 @@ import numpy as np
 
 from .basics import jit, kernel_cache
 from .basics.jobs import Steps
-from .chunks import ColumnKey
+from .column_grid import ColumnKey
 from .columns import Pipeline
 from .erosion.region import Erosion
 from .erosion.simulation import Weather

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field import Field
 from karst.core.generators.v1.settings import LANDFORMS

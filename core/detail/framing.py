@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..chunks import ColumnKey
+from ..column_grid import ColumnKey
 from ..field.field import Field
 from ..mesh.grid import CHUNK
 from . import levels

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..chunks import ColumnKey
+from ..column_grid import ColumnKey
 
 ROOTS_ACROSS = 3  # at most this many of the largest columns reach from the middle to the horizon
 _QUARTERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..chunks import ColumnKey
+from ..column_grid import ColumnKey
 from ..far import Shading
 from ..field.changes import Box
 from ..field.field import Field

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..basics import workers
-from ..chunks import ColumnKey, with_neighbours
+from ..column_grid import ColumnKey, with_neighbours
 from ..columns import Column
 from ..far import Shading
 from ..field.changes import Box, changed_boxes

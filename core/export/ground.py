@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from ..chunks import ColumnKey
+from ..column_grid import ColumnKey
 from ..columns import Column, Pipeline
 from ..mesh.attributes import ATTRIBUTES
 from ..mesh.grid import SNAP

@@ -7,7 +7,8 @@ from itertools import filterfalse
 
 import numpy as np
 
-from ..chunks import FAR_VOXEL, Chunks, ColumnKey, with_neighbours
+from ..chunks import Chunks
+from ..column_grid import FAR_VOXEL, ColumnKey, with_neighbours
 from ..field.changes import Box
 from ..field.field import Field
 from ..generators.generator import Survey

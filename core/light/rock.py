@@ -9,7 +9,8 @@ from itertools import product
 import numpy as np
 
 from ..basics.jit import in_groups, inline, kernel, quick_kernel
-from ..chunks import Chunks, ColumnKey
+from ..chunks import Chunks
+from ..column_grid import ColumnKey
 from ..mesh.grid import CHUNK, SAMPLES, Index
 from .nodes import PASTED_AT_ONCE
 

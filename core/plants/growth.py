@@ -14,7 +14,8 @@ import numpy as np
 
 from ..basics import workers
 from ..basics.limits import MAX_PLANTS
-from ..chunks import ColumnKey, are_equal
+from ..chunks import are_equal
+from ..column_grid import ColumnKey
 from ..columns import Pipeline
 from ..detail.levels import squared_gaps
 from ..detail.stream import Stream

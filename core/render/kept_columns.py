@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..chunks import ColumnKey
+from ..column_grid import ColumnKey
 from ..columns import Pipeline
 from ..far import Shading
 from ..field.changes import Box, changed_boxes

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..basics import workers
 from ..basics.jobs import Steps
-from ..chunks import ColumnKey
+from ..column_grid import ColumnKey
 from ..columns import COLUMNS_PER_THREAD, Column
 from ..detail.framing import Framing, Shot, finest_level
 from ..far import Shading

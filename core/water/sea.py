@@ -17,7 +17,8 @@ from ..basics.jit import kernel, quick_kernel
 from ..basics.limits import TRUNCATION
 from ..basics.scalars import ONE, ZERO, clamp, f32, lower
 from ..basics.vectors import set_row
-from ..chunks import Chunks, ColumnKey, are_equal
+from ..chunks import Chunks, are_equal
+from ..column_grid import ColumnKey
 from ..field.changes import Box
 from ..field.field import Field
 from ..field.field_grid import FieldGrid

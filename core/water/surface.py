@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..chunks import Chunks, ColumnKey, are_equal
+from ..chunks import Chunks, are_equal
+from ..column_grid import ColumnKey
 from ..field.changes import Box
 from ..field.field import Field
 from ..field.field_grid import LEAST_HALF_WIDTH

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.basics.jobs import Job
-from ...core.chunks import ColumnKey
+from ...core.column_grid import ColumnKey
 from ...core.field.field import Field
 from ...core.mesh.mesh import Mesh
 from ...core.mesh.parts import chunk_ranges, samples_covering

@@ -12,7 +12,7 @@ from ...core.basics import workers
 from ...core.basics.errors import KarstError
 from ...core.basics.jobs import Job, Result, Steps
 from ...core.basics.limits import MAX_BUILD_COLUMNS
-from ...core.chunks import ColumnKey
+from ...core.column_grid import ColumnKey
 from ...core.columns import Pipeline
 from ...core.detail.plan import ViewSettings
 from ...core.field.fine_relief import FineRelief

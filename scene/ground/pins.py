@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.basics.errors import KarstError
 from ...core.basics.limits import MAX_PIN_COLUMNS
-from ...core.chunks import ColumnKey
+from ...core.column_grid import ColumnKey
 from ...core.detail.levels import Rectangle
 from ...core.detail.plan import ViewSettings
 from ...core.field.changes import changed_boxes

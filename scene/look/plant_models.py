@@ -1,5 +1,6 @@
 """Karst's own trees, grass and boulders, as ordinary collections that are in no scene. Loads no numba."""
 
+from functools import cache
 from typing import NamedTuple
 
 import bpy
@@ -135,6 +136,12 @@ def solid_look(solid: bpy.types.Material, rock: tuple) -> tuple[float, ...]:
     return (*colour, float(name == "blades"), _MATERIALS[name].translucency)
 
 
+@cache
+def _shape(model: str, variant: int) -> Model:
+    """Return one variant of a model. It is kept, since each change in Adjust Last Operation asks again."""
+    return MODELS[model](np.random.RandomState(variant))
+
+
 def _make_object(name: str, model: Model) -> bpy.types.Object:
     """Make an object whose mesh has both forms of a model, and whose modifier keeps one of them."""
     obj = meshes.new_object(name)
@@ -185,8 +192,7 @@ def ensure_collection(model: str) -> bpy.types.Collection:
             return collection
     collection = bpy.data.collections.new(f"Karst {model.title()}")
     for variant in range(VARIANTS):
-        shape = MODELS[model](np.random.RandomState(variant))
-        collection.objects.link(_make_object(collection.name, shape))
+        collection.objects.link(_make_object(collection.name, _shape(model, variant)))
     collection[ROLE] = model
     collection[AS_MADE] = _stamp(collection)
     return collection

@@ -8,7 +8,7 @@ from dataclasses import replace
 import bpy
 
 from ...core.basics.errors import KarstError
-from ...core.chunks import ColumnKey
+from ...core.column_grid import ColumnKey
 from ...core.detail.plan import ViewSettings
 from ...core.detail.stream import Stream
 from ...core.far import Shading

@@ -12,7 +12,7 @@ import pytest
 from fields import alpine, stroked
 from karst.core.basics import workers
 from karst.core.basics.signs import rock_rows
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid

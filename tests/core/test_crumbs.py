@@ -5,7 +5,8 @@ import pytest
 
 from fields import stroked
 from karst.core.basics.signs import rock_rows
-from karst.core.chunks import Chunks, ColumnKey
+from karst.core.chunks import Chunks
+from karst.core.column_grid import ColumnKey
 from karst.core.crumbs import MOST_SAMPLES, find_crumbs
 from karst.core.field.field import Field
 from karst.core.landform import LANDFORMS

@@ -9,7 +9,7 @@ import pytest
 from fields import FLAT, alpine, joined, landform, open_edges, stroked
 from karst.core import far, visible
 from karst.core.basics.arrays import grid_points
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.far import Shading
 from karst.core.field.field import Field
 from karst.core.generators.noises import Points

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fields import FLAT, columns_over, joined, stroked
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.detail import plan
 from karst.core.detail.plan import ViewSettings

@@ -6,7 +6,7 @@ import pytest
 import toy_generator
 from fields import stroked
 from karst.core.basics.jobs import Job
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.erosion.region import Erosion
 from karst.core.erosion.simulation import Weather

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, entrance, landform, stroked
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.detail.plan import View, ViewSettings
 from karst.core.detail.stream import Stream
 from karst.core.field.section import Section

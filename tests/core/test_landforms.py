@@ -5,7 +5,7 @@ import pytest
 
 from fields import alpine, joined, landform, meshes_round, stroked
 from karst.core.basics.jobs import Job
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field_grid import FieldGrid
 from karst.core.generators import generator

@@ -3,7 +3,8 @@ import pytest
 
 import references
 from fields import FLAT, alpine, entrance, joined, landform, meshes_round, open_edges, stroked
-from karst.core.chunks import Chunks, ColumnKey
+from karst.core.chunks import Chunks
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.fine_relief import FineRelief
 from karst.core.mesh.stacking import mesh_chunk

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fields import FLAT, alpine, columns_over, entrance, landform, stroked
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.detail import plan
 from karst.core.detail.plan import ViewSettings

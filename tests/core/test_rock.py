@@ -9,7 +9,8 @@ import pytest
 from fields import FLAT, joined, meshes_round, stroked
 from karst.core.basics.jit import kernel
 from karst.core.basics.signs import rock_rows
-from karst.core.chunks import Chunks, ColumnKey
+from karst.core.chunks import Chunks
+from karst.core.column_grid import ColumnKey
 from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid
 from karst.core.generators import joints, weathering

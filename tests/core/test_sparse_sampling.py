@@ -7,7 +7,8 @@ import pytest
 
 from fields import alpine, entrance, landform, stroked
 from karst.core.basics.signs import marked_layers, needed_samples, pack, rock_rows, unpack
-from karst.core.chunks import Chunks, ColumnKey
+from karst.core.chunks import Chunks
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field_grid import FieldGrid
 from karst.core.generators.v1.landmarks import cave_entrances

@@ -6,7 +6,7 @@ import pytest
 
 import references
 from fields import FLAT, alpine, entrance, joined, made_afresh, meshes_round, stroked, welded
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.detail import levels, plan
 from karst.core.detail.plan import ViewSettings

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field import Field
 from karst.core.generators.noises import Points

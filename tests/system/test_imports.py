@@ -31,6 +31,7 @@ ORDERS = {
             "sculpt",
             "erosion",
             "walking",
+            "column_grid",
             "creases",
             "crumbs",
             "chunks",

@@ -12,7 +12,7 @@ import gil
 import places
 import timing
 from karst.core.basics import noise, workers
-from karst.core.chunks import ColumnKey
+from karst.core.column_grid import ColumnKey
 from karst.core.columns import Pipeline
 from karst.core.field.field import Field
 from karst.core.field.field_grid import FieldGrid

@@ -6,7 +6,7 @@ from itertools import product
 import bpy
 import numpy as np
 from bl_ext.user_default.karst import api
-from bl_ext.user_default.karst.core.chunks import ColumnKey
+from bl_ext.user_default.karst.core.column_grid import ColumnKey
 from bl_ext.user_default.karst.core.columns import Pipeline
 from bl_ext.user_default.karst.core.layers.shape_stack import NO_SHAPES
 from bl_ext.user_default.karst.scene.edit import entries

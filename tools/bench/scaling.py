@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from bl_ext.user_default.karst import api
 from bl_ext.user_default.karst.core.basics import workers
-from bl_ext.user_default.karst.core.chunks import ColumnKey
+from bl_ext.user_default.karst.core.column_grid import ColumnKey
 from bl_ext.user_default.karst.core.columns import Pipeline
 from bl_ext.user_default.karst.core.detail import plan
 from bl_ext.user_default.karst.core.detail.stream import Stream
