@@ -67,7 +67,7 @@ def _sculpted_field(kind: str = "dig") -> Field:
 def _warm_land(field: Field) -> None:
     """Call the kernels of a generator's heights and rivers."""
     corner = np.full(2, -99.0)
-    field.base_height(corner[None])
+    field.base_height(np.array([corner, -20 * corner]))  # points that lie far apart need more kernels
     field.generator.rivers(corner, -corner)
     field.generator.streams((0.0, 0.0), 32.0, (0.0, 9.0))
 
@@ -137,7 +137,8 @@ def _warm_water_and_plants() -> None:
         [np.array([[0.0, 0, 0, 3], [9, 0, 0, 3]])], RIVER, blend=1, material=None, bank=1, depth=1
     )
     Pipeline(replace(roofed, stack=ShapeStack((river,))), 1.0).water(_HOME_COLUMN)
-    scatter(roofed, Climate(), Species(), [(column.mesh, 1.0, 0)])
+    for species in (Species(), Species(habitat="TALUS")):
+        scatter(roofed, Climate(), species, [(column.mesh, 1.0, 0)])
 
 
 def _warm_layers() -> None:

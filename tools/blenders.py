@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -126,9 +127,11 @@ def under_test(suite: str | None = None) -> tuple[list[Blender], list[str]]:
     """Return the Blenders to run the tests on, and a warning for each that had to be left out."""
     if preferred := _preferred(suite):
         return [preferred], []
-    stable = _from_debian(STABLE_SUITE)
+    with ThreadPoolExecutor() as pool:  # on a fresh machine, each takes most of a minute on one core
+        of_stable, of_newest = (pool.submit(_from_debian, suite) for suite in (STABLE_SUITE, NEWEST_SUITE))
+    stable = of_stable.result()
     try:
-        return [stable, _from_debian(NEWEST_SUITE)], []
+        return [stable, of_newest.result()], []
     except SetupError as error:
         return [stable], [f"The newest Blender is NOT TESTED, only {stable}. {error}"]
 

@@ -14,7 +14,8 @@ def test_new_then_render(blender, tmp_path):
     refusal = karst(blender, "new", scene)
     assert refusal.returncode == 1
     assert "--overwrite" in refusal.stdout
-    result = karst(blender, "render", scene, "-o", picture, "--size", "96", "54", "--samples", "2")
+    # With fewer samples, single pixels of a river mirror nothing but the sky.
+    result = karst(blender, "render", scene, "-o", picture, "--size", "96", "54", "--samples", "16")
     assert result.returncode == 0, result.stdout
     assert scene.read_bytes() == saved
     red, green, blue = np.moveaxis(np.asarray(Image.open(picture).convert("RGB"), float), -1, 0)

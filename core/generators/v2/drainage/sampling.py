@@ -187,9 +187,9 @@ def _read_tile(
 
 @quick_kernel
 def _group_by_tile(level: int, frame: Frame, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sort points by their tiles. Return each tile's x and y and the end of its points, and their order."""
+    """Sort points by their tiles. Return each tile's x and y and the range of its points, and their order."""
     per_tile, per_metre = 2.0**level / TILE, 1 / frame.cell
-    tiles = np.empty((len(xs), 3), np.int64)
+    tiles = np.empty((len(xs), 4), np.int64)
     slots = np.empty(len(xs), np.int32)
     table = np.full(2 * len(xs) + 1, -1, np.int32)  # a hash table of indices into `tiles`
     count, slot = 0, -1
@@ -202,18 +202,18 @@ def _group_by_tile(level: int, frame: Frame, xs: np.ndarray, ys: np.ndarray) -> 
                 entry = (entry + 1) % len(table)
             if table[entry] < 0:
                 table[entry] = count
-                tiles[count, 0], tiles[count, 1], tiles[count, 2] = x, y, 0
+                tiles[count, 0], tiles[count, 1], tiles[count, 3] = x, y, 0
                 count += 1
             slot = table[entry]
         slots[n] = slot
-        tiles[slot, 2] += 1
+        tiles[slot, 3] += 1
     total = 0
     for slot in range(count):
-        tiles[slot, 2], total = total, total + tiles[slot, 2]
+        tiles[slot, 2], tiles[slot, 3], total = total, total, total + tiles[slot, 3]
     order = np.empty(len(xs), np.uint32)
     for n in range(len(xs)):
-        order[tiles[slots[n], 2]] = n
-        tiles[slots[n], 2] += 1
+        order[tiles[slots[n], 3]] = n
+        tiles[slots[n], 3] += 1
     return tiles[:count], order
 
 
@@ -221,12 +221,13 @@ def read_land(shape: Shape, frame: Frame, level: int, x: np.ndarray, y: np.ndarr
     """Return one level of the land at the points (x[i], y[i]), with a row for each field of a `Reading`."""
     tiles, order = _group_by_tile(level, frame, x, y)
     table = filled(len(Reading._fields), len(x), 0.0)
-    groups, start = tiles.tolist(), 0
-    made = run_shared(lambda group: tile_at(shape, level, group[0], group[1]), groups)
-    for tile, (tile_x, tile_y, end) in zip(made, groups, strict=True):
-        place = shape.seed, level, tile_x, tile_y
-        _read_tile(tile, place, frame, (x, y), order[start:end], table)
-        start = end
+
+    def read(group: list[int]) -> None:
+        tile_x, tile_y, start, end = group
+        tile = tile_at(shape, level, tile_x, tile_y)
+        _read_tile(tile, (shape.seed, level, tile_x, tile_y), frame, (x, y), order[start:end], table)
+
+    run_shared(read, tiles.tolist())
     return table
 
 
