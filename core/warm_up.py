@@ -50,6 +50,7 @@ from .shading import patterns
 from .shading.materials import MATERIALS, Climate, Materials
 from .shading.points import Looks
 from .visible import VisiblePipeline
+from .water.sloping import ribbon_mesh
 
 _GENERATED_FIELDS = [Field(landform) for version in VERSIONS.values() for landform in version.warm_ups]
 _FLAT = Field(LANDFORMS["flat"])
@@ -137,6 +138,7 @@ def _warm_water_and_plants() -> None:
         [np.array([[0.0, 0, 0, 3], [9, 0, 0, 3]])], RIVER, blend=1, material=None, bank=1, depth=1
     )
     Pipeline(replace(roofed, stack=ShapeStack((river,))), 1.0).water(_HOME_COLUMN)
+    ribbon_mesh(np.empty((0, 2, 4)), (0.0, 0.0, 0.0), 0.0, 0.0)
     for species in (Species(), Species(habitat="TALUS")):
         scatter(roofed, Climate(), species, [(column.mesh, 1.0, 0)])
 
