@@ -14,7 +14,7 @@ from .basics.limits import TRUNCATION
 from .basics.signs import marked_layers, needed_samples, pack, rock_rows, unpack
 from .column_grid import ColumnGrid, ColumnKey, change_margin, with_neighbours
 from .creases import sharpen
-from .crumbs import find_crumbs
+from .crumbs import CRUMB_CLEARANCE, NO_CRUMBS, find_crumbs
 from .field.changes import Box
 from .field.field import Field
 from .field.field_grid import FieldGrid
@@ -38,6 +38,7 @@ class Signs(NamedTuple):
 
     heights: list[int]  # the z of every chunk that the surface may pass through, rising
     rock: np.ndarray  # the `rock_rows` from the first of those chunks to the last, with their padding
+    crumbs: np.ndarray = NO_CRUMBS  # the x, y and z in those of the samples that count as air, but are rock
 
     @property
     def bottom(self) -> int:
@@ -203,18 +204,19 @@ class Chunks(ColumnGrid):
             rock = np.zeros((self._layers(heights[-1] - heights[0]).stop, len(self._offsets)), np.int64)
         for z, chunk in dense.items():
             rock[self._layers(z - heights[0])] = chunk.rock
-        return Signs(heights, self._without_crumbs(key, heights[0], rock))
+        return self._without_crumbs(key, Signs(heights, rock))
 
-    def _without_crumbs(self, key: ColumnKey, first: int, rock: np.ndarray) -> np.ndarray:
-        """Return the signs of the chunks from z = `first`, without the crumbs of generated, jointed rock."""
+    def _without_crumbs(self, key: ColumnKey, signs: Signs) -> Signs:
+        """Return a column's signs without the crumbs of generated, jointed rock."""
         # Rays and the walker meet every block of a blocky style, so all of those must show.
-        if not self._field.geology or self.style.blocky or not len(crumbs := find_crumbs(rock)):
-            return rock
-        points = (crumbs + self._offsets[0] + np.array([key.x, key.y, first]) * CHUNK) * self.voxel(key.level)
-        rock = rock.copy()
-        for x, y, z in crumbs[~self._field.is_edited(points)].tolist():
+        if not self._field.geology or self.style.blocky or not len(crumbs := find_crumbs(signs.rock)):
+            return signs
+        first = np.array([key.x * CHUNK, key.y * CHUNK, signs.bottom]) + self._offsets[0]
+        crumbs = crumbs[~self._field.is_edited((crumbs + first) * self.voxel(key.level))]
+        rock = signs.rock.copy()
+        for x, y, z in crumbs.tolist():
             rock[z, y] &= ~(1 << x)
-        return rock
+        return Signs(signs.heights, rock, crumbs)
 
     def _generated_signs(self, key: ColumnKey, heights: list[int]) -> np.ndarray:
         """Return the `rock_rows` of some chunks without any edits. They are kept for the next edit."""
@@ -258,7 +260,7 @@ class Chunks(ColumnGrid):
 
     def _samples(self, key: ColumnKey, signs: Signs, owned: np.ndarray) -> np.ndarray:
         """Return a column's tall grid. It has only the densities that meshing the `owned` samples reads."""
-        heights, rock = signs
+        heights, rock, crumbs = signs
         samples = np.empty((*rock.shape, rock.shape[1]), np.float32)
         if self.style.blocky and not self.style.sloped:
             return samples
@@ -270,6 +272,8 @@ class Chunks(ColumnGrid):
             self.field_grid(key).fill_in(zs[layers], needed[layers], samples[layers])
         for z, chunk in dense.items():
             unpack(chunk.values, chunk.needed, samples[self._layers(z - heights[0])])
+        for x, y, z in crumbs.tolist():  # a mesher needs the densities to agree with the signs
+            samples[z, y, x] = -CRUMB_CLEARANCE * self.voxel(key.level)
         return samples
 
     def mesh(self, key: ColumnKey, part: Part = WHOLE) -> Unlit:

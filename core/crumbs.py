@@ -10,6 +10,8 @@ from .basics.jit import inline, kernel, trailing_zeros
 from .mesh.grid import CHUNK
 
 MOST_SAMPLES = 48  # in all of a column's crumbs. More are something else, such as a small island.
+CRUMB_CLEARANCE = 0.25  # voxels from any rock, at which a sample that is left out seems to lie
+NO_CRUMBS = np.empty((0, 3), np.int64)
 
 
 @inline

@@ -31,7 +31,20 @@ def test_crumbs_are_the_few_samples_that_are_joined_to_no_side(share, are_few):
     np.testing.assert_array_equal(found, expected if are_few else expected[:0])
 
 
-def test_a_cliff_s_mesh_has_no_crumbs_but_what_the_user_builds_stays():
+def holes(surface):
+    """How many edges away from a column's rim have no other that runs back along them."""
+    _, numbers = np.unique(surface.positions, axis=0, return_inverse=True)
+    corners = surface.triangles[
+        (abs(surface.positions[surface.triangles, :2] - 15.5) < 14.4).all(axis=(1, 2))
+    ]
+    inner, whole = (
+        {tuple(edge) for edge in numbers.ravel()[each[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)].tolist()}
+        for each in (corners, surface.triangles)
+    )
+    return sum(edge[::-1] not in whole for edge in inner)
+
+
+def test_a_cliff_s_mesh_has_no_crumbs_and_no_holes_but_what_the_user_builds_stays():
     field = Field(LANDFORMS["karst"]._replace(seed=32))
     xy = np.random.default_rng(0).uniform(-600, 600, (1500, 2))
     cliffs = xy[np.argsort(-field.survey(*xy.T.copy()).surface.crag)[:8]]
@@ -43,6 +56,9 @@ def test_a_cliff_s_mesh_has_no_crumbs_but_what_the_user_builds_stays():
 
     assert crumbs(field, "BLOCKS") > 0
     assert crumbs(field, "SMOOTH") == 0
+    for style in ("SMOOTH", "MARCHING_CUBES"):
+        chunks = Chunks(field, 1.0, STYLES[style], TEMPERATE, None)
+        assert not sum(holes(chunks.mesh(key).surface) for key in keys)
     middle = (np.array(keys[0][1:]) + 0.5) * 32
     ball = np.append(middle, field.top(middle[None])[0].round() + 60)
     assert crumbs(stroked(field, "build", [ball], 1.2), "SMOOTH") > 0
