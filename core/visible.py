@@ -104,9 +104,8 @@ class VisiblePipeline(Pipeline):
         """Return the mesh of a far column's land, with any islands over it, or None if it needs voxels."""
         if tile.shading == Shading.DRAFT or (tile.is_plain and not tile.has_islands):
             return mesh
-        if (
-            not tile.is_plain or tile.shading != Shading.BY_MAP
-        ):  # only Karst's shader can map a part of a mesh
+        # Only Karst's shader can map a part of a mesh.
+        if not tile.is_plain or tile.shading != Shading.BY_MAP:
             return None
         over_land = math.ceil(tile.span[1] / self.voxel(key.level)) + 2
         if not self._chunks.signs(key).is_air(over_land):

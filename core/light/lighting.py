@@ -7,6 +7,7 @@ from itertools import filterfalse
 
 import numpy as np
 
+from ..basics.arrays import filled
 from ..chunks import Chunks
 from ..column_grid import FAR_VOXEL, ColumnKey, with_neighbours
 from ..field.changes import Box
@@ -21,7 +22,7 @@ from .occlusion import occlusion
 from .rock import has_ceiling, paste_flags, rock_box, rock_words
 from .sky import light_margin, sky_light
 from .torches import Torch, TorchLight
-from .vertices import Vertices, all_open, assign_air_corners, height_range, vertex_bounds
+from .vertices import Vertices, assign_air_corners, height_range, vertex_bounds
 
 
 class Lighting:
@@ -49,7 +50,7 @@ class Lighting:
         bottom, top = height_range(vertices.positions)
         box = vertex_bounds(vertices)
 
-        sky = openness = all_open(len(vertices.depth))
+        sky = openness = filled(1, len(vertices.depth), 1.0)[0]
         cells = range(math.floor(bottom), math.floor(top) + 1)
         is_alone = is_rough and chunks.is_far(level)
         if style.blocky:
@@ -63,7 +64,7 @@ class Lighting:
         if self._has_nodes(level):
             openness = occlusion(self.lattice(level).fill_in(*box), vertices, style.sloped)
         elif style.sloped:
-            openness = all_open(len(sky))
+            openness = filled(1, len(sky), 1.0)[0]
 
         torch, to_torch = self.torch_light.light_vertices(level, vertices, box)
         return Light(sky, openness, torch, to_torch)

@@ -70,12 +70,6 @@ def vertex_bounds(vertices: Vertices) -> tuple[tuple[float, ...], tuple[float, .
     return low, ((x + east) * voxel, (y + north) * voxel, (z + top) * voxel)
 
 
-@quick_kernel
-def all_open(count: int) -> np.ndarray:
-    """Return a 1 for each vertex, which is both the sky light and the occlusion of open ground."""
-    return np.ones(count, np.float32)
-
-
 @kernel
 def assign_air_corners(vertices: Vertices, rock: np.ndarray, first: Index) -> None:
     """Give each vertex of a finer mesh the air corner that it faces in `rock`, a box from the sample `first`.

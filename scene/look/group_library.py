@@ -57,9 +57,8 @@ def _append(data: bytes) -> None:
         with bpy.data.libraries.load(str(path), link=True) as (source, target):
             target.node_groups = source.node_groups
     users = bpy.data.user_map(subset=_own_blocks(), value_types={"NODETREE"})
-    for block in TopologicalSorter(
-        users
-    ).static_order():  # one that a linked group still used would be copied
+    # Users come first, because a block that a linked group still used would be copied.
+    for block in TopologicalSorter(users).static_order():
         block.make_local()
     bpy.data.batch_remove(set(bpy.data.libraries) - libraries)
 
